@@ -1,0 +1,1 @@
+"""Compiled kernels. They trust their input: call them only through code that checks it."""

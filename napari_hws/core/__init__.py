@@ -1,0 +1,1 @@
+"""The weighted grid, hierarchies, saliency, cuts and markers: arrays in, arrays out."""

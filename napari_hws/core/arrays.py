@@ -1,0 +1,39 @@
+"""Checks and conversions for the arrays that callers hand in."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_hws.core.errors import InputError
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int32]
+Bools = NDArray[np.bool_]
+Array = TypeVar("Array", bound=np.ndarray)
+
+
+def frozen(array: Array) -> Array:
+    """The same array, made read-only."""
+    array.flags.writeable = False
+    return array
+
+
+def numeric(values: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> NDArray[Any]:
+    """`values` as an array of real numbers, of the image's `shape` if one is given."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"The {name} must hold real numbers, not {array.dtype}.")
+    if shape is not None and array.shape != shape:
+        raise InputError(f"The shape of the {name} is {array.shape}, but the image's is {shape}.")
+    return array
+
+
+def checked_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Bools | None:
+    """A read-only boolean copy of the mask, or None if it leaves nothing out."""
+    if mask is None:
+        return None
+    inside = numeric(mask, "mask", shape).astype(bool, order="C")
+    if not inside.any():
+        raise InputError("The mask is empty: it leaves no pixel to work on.")
+    return None if inside.all() else frozen(inside)

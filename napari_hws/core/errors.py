@@ -1,0 +1,5 @@
+"""The one exception that stands for a user's mistake."""
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the cause and is fit to show as it is."""

@@ -1,0 +1,84 @@
+"""Run pieces of work on several threads. Kernels release the GIL, so they overlap."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
+
+from napari_hws.core.errors import InputError
+from napari_hws.core.progress import checkpoint
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+#: More threads than this only wait for memory, and each one holds scratch space.
+MOST_THREADS = 8
+#: Items that a serial kernel takes between two checkpoints: a fraction of a second's work.
+STRIDE = 1 << 20
+
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def thread_count() -> int:
+    """The number of threads that work started here may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return _limit.get() or min(cores or 1, MOST_THREADS)
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    """Use `count` threads inside this block. Results do not depend on it."""
+    if count < 1:
+        raise InputError(f"The number of threads must be at least 1, not {count}.")
+    token = _limit.set(count)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def spans(size: int, step: int = STRIDE) -> list[slice]:
+    """Cut range(size) into slices of at most `step`."""
+    return [slice(start, min(start + step, size)) for start in range(0, size, step)]
+
+
+def in_strides(size: int) -> Iterator[slice]:
+    """The spans of a serial pass, with a checkpoint before each."""
+    for span in spans(size):
+        checkpoint(fraction=span.start / size)
+        yield span
+
+
+def parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`function` of each item, in order. A checkpoint comes before each; an error stops all."""
+    todo = list(items)
+    results: dict[int, Result] = {}
+    queue = iter(range(len(todo)))
+    lock, failed = threading.Lock(), threading.Event()
+
+    def take() -> int | None:
+        with lock:
+            return None if failed.is_set() else next(queue, None)
+
+    def work() -> None:
+        try:
+            while (index := take()) is not None:
+                checkpoint(fraction=index / len(todo))
+                results[index] = function(todo[index])
+        except BaseException:
+            failed.set()
+            raise
+
+    helpers = min(thread_count(), len(todo)) - 1
+    if helpers < 1:
+        work()
+    else:
+        with ThreadPoolExecutor(helpers) as pool:
+            futures = [pool.submit(copy_context().run, work) for _ in range(helpers)]
+            work()
+            for future in futures:
+                future.result()
+    return [results[index] for index in range(len(todo))]

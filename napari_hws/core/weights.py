@@ -1,0 +1,189 @@
+"""A weight for each edge of a grid."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_hws.core.arrays import Bools, Floats, checked_mask, frozen, numeric
+from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box, Offset, check_shape, edge_slices, neighbour_offsets
+from napari_hws.core.threads import parallel, spans
+
+#: Pixels weighed in one go, few enough for the intermediate arrays to stay in cache.
+SLAB = 1 << 17
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EdgeWeights:
+    """Weights on the edges between neighbouring pixels, in any number of dimensions.
+
+    Make them with `edge_weights` or `from_axes`.
+
+    Attributes:
+        values: `values[d][p]` weighs the edge from pixel `p` to `p + offsets[d]`. It is
+            infinite where there is no such edge: off the grid, or outside the mask.
+        offsets: The directions of the edges: the axes in order, then any diagonals.
+        mask: The pixels that take part, or None for all.
+    """
+
+    values: Floats
+    offsets: tuple[Offset, ...]
+    mask: Bools | None = None
+
+    @classmethod
+    def from_axes(cls, *axes: ArrayLike, mask: ArrayLike | None = None) -> Self:
+        """Weights from one array for each axis, each one shorter than the image along its axis.
+
+        An infinite weight means that there is no edge. NaN is refused.
+        """
+        arrays = [numeric(array, "weights") for array in axes]
+        if not arrays or any(array.ndim != len(arrays) for array in arrays):
+            raise InputError(
+                "Give one array of weights for each axis of the image. "
+                f"These have shapes {[array.shape for array in arrays]}."
+            )
+        shapes = {
+            tuple(length + (axis == along) for axis, length in enumerate(array.shape))
+            for along, array in enumerate(arrays)
+        }
+        if len(shapes) > 1:
+            raise InputError(
+                f"Weights of shapes {[array.shape for array in arrays]} fit no image: "
+                "each must be one shorter than the image along its own axis."
+            )
+
+        def copy(first: Box, second: Box, offset: Offset, out: Floats) -> None:
+            given = arrays[offset.index(1)][first]
+            with np.errstate(over="ignore"):
+                out[...] = given
+            if (np.isinf(out) & np.isfinite(given)).any():
+                raise InputError("Some weights are too large for 32-bit floats. Scale them down.")
+
+        return cls.between_pixels(shapes.pop(), copy, mask=mask)
+
+    @classmethod
+    def between_pixels(
+        cls,
+        shape: tuple[int, ...],
+        weigh: Callable[[Box, Box, Offset, Floats], object],
+        connectivity: int = 1,
+        mask: ArrayLike | None = None,
+    ) -> Self:
+        """Weights from `weigh(first, second, offset, out)`, called slab by slab on all threads.
+
+        `first` and `second` are slices of the image that give the two ends of some edges.
+        """
+        check_shape(shape)
+        offsets = neighbour_offsets(len(shape), connectivity)
+        values = np.empty((len(offsets), *shape), np.float32)
+
+        def fill(rows: slice) -> None:
+            for plane, offset in zip(values, offsets, strict=True):
+                first, second = _slab_ends(rows, offset, shape)
+                if plane[first].size:
+                    weigh(first, second, offset, plane[first])
+
+        parallel(fill, _slabs(shape))
+        return cls.adopt(values, offsets, mask)
+
+    @classmethod
+    def adopt(
+        cls, values: Floats, offsets: tuple[Offset, ...], mask: ArrayLike | None = None
+    ) -> Self:
+        """Take over a filled array, marking the edges that are off the grid or masked."""
+        shape = values.shape[1:]
+        check_shape(shape)
+        inside = checked_mask(mask, shape)
+        for plane, offset in zip(values, offsets, strict=True):
+            for axis in np.flatnonzero(offset):
+                np.moveaxis(plane, axis, 0)[-1 if offset[axis] > 0 else 0] = np.inf
+
+        def finish(rows: slice) -> None:
+            if inside is not None:
+                for plane, offset in zip(values, offsets, strict=True):
+                    first, second = _slab_ends(rows, offset, shape)
+                    np.copyto(plane[first], np.inf, where=~(inside[first] & inside[second]))
+            if not values[:, rows].min() > -np.inf:
+                raise InputError(
+                    "Some edge weights are NaN or minus infinity. Leave those pixels out with "
+                    "a mask, or scale the image down if its values overflow."
+                )
+
+        parallel(finish, _slabs(shape))
+        return cls(frozen(values), offsets, inside)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the image, without channels."""
+        return self.values.shape[1:]
+
+    @property
+    def ndim(self) -> int:
+        """The number of spatial axes."""
+        return len(self.shape)
+
+    def along(self, direction: int | Sequence[int]) -> Floats:
+        """The weights along an axis or an offset such as (1, -1), as a read-only view.
+
+        The array is one shorter than the image along each axis that the edges move on.
+        """
+        if isinstance(direction, Sequence):
+            offset = max(tuple(direction), tuple(-step for step in direction))
+        elif isinstance(direction, Integral) and -self.ndim <= direction < self.ndim:
+            offset = self.offsets[direction % self.ndim]
+        else:
+            raise InputError(f"There is no axis {direction!r} in {self.ndim} dimensions.")
+        if offset not in self.offsets:
+            raise InputError(
+                f"There are no edges along {direction}, only along {self.offsets}. "
+                "Diagonals need a connectivity above 1."
+            )
+        return self.values[self.offsets.index(offset)][edge_slices(offset)[0]]
+
+    def to_image(self) -> Floats:
+        """The interpixel picture, 2n - 1 long on each axis.
+
+        Pixels lie at even positions and are 0. Each edge lies between its two pixels, and a
+        corner takes the largest of the edges that meet there. Diagonal edges are left out, and
+        missing edges are 0.
+        """
+        picture = np.zeros([2 * length - 1 for length in self.shape], np.float32)
+
+        def cells(odd: Sequence[int]) -> Floats:
+            return picture[tuple(slice(start, None, 2) for start in odd)]
+
+        for odd in sorted(np.ndindex((2,) * self.ndim), key=sum)[1:]:
+            axes = [axis for axis in range(self.ndim) if odd[axis]]
+            out = cells(odd)
+            if len(axes) == 1:
+                edges = self.along(axes[0])
+                np.copyto(out, edges, where=edges < np.inf)
+                continue
+            out[...] = -np.inf
+            for axis in axes:
+                beside = cells([step and other != axis for other, step in enumerate(odd)])
+                for side in edge_slices(self.offsets[axis]):
+                    np.maximum(out, beside[side], out=out)
+        return picture
+
+    def __repr__(self) -> str:
+        return f"EdgeWeights(shape={self.shape}, neighbours={2 * len(self.offsets)})"
+
+
+def _slabs(shape: tuple[int, ...]) -> list[slice]:
+    return spans(shape[0], max(1, SLAB // math.prod(shape[1:])))
+
+
+def _slab_ends(rows: slice, offset: Offset, shape: tuple[int, ...]) -> tuple[Box, Box]:
+    """The two ends of the edges along `offset` that start in `rows`."""
+    first, second = edge_slices(offset)
+    start, stop = rows.start, min(rows.stop, shape[0] - offset[0])
+    return (
+        (slice(start, stop), *first[1:]),
+        (slice(start + offset[0], stop + offset[0]), *second[1:]),
+    )

@@ -19,6 +19,12 @@ def frozen(array: Array) -> Array:
     return array
 
 
+def distinct(values: Ints) -> Ints:
+    """The sorted distinct values. Sorting beats the hash table of `np.unique` on integers."""
+    ordered = np.sort(values, axis=None)
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
+
+
 def numeric(values: ArrayLike, name: str, shape: tuple[int, ...] | None = None) -> NDArray[Any]:
     """`values` as an array of real numbers, of the image's `shape` if one is given."""
     array = np.asarray(values)

@@ -58,7 +58,7 @@ class EdgeWeights:
             )
 
         def copy(first: Box, second: Box, offset: Offset, out: Floats) -> None:
-            given = arrays[offset.index(1)][first]
+            given = arrays[offset.index(1)][first[0]]
             with np.errstate(over="ignore"):
                 out[...] = given
             if (np.isinf(out) & np.isfinite(given)).any():

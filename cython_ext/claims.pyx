@@ -1,0 +1,159 @@
+"""Algorithm 1 on a hierarchy whose regions are ranges of leaves.
+
+A marked leaf claims the widest region that holds no rival marker. That region ends at the
+first gaps as high as the level where it would meet its nearest rival on either side. So the
+cost follows the number of marked leaves, not the size or depth of the tree.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef enum:
+    FAN_BITS = 4
+    FAN = 1 << FAN_BITS
+    MOST_TIERS = 16
+
+FAN_OUT = FAN
+
+
+# Tier 0 is the gaps. Each entry of a higher tier is the largest of FAN entries below it.
+cdef struct Tiers:
+    const float* rows[MOST_TIERS]
+
+
+def fill_tier(const float[::1] below, float[::1] above):
+    """The largest of each FAN entries."""
+    cdef Py_ssize_t i, j
+    cdef float largest
+    with nogil:
+        for i in range(above.shape[0]):
+            largest = -INFINITY
+            for j in range(i * FAN, min((i + 1) * FAN, below.shape[0])):
+                largest = max(largest, below[j])
+            above[i] = largest
+
+
+cdef float _largest(const Tiers* tiers, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """The largest of the gaps from `start` up to `stop`."""
+    cdef float largest = -INFINITY
+    cdef Py_ssize_t tier = 0, i
+    while stop - start > 2 * FAN:
+        for i in range(start, (start + FAN - 1) & -FAN):
+            largest = max(largest, tiers.rows[tier][i])
+        for i in range(stop & -FAN, stop):
+            largest = max(largest, tiers.rows[tier][i])
+        start, stop, tier = (start + FAN - 1) >> FAN_BITS, stop >> FAN_BITS, tier + 1
+    for i in range(start, stop):
+        largest = max(largest, tiers.rows[tier][i])
+    return largest
+
+
+cdef Py_ssize_t _next_wall(
+    const Tiers* tiers, Py_ssize_t index, float level, int direction
+) noexcept nogil:
+    """The first gap from `index` on, going either way, that is at least `level`.
+
+    The infinite gaps at both ends stop the search.
+    """
+    cdef Py_ssize_t tier = 0, entry = 0 if direction > 0 else FAN - 1
+    while tiers.rows[tier][index] < level:
+        index += direction
+        if index & (FAN - 1) == entry:
+            index, tier = index >> FAN_BITS, tier + 1
+    while tier:
+        index, tier = index * FAN + entry, tier - 1
+        while tiers.rows[tier][index] < level:
+            index += direction
+    return index
+
+
+def claim(
+    const float[::1] gaps,
+    const float[::1] upper,
+    const int64_t[::1] tier_starts,
+    const int32_t[::1] marked,
+    const int32_t[::1] owners,
+    const int32_t[::1] blocked,
+    int32_t[:, ::1] out,
+):
+    """Write the claimed ranges as first leaf, leaf after the last, and owner; return how many.
+
+    `marked` and `blocked` are sorted leaves. Owners below 2 and blocked leaves claim nothing.
+    """
+    cdef Tiers tiers
+    cdef Py_ssize_t count = marked.shape[0], n_out = 0, i = 0, end = 0, block = 0, tier
+    cdef int32_t leaf, owner, left = 0, right = 0, first, stop, beyond = gaps.shape[0]
+    cdef float level
+    tiers.rows[0] = &gaps[0]
+    for tier in range(tier_starts.shape[0]):
+        tiers.rows[tier + 1] = &upper[tier_starts[tier]]
+    with nogil:
+        while i < count:
+            leaf, owner = marked[i], owners[i]
+            if owner < 2:
+                i += 1
+                continue
+            if i >= end:  # a new run of one owner, between two rivals
+                left, end = marked[i - 1] if i else 0, i
+                while end < count and owners[end] == owner:
+                    end += 1
+            right = marked[end] if end < count else beyond
+            while block < blocked.shape[0] and blocked[block] < leaf:
+                left = max(left, blocked[block])
+                block += 1
+            if block < blocked.shape[0]:
+                right = min(right, blocked[block])
+            if right == leaf:
+                i += 1
+                continue
+            level = min(_largest(&tiers, left, leaf), _largest(&tiers, leaf, right))
+            first = _next_wall(&tiers, leaf - 1, level, -1) + 1
+            stop = _next_wall(&tiers, leaf, level, 1) + 1
+            out[n_out, 0], out[n_out, 1], out[n_out, 2] = first, stop, owner
+            n_out += 1
+            while i < count and marked[i] < stop:
+                i += 1
+    return n_out
+
+
+def fill_claims(const int32_t[:, ::1] claims, int32_t[::1] table):
+    """Write each claim's owner over its leaves."""
+    cdef Py_ssize_t i, leaf
+    with nogil:
+        for i in range(claims.shape[0]):
+            for leaf in range(claims[i, 0], claims[i, 1]):
+                table[leaf] = claims[i, 2]
+
+
+cdef inline int32_t _owner_at(
+    const int32_t[:, ::1] claims, Py_ssize_t* index, int32_t leaf, int32_t* stop
+) noexcept nogil:
+    """The owner of `leaf` or 0, moving `index` on, and lowering `stop` to where that changes."""
+    while index[0] < claims.shape[0] and claims[index[0], 1] <= leaf:
+        index[0] += 1
+    if index[0] == claims.shape[0]:
+        return 0
+    if claims[index[0], 0] > leaf:
+        stop[0] = min(stop[0], claims[index[0], 0])
+        return 0
+    stop[0] = min(stop[0], claims[index[0], 1])
+    return claims[index[0], 2]
+
+
+def compare_claims(
+    const int32_t[:, ::1] old, const int32_t[:, ::1] new, int32_t beyond, int32_t[:, ::1] out
+):
+    """Write the ranges whose owner differs, with the new owner or 0; return how many."""
+    cdef Py_ssize_t in_old = 0, in_new = 0, n_out = 0
+    cdef int32_t leaf = 1, stop, before, after
+    with nogil:
+        while leaf < beyond:
+            stop = beyond
+            before = _owner_at(old, &in_old, leaf, &stop)
+            after = _owner_at(new, &in_new, leaf, &stop)
+            if before != after:
+                out[n_out, 0], out[n_out, 1], out[n_out, 2] = leaf, stop, after
+                n_out += 1
+            leaf = stop
+    return n_out

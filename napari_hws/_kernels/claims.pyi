@@ -1,0 +1,22 @@
+import numpy as np
+from numpy.typing import NDArray
+
+FAN_BITS: int
+FAN: int
+MOST_TIERS: int
+FAN_OUT: int
+
+def fill_tier(below: NDArray[np.float32], above: NDArray[np.float32]) -> None: ...
+def claim(
+    gaps: NDArray[np.float32],
+    upper: NDArray[np.float32],
+    tier_starts: NDArray[np.int64],
+    marked: NDArray[np.int32],
+    owners: NDArray[np.int32],
+    blocked: NDArray[np.int32],
+    out: NDArray[np.int32],
+) -> int: ...
+def fill_claims(claims: NDArray[np.int32], table: NDArray[np.int32]) -> None: ...
+def compare_claims(
+    old: NDArray[np.int32], new: NDArray[np.int32], beyond: int, out: NDArray[np.int32]
+) -> int: ...

@@ -1,0 +1,33 @@
+import numpy as np
+from numpy.typing import NDArray
+
+ORIGIN_BITS: int
+
+def label_basins(
+    values: NDArray[np.float32],
+    directions: NDArray[np.int32],
+    inside: NDArray[np.uint8] | None,
+    start: int,
+    labels: NDArray[np.int32],
+    bottoms: NDArray[np.float32],
+    scratch: NDArray[np.int32],
+) -> int: ...
+def span_basins(
+    values: NDArray[np.float32],
+    directions: NDArray[np.int32],
+    start: int,
+    labels: NDArray[np.int32],
+    n_nodes: int,
+    link_space: NDArray[np.uint32],
+    best_space: NDArray[np.uint64],
+    scratch: NDArray[np.int32],
+    out: NDArray[np.uint32],
+) -> int: ...
+def list_descents(
+    values: NDArray[np.float32],
+    directions: NDArray[np.int32],
+    start: int,
+    count: int,
+    scratch: NDArray[np.int32],
+    out: NDArray[np.uint32],
+) -> int: ...

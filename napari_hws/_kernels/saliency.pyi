@@ -1,0 +1,18 @@
+import numpy as np
+from numpy.typing import NDArray
+
+NEAR_ROWS: int
+BLOCK: int
+CHUNK: int
+ROWS: int
+BLOCK_SIZE: int
+
+def fill_windows(gaps: NDArray[np.float32], start: int, near: NDArray[np.float32]) -> None: ...
+def join_levels(
+    first: NDArray[np.int32],
+    second: NDArray[np.int32],
+    near: NDArray[np.float32],
+    far: NDArray[np.float32],
+    floor: float,
+    out: NDArray[np.float32],
+) -> None: ...

@@ -1,0 +1,188 @@
+"""The hierarchies by name. To add one, give it an entry in HIERARCHIES."""
+
+import math
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from numpy.typing import ArrayLike
+
+from napari_hws.core.errors import InputError
+from napari_hws.core.flooding import Flooding
+from napari_hws.core.forest import Forest
+from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.ordering import filter_by_area, floor_of, line_up
+from napari_hws.core.progress import checkpoint
+from napari_hws.core.sorting import Edges, sort_edges
+from napari_hws.core.threads import parallel
+from napari_hws.core.weights import EdgeWeights
+
+DEFAULT_LEVELS = 256
+MOST_LEVELS = 1 << 31
+
+
+class Builder:
+    """Builds hierarchies on one set of weights, and keeps the work that they share.
+
+    Several threads may use it at once. The arguments are those of `build_hierarchy`.
+    """
+
+    def __init__(
+        self,
+        weights: EdgeWeights,
+        levels: int | None = DEFAULT_LEVELS,
+        image: ArrayLike | None = None,
+    ) -> None:
+        if not isinstance(weights, EdgeWeights):
+            raise InputError(
+                f"A hierarchy is built on edge weights, not on {type(weights).__name__}. "
+                "Make them with edge_weights(image)."
+            )
+        if levels is not None and not (isinstance(levels, Integral) and 2 <= levels <= MOST_LEVELS):
+            raise InputError(f"levels must be None or a whole number from 2 to 2**31: {levels!r}.")
+        self.weights, self.levels, self.image = weights, levels, image
+        self._lock = threading.RLock()
+        self._forest: Forest | None = None
+        self._flooding: Flooding | None = None
+
+    def build(self, name: str = "parents", min_area: float = 0) -> Hierarchy:
+        """The hierarchy of that name, without regions of fewer than `min_area` pixels."""
+        kind = hierarchy_kind(name)
+        if not (isinstance(min_area, Real) and 0 <= min_area < math.inf):
+            raise InputError(f"min_area must be a number of pixels from 0, not {min_area!r}.")
+        checkpoint(f"Building {kind.title}", 0)
+        return kind.build(self, min(math.ceil(min_area), math.prod(self.weights.shape)))
+
+    def forest(self) -> Forest:
+        """The spanning forest, made on first use."""
+        with self._lock:
+            self._forest = self._forest or Forest(self.weights)
+            return self._forest
+
+    def flooding(self) -> Flooding:
+        """The sorted saddles and filled basins, made on first use."""
+        with self._lock:
+            self._flooding = self._flooding or Flooding(self.forest(), self.levels)
+            return self._flooding
+
+    def saddles(self, attribute: str) -> Edges:
+        """The spanning tree of the basins, weighted by an attribute's extinction values."""
+        return self.flooding().saddles(attribute)
+
+
+class _SingleBuilder(Builder):
+    """For one hierarchy only: it frees each stage's memory as soon as it can."""
+
+    def saddles(self, attribute: str) -> Edges:
+        return Flooding(self.forest(), self.levels).saddles(attribute, last=True)
+
+
+def _quasi_flat_zones(builder: Builder, min_area: int) -> Hierarchy:
+    forest, weights = builder.forest(), builder.weights
+    edges, size = sort_edges(forest.pixel_edges()), len(forest.labels)
+    if min_area > 1:
+        edges = filter_by_area(edges, size, 1, min_area)
+    floor = floor_of(edges)
+    places, gaps, merges = line_up(edges, size, forest.inside)
+    leaves = places.reshape(weights.shape)
+    return Hierarchy(leaves, gaps, merges, floor, weights.offsets, weights.mask)
+
+
+def _watershed(attribute: str) -> Callable[[Builder, int], Hierarchy]:
+    def build(builder: Builder, min_area: int) -> Hierarchy:
+        forest, weights = builder.forest(), builder.weights
+        edges = sort_edges([builder.saddles(attribute)])
+        if min_area > 1:
+            edges = filter_by_area(edges, forest.n_basins, forest.areas(), min_area)
+        places, gaps, merges = line_up(edges, forest.n_basins)
+        leaves = forest.spread(places).reshape(weights.shape)
+        return Hierarchy(leaves, gaps, merges, 0.0, weights.offsets, weights.mask)
+
+    return build
+
+
+@dataclass(frozen=True)
+class HierarchyKind:
+    """A way to build a hierarchy, with its title and a summary for users."""
+
+    title: str
+    summary: str
+    build: Callable[[Builder, int], Hierarchy]
+
+
+HIERARCHIES = {
+    "qfz": HierarchyKind(
+        "QFZ",
+        "Quasi-flat zones: regions merge at their weakest point of contact. "
+        "Specks and leaks dominate unless small regions are filtered out.",
+        _quasi_flat_zones,
+    ),
+    "dynamics": HierarchyKind(
+        "WS-Dynamics",
+        "Ranks regions by contrast. Places outlines well, but keeps small, sharp specks.",
+        _watershed("dynamics"),
+    ),
+    "area": HierarchyKind(
+        "WS-Area",
+        "Ranks regions by size. Gives regions of even size, and may split large flat ones.",
+        _watershed("area"),
+    ),
+    "volume": HierarchyKind(
+        "WS-Volume",
+        "Ranks regions by size and contrast together.",
+        _watershed("volume"),
+    ),
+    "parents": HierarchyKind(
+        "WS-Parents",
+        "Ranks regions by how much structure they hold. The best all-round watershed.",
+        _watershed("parents"),
+    ),
+}
+
+#: The five of Perret, Cousty, Guimarães and Maia, "Evaluation of hierarchical watersheds".
+PAPER_HIERARCHIES = ("qfz", "dynamics", "area", "volume", "parents")
+
+
+def hierarchy_kind(name: str) -> HierarchyKind:
+    """The entry of HIERARCHIES, or an error that lists the names."""
+    if name not in HIERARCHIES:
+        raise InputError(f"There is no hierarchy {name!r}. Choose from {', '.join(HIERARCHIES)}.")
+    return HIERARCHIES[name]
+
+
+def build_hierarchy(
+    weights: EdgeWeights,
+    hierarchy: str = "parents",
+    min_area: float = 0,
+    levels: int | None = DEFAULT_LEVELS,
+    image: ArrayLike | None = None,
+) -> Hierarchy:
+    """Build a hierarchy of partitions on edge weights.
+
+    Args:
+        weights: From `edge_weights` or `EdgeWeights.from_axes`.
+        hierarchy: "qfz", "dynamics", "area", "volume", "parents", "mean" or "bpt".
+        min_area: In merge order, remove each contour that has fewer pixels on one side.
+        levels: WS-Parents counts nodes as if the weights were rounded to this many steps, laid
+            between their 1st and 99th percentile. None counts exactly, which on weights that
+            all differ comes close to counting pixels.
+        image: The image, with any channels last. Only "bpt" needs it.
+    """
+    return _SingleBuilder(weights, levels, image).build(hierarchy, min_area)
+
+
+def build_hierarchies(
+    weights: EdgeWeights,
+    hierarchies: Iterable[str] = PAPER_HIERARCHIES,
+    min_area: float = 0,
+    levels: int | None = DEFAULT_LEVELS,
+    image: ArrayLike | None = None,
+) -> dict[str, Hierarchy]:
+    """Several hierarchies by name, sharing one spanning forest. See `build_hierarchy`."""
+    names, builder = list(hierarchies), Builder(weights, levels, image)
+    for name in names:
+        hierarchy_kind(name)
+    builder.forest()
+    trees = parallel(lambda name: builder.build(name, min_area), names)
+    return dict(zip(names, trees, strict=True))

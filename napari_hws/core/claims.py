@@ -1,0 +1,64 @@
+"""The regions that markers claim under Algorithm 1, as ranges of leaves."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from napari_hws._kernels import claims as kernel
+from napari_hws.core.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Claims:
+    """Sorted, disjoint rows of first leaf, leaf after the last, and owner."""
+
+    rows: Ints = field(default_factory=lambda: np.empty((0, 3), np.int32))
+
+    def table(self, n_leaves: int) -> Ints:
+        """Each leaf's owner, or 0."""
+        table = np.zeros(n_leaves + 1, np.int32)
+        kernel.fill_claims(self.rows, table)
+        return table
+
+    def owners_of(self, leaves: Ints) -> Ints:
+        """The owner of each of these leaves, or 0."""
+        if not len(self.rows):
+            return np.zeros_like(leaves)
+        rows = self.rows[np.searchsorted(self.rows[:, 0], leaves, side="right") - 1]
+        return rows[:, 2] * ((rows[:, 0] <= leaves) & (leaves < rows[:, 1]))
+
+    def freed(self, leaves: Ints) -> Ints:
+        """Those of the sorted `leaves` that lie in a range with owner 0."""
+        bounds = np.searchsorted(leaves, self.rows[self.rows[:, 2] == 0, :2])
+        counts = bounds[:, 1] - bounds[:, 0]
+        return leaves[np.repeat(bounds[:, 1] - counts.cumsum(), counts) + np.arange(counts.sum())]
+
+    def changes_from(self, old: "Claims", n_leaves: int) -> "Claims":
+        """The ranges whose owner is another than in `old`, with the new owner or 0."""
+        out = np.empty((2 * (len(old.rows) + len(self.rows)), 3), np.int32)
+        return Claims(out[: kernel.compare_claims(old.rows, self.rows, n_leaves + 1, out)])
+
+
+class GapIndex:
+    """A hierarchy's gaps under tiers of their maxima, to search ranges in logarithmic time."""
+
+    def __init__(self, gaps: Floats) -> None:
+        self._gaps = gaps
+        sizes = [-(-len(gaps) // kernel.FAN_OUT)]
+        while sizes[-1] > 1:
+            sizes.append(-(-sizes[-1] // kernel.FAN_OUT))
+        self._starts = np.cumsum([0, *sizes[:-1]], dtype=np.int64)
+        self._upper = np.empty(sum(sizes), np.float32)
+        below = gaps
+        for tier in np.split(self._upper, self._starts[1:]):
+            kernel.fill_tier(below, tier)
+            below = tier
+
+    def claim(self, marked: Ints, owners: Ints, blocked: Ints) -> Claims:
+        """What the sorted `marked` leaves claim for their owners, against all others.
+
+        Owners below 2, and the sorted `blocked` leaves, only stand in the way.
+        """
+        out = np.empty((len(marked), 3), np.int32)
+        count = kernel.claim(self._gaps, self._upper, self._starts, marked, owners, blocked, out)
+        return Claims(out[:count])

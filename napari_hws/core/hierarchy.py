@@ -1,0 +1,190 @@
+"""A hierarchy of partitions, and all that can be read from it."""
+
+import bisect
+import math
+import operator
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_hws._kernels import ranges
+from napari_hws.core.arrays import Bools, Floats, Ints, distinct, frozen, numeric
+from napari_hws.core.claims import GapIndex
+from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Offset
+from napari_hws.core.saliency import saliency_values
+from napari_hws.core.threads import in_strides, parallel, spans
+from napari_hws.core.weights import SLAB, EdgeWeights
+
+
+class BinaryTree(NamedTuple):
+    """With n leaves, node i < n is leaf i + 1, and node n + j is merge j.
+
+    Attributes:
+        children: The two nodes that each merge joins.
+        first: Each node's first leaf.
+        last: Each node's last leaf, inclusive.
+    """
+
+    children: Ints
+    first: Ints
+    last: Ints
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Hierarchy:
+    """Nested partitions of an image. Make one with `build_hierarchy`.
+
+    The finest regions, or leaves, are numbered from 1 in depth-first order. So every region is
+    a range of leaves, and two leaves join at the largest gap between them.
+
+    Attributes:
+        leaves: Each pixel's leaf, or 0 outside the mask.
+        gaps: `gaps[i]` is the level at which leaves i and i + 1 join. It is infinite at both
+            ends and between islands.
+        merges: The inner gaps' indices in merge order. This settles ties, two regions at a time.
+        floor: The level at which the pixels of a leaf are joined. It is 0 unless QFZ is built
+            on negative weights.
+        offsets: The directions of the grid's edges.
+        mask: The pixels that take part, or None for all.
+    """
+
+    leaves: Ints
+    gaps: Floats
+    merges: Ints
+    floor: float
+    offsets: tuple[Offset, ...]
+    mask: Bools | None = None
+
+    def __post_init__(self) -> None:
+        for array in (self.leaves, self.gaps, self.merges):
+            frozen(array)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the image, without channels."""
+        return self.leaves.shape
+
+    @property
+    def n_leaves(self) -> int:
+        """The number of regions in the finest cut."""
+        return len(self.gaps) - 1
+
+    @property
+    def n_islands(self) -> int:
+        """The number of regions in the coarsest cut: 1, unless a mask splits the image."""
+        return self.count_at(math.inf)
+
+    @cached_property
+    def levels(self) -> Floats:
+        """The level of each merge, in rising order."""
+        return frozen(self.gaps[self.merges])
+
+    @cached_property
+    def areas(self) -> NDArray[np.int64]:
+        """The pixels in each leaf. Entry 0 counts those outside the mask."""
+        areas, flat = np.zeros(len(self.gaps), np.int64), self.leaves.reshape(-1)
+        for span in in_strides(flat.size):
+            ranges.count_pixels(flat[span], areas)
+        return frozen(areas)
+
+    @cached_property
+    def tree(self) -> BinaryTree:
+        """The hierarchy as a binary tree. Its last merges join any islands, at infinity."""
+        count = self.n_leaves
+        children = np.empty((count - 1, 2), np.int32)
+        first, last = np.empty((2, 2 * count - 1), np.int32)
+        ranges.link_merges(self.merges, np.empty(count + 1, np.int32), children, first, last)
+        return BinaryTree(frozen(children), frozen(first), frozen(last))
+
+    def count_at(self, level: float) -> int:
+        """The number of regions in the cut at `level`, which is at least the floor."""
+        closed = bisect.bisect_right(self.merges, self._finite(level), key=self._gap)
+        return self.n_leaves - closed
+
+    def level_for(self, regions: int) -> float:
+        """The level of the finest horizontal cut with at most `regions` regions."""
+        if not isinstance(regions, Integral) or regions < 1:
+            raise InputError(f"The number of regions must be a whole number from 1: {regions!r}.")
+        closed = self.n_leaves - max(operator.index(regions), self.n_islands)
+        return self._gap(self.merges[closed - 1]) if closed > 0 else self.floor
+
+    def cut(self, regions: int | None = None, level: float | None = None) -> Ints:
+        """A horizontal cut as labels from 1, with 0 outside the mask.
+
+        Args:
+            regions: Take the finest cut with at most this many regions. Islands stay apart.
+            level: Or join every edge whose saliency is at most this.
+        """
+        if self._level(regions, level) >= self.floor:
+            return self.spread(self.cut_table(regions, level))
+        inside = self.leaves > 0
+        return inside.cumsum(dtype=np.int32).reshape(self.shape) * inside
+
+    def cut_table(self, regions: int | None = None, level: float | None = None) -> Ints:
+        """Each leaf's label in a horizontal cut, after a 0 for the outside."""
+        table = np.empty(len(self.gaps), np.int32)
+        ranges.number_regions(self.gaps, self._level(regions, level), table)
+        return table
+
+    def spread(self, table: ArrayLike) -> Ints:
+        """`table[leaves]` as int32, on all threads."""
+        entries = np.ascontiguousarray(table, np.int32)
+        if entries.shape != self.gaps.shape:
+            raise InputError(f"The table needs {len(self.gaps)} entries, not {entries.shape}.")
+        flat = self.leaves.reshape(-1)
+        out = np.empty_like(flat)
+        parallel(lambda span: ranges.look_up(entries, flat[span], out[span]), spans(out.size, SLAB))
+        return out.reshape(self.shape)
+
+    def coarsened(self, regions: int | None = None, level: float | None = None) -> "Hierarchy":
+        """The top of this hierarchy: its leaves are the regions of that cut."""
+        table = self.cut_table(regions, level)
+        kept = self.merges[self.n_leaves - table[-1] :]
+        gaps = np.full(table[-1] + 1, np.inf, np.float32)
+        gaps[table[kept]] = self.gaps[kept]
+        return Hierarchy(self.spread(table), gaps, table[kept], self.floor, self.offsets, self.mask)
+
+    def saliency(self) -> EdgeWeights:
+        """The level at which the two ends of each edge join."""
+        values = saliency_values(self.leaves, self.gaps, self.floor, self.offsets)
+        return EdgeWeights.adopt(values, self.offsets, self.mask)
+
+    def extract(self, object_mask: ArrayLike, background_mask: ArrayLike) -> Bools:
+        """The union of the regions that meet the object marker and miss the background marker.
+
+        This is Algorithm 1 of Perret, Cousty, Guimarães and Maia, "Evaluation of hierarchical
+        watersheds". Single pixels count as regions.
+        """
+        wanted = numeric(object_mask, "object marker", self.shape).astype(bool, copy=False)
+        unwanted = numeric(background_mask, "background marker", self.shape).astype(bool)
+        wanted = wanted & ~unwanted & (self.leaves > 0)
+        blocked = distinct(self.leaves[unwanted])
+        marked = distinct(self.leaves[wanted])
+        claims = GapIndex(self.gaps).claim(marked, np.full_like(marked, 2), blocked)
+        return (self.spread(claims.table(self.n_leaves)) > 0) | wanted
+
+    def _gap(self, index: int) -> float:
+        return float(self.gaps[index])
+
+    def _level(self, regions: int | None, level: float | None) -> float:
+        if level is None and regions is not None:
+            return self.level_for(regions)
+        if regions is None and level is not None:
+            return self._finite(level)
+        raise InputError("Give either a number of regions or a level to cut at.")
+
+    @staticmethod
+    def _finite(level: float) -> float:
+        """The level rounded as the weights were, so that 0.1 joins an edge of weight 0.1."""
+        if math.isnan(level):
+            raise InputError("The level to cut at is NaN.")
+        largest = float(np.finfo(np.float32).max)
+        return float(np.float32(min(max(level, -largest), largest)))
+
+    def __repr__(self) -> str:
+        return f"Hierarchy(shape={self.shape}, leaves={self.n_leaves})"

@@ -1,0 +1,111 @@
+"""A segmentation that follows the markers. To add a method, give it an entry in METHODS."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_hws.core.arrays import Ints
+from napari_hws.core.errors import InputError
+from napari_hws.core.extraction import Extraction
+from napari_hws.core.frame import Frame, FrameMode
+from napari_hws.core.grid import Box
+from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.markers import Markers, Pixels
+
+
+class Method(Protocol):
+    """Turns markers into labels."""
+
+    stuck: bool
+
+    def update(
+        self, markers: Markers, changed: Pixels, frame: Ints, labels: NDArray[Any]
+    ) -> Box | None:
+        """Bring `labels` up to date, and return a box around what changed.
+
+        `changed` are the pixels whose marker changed since the last call, and `frame` the sorted
+        leaves that the frame marks as background.
+        """
+
+
+@dataclass(frozen=True)
+class MethodKind:
+    """A method with its title and a summary for users."""
+
+    title: str
+    summary: str
+    start: Callable[[Hierarchy, ArrayLike | None], Method]
+
+
+METHODS = {
+    "algorithm1": MethodKind(
+        "Algorithm 1",
+        "Takes the largest regions of the hierarchy that hold the object's strokes and no others.",
+        Extraction,
+    ),
+}
+
+
+class LiveSegmentation:
+    """Objects from markers, at a cost that follows what each stroke changes.
+
+    Args:
+        tree: The hierarchy to take regions from.
+        method: "algorithm1" or "refined".
+        image: The image, with any channels last. Only "refined" needs it.
+        frame: Whether the frame of the image counts as background where it is not painted.
+            "auto" counts it while a single object is painted, except where that object meets it.
+
+    Attributes:
+        labels: 0 for background and each object's marker elsewhere. It is uint16 and updated in
+            place; only a marker above 65535 replaces it with a wider array.
+        uses_frame: Whether any of the frame counted in the last update.
+    """
+
+    def __init__(
+        self,
+        tree: Hierarchy,
+        method: str = "algorithm1",
+        image: ArrayLike | None = None,
+        frame: FrameMode = "auto",
+    ) -> None:
+        if method not in METHODS:
+            raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
+        self.tree, self.method, self.frame = tree, method, frame
+        self.labels: NDArray[Any] = np.zeros(tree.shape, np.uint16)
+        self.uses_frame = False
+        self._markers, self._frame = Markers(tree.shape, tree.mask), Frame(tree)
+        self._method = METHODS[method].start(tree, image)
+
+    @property
+    def frame(self) -> FrameMode:
+        """True, False or "auto". A change takes effect at the next update."""
+        return self._mode
+
+    @frame.setter
+    def frame(self, mode: FrameMode) -> None:
+        if mode not in (True, False, "auto"):
+            raise InputError(f'frame must be True, False or "auto", not {mode!r}.')
+        self._mode = mode
+
+    @property
+    def stuck(self) -> bool:
+        """Whether rival markers share finest regions, so that only painted pixels are labelled."""
+        return self._method.stuck
+
+    def update(self, markers: ArrayLike, box: Sequence[slice] | None = None) -> Box | None:
+        """Follow the markers, and return slices that hold every label that changed, if any did.
+
+        Args:
+            markers: 0 unmarked, 1 background, 2 and up objects, in the image's shape.
+            box: Slices that hold every change since the last call. Only these are read.
+        """
+        changed = self._markers.update(markers, box)
+        if self._markers.array.itemsize > self.labels.itemsize:
+            self.labels = self.labels.astype(self._markers.array.dtype)
+        frame = self._frame.leaves(self.frame, self._markers, changed)
+        self.uses_frame = bool(len(frame))
+        return self._method.update(self._markers, changed, frame, self.labels)

@@ -1,0 +1,123 @@
+"""The options that `segment`, `cut` and `saliency` share, and what those commands do with them."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from napari_hws.cli.progress import SchedulerOption, WorkersOption, with_progress
+from napari_hws.core.build import HIERARCHIES
+from napari_hws.core.errors import InputError
+from napari_hws.pipeline import GRADIENTS, Recipe, Settings
+from napari_hws.pipeline.batch import plan, run_jobs
+from napari_hws.pipeline.frames import ROLE_OF_LETTER
+from napari_hws.pipeline.jobs import Product
+
+Value = TypeVar("Value")
+
+
+def _setting(help: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="Settings", **more)
+
+
+def _image(help: str, metavar: str) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="The image")
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each field is an option. One that is named as a field of Settings overrides that."""
+
+    images: Annotated[list[Path], typer.Argument(help="Image files, or folders of them.")]
+    out: Annotated[
+        Path,
+        typer.Option(
+            "--out", "-o", help="A .tif or .png file for one image, a folder for several."
+        ),
+    ]
+    settings: Annotated[
+        Path | None, _setting("A file exported by the Paint dock. Other options override it.")
+    ] = None
+    gradient: Annotated[str | None, _setting(f"{', '.join(GRADIENTS)}. Default: auto.")] = None
+    sigma: Annotated[float | None, _setting("Smoothing, in the units of the spacing.")] = None
+    connectivity: Annotated[int | None, _setting("1, or more to link diagonal neighbours.")] = None
+    hierarchy: Annotated[str | None, _setting(f"{', '.join(HIERARCHIES)}. Default: parents.")] = (
+        None
+    )
+    min_area: Annotated[int | None, _setting("Filter out regions with fewer pixels.")] = None
+    axes: Annotated[
+        str | None, _image("A letter for each axis but RGB, if the file is wrong: TYX.", "TCZYX")
+    ] = None
+    channels: Annotated[str | None, _image("The channels to use, counted from 0.", "0,2")] = None
+    spacing: Annotated[str | None, _image("Pixel size, if the file is wrong.", "Z,Y,X")] = None
+    crop: Annotated[str | None, _image("Start:stop on each axis of space.", "0:50,10:90")] = None
+    mask: Annotated[Path | None, _image("Work where this is not 0. A file or folder.", "PATH")] = (
+        None
+    )
+    overwrite: Annotated[
+        bool,
+        typer.Option("--overwrite", help="Replace earlier results.", rich_help_panel="Running"),
+    ] = False
+    workers: WorkersOption = None
+    scheduler: SchedulerOption = None
+
+    def recipe(self, **settings: Any) -> Recipe:
+        """The settings file, overridden by these options and by more `settings`."""
+        recipe = Recipe() if self.settings is None else Recipe.load(self.settings)
+        settings = {
+            field.name: getattr(self, field.name, None) for field in fields(Settings)
+        } | settings
+        choices = {
+            "roles": _parse(
+                "--axes", self.axes and ",".join(self.axes.upper()), ROLE_OF_LETTER.__getitem__
+            ),
+            "channels": _parse("--channels", self.channels, int),
+            "spacing": _parse("--spacing", self.spacing, float),
+            "crop": _parse("--crop", self.crop, lambda span: tuple(map(int, span.split(":")))),
+        }
+        return replace(
+            recipe, settings=replace(recipe.settings, **_given(settings)), **_given(choices)
+        )
+
+    def run(self, product: Product, recipe: Recipe, markers: Path | None = None) -> None:
+        """Work on every image, print each result's name, and exit with 1 if any failed."""
+        jobs = plan(product, self.images, self.out, recipe, markers, self.mask)
+        protected = [] if self.settings is None else [self.settings]
+        outcomes = run_jobs(jobs, self.overwrite, protected, self.scheduler, self.workers)
+        failed = False
+        for outcome in with_progress(outcomes, len(jobs)):
+            if outcome.error is None:
+                print(outcome.item.output)
+            failed |= outcome.error is not None
+        if failed:
+            raise typer.Exit(1)
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of Options in place of the command's first parameter."""
+    shared = inspect.signature(Options).parameters
+    _, *own = inspect.signature(command).parameters.values()
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+
+    @functools.wraps(command)
+    def flat(**values: Any) -> None:
+        command(Options(**{name: values.pop(name) for name in shared}), **values)
+
+    flat.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    flat.__annotations__ = {each.name: each.annotation for each in parameters}
+    return flat
+
+
+def _parse(option: str, text: str | None, convert: Callable[[str], Value]) -> list[Value] | None:
+    try:
+        return None if text is None else [convert(part) for part in text.split(",")]
+    except (KeyError, ValueError) as error:
+        raise InputError(f"{option} cannot take that value ({error}). See --help.") from error
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,0 +1,55 @@
+"""What the commands say while they work."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Annotated
+
+import typer
+
+from napari_hws.pipeline.tasks import Item, Outcome, Value
+
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS",
+        help="Work on this dask.distributed cluster, whose workers must see the same files.",
+        rich_help_panel="Running",
+    ),
+]
+WorkersOption = Annotated[
+    int | None,
+    typer.Option(
+        min=1,
+        help="Images to work on at once on this machine. By default, one for each core.",
+        rich_help_panel="Running",
+    ),
+]
+
+
+def complain(message: str) -> None:
+    """Print one line on standard error, as plain text."""
+    print("napari-hws:", " ".join(message.splitlines()), file=sys.stderr)
+
+
+def with_progress(
+    outcomes: Iterable[Outcome[Item, Value]], total: int, name: Callable[[Item], str] = str
+) -> Iterator[Outcome[Item, Value]]:
+    """Pass the outcomes on, under a progress bar, and print a line for each failure.
+
+    Where standard error is not a terminal, each finished item gets a line instead of the bar.
+    """
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True, soft_wrap=True, markup=False, highlight=False, emoji=False)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Images", total=total)
+        for count, outcome in enumerate(outcomes, 1):
+            named, error = name(outcome.item), outcome.error
+            if error is not None:
+                complain(error if named in error else f"{named}: {error}")
+            elif total > 1 and not console.is_terminal:
+                print(f"{count}/{total} {named}", file=sys.stderr)
+            bar.advance(task)
+            yield outcome

@@ -1,0 +1,1 @@
+"""From an image to the strength of its contours. Images have their channels last."""

@@ -1,0 +1,1 @@
+"""Files: images, markers, labels, samples, data sets and saved work."""

@@ -1,0 +1,112 @@
+"""Write label images and saliency maps."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_hws.core.errors import InputError
+from napari_hws.io.atomic import atomic_write
+from napari_hws.io.stored import Calibration, Pixels
+
+PNG_MOST = 65535
+
+
+def write_labels(
+    path: str | os.PathLike[str],
+    labels: ArrayLike,
+    spacing: Sequence[float] | None = None,
+    unit: str | None = None,
+    origin: Sequence[float] | None = None,
+    axes: str | None = None,
+) -> None:
+    """Write labels, atomically, in the narrowest unsigned type that holds every id.
+
+    Args:
+        path: A .tif file, which keeps the calibration as Fiji does, or a .png file for 2D.
+        labels: Whole numbers from 0.
+        spacing: The size of a pixel along each axis.
+        unit: The unit of the spacing and the origin, such as "µm".
+        origin: The position of the first pixel, as for a crop.
+        axes: A letter for each axis. By default they are the last of TZYX.
+    """
+    ids = np.asarray(labels)
+    if ids.dtype.kind not in "biu" or not ids.size or ids.min() < 0:
+        raise InputError(f"Cannot write {path}: labels must be whole numbers from 0.")
+    highest = int(ids.max())
+    if _is_png(path) and highest > PNG_MOST:
+        raise InputError(
+            f"Cannot write {path}: PNG holds labels up to {PNG_MOST:,}, and these reach "
+            f"{highest:,}. Use .tif."
+        )
+    _write(path, ids.astype(np.min_scalar_type(highest), copy=False), spacing, unit, origin, axes)
+
+
+def write_map(
+    path: str | os.PathLike[str],
+    values: Pixels,
+    spacing: Sequence[float] | None = None,
+    unit: str | None = None,
+    origin: Sequence[float] | None = None,
+    axes: str | None = None,
+) -> None:
+    """As `write_labels`, for a map such as saliency.
+
+    TIFF holds the values as float32. PNG holds 16 bits, with the highest value as white, and
+    rounds up so that no contour vanishes.
+    """
+    if _is_png(path):
+        shares = np.maximum(values, 0, dtype=np.float64) / (float(values.max()) or 1)
+        values = np.ceil(shares * PNG_MOST).astype(np.uint16)
+    else:
+        values = values.astype(np.float32, copy=False)
+    _write(path, values, spacing, unit, origin, axes)
+
+
+def write_png(path: str | os.PathLike[str], pixels: Pixels) -> None:
+    """Write a grey or RGB picture as PNG, atomically."""
+    from PIL import Image
+
+    with atomic_write(path) as file:
+        Image.fromarray(pixels).save(file, "PNG")
+
+
+def check_writable(path: str | os.PathLike[str], ndim: int) -> None:
+    """Refuse a name that tells no format, or a format that cannot hold so many axes."""
+    if Path(path).suffix.lower() not in (".tif", ".tiff", ".png"):
+        raise InputError(f"Cannot write {path}: the name must end in .tif or .png.")
+    if ndim < 2 or (_is_png(path) and ndim > 2):
+        raise InputError(f"Cannot write {path}: PNG holds 2 axes and .tif 2 or more, not {ndim}.")
+
+
+def _is_png(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() == ".png"
+
+
+def _write(
+    path: str | os.PathLike[str],
+    pixels: Pixels,
+    spacing: Sequence[float] | None,
+    unit: str | None,
+    origin: Sequence[float] | None,
+    axes: str | None,
+) -> None:
+    from napari_hws.io.tiff import write_tiff
+
+    ndim = pixels.ndim
+    check_writable(path, ndim)
+    if _is_png(path):
+        write_png(path, pixels)
+        return
+    axes = axes or "ZYX".rjust(ndim, "T")[-ndim:]
+    steps = (1.0,) * ndim if spacing is None else tuple(map(float, spacing))
+    starts = (0.0,) * ndim if origin is None else tuple(map(float, origin))
+    if not len(axes) == len(steps) == len(starts) == ndim or min(steps) <= 0:
+        raise InputError(
+            f"Cannot write {path}: each of its {ndim} axes needs a letter, a positive spacing "
+            "and an origin."
+        )
+    with atomic_write(path) as file:
+        write_tiff(file, pixels, axes, Calibration(steps, starts, unit))

@@ -1,0 +1,101 @@
+"""Read markers and masks, as people save them."""
+
+import os
+
+import numpy as np
+
+from napari_hws.core.arrays import Bools
+from napari_hws.core.errors import InputError
+from napari_hws.io.images import open_image
+from napari_hws.io.stored import Decoded, Pixels
+
+UNMARKED, BACKGROUND, OBJECT = 0, 1, 2
+
+_CONVENTION = "Use 0 for unmarked pixels, 1 for the background, and 2 and up for objects."
+#: The colours of the scribbles published for the GrabCut images.
+_SCRIBBLES = {(0, 0, 0): UNMARKED, (219, 0, 0): BACKGROUND, (255, 255, 207): OBJECT}
+#: Strokes from a paint program, by which of red, green and blue are strong in them.
+_HUES = {(0, 1, 0): OBJECT, (1, 0, 1): BACKGROUND, (1, 0, 0): BACKGROUND}
+
+
+def read_markers(path: str | os.PathLike[str]) -> Pixels:
+    """Markers from a label image, a palette image, or green and magenta (or red) strokes.
+
+    Transparent pixels are unmarked. A file that could be meant in two ways is refused.
+    """
+    decoded, is_rgb = _decode(path, "markers")
+    pixels = decoded.data
+    if not is_rgb or (pixels == pixels[..., :1]).all():
+        markers = _from_numbers(pixels[..., 0] if is_rgb else pixels, path)
+    else:
+        markers = _from_colours(decoded, path)
+    if markers.max() < OBJECT:
+        held = "only 0 and 1" if markers.any() else "only 0"
+        raise InputError(f"{path} marks no object: it holds {held}. {_CONVENTION}")
+    return markers
+
+
+def read_mask(path: str | os.PathLike[str]) -> Bools:
+    """The pixels that are neither black nor transparent."""
+    decoded, is_rgb = _decode(path, "masks")
+    return decoded.data.any(axis=-1) if is_rgb else decoded.data != 0
+
+
+def _decode(path: str | os.PathLike[str], what: str) -> tuple[Decoded, bool]:
+    """The file with its transparent pixels made 0, and whether it is in colour."""
+    stored = open_image(path)
+    if stored.lossy:
+        raise InputError(f"{path} is a JPEG, which blurs values. Save {what} as PNG or TIFF.")
+    decoded, is_rgb = stored.decode(False), stored.axes.endswith("S")
+    if decoded.alpha is not None and decoded.alpha.any():
+        decoded.data[decoded.alpha == 0] = 0
+    return decoded, is_rgb
+
+
+def _from_numbers(pixels: Pixels, path: str | os.PathLike[str]) -> Pixels:
+    values, counts = np.unique(pixels, return_counts=True)
+    if (
+        values.dtype.kind == "c"
+        or not (np.isfinite(values) & (values >= 0)).all()
+        or (values % 1).any()
+    ):
+        raise InputError(f"{path} holds values that are not whole numbers from 0. {_CONVENTION}")
+    if values[-1] in (255, 65535):
+        greys, white = values[(values > 0) & (values < values[-1])], counts[-1]
+        if white > pixels.size / 2 and not len(greys):
+            raise InputError(f"{path} is mostly white, which would all be object. {_CONVENTION}")
+        is_smoothed = len(greys) > 16 and white > counts[values > 0].sum() / 4
+        if is_smoothed or (0 < len(greys) <= 16 and greys[0] > 16):
+            raise InputError(
+                f"{path} holds white and shades of grey, such as {int(greys[-1])}, which could "
+                f"be objects, background or the soft edge of a brush. {_CONVENTION}"
+            )
+    return pixels.astype(np.min_scalar_type(int(values[-1])), copy=False)
+
+
+def _from_colours(decoded: Decoded, path: str | os.PathLike[str]) -> Pixels:
+    painted = decoded.data.any(axis=-1)
+    found, which = np.unique(decoded.data[painted], axis=0, return_inverse=True)
+    colours = [(int(red), int(green), int(blue)) for red, green, blue in found]
+    hues = [tuple(int(2 * part > max(colour)) for part in colour) for colour in colours]
+    meanings = [_HUES.get((red, green, blue)) for red, green, blue in hues]
+    if all(colour in _SCRIBBLES for colour in colours):
+        meanings = [_SCRIBBLES[colour] for colour in colours]
+    elif decoded.palette_indices is not None:
+        return _from_palette(decoded.palette_indices, painted, path)
+    elif None in meanings or len(set(meanings)) < len(meanings):
+        raise InputError(
+            f"{path} holds {len(colours)} colours whose meaning is not clear. Paint with a hard "
+            "brush on black or transparent: one green for the object, and one magenta or red "
+            "for the background. Or save a label image."
+        )
+    markers = np.zeros(painted.shape, np.uint8)
+    markers[painted] = np.array(meanings)[which.ravel()]
+    return markers
+
+
+def _from_palette(indices: Pixels, painted: Bools, path: str | os.PathLike[str]) -> Pixels:
+    """A palette's indices are the labels, provided that 0 is what looks unmarked."""
+    if not painted.all() and indices[~painted].all():
+        raise InputError(f"The palette of {path} does not have black as entry 0. {_CONVENTION}")
+    return indices

@@ -1,0 +1,62 @@
+"""What an image file holds, whatever its format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[Any]
+
+#: The letters of the axes that hold channels: stains, and the colours of an RGB picture.
+CHANNEL_AXES = "CS"
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Where an image's pixels lie. There is one entry for each axis but the channels'.
+
+    Attributes:
+        spacing: The size of a pixel. It is 1 along time, and where the file does not say.
+        origin: The position of the first pixel, in the same unit.
+        unit: Such as "µm", or None if the file names none.
+    """
+
+    spacing: tuple[float, ...]
+    origin: tuple[float, ...]
+    unit: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded:
+    """An image's pixels, with the parts that only marker files have a use for."""
+
+    data: Pixels
+    alpha: Pixels | None = None
+    palette_indices: Pixels | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class StoredImage:
+    """An image of which only the header has been read.
+
+    Attributes:
+        axes: A letter for each axis: T (time), Z, Y, X, C (stains) or S (red, green and blue).
+        decode: Reads the pixels. Given True, it may map them from the disk instead.
+        lossy: Whether the compression changes values.
+    """
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    axes: str
+    calibration: Calibration
+    decode: Callable[[bool], Decoded]
+    lossy: bool = False
+
+
+def upright(pixels: Pixels, orientation: int) -> Pixels:
+    """Turn a picture as its EXIF or TIFF orientation, 1 to 8, asks."""
+    turned = pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels
+    flips = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}.get(orientation, ())
+    return np.flip(turned, flips)

@@ -1,0 +1,159 @@
+"""Apply one recipe to many files, without ever overwriting by accident."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from napari_hws.core.errors import InputError
+from napari_hws.io.images import SUFFIXES
+from napari_hws.pipeline import memory
+from napari_hws.pipeline.jobs import Job, Product
+from napari_hws.pipeline.recipe import Recipe
+from napari_hws.pipeline.stages import check_names
+from napari_hws.pipeline.tasks import Outcome, core_count, run_tasks
+
+
+def plan(
+    product: Product,
+    inputs: Sequence[Path],
+    out: Path,
+    recipe: Recipe,
+    markers: Path | None = None,
+    mask: Path | None = None,
+) -> list[Job]:
+    """A job for each image. `inputs`, `markers` and `mask` may be files or folders.
+
+    `out` is the result's name for one input file, and otherwise a folder.
+    """
+    check_names(recipe.settings)
+    if product == "cut" and recipe.regions is None and recipe.level is None:
+        raise InputError("Say where to cut, with --regions or --level.")
+    if product == "segment" and markers is None:
+        raise InputError("Segmenting needs markers.")
+    images = _image_files(inputs)
+    names = unique_names(images)
+    if len(inputs) == 1 and not inputs[0].is_dir() and not out.is_dir():
+        outputs = [out]
+    elif out.is_file() or (out.suffix.lower() in SUFFIXES and not out.is_dir()):
+        raise InputError(f"Several images need a folder for their results, but {out} names a file.")
+    else:
+        outputs = [out / f"{name}.tif" for name in names]
+    paired = zip(
+        images, outputs, _companions(markers, names), _companions(mask, names), strict=True
+    )
+    return [Job(product, image, output, recipe, *rest) for image, output, *rest in paired]
+
+
+def run_jobs(
+    jobs: Sequence[Job],
+    overwrite: bool = False,
+    protected: Iterable[Path] = (),
+    scheduler: str | None = None,
+    workers: int | None = None,
+) -> Iterator[Outcome[Job, None]]:
+    """Yield each job's outcome. One that would replace an input or a `protected` file fails."""
+    inputs = {_identity(path) for path in (*protected, *(p for job in jobs for p in job.inputs))}
+    ready = []
+    for job in jobs:
+        if not os.path.exists(job.output):  # noqa: PTH110 (Path.exists raises on odd names)
+            ready.append(job)
+        elif _identity(job.output) in inputs:
+            yield Outcome(job, error=f"{job.output} is an input, and is never overwritten.")
+        elif overwrite:
+            ready.append(job)
+        else:
+            yield Outcome(job, error=f"{job.output} exists. Pass --overwrite to replace it.")
+    if scheduler is not None:
+        ready = [_absolute(job) for job in ready]
+    elif len(ready) > 1:
+        workers = min(workers or core_count(), _how_many_fit(ready))
+    yield from run_tasks(Job.run, ready, scheduler, workers)
+
+
+def unique_names(paths: Sequence[Path]) -> list[str]:
+    """Each file's stem. Where stems are equal, the suffix or the folders tell them apart."""
+    names = [_stem(path) for path in paths]
+    for stem in _repeated(names):
+        group = {
+            i: path.absolute() for i, path in enumerate(paths) if _stem(path).casefold() == stem
+        }
+        folders = [path.parent.parts for path in group.values()]
+        shared = len(os.path.commonprefix(folders)) or 1
+        suffixes = {path.suffix for path in group.values()}
+        for index, path in group.items():
+            parts = (
+                *path.parent.parts[shared:],
+                _stem(path),
+                path.suffix[1:] * (len(suffixes) > 1),
+            )
+            names[index] = "-".join(part for part in parts if part not in ("", ".."))
+    while repeated := _repeated(names):
+        names = [f"{n}-{i}" if n.casefold() in repeated else n for i, n in enumerate(names, 1)]
+    return names
+
+
+def _stem(path: Path) -> str:
+    return path.stem.removesuffix(".ome")
+
+
+def _repeated(names: Iterable[str]) -> set[str]:
+    """Case aside, since many disks ignore it."""
+    return {name for name, count in Counter(map(str.casefold, names)).items() if count > 1}
+
+
+def _images_in(folder: Path) -> list[Path]:
+    found = (path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES)
+    images = sorted(path for path in found if not path.name.startswith("."))
+    if not images:
+        raise InputError(f"There is no image in {folder}.")
+    return images
+
+
+def _image_files(inputs: Sequence[Path]) -> list[Path]:
+    """The files named and those in the folders named, each once."""
+    files = [file for path in inputs for file in (_images_in(path) if path.is_dir() else [path])]
+    return list({file.absolute(): file for file in files}.values())
+
+
+def _companions(source: Path | None, names: Sequence[str]) -> list[Path | None]:
+    """The one file for all images, or from a folder the file with each image's name."""
+    if source is None or not source.is_dir():
+        return [source] * len(names)
+    files = _images_in(source)
+    if twice := _repeated(map(_stem, files)) & set(map(str.casefold, names)):
+        raise InputError(f"{source} holds several files named {min(twice)}. Keep one.")
+    by_name = {_stem(file).casefold(): file for file in files}
+    return [by_name.get(name.casefold(), source / f"{name}.tif") for name in names]
+
+
+def _identity(path: Path) -> object:
+    """Equal for two paths to one file, whatever links lie between."""
+    try:
+        status = path.stat()
+    except OSError:
+        return path
+    return status.st_dev, status.st_ino
+
+
+def _absolute(job: Job) -> Job:
+    """The job for a worker that has another working folder."""
+    return replace(
+        job,
+        image=job.image.absolute(),
+        output=job.output.absolute(),
+        markers=job.markers and job.markers.absolute(),
+        mask=job.mask and job.mask.absolute(),
+    )
+
+
+def _how_many_fit(jobs: Sequence[Job]) -> int:
+    """How many of the largest job that can run at all fit in memory side by side."""
+    free, largest = memory.free_memory(), 1
+    for job in jobs:
+        with suppress(InputError):  # it is reported when the job runs
+            needed = job.memory_needed()
+            largest = max(largest, needed) if needed <= free else largest
+    return max(1, free // largest)

@@ -1,0 +1,97 @@
+"""From one image file to one result file."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from napari_hws.core.errors import InputError
+from napari_hws.io.images import open_image
+from napari_hws.io.labels import check_writable, write_labels, write_map
+from napari_hws.io.markers import read_markers, read_mask
+from napari_hws.io.stored import Pixels
+from napari_hws.pipeline import memory
+from napari_hws.pipeline.api import segment_picture
+from napari_hws.pipeline.frames import Frames
+from napari_hws.pipeline.picture import Picture
+from napari_hws.pipeline.recipe import Recipe
+from napari_hws.pipeline.stages import Stages
+
+Product = Literal["segment", "cut", "saliency"]
+
+#: A TIFF that would take more than this many bytes is mapped from the disk, not held.
+LARGEST_HELD = 1 << 28
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to make of one image, and where to put it. `run` is a task for `run_tasks`."""
+
+    product: Product
+    image: Path
+    output: Path
+    recipe: Recipe
+    markers: Path | None = None
+    mask: Path | None = None
+
+    def __str__(self) -> str:
+        return str(self.image)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that are read."""
+        return [path for path in (self.image, self.markers, self.mask) if path is not None]
+
+    def memory_needed(self) -> int:
+        """The peak in bytes, from the image's header."""
+        return self._memory_needed(Frames(open_image(self.image), self.recipe))
+
+    def run(self) -> None:
+        """Work frame by frame, then write the result whole."""
+        frames = Frames(open_image(self.image), self.recipe)
+        times, whole = frames.sizes("time"), (slice(None),) * len(frames.shape)
+        check_writable(self.output, len(frames.axes))
+        memory.check_room(frames.in_result(times, frames.shape), self._memory_needed(frames))
+        markers = self.markers and frames.overlay(read_markers(self.markers), "markers")
+        mask = self.mask and frames.overlay(read_mask(self.mask), "mask")
+        data = frames.stored.decode(_file_bytes(frames) > LARGEST_HELD).data
+
+        is_map = self.product == "saliency"
+        result = np.empty(self._result_shape(frames), np.float32 if is_map else np.uint32)
+        for frame in np.ndindex(times):
+            index = frames.in_result(frame, whole)
+            try:
+                picture = frames.picture(data, frame, None if mask is None else mask[index])
+                result[index] = self._make(picture, None if markers is None else markers[index])
+            except InputError as error:
+                where = f"Frame {', '.join(map(str, frame))}: " if frame else ""
+                raise InputError(f"{where}{error}") from error
+
+        place = frames.calibration(zoom=2 if is_map else 1)
+        write = write_map if is_map else write_labels
+        write(self.output, result, place.spacing, place.unit, place.origin, frames.axes)
+
+    def _make(self, picture: Picture, markers: Pixels | None) -> Pixels:
+        recipe = self.recipe
+        if markers is not None:
+            return segment_picture(picture, markers, recipe.settings)
+        tree = Stages(picture).hierarchy(recipe.settings)
+        if self.product == "saliency":
+            return tree.saliency().to_image()
+        return tree.cut(regions=recipe.regions, level=recipe.level)
+
+    def _result_shape(self, frames: Frames) -> tuple[int, ...]:
+        space = tuple(2 * n - 1 if self.product == "saliency" else n for n in frames.shape)
+        return frames.in_result(frames.sizes("time"), space)
+
+    def _memory_needed(self, frames: Frames) -> int:
+        picture = math.prod(frames.shape) * len(frames.channels) * frames.stored.dtype.itemsize
+        held = min(_file_bytes(frames), LARGEST_HELD) + picture
+        results = 8 * math.prod(self._result_shape(frames))  # with the copy that is written
+        return memory.memory_needed(frames.shape, self.recipe.settings.connectivity, held + results)
+
+
+def _file_bytes(frames: Frames) -> int:
+    return math.prod(frames.stored.shape) * frames.stored.dtype.itemsize

@@ -1,0 +1,104 @@
+"""Everything besides the image and the markers that decides a result."""
+
+import json
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, fields
+from numbers import Integral, Real
+from typing import Any, Literal, Self
+
+from napari_hws.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The window's controls, with the window's defaults. Change one with `dataclasses.replace`.
+
+    Attributes:
+        gradient: A name in GRADIENTS.
+        sigma: Smoothing, in the units of the spacing. None is the gradient's own default.
+        connectivity: Neighbours differ along at most this many axes.
+        hierarchy: A name in HIERARCHIES.
+        min_area: The area filter, in pixels. None is the recommended one.
+        levels: The steps that WS-Parents rounds the weights to. None counts exactly.
+        method: A name in METHODS.
+        frame: Whether the frame of the image counts as background.
+    """
+
+    gradient: str = "auto"
+    sigma: float | None = None
+    connectivity: int = 1
+    hierarchy: str = "parents"
+    min_area: int | None = None
+    levels: int | None = 256
+    method: str = "algorithm1"
+    frame: bool | Literal["auto"] = "auto"
+
+    def __post_init__(self) -> None:
+        for name in "gradient", "hierarchy", "method":
+            if not isinstance(getattr(self, name), str):
+                raise InputError(f"The {name} must be a name, not {getattr(self, name)!r}.")
+        if self.frame not in (True, False, "auto"):
+            raise InputError(f'frame must be true, false or "auto", not {self.frame!r}.')
+        self._set("frame", self.frame if self.frame == "auto" else bool(self.frame))
+        self._set("connectivity", whole_number("connectivity", self.connectivity, 1))
+        if self.sigma is not None:
+            self._set("sigma", real_number("sigma", self.sigma, 0))
+        if self.min_area is not None:
+            self._set("min_area", math.ceil(real_number("min_area", self.min_area, 0)))
+        if self.levels is not None:
+            self._set("levels", whole_number("levels", self.levels, 2))
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The settings as values that JSON can hold."""
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        """Settings from their names. Those left out keep their defaults."""
+        if not isinstance(values, Mapping):
+            raise InputError(f"Settings are names with values, not {values!r}.")
+        for name in values:
+            check_name("setting", name, [field.name for field in fields(cls)])
+        return cls(**values)
+
+    def to_json(self) -> str:
+        """The settings as JSON text."""
+        return json.dumps(self.to_dict(), indent=2)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """The settings that `to_json` wrote."""
+        return cls.from_dict(parse_json(text))
+
+
+def parse_json(text: str | bytes) -> Any:
+    """What the JSON text holds, or InputError with the place of the fault."""
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise InputError(f"The settings are not valid JSON: {error}.") from error
+
+
+def check_name(what: str, name: str, known: Collection[str]) -> None:
+    """Refuse a name that is not known, listing those that are."""
+    if name not in known:
+        raise InputError(f"There is no {what} {name!r}. Choose from: {', '.join(known)}.")
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    """`value` as an int of at least `least`, or InputError."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def real_number(name: str, value: Any, least: float = -math.inf) -> float:
+    """`value` as a finite float of at least `least`, or InputError."""
+    if not isinstance(value, Real) or not math.isfinite(value) or float(value) < least:
+        bound = f" of at least {least}" if least > -math.inf else ""
+        raise InputError(f"{name} must be a number{bound}, not {value!r}.")
+    return float(value)

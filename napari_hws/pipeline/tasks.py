@@ -1,0 +1,150 @@
+"""Run one task for each image, on all cores or on a dask cluster."""
+
+import multiprocessing
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from napari_hws.core.errors import InputError
+from napari_hws.core.progress import Cancelled
+from napari_hws.core.threads import using_threads
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+#: Seconds to wait for a scheduler to answer.
+CONNECT_TIMEOUT = 10
+
+_DIED = "The process that worked on it died, perhaps for lack of memory."
+
+_Answer = tuple[Any, str | None]
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Item, Value]):
+    """How a task ended: with a `value`, or with an `error` of one line, fit to show."""
+
+    item: Item
+    value: Value | None = None
+    error: str | None = None
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_tasks(
+    task: Callable[[Item], Value],
+    items: Iterable[Item],
+    scheduler: str | None = None,
+    workers: int | None = None,
+) -> Iterator[Outcome[Item, Value]]:
+    """Yield the outcome of `task(item)` for each item, as it ends. No failure stops the rest.
+
+    The task, items and values must be picklable, and a task must be safe to run again, because
+    it is when its worker dies. A script that calls this needs a `__main__` guard.
+
+    Args:
+        scheduler: The address of a dask.distributed scheduler, whose workers must have this
+            package and see the same files. None works on this machine.
+        workers: The most processes to use on this machine. None is one for each core. With 1,
+            or a single item, the work is done in this process.
+    """
+    todo = list(items)
+    workers = min(workers or core_count(), len(todo))
+    if scheduler is not None:
+        yield from _on_cluster(task, todo, scheduler)
+    elif workers > 1:
+        yield from _in_processes(task, deque(todo), workers)
+    else:
+        yield from (Outcome(item, *_attempt(task, item)) for item in todo)
+
+
+def _attempt(task: Callable[[Item], Value], item: Item) -> _Answer:
+    try:
+        return task(item), None
+    except Cancelled:
+        raise
+    except Exception as error:
+        return None, _describe(error)
+
+
+def _attempt_with(threads: int, task: Callable[[Item], Value], item: Item) -> _Answer:
+    with using_threads(threads):
+        return _attempt(task, item)
+
+
+def _describe(error: BaseException) -> str:
+    text = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    return " ".join(text.splitlines())
+
+
+def _in_processes(
+    task: Callable[[Item], Value], todo: deque[Item], workers: int
+) -> Iterator[Outcome[Item, Value]]:
+    """A death breaks the whole pool. Each task that it held then runs alone, to find the cause."""
+    while todo:
+        suspects: list[Item] = []
+        yield from _until_broken(task, todo, workers, suspects)
+        for item in suspects:
+            if workers == 1:
+                yield Outcome(item, error=_DIED)
+            else:
+                yield from _in_processes(task, deque([item]), 1)
+
+
+def _until_broken(
+    task: Callable[[Item], Value], todo: deque[Item], workers: int, suspects: list[Item]
+) -> Iterator[Outcome[Item, Value]]:
+    threads = max(1, core_count() // workers)
+    running: dict[Future[_Answer], Item] = {}
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        while running or (todo and not suspects):
+            try:
+                while todo and not suspects and len(running) < workers:
+                    running[pool.submit(_attempt_with, threads, task, todo[0])] = todo[0]
+                    todo.popleft()
+            except BrokenProcessPool:
+                suspects.append(todo.popleft())
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                item, error = running.pop(future), future.exception()
+                if isinstance(error, BrokenProcessPool):
+                    suspects.append(item)
+                else:
+                    yield Outcome(item, *((None, _describe(error)) if error else future.result()))
+
+
+def _on_cluster(
+    task: Callable[[Item], Value], todo: list[Item], address: str
+) -> Iterator[Outcome[Item, Value]]:
+    try:
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError as error:
+        raise InputError(
+            "A scheduler needs dask.distributed. Install it with: pip install distributed"
+        ) from error
+    try:
+        client = Client(address, timeout=CONNECT_TIMEOUT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a scheduler at {address}: {error}") from error
+    with client:
+        # Bound into a partial, an item is never mistaken for one of dask's keys or tasks.
+        calls = (partial(_attempt_with, 1, task, item) for item in todo)
+        items = {
+            client.submit(call, pure=False): item for call, item in zip(calls, todo, strict=True)
+        }
+        for future in as_completed(list(items), loop=client.loop):
+            try:
+                answer = future.result()
+            except KilledWorker:
+                answer = None, _DIED
+            except Exception as error:
+                answer = None, _describe(error)
+            yield Outcome(items.pop(future), *answer)
+            future.release()

@@ -1,0 +1,1 @@
+"""Region measures, optimal cuts, boundary matching and object detection."""

@@ -1,0 +1,145 @@
+"""The boundary measure of the Berkeley benchmark (Martin, Fowlkes and Malik 2004)."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_hws._kernels import matching
+from napari_hws.core.arrays import Bools, Ints
+from napari_hws.core.errors import InputError
+from napari_hws.core.progress import checkpoint
+
+#: How far apart two matched pixels may be, as a share of the image's diagonal.
+TOLERANCE = 0.0075
+
+
+class TrueBoundaries:
+    """The thinned boundaries of several annotators, whose label 0 does not count.
+
+    Pixels that do not count take the label of the nearest one that does, on both sides, so an
+    undecided band has a boundary along its middle. Deeper than the tolerance nothing is drawn.
+    """
+
+    def __init__(self, annotations: Sequence[Ints]) -> None:
+        shape = annotations[0].shape
+        if len(shape) != 2:
+            raise InputError(f"Boundaries are scored in 2D only, and the shape is {shape}.")
+        reach = TOLERANCE * math.hypot(*shape)
+        self._margin = int(reach) + 1
+        self._width = shape[1] + 2 * self._margin
+        self._size = (shape[0] + 2 * self._margin) * self._width
+        self._disc = _disc_rows(reach, self._width)
+        self._nearest: Any = ...
+        self._drawn: Bools | bool = True
+        counted = np.logical_and.reduce([regions > 0 for regions in annotations])
+        if not counted.any():
+            raise InputError("Boundaries cannot be scored: no pixel counts for every annotator.")
+        if not counted.all():
+            from scipy.ndimage import distance_transform_edt
+
+            depth, nearest = distance_transform_edt(~counted, return_indices=True)
+            self._nearest, self._drawn = tuple(nearest), depth <= max(reach, 1)
+        self._truths = [
+            self._thin(self._corners(regions)[0], np.zeros(self._size, np.uint8))
+            for regions in annotations
+        ]
+
+    def match(self, labels: Ints) -> NDArray[np.int64]:
+        """The four counts of `sweep` for the boundaries of one label image."""
+        pixels = self._corners(labels)[0]
+        return self._match_prefixes(pixels, [len(pixels)])[0]
+
+    def sweep(self, leaves: Ints, lifetimes: Ints, cuts: int) -> NDArray[np.int64]:
+        """Match nested cuts, numbered from fine to coarse.
+
+        Args:
+            leaves: The finest regions, numbered so that each region of a cut is a range.
+            lifetimes: Leaves i and i + 1 are apart in the first `lifetimes[i]` cuts.
+            cuts: The number of cuts.
+
+        Returns:
+            A row for each cut: found pixels that some annotator matches, found pixels,
+            matched true pixels, and true pixels. The last two add up over annotators.
+        """
+        pixels, lowest, highest = self._corners(leaves)
+        lasts = _range_maxima(lifetimes, lowest, highest)
+        order = np.argsort(-lasts, kind="stable")
+        lengths = np.searchsorted(-lasts[order], -np.arange(cuts))
+        distinct, index = np.unique(lengths, return_inverse=True)
+        return self._match_prefixes(pixels[order], distinct.tolist())[index]
+
+    def _corners(self, labels: Ints) -> tuple[Ints, Ints, Ints]:
+        """Pixels whose lower right corner is on a boundary, and the range of labels around it."""
+        padded = np.pad(labels[self._nearest], (0, 1), "edge")
+        lowest, highest = _around_corners(np.minimum, padded), _around_corners(np.maximum, padded)
+        drawn = (lowest != highest) & self._drawn
+        pixels = np.flatnonzero(np.pad(drawn, self._margin)).astype(np.int32)
+        return pixels, lowest[drawn], highest[drawn]
+
+    def _thin(self, pixels: Ints, picture: NDArray[np.uint8]) -> Ints:
+        return matching.thin(pixels, picture, self._width, _thinning_rule())
+
+    def _match_prefixes(self, pixels: Ints, lengths: Sequence[int]) -> NDArray[np.int64]:
+        """Match ever longer starts of `pixels`, each from the matching of the one before."""
+        matchings = [
+            matching.Matching(truth, self._size, self._width, *self._disc) for truth in self._truths
+        ]
+        picture = np.zeros(self._size, np.uint8)
+        true = sum(len(truth) for truth in self._truths)
+        rows = []
+        for length in lengths:
+            checkpoint()
+            found = self._thin(pixels[:length], picture)
+            matched = np.zeros(len(found), np.uint8)
+            recalled = sum(one.update(found, picture, matched) for one in matchings)
+            rows.append((np.count_nonzero(matched), len(found), recalled, true))
+        return np.array(rows, np.int64)
+
+
+def precision_recall(counts: ArrayLike) -> tuple[Any, Any]:
+    """From the four counts along the last axis. Where there is nothing to get wrong, 1."""
+    right, found, recalled, true = np.moveaxis(np.asarray(counts), -1, 0)
+    return (
+        np.where(found > 0, right / np.maximum(found, 1), 1.0),
+        np.where(true > 0, recalled / np.maximum(true, 1), 1.0),
+    )
+
+
+def _around_corners(extreme: np.ufunc, labels: Ints) -> Ints:
+    pairs = extreme(labels[:-1], labels[1:])
+    return extreme(pairs[:, :-1], pairs[:, 1:])
+
+
+def _disc_rows(reach: float, width: int) -> tuple[Ints, Ints]:
+    """Where each row of a disc starts and ends, as flat offsets from its centre."""
+    rows = np.array(sorted(range(-int(reach), int(reach) + 1), key=abs))
+    half = np.sqrt(reach**2 - rows**2).astype(int)
+    return (rows * width - half).astype(np.int32), (rows * width + half + 1).astype(np.int32)
+
+
+def _range_maxima(values: Ints, starts: Ints, stops: Ints) -> Ints:
+    """The largest of values[start:stop] for each range, from windows that double in length."""
+    maxima = np.empty(len(starts), values.dtype)
+    powers = np.frexp(stops - starts)[1] - 1
+    for power in range(powers.max(initial=-1) + 1):
+        length, now = 1 << power, np.flatnonzero(powers == power)
+        maxima[now] = np.maximum(values[starts[now]], values[stops[now] - length])
+        values = np.maximum(values[:-length], values[length:])
+    return maxima
+
+
+@cache
+def _thinning_rule() -> NDArray[np.uint8]:
+    """For each neighbourhood, the passes that delete its pixel (Guo and Hall 1989, A1)."""
+    x = np.array([np.arange(256) >> bit & 1 for bit in range(8)], bool)
+    sides, corners, next_sides = x[0::2], x[1::2], np.roll(x[0::2], -1, axis=0)
+    crossings = (~sides & (corners | next_sides)).sum(0)
+    neighbours = np.minimum((sides | corners).sum(0), (corners | next_sides).sum(0))
+    simple = (crossings == 1) & (neighbours >= 2) & (neighbours <= 3)
+    first = simple & ~((x[1] | x[2] | ~x[7]) & x[0])
+    second = simple & ~((x[5] | x[6] | ~x[3]) & x[4])
+    return (first + 2 * second).astype(np.uint8)

@@ -1,0 +1,97 @@
+"""The fragmentation curves of Perret, Cousty, Guimarães and Maia (2018)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_hws.core.arrays import frozen
+from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.evaluation.optimal import OptimalCuts
+from napari_hws.evaluation.overlap import Doubles
+from napari_hws.evaluation.truth import Ignore, Truth, prepared_for
+
+#: Where the curves are sampled: regions in the cut for each true region.
+FRAGMENTATIONS = frozen(np.arange(1, 101) / 50)
+
+
+@dataclass(frozen=True, eq=False)
+class Fragmentation:
+    """A hierarchy's score against its number of regions, averaged over annotators.
+
+    Attributes:
+        cuts: The optimal cuts for each annotator.
+        true_counts: The number of regions that each annotator drew.
+    """
+
+    cuts: list[OptimalCuts]
+    true_counts: list[int]
+
+    @property
+    def foc(self) -> Doubles:
+        """The score of the optimal cut at each of FRAGMENTATIONS."""
+        return self._curve([best.scores for best in self.cuts])
+
+    @property
+    def fhc(self) -> Doubles:
+        """The score of the horizontal cut at each of FRAGMENTATIONS."""
+        return self._curve([best.horizontal for best in self.cuts])
+
+    @property
+    def auc_foc(self) -> float:
+        """The mean score of the optimal cuts with up to twice the true number of regions."""
+        return self._area([best.scores for best in self.cuts])
+
+    @property
+    def auc_fhc(self) -> float:
+        """The same for horizontal cuts."""
+        return self._area([best.horizontal for best in self.cuts])
+
+    def regions_at(self, fragmentation: float, annotator: int = 0) -> int:
+        """The number of regions behind a point of the curves."""
+        count = _counts(np.array(fragmentation), self.true_counts[annotator])
+        return min(int(count), len(self.cuts[annotator].scores))
+
+    def _curve(self, scores: list[Doubles]) -> Doubles:
+        pairs = zip(scores, self.true_counts, strict=True)
+        return np.mean([_at(one, _counts(FRAGMENTATIONS, count)) for one, count in pairs], axis=0)
+
+    def _area(self, scores: list[Doubles]) -> float:
+        pairs = zip(scores, self.true_counts, strict=True)
+        return float(np.mean([_at(one, np.arange(2 * count) + 1).mean() for one, count in pairs]))
+
+
+def fragmentation(
+    tree: Hierarchy, truth: Truth, measure: str = "bce", ignore: Ignore = None, at_least: int = 1
+) -> Fragmentation:
+    """The FOC and FHC curves. Cuts reach twice the true number of regions, or `at_least`."""
+    ready = prepared_for(tree, truth, ignore)
+    cuts = [
+        OptimalCuts(tree, [table], measure, max(2 * count, at_least))
+        for table, count in zip(ready.leaf_overlaps(tree), ready.counts, strict=True)
+    ]
+    return Fragmentation(cuts, ready.counts)
+
+
+def error_curves(
+    tree: Hierarchy, truth: Truth, max_regions: int = 200, ignore: Ignore = None
+) -> tuple[Doubles, Doubles]:
+    """1 - Hamming of the merging sequence, and of the upper bound, for 1 to `max_regions`.
+
+    Each annotator has their own upper bound, and the errors are averaged over them.
+    """
+    tables = prepared_for(tree, truth, ignore).leaf_overlaps(tree)
+    cuts = [OptimalCuts(tree, [table], "hamming", max_regions) for table in tables]
+    counts = np.arange(max_regions) + 1
+    merging = np.mean([_at(best.merging, counts) for best in cuts], axis=0)
+    bound = np.mean([_at(best.scores, counts) for best in cuts], axis=0)
+    return np.maximum(1 - merging, 0), np.maximum(1 - bound, 0)
+
+
+def _counts(fragmentations: np.ndarray, true_count: int) -> np.ndarray:
+    """Rounded up, so that the area under a curve is the mean over whole numbers of regions."""
+    return np.maximum(np.ceil(fragmentations * true_count - 1e-9), 1).astype(int)
+
+
+def _at(scores: Doubles, counts: np.ndarray) -> Doubles:
+    """The scores for these numbers of regions; past the finest cut, its score."""
+    return scores.take(counts - 1, mode="clip")

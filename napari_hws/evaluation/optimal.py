@@ -1,0 +1,209 @@
+"""The best cut of a hierarchy for each number of regions (Pont-Tuset and Marques 2012)."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from numbers import Integral
+
+import numpy as np
+
+from napari_hws._kernels import overlaps as kernels
+from napari_hws.core.arrays import Ints, frozen
+from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.progress import checkpoint
+from napari_hws.core.threads import spans
+from napari_hws.evaluation import regions as region_measures
+from napari_hws.evaluation.overlap import Doubles, Overlap
+from napari_hws.evaluation.truth import Ignore, Truth, prepared_for
+
+#: The measures that add up over the regions of a cut, in the kernel's order.
+ADDITIVE_MEASURES = ("bce", "hamming", "cut_covering")
+#: Table entries kept for tracing cuts back. Deeper tables are computed again when needed.
+KEPT_ENTRIES = 1 << 22
+#: Sums that the dynamic programme may try between two checkpoints.
+STEP = 1 << 28
+
+
+def optimal_cuts(
+    tree: Hierarchy,
+    truth: Truth,
+    measure: str = "bce",
+    max_regions: int = 200,
+    ignore: Ignore = None,
+) -> "OptimalCuts":
+    """The best cuts, horizontal or not, with up to `max_regions` regions.
+
+    Args:
+        tree: The hierarchy. Pixels outside its mask count nowhere.
+        truth: A label image, or a list of them: then a cut's score is its mean over the list.
+        measure: "bce", "hamming" or "cut_covering".
+        max_regions: Time grows with this times the number of finest regions.
+        ignore: A label of the truth, or several, whose pixels count nowhere.
+    """
+    tables = prepared_for(tree, truth, ignore).leaf_overlaps(tree)
+    return OptimalCuts(tree, tables, measure, max_regions)
+
+
+class OptimalCuts:
+    """The best cut of each size, beside the cuts that the hierarchy offers by itself.
+
+    Entry k - 1 of each array is for k regions, up to `max_regions` or the finest cut. No cut
+    joins two islands of a mask: for smaller k, the cut is the islands.
+
+    Attributes:
+        scores: The best score of any cut with k regions: the upper bound.
+        merging: The score of the merging sequence, with its last k - 1 merges undone.
+        horizontal: The score of `tree.cut(regions=k)`, which undoes only whole levels.
+    """
+
+    def __init__(
+        self, tree: Hierarchy, tables: Sequence[Overlap], measure: str, max_regions: int
+    ) -> None:
+        if measure not in ADDITIVE_MEASURES:
+            raise InputError(
+                f"Optimal cuts exist for {', '.join(ADDITIVE_MEASURES)}, not for {measure!r}."
+            )
+        if not isinstance(max_regions, Integral) or max_regions < 1:
+            raise InputError(f"max_regions must be a whole number from 1 up, not {max_regions!r}.")
+        self.tree, self.measure, self._tables = tree, measure, tables
+        self._root = 2 * tree.n_leaves - 2
+        self._limit = min(int(max_regions), tree.n_leaves)
+        if self._limit <= tree.n_islands:
+            best = merging = np.full(self._limit, self._islands_score())
+        else:
+            search = _Search(tree, tables, measure, self._root, self._limit, 0)
+            counts = np.maximum(np.arange(self._limit), tree.n_islands - 1)
+            best, merging = search.table(0)[counts], search.merging_sequence()[counts]
+        self.scores, self.merging = frozen(best), frozen(merging)
+        self.horizontal = frozen(merging[_whole_levels(tree, self._limit)])
+
+    def cut(self, regions: int) -> Ints:
+        """The best cut with this many regions, as labels from 1."""
+        return self.cut_table(regions)[self.tree.leaves]
+
+    def cut_table(self, regions: int) -> Ints:
+        """The label of each finest region in `cut(regions)`."""
+        if self._checked(regions) <= self.tree.n_islands:
+            return self.tree.cut_table(regions=regions)
+        firsts, todo = [], [(self._search, 0, regions)]
+        while todo:
+            search, entry, count = todo.pop()
+            node = int(search.nodes[entry])
+            if count == 1:
+                firsts.append(self.tree.tree.first[node])
+            elif search.kept(search.left[entry] + 1):
+                todo += [(search, *part) for part in search.split(entry, count)]
+            else:
+                todo.append((self._solve(node, count), 0, count))
+        return self._table_from(np.array(firsts))
+
+    def merging_cut(self, regions: int) -> Ints:
+        """The cut of the merging sequence with this many regions, as labels from 1."""
+        undone = max(self._checked(regions), self.tree.n_islands) - 1
+        firsts = np.append(self.tree.merges[::-1][:undone] + 1, 1)
+        return self._table_from(firsts)[self.tree.leaves]
+
+    def enough_regions(self, share: float = 0.99) -> int:
+        """The fewest regions with which a cut reaches this share of the best score."""
+        return int(np.argmax(self.scores >= share * self.scores.max())) + 1
+
+    @cached_property
+    def _search(self) -> "_Search":
+        return self._solve(self._root, self._limit)
+
+    def _solve(self, root: int, limit: int) -> "_Search":
+        return _Search(self.tree, self._tables, self.measure, root, limit, KEPT_ENTRIES)
+
+    def _checked(self, regions: int) -> int:
+        if not isinstance(regions, Integral) or not 1 <= regions <= self._limit:
+            raise InputError(f"There are cuts with 1 to {self._limit} regions, not {regions!r}.")
+        return regions
+
+    def _table_from(self, firsts: Ints) -> Ints:
+        """The cut table whose regions start at these leaves."""
+        starts = np.zeros(self.tree.n_leaves + 1, np.int32)
+        starts[firsts] = 1
+        return starts.cumsum(dtype=np.int32)
+
+    def _islands_score(self) -> float:
+        islands, measure = self.tree.cut_table(regions=1), getattr(region_measures, self.measure)
+        return float(np.mean([measure(table.merged(islands)) for table in self._tables]))
+
+
+class _Search:
+    """The dynamic programme below one node, on the regions listed breadth first.
+
+    An entry's table holds its best score for each number of regions. The tables of one depth
+    have at most an entry for each leaf, and only the top ones are kept, so memory is linear.
+    """
+
+    def __init__(
+        self,
+        tree: Hierarchy,
+        tables: Sequence[Overlap],
+        measure: str,
+        root: int,
+        limit: int,
+        budget: int,
+    ) -> None:
+        binary = tree.tree
+        leaves = binary.last[root] - binary.first[root] + 1
+        self.nodes, self.left, depth = kernels.top_of_tree(binary.children, root, leaves, limit)
+        first, end = binary.first[self.nodes], binary.last[self.nodes] + 1
+        self._gains = np.zeros(len(first))
+        for table in tables:
+            cells = table.starts[first], table.starts[end], table.columns, table.counts
+            self._gains += kernels.region_gains(
+                self.left, depth, *cells, table.true_areas, ADDITIVE_MEASURES.index(measure)
+            ) / (table.total * len(tables))
+        joins_islands = self.nodes > 2 * tree.n_leaves - 1 - tree.n_islands
+        gains = np.where(joins_islands, -np.inf, self._gains)
+        self._sizes = np.minimum(end - first, limit - depth)
+        self._tables = np.empty(self._lay_out(depth, budget))
+        for span in reversed(spans(len(depth), max(1, STEP // (16 * limit)))):
+            checkpoint()
+            kernels.fill_tables(
+                self.left, gains, self._starts, self._sizes, self._tables, span.start, span.stop
+            )
+
+    def _lay_out(self, depth: Ints, budget: int) -> int:
+        """Give the top tables their own place, let the rest take turns, and return the room."""
+        bounds = np.concatenate([[0], self._sizes.cumsum(dtype=np.int64)])
+        firsts = np.searchsorted(depth, np.arange(depth[-1] + 2, dtype=np.int32))
+        rows = bounds[firsts]  # where each depth would start if all were kept
+        kept = min(max(int(np.searchsorted(rows, budget, "right")) - 1, 2), len(rows) - 1)
+        widest = int(np.diff(rows[kept:]).max(initial=0))
+        places = rows[kept] + np.arange(len(rows)) % 2 * widest
+        places[:kept] = rows[:kept]
+        self._starts, self._n_kept = bounds[:-1] + (places - rows)[depth], firsts[kept]
+        return int(rows[kept]) + 2 * widest
+
+    def kept(self, entry: int) -> bool:
+        """Whether this entry's table is still there."""
+        return bool(entry < self._n_kept)
+
+    def table(self, entry: int) -> Doubles:
+        """The best score of this entry's region when cut into 1, 2 and more regions."""
+        return self._tables[self._starts[entry] :][: self._sizes[entry]]
+
+    def split(self, entry: int, count: int) -> list[tuple[int, int]]:
+        """The two children, each with its best share of `count` regions."""
+        child = int(self.left[entry])
+        one, other = self.table(child), self.table(child + 1)
+        shares = np.arange(max(1, count - len(other)), min(len(one), count - 1) + 1)
+        share = int(shares[np.argmax(one[shares - 1] + other[count - shares - 1])])
+        return [(child, share), (child + 1, count - share)]
+
+    def merging_sequence(self) -> Doubles:
+        """The scores as the last merges are undone one by one. For a search from the root."""
+        last = np.flatnonzero(self.nodes > self.nodes[0] - (self._sizes[0] - 1))
+        last = last[np.argsort(-self.nodes[last])]
+        gains, left = self._gains, self.left[last]
+        return np.cumsum([gains[0], *(gains[left] + gains[left + 1] - gains[last])])
+
+
+def _whole_levels(tree: Hierarchy, limit: int) -> Ints:
+    """For up to 0, 1 and more merges undone, the most that leave no level half undone."""
+    levels = np.concatenate([[np.nan], tree.levels[::-1][:limit], [np.nan]])
+    whole = (levels[1:] != levels[:-1])[:limit]
+    return np.maximum.accumulate(np.arange(limit, dtype=np.int32) * whole)

@@ -1,0 +1,38 @@
+"""Tables for spreadsheets."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from os import PathLike
+
+from napari_hws.io.atomic import atomic_write
+
+#: A spreadsheet runs a cell that starts with one of these as a formula.
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_csv(path: str | PathLike[str], rows: Iterable[Mapping[str, object]]) -> None:
+    """Write rows under a header of all their keys. A missing value or NaN is an empty cell.
+
+    Text is quoted, and gets a leading apostrophe where it would run as a formula. The byte
+    order mark tells Excel that the file is UTF-8.
+    """
+    rows = list(rows)
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(map(_cell, header))
+    writer.writerows([_cell(row.get(key)) for key in header] for row in rows)
+    with atomic_write(path) as file:
+        file.write(text.getvalue().encode("utf-8-sig", "replace"))
+
+
+def _cell(value: object) -> str | float:
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real):
+        return "" if math.isnan(value) else float(value)
+    text = "" if value is None else str(value)
+    return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_bipartite_matching
+from scipy.spatial.distance import cdist
+from skimage.morphology import thin
+
+from napari_hws.evaluation import boundaries
+from napari_hws.evaluation.boundaries import TrueBoundaries
+from napari_hws.evaluation.measures import score
+
+
+def cells(rng, count, shape=(40, 50)):
+    pixels = np.argwhere(np.ones(shape))
+    nearest = cdist(pixels, rng.random((count, 2)) * shape).argmin(axis=1)
+    return (nearest.reshape(shape) + 1).astype(np.int32)
+
+
+def outline(labels):
+    padded = np.pad(labels, (0, 1), "edge")
+    around = padded[1:, :-1], padded[:-1, 1:], padded[1:, 1:]
+    return np.argwhere(thin(np.any([labels != other for other in around], axis=0)))
+
+
+@pytest.mark.parametrize("reach", [0.5, 1.5, 4.3])
+def test_each_step_of_a_sweep_is_a_largest_matching_of_thin_lines(rng, monkeypatch, reach):
+    monkeypatch.setattr(boundaries, "TOLERANCE", reach / np.hypot(40, 50))
+    leaves, truth = cells(rng, 150), cells(rng, 12)
+    lifetimes = rng.integers(0, 9, 151).astype(np.int32) * (rng.random(151) < 0.3)
+    counts = TrueBoundaries([truth]).sweep(leaves, lifetimes, 10)
+    for cut, row in enumerate(counts):
+        labels = np.concatenate([[0], np.cumsum(lifetimes > cut)])[leaves]
+        close = cdist(outline(labels), outline(truth)) <= reach
+        pairs = (maximum_bipartite_matching(csr_array(close)) >= 0).sum()
+        assert row.tolist() == [pairs, close.shape[0], pairs, close.shape[1]]
+
+
+def test_a_line_matches_within_the_tolerance_only():
+    columns = np.arange(400)[None].repeat(300, axis=0)  # the tolerance is 3.75 pixels
+    assert score(columns > 203, columns > 200, "fb") == 1
+    assert score(columns > 204, columns > 200, "fb") == 0
+    both = (columns > 100).astype(int) + (columns > 200)
+    assert score(both, [columns > 100, columns > 200], "fb") == 1
+    assert score(both, columns > 100, "fb") == pytest.approx(2 / 3, abs=0.01)

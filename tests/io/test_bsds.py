@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from oracles import same_partition
+from scipy.io import loadmat, savemat
+
+from napari_hws.core.build import build_hierarchy
+from napari_hws.core.errors import InputError
+from napari_hws.io.bsds import read_ground_truths, read_mat, read_ucm, write_ucm
+from napari_hws.pipeline import edge_weights
+
+
+def test_an_official_ucm_is_written_back_as_it_was(data, tmp_path):
+    official = data / "BSDS500/ucm2/test/2018.mat"
+    write_ucm(tmp_path / "copy.mat", read_mat(official))
+    expected = loadmat(official)["ucm2"].astype(np.float32)
+    np.testing.assert_array_equal(loadmat(tmp_path / "copy.mat")["ucm2"], expected)
+
+
+def test_a_ground_truth_file_gives_each_annotator(data):
+    truths = read_mat(data / "BSDS500/data/groundTruth/test/2018.mat")
+    assert [truth.max() for truth in truths] == [103, 14, 23, 6, 13]
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_a_watershed_keeps_its_cuts_in_a_ucm(rng, tmp_path, masked):
+    mask = np.arange(14)[None].repeat(12, axis=0) >= 3 * masked
+    tree = build_hierarchy(edge_weights(rng.random(mask.shape), "rgb", mask=mask), "area")
+    write_ucm(tmp_path / "ours.mat", tree)
+    again = read_ucm(tmp_path / "ours.mat")
+    assert again.levels.max() <= 1
+    for count in range(1, tree.n_leaves + 1):
+        assert same_partition(again.cut(regions=count + masked), tree.cut(regions=count))
+
+
+@pytest.mark.parametrize(
+    ("read", "content", "message"),
+    [
+        (read_mat, {"other": 1}, "no variable named groundTruth or ucm2"),
+        (read_ucm, {"ucm2": np.zeros((4, 5))}, "2h \\+ 1"),
+        (read_ucm, {"ucm2": np.full((5, 5), np.nan)}, "NaN"),
+        (read_ground_truths, {"groundTruth": np.eye(3)}, "Segmentation"),
+        (read_mat, None, "damaged"),
+    ],
+)
+def test_a_wrong_file_is_refused_by_name(tmp_path, read, content, message):
+    path = tmp_path / "wrong.mat"
+    savemat(path, content) if content else path.write_text("not MATLAB")
+    with pytest.raises(InputError, match=message) as refusal:
+        read(path)
+    assert "wrong.mat" in str(refusal.value)

@@ -5,6 +5,7 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 KERNELS := $(wildcard cython_ext/*.pyx cython_ext/*.pxd)
 BUILT := .venv/built$(if $(filter 1,$(HWS_CHECKED)),-checked)
 # On Linux the tests get a screen of their own, since they move the mouse.

@@ -20,6 +20,7 @@ cdef enum:
 cdef enum:
     PIXEL = -1  # the second end of a queue entry that stands for a late pixel
     AHEAD = 24
+    FIRST_STEP = 1 << 30  # the step of the origin, with room for outliers on both sides
 
 ATTRIBUTES = {"area": AREA, "dynamics": DYNAMICS, "volume": VOLUME, "parents": PARENTS}
 
@@ -29,7 +30,7 @@ cdef struct Lake:
     int32_t parent  # for a root, ~area
     float bottom  # its lowest weight
     float surface  # the weight of its last saddle
-    float before  # its attribute just below that weight
+    float before  # its attribute just below that weight, or for WS-Parents below `step`
     double heights  # the sum over its pixels of their lowest weight less the bottom
     int32_t nodes  # the nodes of its min-tree that are not minima
     uint32_t step  # the rounded weight of the topmost node
@@ -39,13 +40,13 @@ cdef struct Lake:
 cdef struct Steps:
     double origin
     double scale
-    double top
 
 
 cdef inline uint32_t _step(const Steps* steps, float weight) noexcept nogil:
     if steps.scale == 0:
         return to_key(weight)
-    return <int32_t>min(max((weight - steps.origin) * steps.scale + 0.5, 0.0), steps.top)
+    cdef double step = (weight - steps.origin) * steps.scale + (FIRST_STEP + 0.5)
+    return <int32_t>min(max(step, 0.0), 2.0 * FIRST_STEP - 1)
 
 
 cdef inline uint32_t _count_bits(uint32_t bits) noexcept nogil:
@@ -139,6 +140,7 @@ def fill_basins(
             lake.surface = lake.bottom
             lake.step += _top_bit(lake.nodes)
             lake.nodes = _count_bits(lake.nodes) - 1
+            lake.before = lake.nodes
     return n_late
 
 
@@ -153,23 +155,26 @@ cdef inline int32_t _find(Lake* lakes, int32_t node) noexcept nogil:
     return root
 
 
-cdef inline float _measure(const Lake* lake, float weight, int attribute) noexcept nogil:
+cdef inline float _measure(
+    const Lake* lake, float weight, uint32_t step, int attribute
+) noexcept nogil:
     """The lake's attribute just below `weight`. It is 0 if the lake holds no minimum there."""
     cdef double depth = <double>weight - lake.bottom
+    if weight == lake.bottom:
+        return 0
+    if attribute == PARENTS:
+        return pick(step == lake.step, max(<int32_t>lake.before, 1), 1 + lake.nodes)
     if weight == lake.surface:
         return lake.before
     if attribute == AREA:
         return ~lake.parent
-    if attribute == PARENTS:
-        return 1 + lake.nodes
     return min(depth if attribute == DYNAMICS else ~lake.parent * depth - lake.heights, FLT_MAX)
 
 
 cdef inline void _join(
-    Lake* lake, const Lake* other, float weight, const Steps* steps, int attribute
+    Lake* lake, const Lake* other, float weight, uint32_t step, int attribute
 ) noexcept nogil:
     cdef float bottom = min(lake.bottom, other.bottom)
-    cdef uint32_t step
     cdef int32_t level_a, level_b
     if attribute == VOLUME:
         lake.heights += (
@@ -179,7 +184,6 @@ cdef inline void _join(
         )
     elif attribute == PARENTS:
         # Top nodes at this step become one, which is a minimum only if both were.
-        step = _step(steps, weight)
         level_a, level_b = lake.step == step, other.step == step
         lake.nodes += (
             other.nodes
@@ -211,7 +215,7 @@ def flood(
     cdef Edge entry
     cdef Lake* lake
     cdef int32_t a, b, larger
-    cdef uint32_t step
+    cdef uint32_t step = 0
     cdef float weight, value_a, value_b
     with nogil:
         for i in range(count):
@@ -223,6 +227,8 @@ def flood(
                 prefetch(&lakes[max(lakes[max(entry.v, 0)].parent, 0)])
             entry = entries[i]
             weight = to_weight(entry.key)
+            if attribute == PARENTS:
+                step = _step(&steps, weight)
             a = _find(lakes, entry.u)
             if entry.v == PIXEL:
                 lake = &lakes[a]
@@ -230,20 +236,20 @@ def flood(
                 if attribute == VOLUME:
                     lake.heights += <double>weight - lake.bottom
                 elif attribute == PARENTS:
-                    step = _step(&steps, weight)
+                    lake.before = pick(step == lake.step, <int32_t>lake.before, 1 + lake.nodes)
                     lake.nodes += step != lake.step
                     lake.step = step
                 continue
             b = _find(lakes, entry.v)
             if a == b:
                 continue
-            value_a = _measure(&lakes[a], weight, attribute)
-            value_b = _measure(&lakes[b], weight, attribute)
+            value_a = _measure(&lakes[a], weight, step, attribute)
+            value_b = _measure(&lakes[b], weight, step, attribute)
             saddles[n_out] = Edge(to_key(min(value_a, value_b)), entry.u, entry.v)
             n_out += 1
             larger = pick(lakes[a].parent <= lakes[b].parent, a, b)
             b ^= a ^ larger
-            _join(&lakes[larger], &lakes[b], weight, &steps, attribute)
+            _join(&lakes[larger], &lakes[b], weight, step, attribute)
             lakes[larger].before = max(value_a, value_b)
             lakes[b].parent = larger
     return n_out

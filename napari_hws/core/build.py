@@ -19,7 +19,7 @@ from napari_hws.core.threads import parallel
 from napari_hws.core.weights import EdgeWeights
 
 DEFAULT_LEVELS = 256
-MOST_LEVELS = 1 << 31
+MOST_LEVELS = 1 << 30
 
 
 class Builder:
@@ -40,7 +40,7 @@ class Builder:
                 "Make them with edge_weights(image)."
             )
         if levels is not None and not (isinstance(levels, Integral) and 2 <= levels <= MOST_LEVELS):
-            raise InputError(f"levels must be None or a whole number from 2 to 2**31: {levels!r}.")
+            raise InputError(f"levels must be None or a whole number from 2 to 2**30: {levels!r}.")
         self.weights, self.levels, self.image = weights, levels, image
         self._lock = threading.RLock()
         self._forest: Forest | None = None
@@ -164,9 +164,9 @@ def build_hierarchy(
         weights: From `edge_weights` or `EdgeWeights.from_axes`.
         hierarchy: "qfz", "dynamics", "area", "volume", "parents", "mean" or "bpt".
         min_area: In merge order, remove each contour that has fewer pixels on one side.
-        levels: WS-Parents counts nodes as if the weights were rounded to this many steps, laid
-            between their 1st and 99th percentile. None counts exactly, which on weights that
-            all differ comes close to counting pixels.
+        levels: WS-Parents counts nodes as if the weights were rounded to steps, this many
+            of them between the 1st and the 99th percentile. None counts exactly, which on
+            weights that all differ comes close to counting pixels.
         image: The image, with any channels last. Only "bpt" needs it.
     """
     return _SingleBuilder(weights, levels, image).build(hierarchy, min_area)

@@ -10,7 +10,7 @@ from napari_hws.core.forest import Forest, Scratch
 from napari_hws.core.sorting import Edges, new_edges, sort_edges
 from napari_hws.core.threads import in_strides, parallel
 
-#: The share of the weights at either end that may lie outside WS-Parents' steps.
+#: The share of the weights at either end that has no say in the width of WS-Parents' steps.
 OUTLIERS = 0.01
 SAMPLE = 1 << 14
 
@@ -69,12 +69,12 @@ def _steps(values: Floats, levels: int | None) -> dict[str, float]:
     sample = np.sort(values.reshape(-1)[::stride])
     sample = sample[sample < np.inf]
     if levels is None or not len(sample) or sample[0] == sample[-1]:
-        return {"origin": 0, "scale": 0, "top": 0}
+        return {"origin": 0, "scale": 0}
     low, high = _bulk(sample)
     if low == high:  # nearly flat, so the few other weights are all there is to see
         others = _bulk(sample[sample != low])
         low, high = min(low, others[0]), max(high, others[1])
-    return {"origin": low, "scale": (levels - 1) / (high - low), "top": levels - 1}
+    return {"origin": low, "scale": (levels - 1) / (high - low)}
 
 
 def _bulk(ordered: Floats) -> tuple[float, float]:

@@ -137,15 +137,16 @@ def test_parents_counts_nodes_as_if_rounded(rng):
         EdgeWeights.from_axes(np.empty((0, 301)), values)
         for values in (steps, steps + rng.random(steps.shape) * 0.01)
     )
-    expected = build_hierarchy(exact, "parents", levels=None).levels[-5:]
-    np.testing.assert_allclose(build_hierarchy(noisy, levels=40).levels[-5:], expected, atol=1)
+    expected = build_hierarchy(exact, "parents", levels=None).levels
+    found = build_hierarchy(noisy, levels=40).levels
+    np.testing.assert_array_equal(found[found > 1], expected[expected > 1])
     assert build_hierarchy(noisy, levels=None).levels[-1] > expected[-1] + 1
 
 
 def test_outliers_do_not_use_up_the_steps(rng):
     down, right = rng.random((59, 60)), rng.random((60, 59))
     trees = []
-    for outlier in (2, 1e9):
+    for outlier in (1e3, 1e30):
         down[::20, 7] = outlier
         trees.append(build_hierarchy(EdgeWeights.from_axes(down, right), "parents"))
     np.testing.assert_array_equal(trees[0].levels, trees[1].levels)

@@ -1,0 +1,72 @@
+"""The choice of image at the top of a dock."""
+
+from collections.abc import Callable
+from functools import partial
+
+from napari.layers import Image
+from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+
+from napari_hws.widgets import opening
+from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.forms import LayerChoice, button, form
+
+
+class ImageChooser(QWidget):
+    """A list of the viewer's images or, while there are none, buttons that open one."""
+
+    def __init__(self, dock: Dock) -> None:
+        super().__init__()
+        self._dock, self._model = dock, dock.model
+        self.choice = LayerChoice("Image", "The image to work on. Each one keeps its strokes.")
+        self.choice.changed.connect(dock.guarded(self._choose))
+        self._form = form(self.choice)
+        self.openers = [
+            button("Open an image...", "PNG, JPEG, BMP or TIFF.", dock.guarded(self._ask_for_file)),
+            *(
+                button(text, tip, dock.guarded(partial(self._open, sample)))
+                for text, tip, sample in (
+                    ("Try a photograph", "A cup of coffee.", opening.photograph),
+                    ("Try a microscopy image", "Stained glands of the colon.", opening.microscopy),
+                )
+            ),
+        ]
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for widget in (self._form.native, *self.openers):
+            layout.addWidget(widget)
+        dock.listen(self._model.layers_changed, self._refresh)
+        dock.listen(self._model.source_changed, self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        images, source = self._model.user_layers(Image), self._model.source
+        self.choice.offer_layers(images, source and source.layer, None if source else "Choose one")
+        self._form.native.setVisible(bool(images))
+        for opener in self.openers:
+            opener.setVisible(not images)
+
+    def _choose(self) -> None:
+        """Switch image and bring it into sight. An image of the same shape inherits the strokes."""
+        viewer, painting, before = self._dock.viewer, self._model.painting, self._model.source
+        layer = self.choice.layer(viewer)
+        if layer is None:
+            return
+        if before is not None:
+            painting.pass_strokes(before.layer, layer)
+        top = max(map(viewer.layers.index, self._model.user_layers(Image)))
+        if viewer.layers.index(layer) < top:
+            viewer.layers.move(viewer.layers.index(layer), top + 1)
+        layer.visible = True
+        try:
+            self._model.choose_image(layer)
+        finally:
+            self._refresh()
+
+    def _ask_for_file(self) -> None:
+        path, _ = QFileDialog.getOpenFileName(self, "Open an image")
+        if path:
+            self._open(partial(opening.image_file, path))
+
+    def _open(self, read: Callable[[], list[opening.LayerData]]) -> None:
+        add = partial(opening.add_images, self._dock.viewer)
+        self._dock.run("open", read, add, "Opening the image")

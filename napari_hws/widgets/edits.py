@@ -1,0 +1,54 @@
+"""Turns the many ways to edit a Labels layer into one callback with a box."""
+
+from collections.abc import Callable
+from typing import Any
+
+from napari.layers import Labels
+
+from napari_hws.core.grid import Box
+from napari_hws.widgets.boxes import whole
+from napari_hws.widgets.links import Links
+
+
+class Edits:
+    """Calls `on_edit(box)` with a box of the layer's data that holds every change.
+
+    Brush, eraser, fill and polygon send `labels_update` with a box on the displayed axes. Undo,
+    redo and new data send only `set_data`, as does each move of a slider, and nothing at all
+    while the layer is hidden.
+    """
+
+    def __init__(self, layer: Labels, dims: Any, on_edit: Callable[[Box], None]) -> None:
+        self._layer, self._dims, self._on_edit = layer, dims, on_edit
+        self._view = self._current_view()
+        self._links = Links()
+        self._links.connect(layer.events.labels_update, self._on_patch)
+        self._links.connect(layer.events.set_data, self._on_redraw)
+        self._links.connect(layer.events.data, self._on_unknown)
+        self._links.connect(layer.events.visible, self._on_unknown)
+
+    def stop(self) -> None:
+        self._links.clear()
+
+    def _current_view(self) -> tuple[Any, ...]:
+        return (self._dims.point, self._dims.order, self._dims.ndisplay)
+
+    def _on_patch(self, event: Any) -> None:
+        lacking = self._dims.ndim - self._layer.ndim
+        order = [axis - lacking for axis in self._dims.order if axis >= lacking]
+        box = list(whole(self._layer.data.shape))
+        displayed = order[-len(event.offset) :]
+        for axis, start, size in zip(displayed, event.offset, event.data.shape, strict=False):
+            box[axis] = slice(int(start), int(start) + size)
+        self._view = self._current_view()
+        self._on_edit(tuple(box))
+
+    def _on_redraw(self, _event: Any) -> None:
+        # Looking through a whole volume at each step of a slider would make it drag.
+        before, self._view = self._view, self._current_view()
+        if before == self._view:
+            self._on_unknown()
+
+    def _on_unknown(self, _event: Any = None) -> None:
+        self._view = self._current_view()
+        self._on_edit(whole(self._layer.data.shape))

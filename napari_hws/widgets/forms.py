@@ -1,0 +1,128 @@
+"""Small parts from which the docks build their forms."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from magicgui.widgets import ComboBox, Container, Widget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+_LONGEST_LABEL = "Boundaries  "  # all forms line up with it
+
+
+class Choice(ComboBox):
+    """A drop-down list that stays narrow whatever its entries, each of which may have a tooltip."""
+
+    def __init__(self, label: str, tooltip: str) -> None:
+        entries: list[tuple[str, Any]] = []
+        # magicgui asks for the choices again whenever the list gets another parent.
+        super().__init__(label=label, tooltip=tooltip, choices=lambda _: entries)
+        self._entries = entries
+        self.native.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.native.setMinimumContentsLength(6)
+
+    def offer(self, titles: Mapping[Any, str], value: Any, tips: Iterable[str] = ()) -> None:
+        """Show these entries with `value` chosen, and emit nothing."""
+        with self.changed.blocked():
+            entries = [(title, key) for key, title in titles.items()]
+            if entries != self._entries:
+                self._entries[:] = entries
+                self.native.clear()
+                self.reset_choices()
+            if value in titles:
+                self.value = value
+        for row, tip in enumerate(tips):
+            self.native.setItemData(row, tip, Qt.ItemDataRole.ToolTipRole)
+
+    def offer_kinds(self, kinds: Mapping[str, Any], value: str) -> None:
+        """Offer a registry, such as `HIERARCHIES`, whose kinds have a title and a summary."""
+        titles = {name: kind.title for name, kind in kinds.items()}
+        self.offer(titles, value, (kind.summary for kind in kinds.values()))
+
+
+class LayerChoice(Choice):
+    """A list of layers. It holds their ids, so that it keeps no deleted layer alive."""
+
+    def offer_layers(self, layers: Iterable[Any], chosen: Any, nothing: str | None = None) -> None:
+        titles = {} if nothing is None else {"": nothing}
+        titles.update({str(layer.unique_id): layer.name for layer in layers})
+        self.offer(titles, "" if chosen is None else str(chosen.unique_id))
+
+    def layer(self, viewer: Any) -> Any:
+        """The chosen layer, or None."""
+        return next((one for one in viewer.layers if str(one.unique_id) == self.value), None)
+
+
+def form(*widgets: Widget) -> Container:
+    """Labelled controls, one under the other. Add its `native` to a layout, and keep it."""
+    container = Container(widgets=widgets)
+    container.margins = (0, 0, 0, 0)
+    container.native.layout().setSpacing(4)
+    for label in container.native.findChildren(QLabel):
+        label.setMinimumWidth(label.fontMetrics().horizontalAdvance(_LONGEST_LABEL))
+    return container
+
+
+def set_quietly(widget: Any, value: Any) -> None:
+    """Show a value of the model in a magicgui control, without sending it back."""
+    with widget.changed.blocked():
+        widget.value = value
+
+
+def button(text: str, tooltip: str, slot: Callable[..., object]) -> QPushButton:
+    made = QPushButton(text)
+    made.setToolTip(tooltip)
+    made.clicked.connect(slot)
+    return made
+
+
+def row(*widgets: QWidget) -> QWidget:
+    """Controls side by side."""
+    made = QWidget()
+    _fill(QHBoxLayout(made), widgets)
+    return made
+
+
+def column(*widgets: QWidget) -> QWidget:
+    """Controls one under the other."""
+    made = QWidget()
+    _fill(QVBoxLayout(made), widgets)
+    return made
+
+
+class Folded(QWidget):
+    """A section that stays closed until it is needed."""
+
+    def __init__(self, title: str, tooltip: str, *widgets: QWidget) -> None:
+        super().__init__()
+        self._title = title
+        self._header = button("", tooltip, lambda: self.set_open(not self.is_open))
+        self._header.setStyleSheet("QPushButton { text-align: left; background: transparent; }")
+        self._content = column(*widgets)
+        _fill(QVBoxLayout(self), (self._header, self._content))
+        self.set_open(False)
+
+    @property
+    def is_open(self) -> bool:
+        return not self._content.isHidden()
+
+    def set_open(self, is_open: bool) -> None:
+        self._content.setVisible(is_open)
+        self._header.setText(f"{'▾' if is_open else '▸'}  {self._title}")
+
+
+def _fill(layout: QBoxLayout, widgets: Iterable[QWidget]) -> None:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for widget in widgets:
+        layout.addWidget(widget)

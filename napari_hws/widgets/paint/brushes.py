@@ -1,0 +1,130 @@
+"""The buttons and keys that choose what the next stroke paints."""
+
+from collections.abc import Callable
+
+from magicgui.widgets import Slider, SpinBox
+from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
+
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
+from napari_hws.widgets.colours import colour_of
+from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.forms import button, form, row, set_quietly
+
+_LAST_OBJECT = 2**16 - 1
+
+
+class Brushes(QWidget):
+    """A view of the markers layer's brush, which napari's own controls can change too."""
+
+    def __init__(self, dock: Dock) -> None:
+        super().__init__()
+        self._dock, self._painting = dock, dock.model.painting
+        self.object = self._tool(
+            "Object", "Paint inside what you want. T switches brushes.", self.paint_object
+        )
+        self.background = self._tool(
+            "Background",
+            "Paint on what you do not want. T switches brushes.",
+            self.paint_background,
+        )
+        self.erase = self._tool("Erase", "Rub out strokes (E). Ctrl+Z undoes.", self.rub_out)
+        self.another = button(
+            "Another object",
+            "Paint a further object, in a new colour, beside those you have (N).",
+            dock.guarded(self.paint_another),
+        )
+        self.clear = button(
+            "Clear",
+            "Remove all strokes from this image or frame (Shift+C). Ctrl+Z brings them back.",
+            dock.guarded(self._clear),
+        )
+        self.number = SpinBox(
+            value=FIRST_OBJECT,
+            min=FIRST_OBJECT,
+            max=_LAST_OBJECT,
+            tooltip="The number of the object being painted. It has the same in the result.",
+        )
+        self.number.changed.connect(dock.guarded(self.paint_object))
+        self.size_slider = Slider(
+            label="Brush", min=1, max=100, tooltip="The brush's width in pixels: [ and ]."
+        )
+        self.size_slider.changed.connect(dock.guarded(self._resize))
+        self._form = form(self.size_slider)
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(row(self.object, self.background, self.erase))
+        layout.addWidget(self._form.native)
+        layout.addWidget(row(self.number.native, self.another, self.clear))
+
+        dock.bind_key("T", self.switch)
+        dock.bind_key("N", self.paint_another)
+        dock.bind_key("Shift-C", self._clear)
+        dock.listen(self._painting.layers.brush_changed, self._refresh)
+        self._refresh()
+
+    def paint_object(self) -> None:
+        self._take(self.number.value)
+
+    def paint_background(self) -> None:
+        self._take(BACKGROUND)
+
+    def paint_another(self) -> None:
+        """Go on to the number after the highest one that is painted."""
+        self._take(max(self._painting.highest_marker() + 1, FIRST_OBJECT))
+
+    def switch(self) -> None:
+        layer = self._painting.layers.markers
+        on_object = layer is not None and layer.selected_label >= FIRST_OBJECT
+        self._take(BACKGROUND if on_object else self.number.value)
+
+    def rub_out(self) -> None:
+        self._take(None)
+        if self._painting.layers.markers is not None:
+            self._painting.layers.markers.mode = "erase"
+
+    def _clear(self) -> None:
+        self._painting.clear()
+        self._take(FIRST_OBJECT)
+
+    def _take(self, label: int | None) -> None:
+        self._painting.show()
+        self._painting.layers.take_brush(label)
+        self._refresh()
+
+    def _resize(self) -> None:
+        if self._painting.layers.markers is not None:
+            self._painting.layers.markers.brush_size = self.size_slider.value
+
+    def _tool(self, text: str, tooltip: str, action: Callable[[], None]) -> QPushButton:
+        tool = button(text, tooltip, self._dock.guarded(action))
+        tool.setCheckable(True)
+        tool.setMinimumHeight(30)
+        return tool
+
+    def _refresh(self) -> None:
+        layer = self._painting.layers.markers
+        self.setEnabled(self._painting.sheet is not None)
+        erasing = layer is not None and layer.mode == "erase"
+        painting = layer is not None and layer.mode in ("paint", "fill", "polygon")
+        label = 0 if layer is None else int(layer.selected_label)
+        self.erase.setChecked(erasing or (painting and label == 0))
+        self.background.setChecked(painting and label == BACKGROUND)
+        self.object.setChecked(painting and label >= FIRST_OBJECT)
+        if FIRST_OBJECT <= label <= _LAST_OBJECT:
+            set_quietly(self.number, label)
+        if layer is not None:
+            self.size_slider.max = max(self.size_slider.max, layer.brush_size)
+            set_quietly(self.size_slider, max(1, layer.brush_size))
+        _tint(self.object, colour_of(self.number.value))
+        _tint(self.background, colour_of(BACKGROUND))
+        _tint(self.erase, "#a8adb3")
+
+
+def _tint(tool: QPushButton, colour: str) -> None:
+    style = (
+        f"QPushButton {{ border-bottom: 3px solid {colour}; }}"
+        f"QPushButton:checked {{ background: {colour}; color: black; }}"
+    )
+    if style != tool.styleSheet():
+        tool.setStyleSheet(style)

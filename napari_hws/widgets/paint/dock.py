@@ -1,0 +1,41 @@
+"""The Paint dock, put together from its panels."""
+
+from typing import Any
+
+from napari_hws.widgets.chooser import ImageChooser
+from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.forms import column
+from napari_hws.widgets.paint.brushes import Brushes
+from napari_hws.widgets.paint.settings import HierarchyForm, MethodForm
+from napari_hws.widgets.paint.source_form import SourceForm
+
+
+class PaintDock(Dock):
+    """Opens ready to paint: what a first stroke needs is in sight, and the rest is folded."""
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.chooser = ImageChooser(self)
+        self.brushes = Brushes(self)
+        self.method = MethodForm(self)
+        self.hierarchy = HierarchyForm(self)
+        self.source = SourceForm(self)
+
+        self._tools = column(
+            self.source.summary,
+            self.brushes,
+            self.method.native,
+            self.hierarchy.section,
+            self.source.section,
+        )
+        self.body.addWidget(self.chooser)
+        self.body.addWidget(self._tools)
+        self.body.addStretch()
+
+        self.listen(self.model.source_changed, self._refresh)
+        self._refresh()
+        self.model.painting.start()
+        self.model.painting.layers.take_brush()
+
+    def _refresh(self) -> None:
+        self._tools.setVisible(self.model.source is not None)

@@ -1,0 +1,166 @@
+"""The forms for the model's settings."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from magicgui.widgets import CheckBox, FloatSpinBox
+from qtpy.QtWidgets import QFileDialog
+
+from napari_hws.core.build import HIERARCHIES
+from napari_hws.core.live import METHODS
+from napari_hws.io.atomic import atomic_write
+from napari_hws.pipeline import GRADIENTS
+from napari_hws.widgets import preferences
+from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.forms import Choice, Folded, button, form, set_quietly
+
+_FRAMES = {
+    "auto": (
+        "Background when it helps",
+        "Background while one object is painted, so that one stroke is enough.",
+    ),
+    True: ("Always background", "The frame always counts as background."),
+    False: ("Never background", "Only your strokes count. Paint some background too."),
+}
+_OUTSIDE = ""  # the entry for a hierarchy that was not built here
+
+
+def _drive(
+    dock: Dock, control: Any, name: str, convert: Callable[[Any], Any] = lambda x: x
+) -> None:
+    """Let a control set one of the settings."""
+    control.changed.connect(
+        dock.guarded(lambda: dock.model.change_settings(**{name: convert(control.value)}))
+    )
+
+
+class MethodForm:
+    """How strokes become objects. The method is remembered between runs."""
+
+    def __init__(self, dock: Dock) -> None:
+        self._model = dock.model
+        self.method = Choice("Method", "How your strokes are turned into objects.")
+        self.frame = Choice("Frame", "Whether the outer edge of the image counts as background.")
+        self._form = form(self.method, self.frame)
+        self.native = self._form.native
+        remembered = preferences.recall("method")
+        if remembered in METHODS and self._model.painting.sheet is None:
+            self._model.change_settings(method=remembered)
+        _drive(dock, self.method, "method")
+        _drive(dock, self.frame, "frame")
+        self.method.changed.connect(lambda name: preferences.remember("method", name))
+        dock.listen(self._model.settings_changed, self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        settings = self._model.settings
+        self.method.offer_kinds(METHODS, settings.method)
+        titles = {value: title for value, (title, _) in _FRAMES.items()}
+        self.frame.offer(titles, settings.frame, (tip for _, tip in _FRAMES.values()))
+
+
+class HierarchyForm:
+    """What the hierarchy is built from. Each change rebuilds it and keeps the strokes."""
+
+    def __init__(self, dock: Dock) -> None:
+        self._dock, self._model = dock, dock.model
+        self.gradient = Choice("Gradient", "What counts as a border in this kind of image.")
+        self.sigma = FloatSpinBox(
+            label="Smoothing",
+            min=-0.5,
+            max=1e9,
+            step=0.5,
+            tooltip="Blurs away noise and fine texture first. It is a distance in the units of "
+            "the image's scale. Go below 0 for automatic.",
+        )
+        self.hierarchy = Choice("Hierarchy", "Which regions stay apart longest as they merge.")
+        self.min_area = FloatSpinBox(  # magicgui's SpinBox cannot read "Auto"
+            label="Area filter",
+            min=-1,
+            max=10**9,
+            step=10,
+            tooltip="Regions of fewer pixels join a neighbour. Go below 0 for automatic.",
+        )
+        self.diagonal = CheckBox(
+            text="Join across corners",
+            tooltip="Pixels that touch only at a corner are neighbours too. It helps with thin "
+            "objects, but lets regions leak through thin walls.",
+        )
+        self.export = button(
+            "Export settings...",
+            "Save these settings, to apply them to many files with --settings.",
+            dock.guarded(self._ask_where),
+        )
+        self.sigma.native.setDecimals(3)
+        self.min_area.native.setDecimals(0)
+        for box in (self.sigma, self.min_area):
+            box.native.setKeyboardTracking(False)
+            box.native.setMinimumWidth(60)
+        self._form = form(self.gradient, self.sigma, self.hierarchy, self.min_area, self.diagonal)
+        self.section = Folded(
+            "Borders and regions",
+            "Try these when the object does not follow the borders you see.",
+            self._form.native,
+            self.export,
+        )
+        _drive(dock, self.gradient, "gradient")
+        _drive(dock, self.sigma, "sigma", _none_if_negative)
+        _drive(dock, self.min_area, "min_area", _none_if_negative)
+        _drive(dock, self.diagonal, "connectivity", lambda on: 2 if on else 1)
+        self.hierarchy.changed.connect(dock.guarded(self._choose_hierarchy))
+        model = self._model
+        for signal in (model.settings_changed, model.picture_ready, model.hierarchy_ready):
+            dock.listen(signal, self._refresh)
+        self._refresh()
+
+    def export_to(self, path: Path) -> None:
+        with atomic_write(path) as file:
+            file.write(self._model.settings.to_json().encode() + b"\n")
+        self._model.status.say(f"Saved the settings as {path.name}.")
+
+    def _ask_where(self) -> None:
+        path, _ = QFileDialog.getSaveFileName(
+            self._dock, "Export settings", "settings.json", "Settings (*.json)"
+        )
+        if path:
+            self.export_to(Path(path))
+
+    def _choose_hierarchy(self) -> None:
+        name = self.hierarchy.value
+        if name != _OUTSIDE:
+            self._model.change_settings(hierarchy=name)
+            if self._model.outside_name is not None:
+                self._model.use_hierarchy(None)
+
+    def _refresh(self) -> None:
+        model, settings, resolved = self._model, self._model.settings, self._model.resolved
+        titles = {name: GRADIENTS[name].title for name in model.gradients}
+        if resolved is not None and settings.gradient == "auto":
+            titles["auto"] = f"Auto: {GRADIENTS[resolved.gradient].title}"
+        self.gradient.offer(titles, settings.gradient, (GRADIENTS[name].summary for name in titles))
+
+        titles = {name: kind.title for name, kind in HIERARCHIES.items()}
+        chosen = settings.hierarchy
+        if model.outside_name is not None:
+            titles[chosen := _OUTSIDE] = model.outside_name
+        self.hierarchy.offer(titles, chosen, (kind.summary for kind in HIERARCHIES.values()))
+
+        if model.picture is not None:
+            with self.sigma.changed.blocked():
+                self.sigma.step = max(model.picture.pixel_size / 2, 0.001)
+                self.sigma.min = -self.sigma.step
+        _show_number(self.sigma, settings.sigma, resolved.sigma if resolved else None)
+        _show_number(self.min_area, settings.min_area, resolved.min_area if resolved else None)
+        set_quietly(self.diagonal, settings.connectivity > 1)
+
+
+def _none_if_negative(value: float) -> float | None:
+    return None if value < 0 else value
+
+
+def _show_number(box: Any, chosen: float | None, used: float | None) -> None:
+    """Show a setting. None is the box's lowest value, which reads "Auto" and what was used."""
+    known = chosen is None and used is not None
+    box.native.setSpecialValueText(f"Auto: {used:g}" if known else "Auto")
+    set_quietly(box, box.min if chosen is None else chosen)

@@ -1,0 +1,267 @@
+"""The markers, and the result that follows them."""
+
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from napari.layers import Labels, Layer
+from psygnal import Signal
+
+from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
+from napari_hws.core.live import METHODS, LiveSegmentation
+from napari_hws.widgets.boxes import union, whole
+from napari_hws.widgets.paint_layers import PaintLayers
+from napari_hws.widgets.source import Source, shape_of
+from napari_hws.widgets.strokes import Sheet, Strokes, blank
+
+if TYPE_CHECKING:
+    from napari_hws.widgets.model import Model
+
+
+class Painting:
+    """Holds the markers and the result of every frame, and keeps the current frame's in step.
+
+    There are none until `start`, which the Paint dock calls. Boxes are in the picture's
+    coordinates. The arrays belong to this object, so deleting a layer loses nothing.
+    """
+
+    markers_changed = Signal(object)  # a box that holds every change
+    result_changed = Signal(object)  # likewise
+    replaced = Signal()  # `markers` and `result` are other arrays now, or None
+
+    def __init__(self, model: "Model") -> None:
+        self._model = model
+        self.layers = PaintLayers(model, self._on_edit)
+        self.sheet: Sheet | None = None
+        self.results: np.ndarray | None = None  # of all frames, like `sheet.markers`
+        self.live: LiveSegmentation | None = None
+        self.last_update_ms = 0.0
+        self._started = False
+        self._grid: tuple[Any, ...] | None = None
+        self._method = ""
+        self._frame: tuple[int, ...] = ()
+        self._unseen: Box | None = None  # what was edited while `live` was being prepared
+        self._strokes: WeakKeyDictionary[Layer, Strokes] = WeakKeyDictionary()
+        model.hierarchy_outdated.connect(self._drop_live)
+        model.hierarchy_ready.connect(self.prepare)
+        model.settings_changed.connect(self._on_settings)
+
+    @property
+    def markers(self) -> np.ndarray | None:
+        """The picture's markers: 0 unmarked, 1 background, 2 and up objects. Use `write`."""
+        return None if self.sheet is None else self.sheet.markers[self._frame]
+
+    @property
+    def result(self) -> np.ndarray | None:
+        """The picture's objects, each with its marker's number."""
+        return None if self.results is None else self.results[self._frame]
+
+    @property
+    def stalled(self) -> bool:
+        return self.sheet is not None and self.live is None
+
+    def start(self) -> None:
+        """Add the markers and result layers, now or as soon as there is an image."""
+        self._started = True
+        if self.sheet is None:
+            self.follow_source()
+            self.prepare()
+        self.show()
+
+    def show(self) -> None:
+        """Bring back whichever of the two layers is missing."""
+        if self.sheet is not None and self.results is not None:
+            self.layers.show(self.sheet, self.results)
+
+    def resume(self) -> None:
+        self.layers.watch()
+        self._on_edit(None)
+
+    def pause(self) -> None:
+        self.layers.unwatch()
+
+    def follow_source(self) -> None:
+        """Move to the model's source. Strokes that it cannot show are kept for later."""
+        source = None if self._model.refusal or not self._started else self._model.source
+        grid = None if source is None else source.grid
+        self._frame = () if source is None else source.frame
+        if grid != self._grid:
+            if self.sheet is not None:
+                self._strokes[self.sheet.source.layer] = self.sheet.strokes()
+            self._grid = grid
+            self._open_sheet(source)
+        self.layers.follow()
+        self.replaced.emit()
+
+    def strokes(self, layer: Layer) -> Strokes:
+        """All that is painted on an image: every frame, inside the crop or not."""
+        if self.sheet is not None and self.sheet.source.layer is layer:
+            return self.sheet.strokes()
+        strokes = self._strokes.get(layer)
+        if strokes is None or strokes.points.shape[1] != layer.ndim:
+            return Strokes.none(layer.ndim)
+        return strokes
+
+    def set_strokes(self, layer: Layer, strokes: Strokes) -> None:
+        """Replace all that is painted on an image. This cannot be undone."""
+        self._strokes[layer] = strokes
+        if self.sheet is not None and self.sheet.source.layer is layer:
+            self._drop_live()
+            self._open_sheet(self._model.source)
+            self.replaced.emit()
+            self.prepare()
+
+    def pass_strokes(self, giver: Layer, taker: Layer) -> None:
+        """Copy one image's strokes to another of the same shape that has none."""
+        if shape_of(giver) == shape_of(taker) and not len(self.strokes(taker).values):
+            self.set_strokes(taker, self.strokes(giver))
+
+    def write(self, where: tuple[np.ndarray, ...], values: int | np.ndarray) -> None:
+        """Set markers at indices of the picture, as one step that Ctrl+Z undoes."""
+        source = self._model.source
+        if self.sheet is None or source is None or not len(where[0]):
+            return
+        index = [np.zeros_like(where[0])] * len(source.roles)
+        for axis, position in zip(source.axes("time"), source.frame, strict=True):
+            index[axis] = np.full_like(where[0], position)
+        for axis, positions in zip(source.axes("space"), where, strict=True):
+            index[axis] = positions
+        self.show()
+        layer = self.layers.markers
+        assert layer is not None
+        layer.visible = True
+        layer.data_setitem(tuple(index), values)
+        if source.axes("channel"):
+            layer.refresh()
+
+    def highest_marker(self) -> int:
+        markers = self.markers
+        return 0 if markers is None else int(markers.max())
+
+    def clear(self) -> None:
+        """Erase the picture's markers."""
+        markers = self.markers
+        if markers is not None:
+            self.write(np.unravel_index(np.flatnonzero(markers != 0), markers.shape), 0)
+
+    def prepare(self) -> None:
+        """Compute the first result in the background. Later ones follow each edit at once."""
+        model, markers = self._model, self.markers
+        tree, picture, settings = model.hierarchy, model.picture, model.settings
+        self._drop_live()
+        if tree is None or picture is None or markers is None:
+            return
+        self._method = settings.method
+
+        def work() -> LiveSegmentation:
+            live = LiveSegmentation(tree, settings.method, picture.data, settings.frame)
+            live.update(markers.copy())
+            return live
+
+        model.jobs.run("live", work, self._take_live, "Getting ready to paint")
+
+    def _open_sheet(self, source: Source | None) -> None:
+        self.sheet = self.results = None
+        if source is not None:
+            self.sheet = Sheet(source, self.strokes(source.layer))
+            self.results = blank(self.sheet.markers.shape, self.sheet.markers.dtype)
+        self.layers.replace(self.sheet, self.results)
+
+    def _drop_live(self) -> None:
+        self._model.jobs.cancel("live")
+        self.live = self._unseen = None
+
+    def _take_live(self, live: LiveSegmentation) -> None:
+        assert self.sheet is not None
+        self.live = live
+        if self._unseen is not None or live.frame != self._model.settings.frame:
+            live.frame = self._model.settings.frame
+            live.update(self.sheet.markers[self._frame], self._unseen)
+        self._show_result(whole(live.labels.shape))
+        self._describe(self._model.status.text + " Paint on the object.")
+
+    def _on_settings(self) -> None:
+        settings = self._model.settings
+        if settings.method != self._method:
+            self.prepare()
+        elif self.live is not None and self.live.frame != settings.frame:
+            self.live.frame = settings.frame
+            self._on_edit(None)
+
+    def _on_edit(self, box: Box | None) -> None:
+        """Follow an edit within a box on all the layer's axes; None is anywhere."""
+        sheet, start = self.sheet, perf_counter()
+        if sheet is None:
+            return
+        # An exception here would end the user's stroke without an undo entry.
+        with self._model.status.reporting():
+            if self._adopt_new_data(sheet):
+                box = None
+            source = sheet.source
+            sheet.note_edit(self._frame, in_any_frame=self.layers.paints_across_frames(source))
+            box = (
+                whole(source.shape) if box is None else tuple(box[a] for a in source.axes("space"))
+            )
+            if self.live is None:
+                self._unseen = union(self._unseen, box)
+            elif (changed := self.live.update(sheet.markers[self._frame], box)) is not None:
+                self._show_result(changed)
+                self.last_update_ms = 1e3 * (perf_counter() - start)
+                self._describe(f"Updated in {self.last_update_ms:.1f} ms.")
+            self.markers_changed.emit(box)
+
+    def _adopt_new_data(self, sheet: Sheet) -> bool:
+        """Take over an array that a script or another plugin assigned to the markers layer."""
+        layer = self.layers.markers
+        if layer is None or not self.layers.has_foreign_markers():
+            return False
+        try:
+            sheet.assign(_from_layer(layer, sheet))
+        finally:
+            self.layers.set_markers(sheet.markers)
+        return True
+
+    def _show_result(self, box: Box) -> None:
+        assert self.live is not None and self.results is not None
+        labels = self.live.labels
+        if not np.can_cast(labels.dtype, self.results.dtype):
+            self.results = self._widened(self.results, labels.dtype)
+            self.layers.set_results(self.results)
+            self.replaced.emit()
+        self.results[self._frame][box] = labels[box]
+        self.layers.redraw_result(self.sheet, self.results, box)
+        self.result_changed.emit(box)
+
+    def _widened(self, results: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        assert self.sheet is not None
+        wide = blank(results.shape, dtype)
+        for frame in self.sheet.painted_frames:
+            wide[frame] = results[frame]
+        return wide
+
+    def _describe(self, text: str) -> None:
+        if self.live is None or not self.live.stuck:
+            self._model.status.say(text)
+            return
+        ways = ["lower the area filter"] if self._model.settings.min_area else []
+        ways.append("set Frame to never" if self.live.uses_frame else "try another gradient")
+        if "refined" in METHODS:
+            ways.insert(0, f"choose the {METHODS['refined'].title} method")
+        self._model.status.warn(
+            "Object and background meet in one region with no border inside, so only painted "
+            f"pixels are chosen. To get more, {', or '.join(ways)}."
+        )
+
+
+def _from_layer(layer: Labels, sheet: Sheet) -> np.ndarray:
+    """A markers layer's data in the sheet's order of axes."""
+    source, data = sheet.source, np.asarray(layer.data)
+    shape = tuple(part.stop - part.start for part in source.window)
+    if data.shape != shape:
+        raise InputError(f"The markers have shape {data.shape}, but the image has {shape}.")
+    if data.min() < 0:
+        raise InputError("Markers cannot be negative.")
+    data = data.transpose(source.axes("channel") + source.axes("time") + source.axes("space"))
+    return data.max(axis=tuple(range(len(source.axes("channel")))))

@@ -1,0 +1,120 @@
+"""Our layers: laid exactly on the image, and kept there when it moves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from napari.layers import Layer
+from numpy.lib.stride_tricks import as_strided
+
+from napari_hws.core.grid import Box
+from napari_hws.widgets.source import Source
+
+TRANSFORM_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
+
+_ours: "WeakKeyDictionary[Layer, Placement]" = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where an array lies on a source's picture.
+
+    Element `i` along an axis is centred on the picture's coordinate `offset + i * step`. So
+    `step=0.5` places an interpixel map. With `all_frames` the array starts with the time axes;
+    without, it is seen at the source's frame alone.
+    """
+
+    source: Source
+    step: float | Sequence[float] = 1.0
+    offset: float | Sequence[float] = 0.0
+    all_frames: bool = False
+
+    def spread(self, array: np.ndarray) -> np.ndarray:
+        """A view of `array` with the image layer's axes. It is the same in every channel."""
+        source = self.source
+        if len(source.axes("space")) == len(source.roles):
+            return array
+        if not self.all_frames:
+            array = array[(None,) * len(source.axes("time"))]
+        own_axes = source.axes("time") + source.axes("space")
+        shape = [part.stop for part in source.window]
+        strides = [0] * len(shape)
+        for axis, size, stride in zip(own_axes, array.shape, array.strides, strict=False):
+            shape[axis], strides[axis] = size, stride
+        colour = len(own_axes)
+        return as_strided(
+            array, (*shape, *array.shape[colour:]), (*strides, *array.strides[colour:])
+        )
+
+    def transform(self) -> dict[str, Any]:
+        """The layer properties that put the array in its place."""
+        source, image = self.source, self.source.layer
+        space = list(source.axes("space"))
+        step = np.ones(image.ndim)
+        step[space] = self.step
+        first = np.array([part.start for part in source.window], float)
+        first[space] += self.offset
+        if not self.all_frames:
+            first[list(source.axes("time"))] = source.frame
+        origin = (first + 0.5) * source.factors - 0.5
+        return {
+            "scale": image.scale * source.factors * step,
+            "rotate": image.rotate,
+            "shear": image.shear,
+            "translate": image.affine.inverse(image.data_to_world(origin)),
+            "affine": image.affine.affine_matrix,
+            "units": image.units,
+            "axis_labels": image.axis_labels,
+        }
+
+    def layer(self, kind: str, data: Any, **options: Any) -> Any:
+        """An ordinary "image" or "labels" layer in this place. A list is a pyramid."""
+        spread = [*map(self.spread, data)] if isinstance(data, list) else self.spread(data)
+        if kind == "image":
+            finest = data[0] if isinstance(data, list) else data
+            n_axes = len(self.source.shape) + self.all_frames * len(self.source.axes("time"))
+            options.setdefault("rgb", finest.ndim > n_axes)
+        options.setdefault("multiscale", isinstance(data, list))
+        return Layer.create(spread, {**self.transform(), **options}, kind)
+
+    def own(self, layer: Layer) -> None:
+        """Make a layer ours: it follows the image, and is never offered as one to work on."""
+        _ours[layer] = self
+
+
+def is_ours(layer: Layer) -> bool:
+    return layer in _ours
+
+
+def disown(layer: Layer) -> None:
+    _ours.pop(layer, None)
+
+
+def set_data(layer: Layer, array: np.ndarray) -> None:
+    """Give a layer of ours another array of the same kind as its first."""
+    editable = layer.editable
+    layer.data = _ours[layer].spread(array)
+    layer.editable = editable
+
+
+def follow_image(layer: Layer, image: Layer) -> None:
+    """Lay a layer of ours on `image` again, if that is its image."""
+    placement = _ours.get(layer)
+    if placement is not None and placement.source.layer is image:
+        for name, value in placement.transform().items():
+            setattr(layer, name, value)
+
+
+def redraw(layer: Any, dims: Any, box: Box | None = None) -> None:
+    """Show what was written in place into a Labels layer's array, within `box` if known."""
+    patchable = layer.ndim == dims.ndim == dims.ndisplay == 2 and layer.dtype.itemsize <= 2
+    if box is None or not patchable or layer.contour or not layer.visible:
+        layer.refresh(thumbnail=False, extent=False, highlight=False)
+    else:
+        # napari's own brush sends this event. It uploads the box, not the whole texture.
+        layer.events.labels_update(
+            data=np.ascontiguousarray(layer.data[box].transpose(dims.order)),
+            offset=[box[axis].start for axis in dims.order],
+        )

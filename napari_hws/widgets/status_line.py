@@ -1,0 +1,59 @@
+"""The status line at the foot of every dock."""
+
+from napari.utils.theme import get_theme
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QGridLayout, QLabel, QProgressBar, QSizePolicy, QWidget
+
+from napari_hws.widgets.forms import button
+from napari_hws.widgets.model import Model
+
+
+def plain_label(text: str = "") -> QLabel:
+    """A label that wraps, and shows file and layer names as they are, never as HTML."""
+    label = QLabel()
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    label.setText(text)
+    return label
+
+
+class StatusLine(QWidget):
+    """Shows the running job with a Cancel button, or else the latest message."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self._model = model
+        self.label = plain_label()
+        self.bar = QProgressBar()
+        self.bar.setTextVisible(False)
+        self.bar.setMaximumHeight(6)
+        self.cancel = button("Cancel", "Stop this work. Strokes are kept.", lambda: model.cancel())
+        self.resume = button("Resume", "Start the stopped work again.", lambda: model.resume())
+        layout = QGridLayout(self)
+        layout.setContentsMargins(6, 2, 6, 4)
+        layout.setColumnStretch(0, 1)
+        layout.addWidget(self.label, 0, 0)
+        layout.addWidget(self.cancel, 0, 1)
+        layout.addWidget(self.resume, 0, 2)
+        layout.addWidget(self.bar, 1, 0, 1, 3)
+        # A steady height keeps the controls above from jumping during a stroke.
+        self.setMinimumHeight(self.fontMetrics().lineSpacing() * 2 + 14)
+
+    def refresh(self) -> None:
+        status, job = self._model.status, self._model.jobs.shown
+        self.bar.setVisible(job is not None)
+        self.cancel.setVisible(job is not None and not job.lasting)
+        self.resume.setVisible(job is None and self._model.stalled)
+        if job is None:
+            self.label.setText(status.text)
+        else:
+            self.label.setText(f"{job.title}: {job.stage}" if job.stage else f"{job.title}...")
+            self.bar.setMaximum(0 if job.fraction is None else 100)
+            self.bar.setValue(round(100 * (job.fraction or 0)))
+        style = ""
+        if job is None and status.is_problem:
+            colour = get_theme(self._model.viewer.theme).warning.as_hex()
+            style = f"border-left: 3px solid {colour}; padding-left: 4px;"
+        if style != self.label.styleSheet():
+            self.label.setStyleSheet(style)

@@ -1,0 +1,81 @@
+"""Fixtures for the docks. `window` has a real canvas; `viewer` has none and is much quicker."""
+
+import numpy as np
+import pytest
+from napari.components import ViewerModel
+from qtpy.QtCore import QSettings
+from widgets.user import Mouse
+
+
+@pytest.fixture(autouse=True)
+def _own_preferences(tmp_path):
+    """Neither read nor change what the developer's own window remembers."""
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path))
+
+
+@pytest.fixture(autouse=True)
+def _no_hidden_failure(caplog):
+    """Docks log an unexpected error instead of raising it. It must still fail the test."""
+    yield
+    for record in caplog.get_records("call"):
+        if record.name.startswith("napari_hws") and record.exc_info:
+            raise record.exc_info[1]
+
+
+@pytest.fixture
+def viewer():
+    return ViewerModel()
+
+
+@pytest.fixture
+def open_dock(qtbot, viewer):
+    """`open_dock(PaintDock)` makes a dock on `viewer`. `dock.shut()` closes it."""
+    docks = []
+
+    def open_dock(dock_class):
+        docks.append(dock_class(viewer))
+        qtbot.addWidget(docks[-1])
+        docks[-1].model.jobs.wait()
+        return docks[-1]
+
+    yield open_dock
+    for dock in docks:
+        dock.shut()
+
+
+@pytest.fixture
+def window(qtbot):
+    """A real napari window that fills a laptop's screen."""
+    from napari import Viewer
+
+    viewer = Viewer()
+    viewer.window.set_geometry(0, 0, 1366, 768)
+    yield viewer
+    viewer.window.remove_dock_widget("all")
+    viewer.close()
+
+
+@pytest.fixture
+def open_plugin_dock(window):
+    """`open_plugin_dock("Paint")` opens a dock in `window`, as the Plugins menu does."""
+
+    def open_plugin_dock(name):
+        _, dock = window.window.add_plugin_dock_widget("napari-hws", name)
+        dock.model.jobs.wait()
+        return dock
+
+    return open_plugin_dock
+
+
+@pytest.fixture
+def mouse(window):
+    return Mouse(window)
+
+
+@pytest.fixture
+def squares():
+    """A dark 48x64 picture with a red square at [12:36, 8:28] and a blue one at [12:36, 36:56]."""
+    image = np.full((48, 64, 3), 20, np.uint8)
+    image[12:36, 8:28] = 220, 40, 40
+    image[12:36, 36:56] = 40, 80, 220
+    return image

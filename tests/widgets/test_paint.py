@@ -1,0 +1,327 @@
+"""The Paint dock on a viewer without a canvas."""
+
+import gc
+import weakref
+from threading import Event
+
+import numpy as np
+import pytest
+from widgets.user import press, settle, stroke
+
+import napari_hws as hws
+from napari_hws.core.live import METHODS
+from napari_hws.core.progress import checkpoint
+from napari_hws.pipeline import Settings, Stages
+from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.paint import PaintDock
+
+RED, BLUE, DARK = (24, 18), (24, 46), (4, 32)
+
+
+@pytest.fixture
+def dock(viewer, open_dock, squares):
+    viewer.add_image(squares, name="squares")
+    dock = open_dock(PaintDock)
+    dock.hierarchy.gradient.value = "lab"
+    settle(dock)
+    return dock
+
+
+@pytest.fixture
+def red(squares):
+    return 2 * (squares[..., 0] == 220)
+
+
+def result(dock):
+    return dock.model.painting.layers.result.data
+
+
+def fresh(dock, image):
+    """What the library gives for the dock's markers and settings."""
+    markers, settings = dock.model.painting.markers, dock.model.settings.to_dict()
+    return hws.segment(image, markers, channel_axis=-1, **settings)
+
+
+def test_it_opens_with_the_object_brush_and_one_stroke_gives_the_object(viewer, dock, red):
+    markers = viewer.layers["markers"]
+    assert [layer.name for layer in viewer.layers] == ["squares", "result", "markers"]
+    assert viewer.layers.selection.active is markers
+    assert (markers.mode, markers.selected_label) == ("paint", 2)
+    stroke(dock, 2, RED)
+    np.testing.assert_array_equal(result(dock), red)
+    assert "ms" in dock.status_line.label.text()
+
+
+def test_without_an_image_it_offers_the_samples(viewer, open_dock):
+    dock = open_dock(PaintDock)
+    assert "sample" in dock.status_line.label.text() and not viewer.layers
+    dock.chooser.openers[-1].click()
+    settle(dock)
+    image = viewer.layers[0].data
+    stroke(dock, 2, (200, 200))
+    assert result(dock).sum() > dock.model.painting.markers.sum()
+    np.testing.assert_array_equal(result(dock), fresh(dock, image))
+
+
+def test_every_tool_and_undo_and_redo_update_the_result(viewer, dock, squares, red):
+    markers = viewer.layers["markers"]
+    edits = [
+        lambda: markers.paint(RED, 2),
+        lambda: markers.paint_polygon([(20, 40), (20, 50), (28, 45)], 3),
+        lambda: markers.fill((22, 45), 2),
+        lambda: markers.paint(RED, 0),
+        markers.undo,
+        markers.undo,
+        markers.redo,
+        dock.brushes.clear.click,
+        markers.undo,
+    ]
+    for edit in edits:
+        before = result(dock).copy()
+        edit()
+        assert (result(dock) != before).any()
+        np.testing.assert_array_equal(result(dock), fresh(dock, squares))
+
+
+def test_undo_while_the_markers_are_hidden_shows_with_them(viewer, dock):
+    stroke(dock, 2, RED)
+    viewer.layers["markers"].visible = False
+    viewer.layers["markers"].undo()
+    viewer.layers["markers"].visible = True
+    assert not result(dock).any()
+
+
+def test_one_kind_of_marker(dock, red):
+    stroke(dock, 1, DARK)
+    assert not result(dock).any()
+    dock.brushes.clear.click()
+    stroke(dock, 2, RED)
+    np.testing.assert_array_equal(result(dock), red)
+    dock.method.frame.value = False
+    assert result(dock).all()
+    stroke(dock, 0, RED, size=9)
+    assert not result(dock).any() and not dock.model.status.is_problem
+
+
+def test_changing_each_setting_keeps_the_strokes(dock, squares):
+    stroke(dock, 2, RED)
+    stroke(dock, 1, DARK)
+    markers, form = dock.model.painting.markers.copy(), dock.hierarchy
+    controls = (form.gradient, form.sigma, form.hierarchy, form.min_area, form.diagonal)
+    for control, value in zip(controls, ("step", 2.0, "area", 30, True), strict=True):
+        tree = dock.model.hierarchy
+        control.value = value
+        settle(dock)
+        assert dock.model.hierarchy is not tree
+        np.testing.assert_array_equal(result(dock), fresh(dock, squares))
+    np.testing.assert_array_equal(dock.model.painting.markers, markers)
+    assert dock.model.settings == Settings("step", 2.0, 2, "area", 30)
+
+
+def test_exported_settings_read_back(dock, tmp_path):
+    dock.hierarchy.sigma.value = 1.5
+    dock.hierarchy.export_to(tmp_path / "settings.json")
+    saved = Settings.from_json((tmp_path / "settings.json").read_text())
+    assert saved == Settings(gradient="lab", sigma=1.5)
+
+
+def test_each_image_keeps_its_strokes(viewer, dock, squares, red):
+    stroke(dock, 2, RED)
+    viewer.add_image(squares[:40, ::-1], name="next")
+    settle(dock)
+    assert result(dock).shape == (40, 64) and not result(dock).any()
+    assert viewer.layers.selection.active is viewer.layers[-1] is viewer.layers["markers"]
+    viewer.layers["markers"].undo()  # must not reach the other image's stroke
+    dock.chooser.choice.native.setCurrentText("squares")
+    settle(dock)
+    np.testing.assert_array_equal(result(dock), red)
+
+
+def test_an_image_of_the_same_shape_inherits_the_strokes(viewer, dock, squares, red):
+    stroke(dock, 2, RED)
+    viewer.add_image(squares[..., 0], name="red channel")
+    settle(dock)
+    assert dock.model.source.layer.name == "squares"
+    dock.chooser.choice.native.setCurrentText("red channel")
+    settle(dock)
+    assert dock.model.picture.data.ndim == 2
+    np.testing.assert_array_equal(result(dock), red)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.float16, np.float64, ">u2", bool])
+def test_any_data_type_gives_the_same_object(viewer, open_dock, red, dtype):
+    image = (red * 100).astype(dtype)
+    image.flags.writeable = False
+    viewer.add_image(image)
+    dock = open_dock(PaintDock)
+    dock.hierarchy.gradient.value = "rgb"
+    stroke(dock, 2, RED)
+    settle(dock)
+    np.testing.assert_array_equal(result(dock), red)
+
+
+@pytest.fixture
+def slow_build(monkeypatch):
+    """Makes builds wait, cancellably, until the event that it returns is set."""
+    go_on, build = Event(), Stages.hierarchy
+
+    def hierarchy(self, settings):
+        while not go_on.wait(0.002):
+            checkpoint("Waiting", 0.5)
+        return build(self, settings)
+
+    monkeypatch.setattr(Stages, "hierarchy", hierarchy)
+    return go_on
+
+
+def test_a_build_can_be_cancelled_and_resumed_and_strokes_meanwhile_count(dock, red, slow_build):
+    dock.hierarchy.hierarchy.value = "area"
+    dock.model.jobs.deliver()
+    stroke(dock, 2, RED)
+    line = dock.status_line
+    assert "Building" in line.label.text() and line.cancel.isVisibleTo(dock)
+    line.cancel.click()
+    settle(dock)
+    assert dock.model.hierarchy is None and line.resume.isVisibleTo(dock)
+    slow_build.set()
+    line.resume.click()
+    settle(dock)
+    np.testing.assert_array_equal(result(dock), red)
+
+
+def test_switching_image_during_a_build_drops_that_build(viewer, dock, squares, slow_build):
+    shapes = []
+    dock.model.hierarchy_ready.connect(lambda: shapes.append(dock.model.hierarchy.shape))
+    dock.hierarchy.hierarchy.value = "area"
+    dock.model.jobs.deliver()
+    viewer.add_image(squares[:40])
+    slow_build.set()
+    settle(dock)
+    assert shapes == [(40, 64)]
+
+
+def test_work_goes_on_when_layers_are_renamed_or_deleted(viewer, dock, red):
+    for layer in viewer.layers:
+        layer.name = f"<b>{layer.name}</b>"
+    settle(dock)
+    assert dock.chooser.choice.native.currentText() == "<b>squares</b>"
+    viewer.layers.remove("<b>result</b>")
+    stroke(dock, 2, RED)
+    np.testing.assert_array_equal(viewer.layers["result"].data, red)
+    assert viewer.layers.selection.active.name == "<b>markers</b>"
+    viewer.layers.remove("<b>markers</b>")
+    dock.brushes.background.click()
+    assert viewer.layers["markers"].data[RED] == 2
+    stroke(dock, 1, RED, size=9)
+    assert not result(dock).any()
+
+
+def test_deleting_the_image_empties_the_dock_and_frees_it(viewer, dock):
+    tree = weakref.ref(dock.model.hierarchy)
+    viewer.layers.remove("squares")
+    settle(dock)
+    gc.collect()
+    assert not viewer.layers and tree() is None
+    assert dock.chooser.openers[0].isVisibleTo(dock)
+
+
+def test_a_closed_dock_does_nothing_and_a_reopened_one_catches_up(viewer, dock, open_dock, red):
+    tree = dock.model.hierarchy
+    dock.shut()
+    viewer.layers["markers"].paint(RED, 2)
+    assert not viewer.layers["result"].data.any() and dock.model.jobs.idle
+    again = open_dock(PaintDock)
+    assert len(viewer.layers) == 3 and again.model.hierarchy is tree
+    np.testing.assert_array_equal(result(again), red)
+
+
+@pytest.mark.parametrize("selected", ["squares", "markers", "result"])
+def test_keys_act_once_whichever_layer_is_selected(viewer, dock, selected):
+    markers = viewer.layers["markers"]
+    stroke(dock, 2, RED)
+    for key, label in (("T", 1), ("T", 2), ("N", 3), ("T", 1), ("T", 3), ("Shift-C", 2)):
+        viewer.layers.selection.active = viewer.layers[selected]
+        press(viewer, key)
+        assert markers.selected_label == label and viewer.layers.selection.active is markers
+    assert not markers.data.any()
+
+
+def test_closing_gives_the_keys_back(viewer, open_dock, squares):
+    pressed = []
+    viewer.add_image(squares)
+    viewer.bind_key("T", pressed.append)
+    dock = open_dock(PaintDock)
+    press(viewer, "T")
+    assert not pressed
+    dock.shut()
+    press(viewer, "T")
+    assert len(pressed) == 1 and not press(viewer, "Shift-C")
+
+
+def test_numbers_past_255_do_not_wrap(viewer, dock, red):
+    stroke(dock, 1, DARK)
+    stroke(dock, 2, RED)
+    dock.brushes.number.value = 256
+    stroke(dock, viewer.layers["markers"].selected_label, BLUE)
+    assert [result(dock)[point] for point in (DARK, RED, BLUE)] == [0, 2, 256]
+
+
+def test_markers_assigned_by_a_script_are_taken_or_refused(viewer, dock, red):
+    markers = np.zeros((48, 64), np.int64)
+    markers[RED] = 70_000
+    viewer.layers["markers"].data = markers
+    np.testing.assert_array_equal(result(dock), red * 35_000)
+    viewer.layers["markers"].data = np.zeros((5, 5), int)
+    assert "(5, 5)" in dock.model.status.text
+    assert viewer.layers["markers"].data[RED] == 70_000
+
+
+def test_it_says_why_only_the_painted_pixels_are_chosen(viewer, open_dock):
+    viewer.add_image(np.zeros((32, 32)))
+    dock = open_dock(PaintDock)
+    stroke(dock, 2, (15, 7))
+    stroke(dock, 1, (15, 24))
+    np.testing.assert_array_equal(result(dock) == 2, dock.model.painting.markers == 2)
+    assert dock.model.status.is_problem and "one region" in dock.status_line.label.text()
+
+
+def test_the_method_is_remembered_by_the_next_window(dock, squares, qtbot):
+    method = list(METHODS)[-1]
+    dock.method.method.value = method
+    stroke(dock, 2, RED)
+    settle(dock)
+    np.testing.assert_array_equal(result(dock), fresh(dock, squares))
+    viewer = type(dock.viewer)()
+    later = PaintDock(viewer)
+    qtbot.addWidget(later)
+    assert later.model.settings.method == later.method.method.value == method
+    later.shut()
+
+
+def test_a_hierarchy_from_outside_works_until_another_is_chosen(dock, red):
+    halves = np.zeros((48, 64))
+    halves[:, 32:] = 1
+    tree = hws.build_hierarchy(hws.edge_weights(halves, "rgb"), "qfz")
+    stroke(dock, 2, RED)
+    stroke(dock, 1, BLUE)
+    dock.method.frame.value = False
+    dock.model.use_hierarchy(tree, "halves.mat")
+    settle(dock)
+    np.testing.assert_array_equal(result(dock), 2 - 2 * halves)
+    assert dock.hierarchy.hierarchy.native.currentText() == "halves.mat"
+    dock.hierarchy.hierarchy.value = "parents"
+    settle(dock)
+    assert dock.model.outside_name is None and dock.model.hierarchy is not tree
+
+
+def test_another_dock_works_alone_and_its_layers_are_not_offered(viewer, open_dock, squares):
+    viewer.add_image(squares)
+    other = open_dock(Dock)
+    saliency = other.add_layer("image", other.model.hierarchy.saliency().to_image(), step=0.5)
+    settle(other)
+    assert len(viewer.layers) == 2 and other.model.user_layers() == [viewer.layers[0]]
+    np.testing.assert_allclose(saliency.data_to_world((94, 126)), (47, 63))
+    paint = open_dock(PaintDock)
+    assert paint.model.hierarchy is other.model.hierarchy
+    other.shut()
+    assert saliency not in viewer.layers

@@ -1,0 +1,281 @@
+"""Images as they come: volumes, movies, channels, masks, pyramids and crops."""
+
+import dask.array as da
+import numpy as np
+import pytest
+import zarr
+from qtpy.QtCore import Qt
+from widgets.user import settle, stroke
+
+import napari_hws as hws
+from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.placement import Placement
+
+
+@pytest.fixture
+def paint(viewer, open_dock):
+    """`paint(data, **options)` adds an image and opens the Paint dock on it."""
+
+    def paint(data, gradient="auto", **options):
+        viewer.add_image(data, **options)
+        dock = open_dock(PaintDock)
+        choose(dock, dock.hierarchy.gradient, gradient)
+        return dock
+
+    return paint
+
+
+def choose(dock, control, value):
+    control.value = value
+    settle(dock)
+
+
+def choose_layer(dock, control, layer):
+    settle(dock)
+    choose(dock, control, str(layer.unique_id))
+
+
+def tick(dock, row, state=Qt.CheckState.Checked):
+    dock.source.channels.item(row).setCheckState(state)
+    settle(dock)
+
+
+def result(dock):
+    return dock.viewer.layers["result"].data
+
+
+def box(shape, *spans):
+    """A bright box on black."""
+    image = np.zeros(shape, np.uint8)
+    image[tuple(slice(*span) for span in spans)] = 200
+    return image
+
+
+def counted(array, chunks, reads):
+    """A lazy copy of an array that notes each chunk that is read."""
+
+    def read(block, block_id=None):
+        reads.append(block_id)
+        return block
+
+    return da.from_array(array, chunks).map_blocks(read, meta=array[(slice(0),) * array.ndim])
+
+
+def test_nan_pixels_are_left_out_and_counted(viewer, paint):
+    image = box((16, 16), (4, 12), (4, 12)).astype(float)
+    image[6, 6], image[1, 1] = np.nan, np.inf
+    dock = paint(image, "rgb", contrast_limits=(0, 200))
+    stroke(dock, 2, (9, 9))
+    np.testing.assert_array_equal(result(dock), 2 * (image == 200))
+    assert "2 NaN or infinite pixels" in dock.source.summary.text()
+    viewer.layers[0].data = np.full((16, 16), np.nan)
+    settle(dock)
+    assert "NaN" in dock.model.status.text and dock.model.hierarchy is None
+
+
+def test_four_channels_are_colour_or_a_volume_as_the_layer_says(viewer, paint, rng):
+    image = rng.integers(0, 255, (40, 40, 4), np.uint8)
+    dock = paint(image, "lab", rgb=True)
+    stroke(dock, 2, (20, 20))
+    expected = hws.segment(image[..., :3], dock.model.painting.markers, -1, gradient="lab")
+    np.testing.assert_array_equal(result(dock), expected)
+    viewer.add_image(image, rgb=False)
+    settle(dock)
+    assert dock.model.hierarchy.shape == result(dock).shape == (40, 40, 4)
+
+
+@pytest.mark.parametrize("as_layers", [False, True])
+def test_two_stains_close_a_ring(viewer, paint, as_layers):
+    y, x = np.mgrid[:32, :32]
+    radius = np.hypot(y - 16, x - 16)
+    ring = abs(radius - 10) < 1.2
+    stains = np.stack([ring & (x < 16), 100 * (ring & (x >= 16))]).astype(float)
+    if as_layers:
+        dock = paint(stains[0], "boundary")
+        viewer.add_image(stains[1])
+        settle(dock)
+    else:
+        dock = paint(stains, "boundary")
+        choose(dock, dock.source.axes[0].role, "channel")
+        tick(dock, 1, Qt.CheckState.Unchecked)
+    stroke(dock, 2, (16, 16) if as_layers else (1, 16, 16))
+    assert not dock.model.painting.result[radius < 8].all()
+    tick(dock, 1)
+    found = dock.model.painting.result
+    assert found[radius < 8].all() and not found[radius > 12].any()
+    assert (result(dock) == found).all()  # seen in every channel
+
+
+@pytest.mark.parametrize(
+    ("shape", "roles"),
+    [
+        ((3, 32, 40), ["space"] * 3),
+        ((1, 32, 40), ["time", "space", "space"]),
+        ((2, 5, 32, 40), ["time"] + ["space"] * 3),
+    ],
+)
+def test_each_frame_equals_that_frame_alone_and_keeps_its_markers(viewer, paint, rng, shape, roles):
+    movie = rng.random(shape)
+    dock = paint(movie)
+    assert [axis.role.value for axis in dock.source.axes] == roles
+    choose(dock, dock.source.axes[0].role, "time")
+    for frame in range(len(movie)):
+        viewer.dims.set_current_step(0, frame)
+        settle(dock)
+        stroke(dock, 2, (frame, *(size // 2 + frame for size in shape[1:])))
+    viewer.dims.set_current_step(0, 0)
+    settle(dock)
+    for frame, markers in enumerate(viewer.layers["markers"].data):
+        assert markers.any()
+        np.testing.assert_array_equal(result(dock)[frame], hws.segment(movie[frame], markers))
+
+
+def test_a_channel_axis_between_space_axes(viewer, paint, rng):
+    image = rng.random((6, 2, 20, 24))
+    dock = paint(image, axis_labels=("z", "c", "y", "x"))
+    stroke(dock, 2, (3, 1, 10, 12))
+    markers = viewer.layers["markers"].data[:, 0]
+    np.testing.assert_array_equal(result(dock)[:, 1], hws.segment(image, markers, channel_axis=1))
+    dock.brushes.clear.click()
+    assert not result(dock).any()
+
+
+def test_smoothing_is_physical_and_follows_the_scale(viewer, paint):
+    image = box((8, 40, 40), (4, 5))
+    dock = paint(image, "boundary")
+    choose(dock, dock.hierarchy.sigma, 2)
+    viewer.layers[0].scale = (5, 1, 1)
+    settle(dock)
+    choose(dock, dock.method.frame, False)
+    stroke(dock, 2, (1, 20, 20))
+    stroke(dock, 1, (7, 20, 20))
+    assert dock.model.picture.spacing == (5, 1, 1)
+    assert result(dock)[:4].all() and not result(dock)[5:].any()
+
+
+def test_every_layer_lies_on_a_calibrated_image_as_it_moves(viewer, paint):
+    image = box((8, 20, 20), (2, 6), (5, 15), (5, 15))
+    dock = paint(image, scale=(0.5, 0.1, 0.1), translate=(10, 200, -30), units=("um",) * 3)
+    dock.model.change_source(crop=((1, 7), (2, 18), (4, 20)))
+    settle(dock)
+    tree, layer = dock.model.hierarchy, viewer.layers[0]
+    between = dock.add_layer("image", tree.saliency().to_image(), step=0.5)
+    for name, value in (
+        ("rotate", 30),
+        ("translate", (1, 2, 3)),
+        ("affine", np.diag([1, 2, 3, 1])),
+    ):
+        setattr(layer, name, value)
+        settle(dock)
+        world = layer.data_to_world((4, 9, 11))
+        for ours in (viewer.layers["markers"], viewer.layers["result"]):
+            np.testing.assert_allclose(ours.world_to_data(world), (3, 7, 7), atol=1e-6)
+            assert ours.units == layer.units
+        np.testing.assert_allclose(between.world_to_data(world), (6, 14, 14), atol=1e-6)
+    assert dock.model.hierarchy is tree
+
+
+def test_a_layer_of_one_frame_is_seen_at_that_frame(viewer, paint):
+    dock = paint(np.zeros((5, 8, 8)), axis_labels=("t", "y", "x"), scale=(2, 1, 1))
+    layer = Placement(dock.model.source).layer("labels", np.ones((8, 8), np.uint8))
+    assert dock.model.source.frame == (2,) and layer.data.shape == (1, 8, 8)
+    np.testing.assert_allclose(layer.data_to_world((0, 3, 3)), (4, 3, 3))
+
+
+def test_a_pyramid_level_can_be_chosen_and_strokes_come_back_whole(viewer, paint):
+    image = box((64, 64), (16, 48), (16, 48))
+    dock = paint([da.from_array(image[::step, ::step]) for step in (1, 2, 4)], "rgb")
+    stroke(dock, 2, (30, 30), size=7)
+    painted = viewer.layers["markers"].data.copy()
+    choose(dock, dock.source.level, 2)
+    assert "level 2" in dock.source.summary.text()
+    np.testing.assert_array_equal(result(dock), image[::4, ::4] // 100)
+    np.testing.assert_allclose(viewer.layers["result"].data_to_world((-0.5, 15.5)), (-0.5, 63.5))
+    choose(dock, dock.source.level, 0)
+    np.testing.assert_array_equal(viewer.layers["markers"].data, painted)
+
+
+def test_only_the_frame_and_crop_of_a_lazy_movie_are_read(viewer, paint):
+    reads, movie = [], box((9, 32, 32), (0, 9), (4, 12), (4, 12))
+    lazy = counted(movie, (1, 16, 16), reads)
+    dock = paint(lazy, "rgb", axis_labels=("t", "y", "x"), contrast_limits=(0, 255), cache=False)
+    assert {frame for frame, _, _ in reads} <= {0, 4}  # napari shows 0, then the middle
+    stroke(dock, 2, (4, 8, 8))
+    stroke(dock, 1, (4, 28, 28))
+    viewer.layers[0].visible = False
+    dock.source.axes[1].stop.value = 16
+    reads.clear()
+    choose(dock, dock.source.axes[2].stop, 16)
+    assert set(reads) == {(4, 0, 0)}
+    np.testing.assert_array_equal(result(dock)[4], movie[4, :16, :16] // 100)
+    dock.source.uncrop.click()
+    assert viewer.layers["markers"].data[4, 28, 28] == 1
+
+
+def test_a_mask_leaves_pixels_out_and_follows_its_edits(viewer, paint):
+    dock = paint(np.zeros((20, 30)))
+    islands = (box((20, 30), (2, 18), (2, 12)) + box((20, 30), (2, 18), (18, 28))) // 200 * 255
+    mask = viewer.add_labels(islands)
+    choose_layer(dock, dock.source.mask, mask)
+    choose(dock, dock.method.frame, False)
+    stroke(dock, 2, (9, 6), (9, 15))
+    np.testing.assert_array_equal(result(dock), box((20, 30), (2, 18), (2, 12)) // 100)
+    mask.fill((9, 6), 0)
+    settle(dock)
+    assert not result(dock).any()
+    mask.undo()
+    settle(dock)
+    assert result(dock)[9, 6] == 2
+    mask.data = np.zeros_like(islands)
+    settle(dock)
+    assert dock.model.status.is_problem and "mask" in dock.model.status.text
+    viewer.layers.remove(mask)
+    settle(dock)
+    assert result(dock).all()
+
+
+def test_a_mask_of_another_shape_is_refused_with_both_shapes(viewer, paint):
+    dock = paint(np.zeros((20, 30)))
+    choose_layer(dock, dock.source.mask, viewer.add_labels(np.ones((5, 6), int)))
+    assert "(5, 6)" in dock.model.status.text and "(20, 30)" in dock.model.status.text
+    assert dock.source.mask.value == "" and dock.model.hierarchy is not None
+
+
+def test_too_large_an_image_is_refused_unread_until_it_is_cropped(viewer, paint):
+    volume = zarr.zeros((1600,) * 3, chunks=(1, 800, 800), dtype=np.uint8)
+    dock = paint(volume, contrast_limits=(0, 255))
+    assert "GB" in dock.model.status.text and "Crop" in dock.model.status.text
+    assert dock.model.picture is None and dock.source.section.is_open
+    for axis in dock.source.axes:
+        axis.stop.value = 12
+    settle(dock)
+    assert dock.model.hierarchy.shape == result(dock).shape == (12, 12, 12)
+
+
+def test_another_layer_serves_as_the_boundary_map(viewer, paint, rng):
+    dock = paint(rng.random((20, 30)))
+    wall = viewer.add_image(box((20, 30), (0, 20), (14, 16)))
+    choose_layer(dock, dock.source.boundaries, wall)
+    choose(dock, dock.method.frame, False)
+    stroke(dock, 2, (9, 4))
+    stroke(dock, 1, (9, 25))
+    assert result(dock)[:, :14].all() and not result(dock)[:, 16:].any()
+    viewer.layers.remove(wall)
+    settle(dock)
+    assert dock.model.settings.gradient == "auto"
+
+
+@pytest.mark.parametrize(
+    "order", [(0, 1, 2), (0, 2, 1), (1, 0, 2), (1, 2, 0), (2, 0, 1), (2, 1, 0)]
+)
+def test_painting_in_any_view_equals_the_library_and_rebuilds_nothing(viewer, paint, order):
+    image = box((12, 20, 28), (3, 9), (4, 12), (15, 25))
+    dock = paint(image, scale=(3, 1, 1))
+    tree = dock.model.hierarchy
+    viewer.dims.order = order
+    viewer.dims.current_step = (6, 8, 20)
+    stroke(dock, 2, (6, 8, 20))
+    settle(dock)
+    markers = viewer.layers["markers"].data
+    np.testing.assert_array_equal(result(dock), hws.segment(image, markers, spacing=(3, 1, 1)))
+    assert result(dock)[4:8, 5:11, 16:24].all() and dock.model.hierarchy is tree

@@ -1,0 +1,67 @@
+"""The Paint dock in the real window, under the real mouse."""
+
+import numpy as np
+from widgets.user import settle, spin
+
+
+def is_green(colour):
+    return colour[1] > 100
+
+
+def test_the_object_follows_a_real_drag(window, open_plugin_dock, mouse, squares):
+    window.add_image(squares)
+    dock = open_plugin_dock("Paint")
+    dock.hierarchy.gradient.value = "lab"
+    settle(dock)
+    spin(200)
+    window.reset_view()
+    markers, result = window.layers["markers"], window.layers["result"]
+    in_red, in_blue = (14, 10), (14, 54)
+
+    mouse.down((24, 14))
+    mouse.move((24, 20))
+    np.testing.assert_array_equal(result.data, 2 * (squares[..., 0] == 220))
+    assert is_green(mouse.colour_at(in_red)), "not drawn while the button is down"
+    mouse.up()
+
+    mouse.key("n")
+    mouse.drag((24, 42), (24, 48))
+    assert (result.data[in_red], result.data[in_blue]) == (2, 3)
+    mouse.key("ctrl+z")
+    assert result.data[in_blue] == 0
+    mouse.click(dock.brushes.background)
+    assert markers.selected_label == 1
+    mouse.key("t")
+    assert markers.selected_label == 3
+    mouse.key("e")
+    assert dock.brushes.erase.isChecked()
+
+    # A laptop's screen holds the dock, and cropping to the view takes what is seen.
+    assert dock.window().height() <= 768 and dock.width() < 380
+    window.scene.camera.center = (23.5, 17.5)
+    window.scene.camera.zoom = mouse.canvas.width() / 23.9
+    dock.source.crop_to_view.click()
+    assert dock.model.source.crop[1] == (6, 30)
+
+    window.window.remove_dock_widget(dock)
+    assert not dock.is_open and not window.keymap
+    settle(open_plugin_dock("Paint"))
+    assert len(window.layers) == 3 and result.data.any()
+
+
+def test_a_click_hits_the_voxel_under_it_in_a_side_view(window, open_plugin_dock, mouse):
+    volume = np.zeros((12, 20, 28), np.uint8)
+    volume[3:9, 4:12, 15:25] = 200
+    image = window.add_image(volume, scale=(0.3, 0.1, 0.1), translate=(10, 200, -30))
+    dock = open_plugin_dock("Paint")
+    dock.hierarchy.gradient.value = "rgb"
+    dock.brushes.size_slider.value = 1
+    settle(dock)
+    window.dims.order = (1, 2, 0)
+    window.dims.set_current_step(1, 8)
+    spin(200)
+    window.reset_view()
+    z, _, x = image.data_to_world((6, 8, 20))
+    mouse.drag((x, z))
+    assert np.argwhere(window.layers["markers"].data).tolist() == [[6, 8, 20]]
+    np.testing.assert_array_equal(window.layers["result"].data, volume // 100)

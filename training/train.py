@@ -135,8 +135,9 @@ def train(bsds: Path, out: Path, steps: float, minutes: float) -> None:
         losses.append(trainer.step(*random_batch(photographs, BATCH, rng)))
         now = time.monotonic()
         # Spend the rest of the schedule as fast as the scarcer of steps and time runs out.
-        spent = max(1 / max(steps - trainer.steps + 1, 1), (now - before) / (deadline - before))
-        trainer.progress = 1 - (1 - trainer.progress) * max(0, 1 - spent)
+        of_time = (now - before) / (max(deadline, now) - before)
+        spent = max(of_time, 1 / max(steps - trainer.steps + 1, 1))
+        trainer.progress = 1 - (1 - trainer.progress) * (1 - spent)
         before = now
         if trainer.steps % 50 == 0:
             status = trainer.steps, trainer.progress, np.mean(losses[-50:]), time.process_time()

@@ -1,0 +1,25 @@
+"""The input that both trained detectors take."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_hws.core.arrays import Floats, numeric
+from napari_hws.core.colour import unit_rgb
+from napari_hws.core.errors import InputError
+
+
+def as_photograph(image: ArrayLike, channel_axis: int | None) -> Floats:
+    """A 2D grey or colour image as (height, width, 3) in [0, 1], without its alpha channel."""
+    given = numeric(image, "image")
+    if channel_axis is None:
+        pixels = given[..., None] if given.ndim == 2 else given
+    elif -given.ndim <= channel_axis < given.ndim:
+        pixels = np.moveaxis(given, channel_axis, -1)
+    else:
+        raise InputError(f"An image of shape {given.shape} has no channel axis {channel_axis}.")
+    if pixels.ndim != 3 or pixels.shape[2] > 4 or pixels.size == 0:
+        raise InputError(
+            f"Contours are detected in one 2D grey or RGB image, not in one of shape {given.shape}."
+        )
+    colours = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1]
+    return unit_rgb(np.broadcast_to(colours, (*pixels.shape[:2], 3)))

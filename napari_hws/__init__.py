@@ -4,11 +4,17 @@ Importing this package loads neither Qt nor napari.
 """
 
 from napari_hws.core.build import build_hierarchies, build_hierarchy
+from napari_hws.core.combine import combine
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.core.live import LiveSegmentation
 from napari_hws.core.threads import using_threads
 from napari_hws.core.weights import EdgeWeights
+from napari_hws.evaluation.fragmentation import fragmentation
+from napari_hws.evaluation.measures import score, scores
+from napari_hws.evaluation.objects import object_scores
+from napari_hws.evaluation.optimal import optimal_cuts
+from napari_hws.io.bsds import read_ucm, write_ucm
 from napari_hws.io.labels import write_labels
 from napari_hws.io.markers import read_markers
 from napari_hws.pipeline.api import edge_weights, read_image, segment
@@ -20,10 +26,18 @@ __all__ = [
     "LiveSegmentation",
     "build_hierarchies",
     "build_hierarchy",
+    "combine",
     "edge_weights",
+    "fragmentation",
+    "object_scores",
+    "optimal_cuts",
     "read_image",
     "read_markers",
+    "read_ucm",
+    "score",
+    "scores",
     "segment",
     "using_threads",
     "write_labels",
+    "write_ucm",
 ]

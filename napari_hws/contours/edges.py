@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from napari_hws._kernels import gradients as kernels
-from napari_hws.contours.colour import lab_planes
-from napari_hws.contours.filters import Image, slabs
 from napari_hws.core.arrays import Bools, Floats
+from napari_hws.core.colour import lab_planes
 from napari_hws.core.grid import Box, Offset, flat_offset, neighbour_offsets
+from napari_hws.core.slabs import Image, slabs
 from napari_hws.core.threads import parallel
 from napari_hws.core.weights import EdgeWeights
 

@@ -2,24 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.grid import Box
+from napari_hws.core.slabs import SLAB, Image, slabs
 from napari_hws.core.threads import parallel, spans
-
-Image = NDArray[Any]
-
-#: Pixels filtered in one go.
-SLAB = 1 << 17
-
-
-def slabs(shape: Sequence[int], fewest_rows: int = 1) -> list[slice]:
-    """Slices of the first axis that each hold about SLAB pixels."""
-    return spans(shape[0], max(fewest_rows, SLAB // math.prod(shape[1:])))
 
 
 def bundles(shape: Sequence[int], axis: int) -> list[Box]:
@@ -31,19 +21,6 @@ def bundles(shape: Sequence[int], axis: int) -> list[Box]:
         size = size // length * step
         boxes = [(*box, span) for box in boxes for span in spans(length, step)]
     return boxes
-
-
-def value_range(image: Image, mask: Bools | None = None) -> tuple[float, float]:
-    """The lowest and highest finite value inside the mask, over all channels."""
-
-    def extremes(rows: slice) -> tuple[float, float]:
-        values = image[rows] if mask is None else image[rows][mask[rows]]
-        if values.dtype.kind == "f" and not np.isfinite(values).all():
-            values = values[np.isfinite(values)]
-        return (float(values.min()), float(values.max())) if values.size else (np.inf, -np.inf)
-
-    lows, highs = zip(*parallel(extremes, slabs(image.shape)), strict=True)
-    return min(lows), max(highs)
 
 
 def map_pixels(

@@ -8,10 +8,12 @@ from numbers import Integral, Real
 
 from numpy.typing import ArrayLike
 
+from napari_hws.core.appearance import Appearance
 from napari_hws.core.errors import InputError
 from napari_hws.core.flooding import Flooding
 from napari_hws.core.forest import Forest
 from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.merging import merge_regions
 from napari_hws.core.ordering import filter_by_area, floor_of, line_up
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.sorting import Edges, sort_edges
@@ -20,6 +22,8 @@ from napari_hws.core.weights import EdgeWeights
 
 DEFAULT_LEVELS = 256
 MOST_LEVELS = 1 << 30
+#: The regions that a binary partition tree starts from, as in Pont-Tuset and Marques.
+BPT_REGIONS = 300
 
 
 class Builder:
@@ -85,8 +89,7 @@ def _quasi_flat_zones(builder: Builder, min_area: int) -> Hierarchy:
         edges = filter_by_area(edges, size, 1, min_area)
     floor = floor_of(edges)
     places, gaps, merges = line_up(edges, size, forest.inside)
-    leaves = places.reshape(weights.shape)
-    return Hierarchy(leaves, gaps, merges, floor, weights.offsets, weights.mask)
+    return Hierarchy(places.reshape(weights.shape), gaps, merges, floor, weights)
 
 
 def _watershed(attribute: str) -> Callable[[Builder, int], Hierarchy]:
@@ -96,10 +99,20 @@ def _watershed(attribute: str) -> Callable[[Builder, int], Hierarchy]:
         if min_area > 1:
             edges = filter_by_area(edges, forest.n_basins, forest.areas(), min_area)
         places, gaps, merges = line_up(edges, forest.n_basins)
-        leaves = forest.spread(places).reshape(weights.shape)
-        return Hierarchy(leaves, gaps, merges, 0.0, weights.offsets, weights.mask)
+        return Hierarchy(forest.spread(places).reshape(weights.shape), gaps, merges, 0.0, weights)
 
     return build
+
+
+def _mean_boundary(builder: Builder, min_area: int) -> Hierarchy:
+    return merge_regions(builder.build("dynamics"), min_area)
+
+
+def _binary_partition(builder: Builder, min_area: int) -> Hierarchy:
+    if builder.image is None:
+        raise InputError('The hierarchy "bpt" merges by colour, so it needs image=.')
+    start = builder.build("volume").coarsened(regions=BPT_REGIONS)
+    return merge_regions(start, min_area, Appearance(builder.image, start.shape, start.mask))
 
 
 @dataclass(frozen=True)
@@ -137,6 +150,17 @@ HIERARCHIES = {
         "WS-Parents",
         "Ranks regions by how much structure they hold. The best all-round watershed.",
         _watershed("parents"),
+    ),
+    "mean": HierarchyKind(
+        "Mean boundary",
+        "Merges the two regions whose shared border is weakest on average. "
+        "Slower to build, but a gap in a contour does not make it leak.",
+        _mean_boundary,
+    ),
+    "bpt": HierarchyKind(
+        "BPT",
+        f"Binary partition tree: from {BPT_REGIONS} regions, merges the two most alike in colour.",
+        _binary_partition,
     ),
 }
 

@@ -17,8 +17,9 @@ from napari_hws.core.claims import GapIndex
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Offset
 from napari_hws.core.saliency import saliency_values
+from napari_hws.core.slabs import SLAB
 from napari_hws.core.threads import in_strides, parallel, spans
-from napari_hws.core.weights import SLAB, EdgeWeights
+from napari_hws.core.weights import EdgeWeights
 
 
 class BinaryTree(NamedTuple):
@@ -49,16 +50,14 @@ class Hierarchy:
         merges: The inner gaps' indices in merge order. This settles ties, two regions at a time.
         floor: The level at which the pixels of a leaf are joined. It is 0 unless QFZ is built
             on negative weights.
-        offsets: The directions of the grid's edges.
-        mask: The pixels that take part, or None for all.
+        weights: The edge weights that it was built on.
     """
 
     leaves: Ints
     gaps: Floats
     merges: Ints
     floor: float
-    offsets: tuple[Offset, ...]
-    mask: Bools | None = None
+    weights: EdgeWeights
 
     def __post_init__(self) -> None:
         for array in (self.leaves, self.gaps, self.merges):
@@ -68,6 +67,16 @@ class Hierarchy:
     def shape(self) -> tuple[int, ...]:
         """The shape of the image, without channels."""
         return self.leaves.shape
+
+    @property
+    def offsets(self) -> tuple[Offset, ...]:
+        """The directions of the grid's edges."""
+        return self.weights.offsets
+
+    @property
+    def mask(self) -> Bools | None:
+        """The pixels that take part, or None for all."""
+        return self.weights.mask
 
     @property
     def n_leaves(self) -> int:
@@ -147,7 +156,7 @@ class Hierarchy:
         kept = self.merges[self.n_leaves - table[-1] :]
         gaps = np.full(table[-1] + 1, np.inf, np.float32)
         gaps[table[kept]] = self.gaps[kept]
-        return Hierarchy(self.spread(table), gaps, table[kept], self.floor, self.offsets, self.mask)
+        return Hierarchy(self.spread(table), gaps, table[kept], self.floor, self.weights)
 
     def saliency(self) -> EdgeWeights:
         """The level at which the two ends of each edge join."""

@@ -5,8 +5,8 @@ import numpy as np
 from napari_hws._kernels import saliency as kernel
 from napari_hws.core.arrays import Floats, Ints
 from napari_hws.core.grid import Offset, flat_offset
+from napari_hws.core.slabs import SLAB
 from napari_hws.core.threads import parallel, spans
-from napari_hws.core.weights import SLAB
 
 
 def saliency_values(

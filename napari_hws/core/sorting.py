@@ -20,13 +20,6 @@ def new_edges(count: int) -> Edges:
     return np.empty((count, 3), np.uint32)
 
 
-def edges_from(weights: NDArray[np.float32], first: NDArray, second: NDArray) -> Edges:
-    """Edges from their weights and their two ends."""
-    bits = (weights + np.float32(0)).view(np.int32)
-    keys = bits ^ (bits >> 31 | np.int32(-(1 << 31)))
-    return np.stack([keys, first, second], axis=1).astype(np.uint32)
-
-
 def sort_edges(lists: Sequence[Edges]) -> Edges:
     """All the edges by rising key. Equal keys keep the order in which they are given."""
     pieces = [edges[span] for edges in lists for span in spans(len(edges), PORTION)]

@@ -1,6 +1,5 @@
 """A weight for each edge of a grid."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -12,10 +11,8 @@ from numpy.typing import ArrayLike
 from napari_hws.core.arrays import Bools, Floats, checked_mask, frozen, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box, Offset, check_shape, edge_slices, neighbour_offsets
-from napari_hws.core.threads import parallel, spans
-
-#: Pixels weighed in one go, few enough for the intermediate arrays to stay in cache.
-SLAB = 1 << 17
+from napari_hws.core.slabs import slabs
+from napari_hws.core.threads import parallel
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,7 +85,7 @@ class EdgeWeights:
                 if plane[first].size:
                     weigh(first, second, offset, plane[first])
 
-        parallel(fill, _slabs(shape))
+        parallel(fill, slabs(shape))
         return cls.adopt(values, offsets, mask)
 
     @classmethod
@@ -114,7 +111,7 @@ class EdgeWeights:
                     "a mask, or scale the image down if its values overflow."
                 )
 
-        parallel(finish, _slabs(shape))
+        parallel(finish, slabs(shape))
         return cls(frozen(values), offsets, inside)
 
     @property
@@ -173,10 +170,6 @@ class EdgeWeights:
 
     def __repr__(self) -> str:
         return f"EdgeWeights(shape={self.shape}, neighbours={2 * len(self.offsets)})"
-
-
-def _slabs(shape: tuple[int, ...]) -> list[slice]:
-    return spans(shape[0], max(1, SLAB // math.prod(shape[1:])))
 
 
 def _slab_ends(rows: slice, offset: Offset, shape: tuple[int, ...]) -> tuple[Box, Box]:

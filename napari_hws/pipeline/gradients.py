@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_hws.contours import colour, edges, filters
-from napari_hws.contours.filters import Image
+from napari_hws.contours import edges, filters
+from napari_hws.core import colour
 from napari_hws.core.errors import InputError
+from napari_hws.core.slabs import Image, value_range
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.pipeline.picture import Picture, sample_pixels
 from napari_hws.pipeline.settings import Settings
@@ -97,7 +98,7 @@ def _walls(picture: Picture, dark: bool) -> Image:
         return filters.map_pixels(
             lambda values: ((values - start) / scale).max(axis=-1), picture.channels, picture.mask
         )
-    top = filters.value_range(picture.channels, picture.mask)[1] if dark else 0
+    top = value_range(picture.channels, picture.mask)[1] if dark else 0
     return filters.map_pixels(
         lambda values: top - values.mean(axis=-1) if dark else values.mean(axis=-1),
         picture.channels,

@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_hws.contours.filters import Image, slabs, value_range
 from napari_hws.core.arrays import Bools, checked_mask, frozen, numeric
 from napari_hws.core.errors import InputError
+from napari_hws.core.slabs import Image, slabs, value_range
 from napari_hws.core.threads import parallel
 from napari_hws.pipeline.memory import check_fits
 

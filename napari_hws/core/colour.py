@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_hws._kernels import gradients as kernels
-from napari_hws.contours.filters import Image, slabs, value_range
 from napari_hws.core.arrays import Bools, Floats, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import check_shape
+from napari_hws.core.slabs import Image, slabs, value_range
 from napari_hws.core.threads import parallel
 
 #: White at 8, 10, 12, 14 and 16 bits.

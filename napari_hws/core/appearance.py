@@ -1,0 +1,57 @@
+"""What pixels look like, in units in which distances between them are comparable."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_hws.core.arrays import Bools, Floats, Ints, numeric
+from napari_hws.core.colour import colour_range, lab_planes
+from napari_hws.core.errors import InputError
+from napari_hws.core.slabs import slabs, value_range
+from napari_hws.core.threads import parallel
+
+
+class Appearance:
+    """Lab for a colour image. Other channels are each stretched to Lab's 0 to 100.
+
+    Values are computed on demand, so a large image is not held a second time.
+
+    Args:
+        image: Of the spatial `shape`, with any channels last.
+    """
+
+    def __init__(self, image: ArrayLike, shape: tuple[int, ...], mask: Bools | None) -> None:
+        pixels = numeric(image, "image")
+        if shape not in (pixels.shape, pixels.shape[:-1]):
+            raise InputError(
+                f"The image's shape is {pixels.shape}, but the hierarchy's is {shape}. "
+                "Any channels must come last."
+            )
+        pixels = pixels[..., None] if pixels.shape == shape else pixels
+        ranges = [value_range(plane, mask) for plane in np.moveaxis(pixels, -1, 0)]
+        is_colour = len(ranges) == 3 or (len(ranges) == 4 and ranges[3][0] == ranges[3][1])
+        self._pixels = pixels[..., :3] if is_colour else pixels
+        self._colour_range = colour_range(self._pixels, mask) if is_colour else None
+        self._low, high = np.transpose(ranges)
+        self._scale = 100 / np.where(high > self._low, high - self._low, 1)
+
+    @property
+    def n_channels(self) -> int:
+        """The numbers that describe one pixel."""
+        return self._pixels.shape[-1]
+
+    def __getitem__(self, index: object) -> Floats:
+        """The pixels under any index of the spatial axes, as an array (channels, pixels)."""
+        pixels = self._pixels[index]  # type: ignore[call-overload]
+        if self._colour_range is not None:
+            return lab_planes(pixels, *self._colour_range)
+        stretched = (pixels.reshape(-1, self.n_channels) - self._low) * self._scale
+        return np.fmin(np.fmax(stretched, 0), 100).T.astype(np.float32, order="C")
+
+    def sums(self, labels: Ints, count: int) -> NDArray[np.float64]:
+        """The sum of the pixels with each label below `count`, as an array (count, channels)."""
+
+        def add(rows: slice) -> NDArray[np.float64]:
+            flat = labels[rows].ravel().astype(np.intp)
+            return np.stack([np.bincount(flat, plane, count) for plane in self[rows]], axis=1)
+
+        return np.sum(parallel(add, slabs(labels.shape)), axis=0)

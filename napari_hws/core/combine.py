@@ -1,0 +1,55 @@
+"""One hierarchy from several, through their saliency maps."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from napari_hws.core.arrays import Floats
+from napari_hws.core.build import build_hierarchy
+from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.weights import EdgeWeights
+
+COMBINATIONS = {"mean": np.add, "minimum": np.minimum, "maximum": np.maximum}
+
+
+def combine(trees: Iterable[Hierarchy], how: str = "mean", normalise: bool = True) -> Hierarchy:
+    """The quasi-flat zones of the mean, minimum or maximum of the trees' saliency maps.
+
+    Args:
+        trees: Hierarchies of one image, with one connectivity and mask.
+        how: "mean", "minimum" (keeps the contours that all agree on) or "maximum" (keeps any).
+        normalise: Levels come in different units, such as pixels and contrast. So by default a
+            contour that first shows in a cut of k regions counts as 1 / sqrt(k - 1), which is
+            about the width of those regions. False combines the levels as they are.
+    """
+    parts = list(trees)
+    if how not in COMBINATIONS:
+        raise InputError(f"There is no combination {how!r}. Choose from {', '.join(COMBINATIONS)}.")
+    if not parts:
+        raise InputError("There are no hierarchies to combine.")
+    first = parts[0]
+    for tree in parts[1:]:
+        if (tree.shape, tree.offsets) != (first.shape, first.offsets) or not np.array_equal(
+            tree.leaves > 0, first.leaves > 0
+        ):
+            raise InputError(
+                "Only hierarchies with the same shape, connectivity and mask can be combined: "
+                f"one is built on {first.weights} and another on {tree.weights}."
+            )
+    maps = ((_by_rank(tree) if normalise else tree).saliency().values for tree in parts)
+    values = next(maps).copy()
+    for other in maps:
+        COMBINATIONS[how](values, other, out=values)
+    if how == "mean":
+        values /= len(parts)
+    joined = build_hierarchy(EdgeWeights.adopt(values, first.offsets, first.mask), "qfz")
+    return Hierarchy(joined.leaves, joined.gaps, joined.merges, joined.floor, first.weights)
+
+
+def _by_rank(tree: Hierarchy) -> Hierarchy:
+    """The same hierarchy, with levels that depend only on the number of regions."""
+    levels = tree.levels[tree.levels < np.inf]
+    gaps: Floats = tree.gaps.copy()
+    gaps[tree.merges[: len(levels)]] = (len(levels) - np.searchsorted(levels, levels)) ** -0.5
+    return Hierarchy(tree.leaves, gaps, tree.merges, 0.0, tree.weights)

@@ -1,0 +1,34 @@
+"""Go through an image slab by slab, so that temporaries stay in cache and work can be cancelled."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_hws.core.arrays import Bools
+from napari_hws.core.threads import parallel, spans
+
+Image = NDArray[Any]
+
+#: Pixels taken in one go.
+SLAB = 1 << 17
+
+
+def slabs(shape: Sequence[int], fewest_rows: int = 1) -> list[slice]:
+    """Slices of the first axis that each hold about SLAB pixels."""
+    return spans(shape[0], max(fewest_rows, SLAB // math.prod(shape[1:])))
+
+
+def value_range(image: Image, mask: Bools | None = None) -> tuple[float, float]:
+    """The lowest and highest finite value inside the mask, over all channels."""
+
+    def extremes(rows: slice) -> tuple[float, float]:
+        values = image[rows] if mask is None else image[rows][mask[rows]]
+        if values.dtype.kind == "f" and not np.isfinite(values).all():
+            values = values[np.isfinite(values)]
+        return (float(values.min()), float(values.max())) if values.size else (np.inf, -np.inf)
+
+    lows, highs = zip(*parallel(extremes, slabs(image.shape)), strict=True)
+    return min(lows), max(highs)

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 from napari.layers import Image
-from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.widgets import opening
 from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import LayerChoice, button, form
+from napari_hws.widgets.forms import LayerChoice, button, form, row
+
+_OPEN_TIP = "Open a PNG, JPEG, BMP or TIFF file, with its channels, axes and pixel size."
 
 
 class ImageChooser(QWidget):
@@ -21,7 +23,7 @@ class ImageChooser(QWidget):
         self.choice.changed.connect(dock.guarded(self._choose))
         self._form = form(self.choice)
         self.openers = [
-            button("Open an image...", "PNG, JPEG, BMP or TIFF.", dock.guarded(self._ask_for_file)),
+            button("Open an image...", _OPEN_TIP, dock.guarded(self._ask_for_file)),
             *(
                 button(text, tip, dock.guarded(partial(self._open, sample)))
                 for text, tip, sample in (
@@ -32,7 +34,10 @@ class ImageChooser(QWidget):
         ]
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (self._form.native, *self.openers):
+        more = button("Open...", _OPEN_TIP, dock.guarded(self._ask_for_file))
+        more.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self._list = row(self._form.native, more)
+        for widget in (self._list, *self.openers):
             layout.addWidget(widget)
         dock.listen(self._model.layers_changed, self._refresh)
         dock.listen(self._model.source_changed, self._refresh)
@@ -41,7 +46,7 @@ class ImageChooser(QWidget):
     def _refresh(self) -> None:
         images, source = self._model.user_layers(Image), self._model.source
         self.choice.offer_layers(images, source and source.layer, None if source else "Choose one")
-        self._form.native.setVisible(bool(images))
+        self._list.setVisible(bool(images))
         for opener in self.openers:
             opener.setVisible(not images)
 

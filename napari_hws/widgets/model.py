@@ -14,7 +14,7 @@ from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.pipeline import GRADIENTS, Picture, Settings, Stages, memory
 from napari_hws.widgets.jobs import Jobs
 from napari_hws.widgets.painting import Painting
-from napari_hws.widgets.placement import is_ours
+from napari_hws.widgets.placement import face_space, is_ours
 from napari_hws.widgets.source import Source
 from napari_hws.widgets.status import Status
 from napari_hws.widgets.tracking import Tracking
@@ -105,6 +105,8 @@ class Model:
     def choose_image(self, layer: Image | None) -> None:
         """Work on a layer, in the way that it was last worked on."""
         self.set_source(None if layer is None else self._tracking.source_for(layer))
+        if self.source is not None:
+            face_space(self.viewer, self.source)
 
     def change_source(self, **changes: Any) -> None:
         """Change fields of the `Source`. Raises InputError if they make no picture."""

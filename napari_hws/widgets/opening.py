@@ -4,7 +4,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from napari.layers import Layer
 
 from napari_hws.io import samples
@@ -28,22 +27,20 @@ def image_file(path: str | PathLike[str]) -> list[LayerData]:
     image = read_image(path)
     axes = image.axes.removesuffix("S")
     scale, translate = list(image.spacing), list(image.origin)
-    data = image.data
     if "C" in axes:
-        # napari shows the last two axes, so the channels go first.
-        data = np.moveaxis(data, axes.index("C"), 0)
-        axes, scale, translate = "C" + axes.replace("C", ""), [1, *scale], [0, *translate]
+        scale.insert(axes.index("C"), 1)
+        translate.insert(axes.index("C"), 0)
     options = {
         "name": Path(path).stem,
         "rgb": image.rgb,
         "axis_labels": tuple(axes.lower()),
         "scale": scale,
         "translate": translate,
-        "metadata": {"path": str(Path(path).absolute())},
+        "metadata": {"path": str(Path(path).absolute()), "file_scale": tuple(scale)},
     }
     if image.unit in _UNITS:
         options["units"] = [image.unit if axis in "ZYX" else "pixel" for axis in axes]
-    return [(data, options, "image")]
+    return [(image.data, options, "image")]
 
 
 def add_images(viewer: Any, images: list[LayerData]) -> None:

@@ -107,6 +107,16 @@ def follow_image(layer: Layer, image: Layer) -> None:
             setattr(layer, name, value)
 
 
+def face_space(viewer: Any, source: Source) -> None:
+    """Turn the view, if need be, so that it shows space and leaves time and channels to sliders."""
+    dims = viewer.dims
+    space = {axis + dims.ndim - len(source.roles) for axis in source.axes("space")}
+    order = tuple(sorted(dims.order, key=space.__contains__))
+    if order != dims.order:
+        dims.order = order
+        viewer.reset_view()
+
+
 def redraw(layer: Any, dims: Any, box: Box | None = None) -> None:
     """Show what was written in place into a Labels layer's array, within `box` if known."""
     patchable = layer.ndim == dims.ndim == dims.ndisplay == 2 and layer.dtype.itemsize <= 2

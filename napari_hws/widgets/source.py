@@ -8,7 +8,7 @@ import numpy as np
 from napari.layers import Image, Layer
 
 from napari_hws.core.errors import InputError
-from napari_hws.pipeline import Picture
+from napari_hws.pipeline import Picture, Recipe, Settings
 
 Role = Literal["time", "channel", "space"]
 
@@ -114,6 +114,29 @@ class Source:
         position = np.round(self.layer.world_to_data(point) / self.factors)
         frame = zip(self.axes("time"), self.sizes("time"), strict=True)
         return replace(self, frame=tuple(int(np.clip(position[a], 0, n - 1)) for a, n in frame))
+
+    def recipe(self, settings: Settings) -> Recipe:
+        """What makes the commands treat files as this source is treated. See `beyond_recipe`."""
+        space, scale = self.axes("space"), tuple(self.layer.scale)
+        as_in_file = self.layer.metadata.get("file_scale") == scale  # then each file keeps its own
+        return Recipe(
+            settings,
+            roles=self.roles,
+            channels=self.channels,
+            spacing=None if as_in_file else tuple(abs(scale[axis]) for axis in space),
+            crop=None if self.crop is None else tuple(self.crop[axis] for axis in space),
+        )
+
+    @property
+    def beyond_recipe(self) -> list[str]:
+        """The choices in use that a settings file cannot hold."""
+        in_use = {
+            "the pyramid level": self.level > 0,
+            "channels from other layers": bool(self.more_channels),
+            "the mask (give it with --mask)": self.mask is not None,
+            "the boundary map": self.boundaries is not None,
+        }
+        return [name for name, used in in_use.items() if used]
 
     def check(self) -> None:
         """Raise InputError if the choices do not make a picture."""

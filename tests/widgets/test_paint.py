@@ -118,13 +118,6 @@ def test_changing_each_setting_keeps_the_strokes(dock, squares):
     assert dock.model.settings == Settings("step", 2.0, 2, "area", 30)
 
 
-def test_exported_settings_read_back(dock, tmp_path):
-    dock.hierarchy.sigma.value = 1.5
-    dock.hierarchy.export_to(tmp_path / "settings.json")
-    saved = Settings.from_json((tmp_path / "settings.json").read_text())
-    assert saved == Settings(gradient="lab", sigma=1.5)
-
-
 def test_each_image_keeps_its_strokes(viewer, dock, squares, red):
     stroke(dock, 2, RED)
     viewer.add_image(squares[:40, ::-1], name="next")

@@ -3,11 +3,14 @@
 import dask.array as da
 import numpy as np
 import pytest
+import tifffile
 import zarr
 from qtpy.QtCore import Qt
 from widgets.user import settle, stroke
 
 import napari_hws as hws
+from napari_hws.pipeline import Recipe, Settings
+from napari_hws.widgets import opening
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.placement import Placement
 
@@ -138,6 +141,23 @@ def test_a_channel_axis_between_space_axes(viewer, paint, rng):
     np.testing.assert_array_equal(result(dock)[:, 1], hws.segment(image, markers, channel_axis=1))
     dock.brushes.clear.click()
     assert not result(dock).any()
+
+
+def test_a_calibrated_file_opens_with_its_roles_and_exports_them(viewer, open_dock, rng, tmp_path):
+    stack = rng.integers(0, 4000, (6, 2, 20, 24), np.uint16)
+    metadata = {"axes": "ZCYX", "spacing": 2, "unit": "um"}
+    tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, resolution=(2, 2), metadata=metadata)
+    opening.add_images(viewer, opening.image_file(tmp_path / "a.tif"))
+    dock = open_dock(PaintDock)
+    assert dock.source.summary.text() == "Volume 6 x 20 x 24, 2 channels"
+    assert dock.model.picture.spacing == (2, 0.5, 0.5) and viewer.dims.order == (1, 0, 2, 3)
+    tick(dock, 0, Qt.CheckState.Unchecked)
+    dock.source.axes[2].start.value = 5
+    dock.hierarchy.sigma.value = 1.5
+    dock.hierarchy.export_to(tmp_path / "settings.json")
+    roles, crop = ("space", "channel", "space", "space"), ((0, 6), (5, 20), (0, 24))
+    expected = Recipe(Settings(sigma=1.5), roles, channels=(1,), crop=crop)
+    assert Recipe.load(tmp_path / "settings.json") == expected
 
 
 def test_smoothing_is_physical_and_follows_the_scale(viewer, paint):

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from magicgui.widgets import CheckBox, FloatSpinBox
+from magicgui.widgets import CheckBox, FileEdit, FloatSpinBox
 from qtpy.QtWidgets import QFileDialog
 
 from napari_hws.core.build import HIERARCHIES
 from napari_hws.core.live import METHODS
-from napari_hws.io.atomic import atomic_write
 from napari_hws.pipeline import GRADIENTS
 from napari_hws.widgets import preferences
 from napari_hws.widgets.dock import Dock
@@ -66,6 +65,13 @@ class HierarchyForm:
     def __init__(self, dock: Dock) -> None:
         self._dock, self._model = dock, dock.model
         self.gradient = Choice("Gradient", "What counts as a border in this kind of image.")
+        self.sed_model = FileEdit(
+            label="Model",
+            tooltip="The SED model in OpenCV's format, such as the published model.yml.gz.",
+            filter="*.yml *.yaml *.gz",
+        )
+        self.sed_model.choose_btn.text = "..."
+        self.sed_model.line_edit.native.setReadOnly(True)  # each typed letter would rebuild
         self.sigma = FloatSpinBox(
             label="Smoothing",
             min=-0.5,
@@ -97,7 +103,9 @@ class HierarchyForm:
         for box in (self.sigma, self.min_area):
             box.native.setKeyboardTracking(False)
             box.native.setMinimumWidth(60)
-        self._form = form(self.gradient, self.sigma, self.hierarchy, self.min_area, self.diagonal)
+        self._form = form(
+            self.gradient, self.sed_model, self.sigma, self.hierarchy, self.min_area, self.diagonal
+        )
         self.section = Folded(
             "Borders and regions",
             "Try these when the object does not follow the borders you see.",
@@ -105,6 +113,7 @@ class HierarchyForm:
             self.export,
         )
         _drive(dock, self.gradient, "gradient")
+        _drive(dock, self.sed_model, "sed_model")
         _drive(dock, self.sigma, "sigma", _none_if_negative)
         _drive(dock, self.min_area, "min_area", _none_if_negative)
         _drive(dock, self.diagonal, "connectivity", lambda on: 2 if on else 1)
@@ -115,9 +124,14 @@ class HierarchyForm:
         self._refresh()
 
     def export_to(self, path: Path) -> None:
-        with atomic_write(path) as file:
-            file.write(self._model.settings.to_json().encode() + b"\n")
-        self._model.status.say(f"Saved the settings as {path.name}.")
+        model, source = self._model, self._model.source
+        assert source is not None
+        source.recipe(model.settings).save(path)
+        missing = source.beyond_recipe + ["the imported hierarchy"] * bool(model.outside_name)
+        if missing:
+            model.status.warn(f"Saved {path.name}, but it cannot hold {', nor '.join(missing)}.")
+        else:
+            model.status.say(f"Saved the settings as {path.name}.")
 
     def _ask_where(self) -> None:
         path, _ = QFileDialog.getSaveFileName(
@@ -139,6 +153,8 @@ class HierarchyForm:
         if resolved is not None and settings.gradient == "auto":
             titles["auto"] = f"Auto: {GRADIENTS[resolved.gradient].title}"
         self.gradient.offer(titles, settings.gradient, (GRADIENTS[name].summary for name in titles))
+        self.sed_model.visible = settings.gradient == "sed"
+        set_quietly(self.sed_model, settings.sed_model or "")
 
         titles = {name: kind.title for name, kind in HIERARCHIES.items()}
         chosen = settings.hierarchy

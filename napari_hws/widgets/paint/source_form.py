@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QGridLayout, QListWidget, QListWidgetItem, QWidget
 from napari_hws.core.errors import InputError
 from napari_hws.widgets.dock import Dock
 from napari_hws.widgets.forms import Choice, Folded, LayerChoice, button, form, row, set_quietly
+from napari_hws.widgets.placement import face_space
 from napari_hws.widgets.source import Role, Source, shape_of
 from napari_hws.widgets.status_line import plain_label
 
@@ -148,14 +149,7 @@ class SourceForm:
         elif roles.count("space") < 2 < len(roles):
             roles[max(a for a in others if roles[a] != "space")] = "space"
         self._change(roles=tuple(roles), channels=None)
-        self._face_space()
-
-    def _face_space(self) -> None:
-        """Turn the view if it shows an axis that is not space."""
-        dims, source = self._dock.viewer.dims, self._source
-        space = [axis + dims.ndim - len(source.roles) for axis in source.axes("space")]
-        if not set(dims.order[-2:]) <= set(space):
-            dims.order = (*(axis for axis in dims.order if axis not in space), *space)
+        face_space(self._dock.viewer, self._source)
 
     def _crop_to_boxes(self) -> None:
         rows = self.axes[: len(self._source.roles)]

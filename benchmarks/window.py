@@ -1,0 +1,153 @@
+"""Time the real window: mouse move to updated layer, freezes during a build, and cancel.
+
+    xvfb-run -a python benchmarks/window.py [--quick]
+
+Drawing is switched off, since it measures the graphics card. `--quick` uses small images.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from time import perf_counter, thread_time
+from typing import Any
+
+import napari
+import numpy as np
+from qtpy.QtCore import QEvent, QEventLoop, QPointF, Qt, QTimer
+from qtpy.QtGui import QMouseEvent
+from qtpy.QtWidgets import QApplication
+from scipy import ndimage
+from skimage import data
+
+from napari_hws.core.live import METHODS
+
+MOVE_PIXELS = 6  # of the screen, between two mouse events
+PAUSE_MS = 12  # between them too: napari merges moves that come faster than every 5 ms
+
+
+def mosaic(side: int) -> np.ndarray:
+    """Photographs side by side, each turned at random."""
+    rng = np.random.default_rng(0)
+    tiles = [photo()[:300, 60:360] for photo in (data.coffee, data.astronaut, data.chelsea)]
+    count = -(-side // 300)
+    rows = [
+        np.hstack([np.rot90(tiles[rng.integers(3)], rng.integers(4)) for _ in range(count)])
+        for _ in range(count)
+    ]
+    return np.ascontiguousarray(np.vstack(rows)[:side, :side])
+
+
+def volume(side: int) -> np.ndarray:
+    """Bright blobs in noise."""
+    rng = np.random.default_rng(0)
+    field = ndimage.gaussian_filter(rng.standard_normal((side,) * 3, np.float32), 5)
+    return (120 * (field > field.std()) + rng.integers(0, 60, field.shape)).astype(np.uint8)
+
+
+def spin(milliseconds: int) -> None:
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+def longest_freeze(model: Any, start: Callable[[], object]) -> str:
+    """The longest that the event loop is held up, from `start()` until all work is done."""
+    began = perf_counter()
+    ticks = [(began, thread_time())]
+    start()
+    ticks.append((perf_counter(), thread_time()))
+    while not model.jobs.idle:
+        spin(1)
+        ticks.append((perf_counter(), thread_time()))
+    wall, cpu = 1e3 * np.diff(ticks, axis=0).max(axis=0)
+    return f"{perf_counter() - began:5.1f} s, longest freeze {wall:4.0f} ms ({cpu:.0f} of CPU)"
+
+
+def time_to_cancel(model: Any) -> str:
+    """The slowest stop of a build's thread, over cancels at several moments."""
+    times = []
+    for attempt, delay in enumerate((50, 300, 700, 1200)):
+        model.change_settings(sigma=1 + attempt / 10)
+        spin(delay)
+        if (job := model.jobs.shown) is not None:
+            began = perf_counter()
+            model.cancel()
+            while job.thread.is_alive():
+                spin(1)
+            times.append(perf_counter() - began)
+    return f"{1e3 * max(times):.0f} ms at worst of {len(times)}" if times else "no build to cancel"
+
+
+def drag(canvas: Any, first: np.ndarray, last: np.ndarray) -> Iterator[tuple[float, float]]:
+    """Send a stroke to the canvas. Yields the wall and CPU time that each move took."""
+
+    def send(kind: QEvent.Type, point: np.ndarray) -> None:
+        left, none = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+        position = QPointF(*point)
+        button = none if kind == QEvent.Type.MouseMove else left
+        held = none if kind == QEvent.Type.MouseButtonRelease else left
+        event = QMouseEvent(kind, position, position, button, held, Qt.KeyboardModifier.NoModifier)
+        QApplication.sendEvent(canvas, event)
+
+    send(QEvent.Type.MouseButtonPress, first)
+    for point in np.linspace(first, last, round(np.linalg.norm(last - first) / MOVE_PIXELS))[1:]:
+        spin(PAUSE_MS)
+        wall, cpu = perf_counter(), thread_time()
+        send(QEvent.Type.MouseMove, point)
+        yield perf_counter() - wall, thread_time() - cpu
+    send(QEvent.Type.MouseButtonRelease, last)
+
+
+def time_strokes(dock: Any, canvas: Any) -> str:
+    """Object and background strokes. Only the moves that changed the result count."""
+    painting, changes, times = dock.model.painting, [], []
+    note = painting.result_changed.connect(changes.append)
+    middle, reach = np.array([canvas.width(), canvas.height()]) / 2, canvas.height() * 0.3
+    for index, height in enumerate((0, 0.8, -0.3, -0.9, 0.3, 0.55)):
+        painting.layers.take_brush(1 if index % 2 else 2)
+        ends = (middle + reach * np.array([x, height]) for x in (-0.7, 0.7))
+        for took in drag(canvas, *ends):
+            if changes:
+                times.append(took)
+            changes.clear()
+    painting.result_changed.disconnect(note)
+    painting.clear()
+    wall, cpu = 1e3 * np.transpose(times)
+    return (
+        f"median {np.median(wall):.1f} ms ({np.median(cpu):.1f} of CPU), "
+        f"95th percentile {np.percentile(wall, 95):.1f} ms, of {len(times)} moves"
+    )
+
+
+def measure(image: np.ndarray) -> None:
+    viewer = napari.Viewer()
+    viewer.window.set_geometry(0, 0, 1366, 768)
+    canvas = viewer.window._qt_viewer.canvas.native
+    _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
+    model = dock.model
+    model.change_settings(method="algorithm1")
+    spin(500)
+    canvas.setUpdatesEnabled(False)
+    viewer.add_image(image)
+    print(f"  first build       {longest_freeze(model, lambda: None)}")
+    for name in METHODS:
+        took = longest_freeze(model, lambda name=name: model.change_settings(method=name))
+        if name != "algorithm1":
+            print(f"  start {name:11} {took}")
+        print(f"  move, {name:11} {time_strokes(dock, canvas)}")
+    model.change_settings(method="algorithm1")
+    took = longest_freeze(model, lambda: model.change_settings(hierarchy="area"))
+    print(f"  other hierarchy   {took}")
+    print(f"  cancel            {time_to_cancel(model)}")
+    viewer.close()
+
+
+def main() -> None:
+    side, depth = (1000, 100) if "--quick" in sys.argv else (4000, 256)
+    print(f"Photographs, {side} x {side}")
+    measure(mosaic(side))
+    print(f"Volume, {depth}^3")
+    measure(volume(depth))
+
+
+if __name__ == "__main__":
+    main()

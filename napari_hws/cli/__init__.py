@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import typer
 
-from napari_hws.cli import cut, saliency, segment, window
+from napari_hws.cli import cut, evaluate, report, saliency, segment, window
 from napari_hws.cli.progress import complain
 from napari_hws.core.errors import InputError
 
@@ -15,6 +15,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "segment": segment.segment,
     "cut": cut.cut,
     "saliency": saliency.saliency,
+    "evaluate": evaluate.evaluate,
+    "report": report.report,
 }
 
 app = typer.Typer(

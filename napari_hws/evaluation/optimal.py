@@ -56,6 +56,12 @@ class OptimalCuts:
         horizontal: The score of `tree.cut(regions=k)`, which undoes only whole levels.
     """
 
+    tree: Hierarchy
+    measure: str
+    scores: Doubles
+    merging: Doubles
+    horizontal: Doubles
+
     def __init__(
         self, tree: Hierarchy, tables: Sequence[Overlap], measure: str, max_regions: int
     ) -> None:
@@ -65,9 +71,10 @@ class OptimalCuts:
             )
         if not isinstance(max_regions, Integral) or max_regions < 1:
             raise InputError(f"max_regions must be a whole number from 1 up, not {max_regions!r}.")
-        self.tree, self.measure, self._tables = tree, measure, tables
-        self._root = 2 * tree.n_leaves - 2
-        self._limit = min(int(max_regions), tree.n_leaves)
+        self.tree, self.measure = tree, measure
+        self._tables: Sequence[Overlap] = tables
+        self._root: int = 2 * tree.n_leaves - 2
+        self._limit: int = min(int(max_regions), tree.n_leaves)
         if self._limit <= tree.n_islands:
             best = merging = np.full(self._limit, self._islands_score())
         else:

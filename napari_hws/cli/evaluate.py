@@ -1,0 +1,114 @@
+"""napari-hws evaluate"""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from napari_hws.cli.progress import SchedulerOption, WorkersOption, complain, with_progress
+from napari_hws.core.build import HIERARCHIES
+from napari_hws.core.combine import COMBINATIONS
+from napari_hws.core.live import METHODS
+from napari_hws.pipeline import GRADIENTS, Settings
+from napari_hws.pipeline.benchmark.plan import MEASURE_GROUPS, Request, make_plan
+from napari_hws.pipeline.benchmark.report import HEADLINES, write_report
+from napari_hws.pipeline.benchmark.run import REPORT, Run
+
+
+def _built(help: str, metavar: str = "NAME") -> Any:
+    panel = "What to score (repeat an option to compare its values)"
+    return typer.Option(help=help, metavar=metavar, rich_help_panel=panel)
+
+
+def _given(help: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="Contours")
+
+
+def _scored(help: str, metavar: str | None = None, **more: Any) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="How to score", **more)
+
+
+Names = list[str] | None
+
+
+def evaluate(
+    dataset: Annotated[
+        Path, typer.Argument(help="BSDS500, GrabCut, Weizmann, or a folder of images/ and labels/.")
+    ],
+    out: Annotated[
+        Path,
+        typer.Option("--out", "-o", metavar="DIR", help="For the results. A run resumes here."),
+    ],
+    hierarchy: Annotated[
+        Names, _built(f"{', '.join(HIERARCHIES)}. Default: the first five.")
+    ] = None,
+    gradient: Annotated[Names, _built(f"{', '.join(GRADIENTS)}. Default: auto.")] = None,
+    min_area: Annotated[Names, _built("Pixels, or a share such as 0.08%.", "AREA")] = None,
+    connectivity: Annotated[list[int] | None, _built("1, or more for diagonals.", "N")] = None,
+    combine: Annotated[
+        Names, _built(f"Also score the hierarchies' {', '.join(COMBINATIONS)}.", "HOW")
+    ] = None,
+    method: Annotated[Names, _built(f"For objects: {', '.join(METHODS)}.")] = None,
+    contours: Annotated[Path | None, _given("Contour maps, named as the images.", "DIR")] = None,
+    ucm: Annotated[
+        Path | None, _given("Ready-made hierarchies, as ucm2 .mat files.", "DIR")
+    ] = None,
+    sigma: Annotated[float | None, _given("Smoothing, in the units of the spacing.")] = None,
+    measure: Annotated[
+        Names, _scored(f"{', '.join(MEASURE_GROUPS)}. Default: those that suit the set.", "NAME")
+    ] = None,
+    split: Annotated[str, _scored("The part of BSDS500.", "NAME")] = "test",
+    limit: Annotated[int | None, _scored("Only the first images by name.", "N", min=1)] = None,
+    ignore: Annotated[int | None, _scored("A true label that counts nowhere.", "LABEL")] = None,
+    scribbles: Annotated[
+        list[Path] | None, _scored("Markers to use in place of Sk, Er and Fr.", "DIR")
+    ] = None,
+    frame: Annotated[bool, _scored("Take the frame as background, as the window does.")] = False,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Score hierarchies on a data set, and write a summary, a table and a report."""
+    request = Request(
+        dataset,
+        hierarchies=hierarchy or (),
+        gradients=gradient or (),
+        contours=contours,
+        ucm=ucm,
+        measures=measure or (),
+        split=split,
+        limit=limit,
+        min_areas=min_area or (),
+        connectivities=connectivity or (),
+        combinations=combine or (),
+        scribbles=scribbles or (),
+        methods=method or (),
+        ignore=ignore,
+        settings=Settings(sigma=sigma, frame="auto" if frame else False),
+    )
+    plan = make_plan(request)
+    run = Run(plan, out)
+    for note in plan.notes:
+        complain(note)
+    total = len(plan.images)
+    if len(run.tasks) < total:
+        print(f"{total - len(run.tasks)} of {total} images are already scored.", file=sys.stderr)
+    for _ in with_progress(run.score(scheduler, workers), len(run.tasks)):
+        pass
+    _print_table(run.write())
+    write_report([out], out / REPORT)
+    print(out / REPORT)
+    if run.failed:
+        complain(f"{len(run.failed)} of {total} images failed, and count in no score.")
+        raise typer.Exit(1)
+
+
+def _print_table(results: Mapping[str, Mapping[str, float]]) -> None:
+    if not results:
+        return
+    keys = [key for key in HEADLINES if all(key in scores for scores in results.values())]
+    width = max(map(len, results))
+    print(" " * width, *(f"{HEADLINES[key][0]:>8}" for key in keys))
+    for name, scores in results.items():
+        print(name.ljust(width), *(f"{scores[key]:8.3f}" for key in keys))

@@ -1,0 +1,239 @@
+"""Recognise a data set by its folders, and read its ground truths."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from napari_hws.core.errors import InputError
+from napari_hws.io.bsds import read_ground_truths
+from napari_hws.io.images import SUFFIXES, open_image
+from napari_hws.io.stored import Pixels
+
+BSDS, GRABCUT, WEIZMANN, PLAIN = "BSDS500", "GrabCut", "Weizmann", "plain"
+#: GrabCut's label for the band between object and background.
+UNDECIDED = 128
+
+_TRUTH_SUFFIXES = (*SUFFIXES, ".mat")
+_LABEL_FOLDERS = ("groundtruth", "labels", "masks", "gt")
+_LABEL_NAME = re.compile(r"(?:(.+)[-_. ])?(?:labels?|masks?|gt|truth)", re.IGNORECASE)
+_EXPECTED = (
+    "Expected BSDS500 (data/images and data/groundTruth), GrabCut (data_GT and boundary_GT), "
+    "Weizmann (a folder for each image, with src_color and human_seg), or a folder with images/ "
+    "and labels/ whose files have the same names."
+)
+
+#: Files by name. More than one file under a name is a fault of that image alone.
+Files = dict[str, list[Path]]
+
+
+@dataclass(frozen=True)
+class Case:
+    """An image with its ground truths. `images` has one file, unless two share the name."""
+
+    name: str
+    images: tuple[Path, ...]
+    truths: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The `cases` of a data set, with names sorted as text, and the files left `unpaired`."""
+
+    layout: str
+    cases: list[Case]
+    unpaired: list[Path]
+    split: str | None = None
+
+
+def find_dataset(folder: Path, split: str = "test") -> Dataset:
+    """The data set in `folder`. `split` picks a subfolder of its images, if they have any."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. {_EXPECTED}")
+    dataset = _in_two_folders(folder, split) or _weizmann(folder) or _side_by_side(folder)
+    if not dataset.cases:
+        raise InputError(f"No image with a ground truth was found in {folder}. {_EXPECTED}")
+    if dataset.split is None and split != "test":
+        raise InputError(f"The data set in {folder} has no splits, so none is named {split!r}.")
+    return dataset
+
+
+def companions(
+    folder: Path, names: Collection[str], split: str | None, suffixes: Sequence[str] = SUFFIXES
+) -> Files:
+    """The files in `folder`, or in its subfolder for the split, that belong to these images."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    if split and (folder / split).is_dir():
+        folder = folder / split
+    found = _matched(names, _files(folder, suffixes))
+    if not found:
+        raise InputError(
+            f"No file in {folder} is named after an image, as {min(names)}{suffixes[0]} would be."
+        )
+    return found
+
+
+def holds_volumes(dataset: Dataset) -> bool:
+    """Whether the first image that can be opened is 3D."""
+    for path in (path for case in dataset.cases for path in case.images):
+        with suppress(InputError):
+            return "Z" in open_image(path).axes
+    return False
+
+
+def only_file(paths: Sequence[Path], what: str) -> Path:
+    """The single path, or an error that says what is missing or ambiguous."""
+    if not paths:
+        raise InputError(f"It has no {what}.")
+    if len(paths) > 1:
+        raise InputError(f"It has more than one {what}: {' and '.join(map(str, paths))}.")
+    return paths[0]
+
+
+def read_truths(case: Case, layout: str) -> list[Pixels]:
+    """A label image for each annotator. Weizmann's annotators vote for one object."""
+    if layout == WEIZMANN:
+        votes = [_painted_red(path) for path in case.truths]
+        if len({vote.shape for vote in votes}) > 1:
+            raise InputError(f"The files in {case.truths[0].parent} differ in size.")
+        return [2 * np.sum(votes, axis=0) > len(votes)]
+    source = only_file(case.truths, "ground truth")
+    return [
+        truth
+        for path in truth_files([source])
+        for truth in (read_ground_truths(path) if _is_mat(path) else [read_labels(path)])
+    ]
+
+
+def truth_files(truths: Iterable[Path]) -> list[Path]:
+    """The files of a case's `truths`, where a folder holds one for each annotator."""
+    return [
+        file
+        for path in truths
+        for file in (_flat(_files(path, _TRUTH_SUFFIXES)) if path.is_dir() else [path])
+    ]
+
+
+def read_labels(path: Path) -> Pixels:
+    """A label image. Each grey value, palette entry or colour is one label; black is 0."""
+    stored = open_image(path)
+    if stored.lossy:
+        raise InputError(f"{path} is a JPEG, which blurs labels. Save them as PNG or TIFF.")
+    decoded = stored.decode(False)
+    pixels = decoded.data
+    if not stored.axes.endswith("S"):
+        return pixels
+    if (pixels == pixels[..., :1]).all():
+        return pixels[..., 0]
+    if decoded.palette_indices is not None:
+        return decoded.palette_indices
+    if pixels.dtype.kind != "u":
+        raise InputError(f"{path} holds colours of type {pixels.dtype}, which are not labels.")
+    return pixels.astype(np.int64) @ np.array([1 << 32, 1 << 16, 1])
+
+
+def _in_two_folders(folder: Path, split: str) -> Dataset | None:
+    for root in (folder / inner for inner in ("", "data", "BSDS500/data", "BSR/BSDS500/data")):
+        inside = {path.name.lower(): path for path in _folders(root)}
+        if {"data_gt", "boundary_gt"} <= inside.keys():
+            return _pair_folders(GRABCUT, inside["data_gt"], inside["boundary_gt"], split)
+        labels = next((name for name in _LABEL_FOLDERS if name in inside), None)
+        if "images" in inside and labels:
+            layout = BSDS if labels == "groundtruth" else PLAIN
+            return _pair_folders(layout, inside["images"], inside[labels], split)
+    return None
+
+
+def _pair_folders(layout: str, images: Path, labels: Path, split: str) -> Dataset:
+    splits = [path.name for path in _folders(images)]
+    has_splits = split in splits or (splits and not _files(images, SUFFIXES))
+    if has_splits:
+        if split not in splits:
+            raise InputError(f"{images} has no split {split!r}. Choose from {', '.join(splits)}.")
+        images, labels = images / split, labels / split
+    truths = _files(labels, _TRUTH_SUFFIXES)
+    for path in _folders(labels):
+        if _files(path, _TRUTH_SUFFIXES):
+            truths.setdefault(path.name, []).append(path)
+    return _paired(layout, _files(images, SUFFIXES), truths, split if has_splits else None)
+
+
+def _weizmann(folder: Path) -> Dataset | None:
+    for root in folder, folder / "1obj":
+        items = [path for path in _folders(root) if (path / "human_seg").is_dir()]
+        images = {
+            item.name: _flat(_files(item / "src_color", SUFFIXES))
+            or _flat(_files(item / "src_bw", SUFFIXES))
+            for item in items
+        }
+        truths = {item.name: _flat(_files(item / "human_seg", SUFFIXES)) for item in items}
+        if items:
+            return _paired(WEIZMANN, images, {k: files for k, files in truths.items() if files})
+    return None
+
+
+def _side_by_side(folder: Path) -> Dataset:
+    """cell.tif beside cell_labels.tif, or image.tif beside labels.tif."""
+    images: Files = {}
+    truths: Files = {}
+    for name, paths in _files(folder, SUFFIXES).items():
+        if match := _LABEL_NAME.fullmatch(name):
+            truths.setdefault(match[1] or "image", []).extend(paths)
+        else:
+            images[name] = paths
+    return _paired(PLAIN, images, truths)
+
+
+def _paired(layout: str, images: Files, truths: Files, split: str | None = None) -> Dataset:
+    matched = _matched(images, truths)
+    cases = [Case(name, tuple(images[name]), tuple(matched[name])) for name in sorted(matched)]
+    used = {path for case in cases for path in (*case.images, *case.truths)}
+    unpaired = [path for path in _flat(images) + _flat(truths) if path not in used]
+    return Dataset(layout, cases, unpaired, split)
+
+
+def _matched(names: Collection[str], files: Files) -> Files:
+    """For each name its own files, or else those with a word added, as in 2018_SED.png."""
+    found = {name: paths for name, paths in files.items() if name in names}
+    for stem, paths in files.items():
+        match = re.fullmatch(r"(.+)[-_. ][^\W\d_]+", stem)
+        if match and stem not in names and match[1] in names and match[1] not in files:
+            found.setdefault(match[1], []).extend(paths)
+    return found
+
+
+def _files(folder: Path, suffixes: Sequence[str]) -> Files:
+    found: Files = {}
+    for path in _entries(folder):
+        if path.suffix.lower() in suffixes and not path.is_dir():
+            found.setdefault(path.stem.removesuffix(".ome"), []).append(path)
+    return found
+
+
+def _folders(folder: Path) -> list[Path]:
+    return [path for path in _entries(folder) if path.is_dir()]
+
+
+def _entries(folder: Path) -> list[Path]:
+    entries = folder.iterdir() if folder.is_dir() else ()
+    return sorted(path for path in entries if not path.name.startswith("."))
+
+
+def _flat(files: Mapping[str, list[Path]]) -> list[Path]:
+    return [path for paths in files.values() for path in paths]
+
+
+def _is_mat(path: Path) -> bool:
+    return path.suffix.lower() == ".mat"
+
+
+def _painted_red(path: Path) -> Pixels:
+    stored = open_image(path)
+    if not stored.axes.endswith("S"):
+        raise InputError(f"{path} is grey, but should show the object painted in red.")
+    red, green, blue = np.moveaxis(stored.decode(False).data, -1, 0)
+    return red // 2 > np.maximum(green, blue)

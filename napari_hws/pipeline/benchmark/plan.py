@@ -1,0 +1,216 @@
+"""What a run compares, and on which files."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from napari_hws.core.build import PAPER_HIERARCHIES
+from napari_hws.core.combine import COMBINATIONS
+from napari_hws.core.errors import InputError
+from napari_hws.io import datasets
+from napari_hws.io.datasets import Case, Dataset
+from napari_hws.pipeline.settings import Settings, check_name, whole_number
+from napari_hws.pipeline.stages import check_names
+
+BOUNDARIES, REGIONS, OBJECTS = MEASURE_GROUPS = ("boundaries", "regions", "objects")
+
+_SHARES = {"%": 0.01, "‰": 0.001}
+
+
+@dataclass(frozen=True)
+class Request:
+    """A run as the user asks for it. The fields are the options of `napari-hws evaluate`."""
+
+    dataset: Path
+    hierarchies: Sequence[str] = ()
+    gradients: Sequence[str] = ()
+    contours: Path | None = None
+    ucm: Path | None = None
+    measures: Sequence[str] = ()
+    split: str = "test"
+    limit: int | None = None
+    min_areas: Sequence[str] = ()
+    connectivities: Sequence[int] = ()
+    combinations: Sequence[str] = ()
+    scribbles: Sequence[Path] = ()
+    methods: Sequence[str] = ()
+    ignore: int | None = None
+    settings: Settings = field(default_factory=lambda: Settings(frame=False))
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One line of the results.
+
+    Attributes:
+        area_share: The area filter as a share of the image, in place of `settings.min_area`.
+        combination: How to combine the hierarchies named in `parts`, if it is a combination.
+    """
+
+    settings: Settings
+    area_share: float | None = None
+    combination: str | None = None
+    parts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The files of one image. `contours` and `ucm` are None where the run does not use them."""
+
+    case: Case
+    layout: str
+    ignore: int | None
+    contours: tuple[Path, ...] | None
+    ucm: tuple[Path, ...] | None
+    scribbles: dict[str, tuple[Path, ...]]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A checked request: the variants by name, the groups of measures, and the images."""
+
+    request: Request
+    dataset: Dataset
+    variants: dict[str, Variant]
+    measures: list[str]
+    images: list[Inputs]
+    notes: list[str]
+
+
+def make_plan(request: Request) -> Plan:
+    """Find the files, and refuse what cannot work before any of the work is done."""
+    variants = _variants(request)
+    dataset = datasets.find_dataset(request.dataset.absolute(), request.split)
+    names = {case.name for case in dataset.cases}
+    notes = [f"{path} has no partner, and is left out." for path in dataset.unpaired]
+
+    def files(folder: Path | None, *suffixes: Sequence[str]) -> datasets.Files | None:
+        if folder is None:
+            return None
+        return datasets.companions(folder.absolute(), names, dataset.split, *suffixes)
+
+    contours, ucm = files(request.contours), files(request.ucm, [".mat"])
+    strokes = {name: files(folder) or {} for name, folder in _named(request.scribbles).items()}
+    cases = [c for c in dataset.cases if all(c.name in found for found in strokes.values())]
+    if not cases:
+        raise InputError("No image has scribbles in every one of these folders.")
+    if len(cases) < len(names):
+        notes.append(f"Only the {len(cases)} of {len(names)} images with scribbles are scored.")
+    if request.limit is not None:
+        cases = cases[: whole_number("The limit", request.limit, 1)]
+    ignore = request.ignore
+    if ignore is None and dataset.layout == datasets.GRABCUT:
+        ignore = datasets.UNDECIDED
+    images = [
+        Inputs(
+            case,
+            dataset.layout,
+            ignore,
+            None if contours is None else tuple(contours.get(case.name, ())),
+            None if ucm is None else tuple(ucm.get(case.name, ())),
+            {name: tuple(found[case.name]) for name, found in strokes.items()},
+        )
+        for case in cases
+    ]
+    return Plan(request, dataset, variants, _measures(request, dataset), images, notes)
+
+
+def _named(folders: Sequence[Path]) -> dict[str, Path]:
+    """Folders by their own names, or by their paths if those repeat."""
+    short = {folder.resolve().name: folder for folder in folders}
+    return short if len(short) == len(set(folders)) else {str(one): one for one in folders}
+
+
+def _measures(request: Request, dataset: Dataset) -> list[str]:
+    for name in request.measures:
+        check_name("measure", name, MEASURE_GROUPS)
+    for_objects = request.scribbles or request.methods
+    if request.measures:
+        chosen = [name for name in MEASURE_GROUPS if name in request.measures]
+    elif for_objects or dataset.layout in (datasets.GRABCUT, datasets.WEIZMANN):
+        chosen = [OBJECTS]
+    else:
+        chosen = [REGIONS] if datasets.holds_volumes(dataset) else [BOUNDARIES, REGIONS]
+    if for_objects and OBJECTS not in chosen:
+        raise InputError("--scribbles and --method are for objects. Add --measure objects.")
+    if OBJECTS in chosen and dataset.layout == datasets.BSDS:
+        raise InputError(
+            "BSDS500 has no object masks. Score objects on GrabCut, Weizmann or your own masks."
+        )
+    return chosen
+
+
+def _variants(request: Request) -> dict[str, Variant]:
+    """Every mix of the settings, named by the hierarchy and by those settings that vary."""
+    _check_sources(request)
+    base = request.settings
+    hierarchies = tuple(dict.fromkeys(request.hierarchies or PAPER_HIERARCHIES))
+    kinds = {name: Variant(replace(base, hierarchy=name)) for name in hierarchies}
+    for how in request.combinations:
+        check_name("combination", how, COMBINATIONS)
+        if len(hierarchies) < 2:
+            raise InputError("--combine needs at least two hierarchies.")
+        kinds[f"combined-{how}"] = Variant(base, combination=how, parts=hierarchies)
+    if request.ucm:
+        kinds = {"ucm": Variant(base)}
+    axes: list[list[Any]] = [
+        list(dict.fromkeys(values))
+        for values in (
+            request.gradients or [base.gradient],
+            request.min_areas or ["auto"],
+            request.connectivities or [base.connectivity],
+            request.methods or [base.method],
+        )
+    ]
+    variants = {}
+    for kind, (gradient, area, connectivity, method) in itertools.product(
+        kinds, itertools.product(*axes)
+    ):
+        words = gradient, area, f"connectivity-{connectivity}", method
+        varying = [word for word, values in zip(words, axes, strict=True) if len(values) > 1]
+        pixels, share = _area(area)
+        settings = replace(
+            kinds[kind].settings,
+            gradient=gradient,
+            min_area=pixels,
+            connectivity=connectivity,
+            method=method,
+        )
+        check_names(settings)
+        name = "/".join([kind, *varying])
+        variants[name] = replace(kinds[kind], settings=settings, area_share=share)
+    return variants
+
+
+def _check_sources(request: Request) -> None:
+    if sum(map(bool, (request.gradients, request.contours, request.ucm))) > 1:
+        raise InputError("Give only one of --gradient, --contours and --ucm.")
+    building = {
+        "--hierarchy": request.hierarchies,
+        "--min-area": request.min_areas,
+        "--connectivity": request.connectivities,
+        "--combine": request.combinations,
+        "--sigma": request.settings.sigma,
+    }
+    if request.ucm and (given := [option for option, value in building.items() if value]):
+        raise InputError(f"--ucm gives ready-made hierarchies, so {given[0]} does not apply.")
+
+
+def _area(text: str) -> tuple[int | None, float | None]:
+    """An area filter, as pixels or as a share of the image."""
+    if text == "auto":
+        return None, None
+    try:
+        if text[-1:] not in _SHARES:
+            return int(text), None
+        share = float(text[:-1]) * _SHARES[text[-1]]
+    except ValueError:
+        share = math.nan
+    if not 0 <= share <= 1:
+        raise InputError(
+            f"--min-area takes whole pixels (124), a share (0.08%) or auto, not {text!r}."
+        )
+    return None, share

@@ -1,0 +1,136 @@
+"""Carry out a plan: score what is not stored yet, then write the results."""
+
+import json
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from napari_hws.core.errors import InputError
+from napari_hws.evaluation import pooling
+from napari_hws.evaluation.records import Record
+from napari_hws.io.atomic import atomic_write
+from napari_hws.io.tables import write_csv
+from napari_hws.pipeline.benchmark.plan import BOUNDARIES, OBJECTS, REGIONS, Plan
+from napari_hws.pipeline.benchmark.scoring import ImageTask
+from napari_hws.pipeline.benchmark.store import Store, digest, inputs_digest, record_key
+from napari_hws.pipeline.tasks import Outcome, run_tasks
+
+SUMMARY, CURVES, TABLE, REPORT = "summary.json", "curves.json", "images.csv", "report.html"
+
+_POOLS = {
+    BOUNDARIES: pooling.pool_boundaries,
+    REGIONS: pooling.pool_regions,
+    OBJECTS: pooling.pool_objects,
+}
+
+
+class Run:
+    """A plan and its folder.
+
+    Attributes:
+        tasks: The images that still have something to score.
+        failed: The error of each image that could not be scored. It counts in no result.
+    """
+
+    def __init__(self, plan: Plan, folder: Path) -> None:
+        self.plan, self.folder, self._store = plan, folder, Store(folder / "stored")
+        self._claim_folder()
+        self.tasks: list[ImageTask] = []
+        self.failed: dict[str, str] = {}
+        self._keys: dict[str, dict[tuple[str, str], str]] = {}
+        self._records: dict[str, Record] = {}
+        for inputs in plan.images:
+            contents, stored = inputs_digest(inputs), self._store.load(inputs.case.name)
+            keys = self._keys[inputs.case.name] = {
+                (name, measures): record_key(contents, variant, measures)
+                for name, variant in plan.variants.items()
+                for measures in plan.measures
+            }
+            self._records |= {key: stored[key] for key in keys.values() if key in stored}
+            wanted = {
+                key: (plan.variants[name], measures)
+                for (name, measures), key in keys.items()
+                if key not in stored
+            }
+            if wanted:
+                self.tasks.append(ImageTask(inputs, wanted, contents))
+
+    def score(
+        self, scheduler: str | None = None, workers: int | None = None
+    ) -> Iterator[Outcome[ImageTask, dict[str, Record]]]:
+        """Run the tasks, storing each image's records as it ends."""
+        for outcome in run_tasks(ImageTask.run, self.tasks, scheduler, workers):
+            if outcome.value is None:
+                self.failed[str(outcome.item)] = outcome.error or ""
+            else:
+                self._store.add(str(outcome.item), outcome.value)
+                self._records |= outcome.value
+            yield outcome
+
+    def write(self) -> dict[str, dict[str, float]]:
+        """Write the summary, the curves and the table, and return each variant's scores."""
+        names = [name for name in self._keys if name not in self.failed]
+        rows: dict[str, dict[str, object]] = {name: {"image": name} for name in self._keys}
+        results: dict[str, dict[str, float]] = {}
+        curves: dict[str, dict[str, Any]] = {}
+        for variant in self.plan.variants if names else ():
+            for measures in self.plan.measures:
+                records = [self._records[self._keys[name][variant, measures]] for name in names]
+                pooled = _POOLS[measures]([record["values"] for record in records])
+                results.setdefault(variant, {}).update(pooled.scores)
+                curves.setdefault(variant, {}).update(pooled.curves)
+                for name, record, scores in zip(names, records, pooled.images, strict=True):
+                    cells = record["used"] | scores
+                    rows[name] |= {f"{variant} {key}": value for key, value in cells.items()}
+        for name, error in self.failed.items():
+            rows[name]["error"] = error
+        write_csv(self.folder / TABLE, rows.values())
+        self._write_json(CURVES, {"results": digest(results), "curves": curves}, None)
+        self._write_json(SUMMARY, {"results": results, **self._about(names)}, 2)
+        return results
+
+    def _about(self, names: list[str]) -> dict[str, Any]:
+        plan, request = self.plan, self.plan.request
+        settings = {name: value for name, value in vars(request).items() if name != "settings"}
+        shared = request.settings.to_dict()
+        for varied in "gradient", "hierarchy", "min_area", "connectivity", "method":
+            del shared[varied]
+        used = {
+            record["used"].get("gradient")
+            for record in self._records.values()
+            if "gradient" in record["used"]
+        }
+        return {
+            "version": version("napari-hws"),
+            "layout": plan.dataset.layout,
+            "settings": settings
+            | shared
+            | {
+                "split": plan.dataset.split,
+                "measures": plan.measures,
+                "ignore": plan.images[0].ignore,
+                "gradients": sorted(used - {"contours"}),
+            },
+            "notes": plan.notes,
+            "failed": dict(sorted(self.failed.items())),
+            "images": names,
+        }
+
+    def _write_json(self, name: str, content: dict[str, Any], indent: int | None) -> None:
+        text = json.dumps(content, indent=indent, default=str, allow_nan=False)
+        with atomic_write(self.folder / name) as file:
+            file.write(text.encode() + b"\n")
+
+    def _claim_folder(self) -> None:
+        """Only an earlier run's files are ever replaced."""
+        if self.folder.exists() and not self.folder.is_dir():
+            raise InputError(f"The results need a folder, but {self.folder} is a file.")
+        ours = (self.folder / CURVES).exists() or self._store.folder.is_dir()
+        for name in () if ours else (SUMMARY, TABLE, REPORT):
+            if (self.folder / name).exists():
+                raise InputError(
+                    f"{self.folder / name} is not from napari-hws evaluate, and would be "
+                    "replaced. Choose another folder."
+                )
+        self._store.folder.mkdir(parents=True, exist_ok=True)

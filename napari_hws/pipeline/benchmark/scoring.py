@@ -1,0 +1,181 @@
+"""Score one image. This is the task that runs on each core, or on a cluster."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from napari_hws.core.arrays import numeric
+from napari_hws.core.build import Builder
+from napari_hws.core.combine import combine
+from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.live import LiveSegmentation
+from napari_hws.evaluation import records
+from napari_hws.evaluation.markers import all_truth_markers
+from napari_hws.evaluation.records import Record
+from napari_hws.evaluation.truth import GroundTruth
+from napari_hws.io.bsds import read_ucm
+from napari_hws.io.datasets import only_file, read_truths
+from napari_hws.io.images import open_image
+from napari_hws.io.markers import read_markers
+from napari_hws.io.stored import Pixels
+from napari_hws.pipeline import memory
+from napari_hws.pipeline.benchmark.plan import BOUNDARIES, REGIONS, Inputs, Variant
+from napari_hws.pipeline.benchmark.store import inputs_digest
+from napari_hws.pipeline.frames import Frames
+from napari_hws.pipeline.picture import Picture
+from napari_hws.pipeline.recipe import Recipe
+from napari_hws.pipeline.settings import Settings
+from napari_hws.pipeline.stages import Stages
+
+
+@dataclass(frozen=True)
+class ImageTask:
+    """The records that one image still lacks.
+
+    Attributes:
+        wanted: A variant and a group of measures under each record's key.
+        digest: That of the inputs from which the keys were made.
+    """
+
+    inputs: Inputs
+    wanted: dict[str, tuple[Variant, str]]
+    digest: str
+
+    def __str__(self) -> str:
+        return self.inputs.case.name
+
+    def run(self) -> dict[str, Record]:
+        """The records by key."""
+        image = _Image(self.inputs)
+        # Variants that share their weights come together, so that each is computed once.
+        order = sorted(self.wanted, key=lambda key: repr(_of_weights(self.wanted[key][0].settings)))
+        done = {key: image.record(*self.wanted[key]) for key in order}
+        if inputs_digest(self.inputs) != self.digest:
+            raise InputError(
+                "Its files changed during the run, or the worker has other files or another "
+                "version of napari-hws."
+            )
+        return done
+
+
+class _Image:
+    """One image's files, each read once, and the hierarchies on the latest weights."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self.picture = _read_picture(only_file(inputs.case.images, "image"))
+        truths = read_truths(inputs.case, inputs.layout)
+        self.truth = GroundTruth(truths, self.picture.shape, inputs.ignore, self.picture.mask)
+        self._stages = Stages(self.picture)
+        self._builders: dict[Settings, Builder] = {}
+        self._trees: dict[Settings | Variant, Hierarchy] = {}
+
+    def record(self, variant: Variant, measures: str) -> Record:
+        is_ucm = self.inputs.ucm is not None
+        tree = self._ucm if is_ucm else self._tree(variant)
+        truth = self.truth.within(tree.mask)
+        if measures == BOUNDARIES:
+            values = records.boundary_record(tree, truth, is_ucm)
+        elif measures == REGIONS:
+            values = records.region_record(tree, truth, is_ucm)
+        else:
+            found = {
+                name: self._segment(tree, variant.settings, markers)
+                for name, markers in self._markers.items()
+            }
+            values = records.object_record(found, self._object_truth.within(tree.mask))
+        return {"values": values, "used": {} if is_ucm else self._used(variant)}
+
+    @cached_property
+    def _ucm(self) -> Hierarchy:
+        path = only_file(self.inputs.ucm or (), "ucm2 file")
+        tree = read_ucm(path)
+        numeric(tree.leaves, f"hierarchy in {path}", self.picture.shape)
+        return tree
+
+    @cached_property
+    def _contours(self) -> Stages:
+        path = only_file(self.inputs.contours or (), "contour map")
+        picture = _read_picture(path)
+        values = numeric(picture.channels[..., 0], f"contour map {path}", self.picture.shape)
+        if picture.channels.shape[-1] > 1:
+            raise InputError(f"{path} has several channels, but a contour map is grey.")
+        if np.quantile(values, 0.25) > (float(values.min()) + float(values.max())) / 2:
+            raise InputError(f"{path} is mostly bright. Contours must be bright on dark.")
+        return Stages(
+            replace(picture, mask=self.picture.mask if picture.mask is None else picture.mask)
+        )
+
+    def _resolved(self, variant: Variant, hierarchy: str) -> Settings:
+        """The default area filter follows the photograph, also where its contours are given."""
+        settings = replace(variant.settings, hierarchy=hierarchy)
+        if variant.area_share is not None:
+            settings = replace(settings, min_area=round(variant.area_share * self.picture.n_pixels))
+        if self.inputs.contours is not None:
+            settings = replace(settings, gradient="boundary")
+        return replace(self._stages.resolve(settings), method=Settings.method)
+
+    def _used(self, variant: Variant) -> Record:
+        """What `auto` stood for on this image."""
+        settings = self._resolved(variant, variant.settings.hierarchy)
+        gradient = settings.gradient if self.inputs.contours is None else "contours"
+        return {"gradient": gradient} | ({} if variant.parts else {"min_area": settings.min_area})
+
+    def _tree(self, variant: Variant) -> Hierarchy:
+        if variant.combination is None:
+            return self._built(self._resolved(variant, variant.settings.hierarchy))
+        if variant not in self._trees:
+            parts = [self._built(self._resolved(variant, name)) for name in variant.parts]
+            self._trees[variant] = combine(parts, variant.combination)
+        return self._trees[variant]
+
+    def _built(self, settings: Settings) -> Hierarchy:
+        key = _of_weights(settings)
+        if key not in self._builders:
+            self._builders, self._trees = {}, {}
+            stages = self._stages if self.inputs.contours is None else self._contours
+            self._builders[key] = Builder(stages.weights(key), key.levels, self.picture.data)
+        if settings not in self._trees:
+            tree = self._builders[key].build(settings.hierarchy, settings.min_area or 0)
+            self._trees[settings] = tree
+        return self._trees[settings]
+
+    @cached_property
+    def _object_truth(self) -> GroundTruth:
+        """Everything but the lowest label is object."""
+        if max(self.truth.counts) < 2:
+            raise InputError("Its ground truth has one label, so no object and background.")
+        masks = [np.minimum(regions, 2) for regions in self.truth.regions]
+        return GroundTruth(masks, self.picture.shape, ignore=0)
+
+    @cached_property
+    def _markers(self) -> dict[str, Pixels]:
+        """The scribbles, or else the paper's markers for what most annotators call object."""
+        scribbles = {}
+        for name, paths in self.inputs.scribbles.items():
+            path = only_file(paths, "file of scribbles")
+            scribbles[name] = numeric(read_markers(path), f"markers in {path}", self.picture.shape)
+        if scribbles:
+            return scribbles
+        masks = np.array(self._object_truth.regions)
+        return all_truth_markers((masks == 2).mean(axis=0) > 0.5, counted=masks.all(axis=0))
+
+    def _segment(self, tree: Hierarchy, settings: Settings, markers: Pixels) -> Pixels:
+        live = LiveSegmentation(tree, settings.method, self.picture.data, settings.frame)
+        live.update(markers)
+        return live.labels
+
+
+def _of_weights(settings: Settings) -> Settings:
+    return replace(settings, hierarchy=Settings.hierarchy, min_area=0, method=Settings.method)
+
+
+def _read_picture(path: Path) -> Picture:
+    frames = Frames(open_image(path), Recipe())
+    if frames.sizes("time"):
+        raise InputError(f"{path} is a movie. Save each frame as an image of its own.")
+    memory.check_fits(frames.shape)
+    return frames.picture(frames.stored.decode(False).data, ())

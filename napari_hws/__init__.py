@@ -3,6 +3,7 @@
 Importing this package loads neither Qt nor napari.
 """
 
+from napari_hws.contours.learned import detect_contours
 from napari_hws.core.build import build_hierarchies, build_hierarchy
 from napari_hws.core.combine import combine
 from napari_hws.core.errors import InputError
@@ -27,6 +28,7 @@ __all__ = [
     "build_hierarchies",
     "build_hierarchy",
     "combine",
+    "detect_contours",
     "edge_weights",
     "fragmentation",
     "object_scores",

@@ -43,6 +43,7 @@ class Options:
         Path | None, _setting("A file exported by the Paint dock. Other options override it.")
     ] = None
     gradient: Annotated[str | None, _setting(f"{', '.join(GRADIENTS)}. Default: auto.")] = None
+    sed_model: Annotated[Path | None, _setting("The model file of the sed gradient.")] = None
     sigma: Annotated[float | None, _setting("Smoothing, in the units of the spacing.")] = None
     connectivity: Annotated[int | None, _setting("1, or more to link diagonal neighbours.")] = None
     hierarchy: Annotated[str | None, _setting(f"{', '.join(HIERARCHIES)}. Default: parents.")] = (

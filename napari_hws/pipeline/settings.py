@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, fields
 from numbers import Integral, Real
@@ -23,6 +24,7 @@ class Settings:
         levels: The steps that WS-Parents rounds the weights to. None counts exactly.
         method: A name in METHODS.
         frame: Whether the frame of the image counts as background.
+        sed_model: The model file of the `sed` gradient.
     """
 
     gradient: str = "auto"
@@ -33,6 +35,7 @@ class Settings:
     levels: int | None = 256
     method: str = "algorithm1"
     frame: bool | Literal["auto"] = "auto"
+    sed_model: str | None = None
 
     def __post_init__(self) -> None:
         for name in "gradient", "hierarchy", "method":
@@ -48,6 +51,10 @@ class Settings:
             self._set("min_area", math.ceil(real_number("min_area", self.min_area, 0)))
         if self.levels is not None:
             self._set("levels", whole_number("levels", self.levels, 2))
+        if self.sed_model is not None:
+            if not isinstance(self.sed_model, str | os.PathLike):
+                raise InputError(f"sed_model must be a file name, not {self.sed_model!r}.")
+            self._set("sed_model", os.fspath(self.sed_model))
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)

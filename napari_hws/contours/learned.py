@@ -1,0 +1,184 @@
+"""The built-in contour detector: a small network, trained on BSDS500 by training/train.py.
+
+The network knows objects at the size they have in BSDS. So it sees a large photograph whole and
+reduced, never in tiles, and its map is then drawn to the edges of the full-size pixels.
+"""
+
+import math
+import os
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+from scipy import ndimage
+
+from napari_hws.contours.photograph import as_photograph
+from napari_hws.core.arrays import Floats
+from napari_hws.core.progress import checkpoint
+from napari_hws.core.threads import parallel, spans
+
+Shape = tuple[int, int]
+
+#: The map is the mean over these views of the working image, as (zoom, mirrored), costliest first.
+VIEWS = ((1.25, True), (1.0, False), (0.6, True))
+#: A larger image is reduced to this many pixels, those of a 640 x 480 photograph...
+WORKING_PIXELS = 640 * 480
+#: ...but a panorama keeps this short side, that of BSDS...
+SHORT_SIDE = 320
+#: ...while that takes no more pixels than this.
+MOST_PIXELS = 750_000
+#: Reflected pixels around a view, without which the frame would show as a contour.
+MARGIN = 16
+#: Scanned and compressed photographs often have a dark or bright rim of up to this many pixels.
+RIM = 2
+#: The network halves its input four times.
+MULTIPLE = 16
+#: The share of its height that an enlarged ridge loses beside the image's own edge.
+SNAP = 0.5
+#: Colour steps well below this, on a scale of 0 to 1, are noise and do not move a ridge.
+NOISE = 0.02
+
+
+def detect_contours(image: ArrayLike, channel_axis: int | None = None) -> Floats:
+    """How likely people are to draw a contour at each pixel of a photograph.
+
+    Parameters
+    ----------
+    image
+        A 2D image of any size and numeric type: grey or RGB, with or without alpha.
+    channel_axis
+        The axis of the colours. By default, the last axis of a 3D array.
+
+    Returns
+    -------
+    float32 in [0, 1], of the image's height and width. Ridges are not thinned: the watershed
+    does that.
+    """
+    rgb = as_photograph(image, channel_axis)
+    checkpoint("Finding contours")
+    shape = rgb.shape[0], rgb.shape[1]
+    working = _working_shape(shape)
+    finest = _zoomed(working, VIEWS[0][0])
+    source = min(shape[0], finest[0]), min(shape[1], finest[1])
+    planes = parallel(lambda plane: _without_rim(_resize(plane, source)), np.moveaxis(rgb, -1, 0))
+    network = _network()
+    maps = parallel(lambda view: _predict(network, planes, working, *view), VIEWS)
+    contours = np.mean(maps, axis=0)
+    if working != shape:
+        contours = _enlarge_along_edges(contours, rgb)
+    return np.clip(contours, 0, 1, out=contours)
+
+
+@cache
+def _network() -> Any:
+    """The loaded network. It computes on the caller's thread, so the views run side by side."""
+    # onnxruntime reports its use to Microsoft unless it is told not to, before and after import.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = False  # hand the memory back after each image
+    weights = files("napari_hws.contours").joinpath("contours.onnx").read_bytes()
+    return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+
+
+def _working_shape(shape: Shape) -> Shape:
+    """The size at which the network sees an image: its own, unless that is large."""
+    short, long = sorted(shape)
+    wanted = max(math.sqrt(WORKING_PIXELS / (short * long)), SHORT_SIDE / short)
+    zoom = min(1, wanted, math.sqrt(MOST_PIXELS / (short * long)))
+    short, long = _zoomed((short, long), zoom)
+    if short < SHORT_SIDE:  # the margins of a thin strip can outweigh its pixels
+        long = min(long, int(1.25 * MOST_PIXELS / (short + 2 * MARGIN + MULTIPLE)))
+    return (short, long) if shape[0] <= shape[1] else (long, short)
+
+
+def _zoomed(shape: Shape, zoom: float) -> Shape:
+    return max(1, round(shape[0] * zoom)), max(1, round(shape[1] * zoom))
+
+
+def _resize(
+    plane: Floats, shape: Shape, kernel: Image.Resampling = Image.Resampling.BICUBIC
+) -> Floats:
+    """A read-only copy of one channel at another size, without aliasing."""
+    return np.asarray(Image.fromarray(plane).resize(shape[::-1], kernel))
+
+
+def _without_rim(plane: Floats) -> Floats:
+    """A channel with its outermost pixels replaced by the next ones in, unless it is tiny."""
+    height, width = plane.shape
+    y, x = (RIM if side > 4 * MULTIPLE else 0 for side in plane.shape)
+    return np.pad(plane[y : height - y, x : width - x], [(y, y), (x, x)], mode="edge")
+
+
+def _predict(
+    network: Any, planes: list[Floats], working: Shape, zoom: float, mirrored: bool
+) -> Floats:
+    """The network's map of one view of the colour planes, brought back to the working size."""
+    height, width = _zoomed(working, zoom)
+    order = slice(None, None, -1 if mirrored else 1)
+    view = np.stack([_resize(plane, (height, width))[:, order] for plane in planes])
+    margins = [(MARGIN, MARGIN + -side % MULTIPLE) for side in (height, width)]
+    padded = np.pad(view.clip(0, 1), [(0, 0), *margins], mode="symmetric")
+    (contours,) = network.run(None, {"rgb": padded[None]})
+    inside = contours[0, 0, MARGIN : MARGIN + height, MARGIN : MARGIN + width]
+    return _resize(inside[:, order], working)
+
+
+def _enlarge_along_edges(contours: Floats, rgb: Floats) -> Floats:
+    """Enlarge a map to the size of `rgb`, and put the crest of each ridge on the image's edge.
+
+    An enlarged ridge is many pixels wide. It keeps its height where the colour step is the
+    strongest nearby and is lowered elsewhere, so contours move but keep their rank.
+    """
+    shape = rgb.shape[0], rgb.shape[1]
+    strips = spans(shape[0], max(8, (1 << 16) // shape[1]))  # each stays in the cache
+    result = np.empty(shape, np.float32)
+
+    def measure(rows: slice) -> None:
+        result[rows] = _colour_step(rgb, rows)
+
+    parallel(measure, strips)
+    ridges, strongest = parallel(
+        lambda job: _resize(job[0], shape, job[1]),
+        [
+            (contours, Image.Resampling.BICUBIC),
+            (_strongest_nearby(result, contours.shape), Image.Resampling.BILINEAR),
+        ],
+    )
+    # A map that was hardly reduced is already in place.
+    snap = SNAP * (1 - math.sqrt(contours.size / result.size))
+
+    def lower(rows: slice) -> None:
+        shortfall = (strongest[rows] - result[rows]) / (strongest[rows] + NOISE)
+        result[rows] = ridges[rows] * (1 - snap * shortfall)
+
+    parallel(lower, strips)
+    return result
+
+
+def _colour_step(rgb: Floats, rows: slice) -> Floats:
+    """Sobel's gradient magnitude over the three colours, in some rows. A step of d gives d."""
+    around = np.arange(rows.start - 1, rows.stop + 1).clip(0, len(rgb) - 1)
+    strip = rgb[around]
+    strip = np.concatenate([strip[:, :1], strip, strip[:, -1:]], axis=1)
+    # Sums of neighbouring pairs, twice over, are Sobel's smoothing.
+    boxes = strip[1:] + strip[:-1]
+    boxes = boxes[:, 1:] + boxes[:, :-1]
+    falling = boxes[1:, 1:] - boxes[:-1, :-1]
+    rising = boxes[:-1, 1:] - boxes[1:, :-1]
+    energy = falling * falling + rising * rising
+    return np.sqrt((energy[..., 0] + energy[..., 1] + energy[..., 2]) / 8)
+
+
+def _strongest_nearby(steps: Floats, cells: tuple[int, ...]) -> Floats:
+    """The largest step in or beside each cell of a coarser grid."""
+    for axis in (1, 0):
+        starts = np.arange(cells[axis]) * steps.shape[axis] // cells[axis]
+        steps = np.maximum.reduceat(steps, starts, axis)
+    return ndimage.maximum_filter(steps, 3)

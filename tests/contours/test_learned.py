@@ -1,0 +1,152 @@
+import subprocess
+import sys
+from importlib.resources import files
+
+import numpy as np
+import pytest
+from scipy import ndimage
+from skimage import data as samples
+from skimage.segmentation import watershed
+
+from napari_hws.contours.learned import MOST_PIXELS, _colour_step, _working_shape, detect_contours
+from napari_hws.core.errors import InputError
+from napari_hws.core.progress import Cancelled, watching
+from napari_hws.core.threads import using_threads
+
+
+@pytest.fixture(scope="module")
+def photograph():
+    return samples.astronaut()[:300:2, 100:400:2][:, :131]
+
+
+def flower(shape, rng):
+    """A noisy picture of a shape with a finely waved outline, and the shape's mask."""
+    y, x = (np.arange(side, dtype=np.float32) - side / 2 for side in shape)
+    angle = np.arctan2(y[:, None], x)
+    radius = min(shape) * (0.3 + 0.05 * np.sin(5 * angle)) + 2 * np.sin(70 * angle)
+    inside = np.hypot(y[:, None], x) < radius
+    colours = np.array([(60, 110, 70), (210, 140, 60)], np.uint8)
+    return colours[inside.view(np.uint8)] + rng.integers(0, 12, (*shape, 3), np.uint8), inside
+
+
+def misplaced(contours, inside):
+    """The mean distance, in pixels, between the map's watershed line and the true outline."""
+    markers = np.zeros(inside.shape, np.int32)
+    markers[0], markers[len(inside) // 2, inside.shape[1] // 2] = 1, 2
+    outline = inside & ~ndimage.binary_erosion(inside)
+    return ((watershed(contours, markers) == 2) != inside).sum() / outline.sum()
+
+
+def test_the_ridge_lies_on_the_outline(rng):
+    image, inside = flower((200, 300), rng)
+    contours = detect_contours(image)
+    assert contours.dtype == np.float32 and contours.shape == inside.shape
+    assert contours.min() >= 0 and 0.8 < contours.max() <= 1
+    assert misplaced(contours, inside) < 1
+
+
+def test_a_large_image_keeps_its_full_resolution_outline(rng):
+    image, inside = flower((1501, 2003), rng)
+    assert misplaced(detect_contours(image), inside) < 0.2
+
+
+def test_an_outline_outranks_stronger_texture(rng):
+    """What a gradient cannot do: the speckle's steps are larger than the outline's."""
+    image = np.full((160, 240), 150.0)
+    image[:, 120:] = 110 + ndimage.zoom(rng.choice([-50, 50], (80, 60)), 2, order=0)
+    contours = detect_contours(image.astype(np.uint8))
+    assert np.median(contours[:, 117:123].max(axis=1)) > contours[:, 135:].max()
+
+
+@pytest.mark.parametrize("shape", [(97, 150), (40, 3000)])
+def test_no_contour_along_the_frame_or_across_a_plain_image(shape, rng):
+    image = rng.integers(0, 6, (*shape, 3), np.uint8) + np.uint8([90, 140, 200])
+    assert detect_contours(image).max() < 0.15
+
+
+def test_a_scanners_dark_rim_is_no_contour():
+    image = np.pad(np.full((100, 140), 190, np.uint8), 1)
+    assert detect_contours(image).max() < 0.15
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda rgb: rgb.astype(np.uint16) * 257,
+        lambda rgb: rgb / 255,
+        lambda rgb: np.dstack([rgb, np.full(rgb.shape[:2], 255, np.uint8)]),
+        np.asfortranarray,
+    ],
+    ids=["16 bits", "float", "RGBA", "column order"],
+)
+def test_the_same_picture_gives_the_same_map(photograph, saved):
+    expected = detect_contours(photograph)
+    np.testing.assert_allclose(detect_contours(saved(photograph)), expected, atol=0.02)
+
+
+def test_grey_is_three_equal_channels_on_any_axis(photograph):
+    grey = photograph[..., 1]
+    expected = detect_contours(np.stack([grey] * 3), channel_axis=0)
+    assert expected.max() > 0.5
+    np.testing.assert_array_equal(detect_contours(grey), expected)
+    np.testing.assert_array_equal(detect_contours(np.dstack([grey, grey * 0 + 255])), expected)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 7), (5, 1), (2, 3), (17, 33), (3, 20_000)])
+def test_tiny_and_thin_images(shape, rng):
+    contours = detect_contours(rng.integers(0, 256, (*shape, 3), np.uint8))
+    assert contours.shape == shape and ((contours >= 0) & (contours <= 1)).all()
+
+
+@pytest.mark.parametrize("shape", [(3000, 5300), (16_000, 1000), (100, 160_000), (16_000_000, 1)])
+def test_the_working_size_is_bounded(shape):
+    height, width = _working_shape(shape)
+    assert 1 <= height <= shape[0] and 1 <= width <= shape[1]
+    assert (height + 32) * (width + 32) <= 1.3 * MOST_PIXELS
+
+
+def test_the_colour_step_is_sobels_in_any_strip(rng):
+    rgb = rng.random((9, 7, 3), np.float32)
+    slopes = [ndimage.sobel(rgb[..., colour], axis) for colour in range(3) for axis in (0, 1)]
+    strips = [_colour_step(rgb, rows) for rows in (slice(0, 4), slice(4, 9))]
+    np.testing.assert_allclose(np.vstack(strips), np.linalg.norm(slopes, axis=0) / 4, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((9,), None), ((8, 9, 10), None), ((0, 4), None), ((8, 9), 0), ((8, 9), 2)]
+)
+def test_what_is_no_photograph_is_refused(shape, axis):
+    with pytest.raises(InputError, match="shape"):
+        detect_contours(np.zeros(shape, np.uint8), channel_axis=axis)
+
+
+def test_threads_do_not_change_the_map(photograph):
+    with using_threads(1):
+        expected = detect_contours(photograph)
+    with using_threads(3):
+        np.testing.assert_array_equal(detect_contours(photograph), expected)
+
+
+def test_the_work_can_be_cancelled_midway(photograph):
+    def cancel(stage, fraction):
+        if fraction:
+            raise Cancelled
+
+    with watching(cancel), pytest.raises(Cancelled):
+        detect_contours(photograph)
+
+
+def test_onnxruntime_loads_late_and_with_its_telemetry_off(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    script = """
+import os, sys
+from napari_hws.contours.learned import detect_contours
+assert "onnxruntime" not in sys.modules
+detect_contours([[0]])
+assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_weights_are_small():
+    assert len(files("napari_hws.contours").joinpath("contours.onnx").read_bytes()) <= 12e6

@@ -7,6 +7,9 @@ contributions:
     - id: napari-hws.paint
       title: Paint an object
       python_name: napari_hws.widgets.paint:PaintDock
+    - id: napari-hws.compare
+      title: Compare hierarchies
+      python_name: napari_hws.widgets.compare:CompareDock
     - id: napari-hws.photograph
       title: Open the sample photograph
       python_name: napari_hws.widgets.opening:photograph
@@ -17,9 +20,13 @@ contributions:
     - command: napari-hws.paint
       display_name: Paint
       tabify: true
+    - command: napari-hws.compare
+      display_name: Compare
+      tabify: true
   menus:
     napari/layers/segment:
       - command: napari-hws.paint
+      - command: napari-hws.compare
   sample_data:
     - key: photograph
       display_name: Photograph

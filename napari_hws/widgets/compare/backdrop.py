@@ -1,0 +1,55 @@
+"""The picture as it is shown beside and under the contours."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from napari_hws.core.slabs import slabs
+from napari_hws.pipeline import Picture
+from napari_hws.pipeline.picture import sample_pixels
+
+#: Green, magenta, blue, orange, cyan and red, for stains in this order.
+_STAINS = np.array([(0, 1, 0), (1, 0, 1), (0, 0.4, 1), (1, 0.6, 0), (0, 1, 1), (1, 0, 0)], "f4")
+_LARGEST_TEXTURE = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Backdrop:
+    """Bytes to show: grey, which takes `colormap` and `gamma`, or with a last axis of RGB."""
+
+    pixels: np.ndarray
+    is_rgb: bool
+    colormap: Any
+    gamma: float
+
+    def levels(self) -> np.ndarray | list[np.ndarray]:
+        """A large flat picture as a pyramid of views, so that no cell uploads all of it."""
+        levels = [self.pixels]
+        while self.pixels.ndim - self.is_rgb == 2 and max(levels[-1].shape) > _LARGEST_TEXTURE:
+            levels.append(levels[-1][::2, ::2])
+        return [*levels, levels[-1][::2, ::2]] if len(levels) > 1 else self.pixels
+
+    def colours(self, pixels: np.ndarray) -> np.ndarray:
+        """Some of the pixels as red, green and blue from 0 to 1."""
+        greys = np.linspace(0, 1, 256) ** self.gamma
+        return (greys if self.is_rgb else self.colormap.map(greys)[:, :3])[pixels]
+
+
+def backdrop_of(picture: Picture, limits: Any, colormap: Any, gamma: float) -> Backdrop:
+    """A picture with its layer's contrast. Stains each get a colour and a contrast of their own."""
+    channels = picture.all_channels[..., :3] if picture.rgb else picture.all_channels
+    count = channels.shape[-1]
+    has_stains = count > 1 and not picture.rgb
+    low, high = np.array(limits, float)
+    if has_stains:
+        low, high = np.quantile(sample_pixels(channels, picture.mask), [0, 0.999], axis=0)
+    if picture.rgb and channels.dtype == np.uint8 and (low, high) == (0, 255):
+        return Backdrop(channels, True, colormap, gamma)
+    pixels = np.empty((*picture.shape, 1 if count == 1 else 3), np.uint8)
+    for rows in slabs(picture.shape):
+        shares = np.nan_to_num((channels[rows] - low) / np.where(high > low, high - low, 1))
+        if has_stains:
+            shares = shares.clip(0, 1) @ np.resize(_STAINS, (count, 3))
+        pixels[rows] = np.round(255 * shares.clip(0, 1))
+    return Backdrop(pixels[..., 0] if count == 1 else pixels, count > 1, colormap, gamma)

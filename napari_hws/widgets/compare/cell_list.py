@@ -1,0 +1,208 @@
+"""The list of cells in the dock, and the ways to add one."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtCore import QEvent, Qt
+from qtpy.QtWidgets import (
+    QCheckBox,
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QHBoxLayout,
+    QInputDialog,
+    QLabel,
+    QMenu,
+    QPushButton,
+    QRadioButton,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from napari_hws.core.combine import COMBINATIONS
+from napari_hws.io.bsds import read_ucm
+from napari_hws.widgets.compare.cells import Cell, combined_cell, filter_cell, imported_cell
+from napari_hws.widgets.compare.comparison import Built, Comparison
+from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.status_line import plain_label
+
+_HOWS = {
+    "mean": "Mean: a vote on every contour",
+    "minimum": "Minimum: contours that all agree on",
+    "maximum": "Maximum: contours that any one has",
+}
+
+
+def _as_text(title: str) -> str:
+    """A title for a button or a menu, where a lone ampersand would mark a shortcut."""
+    return title.replace("&", "&&")
+
+
+class Row(QWidget):
+    """One cell: a button that makes it the working one, its regions, and a way to remove it."""
+
+    def __init__(self, cells: "CellList", cell: Cell) -> None:
+        super().__init__()
+        self._cells, self.cell = cells, cell
+        self.choose = QRadioButton(_as_text(cell.title), autoExclusive=False)
+        self.choose.setToolTip("Work with this hierarchy in every dock.")
+        self.choose.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.count = QLabel(toolTip="The regions that this cell shows.")
+        self.remove = QToolButton(text="\N{MULTIPLICATION SIGN}", toolTip="Remove this cell.")
+        self.remove.setStyleSheet("padding: 0; min-width: 16px; min-height: 16px;")
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.choose, 1)
+        layout.addWidget(self.count)
+        layout.addWidget(self.remove)
+
+    def event(self, event: Any) -> bool:
+        if event.type() in (QEvent.Type.Enter, QEvent.Type.Leave):
+            self._cells.describe(self.cell if event.type() == QEvent.Type.Enter else None)
+        return super().event(event)
+
+
+class CellList(QWidget):
+    """A row for each cell. `caption` explains the one under the pointer, or the working one."""
+
+    def __init__(self, dock: Dock, comparison: Comparison) -> None:
+        super().__init__()
+        self._dock, self._comparison = dock, comparison
+        self.rows: list[Row] = []
+        self._pointed: Cell | None = None
+        self.caption = plain_label()
+        self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.caption.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(2)
+        dock.listen(comparison.changed, self._refresh)
+        dock.listen(comparison.look_changed, self._refresh)
+        self._refresh()
+
+    def describe(self, pointed: Cell | None) -> None:
+        comparison, self._pointed = self._comparison, pointed
+        cells = comparison.cells
+        cell = pointed if pointed in cells else next(filter(comparison.is_working, cells), None)
+        outcome = cell and comparison.outcome(cell)
+        if isinstance(outcome, str):
+            self.caption.setText(outcome)
+        else:
+            self.caption.setText("" if cell is None else f"{cell.title}: {cell.summary}")
+
+    def _refresh(self) -> None:
+        comparison = self._comparison
+        if [row.cell for row in self.rows] != comparison.cells:
+            for row in self.rows:
+                row.hide()
+                row.deleteLater()
+            self.rows = [self._add_row(cell) for cell in comparison.cells]
+        for row in self.rows:
+            outcome = comparison.outcome(row.cell)
+            row.choose.setChecked(comparison.is_working(row.cell))
+            can_wait = outcome is None and row.cell.change is not None
+            row.choose.setEnabled(can_wait or isinstance(outcome, Built))
+            row.remove.setEnabled(len(self.rows) > 1)
+            if isinstance(outcome, Built):
+                count = outcome.contours.count(comparison.look.regions)
+                row.count.setText(f"{count:,} region{'s' * (count != 1)}")
+            else:
+                row.count.setText("failed" if outcome else "..." if comparison.is_on else "")
+        self.describe(self._pointed)
+
+    def _add_row(self, cell: Cell) -> Row:
+        row, guarded = Row(self, cell), self._dock.guarded
+        row.choose.clicked.connect(guarded(partial(self._comparison.make_working, cell)))
+        row.choose.clicked.connect(lambda: self._refresh())
+        row.remove.clicked.connect(guarded(partial(self._comparison.remove, cell)))
+        self._layout.addWidget(row)
+        return row
+
+
+class AddButton(QPushButton):
+    """Opens a menu of the cells that can be added."""
+
+    def __init__(self, dock: Dock, comparison: Comparison) -> None:
+        super().__init__("Add a cell")
+        self._dock, self._comparison = dock, comparison
+        self.setToolTip("Another hierarchy, a combination of those listed, or one from a file.")
+        self.entries = QMenu(self, toolTipsVisible=True)
+        self.entries.aboutToShow.connect(self.fill)
+        self.setMenu(self.entries)
+
+    def fill(self) -> None:
+        comparison = self._comparison
+        actions = [
+            (_as_text(cell.title), cell.summary, partial(self.add, cell))
+            for cell in comparison.offered()
+        ]
+        if comparison.axis == "min_area":
+            actions.append(("Another size...", "A filter of any size.", self._ask_for_size))
+        if len(comparison.cells) > 1:
+            actions.append(("Combination...", "One hierarchy from several.", self._ask_for_parts))
+        actions.append(("From a ucm2 file...", "Such as gPb-owt-ucm or MCG.", self._ask_for_file))
+        self.entries.clear()
+        for text, tip, action in actions:
+            entry = self.entries.addAction(text)
+            entry.setToolTip(tip)
+            entry.triggered.connect(self._dock.guarded(action))
+
+    def add(self, cell: Cell) -> None:
+        self._comparison.add(cell)
+        self._comparison.start()
+
+    def add_file(self, path: Path) -> None:
+        def read() -> Cell:
+            return imported_cell(path.stem, read_ucm(path))
+
+        self._dock.run("ucm2", read, self.add, f"Reading {path.name}")
+
+    def _ask_for_file(self) -> None:
+        path, _ = QFileDialog.getOpenFileName(self, "Open a hierarchy", "", "ucm2 (*.mat)")
+        if path:
+            self.add_file(Path(path))
+
+    def _ask_for_size(self) -> None:
+        pixels, accepted = QInputDialog.getInt(self, "Area filter", "Fewest pixels", 100, 0)
+        if accepted:
+            self.add(filter_cell(pixels))
+
+    def _ask_for_parts(self) -> None:
+        dialog = CombineDialog(self._dock, self._comparison.cells)
+        dialog.accepted.connect(self._dock.guarded(lambda: self.add(dialog.cell())))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+
+
+class CombineDialog(QDialog):
+    """Asks which cells to combine, and how."""
+
+    def __init__(self, parent: QWidget, cells: list[Cell]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Combine hierarchies")
+        self.parts = {cell: QCheckBox(_as_text(cell.title)) for cell in cells}
+        self.hows = {how: QRadioButton(_HOWS[how], checked=how == "mean") for how in COMBINATIONS}
+        choices = QDialogButtonBox.StandardButton
+        buttons = QDialogButtonBox(choices.Ok | choices.Cancel)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.ok = buttons.button(choices.Ok)
+        layout = QVBoxLayout(self)
+        layout.addWidget(QLabel("Tick two or more:"))
+        for box in self.parts.values():
+            box.toggled.connect(self._refresh)
+            layout.addWidget(box)
+        layout.addSpacing(8)
+        for widget in (*self.hows.values(), buttons):
+            layout.addWidget(widget)
+        self._refresh()
+
+    def cell(self) -> Cell:
+        how = next(how for how, button in self.hows.items() if button.isChecked())
+        return combined_cell([cell for cell, box in self.parts.items() if box.isChecked()], how)
+
+    def _refresh(self, *_arguments: Any) -> None:
+        self.ok.setEnabled(sum(box.isChecked() for box in self.parts.values()) > 1)

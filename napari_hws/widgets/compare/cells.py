@@ -1,0 +1,144 @@
+"""What a cell of the grid can show, and the sets of cells that Compare offers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from napari_hws.core.build import HIERARCHIES, PAPER_HIERARCHIES
+from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.pipeline import GRADIENTS, Settings
+from napari_hws.widgets.model import Model
+
+#: With the image, these fill a grid of four by three.
+MOST_CELLS = 11
+#: The filters that Perret et al. compare, and a stronger one, in thousandths of the image.
+FILTERS = (0, 0.4, 0.8, 1.6, 6.4)
+
+_N_OPENING = len(PAPER_HIERARCHIES)
+
+
+@dataclass(frozen=True)
+class Combination:
+    """The arguments of `combine`, with each hierarchy given by its recipe."""
+
+    parts: tuple["Recipe", ...]
+    how: str
+
+
+#: Where a hierarchy comes from. Equal recipes give equal hierarchies.
+Recipe = Settings | Combination | Hierarchy
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One hierarchy to compare.
+
+    It is the working settings with one `change`, or `parts` combined in some way (`how`), or a
+    `tree` that was made elsewhere.
+    """
+
+    title: str = field(compare=False)
+    summary: str = field(compare=False)
+    change: tuple[str, Any] | None = None
+    parts: tuple["Cell", ...] = ()
+    how: str = ""
+    tree: Hierarchy | None = None
+
+    def recipe(self, settings: Settings) -> Recipe:
+        """This cell's hierarchy while `settings` are the working ones."""
+        if self.tree is not None:
+            return self.tree
+        if self.change is None:
+            return Combination(tuple(part.recipe(settings) for part in self.parts), self.how)
+        return replace(tree_settings(settings), **dict([self.change]))
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether it rests on a hierarchy from elsewhere, which suits one picture only."""
+        return self.tree is not None or any(part.is_imported for part in self.parts)
+
+
+def tree_settings(settings: Settings) -> Settings:
+    """The settings without those that bear only on painting."""
+    return replace(settings, method=Settings.method, frame=Settings.frame)
+
+
+def hierarchy_cell(name: str) -> Cell:
+    return Cell(HIERARCHIES[name].title, HIERARCHIES[name].summary, ("hierarchy", name))
+
+
+def gradient_cell(name: str) -> Cell:
+    return Cell(GRADIENTS[name].title, GRADIENTS[name].summary, ("gradient", name))
+
+
+def filter_cell(pixels: int) -> Cell:
+    if pixels <= 1:
+        return Cell("No filter", "Every region counts, however small.", ("min_area", 0))
+    summary = f"Regions of fewer than {pixels:,} pixels have joined a neighbour."
+    return Cell(f"At least {pixels:,} pixels", summary, ("min_area", pixels))
+
+
+def imported_cell(name: str, tree: Hierarchy) -> Cell:
+    return Cell(name, "A hierarchy that was made elsewhere.", tree=tree)
+
+
+def combined_cell(parts: Sequence[Cell], how: str) -> Cell:
+    names = [part.title.removeprefix("WS-") for part in parts]
+    title = f"{how.capitalize()} of {' + '.join(names) if len(names) == 2 else len(names)}"
+    summary = f"The {how} of the saliency maps of {', '.join(part.title for part in parts)}."
+    return Cell(title, summary, parts=tuple(parts), how=how)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One thing to vary from cell to cell.
+
+    Attributes:
+        offer: The cells for a model whose picture is read. It opens on the first five.
+        working: The cell for the working settings, which it opens on as well.
+    """
+
+    title: str
+    summary: str
+    offer: Callable[[Model], list[Cell]]
+    working: Callable[[Settings], Cell] | None = None
+
+    def opening(self, model: Model) -> list[Cell]:
+        cells = self.offer(model)[:_N_OPENING]
+        if self.working is not None and model.resolved is not None:
+            cells.append(self.working(model.resolved))
+        return list(dict.fromkeys(cells))
+
+
+def _hierarchies(_model: Model) -> list[Cell]:
+    return [hierarchy_cell(name) for name in dict.fromkeys([*PAPER_HIERARCHIES, *HIERARCHIES])]
+
+
+def _gradients(model: Model) -> list[Cell]:
+    return [gradient_cell(name) for name in model.gradients if name != "auto"]
+
+
+def _filters(model: Model) -> list[Cell]:
+    assert model.picture is not None
+    return [filter_cell(round(share / 1000 * model.picture.n_pixels)) for share in FILTERS]
+
+
+AXES = {
+    "hierarchy": Axis(
+        "Hierarchies",
+        "Ways to rank the regions, all on the working gradient.",
+        _hierarchies,
+    ),
+    "gradient": Axis(
+        "Gradients",
+        "Ways to find borders, all with the working hierarchy.",
+        _gradients,
+        lambda settings: gradient_cell(settings.gradient),
+    ),
+    "min_area": Axis(
+        "Area filters",
+        "The working hierarchy, without ever larger specks.",
+        _filters,
+        lambda settings: filter_cell(settings.min_area or 0),
+    ),
+}

@@ -1,0 +1,101 @@
+"""The Compare dock, put together from its parts."""
+
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+
+from napari_hws.widgets.chooser import ImageChooser
+from napari_hws.widgets.compare.canvas import Canvas
+from napari_hws.widgets.compare.cell_list import AddButton, CellList
+from napari_hws.widgets.compare.cells import AXES
+from napari_hws.widgets.compare.comparison import Comparison
+from napari_hws.widgets.compare.figure import FORMATS, export_job
+from napari_hws.widgets.compare.look_form import LookForm
+from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.forms import Choice, button, form, row
+
+
+class CompareDock(Dock):
+    """One click shows the image beside the saliency maps of five hierarchies."""
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.comparison = comparison = Comparison(self.model)
+        self.canvas = Canvas(comparison)
+        self.chooser = ImageChooser(self)
+        self.toggle = button("", "", self.guarded(self._toggle))
+        self.toggle.setStyleSheet("font-weight: bold; padding: 6px;")
+        self.go_on = button("Continue", "Build the missing cells.", self.guarded(comparison.resume))
+        self.axis = Choice("Compare", "What differs from cell to cell.")
+        self.axis.offer_kinds(AXES, comparison.axis)
+        self.axis.changed.connect(self.guarded(self._vary))
+        self._form = form(self.axis)
+        self.cells = CellList(self, comparison)
+        self.add = AddButton(self, comparison)
+        self.export = button(
+            "Export figure...", "Save the grid as PNG, PDF or SVG.", self.guarded(self._ask_where)
+        )
+        self.look = LookForm(self, comparison)
+
+        self._tools = QWidget()
+        tools = QVBoxLayout(self._tools)
+        tools.setContentsMargins(0, 0, 0, 0)
+        tools.addWidget(row(self.toggle, self.go_on))
+        tools.addWidget(self._form.native)
+        tools.addWidget(self.cells)
+        tools.addWidget(row(self.add, self.export))
+        tools.addWidget(self.look)
+        tools.addWidget(self.cells.caption)
+        self.body.addWidget(self.chooser)
+        self.body.addWidget(self._tools)
+        self.body.addStretch()
+
+        self.listen(self.canvas.pointed, self.cells.describe)
+        self.listen(comparison.changed, self._refresh)
+        self.listen(self.model.jobs.changed, self._refresh)
+        self._refresh()
+
+    def export_to(self, path: Path) -> None:
+        """Save the grid as a figure, in the format that the name ends in."""
+        self.model.jobs.run(
+            ("figure", path),
+            export_job(self.comparison, path),
+            lambda _: self.model.status.say(f"Saved the figure as {path.name}."),
+            "Saving the figure",
+            lasting=True,
+        )
+
+    def on_close(self) -> None:
+        self.comparison.close()
+
+    def _toggle(self) -> None:
+        if self.comparison.is_on:
+            self.comparison.stop()
+        else:
+            self.comparison.start()
+            self.model.status.say("Choose the working hierarchy in the list, or click its cell.")
+
+    def _vary(self) -> None:
+        self.comparison.vary(self.axis.value)
+        self.comparison.start()
+
+    def _ask_where(self) -> None:
+        kinds = {f"{suffix.upper()} (*.{suffix})": f".{suffix}" for suffix in FORMATS}
+        dialog = QFileDialog(self, "Export figure", "comparison", ";;".join(kinds))
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(FORMATS[0])
+        dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(kinds[kind]))
+        if dialog.exec():
+            self.export_to(Path(dialog.selectedFiles()[0]))
+
+    def _refresh(self) -> None:
+        model, is_on = self.model, self.comparison.is_on
+        self._tools.setVisible(model.source is not None and not model.refusal)
+        self.toggle.setText("Leave Compare" if is_on else "Show the grid")
+        self.toggle.setToolTip(
+            "Give the viewer back as it was." if is_on else "Show these hierarchies side by side."
+        )
+        self.go_on.setVisible(self.comparison.stalled)
+        self.add.setEnabled(model.picture is not None)
+        self.export.setEnabled(is_on)

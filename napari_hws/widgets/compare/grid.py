@@ -1,0 +1,112 @@
+"""Borrows a viewer's grid, and gives the viewer back as it was."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from napari.layers import Layer
+
+_GAP = 4  # between cells, in pixels of the screen
+
+
+class BorrowedGrid:
+    """Shows groups of layers as the cells of napari's grid, and hides all other layers.
+
+    napari counts layers off into cells whether they are hidden or not. So the groups go to the
+    top of the list, and a negative stride counts from there.
+    """
+
+    def __init__(self, viewer: Any) -> None:
+        self._viewer = viewer
+        grid, camera = viewer.canvas.grid, viewer.scene.camera
+        self._grid = {
+            name: getattr(grid, name) for name in ("enabled", "stride", "shape", "spacing")
+        }
+        self._camera = {name: getattr(camera, name) for name in ("center", "zoom", "angles")}
+        self._view = viewer.dims.displayed
+        self._order = list(viewer.layers)
+        self._added: list[Layer] = []
+        self._hidden: list[Layer] = []
+        self.is_arranging = False
+
+    @property
+    def is_intact(self) -> bool:
+        """Whether the grid is still on, with every layer that was added to it."""
+        layers, grid = self._viewer.layers, self._viewer.canvas.grid
+        return not self._added or (grid.enabled and all(one in layers for one in self._added))
+
+    def arrange(self, groups: Sequence[Sequence[Layer]], shape: tuple[int, int]) -> None:
+        """Show these groups, all of one size and each from its top layer down."""
+        layers, grid = self._viewer.layers, self._viewer.canvas.grid
+        wanted = [layer for group in groups for layer in group]
+        settings = {"stride": -len(groups[0]), "shape": shape, "spacing": _GAP, "enabled": True}
+        others = [one for one in layers if one not in wanted and one not in self._added]
+        to_hide = [one for one in others if one.visible and one not in self._hidden]
+        in_place = list(layers)[::-1][: len(wanted)] == wanted and set(self._added) <= set(wanted)
+        if in_place and not to_hide and all(getattr(grid, k) == v for k, v in settings.items()):
+            return
+        with self._arranging():
+            for layer in to_hide:
+                layer.visible = False
+            self._hidden += to_hide
+            self._remove([one for one in self._added if one not in wanted])
+            for depth, layer in enumerate(wanted):
+                if layer not in layers:
+                    self._added.append(layer)
+                    layers.insert(len(layers) - depth, layer)
+                elif layers.index(layer) != len(layers) - 1 - depth:
+                    layers.move(layers.index(layer), len(layers) - depth)
+            for name, value in settings.items():
+                setattr(grid, name, value)
+
+    def give_back(self) -> None:
+        viewer, layers = self._viewer, self._viewer.layers
+        with self._arranging():
+            self._remove(list(self._added))
+            for name, value in self._grid.items():
+                setattr(viewer.canvas.grid, name, value)
+            for layer in self._hidden:
+                layer.visible = True
+        if viewer.dims.displayed == self._view:
+            for name, value in self._camera.items():
+                setattr(viewer.scene.camera, name, value)
+        elif layers:
+            viewer.fit_to_view()
+
+    def put_back(self, layer: Layer) -> None:
+        """Return a layer of the user's that was part of a group to its place in the list."""
+        layers = self._viewer.layers
+        if layer in self._order and layer in layers:
+            above = [one for one in self._order[self._order.index(layer) + 1 :] if one in layers]
+            if above:
+                with self._arranging():
+                    layers.move(layers.index(layer), min(map(layers.index, above)))
+
+    def _remove(self, leaving: list[Layer]) -> None:
+        for layer in leaving:
+            self._added.remove(layer)
+            if layer in self._viewer.layers:
+                self._viewer.layers.remove(layer)
+
+    @contextmanager
+    def _arranging(self) -> Iterator[None]:
+        """Redraw once, at the end, and leave the user's selection as it is."""
+        layers = self._viewer.layers
+        selected = list(layers.selection)
+        self.is_arranging = True
+        try:
+            with layers.batched_update():
+                yield
+            selected = [layer for layer in selected if layer in layers]
+            if selected and set(selected) != set(layers.selection):
+                layers.selection.clear()
+                layers.selection.update(selected)
+        finally:
+            self.is_arranging = False
+
+
+def best_shape(count: int, room: Sequence[float], cell: Sequence[float]) -> tuple[int, int]:
+    """The rows and columns that show `count` cells largest. Sizes are a height and a width."""
+    shapes = [(math.ceil(count / columns), columns) for columns in range(1, count + 1)]
+    return max(shapes, key=lambda s: min(room[0] / s[0] / cell[0], room[1] / s[1] / cell[1]))

@@ -1,0 +1,128 @@
+"""Contours drawn as lines that keep their width at any zoom.
+
+A drawing divides the picture into texels. A contour lights the texel on either side of the
+texel border nearest to it, and where several meet the strongest wins. napari shows the level of
+a pyramid that has one to two texels for each pixel of the screen, so a line is one to two pixels
+wide: it never vanishes, and never hides the pixels that it lies between.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from napari_hws.core.grid import Box
+from napari_hws.widgets.placement import Placement
+from napari_hws.widgets.source import Source
+
+_FINEST = 32  # texels across a pixel
+_COARSEST = 32  # texels across the picture
+_VOLUME = 256  # the most texels across a volume in napari's 3D view
+
+
+def draw(steps: np.ndarray, size: Sequence[int], axes: Sequence[int], window: Box) -> np.ndarray:
+    """A window of a drawing of `size` texels: the highest step that lights each of them.
+
+    `steps` are a ContourMap's. Only the contours that cross `axes` are drawn. Along any other
+    axis a texel is a pixel.
+    """
+    drawing = np.zeros([part.stop - part.start for part in window], steps.dtype)
+    for across in axes if drawing.size else ():
+        box, reaches = list(window), {}
+        for axis in axes:
+            low, high = _reach(steps.shape[1 + axis], size[axis], window[axis], axis == across)
+            box[axis], reaches[axis] = slice(low[0], high[-1]), (low - low[0], high - low[0])
+        lit = steps[across][tuple(box)]
+        if lit.size:
+            for axis in axes:
+                lit = _range_maxima(lit, axis, *reaches[axis])
+            np.maximum(drawing, lit, out=drawing)
+    return drawing
+
+
+def _reach(pixels: int, texels: int, window: slice, across: bool) -> tuple[np.ndarray, np.ndarray]:
+    """For each texel in the window, the start and stop of the edges that light it.
+
+    Across the contour, edge i lies on border i + 1. Along it, it runs from border i to i + 1.
+    """
+    borders = (2 * np.arange(pixels + 1) * texels + pixels) // (2 * pixels)
+    texel = np.arange(window.start, window.stop)
+    begins, ends = borders[1:] if across else borders[:-1], borders[1:]
+    return np.searchsorted(ends, texel), np.searchsorted(begins, texel + 1, "right")
+
+
+def _range_maxima(values: np.ndarray, axis: int, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The maximum over each range of an axis, or 0 for an empty range."""
+    last = np.maximum(high - 1, 0)
+    maxima = values.take(last, axis)
+    for shift in range((high - low).max() - 1):
+        np.maximum(maxima, values.take(np.minimum(low + shift, last), axis), out=maxima)
+    np.moveaxis(maxima, axis, 0)[high <= low] = 0
+    return maxima
+
+
+@dataclass(eq=False)
+class Ink:
+    """What a pyramid shows: a ContourMap's steps, if there are any yet, and the grey of each."""
+
+    steps: np.ndarray | None
+    greys: np.ndarray
+
+
+class Level:
+    """One level of a pyramid, with the image layer's axes. It draws only what is asked for."""
+
+    dtype = np.dtype(np.uint8)
+
+    def __init__(self, ink: Ink, source: Source, size: Sequence[int], axes: Sequence[int]) -> None:
+        self._ink, self._size, self._axes = ink, size, axes
+        self._space = source.axes("space")
+        lengths = dict(zip(source.axes("channel"), source.sizes("channel"), strict=True))
+        lengths |= dict(zip(self._space, size, strict=True))
+        self.shape = tuple(lengths.get(axis, 1) for axis in range(len(source.roles)))
+        self.ndim, self.size = len(self.shape), math.prod(self.shape)
+        self._latest: tuple[Box, np.ndarray] | None = None
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        index = index if isinstance(index, tuple) else (index,)
+        index += (slice(None),) * (self.ndim - len(index))
+        picked = [range(length)[part] for length, part in zip(self.shape, index, strict=True)]
+        spans = [one if isinstance(one, range) else range(one, one + 1) for one in picked]
+        window = [slice(span.start, max(span.start, span.stop)) for span in spans]
+        greys = self._ink.greys[self._drawing(tuple(window[axis] for axis in self._space))]
+        others = tuple(axis for axis in range(self.ndim) if axis not in self._space)
+        shape = [part.stop - part.start for part in window]
+        rest = tuple(slice(None, None, one.step) if isinstance(one, range) else 0 for one in picked)
+        return np.broadcast_to(np.expand_dims(greys, others), shape)[rest]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self[()], dtype)
+
+    def _drawing(self, window: Box) -> np.ndarray:
+        """The latest one is kept, so that other greys cost one look-up."""
+        if self._ink.steps is None:
+            return np.zeros([part.stop - part.start for part in window], np.uint8)
+        if self._latest is None or self._latest[0] != window:
+            self._latest = window, draw(self._ink.steps, self._size, self._axes, window)
+        return self._latest[1]
+
+
+def pyramid(ink: Ink, source: Source, axes: Sequence[int]) -> tuple[list[Level], Placement]:
+    """The levels that draw contours across the picture's `axes`, and where the finest lies.
+
+    Texels are square in the world. Other axes keep their pixels, so sliders get no new steps.
+    """
+    shape, drawn = np.array(source.shape), np.isin(range(len(source.shape)), axes)
+    if len(axes) == 3:
+        sizes = [np.minimum(shape, _VOLUME)]
+    else:
+        spacing = np.array(source.spacing)
+        texels = np.round(_FINEST * spacing / spacing[drawn].min(initial=np.inf))
+        sizes = [np.where(drawn, shape * texels.astype(int), shape)]
+        while sizes[-1][drawn].max(initial=0) > _COARSEST:
+            sizes.append(np.where(drawn, (sizes[-1] + 1) // 2, shape))
+    step = shape / sizes[0]
+    levels = [Level(ink, source, size.tolist(), axes) for size in sizes]
+    return levels, Placement(source, tuple(step), tuple((step - 1) / 2))

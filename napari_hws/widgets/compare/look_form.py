@@ -1,0 +1,74 @@
+"""The controls for how every cell is shown."""
+
+import math
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QCheckBox, QSlider, QSpinBox, QVBoxLayout, QWidget
+
+from napari_hws.widgets.compare.comparison import Comparison
+from napari_hws.widgets.compare.maps import MOST_REGIONS, TRANSFERS
+from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.forms import Choice, form, row
+
+_NOTCHES = 50  # of the slider, for each tenfold in regions
+_FIRST_REGIONS = 20
+
+
+class LookForm(QWidget):
+    def __init__(self, dock: Dock, comparison: Comparison) -> None:
+        super().__init__()
+        self._comparison = comparison
+        self.transfer = Choice("Brightness", "How the level of a contour becomes its brightness.")
+        self.transfer.offer_kinds(TRANSFERS, comparison.look.transfer)
+        self._form = form(self.transfer)
+        self.same = QCheckBox("Same number of regions")
+        self.same.setToolTip(
+            "Show each hierarchy's finest cut with at most this many regions. Contours that "
+            "tie come and go together, so a cell may have fewer."
+        )
+        self.regions = QSpinBox(minimum=2, maximum=MOST_REGIONS, value=_FIRST_REGIONS)
+        self.regions.setKeyboardTracking(False)
+        self.regions.setToolTip("The most regions that a cell shows.")
+        self.slider = QSlider(Qt.Orientation.Horizontal, toolTip=self.regions.toolTip())
+        self.slider.setRange(_notch(2), _notch(MOST_REGIONS))
+        self.slider.setValue(_notch(_FIRST_REGIONS))
+        self.over_image = QCheckBox("Over the image")
+        self.over_image.setToolTip("Draw the contours on the image instead of on black.")
+        self.objects = QCheckBox("Objects", checked=comparison.look.objects)
+        self.objects.setToolTip("Show the object that each hierarchy gives for your strokes.")
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.same)
+        layout.addWidget(row(self.slider, self.regions))
+        layout.addWidget(self._form.native)
+        layout.addWidget(row(self.over_image, self.objects))
+        apply = dock.guarded(self._apply)
+        self.transfer.changed.connect(apply)
+        for box in (self.same, self.over_image, self.objects):
+            box.toggled.connect(apply)
+        self.slider.valueChanged.connect(dock.guarded(self._on_slider))
+        self.regions.valueChanged.connect(dock.guarded(self._on_number))
+
+    def _on_slider(self) -> None:
+        self.regions.setValue(round(10 ** (self.slider.value() / _NOTCHES)))
+
+    def _on_number(self) -> None:
+        if round(10 ** (self.slider.value() / _NOTCHES)) != self.regions.value():
+            self.slider.blockSignals(True)
+            self.slider.setValue(_notch(self.regions.value()))
+            self.slider.blockSignals(False)
+        self.same.setChecked(True)
+        self._apply()
+
+    def _apply(self) -> None:
+        self._comparison.change_look(
+            transfer=self.transfer.value,
+            regions=self.regions.value() if self.same.isChecked() else None,
+            over_image=self.over_image.isChecked(),
+            objects=self.objects.isChecked(),
+        )
+
+
+def _notch(regions: int) -> int:
+    return round(_NOTCHES * math.log10(regions))

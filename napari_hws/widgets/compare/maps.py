@@ -1,0 +1,120 @@
+"""Saliency maps in a form that any transfer function can show at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from napari_hws.core.grid import edge_slices
+from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.saliency import saliency_values
+
+#: Cuts with up to this many regions are told apart exactly. Finer ones share a few steps.
+MOST_REGIONS = 10_000
+_N_FINER_STEPS = 2000
+#: With a set number of regions, no contour is dimmer than this, so that all can be counted.
+_DIMMEST = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class ContourMap:
+    """A saliency map, with each level replaced by the number of its step. Step 0 is no contour.
+
+    Attributes:
+        steps: `steps[axis][p]` is the step of the edge from pixel p to the next along that axis.
+        levels: Each step's level above the hierarchy's floor, rising.
+        regions: The number of regions in the cut at each step's level, falling. So the contours
+            of step s first show in a cut of `regions[s - 1]` regions.
+    """
+
+    steps: np.ndarray
+    levels: np.ndarray
+    regions: np.ndarray
+
+    @classmethod
+    def of(cls, tree: Hierarchy) -> Self:
+        merged = tree.gaps[tree.merges]
+        levels = _step_levels(merged[merged < np.inf], tree.floor)
+        gaps = np.zeros_like(tree.gaps)
+        gaps[tree.merges] = np.minimum(np.searchsorted(levels, merged), len(levels) - 1)
+        offsets = tree.offsets[: len(tree.shape)]
+        steps = np.zeros((len(offsets), *tree.shape), np.uint16)
+        for plane, offset in zip(steps, offsets, strict=True):
+            first, second = edge_slices(offset)
+            inside = True if tree.mask is None else tree.mask[first] & tree.mask[second]
+            values = saliency_values(tree.leaves, gaps, 0, (offset,))[0]
+            np.copyto(plane[first], values[first], casting="unsafe", where=inside)
+        regions = tree.n_leaves - np.searchsorted(merged, levels, "right")
+        return cls(steps, levels.astype(float) - tree.floor, regions)
+
+    def count(self, most: int | None) -> int:
+        """The regions in the finest cut with at most `most`, or else in the finest of all."""
+        return int(self.regions[self._last_hidden(most)])
+
+    def brightness(self, transfer: str, most: int | None) -> np.ndarray:
+        """Each step's grey, from 0 to 255, with only the contours of that cut."""
+        bright = np.zeros(len(self.levels))
+        if len(bright) > 1:
+            bright[1:] = TRANSFERS[transfer].apply(self)
+        if most is not None:
+            bright = _DIMMEST + (1 - _DIMMEST) * bright
+        bright[: self._last_hidden(most) + 1] = 0
+        return np.round(255 * bright).astype(np.uint8)
+
+    def _last_hidden(self, most: int | None) -> int:
+        if most is None:
+            return 0
+        return min(int(np.count_nonzero(self.regions > most)), len(self.regions) - 1)
+
+
+def _step_levels(merged: np.ndarray, floor: float) -> np.ndarray:
+    """The floor, each of the highest levels, and a sample of the others, from sorted levels."""
+    top = np.arange(min(len(merged), MOST_REGIONS + 1))
+    if len(merged) > len(top):
+        finer = np.geomspace(MOST_REGIONS, len(merged) - 1, _N_FINER_STEPS).astype(np.intp)
+        top = np.concatenate([top, finer])
+    return np.unique(np.append(merged[::-1][top], np.float32(floor)))
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """A transfer function. `apply` gives the brightness, up to 1, of each step after step 0."""
+
+    title: str
+    summary: str
+    apply: Callable[[ContourMap], np.ndarray]
+
+
+def _rank(contours: ContourMap) -> np.ndarray:
+    return (contours.regions[1:] - contours.regions[-1] + 1.0) ** -0.3
+
+
+def _linear(contours: ContourMap) -> np.ndarray:
+    return contours.levels[1:] / contours.levels[-1]
+
+
+def _logarithmic(contours: ContourMap) -> np.ndarray:
+    return np.log10(1 + 999 * _linear(contours)) / 3
+
+
+TRANSFERS = {
+    "rank": Transfer(
+        "Rank",
+        "The fewer regions a cut needs to show a contour, the brighter it is. "
+        "Equal brightness means the same in every cell.",
+        _rank,
+    ),
+    "log": Transfer(
+        "Logarithmic",
+        "The logarithm of the level, over three decades. Each hierarchy has its own unit, "
+        "so brightness cannot be compared between cells.",
+        _logarithmic,
+    ),
+    "linear": Transfer(
+        "Linear",
+        "The level itself. Each hierarchy has its own unit, so brightness cannot be compared "
+        "between cells.",
+        _linear,
+    ),
+}

@@ -1,29 +1,95 @@
-"""The frame of the image as a background marker."""
+"""The frame of the image as a background marker.
 
-from typing import Literal
+With "auto" the frame gives way to the object in two ways. A side stops counting once an object
+stroke comes near it. And a stretch of it is given up when the region that reaches it has the
+better outline (see `outlines`). Background strokes never switch the frame off by themselves.
+"""
+
+from collections.abc import Hashable
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Ints, distinct
 from napari_hws.core.hierarchy import Hierarchy
-from napari_hws.core.markers import Markers, Pixels
+from napari_hws.core.markers import FIRST_OBJECT, Markers, Pixels
+from napari_hws.core.outlines import Outlines
 
 FrameMode = bool | Literal["auto"]
 
+#: A stroke is near a side within this share of the image's longest axis.
+NEAR = 0.02
+
+
+class Side:
+    """The first pixel inside the mask on each line along an axis, seen from one end."""
+
+    def __init__(self, tree: Hierarchy, axis: int, end: int) -> None:
+        self._axis, length = axis, tree.shape[axis]
+        lines = (*tree.shape[:axis], 1, *tree.shape[axis + 1 :])
+        depth = np.zeros(lines, np.intp)
+        if tree.mask is not None:
+            depth = (np.flip(tree.mask, axis) if end else tree.mask).argmax(axis, keepdims=True)
+        self._places = length - 1 - depth if end else depth
+        index = list(np.indices(lines, sparse=True))
+        index[axis] = self._places
+        pixels = np.ravel_multi_index(tuple(index), tree.shape).ravel()
+        self.pixels: Pixels = pixels[tree.leaves.reshape(-1)[pixels] > 0]
+
+    def distances(self, index: tuple[Pixels, ...]) -> NDArray[Any]:
+        """How far these pixels are from the side."""
+        line = (*index[: self._axis], 0, *index[self._axis + 1 :])
+        return abs(index[self._axis] - self._places[line])
+
 
 class Frame:
-    """The leaves that the frame marks as background."""
+    """Follows the markers, and tells which leaves the frame marks as background."""
 
     def __init__(self, tree: Hierarchy) -> None:
         self._tree = tree
-        inside = np.ones(tree.shape, bool)
-        inside[tuple(slice(1, -1) if n > 1 else slice(None) for n in tree.shape)] = False
-        self._pixels = np.flatnonzero(inside & (tree.leaves > 0))
+        axes = [axis for axis, length in enumerate(tree.shape) if length > 1]
+        self._sides = [Side(tree, axis, end) for axis in axes for end in (0, 1)]
+        on_sides = [tree.leaves.reshape(-1)[side.pixels] for side in self._sides]
+        self._outlines = Outlines(tree, on_sides)
+        self._leaves = distinct(np.concatenate([np.empty(0, np.int32), *on_sides]))
+        self._on_side = np.zeros((len(on_sides), len(self._leaves)), bool)
+        for row, leaves in zip(self._on_side, on_sides, strict=True):
+            row[np.searchsorted(self._leaves, distinct(leaves))] = True
+        self._regions = self._outlines.region_of(self._leaves)
+        self._near = np.zeros(len(self._sides), np.int64)  # object pixels near each side
+        self._repainted = 0  # how often markers on the frame itself changed
+        self._key: Hashable = None
+        self._background = self._leaves
 
     def leaves(self, mode: FrameMode, markers: Markers, changed: Pixels) -> Ints:
-        """The sorted leaves that count as background."""
-        if not mode or (mode == "auto" and len(markers.objects) != 1):
-            return np.empty(0, np.int32)
-        return distinct(
-            self._tree.leaves.reshape(-1)[self._pixels[markers.flat[self._pixels] == 0]]
-        )
+        """The sorted leaves that count as background, now that these pixels have changed."""
+        self._follow(markers, changed)
+        if mode != "auto":
+            return self._unpainted(markers) if mode else self._leaves[:0]
+        if len(markers.objects) != 1:
+            return self._leaves[:0]
+        counting = self._near == 0
+        given_up = self._outlines.best_object(counting)
+        key = counting.tobytes(), given_up.tobytes()
+        if key != self._key:
+            kept = self._on_side[counting].any(axis=0) & ~given_up[self._regions]
+            self._key, self._background = key, self._leaves[kept]
+        return self._background
+
+    def _follow(self, markers: Markers, changed: Pixels) -> None:
+        old, new = markers.replaced, markers.flat[changed]
+        self._outlines.follow(self._tree.leaves.reshape(-1)[changed], old, new)
+        gained = (new >= FIRST_OBJECT).view(np.int8) - (old >= FIRST_OBJECT).view(np.int8)
+        index = np.unravel_index(changed, self._tree.shape)
+        for number, side in enumerate(self._sides):
+            distances = side.distances(index)
+            self._near[number] += gained[distances <= NEAR * max(self._tree.shape)].sum()
+            self._repainted += not distances.all()
+
+    def _unpainted(self, markers: Markers) -> Ints:
+        if self._key != self._repainted:
+            pixels = np.concatenate([np.empty(0, np.intp), *(side.pixels for side in self._sides)])
+            leaves = self._tree.leaves.reshape(-1)[pixels[markers.flat[pixels] == 0]]
+            self._key, self._background = self._repainted, distinct(leaves)
+        return self._background

@@ -22,11 +22,13 @@ class Markers:
     Attributes:
         array: The markers, in the narrowest unsigned type that has held them all.
         counts: The pixels painted with each marker that is present.
+        replaced: What the pixels that changed in the last update held before.
     """
 
     def __init__(self, shape: tuple[int, ...], mask: Bools | None) -> None:
         self.array: NDArray[Any] = np.zeros(shape, np.uint8)
         self.counts: Counter[int] = Counter()
+        self.replaced = self.flat[:0]
         self._mask = mask
 
     @property
@@ -50,6 +52,7 @@ class Markers:
         local = np.unravel_index(np.flatnonzero(differs), differs.shape)
         values = given[local]
         if not len(values):
+            self.replaced = self.flat[:0]
             return np.empty(0, np.intp)
         added = _tally(values)
         self.array = self.array.astype(
@@ -58,7 +61,8 @@ class Markers:
         pixels = np.ravel_multi_index(
             tuple(index + part.start for index, part in zip(local, window, strict=True)), shape
         )
-        self.counts = self.counts + added - _tally(self.flat[pixels])
+        self.replaced = self.flat[pixels]
+        self.counts = self.counts + added - _tally(self.replaced)
         del self.counts[UNMARKED]
         self.flat[pixels] = values
         return pixels

@@ -1,0 +1,114 @@
+"""Tell from the strength of its outline whether an object runs into the frame.
+
+The candidates are nested: the regions around the strokes that hold no background stroke and
+ever more of the frame. The one whose outline has the highest mean weight wins, handicapped by
+the share of the frame that it takes. All this is judged on a coarse cut, so it is quick.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_hws.core.arrays import Bools, Ints
+from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
+
+#: The regions of the coarse cut.
+REGIONS = 300
+#: Borders are measured on evenly spaced lines that hold about this many pixels.
+SAMPLE = 1 << 19
+#: A candidate's outline strength is divided by 1 + HANDICAP * its share of the frame...
+HANDICAP = 2
+#: ...unless the background strokes alone leave the object at most this share.
+FENCED = 0.3
+#: No object takes more of the frame than this, short of being painted there.
+LARGEST = 0.6
+
+
+class Outlines:
+    """The top of a hierarchy, with its regions' borders, frame pixels and markers."""
+
+    def __init__(self, tree: Hierarchy, sides: list[Ints]) -> None:
+        regions = min(tree.count_at(tree.level_for(REGIONS)), REGIONS)
+        kept = tree.merges[tree.n_leaves - regions :]
+        self._cuts = np.sort(kept)
+        self._count = len(kept) + 1
+        self._nodes = _ranges(np.searchsorted(self._cuts, kept), tree.gaps[kept])
+        self._borders = self._measure_borders(tree)
+        self._frame = np.array([self._tally(leaves) for leaves in sides]).reshape(-1, self._count)
+        self._object, self._background = np.zeros((2, self._count))
+
+    def region_of(self, leaves: Ints) -> NDArray[np.intp]:
+        """The coarse region, from 0, of each leaf."""
+        return np.searchsorted(self._cuts, leaves)
+
+    def follow(self, leaves: Ints, old: NDArray[Any], new: NDArray[Any]) -> None:
+        """Note that one pixel in each of these leaves went from an old marker to a new one."""
+        for sign, markers in ((-1, old), (1, new)):
+            self._object += sign * self._tally(leaves[markers >= FIRST_OBJECT])
+            self._background += sign * self._tally(leaves[markers == BACKGROUND])
+
+    def best_object(self, counting: Bools) -> Bools:
+        """The coarse regions of the best candidate, given which sides of the frame count."""
+        shares = self._frame[counting].sum(axis=0) / max(self._frame.sum(), 1)
+        free = (self._sums(self._object) > 0) & (self._sums(self._background) == 0)
+        needed = np.full(self._count, np.inf)  # the least share of a candidate that holds it
+        for (start, stop), share in zip(self._nodes[free], self._sums(shares)[free], strict=True):
+            needed[start:stop] = share
+        handicap = HANDICAP * (shares[needed < np.inf].sum() > FENCED)
+        limits = np.unique(needed[needed <= LARGEST])
+        if not len(limits):
+            return np.zeros(self._count, bool)
+        inside = needed <= limits[:, None]
+        first, second, totals, lengths = self._borders
+        outlines = inside[:, first] != inside[:, second]
+        strengths = (outlines * totals).sum(axis=1) / (outlines * lengths).sum(axis=1).clip(1)
+        return inside[np.argmax(strengths / (1 + handicap * limits))]
+
+    def _tally(self, leaves: Ints) -> NDArray[np.intp]:
+        return np.bincount(self.region_of(leaves), minlength=self._count)
+
+    def _sums(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The sum over each node's regions."""
+        running = np.append(0, values.cumsum())
+        return running[self._nodes[:, 1]] - running[self._nodes[:, 0]]
+
+    def _measure_borders(self, tree: Hierarchy) -> tuple[NDArray[Any], ...]:
+        """The two regions, total weight above the lowest, and length of each border."""
+        ndim = len(tree.shape)
+        stride = math.ceil((tree.leaves.size / SAMPLE) ** (1 / max(ndim - 1, 1)))
+        table = np.repeat(
+            np.arange(self._count, dtype=np.int32), np.diff([-1, *self._cuts, tree.n_leaves])
+        )
+        totals, lengths = np.zeros((2, self._count**2))
+        lowest = math.inf
+        for axis in range(ndim):
+            lines = tuple(
+                slice(None, None, 1 if other == axis else stride) for other in range(ndim)
+            )
+            regions = np.moveaxis(table[tree.leaves[lines]], axis, 0)
+            weights = np.moveaxis(tree.weights.along(axis)[lines], axis, 0)
+            crossing = (regions[:-1] != regions[1:]) & (weights < np.inf)
+            pairs = regions[:-1][crossing] * self._count + regions[1:][crossing]
+            totals += np.bincount(pairs, weights[crossing], len(totals))
+            lengths += np.bincount(pairs, minlength=len(totals))
+            lowest = min(lowest, weights.min(initial=np.inf))
+        pairs = np.flatnonzero(lengths)
+        return *divmod(pairs, self._count), totals[pairs] - lowest * lengths[pairs], lengths[pairs]
+
+
+def _ranges(gaps: NDArray[np.intp], levels: NDArray[Any]) -> NDArray[np.intp]:
+    """Each node as a start and a stop of regions, parents first, from gaps in merge order.
+
+    Merges at one level are one node, and nothing joins two islands.
+    """
+    walls = np.full(len(gaps) + 2, np.inf)  # walls[i] stands before region i
+    walls[gaps + 1] = levels
+    nodes = [np.stack([np.arange(len(gaps) + 1), np.arange(len(gaps) + 1) + 1], axis=1)]
+    for gap, level in zip(gaps[levels < np.inf], levels, strict=False):
+        standing = np.flatnonzero(walls > level)
+        after = np.searchsorted(standing, gap + 1)
+        nodes.append(standing[None, after - 1 : after + 1])
+    return np.concatenate(nodes)[::-1]

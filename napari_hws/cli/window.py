@@ -11,12 +11,12 @@ import numpy as np
 import typer
 
 from napari_hws.core.errors import InputError
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.io import samples
 from napari_hws.io.labels import write_png
-from napari_hws.io.markers import BACKGROUND, OBJECT
 from napari_hws.pipeline import segment
 
-_STROKE_COLOURS = {OBJECT: (0, 255, 0), BACKGROUND: (255, 0, 255)}
+_STROKE_COLOURS = {FIRST_OBJECT: (0, 255, 0), BACKGROUND: (255, 0, 255)}
 
 
 def window(
@@ -50,7 +50,7 @@ def has_display() -> bool:
 def draw_sample() -> Path:
     """Write the sample with its strokes beside the cut-out object, under a name that is free."""
     photograph, markers = samples.photograph(), samples.photograph_markers()
-    inside = segment(photograph, markers, channel_axis=-1) == OBJECT
+    inside = segment(photograph, markers, channel_axis=-1) == FIRST_OBJECT
     painted = photograph.copy()
     for marker, colour in _STROKE_COLOURS.items():
         painted[markers == marker] = colour

@@ -6,16 +6,15 @@ import numpy as np
 
 from napari_hws.core.arrays import Bools
 from napari_hws.core.errors import InputError
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, UNMARKED
 from napari_hws.io.images import open_image
 from napari_hws.io.stored import Decoded, Pixels
 
-UNMARKED, BACKGROUND, OBJECT = 0, 1, 2
-
 _CONVENTION = "Use 0 for unmarked pixels, 1 for the background, and 2 and up for objects."
 #: The colours of the scribbles published for the GrabCut images.
-_SCRIBBLES = {(0, 0, 0): UNMARKED, (219, 0, 0): BACKGROUND, (255, 255, 207): OBJECT}
+_SCRIBBLES = {(0, 0, 0): UNMARKED, (219, 0, 0): BACKGROUND, (255, 255, 207): FIRST_OBJECT}
 #: Strokes from a paint program, by which of red, green and blue are strong in them.
-_HUES = {(0, 1, 0): OBJECT, (1, 0, 1): BACKGROUND, (1, 0, 0): BACKGROUND}
+_HUES = {(0, 1, 0): FIRST_OBJECT, (1, 0, 1): BACKGROUND, (1, 0, 0): BACKGROUND}
 
 
 def read_markers(path: str | os.PathLike[str]) -> Pixels:
@@ -29,7 +28,7 @@ def read_markers(path: str | os.PathLike[str]) -> Pixels:
         markers = _from_numbers(pixels[..., 0] if is_rgb else pixels, path)
     else:
         markers = _from_colours(decoded, path)
-    if markers.max() < OBJECT:
+    if markers.max() < FIRST_OBJECT:
         held = "only 0 and 1" if markers.any() else "only 0"
         raise InputError(f"{path} marks no object: it holds {held}. {_CONVENTION}")
     return markers

@@ -2,14 +2,17 @@
 
 import numpy as np
 
-from napari_hws.io.markers import BACKGROUND, OBJECT
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.io.stored import Pixels
 
 #: Strokes on the photograph, as a marker and the (x, y) corners of a line.
 STROKES = (
-    (OBJECT, ((130, 150), (105, 220), (150, 310), (290, 360), (420, 300), (455, 200), (425, 140))),
-    (OBJECT, ((290, 28), (290, 140), (290, 240), (215, 275))),
-    (OBJECT, ((410, 80), (395, 180), (365, 290))),
+    (
+        FIRST_OBJECT,
+        ((130, 150), (105, 220), (150, 310), (290, 360), (420, 300), (455, 200), (425, 140)),
+    ),
+    (FIRST_OBJECT, ((290, 28), (290, 140), (290, 240), (215, 275))),
+    (FIRST_OBJECT, ((410, 80), (395, 180), (365, 290))),
     (BACKGROUND, ((30, 30), (150, 30), (45, 170), (50, 310), (150, 385))),
     (BACKGROUND, ((400, 25), (530, 100), (530, 260), (440, 380))),
 )

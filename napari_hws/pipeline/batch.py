@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from napari_hws.core.errors import InputError
@@ -80,12 +81,14 @@ def unique_names(paths: Sequence[Path]) -> list[str]:
         group = {
             i: path.absolute() for i, path in enumerate(paths) if _stem(path).casefold() == stem
         }
-        folders = [path.parent.parts for path in group.values()]
-        shared = len(os.path.commonprefix(folders)) or 1
+        folders = [path.parent.parts[1:] for path in group.values()]
+        shared = sum(
+            1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))
+        )
         suffixes = {path.suffix for path in group.values()}
         for index, path in group.items():
             parts = (
-                *path.parent.parts[shared:],
+                *path.parent.parts[1 + shared :],
                 _stem(path),
                 path.suffix[1:] * (len(suffixes) > 1),
             )

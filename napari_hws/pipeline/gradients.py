@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from napari_hws.contours import edges, filters
+from napari_hws.contours.blobs import blob_weights
+from napari_hws.contours.survey import Kind
 from napari_hws.core import colour
+from napari_hws.core.arrays import Floats
 from napari_hws.core.errors import InputError
-from napari_hws.core.slabs import Image, value_range
+from napari_hws.core.slabs import value_range
 from napari_hws.core.weights import EdgeWeights
-from napari_hws.pipeline.picture import Picture, sample_pixels
+from napari_hws.pipeline import detectors
+from napari_hws.pipeline.picture import Picture
 from napari_hws.pipeline.settings import Settings
 
 
@@ -35,18 +40,28 @@ class Gradient:
     default_sigma: Callable[[Picture], float] = lambda picture: 0.0
 
 
-def choose_gradient(picture: Picture) -> str:
-    """The gradient that `auto` stands for."""
-    return "lab" if picture.is_colour else "step"
+#: The gradient that `auto` stands for, for each kind of image.
+AUTO = {
+    Kind.PHOTOGRAPH: "learned",
+    Kind.BRIGHT_WALLS: "boundary",
+    Kind.DARK_WALLS: "dark-boundary",
+    Kind.BRIGHT_BLOBS: "blobs",
+    Kind.DARK_BLOBS: "dark-blobs",
+    Kind.OTHER: "step",
+}
 
 
 def resolve_gradient(picture: Picture, settings: Settings) -> Settings:
     """The settings with `auto` and the default sigma filled in."""
-    name = choose_gradient(picture) if settings.gradient == "auto" else settings.gradient
+    name = AUTO[picture.survey.kind] if settings.gradient == "auto" else settings.gradient
+    if settings.gradient == "auto" and name == "learned" and not detectors.suits_network(picture):
+        name = "lab"
     gradient = GRADIENTS[name]
     if not gradient.applies(picture):
         raise InputError(f"The gradient {name} needs {gradient.needs}.")
-    sigma = gradient.default_sigma(picture) if settings.sigma is None else settings.sigma
+    asked, sigma = GRADIENTS[settings.gradient], settings.sigma
+    if sigma is None:
+        sigma = gradient.default_sigma(picture) or asked.default_sigma(picture)
     return replace(settings, gradient=name, sigma=sigma)
 
 
@@ -78,55 +93,61 @@ def _has_colours(picture: Picture) -> bool:
     return not (picture.ndim == 3 and picture.shape[-1] in (3, 4))
 
 
-def _stain_ranges(picture: Picture) -> tuple[Image, Image]:
-    """Each channel's lowest value and extent. A few hot pixels do not count."""
-    pixels = sample_pixels(picture.channels, picture.mask)
-    low, bright, top = np.quantile(pixels, [0, 0.999, 1], axis=0)
-    extent = np.where(bright > low, bright, top) - low
-    return low, np.where(extent > 0, extent, 1)
-
-
-def _has_stains(picture: Picture) -> bool:
-    return not picture.rgb and picture.channels.shape[-1] > 1
-
-
-def _walls(picture: Picture, dark: bool) -> Image:
-    """One map that is high on the walls: the strongest stain, or the mean of the colours."""
-    if _has_stains(picture):
-        low, extent = _stain_ranges(picture)
-        start, scale = (low + extent, -extent) if dark else (low, extent)
-        return filters.map_pixels(
-            lambda values: ((values - start) / scale).max(axis=-1), picture.channels, picture.mask
-        )
-    top = value_range(picture.channels, picture.mask)[1] if dark else 0
-    return filters.map_pixels(
-        lambda values: top - values.mean(axis=-1) if dark else values.mean(axis=-1),
-        picture.channels,
-        picture.mask,
-    )
+def _brightness(picture: Picture, settings: Settings, dark: bool) -> Floats:
+    """One smoothed value for each pixel, from 0 up: high where it is bright, or dark."""
+    measure = picture.balance.darkness if dark else picture.balance.brightness
+    plane = filters.map_pixels(measure, picture.channels, picture.mask)
+    plane -= np.float32(value_range(plane, picture.mask)[0])
+    return filters.smooth(plane, _sigmas(picture, settings), picture.mask)
 
 
 def _boundary(picture: Picture, settings: Settings, dark: bool = False) -> EdgeWeights:
-    if picture.channels.shape[-1] == 1 and not (dark or settings.sigma):
-        walls = picture.channels[..., 0]
-    else:
-        walls = filters.smooth(_walls(picture, dark), _sigmas(picture, settings), picture.mask)
+    if dark or picture.channels.shape[-1] > 1:
+        walls = _brightness(picture, settings, dark)
+    else:  # a boundary map keeps its own values
+        sigmas = _sigmas(picture, settings)
+        walls = filters.smooth_channels(picture.channels, sigmas, picture.mask)[..., 0]
     return edges.boundary_weights(walls, settings.connectivity, picture.mask)
 
 
+def _blobs(picture: Picture, settings: Settings, dark: bool = False) -> EdgeWeights:
+    plane = _brightness(picture, settings, dark)
+    return blob_weights(plane, picture.spacing, settings.connectivity, picture.mask)
+
+
 def _step(picture: Picture, settings: Settings) -> EdgeWeights:
-    lows, extents = _stain_ranges(picture)
-    slope = np.zeros(picture.shape, np.float32)
-    for index, low in enumerate(lows):
-        extent = extents[index] if _has_stains(picture) else 1
+    slope, balance = np.zeros(picture.shape, np.float32), picture.balance
+    for index, (low, extent) in enumerate(zip(balance.lows, balance.extents, strict=True)):
         plane = filters.rescaled(picture.channels[..., index], low, extent, picture.mask)
         filters.smooth(plane, _sigmas(picture, settings), picture.mask)
         filters.add_slope(slope, plane, picture.spacing, picture.mask)
     return edges.boundary_weights(slope, settings.connectivity, picture.mask)
 
 
+def _sigma_for_noise(picture: Picture, least: float = 1.0) -> float:
+    return picture.survey.smoothing(least) * picture.pixel_size
+
+
+def _sigma_for_walls(picture: Picture) -> float:
+    """Walls that `auto` found come from a microscope, and gain from a little smoothing."""
+    has_walls = picture.survey.kind in (Kind.BRIGHT_WALLS, Kind.DARK_WALLS)
+    return _sigma_for_noise(picture, least=0.6) if has_walls else 0.0
+
+
 GRADIENTS: dict[str, Gradient] = {
-    "auto": Gradient("Automatic", "Picks a gradient from the kind of image.", weigh),
+    "auto": Gradient(
+        "Automatic",
+        "Picks a gradient from the kind of image.",
+        weigh,
+        default_sigma=_sigma_for_walls,
+    ),
+    "learned": Gradient(
+        "Learned contours",
+        "The outlines that people would draw, found by a built-in network. For photographs.",
+        detectors.learned,
+        applies=detectors.applies,
+        needs=detectors.NEEDS,
+    ),
     "lab": Gradient(
         "Colour (Lab)",
         "Differences of colour, as the eye sees them. For photographs.",
@@ -145,7 +166,7 @@ GRADIENTS: dict[str, Gradient] = {
         "Where brightness changes, after smoothing. For objects brighter or darker than "
         "their surroundings.",
         _step,
-        default_sigma=lambda picture: 1.5 * picture.pixel_size,
+        default_sigma=_sigma_for_noise,
     ),
     "boundary": Gradient(
         "Bright walls",
@@ -155,6 +176,25 @@ GRADIENTS: dict[str, Gradient] = {
     "dark-boundary": Gradient(
         "Dark walls",
         "Dark lines are the borders. For membranes in electron microscopy.",
-        lambda picture, settings: _boundary(picture, settings, dark=True),
+        partial(_boundary, dark=True),
+    ),
+    "sed": Gradient(
+        "Structured edges (SED)",
+        "The detector of Dollár and Zitnick, through OpenCV. It needs a model file.",
+        detectors.structured,
+        applies=detectors.applies,
+        needs=detectors.NEEDS,
+    ),
+    "blobs": Gradient(
+        "Bright blobs",
+        "Outlines bright, roundish objects and parts those that touch. For fluorescent nuclei.",
+        _blobs,
+        default_sigma=_sigma_for_noise,
+    ),
+    "dark-blobs": Gradient(
+        "Dark blobs",
+        "Outlines dark, roundish objects and parts those that touch. For stained nuclei.",
+        partial(_blobs, dark=True),
+        default_sigma=_sigma_for_noise,
     ),
 }

@@ -10,6 +10,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from napari_hws.contours.channels import Balance, sample_pixels
+from napari_hws.contours.survey import Survey
 from napari_hws.core.arrays import Bools, checked_mask, frozen, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.slabs import Image, slabs, value_range
@@ -18,8 +20,6 @@ from napari_hws.pipeline.memory import check_fits
 
 #: Sums and differences of larger values would overflow the 32-bit weights.
 LARGEST_VALUE = 1e36
-#: About as many pixels as are looked at for statistics.
-SAMPLE = 1 << 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,6 +116,16 @@ class Picture:
         """Whether it is an RGB image that is not grey."""
         return self.rgb and self.channels.shape[-1] == 3
 
+    @cached_property
+    def balance(self) -> Balance:
+        """How to put `channels` on one scale."""
+        return Balance.of(self.channels, self.mask, not self.rgb and self.channels.shape[-1] > 1)
+
+    @cached_property
+    def survey(self) -> Survey:
+        """Its kind and its noise."""
+        return Survey(self.channels, self.mask, self.spacing, self.balance, self.is_colour)
+
     @property
     def pixel_size(self) -> float:
         """The finest spacing among the axes that are longer than one pixel."""
@@ -139,16 +149,6 @@ def checked_spacing(spacing: float | Sequence[float] | None, ndim: int) -> tuple
             f"not {spacing}."
         )
     return tuple(float(step) for step in np.broadcast_to(steps, ndim))
-
-
-def sample_pixels(channels: Image, mask: Bools | None) -> Image:
-    """Some pixels from all over the mask, as float64 of shape (pixels, channels)."""
-    shape = channels.shape[:-1]
-    stride = max(1, int((math.prod(shape) / SAMPLE) ** (1 / len(shape))))
-    grid = (slice(None, None, stride),) * len(shape)
-    if mask is None:
-        return channels[grid].reshape(-1, channels.shape[-1]).astype(np.float64)
-    return (channels[grid][mask[grid]] if mask[grid].any() else channels[mask]).astype(np.float64)
 
 
 def _spatial_shape(shape: tuple[int, ...], channel_axis: int | None) -> tuple[int, ...]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from napari_hws.contours.survey import Kind
 from napari_hws.core.build import HIERARCHIES, Builder
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.core.live import METHODS, LiveSegmentation
@@ -89,7 +90,8 @@ class Stages:
         )
 
     def _recommended_area(self, hierarchy: str) -> int:
-        if hierarchy in FILTERED and self.picture.ndim == 2 and self.picture.is_colour:
+        may_be_filtered = hierarchy in FILTERED and self.picture.ndim == 2
+        if may_be_filtered and self.picture.survey.kind in (Kind.PHOTOGRAPH, Kind.OTHER):
             return round(PAPER_FILTER * self.picture.n_pixels)
         return 0
 

@@ -1,0 +1,104 @@
+"""Weights that outline bright objects, and part those that touch at their waist."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from napari_hws._kernels import distance as kernels
+from napari_hws.contours.channels import otsu_threshold, sample_pixels
+from napari_hws.contours.filters import add_slope, bundles, smooth
+from napari_hws.core.arrays import Bools, Floats
+from napari_hws.core.grid import Box, Offset
+from napari_hws.core.slabs import slabs
+from napari_hws.core.threads import parallel
+from napari_hws.core.weights import EdgeWeights
+
+#: Brightness is raised to this power, which helps dim objects beside bright ones.
+GAMMA = 0.75
+#: Slopes below this many times the background's median are noise.
+NOISE_FLOOR = 2
+#: Inside an object, what slope and dimness count for beside closeness to the outline.
+SLOPE_SHARE = DIMNESS_SHARE = 0.5
+
+
+def blob_weights(
+    brightness: Floats, spacing: Sequence[float], connectivity: int, mask: Bools | None
+) -> EdgeWeights:
+    """The weights for a smoothed image, which is overwritten.
+
+    Otsu's threshold gives the objects, and edges across their outline weigh most. Inside, the
+    weight falls with the distance to the outline, so each round part is a basin. Outside, it is
+    the slope above the noise: the background is then one basin, and an object too dim for the
+    threshold still has a rim.
+    """
+    _compress(brightness, mask)
+    inside = brightness > otsu_threshold(sample_pixels(brightness[..., None], mask))
+    steps = [step / min(spacing) for step in spacing]
+    relief = np.zeros_like(brightness)
+    add_slope(relief, brightness, steps, mask)
+    outside = ~inside if mask is None else mask & ~inside
+    if inside.any() and outside.any():
+        _shape_objects(relief, brightness, inside, outside, steps, mask)
+
+    def weigh(first: Box, second: Box, offset: Offset, out: Floats) -> None:
+        out[...] = (relief[first] + relief[second]) / 2 + (inside[first] != inside[second])
+
+    return EdgeWeights.between_pixels(relief.shape, weigh, connectivity, mask)
+
+
+def distance_to(targets: Bools, spacing: Sequence[float]) -> Floats:
+    """Each pixel's distance to the nearest target. Unlike scipy's, it needs no other memory."""
+    squares = np.where(targets, np.float32(0), np.float32(np.inf))
+    for axis, step in enumerate(spacing):
+        _spread_along(squares, axis, step)
+    return np.sqrt(squares, out=squares)
+
+
+def _spread_along(squares: Floats, axis: int, step: float) -> None:
+    length = squares.shape[axis]
+
+    def spread(box: Box) -> None:
+        view = np.moveaxis(squares[box], axis, -1)
+        lines = np.ascontiguousarray(view).reshape(-1, length)
+        out = np.empty_like(lines)
+        kernels.spread_squares(lines, step, np.empty(length, np.int32), np.empty(length), out)
+        view[...] = out.reshape(view.shape)
+
+    parallel(spread, bundles(squares.shape, axis))
+
+
+def _compress(brightness: Floats, mask: Bools | None) -> None:
+    """Bring the background to about 0 and the brightest objects to about 1, in place."""
+    low, bright, top = np.quantile(sample_pixels(brightness[..., None], mask), [0.05, 0.99, 1])
+    extent = (bright if bright - low > (top - low) / 16 else top) - low or 1
+
+    def compress(rows: slice) -> None:
+        levels = np.maximum((brightness[rows] - low) / extent, 0) ** GAMMA
+        brightness[rows] = levels if mask is None else levels * mask[rows]
+
+    parallel(compress, slabs(brightness.shape))
+
+
+def _shape_objects(
+    relief: Floats,
+    brightness: Floats,
+    inside: Bools,
+    outside: Bools,
+    spacing: Sequence[float],
+    mask: Bools | None,
+) -> None:
+    """Turn the slopes in `relief` into the landscape that `blob_weights` describes."""
+    depth = distance_to(outside, spacing)
+    rim = inside & (depth <= depth.min(where=inside, initial=np.inf))
+    outline = float(np.median(relief[rim])) or 1
+    noise = NOISE_FLOOR * float(np.median(sample_pixels(relief[..., None], outside)))
+    smooth(depth, [1 / step for step in spacing], mask)  # a jagged outline makes false waists
+    deepest = depth.max()
+
+    def shape(rows: slice) -> None:
+        slope = np.maximum(relief[rows] - noise, 0) / outline
+        dimness = 1 - np.minimum(brightness[rows], 1)
+        within = 1 - depth[rows] / deepest + SLOPE_SHARE * slope + DIMNESS_SHARE * dimness
+        relief[rows] = np.where(inside[rows], within, slope)
+
+    parallel(shape, slabs(relief.shape))

@@ -1,0 +1,192 @@
+"""What kind of image this is, and how noisy, from a look at a few flat tiles of it.
+
+Otsu's threshold parts the tiles into a bright and a dark phase. Walls are a thin, connected phase
+that encloses pieces of the other. Blobs are compact pieces on a connected, even background.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_hws.contours.blobs import distance_to
+from napari_hws.contours.channels import Balance, otsu_threshold, sample_pixels
+from napari_hws.contours.filters import map_pixels, smooth
+from napari_hws.core.arrays import Bools, Floats
+from napari_hws.core.slabs import Image
+
+#: At most this many tiles are looked at, of at most this side. Smaller images tell nothing.
+TILES, TILE_SIDE, SHORTEST_SIDE = 4, 512, 16
+#: Pieces with fewer pixels are specks.
+SPECK = 20
+
+
+class Kind(Enum):
+    """The kinds of image that call for different gradients."""
+
+    PHOTOGRAPH = auto()  # in colour, and none of the kinds below
+    BRIGHT_WALLS = auto()
+    DARK_WALLS = auto()
+    BRIGHT_BLOBS = auto()
+    DARK_BLOBS = auto()
+    OTHER = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """A look at an image with channels last. Its cost does not grow with the image."""
+
+    channels: Image
+    mask: Bools | None
+    spacing: Sequence[float]
+    balance: Balance
+    is_colour: bool
+
+    @cached_property
+    def kind(self) -> Kind:
+        """The kind of image."""
+        fallback = Kind.PHOTOGRAPH if self.is_colour else Kind.OTHER
+        if self.is_colour and not _may_be_dyed(sample_pixels(self.channels, self.mask)):
+            return fallback
+        if self._look is None:
+            return fallback
+        return _structure(self._look.tiles, self._look.counted, self.is_colour) or fallback
+
+    def smoothing(self, least: float) -> float:
+        """A sigma in pixels: `least`, and half a pixel more for each 8% of noise, up to 3 more."""
+        noise = 0.0 if self._look is None else self._look.noise
+        return least + min(int(noise / 0.08), 6) / 2
+
+    @cached_property
+    def _look(self) -> "_Look | None":
+        boxes = _tiles(self.channels.shape[:-1], self.spacing)
+        if not boxes:
+            return None
+        valid = None if self.mask is None else np.stack([self.mask[box] for box in boxes])
+        tiles = map_pixels(
+            self.balance.brightness, np.stack([self.channels[box] for box in boxes]), valid
+        )
+        counted = np.ones(tiles.shape, bool) if valid is None else valid
+        if np.count_nonzero(counted) < SHORTEST_SIDE**2:
+            return None
+        grain = _grain(tiles, counted)
+        smooth(tiles, (0, 1.5, 1.5), valid)
+        contrast = float(np.ptp(np.quantile(tiles[counted], [0.001, 0.999])))
+        return _Look(tiles, counted, grain / contrast if contrast else 0.0)
+
+
+class _Look(NamedTuple):
+    """Smoothed tiles, their pixels inside the mask, and their noise as a share of the contrast."""
+
+    tiles: Floats
+    counted: Bools
+    noise: float
+
+
+def _tiles(shape: Sequence[int], spacing: Sequence[float]) -> list[tuple[slice | int, ...]]:
+    """Tiles in the most finely sampled plane, spread along the image's diagonal."""
+    long = [axis for axis, length in enumerate(shape) if length >= SHORTEST_SIDE]
+    plane = sorted(long, key=lambda axis: (spacing[axis], -axis))[:2]
+    if len(plane) < 2:
+        return []
+    sides = [min(length, TILE_SIDE) if axis in plane else 1 for axis, length in enumerate(shape)]
+    count = min(TILES, math.prod(shape) // math.prod(sides))
+    tiles = []
+    for share in (np.arange(count) + 0.5) / count:
+        starts = [round(share * (length - side)) for length, side in zip(shape, sides, strict=True)]
+        spans = zip(starts, sides, strict=True)
+        tiles.append(tuple(slice(at, at + side) if side > 1 else at for at, side in spans))
+    return tiles
+
+
+def _grain(tiles: Floats, counted: Bools) -> float:
+    """The deviation of white noise that would give these second differences in both axes."""
+    bends = np.diff(np.diff(tiles.astype(np.float64), 2, axis=1), 2, axis=2)
+    whole = counted[:, 2:] & counted[:, 1:-1] & counted[:, :-2]
+    usable = bends[whole[..., 2:] & whole[..., 1:-1] & whole[..., :-2]]
+    return float(np.abs(usable).mean()) * math.sqrt(math.pi / 2) / 6 if usable.size else 0.0
+
+
+def _may_be_dyed(rgb: Image) -> bool:
+    """Whether colours run along one line, as a stain's do, or lie on black, as fluorescence."""
+    variances = np.linalg.eigvalsh(np.cov(rgb.T, bias=True))
+    is_mostly_black = np.median(rgb.max(axis=-1)) <= rgb.max() / 10
+    return bool(is_mostly_black or variances[-1] >= 0.95 * variances.sum())
+
+
+@dataclass(frozen=True)
+class _Phase:
+    """The pixels on one side of the threshold.
+
+    Attributes:
+        pieces: How many connected pieces a tile has, specks aside.
+        unity: The share of the phase that lies in each tile's largest piece.
+        depth: The mean distance to the other phase, in pixels.
+        sprawl: A piece's area over that of the largest disc in it, averaged over the pixels.
+        spread: The deviation of its brightness, over the contrast between the phases.
+    """
+
+    pieces: float
+    unity: float
+    depth: float
+    sprawl: float
+    spread: float
+
+    @classmethod
+    def measure(cls, tiles: Floats, own: Bools, other: Bools) -> "_Phase":
+        from scipy import ndimage
+
+        pieces = largest = depths = sprawl = 0.0
+        for part, rest in zip(own, other, strict=True):
+            labels = ndimage.label(part)[0][part]
+            depth = distance_to(rest, (1, 1))[part]
+            areas = np.bincount(labels)[1:]
+            radii = np.zeros(len(areas), np.float32)
+            np.maximum.at(radii, labels - 1, depth)
+            pieces += np.count_nonzero(areas >= SPECK)
+            largest += areas.max()
+            depths += depth.sum()
+            sprawl += (areas**2 / (np.pi * radii**2)).sum()
+        size = np.count_nonzero(own)
+        values = tiles[own].astype(np.float64)
+        spread = values.std() / abs(values.mean() - tiles[other].mean(dtype=np.float64))
+        return cls(pieces / len(own), largest / size, depths / size, sprawl / size, spread)
+
+    def walls_in(self, cells: "_Phase") -> bool:
+        """Whether this is a thin net around the other phase, rather than an even background."""
+        thinness = self.depth / cells.depth
+        is_thin = thinness < 0.7 or (thinness < 1.5 and self.spread > 0.28)
+        is_net = self.unity >= 0.8 and self.sprawl >= 4 and is_thin and cells.sprawl < 8
+        is_tissue = cells.pieces >= 4 * self.pieces and cells.unity <= 0.5
+        is_outline = cells.pieces >= 2 * self.pieces and cells.unity <= 0.9 and self.depth <= 4
+        return is_net and (is_tissue or is_outline)
+
+    def blobs_on(self, ground: "_Phase") -> bool:
+        """Whether this is compact pieces on the other phase, which is connected and even."""
+        is_lesser = self.pieces >= ground.pieces and self.depth < 1.5 * ground.depth
+        is_even = ground.spread < (0.28 if self.unity <= 0.55 else 0.125)
+        return ground.unity >= 0.9 and is_even and self.sprawl < 6 and is_lesser
+
+
+def _structure(tiles: Floats, counted: Bools, is_colour: bool) -> Kind | None:
+    above = tiles > otsu_threshold(tiles[counted])
+    high, low = counted & above, counted & ~above
+    mixed = high.any(axis=(1, 2)) & low.any(axis=(1, 2))
+    if not mixed.any():
+        return None
+    bright = _Phase.measure(tiles[mixed], high[mixed], low[mixed])
+    dark = _Phase.measure(tiles[mixed], low[mixed], high[mixed])
+    for kind, fits, objects in (
+        (Kind.BRIGHT_WALLS, bright.walls_in(dark), dark),
+        (Kind.DARK_WALLS, dark.walls_in(bright), bright),
+        (Kind.BRIGHT_BLOBS, bright.blobs_on(dark), bright),
+        (Kind.DARK_BLOBS, dark.blobs_on(bright), dark),
+    ):
+        # One bird against the sky is a photograph still. Stained cells come in numbers.
+        if fits and (not is_colour or (objects.pieces >= 8 and objects.unity <= 0.3)):
+            return kind
+    return None

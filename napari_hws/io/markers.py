@@ -23,7 +23,7 @@ def read_markers(path: str | os.PathLike[str]) -> Pixels:
     Transparent pixels are unmarked. A file that could be meant in two ways is refused.
     """
     decoded, is_rgb = _decode(path, "markers")
-    pixels = decoded.data
+    pixels = decoded.data * np.uint8(255) if decoded.data.dtype == bool else decoded.data
     if not is_rgb or (pixels == pixels[..., :1]).all():
         markers = _from_numbers(pixels[..., 0] if is_rgb else pixels, path)
     else:

@@ -1,0 +1,64 @@
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from skimage import data as bundled
+
+import napari_hws as hws
+from napari_hws.contours.survey import Kind
+from napari_hws.io import samples
+from napari_hws.pipeline import Picture, Settings, Stages
+
+
+def resolved(picture, **settings):
+    return Stages(picture).resolve(Settings(**settings))
+
+
+@pytest.fixture(scope="module")
+def benchmark():
+    return runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "microscopy.py"))
+
+
+@pytest.mark.parametrize(
+    ("name", "gradients"),
+    [
+        ("nuclei-2d", {"blobs", "dark-blobs"}),
+        ("nuclei-3d/image", {"blobs"}),
+        ("ovule/image", {"boundary"}),
+        ("em/image", {"dark-boundary"}),
+    ],
+)
+def test_the_default_is_as_good_as_scikit_images_recipe(data, benchmark, name, gradients):
+    cases = dict(benchmark["data_sets"](data / "microscopy"))[name]
+    assert set(map(benchmark["chosen_gradient"], cases)) == gradients
+    lead = 0
+    for case in cases:
+        seeds = benchmark["seeds"](case, benchmark["CRUMB"])
+        lead += benchmark["mean_iou"](case, seeds, benchmark["ours"](case, seeds))
+        lead -= benchmark["mean_iou"](case, seeds, benchmark["recipe"](case, seeds, 1))
+    assert lead > 0
+
+
+def test_the_kind_does_not_depend_on_scale_turn_or_slice(data):
+    for name, kind in ("em", Kind.DARK_WALLS), ("ovule", Kind.BRIGHT_WALLS):
+        volume = hws.read_image(data / "microscopy" / name / "image.tif").data
+        for variant in volume * 0.01 + 500, volume.swapaxes(1, 2)[::-1], volume[16]:
+            assert Picture.from_array(variant).survey.kind == kind
+
+
+def test_photographs_get_the_papers_area_filter_and_microscopy_none():
+    photograph = Picture.from_array(samples.photograph(), -1)
+    assert photograph.survey.kind == Kind.PHOTOGRAPH
+    areas = [resolved(photograph, hierarchy=name).min_area for name in ("qfz", "dynamics", "area")]
+    assert areas == [192, 192, 0]
+    assert resolved(Picture.from_array(bundled.camera())).gradient == "step"
+    assert resolved(Picture.from_array(bundled.cell()), hierarchy="qfz").min_area == 0
+
+
+def test_the_default_sigma_follows_the_spacing_and_the_noise(rng):
+    square = np.pad(np.ones((40, 40)), 20)
+    assert resolved(Picture.from_array(square, spacing=0.2), gradient="step").sigma == 0.2
+    noisy = Picture.from_array(square + rng.normal(0, 0.5, square.shape))
+    assert resolved(noisy, gradient="step").sigma >= 2
+    assert resolved(noisy, gradient="boundary").sigma == 0

@@ -1,0 +1,71 @@
+import os
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sample_tasks
+import tifffile
+
+import napari_hws as hws
+from napari_hws.pipeline import Recipe
+from napari_hws.pipeline.batch import plan, run_jobs
+from napari_hws.pipeline.tasks import run_tasks
+
+
+def test_neither_an_error_nor_a_crash_stops_the_other_tasks():
+    outcomes = {each.item: each for each in run_tasks(sample_tasks.square, range(8), workers=2)}
+    assert [outcomes[n].value for n in range(8)] == [0, 1, 4, None, 16, None, 36, 49]
+    assert outcomes[3].error == "Three is not allowed."
+    assert "died" in outcomes[5].error
+
+
+def test_one_worker_runs_in_this_process():
+    outcomes = list(run_tasks(lambda number: os.getpid() // number, [1, 0], workers=1))
+    assert outcomes[0].value == os.getpid()
+    assert outcomes[1].error.startswith("ZeroDivisionError")
+
+
+@pytest.fixture
+def cluster():
+    """The address of a scheduler on loopback, and its two worker processes."""
+    from distributed import Client, LocalCluster
+
+    with LocalCluster(
+        n_workers=0, host="127.0.0.1", protocol="tcp", dashboard_address=None
+    ) as local:
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address]
+        command += ["--nthreads=1", "--no-nanny", "--no-dashboard", "--host=127.0.0.1"]
+        command += ["--dashboard-address=127.0.0.1:0"]
+        environment = os.environ | {"PYTHONPATH": str(Path(sample_tasks.__file__).parent)}
+        workers = [subprocess.Popen(command, env=environment) for _ in range(2)]
+        try:
+            with Client(local) as client:
+                client.wait_for_workers(2, timeout=120)
+            yield local.scheduler_address, workers
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, tmp_path, rng, monkeypatch):
+    address, workers = cluster
+    monkeypatch.chdir(tmp_path)
+    images = rng.random((6, 20, 30))
+    for number, image in enumerate(images):
+        tifffile.imwrite(f"{number}.tif", image)
+    jobs = plan("cut", [tmp_path], tmp_path / "first", Recipe(regions=5))
+    task = partial(sample_tasks.die_once_then_run, tmp_path / "died")
+    assert [outcome.error for outcome in run_tasks(task, jobs, address)] == [None] * 6
+    assert sum(worker.poll() is not None for worker in workers) == 1
+
+    jobs = plan("cut", [Path(), Path("missing.tif")], Path("second"), Recipe(regions=5))
+    failed = [each.item.image.name for each in run_jobs(jobs, scheduler=address) if each.error]
+    assert failed == ["missing.tif"]
+    for number, image in enumerate(images):
+        expected = hws.build_hierarchy(hws.edge_weights(image)).cut(regions=5)
+        for folder in "first", "second":
+            np.testing.assert_array_equal(tifffile.imread(f"{folder}/{number}.tif"), expected)

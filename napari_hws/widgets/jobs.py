@@ -48,6 +48,7 @@ class Jobs:
         self._jobs: dict[Hashable, Job] = {}
         self._threads: dict[Hashable, Thread] = {}
         self._mail: deque[tuple[Job | None, Callable[[], object]]] = deque()
+        self._next_turn: list[Callable[[], object]] = []
         self._delivering = False
 
     def run(
@@ -77,6 +78,10 @@ class Jobs:
         """Call `call()` on the main thread, once the event being handled is over."""
         self._mail.append((None, call))
 
+    def next_turn(self, call: Callable[[], object]) -> None:
+        """As `later`, but the window gets to draw and take input first."""
+        self._next_turn.append(call)
+
     def cancel(self, key: Hashable) -> None:
         job = self._jobs.pop(key, None)
         if job is not None:
@@ -94,7 +99,7 @@ class Jobs:
 
     @property
     def idle(self) -> bool:
-        return not self._jobs and not self._mail
+        return not (self._jobs or self._mail or self._next_turn)
 
     @property
     def shown(self) -> Job | None:
@@ -106,6 +111,8 @@ class Jobs:
         if self._delivering or self.idle:
             return
         self._delivering = True
+        while self._next_turn:
+            self.later(self._next_turn.pop(0))
         try:
             while self._mail:
                 job, call = self._mail.popleft()
@@ -119,8 +126,9 @@ class Jobs:
     def wait(self) -> None:
         """Block until all work is delivered. For scripts and tests: docks never wait."""
         self.deliver()
-        while self._jobs:
-            next(iter(self._jobs.values())).thread.join(0.01)
+        while self._jobs or self._next_turn:
+            if self._jobs:
+                next(iter(self._jobs.values())).thread.join(0.01)
             self.deliver()
 
     def _start(self, job: Job) -> None:

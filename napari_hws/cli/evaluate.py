@@ -56,6 +56,7 @@ def evaluate(
         Path | None, _given("Ready-made hierarchies, as ucm2 .mat files.", "DIR")
     ] = None,
     sigma: Annotated[float | None, _given("Smoothing, in the units of the spacing.")] = None,
+    sed_model: Annotated[Path | None, _given("The model file of the sed gradient.", "FILE")] = None,
     measure: Annotated[
         Names, _scored(f"{', '.join(MEASURE_GROUPS)}. Default: those that suit the set.", "NAME")
     ] = None,
@@ -70,6 +71,7 @@ def evaluate(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Score hierarchies on a data set, and write a summary, a table and a report."""
+    model = None if sed_model is None else str(sed_model.absolute())
     request = Request(
         dataset,
         hierarchies=hierarchy or (),
@@ -85,7 +87,11 @@ def evaluate(
         scribbles=scribbles or (),
         methods=method or (),
         ignore=ignore,
-        settings=Settings(sigma=sigma, frame="auto" if frame else False),
+        settings=Settings(
+            sigma=sigma,
+            sed_model=model,
+            frame="auto" if frame else False,
+        ),
     )
     plan = make_plan(request)
     run = Run(plan, out)
@@ -97,6 +103,8 @@ def evaluate(
     for _ in with_progress(run.score(scheduler, workers), len(run.tasks)):
         pass
     _print_table(run.write())
+    for note in run.notes:
+        complain(note)
     write_report([out], out / REPORT)
     print(out / REPORT)
     if run.failed:

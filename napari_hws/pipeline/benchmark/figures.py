@@ -137,7 +137,7 @@ def _region_counts(series: Series) -> Figure:
     for index, ((entry, colour), counts) in enumerate(zip(series, points, strict=True)):
         axes = figure.add_subplot(rows, columns, index + 1, xscale="log", yscale="log")
         axes.plot(limits, limits, color="#999999", linewidth=0.8)
-        axes.plot(*counts, ".", color=colour, markersize=4, alpha=0.6, markeredgewidth=0)
+        axes.plot(*counts, ".", color=colour, markersize=6, alpha=0.6, markeredgewidth=0)
         axes.set(xlim=limits, ylim=limits)
         axes.set_title(f"{entry.name}\nmedian ratio {entry.scores['count_ratio']:.2f}", size=9)
         axes.minorticks_off()

@@ -66,6 +66,7 @@ class Inputs:
     contours: tuple[Path, ...] | None
     ucm: tuple[Path, ...] | None
     scribbles: dict[str, tuple[Path, ...]]
+    model: Path | None
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ class Plan:
 
 def make_plan(request: Request) -> Plan:
     """Find the files, and refuse what cannot work before any of the work is done."""
+    _check_sources(request)
+    request = _with_defaults(request)
     variants = _variants(request)
     dataset = datasets.find_dataset(request.dataset.absolute(), request.split)
     names = {case.name for case in dataset.cases}
@@ -101,7 +104,7 @@ def make_plan(request: Request) -> Plan:
         notes.append(f"Only the {len(cases)} of {len(names)} images with scribbles are scored.")
     if request.limit is not None:
         cases = cases[: whole_number("The limit", request.limit, 1)]
-    ignore = request.ignore
+    ignore, model = request.ignore, request.settings.sed_model
     if ignore is None and dataset.layout == datasets.GRABCUT:
         ignore = datasets.UNDECIDED
     images = [
@@ -112,6 +115,7 @@ def make_plan(request: Request) -> Plan:
             None if contours is None else tuple(contours.get(case.name, ())),
             None if ucm is None else tuple(ucm.get(case.name, ())),
             {name: tuple(found[case.name]) for name, found in strokes.items()},
+            None if model is None else Path(model),
         )
         for case in cases
     ]
@@ -143,11 +147,20 @@ def _measures(request: Request, dataset: Dataset) -> list[str]:
     return chosen
 
 
+def _with_defaults(request: Request) -> Request:
+    if request.ucm:
+        return request
+    return replace(
+        request,
+        hierarchies=list(dict.fromkeys(request.hierarchies or PAPER_HIERARCHIES)),
+        min_areas=request.min_areas or ["auto"],
+        connectivities=request.connectivities or [request.settings.connectivity],
+    )
+
+
 def _variants(request: Request) -> dict[str, Variant]:
     """Every mix of the settings, named by the hierarchy and by those settings that vary."""
-    _check_sources(request)
-    base = request.settings
-    hierarchies = tuple(dict.fromkeys(request.hierarchies or PAPER_HIERARCHIES))
+    base, hierarchies = request.settings, tuple(request.hierarchies)
     kinds = {name: Variant(replace(base, hierarchy=name)) for name in hierarchies}
     for how in request.combinations:
         check_name("combination", how, COMBINATIONS)

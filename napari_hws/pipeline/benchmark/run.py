@@ -31,6 +31,7 @@ class Run:
     Attributes:
         tasks: The images that still have something to score.
         failed: The error of each image that could not be scored. It counts in no result.
+        notes: What `write` found that the reader of the scores should know.
     """
 
     def __init__(self, plan: Plan, folder: Path) -> None:
@@ -38,6 +39,7 @@ class Run:
         self._claim_folder()
         self.tasks: list[ImageTask] = []
         self.failed: dict[str, str] = {}
+        self.notes: list[str] = []
         self._keys: dict[str, dict[tuple[str, str], str]] = {}
         self._records: dict[str, Record] = {}
         for inputs in plan.images:
@@ -78,6 +80,8 @@ class Run:
             for measures in self.plan.measures:
                 records = [self._records[self._keys[name][variant, measures]] for name in names]
                 pooled = _POOLS[measures]([record["values"] for record in records])
+                if measures != OBJECTS:
+                    self._note_mixed_gradients(records)
                 results.setdefault(variant, {}).update(pooled.scores)
                 curves.setdefault(variant, {}).update(pooled.curves)
                 for name, record, scores in zip(names, records, pooled.images, strict=True):
@@ -92,30 +96,34 @@ class Run:
 
     def _about(self, names: list[str]) -> dict[str, Any]:
         plan, request = self.plan, self.plan.request
+        gradients = {record["used"].get("gradient") for record in self._records.values()}
         settings = {name: value for name, value in vars(request).items() if name != "settings"}
-        shared = request.settings.to_dict()
-        for varied in "gradient", "hierarchy", "min_area", "connectivity", "method":
-            del shared[varied]
-        used = {
-            record["used"].get("gradient")
-            for record in self._records.values()
-            if "gradient" in record["used"]
+        for name in "sigma", "sed_model", "levels", "frame":
+            settings[name] = getattr(request.settings, name)
+        settings |= {
+            "split": plan.dataset.split,
+            "measures": plan.measures,
+            "ignore": plan.images[0].ignore,
+            "methods": request.methods or [request.settings.method] * (OBJECTS in plan.measures),
+            "gradients": sorted(gradients - {None, "contours"}),
         }
         return {
             "version": version("napari-hws"),
             "layout": plan.dataset.layout,
-            "settings": settings
-            | shared
-            | {
-                "split": plan.dataset.split,
-                "measures": plan.measures,
-                "ignore": plan.images[0].ignore,
-                "gradients": sorted(used - {"contours"}),
-            },
-            "notes": plan.notes,
+            "settings": settings,
+            "notes": plan.notes + self.notes,
             "failed": dict(sorted(self.failed.items())),
             "images": names,
         }
+
+    def _note_mixed_gradients(self, records: list[Record]) -> None:
+        used = sorted({record["used"].get("gradient", "") for record in records})
+        note = (
+            f"The automatic gradient differs between images ({', '.join(used)}), and so do the "
+            "units of their levels. For a fair ODS, choose one with --gradient."
+        )
+        if len(used) > 1 and note not in self.notes:
+            self.notes.append(note)
 
     def _write_json(self, name: str, content: dict[str, Any], indent: int | None) -> None:
         text = json.dumps(content, indent=indent, default=str, allow_nan=False)

@@ -24,8 +24,8 @@ def inputs_digest(inputs: Inputs) -> str:
     def contents(paths: Any) -> list[str | None] | None:
         return None if paths is None else [file_digest(path) for path in paths]
 
-    truths = inputs.case.truths
-    files = inputs.case.images, truth_files(truths), inputs.contours, inputs.ucm
+    truths, model = inputs.case.truths, inputs.model and [inputs.model]
+    files = inputs.case.images, truth_files(truths), inputs.contours, inputs.ucm, model
     scribbles = {name: contents(paths) for name, paths in inputs.scribbles.items()}
     reading = version("napari-hws"), inputs.layout, inputs.ignore, len(truths)
     return digest([reading, [contents(paths) for paths in files], scribbles])

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+import napari_hws as hws
+from napari_hws.evaluation.pooling import pool_boundaries
+from napari_hws.evaluation.sweep import SWEPT_MEASURES, Sweep
+from napari_hws.evaluation.truth import GroundTruth
+
+
+@pytest.mark.parametrize("shift", [0, -0.5])
+def test_each_threshold_scores_the_cut_just_below_it(rng, shift):
+    mask = np.arange(24)[None].repeat(20, axis=0) != 9
+    weights = hws.edge_weights(rng.random(mask.shape) + shift, "boundary", mask=mask)
+    tree = hws.build_hierarchy(weights, "qfz", min_area=4)
+    truth = GroundTruth(rng.integers(0, 3, (2, *mask.shape)), mask.shape, mask=mask)
+    sweep = Sweep.of_levels(tree, 25)
+    swept, _ = sweep.region_scores(truth)
+    counts = sweep.boundary_counts(truth)
+    cuts = [tree.cut(level=np.nextafter(level, np.float32(-np.inf))) for level in sweep.thresholds]
+    assert 5 < len(cuts) <= 25
+    assert cuts[-1].max() == 2
+    for index, cut in list(enumerate(cuts))[1:]:
+        expected = hws.scores(cut, truth, SWEPT_MEASURES)
+        assert {name: swept[name][index] for name in swept} == pytest.approx(expected)
+        assert counts[index, 1:].tolist() == truth.boundaries.match(cut)[1:].tolist()
+
+
+def test_ods_takes_one_threshold_and_ois_each_images_own():
+    perfect, twice, nothing = [10, 10, 10, 10], [10, 20, 10, 10], [0, 0, 0, 10]
+    low = {"thresholds": [1, 2, np.inf], "counts": [twice, perfect, nothing]}
+    high = {"thresholds": [4, 8, np.inf], "counts": [twice, perfect, nothing]}
+    scores = pool_boundaries([low, high]).scores
+    assert (scores["ods"], scores["ods_threshold"], scores["ois"]) == pytest.approx((0.8, 2, 1))

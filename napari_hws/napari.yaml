@@ -10,6 +10,18 @@ contributions:
     - id: napari-hws.compare
       title: Compare hierarchies
       python_name: napari_hws.widgets.compare:CompareDock
+    - id: napari-hws.cuts
+      title: Explore cuts
+      python_name: napari_hws.widgets.cuts:CutsDock
+    - id: napari-hws.scores
+      title: Score against a ground truth
+      python_name: napari_hws.widgets.scores:ScoresDock
+    - id: napari-hws.read_mat
+      title: Open a BSDS ground truth or a ucm2 hierarchy
+      python_name: napari_hws.widgets.mat_files:get_reader
+    - id: napari-hws.pebbles
+      title: Open the sample with a ground truth
+      python_name: napari_hws.widgets.mat_files:pebbles_with_truth
     - id: napari-hws.photograph
       title: Open the sample photograph
       python_name: napari_hws.widgets.opening:photograph
@@ -23,10 +35,21 @@ contributions:
     - command: napari-hws.compare
       display_name: Compare
       tabify: true
+    - command: napari-hws.cuts
+      display_name: Cuts
+      tabify: true
+    - command: napari-hws.scores
+      display_name: Scores
+      tabify: true
   menus:
     napari/layers/segment:
       - command: napari-hws.paint
       - command: napari-hws.compare
+      - command: napari-hws.cuts
+      - command: napari-hws.scores
+  readers:
+    - command: napari-hws.read_mat
+      filename_patterns: ["*.mat"]
   sample_data:
     - key: photograph
       display_name: Photograph
@@ -34,3 +57,6 @@ contributions:
     - key: microscopy
       display_name: Microscopy image
       command: napari-hws.microscopy
+    - key: pebbles
+      display_name: Pebbles, with ground truth
+      command: napari-hws.pebbles

@@ -75,6 +75,9 @@ class Dock(QWidget):
     def cancel(self, key: str) -> None:
         self.model.jobs.cancel((id(self), key))
 
+    def is_running(self, key: str) -> bool:
+        return self.model.jobs.is_running((id(self), key))
+
     def add_layer(
         self,
         kind: str,

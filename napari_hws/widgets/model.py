@@ -1,18 +1,20 @@
 """The state behind the docks: one model for each viewer, free of Qt."""
 
 import weakref
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
-import numpy as np
 from napari.layers import Image, Layer
 from psygnal import Signal
 
+from napari_hws.core.cuts import Cut
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.pipeline import GRADIENTS, Picture, Settings, Stages, memory
+from napari_hws.widgets.cutting import Cutting
 from napari_hws.widgets.jobs import Jobs
+from napari_hws.widgets.outside import Outside
 from napari_hws.widgets.painting import Painting
 from napari_hws.widgets.placement import face_space, is_ours
 from napari_hws.widgets.source import Source
@@ -31,18 +33,6 @@ def model_of(viewer: Any) -> "Model":
         _models[id(viewer)] = Model(viewer)
         weakref.finalize(viewer, _models.pop, id(viewer))
     return _models[id(viewer)]
-
-
-@dataclass(frozen=True, eq=False)
-class Cut:
-    """A partition into regions of a hierarchy. `table[leaf]` is each leaf's label."""
-
-    hierarchy: Hierarchy
-    table: np.ndarray
-
-    def labels(self) -> np.ndarray:
-        """The label image. This touches every pixel."""
-        return self.table[self.hierarchy.leaves]
 
 
 class Model:
@@ -75,6 +65,8 @@ class Model:
         self.outside_name: str | None = None  # set while the hierarchy is not one that we built
         self.cut: Cut | None = None
         self.painting = Painting(self)
+        self.cutting = Cutting(self)
+        self.outside = Outside(self)
         self._tracking = Tracking(self)
         self._n_docks = 0
 
@@ -136,31 +128,33 @@ class Model:
         before, self.settings = self.settings, replace(self.settings, **changes)
         if self.settings == before:
             return
-        if replace(self.settings, method=before.method, frame=before.frame) != before:
-            self.outside_name = None
+        for_tree = replace(self.settings, method=before.method, frame=before.frame)
+        if for_tree != before:
+            if replace(for_tree, min_area=before.min_area) != before:
+                self.outside_name = None
             self._outdate()
             self._build()
         self.settings_changed.emit()
 
-    def use_hierarchy(self, tree: Hierarchy | None, name: str = "") -> None:
+    def use_hierarchy(self, tree: Hierarchy | None, name: str = "", *, fit: bool = False) -> None:
         """Work with a hierarchy made elsewhere, until the picture or a setting of ours changes.
 
-        None goes back to the hierarchy that the settings describe.
+        None goes back to the hierarchy that the settings describe. With `fit`, the hierarchy is
+        of the whole image, and gets the crop, the mask and the area filter first.
         """
         if self.source is None:
             raise InputError("Open the image that this hierarchy belongs to first.")
-        if tree is not None and tree.shape != self.source.shape:
+        if tree is not None and not fit and tree.shape != self.source.shape:
             raise InputError(
                 f"The hierarchy has shape {tree.shape}, but the image has {self.source.shape}."
             )
         self._outdate()
         self.outside_name = None if tree is None else name or "imported"
-        if tree is None:
+        self.outside.tree = tree
+        if tree is None or fit:
             self._build()
         else:
-            self.hierarchy = tree
-            self.status.say(f"Working with the hierarchy {self.outside_name}.")
-            self.hierarchy_ready.emit()
+            self._take_outside(tree)
 
     def set_cut(self, cut: Cut | None) -> None:
         """Make a cut, of any hierarchy of this picture, the one that all docks show."""
@@ -210,11 +204,19 @@ class Model:
         self.picture_ready.emit()
         self.resume()
 
+    def _take_outside(self, tree: Hierarchy) -> None:
+        self.hierarchy = tree
+        self.status.say(f"Working with the hierarchy {self.outside_name}.")
+        self.hierarchy_ready.emit()
+
     def _build(self) -> None:
         stages, settings, start = self.stages, self.settings, perf_counter()
         if stages is None:
             if not self.jobs.is_running("picture"):
                 self.resume()
+            return
+        if self.outside_name is not None:
+            self.jobs.run("hierarchy", self.outside.fitter(), self._take_outside, "Getting ready")
             return
 
         def take(built: tuple[Hierarchy, Settings]) -> None:

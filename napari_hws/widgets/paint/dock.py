@@ -8,6 +8,7 @@ from napari_hws.widgets.forms import column
 from napari_hws.widgets.paint.brushes import Brushes
 from napari_hws.widgets.paint.settings import HierarchyForm, MethodForm
 from napari_hws.widgets.paint.source_form import SourceForm
+from napari_hws.widgets.paint.truth_panel import TruthPanel
 
 
 class PaintDock(Dock):
@@ -20,6 +21,7 @@ class PaintDock(Dock):
         self.method = MethodForm(self)
         self.hierarchy = HierarchyForm(self)
         self.source = SourceForm(self)
+        self.truth = TruthPanel(self)
 
         self._tools = column(
             self.source.summary,
@@ -27,6 +29,7 @@ class PaintDock(Dock):
             self.method.native,
             self.hierarchy.section,
             self.source.section,
+            self.truth.section,
         )
         self.body.addWidget(self.chooser)
         self.body.addWidget(self._tools)

@@ -7,12 +7,17 @@ from typing import Any
 from magicgui.widgets import CheckBox, FileEdit, FloatSpinBox
 from qtpy.QtWidgets import QFileDialog
 
-from napari_hws.core.build import HIERARCHIES
 from napari_hws.core.live import METHODS
 from napari_hws.pipeline import GRADIENTS
 from napari_hws.widgets import preferences
 from napari_hws.widgets.dock import Dock
 from napari_hws.widgets.forms import Choice, Folded, button, form, set_quietly
+from napari_hws.widgets.hierarchy_controls import (
+    area_box,
+    hierarchy_choice,
+    none_if_negative,
+    show_number,
+)
 
 _FRAMES = {
     "auto": (
@@ -22,7 +27,6 @@ _FRAMES = {
     True: ("Always background", "The frame always counts as background."),
     False: ("Never background", "Only your strokes count. Paint some background too."),
 }
-_OUTSIDE = ""  # the entry for a hierarchy that was not built here
 
 
 def _drive(
@@ -80,14 +84,8 @@ class HierarchyForm:
             tooltip="Blurs away noise and fine texture first. It is a distance in the units of "
             "the image's scale. Go below 0 for automatic.",
         )
-        self.hierarchy = Choice("Hierarchy", "Which regions stay apart longest as they merge.")
-        self.min_area = FloatSpinBox(  # magicgui's SpinBox cannot read "Auto"
-            label="Area filter",
-            min=-1,
-            max=10**9,
-            step=10,
-            tooltip="Regions of fewer pixels join a neighbour. Go below 0 for automatic.",
-        )
+        self.hierarchy = hierarchy_choice(dock)
+        self.min_area = area_box(dock, "Area filter")
         self.diagonal = CheckBox(
             text="Join across corners",
             tooltip="Pixels that touch only at a corner are neighbours too. It helps with thin "
@@ -99,10 +97,8 @@ class HierarchyForm:
             dock.guarded(self._ask_where),
         )
         self.sigma.native.setDecimals(3)
-        self.min_area.native.setDecimals(0)
-        for box in (self.sigma, self.min_area):
-            box.native.setKeyboardTracking(False)
-            box.native.setMinimumWidth(60)
+        self.sigma.native.setKeyboardTracking(False)
+        self.sigma.native.setMinimumWidth(60)
         self._form = form(
             self.gradient, self.sed_model, self.sigma, self.hierarchy, self.min_area, self.diagonal
         )
@@ -114,10 +110,8 @@ class HierarchyForm:
         )
         _drive(dock, self.gradient, "gradient")
         _drive(dock, self.sed_model, "sed_model")
-        _drive(dock, self.sigma, "sigma", _none_if_negative)
-        _drive(dock, self.min_area, "min_area", _none_if_negative)
+        _drive(dock, self.sigma, "sigma", none_if_negative)
         _drive(dock, self.diagonal, "connectivity", lambda on: 2 if on else 1)
-        self.hierarchy.changed.connect(dock.guarded(self._choose_hierarchy))
         model = self._model
         for signal in (model.settings_changed, model.picture_ready, model.hierarchy_ready):
             dock.listen(signal, self._refresh)
@@ -140,13 +134,6 @@ class HierarchyForm:
         if path:
             self.export_to(Path(path))
 
-    def _choose_hierarchy(self) -> None:
-        name = self.hierarchy.value
-        if name != _OUTSIDE:
-            self._model.change_settings(hierarchy=name)
-            if self._model.outside_name is not None:
-                self._model.use_hierarchy(None)
-
     def _refresh(self) -> None:
         model, settings, resolved = self._model, self._model.settings, self._model.resolved
         titles = {name: GRADIENTS[name].title for name in model.gradients}
@@ -156,27 +143,9 @@ class HierarchyForm:
         self.sed_model.visible = settings.gradient == "sed"
         set_quietly(self.sed_model, settings.sed_model or "")
 
-        titles = {name: kind.title for name, kind in HIERARCHIES.items()}
-        chosen = settings.hierarchy
-        if model.outside_name is not None:
-            titles[chosen := _OUTSIDE] = model.outside_name
-        self.hierarchy.offer(titles, chosen, (kind.summary for kind in HIERARCHIES.values()))
-
         if model.picture is not None:
             with self.sigma.changed.blocked():
                 self.sigma.step = max(model.picture.pixel_size / 2, 0.001)
                 self.sigma.min = -self.sigma.step
-        _show_number(self.sigma, settings.sigma, resolved.sigma if resolved else None)
-        _show_number(self.min_area, settings.min_area, resolved.min_area if resolved else None)
+        show_number(self.sigma, settings.sigma, resolved.sigma if resolved else None)
         set_quietly(self.diagonal, settings.connectivity > 1)
-
-
-def _none_if_negative(value: float) -> float | None:
-    return None if value < 0 else value
-
-
-def _show_number(box: Any, chosen: float | None, used: float | None) -> None:
-    """Show a setting. None is the box's lowest value, which reads "Auto" and what was used."""
-    known = chosen is None and used is not None
-    box.native.setSpecialValueText(f"Auto: {used:g}" if known else "Auto")
-    set_quietly(box, box.min if chosen is None else chosen)

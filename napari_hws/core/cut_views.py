@@ -1,0 +1,100 @@
+"""Pictures of a cut, written into arrays that are already on screen."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_hws._kernels import cut_views as kernel
+from napari_hws.core.arrays import Floats
+from napari_hws.core.cuts import Cut, Region
+from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.threads import STRIDE, in_strides, parallel, spans
+
+
+def draw_tickets(n_leaves: int) -> NDArray[np.uint32]:
+    """A random number for each leaf, the same on every run, whose low half is never 0.
+
+    A region takes its colour from the highest ticket among its leaves. So when it splits, the
+    part with most leaves is likeliest to keep the colour, and no other region changes.
+    """
+    return np.random.default_rng(0).integers(0, 2**32, n_leaves + 1, np.uint32) | np.uint32(1)
+
+
+def draw_labels(cut: Cut, tickets: NDArray[np.uint32], out: NDArray[np.uint16]) -> None:
+    """Give each region the low half of its highest ticket, and the outside 0."""
+    values = np.zeros(cut.n_regions + 1, np.uint16)
+    kernel.highest_tickets(tickets, cut.table, values)
+    _spread(cut, values, out)
+
+
+def draw_outlines(cut: Cut, axes: Iterable[int], width: int, out: NDArray[np.uint8]) -> None:
+    """1 on lines of this many pixels where the label changes along one of `axes`.
+
+    A line of odd width lies half a pixel before the border that it marks.
+    """
+    labels, lines = cut.labels(), out.view(bool)
+    lines[...] = False
+    for axis in axes:
+        along, marks = np.moveaxis(labels, axis, 0), np.moveaxis(lines, axis, 0)
+        reach = min(width, len(along) - 1)
+        if reach:
+            marks[reach // 2 :][: len(along) - reach] |= along[reach:] != along[:-reach]
+
+
+def draw_region(tree: Hierarchy, region: Region, out: NDArray[np.uint8]) -> None:
+    """1 on one region, and 0 elsewhere."""
+    leaves, flat = tree.leaves.reshape(-1), out.reshape(-1)
+    parallel(lambda span: kernel.mark_range(leaves[span], *region, flat[span]), spans(flat.size))
+
+
+class MeanColours:
+    """Draws each region in its mean colour, from the means of the leaves.
+
+    Args:
+        tree: The hierarchy whose cuts will be drawn.
+        channels: The image, with its channels last.
+        to_rgb: Turns rows of channel values into red, green and blue from 0 to 1. Without it
+            the image has one channel, whose own values are drawn.
+    """
+
+    def __init__(
+        self,
+        tree: Hierarchy,
+        channels: NDArray[Any],
+        to_rgb: Callable[[Floats], NDArray[Any]] | None = None,
+    ) -> None:
+        sums = np.zeros((tree.n_leaves + 1, 1 if to_rgb is None else 3))
+        rows = max(1, STRIDE * len(channels) // tree.leaves.size)
+        for slab in spans(len(channels), rows):
+            leaves = tree.leaves[slab].reshape(-1)
+            pixels = channels[slab].reshape(len(leaves), -1).astype(np.float32)
+            pixels[leaves == 0] = 0  # these may be NaN
+            for span in in_strides(len(leaves)):
+                values = pixels[span] if to_rgb is None else 255 * to_rgb(pixels[span]).clip(0, 1)
+                kernel.add_to_leaves(leaves[span], np.ascontiguousarray(values, np.float32), sums)
+        sums /= np.maximum(tree.areas, 1)[:, None]
+        self._means: NDArray[Any] = (
+            sums[:, 0].astype(np.float32) if to_rgb is None else sums.round().astype(np.uint8)
+        )
+
+    def draw(self, cut: Cut, out: NDArray[Any]) -> None:
+        """Fill float32 with greys, NaN outside the mask; or uint8 with RGBA, clear outside it."""
+        areas, count = cut.hierarchy.areas, cut.n_regions + 1
+        if self._means.ndim == 1:
+            greys = np.full(count, np.nan, np.float32)
+            kernel.mean_greys(self._means, areas, cut.table, greys)
+            _spread(cut, greys, out)
+        else:
+            colours = np.zeros((count, 4), np.uint8)
+            kernel.mean_colours(self._means, areas, cut.table, colours)
+            _spread(cut, colours.view(np.uint32)[:, 0], out.view(np.uint32))
+
+
+def _spread(cut: Cut, values: NDArray[Any], out: NDArray[Any]) -> None:
+    leaves, flat = cut.hierarchy.leaves.reshape(-1), out.reshape(-1)
+    parallel(
+        lambda span: kernel.spread_regions(values, cut.table, leaves[span], flat[span]),
+        spans(flat.size),
+    )

@@ -1,0 +1,70 @@
+"""Keeping a cut: as an ordinary Labels layer, or as a file."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+
+from napari_hws.io.labels import write_labels
+from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.forms import button, row
+from napari_hws.widgets.placement import Placement
+
+
+class Export(QWidget):
+    """Both ways number the regions from 1, in a type that holds every number."""
+
+    def __init__(self, dock: Dock) -> None:
+        super().__init__()
+        self._dock, self._model = dock, dock.model
+        self.to_layer = button(
+            "Make Labels layer",
+            "Copy this cut into an ordinary layer, to edit, measure or save.",
+            dock.guarded(self._make_layer),
+        )
+        self.to_file = button(
+            "Save...", "Save this cut as a label image, with its scale.", dock.guarded(self._ask)
+        )
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(row(self.to_layer, self.to_file))
+        dock.listen(self._model.cut_changed, self._refresh)
+        self._refresh()
+
+    def save(self, path: Path) -> None:
+        cut, source = self._model.cut, self._model.source
+        assert cut is not None and source is not None
+        space = source.axes("space")
+        origin = [float(Placement(source).transform()["translate"][axis]) for axis in space]
+        unit = source.layer.units[space[-1]]
+        symbol = None if str(unit) == "pixel" else f"{unit:~}".replace("\u03bc", "µ")
+        self._model.jobs.run(
+            ("save", path),
+            lambda: write_labels(path, cut.labels(), source.spacing, symbol, origin),
+            lambda _: self._model.status.say(f"Saved {path.name}: {cut.caption}."),
+            "Saving the cut",
+            lasting=True,
+        )
+
+    def _ask(self) -> None:
+        path, _ = QFileDialog.getSaveFileName(
+            self, "Save the cut", "cut.tif", "TIFF (*.tif *.tiff);;PNG (*.png)"
+        )
+        if path:
+            self.save(Path(path))
+
+    def _make_layer(self) -> None:
+        cut, source = self._model.cut, self._model.source
+        assert cut is not None and source is not None
+
+        def add(labels: np.ndarray) -> None:
+            layer: Any = Placement(source).layer("labels", labels, name=cut.caption)
+            self._dock.viewer.add_layer(layer)
+            self._model.status.say(f'Made the layer "{layer.name}".')
+
+        # A cut of its own key: a second click must not cancel the first one's layer.
+        self._dock.run(f"layer {id(cut)}", cut.labels, add, "Making the layer")
+
+    def _refresh(self) -> None:
+        self.setEnabled(self._model.cut is not None)

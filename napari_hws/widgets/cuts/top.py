@@ -1,0 +1,63 @@
+"""The top of a hierarchy, laid out for drawing."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from napari_hws.core.cut_views import draw_tickets
+from napari_hws.core.cuts import Region, finer_level
+from napari_hws.core.hierarchy import Hierarchy
+
+#: The dendrogram goes down to about this many regions, and ties may take it up to the second.
+TWIGS, MOST_TWIGS = 32, 400
+
+
+@dataclass(eq=False)
+class Node:
+    """A region in the dendrogram.
+
+    Attributes:
+        region: Its leaves in the hierarchy.
+        span: The twigs below it: the first, and the one after the last.
+        count: The number of regions in the finest horizontal cut that holds it whole.
+        ticket: The highest ticket among its leaves, which gives its colour.
+        children: Its parts. A twig, at the foot of the dendrogram, has none.
+    """
+
+    region: Region
+    span: tuple[int, int]
+    count: int
+    ticket: int
+    children: list["Node"] = field(default_factory=list)
+
+    @property
+    def x(self) -> float:
+        return sum(self.span) / 2
+
+
+def top_of(tree: Hierarchy) -> list[Node]:
+    """The root of each island. There are none if the top is too wide to draw."""
+    level = finer_level(tree, TWIGS)
+    if tree.count_at(level) > MOST_TWIGS:
+        level = tree.level_for(TWIGS)
+    count = tree.count_at(level)
+    if count > MOST_TWIGS:
+        return []
+    ends = np.flatnonzero(tree.gaps > level)  # twig i holds the leaves after ends[i]
+    gaps = tree.gaps[ends]
+    tickets = np.maximum.reduceat(draw_tickets(tree.n_leaves), ends[:-1] + 1)
+
+    def parts(start: int, stop: int, at: float) -> list[Node]:
+        cuts = [start, *(start + 1 + np.flatnonzero(gaps[start + 1 : stop] == at)).tolist(), stop]
+        return [node(*span) for span in pairwise(cuts)]
+
+    def node(start: int, stop: int) -> Node:
+        region = Region(int(ends[start]) + 1, int(ends[stop]))
+        ticket = int(tickets[start:stop].max())
+        if stop - start == 1:
+            return Node(region, (start, stop), count + 1, ticket)
+        own = float(gaps[start + 1 : stop].max())
+        return Node(region, (start, stop), tree.count_at(own), ticket, parts(start, stop, own))
+
+    return parts(0, count, np.inf)

@@ -1,0 +1,83 @@
+"""Markers made from a ground truth, as in the evaluation of Perret et al."""
+
+from functools import partial
+
+import numpy as np
+from napari.layers import Labels
+from qtpy.QtWidgets import QFormLayout, QLineEdit, QWidget
+
+from napari_hws.core.errors import InputError
+from napari_hws.evaluation.markers import MARKER_PAIRS, truth_markers
+from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.forms import Choice, Folded, LayerChoice, button
+from napari_hws.widgets.truths import ignore_box, labels_in, likely_truths
+
+
+class TruthPanel:
+    """A folded section, in sight only while there is a Labels layer to take markers from."""
+
+    def __init__(self, dock: Dock) -> None:
+        self._dock, self._model = dock, dock.model
+        self.truth = LayerChoice("Truth", "The Labels layer that holds the true object.")
+        self.object = QLineEdit()
+        self.object.setPlaceholderText("The highest label")
+        self.object.setToolTip("The true object's label. Put commas between several.")
+        self.ignore = ignore_box()
+        self.pair = Choice("Markers", "The background's marker, then the object's.")
+        self.pair.offer({name: name for name in MARKER_PAIRS}, "Sk-Sk", MARKER_PAIRS.values())
+        self.make = button(
+            "Replace the markers",
+            "Put these markers in place of your strokes. Ctrl+Z brings the strokes back.",
+            dock.guarded(self._make),
+        )
+        fields = QWidget()
+        layout = QFormLayout(fields)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setVerticalSpacing(4)
+        layout.addRow("Truth", self.truth.native)
+        layout.addRow("Object", self.object)
+        layout.addRow("Ignore", self.ignore)
+        layout.addRow("Markers", self.pair.native)
+        self.section = Folded(
+            "Markers from a ground truth",
+            "Draw the papers' automatic markers, to test a hierarchy without painting.",
+            fields,
+            self.make,
+        )
+        dock.listen(self._model.layers_changed, self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        layers = self._model.user_layers(Labels)
+        chosen = [self.truth.layer(self._dock.viewer), *likely_truths(self._model), *layers]
+        self.truth.offer_layers(layers, next((one for one in chosen if one in layers), None))
+        self.section.setHidden(not layers)
+
+    def _make(self) -> None:
+        source, layer = self._model.source, self.truth.layer(self._dock.viewer)
+        if source is None or layer is None:
+            return
+        labels, ignored = labels_in(self.object.text()), labels_in(self.ignore.text())
+        pair = self.pair.value
+        self._dock.run(
+            "truth markers",
+            lambda: _markers(source.read_layer(layer), labels, ignored, pair),
+            partial(self._write, pair),
+            "Making markers",
+        )
+
+    def _write(self, pair: str, markers: np.ndarray) -> None:
+        painting = self._model.painting
+        if painting.markers is not None:
+            where = np.nonzero(painting.markers != markers)
+            painting.write(where, markers[where])
+            painting.layers.take_brush()
+            self._model.status.say(f"Made the {pair} markers. Ctrl+Z takes them back.")
+
+
+def _markers(truth: np.ndarray, labels: list[int], ignored: list[int], pair: str) -> np.ndarray:
+    counted = ~np.isin(truth, ignored)
+    inside = np.isin(truth, labels or truth.max(initial=truth.min(), where=counted))
+    if not inside.any():
+        raise InputError(f"The ground truth has no label {', '.join(map(str, labels))}.")
+    return truth_markers(inside, pair, counted)

@@ -1,0 +1,188 @@
+"""Line plots that follow napari's theme and can be saved as PNG or SVG."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.utils.theme import get_theme
+from qtpy.QtCore import QBuffer, QPointF, QRectF, QSize, Qt, Signal
+from qtpy.QtGui import QColor, QImage, QPainter
+from qtpy.QtSvg import QSvgGenerator
+
+# isort: split
+import pyqtgraph as pg  # after qtpy, so that it takes the same binding of Qt
+
+from napari_hws.core.errors import InputError
+from napari_hws.io.atomic import atomic_write
+
+#: Okabe and Ito's colours, which colour-blind users can tell apart, and a few more.
+COLOURS = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#d55e00", "#3f7fd0", "#a8a000", "#8f8f8f")
+
+_PICK_PIXELS = 25
+_PNG_SCALE = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A line. `key` tells its owner which one was clicked, and `name` goes in a saved legend."""
+
+    key: Any
+    name: str
+    x: np.ndarray
+    y: np.ndarray
+    colour: str
+    dashed: bool = False
+
+
+class Plot(pg.PlotWidget):
+    """Rings the point nearest to the pointer, and reports a click on it."""
+
+    picked = Signal(object, int)  # a curve, and the index of its point
+
+    def __init__(self, theme: str) -> None:
+        super().__init__(enableMenu=False)
+        self.curves: list[Curve] = []
+        self._titles = ("", "")
+        self._log_x = False
+        self._lines: list[Any] = []
+        self._pointed, self._chosen = pg.ScatterPlotItem(), pg.ScatterPlotItem()
+        for ring in (self._pointed, self._chosen):
+            ring.setZValue(1)
+            self.addItem(ring, ignoreBounds=True)
+        self.setMouseEnabled(False, False)
+        self.hideButtons()
+        self.showGrid(True, True, 0.12)
+        self.getPlotItem().layout.setContentsMargins(0, 6, 8, 0)
+        self.setMinimumSize(200, 170)
+        self.setStyleSheet("border: none; padding: 0px;")
+        self.set_theme(theme)
+
+    def sizeHint(self) -> QSize:
+        return QSize(260, 220)
+
+    def set_theme(self, name: str) -> None:
+        theme = get_theme(name)
+        self._text, self._paper = theme.text.as_hex(), theme.background.as_hex()
+        self.setBackground(self._paper)
+        for side, title in zip(("bottom", "left"), self._titles, strict=True):
+            axis = self.getAxis(side)
+            axis.setPen(self._text)
+            axis.setTextPen(self._text)
+            axis.enableAutoSIPrefix(False)
+            axis.setLabel(title, color=self._text)
+        self._theme = name
+
+    def show_curves(
+        self, curves: Sequence[Curve], x_title: str, y_title: str, *, log_x: bool = False
+    ) -> None:
+        for line in self._lines:
+            self.removeItem(line)
+        self.curves, self._titles, self._log_x = list(curves), (x_title, y_title), log_x
+        self._lines = [
+            pg.PlotCurveItem(*self._plotted(c), pen=_pen(c), antialias=True) for c in curves
+        ]
+        for line in self._lines:
+            self.addItem(line)
+        decades = [(np.log10(n), str(n)) for k in range(7) for n in np.multiply((1, 2, 5), 10**k)]
+        self.getAxis("bottom").setTicks([decades] if log_x else None)
+        self._pointed.clear()
+        self._chosen.clear()
+        self.set_theme(self._theme)
+        if curves:
+            self.autoRange(padding=0.03)
+
+    def place_of(self, curve: Curve, index: int) -> QPointF:
+        """Where a point is in this widget."""
+        x, y = self._plotted(curve)
+        return self.getViewBox().mapViewToScene(QPointF(x[index], y[index]))
+
+    def mouseMoveEvent(self, event: Any) -> None:
+        self._ring(self._pointed, self._nearest(event.position()), filled=False)
+
+    def mousePressEvent(self, event: Any) -> None:
+        nearest = self._nearest(event.position())
+        if nearest is not None:
+            self._ring(self._chosen, nearest, filled=True)
+            self.picked.emit(*nearest)
+
+    def leaveEvent(self, _event: Any) -> None:
+        self._pointed.clear()
+
+    def save(self, path: Path) -> None:
+        """Write the plot with a legend, at a size fit for a page."""
+        writers = {".png": _as_png, ".svg": _as_svg}
+        if path.suffix.lower() not in writers:
+            raise InputError(f"Cannot write {path}: the name must end in .png or .svg.")
+        page = Plot(self._theme)
+        page.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+        page.show_curves(self.curves, *self._titles, log_x=self._log_x)
+        legend = pg.LegendItem(labelTextColor=self._text, verticalSpacing=-6)
+        for curve, line in zip(page.curves, page._lines, strict=True):
+            legend.addItem(line, _as_text(curve.name))
+        page.getPlotItem().layout.addItem(legend, 2, 3, Qt.AlignmentFlag.AlignTop)
+        page.resize(820, 480)
+        page.show()
+        page.grab()  # lays it out
+
+        def paint(device: Any) -> None:
+            with QPainter(device) as painter:
+                whole = QRectF(painter.viewport())
+                painter.fillRect(whole, QColor(self._paper))
+                page.scene().render(painter, whole, QRectF(page.rect()))
+
+        content = writers[path.suffix.lower()](page.size(), paint)
+        page.hide()
+        page.deleteLater()
+        with atomic_write(path) as file:
+            file.write(content)
+
+    def _plotted(self, curve: Curve) -> tuple[np.ndarray, np.ndarray]:
+        return np.log10(curve.x) if self._log_x else np.asarray(curve.x), np.asarray(curve.y)
+
+    def _nearest(self, point: QPointF) -> tuple[Curve, int] | None:
+        box = self.getViewBox()
+        at, (x_size, y_size) = box.mapSceneToView(point), box.viewPixelSize()
+        best, nearest = float(_PICK_PIXELS), None
+        for curve in self.curves:
+            x, y = self._plotted(curve)
+            distances = np.hypot((x - at.x()) / x_size, (y - at.y()) / y_size)
+            if distances.min() < best:
+                best, nearest = distances.min(), (curve, int(distances.argmin()))
+        return nearest
+
+    def _ring(self, ring: Any, point: tuple[Curve, int] | None, *, filled: bool) -> None:
+        ring.clear()
+        if point is not None:
+            curve, index = point
+            x, y = self._plotted(curve)
+            brush = curve.colour if filled else None
+            ring.setData([x[index]], [y[index]], size=10, pen=self._text, brush=brush)
+
+
+def _pen(curve: Curve) -> Any:
+    style = Qt.PenStyle.DashLine if curve.dashed else Qt.PenStyle.SolidLine
+    return pg.mkPen(curve.colour, width=1.6, style=style)
+
+
+def _as_text(name: str) -> str:
+    """pyqtgraph takes a legend's entries for HTML, and they may hold a layer's name."""
+    return name.replace("&", "&amp;").replace("<", "&lt;")
+
+
+def _as_png(size: QSize, paint: Callable[[Any], None]) -> bytes:
+    image, buffer = QImage(size * _PNG_SCALE, QImage.Format.Format_RGB32), QBuffer()
+    paint(image)
+    image.save(buffer, "PNG")
+    return bytes(buffer.data().data())
+
+
+def _as_svg(size: QSize, paint: Callable[[Any], None]) -> bytes:
+    drawing, buffer = QSvgGenerator(), QBuffer()
+    drawing.setOutputDevice(buffer)
+    drawing.setSize(size)
+    drawing.setViewBox(QRectF(0, 0, size.width(), size.height()))
+    drawing.setResolution(96)
+    paint(drawing)
+    return bytes(buffer.data().data())

@@ -1,0 +1,5 @@
+"""The Scores dock: how close the object, the cut and each hierarchy come to a ground truth."""
+
+from napari_hws.widgets.scores.dock import ScoresDock
+
+__all__ = ["ScoresDock"]

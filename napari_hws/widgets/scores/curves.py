@@ -1,0 +1,204 @@
+"""The hierarchies' curves and their ranking."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+
+from napari_hws.core.build import HIERARCHIES, PAPER_HIERARCHIES
+from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.evaluation.truth import GroundTruth
+from napari_hws.io.tables import write_csv
+from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.forms import Choice, button, row
+from napari_hws.widgets.model import Model
+from napari_hws.widgets.plots import COLOURS, Curve, Plot
+from napari_hws.widgets.scores.assessment import PLOTS, Assessment, PlotKind, assess
+from napari_hws.widgets.scores.ranking import Ranking, Row
+from napari_hws.widgets.scores.truth_form import TruthForm
+from napari_hws.widgets.status_line import plain_label
+
+
+class Entrant(NamedTuple):
+    """A hierarchy to assess. An equal `recipe` gives the same hierarchy."""
+
+    title: str
+    recipe: Any
+    build: Callable[[], Hierarchy]
+
+
+class CurvesPanel(QWidget):
+    """Builds and assesses the hierarchies only while it is wanted, since that takes a while."""
+
+    def __init__(self, dock: Dock, truth: TruthForm) -> None:
+        super().__init__()
+        self._dock, self._model, self._truth = dock, dock.model, truth
+        self._is_wanted = False
+        self._entrants: dict[str, Entrant] = {}
+        self._done: dict[Any, Assessment] = {}  # by recipe
+        self._ticks: dict[str, bool] = {}
+        self.kind = Choice("Plot", "What the plot shows.")
+        self.kind.offer_kinds(PLOTS, "bce")
+        self.plot = Plot(dock.viewer.theme)
+        self.plot.setToolTip("Click a point to see its cut on the canvas.")
+        self.legend = plain_label()
+        self.ranking = Ranking()
+        self.go_on = button("Score the rest", "Start the stopped work again.", self._restart)
+        self.save_plot = button("Export plot...", "As PNG or SVG.", dock.guarded(self._ask_plot))
+        self.save_table = button("Export table...", "As CSV.", dock.guarded(self._ask_table))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(2, 6, 2, 2)
+        layout.setSpacing(4)
+        exports = row(self.save_plot, self.save_table)
+        for widget in (self.kind.native, self.plot, self.legend, self.ranking, self.go_on, exports):
+            layout.addWidget(widget, stretch=int(widget is self.plot))
+
+        self.kind.changed.connect(dock.guarded(self._update))
+        self.ranking.itemChanged.connect(dock.guarded(self._on_tick))
+        self.plot.picked.connect(self._show_cut)
+        dock.listen(dock.viewer.events.theme, lambda event: self.plot.set_theme(event.value))
+        dock.listen(self._model.jobs.changed, self._offer_to_go_on)
+        model = self._model
+        for signal in (truth.changed, model.hierarchy_ready, model.layers_changed):
+            dock.listen(signal, self._update)
+
+    @property
+    def assessments(self) -> dict[str, Assessment]:
+        """The finished ones, by the hierarchy's name."""
+        recipes = {key: entrant.recipe for key, entrant in self._entrants.items()}
+        return {key: self._done[recipe] for key, recipe in recipes.items() if recipe in self._done}
+
+    def set_wanted(self, is_wanted: bool) -> None:
+        self._is_wanted = is_wanted
+        self._update()
+
+    def export_table(self, path: Path) -> None:
+        source, kind = self._model.source, PLOTS[self.kind.value]
+        assert source is not None
+        scored = [row for row in self.ranking.rows if row.scores]
+        shared = {"image": source.layer.name, "measure": kind.measure}
+        write_csv(
+            path,
+            (
+                {
+                    "rank": rank,
+                    "hierarchy": row.title,
+                    "auc_foc": row.scores[0],
+                    "auc_fhc": row.scores[1],
+                    **shared,
+                }
+                for rank, row in enumerate(scored, start=1)
+            ),
+        )
+        self._model.status.say(f"Saved the table as {path.name}.")
+
+    def _update(self) -> None:
+        """Drop what is out of date, and start on what is missing."""
+        truth, kind = self._truth.ready, PLOTS[self.kind.value]
+        self._entrants = _entrants(self._model)
+        recipes = [entrant.recipe for entrant in self._entrants.values()]
+        self._done = {
+            recipe: done
+            for recipe, done in self._done.items()
+            if recipe in recipes and done.truth is truth and done.kind is kind
+        }
+        self._dock.cancel("curves")
+        missing = [one for one in self._entrants.values() if one.recipe not in self._done]
+        if missing and self._is_wanted and truth is not None:
+            self._dock.run("curves", partial(_assess, missing, truth, kind), self._take, "Scoring")
+        self._show()
+
+    def _take(self, result: tuple[Any, Assessment]) -> None:
+        self._done[result[0]] = result[1]
+        self._show()
+
+    def _on_tick(self) -> None:
+        self._ticks.update(self.ranking.ticks())
+        self._show()
+
+    def _show(self) -> None:
+        kind, done = PLOTS[self.kind.value], self.assessments
+        rows, curves = [], []
+        for (key, entrant), colour in zip(self._entrants.items(), cycle(COLOURS), strict=False):
+            rows.append(Row(key, entrant.title, colour, self._ticks.get(key, True)))
+            if (one := done.get(key)) is None:
+                continue
+            rows[-1] = rows[-1]._replace(scores=(one.curves.auc_foc, one.curves.auc_fhc))
+            if rows[-1].ticked:
+                curves += [
+                    Curve((key, True), f"{one.title}, {kind.best}", one.x, one.best, colour),
+                    Curve((key, False), f"{one.title}, {kind.own}", one.x, one.own, colour, True),
+                ]
+        self.ranking.show_rows(rows)
+        self.plot.show_curves(curves, kind.x_title, kind.y_title, log_x=kind.is_error)
+        self.legend.setText(f"Solid: {kind.best}. Dashed: {kind.own}. Click to see a cut.")
+        self.save_plot.setEnabled(bool(curves))
+        self.save_table.setEnabled(bool(done))
+        self._offer_to_go_on()
+
+    def _offer_to_go_on(self) -> None:
+        unfinished = self._truth.ready is None or len(self.assessments) < len(self._entrants)
+        self.go_on.setVisible(unfinished and self._model.jobs.shown is None)
+
+    def _restart(self) -> None:
+        self._model.resume()
+        if self._truth.ready is None:
+            self._truth.prepare()
+        self._update()
+
+    def _show_cut(self, curve: Curve, index: int) -> None:
+        key, best = curve.key
+        assessment = self.assessments[key]
+
+        def take(cut: Any) -> None:
+            self._model.set_cut(cut)
+            whose = f' For "{self._truth.layers[0].name}".' * (len(self._truth.layers) > 1)
+            self._model.status.say(f"Showing {cut.caption}.{whose}")
+
+        self._dock.run("cut", partial(assessment.cut_at, index, best=best), take, "Finding the cut")
+
+    def _ask_plot(self) -> None:
+        path, _ = QFileDialog.getSaveFileName(
+            self, "Export the plot", "curves.png", "Pictures (*.png *.svg)"
+        )
+        if path:
+            self.plot.save(Path(path))
+            self._model.status.say(f"Saved the plot as {Path(path).name}.")
+
+    def _ask_table(self) -> None:
+        path, _ = QFileDialog.getSaveFileName(self, "Export the table", "ranks.csv", "CSV (*.csv)")
+        if path:
+            self.export_table(Path(path))
+
+
+def _entrants(model: Model) -> dict[str, Entrant]:
+    """The paper's five under the working settings, the working hierarchy, and opened ones."""
+    stages, source, entrants = model.stages, model.source, {}
+    if stages is None or source is None:
+        return {}
+    opened = model.outside.layers()
+    if source.layer not in opened:  # otherwise there is no image to build on
+        for name in dict.fromkeys([*PAPER_HIERARCHIES, model.settings.hierarchy]):
+            settings = replace(model.settings, hierarchy=name, method="algorithm1", frame="auto")
+            build = partial(stages.hierarchy, settings)
+            entrants[name] = Entrant(HIERARCHIES[name].title, settings, build)
+    for layer in opened:
+        key = str(layer.unique_id)
+        entrants[key] = Entrant(
+            layer.name, (key, model.settings.min_area), model.outside.fitter(layer)
+        )
+    tree = model.hierarchy
+    if tree is not None and model.outside_name is not None and model.outside.layer is None:
+        entrants["outside"] = Entrant(model.outside_name, tree, lambda: tree)
+    return entrants
+
+
+def _assess(
+    entrants: list[Entrant], truth: GroundTruth, kind: PlotKind
+) -> Iterator[tuple[Any, Assessment]]:
+    for entrant in entrants:
+        yield entrant.recipe, assess(entrant.title, entrant.build, truth, kind)

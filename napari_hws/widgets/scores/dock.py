@@ -1,0 +1,44 @@
+"""The Scores dock, put together from its panels."""
+
+from typing import Any
+
+from qtpy.QtWidgets import QTabWidget
+
+from napari_hws.widgets.chooser import ImageChooser
+from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.scores.curves import CurvesPanel
+from napari_hws.widgets.scores.present import PresentScores
+from napari_hws.widgets.scores.truth_form import TruthForm
+
+
+class ScoresDock(Dock):
+    """The ground truth on top, and below it the present scores or the hierarchies' curves."""
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.chooser = ImageChooser(self)
+        self.truth = TruthForm(self)
+        self.present = PresentScores(self, self.truth)
+        self.curves = CurvesPanel(self, self.truth)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self.present, "Object and cut")
+        self.tabs.addTab(self.curves, "Hierarchies")
+        self.tabs.currentChanged.connect(self.guarded(self._on_tab))
+        self.body.addWidget(self.chooser)
+        self.body.addWidget(self.truth)
+        self.body.addWidget(self.tabs, 1)
+        self.body.addStretch()
+
+        self.listen(self.truth.changed, self._refresh)
+        self._refresh()
+        self.model.cutting.layers.show_for(id(self))
+
+    def on_close(self) -> None:
+        self.truth.release()
+        self.model.cutting.layers.hide_for(id(self))
+
+    def _on_tab(self) -> None:
+        self.curves.set_wanted(self.tabs.currentWidget() is self.curves)
+
+    def _refresh(self) -> None:
+        self.tabs.setVisible(bool(self.truth.layers))

@@ -1,0 +1,184 @@
+"""The choice of ground truth, which it keeps ready to score against."""
+
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
+
+from napari.layers import Labels, Layer
+from psygnal import Signal
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import (
+    QFileDialog,
+    QFormLayout,
+    QListWidget,
+    QListWidgetItem,
+    QSizePolicy,
+    QWidget,
+)
+
+from napari_hws.core.errors import InputError
+from napari_hws.evaluation.truth import GroundTruth
+from napari_hws.pipeline import Picture
+from napari_hws.widgets import mat_files, opening
+from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.edits import Edits
+from napari_hws.widgets.forms import button
+from napari_hws.widgets.source import Source
+from napari_hws.widgets.status_line import plain_label
+from napari_hws.widgets.truths import ignore_box, labels_in, likely_truths
+
+NO_TRUTH = (
+    "Scores needs a ground truth: a Labels layer with the true regions of the image. Open one, "
+    "draw one in a new Labels layer, or try the sample."
+)
+NOT_TICKED = "Tick the layers that hold the true regions of this image."
+
+_MOST_ROWS = 3
+
+
+class TruthForm(QWidget):
+    """`ready` is None while there is no ground truth, or while it is being read."""
+
+    changed = Signal()  # `layers` or `ready`
+
+    def __init__(self, dock: Dock) -> None:
+        super().__init__()
+        self._dock, self._model = dock, dock.model
+        self.layers: list[Labels] = []
+        self.ready: GroundTruth | None = None
+        self._offered: list[Labels] = []
+        self._edits: list[Edits] = []
+        self._ticked: WeakKeyDictionary[Layer, WeakSet[Layer]] = WeakKeyDictionary()  # by image
+        self._seen: WeakSet[Layer] = WeakSet(self._model.user_layers(Labels))
+
+        self.list = QListWidget()
+        self.list.setToolTip("Tick one layer, or one for each annotator to average over them.")
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self.list.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.ignore = ignore_box()
+        self.hint = plain_label()
+        self.open = button(
+            "Open a ground truth...",
+            "A label image, or a .mat file of BSDS with a layer for each annotator.",
+            dock.guarded(self._ask_for_file),
+        )
+        self.sample = button(
+            "Try the sample with a ground truth",
+            "Drawn pebbles, whose true regions are known.",
+            dock.guarded(partial(self._add, mat_files.pebbles_with_truth)),
+        )
+        self._rows = QFormLayout(self)
+        self._rows.setContentsMargins(0, 0, 0, 0)
+        self._rows.setVerticalSpacing(4)
+        self._rows.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self._rows.addRow("Truth", self.list)
+        self._rows.addRow("Ignore", self.ignore)
+        for widget in (self.hint, self.open, self.sample):
+            self._rows.addRow(widget)
+
+        self.list.itemChanged.connect(dock.guarded(self._on_tick))
+        self.ignore.editingFinished.connect(dock.guarded(self._on_ignore))
+        dock.listen(self._model.layers_changed, self._refresh)
+        dock.listen(self._model.source_changed, partial(self._refresh, anew=True))
+        dock.listen(self._model.picture_ready, self.prepare)
+        self._refresh(anew=True)
+
+    def tick(self, layers: list[Labels]) -> None:
+        """Make these layers the ground truth of the chosen image."""
+        if self._model.source is not None:
+            self._ticked[self._model.source.layer] = WeakSet(layers)
+            self._refresh()
+
+    def open_file(self, path: str) -> None:
+        is_mat = path.lower().endswith(".mat")
+        self._add(partial(mat_files.read_layers if is_mat else mat_files.label_file, path))
+
+    def prepare(self) -> None:
+        """Read the ground truth again."""
+        source, picture = self._model.source, self._model.picture
+        self._dock.cancel("truth")
+        self._take(None)
+        if self.layers and source is not None and picture is not None:
+            work = partial(_read, source, picture, self.layers, self.ignore.text())
+            self._dock.run("truth", work, self._take, "Reading the ground truth")
+
+    def release(self) -> None:
+        while self._edits:
+            self._edits.pop().stop()
+
+    def _take(self, outcome: GroundTruth | str | None) -> None:
+        """A text says why the layers cannot serve. It stays in sight, unlike the status line."""
+        self.ready = outcome if isinstance(outcome, GroundTruth) else None
+        needed = "" if self.layers else NOT_TICKED if self._offered else NO_TRUTH
+        self.hint.setText(outcome if isinstance(outcome, str) else needed)
+        self.hint.setVisible(bool(self.hint.text()))
+        self.changed.emit()
+
+    def _on_tick(self) -> None:
+        states = (self.list.item(row).checkState() for row in range(self.list.count()))
+        pairs = zip(self._offered, states, strict=True)
+        self.tick([layer for layer, state in pairs if state == Qt.CheckState.Checked])
+
+    def _on_ignore(self) -> None:
+        if self.ignore.isModified():
+            self.ignore.setModified(False)
+            self.prepare()
+
+    def _chosen(self) -> list[Labels]:
+        """What the user ticked for this image, unless a ground-truth file was opened since."""
+        source = self._model.source
+        likely = likely_truths(self._model)
+        is_new = any(layer not in self._seen for layer in likely)
+        if source is not None and is_new:
+            self._ticked.pop(source.layer, None)
+        if source is None or source.layer not in self._ticked:
+            return likely
+        return [layer for layer in self._offered if layer in self._ticked[source.layer]]
+
+    def _refresh(self, *, anew: bool = False) -> None:
+        had_none = not self._offered
+        self._offered = self._model.user_layers(Labels) if self._model.source else []
+        before, self.layers = self.layers, self._chosen()
+        self._seen = WeakSet(self._offered)
+        self._fill_list()
+        for widget in (self.list, self.ignore):
+            self._rows.setRowVisible(widget, bool(self._offered))
+        self.open.setVisible(not self.layers and self._model.source is not None)
+        self.sample.setVisible(not self.layers)
+        if anew or before != self.layers or had_none != (not self._offered):
+            self.release()
+            dims = self._dock.viewer.dims
+            self._edits = [Edits(layer, dims, lambda _: self.prepare()) for layer in self.layers]
+            self.prepare()
+
+    def _fill_list(self) -> None:
+        """Items are reused, since this may run inside one's own signal."""
+        self.list.blockSignals(True)
+        while self.list.count() > len(self._offered):
+            self.list.takeItem(self.list.count() - 1)
+        for row, layer in enumerate(self._offered):
+            item = self.list.item(row) or QListWidgetItem(self.list)
+            item.setText(layer.name)
+            is_ticked = layer in self.layers
+            item.setCheckState(Qt.CheckState.Checked if is_ticked else Qt.CheckState.Unchecked)
+        self.list.blockSignals(False)
+        rows = min(len(self._offered), _MOST_ROWS + 0.5)  # half a row shows that there are more
+        self.list.setFixedHeight(round(rows * max(self.list.sizeHintForRow(0), 18)) + 6)
+
+    def _ask_for_file(self) -> None:
+        path, _ = QFileDialog.getOpenFileName(self, "Open a ground truth")
+        if path:
+            self.open_file(path)
+
+    def _add(self, read: Any) -> None:
+        self._dock.run("open", read, partial(opening.add_images, self._dock.viewer), "Opening")
+
+
+def _read(source: Source, picture: Picture, layers: list[Labels], ignore: str) -> GroundTruth | str:
+    try:
+        # A copy, because the user may paint on the layer meanwhile.
+        truths = [source.read_layer(layer).copy() for layer in layers]
+        return GroundTruth(truths, picture.shape, labels_in(ignore) or None, picture.mask)
+    except InputError as error:
+        return str(error)

@@ -19,21 +19,25 @@ cdef enum:
 
 cdef enum:
     PIXEL = -1  # the second end of a queue entry that stands for a late pixel
-    AHEAD = 24
+    AHEAD = 32
     FIRST_STEP = 1 << 30  # the step of the origin, with room for outliers on both sides
 
 ATTRIBUTES = {"area": AREA, "dynamics": DYNAMICS, "volume": VOLUME, "parents": PARENTS}
 
 
-# A component of the flooded graph. Python holds these as rows of four uint64.
+# A component of the flooded graph. Python holds these as rows of LAKE_WORDS uint64.
 cdef struct Lake:
     int32_t parent  # for a root, ~area
     float bottom  # its lowest weight
     float surface  # the weight of its last saddle
-    float before  # its attribute just below that weight, or for WS-Parents below `step`
+    int32_t area_before  # just below the surface
     double heights  # the sum over its pixels of their lowest weight less the bottom
+    float volume_before  # just below the surface
     int32_t nodes  # the nodes of its min-tree that are not minima
+    int32_t parents_before  # just below `step`
     uint32_t step  # the rounded weight of the topmost node
+
+LAKE_WORDS = sizeof(Lake) // 8
 
 
 # How WS-Parents rounds weights. A scale of 0 keeps them exact.
@@ -108,7 +112,7 @@ def fill_basins(
     cdef bint early
     with nogil:
         for i in range(n_basins):
-            lakes[i] = Lake(~0, bottoms[i], INFINITY, 0, 0, 1, _step(&steps, bottoms[i]))
+            lakes[i] = Lake(~0, bottoms[i], INFINITY, 0, 0, 0, 1, 0, _step(&steps, bottoms[i]))
         for i in range(saddles.shape[0]):
             for d in range(1, 3):
                 if saddles[i, d] < base + n_basins:
@@ -140,116 +144,156 @@ def fill_basins(
             lake.surface = lake.bottom
             lake.step += _top_bit(lake.nodes)
             lake.nodes = _count_bits(lake.nodes) - 1
-            lake.before = lake.nodes
+            lake.parents_before = max(lake.nodes, 1)
     return n_late
 
 
+cdef inline int32_t _other_end(Edge entry) noexcept nogil:
+    return pick(entry.v == PIXEL, entry.u, entry.v)
+
+
+cdef inline int32_t _above(const Lake* lakes, int32_t node) noexcept nogil:
+    """A lake's parent, or a root itself."""
+    return pick(lakes[node].parent < 0, node, lakes[node].parent)
+
+
 cdef inline int32_t _find(Lake* lakes, int32_t node) noexcept nogil:
-    cdef int32_t root = node, above
-    while lakes[root].parent >= 0:
-        root = lakes[root].parent
-    while node != root:
-        above = lakes[node].parent
-        lakes[node].parent = root
-        node = above
+    """The root. It is seldom more than two steps up, and those take no branch."""
+    cdef int32_t parent = _above(lakes, node), root = _above(lakes, parent), above
+    if lakes[root].parent >= 0:
+        while lakes[root].parent >= 0:
+            root = lakes[root].parent
+        while node != root:
+            above = lakes[node].parent
+            lakes[node].parent = root
+            node = above
     return root
 
 
-cdef inline float _measure(
-    const Lake* lake, float weight, uint32_t step, int attribute
-) noexcept nogil:
-    """The lake's attribute just below `weight`. It is 0 if the lake holds no minimum there."""
-    cdef double depth = <double>weight - lake.bottom
-    if weight == lake.bottom:
-        return 0
-    if attribute == PARENTS:
-        return pick(step == lake.step, max(<int32_t>lake.before, 1), 1 + lake.nodes)
-    if weight == lake.surface:
-        return lake.before
-    if attribute == AREA:
-        return ~lake.parent
-    return min(depth if attribute == DYNAMICS else ~lake.parent * depth - lake.heights, FLT_MAX)
+cdef inline void _fetch(const Lake* lake) noexcept nogil:
+    prefetch(lake)
+    prefetch(&lake.step)  # may lie in the next cache line
 
 
-cdef inline void _join(
-    Lake* lake, const Lake* other, float weight, uint32_t step, int attribute
+# Each `_extinguish` measures two lakes just below the weight at which they meet, notes the larger
+# value in the first, which takes the other in, and returns the smaller. A lake that already
+# met others at this weight is worth the most of its parts. One whose bottom is at this weight
+# holds no minimum, and is worth 0.
+
+
+cdef inline float _extinguish_area(Lake* a, const Lake* b, float weight) noexcept nogil:
+    cdef int32_t first = pick(a.surface == weight, a.area_before, ~a.parent)
+    cdef int32_t second = pick(b.surface == weight, b.area_before, ~b.parent)
+    a.area_before = max(first, second)
+    return min(first, second)
+
+
+cdef inline float _extinguish_dynamics(const Lake* a, const Lake* b, float weight) noexcept nogil:
+    return min(<double>weight - max(a.bottom, b.bottom), FLT_MAX)
+
+
+cdef inline float _volume(const Lake* lake, float weight) noexcept nogil:
+    if lake.surface == weight:
+        return lake.volume_before
+    return min(~lake.parent * (<double>weight - lake.bottom) - lake.heights, FLT_MAX)
+
+
+cdef inline float _extinguish_volume(Lake* a, const Lake* b, float weight) noexcept nogil:
+    cdef float first = _volume(a, weight), second = _volume(b, weight)
+    cdef double bottom = min(a.bottom, b.bottom)
+    a.heights += b.heights + ~a.parent * (a.bottom - bottom) + ~b.parent * (b.bottom - bottom)
+    a.volume_before = max(first, second)
+    return min(first, second)
+
+
+cdef inline int32_t _parents(const Lake* lake, uint32_t step) noexcept nogil:
+    return pick(lake.step == step, lake.parents_before, 1 + lake.nodes)
+
+
+cdef inline float _extinguish_parents(
+    Lake* a, const Lake* b, float weight, uint32_t step
 ) noexcept nogil:
-    cdef float bottom = min(lake.bottom, other.bottom)
-    cdef int32_t level_a, level_b
-    if attribute == VOLUME:
-        lake.heights += (
-            other.heights
-            + ~lake.parent * (<double>lake.bottom - bottom)
-            + ~other.parent * (<double>other.bottom - bottom)
-        )
-    elif attribute == PARENTS:
-        # Top nodes at this step become one, which is a minimum only if both were.
-        level_a, level_b = lake.step == step, other.step == step
-        lake.nodes += (
-            other.nodes
-            - (level_a & (lake.nodes > 0))
-            - (level_b & (other.nodes > 0))
-            + 1 - (level_a & level_b & (lake.nodes + other.nodes == 0))
-        )
-        lake.step = step
-    lake.bottom = bottom
-    lake.surface = weight
-    lake.parent -= ~other.parent
+    cdef int32_t first = _parents(a, step), second = _parents(b, step)
+    cdef int32_t level_a = a.step == step, level_b = b.step == step
+    # Top nodes at this step become one, which is a minimum only if both were.
+    a.nodes += (
+        b.nodes
+        - (level_a & (a.nodes > 0))
+        - (level_b & (b.nodes > 0))
+        + 1 - (level_a & level_b & (a.nodes + b.nodes == 0))
+    )
+    a.step, a.parents_before = step, max(first, second)
+    return pick(max(a.bottom, b.bottom) == weight, 0, min(first, second))
 
 
 def flood(
     const uint32_t[:, ::1] queue,
     uint64_t[:, ::1] lake_space,
-    int attribute,
     Steps steps,
-    uint32_t[:, ::1] out,
+    const int32_t[::1] attributes,
+    uint32_t[:, :, ::1] out,
+    Py_ssize_t n_out,
 ):
     """Go through a stretch of the queue, in which saddles come before pixels of their weight.
 
-    Writes each saddle that joins two lakes, keyed by the smaller attribute. Returns their count.
+    Each saddle that joins two lakes goes into `out` once for each of the attributes, keyed by
+    the smaller value. Returns their number so far.
     """
     cdef const Edge* entries = <const Edge*>&queue[0, 0]
     cdef Lake* lakes = <Lake*>&lake_space[0, 0]
-    cdef Edge* saddles = <Edge*>&out[0, 0]
-    cdef Py_ssize_t count = queue.shape[0], n_out = 0, i
+    cdef Py_ssize_t count = queue.shape[0], i
+    cdef Edge* saddles[4]
     cdef Edge entry
     cdef Lake* lake
+    cdef const Lake* other
     cdef int32_t a, b, larger
     cdef uint32_t step = 0
-    cdef float weight, value_a, value_b
+    cdef float weight
+    saddles[:] = [NULL, NULL, NULL, NULL]
+    for i in range(attributes.shape[0]):
+        saddles[attributes[i]] = <Edge*>&out[i, 0, 0]
     with nogil:
         for i in range(count):
             if i + AHEAD < count:
-                prefetch(&lakes[entries[i + AHEAD].u])
-                prefetch(&lakes[max(entries[i + AHEAD].v, 0)])
+                entry = entries[i + AHEAD]
+                _fetch(&lakes[entry.u])
+                _fetch(&lakes[_other_end(entry)])
                 entry = entries[i + AHEAD // 2]
-                prefetch(&lakes[max(lakes[entry.u].parent, 0)])
-                prefetch(&lakes[max(lakes[max(entry.v, 0)].parent, 0)])
+                _fetch(&lakes[_above(lakes, entry.u)])
+                _fetch(&lakes[_above(lakes, _other_end(entry))])
             entry = entries[i]
             weight = to_weight(entry.key)
-            if attribute == PARENTS:
+            if saddles[<int>PARENTS]:
                 step = _step(&steps, weight)
             a = _find(lakes, entry.u)
             if entry.v == PIXEL:
                 lake = &lakes[a]
                 lake.parent -= 1
-                if attribute == VOLUME:
-                    lake.heights += <double>weight - lake.bottom
-                elif attribute == PARENTS:
-                    lake.before = pick(step == lake.step, <int32_t>lake.before, 1 + lake.nodes)
-                    lake.nodes += step != lake.step
-                    lake.step = step
+                lake.heights += <double>weight - lake.bottom
+                lake.parents_before = _parents(lake, step)
+                lake.nodes += step != lake.step
+                lake.step = step
                 continue
             b = _find(lakes, entry.v)
             if a == b:
                 continue
-            value_a = _measure(&lakes[a], weight, step, attribute)
-            value_b = _measure(&lakes[b], weight, step, attribute)
-            saddles[n_out] = Edge(to_key(min(value_a, value_b)), entry.u, entry.v)
-            n_out += 1
             larger = pick(lakes[a].parent <= lakes[b].parent, a, b)
             b ^= a ^ larger
-            _join(&lakes[larger], &lakes[b], weight, step, attribute)
-            lakes[larger].before = max(value_a, value_b)
+            lake, other = &lakes[larger], &lakes[b]
+            if saddles[<int>AREA]:
+                entry.key = to_key(_extinguish_area(lake, other, weight))
+                saddles[<int>AREA][n_out] = entry
+            if saddles[<int>DYNAMICS]:
+                entry.key = to_key(_extinguish_dynamics(lake, other, weight))
+                saddles[<int>DYNAMICS][n_out] = entry
+            if saddles[<int>VOLUME]:
+                entry.key = to_key(_extinguish_volume(lake, other, weight))
+                saddles[<int>VOLUME][n_out] = entry
+            if saddles[<int>PARENTS]:
+                entry.key = to_key(_extinguish_parents(lake, other, weight, step))
+                saddles[<int>PARENTS][n_out] = entry
+            n_out += 1
+            lake.bottom, lake.surface = min(lake.bottom, other.bottom), weight
+            lake.parent -= ~other.parent
             lakes[b].parent = larger
     return n_out

@@ -1,53 +1,25 @@
 """Merge nodes along sorted edges, and line them up so that every region is a range.
 
-A merge appends the smaller row of nodes to the larger. Each node remembers its distance from
-its parent in the union-find forest, so its place is the sum of those on the way to the root.
+A merge appends the smaller row of nodes to the larger, and notes where it starts in there.
+Going back through the merges then gives each row its place. In `nodes`, a root holds minus its
+size and any other node its parent, until the places overwrite them.
 """
 
 from edges cimport Edge, pick, prefetch, to_key, to_weight
 from libc.stdint cimport int32_t, uint8_t, uint32_t
+from unions cimport BATCH, approach_roots, find
 
 
 cdef enum:
-    AHEAD = 24
+    AHEAD = 32
 
 
-# Python holds these as the rows of an int32 array of shape (n, 2).
-cdef struct Node:
-    int32_t parent  # for a root, minus its size
-    int32_t offset
-
-
-cdef inline int32_t _find(Node* nodes, int32_t node) noexcept nogil:
-    """The root of a node, halving the path on the way."""
-    cdef int32_t parent = nodes[node].parent, above
-    while parent >= 0:
-        above = nodes[parent].parent
-        if above < 0:
-            return parent
-        nodes[node].offset += nodes[parent].offset
-        nodes[node].parent = above
-        node, parent = above, nodes[above].parent
-    return node
-
-
-cdef inline void _look_ahead(
-    const Node* nodes, const Edge* edges, Py_ssize_t left
-) noexcept nogil:
-    if left > AHEAD:
-        prefetch(&nodes[edges[AHEAD].u])
-        prefetch(&nodes[edges[AHEAD].v])
-        prefetch(&nodes[max(nodes[edges[AHEAD // 2].u].parent, 0)])
-        prefetch(&nodes[max(nodes[edges[AHEAD // 2].v].parent, 0)])
-
-
-cdef inline int32_t _unite(Node* nodes, int32_t a, int32_t b, bint append) noexcept nogil:
-    """Hang the smaller of two roots under the larger, and return the smaller."""
-    cdef int32_t larger = pick(nodes[a].parent <= nodes[b].parent, a, b)
-    cdef int32_t smaller = a ^ b ^ larger, size = -nodes[larger].parent
-    nodes[larger].parent += nodes[smaller].parent
-    nodes[smaller] = Node(larger, size if append else 0)
-    return smaller
+cdef inline int32_t _unite(int32_t* nodes, int32_t a, int32_t b) noexcept nogil:
+    """Hang the smaller of two roots under the larger, and return the larger."""
+    cdef int32_t larger = pick(nodes[a] <= nodes[b], a, b)
+    nodes[larger] = nodes[a] + nodes[b]
+    nodes[a ^ b ^ larger] = larger
+    return larger
 
 
 def key_of(float weight):
@@ -61,22 +33,22 @@ def weight_of(uint32_t key):
 
 
 def lower_small_merges(
-    uint32_t[:, ::1] sorted_edges, int32_t[:, ::1] node_space, Py_ssize_t min_area, uint32_t floor
+    uint32_t[:, ::1] sorted_edges, int32_t[::1] node_space, Py_ssize_t min_area, uint32_t floor
 ):
     """Give the key `floor` to each merge that has a side of fewer than `min_area` pixels."""
     cdef Edge* edges = <Edge*>&sorted_edges[0, 0]
-    cdef Node* nodes = <Node*>&node_space[0, 0]
+    cdef int32_t* nodes = &node_space[0]
     cdef Py_ssize_t count = sorted_edges.shape[0], i
     cdef int32_t a, b
+    cdef int32_t ends[2 * BATCH]
     with nogil:
         for i in range(count):
-            _look_ahead(nodes, edges + i, count - i)
-            a, b = _find(nodes, edges[i].u), _find(nodes, edges[i].v)
+            if i % BATCH == 0:
+                approach_roots(nodes, edges + i, min(count - i, BATCH), ends)
+            a, b = find(nodes, ends[2 * (i % BATCH)]), find(nodes, ends[2 * (i % BATCH) + 1])
             if a != b:
-                edges[i].key = pick(
-                    -max(nodes[a].parent, nodes[b].parent) < min_area, floor, edges[i].key
-                )
-                _unite(nodes, a, b, False)
+                edges[i].key = pick(-max(nodes[a], nodes[b]) < min_area, floor, edges[i].key)
+                _unite(nodes, a, b)
 
 
 def merge(
@@ -84,67 +56,74 @@ def merge(
     Py_ssize_t start,
     Py_ssize_t stop,
     Py_ssize_t n_merges,
-    int32_t[:, ::1] node_space,
-    bint append,
+    int32_t[::1] node_space,
+    int32_t[::1] offsets,
 ):
     """Merge along a stretch of the edges, and return the number of merges so far.
 
-    Without `append` the nodes come to share one place. Each merge overwrites the next edge from
-    the front, with its key and the first node of the row that it appended.
+    Each merge overwrites the next edge from the front with its key, the root that it appended
+    and the root that remains. Unless `offsets` is None, it gets the length of the latter's row.
     """
     cdef Edge* edges = <Edge*>&sorted_edges[0, 0]
-    cdef Node* nodes = <Node*>&node_space[0, 0]
-    cdef Py_ssize_t i
-    cdef int32_t a, b
+    cdef int32_t* nodes = &node_space[0]
+    cdef Py_ssize_t count = stop - start, i
+    cdef int32_t a, b, larger
+    cdef int32_t ends[2 * BATCH]
+    cdef bint append = offsets is not None
     with nogil:
-        for i in range(start, stop):
-            _look_ahead(nodes, edges + i, stop - i)
-            a, b = _find(nodes, edges[i].u), _find(nodes, edges[i].v)
-            if a != b:
-                edges[n_merges].key = edges[i].key
-                edges[n_merges].u = _unite(nodes, a, b, append)
-                n_merges += 1
+        for i in range(count):
+            if i % BATCH == 0:
+                approach_roots(nodes, edges + start + i, min(count - i, BATCH), ends)
+            a, b = find(nodes, ends[2 * (i % BATCH)]), find(nodes, ends[2 * (i % BATCH) + 1])
+            if a == b:
+                continue
+            if append:
+                offsets[n_merges] = -min(nodes[a], nodes[b])
+            larger = _unite(nodes, a, b)
+            edges[n_merges] = Edge(edges[start + i].key, a ^ b ^ larger, larger)
+            n_merges += 1
     return n_merges
 
 
-def place_roots(int32_t[:, ::1] nodes, const uint8_t[::1] inside):
+def place_roots(int32_t[::1] nodes, const uint8_t[::1] inside):
     """Lay the islands end to end from place 1, and return the number of places."""
     cdef Py_ssize_t i
-    cdef int32_t place = 1
+    cdef int32_t place = 1, size
     cdef bint masked = inside is not None
     with nogil:
         for i in range(nodes.shape[0]):
-            if nodes[i, 0] < 0 and (not masked or inside[i]):
-                nodes[i, 1] = place
-                place -= nodes[i, 0]
+            if nodes[i] >= 0:
+                continue
+            if masked and not inside[i]:
+                nodes[i] = 0
+            else:
+                size, nodes[i] = -nodes[i], place
+                place += size
     return place - 1
 
 
-def place_nodes(const int32_t[:, ::1] node_space, Py_ssize_t start, int32_t[::1] out):
-    """The places of the nodes from `start` on."""
-    cdef const Node* nodes = <const Node*>&node_space[0, 0]
+def place_rows(const uint32_t[:, ::1] done, int32_t[::1] offsets, int32_t[::1] places):
+    """Undo the merges from the last. Each offset turns into the gap before its row.
+
+    If `offsets` is None, the nodes that were merged share one place.
+    """
     cdef Py_ssize_t i
-    cdef int32_t node, place, parent, _
+    cdef int32_t place
+    cdef bint append = offsets is not None
     with nogil:
-        for i in range(out.shape[0]):
-            node, place = start + i, 0
-            for _ in range(3):  # as far as most nodes are from their root, without a branch
-                parent = nodes[node].parent
-                place += pick(parent >= 0, nodes[node].offset, 0)
-                node = pick(parent >= 0, parent, node)
-            while node >= 0:
-                place += nodes[node].offset
-                node = nodes[node].parent
-            out[i] = place
+        for i in range(done.shape[0] - 1, -1, -1):
+            prefetch(&places[done[max(i - AHEAD, 0), 1]])
+            prefetch(&places[done[max(i - AHEAD, 0), 2]])
+            place = places[done[i, 2]]
+            if append:
+                place += offsets[i]
+                offsets[i] = place - 1
+            places[done[i, 1]] = place
 
 
-def place_merges(
-    const uint32_t[:, ::1] done, const int32_t[::1] places, int32_t[::1] merges, float[::1] gaps
-):
-    """Put each merge's level in the gap before the row that it appended."""
+def fill_gaps(const uint32_t[:, ::1] done, const int32_t[::1] merges, float[::1] gaps):
+    """Put each merge's level in its gap."""
     cdef Py_ssize_t i
     with nogil:
-        for i in range(done.shape[0]):
-            merges[i] = places[done[i, 1]] - 1
         for i in range(done.shape[0]):
             gaps[merges[i]] = to_weight(done[i, 0])

@@ -3,7 +3,9 @@ from numpy.typing import NDArray
 
 PIXEL: int
 AHEAD: int
+FIRST_STEP: int
 ATTRIBUTES: dict[str, int]
+LAKE_WORDS: int
 
 def name_saddles(
     saddles: NDArray[np.uint32],
@@ -28,7 +30,8 @@ def fill_basins(
 def flood(
     queue: NDArray[np.uint32],
     lake_space: NDArray[np.uint64],
-    attribute: int,
     steps: dict[str, float],
+    attributes: NDArray[np.int32],
     out: NDArray[np.uint32],
+    n_out: int,
 ) -> int: ...

@@ -14,13 +14,12 @@ def merge(
     stop: int,
     n_merges: int,
     node_space: NDArray[np.int32],
-    append: bool,
+    offsets: NDArray[np.int32] | None,
 ) -> int: ...
 def place_roots(nodes: NDArray[np.int32], inside: NDArray[np.uint8] | None) -> int: ...
-def place_nodes(node_space: NDArray[np.int32], start: int, out: NDArray[np.int32]) -> None: ...
-def place_merges(
-    done: NDArray[np.uint32],
-    places: NDArray[np.int32],
-    merges: NDArray[np.int32],
-    gaps: NDArray[np.float32],
+def place_rows(
+    done: NDArray[np.uint32], offsets: NDArray[np.int32] | None, places: NDArray[np.int32]
+) -> None: ...
+def fill_gaps(
+    done: NDArray[np.uint32], merges: NDArray[np.int32], gaps: NDArray[np.float32]
 ) -> None: ...

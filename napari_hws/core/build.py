@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from napari_hws.core.appearance import Appearance
 from napari_hws.core.errors import InputError
-from napari_hws.core.flooding import Flooding
+from napari_hws.core.flooding import ATTRIBUTES, extinction_edges
 from napari_hws.core.forest import Forest
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.core.merging import merge_regions
@@ -46,9 +46,9 @@ class Builder:
         if levels is not None and not (isinstance(levels, Integral) and 2 <= levels <= MOST_LEVELS):
             raise InputError(f"levels must be None or a whole number from 2 to 2**30: {levels!r}.")
         self.weights, self.levels, self.image = weights, levels, image
-        self._lock = threading.RLock()
+        self._spanning, self._flooding = threading.Lock(), threading.Lock()
         self._forest: Forest | None = None
-        self._flooding: Flooding | None = None
+        self._saddles: dict[str, Edges] = {}
 
     def build(self, name: str = "parents", min_area: float = 0) -> Hierarchy:
         """The hierarchy of that name, without regions of fewer than `min_area` pixels."""
@@ -60,26 +60,24 @@ class Builder:
 
     def forest(self) -> Forest:
         """The spanning forest, made on first use."""
-        with self._lock:
+        with self._spanning:
             self._forest = self._forest or Forest(self.weights)
             return self._forest
 
-    def flooding(self) -> Flooding:
-        """The sorted saddles and filled basins, made on first use."""
-        with self._lock:
-            self._flooding = self._flooding or Flooding(self.forest(), self.levels)
-            return self._flooding
-
     def saddles(self, attribute: str) -> Edges:
         """The spanning tree of the basins, weighted by an attribute's extinction values."""
-        return self.flooding().saddles(attribute)
+        with self._flooding:
+            self._saddles = self._saddles or extinction_edges(
+                self.forest(), ATTRIBUTES, self.levels
+            )
+            return self._saddles[attribute]
 
 
 class _SingleBuilder(Builder):
-    """For one hierarchy only: it frees each stage's memory as soon as it can."""
+    """For one hierarchy only, so it measures no other attribute."""
 
     def saddles(self, attribute: str) -> Edges:
-        return Flooding(self.forest(), self.levels).saddles(attribute, last=True)
+        return extinction_edges(self.forest(), [attribute], self.levels)[attribute]
 
 
 def _quasi_flat_zones(builder: Builder, min_area: int) -> Hierarchy:

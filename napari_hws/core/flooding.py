@@ -1,34 +1,47 @@
 """Watershed levels: the extinction value of each saddle, for an attribute of the minima."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from napari_hws._kernels import flooding as kernel
 from napari_hws.core.arrays import Floats
 from napari_hws.core.forest import Forest, Scratch
-from napari_hws.core.sorting import Edges, new_edges, sort_edges
+from napari_hws.core.sorting import Edges, sort_edges
 from napari_hws.core.threads import in_strides, parallel
+
+ATTRIBUTES = tuple(kernel.ATTRIBUTES)
 
 #: The share of the weights at either end that has no say in the width of WS-Parents' steps.
 OUTLIERS = 0.01
 SAMPLE = 1 << 14
 
 
-class Flooding:
-    """The basins filled up to their first saddle, and the sorted queue of all that follows."""
+def extinction_edges(
+    forest: Forest, attributes: Sequence[str], levels: int | None
+) -> dict[str, Edges]:
+    """For each attribute, the spanning tree of the basins, weighted by extinction values.
 
-    def __init__(self, forest: Forest, levels: int | None) -> None:
-        self._forest = forest
-        self._steps = _steps(forest.values, levels)
-        self._lakes = np.empty((forest.n_basins + 1, 4), np.uint64)
-        scratch = Scratch()
-        bands = parallel(lambda index: self._fill(index, scratch), range(len(forest.bands)))
-        self._queue = sort_edges([band[kind] for kind in (0, 1) for band in bands])
+    One flooding serves all the attributes. `levels` is that of `build_hierarchy`.
+    """
+    steps = _steps(forest.values, levels)
+    lakes = np.empty((forest.n_basins + 1, kernel.LAKE_WORDS), np.uint64)
+    queue = sort_edges(_fill_basins(forest, lakes, steps))
+    codes = np.array([kernel.ATTRIBUTES[attribute] for attribute in attributes], np.int32)
+    out, count = np.empty((len(codes), len(lakes), 3), np.uint32), 0
+    for span in in_strides(len(queue)):
+        count = kernel.flood(queue[span], lakes, steps, codes, out, count)
+    return dict(zip(attributes, out[:, :count], strict=True))
 
-    def _fill(self, index: int, scratch: Scratch) -> tuple[Edges, Edges]:
-        """One band's saddles between basins, and its late pixels."""
-        forest, band = self._forest, self._forest.bands[index]
+
+def _fill_basins(forest: Forest, lakes: NDArray[np.uint64], steps: dict[str, float]) -> list[Edges]:
+    """Fill the lakes until they spill. Return the saddles between them, then the late pixels."""
+    scratch = Scratch()
+
+    def fill(index: int) -> tuple[Edges, Edges]:
+        band = forest.bands[index]
         saddles = np.empty_like(band.saddles)
         kernel.name_saddles(band.saddles, forest.labels, forest.bases, forest.band_bits, saddles)
         late = scratch.get("late", (forest.band_size, 3), np.uint32)
@@ -40,25 +53,15 @@ class Flooding:
             band.bottoms,
             saddles,
             forest.bases[index],
-            self._steps,
-            self._lakes,
+            steps,
+            lakes,
             scratch.get("pairs", (2, forest.band_size), np.int32),
             late,
         )
         return saddles, late[:n_late].copy()
 
-    def saddles(self, attribute: str, *, last: bool = False) -> Edges:
-        """The spanning tree of the basins, weighted by extinction values and not yet sorted.
-
-        With `last` the lakes are used up instead of copied, and no other call may follow.
-        """
-        lakes = self._lakes if last else self._lakes.copy()
-        out, count = new_edges(len(lakes)), 0
-        for span in in_strides(len(self._queue)):
-            count += kernel.flood(
-                self._queue[span], lakes, kernel.ATTRIBUTES[attribute], self._steps, out[count:]
-            )
-        return out[:count]
+    bands = parallel(fill, range(len(forest.bands)))
+    return [band[kind] for kind in (0, 1) for band in bands]
 
 
 def _steps(values: Floats, levels: int | None) -> dict[str, float]:

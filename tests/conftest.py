@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -19,3 +21,26 @@ def data():
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def cluster():
+    """The address of a scheduler on loopback, and its two worker processes."""
+    from distributed import Client, LocalCluster
+
+    with LocalCluster(
+        n_workers=0, host="127.0.0.1", protocol="tcp", dashboard_address=None
+    ) as local:
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address]
+        command += ["--nthreads=1", "--no-nanny", "--no-dashboard", "--host=127.0.0.1"]
+        command += ["--dashboard-address=127.0.0.1:0"]
+        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+        workers = [subprocess.Popen(command, env=environment) for _ in range(2)]
+        try:
+            with Client(local) as client:
+                client.wait_for_workers(2, timeout=120)
+            yield local.scheduler_address, workers
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()

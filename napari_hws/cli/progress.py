@@ -43,7 +43,13 @@ def with_progress(
 
     console = Console(stderr=True, soft_wrap=True, markup=False, highlight=False, emoji=False)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+    bar = Progress(
+        *columns,
+        console=console,
+        disable=not console.is_terminal,
+        redirect_stdout=sys.stdout.isatty(),  # else what is piped would go to the screen
+    )
+    with bar:
         task = bar.add_task("Images", total=total)
         for count, outcome in enumerate(outcomes, 1):
             named, error = name(outcome.item), outcome.error

@@ -91,7 +91,11 @@ class Frames:
 
         def plane(channel: int) -> Pixels:
             position = np.unravel_index(channel, self.sizes("channel"))
-            along = {"time": iter(frame), "space": iter(self.window), "channel": iter(position)}
+            along: dict[str, Any] = {
+                "time": iter(frame),
+                "space": iter(self.window),
+                "channel": iter(position),
+            }
             return np.asarray(data[tuple(next(along[role]) for role in self.roles)])
 
         spacing = self.recipe.spacing or self._of_space(self.stored.calibration.spacing, 1.0)

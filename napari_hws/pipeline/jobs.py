@@ -54,8 +54,8 @@ class Job:
         times, whole = frames.sizes("time"), (slice(None),) * len(frames.shape)
         check_writable(self.output, len(frames.axes))
         memory.check_room(frames.in_result(times, frames.shape), self._memory_needed(frames))
-        markers = self.markers and frames.overlay(read_markers(self.markers), "markers")
-        mask = self.mask and frames.overlay(read_mask(self.mask), "mask")
+        markers = frames.overlay(read_markers(self.markers), "markers") if self.markers else None
+        mask = frames.overlay(read_mask(self.mask), "mask") if self.mask else None
         data = frames.stored.decode(_file_bytes(frames) > LARGEST_HELD).data
 
         is_map = self.product == "saliency"

@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, fields
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Literal, Self
 
 from napari_hws.core.errors import InputError
@@ -98,9 +98,9 @@ def check_name(what: str, name: str, known: Collection[str]) -> None:
 
 def whole_number(name: str, value: Any, least: int) -> int:
     """`value` as an int of at least `least`, or InputError."""
-    if not isinstance(value, Integral) or int(value) < least:
+    if not isinstance(value, Real) or not float(value).is_integer() or float(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
+    return math.floor(value)
 
 
 def real_number(name: str, value: Any, least: float = -math.inf) -> float:

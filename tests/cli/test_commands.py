@@ -1,4 +1,3 @@
-import shlex
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,24 +8,9 @@ import tifffile
 from PIL import Image
 
 import napari_hws as hws
-from napari_hws.cli import main
 from napari_hws.io import samples
 from napari_hws.pipeline import Recipe, Settings
 from napari_hws.pipeline.batch import unique_names
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command line in an empty folder, and give its status and what it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        with pytest.raises(SystemExit) as stop:
-            main(shlex.split(line))
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=stop.value.code, out=out, err=err)
-
-    return run
 
 
 @pytest.fixture

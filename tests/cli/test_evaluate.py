@@ -1,4 +1,3 @@
-# ruff: noqa: F811 (fixtures are imported, then named as arguments)
 import csv
 import json
 import os
@@ -8,9 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from cli.test_commands import run  # noqa: F401
 from PIL import Image
-from pipeline.test_tasks import cluster  # noqa: F401
 
 import napari_hws as hws
 from napari_hws.evaluation.markers import truth_markers

@@ -1,11 +1,8 @@
 import os
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pytest
 import sample_tasks
 import tifffile
 
@@ -26,29 +23,6 @@ def test_one_worker_runs_in_this_process():
     outcomes = list(run_tasks(lambda number: os.getpid() // number, [1, 0], workers=1))
     assert outcomes[0].value == os.getpid()
     assert outcomes[1].error.startswith("ZeroDivisionError")
-
-
-@pytest.fixture
-def cluster():
-    """The address of a scheduler on loopback, and its two worker processes."""
-    from distributed import Client, LocalCluster
-
-    with LocalCluster(
-        n_workers=0, host="127.0.0.1", protocol="tcp", dashboard_address=None
-    ) as local:
-        command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address]
-        command += ["--nthreads=1", "--no-nanny", "--no-dashboard", "--host=127.0.0.1"]
-        command += ["--dashboard-address=127.0.0.1:0"]
-        environment = os.environ | {"PYTHONPATH": str(Path(sample_tasks.__file__).parent)}
-        workers = [subprocess.Popen(command, env=environment) for _ in range(2)]
-        try:
-            with Client(local) as client:
-                client.wait_for_workers(2, timeout=120)
-            yield local.scheduler_address, workers
-        finally:
-            for worker in workers:
-                worker.kill()
-                worker.wait()
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, tmp_path, rng, monkeypatch):

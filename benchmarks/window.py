@@ -128,7 +128,11 @@ def measure(image: np.ndarray) -> None:
     spin(500)
     canvas.setUpdatesEnabled(False)
     viewer.add_image(image)
+    began = perf_counter()
+    model.jobs.deliver()
+    print(f"  adding two layers {perf_counter() - began:5.1f} s, in napari's own code")
     print(f"  first build       {longest_freeze(model, lambda: None)}")
+    viewer.screenshot(flash=False)  # one drawing, to make the textures that strokes then patch
     for name in METHODS:
         took = longest_freeze(model, lambda name=name: model.change_settings(method=name))
         if name != "algorithm1":

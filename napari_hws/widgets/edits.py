@@ -8,6 +8,7 @@ from napari.layers import Labels
 from napari_hws.core.grid import Box
 from napari_hws.widgets.boxes import whole
 from napari_hws.widgets.links import Links
+from napari_hws.widgets.placement import layer_order
 
 
 class Edits:
@@ -34,10 +35,8 @@ class Edits:
         return (self._dims.point, self._dims.order, self._dims.ndisplay)
 
     def _on_patch(self, event: Any) -> None:
-        lacking = self._dims.ndim - self._layer.ndim
-        order = [axis - lacking for axis in self._dims.order if axis >= lacking]
         box = list(whole(self._layer.data.shape))
-        displayed = order[-len(event.offset) :]
+        displayed = layer_order(self._layer, self._dims)[-len(event.offset) :]
         for axis, start, size in zip(displayed, event.offset, event.data.shape, strict=False):
             box[axis] = slice(int(start), int(start) + size)
         self._view = self._current_view()

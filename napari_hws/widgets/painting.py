@@ -43,6 +43,7 @@ class Painting:
         self._method = ""
         self._frame: tuple[int, ...] = ()
         self._unseen: Box | None = None  # what was edited while `live` was being prepared
+        self._written: dict[tuple[int, ...], Box | None] = {}  # around each frame's result
         self._strokes: WeakKeyDictionary[Layer, Strokes] = WeakKeyDictionary()
         model.hierarchy_outdated.connect(self._drop_live)
         model.hierarchy_ready.connect(self.prepare)
@@ -155,15 +156,15 @@ class Painting:
             return
         self._method = settings.method
 
-        def work() -> LiveSegmentation:
+        def work() -> tuple[LiveSegmentation, Box | None]:
             live = LiveSegmentation(tree, settings.method, picture.data, settings.frame)
-            live.update(markers.copy())
-            return live
+            return live, live.update(markers)
 
-        model.jobs.run("live", work, self._take_live, "Getting ready to paint")
+        model.jobs.run("live", work, lambda made: self._take_live(*made), "Getting ready to paint")
 
     def _open_sheet(self, source: Source | None) -> None:
         self.sheet = self.results = None
+        self._written.clear()
         if source is not None:
             self.sheet = Sheet(source, self.strokes(source.layer))
             self.results = blank(self.sheet.markers.shape, self.sheet.markers.dtype)
@@ -173,13 +174,14 @@ class Painting:
         self._model.jobs.cancel("live")
         self.live = self._unseen = None
 
-    def _take_live(self, live: LiveSegmentation) -> None:
+    def _take_live(self, live: LiveSegmentation, found: Box | None) -> None:
         assert self.sheet is not None
         self.live = live
         if self._unseen is not None or live.frame != self._model.settings.frame:
             live.frame = self._model.settings.frame
-            live.update(self.sheet.markers[self._frame], self._unseen)
-        self._show_result(whole(live.labels.shape))
+            found = union(found, live.update(self.sheet.markers[self._frame], self._unseen))
+        if (box := union(found, self._written.pop(self._frame, None))) is not None:
+            self._show_result(box)
         self._describe(self._model.status.text + " Paint on the object.")
 
     def _on_settings(self) -> None:
@@ -231,13 +233,13 @@ class Painting:
             self.layers.set_results(self.results)
             self.replaced.emit()
         self.results[self._frame][box] = labels[box]
+        self._written[self._frame] = union(self._written.get(self._frame), box)
         self.layers.redraw_result(self.sheet, self.results, box)
         self.result_changed.emit(box)
 
     def _widened(self, results: np.ndarray, dtype: np.dtype) -> np.ndarray:
-        assert self.sheet is not None
         wide = blank(results.shape, dtype)
-        for frame in self.sheet.painted_frames:
+        for frame in self._written:
             wide[frame] = results[frame]
         return wide
 

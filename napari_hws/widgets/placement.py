@@ -48,6 +48,11 @@ class Placement:
             array, (*shape, *array.shape[colour:]), (*strides, *array.strides[colour:])
         )
 
+    def layer_box(self, box: Box, shape: tuple[int, ...]) -> Box:
+        """A box on the space axes, as one on all axes of a layer of this shape."""
+        parts = dict(zip(self.source.axes("space"), box, strict=True))
+        return tuple(parts.get(axis, slice(0, size)) for axis, size in enumerate(shape))
+
     def transform(self) -> dict[str, Any]:
         """The layer properties that put the array in its place."""
         source, image = self.source, self.source.layer
@@ -104,7 +109,9 @@ def follow_image(layer: Layer, image: Layer) -> None:
     placement = _ours.get(layer)
     if placement is not None and placement.source.layer is image:
         for name, value in placement.transform().items():
-            setattr(layer, name, value)
+            now = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
+            if not np.array_equal(now, value):  # each assignment costs napari milliseconds
+                setattr(layer, name, value)
 
 
 def face_space(viewer: Any, source: Source) -> None:
@@ -118,13 +125,34 @@ def face_space(viewer: Any, source: Source) -> None:
 
 
 def redraw(layer: Any, dims: Any, box: Box | None = None) -> None:
-    """Show what was written in place into a Labels layer's array, within `box` if known."""
-    patchable = layer.ndim == dims.ndim == dims.ndisplay == 2 and layer.dtype.itemsize <= 2
-    if box is None or not patchable or layer.contour or not layer.visible:
+    """Show what was written in place into a Labels layer's array, within `box` if known.
+
+    The box is on the axes of the picture.
+    """
+    placement = _ours.get(layer)
+    if box is not None and placement is not None:
+        box = placement.layer_box(box, layer.data.shape)
+    displayed = layer_order(layer, dims)[-2:]
+    patchable = dims.ndisplay == 2 and layer.dtype.itemsize <= 2 and not layer.contour
+    if box is None or len(box) != layer.ndim or not patchable or not layer.visible:
         layer.refresh(thumbnail=False, extent=False, highlight=False)
-    else:
-        # napari's own brush sends this event. It uploads the box, not the whole texture.
-        layer.events.labels_update(
-            data=np.ascontiguousarray(layer.data[box].transpose(dims.order)),
-            offset=[box[axis].start for axis in dims.order],
-        )
+        return
+    index: list[slice | int] = list(box)
+    if layer.ndim > 2:
+        for axis, position in enumerate(np.round(layer.world_to_data(dims.point)).astype(int)):
+            if axis not in displayed:
+                if not box[axis].start <= position < box[axis].stop:
+                    return
+                index[axis] = position
+    patch = layer.data[tuple(index)]
+    # napari's own brush sends this event. It uploads the box, not the whole texture.
+    layer.events.labels_update(
+        data=np.ascontiguousarray(patch if displayed[0] < displayed[1] else patch.T),
+        offset=[box[axis].start for axis in displayed],
+    )
+
+
+def layer_order(layer: Layer, dims: Any) -> list[int]:
+    """A layer's axes in the viewer's order, which ends with the displayed ones."""
+    lacking = dims.ndim - layer.ndim
+    return [axis - lacking for axis in dims.order if axis >= lacking]

@@ -65,3 +65,7 @@ def test_a_click_hits_the_voxel_under_it_in_a_side_view(window, open_plugin_dock
     mouse.drag((x, z))
     assert np.argwhere(window.layers["markers"].data).tolist() == [[6, 8, 20]]
     np.testing.assert_array_equal(window.layers["result"].data, volume // 100)
+    for voxel, is_found in (((4, 8, 23), True), ((4, 8, 12), False), ((10, 8, 23), False)):
+        z, _, x = image.data_to_world(voxel)
+        red, green, _ = mouse.colour_at((x, z))
+        assert (green > red + 40) == is_found

@@ -22,24 +22,15 @@ cdef inline int32_t _unite(int32_t* nodes, int32_t a, int32_t b) noexcept nogil:
     return larger
 
 
-def key_of(float weight):
-    """The integer that a weight sorts by."""
-    return to_key(weight)
-
-
-def weight_of(uint32_t key):
-    """The weight that a key stands for."""
-    return to_weight(key)
-
-
 def lower_small_merges(
-    uint32_t[:, ::1] sorted_edges, int32_t[::1] node_space, Py_ssize_t min_area, uint32_t floor
+    uint32_t[:, ::1] sorted_edges, int32_t[::1] node_space, Py_ssize_t min_area, float floor
 ):
-    """Give the key `floor` to each merge that has a side of fewer than `min_area` pixels."""
+    """Lower to `floor` each merge that has a side of fewer than `min_area` pixels."""
     cdef Edge* edges = <Edge*>&sorted_edges[0, 0]
     cdef int32_t* nodes = &node_space[0]
     cdef Py_ssize_t count = sorted_edges.shape[0], i
     cdef int32_t a, b
+    cdef bint small
     cdef int32_t ends[2 * BATCH]
     with nogil:
         for i in range(count):
@@ -47,40 +38,41 @@ def lower_small_merges(
                 approach_roots(nodes, edges + i, min(count - i, BATCH), ends)
             a, b = find(nodes, ends[2 * (i % BATCH)]), find(nodes, ends[2 * (i % BATCH) + 1])
             if a != b:
-                edges[i].key = pick(-max(nodes[a], nodes[b]) < min_area, floor, edges[i].key)
+                small = -max(nodes[a], nodes[b]) < min_area
+                edges[i].key = pick(small, to_key(floor), edges[i].key)
                 _unite(nodes, a, b)
 
 
 def merge(
-    uint32_t[:, ::1] sorted_edges,
-    Py_ssize_t start,
-    Py_ssize_t stop,
-    Py_ssize_t n_merges,
+    const uint32_t[:, ::1] sorted_edges,
     int32_t[::1] node_space,
+    uint32_t[:, ::1] out,
     int32_t[::1] offsets,
+    Py_ssize_t n_merges,
 ):
-    """Merge along a stretch of the edges, and return the number of merges so far.
+    """Merge along the edges, and return the number of merges so far.
 
-    Each merge overwrites the next edge from the front with its key, the root that it appended
-    and the root that remains. Unless `offsets` is None, it gets the length of the latter's row.
+    A merge goes into `out` as its key, the root that it appended and the root that remains.
+    Unless `offsets` is None, that gets the length of the latter's row.
     """
-    cdef Edge* edges = <Edge*>&sorted_edges[0, 0]
+    cdef const Edge* edges = <const Edge*>&sorted_edges[0, 0]
+    cdef Edge* done = <Edge*>&out[0, 0]
     cdef int32_t* nodes = &node_space[0]
-    cdef Py_ssize_t count = stop - start, i
+    cdef Py_ssize_t count = sorted_edges.shape[0], i
     cdef int32_t a, b, larger
     cdef int32_t ends[2 * BATCH]
     cdef bint append = offsets is not None
     with nogil:
         for i in range(count):
             if i % BATCH == 0:
-                approach_roots(nodes, edges + start + i, min(count - i, BATCH), ends)
+                approach_roots(nodes, edges + i, min(count - i, BATCH), ends)
             a, b = find(nodes, ends[2 * (i % BATCH)]), find(nodes, ends[2 * (i % BATCH) + 1])
             if a == b:
                 continue
             if append:
                 offsets[n_merges] = -min(nodes[a], nodes[b])
             larger = _unite(nodes, a, b)
-            edges[n_merges] = Edge(edges[start + i].key, a ^ b ^ larger, larger)
+            done[n_merges] = Edge(edges[i].key, a ^ b ^ larger, larger)
             n_merges += 1
     return n_merges
 

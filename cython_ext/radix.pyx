@@ -1,6 +1,6 @@
 """A stable radix sort of edges: one pass into buckets, then two in cache for each bucket."""
 
-from edges cimport Edge
+from edges cimport Edge, to_key, to_weight
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
@@ -12,6 +12,16 @@ cdef enum:
     FEW = 48
 
 BUCKETS = 1 << (32 - BUCKET_SHIFT)
+
+
+def key_of(float weight):
+    """The integer that a weight sorts by."""
+    return to_key(weight)
+
+
+def weight_of(uint32_t key):
+    """The weight that a key stands for."""
+    return to_weight(key)
 
 
 def count_buckets(const uint32_t[:, ::1] edges, int64_t[::1] counts):

@@ -3,18 +3,15 @@ from numpy.typing import NDArray
 
 AHEAD: int
 
-def key_of(weight: float) -> int: ...
-def weight_of(key: int) -> float: ...
 def lower_small_merges(
-    sorted_edges: NDArray[np.uint32], node_space: NDArray[np.int32], min_area: int, floor: int
+    sorted_edges: NDArray[np.uint32], node_space: NDArray[np.int32], min_area: int, floor: float
 ) -> None: ...
 def merge(
     sorted_edges: NDArray[np.uint32],
-    start: int,
-    stop: int,
-    n_merges: int,
     node_space: NDArray[np.int32],
+    out: NDArray[np.uint32],
     offsets: NDArray[np.int32] | None,
+    n_merges: int,
 ) -> int: ...
 def place_roots(nodes: NDArray[np.int32], inside: NDArray[np.uint8] | None) -> int: ...
 def place_rows(

@@ -14,9 +14,9 @@ from napari_hws.core.flooding import ATTRIBUTES, extinction_edges
 from napari_hws.core.forest import Forest
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.core.merging import merge_regions
-from napari_hws.core.ordering import filter_by_area, floor_of, line_up
+from napari_hws.core.ordering import filter_by_area, line_up
 from napari_hws.core.progress import checkpoint
-from napari_hws.core.sorting import Edges, sort_edges
+from napari_hws.core.sorting import Edges, Queue
 from napari_hws.core.threads import parallel
 from napari_hws.core.weights import EdgeWeights
 
@@ -82,21 +82,20 @@ class _SingleBuilder(Builder):
 
 def _quasi_flat_zones(builder: Builder, min_area: int) -> Hierarchy:
     forest, weights = builder.forest(), builder.weights
-    edges, size = sort_edges(forest.pixel_edges()), len(forest.labels)
+    queue, size = Queue(forest.pixel_edges()), len(forest.labels)
     if min_area > 1:
-        edges = filter_by_area(edges, size, 1, min_area)
-    floor = floor_of(edges)
-    places, gaps, merges = line_up(edges, size, forest.inside)
-    return Hierarchy(places.reshape(weights.shape), gaps, merges, floor, weights)
+        queue = filter_by_area(queue, size, 1, min_area)
+    places, gaps, merges = line_up(queue, size, forest.inside)
+    return Hierarchy(places.reshape(weights.shape), gaps, merges, queue.floor, weights)
 
 
 def _watershed(attribute: str) -> Callable[[Builder, int], Hierarchy]:
     def build(builder: Builder, min_area: int) -> Hierarchy:
         forest, weights = builder.forest(), builder.weights
-        edges = sort_edges([builder.saddles(attribute)])
+        queue = Queue([builder.saddles(attribute)])
         if min_area > 1:
-            edges = filter_by_area(edges, forest.n_basins, forest.areas(), min_area)
-        places, gaps, merges = line_up(edges, forest.n_basins)
+            queue = filter_by_area(queue, forest.n_basins, forest.areas(), min_area)
+        places, gaps, merges = line_up(queue, forest.n_basins)
         return Hierarchy(forest.spread(places).reshape(weights.shape), gaps, merges, 0.0, weights)
 
     return build

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from napari_hws._kernels import flooding as kernel
 from napari_hws.core.arrays import Floats
 from napari_hws.core.forest import Forest, Scratch
-from napari_hws.core.sorting import Edges, sort_edges
-from napari_hws.core.threads import in_strides, parallel
+from napari_hws.core.sorting import Edges, Queue
+from napari_hws.core.threads import parallel
 
 ATTRIBUTES = tuple(kernel.ATTRIBUTES)
 
@@ -28,11 +28,11 @@ def extinction_edges(
     """
     steps = _steps(forest.values, levels)
     lakes = np.empty((forest.n_basins + 1, kernel.LAKE_WORDS), np.uint64)
-    queue = sort_edges(_fill_basins(forest, lakes, steps))
+    queue = Queue(_fill_basins(forest, lakes, steps))
     codes = np.array([kernel.ATTRIBUTES[attribute] for attribute in attributes], np.int32)
     out, count = np.empty((len(codes), len(lakes), 3), np.uint32), 0
-    for span in in_strides(len(queue)):
-        count = kernel.flood(queue[span], lakes, steps, codes, out, count)
+    for span in queue.stretches():
+        count = kernel.flood(queue.edges[span], lakes, steps, codes, out, count)
     return dict(zip(attributes, out[:, :count], strict=True))
 
 

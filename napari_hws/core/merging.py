@@ -7,9 +7,9 @@ from napari_hws.core.appearance import Appearance
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import MOST_PIXELS, flat_offset
 from napari_hws.core.hierarchy import Hierarchy
-from napari_hws.core.ordering import filter_by_area, floor_of, line_up
+from napari_hws.core.ordering import filter_by_area, line_up
 from napari_hws.core.progress import checkpoint
-from napari_hws.core.sorting import PORTION, new_edges
+from napari_hws.core.sorting import PORTION, Queue, new_edges
 from napari_hws.core.threads import in_strides
 
 
@@ -29,12 +29,11 @@ def merge_regions(
         done += count
         checkpoint(fraction=done / n_nodes)
     del graph
-    edges = edges[:done]
+    queue = Queue([edges[:done]])
     if min_area > 1:
-        edges = filter_by_area(edges, n_nodes, start.areas.clip(1).astype(np.int32), min_area)
-    floor = floor_of(edges)
-    places, gaps, merges = line_up(edges, n_nodes, (np.arange(n_nodes) > 0).view(np.uint8))
-    return Hierarchy(start.spread(places), gaps, merges, floor, start.weights)
+        queue = filter_by_area(queue, n_nodes, start.areas.clip(1).astype(np.int32), min_area)
+    places, gaps, merges = line_up(queue, n_nodes, (np.arange(n_nodes) > 0).view(np.uint8))
+    return Hierarchy(start.spread(places), gaps, merges, queue.floor, start.weights)
 
 
 def _region_graph(start: Hierarchy, appearance: Appearance | None) -> kernel.RegionGraph:

@@ -1,6 +1,6 @@
 """From weighted edges between nodes to leaves in depth-first order and the gaps between them."""
 
-import bisect
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from napari_hws._kernels import ordering as kernel
 from napari_hws.core.arrays import Floats, Ints
 from napari_hws.core.progress import checkpoint
-from napari_hws.core.sorting import PORTION, Edges, sort_edges
+from napari_hws.core.sorting import PORTION, Edges, Queue
 from napari_hws.core.threads import in_strides, parallel, spans
 
 
@@ -21,28 +21,22 @@ class Order(NamedTuple):
     merges: Ints
 
 
-def floor_of(edges: Edges) -> float:
-    """The level of the finest regions: 0, unless a sorted edge lies below that."""
-    return min(0.0, kernel.weight_of(edges[0, 0])) if len(edges) else 0.0
-
-
-def filter_by_area(edges: Edges, n_nodes: int, areas: Ints | int, min_area: int) -> Edges:
-    """Lower to the floor each merge that has a side below `min_area`. Uses up the sorted edges."""
-    nodes, floor = np.full(n_nodes, -areas, np.int32), kernel.key_of(floor_of(edges))
-    for span in in_strides(len(edges)):
-        kernel.lower_small_merges(edges[span], nodes, min_area, floor)
+def filter_by_area(queue: Queue, n_nodes: int, areas: Ints | int, min_area: int) -> Queue:
+    """Lower to the floor each merge that has a side below `min_area`. Uses up the queue."""
+    nodes = np.full(n_nodes, -areas, np.int32)
+    for span in queue.stretches():
+        kernel.lower_small_merges(queue.edges[span], nodes, min_area, queue.floor)
     del nodes
-    return sort_edges([edges])
+    return Queue([queue.edges])
 
 
-def line_up(edges: Edges, n_nodes: int, inside: NDArray[np.uint8] | None = None) -> Order:
-    """Merge along the sorted edges, which it uses up. Nodes joined at the floor share a leaf."""
+def line_up(queue: Queue, n_nodes: int, inside: NDArray[np.uint8] | None = None) -> Order:
+    """Merge along the queue, which it uses up. Nodes joined at the floor share a leaf."""
     nodes = np.full(n_nodes, -1, np.int32)
-    n_flat = bisect.bisect_right(edges[:, 0], kernel.key_of(floor_of(edges)))
-    flat = _merge(edges[:n_flat], nodes, None)
+    flat = _merge(queue, in_strides(queue.n_flat), queue.edges, nodes, None)
     np.maximum(nodes, -1, out=nodes)  # from here on, sizes count leaves
     merges = np.empty(n_nodes - len(flat) - 1, np.int32)
-    done = _merge(edges[n_flat:], nodes, merges)
+    done = _merge(queue, queue.stretches(queue.n_flat), queue.edges[len(flat) :], nodes, merges)
 
     n_leaves = kernel.place_roots(nodes, inside)
     for stage, offsets in ((done, merges), (flat, None)):
@@ -58,8 +52,11 @@ def line_up(edges: Edges, n_nodes: int, inside: NDArray[np.uint8] | None = None)
     return Order(nodes, gaps, merges)
 
 
-def _merge(edges: Edges, nodes: Ints, offsets: Ints | None) -> Edges:
+def _merge(
+    queue: Queue, stretches: Iterable[slice], done: Edges, nodes: Ints, offsets: Ints | None
+) -> Edges:
+    """Merge along the stretches, and keep the record in `done`: edges already gone through."""
     count = 0
-    for span in in_strides(len(edges)):
-        count = kernel.merge(edges, span.start, span.stop, count, nodes, offsets)
-    return edges[:count]
+    for span in stretches:
+        count = kernel.merge(queue.edges[span], nodes, done, offsets, count)
+    return done[:count]

@@ -1,12 +1,15 @@
 """Lists of edges as the kernels hold them, and their stable sort on several threads."""
 
-from collections.abc import Sequence
+import bisect
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_hws._kernels import radix
-from napari_hws.core.threads import parallel, spans
+from napari_hws.core.progress import checkpoint
+from napari_hws.core.threads import ahead, parallel, spans
 
 #: One row for each edge: a key that orders as its weight does, then its two ends.
 Edges = NDArray[np.uint32]
@@ -20,8 +23,40 @@ def new_edges(count: int) -> Edges:
     return np.empty((count, 3), np.uint32)
 
 
-def sort_edges(lists: Sequence[Edges]) -> Edges:
-    """All the edges by rising key. Equal keys keep the order in which they are given."""
+class Queue:
+    """Edges by rising key. Equal keys keep the order in which they are given.
+
+    The edges are dealt into buckets at once. All but the first are sorted while the caller,
+    whose work is serial, goes through the earlier ones.
+
+    Attributes:
+        floor: The level of the finest regions: 0, unless an edge lies below that.
+        n_flat: The number of edges at the floor. These are in place from the start.
+    """
+
+    def __init__(self, lists: Sequence[Edges]) -> None:
+        self.edges, self._bounds = _deal(lists)
+        first, *self._later = _portions(np.diff(self._bounds))
+        self._sorted = self._finish(first)
+        self.floor = min(0.0, radix.weight_of(self.edges[0, 0])) if len(self.edges) else 0.0
+        self.n_flat = bisect.bisect_right(self.edges[:, 0], radix.key_of(self.floor))
+
+    def stretches(self, start: int = 0) -> Iterator[slice]:
+        """Slices of the edges from `start` on, each sorted when it comes. Call this once."""
+        for stop in chain([self._sorted], ahead(self._finish, self._later)):
+            for span in spans(stop - start):
+                checkpoint(fraction=(start + span.start) / len(self.edges))
+                yield slice(start + span.start, start + span.stop)
+            start = stop
+
+    def _finish(self, buckets: slice) -> int:
+        bounds = self._bounds[buckets.start : buckets.stop + 1]
+        radix.sort_buckets(self.edges, bounds, new_edges(np.diff(bounds).max()))
+        return int(bounds[-1])
+
+
+def _deal(lists: Sequence[Edges]) -> tuple[Edges, NDArray[np.int64]]:
+    """The edges grouped by the top bits of their key, and where each such bucket starts."""
     pieces = [edges[span] for edges in lists for span in spans(len(edges), PORTION)]
     groups = [pieces[span] for span in _portions([len(piece) for piece in pieces])]
     counts = np.zeros((len(groups), radix.BUCKETS), np.int64)
@@ -31,8 +66,7 @@ def sort_edges(lists: Sequence[Edges]) -> Edges:
             radix.count_buckets(piece, counts[group])
 
     parallel(count, range(len(groups)))
-    sizes = counts.sum(axis=0)
-    bounds = np.concatenate([[0], sizes.cumsum()])
+    bounds = np.concatenate([[0], counts.sum(axis=0).cumsum()])
     cursors = bounds[:-1] + counts.cumsum(axis=0) - counts
     out = new_edges(bounds[-1])
 
@@ -40,13 +74,8 @@ def sort_edges(lists: Sequence[Edges]) -> Edges:
         for piece in groups[group]:
             radix.fill_buckets(piece, cursors[group], out)
 
-    def finish(buckets: slice) -> None:
-        spare = new_edges(sizes[buckets].max())
-        radix.sort_buckets(out, bounds[buckets.start : buckets.stop + 1], spare)
-
     parallel(fill, range(len(groups)))
-    parallel(finish, _portions(sizes))
-    return out
+    return out, bounds
 
 
 def _portions(sizes: Sequence[int] | NDArray[np.int64]) -> list[slice]:

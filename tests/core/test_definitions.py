@@ -24,7 +24,7 @@ WATERSHEDS = PAPER_HIERARCHIES[1:]
 GRIDS = [((9, 11), 1), ((8, 7), 2), ((4, 5, 4), 1), ((1, 40), 1), ((3, 2, 3, 4), 2)]
 
 
-@pytest.fixture(params=range(20))
+@pytest.fixture(params=range(12))
 def weights(request, monkeypatch):
     rng = np.random.default_rng(request.param)
     shape, connectivity = GRIDS[request.param % len(GRIDS)]

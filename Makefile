@@ -1,9 +1,11 @@
 # make run    open the sample, ready to paint (IMAGE=path opens your own)
 # make test   run the tests (TESTS="tests/core -k cut" picks some)
 # make lint   run the linters and type checks
+# make bench  measure speed and memory beside the peers (HWS_DATA=folder of data sets)
 # Each makes .venv and compiles the kernels first. HWS_CHECKED=1 compiles with bounds checks.
 
 PYTHON ?= python3
+HWS_DATA ?= ../shared/data
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 KERNELS := $(wildcard cython_ext/*.pyx cython_ext/*.pxd)
@@ -11,7 +13,7 @@ BUILT := .venv/built$(if $(filter 1,$(HWS_CHECKED)),-checked)
 # On Linux the tests get a screen of their own, since they move the mouse.
 SCREEN := $(if $(filter Linux,$(shell uname)),xvfb-run -a -s "-screen 0 1600x1200x24")
 
-.PHONY: run test lint build clean
+.PHONY: run test lint bench build clean
 
 run: build
 	@scripts/system-packages run
@@ -28,6 +30,11 @@ lint: build
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest napari_hws._kernels --mypy-config-file pyproject.toml
+
+bench: build
+	@scripts/system-packages test
+	$(BIN)/python benchmarks/speed.py "$(HWS_DATA)"
+	$(SCREEN) $(BIN)/python benchmarks/window.py
 
 build: $(BUILT)
 

@@ -13,7 +13,7 @@ from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.widgets.compare.backdrop import Backdrop
 from napari_hws.widgets.compare.cells import Cell
 from napari_hws.widgets.compare.comparison import Comparison
-from napari_hws.widgets.compare.grid import BorrowedGrid, best_shape
+from napari_hws.widgets.compare.grid import BorrowedGrid, best_shape, staying_put
 from napari_hws.widgets.compare.panels import (
     DIMMED,
     ContourLayer,
@@ -22,6 +22,7 @@ from napari_hws.widgets.compare.panels import (
     show_title,
 )
 from napari_hws.widgets.links import Links
+from napari_hws.widgets.mat_files import hierarchy_in
 from napari_hws.widgets.placement import is_ours
 from napari_hws.widgets.source import Source
 
@@ -84,7 +85,7 @@ class Canvas:
         # Layers must not come and go inside one of napari's events.
         if not self._is_due and not (self._grid is not None and self._grid.is_arranging):
             self._is_due = True
-            self._model.jobs.later(self._refresh)
+            self._model.jobs.next_turn(self._refresh)
 
     def _refresh(self) -> None:
         self._is_due = False
@@ -95,11 +96,13 @@ class Canvas:
             comparison.stop()
         elif comparison.backdrop is not None:
             self._grid = self._grid or self._enter()
-            self._fit_panels(source, comparison.backdrop)
-            self._draw()
-            self._arrange(self._grid)
+            with staying_put(self._model.viewer.dims):
+                self._fit_panels(source, comparison.backdrop)
+                self._draw()
+                self._arrange(self._grid)
         else:
-            self._draw()
+            with staying_put(self._model.viewer.dims):
+                self._draw()
 
     def _enter(self) -> BorrowedGrid:
         viewer = self._model.viewer
@@ -131,8 +134,10 @@ class Canvas:
         self._markers = self._model.painting.layers.markers
         done = [i + 1 for i, cell in enumerate(comparison.cells) if comparison.outcome(cell)]
         del self.panels[len(comparison.cells) :]
-        while len(self.panels) < max(done, default=0):
+        if len(self.panels) < max(done, default=0):
+            # napari is slow to add layers, so one panel comes at a time.
             self.panels.append(Panel(None, ContourLayer(source, self._axes(source))))
+            self._refresh_soon()
 
         def picture(old: PictureLayer | None, name: str, brightness: float) -> PictureLayer:
             if old is None or old.backdrop.is_rgb != backdrop.is_rgb:
@@ -146,7 +151,7 @@ class Canvas:
             panel.contours.set_see_through(over)
         # All cells have as many layers. Where the others have two, this one has a hidden spare.
         image, spare = [*self._images, None, None][:2]
-        self._images = [picture(image, "Image", 1)]
+        self._images = [picture(image, "Original", 1)]
         show_title(self._images[0].layer)
         if over:
             self._images.append(picture(spare, "image copy", 1))
@@ -207,8 +212,8 @@ class Canvas:
                 panel.objects.redraw(self._model.viewer.dims, box)
 
     def _on_inserted(self, event: Any) -> None:
-        """Users want to see a layer that they add. Those of our other docks wait, hidden."""
-        if is_ours(event.value):
+        """Users want to see a layer that they add. A hierarchy becomes a cell; ours are hidden."""
+        if is_ours(event.value) or hierarchy_in(event.value) is not None:
             self._refresh_soon()
         else:
             self._model.jobs.later(self._comparison.stop)

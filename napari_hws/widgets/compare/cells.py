@@ -25,8 +25,16 @@ class Combination:
     how: str
 
 
+@dataclass(frozen=True)
+class Imported:
+    """A hierarchy of the whole image, to be cropped, masked and filtered like ours."""
+
+    tree: Hierarchy
+    min_area: int
+
+
 #: Where a hierarchy comes from. Equal recipes give equal hierarchies.
-Recipe = Settings | Combination | Hierarchy
+Recipe = Settings | Combination | Imported
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,7 @@ class Cell:
     def recipe(self, settings: Settings) -> Recipe:
         """This cell's hierarchy while `settings` are the working ones."""
         if self.tree is not None:
-            return self.tree
+            return Imported(self.tree, settings.min_area or 0)
         if self.change is None:
             return Combination(tuple(part.recipe(settings) for part in self.parts), self.how)
         return replace(tree_settings(settings), **dict([self.change]))

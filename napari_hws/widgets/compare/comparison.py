@@ -6,10 +6,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from napari.layers import Layer
 from psygnal import Signal
 
 from napari_hws.core.combine import combine
 from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.core.progress import checkpoint
 from napari_hws.pipeline import Settings, Stages, memory
@@ -19,6 +21,7 @@ from napari_hws.widgets.compare.cells import (
     MOST_CELLS,
     Cell,
     Combination,
+    Imported,
     Recipe,
     imported_cell,
     tree_settings,
@@ -26,7 +29,10 @@ from napari_hws.widgets.compare.cells import (
 from napari_hws.widgets.compare.maps import ContourMap
 from napari_hws.widgets.compare.objects import Objects
 from napari_hws.widgets.links import Links
+from napari_hws.widgets.mat_files import hierarchy_in
 from napari_hws.widgets.model import Model
+from napari_hws.widgets.outside import fitted
+from napari_hws.widgets.source import shape_of
 
 _CELLS, _BACKDROP = "compare cells", "compare backdrop"
 
@@ -69,10 +75,13 @@ class Comparison:
         self._cells: dict[str, list[Cell]] = {}
         self._outcomes: dict[Recipe, Built | str] = {}  # a text says why there is no hierarchy
         self._asked: list[Recipe] = []
+        self._had_cut = False
+        self._lent: dict[Recipe, Hierarchy] = {}  # a combination, while it is the working one
         self._grid = None if model.source is None else model.source.grid
         self._links, self._live_links = Links(), Links()
         self._links.connect(model.source_changed, self._on_source)
-        for signal in (model.picture_ready, model.settings_changed, model.hierarchy_ready):
+        self._links.connect(model.hierarchy_ready, self._on_hierarchy)
+        for signal in (model.picture_ready, model.settings_changed):
             self._links.connect(signal, self.resume)
 
     def close(self) -> None:
@@ -90,8 +99,7 @@ class Comparison:
         """Ready-made cells that can still be added."""
         model = self.model
         cells = [] if model.picture is None else AXES[self.axis].offer(model)
-        if model.outside_name and model.hierarchy and not any(map(self.is_working, self.cells)):
-            cells.append(imported_cell(model.outside_name, model.hierarchy))
+        cells += map(_layer_cell, model.outside.layers())
         return [cell for cell in dict.fromkeys(cells) if cell not in self.cells]
 
     def outcome(self, cell: Cell) -> Built | str | None:
@@ -114,7 +122,7 @@ class Comparison:
         """Whether the cell shows the hierarchy that the other docks use."""
         model, built = self.model, self.built(cell)
         if model.outside_name is not None:
-            return model.hierarchy is (cell.tree if built is None else built.tree)
+            return model.outside.tree is (cell.tree or (built and built.tree))
         recipe = cell.recipe(model.settings)
         if model.resolved is None or not isinstance(recipe, Settings):
             return recipe == tree_settings(model.settings)
@@ -125,22 +133,29 @@ class Comparison:
         )
 
     def make_working(self, cell: Cell) -> None:
-        built = self.built(cell)
+        model, built = self.model, self.built(cell)
         if self.is_working(cell):
             return
         if cell.change is not None:
-            self.model.change_settings(**dict([cell.change]))
-            if self.model.outside_name is not None:
-                self.model.use_hierarchy(None)
+            model.change_settings(**dict([cell.change]))
+            if model.outside_name is not None:
+                model.use_hierarchy(None)
+        elif layers := [one for one in model.outside.layers() if _layer_cell(one) == cell]:
+            model.outside.use(layers[0])
+        elif cell.tree is not None:
+            model.use_hierarchy(cell.tree, cell.title, fit=True)
         elif built is not None:
-            self.model.use_hierarchy(built.tree, cell.title)
+            self._lent = {cell.recipe(model.settings): built.tree}
+            model.use_hierarchy(built.tree, cell.title)
 
     def start(self) -> None:
         if not self.is_on and self.model.source is not None:
             self.is_on = True
             self._live_links.connect(self.model.painting.markers_changed, self.objects.follow)
             self._live_links.connect(self.model.painting.replaced, self.objects.reset)
-            self.resume()
+            self._live_links.connect(self.model.cut_changed, self._on_cut)
+            self._had_cut = self.model.cut is not None
+            self._on_hierarchy()
 
     def stop(self) -> None:
         """Let go of all that was built. The model's stages still keep the hierarchies."""
@@ -154,10 +169,12 @@ class Comparison:
 
     def add(self, cell: Cell) -> None:
         source = self.model.source
-        if cell.tree is not None and source is not None and cell.tree.shape != source.shape:
-            raise InputError(
-                f"{cell.title} has shape {cell.tree.shape}, but the image has {source.shape}."
-            )
+        if cell.tree is not None and source is not None:
+            shape = tuple(shape_of(source.layer, source.level)[a] for a in source.axes("space"))
+            if cell.tree.shape != shape:
+                raise InputError(
+                    f"{cell.title} has shape {cell.tree.shape}, but the image has {shape}."
+                )
         if cell not in self.cells:
             if len(self.cells) == MOST_CELLS:
                 raise InputError(f"The grid holds {MOST_CELLS} hierarchies. Remove one first.")
@@ -176,7 +193,7 @@ class Comparison:
     def resume(self) -> None:
         """Drop what no cell needs any more, and start to build what is missing."""
         model = self.model
-        if self.is_on and model.stages is not None:
+        if self.is_on and model.stages is not None and model.source is not None:
             wanted = {cell.recipe(model.settings): cell.title for cell in self.cells}
             self._outcomes = {key: one for key, one in self._outcomes.items() if key in wanted}
             missing = {key: title for key, title in wanted.items() if key not in self._outcomes}
@@ -186,7 +203,8 @@ class Comparison:
                 model.jobs.cancel(_CELLS)
             elif list(missing) != self._asked or not model.jobs.is_running(_CELLS):
                 self._asked = list(missing)
-                work = partial(_build_all, model.stages, missing, self._known_trees())
+                crop = tuple(model.source.window[axis] for axis in model.source.axes("space"))
+                work = partial(_build_all, model.stages, crop, missing, self._known_trees())
                 model.jobs.run(_CELLS, work, self._take, "Comparing")
             self._keep_objects()
         self.changed.emit()
@@ -197,7 +215,16 @@ class Comparison:
         known = {recipe: built.tree for recipe, built in outcomes if isinstance(built, Built)}
         if model.hierarchy is not None and model.outside_name is None:
             known[tree_settings(model.settings)] = model.hierarchy
-        return known
+        return known | self._lent
+
+    def _on_hierarchy(self) -> None:
+        """A hierarchy that the user opened from a file joins the grid."""
+        layer, working = self.model.outside.layer, self.model.hierarchy
+        self._lent = {recipe: tree for recipe, tree in self._lent.items() if tree is working}
+        if self.is_on and layer is not None and 0 < len(self.cells) < MOST_CELLS:
+            self.add(_layer_cell(layer))
+        else:
+            self.resume()
 
     def _start_backdrop(self) -> None:
         picture, source = self.model.picture, self.model.source
@@ -229,10 +256,17 @@ class Comparison:
         self._keep_objects()
         self.changed.emit()
 
+    def _on_cut(self) -> None:
+        """A user who picks another cut wants to see it. A rebuild drops the old cut first."""
+        had_cut, self._had_cut = self._had_cut, self.model.cut is not None
+        if had_cut and self._had_cut:
+            self.model.jobs.later(self.stop)
+
     def _on_source(self) -> None:
         """Another frame, channel or mask keeps the grid. Another image or crop ends it."""
         source = self.model.source
         before, self._grid = self._grid, None if source is None else source.grid
+        self._lent = {}
         for cells in self._cells.values():
             cells[:] = [cell for cell in cells if not cell.is_imported]
         if self._grid == before:
@@ -244,21 +278,29 @@ class Comparison:
             self.stop()
 
 
+def _layer_cell(layer: Layer) -> Cell:
+    tree = hierarchy_in(layer)
+    assert tree is not None
+    return imported_cell(layer.name, tree)
+
+
 def _build_all(
-    stages: Stages, titles: dict[Recipe, str], known: dict[Recipe, Hierarchy]
+    stages: Stages, crop: Box, titles: dict[Recipe, str], known: dict[Recipe, Hierarchy]
 ) -> Iterator[tuple[Recipe, Built | str]]:
     """Each recipe with its outcome. One that cannot be built does not stop the others."""
 
+    def build(recipe: Recipe) -> Hierarchy:
+        if isinstance(recipe, Combination):
+            return combine(map(tree_of, recipe.parts), recipe.how)
+        if isinstance(recipe, Imported):
+            box = None if recipe.tree.shape == stages.picture.shape else crop
+            return fitted(recipe.tree, box, stages.picture.mask, recipe.min_area)
+        return stages.hierarchy(recipe)
+
     def tree_of(recipe: Recipe) -> Hierarchy:
-        if isinstance(recipe, Hierarchy):
-            return recipe
         if recipe not in known:
             memory.check_fits(stages.picture.shape)
-            known[recipe] = (
-                combine(map(tree_of, recipe.parts), recipe.how)
-                if isinstance(recipe, Combination)
-                else stages.hierarchy(recipe)
-            )
+            known[recipe] = build(recipe)
         return known[recipe]
 
     for recipe, title in titles.items():

@@ -74,7 +74,7 @@ class CompareDock(Dock):
             self.comparison.stop()
         else:
             self.comparison.start()
-            self.model.status.say("Choose the working hierarchy in the list, or click its cell.")
+            self.model.status.say("Pan and zoom in any cell. Choose the working one in the list.")
 
     def _vary(self) -> None:
         self.comparison.vary(self.axis.value)

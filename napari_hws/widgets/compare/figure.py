@@ -82,7 +82,7 @@ def export_job(comparison: Comparison, path: Path) -> Callable[[], None]:
         raise InputError("Export the figure once the grid shows every cell.")
     plane, markers = plane_in_view(model.source, model.viewer.dims), model.painting.markers
     strokes = plane.pick(markers) if markers is not None and look.objects else None
-    cells = [("Image", partial(_colours, plane, backdrop, None, strokes))]
+    cells = [("Original", partial(_colours, plane, backdrop, None, strokes))]
     for cell in comparison.cells:
         if (built := comparison.built(cell)) is not None:
             objects = comparison.objects.of(built.tree)

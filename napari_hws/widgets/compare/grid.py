@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from napari.layers import Layer
 
 _GAP = 4  # between cells, in pixels of the screen
+_NARROWEST = 0.6  # a cell is this wide for its height, or its title would not fit
 
 
 class BorrowedGrid:
@@ -43,26 +44,29 @@ class BorrowedGrid:
         settings = {"stride": -len(groups[0]), "shape": shape, "spacing": _GAP, "enabled": True}
         others = [one for one in layers if one not in wanted and one not in self._added]
         to_hide = [one for one in others if one.visible and one not in self._hidden]
-        in_place = list(layers)[::-1][: len(wanted)] == wanted and set(self._added) <= set(wanted)
+        leaving = [one for one in self._added if one not in wanted]
+        in_place = list(layers)[::-1][: len(wanted)] == wanted and not leaving
         if in_place and not to_hide and all(getattr(grid, k) == v for k, v in settings.items()):
             return
-        with self._arranging():
+        # A pause in drawing ends with a full collection of garbage, too dear for one more cell.
+        only_adds = grid.enabled and grid.stride == settings["stride"] and not leaving
+        with self._arranging(), nullcontext() if only_adds else layers.batched_update():
             for layer in to_hide:
                 layer.visible = False
             self._hidden += to_hide
-            self._remove([one for one in self._added if one not in wanted])
+            self._remove(leaving)
             for depth, layer in enumerate(wanted):
                 if layer not in layers:
-                    self._added.append(layer)
-                    layers.insert(len(layers) - depth, layer)
-                elif layers.index(layer) != len(layers) - 1 - depth:
-                    layers.move(layers.index(layer), len(layers) - depth)
+                    self._add(layer)
+                now, place = layers.index(layer), len(layers) - 1 - depth
+                if now != place:
+                    layers.move(now, place + (now < place))
             for name, value in settings.items():
                 setattr(grid, name, value)
 
     def give_back(self) -> None:
         viewer, layers = self._viewer, self._viewer.layers
-        with self._arranging():
+        with staying_put(viewer.dims), self._arranging(), layers.batched_update():
             self._remove(list(self._added))
             for name, value in self._grid.items():
                 setattr(viewer.canvas.grid, name, value)
@@ -83,6 +87,15 @@ class BorrowedGrid:
                 with self._arranging():
                     layers.move(layers.index(layer), min(map(layers.index, above)))
 
+    def _add(self, layer: Layer) -> None:
+        """napari selects a new layer. Nobody hears of it here, so a stroke under way goes on."""
+        layers = self._viewer.layers
+        active = layers.selection.active
+        self._added.append(layer)
+        with nullcontext() if active is None else layers.selection.events.blocker_all():
+            layers.append(layer)
+            layers.selection.active = active
+
     def _remove(self, leaving: list[Layer]) -> None:
         for layer in leaving:
             self._added.remove(layer)
@@ -91,13 +104,12 @@ class BorrowedGrid:
 
     @contextmanager
     def _arranging(self) -> Iterator[None]:
-        """Redraw once, at the end, and leave the user's selection as it is."""
+        """Leave the user's selection as it is."""
         layers = self._viewer.layers
         selected = list(layers.selection)
         self.is_arranging = True
         try:
-            with layers.batched_update():
-                yield
+            yield
             selected = [layer for layer in selected if layer in layers]
             if selected and set(selected) != set(layers.selection):
                 layers.selection.clear()
@@ -106,7 +118,17 @@ class BorrowedGrid:
             self.is_arranging = False
 
 
+@contextmanager
+def staying_put(dims: Any) -> Iterator[None]:
+    """Keep the slice. napari's sliders jump when a layer changes the steps of their axes."""
+    point = dims.point
+    yield
+    if len(point) == dims.ndim:
+        dims.point = point
+
+
 def best_shape(count: int, room: Sequence[float], cell: Sequence[float]) -> tuple[int, int]:
     """The rows and columns that show `count` cells largest. Sizes are a height and a width."""
+    height, width = cell[0], max(cell[1], _NARROWEST * cell[0])
     shapes = [(math.ceil(count / columns), columns) for columns in range(1, count + 1)]
-    return max(shapes, key=lambda s: min(room[0] / s[0] / cell[0], room[1] / s[1] / cell[1]))
+    return max(shapes, key=lambda s: min(room[0] / s[0] / height, room[1] / s[1] / width))

@@ -87,7 +87,7 @@ class Transfer:
 
 
 def _rank(contours: ContourMap) -> np.ndarray:
-    return (contours.regions[1:] - contours.regions[-1] + 1.0) ** -0.3
+    return (contours.regions[1:] - contours.regions[-1] + 1.0) ** (-1 / 3)
 
 
 def _linear(contours: ContourMap) -> np.ndarray:

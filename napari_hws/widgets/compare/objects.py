@@ -8,10 +8,12 @@ from psygnal import Signal
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.core.live import LiveSegmentation
+from napari_hws.pipeline import memory
 from napari_hws.widgets.boxes import union, whole
 from napari_hws.widgets.model import Model
 
 _JOB = "compare objects"
+_BYTES = 16  # for each pixel, in one cell
 
 
 class CellObjects:
@@ -26,9 +28,8 @@ class CellObjects:
         """Take in the edits within `box`, or anywhere. Returns a box around all that changed."""
         edited = box or whole(markers.shape)
         changed = self.live.update(markers, box)
-        self.shown = self.shown.astype(
-            np.promote_types(self.shown.dtype, markers.dtype), copy=False
-        )
+        if not np.can_cast(markers.dtype, self.shown.dtype):
+            self.shown = self.shown.astype(markers.dtype)
         for part in filter(None, (edited, changed)):
             self.shown[part] = np.where(markers[part] > 0, markers[part], self.live.labels[part])
         return union(changed, edited)
@@ -85,11 +86,14 @@ class Objects:
 
         def work() -> Iterator[CellObjects]:
             for tree in missing:
+                memory.check_room(tree.shape, _BYTES * markers.size)
                 live = LiveSegmentation(tree, method, picture.data, frame)
                 yield CellObjects(live, markers.copy())
 
         def take(objects: CellObjects) -> None:
-            objects.follow(markers, None)  # the brush has moved on meanwhile
+            now = self._model.painting.markers  # the brush has moved on meanwhile
+            assert now is not None
+            objects.follow(now, None)
             self._ready[objects.live.tree] = objects
             self.replaced.emit()
 

@@ -15,7 +15,7 @@ from napari_hws.widgets.source import Source
 
 #: Over the image, contours are this colour, and the image is dimmed to this share.
 LINE_COLOUR, DIMMED = (1.0, 0.92, 0.1), 0.7
-OBJECT_OPACITY = 0.5
+OBJECT_OPACITY = 0.35
 
 _OVER_IMAGE = Colormap([(*LINE_COLOUR, 0), (*LINE_COLOUR, 1)], name="contours")
 _NO_GREYS = np.zeros(1, np.uint8)
@@ -23,7 +23,7 @@ _NO_GREYS = np.zeros(1, np.uint8)
 
 def show_title(layer: Layer) -> None:
     overlay = layer.name_overlay
-    overlay.color, overlay.box_color, overlay.font_size = "white", (0, 0, 0, 0.65), 10
+    overlay.color, overlay.box_color, overlay.font_size = "white", (0, 0, 0, 0.65), 7.5
     overlay.visible = True
 
 

@@ -1,0 +1,387 @@
+"""The Compare dock on a viewer without a canvas."""
+
+import gc
+import threading
+import weakref
+
+import numpy as np
+import pytest
+from PIL import Image
+from widgets.user import settle, stroke
+
+import napari_hws as hws
+from napari_hws.core.build import PAPER_HIERARCHIES, Builder
+from napari_hws.core.errors import InputError
+from napari_hws.core.progress import checkpoint
+from napari_hws.widgets.compare import CompareDock
+from napari_hws.widgets.compare.cell_list import CombineDialog
+from napari_hws.widgets.cuts import CutsDock
+from napari_hws.widgets.mat_files import read_layers
+from napari_hws.widgets.opening import add_images
+from napari_hws.widgets.paint import PaintDock
+
+FIVE = ["QFZ", "WS-Dynamics", "WS-Area", "WS-Volume", "WS-Parents (working)"]
+
+
+@pytest.fixture
+def noisy(squares):
+    return squares + np.random.default_rng(0).integers(0, 25, squares.shape, np.uint8)
+
+
+@pytest.fixture
+def compare(open_dock):
+    """Opens the dock with a gradient that needs no model, and shows the grid."""
+
+    def compare(gradient="rgb", cells=5):
+        dock = open_dock(CompareDock)
+        dock.model.change_settings(gradient=gradient, min_area=0)
+        for row in dock.cells.rows[: 5 - cells]:
+            row.remove.click()
+        click(dock, dock.toggle)
+        return dock
+
+    return compare
+
+
+def click(dock, control):
+    control.click()
+    settle(dock)
+
+
+def add(dock, text):
+    dock.add.fill()
+    next(entry for entry in dock.add.entries.actions() if entry.text() == text).trigger()
+    settle(dock)
+
+
+def titles(viewer):
+    """What napari's grid shows, cell by cell."""
+    cells = viewer.canvas.grid.iter_viewboxes(viewer.layers)
+    shown = ([viewer.layers[index] for index in indices] for _, indices in cells if indices)
+    return [" and ".join(one.name for one in cell if one.name_overlay.visible) for cell in shown]
+
+
+def assert_shows(layer, image, labels, corner=None):
+    """A layer is lit on the borders of a slice of labels, and dark at the pixels' centres.
+
+    `corner` is the slice's first pixel on the image layer, whose last two axes it spans.
+    """
+    corner = np.zeros(image.ndim) if corner is None else np.array(corner, float)
+
+    def lit(offset, shape):
+        points = np.tile(corner, (np.prod(shape), 1))
+        points[:, -2:] += np.argwhere(np.ones(shape)) + offset
+        ends = [layer.world_to_data(image.data_to_world(p)) for p in corner + np.eye(image.ndim)]
+        start = layer.world_to_data(image.data_to_world(corner))
+        texels = np.round(start + (points - corner) @ (np.array(ends) - start)).astype(int)
+        plane = layer.data[0][tuple(texels[0, :-2].tolist())]
+        return plane[texels[:, -2], texels[:, -1]].reshape(shape) > 0
+
+    down, across = np.diff(labels, axis=0) != 0, np.diff(labels, axis=1) != 0
+    assert down.any() and not lit((0, 0), labels.shape).any()
+    for side in (0.49, 0.51):
+        np.testing.assert_array_equal(lit((side, 0), down.shape), down)
+        np.testing.assert_array_equal(lit((0, side), across.shape), across)
+    assert not lit((0.45, 0), down.shape).any() and not lit((0.55, 0), down.shape).any()
+
+
+def state_of(viewer):
+    grid, camera = viewer.canvas.grid, viewer.scene.camera
+    return (
+        [(layer.name, layer.visible, layer.mode) for layer in viewer.layers],
+        {layer.name for layer in viewer.layers.selection},
+        (grid.enabled, grid.stride, grid.shape, grid.spacing),
+        (camera.center, camera.zoom, viewer.dims.range, viewer.dims.point),
+        (list(viewer.mouse_drag_callbacks), list(viewer.mouse_move_callbacks)),
+    )
+
+
+def test_one_click_shows_the_five_and_builds_nothing_twice(viewer, compare, noisy, monkeypatch):
+    built, build = [], Builder.build
+
+    def counting(builder, name, min_area):
+        built.append((builder, name))
+        return build(builder, name, min_area)
+
+    monkeypatch.setattr(Builder, "build", counting)
+    image = viewer.add_image(noisy)
+    dock = compare()
+    assert titles(viewer) == ["Original", *FIVE]
+    click(dock, dock.cells.rows[2].choose)
+    assert titles(viewer)[3:] == ["WS-Area (working)", "WS-Volume", "WS-Parents"]
+    assert dock.model.hierarchy is dock.comparison.built(dock.comparison.cells[2]).tree
+    assert [row.choose.isChecked() for row in dock.cells.rows] == [0, 0, 1, 0, 0]
+    on_last_weights = [name for builder, name in built if builder is built[-1][0]]
+    assert sorted(on_last_weights) == sorted(PAPER_HIERARCHIES)
+
+    monkeypatch.undo()
+    dock.look.regions.setValue(12)
+    settle(dock)
+    weights = hws.edge_weights(noisy, "rgb", channel_axis=-1)
+    for name, panel, row in zip(
+        PAPER_HIERARCHIES, dock.canvas.panels, dock.cells.rows, strict=True
+    ):
+        labels = hws.build_hierarchy(weights, name).cut(regions=12)
+        assert_shows(panel.contours.layer, image, labels)
+        assert row.count.text() == f"{labels.max()} regions"
+
+
+def test_cells_appear_as_they_finish_and_a_cancel_can_be_taken_up(
+    viewer, open_dock, noisy, monkeypatch, qtbot
+):
+    viewer.add_image(noisy)
+    dock, gate, build = open_dock(CompareDock), threading.Event(), Builder.build
+
+    def held(builder, name, min_area):
+        while name == "area" and not gate.wait(0.01):
+            checkpoint()
+        return build(builder, name, min_area)
+
+    monkeypatch.setattr(Builder, "build", held)
+    dock.toggle.click()
+    qtbot.waitUntil(lambda: titles(viewer) == ["Original", "QFZ", "WS-Dynamics"], timeout=30_000)
+    click(dock, dock.status_line.cancel)
+    gate.set()
+    assert not dock.go_on.isHidden()
+    click(dock, dock.go_on)
+    assert titles(viewer) == ["Original", *FIVE] and dock.go_on.isHidden()
+
+
+def test_gradients_and_filters_can_be_compared_and_chosen(viewer, compare):
+    pixels = np.random.default_rng(1).integers(0, 255, (50, 50, 3), np.uint8)
+    image = viewer.add_image(pixels)
+    dock = compare(cells=1)
+    dock.model.change_settings(hierarchy="qfz")
+    dock.axis.value = "min_area"
+    dock.look.regions.setValue(10_000)
+    settle(dock)
+    assert titles(viewer)[1:3] == ["No filter (working)", "At least 2 pixels"]
+    tree = hws.build_hierarchy(hws.edge_weights(pixels, "rgb", channel_axis=-1), "qfz", 16)
+    assert_shows(dock.canvas.panels[-1].contours.layer, image, tree.cut(regions=10_000))
+    click(dock, dock.cells.rows[-1].choose)
+    assert dock.model.settings.min_area == 16
+
+    dock.axis.value = "gradient"
+    settle(dock)
+    index = [cell.change for cell in dock.comparison.cells].index(("gradient", "lab"))
+    tree = hws.build_hierarchy(hws.edge_weights(pixels, "lab", channel_axis=-1), "qfz", 16)
+    assert_shows(dock.canvas.panels[index].contours.layer, image, tree.cut(regions=10_000))
+    click(dock, dock.cells.rows[index].choose)
+    assert dock.model.settings.gradient == "lab"
+
+
+def test_other_hierarchies_combinations_and_files_become_cells(viewer, compare, noisy, tmp_path):
+    image = viewer.add_image(noisy)
+    dock = compare(cells=2)
+    dock.look.regions.setValue(9)
+    weights = hws.edge_weights(noisy, "rgb", channel_axis=-1)
+    trees = {
+        name: hws.build_hierarchy(weights, name, image=noisy)
+        for name in ("volume", "parents", "mean", "bpt", "area")
+    }
+    for entry in [cell.title for cell in dock.comparison.offered()[-2:]]:
+        add(dock, entry)
+    add(dock, "Combination...")
+    dialog = dock.findChild(CombineDialog)
+    assert not dialog.ok.isEnabled()
+    for control in (*list(dialog.parts.values())[:2], dialog.hows["minimum"], dialog.ok):
+        click(dock, control)
+    hws.write_ucm(tmp_path / "<b>peer.mat", trees["area"])
+    dock.add.add_file(tmp_path / "<b>peer.mat")
+    settle(dock)
+    assert titles(viewer)[-2:] == ["Minimum of Volume + Parents", "<b>peer"]
+
+    both = hws.combine([trees["volume"], trees["parents"]], "minimum")
+    for index, tree in enumerate([trees["mean"], trees["bpt"], both, trees["area"]], 2):
+        assert_shows(dock.canvas.panels[index].contours.layer, image, tree.cut(regions=9))
+        click(dock, dock.cells.rows[index].choose)
+        assert (
+            dock.model.hierarchy.saliency().along(0).argmax() == tree.saliency().along(0).argmax()
+        )
+        assert [title.endswith("(working)") for title in titles(viewer)].index(True) == index + 1
+    click(dock, dock.cells.rows[1].choose)
+    assert dock.model.outside_name is None and dock.model.settings.hierarchy == "parents"
+
+    hws.write_ucm(tmp_path / "other.mat", hws.build_hierarchy(hws.edge_weights(noisy[0], "rgb")))
+    dock.add.add_file(tmp_path / "other.mat")
+    settle(dock)
+    assert dock.model.status.text == "other has shape (64, 3), but the image has (48, 64)."
+
+
+def test_a_ucm2_file_dropped_on_the_window_joins_the_grid(viewer, compare, noisy, tmp_path):
+    image = viewer.add_image(noisy)
+    tree = hws.build_hierarchy(hws.edge_weights(noisy, "lab", channel_axis=-1), "area")
+    hws.write_ucm(tmp_path / "peer.mat", tree)
+    dock = compare(cells=1)
+    add_images(viewer, read_layers(str(tmp_path / "peer.mat")))
+    dock.look.regions.setValue(6)
+    settle(dock)
+    assert titles(viewer) == ["Original", "WS-Parents", "peer ucm2 (working)"]
+    assert_shows(dock.canvas.panels[1].contours.layer, image, tree.cut(regions=6))
+    click(dock, dock.toggle)
+    assert viewer.layers["peer ucm2"].visible
+
+
+def test_a_cell_that_fails_says_why_and_spares_the_others(viewer, compare, noisy, monkeypatch):
+    build = Builder.build
+
+    def failing(builder, name, min_area):
+        if name == "area":
+            raise InputError("It is too large.")
+        return build(builder, name, min_area)
+
+    monkeypatch.setattr(Builder, "build", failing)
+    viewer.add_image(noisy)
+    dock = compare(cells=3)
+    assert titles(viewer) == ["Original", "WS-Area (failed)", *FIVE[3:]]
+    assert dock.model.status.text == "WS-Area: It is too large."
+
+
+def test_each_cell_follows_the_brush_with_its_own_object(viewer, open_dock, compare, noisy):
+    viewer.add_image(noisy)
+    dock = compare()
+    open_dock(PaintDock)
+    assert titles(viewer) == ["Original", *FIVE] and viewer.layers.selection.active.name == "markers"
+    markers = viewer.layers["markers"]
+
+    def check():
+        found = []
+        for name, panel in zip(PAPER_HIERARCHIES, dock.canvas.panels, strict=True):
+            options = {"gradient": "rgb", "hierarchy": name, "min_area": 0}
+            labels = hws.segment(noisy, markers.data, channel_axis=-1, **options)
+            found.append(panel.objects.layer.data.tobytes())
+            assert panel.objects.layer.visible
+            np.testing.assert_array_equal(panel.objects.layer.data, labels + (markers.data == 1))
+        return len(set(found))
+
+    stroke(dock, 2, (20, 12))
+    settle(dock)
+    check()
+    stroke(dock, 1, (30, 24))
+    stroke(dock, 3, (20, 50))
+    assert check() > 1, "the hierarchies must disagree for this to show anything"
+    markers.undo()
+    check()
+    click(dock, dock.look.objects)
+    assert not any(panel.objects.layer.visible for panel in dock.canvas.panels)
+    viewer.layers.remove(markers)
+    settle(dock)
+    assert titles(viewer) == ["Original", *FIVE]
+
+
+WAYS_OUT = {
+    "button": lambda dock: dock.toggle.click(),
+    "closing": lambda dock: dock.shut(),
+    "napari's grid button": lambda dock: setattr(dock.viewer.canvas.grid, "enabled", False),
+    "deleting a cell": lambda dock: dock.viewer.layers.remove("WS-Volume"),
+}
+
+
+@pytest.mark.parametrize("way", WAYS_OUT)
+def test_leaving_gives_the_viewer_back(viewer, open_dock, compare, noisy, way):
+    viewer.add_image(noisy[..., 0], visible=False)
+    viewer.add_image(noisy)
+    open_dock(PaintDock)
+    viewer.add_points([(3, 3)]).mode = "add"
+    viewer.canvas.grid.stride, viewer.scene.camera.zoom = 3, 31
+    before = state_of(viewer)
+    dock = compare(cells=2)
+    click(dock, dock.look.over_image)
+    assert titles(viewer) == ["Original", *FIVE[3:]] and not viewer.layers["Points"].visible
+    steps = weakref.ref(dock.comparison.built(dock.comparison.cells[0]).contours.steps)
+    WAYS_OUT[way](dock)
+    settle(dock)
+    assert state_of(viewer) == before and not dock.comparison.is_on
+    gc.collect()
+    assert steps() is None
+
+
+def test_other_images_and_layers_end_the_grid(viewer, compare, noisy):
+    first, second = viewer.add_image(noisy), viewer.add_image(noisy[:30])
+    dock = compare(cells=1)
+    for change in (
+        lambda: dock.model.choose_image(first),
+        lambda: viewer.add_points(),
+        lambda: viewer.layers.remove(first),
+    ):
+        assert titles(viewer) == ["Original", FIVE[4]]
+        change()
+        settle(dock)
+        assert not viewer.canvas.grid.enabled and all(layer.visible for layer in viewer.layers)
+        assert list(viewer.layers) == dock.model.user_layers()
+        click(dock, dock.toggle)
+    assert dock.model.source.layer is second
+    viewer.layers.clear()
+    settle(dock)
+    assert not viewer.layers and not viewer.canvas.grid.enabled
+
+
+def test_the_grid_gives_way_to_a_cut_but_not_to_a_rebuild(viewer, open_dock, compare, noisy):
+    viewer.add_image(noisy)
+    open_dock(CutsDock)
+    dock = compare(cells=2)
+    click(dock, dock.cells.rows[0].choose)
+    assert titles(viewer) == ["Original", "WS-Volume (working)", "WS-Parents"]
+    assert sum(layer.visible for layer in viewer.layers) == 3
+    dock.model.set_cut(dock.model.cut)
+    settle(dock)
+    assert not viewer.canvas.grid.enabled and viewer.layers["cut"].visible
+
+
+def test_a_cropped_calibrated_volume_keeps_its_sliders(viewer, open_dock, compare):
+    volume = np.random.default_rng(2).random((8, 14, 16))
+    spacing = (0.5, 0.1, 0.1)
+    image = viewer.add_image(volume, scale=spacing, translate=(10, 200, -30))
+    open_dock(CompareDock).model.change_source(crop=((1, 7), (2, 12), (3, 15)))
+    ranges = viewer.dims.range
+    dock = compare(cells=1)
+    dock.look.regions.setValue(15)
+    settle(dock)
+    weights = hws.edge_weights(volume[1:7, 2:12, 3:15], "rgb", spacing=spacing)
+    labels, layer = (
+        hws.build_hierarchy(weights).cut(regions=15),
+        dock.canvas.panels[0].contours.layer,
+    )
+    assert viewer.dims.range[0] == pytest.approx(ranges[0])
+    assert_shows(layer, image, labels[3], corner=(4, 2, 3))
+    image.rotate = 30
+    assert_shows(layer, image, labels[3], corner=(4, 2, 3))
+    image.rotate = 0
+
+    viewer.dims.order = (2, 0, 1)
+    settle(dock)
+    assert viewer.dims.range[2] == pytest.approx(ranges[2])
+    assert layer.data[0].shape == (6 * 160, 10 * 32, 12)
+    between_slices = layer.data[0][160::160, 16::32, 5] > 0
+    np.testing.assert_array_equal(between_slices, np.diff(labels[..., 5], axis=0) != 0)
+
+
+def test_the_grid_follows_the_frames_of_a_movie_with_channels(viewer, compare):
+    movie = np.random.default_rng(4).random((3, 2, 14, 16))
+    image = viewer.add_image(movie, axis_labels=tuple("tcyx"))
+    dock = compare(cells=1)
+    dock.look.regions.setValue(5)
+    for frame in (0, 2):
+        viewer.dims.set_current_step(0, frame)
+        settle(dock)
+        tree = hws.build_hierarchy(hws.edge_weights(movie[frame], "rgb", channel_axis=0))
+        assert titles(viewer) == ["Original", FIVE[4]] and viewer.dims.nsteps[:2] == (3, 2)
+        assert viewer.layers["Original"].extent.world[0, 0] == frame
+        assert_shows(viewer.layers[FIVE[4]], image, tree.cut(regions=5), corner=(frame, 1, 0, 0))
+
+
+def test_the_figure_holds_the_image_and_its_contours(viewer, compare, squares, tmp_path):
+    viewer.add_image(squares)
+    dock = compare(cells=1)
+    for name in ("figure.png", "figure.svg", "figure.pdf"):
+        dock.export_to(tmp_path / name)
+    settle(dock)
+    assert "WS-Parents" in (tmp_path / "figure.svg").read_text()
+    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+    figure = np.asarray(Image.open(tmp_path / "figure.png"))[..., :3]
+    cells = [figure[24:744, left : left + 960] for left in (24, 1008)]
+    np.testing.assert_array_equal(cells[0][7::15, 7::15], squares)
+    lit = np.flatnonzero(cells[1][24 * 15, :, 0])
+    assert lit.tolist() == [15 * x + side for x in (8, 28, 36, 56) for side in (-1, 0)]
+    with pytest.raises(InputError, match="must end in"):
+        dock.export_to(tmp_path / "figure.doc")

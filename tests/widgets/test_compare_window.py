@@ -1,0 +1,114 @@
+"""The Compare dock in the real window, under the real mouse."""
+
+import numpy as np
+from qtpy.QtCore import QPoint
+from qtpy.QtWidgets import QApplication, QScrollArea
+from widgets.user import settle, spin, stroke
+
+
+def middle_of(mouse, index):
+    """The point of the screen at the middle of a cell."""
+    viewer = mouse.viewer
+    grid = viewer.canvas.grid
+    size = np.array(viewer.canvas.viewbox_size(viewer.layers))
+    y, x = (size + grid.spacing) * divmod(index, grid.shape[1]) + size / 2
+    point = mouse.canvas.mapToGlobal(QPoint(round(x), round(y)))
+    return point.x(), point.y()
+
+
+def greens_across(mouse, index, half=140):
+    """The green of the screen, along a row through the middle of a cell."""
+    x, y = middle_of(mouse, index)
+    row = QApplication.primaryScreen().grabWindow(0, x - half, y, 2 * half, 1).toImage()
+    return np.array([row.pixelColor(column, 0).green() for column in range(2 * half)])
+
+
+def count_lines(greens):
+    return np.count_nonzero(np.diff((greens > 40).astype(int)) == 1)
+
+
+def test_compare_under_the_mouse(window, open_plugin_dock, mouse, qtbot):
+    stripes = np.zeros((900, 1400), np.uint8)
+    for start in range(203, 1200, 200):
+        stripes[100:800, start : start + 101] = 200
+    window.add_image(stripes)
+    dock = open_plugin_dock("Compare")
+    dock.model.change_settings(gradient="rgb")
+    dock.look.transfer.value = "linear"
+    for row in dock.cells.rows[2:4]:
+        row.remove.click()
+    spin(200)
+    mouse.click(dock.toggle)
+    settle(dock)
+
+    # At a quarter of its size, none of the ten upright contours is lost.
+    assert window.scene.camera.zoom < 0.4
+    for cell in (1, 2):
+        half = round(600 * window.scene.camera.zoom)
+        qtbot.waitUntil(lambda c=cell, h=half: count_lines(greens_across(mouse, c, h)) == 10)
+    scroll = dock.findChild(QScrollArea)
+    assert dock.window().height() <= 768 and dock.width() < 380
+    assert scroll.verticalScrollBar().maximum() == scroll.horizontalScrollBar().maximum() == 0
+
+    # A drag pans every cell, and only a click chooses one.
+    x, y = middle_of(mouse, 1)
+    before = window.scene.camera.center
+    mouse.send("mousemove", x, y, "mousedown", 1)
+    for step in (15, 30):
+        mouse.send("mousemove", x + step, y)
+    mouse.send("mouseup", 1)
+    assert window.scene.camera.center != before and dock.model.settings.hierarchy == "parents"
+    mouse.send("mousemove", *middle_of(mouse, 2), "click", 1)
+    settle(dock)
+    assert dock.model.settings.hierarchy == "dynamics"
+    assert dock.cells.caption.text().startswith("WS-Dynamics")
+
+    # Close up, the line lies where the image steps from one pixel to the next.
+    window.scene.camera.center, window.scene.camera.zoom = (450, 602.5), 24
+
+    def line_is_on_the_step():
+        step = np.argmax(greens_across(mouse, 0) > 100)
+        line = np.flatnonzero(greens_across(mouse, 2) > 40)
+        assert abs(step - 140) <= 1 and 0 < len(line) <= 3 and abs(line.mean() + 0.5 - step) <= 1
+
+    qtbot.waitUntil(line_is_on_the_step)
+
+    # A stroke in one cell shows in another while the button is still down.
+    open_plugin_dock("Paint")
+    window.scene.camera.center, window.scene.camera.zoom = (450, 650), 0.25
+    stroke(dock, 1, (20, 20))
+    settle(dock)
+    window.layers["markers"].selected_label = 2
+    x, y = middle_of(mouse, 1)
+    mouse.send("mousemove", x, y + 30, "mousedown", 1)
+    mouse.send("mousemove", x, y + 40)
+    qtbot.waitUntil(lambda: greens_across(mouse, 3)[140] > 50)
+    mouse.send("mouseup", 1)
+    assert dock.model.settings.hierarchy == "dynamics"
+
+    window.window.remove_dock_widget(dock)
+    assert [(layer.name, layer.visible) for layer in window.layers] == [
+        (name, True) for name in ("stripes", "result", "markers")
+    ]
+    assert not window.canvas.grid.enabled
+
+
+def test_turning_a_volume_keeps_the_slice_and_shows_contours(
+    window, open_plugin_dock, mouse, qtbot
+):
+    volume = np.zeros((12, 20, 28), np.uint8)
+    volume[3:9, 6:14, 10:18] = 200
+    window.add_image(volume, scale=(0.3, 0.1, 0.1), translate=(10, 200, -30))
+    dock = open_plugin_dock("Compare")
+    dock.model.change_settings(gradient="rgb")
+    for row in dock.cells.rows[:4]:
+        row.remove.click()
+    point, steps = window.dims.point, window.dims.nsteps
+    dock.toggle.click()
+    for order in ((0, 1, 2), (2, 0, 1)):
+        window.dims.order = order
+        settle(dock)
+        assert window.dims.point == point and window.dims.nsteps[order[0]] == steps[order[0]]
+        qtbot.waitUntil(lambda: count_lines(greens_across(mouse, 1)) == 2)
+    dock.toggle.click()
+    assert (window.dims.point, window.dims.nsteps) == (point, steps)

@@ -146,7 +146,7 @@ class _Image:
     @cached_property
     def _object_truth(self) -> GroundTruth:
         """Everything but the lowest label is object."""
-        if max(self.truth.counts) < 2:
+        if min(self.truth.counts) < 2:
             raise InputError("Its ground truth has one label, so no object and background.")
         masks = [np.minimum(regions, 2) for regions in self.truth.regions]
         return GroundTruth(masks, self.picture.shape, ignore=0)

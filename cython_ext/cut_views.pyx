@@ -5,6 +5,8 @@ A cut is a `table` with each leaf's label. Labels rise by steps of one, so a reg
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
+from edges cimport prefetch
+
 ctypedef fused value_t:
     uint8_t
     uint16_t
@@ -16,9 +18,11 @@ def spread_regions(
     const value_t[::1] values, const int32_t[::1] table, const int32_t[::1] leaves, value_t[::1] out
 ):
     """`values[table[leaves]]`."""
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, last = leaves.shape[0] - 1
     with nogil:
         for i in range(leaves.shape[0]):
+            prefetch(&table[leaves[min(i + 128, last)]])
+            prefetch(&values[table[leaves[min(i + 48, last)]]])
             out[i] = values[table[leaves[i]]]
 
 

@@ -1,6 +1,7 @@
 """Pictures of a cut, written into arrays that are already on screen."""
 
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,20 +13,25 @@ from napari_hws.core.cuts import Cut, Region
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.core.threads import STRIDE, in_strides, parallel, spans
 
+#: About as many leaves as a thread takes at a time.
+_LEAVES = 1 << 18
+
 
 def draw_tickets(n_leaves: int) -> NDArray[np.uint32]:
-    """A random number for each leaf, the same on every run, whose low half is never 0.
+    """The odd numbers in a random order, one for each leaf and the same on every run.
 
     A region takes its colour from the highest ticket among its leaves. So when it splits, the
     part with most leaves is likeliest to keep the colour, and no other region changes.
     """
-    return np.random.default_rng(0).integers(0, 2**32, n_leaves + 1, np.uint32) | np.uint32(1)
+    tickets = np.arange(1, 2 * n_leaves + 2, 2, dtype=np.uint32)
+    np.random.default_rng(0).shuffle(tickets)
+    return tickets
 
 
 def draw_labels(cut: Cut, tickets: NDArray[np.uint32], out: NDArray[np.uint16]) -> None:
     """Give each region the low half of its highest ticket, and the outside 0."""
     values = np.zeros(cut.n_regions + 1, np.uint16)
-    kernel.highest_tickets(tickets, cut.table, values)
+    _by_region(cut, kernel.highest_tickets, (tickets,), values)
     _spread(cut, values, out)
 
 
@@ -84,12 +90,21 @@ class MeanColours:
         areas, count = cut.hierarchy.areas, cut.n_regions + 1
         if self._means.ndim == 1:
             greys = np.full(count, np.nan, np.float32)
-            kernel.mean_greys(self._means, areas, cut.table, greys)
+            _by_region(cut, kernel.mean_greys, (self._means, areas), greys)
             _spread(cut, greys, out)
         else:
             colours = np.zeros((count, 4), np.uint8)
-            kernel.mean_colours(self._means, areas, cut.table, colours)
+            _by_region(cut, kernel.mean_colours, (self._means, areas), colours)
             _spread(cut, colours.view(np.uint32)[:, 0], out.view(np.uint32))
+
+
+def _by_region(
+    cut: Cut, reduce: Callable[..., None], by_leaf: Iterable[NDArray[Any]], out: NDArray[Any]
+) -> None:
+    """Run a kernel on all threads, each with whole regions and the leaf before, which it skips."""
+    ends = [cut.region_of(span.stop).last for span in spans(cut.hierarchy.n_leaves, _LEAVES)]
+    parts = [slice(start, end + 1) for start, end in pairwise([0, *ends]) if start < end]
+    parallel(lambda part: reduce(*(one[part] for one in (*by_leaf, cut.table)), out), parts)
 
 
 def _spread(cut: Cut, values: NDArray[Any], out: NDArray[Any]) -> None:

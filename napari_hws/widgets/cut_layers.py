@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from napari.layers import Labels
 from napari.utils.colormaps import CyclicLabelColormap
 from psygnal import Signal
 from skimage.color import hsv2rgb
@@ -13,9 +14,10 @@ from skimage.color import hsv2rgb
 from napari_hws.core import cut_views
 from napari_hws.core.cuts import Cut, Region
 from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.widgets.boxes import whole
 from napari_hws.widgets.colouring import mean_colouring
 from napari_hws.widgets.links import Links
-from napari_hws.widgets.placement import Placement
+from napari_hws.widgets.placement import Placement, redraw
 
 if TYPE_CHECKING:
     from napari_hws.widgets.model import Model
@@ -142,6 +144,7 @@ class CutLayers:
             self._lines = self._lines_now()
             drawing = partial(cut_views.draw_outlines, cut, *self._lines)
         if self.layer is not before:
+            self._region.close()  # it would lie below the new layer
             self.changed.emit()
         return drawing
 
@@ -184,7 +187,7 @@ class _Slot:
     def __init__(self, model: "Model") -> None:
         self._model = model
         self._layer: Any = None
-        self._kind = ""
+        self._kind, self._is_new = "", True
         self.array = np.empty(0)
 
     @property
@@ -194,13 +197,17 @@ class _Slot:
     def open(self, kind: str, make: Callable[[Any], tuple[np.ndarray, Any]]) -> None:
         if self.shown is None or kind != self._kind:
             self.close()
-            self._kind = kind
+            self._kind, self._is_new = kind, True
             self.array, self._layer = make(self._model.source)
             self._model.painting.layers.insert_below_markers(self._layer)
 
     def refresh(self) -> None:
-        if self.shown is not None:
-            self._layer.refresh(thumbnail=False, extent=False, highlight=False)
+        layer = self.shown
+        if isinstance(layer, Labels) and not self._is_new:
+            redraw(layer, self._model.viewer.dims, whole(self.array.shape))
+        elif layer is not None:
+            layer.refresh(thumbnail=self._is_new, extent=False, highlight=False)
+            self._is_new = False
 
     def blank(self) -> None:
         if self.shown is not None:
@@ -219,9 +226,13 @@ class _Slot:
 
 @cache
 def region_colours() -> np.ndarray:
-    """RGBA for the labels view. Row 0 is clear; see `colour_of_ticket` for the others."""
-    hue, saturation, value = np.random.default_rng(1).random((3, _N_COLOURS + 1))
-    rgb = hsv2rgb(np.stack([hue, 0.45 + 0.55 * saturation, 0.6 + 0.4 * value], axis=-1))
+    """RGBA for the labels view. Row 0 is clear; see `colour_of_ticket` for the others.
+
+    Large regions tend to hold the few highest tickets, so tickets in a row get hues far apart.
+    """
+    turns = np.arange(_N_COLOURS + 1) / 2
+    hue, saturation, value = (turns * step % 1 for step in (0.618034, 0.414214, 0.732051))
+    rgb = hsv2rgb(np.stack([hue, 0.5 + 0.5 * saturation, 0.7 + 0.3 * value], axis=-1))
     return np.column_stack([rgb, np.arange(len(rgb)) > 0])
 
 

@@ -8,6 +8,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import (
     QBoxLayout,
     QComboBox,
+    QFormLayout,
     QHBoxLayout,
     QLabel,
     QPushButton,
@@ -71,6 +72,20 @@ def form(*widgets: Widget) -> Container:
     for label in container.native.findChildren(QLabel):
         label.setMinimumWidth(label.fontMetrics().horizontalAdvance(_LONGEST_LABEL))
     return container
+
+
+def labelled(**widgets: QWidget) -> QWidget:
+    """As `form`, for plain Qt controls, which get their keywords as labels."""
+    made = QWidget()
+    layout = QFormLayout(made)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setVerticalSpacing(4)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for text, widget in widgets.items():
+        label = QLabel(text)
+        label.setMinimumWidth(label.fontMetrics().horizontalAdvance(_LONGEST_LABEL))
+        layout.addRow(label, widget)
+    return made
 
 
 def set_quietly(widget: Any, value: Any) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from napari.utils.theme import get_theme
 from qtpy.QtCore import QBuffer, QPointF, QRectF, QSize, Qt, Signal
-from qtpy.QtGui import QColor, QImage, QPainter
+from qtpy.QtGui import QColor, QImage, QImageWriter, QPainter
 from qtpy.QtSvg import QSvgGenerator
 
 # isort: split
@@ -21,7 +21,7 @@ from napari_hws.io.atomic import atomic_write
 COLOURS = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#d55e00", "#3f7fd0", "#a8a000", "#8f8f8f")
 
 _PICK_PIXELS = 25
-_PNG_SCALE = 3
+_PAGE, _PNG_SCALE = QSize(560, 400), 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +51,9 @@ class Plot(pg.PlotWidget):
         for ring in (self._pointed, self._chosen):
             ring.setZValue(1)
             self.addItem(ring, ignoreBounds=True)
+        for side in ("bottom", "left"):
+            self.getAxis(side).enableAutoSIPrefix(False)
+            self.getAxis(side).setStyle(maxTickLevel=1)
         self.setMouseEnabled(False, False)
         self.hideButtons()
         self.showGrid(True, True, 0.12)
@@ -64,13 +67,12 @@ class Plot(pg.PlotWidget):
 
     def set_theme(self, name: str) -> None:
         theme = get_theme(name)
-        self._text, self._paper = theme.text.as_hex(), theme.background.as_hex()
-        self.setBackground(self._paper)
+        self._text = theme.text.as_hex()
+        self.setBackground(theme.background.as_hex())
         for side, title in zip(("bottom", "left"), self._titles, strict=True):
             axis = self.getAxis(side)
             axis.setPen(self._text)
             axis.setTextPen(self._text)
-            axis.enableAutoSIPrefix(False)
             axis.setLabel(title, color=self._text)
         self._theme = name
 
@@ -111,32 +113,35 @@ class Plot(pg.PlotWidget):
         self._pointed.clear()
 
     def save(self, path: Path) -> None:
-        """Write the plot with a legend, at a size fit for a page."""
+        """Write the plot with a legend, dark on white and at a size fit for a page."""
         writers = {".png": _as_png, ".svg": _as_svg}
         if path.suffix.lower() not in writers:
             raise InputError(f"Cannot write {path}: the name must end in .png or .svg.")
-        page = Plot(self._theme)
+        page = Plot("light")
         page.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
-        page.show_curves(self.curves, *self._titles, log_x=self._log_x)
-        legend = pg.LegendItem(labelTextColor=self._text, verticalSpacing=-6)
-        for curve, line in zip(page.curves, page._lines, strict=True):
-            legend.addItem(line, _as_text(curve.name))
-        page.getPlotItem().layout.addItem(legend, 2, 3, Qt.AlignmentFlag.AlignTop)
-        page.resize(820, 480)
+        page.resize(_PAGE)
         page.show()
+        page.show_curves(self.curves, *self._titles, log_x=self._log_x)
         page.grab()  # lays it out
-
-        def paint(device: Any) -> None:
-            with QPainter(device) as painter:
-                whole = QRectF(painter.viewport())
-                painter.fillRect(whole, QColor(self._paper))
-                page.scene().render(painter, whole, QRectF(page.rect()))
-
-        content = writers[path.suffix.lower()](page.size(), paint)
+        metrics = page.fontMetrics()
+        widest = max((metrics.horizontalAdvance(curve.name) for curve in self.curves), default=0)
+        size = QSize(_PAGE.width() + widest + 70, max(_PAGE.height(), 20 * len(self.curves)) + 10)
+        content = writers[path.suffix.lower()](size, page._print)
         page.hide()
         page.deleteLater()
         with atomic_write(path) as file:
             file.write(content)
+
+    def _print(self, painter: QPainter) -> None:
+        painter.fillRect(painter.viewport(), QColor("white"))
+        self.scene().render(painter, QRectF(self.rect().translated(4, 0)), QRectF(self.rect()))
+        painter.setFont(self.font())
+        for row, curve in enumerate(self.curves, start=1):
+            start = QPointF(self.width() + 12, 20 * row)
+            painter.setPen(_pen(curve))
+            painter.drawLine(start, start + QPointF(32, 0))
+            painter.setPen(QColor(self._text))
+            painter.drawText(start + QPointF(40, 4), curve.name)
 
     def _plotted(self, curve: Curve) -> tuple[np.ndarray, np.ndarray]:
         return np.log10(curve.x) if self._log_x else np.asarray(curve.x), np.asarray(curve.y)
@@ -166,23 +171,21 @@ def _pen(curve: Curve) -> Any:
     return pg.mkPen(curve.colour, width=1.6, style=style)
 
 
-def _as_text(name: str) -> str:
-    """pyqtgraph takes a legend's entries for HTML, and they may hold a layer's name."""
-    return name.replace("&", "&amp;").replace("<", "&lt;")
-
-
-def _as_png(size: QSize, paint: Callable[[Any], None]) -> bytes:
+def _as_png(size: QSize, paint: Callable[[QPainter], None]) -> bytes:
     image, buffer = QImage(size * _PNG_SCALE, QImage.Format.Format_RGB32), QBuffer()
-    paint(image)
-    image.save(buffer, "PNG")
+    image.setDevicePixelRatio(_PNG_SCALE)
+    with QPainter(image) as painter:
+        paint(painter)
+    QImageWriter(buffer, b"png").write(image)
     return bytes(buffer.data().data())
 
 
-def _as_svg(size: QSize, paint: Callable[[Any], None]) -> bytes:
+def _as_svg(size: QSize, paint: Callable[[QPainter], None]) -> bytes:
     drawing, buffer = QSvgGenerator(), QBuffer()
     drawing.setOutputDevice(buffer)
     drawing.setSize(size)
     drawing.setViewBox(QRectF(0, 0, size.width(), size.height()))
     drawing.setResolution(96)
-    paint(drawing)
+    with QPainter(drawing) as painter:
+        paint(painter)
     return bytes(buffer.data().data())

@@ -17,7 +17,7 @@ from napari_hws.widgets.cuts.top import Node, top_of
 from napari_hws.widgets.dock import Dock
 
 _TICKS = (1, 2, 5, 10, 20, 50, 100, 200)
-_LEFT, _TOP, _MARGIN = 30, 24, 8
+_LEFT, _TOP, _MARGIN = 30, 30, 8
 
 
 class Dendrogram(QWidget):
@@ -68,7 +68,7 @@ class Dendrogram(QWidget):
 
     def mouseMoveEvent(self, event: Any) -> None:
         node = self.node_at(event.position())
-        self._point_at(node and node.region)
+        self._point_at(None if node is None else node.region)
 
     def leaveEvent(self, _event: Any) -> None:
         self._point_at(None)
@@ -96,7 +96,10 @@ class Dendrogram(QWidget):
                 return
             self._draw_scale(painter, text, QColor(theme.foreground.as_hex()))
             self._draw_mark(painter)
-            grey, line = QColor(theme.secondary.as_hex()), list[QPointF]()
+            grey, line = (
+                QColor(theme.secondary.as_hex()).lighter(120 if text.lightness() > 127 else 80),
+                list[QPointF](),
+            )
             for root in self.roots:
                 self._draw_branch(painter, cut, root, _TOP - 12, grey, line)
             painter.setPen(QPen(text, 1.2, Qt.PenStyle.DashLine))
@@ -177,7 +180,7 @@ class Dendrogram(QWidget):
         room = self.height() - _TOP - _MARGIN
         if count > self._n_twigs + 0.5:
             return _TOP + room
-        return _TOP + (room - 8) * math.log(count) / math.log(self._n_twigs + 0.5)
+        return _TOP + (room - 8) * math.log(count / 1.5) / math.log(self._n_twigs / 1.5 + 0.5)
 
     def _point_at(self, region: Region | None) -> None:
         self.mark(region)
@@ -185,7 +188,7 @@ class Dendrogram(QWidget):
 
     def _on_cut(self) -> None:
         cut = self._model.cut
-        tree = cut and cut.hierarchy
+        tree = None if cut is None else cut.hierarchy
         if tree is not self._tree:
             self._tree, self.roots = tree, []
             self._dock.cancel("top")

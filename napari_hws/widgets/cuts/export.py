@@ -63,7 +63,7 @@ class Export(QWidget):
             self._dock.viewer.add_layer(layer)
             self._model.status.say(f'Made the layer "{layer.name}".')
 
-        # A cut of its own key: a second click must not cancel the first one's layer.
+        # Each cut has a key of its own, so that the next click does not cancel this one.
         self._dock.run(f"layer {id(cut)}", cut.labels, add, "Making the layer")
 
     def _refresh(self) -> None:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from qtpy.QtCore import QSignalBlocker, Qt
-from qtpy.QtWidgets import QLabel, QLineEdit, QSlider, QSpinBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QLabel, QLineEdit, QSizePolicy, QSlider, QSpinBox, QVBoxLayout, QWidget
 
 from napari_hws.core.cuts import Cut
 from napari_hws.core.errors import InputError
@@ -41,7 +41,7 @@ class CutSlider(QWidget):
         boxes = row(QLabel("Regions"), self.regions, QLabel("Level"), self.level)
         for box in (self.regions, self.level):
             box.setMinimumWidth(60)
-            boxes.layout().setStretchFactor(box, 1)
+            box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         for widget in (self.count, self.slider, boxes):
             layout.addWidget(widget)
 
@@ -93,8 +93,7 @@ class CutSlider(QWidget):
             if cut.level != tree.level_for(self._regions_at(self.slider.value())):
                 share = math.log(cut.n_regions) / math.log(max(tree.n_leaves, 2))
                 self.slider.setValue(math.ceil(STEPS * share))
-        with np.errstate(over="ignore"):
-            self.level.setText("" if cut.level is None else str(np.float32(cut.level)))
+        self.level.setText("" if cut.level is None else str(np.float32(cut.level)))
         self.level.setCursorPosition(0)
 
 

@@ -20,7 +20,7 @@ class Node:
     Attributes:
         region: Its leaves in the hierarchy.
         span: The twigs below it: the first, and the one after the last.
-        count: The number of regions in the finest horizontal cut that holds it whole.
+        count: A horizontal cut splits it if it has at least this many regions.
         ticket: The highest ticket among its leaves, which gives its colour.
         children: Its parts. A twig, at the foot of the dendrogram, has none.
     """
@@ -58,6 +58,6 @@ def top_of(tree: Hierarchy) -> list[Node]:
         if stop - start == 1:
             return Node(region, (start, stop), count + 1, ticket)
         own = float(gaps[start + 1 : stop].max())
-        return Node(region, (start, stop), tree.count_at(own), ticket, parts(start, stop, own))
+        return Node(region, (start, stop), tree.count_at(own) + 1, ticket, parts(start, stop, own))
 
     return parts(0, count, np.inf)

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 from napari.layers import Labels
-from qtpy.QtWidgets import QFormLayout, QLineEdit, QWidget
+from qtpy.QtWidgets import QLineEdit
 
 from napari_hws.core.errors import InputError
 from napari_hws.evaluation.markers import MARKER_PAIRS, truth_markers
 from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import Choice, Folded, LayerChoice, button
+from napari_hws.widgets.forms import Choice, Folded, LayerChoice, button, labelled
 from napari_hws.widgets.truths import ignore_box, labels_in, likely_truths
 
 
@@ -30,14 +30,12 @@ class TruthPanel:
             "Put these markers in place of your strokes. Ctrl+Z brings the strokes back.",
             dock.guarded(self._make),
         )
-        fields = QWidget()
-        layout = QFormLayout(fields)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setVerticalSpacing(4)
-        layout.addRow("Truth", self.truth.native)
-        layout.addRow("Object", self.object)
-        layout.addRow("Ignore", self.ignore)
-        layout.addRow("Markers", self.pair.native)
+        fields = labelled(
+            Truth=self.truth.native,
+            Object=self.object,
+            Ignore=self.ignore,
+            Markers=self.pair.native,
+        )
         self.section = Folded(
             "Markers from a ground truth",
             "Draw the papers' automatic markers, to test a hierarchy without painting.",

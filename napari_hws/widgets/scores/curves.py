@@ -18,6 +18,7 @@ from napari_hws.widgets.forms import Choice, button, row
 from napari_hws.widgets.model import Model
 from napari_hws.widgets.plots import COLOURS, Curve, Plot
 from napari_hws.widgets.scores.assessment import PLOTS, Assessment, PlotKind, assess
+from napari_hws.widgets.scores.effort import can_wait
 from napari_hws.widgets.scores.ranking import Ranking, Row
 from napari_hws.widgets.scores.truth_form import TruthForm
 from napari_hws.widgets.status_line import plain_label
@@ -37,7 +38,7 @@ class CurvesPanel(QWidget):
     def __init__(self, dock: Dock, truth: TruthForm) -> None:
         super().__init__()
         self._dock, self._model, self._truth = dock, dock.model, truth
-        self._is_wanted = False
+        self._is_wanted = self._is_put_off = False
         self._entrants: dict[str, Entrant] = {}
         self._done: dict[Any, Assessment] = {}  # by recipe
         self._ticks: dict[str, bool] = {}
@@ -96,6 +97,11 @@ class CurvesPanel(QWidget):
         )
         self._model.status.say(f"Saved the table as {path.name}.")
 
+    def paintEvent(self, _event: Any) -> None:
+        if self._is_put_off:
+            self._is_put_off = False
+            self._model.jobs.later(self._update)
+
     def _update(self) -> None:
         """Drop what is out of date, and start on what is missing."""
         truth, kind = self._truth.ready, PLOTS[self.kind.value]
@@ -108,7 +114,10 @@ class CurvesPanel(QWidget):
         }
         self._dock.cancel("curves")
         missing = [one for one in self._entrants.values() if one.recipe not in self._done]
-        if missing and self._is_wanted and truth is not None:
+        # The working hierarchy goes first, since the other docks wait for it.
+        is_due = missing and self._is_wanted and self._model.hierarchy is not None
+        self._is_put_off = bool(is_due) and can_wait(self._dock)
+        if is_due and truth is not None and not self._is_put_off:
             self._dock.run("curves", partial(_assess, missing, truth, kind), self._take, "Scoring")
         self._show()
 
@@ -146,8 +155,7 @@ class CurvesPanel(QWidget):
 
     def _restart(self) -> None:
         self._model.resume()
-        if self._truth.ready is None:
-            self._truth.prepare()
+        self._truth.resume()
         self._update()
 
     def _show_cut(self, curve: Curve, index: int) -> None:

@@ -41,4 +41,4 @@ class ScoresDock(Dock):
         self.curves.set_wanted(self.tabs.currentWidget() is self.curves)
 
     def _refresh(self) -> None:
-        self.tabs.setVisible(bool(self.truth.layers))
+        self.tabs.setVisible(not self.truth.hint.text())

@@ -1,20 +1,27 @@
 """The scores of the painted object and of the current cut, which follow every change."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QGridLayout, QLabel, QVBoxLayout, QWidget
 
+from napari_hws.core.cuts import Cut
 from napari_hws.evaluation.measures import MEASURES, scores
 from napari_hws.evaluation.objects import OBJECT_MEASURES, object_scores
+from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.io.tables import write_csv
 from napari_hws.widgets.dock import Dock
 from napari_hws.widgets.forms import button
+from napari_hws.widgets.scores.effort import can_wait
 from napari_hws.widgets.scores.truth_form import TruthForm
 from napari_hws.widgets.status_line import plain_label
 
 Scores = dict[str, float]
+Task = tuple[str, Callable[[], Scores | Iterator[Scores]]]
 
 NO_OBJECT = "Paint an object in the Paint dock."
 NO_CUT = "Open the Cuts dock, or click a curve under Hierarchies."
@@ -23,8 +30,8 @@ NO_CUT = "Open the Cuts dock, or click a curve under Hierarchies."
 class ScoreTable(QWidget):
     """A heading over measures and their values, or over a hint while there is nothing to score.
 
-    `values` may lag by one computation, which is never dropped for a newer one. So the numbers
-    keep moving during a stroke, and end on the last change.
+    A `task` gives what is scored and a function for a worker, which returns the scores,
+    or yields ever more of them.
     """
 
     def __init__(
@@ -33,7 +40,7 @@ class ScoreTable(QWidget):
         title: str,
         hint: str,
         measures: Mapping[str, tuple[str, str]],
-        task: Callable[[], tuple[str, Callable[[], Scores]] | None],
+        task: Callable[[], Task | None],
     ) -> None:
         super().__init__()
         self._dock, self._task, self.title = dock, task, title
@@ -55,16 +62,23 @@ class ScoreTable(QWidget):
                 grid.addWidget(label, row, column)
         self._show("", {})
 
-    def update_scores(self) -> None:
+    def update_scores(self, *, patient: bool = False) -> None:
+        """Score anew. Being patient lets a running job end first, so strokes do not starve it."""
         task = self._task()
-        if task is None:
-            self._dock.cancel(self.title)
-            self._show("", {})
+        self._is_stale = patient and self._dock.is_running(self.title)
+        if task is not None and self._is_stale:
             return
-        self._is_stale = self._dock.is_running(self.title)
-        if not self._is_stale:
-            subject, compute = task
-            self._dock.run(self.title, compute, lambda values: self._take(subject, values))
+        self._dock.cancel(self.title)
+        self._is_stale = task is not None and can_wait(self._dock)
+        if task is None or self._is_stale:
+            self._show("", {})
+        else:
+            self._dock.run(self.title, task[1], partial(self._take, task[0]))
+
+    def paintEvent(self, _event: Any) -> None:
+        if self._is_stale and not self._dock.is_running(self.title):
+            self._is_stale = False
+            self._dock.model.jobs.later(self.update_scores)
 
     def _take(self, subject: str, values: Scores) -> None:
         self._show(subject, values)
@@ -76,7 +90,9 @@ class ScoreTable(QWidget):
         self.heading.setText(f"{self.title}: {subject}" if subject and values else self.title)
         self.note.setVisible(not values)
         for name, (title, value) in self.rows.items():
-            value.setText(f"{values[name]:.3f}" if name in values else "")
+            value.setText(
+                "..." if math.isnan(values.get(name, math.nan)) else f"{values[name]:.3f}"
+            )
             title.setVisible(name in values)
             value.setVisible(name in values)
 
@@ -101,7 +117,7 @@ class PresentScores(QWidget):
         layout.addWidget(self.export)
 
         painting = self._model.painting
-        dock.listen(painting.result_changed, lambda _box: self.object.update_scores())
+        dock.listen(painting.result_changed, lambda _box: self.object.update_scores(patient=True))
         for signal in (truth.changed, painting.replaced):
             dock.listen(signal, self.object.update_scores)
         for signal in (truth.changed, self._model.cut_changed):
@@ -132,15 +148,26 @@ class PresentScores(QWidget):
         if path:
             self.export_to(Path(path))
 
-    def _object_task(self) -> tuple[str, Callable[[], Scores]] | None:
+    def _object_task(self) -> Task | None:
         result, truth = self._model.painting.result, self._truth.ready
         if result is None or truth is None:
             return None
         # The brush goes on writing to the result, so the worker takes a copy first.
         return "", lambda: object_scores(result.copy(), truth)._asdict() if result.any() else {}
 
-    def _cut_task(self) -> tuple[str, Callable[[], Scores]] | None:
+    def _cut_task(self) -> Task | None:
         cut, truth = self._model.cut, self._truth.ready
         if cut is None or truth is None:
             return None
-        return cut.caption, lambda: scores(cut.labels(), truth, mask=cut.hierarchy.mask)
+        return cut.caption, partial(_cut_scores, cut, truth)
+
+
+def _cut_scores(cut: Cut, truth: GroundTruth) -> Iterator[Scores]:
+    """The region measures, and then the boundary measure too, which takes far longer."""
+    labels, mask = cut.labels(), cut.hierarchy.mask
+    slow = [name for name, measure in MEASURES.items() if measure.only_2d]
+    found = scores(labels, truth, [name for name in MEASURES if name not in slow], mask=mask)
+    if labels.ndim == 2:
+        yield {**found, **dict.fromkeys(slow, math.nan)}
+        found |= scores(labels, truth, slow, mask=mask)
+    yield found

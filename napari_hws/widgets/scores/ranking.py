@@ -8,9 +8,9 @@ from qtpy.QtWidgets import QHeaderView, QSizePolicy, QTableWidget, QTableWidgetI
 
 _COLUMNS = {
     "Hierarchy": "Best first. Tick those that you want to see in the plot.",
-    "FOC": "AUC-FOC: the mean score of the best cuts, with up to twice the true number of "
+    "AUC-FOC": "The mean score of the best cuts, with up to twice the true number of "
     "regions. It says how good the hierarchy's regions are. Higher is better; 1 is perfect.",
-    "FHC": "AUC-FHC: the same for the cuts of the slider. It says how well the regions are "
+    "AUC-FHC": "The same for the cuts of the slider. It says how well the regions are "
     "ordered too. Higher is better; 1 is perfect.",
 }
 
@@ -32,9 +32,10 @@ class Ranking(QTableWidget):
         super().__init__(0, len(_COLUMNS))
         self.rows: list[Row] = []
         self._order = 0
-        self.setHorizontalHeaderLabels(list(_COLUMNS))
-        for column, tooltip in enumerate(_COLUMNS.values()):
-            self.horizontalHeaderItem(column).setToolTip(tooltip)
+        self._headings = [QTableWidgetItem(title) for title in _COLUMNS]
+        for column, heading in enumerate(self._headings):
+            heading.setToolTip(_COLUMNS[heading.text()])
+            self.setHorizontalHeaderItem(column, heading)
         header = self.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
@@ -52,7 +53,7 @@ class Ranking(QTableWidget):
 
     def ticks(self) -> dict[str, bool]:
         return {
-            row.key: self.item(place, 0).checkState() == Qt.CheckState.Checked
+            row.key: self._cell(place, 0).checkState() == Qt.CheckState.Checked
             for place, row in enumerate(self.rows)
         }
 
@@ -63,25 +64,27 @@ class Ranking(QTableWidget):
         for place, row in enumerate(self.rows):
             self._fill(place, row)
         self.blockSignals(False)
-        for column, name in enumerate(list(_COLUMNS)[1:]):
-            self.horizontalHeaderItem(column + 1).setText(
-                f"AUC-{name}{' ▾' * (column == self._order)}"
-            )
+        for column, title in enumerate(_COLUMNS):
+            self._headings[column].setText(title + " ▾" * (column == self._order + 1))
         header = self.horizontalHeader().sizeHint().height()
         self.setFixedHeight(header + self.verticalHeader().length() + 4)
 
+    def _cell(self, place: int, column: int) -> QTableWidgetItem:
+        """Items are reused, since the table may be filled inside one's own signal."""
+        item = self.item(place, column)
+        if item is None:
+            self.setItem(place, column, item := QTableWidgetItem())
+        return item
+
     def _fill(self, place: int, row: Row) -> None:
-        """Items are reused, since this may run inside one's own signal."""
-        texts = [row.title, *([f"{score:.3f}" for score in row.scores] or ["...", "..."])]
-        for column, text in enumerate(texts):
-            if self.item(place, column) is None:
-                self.setItem(place, column, QTableWidgetItem())
-            self.item(place, column).setText(text)
-            if column:
-                self.item(place, column).setTextAlignment(Qt.AlignmentFlag.AlignCenter)
+        texts = [f"{score:.3f}" for score in row.scores] or ["...", "..."]
+        for column, text in enumerate(texts, start=1):
+            self._cell(place, column).setText(text)
+            self._cell(place, column).setTextAlignment(Qt.AlignmentFlag.AlignCenter)
         swatch = QPixmap(8, 8)
         swatch.fill(QColor(row.colour))
-        name = self.item(place, 0)
+        name = self._cell(place, 0)
+        name.setText(row.title)
         name.setIcon(QIcon(swatch))
         name.setCheckState(Qt.CheckState.Checked if row.ticked else Qt.CheckState.Unchecked)
 

@@ -4,15 +4,16 @@ from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
+import numpy as np
 from napari.layers import Labels, Layer
 from psygnal import Signal
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import (
     QFileDialog,
-    QFormLayout,
     QListWidget,
     QListWidgetItem,
     QSizePolicy,
+    QVBoxLayout,
     QWidget,
 )
 
@@ -22,7 +23,7 @@ from napari_hws.pipeline import Picture
 from napari_hws.widgets import mat_files, opening
 from napari_hws.widgets.dock import Dock
 from napari_hws.widgets.edits import Edits
-from napari_hws.widgets.forms import button
+from napari_hws.widgets.forms import button, labelled
 from napari_hws.widgets.source import Source
 from napari_hws.widgets.status_line import plain_label
 from napari_hws.widgets.truths import ignore_box, labels_in, likely_truths
@@ -68,20 +69,18 @@ class TruthForm(QWidget):
             "Drawn pebbles, whose true regions are known.",
             dock.guarded(partial(self._add, mat_files.pebbles_with_truth)),
         )
-        self._rows = QFormLayout(self)
-        self._rows.setContentsMargins(0, 0, 0, 0)
-        self._rows.setVerticalSpacing(4)
-        self._rows.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        self._rows.addRow("Truth", self.list)
-        self._rows.addRow("Ignore", self.ignore)
-        for widget in (self.hint, self.open, self.sample):
-            self._rows.addRow(widget)
+        self._fields = labelled(Truth=self.list, Ignore=self.ignore)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for widget in (self._fields, self.hint, self.open, self.sample):
+            layout.addWidget(widget)
 
         self.list.itemChanged.connect(dock.guarded(self._on_tick))
         self.ignore.editingFinished.connect(dock.guarded(self._on_ignore))
         dock.listen(self._model.layers_changed, self._refresh)
         dock.listen(self._model.source_changed, partial(self._refresh, anew=True))
         dock.listen(self._model.picture_ready, self.prepare)
+        dock.listen(self._model.hierarchy_ready, self.resume)
         self._refresh(anew=True)
 
     def tick(self, layers: list[Labels]) -> None:
@@ -95,13 +94,26 @@ class TruthForm(QWidget):
         self._add(partial(mat_files.read_layers if is_mat else mat_files.label_file, path))
 
     def prepare(self) -> None:
-        """Read the ground truth again."""
+        """Drop the ground truth, and read it again."""
+        self._take(None)
+        self._review()
+
+    def resume(self) -> None:
+        """Read the ground truth if a cancel stopped that."""
+        if self.ready is None and not self._dock.is_running("truth"):
+            self._review()
+
+    def _review(self, _box: Any = None) -> None:
+        """Read the layers. napari reports edits that change nothing, and these cost no more."""
         source, picture = self._model.source, self._model.picture
         self._dock.cancel("truth")
-        self._take(None)
         if self.layers and source is not None and picture is not None:
-            work = partial(_read, source, picture, self.layers, self.ignore.text())
-            self._dock.run("truth", work, self._take, "Reading the ground truth")
+            work = partial(_read, source, picture, self.layers, self.ignore.text(), self.ready)
+            self._dock.run("truth", work, self._take_if_new, "Reading the ground truth")
+
+    def _take_if_new(self, outcome: GroundTruth | str) -> None:
+        if outcome is not self.ready:
+            self._take(outcome)
 
     def release(self) -> None:
         while self._edits:
@@ -142,14 +154,13 @@ class TruthForm(QWidget):
         before, self.layers = self.layers, self._chosen()
         self._seen = WeakSet(self._offered)
         self._fill_list()
-        for widget in (self.list, self.ignore):
-            self._rows.setRowVisible(widget, bool(self._offered))
+        self._fields.setVisible(bool(self._offered))
         self.open.setVisible(not self.layers and self._model.source is not None)
         self.sample.setVisible(not self.layers)
         if anew or before != self.layers or had_none != (not self._offered):
             self.release()
             dims = self._dock.viewer.dims
-            self._edits = [Edits(layer, dims, lambda _: self.prepare()) for layer in self.layers]
+            self._edits = [Edits(layer, dims, self._review) for layer in self.layers]
             self.prepare()
 
     def _fill_list(self) -> None:
@@ -164,7 +175,7 @@ class TruthForm(QWidget):
             item.setCheckState(Qt.CheckState.Checked if is_ticked else Qt.CheckState.Unchecked)
         self.list.blockSignals(False)
         rows = min(len(self._offered), _MOST_ROWS + 0.5)  # half a row shows that there are more
-        self.list.setFixedHeight(round(rows * max(self.list.sizeHintForRow(0), 18)) + 6)
+        self.list.setFixedHeight(round(rows * max(self.list.sizeHintForRow(0), 18)) + 4)
 
     def _ask_for_file(self) -> None:
         path, _ = QFileDialog.getOpenFileName(self, "Open a ground truth")
@@ -175,10 +186,16 @@ class TruthForm(QWidget):
         self._dock.run("open", read, partial(opening.add_images, self._dock.viewer), "Opening")
 
 
-def _read(source: Source, picture: Picture, layers: list[Labels], ignore: str) -> GroundTruth | str:
+def _read(
+    source: Source, picture: Picture, layers: list[Labels], ignore: str, last: GroundTruth | None
+) -> GroundTruth | str:
     try:
         # A copy, because the user may paint on the layer meanwhile.
         truths = [source.read_layer(layer).copy() for layer in layers]
-        return GroundTruth(truths, picture.shape, labels_in(ignore) or None, picture.mask)
+        new = GroundTruth(truths, picture.shape, labels_in(ignore) or None, picture.mask)
     except InputError as error:
         return str(error)
+    if last is None:
+        return new
+    is_same = all(map(np.array_equal, new.regions + new.values, last.regions + last.values))
+    return last if is_same else new

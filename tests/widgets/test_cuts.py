@@ -1,0 +1,227 @@
+"""The Cuts dock."""
+
+import numpy as np
+import pytest
+from napari_builtins.io import napari_write_labels
+from oracles import same_partition
+from qtpy.QtCore import Qt
+from widgets.user import press, settle, spin
+
+import napari_hws as hws
+from napari_hws.widgets import cut_layers
+from napari_hws.widgets.cuts import CutsDock
+from napari_hws.widgets.paint import PaintDock
+
+#: Four stripes of 10 columns. The first two join at 10, the last two at 30, and all at 100.
+STRIPES = np.tile(np.repeat(np.array([0, 10, 110, 140], np.uint8), 10), (20, 1))
+
+
+@pytest.fixture
+def cuts(viewer, open_dock):
+    def cuts(image, **options):
+        viewer.add_image(image, **options)
+        dock = open_dock(CutsDock)
+        dock.model.change_settings(gradient="rgb", hierarchy="qfz", min_area=0)
+        settle(dock)
+        return dock
+
+    return cuts
+
+
+def stripes_of(dock):
+    """The cut of STRIPES, such as "aabc"."""
+    labels = dock.model.cut.labels()[..., ::10].reshape(-1, 4)[0].tolist()
+    return "".join("abcd"[list(dict.fromkeys(labels)).index(label)] for label in labels)
+
+
+def show(dock, view):
+    dock.view.value = view
+    settle(dock)
+    return dock.viewer.layers["cut"].data
+
+
+def test_slider_boxes_and_keys(cuts, qtbot, viewer):
+    dock = cuts(STRIPES)
+    slider = dock.slider
+    for position, expected in ((0, "aaaa"), (500, "aabb"), (1000, "abcd")):
+        slider.slider.setValue(position)
+        assert stripes_of(dock) == expected
+    slider.regions.setValue(3)
+    assert (stripes_of(dock), slider.level.text()) == ("aabc", "10.0")
+    for text, expected in (("30,5", "aabb"), ("nonsense", "aabb"), ("-4", "abcd")):
+        slider.level.clear()
+        qtbot.keyClicks(slider.level, text)
+        qtbot.keyClick(slider.level, Qt.Key.Key_Return)
+        assert stripes_of(dock) == expected
+    assert "must be a number" in dock.model.status.text
+    seen = [press(viewer, key) and stripes_of(dock) for key in ",,,,...."]
+    assert seen == ["aabc", "aabb", "aaaa", "aaaa", "aabb", "aabc", "abcd", "abcd"]
+    dock.shut()
+    assert not press(viewer, ",") and len(viewer.layers) == 1
+
+
+def test_the_true_count_is_shown_when_regions_tie(cuts):
+    dock = cuts(np.tile(np.repeat([0, 10, 20, 90], 10), (20, 1)))
+    dock.slider.regions.setValue(3)
+    assert (dock.slider.regions.value(), dock.slider.count.text()) == (2, "2 regions")
+    assert "exactly 3" in dock.model.status.text
+
+
+def test_minimum_size(cuts):
+    image = STRIPES.copy()
+    image[3:5, 3:5] = 255
+    dock = cuts(image)
+    assert dock.model.cut.n_regions == 5
+    dock.min_area.value = 5
+    settle(dock)
+    assert np.bincount(dock.model.cut.labels().ravel()).tolist() == [0, 200, 200, 200, 200]
+
+
+@pytest.mark.parametrize("direct_pixels", [10**6, 0])
+def test_views(cuts, viewer, direct_pixels, monkeypatch):
+    monkeypatch.setattr(cut_layers, "DIRECT_PIXELS", direct_pixels)
+    dock = cuts(np.stack([STRIPES, STRIPES // 2, STRIPES * 0], -1), rgb=True)
+    dock.slider.regions.setValue(2)
+    assert same_partition(show(dock, "labels"), STRIPES > 50)
+    assert show(dock, "mean")[0, [0, -1]].tolist() == [[5, 3, 0, 255], [125, 63, 0, 255]]
+    assert np.flatnonzero(show(dock, "outlines").any(axis=0)).tolist() == [19]
+    assert viewer.layers["cut"].data_to_world((0, 19))[1] == 19.5
+    viewer.scene.camera.zoom = 0.34
+    assert np.flatnonzero(show(dock, "outlines").any(axis=0)).tolist() == [18, 19, 20]
+    viewer.layers.remove("cut")
+    dock.slider.regions.setValue(1)
+    assert not show(dock, "outlines").any()
+
+
+def test_edits_by_hand_survive_the_slider_and_a_rebuild(cuts, viewer):
+    dock = cuts(STRIPES)
+    dock.slider.regions.setValue(2)
+    dock.hand.split.click()
+    dock.hand.click_at((5, 5))
+    assert stripes_of(dock) == "abcc"
+    np.testing.assert_array_equal(viewer.layers["region"].data, STRIPES == 0)
+    dock.hand.click_at((5, 35), opposite=True)
+    assert stripes_of(dock) == "aaaa"
+    press(viewer, "Control-Z")
+    assert stripes_of(dock) == "abcc"
+    dock.slider.regions.setValue(4)
+    dock.hand.undo.click()
+    assert stripes_of(dock) == "abcc"
+    dock.hierarchy.value = "area"
+    settle(dock)
+    assert "Undo" in dock.model.status.text
+    dock.hand.undo.click()
+    assert dock.slider.count.text() == "3 regions, edited by hand"
+    dock.hand.undo.click()
+    assert stripes_of(dock) == "aabb"
+    dock.hand.redo.click()
+    assert stripes_of(dock) == "abcc"
+
+
+def test_each_frame_of_a_cropped_calibrated_movie_keeps_its_edits(cuts, viewer, tmp_path):
+    movie = np.stack([STRIPES, STRIPES[:, ::-1]])
+    place = {"scale": (1, 0.5, 0.5), "translate": (0, 7, -3), "units": ("s", "µm", "µm")}
+    dock = cuts(movie, axis_labels=("t", "y", "x"), **place)
+    viewer.dims.set_current_step(0, 0)
+    dock.model.change_source(crop=((0, 2), (4, 20), (0, 40)))
+    settle(dock)
+    dock.slider.regions.setValue(3)
+    dock.hand.merge.click()
+    dock.hand.click_at(viewer.layers[0].data_to_world((0, 4, 20)))
+    assert stripes_of(dock) == "aabb"
+    for frame, expected in ((1, "abcc"), (0, "aabb")):
+        viewer.dims.set_current_step(0, frame)
+        settle(dock)
+        assert stripes_of(dock) == expected
+    dock.export.to_layer.click()
+    dock.export.save(tmp_path / "cut.tif")
+    settle(dock)
+    assert tuple(viewer.layers[-1].data_to_world((0, 0, 0))) == (0, 9, -3)
+    saved = hws.read_image(tmp_path / "cut.tif")
+    assert (saved.spacing, saved.origin, saved.unit) == ((0.5, 0.5), (9, -3), "µm")
+    np.testing.assert_array_equal(saved.data, viewer.layers[-1].data[0])
+
+
+def test_a_volume_of_two_stains_is_outlined_in_the_plane_on_show(cuts, viewer):
+    stain = np.zeros((6, 8, 10), np.uint8)
+    stain[3:] = 200
+    dock = cuts(np.stack([stain, 200 - stain]), axis_labels=("c", "z", "y", "x"))
+    assert not show(dock, "outlines").any()
+    viewer.dims.order = (0, 2, 1, 3)
+    assert np.unique(np.nonzero(show(dock, "outlines"))[1]).tolist() == [2]
+    assert show(dock, "mean")[1, [0, 5], 0, 0].tolist() == [[255, 0, 255, 255], [0, 255, 0, 255]]
+
+
+def test_islands_stay_apart(cuts, viewer):
+    dock = cuts(np.where(STRIPES == 10, np.nan, STRIPES))
+    dock.slider.regions.setValue(1)
+    assert "2 islands" in dock.model.status.text
+    dock.hand.merge.click()
+    with pytest.raises(hws.InputError, match="island"):
+        dock.hand.click_at((5, 5))
+    np.testing.assert_array_equal(show(dock, "mean")[0, ::10], [0, np.nan, 125, 125])
+    assert len(dock.dendrogram.roots) == 2
+
+
+def test_no_id_wraps_in_a_cut_of_90000_regions(cuts, viewer, tmp_path):
+    dock = cuts(np.arange(90_000, dtype=np.float32).reshape(300, 300))
+    dock.slider.slider.setValue(dock.slider.slider.maximum())
+    assert show(dock, "labels").all()
+    dock.export.to_layer.click()
+    dock.export.save(tmp_path / "ours.tif")
+    settle(dock)
+    layer = viewer.layers["90,000 regions"]
+    napari_write_labels(str(tmp_path / "napari.tif"), layer.data, {})
+    dock.shut()
+    assert layer in viewer.layers and layer.editable
+    for name in ("ours.tif", "napari.tif"):
+        ids = np.sort(hws.read_image(tmp_path / name).data, axis=None)
+        np.testing.assert_array_equal(ids, np.arange(90_000) + 1)
+
+
+def test_taking_up_the_brush_puts_the_tool_away(cuts, open_dock, viewer):
+    dock, paint = cuts(STRIPES), open_dock(PaintDock)
+    double_clicks = list(viewer.mouse_double_click_callbacks)
+    dock.hand.split.click()
+    show(dock, "mean")
+    assert dock.hand.split.isChecked() and viewer.layers.selection.active.name == "cut"
+    paint.brushes.background.click()
+    settle(dock)
+    assert not dock.hand.split.isChecked()
+    assert viewer.mouse_double_click_callbacks == double_clicks
+
+
+def test_canvas_and_dendrogram_under_the_real_mouse(window, open_plugin_dock, mouse):
+    window.add_image(STRIPES, contrast_limits=(0, 255))
+    dock = open_plugin_dock("Cuts")
+    dock.model.change_settings(gradient="rgb", hierarchy="qfz")
+    dock.slider.regions.setValue(1)
+    show(dock, "mean")
+    spin(200)
+    window.reset_view()
+    zoom, dendrogram = window.scene.camera.zoom, dock.dendrogram
+    assert mouse.colour_at((10, 35)) == (65, 65, 65)
+    assert dock.window().height() <= 768 and dock.width() < 380
+
+    mouse.click(dock.hand.split)
+    mouse.move((10, 5))
+    mouse.send("click", "--repeat", 2, "--delay", 60, 1)
+    assert (stripes_of(dock), window.scene.camera.zoom) == ("abcc", zoom)
+    assert mouse.colour_at((10, 35)) == (125, 125, 125)
+    red, _, blue = mouse.colour_at((15, 3))
+    assert blue > red + 50, "the region under the pointer is tinted"
+    assert dendrogram.marked == dock.model.cut.region_of(dock.model.hierarchy.leaves[0, 0])
+    mouse.key("ctrl+z")
+    mouse.drag((10, 25), (11, 27), (12, 29))
+    assert stripes_of(dock) == "aabb", "a drag only pans"
+
+    bright = next(node for node in dendrogram.roots[0].children if node.count == 3)
+    place = dendrogram.mapToGlobal(dendrogram.place_of(bright).toPoint())
+    mouse.send("mousemove", place.x(), place.y() - 6)
+    np.testing.assert_array_equal(window.layers["region"].data, STRIPES > 50)
+    mouse.send("click", 1)
+    assert stripes_of(dock) == "aabc"
+    mouse.key("period")
+    assert stripes_of(dock) == "abcd"
+    mouse.send("click", 1)
+    assert stripes_of(dock) == "abcc"

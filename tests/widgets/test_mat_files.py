@@ -1,0 +1,140 @@
+"""Ground truths and other people's hierarchies in the window."""
+
+import numpy as np
+import pytest
+from oracles import same_partition
+from PIL import Image
+from scipy.io import savemat
+from widgets.user import settle, stroke
+
+import napari_hws as hws
+from napari_hws.evaluation.markers import truth_markers
+from napari_hws.widgets.cuts import CutsDock
+from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.scores import ScoresDock
+
+#: Bands across the `squares` picture, which none of our hierarchies would find in it.
+BANDS = np.repeat([0, 1, 5], [4, 20, 24])[:, None] * np.ones(64, int)
+
+
+@pytest.fixture
+def ucm(tmp_path):
+    tree = hws.build_hierarchy(hws.edge_weights(BANDS / 8, "rgb"), "qfz")
+    hws.write_ucm(tmp_path / "photo.mat", tree)
+    return tmp_path / "photo.mat"
+
+
+def open_mat(dock, path):
+    layers = dock.viewer.open(path, plugin="napari-hws")
+    settle(dock)
+    return layers
+
+
+def test_a_hierarchy_alone_can_be_cut_painted_on_and_scored(open_dock, viewer, ucm):
+    cuts, paint, scores = map(open_dock, (CutsDock, PaintDock, ScoresDock))
+    open_mat(cuts, ucm)
+    assert same_partition(cuts.model.cut.labels(), BANDS)
+    assert cuts.hierarchy.current_choice == paint.hierarchy.hierarchy.current_choice == "photo ucm2"
+    cuts.model.change_settings(method="algorithm1", frame=False)
+    stroke(paint, 2, (10, 10))
+    stroke(paint, 1, (40, 10))
+    settle(paint)
+    np.testing.assert_array_equal(viewer.layers["result"].data, 2 * (BANDS < 5))
+    scores.truth.tick([viewer.add_labels(BANDS)])
+    scores.tabs.setCurrentWidget(scores.curves)
+    settle(scores)
+    assert scores.present.cut.values["fb"] == scores.present.cut.values["bce"] == 1
+    assert [row.title for row in scores.curves.ranking.rows] == ["photo ucm2"]
+
+
+@pytest.mark.parametrize("order", ["image first", "hierarchy first", "together"])
+def test_a_hierarchy_goes_with_its_image(open_dock, viewer, squares, ucm, order):
+    dock = open_dock(CutsDock)
+    if order == "hierarchy first":
+        open_mat(dock, ucm)
+    image = viewer.add_image(squares, name="photo")
+    if order == "image first":
+        settle(dock)
+    if order != "hierarchy first":
+        open_mat(dock, ucm)
+    settle(dock)
+    assert dock.model.source.layer is image and same_partition(dock.model.cut.labels(), BANDS)
+
+
+def test_it_takes_the_crop_and_the_filter_until_another_is_chosen(open_dock, viewer, squares, ucm):
+    viewer.add_image(squares)
+    dock = open_dock(CutsDock)
+    model, [layer] = dock.model, open_mat(dock, ucm)
+    model.change_source(crop=((2, 30), (0, 20)))
+    settle(dock)
+    assert same_partition(model.cut.labels(), BANDS[2:30, :20])
+    dock.min_area.value = 41
+    settle(dock)
+    assert same_partition(model.cut.labels(), BANDS[2:30, :20] == 5)
+    for choice, is_ours in (("parents", True), (str(layer.unique_id), False)):
+        dock.hierarchy.value = choice
+        settle(dock)
+        assert (model.hierarchy is model.stages.cached(model.settings)) == is_ours
+    viewer.layers.remove(layer)
+    settle(dock)
+    assert model.hierarchy is model.stages.cached(model.settings)
+
+
+def test_a_layer_for_each_annotator_and_none_for_the_next_image(
+    open_dock, viewer, squares, tmp_path
+):
+    cells = np.array([[{"Segmentation": BANDS + 1.0}, {"Segmentation": BANDS // 5}]], object)
+    savemat(tmp_path / "photo.mat", {"groundTruth": cells})
+    viewer.add_image(squares)
+    dock = open_dock(ScoresDock)
+    layers = open_mat(dock, tmp_path / "photo.mat")
+    assert [layer.name for layer in layers] == ["photo annotator 1", "photo annotator 2"]
+    assert dock.truth.layers == layers and dock.truth.ready.counts == [3, 2]
+    viewer.add_image(squares[::-1])
+    settle(dock)
+    assert dock.truth.ready is None
+
+    Image.fromarray(squares).save(tmp_path / "colours.png")
+    dock.truth.open_file(str(tmp_path / "colours.png"))
+    settle(dock)
+    assert dock.truth.ready.values[0].tolist() == [0x141414, 0x2850DC, 0xDC2828]
+    (tmp_path / "broken.mat").write_text("no")
+    dock.truth.open_file(str(tmp_path / "broken.mat"))
+    settle(dock)
+    assert "broken.mat" in dock.model.status.text and dock.model.status.is_problem
+
+
+def test_the_official_files_open(open_dock, viewer, data):
+    [path] = data.glob("*/data/groundTruth/test/3063.mat")
+    scores, cuts = open_dock(ScoresDock), open_dock(CutsDock)
+    open_mat(cuts, path.parents[3] / "ucm2/test/3063.mat")
+    layers = open_mat(cuts, path)
+    cuts.model.cutting.cut_at(level=0.4)
+    settle(cuts)
+    assert len(scores.truth.layers) == len(layers) > 3
+    assert scores.present.cut.values["fb"] > 0.7
+
+
+@pytest.mark.parametrize("pair", ["Sk-Sk", "Er-Er", "Fr-Sk"])
+def test_markers_from_a_ground_truth_can_be_undone(open_dock, viewer, squares, pair):
+    viewer.add_image(squares)
+    dock = open_dock(PaintDock)
+    panel, markers = dock.truth, viewer.layers["markers"]
+    assert panel.section.isHidden()
+    viewer.add_labels(squares[..., 0])
+    dock.model.change_settings(gradient="lab")
+    stroke(dock, 2, (24, 44))
+    settle(dock)
+    strokes, red = markers.data.copy(), squares[..., 0] == 220
+    panel.pair.value = pair
+    panel.ignore.setText("40")
+    panel.make.click()
+    settle(dock)
+    np.testing.assert_array_equal(markers.data, truth_markers(red, pair, squares[..., 0] != 40))
+    assert viewer.layers["result"].data[red].all()
+    markers.undo()
+    np.testing.assert_array_equal(markers.data, strokes)
+    panel.object.setText("9")
+    panel.make.click()
+    settle(dock)
+    assert "no label 9" in dock.model.status.text

@@ -79,7 +79,8 @@ def claim(
 ):
     """Write the claimed ranges as first leaf, leaf after the last, and owner; return how many.
 
-    `marked` and `blocked` are sorted leaves. Owners below 2 and blocked leaves claim nothing.
+    `marked` and `blocked` are sorted leaves, and a leaf is listed once for each of its owners.
+    Owners below 2, and leaves that are blocked or shared, claim nothing.
     """
     cdef Tiers tiers
     cdef Py_ssize_t count = marked.shape[0], n_out = 0, i = 0, end = 0, block = 0, tier
@@ -104,7 +105,7 @@ def claim(
                 block += 1
             if block < blocked.shape[0]:
                 right = min(right, blocked[block])
-            if right == leaf:
+            if left == leaf or right == leaf:
                 i += 1
                 continue
             level = min(_largest(&tiers, left, leaf), _largest(&tiers, leaf, right))

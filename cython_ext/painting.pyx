@@ -15,7 +15,6 @@ ctypedef fused label_t:
 
 cdef enum:
     BACKGROUND = 1
-    MIXED = -1
 
 
 def list_pixels(
@@ -28,29 +27,6 @@ def list_pixels(
         for i in range(start, stop):
             pixels[cursors[leaves[i]]] = i
             cursors[leaves[i]] += 1
-
-
-def read_owners(
-    const int32_t[::1] starts,
-    const int32_t[::1] pixels,
-    const marker_t[::1] markers,
-    const int32_t[::1] leaves,
-    int32_t[::1] out,
-):
-    """The marker on each of these leaves: 0 for none, and -1 for several."""
-    cdef Py_ssize_t i, j
-    cdef int32_t owner, marker
-    with nogil:
-        for i in range(leaves.shape[0]):
-            owner = 0
-            for j in range(starts[leaves[i]], starts[leaves[i] + 1]):
-                marker = markers[pixels[j]]
-                if marker and marker != owner:
-                    if owner:
-                        owner = MIXED
-                        break
-                    owner = marker
-            out[i] = owner
 
 
 def paint_ranges(

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 BACKGROUND: int
-MIXED: int
 
 def list_pixels(
     leaves: NDArray[np.int32],
@@ -12,13 +11,6 @@ def list_pixels(
     stop: int,
     cursors: NDArray[np.int32],
     pixels: NDArray[np.int32],
-) -> None: ...
-def read_owners(
-    starts: NDArray[np.int32],
-    pixels: NDArray[np.int32],
-    markers: NDArray[Any],
-    leaves: NDArray[np.int32],
-    out: NDArray[np.int32],
 ) -> None: ...
 def paint_ranges(
     starts: NDArray[np.int32],

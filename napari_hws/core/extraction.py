@@ -1,16 +1,43 @@
 """Algorithm 1, kept up to date stroke by stroke."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from napari_hws.core.arrays import Ints, distinct
+from napari_hws.core.arrays import Ints
 from napari_hws.core.claims import Claims, GapIndex
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.core.leaf_pixels import LeafPixels
-from napari_hws.core.markers import Markers, Pixels
+from napari_hws.core.markers import FIRST_OBJECT, Markers, Pixels
+
+
+class MarkedLeaves:
+    """Each pair of a leaf and a marker on it, in order, with the pixels that make it so."""
+
+    def __init__(self) -> None:
+        self._pairs, self._counts = np.empty((2, 0), np.int64)
+        self.leaves, self.owners = np.empty((2, 0), np.int32)
+
+    def follow(self, leaves: Ints, old: NDArray[Any], new: NDArray[Any]) -> None:
+        """Note that one pixel in each of these leaves went from an old marker to a new one."""
+        pairs, counts = self._pairs, self._counts
+        for sign, markers in ((1, new), (-1, old)):
+            keys = (leaves.astype(np.int64) << 32 | markers)[markers > 0]
+            keys, pixels = np.unique(keys, return_counts=True)
+            at = np.searchsorted(pairs, keys)
+            fresh = at == np.searchsorted(pairs, keys, side="right")
+            counts[at[~fresh]] += sign * pixels[~fresh]
+            if fresh.any():
+                pairs = np.insert(pairs, at[fresh], keys[fresh])
+                counts = np.insert(counts, at[fresh], pixels[fresh])
+        if not counts.all():
+            pairs, counts = pairs[counts > 0], counts[counts > 0]
+        if pairs is not self._pairs:
+            self._pairs, self._counts = pairs, counts
+            self.leaves, self.owners = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
 
 
 class Extraction:
@@ -19,40 +46,28 @@ class Extraction:
     def __init__(self, tree: Hierarchy, image: ArrayLike | None = None) -> None:
         self._tree = tree
         self._index, self._pixels = GapIndex(tree.gaps), LeafPixels(tree)
-        self._marked: Ints = np.empty(0, np.int32)
-        self._owners: Ints = np.empty(0, np.int32)
-        self._claims = Claims()
+        self._marked, self._claims = MarkedLeaves(), Claims()
         self.stuck = False
 
     def update(
         self, markers: Markers, changed: Pixels, frame: Ints, labels: NDArray[Any]
     ) -> Box | None:
         """Bring `labels` up to date, with the sorted leaves of `frame` as background."""
-        touched = distinct(self._tree.leaves.reshape(-1)[changed])
-        self._record(touched, self._pixels.owners(touched, markers))
-        claims = self._index.claim(self._marked, self._owners, frame)
+        touched, new = self._tree.leaves.reshape(-1)[changed], markers.flat[changed]
+        marked = self._marked
+        marked.follow(touched, markers.replaced, new)
+        claims = self._index.claim(marked.leaves, marked.owners, frame)
         changes = claims.changes_from(self._claims, self._tree.n_leaves)
         self._claims = claims
-
-        touched_rows = np.stack([touched, touched + 1, claims.owners_of(touched)], axis=1)
-        box = self._pixels.paint(np.concatenate([changes.rows, touched_rows]), labels)
-        # A leaf that rivals share shows its painted pixels alone. Those just wiped get them back.
-        wiped = np.append(touched, changes.freed(self._marked))
-        self._pixels.paint_markers(wiped[claims.owners_of(wiped) == 0], markers, labels)
         self.stuck = bool(markers.objects) and not len(claims.rows)
-        return box
 
-    def _marked_as(self, leaves: Ints) -> Ints:
-        """The marker on each of these leaves, or 0."""
-        if not len(self._marked):
-            return np.zeros_like(leaves)
-        at = np.searchsorted(self._marked, leaves).clip(max=len(self._marked) - 1)
-        return self._owners[at] * (self._marked[at] == leaves)
+        first, last = self._pixels.paint(changes.rows, labels)
+        # A painted pixel is a region too: it keeps its label in a leaf that nobody claims.
+        self._pixels.paint_markers(changes.freed(marked.leaves), markers, labels)
+        labels.reshape(-1)[changed] = np.where(new >= FIRST_OBJECT, new, claims.owners_of(touched))
 
-    def _record(self, leaves: Ints, owners: Ints) -> None:
-        """Put these leaves' owners into the sorted list of marked leaves."""
-        stale = np.searchsorted(self._marked, leaves[self._marked_as(leaves) != 0])
-        marked, before = np.delete(self._marked, stale), np.delete(self._owners, stale)
-        leaves, owners = leaves[owners != 0], owners[owners != 0]
-        at = np.searchsorted(marked, leaves)
-        self._marked, self._owners = np.insert(marked, at, leaves), np.insert(before, at, owners)
+        first, last = int(changed.min(initial=first)), int(changed.max(initial=last))
+        if last < 0:
+            return None
+        row = math.prod(labels.shape[1:])
+        return (slice(first // row, last // row + 1), *(slice(0, n) for n in labels.shape[1:]))

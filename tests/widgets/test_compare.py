@@ -91,6 +91,7 @@ def state_of(viewer):
         [(layer.name, layer.visible, layer.mode) for layer in viewer.layers],
         {layer.name for layer in viewer.layers.selection},
         (grid.enabled, grid.stride, grid.shape, grid.spacing),
+        tuple(viewer.canvas.background_color),
         (camera.center, camera.zoom, viewer.dims.range, viewer.dims.point),
         (list(viewer.mouse_drag_callbacks), list(viewer.mouse_move_callbacks)),
     )
@@ -145,6 +146,8 @@ def test_cells_appear_as_they_finish_and_a_cancel_can_be_taken_up(
     assert not dock.go_on.isHidden()
     click(dock, dock.go_on)
     assert titles(viewer) == ["Original", *FIVE] and dock.go_on.isHidden()
+    click(dock, dock.cells.rows[1].remove)
+    assert titles(viewer) == ["Original", "QFZ", *FIVE[2:]]
 
 
 def test_gradients_and_filters_can_be_compared_and_chosen(viewer, compare):
@@ -155,7 +158,7 @@ def test_gradients_and_filters_can_be_compared_and_chosen(viewer, compare):
     dock.axis.value = "min_area"
     dock.look.regions.setValue(10_000)
     settle(dock)
-    assert titles(viewer)[1:3] == ["No filter (working)", "At least 2 pixels"]
+    assert titles(viewer)[1:3] == ["No filter (working)", "Filter 2 px"]
     tree = hws.build_hierarchy(hws.edge_weights(pixels, "rgb", channel_axis=-1), "qfz", 16)
     assert_shows(dock.canvas.panels[-1].contours.layer, image, tree.cut(regions=10_000))
     click(dock, dock.cells.rows[-1].choose)
@@ -189,7 +192,7 @@ def test_other_hierarchies_combinations_and_files_become_cells(viewer, compare, 
     hws.write_ucm(tmp_path / "<b>peer.mat", trees["area"])
     dock.add.add_file(tmp_path / "<b>peer.mat")
     settle(dock)
-    assert titles(viewer)[-2:] == ["Minimum of Volume + Parents", "<b>peer"]
+    assert titles(viewer)[-2:] == ["Minimum of Volume + Parents", "<b>peer (imported)"]
 
     both = hws.combine([trees["volume"], trees["parents"]], "minimum")
     for index, tree in enumerate([trees["mean"], trees["bpt"], both, trees["area"]], 2):
@@ -241,7 +244,9 @@ def test_each_cell_follows_the_brush_with_its_own_object(viewer, open_dock, comp
     viewer.add_image(noisy)
     dock = compare()
     open_dock(PaintDock)
-    assert titles(viewer) == ["Original", *FIVE] and viewer.layers.selection.active.name == "markers"
+    assert (
+        titles(viewer) == ["Original", *FIVE] and viewer.layers.selection.active.name == "markers"
+    )
     markers = viewer.layers["markers"]
 
     def check():
@@ -297,7 +302,7 @@ def test_leaving_gives_the_viewer_back(viewer, open_dock, compare, noisy, way):
 
 
 def test_other_images_and_layers_end_the_grid(viewer, compare, noisy):
-    first, second = viewer.add_image(noisy), viewer.add_image(noisy[:30])
+    first, second = viewer.add_image(noisy), viewer.add_image(noisy[:9], rgb=False)
     dock = compare(cells=1)
     for change in (
         lambda: dock.model.choose_image(first),

@@ -1,9 +1,18 @@
 """The Compare dock in the real window, under the real mouse."""
 
+from functools import partial
+
 import numpy as np
+import pytest
 from qtpy.QtCore import QPoint
 from qtpy.QtWidgets import QApplication, QScrollArea
 from widgets.user import settle, spin, stroke
+
+
+@pytest.fixture
+def until(qtbot):
+    """Waits for the screen, which software drawing on a busy machine is slow to fill."""
+    return partial(qtbot.waitUntil, timeout=30_000)
 
 
 def middle_of(mouse, index):
@@ -27,7 +36,7 @@ def count_lines(greens):
     return np.count_nonzero(np.diff((greens > 40).astype(int)) == 1)
 
 
-def test_compare_under_the_mouse(window, open_plugin_dock, mouse, qtbot):
+def test_compare_under_the_mouse(window, open_plugin_dock, mouse, until):
     stripes = np.zeros((900, 1400), np.uint8)
     for start in range(203, 1200, 200):
         stripes[100:800, start : start + 101] = 200
@@ -45,7 +54,7 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, qtbot):
     assert window.scene.camera.zoom < 0.4
     for cell in (1, 2):
         half = round(600 * window.scene.camera.zoom)
-        qtbot.waitUntil(lambda c=cell, h=half: count_lines(greens_across(mouse, c, h)) == 10)
+        until(lambda c=cell, h=half: count_lines(greens_across(mouse, c, h)) == 10)
     scroll = dock.findChild(QScrollArea)
     assert dock.window().height() <= 768 and dock.width() < 380
     assert scroll.verticalScrollBar().maximum() == scroll.horizontalScrollBar().maximum() == 0
@@ -71,7 +80,7 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, qtbot):
         line = np.flatnonzero(greens_across(mouse, 2) > 40)
         assert abs(step - 140) <= 1 and 0 < len(line) <= 3 and abs(line.mean() + 0.5 - step) <= 1
 
-    qtbot.waitUntil(line_is_on_the_step)
+    until(line_is_on_the_step)
 
     # A stroke in one cell shows in another while the button is still down.
     open_plugin_dock("Paint")
@@ -82,7 +91,7 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, qtbot):
     x, y = middle_of(mouse, 1)
     mouse.send("mousemove", x, y + 30, "mousedown", 1)
     mouse.send("mousemove", x, y + 40)
-    qtbot.waitUntil(lambda: greens_across(mouse, 3)[140] > 50)
+    until(lambda: greens_across(mouse, 3)[140] > 50)
     mouse.send("mouseup", 1)
     assert dock.model.settings.hierarchy == "dynamics"
 
@@ -94,7 +103,7 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, qtbot):
 
 
 def test_turning_a_volume_keeps_the_slice_and_shows_contours(
-    window, open_plugin_dock, mouse, qtbot
+    window, open_plugin_dock, mouse, until
 ):
     volume = np.zeros((12, 20, 28), np.uint8)
     volume[3:9, 6:14, 10:18] = 200
@@ -109,6 +118,6 @@ def test_turning_a_volume_keeps_the_slice_and_shows_contours(
         window.dims.order = order
         settle(dock)
         assert window.dims.point == point and window.dims.nsteps[order[0]] == steps[order[0]]
-        qtbot.waitUntil(lambda: count_lines(greens_across(mouse, 1)) == 2)
+        until(lambda: count_lines(greens_across(mouse, 1)) == 2)
     dock.toggle.click()
     assert (window.dims.point, window.dims.nsteps) == (point, steps)

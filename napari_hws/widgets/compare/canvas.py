@@ -59,7 +59,8 @@ class Canvas:
         self._images: list[PictureLayer] = []
         self._markers: Layer | None = None
         self._grid: BorrowedGrid | None = None
-        self._shape: tuple[Any, ...] = ()
+        self._shape = (1, 1)  # rows and columns
+        self._made_for: tuple[Any, ...] = ()  # the number of cells and the displayed axes
         self._is_due = False
         self._links = Links()
         comparison.changed.connect(self._on_change)
@@ -69,9 +70,9 @@ class Canvas:
 
     def cell_at(self, viewbox: tuple[int, int] | None) -> Cell | None:
         """The cell at a row and column of the grid."""
-        if viewbox is None or not self._shape:
+        if viewbox is None:
             return None
-        index = viewbox[0] * self._shape[0][1] + viewbox[1] - 1
+        index = viewbox[0] * self._shape[1] + viewbox[1] - 1
         cells = self._comparison.cells[: len(self.panels)]
         return cells[index] if 0 <= index < len(cells) else None
 
@@ -100,6 +101,7 @@ class Canvas:
                 self._fit_panels(source, comparison.backdrop)
                 self._draw()
                 self._arrange(self._grid)
+                self._name()  # again: a name may have been another panel's until now
         else:
             with staying_put(self._model.viewer.dims):
                 self._draw()
@@ -121,7 +123,7 @@ class Canvas:
         self._links.clear()
         viewer.mouse_drag_callbacks.remove(self._on_press)
         viewer.mouse_move_callbacks.remove(self._on_move)
-        self.panels, self._images, self._grid, self._shape = [], [], None, ()
+        self.panels, self._images, self._grid, self._made_for = [], [], None, ()
         grid.give_back()
         if self._markers is not None:
             grid.put_back(self._markers)
@@ -169,35 +171,45 @@ class Canvas:
                 panel.contours.show(
                     source, axes, built.contours.steps, built.greys(comparison.look)
                 )
-            panel.contours.layer.name = self._title(cell)
-            if panel.picture is not None:
-                panel.picture.layer.name = f"{cell.title} image"
             if panel.objects is not None:
                 objects = built and comparison.objects.of(built.tree)
                 panel.objects.show(source, objects.shown if objects else None)
-                panel.objects.layer.name = f"{cell.title} object"
+        self._name()
+
+    def _name(self) -> None:
+        for panel, cell in zip(self.panels, self._comparison.cells, strict=False):
+            panel.contours.layer.name = self._title(cell)
+            for part, kind in ((panel.objects, "object"), (panel.picture, "image")):
+                if part is not None:
+                    part.layer.name = f"{cell.title} {kind}"
 
     def _title(self, cell: Cell) -> str:
         comparison = self._comparison
         if isinstance(comparison.outcome(cell), str):
             return f"{cell.title} (failed)"
-        return f"{cell.title} (working)" if comparison.is_working(cell) else cell.title
+        if comparison.is_working(cell):
+            return f"{cell.title} (working)"
+        # A file's name is often a layer's too, and napari would number ours.
+        return cell.title if cell.tree is None else f"{cell.title} (imported)"
 
     def _arrange(self, grid: BorrowedGrid) -> None:
-        viewer, image = self._model.viewer, self._images[0].layer
+        viewer, count = self._model.viewer, len(self._comparison.cells) + 1
         first = [self._markers] if self._markers is not None else []
         first += [part.layer for part in self._images]
-        low, high = image.extent.world
-        seen = [axis - viewer.dims.ndim for axis in viewer.dims.displayed[-2:]]
-        sides = np.pad(high - low + image.extent.step, (viewer.dims.ndim, 0), constant_values=1)
-        count = len(self._comparison.cells) + 1
-        is_new = self._shape[1:] != (count, viewer.dims.displayed)
+        image, dims, camera = self._images[0].layer, viewer.dims, viewer.scene.camera
+        (low, high), lacking = image.extent.world, (dims.ndim - image.ndim, 0)
+        seen = list(dims.displayed[-2:])
+        sides = np.pad(high - low + image.extent.step, lacking, constant_values=1)[seen]
+        is_new = self._made_for != (count, dims.displayed)
         if is_new:
-            shape = best_shape(count, viewer.canvas.size, sides[seen])
-            self._shape = (shape, count, viewer.dims.displayed)
-        grid.arrange([first, *(panel.layers for panel in self.panels)], self._shape[0])
-        if is_new:
+            self._made_for = count, dims.displayed
+            self._shape = best_shape(count, viewer.canvas.size, sides)
+        grid.arrange([first, *(panel.layers for panel in self.panels)], self._shape)
+        if is_new and image.ndim == dims.ndim:
             viewer.fit_to_view(layers=[image], margin=0.01)
+        elif is_new:  # napari fits only a layer that has all the viewer's axes
+            camera.center = tuple(np.pad((low + high) / 2, lacking)[seen])
+            camera.zoom = min(viewer.canvas.viewbox_size(viewer.layers) / sides)
 
     def _axes(self, source: Source) -> tuple[int, ...]:
         return tuple(sorted(seen_axes(source, self._model.viewer.dims)))

@@ -1,5 +1,6 @@
 """The list of cells in the dock, and the ways to add one."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -47,11 +48,15 @@ class Row(QWidget):
     def __init__(self, cells: "CellList", cell: Cell) -> None:
         super().__init__()
         self._cells, self.cell = cells, cell
-        self.choose = QRadioButton(_as_text(cell.title), autoExclusive=False)
+        self.choose = QRadioButton(_as_text(cell.title))
+        self.choose.setAutoExclusive(False)
         self.choose.setToolTip("Work with this hierarchy in every dock.")
         self.choose.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.count = QLabel(toolTip="The regions that this cell shows.")
-        self.remove = QToolButton(text="\N{MULTIPLICATION SIGN}", toolTip="Remove this cell.")
+        self.count = QLabel()
+        self.count.setToolTip("The regions that this cell shows.")
+        self.remove = QToolButton()
+        self.remove.setText("\N{MULTIPLICATION SIGN}")
+        self.remove.setToolTip("Remove this cell.")
         self.remove.setStyleSheet("padding: 0; min-width: 16px; min-height: 16px;")
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -135,7 +140,7 @@ class AddButton(QPushButton):
 
     def fill(self) -> None:
         comparison = self._comparison
-        actions = [
+        actions: list[tuple[str, str, Callable[[], object]]] = [
             (_as_text(cell.title), cell.summary, partial(self.add, cell))
             for cell in comparison.offered()
         ]
@@ -184,7 +189,8 @@ class CombineDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Combine hierarchies")
         self.parts = {cell: QCheckBox(_as_text(cell.title)) for cell in cells}
-        self.hows = {how: QRadioButton(_HOWS[how], checked=how == "mean") for how in COMBINATIONS}
+        self.hows = {how: QRadioButton(_HOWS[how]) for how in COMBINATIONS}
+        self.hows["mean"].setChecked(True)
         choices = QDialogButtonBox.StandardButton
         buttons = QDialogButtonBox(choices.Ok | choices.Cancel)
         buttons.accepted.connect(self.accept)

@@ -83,7 +83,7 @@ def filter_cell(pixels: int) -> Cell:
     if pixels <= 1:
         return Cell("No filter", "Every region counts, however small.", ("min_area", 0))
     summary = f"Regions of fewer than {pixels:,} pixels have joined a neighbour."
-    return Cell(f"At least {pixels:,} pixels", summary, ("min_area", pixels))
+    return Cell(f"Filter {pixels:,} px", summary, ("min_area", pixels))
 
 
 def imported_cell(name: str, tree: Hierarchy) -> Cell:

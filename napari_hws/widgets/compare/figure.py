@@ -86,7 +86,7 @@ def export_job(comparison: Comparison, path: Path) -> Callable[[], None]:
     for cell in comparison.cells:
         if (built := comparison.built(cell)) is not None:
             objects = comparison.objects.of(built.tree)
-            labels = objects and plane.pick(objects.shown)
+            labels = None if objects is None else plane.pick(objects.shown)
             lines = built.contours.steps, built.greys(look)
             title = cell.title
             if look.regions is not None:

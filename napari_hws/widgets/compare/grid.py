@@ -1,6 +1,7 @@
 """Borrows a viewer's grid, and gives the viewer back as it was."""
 
 import math
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from napari.layers import Layer
 
 _GAP = 4  # between cells, in pixels of the screen
+_FRAME = "#262626"  # shows where one black cell ends and the next begins
 _NARROWEST = 0.6  # a cell is this wide for its height, or its title would not fit
 
 
@@ -19,12 +21,15 @@ class BorrowedGrid:
     """
 
     def __init__(self, viewer: Any) -> None:
-        self._viewer = viewer
+        self._viewer = weakref.proxy(viewer)
         grid, camera = viewer.canvas.grid, viewer.scene.camera
         self._grid = {
             name: getattr(grid, name) for name in ("enabled", "stride", "shape", "spacing")
         }
         self._camera = {name: getattr(camera, name) for name in ("center", "zoom", "angles")}
+        self._background = viewer.canvas.background_color_override
+        if not viewer.canvas.background_color[:3].any():
+            viewer.canvas.background_color_override = _FRAME
         self._view = viewer.dims.displayed
         self._order = list(viewer.layers)
         self._added: list[Layer] = []
@@ -70,6 +75,7 @@ class BorrowedGrid:
             self._remove(list(self._added))
             for name, value in self._grid.items():
                 setattr(viewer.canvas.grid, name, value)
+            viewer.canvas.background_color_override = self._background
             for layer in self._hidden:
                 layer.visible = True
         if viewer.dims.displayed == self._view:

@@ -52,9 +52,10 @@ class PictureLayer:
         """Show another picture of the same kind, such as the next frame."""
         if backdrop is not self.backdrop:
             self.backdrop, levels, placement = backdrop, backdrop.levels(), Placement(source)
-            is_pyramid = isinstance(levels, list)
             self.layer.data = (
-                [*map(placement.spread, levels)] if is_pyramid else placement.spread(levels)
+                [*map(placement.spread, levels)]
+                if isinstance(levels, list)
+                else placement.spread(levels)
             )
             _place(self.layer, placement)
 

@@ -5,8 +5,10 @@
 Drawing is switched off, since it measures the graphics card. `--quick` uses small images.
 """
 
+import os
 import sys
 from collections.abc import Callable, Iterator
+from tempfile import TemporaryDirectory
 from time import perf_counter, thread_time
 from typing import Any
 
@@ -19,6 +21,11 @@ from scipy import ndimage
 from skimage import data
 
 from napari_hws.core.live import METHODS
+from napari_hws.io.unsaved import FOLDER_VARIABLE
+
+# Keep these strokes out of the user's own unsaved work.
+_unsaved = TemporaryDirectory()
+os.environ[FOLDER_VARIABLE] = _unsaved.name
 
 MOVE_PIXELS = 6  # of the screen, between two mouse events
 PAUSE_MS = 12  # between them too: napari merges moves that come faster than every 5 ms

@@ -18,6 +18,7 @@ from napari_hws.evaluation.optimal import optimal_cuts
 from napari_hws.io.bsds import read_ucm, write_ucm
 from napari_hws.io.labels import write_labels
 from napari_hws.io.markers import read_markers
+from napari_hws.io.work import read_work
 from napari_hws.pipeline.api import edge_weights, read_image, segment
 
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "read_image",
     "read_markers",
     "read_ucm",
+    "read_work",
     "score",
     "scores",
     "segment",

@@ -19,6 +19,9 @@ contributions:
     - id: napari-hws.read_mat
       title: Open a BSDS ground truth or a ucm2 hierarchy
       python_name: napari_hws.widgets.mat_files:get_reader
+    - id: napari-hws.read_work
+      title: Open saved work
+      python_name: napari_hws.widgets.objects.reader:get_reader
     - id: napari-hws.pebbles
       title: Open the sample with a ground truth
       python_name: napari_hws.widgets.mat_files:pebbles_with_truth
@@ -48,6 +51,8 @@ contributions:
       - command: napari-hws.cuts
       - command: napari-hws.scores
   readers:
+    - command: napari-hws.read_work
+      filename_patterns: ["*.hws"]
     - command: napari-hws.read_mat
       filename_patterns: ["*.mat"]
   sample_data:

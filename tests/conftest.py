@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import pytest
@@ -16,6 +17,14 @@ def data():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop(f"No data sets in {DATA}. Set HWS_DATA to their folder.")
     return DATA
+
+
+@pytest.fixture(autouse=True)
+def unsaved_folder(tmp_path_factory, monkeypatch):
+    """Where docks leave their copies of unsaved work, instead of the developer's own folder."""
+    folder = tmp_path_factory.getbasetemp() / "unsaved" / uuid4().hex
+    monkeypatch.setenv("NAPARI_HWS_UNSAVED", str(folder))
+    return folder
 
 
 @pytest.fixture

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from napari.layers import Image
 from qtpy.QtWidgets import QFileDialog, QSizePolicy, QVBoxLayout, QWidget
 
-from napari_hws.widgets import opening
+from napari_hws.io.work import SUFFIX
+from napari_hws.widgets import mat_files, opening
 from napari_hws.widgets.dock import Dock
 from napari_hws.widgets.forms import LayerChoice, button, form, row
 
-_OPEN_TIP = "Open a PNG, JPEG, BMP or TIFF file, with its channels, axes and pixel size."
+_OPEN_TIP = (
+    "Open a PNG, JPEG, BMP or TIFF file, with its channels, axes and pixel size, or saved work."
+)
 
 
 class ImageChooser(QWidget):
@@ -69,7 +73,11 @@ class ImageChooser(QWidget):
 
     def _ask_for_file(self) -> None:
         path, _ = QFileDialog.getOpenFileName(self, "Open an image")
-        if path:
+        if path.lower().endswith(SUFFIX):
+            self._model.reopening.open(Path(path))
+        elif path.lower().endswith(".mat"):
+            self._open(partial(mat_files.read_layers, path))
+        elif path:
             self._open(partial(opening.image_file, path))
 
     def _open(self, read: Callable[[], list[opening.LayerData]]) -> None:

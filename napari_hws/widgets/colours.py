@@ -1,5 +1,6 @@
 """The colours of markers and objects. Colour-blind users can tell green from magenta."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -25,12 +26,18 @@ def _palette() -> np.ndarray:
     return palette
 
 
-def marker_colormap() -> CyclicLabelColormap:
+def marker_colormap(in_white: Iterable[int] = ()) -> CyclicLabelColormap:
     """Magenta for 1, the background; green for 2, the first object; other hues from 3 on."""
-    return CyclicLabelColormap(colors=_palette())
+    palette = _palette().copy()
+    palette[[_row_of(label) for label in in_white]] = 1
+    return CyclicLabelColormap(colors=palette)
+
+
+def _row_of(label: int) -> int:
+    return (label - 1) % (_N_COLOURS - 1) + 1
 
 
 def colour_of(label: int) -> str:
     """A marker's colour as "#rrggbb"."""
-    rgb = _palette()[(label - 1) % (_N_COLOURS - 1) + 1, :3]
+    rgb = _palette()[_row_of(label), :3]
     return "#" + np.round(rgb * 255).astype(np.uint8).tobytes().hex()

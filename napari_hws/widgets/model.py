@@ -14,6 +14,9 @@ from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.pipeline import GRADIENTS, Picture, Settings, Stages, memory
 from napari_hws.widgets.cutting import Cutting
 from napari_hws.widgets.jobs import Jobs
+from napari_hws.widgets.objects.keeping import Objects
+from napari_hws.widgets.objects.reopening import Reopening
+from napari_hws.widgets.objects.saving import Saving
 from napari_hws.widgets.outside import Outside
 from napari_hws.widgets.painting import Painting
 from napari_hws.widgets.placement import face_space, is_ours
@@ -65,6 +68,9 @@ class Model:
         self.outside_name: str | None = None  # set while the hierarchy is not one that we built
         self.cut: Cut | None = None
         self.painting = Painting(self)
+        self.objects = Objects(self)
+        self.saving = Saving(self)
+        self.reopening = Reopening(self)
         self.cutting = Cutting(self)
         self.outside = Outside(self)
         self._tracking = Tracking(self)

@@ -1,5 +1,6 @@
 """The markers, and the result that follows them."""
 
+from collections.abc import Callable
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -10,11 +11,12 @@ from psygnal import Signal
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
+from napari_hws.core.kept import Strokes, overlap
 from napari_hws.core.live import METHODS, LiveSegmentation
 from napari_hws.widgets.boxes import union, whole
 from napari_hws.widgets.paint_layers import PaintLayers
 from napari_hws.widgets.source import Source, shape_of
-from napari_hws.widgets.strokes import Sheet, Strokes, blank
+from napari_hws.widgets.strokes import Sheet, blank
 
 if TYPE_CHECKING:
     from napari_hws.widgets.model import Model
@@ -104,6 +106,34 @@ class Painting:
         if strokes is None or strokes.points.shape[1] != layer.ndim:
             return Strokes.none(layer.ndim)
         return strokes
+
+    def stroke_reader(self, layer: Layer) -> Callable[[], Strokes]:
+        """`strokes(layer)`, with the slow part left for any thread to call."""
+        if self.sheet is not None and self.sheet.source.layer is layer:
+            return self.sheet.reader()
+        strokes = self.strokes(layer)
+        return lambda: strokes
+
+    def exchange(self, erased: Strokes, drawn: Strokes) -> None:
+        """Change the current image's strokes, in any frame, unseen by napari's own undo."""
+        assert self._model.source is not None
+        layer, sheet = self._model.source.layer, self.sheet
+        strokes = self.strokes(layer)
+        strokes = strokes.where(~strokes.under(erased)).plus(drawn)
+        highest = np.min_scalar_type(strokes.values.max(initial=0))
+        if sheet is None or not np.can_cast(highest, sheet.markers.dtype):
+            self.set_strokes(layer, strokes)
+            return
+        sheet.rewrite(strokes)
+        self._on_edit(None)
+        if self.layers.markers is not None:
+            self.layers.markers.refresh(thumbnail=False, extent=False, highlight=False)
+
+    def review_result(self, box: Box) -> None:
+        """Follow a change of the kept objects within a box."""
+        written = self._written.get(self._frame)
+        if self.live is not None and written is not None and (both := overlap(box, written)):
+            self._show_result(both)
 
     def set_strokes(self, layer: Layer, strokes: Strokes) -> None:
         """Replace all that is painted on an image. This cannot be undone."""
@@ -233,6 +263,8 @@ class Painting:
             self.layers.set_results(self.results)
             self.replaced.emit()
         self.results[self._frame][box] = labels[box]
+        if (kept := self._model.objects.layer.labels) is not None:
+            self.results[self._frame][box][kept[self._frame][box] != 0] = 0
         self._written[self._frame] = union(self._written.get(self._frame), box)
         self.layers.redraw_result(self.sheet, self.results, box)
         self.result_changed.emit(box)

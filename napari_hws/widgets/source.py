@@ -8,6 +8,7 @@ import numpy as np
 from napari.layers import Image, Layer
 
 from napari_hws.core.errors import InputError
+from napari_hws.core.kept import Canvas
 from napari_hws.pipeline import Picture, Recipe, Settings
 
 Role = Literal["time", "channel", "space"]
@@ -90,6 +91,18 @@ class Source:
         return tuple(float(scale[axis]) for axis in self.axes("space"))
 
     @property
+    def unit(self) -> str | None:
+        """The symbol of the spacing's unit, such as "µm", or None for pixels."""
+        unit = self.layer.units[self.axes("space")[-1]]
+        return None if str(unit) == "pixel" else f"{unit:~}".replace("\u03bc", "µ")
+
+    @property
+    def canvas(self) -> Canvas:
+        """Where an array of all frames lies, with the time axes first."""
+        axes = self.axes("time") + self.axes("space")
+        return Canvas(shape_of(self.layer, self.level), self.window, axes)
+
+    @property
     def n_own_channels(self) -> int:
         """How many channels the layer itself offers. Alpha is not one."""
         return prod(self.sizes("channel")) * (3 if self.layer.rgb else 1)
@@ -151,11 +164,15 @@ class Source:
 
     def read(self) -> Picture:
         """Read the picture, and of a lazy array nothing else. This may be slow."""
-        parts = [self._read(self.layer, self.channels), *map(self._read, self.more_channels)]
-        pixels = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+        pixels = self.read_channels()
         if self.more_channels or self.channels is not None:
             return self._picture(pixels, rgb=False)
         return self._picture(pixels, rgb=self.layer.rgb and not self.axes("channel"))
+
+    def read_channels(self) -> np.ndarray:
+        """The picture's pixels as they are stored, with the chosen channels on a last axis."""
+        parts = [self._read(self.layer, self.channels), *map(self._read, self.more_channels)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
     def read_boundaries(self) -> Picture | None:
         if self.boundaries is None:

@@ -1,11 +1,13 @@
 """The user's markers: an array to paint in, and a record that outlasts crops and levels."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from copy import copy
 from math import prod
 from tempfile import TemporaryFile
 
 import numpy as np
 
+from napari_hws.core.kept import Strokes
 from napari_hws.widgets.source import Source
 
 _LARGEST_IN_MEMORY = 2**30
@@ -19,18 +21,6 @@ def blank(shape: tuple[int, ...], dtype: type | np.dtype) -> np.ndarray:
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
-@dataclass(frozen=True)
-class Strokes:
-    """Painted pixels: one row of level-0 coordinates on the image layer's axes for each."""
-
-    points: np.ndarray
-    values: np.ndarray
-
-    @classmethod
-    def none(cls, ndim: int) -> "Strokes":
-        return cls(np.empty((0, ndim), np.int32), np.empty(0, np.uint16))
-
-
 class Sheet:
     """The markers of every frame on one source's grid, with the time axes first."""
 
@@ -41,11 +31,26 @@ class Sheet:
         self._axes = list(source.axes("time") + source.axes("space"))
         dtype = np.promote_types(np.uint16, strokes.values.dtype)
         self.markers = blank(source.sizes("time") + source.shape, dtype)
+        self._lay(strokes)
+
+    def rewrite(self, strokes: Strokes) -> None:
+        """Show other strokes in the same array, whose type must hold their values."""
+        self.markers.reshape(-1)[self._painted_cells()] = 0
+        self._lay(strokes)
+
+    def reader(self) -> Callable[[], Strokes]:
+        """`strokes`, for another thread to call later. It does not keep the image alive."""
+        twin = copy(self)
+        twin.painted_frames = set(self.painted_frames)
+        del twin.source
+        return twin.strokes
+
+    def _lay(self, strokes: Strokes) -> None:
         self._earlier = strokes
         inside, cells = self._cells(strokes.points)
         self.markers[cells] = strokes.values[inside]
         self._written = self.markers[cells]  # on a coarse level, several points share a cell
-        frames = np.transpose(cells)[:, : len(source.axes("time"))]
+        frames = np.transpose(cells)[:, : len(self.source.axes("time"))]
         self.painted_frames = set(map(tuple, np.unique(frames, axis=0).tolist()))
 
     def note_edit(self, frame: tuple[int, ...], *, in_any_frame: bool = False) -> None:
@@ -69,7 +74,7 @@ class Sheet:
         known = np.ravel_multi_index(cells, self.markers.shape)[untouched]
         painted = self._painted_cells()
         fresh = np.unravel_index(painted[~np.isin(painted, known)], self.markers.shape)
-        points = np.zeros((len(fresh[0]), len(self.source.roles)), np.int32)
+        points = np.zeros((len(fresh[0]), len(self._starts)), np.int32)
         for axis, index in zip(self._axes, fresh, strict=True):
             points[:, axis] = (index + self._starts[axis] + 0.5) * self._factors[axis]
         return Strokes(

@@ -37,11 +37,9 @@ class Export(QWidget):
         assert cut is not None and source is not None
         space = source.axes("space")
         origin = [float(Placement(source).transform()["translate"][axis]) for axis in space]
-        unit = source.layer.units[space[-1]]
-        symbol = None if str(unit) == "pixel" else f"{unit:~}".replace("\u03bc", "µ")
         self._model.jobs.run(
             ("save", path),
-            lambda: write_labels(path, cut.labels(), source.spacing, symbol, origin),
+            lambda: write_labels(path, cut.labels(), source.spacing, source.unit, origin),
             lambda _: self._model.status.say(f"Saved {path.name}: {cut.caption}."),
             "Saving the cut",
             lasting=True,

@@ -1,4 +1,4 @@
-"""Splitting and merging regions with the pointer."""
+"""Splitting, merging and taking regions with the pointer."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -12,12 +12,13 @@ from napari_hws.core.errors import InputError
 from napari_hws.widgets.cuts.dendrogram import Dendrogram
 from napari_hws.widgets.dock import Dock
 from napari_hws.widgets.forms import button, row
+from napari_hws.widgets.objects.seeding import take_region
 
 _CLICK_PIXELS = 4  # on screen; a pointer that moves further is panning
 
 
 class HandTools(QWidget):
-    """While Split or Merge is down, the `cut` layer is selected and takes the clicks.
+    """While a tool is down, the `cut` layer is selected and takes the clicks.
 
     Selecting another layer, as taking up the brush does, puts the tool away.
     """
@@ -26,13 +27,19 @@ class HandTools(QWidget):
         super().__init__()
         self._dock, self._model, self._dendrogram = dock, dock.model, dendrogram
         self._cutting, viewer = dock.model.cutting, dock.viewer
-        self.split = self._tool("Split", "Click a region to split it into its parts.", "merges")
-        self.merge = self._tool("Merge", "Click a region to merge it into its parent.", "splits")
-        self.undo = button("Undo", "Take back a split or merge (Ctrl+Z).", self._cutting.undo)
-        self.redo = button("Redo", "Do it again (Ctrl+Shift+Z).", self._cutting.redo)
+        self.split = self._tool("Split", "Click a region to split it. Shift-click merges it.")
+        self.merge = self._tool(
+            "Merge", "Click a region to merge it into its parent. Shift-click splits it."
+        )
+        self.take = self._tool("Take", "Click a region to keep it as an object. Paint lists them.")
+        self._tools = (self.split, self.merge, self.take)
+        self.undo = button(
+            "Undo", "Take back the last click (Ctrl+Z).", lambda: self._on_key("undo")
+        )
+        self.redo = button("Redo", "Do it again (Ctrl+Shift+Z).", lambda: self._on_key("redo"))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 4, 0, 0)
-        layout.addWidget(row(self.split, self.merge, self.undo, self.redo))
+        layout.addWidget(row(*self._tools, self.undo, self.redo))
 
         self._double_clicks: list[Any] | None = None  # napari's own, while a tool is down
         viewer.mouse_move_callbacks.append(self._on_move)
@@ -42,6 +49,7 @@ class HandTools(QWidget):
         dock.listen(self._cutting.layers.changed, self._take_layer)
         dock.listen(self._model.cut_changed, self._refresh)
         dock.listen(self._model.picture_ready, self._refresh)
+        dock.listen(self._model.objects.changed, self._refresh_undo)
         self._refresh()
 
     def point_at(self, position: Any) -> None:
@@ -52,9 +60,11 @@ class HandTools(QWidget):
     def click_at(self, position: Any, *, opposite: bool = False) -> None:
         """Apply the tool that is down, or the other one, at a point of the world."""
         if self._dock.viewer.dims.ndisplay == 3:
-            raise InputError("Switch to the 2D view to split or merge regions.")
+            raise InputError("Switch to the 2D view to click on regions.")
         leaf, cut = self._leaf_at(position), self._model.cut
-        if cut is not None and leaf:
+        if cut is not None and leaf and self.take.isChecked():
+            take_region(self._model, leaf)
+        elif cut is not None and leaf:
             splits = self.split.isChecked() != opposite
             self._model.set_cut(cut.split(leaf) if splits else cut.merged(leaf))
             self._model.status.say(_hint(self.split.isChecked()))
@@ -68,18 +78,19 @@ class HandTools(QWidget):
 
     @property
     def _is_on(self) -> bool:
-        return self.split.isChecked() or self.merge.isChecked()
+        return any(tool.isChecked() for tool in self._tools)
 
-    def _tool(self, text: str, tooltip: str, with_shift: str) -> QPushButton:
+    def _tool(self, text: str, tooltip: str) -> QPushButton:
         tool = QPushButton(text)
-        tool.setToolTip(f"{tooltip} With Shift, a click {with_shift}.")
+        tool.setToolTip(tooltip)
         tool.setCheckable(True)
         tool.clicked.connect(lambda down: self._choose(tool if down else None))
         return tool
 
     def _choose(self, chosen: QPushButton | None) -> None:
-        for tool in (self.split, self.merge):
+        for tool in self._tools:
             tool.setChecked(tool is chosen)
+        self._refresh_undo()
         # napari zooms on a double click, but two quick clicks must split twice.
         callbacks = self._dock.viewer.mouse_double_click_callbacks
         if chosen is None and self._double_clicks is not None:
@@ -87,7 +98,9 @@ class HandTools(QWidget):
         elif chosen is not None and self._double_clicks is None:
             self._double_clicks, callbacks[:] = list(callbacks), [self._on_click]
         if chosen is not None:
-            self._model.status.say(_hint(chosen is self.split))
+            self._model.status.say(
+                chosen.toolTip() if chosen is self.take else _hint(chosen is self.split)
+            )
             self._cutting.layers.draw()
             self._take_layer()
 
@@ -101,8 +114,8 @@ class HandTools(QWidget):
             layer.visible = True
             self._dock.viewer.layers.selection.active = layer
 
-    def _on_key(self, action: str, _layer: Any) -> None:
-        getattr(self._cutting, action)()
+    def _on_key(self, action: str, _layer: Any = None) -> None:
+        getattr(self._model.objects if self.take.isChecked() else self._cutting, action)()
 
     def _on_selection(self, _event: Any) -> None:
         self._model.jobs.later(self._review_selection)
@@ -154,11 +167,15 @@ class HandTools(QWidget):
         self._dendrogram.mark(region)
 
     def _refresh(self) -> None:
-        for tool in (self.split, self.merge):
+        for tool in self._tools:
             tool.setEnabled(self._model.cut is not None)
-        self.undo.setEnabled(self._cutting.can_undo)
-        self.redo.setEnabled(self._cutting.can_redo)
+        self._refresh_undo()
         self._take_layer()
+
+    def _refresh_undo(self) -> None:
+        takes, history = self.take.isChecked(), self._model.objects.history
+        self.undo.setEnabled(bool(history.past) if takes else self._cutting.can_undo)
+        self.redo.setEnabled(bool(history.future) if takes else self._cutting.can_redo)
 
 
 def _hint(splits: bool) -> str:

@@ -70,8 +70,8 @@ class Brushes(QWidget):
         self._take(BACKGROUND)
 
     def paint_another(self) -> None:
-        """Go on to the number after the highest one that is painted."""
-        self._take(max(self._painting.highest_marker() + 1, FIRST_OBJECT))
+        """Go on to the number after the highest one that is painted or kept."""
+        self._take(self._dock.model.objects.next_number())
 
     def switch(self) -> None:
         layer = self._painting.layers.markers
@@ -85,7 +85,7 @@ class Brushes(QWidget):
 
     def _clear(self) -> None:
         self._painting.clear()
-        self._take(FIRST_OBJECT)
+        self.paint_another()
 
     def _take(self, label: int | None) -> None:
         self._painting.show()

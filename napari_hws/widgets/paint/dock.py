@@ -5,6 +5,8 @@ from typing import Any
 from napari_hws.widgets.chooser import ImageChooser
 from napari_hws.widgets.dock import Dock
 from napari_hws.widgets.forms import column
+from napari_hws.widgets.objects.notice import NoticeBox
+from napari_hws.widgets.objects.panel import ObjectsPanel
 from napari_hws.widgets.paint.brushes import Brushes
 from napari_hws.widgets.paint.settings import HierarchyForm, MethodForm
 from napari_hws.widgets.paint.source_form import SourceForm
@@ -17,7 +19,9 @@ class PaintDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.chooser = ImageChooser(self)
+        self.notice = NoticeBox(self)
         self.brushes = Brushes(self)
+        self.objects = ObjectsPanel(self)
         self.method = MethodForm(self)
         self.hierarchy = HierarchyForm(self)
         self.source = SourceForm(self)
@@ -26,12 +30,14 @@ class PaintDock(Dock):
         self._tools = column(
             self.source.summary,
             self.brushes,
+            self.objects,
             self.method.native,
             self.hierarchy.section,
             self.source.section,
             self.truth.section,
         )
         self.body.addWidget(self.chooser)
+        self.body.addWidget(self.notice)
         self.body.addWidget(self._tools)
         self.body.addStretch()
 
@@ -39,6 +45,9 @@ class PaintDock(Dock):
         self._refresh()
         self.model.painting.start()
         self.model.painting.layers.take_brush()
+
+    def on_close(self) -> None:
+        self.objects.table.release()
 
     def _refresh(self) -> None:
         self._tools.setVisible(self.model.source is not None)

@@ -1,0 +1,67 @@
+"""Recognise an image by its content, wherever it has been moved."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+#: Pixels are hashed only if they are in memory and take no more bytes than this.
+MOST_HASHED = 2**30
+_BLOCK, _N_BLOCKS = 2**20, 64
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """SHA-256 digests of an image's pixels and of its file. Either may be unknown."""
+
+    name: str
+    shape: tuple[int, ...]
+    pixels: str | None = None
+    file: str | None = None
+
+    @classmethod
+    def of(cls, name: str, shape: tuple[int, ...], data: Any, path: Path | None) -> Self:
+        """Of a lazy array, no pixel is read. `shape` leaves out the colours of RGB."""
+        in_memory = isinstance(data, np.ndarray) and data.nbytes <= MOST_HASHED
+        has_colours = len(data.shape) > len(shape)
+        pixels = _of_pixels(data[..., :3] if has_colours else data) if in_memory else None
+        return cls(name, shape, pixels, None if path is None else _of_file(path))
+
+    @property
+    def keys(self) -> list[str]:
+        """Words that are fit for a file name, from the surest to the least sure."""
+        digests = [digest for digest in (self.pixels, self.file) if digest]
+        by_name = hashlib.sha256(ascii((self.name, self.shape)).encode()).hexdigest()
+        return [digest[:24] for digest in digests or [by_name]]
+
+    def matches(self, other: "Fingerprint") -> bool:
+        """Go by the pixels if both know them, else by the files, else by the names."""
+        if self.shape != other.shape:
+            return False
+        for own, others in ((self.pixels, other.pixels), (self.file, other.file)):
+            if own and others:
+                return own == others
+        return self.name == other.name
+
+
+def _of_pixels(data: np.ndarray) -> str:
+    digest = hashlib.sha256()
+    for part in np.array_split(data, 1 + data.nbytes // (16 * _BLOCK)):
+        digest.update(np.ascontiguousarray(part, data.dtype.newbyteorder("<")).data)
+    return digest.hexdigest()
+
+
+def _of_file(path: Path) -> str | None:
+    """Of the whole file up to 64 MiB, and beyond that of 64 evenly spaced blocks."""
+    digest = hashlib.sha256()
+    try:
+        with path.open("rb") as file:
+            size = path.stat().st_size
+            for start in range(0, size, max(_BLOCK, -(-size // _N_BLOCKS))):
+                file.seek(start)
+                digest.update(file.read(_BLOCK))
+    except OSError:  # a folder, as zarr is, or a file that has gone since it was opened
+        return None
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""Kept objects: keeping, measuring and exporting them, and saving the work."""

@@ -113,7 +113,7 @@ class CutLayers:
         if marked is None:
             self._region.blank()
             return
-        self._region.open("region", partial(_tint, "region", HIGHLIGHT_COLOUR, 0.45))
+        self._region.open("region", partial(_tint, "region", HIGHLIGHT_COLOUR, 0.35))
         self._write(_HIGHLIGHT, self._region, partial(cut_views.draw_region, *marked))
 
     def _preparation(self, cut: Cut) -> Callable[[], Any]:

@@ -54,16 +54,18 @@ class Plot(pg.PlotWidget):
         for side in ("bottom", "left"):
             self.getAxis(side).enableAutoSIPrefix(False)
             self.getAxis(side).setStyle(maxTickLevel=1)
+        self.getAxis("bottom").setHeight(2 * self.fontMetrics().height() + 8)
+        self.getAxis("left").setWidth(self.fontMetrics().height() + 34)
         self.setMouseEnabled(False, False)
         self.hideButtons()
         self.showGrid(True, True, 0.12)
-        self.getPlotItem().layout.setContentsMargins(0, 6, 8, 0)
-        self.setMinimumSize(200, 170)
+        self.getPlotItem().layout.setContentsMargins(1, 6, 8, 4)
+        self.setMinimumSize(200, 150)
         self.setStyleSheet("border: none; padding: 0px;")
         self.set_theme(theme)
 
     def sizeHint(self) -> QSize:
-        return QSize(260, 220)
+        return QSize(260, 150)
 
     def set_theme(self, name: str) -> None:
         theme = get_theme(name)
@@ -74,6 +76,7 @@ class Plot(pg.PlotWidget):
             axis.setPen(self._text)
             axis.setTextPen(self._text)
             axis.setLabel(title, color=self._text)
+            axis.resizeEvent()  # centres the new title
         self._theme = name
 
     def show_curves(
@@ -122,6 +125,9 @@ class Plot(pg.PlotWidget):
         page.resize(_PAGE)
         page.show()
         page.show_curves(self.curves, *self._titles, log_x=self._log_x)
+        if path.suffix.lower() == ".png":  # these pens count the picture's own, finer pixels
+            for curve, line in zip(page.curves, page._lines, strict=True):
+                line.setPen(_pen(curve, _PNG_SCALE))
         page.grab()  # lays it out
         metrics = page.fontMetrics()
         widest = max((metrics.horizontalAdvance(curve.name) for curve in self.curves), default=0)
@@ -138,7 +144,7 @@ class Plot(pg.PlotWidget):
         painter.setFont(self.font())
         for row, curve in enumerate(self.curves, start=1):
             start = QPointF(self.width() + 12, 20 * row)
-            painter.setPen(_pen(curve))
+            painter.setPen(_pen(curve, painter.device().devicePixelRatio()))
             painter.drawLine(start, start + QPointF(32, 0))
             painter.setPen(QColor(self._text))
             painter.drawText(start + QPointF(40, 4), curve.name)
@@ -166,9 +172,9 @@ class Plot(pg.PlotWidget):
             ring.setData([x[index]], [y[index]], size=10, pen=self._text, brush=brush)
 
 
-def _pen(curve: Curve) -> Any:
+def _pen(curve: Curve, scale: float = 1) -> Any:
     style = Qt.PenStyle.DashLine if curve.dashed else Qt.PenStyle.SolidLine
-    return pg.mkPen(curve.colour, width=1.6, style=style)
+    return pg.mkPen(curve.colour, width=1.6 * scale, style=style)
 
 
 def _as_png(size: QSize, paint: Callable[[QPainter], None]) -> bytes:

@@ -38,10 +38,12 @@ class CutSlider(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 4, 0, 0)
         layout.setSpacing(4)
-        boxes = row(QLabel("Regions"), self.regions, QLabel("Level"), self.level)
-        for box in (self.regions, self.level):
-            box.setMinimumWidth(60)
+        labels = QLabel("Regions"), QLabel("Level")
+        boxes = row(labels[0], self.regions, labels[1], self.level)
+        for label, box in zip(labels, (self.regions, self.level), strict=True):
+            label.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
             box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            box.setStyleSheet("min-width: 50px; padding-left: 2px; padding-right: 2px;")
         for widget in (self.count, self.slider, boxes):
             layout.addWidget(widget)
 

@@ -38,7 +38,7 @@ class PlotKind(NamedTuple):
 def _fragmentation_plot(measure: str) -> PlotKind:
     title = MEASURES[measure].title
     return PlotKind(
-        f"FOC and FHC: {title}",
+        f"FOC, FHC: {title}",
         f"The score against the number of regions. {MEASURES[measure].summary}",
         "Regions per true region",
         title,
@@ -52,11 +52,11 @@ PLOTS = {
     "bce": _fragmentation_plot("bce"),
     "cut_covering": _fragmentation_plot("cut_covering"),
     "error": PlotKind(
-        "Merging sequence and upper bound",
+        "Merging and its bound",
         "The share of pixels outside their region's main true region, for the cuts in merge "
         "order and for the best cuts. Lower is better.",
         "Regions",
-        "Error (1 - Hamming)",
+        "1 - Hamming",
         "upper bound",
         "merging sequence",
         "bce",

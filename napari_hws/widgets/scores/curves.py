@@ -7,7 +7,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog, QMenu, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.core.build import HIERARCHIES, PAPER_HIERARCHIES
 from napari_hws.core.hierarchy import Hierarchy
@@ -49,13 +49,16 @@ class CurvesPanel(QWidget):
         self.legend = plain_label()
         self.ranking = Ranking()
         self.go_on = button("Score the rest", "Start the stopped work again.", self._restart)
-        self.save_plot = button("Export plot...", "As PNG or SVG.", dock.guarded(self._ask_plot))
-        self.save_table = button("Export table...", "As CSV.", dock.guarded(self._ask_table))
+        self.export = QPushButton("Export")
+        self.export.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.export.setMenu(menu := QMenu(self))
+        menu.addAction("Plot as PNG or SVG...", dock.guarded(self._ask_plot))
+        menu.addAction("Table as CSV...", dock.guarded(self._ask_table))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(2, 6, 2, 2)
         layout.setSpacing(4)
-        exports = row(self.save_plot, self.save_table)
-        for widget in (self.kind.native, self.plot, self.legend, self.ranking, self.go_on, exports):
+        top = row(self.kind.native, self.export)
+        for widget in (top, self.plot, self.legend, self.ranking, self.go_on):
             layout.addWidget(widget, stretch=int(widget is self.plot))
 
         self.kind.changed.connect(dock.guarded(self._update))
@@ -145,8 +148,7 @@ class CurvesPanel(QWidget):
         self.ranking.show_rows(rows)
         self.plot.show_curves(curves, kind.x_title, kind.y_title, log_x=kind.is_error)
         self.legend.setText(f"Solid: {kind.best}. Dashed: {kind.own}. Click to see a cut.")
-        self.save_plot.setEnabled(bool(curves))
-        self.save_table.setEnabled(bool(done))
+        self.export.setEnabled(bool(done))
         self._offer_to_go_on()
 
     def _offer_to_go_on(self) -> None:

@@ -50,11 +50,13 @@ class Survey:
     def kind(self) -> Kind:
         """The kind of image."""
         fallback = Kind.PHOTOGRAPH if self.is_colour else Kind.OTHER
-        if self.is_colour and not _may_be_dyed(sample_pixels(self.channels, self.mask)):
+        possible = (
+            _dyed_kinds(sample_pixels(self.channels, self.mask)) if self.is_colour else {*Kind}
+        )
+        if not possible or self._look is None:
             return fallback
-        if self._look is None:
-            return fallback
-        return _structure(self._look.tiles, self._look.counted, self.is_colour) or fallback
+        seen = _structure(self._look.tiles, self._look.counted, self.is_colour)
+        return seen if seen is not None and seen in possible else fallback
 
     def smoothing(self, least: float) -> float:
         """A sigma in pixels: `least`, and half a pixel more for each 8% of noise, up to 3 more."""
@@ -111,11 +113,15 @@ def _grain(tiles: Floats, counted: Bools) -> float:
     return float(np.abs(usable).mean()) * math.sqrt(math.pi / 2) / 6 if usable.size else 0.0
 
 
-def _may_be_dyed(rgb: Image) -> bool:
-    """Whether colours run along one line, as a stain's do, or lie on black, as fluorescence."""
+def _dyed_kinds(rgb: Image) -> set[Kind]:
+    """What a colour image can be under a microscope: dyes on black, or one stain on white."""
+    if np.quantile(rgb.max(axis=-1), 0.25) <= 0.1 * rgb.max():
+        return {Kind.BRIGHT_WALLS, Kind.BRIGHT_BLOBS}
     variances = np.linalg.eigvalsh(np.cov(rgb.T, bias=True))
-    is_mostly_black = np.median(rgb.max(axis=-1)) <= rgb.max() / 10
-    return bool(is_mostly_black or variances[-1] >= 0.95 * variances.sum())
+    is_one_hue = variances[-1] >= 0.95 * variances.sum()
+    if is_one_hue and np.quantile(rgb.min(axis=-1), 0.75) >= 0.7 * rgb.max():
+        return {Kind.DARK_WALLS, Kind.DARK_BLOBS}
+    return set()
 
 
 @dataclass(frozen=True)

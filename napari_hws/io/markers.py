@@ -37,7 +37,7 @@ def read_markers(path: str | os.PathLike[str]) -> Pixels:
 def read_mask(path: str | os.PathLike[str]) -> Bools:
     """The pixels that are neither black nor transparent."""
     decoded, is_rgb = _decode(path, "masks")
-    return decoded.data.any(axis=-1) if is_rgb else decoded.data != 0
+    return np.asarray(decoded.data.any(axis=-1)) if is_rgb else decoded.data != 0
 
 
 def _decode(path: str | os.PathLike[str], what: str) -> tuple[Decoded, bool]:
@@ -73,7 +73,7 @@ def _from_numbers(pixels: Pixels, path: str | os.PathLike[str]) -> Pixels:
 
 
 def _from_colours(decoded: Decoded, path: str | os.PathLike[str]) -> Pixels:
-    painted = decoded.data.any(axis=-1)
+    painted = np.asarray(decoded.data.any(axis=-1))
     found, which = np.unique(decoded.data[painted], axis=0, return_inverse=True)
     colours = [(int(red), int(green), int(blue)) for red, green, blue in found]
     hues = [tuple(int(2 * part > max(colour)) for part in colour) for colour in colours]

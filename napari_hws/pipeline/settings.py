@@ -100,7 +100,7 @@ def whole_number(name: str, value: Any, least: int) -> int:
     """`value` as an int of at least `least`, or InputError."""
     if not isinstance(value, Real) or not float(value).is_integer() or float(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return math.floor(value)
+    return int(float(value))
 
 
 def real_number(name: str, value: Any, least: float = -math.inf) -> float:

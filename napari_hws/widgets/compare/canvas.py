@@ -61,6 +61,7 @@ class Canvas:
         self._grid: BorrowedGrid | None = None
         self._shape = (1, 1)  # rows and columns
         self._made_for: tuple[Any, ...] = ()  # the number of cells and the displayed axes
+        self._room = (0, 0), 0  # the size of the canvas and the number of panels, when last seen
         self._is_due = False
         self._links = Links()
         comparison.changed.connect(self._on_change)
@@ -200,10 +201,13 @@ class Canvas:
         (low, high), lacking = image.extent.world, (dims.ndim - image.ndim, 0)
         seen = list(dims.displayed[-2:])
         sides = np.pad(high - low + image.extent.step, lacking, constant_values=1)[seen]
-        is_new = self._made_for != (count, dims.displayed)
+        # napari may widen its layer controls for a new panel, at the canvas's expense.
+        before, self._room = self._room, (viewer.canvas.size, len(self.panels))
+        squeezed = before[0] != self._room[0] and before[1] != self._room[1]
+        is_new = squeezed or self._made_for != (count, dims.displayed)
         if is_new:
             self._made_for = count, dims.displayed
-            self._shape = best_shape(count, viewer.canvas.size, sides)
+            self._shape = best_shape(count, viewer.canvas.size, sides.tolist())
         grid.arrange([first, *(panel.layers for panel in self.panels)], self._shape)
         if is_new and image.ndim == dims.ndim:
             viewer.fit_to_view(layers=[image], margin=0.01)

@@ -2,6 +2,9 @@
 # make test   run the tests (TESTS="tests/core -k cut" picks some)
 # make lint   run the linters and type checks
 # make bench  measure speed and memory beside the peers (HWS_DATA=folder of data sets)
+# make docs   build the manual into site/
+# make check-install  install a wheel in a new environment and paint there (FROM=git: from git)
+# make sanitize       run the kernels' tests under AddressSanitizer
 # Each makes .venv and compiles the kernels first. HWS_CHECKED=1 compiles with bounds checks.
 
 PYTHON ?= python3
@@ -13,7 +16,7 @@ BUILT := .venv/built$(if $(filter 1,$(HWS_CHECKED)),-checked)
 # On Linux the tests get a screen of their own, since they move the mouse.
 SCREEN := $(if $(filter Linux,$(shell uname)),xvfb-run -a -s "-screen 0 1600x1200x24")
 
-.PHONY: run test lint bench build clean
+.PHONY: run test lint bench docs check-install sanitize build clean
 
 run: build
 	@scripts/system-packages run
@@ -36,6 +39,16 @@ bench: build
 	$(BIN)/python benchmarks/speed.py "$(HWS_DATA)"
 	$(SCREEN) $(BIN)/python benchmarks/window.py
 
+docs: build
+	$(BIN)/mkdocs build --strict --quiet
+
+check-install: build
+	@scripts/system-packages test
+	$(SCREEN) scripts/check-install $(or $(FROM),wheel)
+
+sanitize: build
+	scripts/sanitize
+
 build: $(BUILT)
 
 $(BIN)/pip:
@@ -45,7 +58,7 @@ $(BIN)/pip:
 
 $(BUILT): pyproject.toml setup.py $(KERNELS) | $(BIN)/pip
 	rm -f .venv/built*
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --editable ".[qt,test,lint]"
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --editable ".[qt,test,dev]"
 	touch $@
 
 clean:

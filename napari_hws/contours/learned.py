@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
-from scipy import ndimage
 
 from napari_hws.contours.photograph import as_photograph
 from napari_hws.core.arrays import Floats
@@ -178,6 +177,8 @@ def _colour_step(rgb: Floats, rows: slice) -> Floats:
 
 def _strongest_nearby(steps: Floats, cells: tuple[int, ...]) -> Floats:
     """The largest step in or beside each cell of a coarser grid."""
+    from scipy import ndimage
+
     for axis in (1, 0):
         starts = np.arange(cells[axis]) * steps.shape[axis] // cells[axis]
         steps = np.maximum.reduceat(steps, starts, axis)

@@ -2,7 +2,8 @@
 
 With "auto" the frame gives way to the object in two ways. A side stops counting once an object
 stroke comes near it. And a stretch of it is given up when the region that reaches it has the
-better outline (see `outlines`). Background strokes never switch the frame off by themselves.
+better outline (see `outlines`). Background strokes never switch the frame off by themselves,
+except in a leaf that object strokes are in too: there the strokes alone decide.
 """
 
 from collections.abc import Hashable
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Ints, distinct
 from napari_hws.core.hierarchy import Hierarchy
-from napari_hws.core.markers import FIRST_OBJECT, Markers, Pixels
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, Markers, Pixels
 from napari_hws.core.outlines import Outlines
 
 FrameMode = bool | Literal["auto"]
@@ -58,6 +59,7 @@ class Frame:
             row[np.searchsorted(self._leaves, distinct(leaves))] = True
         self._regions = self._outlines.region_of(self._leaves)
         self._near = np.zeros(len(self._sides), np.int64)  # object pixels near each side
+        self._paint = np.zeros((2, len(self._leaves)), np.int64)  # background and object pixels
         self._repainted = 0  # how often markers on the frame itself changed
         self._key: Hashable = None
         self._background = self._leaves
@@ -71,15 +73,22 @@ class Frame:
             return self._leaves[:0]
         counting = self._near == 0
         given_up = self._outlines.best_object(counting)
-        key = counting.tobytes(), given_up.tobytes()
+        shared = self._paint.all(axis=0)
+        key = counting.tobytes(), given_up.tobytes(), shared.tobytes()
         if key != self._key:
-            kept = self._on_side[counting].any(axis=0) & ~given_up[self._regions]
+            kept = self._on_side[counting].any(axis=0) & ~given_up[self._regions] & ~shared
             self._key, self._background = key, self._leaves[kept]
         return self._background
 
     def _follow(self, markers: Markers, changed: Pixels) -> None:
         old, new = markers.replaced, markers.flat[changed]
-        self._outlines.follow(self._tree.leaves.reshape(-1)[changed], old, new)
+        leaves = self._tree.leaves.reshape(-1)[changed]
+        self._outlines.follow(leaves, old, new)
+        places = np.searchsorted(self._leaves, leaves)
+        on_frame = np.searchsorted(self._leaves, leaves, "right") > places
+        for sign, painted in ((-1, old), (1, new)):
+            at = on_frame & (painted >= BACKGROUND)
+            np.add.at(self._paint, ((painted[at] >= FIRST_OBJECT).view(np.int8), places[at]), sign)
         gained = (new >= FIRST_OBJECT).view(np.int8) - (old >= FIRST_OBJECT).view(np.int8)
         index = np.unravel_index(changed, self._tree.shape)
         for number, side in enumerate(self._sides):

@@ -14,6 +14,7 @@ from napari_hws.core.frame import Frame, FrameMode
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.core.markers import Markers, Pixels
+from napari_hws.core.refinement import Refinement
 
 
 class Method(Protocol):
@@ -45,6 +46,12 @@ METHODS = {
         "Algorithm 1",
         "Takes the largest regions of the hierarchy that hold the object's strokes and no others.",
         Extraction,
+    ),
+    "refined": MethodKind(
+        "Refined",
+        "Also uses the colours under your strokes, fills every gap between them, and places the "
+        "outline pixel by pixel.",
+        Refinement,
     ),
 }
 

@@ -1,7 +1,6 @@
 """Edge weights from the trained contour detectors, and the pictures that they suit."""
 
 import numpy as np
-from scipy import ndimage
 
 from napari_hws.contours import edges, filters
 from napari_hws.contours.channels import sample_pixels
@@ -57,6 +56,8 @@ def _filled(picture: Picture) -> Image:
     """The channels, with the nearest pixel of the mask in place of each one outside it."""
     if picture.mask is None:
         return picture.channels
+    from scipy import ndimage
+
     nearest = ndimage.distance_transform_edt(
         ~picture.mask, return_distances=False, return_indices=True
     )

@@ -1,0 +1,59 @@
+"""What the colours under the strokes say about the other patches."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_hws.core.arrays import Floats, Ints
+from napari_hws.core.patches import COLOUR_STEPS, Patches
+
+#: Patches are sorted into at most this many shades.
+SHADES = 256
+#: A painted colour speaks for those within about this distance in Lab.
+BLUR = 4
+#: The share of any marker's colours that its strokes have not shown. It follows the whole image.
+UNSEEN = 0.1
+
+
+class Palette:
+    """A few shades that stand for all the patches' colours.
+
+    Attributes:
+        shades: The shade nearest to each patch's mean colour.
+    """
+
+    def __init__(self, patches: Patches) -> None:
+        means = np.ascontiguousarray(patches.means.T, np.float32) / COLOUR_STEPS
+        self.shades, chosen = _spread_out(means)
+        squares = np.square(chosen[:, :, None] - chosen[:, None], dtype=float).sum(axis=0)
+        self._blur = np.exp(-squares / (2 * BLUR**2))
+        self._blur /= self._blur.sum(axis=1, keepdims=True)
+        shares = np.bincount(self.shades, patches.areas) / patches.areas.sum()
+        self._unseen = UNSEEN * (shares[:, None] * self._blur).sum(axis=0) + 1e-12
+        self._areas = patches.areas
+
+    def likelihoods(
+        self, patches: Ints, groups: NDArray[np.intp], count: int
+    ) -> NDArray[np.float64]:
+        """How usual each shade is in each of `count` groups of these patches, as a logarithm."""
+        from scipy import sparse
+
+        areas = self._areas[patches]
+        shares = areas / np.bincount(groups, areas)[groups]
+        seen = sparse.coo_array((shares, (groups, self.shades[patches])), (count, len(self._blur)))
+        return np.log(seen.tocsr() @ self._blur + self._unseen)
+
+
+def _spread_out(colours: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """Pick the colour farthest from those picked, over and over, so that a rare one gets a shade.
+
+    Colours are columns, and the first is no patch's. Return each one's shade, and the shades.
+    """
+    shades, picked = np.zeros(colours.shape[1], np.intp), list[int]()
+    nearest = np.full(colours.shape[1], np.inf, np.float32)
+    nearest[0] = 0
+    while len(picked) < SHADES and nearest.max() > 1:
+        picked.append(int(nearest.argmax()))
+        squares = np.square(colours - colours[:, picked[-1:]]).sum(axis=0)
+        shades[squares < nearest] = len(picked) - 1
+        np.minimum(nearest, squares, out=nearest)
+    return shades, colours[:, picked]

@@ -5,6 +5,7 @@ from typing import Any
 
 from napari.layers import Layer
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from napari_hws.widgets.keys import Keys
@@ -37,6 +38,8 @@ class Dock(QWidget):
         self.listen(self.model.status.changed, self.status_line.refresh)
         self.listen(self.model.jobs.changed, self.status_line.refresh)
         self.listen(self.model.source_changed, self.remove_layers)
+        self._canvas: QOpenGLWidget | None = None
+        self.listen(self.viewer.layers.events.removing, self._make_canvas_current)
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._deliver)
         self._timer.start(_DELIVERY_MS)
@@ -115,6 +118,7 @@ class Dock(QWidget):
         if self.is_open:
             self._timer.stop()
             self._links.clear()
+            self._make_canvas_current()
             self.on_close()
             self.remove_layers()
             self._let_go()
@@ -139,7 +143,18 @@ class Dock(QWidget):
         content = self.body.sizeHint()
         return QSize(max(300, content.width()), content.height() + 90)
 
+    def _make_canvas_current(self, _event: Any = None) -> None:
+        """Keep a layer's removal from crashing a later drawing.
+
+        napari 0.10 runs its pending OpenGL commands on removal, in whichever context Qt used last.
+        """
+        if self._canvas is not None:
+            self._canvas.makeCurrent()
+
     def _deliver(self) -> None:
+        if self._canvas is None:  # napari puts the dock in its window only after making it
+            window = self.window()
+            self._canvas = (window.parentWidget() or window).findChild(QOpenGLWidget)
         self.model.jobs.deliver()
 
     def _lay_out(self) -> QVBoxLayout:

@@ -86,7 +86,7 @@ class PaintLayers:
                     Placement(sheet.source, all_frames=True).own(layer)
                     set_data(layer, array)
                     follow_image(layer, sheet.source.layer)
-                    if layers.index(layer) < layers.index(sheet.source.layer):
+                    if sheet.source.layer in list(layers)[layers.index(layer) :]:  # covered by it
                         layers.move(layers.index(layer), len(layers))
             if self.markers is not None:
                 self._forget_history()

@@ -1,6 +1,7 @@
 """The Paint dock in the real window, under the real mouse."""
 
 import numpy as np
+from qtpy.QtGui import QOpenGLContext
 from widgets.user import settle, spin
 
 
@@ -43,10 +44,19 @@ def test_the_object_follows_a_real_drag(window, open_plugin_dock, mouse, squares
     dock.source.crop_to_view.click()
     assert dock.model.source.crop[1] == (6, 30)
 
+    # Removing a layer outside the canvas's own OpenGL context can crash a later drawing.
+    mouse.canvas.doneCurrent()
+    contexts = []
+    window.layers.events.removing.connect(
+        lambda _: contexts.append(QOpenGLContext.currentContext()), position="last"
+    )
+    window.layers.remove(result)
+    assert contexts == [mouse.canvas.context()]
+
     window.window.remove_dock_widget(dock)
     assert not dock.is_open and not window.keymap
     settle(open_plugin_dock("Paint"))
-    assert len(window.layers) == 3 and result.data.any()
+    assert len(window.layers) == 3 and window.layers["result"].data.any()
 
 
 def test_a_click_hits_the_voxel_under_it_in_a_side_view(window, open_plugin_dock, mouse):

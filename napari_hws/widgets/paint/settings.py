@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from magicgui.widgets import CheckBox, FileEdit, FloatSpinBox
+from magicgui.widgets import CheckBox, FileEdit, FloatSpinBox, RadioButtons
 from qtpy.QtWidgets import QFileDialog
 
 from napari_hws.core.live import METHODS
@@ -21,7 +21,7 @@ from napari_hws.widgets.hierarchy_controls import (
 
 _FRAMES = {
     "auto": (
-        "Background when it helps",
+        "Auto background",
         "Background while one object is painted, so that one stroke is enough.",
     ),
     True: ("Always background", "The frame always counts as background."),
@@ -43,10 +43,17 @@ class MethodForm:
 
     def __init__(self, dock: Dock) -> None:
         self._model = dock.model
-        self.method = Choice("Method", "How your strokes are turned into objects.")
+        self.method = RadioButtons(
+            label="Method",
+            tooltip="\n".join(f"{kind.title}: {kind.summary}" for kind in METHODS.values()),
+            choices=[(kind.title, name) for name, kind in METHODS.items()],
+            value=self._model.settings.method,
+            orientation="horizontal",
+        )
         self.frame = Choice("Frame", "Whether the outer edge of the image counts as background.")
         self._form = form(self.method, self.frame)
         self.native = self._form.native
+        self.method.native.layout().setContentsMargins(0, 0, 0, 0)
         remembered = preferences.recall("method")
         if remembered in METHODS and self._model.painting.sheet is None:
             self._model.change_settings(method=remembered)
@@ -58,7 +65,7 @@ class MethodForm:
 
     def _refresh(self) -> None:
         settings = self._model.settings
-        self.method.offer_kinds(METHODS, settings.method)
+        set_quietly(self.method, settings.method)
         titles = {value: title for value, (title, _) in _FRAMES.items()}
         self.frame.offer(titles, settings.frame, (tip for _, tip in _FRAMES.values()))
 

@@ -14,6 +14,7 @@ from napari_hws.core.grid import Box
 from napari_hws.core.kept import Strokes, overlap
 from napari_hws.core.live import METHODS, LiveSegmentation
 from napari_hws.widgets.boxes import union, whole
+from napari_hws.widgets.frames import OtherFrames
 from napari_hws.widgets.paint_layers import PaintLayers
 from napari_hws.widgets.source import Source, shape_of
 from napari_hws.widgets.strokes import Sheet, blank
@@ -46,6 +47,7 @@ class Painting:
         self._frame: tuple[int, ...] = ()
         self._unseen: Box | None = None  # what was edited while `live` was being prepared
         self._written: dict[tuple[int, ...], Box | None] = {}  # around each frame's result
+        self._others = OtherFrames(model, self._take_frame)
         self._strokes: WeakKeyDictionary[Layer, Strokes] = WeakKeyDictionary()
         model.hierarchy_outdated.connect(self._drop_live)
         model.hierarchy_ready.connect(self.prepare)
@@ -89,6 +91,8 @@ class Painting:
         """Move to the model's source. Strokes that it cannot show are kept for later."""
         source = None if self._model.refusal or not self._started else self._model.source
         grid = None if source is None else source.grid
+        if source is None or source.frame == self._frame:  # more than the frame has changed
+            self._others.outdate()
         self._frame = () if source is None else source.frame
         if grid != self._grid:
             if self.sheet is not None:
@@ -195,6 +199,7 @@ class Painting:
     def _open_sheet(self, source: Source | None) -> None:
         self.sheet = self.results = None
         self._written.clear()
+        self._others.outdate()
         if source is not None:
             self.sheet = Sheet(source, self.strokes(source.layer))
             self.results = blank(self.sheet.markers.shape, self.sheet.markers.dtype)
@@ -213,14 +218,25 @@ class Painting:
         if (box := union(found, self._written.pop(self._frame, None))) is not None:
             self._show_result(box)
         self._describe(self._model.status.text + " Paint on the object.")
+        self._others.catch_up(self.sheet)
+
+    def _take_frame(self, frame: tuple[int, ...], labels: np.ndarray) -> None:
+        self._store(frame, labels, whole(labels.shape))
 
     def _on_settings(self) -> None:
         settings = self._model.settings
+        self._others.outdate()
         if settings.method != self._method:
             self.prepare()
         elif self.live is not None and self.live.frame != settings.frame:
             self.live.frame = settings.frame
             self._on_edit(None)
+            self._review_frames()
+
+    def _review_frames(self) -> None:
+        self._others.outdate()
+        if self.live is not None and self.sheet is not None:
+            self._others.catch_up(self.sheet)
 
     def _on_edit(self, box: Box | None) -> None:
         """Follow an edit within a box on all the layer's axes; None is anywhere."""
@@ -231,6 +247,7 @@ class Painting:
         with self._model.status.reporting():
             if self._adopt_new_data(sheet):
                 box = None
+                self._review_frames()
             source = sheet.source
             sheet.note_edit(self._frame, in_any_frame=self.layers.paints_across_frames(source))
             box = (
@@ -238,6 +255,7 @@ class Painting:
             )
             if self.live is None:
                 self._unseen = union(self._unseen, box)
+                self._others.outdate(self._frame)
             elif (changed := self.live.update(sheet.markers[self._frame], box)) is not None:
                 self._show_result(changed)
                 self.last_update_ms = 1e3 * (perf_counter() - start)
@@ -257,17 +275,20 @@ class Painting:
 
     def _show_result(self, box: Box) -> None:
         assert self.live is not None and self.results is not None
-        labels = self.live.labels
+        self._store(self._frame, self.live.labels, box)
+        self.layers.redraw_result(self.sheet, self.results, box)
+        self.result_changed.emit(box)
+
+    def _store(self, frame: tuple[int, ...], labels: np.ndarray, box: Box) -> None:
+        assert self.results is not None
         if not np.can_cast(labels.dtype, self.results.dtype):
             self.results = self._widened(self.results, labels.dtype)
             self.layers.set_results(self.results)
             self.replaced.emit()
-        self.results[self._frame][box] = labels[box]
+        self.results[frame][box] = labels[box]
         if (kept := self._model.objects.layer.labels) is not None:
-            self.results[self._frame][box][kept[self._frame][box] != 0] = 0
-        self._written[self._frame] = union(self._written.get(self._frame), box)
-        self.layers.redraw_result(self.sheet, self.results, box)
-        self.result_changed.emit(box)
+            self.results[frame][box][kept[frame][box] != 0] = 0
+        self._written[frame] = union(self._written.get(frame), box)
 
     def _widened(self, results: np.ndarray, dtype: np.dtype) -> np.ndarray:
         wide = blank(results.shape, dtype)
@@ -281,8 +302,7 @@ class Painting:
             return
         ways = ["lower the area filter"] if self._model.settings.min_area else []
         ways.append("set Frame to never" if self.live.uses_frame else "try another gradient")
-        if "refined" in METHODS:
-            ways.insert(0, f"choose the {METHODS['refined'].title} method")
+        ways.insert(0, f"choose the {METHODS['refined'].title} method")
         self._model.status.warn(
             "Object and background meet in one region with no border inside, so only painted "
             f"pixels are chosen. To get more, {', or '.join(ways)}."

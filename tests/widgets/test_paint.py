@@ -276,6 +276,9 @@ def test_it_says_why_only_the_painted_pixels_are_chosen(viewer, open_dock):
     stroke(dock, 1, (15, 24))
     np.testing.assert_array_equal(result(dock) == 2, dock.model.painting.markers == 2)
     assert dock.model.status.is_problem and "one region" in dock.status_line.label.text()
+    dock.method.method.value = "refined"
+    settle(dock)
+    assert result(dock)[15, 11] == 2 and not dock.model.status.is_problem
 
 
 def test_the_method_is_remembered_by_the_next_window(dock, squares, qtbot):

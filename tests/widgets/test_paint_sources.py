@@ -131,6 +131,9 @@ def test_each_frame_equals_that_frame_alone_and_keeps_its_markers(viewer, paint,
     for frame, markers in enumerate(viewer.layers["markers"].data):
         assert markers.any()
         np.testing.assert_array_equal(result(dock)[frame], hws.segment(movie[frame], markers))
+    choose(dock, dock.hierarchy.gradient, "rgb")  # frames that are not shown follow too
+    expected = hws.segment(movie[-1], viewer.layers["markers"].data[-1], gradient="rgb")
+    np.testing.assert_array_equal(result(dock)[-1], expected)
 
 
 def test_a_channel_axis_between_space_axes(viewer, paint, rng):

@@ -19,6 +19,11 @@ def data():
     return DATA
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _unsaved_folder_of_shared_docks(tmp_path_factory):
+    os.environ["NAPARI_HWS_UNSAVED"] = str(tmp_path_factory.mktemp("shared-unsaved"))
+
+
 @pytest.fixture(autouse=True)
 def unsaved_folder(tmp_path_factory, monkeypatch):
     """Where docks leave their copies of unsaved work, instead of the developer's own folder."""

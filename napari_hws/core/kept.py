@@ -139,11 +139,14 @@ class Canvas:
         self.draw(objects, labels)
         return labels
 
-    def lift(self, number: int, name: str, box: Box, mask: Bools, markers: Strokes) -> KeptObject:
-        """The inverse of `place`: an object from its box in the array and its mask there."""
+    def lift(
+        self, number: int, name: str, frame: Sequence[int], box: Box, mask: Bools, markers: Strokes
+    ) -> KeptObject:
+        """An object from its mask in a box of one frame. The array's first axes are time."""
         corner = [0] * len(self.grid)
-        for axis, part in zip(self.axes, box, strict=True):
-            corner[axis] = int(self.window[axis].start + part.start)
-        channels = tuple(axis for axis in range(len(corner)) if axis not in self.axes)
-        mask = np.expand_dims(mask.transpose(np.argsort(self.axes)), channels)
-        return KeptObject(number, name, self.grid, tuple(corner), mask, markers)
+        for axis, start in zip(self.axes, (*frame, *(part.start for part in box)), strict=True):
+            corner[axis] = int(self.window[axis].start + start)
+        flat = tuple(axis for axis in range(len(corner)) if axis not in self.axes[len(frame) :])
+        return KeptObject(
+            number, name, self.grid, tuple(corner), np.expand_dims(mask, flat), markers
+        )

@@ -1,7 +1,10 @@
 """Recognise an image by its content, wherever it has been moved."""
 
 import hashlib
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -54,14 +57,23 @@ def _of_pixels(data: np.ndarray) -> str:
 
 
 def _of_file(path: Path) -> str | None:
-    """Of the whole file up to 64 MiB, and beyond that of 64 evenly spaced blocks."""
     digest = hashlib.sha256()
     try:
-        with path.open("rb") as file:
-            size = path.stat().st_size
-            for start in range(0, size, max(_BLOCK, -(-size // _N_BLOCKS))):
-                file.seek(start)
-                digest.update(file.read(_BLOCK))
-    except OSError:  # a folder, as zarr is, or a file that has gone since it was opened
+        for file, start in islice(_blocks(path), _N_BLOCKS):
+            with file.open("rb") as stream:
+                stream.seek(start)
+                digest.update(stream.read(_BLOCK))
+    except OSError:  # it has gone since it was opened, or was never a file
         return None
     return digest.hexdigest()
+
+
+def _blocks(path: Path) -> Iterator[tuple[Path, int]]:
+    """Evenly spaced places in a file, or the start of each file in a folder such as zarr's."""
+    if not path.is_dir():
+        size = path.stat().st_size
+        yield from ((path, start) for start in range(0, size, max(_BLOCK, -(-size // _N_BLOCKS))))
+        return
+    for folder, folders, names in os.walk(path):
+        folders.sort()
+        yield from ((Path(folder, name), 0) for name in sorted(names) if name != ".DS_Store")

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from threading import Event, Lock, Thread
 from time import perf_counter
+from typing import Self
 
 from platformdirs import user_state_path
 
@@ -23,6 +24,18 @@ class Draft:
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path
+
+    @classmethod
+    def taking_over(cls, copy: Path) -> Self:
+        """Go on with an earlier copy. It gets a new name, since its window may still be open."""
+        try:
+            return cls(copy.rename(copy.with_name(_fresh_name(copy.stem.split("-")[:-1]))))
+        except FileNotFoundError:
+            return cls()
+
+
+def _fresh_name(keys: list[str]) -> str:
+    return "-".join([*keys, secrets.token_hex(6)]) + SUFFIX
 
 
 class Unsaved:
@@ -61,8 +74,8 @@ class Unsaved:
     def find(self, fingerprint: Callable[[], Fingerprint]) -> list[Path]:
         """The copies that belong to an image, newest first. It is hashed only if there are any."""
         copies = list(self.folder.glob(f"*{SUFFIX}"))
-        keys = tuple(fingerprint().keys) if copies else ()
-        found = [path for path in copies if path.name.startswith(keys)]
+        keys = fingerprint().keys if copies else []
+        found = [path for path in copies if any(key in path.name for key in keys)]
         return sorted(found, key=lambda path: path.stat().st_mtime, reverse=True)
 
     def _work(self) -> None:
@@ -87,9 +100,9 @@ class Unsaved:
     def _write(self, draft: Draft, gather: Callable[[], Work | None]) -> None:
         work = gather()
         if work is not None:
-            key = work.image.fingerprint.keys[0]
-            if draft.path is None or not draft.path.name.startswith(key):
-                draft.path = self.folder / f"{key}-{secrets.token_hex(6)}{SUFFIX}"
+            keys = work.image.fingerprint.keys
+            if draft.path is None or keys[0] not in draft.path.name:
+                draft.path = self.folder / _fresh_name(keys)
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_work(draft.path, work)
         elif draft.path is not None:

@@ -188,4 +188,5 @@ def _array(archive: ZipFile, name: str, dtype: str, largest: tuple[int, ...]) ->
         _require(its_dtype == dtype and whole, f"{name} is not the array that it should be")
         fits = len(shape) == len(largest) and np.less_equal(shape, largest).all()
         _require(fits, f"{name} does not fit the image")
-        return np.frombuffer(member.read(size), dtype).reshape(shape, order="CF"[by_columns])
+        values = np.frombuffer(member.read(size), dtype)
+    return values.reshape(shape, order="F" if by_columns else "C")

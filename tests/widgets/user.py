@@ -22,6 +22,13 @@ def stroke(dock, label, *points, size=3):
             layer.paint(point, label)
 
 
+def keep(dock, point, label=None):
+    """Paint a dab, with the brush's own number unless one is given, and keep its object."""
+    stroke(dock, label or dock.model.painting.layers.markers.selected_label, point)
+    dock.objects.keep.click()
+    settle(dock)
+
+
 def press(viewer, key):
     """Send a key along the route that the window uses. Returns whether anything took it."""
     handler = KeymapHandler()

@@ -17,7 +17,7 @@ from napari_hws.core.kept import KeptObject, Strokes, overlap
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.widgets.objects.history import History, Shelf, Step
 from napari_hws.widgets.objects.layer import ObjectsLayer
-from napari_hws.widgets.objects.places import go_to_frame, in_picture, is_in_frame
+from napari_hws.widgets.objects.places import go_to_frame, go_to_strokes, in_picture, is_in_frame
 from napari_hws.widgets.source import Source, shape_of
 
 if TYPE_CHECKING:
@@ -59,11 +59,18 @@ class Objects:
         numbers = (BACKGROUND, painted, *shelf.reopened, *(kept.number for kept in shelf.objects))
         return max(numbers) + 1
 
-    def take_brush(self) -> None:
-        """Go on with the last object that is painted, or else with a new one."""
-        painted = self._model.painting.highest_marker()
-        number = painted if painted >= FIRST_OBJECT else self.next_number()
-        self._model.painting.layers.take_brush(number)
+    def take_brush(self, number: int | None = None) -> None:
+        """Go on with this object, or else the last one that is painted, or else a new one."""
+        painting = self._model.painting
+        if number is None:
+            painted = painting.highest_marker()
+            number = painted if painted >= FIRST_OBJECT else self.next_number()
+        sheet = painting.sheet
+        if sheet is not None and number > np.iinfo(sheet.markers.dtype).max:
+            strokes = sheet.strokes()
+            wide = replace(strokes, values=strokes.values.astype(np.uint32))
+            painting.set_strokes(sheet.source.layer, wide)
+        painting.layers.take_brush(number)
 
     def painted(self) -> list[KeptObject]:
         """This frame's result as the objects that `keep` would make of it."""
@@ -74,16 +81,15 @@ class Objects:
             raise InputError("The object is not ready yet. Wait until it shows, then try again.")
         strokes, shelf = self._strokes_in_sight(), self.history.shelf
         taken = {kept.number for kept in shelf.objects if is_in_frame(kept, source)}
-        markers, free = Strokes(strokes.points, strokes.values.astype(np.uint32)), None
-        canvas, frame = source.canvas, tuple(slice(at, at + 1) for at in source.frame)
-        objects = []
-        for number, box, mask in _parts(painting.result, np.unique(strokes.values)):
-            if number in taken:
-                free = free or count(self.next_number())
-                markers.values[strokes.values == number] = number = next(free)
+        markers = Strokes(strokes.points, strokes.values.astype(np.uint32))
+        free = count(self.next_number())
+        canvas, objects = source.canvas, []
+        for marker, box, mask in _parts(painting.result, np.unique(strokes.values)):
+            number = next(free) if marker in taken else marker
+            if number != marker:
+                markers.values[strokes.values == marker] = number
             name = shelf.reopened.get(number, default_name(number))
-            mask = mask[(None,) * len(frame)]
-            objects.append(canvas.lift(number, name, frame + box, mask, markers))
+            objects.append(canvas.lift(number, name, source.frame, box, mask, markers))
         return objects
 
     def keep(self) -> None:
@@ -126,7 +132,8 @@ class Objects:
         drawn = Strokes(kept.markers.points, values.astype(np.min_scalar_type(kept.number)))
         erased = self._strokes_in_sight() if others else None
         self.do(f"reopen {_called([kept])}", shelf, erased=erased, drawn=drawn)
-        self._model.painting.layers.take_brush(kept.number)
+        go_to_strokes(self._model, drawn.where(drawn.values == kept.number))
+        self.take_brush(kept.number)
         self._model.status.say(f"Reopened {_called([kept])}. Paint, then keep it again (C).")
 
     def do(

@@ -41,7 +41,7 @@ class ObjectsLayer:
     def show(self, objects: Sequence[KeptObject]) -> None:
         """Show these objects, and take their pixels out of the painted result."""
         source = None if self._model.refusal else self._model.source
-        grid, dtype = source and source.grid, label_type(objects)
+        grid, dtype = None if source is None else source.grid, label_type(objects)
         if grid != self._grid or (self.labels is not None and dtype > self.labels.dtype):
             self._grid, self.labels, self._drawn = grid, None, ()
         if source is None or (self.labels is None and not objects):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from napari.utils.theme import get_theme
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QFrame, QPushButton, QVBoxLayout
 
 from napari_hws.widgets.dock import Dock
@@ -48,6 +49,8 @@ class NoticeBox(QFrame):
         layout = self._row.layout()
         assert layout is not None
         for made in self.buttons.values():
+            # Or the focus would go on to a number box, which swallows the window's keys.
+            made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             layout.addWidget(made)
 
     def _ask_for_image(self) -> None:

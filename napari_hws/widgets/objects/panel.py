@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from napari_hws.core.errors import InputError
 from napari_hws.core.kept import KeptObject
 from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import LayerChoice, button, column, row
+from napari_hws.widgets.forms import LayerChoice, button, column, form, row
 from napari_hws.widgets.objects.files import Files
 from napari_hws.widgets.objects.seeding import plant
 from napari_hws.widgets.objects.table import ObjectTable
@@ -29,10 +29,10 @@ class ObjectsPanel(QWidget):
         self.keep.setMinimumHeight(30)
         self.points = LayerChoice("Seeds", "A Points layer whose points can become markers.")
         self.seed_objects = button(
-            "as objects", "Make each point the marker of an object.", dock.guarded(self._plant)
+            "Use as objects", "Make each point the marker of an object.", dock.guarded(self._plant)
         )
         self.seed_background = button(
-            "as background",
+            "Use as background",
             "Make the points background markers.",
             dock.guarded(partial(self._plant, as_background=True)),
         )
@@ -45,7 +45,8 @@ class ObjectsPanel(QWidget):
         self.pick.setCheckable(True)
         self.reopen = button(
             "Reopen",
-            "Get the selected object's strokes back, to correct it.",
+            "Get the selected object's strokes back, to correct it. R reopens the object under "
+            "the pointer.",
             dock.guarded(lambda: objects.reopen(self._chosen()[0])),
         )
         self.delete = button(
@@ -60,7 +61,8 @@ class ObjectsPanel(QWidget):
         )
         self.files = Files(dock, self.table)
 
-        self._seeds = row(self.points.native, self.seed_objects, self.seed_background)
+        self._form = form(self.points)
+        self._seeds = column(self._form.native, row(self.seed_objects, self.seed_background))
         self._list = column(self.table, row(self.pick, self.reopen, self.delete, self.undo))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 4)
@@ -69,6 +71,7 @@ class ObjectsPanel(QWidget):
             layout.addWidget(widget)
 
         dock.bind_key("C", objects.keep)
+        dock.bind_key("R", self._reopen_under_pointer)
         dock.listen(objects.changed, self._refresh)
         dock.listen(dock.viewer.layers.selection.events.active, self._refresh)
         dock.listen(self._model.layers_changed, self._offer_points)
@@ -79,6 +82,12 @@ class ObjectsPanel(QWidget):
         if not self.table.chosen:
             raise InputError("Select an object first: click its row, or use Pick.")
         return self.table.chosen
+
+    def _reopen_under_pointer(self) -> None:
+        objects, viewer = self._model.objects, self._dock.viewer
+        pointing = viewer.mouse_over_canvas and viewer.dims.ndisplay == 2
+        kept = objects.layer.at(viewer.cursor.position) if pointing else None
+        objects.reopen(kept or self._chosen()[0])
 
     def _pick(self) -> None:
         objects = self._model.objects

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from napari.layers import Layer
 
-from napari_hws.core.kept import KeptObject
+from napari_hws.core.kept import KeptObject, Strokes
 from napari_hws.widgets.source import Source
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def cells_of(points: np.ndarray, source: Source) -> np.ndarray:
 def on_canvas(points: np.ndarray, source: Source) -> np.ndarray:
     """Which points lie within the crop, in any frame."""
     cells = cells_of(points, source)
-    return ((cells >= 0) & (cells < source.canvas.shape)).all(axis=1)
+    return np.asarray(((cells >= 0) & (cells < source.canvas.shape)).all(axis=1))
 
 
 def in_picture(points: np.ndarray, source: Source) -> np.ndarray:
@@ -65,6 +65,13 @@ def go_to_frame(model: "Model", kept: KeptObject) -> None:
     if source is not None and not is_in_frame(kept, source):
         go_to(model.viewer, source, middle_of(kept, source), source.axes("time"))
         model.set_source(source)
+
+
+def go_to_strokes(model: "Model", strokes: Strokes) -> None:
+    """Go to a slice that holds some of these strokes."""
+    source = model.source
+    if source is not None and len(strokes.points):
+        go_to(model.viewer, source, strokes.points[len(strokes.points) // 2], source.axes("space"))
 
 
 def bring_into_sight(viewer: Any, source: Source, kept: KeptObject) -> None:

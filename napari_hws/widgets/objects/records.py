@@ -57,7 +57,7 @@ def gatherer(model: "Model", record: Record, strokes: Callable[[], Strokes]) -> 
     source = model.source
     assert source is not None
     layer, shelf, settings = source.layer, model.objects.history.shelf, model.settings
-    fingerprint, path = record.fingerprint, record.image_path and str(record.image_path)
+    fingerprint, path = record.fingerprint, str(record.image_path) if record.image_path else None
     calibration = (
         tuple(map(float, layer.scale)),
         tuple(map(float, layer.translate)),
@@ -96,7 +96,8 @@ def restore_view(model: "Model", layer: Image, work: Work) -> list[str]:
     point[list(source.axes("time"))] = work.view.frame
     axes = source.axes("time") + source.axes("space") * bool(work.objects)
     go_to(model.viewer, source, point, axes)
-    model.set_source(source)
+    if source.at(model.viewer.dims.point) != model.source:
+        model.set_source(source)
     model.change_settings(**Settings.from_dict(work.settings).to_dict())
     model.painting.start()
     return missing
@@ -137,7 +138,7 @@ def _source(model: "Model", layer: Image, view: View) -> tuple[Source, list[str]
     for field, what, name, layers in wanted:
         try:
             found = layers[name]
-            value = (*source.more_channels, found) if field == "more_channels" else found
+            value: Any = (*source.more_channels, found) if field == "more_channels" else found
             with_it = replace(source, **{field: value})
             with_it.check()
             source = with_it

@@ -120,7 +120,8 @@ class Saving:
     def _restore(self, record: Record) -> None:
         assert record.offers and self._model.source is not None
         path, work = record.offers[0]
-        missing = self.put(self._model.source.layer, work, "restore unsaved work", Draft(path))
+        layer, draft = self._model.source.layer, Draft.taking_over(path)
+        missing = self.put(layer, work, "restore unsaved work", draft)
         del record.offers[0]
         self._model.status.say(f"Restored {summary(work)}. {not_restored(missing)}")
         self.changed.emit()

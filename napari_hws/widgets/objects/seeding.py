@@ -65,9 +65,9 @@ def take_region(model: "Model", leaf: int) -> None:
         number = objects.next_number()
         values = np.array([number] * len(inside) + [BACKGROUND] * len(outside), np.uint32)
         markers = Strokes(_lifted(np.vstack([inside, outside]), source), values)
-        box = tuple(slice(at, at + 1) for at in source.frame) + box
-        mask = mask[(None,) * len(source.frame)]
-        objects.add(source.canvas.lift(number, default_name(number), box, mask, markers))
+        objects.add(
+            source.canvas.lift(number, default_name(number), source.frame, box, mask, markers)
+        )
 
     model.jobs.run(("take", region), lambda: _outline(cut, region, leaf), keep)
 

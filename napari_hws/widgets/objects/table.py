@@ -19,7 +19,7 @@ from napari_hws.widgets.placement import TRANSFORM_EVENTS
 
 _ROLE = Qt.ItemDataRole
 _NUMBER, _NAME = 0, 1
-_ROWS_IN_SIGHT = 5
+_ROWS_IN_SIGHT = 6
 _CLICK_PIXELS = 4  # on screen; a pointer that moves further is panning
 _TOP = QModelIndex()
 
@@ -87,6 +87,7 @@ class ObjectTable(QTableView):
             | QAbstractItemView.EditTrigger.EditKeyPressed
         )
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setWordWrap(False)
         line = self.fontMetrics().height() + 4
         rows, columns = self.verticalHeader(), self.horizontalHeader()
@@ -100,6 +101,7 @@ class ObjectTable(QTableView):
         self.selectionModel().selectionChanged.connect(dock.guarded(self._on_selection))
         dock.viewer.mouse_drag_callbacks.append(self._on_press)
         dock.listen(self._model.objects.changed, self._measure)
+        dock.listen(self._model.hierarchy_ready, self._measure)  # Cancel also stops the measuring
         dock.listen(self._model.source_changed, self._watch_image)
         self._watch_image()
 
@@ -157,15 +159,16 @@ class ObjectTable(QTableView):
         objects = self._model.objects.kept
         if objects is self._measured:
             return
-        self._measured = objects
+        self._measured = None
         if objects:
-            self._dock.run("measure", partial(self.ruler.rows, objects), self._show)
+            work = partial(self.ruler.rows, objects)
+            self._dock.run("measure", work, partial(self._show, objects))
         else:
             self._dock.cancel("measure")
-            self._show([])
+            self._show(objects, [])
 
-    def _show(self, rows: list[Row]) -> None:
-        before = self.content.rows
+    def _show(self, objects: tuple[KeptObject, ...], rows: list[Row]) -> None:
+        self._measured, before = objects, self.content.rows
         if rows == before:
             return
         # A renamed object is another instance, with the same pixels.

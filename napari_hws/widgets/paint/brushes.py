@@ -71,7 +71,9 @@ class Brushes(QWidget):
 
     def paint_another(self) -> None:
         """Go on to the number after the highest one that is painted or kept."""
-        self._take(self._dock.model.objects.next_number())
+        self._painting.show()
+        self._dock.model.objects.take_brush(self._dock.model.objects.next_number())
+        self._refresh()
 
     def switch(self) -> None:
         layer = self._painting.layers.markers

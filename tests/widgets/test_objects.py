@@ -1,0 +1,335 @@
+"""Keeping, correcting, measuring and exporting objects."""
+
+import csv
+import os
+from contextlib import suppress
+
+import dask.array
+import numpy as np
+import pytest
+import tifffile
+from qtpy.QtCore import Qt
+from widgets.user import keep, press, settle, stroke
+
+import napari_hws as hws
+from napari_hws.widgets import opening
+from napari_hws.widgets.cuts import CutsDock
+from napari_hws.widgets.objects import exports
+from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.source import Source
+
+RED, BLUE = np.s_[12:36, 8:28], np.s_[12:36, 36:56]
+
+
+@pytest.fixture
+def dock(viewer, open_dock, squares):
+    viewer.add_image(squares)
+    return open_dock(PaintDock)
+
+
+def labels_of(dock):
+    return dock.model.objects.layer.labels.copy()
+
+
+def both_squares(first=2, second=3):
+    labels = np.zeros((48, 64), int)
+    labels[RED], labels[BLUE] = first, second
+    return labels
+
+
+def names(dock):
+    settle(dock)
+    return [row.cells["name"] for row in dock.objects.table.content.rows]
+
+
+def test_c_keeps_once_whichever_layer_is_selected_and_closing_gives_it_back(
+    viewer, dock, open_dock
+):
+    for number, name in enumerate(("squares", "markers", "result", "objects"), start=2):
+        stroke(dock, number, (20, 18))
+        viewer.layers.selection.active = viewer.layers[0 if number == 2 else name]
+        assert press(viewer, "C")
+        assert [kept.number for kept in dock.model.objects.kept] == [number]
+        assert not dock.model.status.is_problem  # a second press would find nothing to keep
+        assert viewer.layers["markers"].selected_label == number + 1
+        dock.model.objects.delete(dock.model.objects.kept)
+    dock.shut()
+    assert not press(viewer, "C")
+    stroke(dock := open_dock(PaintDock), 2, (20, 18))
+    assert press(viewer, "C") and len(dock.model.objects.kept) == 1
+
+
+def test_strokes_and_keeps_are_undone_in_the_order_that_they_were_made(viewer, dock):
+    painting, states = dock.model.painting, []
+
+    def state():
+        return painting.markers.tolist(), painting.result.tolist(), names(dock)
+
+    model = dock.objects.table.content
+    for act in (
+        lambda: stroke(dock, 2, (20, 18)),
+        lambda: stroke(dock, 1, (4, 30)),
+        lambda: press(viewer, "C"),
+        lambda: stroke(dock, 3, (20, 46)),
+        lambda: model.setData(model.index(0, 1), "<b>red"),
+        lambda: dock.model.objects.reopen(dock.model.objects.kept[0]),
+        lambda: press(viewer, "C"),
+        lambda: (dock.objects.table.selectAll(), dock.objects.delete.click()),
+    ):
+        states.append(state())
+        act()
+    assert states[-1][2] == ["<b>red", "object 3"]
+    states.append(state())
+    for earlier in states[-2::-1]:
+        press(viewer, "Control-Z")
+        assert state() == earlier
+    for later in states[1:]:
+        viewer.layers["markers"].redo()
+        assert state() == later
+
+
+def test_kept_objects_lose_no_pixel_to_later_ones_and_reopen_as_themselves(viewer, open_dock):
+    image = np.zeros((40, 60))
+    image[10:25, 10:30], image[10:25, 30:50], image[25:33, 20:40] = 1, 0.6, 0.3
+    viewer.add_image(image)
+    dock = open_dock(PaintDock)
+    dock.model.change_settings(gradient="rgb")
+    settle(dock)
+    for number, inside, outside in ((2, (15, 15), (15, 45)), (3, (15, 45), (15, 15))):
+        stroke(dock, 1, outside, (29, 30), (3, 3))
+        keep(dock, inside, number)
+    before, first = labels_of(dock), dock.model.objects.kept[0]
+    np.testing.assert_array_equal(before, 2 * (image == 1) + 3 * (image == 0.6))
+    stroke(dock, 4, (29, 30), (20, 25), (20, 35))
+    assert not dock.model.painting.result[before > 0].any()
+    press(viewer, "C")
+    after = before + 4 * (image == 0.3)
+    np.testing.assert_array_equal(labels_of(dock), after)
+    settle(dock)
+    dock.objects.table.selectRow(0)
+    dock.objects.reopen.click()
+    assert dock.model.painting.strokes(viewer.layers[0]).equals(first.markers)
+    stroke(dock, viewer.layers["markers"].selected_label, (20, 20))
+    press(viewer, "C")
+    np.testing.assert_array_equal(labels_of(dock), after)
+
+
+def test_a_number_that_is_taken_gives_way_and_none_wraps(viewer, dock, tmp_path):
+    keep(dock, (20, 18), 65535)
+    keep(dock, (20, 46), 65535)
+    np.testing.assert_array_equal(labels_of(dock), both_squares(65535, 65536))
+    settle(dock)
+    dock.model.objects.reopen(dock.model.objects.kept[1])
+    settle(dock)
+    dock.objects.files.export_labels(tmp_path / "labels.tif")
+    dock.model.objects.keep()
+    dock.model.saving.save(tmp_path / "work.hws")
+    settle(dock)
+    for labels in (
+        tifffile.imread(tmp_path / "labels.tif"),
+        hws.read_work(tmp_path / "work.hws").labels(),
+    ):
+        np.testing.assert_array_equal(labels, both_squares(65535, 65536))
+
+
+def test_objects_outlast_settings_crops_levels_images_and_their_layer(viewer, open_dock, squares):
+    pyramid = viewer.add_image([squares, squares[::2, ::2]], rgb=True)
+    dock = open_dock(PaintDock)
+    model = dock.model
+    keep(dock, (20, 18))
+    model.change_source(level=1, crop=((0, 48), (20, 64)))
+    settle(dock)
+    keep(dock, (10, 13))
+    np.testing.assert_array_equal(labels_of(dock), both_squares()[::2, 20::2])
+    with pytest.raises(hws.InputError, match="Widen the crop"):
+        model.objects.reopen(model.objects.kept[0])
+    model.change_settings(sigma=3, hierarchy="area")
+    viewer.layers.remove("objects")
+    viewer.add_image(np.eye(9))
+    assert names(dock) == []
+    model.choose_image(pyramid)
+    model.change_source(level=0, crop=None)
+    settle(dock)
+    np.testing.assert_array_equal(viewer.layers["objects"].data, both_squares())
+    assert [row.cells["area (px²)"] for row in dock.objects.table.content.rows] == [480, 480]
+    model.objects.undo()
+    assert model.painting.result[BLUE].any() and not model.painting.result[RED].any()
+
+
+def test_each_frame_keeps_its_objects_and_only_their_boxes_are_read(
+    viewer, open_dock, squares, tmp_path
+):
+    movie, read = np.stack([squares.transpose(2, 0, 1)] * 3), set()
+
+    def spy(block, block_id):
+        read.add(block_id[0])
+        return block
+
+    lazy = dask.array.from_array(movie, (1, 3, 48, 64)).map_blocks(spy, meta=movie[:0])
+    viewer.add_image(lazy, axis_labels=tuple("tcyx"), contrast_limits=(0, 255))
+    viewer.dims.set_point(0, 0)
+    dock = open_dock(PaintDock)
+    read.clear()
+    keep(dock, (0, 0, 20, 18))
+    viewer.dims.set_point(0, 2)
+    settle(dock)
+    keep(dock, (2, 0, 20, 46), 2)
+    rows = [row.cells for row in dock.objects.table.content.rows]
+    assert [(r["frame"], r["number"], r["mean intensity 3"]) for r in rows] == [
+        (0, 2, 40),
+        (2, 2, 220),
+    ]
+    dock.objects.files.export_labels(tmp_path / "movie.tif")
+    dock.model.objects.reopen(dock.model.objects.kept[0])
+    settle(dock)
+    assert dock.model.source.frame == (0,) and 1 not in read
+    np.testing.assert_array_equal(dock.model.painting.result, both_squares(2, 0))
+    exported = hws.read_image(tmp_path / "movie.tif")
+    assert exported.axes == "TYX"
+    np.testing.assert_array_equal(
+        exported.data, [both_squares(2, 0), both_squares(0, 0), both_squares(0, 2)]
+    )
+
+
+def test_points_become_markers_once_wherever_their_layer_lies(viewer, dock):
+    viewer.layers[0].translate = (100, 0)
+    viewer.add_points([(2, 2)], translate=(100, 0), name="outside")
+    settle(dock)
+    dock.objects.seed_background.click()
+    viewer.add_points([(60, 9), (60, 23), (60, 23), (-500, 0)], scale=(2, 2))
+    settle(dock)
+    dock.objects.points.value = str(viewer.layers[-1].unique_id)
+    dock.objects.seed_objects.click()
+    assert np.argwhere(dock.model.painting.markers).tolist() == [[2, 2], [20, 18], [20, 46]]
+    press(viewer, "C")
+    np.testing.assert_array_equal(labels_of(dock), both_squares())
+    dock.objects.seed_objects.click()
+    assert "no point on an unmarked pixel" in dock.model.status.text
+    dock.model.objects.reopen(dock.model.objects.kept[1])
+    np.testing.assert_array_equal(dock.model.painting.result, both_squares(0, 3))
+
+
+def test_a_click_takes_a_region_of_the_cut_and_its_markers_give_it_back(viewer, open_dock, rng):
+    viewer.add_image(rng.random((30, 40)))
+    cuts = open_dock(CutsDock)
+    model, regions = cuts.model, cuts.model.cut.labels()
+    cuts.hand.take.click()
+    points = [np.argwhere(regions == region)[0] for region in (1, 7, 12, 12)]
+    for point in points:
+        cuts.hand.click_at(point)
+        settle(cuts)
+    assert "kept already" in model.status.text
+    cuts.hand.undo.click()
+    expected = 2 * (regions == 1) + 3 * (regions == 7)
+    np.testing.assert_array_equal(labels_of(cuts), expected)
+    dock = open_dock(PaintDock)
+    for kept in model.objects.kept:
+        model.objects.reopen(kept)
+    model.objects.keep()
+    np.testing.assert_array_equal(labels_of(dock), expected)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HWS_STRESS_SEEDS", 1))))
+def test_random_actions_keep_objects_apart_and_the_result_fresh(viewer, open_dock, seed):
+    rng = np.random.default_rng(seed)
+    image = viewer.add_image(rng.random((2, 14, 16)), axis_labels=tuple("tyx"))
+    dock = open_dock(PaintDock)
+    model, objects = dock.model, dock.model.objects
+
+    def paint():
+        model.painting.show()
+        place = rng.integers(model.source.shape)
+        stroke(dock, int(rng.integers(6)), (*model.source.frame, *place), size=2)
+
+    def on_one(act):
+        return lambda: objects.kept and act(objects.kept[rng.integers(len(objects.kept))])
+
+    actions = [paint, paint, paint, objects.keep, objects.keep, objects.undo, objects.redo]
+    actions += [
+        on_one(objects.reopen),
+        on_one(lambda kept: objects.delete([kept])),
+        on_one(lambda kept: objects.rename(kept, "a")),
+        lambda: viewer.dims.set_point(0, rng.integers(2)),
+        lambda: model.change_source(crop=((0, 2), (int(rng.integers(2)) * 4, 14), (0, 16))),
+        lambda: (
+            len(viewer.layers) > 1 and viewer.layers.pop(int(rng.integers(1, len(viewer.layers))))
+        ),
+    ]
+    for _ in range(80):
+        with suppress(hws.InputError):
+            actions[rng.integers(len(actions))]()
+        settle(dock)
+        kept = model.source.canvas.labels(objects.kept)
+        assert objects.layer.labels is None or np.array_equal(labels_of(dock), kept)
+        live = hws.LiveSegmentation(model.hierarchy)
+        live.update(model.painting.markers)
+        assert np.array_equal(model.painting.result, live.labels * (kept[model.source.frame] == 0))
+        whole = Source.of(image).canvas.labels(objects.kept)
+        assert np.count_nonzero(whole) == sum(one.mask.sum() for one in objects.kept)
+        assert len({(one.corner[0], one.number) for one in objects.kept}) == len(objects.kept)
+
+
+@pytest.fixture
+def cropped_volume(viewer, open_dock, tmp_path):
+    """A box at [3:5, 14:20, 16:26] of a calibrated file, kept within a crop."""
+    volume = np.full((8, 40, 40), 10, np.uint8)
+    volume[3:5, 14:20, 16:26] = 200
+    hws.write_labels(tmp_path / "volume.tif", volume, (2, 0.5, 0.5), "µm", (4, 10, -3))
+    opening.add_images(viewer, opening.image_file(tmp_path / "volume.tif"))
+    dock = open_dock(PaintDock)
+    dock.model.change_source(crop=((2, 6), (10, 30), (10, 30)))
+    dock.model.change_settings(gradient="rgb")
+    settle(dock)
+    keep(dock, (1, 7, 10))
+    return dock
+
+
+@pytest.mark.parametrize("largest_whole", [exports.LARGEST_WHOLE, 100])
+def test_labels_of_a_crop_lie_on_the_image(cropped_volume, tmp_path, monkeypatch, largest_whole):
+    monkeypatch.setattr(exports, "LARGEST_WHOLE", largest_whole)
+    cropped_volume.objects.files.export_labels(tmp_path / "labels.tif")
+    settle(cropped_volume)
+    labels, image = (hws.read_image(tmp_path / name) for name in ("labels.tif", "volume.tif"))
+    assert (labels.spacing, labels.unit) == ((2, 0.5, 0.5), "µm")
+    assert labels.data.shape == ((2, 6, 10) if largest_whole == 100 else (8, 40, 40))
+    np.testing.assert_allclose(
+        np.argwhere(labels.data == 2) * labels.spacing + labels.origin,
+        np.argwhere(image.data == 200) * image.spacing + image.origin,
+    )
+    with pytest.raises(hws.InputError, match="the image itself"):
+        cropped_volume.objects.files.export_labels(tmp_path / "volume.tif")
+
+
+def test_the_table_is_physical_and_names_stay_text(viewer, cropped_volume, tmp_path):
+    dock, table = cropped_volume, cropped_volume.objects.table.content
+    table.setData(table.index(0, 1), "=1+1")
+    dock.objects.files.export_table(tmp_path / "table.csv")
+    settle(dock)
+    with (tmp_path / "table.csv").open(encoding="utf-8-sig", newline="") as file:
+        [row] = csv.DictReader(file, quoting=csv.QUOTE_NONNUMERIC)
+    assert row == {
+        "number": 2,
+        "name": "'=1+1",
+        "volume (µm³)": 120 * 0.5,
+        "mean intensity": 200,
+        "centroid z (µm)": 4 + 3.5 * 2,
+        "centroid y (µm)": 10 + 16.5 * 0.5,
+        "centroid x (µm)": -3 + 20.5 * 0.5,
+        "pixels": 120,
+    }
+    assert table.data(table.index(0, 1), Qt.ItemDataRole.DisplayRole) == "=1+1"
+    viewer.layers[0].scale = (1, 1, 1)
+    settle(dock)
+    assert table.rows[0].cells["volume (µm³)"] == 120
+
+
+def test_a_row_leads_to_its_object_and_an_object_to_its_row(viewer, cropped_volume):
+    table = cropped_volume.objects.table
+    viewer.dims.set_point(0, 4)
+    table.selectRow(0)
+    assert viewer.dims.point[0] == 4 + 4 * 2
+    assert viewer.layers["objects"].get_color(2).tolist() == [1, 1, 1, 1]
+    table.choose_at((12, 10, 0))
+    assert table.chosen == []
+    table.choose_at((12, 18, 7))
+    assert table.chosen == list(cropped_volume.model.objects.kept)

@@ -73,7 +73,7 @@ def print_photographs(folder: Path, with_opencv: bool) -> None:
                 start = time.perf_counter()
                 result = segment(markers)
                 times[name].append(1000 * (time.perf_counter() - start))
-                score = hws.object_scores(result > 0, truth == OBJECT, ignore=truth == UNDECIDED)
+                score = hws.object_scores(result > 0, truth == OBJECT, mask=truth != UNDECIDED)
                 scores[name][column].append(score.f)
     print("| Method | F, sparse | F, dense | F, skeletons | Median update | Slowest |")
     print("|---|---|---|---|---|---|")

@@ -49,8 +49,7 @@ METHODS = {
     ),
     "refined": MethodKind(
         "Refined",
-        "Also uses the colours under your strokes, fills every gap between them, and places the "
-        "outline pixel by pixel.",
+        "Also uses the colours under your strokes, and places the outline pixel by pixel.",
         Refinement,
     ),
 }

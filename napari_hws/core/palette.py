@@ -35,12 +35,13 @@ class Palette:
         self, patches: Ints, groups: NDArray[np.intp], count: int
     ) -> NDArray[np.float64]:
         """How usual each shade is in each of `count` groups of these patches, as a logarithm."""
-        from scipy import sparse
-
-        areas = self._areas[patches]
-        shares = areas / np.bincount(groups, areas)[groups]
-        seen = sparse.coo_array((shares, (groups, self.shades[patches])), (count, len(self._blur)))
-        return np.log(seen.tocsr() @ self._blur + self._unseen)
+        width, areas = len(self._blur), self._areas[patches]
+        pairs, pair = np.unique(groups * width + self.shades[patches], return_inverse=True)
+        shares = np.bincount(pair, areas / np.bincount(groups, areas)[groups])
+        present, firsts = np.unique(pairs // width, return_index=True)
+        seen = np.zeros((count, width))
+        seen[present] = np.add.reduceat(shares[:, None] * self._blur[pairs % width], firsts)
+        return np.log(seen + self._unseen)
 
 
 def _spread_out(colours: Floats) -> tuple[NDArray[np.intp], Floats]:

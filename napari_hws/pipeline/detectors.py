@@ -45,8 +45,8 @@ def structured(picture: Picture, settings: Settings) -> EdgeWeights:
     """Weights from OpenCV's structured forest."""
     if settings.sed_model is None:
         raise InputError(
-            "The sed gradient needs a model file, such as OpenCV's model.yml.gz. Choose it under "
-            "Model in the dock, or give --sed-model."
+            "The sed gradient needs a model file, such as OpenCV's model.yml.gz. Choose one under "
+            "Model in the dock, or with --sed-model in a command."
         )
     contours = detect_structured_edges(_filled(picture), settings.sed_model, -1)
     return _weights(contours, picture, settings)

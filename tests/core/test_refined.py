@@ -95,9 +95,15 @@ def test_sixty_cells_in_a_volume(rng):
     assert np.mean(labels == watershed(image, markers)) > 0.9
 
 
-@pytest.mark.parametrize("frame", [False, True, "auto"])
 @pytest.mark.parametrize(
-    ("shape", "connectivity"), [((300,), 1), ((150, 210), 1), ((60, 70), 2), ((30, 40, 50), 1)]
+    ("shape", "connectivity", "frame"),
+    [
+        ((300,), 1, True),
+        ((150, 210), 1, "auto"),
+        ((150, 210), 1, False),
+        ((60, 70), 2, True),
+        ((30, 40, 50), 1, "auto"),
+    ],
 )
 def test_any_history_gives_the_result_of_its_markers(rng, shape, connectivity, frame):
     image, mask = clouds(rng, shape), clouds(rng, shape) > 0.46

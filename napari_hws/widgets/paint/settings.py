@@ -54,6 +54,7 @@ class MethodForm:
         self._form = form(self.method, self.frame)
         self.native = self._form.native
         self.method.native.layout().setContentsMargins(0, 0, 0, 0)
+        self.method.native.setStyleSheet("QGroupBox { border: none; margin: 0; padding: 0; }")
         remembered = preferences.recall("method")
         if remembered in METHODS and self._model.painting.sheet is None:
             self._model.change_settings(method=remembered)
@@ -148,7 +149,7 @@ class HierarchyForm:
             titles["auto"] = f"Auto: {GRADIENTS[resolved.gradient].title}"
         self.gradient.offer(titles, settings.gradient, (GRADIENTS[name].summary for name in titles))
         self.sed_model.visible = settings.gradient == "sed"
-        set_quietly(self.sed_model, settings.sed_model or "")
+        set_quietly(self.sed_model.line_edit, settings.sed_model or "")
 
         if model.picture is not None:
             with self.sigma.changed.blocked():

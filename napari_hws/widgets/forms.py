@@ -90,8 +90,13 @@ def labelled(**widgets: QWidget) -> QWidget:
 
 def set_quietly(widget: Any, value: Any) -> None:
     """Show a value of the model in a magicgui control, without sending it back."""
+    window = widget.native.window()
+    focused = window.focusWidget()
     with widget.changed.blocked():
         widget.value = value
+    # A number box takes the focus when its value is set, and would then swallow our keys.
+    if window.focusWidget() is not focused:
+        (focused or window).setFocus()
 
 
 def button(text: str, tooltip: str, slot: Callable[..., object]) -> QPushButton:

@@ -47,8 +47,11 @@ class ImageFile:
         return self.axes.endswith("S")
 
 
-def open_image(path: str | os.PathLike[str]) -> StoredImage:
-    """Read a file's header. Now or on decoding, any fault is an InputError that names the file."""
+def open_image(path: str | os.PathLike[str], is_overlay: bool = False) -> StoredImage:
+    """Read a file's header. Now or on decoding, any fault is an InputError that names the file.
+
+    In an overlay, such as markers or a mask, three planes saved from Python are slices, not RGB.
+    """
     from napari_hws.io import pictures, tiff  # they take long to import
 
     file = Path(path)
@@ -57,7 +60,11 @@ def open_image(path: str | os.PathLike[str]) -> StoredImage:
             start = stream.read(4)
         if not start:
             raise InputError(f"Cannot read {file}: the file is empty.")
-        stored = (tiff.open_tiff if start in _TIFF_STARTS else pictures.open_picture)(file)
+        stored = (
+            tiff.open_tiff(file, is_overlay)
+            if start in _TIFF_STARTS
+            else pictures.open_picture(file)
+        )
 
     def decode(on_disk: bool) -> Decoded:
         with _reading(file):

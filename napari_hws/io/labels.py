@@ -101,12 +101,14 @@ def _write(
         write_png(path, pixels)
         return
     axes = axes or "ZYX".rjust(ndim, "T")[-ndim:]
-    steps = (1.0,) * ndim if spacing is None else tuple(map(float, spacing))
+    steps = tuple(map(float, np.ravel(1 if spacing is None else spacing)))
+    steps *= ndim if len(steps) == 1 else 1
     starts = (0.0,) * ndim if origin is None else tuple(map(float, origin))
-    if not len(axes) == len(steps) == len(starts) == ndim or min(steps) <= 0:
+    fits = len(axes) == len(steps) == len(starts) == ndim and set("YX") <= set(axes)
+    if not (fits and np.isfinite(steps + starts).all() and min(steps) > 0):
         raise InputError(
-            f"Cannot write {path}: each of its {ndim} axes needs a letter, a positive spacing "
-            "and an origin."
+            f"Cannot write {path}: each of its {ndim} axes needs a letter of TZYX, a positive "
+            "spacing and an origin."
         )
     with atomic_write(path) as file:
         write_tiff(file, pixels, axes, Calibration(steps, starts, unit))

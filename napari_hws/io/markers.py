@@ -1,6 +1,7 @@
 """Read markers and masks, as people save them."""
 
 import os
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def read_mask(path: str | os.PathLike[str]) -> Bools:
 
 def _decode(path: str | os.PathLike[str], what: str) -> tuple[Decoded, bool]:
     """The file with its transparent pixels made 0, and whether it is in colour."""
-    stored = open_image(path)
+    stored = open_image(path, is_overlay=True)
     if stored.lossy:
         raise InputError(f"{path} is a JPEG, which blurs values. Save {what} as PNG or TIFF.")
     decoded, is_rgb = stored.decode(False), stored.axes.endswith("S")
@@ -76,12 +77,11 @@ def _from_colours(decoded: Decoded, path: str | os.PathLike[str]) -> Pixels:
     painted = np.asarray(decoded.data.any(axis=-1))
     found, which = np.unique(decoded.data[painted], axis=0, return_inverse=True)
     colours = [(int(red), int(green), int(blue)) for red, green, blue in found]
-    hues = [tuple(int(2 * part > max(colour)) for part in colour) for colour in colours]
-    meanings = [_HUES.get((red, green, blue)) for red, green, blue in hues]
+    meanings = [_meaning(colour) for colour in colours]
     if all(colour in _SCRIBBLES for colour in colours):
         meanings = [_SCRIBBLES[colour] for colour in colours]
     elif decoded.palette_indices is not None:
-        return _from_palette(decoded.palette_indices, painted, path)
+        return _from_palette(decoded.palette_indices, decoded.data, path)
     elif None in meanings or len(set(meanings)) < len(meanings):
         raise InputError(
             f"{path} holds {len(colours)} colours whose meaning is not clear. Paint with a hard "
@@ -93,8 +93,29 @@ def _from_colours(decoded: Decoded, path: str | os.PathLike[str]) -> Pixels:
     return markers
 
 
-def _from_palette(indices: Pixels, painted: Bools, path: str | os.PathLike[str]) -> Pixels:
-    """A palette's indices are the labels, provided that 0 is what looks unmarked."""
-    if not painted.all() and indices[~painted].all():
-        raise InputError(f"The palette of {path} does not have black as entry 0. {_CONVENTION}")
+def _meaning(colour: Iterable[int]) -> int | None:
+    """The marker that a stroke of this colour stands for, if any."""
+    parts = [int(part) for part in colour]
+    red, green, blue = (int(2 * part > max(parts)) for part in parts)
+    return _HUES.get((red, green, blue))
+
+
+def _from_palette(indices: Pixels, rgb: Pixels, path: str | os.PathLike[str]) -> Pixels:
+    """A palette's indices are the labels, provided that its colours tell no other story."""
+    black, white = ~rgb.any(axis=-1), (rgb == 255).all(axis=-1)
+    ground, name = (white, "white") if white.mean() > 0.5 else (black, "black")
+    if ground.any() and indices[ground].all():
+        raise InputError(f"The palette of {path} does not have {name} as entry 0. {_CONVENTION}")
+    entries, places = np.unique(indices, return_index=True)
+    colours = rgb.reshape(-1, 3)[places]
+    meant = {
+        _meaning(colour): entry for entry, colour in zip(entries, colours, strict=True) if entry
+    }
+    are_strokes = meant.keys() == {BACKGROUND, FIRST_OBJECT} and np.count_nonzero(entries) == 2
+    if are_strokes and meant[BACKGROUND] != BACKGROUND:
+        raise InputError(
+            f"In {path}, the colours mark an object and a background, but the background's "
+            f"palette entry is {meant[BACKGROUND]}, which is an object. Save it as RGB if the "
+            "colours count, or as a grey label image if the numbers do."
+        )
     return indices

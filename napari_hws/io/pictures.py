@@ -51,7 +51,8 @@ def _deep_png_mode(path: Path) -> str | None:
 
 def _load(path: Path) -> tuple[Pixels, Pixels | None]:
     """Grey or RGB pixels with any alpha last, and the indices if there is a palette."""
-    with Image.open(path, formats=FORMATS) as picture:
+    # Given a name, Pillow maps a plain TIFF from the disk, and scrambles one that is turned.
+    with path.open("rb") as file, Image.open(file, formats=FORMATS) as picture:
         indices = np.asarray(picture) if picture.mode == "P" else None
         if picture.mode in _GREY_TYPES:
             mode = "L" if picture.mode == "1" else picture.mode

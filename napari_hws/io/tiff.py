@@ -16,7 +16,7 @@ from tifffile import PHOTOMETRIC
 
 from napari_hws.core.errors import InputError
 from napari_hws.io.pictures import open_picture
-from napari_hws.io.stored import CHANNEL_AXES, Calibration, Decoded, Pixels, StoredImage
+from napari_hws.io.stored import CHANNEL_AXES, Calibration, Decoded, Pixels, StoredImage, upright
 
 _MICRONS = {"pm": 1e-6, "Å": 1e-4, "nm": 1e-3, "µm": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
 #: Bare resolution tags that give larger pixels than this, in µm, are a size for printing.
@@ -25,23 +25,32 @@ _LARGEST_PIXEL = 10.0
 _MOST_CHANNELS = 8
 
 
-def open_tiff(path: Path) -> StoredImage:
-    """Read the header of a TIFF file."""
+def open_tiff(path: Path, is_overlay: bool = False) -> StoredImage:
+    """Read the header of a TIFF file. See `open_image`."""
     with _opened(path) as tiff:
         parts = _main_series(tiff, path)
         series, page = parts[0], parts[0].keyframe
         shape, letters = series.shape, series.axes
         if len(parts) > 1:
             shape, letters = (len(parts), *shape), "Q" + letters
-        is_plain = letters in ("YX", "YXS", "SYX") and not tiff.is_imagej
-        to_convert = is_plain and _needs_converting(page)
         is_rgb = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
         has_alpha = any(page.extrasamples) or (is_rgb and page.samplesperpixel > 3)
-        arrange = _Arrangement(letters, is_rgb, has_alpha)
+        if _is_stack_of_planes(tiff, letters) and (has_alpha or is_overlay):
+            letters, is_rgb, has_alpha = letters.replace("S", "Q"), False, False
+        is_plain = letters in ("YX", "YXS", "SYX") and not tiff.is_imagej
+        to_convert = is_plain and _needs_converting(page)
+        is_inverted = is_plain and page.photometric == PHOTOMETRIC.MINISWHITE
+        white = (1 << page.bitspersample) - 1 if is_inverted and series.dtype.kind == "u" else None
+        orientation = page.tags.valueof("Orientation", 1) if is_plain else 1
+        arrange = _Arrangement(letters, is_rgb, has_alpha, orientation)
         outline = arrange(np.broadcast_to(np.zeros((), series.dtype), shape)).data
         axes = _named(arrange.letters(outline.ndim), outline.shape)
         calibration = _calibration(tiff, page, "".join(a for a in axes if a not in CHANNEL_AXES))
         lossy = page.compression in (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG)
+    if orientation in (5, 6, 7, 8):
+        calibration = Calibration(
+            calibration.spacing[::-1], calibration.origin[::-1], calibration.unit
+        )
     if to_convert:
         return replace(open_picture(path), calibration=calibration)
 
@@ -49,7 +58,8 @@ def open_tiff(path: Path) -> StoredImage:
         with _opened(path) as tiff:
             out = "memmap" if on_disk else None
             arrays = [part.asarray(out=out) for part in _main_series(tiff, path)]
-        return arrange((arrays[0] if len(arrays) == 1 else np.stack(arrays)).reshape(shape))
+        pixels = (arrays[0] if len(arrays) == 1 else np.stack(arrays)).reshape(shape)
+        return arrange(pixels if white is None else white - pixels)
 
     return StoredImage(outline.shape, outline.dtype, axes, calibration, decode, lossy)
 
@@ -108,29 +118,38 @@ def _main_series(tiff: tifffile.TiffFile, path: Path) -> list[tifffile.TiffPageS
     if not tiff.series:
         raise ValueError("it holds no image")
     largest = max(series.size for series in tiff.series)
-    parts = [series for series in tiff.series if series.size == largest]
+    parts = [series for series in tiff.series if 2 * series.size > largest]
     are_planes = all(part.shape == parts[0].shape and len(part) == 1 for part in parts)
     if len(parts) > 1 and (tiff.is_ome or not are_planes):
         raise InputError(f"{path} holds {len(parts)} separate images. Save each in its own file.")
     return parts
 
 
+def _is_stack_of_planes(tiff: tifffile.TiffFile, letters: str) -> bool:
+    """Whether the colours may be slices: unasked, tifffile saves 3 or 4 slices as RGB or RGBA."""
+    notes = tiff.shaped_metadata
+    return letters.endswith("SYX") and notes is not None and "axes" not in notes[0]
+
+
 def _needs_converting(page: tifffile.TiffPage) -> bool:
-    """Whether the stored numbers are not yet the picture: palette, CMYK, inverted or turned."""
-    as_stored = page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
-    return not as_stored or page.tags.valueof("Orientation", 1) != 1
+    """Whether Pillow must turn the stored numbers into the picture: palette, CMYK or inverted."""
+    if page.photometric in (PHOTOMETRIC.PALETTE, PHOTOMETRIC.MINISWHITE):
+        return page.bitspersample <= 8  # deeper ones are measurements with a lookup table
+    return page.photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
 
 
 class _Arrangement:
     """Puts a pixel's samples last, sets alpha apart, and leaves at most one axis of channels."""
 
-    def __init__(self, letters: str, is_rgb: bool, has_alpha: bool) -> None:
+    def __init__(self, letters: str, is_rgb: bool, has_alpha: bool, orientation: int) -> None:
         self.stored, self.is_rgb, self.has_alpha = letters, is_rgb, has_alpha
+        self.orientation = orientation
 
     def __call__(self, pixels: Pixels) -> Decoded:
         if "S" not in self.stored:
-            return Decoded(pixels)
-        pixels, alpha = np.moveaxis(pixels, self.stored.index("S"), -1), None
+            return Decoded(upright(pixels, self.orientation))
+        pixels = upright(np.moveaxis(pixels, self.stored.index("S"), -1), self.orientation)
+        alpha = None
         if self.has_alpha:
             pixels, alpha = pixels[..., : 3 if self.is_rgb else -1], pixels[..., -1]
         if "C" in self.stored:

@@ -58,13 +58,15 @@ def smooth(plane: Floats, sigmas: Sequence[float], mask: Bools | None = None) ->
     return plane
 
 
-def smooth_channels(channels: Image, sigmas: Sequence[float], mask: Bools | None = None) -> Image:
-    """A blurred float32 copy of an image with channels, or the image itself if sigma is 0."""
-    if not any(sigmas):
+def smooth_channels(
+    channels: Image, sigmas: Sequence[float], mask: Bools | None = None, low: float = 0
+) -> Image:
+    """A blurred float32 copy of an image with channels, less `low`, or the image if that is all."""
+    if not any(sigmas) and not low:
         return channels
     planes = np.empty((channels.shape[-1], *channels.shape[:-1]), np.float32)
     for index, plane in enumerate(planes):
-        plane[...] = rescaled(channels[..., index], 0, 1, mask)
+        plane[...] = rescaled(channels[..., index], low, 1, mask)
         smooth(plane, sigmas, mask)
     return np.moveaxis(planes, 0, -1)
 
@@ -108,7 +110,7 @@ def _blur(plane: Floats, sigmas: Sequence[float]) -> Floats:
 
 
 def _blur_along(plane: Floats, axis: int, sigma: float) -> None:
-    radius = min(int(4 * sigma + 0.5), plane.shape[axis] - 1)
+    radius = int(min(4 * sigma + 0.5, plane.shape[axis] - 1))
     if radius:
         from scipy.ndimage import gaussian_filter1d
 

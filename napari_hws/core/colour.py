@@ -22,7 +22,7 @@ def colour_range(image: Image, mask: Bools | None = None) -> tuple[float, float]
     They are 0 and 255 for uint8, and 0 and 1 for other data that lie within that range.
     Otherwise white is that of 8, 10, 12, 14 or 16 bits if the highest value lies in the upper
     half of that range, and else the highest value itself. Black is 0, or the lowest value if
-    that is negative.
+    that is negative, or if it lies beyond 16 bits and there is contrast above it.
     """
     if image.dtype == np.uint8:
         return 0, 255
@@ -30,7 +30,7 @@ def colour_range(image: Image, mask: Bools | None = None) -> tuple[float, float]
     if low >= 0 and high <= 1:
         return 0, 1
     white = next((white for white in USUAL_WHITES if white / 2 < high <= white), max(high, 0))
-    return min(low, 0), white
+    return low if USUAL_WHITES[-1] < low < high else min(low, 0), white
 
 
 def as_rgb(image: ArrayLike) -> Image:

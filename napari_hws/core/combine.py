@@ -1,6 +1,6 @@
 """One hierarchy from several, through their saliency maps."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -13,17 +13,20 @@ from napari_hws.core.weights import EdgeWeights
 COMBINATIONS = {"mean": np.add, "minimum": np.minimum, "maximum": np.maximum}
 
 
-def combine(trees: Iterable[Hierarchy], how: str = "mean", normalise: bool = True) -> Hierarchy:
+def combine(
+    trees: Iterable[Hierarchy] | Mapping[str, Hierarchy], how: str = "mean", normalise: bool = True
+) -> Hierarchy:
     """The quasi-flat zones of the mean, minimum or maximum of the trees' saliency maps.
 
     Args:
-        trees: Hierarchies of one image, with one connectivity and mask.
+        trees: Hierarchies of one image, with one connectivity and mask: a list, or what
+            `build_hierarchies` gives.
         how: "mean", "minimum" (keeps the contours that all agree on) or "maximum" (keeps any).
         normalise: Levels come in different units, such as pixels and contrast. So by default a
             contour that first shows in a cut of k regions counts as 1 / sqrt(k - 1), which is
             about the width of those regions. False combines the levels as they are.
     """
-    parts = list(trees)
+    parts = list(trees.values() if isinstance(trees, Mapping) else trees)
     if how not in COMBINATIONS:
         raise InputError(f"There is no combination {how!r}. Choose from {', '.join(COMBINATIONS)}.")
     if not parts:

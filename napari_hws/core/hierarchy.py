@@ -193,7 +193,7 @@ class Hierarchy:
         if math.isnan(level):
             raise InputError("The level to cut at is NaN.")
         largest = float(np.finfo(np.float32).max)
-        return float(np.float32(min(max(level, -largest), largest)))
+        return float(np.float32(min(max(float(level), -largest), largest)))
 
     def __repr__(self) -> str:
         return f"Hierarchy(shape={self.shape}, leaves={self.n_leaves})"

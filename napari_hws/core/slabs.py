@@ -32,3 +32,11 @@ def value_range(image: Image, mask: Bools | None = None) -> tuple[float, float]:
 
     lows, highs = zip(*parallel(extremes, slabs(image.shape)), strict=True)
     return min(lows), max(highs)
+
+
+def pedestal(image: Image, mask: Bools | None = None) -> float:
+    """The lowest value if float32 would keep under 8 bits of the differences, and otherwise 0."""
+    if image.dtype.itemsize <= 2:  # such values never lie that close
+        return 0
+    low, high = value_range(image, mask)
+    return low if 0 < high - low < abs(low) / (1 << 16) else 0

@@ -129,7 +129,7 @@ class EdgeWeights:
 
         The array is one shorter than the image along each axis that the edges move on.
         """
-        if isinstance(direction, Sequence):
+        if isinstance(direction, Sequence | np.ndarray):
             offset = max(tuple(direction), tuple(-step for step in direction))
         elif isinstance(direction, Integral) and -self.ndim <= direction < self.ndim:
             offset = self.offsets[direction % self.ndim]

@@ -80,6 +80,11 @@ def segment_picture(picture: Picture, markers: ArrayLike, settings: Settings) ->
             f"{picture.shape}. If its last axis holds colours, pass channel_axis=-1."
         )
     painted = numeric(markers, "markers", picture.shape)
+    if painted.dtype == bool:
+        raise InputError(
+            "The markers are true or false, and true would count as background. "
+            "Use 0 for unmarked pixels, 1 for the background, and 2 and up for objects."
+        )
     live = Stages(picture).live(settings)
     live.update(painted)
     return live.labels

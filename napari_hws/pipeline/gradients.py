@@ -12,7 +12,7 @@ from napari_hws.contours.survey import Kind
 from napari_hws.core import colour
 from napari_hws.core.arrays import Floats
 from napari_hws.core.errors import InputError
-from napari_hws.core.slabs import value_range
+from napari_hws.core.slabs import pedestal, value_range
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.pipeline import detectors
 from napari_hws.pipeline.picture import Picture
@@ -76,14 +76,17 @@ def _sigmas(picture: Picture, settings: Settings) -> tuple[float, ...]:
 
 
 def _rgb(picture: Picture, settings: Settings) -> EdgeWeights:
-    smooth = filters.smooth_channels(picture.all_channels, _sigmas(picture, settings), picture.mask)
+    channels, sigmas = picture.all_channels, _sigmas(picture, settings)
+    low = pedestal(channels, picture.mask) if any(sigmas) else 0
+    smooth = filters.smooth_channels(channels, sigmas, picture.mask, low)
     return edges.channel_distances(smooth, settings.connectivity, picture.mask)
 
 
 def _lab(picture: Picture, settings: Settings) -> EdgeWeights:
     rgb = colour.three_channels(picture.all_channels)
     black, white = colour.colour_range(rgb, picture.mask)
-    smooth = filters.smooth_channels(rgb, _sigmas(picture, settings), picture.mask)
+    smooth = filters.smooth_channels(rgb, _sigmas(picture, settings), picture.mask, max(black, 0))
+    black, white = min(black, 0), white - max(black, 0)
     return edges.lab_distances(smooth, black, white, settings.connectivity, picture.mask)
 
 
@@ -104,9 +107,9 @@ def _brightness(picture: Picture, settings: Settings, dark: bool) -> Floats:
 def _boundary(picture: Picture, settings: Settings, dark: bool = False) -> EdgeWeights:
     if dark or picture.channels.shape[-1] > 1:
         walls = _brightness(picture, settings, dark)
-    else:  # a boundary map keeps its own values
-        sigmas = _sigmas(picture, settings)
-        walls = filters.smooth_channels(picture.channels, sigmas, picture.mask)[..., 0]
+    else:  # a boundary map keeps its own values, where float32 can tell them apart
+        sigmas, low = _sigmas(picture, settings), pedestal(picture.channels, picture.mask)
+        walls = filters.smooth_channels(picture.channels, sigmas, picture.mask, low)[..., 0]
     return edges.boundary_weights(walls, settings.connectivity, picture.mask)
 
 

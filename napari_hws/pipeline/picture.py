@@ -1,6 +1,7 @@
 """One image, checked and ready to work on."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +21,8 @@ from napari_hws.pipeline.memory import check_fits
 
 #: Sums and differences of larger values would overflow the 32-bit weights.
 LARGEST_VALUE = 1e36
+#: If all values are smaller than this, 32-bit weights round them to 0.
+SMALLEST_VALUE = 1e-45
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +59,8 @@ class Picture:
         `rgb=True` says that the channels are colours, and drops a fourth as alpha. False says
         that they are stains. None decides from their number and content.
         """
+        if isinstance(image, str | os.PathLike):
+            raise InputError(f"The image must be an array. Read {image} with read_image first.")
         image = image if hasattr(image, "shape") else np.asarray(image)
         shape = _spatial_shape(tuple(image.shape), channel_axis)
         is_read = isinstance(image, np.ndarray)
@@ -63,7 +68,13 @@ class Picture:
         check_fits(shape, bytes_to_read=0 if is_read else math.prod(image.shape) * itemsize)
         data = numeric(image, "image").view()
         channels = data[..., None] if channel_axis is None else np.moveaxis(data, channel_axis, -1)
+        if np.ma.is_masked(image):
+            hidden = np.ma.getmaskarray(image)
+            shown = ~(hidden if channel_axis is None else hidden.any(axis=channel_axis))
+            mask = shown if mask is None else shown & (numeric(mask, "mask", shape) != 0)
         if rgb:
+            if channel_axis is None:
+                raise InputError("Say which axis holds the colours, as with channel_axis=-1.")
             if channels.shape[-1] not in (3, 4):
                 raise InputError(f"A colour image has 3 or 4 channels, not {channels.shape[-1]}.")
             channels = channels[..., :3]
@@ -98,6 +109,11 @@ class Picture:
     def all_channels(self) -> Image:
         """The data with a channel axis last, of length 1 if it has none."""
         return self.data if self.has_channels else self.data[..., None]
+
+    @property
+    def without_alpha(self) -> Image:
+        """The data, without the fourth channel of a colour image."""
+        return self.data[..., :3] if self.rgb else self.data
 
     @cached_property
     def channels(self) -> Image:
@@ -184,6 +200,11 @@ def _finite_part(channels: Image, mask: Bools | None) -> tuple[Bools | None, int
         raise InputError(
             f"The image holds values as large as {largest:.3g}, too large for 32-bit weights. "
             "Scale it down, or mask those pixels."
+        )
+    if 0 < largest < SMALLEST_VALUE:
+        raise InputError(
+            f"The image's values reach only {largest:.3g}, too small for 32-bit weights. "
+            "Scale it up."
         )
     return mask, n_invalid
 

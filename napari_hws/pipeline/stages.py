@@ -85,7 +85,7 @@ class Stages:
         return LiveSegmentation(
             self.hierarchy(settings),
             method=settings.method,
-            image=self.picture.data,
+            image=self.picture.without_alpha,
             frame=settings.frame,
         )
 
@@ -99,7 +99,9 @@ class Stages:
         key = replace(_weights_key(settings), levels=settings.levels)
         if key not in self._builders:
             weights = self.weights(settings)
-            self._builders = {key: Builder(weights, levels=key.levels, image=self.picture.data)}
+            self._builders = {
+                key: Builder(weights, levels=key.levels, image=self.picture.without_alpha)
+            }
         return self._builders[key]
 
     def _keep(self, key: Settings, tree: Hierarchy) -> None:

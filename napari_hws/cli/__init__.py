@@ -1,8 +1,10 @@
 """The napari-hws command. Each subcommand has a module of its own and a line in COMMANDS."""
 
+import io
 import sys
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
+from pathlib import Path
 
 import typer
 
@@ -35,10 +37,18 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if words == ["--version"]:
         print("napari-hws", version("napari-hws"))
         sys.exit(0)
-    if not words or words[0] not in (*COMMANDS, "-h", "--help"):
-        words.insert(0, "open")
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be in any script
     try:
-        app(words, prog_name="napari-hws")
+        app(_with_command(words), prog_name="napari-hws")
     except (InputError, OSError) as error:
         complain(str(error))
         sys.exit(1)
+
+
+def _with_command(words: list[str]) -> list[str]:
+    """The words, led by "open" if they name no command. A mistyped command is left to typer."""
+    is_command = len(words) > 1 and words[0].isalpha() and not Path(words[0]).exists()
+    if is_command or (words and words[0] in (*COMMANDS, "-h", "--help")):
+        return words
+    return ["open", *words]

@@ -54,7 +54,8 @@ def with_progress(
         for count, outcome in enumerate(outcomes, 1):
             named, error = name(outcome.item), outcome.error
             if error is not None:
-                complain(error if named in error else f"{named}: {error}")
+                names_it = error.removeprefix("Cannot read ").startswith((f"{named}:", f"{named} "))
+                complain(error if names_it else f"{named}: {error}")
             elif total > 1 and not console.is_terminal:
                 print(f"{count}/{total} {named}", file=sys.stderr)
             bar.advance(task)

@@ -27,7 +27,7 @@ def plan(
 ) -> list[Job]:
     """A job for each image. `inputs`, `markers` and `mask` may be files or folders.
 
-    `out` is the result's name for one input file, and otherwise a folder.
+    `out` is the result's name for one input file, if it has a suffix, and otherwise a folder.
     """
     check_names(recipe.settings)
     if product == "cut" and recipe.regions is None and recipe.level is None:
@@ -36,8 +36,13 @@ def plan(
         raise InputError("Segmenting needs markers.")
     images = _image_files(inputs)
     names = unique_names(images)
-    if len(inputs) == 1 and not inputs[0].is_dir() and not out.is_dir():
+    if len(inputs) == 1 and not inputs[0].is_dir() and out.suffix and not out.is_dir():
         outputs = [out]
+    elif out.is_dir() and _identity(out) in map(_identity, inputs):
+        raise InputError(
+            f"{out} is a folder of inputs, where the next run would take the results for images. "
+            "Choose another folder."
+        )
     elif out.is_file() or (out.suffix.lower() in SUFFIXES and not out.is_dir()):
         raise InputError(f"Several images need a folder for their results, but {out} names a file.")
     else:
@@ -109,7 +114,7 @@ def _repeated(names: Iterable[str]) -> set[str]:
 
 def _images_in(folder: Path) -> list[Path]:
     found = (path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES)
-    images = sorted(path for path in found if not path.name.startswith("."))
+    images = sorted(path for path in found if not path.name.startswith(".") and not path.is_dir())
     if not images:
         raise InputError(f"There is no image in {folder}.")
     return images

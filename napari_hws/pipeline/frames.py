@@ -32,7 +32,7 @@ class Frames:
         if recipe.roles is not None and len(recipe.roles) != len(letters):
             raise InputError(
                 f"The settings give roles to {len(recipe.roles)} axes, but the image has "
-                f"{len(letters)} ({letters})."
+                f"{len(letters)} ({letters}){' besides RGB' * self.stored.axes.endswith('S')}."
             )
         if len(sizes) not in (2, 3):
             raise InputError(f"Two or three axes must be space, not {len(sizes)}.")

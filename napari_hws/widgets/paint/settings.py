@@ -47,7 +47,6 @@ class MethodForm:
             label="Method",
             tooltip="\n".join(f"{kind.title}: {kind.summary}" for kind in METHODS.values()),
             choices=[(kind.title, name) for name, kind in METHODS.items()],
-            value=self._model.settings.method,
             orientation="horizontal",
         )
         self.frame = Choice("Frame", "Whether the outer edge of the image counts as background.")

@@ -41,12 +41,12 @@ SNAP = 0.5
 NOISE = 0.02
 
 
-def detect_contours(image: ArrayLike, channel_axis: int | None = None) -> Floats:
+def detect_contours(rgb: ArrayLike, channel_axis: int | None = None) -> Floats:
     """How likely people are to draw a contour at each pixel of a photograph.
 
     Parameters
     ----------
-    image
+    rgb
         A 2D image of any size and numeric type: grey or RGB, with or without alpha.
     channel_axis
         The axis of the colours. By default, the last axis of a 3D array.
@@ -56,7 +56,7 @@ def detect_contours(image: ArrayLike, channel_axis: int | None = None) -> Floats
     float32 in [0, 1], of the image's height and width. Ridges are not thinned: the watershed
     does that.
     """
-    rgb = as_photograph(image, channel_axis)
+    rgb = as_photograph(rgb, channel_axis)
     checkpoint("Finding contours")
     shape = rgb.shape[0], rgb.shape[1]
     working = _working_shape(shape)

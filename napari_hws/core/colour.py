@@ -33,6 +33,11 @@ def colour_range(image: Image, mask: Bools | None = None) -> tuple[float, float]
     return low if USUAL_WHITES[-1] < low < high else min(low, 0), white
 
 
+def are_balanced(peaks: Image) -> bool:
+    """Whether channels with these highest values could be colours. Stains differ far more."""
+    return bool((peaks[peaks > 0] * 16 >= peaks.max()).all())
+
+
 def as_rgb(image: ArrayLike) -> Image:
     """A view with three channels last: alpha is dropped and grey is repeated.
 

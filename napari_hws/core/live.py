@@ -78,6 +78,8 @@ class LiveSegmentation:
         image: ArrayLike | None = None,
         frame: FrameMode = "auto",
     ) -> None:
+        if not isinstance(tree, Hierarchy):
+            raise InputError(f"Objects come from a hierarchy, not from {type(tree).__name__}.")
         if method not in METHODS:
             raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
         self.tree, self.method, self.frame = tree, method, frame

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from napari_hws.contours.channels import Balance, sample_pixels
 from napari_hws.contours.survey import Survey
 from napari_hws.core.arrays import Bools, checked_mask, frozen, numeric
+from napari_hws.core.colour import are_balanced
 from napari_hws.core.errors import InputError
 from napari_hws.core.slabs import Image, slabs, value_range
 from napari_hws.core.threads import parallel
@@ -219,4 +220,4 @@ def _looks_like_rgb(channels: Image, mask: Bools | None, came_last: bool) -> boo
         if not (often_opaque or (came_last and channels.dtype == np.uint8)):
             return False
     peaks = np.abs(pixels[:, :3]).max(axis=0)
-    return bool((peaks[peaks > 0] * 16 >= peaks.max()).all())
+    return are_balanced(peaks)

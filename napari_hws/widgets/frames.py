@@ -59,6 +59,6 @@ def _segment(source: Source, settings: Settings, markers: np.ndarray) -> np.ndar
         return markers
     picture = source.read()
     tree = Stages(source.read_boundaries() or picture).hierarchy(settings)
-    live = LiveSegmentation(tree, settings.method, picture.data, settings.frame)
+    live = LiveSegmentation(tree, settings.method, picture.without_alpha, settings.frame)
     live.update(markers)
     return live.labels

@@ -191,7 +191,7 @@ class Painting:
         self._method = settings.method
 
         def work() -> tuple[LiveSegmentation, Box | None]:
-            live = LiveSegmentation(tree, settings.method, picture.data, settings.frame)
+            live = LiveSegmentation(tree, settings.method, picture.without_alpha, settings.frame)
             return live, live.update(markers)
 
         model.jobs.run("live", work, lambda made: self._take_live(*made), "Getting ready to paint")

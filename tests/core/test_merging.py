@@ -89,3 +89,9 @@ def test_hierarchies_of_different_images_are_not_combined(rng):
     trees = [build_hierarchy(random_weights(rng, shape)) for shape in [(4, 4), (4, 5)]]
     with pytest.raises(InputError, match="same shape"):
         combine(trees)
+
+
+def test_bpt_weighs_a_dim_stain_like_a_bright_one(rng):
+    weights, stains = random_weights(rng, (20, 21)), rng.random((20, 21, 3))
+    trees = [build_hierarchy(weights, "bpt", image=stains * [1, 1, dim]) for dim in (2**-6, 2**-9)]
+    np.testing.assert_array_equal(trees[0].levels, trees[1].levels)

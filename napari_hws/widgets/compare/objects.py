@@ -87,7 +87,7 @@ class Objects:
         def work() -> Iterator[CellObjects]:
             for tree in missing:
                 memory.check_room(tree.shape, _BYTES * markers.size)
-                live = LiveSegmentation(tree, method, picture.data, frame)
+                live = LiveSegmentation(tree, method, picture.without_alpha, frame)
                 yield CellObjects(live, markers.copy())
 
         def take(objects: CellObjects) -> None:

@@ -26,9 +26,14 @@ def _palette() -> np.ndarray:
     return palette
 
 
-def marker_colormap(in_white: Iterable[int] = ()) -> CyclicLabelColormap:
+def marker_colormap() -> CyclicLabelColormap:
     """Magenta for 1, the background; green for 2, the first object; other hues from 3 on."""
-    palette = _palette().copy()
+    return CyclicLabelColormap(colors=_palette())
+
+
+def kept_colormap(in_white: Iterable[int]) -> CyclicLabelColormap:
+    """The markers' colours at half strength, and full white for some numbers."""
+    palette = _palette() * (1, 1, 1, 0.5)
     palette[[_row_of(label) for label in in_white]] = 1
     return CyclicLabelColormap(colors=palette)
 

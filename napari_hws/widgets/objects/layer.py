@@ -9,7 +9,7 @@ import numpy as np
 from napari_hws.core.grid import Box
 from napari_hws.core.kept import KeptObject, label_type
 from napari_hws.widgets.boxes import union, whole
-from napari_hws.widgets.colours import marker_colormap
+from napari_hws.widgets.colours import kept_colormap
 from napari_hws.widgets.objects.places import cells_of, is_in_frame, on_canvas
 from napari_hws.widgets.placement import Placement, follow_image, redraw, set_data
 from napari_hws.widgets.source import Source
@@ -76,7 +76,7 @@ class ObjectsLayer:
         if numbers != self._highlighted:
             self._highlighted = numbers
             if self.layer is not None:
-                self._layer.colormap = marker_colormap(numbers)
+                self._layer.colormap = kept_colormap(numbers)
 
     def _draw(self, source: Source, objects: Sequence[KeptObject], labels: Any) -> Box | None:
         """Bring `labels` up to date, and return a box around the changes on the space axes."""
@@ -106,9 +106,9 @@ class ObjectsLayer:
                 layers.move(layers.index(layer), layers.index(source.layer) + 1)
             return
         self._remove()
-        colormap = marker_colormap(self._highlighted)
+        colormap = kept_colormap(self._highlighted)
         self._layer = placement.layer(
-            "labels", labels, name="objects", opacity=0.4, colormap=colormap
+            "labels", labels, name="objects", opacity=0.8, colormap=colormap
         )
         self._layer.editable = False
         placement.own(self._layer)

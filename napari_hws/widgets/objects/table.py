@@ -175,6 +175,7 @@ class ObjectTable(QTableView):
         selected = {id(before[one.row()].kept.mask) for one in self.selectionModel().selectedRows()}
         known = {id(row.kept.mask) for row in before}
         self.content.show(rows)
+        self.doItemsLayout()  # or the scroll bar would not yet reach the last row
         new = [n for n, row in enumerate(rows) if id(row.kept.mask) not in known]
         self._select([n for n, row in enumerate(rows) if id(row.kept.mask) in selected and not new])
         if new:

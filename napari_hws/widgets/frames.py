@@ -28,6 +28,10 @@ class OtherFrames:
         self._model, self._take = model, take
         self._current: set[Frame] = set()
 
+    @property
+    def current(self) -> frozenset[Frame]:
+        return frozenset(self._current)
+
     def outdate(self, frame: Frame | None = None) -> None:
         """Note that one frame's result, or every frame's, is out of date."""
         self._model.jobs.cancel("frames")

@@ -1,6 +1,6 @@
 """The markers, and the result that follows them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -231,10 +231,17 @@ class Painting:
         elif self.live is not None and self.live.frame != settings.frame:
             self.live.frame = settings.frame
             self._on_edit(None)
-            self._review_frames()
+            self.review_frames()
 
-    def _review_frames(self) -> None:
-        self._others.outdate()
+    @property
+    def current_frames(self) -> frozenset[tuple[int, ...]]:
+        """The shown frame, and the others whose results are up to date."""
+        return self._others.current | {self._frame}
+
+    def review_frames(self, frames: Iterable[tuple[int, ...] | None] = (None,)) -> None:
+        """Recompute the results of some other frames, or of all."""
+        for frame in frames:
+            self._others.outdate(frame)
         if self.live is not None and self.sheet is not None:
             self._others.catch_up(self.sheet)
 
@@ -247,7 +254,7 @@ class Painting:
         with self._model.status.reporting():
             if self._adopt_new_data(sheet):
                 box = None
-                self._review_frames()
+                self.review_frames()
             source = sheet.source
             sheet.note_edit(self._frame, in_any_frame=self.layers.paints_across_frames(source))
             box = (

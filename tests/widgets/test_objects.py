@@ -191,6 +191,30 @@ def test_each_frame_keeps_its_objects_and_only_their_boxes_are_read(
     )
 
 
+def test_an_export_holds_what_is_painted_in_every_frame(viewer, open_dock, squares, tmp_path):
+    viewer.add_image(np.stack([squares] * 2), axis_labels=tuple("tyx"), rgb=True)
+    viewer.dims.set_point(0, 0)
+    dock = open_dock(PaintDock)
+
+    def exported():
+        settle(dock)
+        dock.objects.files.export_labels(tmp_path / "movie.tif")
+        settle(dock)
+        return tifffile.imread(tmp_path / "movie.tif").tolist()
+
+    stroke(dock, 2, (0, 20, 18))
+    stroke(dock, 2, (0, 20, 46))
+    viewer.dims.set_point(0, 1)
+    settle(dock)
+    dock.model.objects.undo()
+    stroke(dock, 3, (1, 20, 46))
+    assert exported() == [both_squares(2, 0).tolist(), both_squares(0, 3).tolist()]
+    viewer.add_points([(0, 20, 46), (0, 2, 2)])
+    settle(dock)
+    dock.objects.seed_objects.click()
+    assert np.array(exported()[0])[BLUE].tolist() == [[4] * 20] * 24
+
+
 def test_points_become_markers_once_wherever_their_layer_lies(viewer, dock):
     viewer.layers[0].translate = (100, 0)
     viewer.add_points([(2, 2)], translate=(100, 0), name="outside")

@@ -1,6 +1,7 @@
 """The buttons that save the work and export its objects."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
@@ -17,7 +18,7 @@ from napari_hws.widgets.objects.table import ObjectTable
 
 
 class Files(QWidget):
-    """An export holds the kept objects of every frame, and those painted in this one."""
+    """An export holds the kept and the painted objects of every frame."""
 
     def __init__(self, dock: Dock, table: ObjectTable) -> None:
         super().__init__()
@@ -55,10 +56,12 @@ class Files(QWidget):
         model.saving.check_target(path)
         objects = self._objects()
         strokes = model.painting.strokes(source.layer)
-        left_out = (strokes.values[~in_picture(strokes.points, source)] >= FIRST_OBJECT).any()
+        for frame in model.painting.current_frames:
+            strokes = strokes.where(~in_picture(strokes.points, replace(source, frame=frame)))
+        left_out = (strokes.values >= FIRST_OBJECT).any()
         text = f"Exported {len(objects):,} object{'s' * (len(objects) != 1)} to {path.name}."
         if left_out:
-            text += " Strokes in other frames or outside the crop count only once they are kept."
+            text += " Strokes outside the crop, or in frames with no result yet, are left out."
         model.jobs.run(
             ("save", path),
             lambda: write(objects),
@@ -68,7 +71,7 @@ class Files(QWidget):
         )
 
     def _objects(self) -> list[KeptObject]:
-        objects = [*self._model.objects.kept, *self._model.objects.painted()]
+        objects = [*self._model.objects.kept, *self._model.objects.painted(in_all_frames=True)]
         if not objects:
             raise InputError("There is nothing to export. Paint on an object first.")
         return objects

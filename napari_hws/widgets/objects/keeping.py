@@ -17,7 +17,14 @@ from napari_hws.core.kept import KeptObject, Strokes, overlap
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.widgets.objects.history import History, Shelf, Step
 from napari_hws.widgets.objects.layer import ObjectsLayer
-from napari_hws.widgets.objects.places import go_to_frame, go_to_strokes, in_picture, is_in_frame
+from napari_hws.widgets.objects.places import (
+    cells_of,
+    go_to_frame,
+    go_to_strokes,
+    in_picture,
+    is_in_frame,
+    middle_of,
+)
 from napari_hws.widgets.source import Source, shape_of
 
 if TYPE_CHECKING:
@@ -72,19 +79,27 @@ class Objects:
             painting.set_strokes(sheet.source.layer, wide)
         painting.layers.take_brush(number)
 
-    def painted(self) -> list[KeptObject]:
-        """This frame's result as the objects that `keep` would make of it."""
+    def painted(self, *, in_all_frames: bool = False) -> list[KeptObject]:
+        """The result as the objects that `keep` would make of it, in frames where it is current."""
         source, painting = self._source(), self._model.painting
-        if painting.result is None or painting.highest_marker() < FIRST_OBJECT:
-            return []
-        if painting.live is None:
-            raise InputError("The object is not ready yet. Wait until it shows, then try again.")
-        strokes, shelf = self._strokes_in_sight(), self.history.shelf
+        strokes = painting.strokes(source.layer)
+        frames = painting.current_frames if in_all_frames else {source.frame}
+        pictures = [replace(source, frame=frame) for frame in sorted(frames)]
+        parts = [(one, strokes.where(in_picture(strokes.points, one))) for one in pictures]
+        parts = [(one, own) for one, own in parts if (own.values >= FIRST_OBJECT).any()]
+        is_busy = in_all_frames and self._model.jobs.is_running("frames")
+        if is_busy or (parts and painting.live is None):
+            raise InputError("The result is not ready yet. Wait until it is, then try again.")
+        return [kept for part in parts for kept in self._objects_of(*part)]
+
+    def _objects_of(self, source: Source, strokes: Strokes) -> list[KeptObject]:
+        results, shelf = self._model.painting.results, self.history.shelf
+        assert results is not None
         taken = {kept.number for kept in shelf.objects if is_in_frame(kept, source)}
         markers = Strokes(strokes.points, strokes.values.astype(np.uint32))
-        free = count(self.next_number())
+        free = count(max(self.next_number(), int(strokes.values.max()) + 1))
         canvas, objects = source.canvas, []
-        for marker, box, mask in _parts(painting.result, np.unique(strokes.values)):
+        for marker, box, mask in _parts(results[source.frame], np.unique(strokes.values)):
             number = next(free) if marker in taken else marker
             if number != marker:
                 markers.values[strokes.values == marker] = number
@@ -164,8 +179,7 @@ class Objects:
     def _replay(self, step: Step | None, of_stroke: Callable[[Any], None], verb: str) -> None:
         layers = self._model.painting.layers
         if step is None:
-            if layers.markers is not None:
-                of_stroke(layers.markers)
+            self._replay_stroke(of_stroke)
             self.changed.emit()
             return
         self._apply(step)
@@ -173,12 +187,29 @@ class Objects:
             self.take_brush()
         self._model.status.say(f"{verb}: {step.title}.")
 
+    def _replay_stroke(self, replay: Callable[[Any], None]) -> None:
+        painting = self._model.painting
+        if painting.layers.markers is None or painting.markers is None:
+            return
+        before = painting.markers.copy() if self._source().frame else None
+        replay(painting.layers.markers)
+        if before is not None and np.array_equal(before, painting.markers):
+            painting.review_frames()  # the stroke lies in another frame
+
     def _apply(self, step: Step) -> None:
         painting = self._model.painting
         self.history.shelf = step.after
         if len(step.erased.values) + len(step.drawn.values):
             painting.exchange(step.erased, step.drawn)
         self.show()
+        source = self._source()
+        if source.frame:
+            changed = set(step.before.objects) ^ set(step.after.objects)
+            middles = [middle_of(kept, source) for kept in changed]
+            points = np.vstack([step.erased.points, step.drawn.points, *middles])
+            frames = np.unique(cells_of(points, source)[:, : len(source.frame)], axis=0)
+            if others := set(map(tuple, frames.tolist())) - {source.frame}:
+                painting.review_frames(others)
 
     def show(self) -> None:
         """Bring the `objects` layer up to date, or back."""

@@ -29,8 +29,8 @@ _DEFAULT = Settings()
 class Stages:
     """The weights and hierarchies of one picture. Any thread may call any method.
 
-    Only `cached` is sure to return at once. The latest weights and the most recently used
-    hierarchies are kept.
+    Only `cached` and `keep_only` are sure to return at once. The latest weights and the most
+    recently used hierarchies are kept.
     """
 
     def __init__(self, picture: Picture) -> None:
@@ -79,6 +79,11 @@ class Stages:
         """The hierarchy if it is kept. Nothing is computed or waited for."""
         key = self._resolved.get(_tree_key(settings))
         return None if key is None else self._trees.get(key)
+
+    def keep_only(self, settings: Settings) -> None:
+        """Let go of every hierarchy but this one. Nothing is waited for."""
+        key = self._resolved.get(_tree_key(settings))
+        self._trees = {other: tree for other, tree in self._trees.items() if other == key}
 
     def live(self, settings: Settings) -> LiveSegmentation:
         """A new segmentation on the hierarchy, with no markers yet."""

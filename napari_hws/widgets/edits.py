@@ -1,14 +1,31 @@
 """Turns the many ways to edit a Labels layer into one callback with a box."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
+import numpy as np
 from napari.layers import Labels
 
 from napari_hws.core.grid import Box
 from napari_hws.widgets.boxes import whole
 from napari_hws.widgets.links import Links
 from napari_hws.widgets.placement import layer_order
+
+
+def positions_in(stroke: list[Any], axes: tuple[int, ...]) -> frozenset[tuple[int, ...]]:
+    """Where a stroke lies along some axes. `stroke` is the value of a layer's `paint` event."""
+    if not axes:
+        return frozenset({()})
+    found: set[tuple[int, ...]] = set()
+    for part in stroke:
+        if hasattr(part, "slice_key"):  # brush, fill and polygon: a box
+            sides = (part.slice_key[axis] for axis in axes)
+            found.update(product(*(range(side.start, side.stop) for side in sides)))
+        else:  # `data_setitem`: indices
+            indices = np.transpose([part[0][axis] for axis in axes])
+            found.update(map(tuple, np.unique(indices, axis=0).tolist()))
+    return frozenset(found)
 
 
 class Edits:
@@ -35,6 +52,9 @@ class Edits:
         return (self._dims.point, self._dims.order, self._dims.ndisplay)
 
     def _on_patch(self, event: Any) -> None:
+        if not event.data.size:  # the sliders are beyond the layer, so there is no patch
+            self._on_unknown()
+            return
         box = list(whole(self._layer.data.shape))
         displayed = layer_order(self._layer, self._dims)[-len(event.offset) :]
         for axis, start, size in zip(displayed, event.offset, event.data.shape, strict=False):

@@ -27,14 +27,21 @@ class OtherFrames:
     def __init__(self, model: "Model", take: Callable[[Frame, np.ndarray], None]) -> None:
         self._model, self._take = model, take
         self._current: set[Frame] = set()
+        self._due: set[Frame] = set()
 
     @property
     def current(self) -> frozenset[Frame]:
         return frozenset(self._current)
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether some frames that `catch_up` set out to do are not done yet."""
+        return bool(self._due)
+
     def outdate(self, frame: Frame | None = None) -> None:
         """Note that one frame's result, or every frame's, is out of date."""
         self._model.jobs.cancel("frames")
+        self._due = set()
         self._current = set() if frame is None else self._current - {frame}
 
     def catch_up(self, sheet: Sheet) -> None:
@@ -44,6 +51,7 @@ class OtherFrames:
             return
         self._current.add(source.frame)
         frames, settings = sorted(sheet.painted_frames - self._current), model.settings
+        self._due = set(frames)
 
         def work() -> Iterator[tuple[Frame, np.ndarray]]:
             for done, frame in enumerate(frames):
@@ -55,6 +63,7 @@ class OtherFrames:
 
     def _deliver(self, result: tuple[Frame, np.ndarray]) -> None:
         self._current.add(result[0])
+        self._due.discard(result[0])
         self._take(*result)
 
 

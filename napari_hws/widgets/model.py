@@ -171,7 +171,7 @@ class Model:
     def stalled(self) -> bool:
         """Whether a cancel or an error stopped the work, so that `resume` has something to do."""
         unfinished = self.picture is None or self.hierarchy is None or self.painting.stalled
-        running = any(map(self.jobs.is_running, ("picture", "hierarchy", "live")))
+        running = any(map(self.jobs.is_running, ("picture", "hierarchy", "live", "frames")))
         return self.source is not None and not self.refusal and unfinished and not running
 
     def resume(self) -> None:

@@ -7,7 +7,9 @@ from typing import Any
 from napari.layers import Layer
 
 from napari_hws.io import samples
+from napari_hws.io.stored import Calibration
 from napari_hws.pipeline import read_image
+from napari_hws.widgets.source import FILE_SCALE
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -25,22 +27,23 @@ def microscopy() -> list[LayerData]:
 def image_file(path: str | PathLike[str]) -> list[LayerData]:
     """A file as one layer, with its calibration, and axis labels that give each axis its role."""
     image = read_image(path)
-    axes = image.axes.removesuffix("S")
-    scale, translate = list(image.spacing), list(image.origin)
+    options = placing(image.axes, Calibration(image.spacing, image.origin, image.unit))
+    metadata = {"path": str(Path(path).absolute()), FILE_SCALE: tuple(options["scale"])}
+    options |= {"name": Path(path).stem, "rgb": image.rgb, "metadata": metadata}
+    return [(image.data, options, "image")]
+
+
+def placing(axes: str, calibration: Calibration) -> dict[str, Any]:
+    """A file's axes and calibration as the properties of a layer."""
+    axes = axes.removesuffix("S")
+    scale, translate = list(calibration.spacing), list(calibration.origin)
     if "C" in axes:
         scale.insert(axes.index("C"), 1)
         translate.insert(axes.index("C"), 0)
-    options = {
-        "name": Path(path).stem,
-        "rgb": image.rgb,
-        "axis_labels": tuple(axes.lower()),
-        "scale": scale,
-        "translate": translate,
-        "metadata": {"path": str(Path(path).absolute()), "file_scale": tuple(scale)},
-    }
-    if image.unit in _UNITS:
-        options["units"] = [image.unit if axis in "ZYX" else "pixel" for axis in axes]
-    return [(image.data, options, "image")]
+    options = {"axis_labels": tuple(axes.lower()), "scale": scale, "translate": translate}
+    if calibration.unit in _UNITS:
+        options["units"] = [calibration.unit if axis in "ZYX" else "pixel" for axis in axes]
+    return options
 
 
 def add_images(viewer: Any, images: list[LayerData]) -> None:

@@ -65,6 +65,8 @@ class Outside:
         model, source = self._model, self._model.source
         new = [layer for layer in self.layers() if layer not in self._seen]
         self._seen = WeakSet(model.user_layers(Image))
+        if self._image not in model.viewer.layers:
+            self._image = None
         if source is not None and source.layer in new:
             # Opened together with its image, a hierarchy must not take that image's place.
             images = [one for one in model.user_layers(Image) if is_named_after(source.layer, one)]

@@ -13,7 +13,7 @@ from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.widgets.colours import marker_colormap
 from napari_hws.widgets.edits import Edits
 from napari_hws.widgets.links import Links
-from napari_hws.widgets.placement import Placement, follow_image, redraw, set_data
+from napari_hws.widgets.placement import Placement, discard, follow_image, redraw, set_data
 from napari_hws.widgets.source import Source
 from napari_hws.widgets.strokes import Sheet
 
@@ -75,7 +75,7 @@ class PaintLayers:
         with self._unwatched():
             for layer in (self.result, self.markers):
                 if layer is not None and layer in layers and layer.ndim != n_axes:
-                    layers.remove(layer)
+                    discard(layers, layer)
             self.markers = self.markers if self.markers in layers else None
             self.result = self.result if self.result in layers else None
             self._shown_markers = None
@@ -113,16 +113,20 @@ class PaintLayers:
             if layer.mode not in ("paint", "fill", "polygon"):
                 layer.mode = "paint"
 
+    @property
+    def has_brush(self) -> bool:
+        """Whether a drag on the canvas changes the markers."""
+        layer = self.markers
+        is_active = layer is not None and self._model.viewer.layers.selection.active is layer
+        return layer is not None and is_active and layer.mode != "pan_zoom"
+
+    def put_brush_down(self) -> None:
+        """Make a drag on the canvas pan."""
+        if self.markers is not None:
+            self.markers.mode = "pan_zoom"
+
     def has_foreign_markers(self) -> bool:
         return self.markers is not None and self.markers.data is not self._shown_markers
-
-    def paints_across_frames(self, source: Source) -> bool:
-        """Whether a stroke can reach frames other than the current one."""
-        if self.markers is None or not source.axes("time"):
-            return False
-        dims = self._model.viewer.dims
-        painted = np.array(dims.order[-self.markers.n_edit_dimensions :])
-        return bool(np.isin(painted - (dims.ndim - self.markers.ndim), source.axes("time")).any())
 
     def set_markers(self, markers: np.ndarray) -> None:
         assert self.markers is not None

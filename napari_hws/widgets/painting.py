@@ -1,6 +1,6 @@
 """The markers, and the result that follows them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Set
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -14,7 +14,7 @@ from napari_hws.core.grid import Box
 from napari_hws.core.kept import Strokes, overlap
 from napari_hws.core.live import METHODS, LiveSegmentation
 from napari_hws.widgets.boxes import union, whole
-from napari_hws.widgets.frames import OtherFrames
+from napari_hws.widgets.frames import Frame, OtherFrames
 from napari_hws.widgets.paint_layers import PaintLayers
 from napari_hws.widgets.source import Source, shape_of
 from napari_hws.widgets.strokes import Sheet, blank
@@ -44,10 +44,10 @@ class Painting:
         self._started = False
         self._grid: tuple[Any, ...] | None = None
         self._method = ""
-        self._frame: tuple[int, ...] = ()
+        self._frame: Frame = ()
         self._unseen: Box | None = None  # what was edited while `live` was being prepared
-        self._written: dict[tuple[int, ...], Box | None] = {}  # around each frame's result
-        self._others = OtherFrames(model, self._take_frame)
+        self._written: dict[Frame, Box | None] = {}  # around each frame's result
+        self.frames = OtherFrames(model, self._take_frame)
         self._strokes: WeakKeyDictionary[Layer, Strokes] = WeakKeyDictionary()
         model.hierarchy_outdated.connect(self._drop_live)
         model.hierarchy_ready.connect(self.prepare)
@@ -65,7 +65,7 @@ class Painting:
 
     @property
     def stalled(self) -> bool:
-        return self.sheet is not None and self.live is None
+        return self.sheet is not None and (self.live is None or self.frames.is_behind)
 
     def start(self) -> None:
         """Add the markers and result layers, now or as soon as there is an image."""
@@ -92,7 +92,7 @@ class Painting:
         source = None if self._model.refusal or not self._started else self._model.source
         grid = None if source is None else source.grid
         if source is None or source.frame == self._frame:  # more than the frame has changed
-            self._others.outdate()
+            self.frames.outdate()
         self._frame = () if source is None else source.frame
         if grid != self._grid:
             if self.sheet is not None:
@@ -132,6 +132,26 @@ class Painting:
         self._on_edit(None)
         if self.layers.markers is not None:
             self.layers.markers.refresh(thumbnail=False, extent=False, highlight=False)
+
+    @property
+    def current_frames(self) -> frozenset[Frame]:
+        """The shown frame, and the others whose results are up to date."""
+        return self.frames.current | {self._frame}
+
+    def review_frames(self, frames: Set[Frame] | None = None) -> None:
+        """Follow a change of the markers or kept objects in some frames of a movie, or in all."""
+        if self.sheet is None:
+            return
+        if frames is None:
+            self.frames.outdate()
+        else:
+            self.sheet.painted_frames |= frames
+            if not frames - {self._frame}:
+                return
+            for frame in frames:
+                self.frames.outdate(frame)
+        if self.live is not None:
+            self.frames.catch_up(self.sheet)
 
     def review_result(self, box: Box) -> None:
         """Follow a change of the kept objects within a box."""
@@ -199,7 +219,7 @@ class Painting:
     def _open_sheet(self, source: Source | None) -> None:
         self.sheet = self.results = None
         self._written.clear()
-        self._others.outdate()
+        self.frames.outdate()
         if source is not None:
             self.sheet = Sheet(source, self.strokes(source.layer))
             self.results = blank(self.sheet.markers.shape, self.sheet.markers.dtype)
@@ -218,32 +238,23 @@ class Painting:
         if (box := union(found, self._written.pop(self._frame, None))) is not None:
             self._show_result(box)
         self._describe(self._model.status.text + " Paint on the object.")
-        self._others.catch_up(self.sheet)
+        self.frames.catch_up(self.sheet)
 
-    def _take_frame(self, frame: tuple[int, ...], labels: np.ndarray) -> None:
-        self._store(frame, labels, whole(labels.shape))
+    def _take_frame(self, frame: Frame, labels: np.ndarray) -> None:
+        assert self.results is not None
+        if frame in self._written or labels.any():  # zeros that were never written take no room
+            self._store(frame, labels, whole(labels.shape))
+            self.layers.redraw_result(self.sheet, self.results, whole(labels.shape))
 
     def _on_settings(self) -> None:
         settings = self._model.settings
-        self._others.outdate()
+        self.frames.outdate()
         if settings.method != self._method:
             self.prepare()
         elif self.live is not None and self.live.frame != settings.frame:
             self.live.frame = settings.frame
             self._on_edit(None)
             self.review_frames()
-
-    @property
-    def current_frames(self) -> frozenset[tuple[int, ...]]:
-        """The shown frame, and the others whose results are up to date."""
-        return self._others.current | {self._frame}
-
-    def review_frames(self, frames: Iterable[tuple[int, ...] | None] = (None,)) -> None:
-        """Recompute the results of some other frames, or of all."""
-        for frame in frames:
-            self._others.outdate(frame)
-        if self.live is not None and self.sheet is not None:
-            self._others.catch_up(self.sheet)
 
     def _on_edit(self, box: Box | None) -> None:
         """Follow an edit within a box on all the layer's axes; None is anywhere."""
@@ -256,13 +267,13 @@ class Painting:
                 box = None
                 self.review_frames()
             source = sheet.source
-            sheet.note_edit(self._frame, in_any_frame=self.layers.paints_across_frames(source))
+            sheet.painted_frames.add(self._frame)
             box = (
                 whole(source.shape) if box is None else tuple(box[a] for a in source.axes("space"))
             )
             if self.live is None:
                 self._unseen = union(self._unseen, box)
-                self._others.outdate(self._frame)
+                self.frames.outdate(self._frame)
             elif (changed := self.live.update(sheet.markers[self._frame], box)) is not None:
                 self._show_result(changed)
                 self.last_update_ms = 1e3 * (perf_counter() - start)
@@ -286,7 +297,7 @@ class Painting:
         self.layers.redraw_result(self.sheet, self.results, box)
         self.result_changed.emit(box)
 
-    def _store(self, frame: tuple[int, ...], labels: np.ndarray, box: Box) -> None:
+    def _store(self, frame: Frame, labels: np.ndarray, box: Box) -> None:
         assert self.results is not None
         if not np.can_cast(labels.dtype, self.results.dtype):
             self.results = self._widened(self.results, labels.dtype)

@@ -93,7 +93,10 @@ def is_ours(layer: Layer) -> bool:
     return layer in _ours
 
 
-def disown(layer: Layer) -> None:
+def discard(layers: Any, layer: Layer) -> None:
+    """Remove a layer of ours. napari may hold on to it, but it no longer holds on to its image."""
+    if layer in layers:
+        layers.remove(layer)
     _ours.pop(layer, None)
 
 

@@ -13,6 +13,9 @@ from napari_hws.pipeline import Picture, Recipe, Settings
 
 Role = Literal["time", "channel", "space"]
 
+#: The key of a layer's metadata that holds the scale which its file gave it.
+FILE_SCALE = "file_scale"
+
 _ROLE_OF_LABEL: dict[str, Role] = {
     **dict.fromkeys(("t", "time", "frame"), "time"),
     **dict.fromkeys(("c", "ch", "channel", "channels"), "channel"),
@@ -131,7 +134,7 @@ class Source:
     def recipe(self, settings: Settings) -> Recipe:
         """What makes the commands treat files as this source is treated. See `beyond_recipe`."""
         space, scale = self.axes("space"), tuple(self.layer.scale)
-        as_in_file = self.layer.metadata.get("file_scale") == scale  # then each file keeps its own
+        as_in_file = self.layer.metadata.get(FILE_SCALE) == scale  # then each file keeps its own
         return Recipe(
             settings,
             roles=self.roles,
@@ -142,11 +145,10 @@ class Source:
 
     @property
     def beyond_recipe(self) -> list[str]:
-        """The choices in use that a settings file cannot hold."""
+        """The choices in use that the commands cannot repeat. They take a mask apart."""
         in_use = {
             "the pyramid level": self.level > 0,
             "channels from other layers": bool(self.more_channels),
-            "the mask (give it with --mask)": self.mask is not None,
             "the boundary map": self.boundaries is not None,
         }
         return [name for name, used in in_use.items() if used]

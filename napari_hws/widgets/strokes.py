@@ -53,11 +53,6 @@ class Sheet:
         frames = np.transpose(cells)[:, : len(self.source.axes("time"))]
         self.painted_frames = set(map(tuple, np.unique(frames, axis=0).tolist()))
 
-    def note_edit(self, frame: tuple[int, ...], *, in_any_frame: bool = False) -> None:
-        self.painted_frames.add(frame)
-        if in_any_frame:
-            self.painted_frames.update(np.ndindex(self.markers.shape[: len(frame)]))
-
     def assign(self, markers: np.ndarray) -> None:
         """Replace all markers, in a wider array if their numbers need one."""
         dtype = np.promote_types(self.markers.dtype, np.min_scalar_type(markers.max()))

@@ -8,6 +8,7 @@ import numpy as np
 from napari.layers import Image, Labels, Layer
 
 from napari_hws.core.errors import InputError
+from napari_hws.widgets.calibration import calibrate
 from napari_hws.widgets.links import Links
 from napari_hws.widgets.placement import TRANSFORM_EVENTS, follow_image, is_ours
 from napari_hws.widgets.source import Source, shape_of
@@ -74,9 +75,12 @@ class Tracking:
 
     def _review_layers(self) -> None:
         model = self._model
-        images = model.user_layers(Image)
-        new = [layer for layer in images if layer not in self._seen]
-        self._seen = WeakSet(images)
+        layers, images = model.user_layers(), model.user_layers(Image)
+        unseen = [layer for layer in layers if layer not in self._seen]
+        new = [layer for layer in unseen if layer in images]
+        self._seen = WeakSet(layers)
+        if calibrate(unseen, layers):
+            model.viewer.reset_view()
         source = model.source
         try:
             if source is None or source.layer not in images:
@@ -124,6 +128,7 @@ class Tracking:
         model, source = self._model, self._model.source
         if source is None:
             return
+        model.painting.frames.outdate()
         if self._choices[source.layer]["full_shape"] != source.full_shape:
             source = Source.of(source.layer)
         try:

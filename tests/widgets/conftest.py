@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from napari.components import ViewerModel
+from npe2 import PluginManager
 from qtpy.QtCore import QSettings
 from widgets.user import Mouse
 
@@ -20,6 +21,12 @@ def _no_hidden_failure(caplog):
     for record in caplog.get_records("call"):
         if record.name.startswith("napari_hws") and record.exc_info:
             raise record.exc_info[1]
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _readers():
+    """A real window finds napari's readers and ours by itself, but `viewer` does not."""
+    PluginManager.instance().discover()
 
 
 @pytest.fixture

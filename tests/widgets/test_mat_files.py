@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from oracles import same_partition
 from PIL import Image
+from qtpy.QtWidgets import QFileDialog
 from scipy.io import savemat
 from widgets.user import settle, stroke
 
@@ -45,6 +46,15 @@ def test_a_hierarchy_alone_can_be_cut_painted_on_and_scored(open_dock, viewer, u
     settle(scores)
     assert scores.present.cut.values["fb"] == scores.present.cut.values["bce"] == 1
     assert [row.title for row in scores.curves.ranking.rows] == ["photo ucm2"]
+
+
+def test_the_open_button_takes_a_hierarchy(open_dock, viewer, squares, ucm, monkeypatch):
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(ucm), ""))
+    image = viewer.add_image(squares, name="photo")
+    dock = open_dock(CutsDock)
+    dock.chooser.openers[0].click()
+    settle(dock)
+    assert dock.model.source.layer is image and same_partition(dock.model.cut.labels(), BANDS)
 
 
 @pytest.mark.parametrize("order", ["image first", "hierarchy first", "together"])

@@ -163,6 +163,60 @@ def test_a_calibrated_file_opens_with_its_roles_and_exports_them(viewer, open_do
     assert Recipe.load(tmp_path / "settings.json") == expected
 
 
+@pytest.mark.parametrize("dock_first", [False, True])
+def test_a_tiff_dropped_on_napari_gets_its_axes_and_spacing(
+    viewer, open_dock, rng, tmp_path, dock_first
+):
+    stack = rng.integers(0, 4000, (3, 6, 20, 24), np.uint16)
+    metadata = {"axes": "TZYX", "spacing": 2, "unit": "um"}
+    tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, resolution=(2, 2), metadata=metadata)
+    tifffile.imwrite(tmp_path / "truth.tif", stack[0].astype(np.int32) // 2000)
+    if dock_first:
+        open_dock(PaintDock)
+    [placed] = viewer.open(tmp_path / "a.tif", scale=(1, 3, 1, 1))
+    [image], points = viewer.open(tmp_path / "a.tif"), viewer.add_points([(1, 5, 5)])
+    dock = open_dock(PaintDock)
+    dock.model.choose_image(image)
+    [truth] = viewer.open(tmp_path / "truth.tif")
+    settle(dock)
+    source = dock.model.source
+    assert (source.spacing, source.unit, source.roles[0]) == ((2, 0.5, 0.5), "µm", "time")
+    assert tuple(points.scale) == tuple(truth.scale) == (2, 0.5, 0.5)
+    assert tuple(placed.scale) == (1, 3, 1, 1) and source.recipe(Settings()).spacing is None
+
+
+def test_settings_that_the_commands_could_not_repeat_are_refused(viewer, paint, rng, tmp_path):
+    image = rng.random((40, 40))
+    dock = paint([image, image[::2, ::2]], multiscale=True)
+    choose(dock, dock.source.level, 1)
+    with pytest.raises(hws.InputError, match="pyramid level"):
+        dock.hierarchy.export_to(tmp_path / "settings.json")
+    planes = rng.integers(0, 255, (3, 32, 36), np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
+    viewer.open(tmp_path / "a.tif")  # a volume to napari, but a colour picture to the commands
+    settle(dock)
+    with pytest.raises(hws.InputError, match="another way"):
+        dock.hierarchy.export_to(tmp_path / "settings.json")
+    assert not (tmp_path / "settings.json").exists()
+
+
+def test_strokes_in_other_frames_count_even_if_no_dock_saw_them(viewer, paint, open_dock):
+    dock = paint(box((3, 16, 16), (0, 3), (4, 12), (4, 12)), "rgb", axis_labels=tuple("tyx"))
+    viewer.dims.set_point(0, 0)
+    settle(dock)
+    dock.shut()
+    viewer.layers["markers"].paint((2, 8, 8), 2)
+    dock = open_dock(PaintDock)
+    assert result(dock).any(axis=(1, 2)).tolist() == [False, False, True]
+    viewer.layers["markers"].undo()
+    settle(dock)
+    assert not result(dock).any()
+    viewer.layers["markers"].redo()
+    dock.model.change_source(crop=((0, 3), (2, 16), (0, 16)))
+    settle(dock)
+    assert result(dock)[2].sum() == 2 * 64
+
+
 def test_smoothing_is_physical_and_follows_the_scale(viewer, paint):
     image = box((8, 40, 40), (4, 5))
     dock = paint(image, "boundary")

@@ -158,7 +158,9 @@ class Comparison:
             self._on_hierarchy()
 
     def stop(self) -> None:
-        """Let go of all that was built. The model's stages still keep the hierarchies."""
+        """Let go of all that was built, but for the working hierarchy."""
+        if self.is_on and self.model.stages is not None:
+            self.model.stages.keep_only(self.model.settings)
         self.is_on = False
         self._live_links.clear()
         self._forget()

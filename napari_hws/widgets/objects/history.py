@@ -31,19 +31,26 @@ class Step:
         return Step(self.title, self.after, self.before, self.drawn, self.erased)
 
 
+@dataclass(frozen=True)
+class Stroke:
+    """An edit of the markers layer, which napari itself can undo, and the frames that it is in."""
+
+    frames: frozenset[tuple[int, ...]]
+
+
 class History:
-    """What was done, in order. None stands for a stroke, which napari itself can undo."""
+    """What was done, in order."""
 
     def __init__(self) -> None:
         self.shelf = Shelf()
-        self.past: deque[Step | None] = deque(maxlen=MOST_UNDOS)
-        self.future: deque[Step | None] = deque()
+        self.past: deque[Step | Stroke] = deque(maxlen=MOST_UNDOS)
+        self.future: deque[Step | Stroke] = deque()
 
-    def add(self, step: Step | None) -> None:
+    def add(self, step: Step | Stroke) -> None:
         self.past.append(step)
         self.future.clear()
 
     def forget_strokes(self) -> None:
         """Follow napari, which forgets them when the markers layer gets another array."""
-        self.past = deque(filter(None, self.past), MOST_UNDOS)
-        self.future = deque(filter(None, self.future))
+        self.past = deque((step for step in self.past if isinstance(step, Step)), MOST_UNDOS)
+        self.future = deque(step for step in self.future if isinstance(step, Step))

@@ -15,7 +15,8 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.kept import KeptObject, Strokes, overlap
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
-from napari_hws.widgets.objects.history import History, Shelf, Step
+from napari_hws.widgets.edits import positions_in
+from napari_hws.widgets.objects.history import History, Shelf, Step, Stroke
 from napari_hws.widgets.objects.layer import ObjectsLayer
 from napari_hws.widgets.objects.places import (
     cells_of,
@@ -87,7 +88,7 @@ class Objects:
         pictures = [replace(source, frame=frame) for frame in sorted(frames)]
         parts = [(one, strokes.where(in_picture(strokes.points, one))) for one in pictures]
         parts = [(one, own) for one, own in parts if (own.values >= FIRST_OBJECT).any()]
-        is_busy = in_all_frames and self._model.jobs.is_running("frames")
+        is_busy = in_all_frames and painting.frames.is_behind
         if is_busy or (parts and painting.live is None):
             raise InputError("The result is not ready yet. Wait until it is, then try again.")
         return [kept for part in parts for kept in self._objects_of(*part)]
@@ -168,7 +169,7 @@ class Objects:
         history = self.history
         if history.past:
             history.future.append(step := history.past.pop())
-            self._replay(step and step.reversed(), Labels.undo, "Undone")
+            self._replay(step.reversed() if isinstance(step, Step) else step, Labels.undo, "Undone")
 
     def redo(self) -> None:
         history = self.history
@@ -176,25 +177,18 @@ class Objects:
             history.past.append(step := history.future.pop())
             self._replay(step, Labels.redo, "Done again")
 
-    def _replay(self, step: Step | None, of_stroke: Callable[[Any], None], verb: str) -> None:
+    def _replay(self, step: Step | Stroke, of_stroke: Callable[[Any], None], verb: str) -> None:
         layers = self._model.painting.layers
-        if step is None:
-            self._replay_stroke(of_stroke)
+        if isinstance(step, Stroke):
+            if layers.markers is not None:
+                of_stroke(layers.markers)
+                self._model.painting.review_frames(step.frames)
             self.changed.emit()
             return
         self._apply(step)
         if layers.markers is not None and len(step.erased.values) + len(step.drawn.values):
             self.take_brush()
         self._model.status.say(f"{verb}: {step.title}.")
-
-    def _replay_stroke(self, replay: Callable[[Any], None]) -> None:
-        painting = self._model.painting
-        if painting.layers.markers is None or painting.markers is None:
-            return
-        before = painting.markers.copy() if self._source().frame else None
-        replay(painting.layers.markers)
-        if before is not None and np.array_equal(before, painting.markers):
-            painting.review_frames()  # the stroke lies in another frame
 
     def _apply(self, step: Step) -> None:
         painting = self._model.painting
@@ -208,8 +202,7 @@ class Objects:
             middles = [middle_of(kept, source) for kept in changed]
             points = np.vstack([step.erased.points, step.drawn.points, *middles])
             frames = np.unique(cells_of(points, source)[:, : len(source.frame)], axis=0)
-            if others := set(map(tuple, frames.tolist())) - {source.frame}:
-                painting.review_frames(others)
+            painting.review_frames(set(map(tuple, frames.tolist())))
 
     def show(self) -> None:
         """Bring the `objects` layer up to date, or back."""
@@ -259,9 +252,13 @@ class Objects:
         return True
 
     def _on_stroke(self, event: Any) -> None:
-        if event.source is self._model.painting.layers.markers:
+        """Follow every stroke, also in other frames and while no dock is open."""
+        painting = self._model.painting
+        if painting.sheet is not None and event.source is painting.layers.markers:
+            frames = positions_in(event.value, painting.sheet.source.axes("time"))
+            painting.review_frames(frames)
             self._painted_on = self.history
-            self._painted_on.add(None)
+            self._painted_on.add(Stroke(frames))
             self.changed.emit()
 
     def _forget_strokes(self, _event: Any = None) -> None:

@@ -11,7 +11,7 @@ from napari_hws.core.kept import KeptObject, label_type
 from napari_hws.widgets.boxes import union, whole
 from napari_hws.widgets.colours import kept_colormap
 from napari_hws.widgets.objects.places import cells_of, is_in_frame, on_canvas
-from napari_hws.widgets.placement import Placement, follow_image, redraw, set_data
+from napari_hws.widgets.placement import Placement, discard, follow_image, redraw, set_data
 from napari_hws.widgets.source import Source
 from napari_hws.widgets.strokes import blank
 
@@ -115,6 +115,6 @@ class ObjectsLayer:
         self._model.painting.layers.insert_below_markers(self._layer)
 
     def _remove(self) -> None:
-        if self.layer is not None:
-            self._model.viewer.layers.remove(self._layer)
+        if self._layer is not None:
+            discard(self._model.viewer.layers, self._layer)
         self._layer = None

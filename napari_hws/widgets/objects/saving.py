@@ -45,6 +45,7 @@ class Saving:
         model.painting.markers_changed.connect(self._note)
         model.settings_changed.connect(self._note)
         model.source_changed.connect(self._look_for_copies)
+        model.source_changed.connect(self._note)
 
     def record_of(self, layer: Image) -> Record:
         if layer not in self._records:

@@ -7,9 +7,11 @@ from typing import Any
 from magicgui.widgets import CheckBox, FileEdit, FloatSpinBox, RadioButtons
 from qtpy.QtWidgets import QFileDialog
 
+from napari_hws.core.errors import InputError
 from napari_hws.core.live import METHODS
 from napari_hws.pipeline import GRADIENTS
 from napari_hws.widgets import preferences
+from napari_hws.widgets.calibration import differs_from_file
 from napari_hws.widgets.dock import Dock
 from napari_hws.widgets.forms import Choice, Folded, button, form, set_quietly
 from napari_hws.widgets.hierarchy_controls import (
@@ -127,10 +129,20 @@ class HierarchyForm:
     def export_to(self, path: Path) -> None:
         model, source = self._model, self._model.source
         assert source is not None
+        beyond = source.beyond_recipe + ["the imported hierarchy"] * bool(model.outside_name)
+        if beyond:
+            raise InputError(
+                f"Nothing was saved: settings cannot hold {', nor '.join(beyond)}, so the "
+                "commands would give another result."
+            )
+        if differs_from_file(source.layer):
+            raise InputError(
+                "Nothing was saved: napari has arranged this file's axes in another way than the "
+                "commands do. Open it with Open... and try again."
+            )
         source.recipe(model.settings).save(path)
-        missing = source.beyond_recipe + ["the imported hierarchy"] * bool(model.outside_name)
-        if missing:
-            model.status.warn(f"Saved {path.name}, but it cannot hold {', nor '.join(missing)}.")
+        if source.mask is not None:
+            model.status.warn(f"Saved {path.name}. Give the mask to the commands with --mask.")
         else:
             model.status.say(f"Saved the settings as {path.name}.")
 

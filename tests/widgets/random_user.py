@@ -1,0 +1,222 @@
+"""A user who does anything, in any dock, and does not wait for the last thing to finish."""
+
+from pathlib import Path
+
+import numpy as np
+from napari.layers import Image, Points
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import (
+    QAbstractButton,
+    QComboBox,
+    QDoubleSpinBox,
+    QListWidget,
+    QSlider,
+    QSpinBox,
+    QTabWidget,
+)
+from widgets.user import press
+
+from napari_hws.widgets.compare import CompareDock
+from napari_hws.widgets.cuts import CutsDock
+from napari_hws.widgets.forms import Folded
+from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.scores import ScoresDock
+from napari_hws.widgets.source import shape_of
+
+DOCKS = (PaintDock, CompareDock, CutsDock, ScoresDock)
+IMAGES = (
+    ((12, 14), {}),
+    ((12, 14, 3), {"rgb": True}),
+    ((4, 12, 14), {"scale": (2, 1, 1)}),
+    ((3, 12, 14), {"axis_labels": tuple("tyx")}),
+    ((2, 2, 9, 9), {"axis_labels": tuple("tcyx"), "translate": (0, 0, 5, -3)}),
+)
+
+
+class RandomUser:
+    """`edits` may change strokes and kept objects. `others` must leave them as they are."""
+
+    def __init__(self, viewer, open_dock, seed):
+        self.viewer, self.open_dock, self.rng = viewer, open_dock, np.random.default_rng(seed)
+        self.docks, self.log, self.files = {}, [], []
+        self.add_image()
+        self.add_truth(viewer.layers[0])
+        for kind in DOCKS:
+            self.open(kind)
+        self.model = self.docks[PaintDock].model
+        self.edits = [self.paint] * 6 + [self.keep, self.undo, self.click] * 3
+        self.edits += [self.fill, self.press_key, self.click_region, self.edit_object]
+        self.edits += [self.replace_pixels]
+        self.others = [self.choose] * 5 + [self.move_slider, self.type_number] * 3
+        self.others += [self.add_image, self.add_truth, self.add_points, self.tick, self.turn]
+        self.others += [self.change_layer, self.delete_layer, self.compare, self.cancel]
+        self.others += [self.close_or_open] * 2
+
+    def pick(self, items):
+        items = list(items)
+        return items[self.rng.integers(len(items))] if items else None
+
+    def note(self, *what):
+        self.log[-1] += "".join(f" {one}" for one in what)
+
+    def do(self, action):
+        self.log.append(action.__name__)
+        action()
+        if self.docks:
+            self.pick([self.model.jobs.wait] * 2 + [self.model.jobs.deliver, lambda: None])()
+
+    def open(self, kind):
+        dock = self.docks[kind] = self.open_dock(kind)
+        for section in dock.findChildren(Folded):
+            section.set_open(True)
+
+    def control(self, *kinds):
+        """Any control of these kinds that can be used now."""
+        return self.pick(
+            one
+            for dock in self.docks.values()
+            for kind in kinds
+            for one in dock.findChildren(kind)
+            if one.isVisibleTo(dock) and one.isEnabled()
+        )
+
+    def answer_dialog(self, folder, suggested=""):
+        """A name to save under or, with no suggestion, a file that was saved before."""
+        if suggested:
+            self.files.append(folder / f"{len(self.files)}{Path(suggested).suffix}")
+            return str(self.files[-1]), ""
+        return str(self.pick(file for file in self.files if file.suffix == ".hws") or ""), ""
+
+    def place(self, layer):
+        """A pixel of a layer, in the slice on show."""
+        shown = np.round(layer.world_to_data(self.viewer.dims.point)).astype(int)
+        place = self.rng.integers(layer.data.shape[: layer.ndim])
+        for axis in np.array(self.viewer.dims.not_displayed) - self.viewer.dims.ndim:
+            if axis >= -layer.ndim:
+                place[axis] = np.clip(shown[axis], 0, shape_of(layer)[axis] - 1)
+        return place
+
+    def paint(self):
+        if (layer := self.model.painting.layers.markers) is not None and layer.visible:
+            layer.brush_size = 2
+            self.note(place := self.place(layer), label := self.pick([0, 1, 2, 2, 3, 300]))
+            layer.paint(place, label)
+
+    def fill(self):
+        if (layer := self.model.painting.layers.markers) is not None and layer.visible:
+            layer.fill(self.place(layer), self.pick(range(4)))
+
+    def undo(self):
+        if (layer := self.model.painting.layers.markers) is not None:
+            self.pick([layer.undo, layer.undo, layer.redo])()
+
+    def keep(self):
+        press(self.viewer, "C")
+
+    def press_key(self):
+        self.note(key := self.pick(["T", "N", "R", "Shift-C", ",", "."]))
+        press(self.viewer, key)
+
+    def click(self):
+        button = self.control(QAbstractButton)
+        if button is None or button.text().startswith("Try"):  # the samples are slow
+            return
+        self.note(button.text())
+        if (menu := getattr(button, "menu", lambda: None)()) is None:
+            button.click()
+        else:
+            menu.aboutToShow.emit()
+            self.pick(menu.actions()).trigger()
+
+    def edit_object(self):
+        objects = self.model.objects
+        if PaintDock in self.docks and (kept := self.pick(objects.kept)):
+            acts = [objects.reopen, lambda one: objects.rename(one, "a")]
+            self.docks[PaintDock].guarded(
+                lambda: self.pick([*acts, lambda one: objects.delete([one])])(kept)
+            )()
+
+    def click_region(self):
+        if (dock := self.docks.get(CutsDock)) and self.model.cut is not None:
+            self.pick([dock.hand.split, dock.hand.merge, dock.hand.take]).click()
+            image = self.model.source.layer
+            position = np.array(self.viewer.dims.point, float)
+            position[-image.ndim :] = image.data_to_world(self.place(image))
+            dock.guarded(lambda: dock.hand.click_at(position))()
+
+    def replace_pixels(self):
+        if (layer := self.pick(self.model.user_layers(Image))) is not None:
+            shape = list(layer.data.shape)
+            shape[1] += self.pick([0, 0, 1])
+            layer.data = self.rng.random(shape)
+
+    def choose(self):
+        if (box := self.control(QComboBox, QTabWidget)) is not None and box.count():
+            box.setCurrentIndex(int(self.rng.integers(box.count())))
+            self.note(box.currentText() if isinstance(box, QComboBox) else "tab")
+
+    def type_number(self):
+        if (box := self.control(QSpinBox, QDoubleSpinBox, QSlider)) is not None:
+            self.note(box.toolTip()[:30], value := self.pick([-1, 0, 1, 2, 5, 8, 500]))
+            box.setValue(min(value, 5) if isinstance(box, QDoubleSpinBox) else value)
+
+    def tick(self):
+        if (box := self.control(QListWidget)) is not None and box.count():
+            item = box.item(int(self.rng.integers(box.count())))
+            item.setCheckState(self.pick([Qt.CheckState.Checked, Qt.CheckState.Unchecked]))
+
+    def move_slider(self):
+        dims = self.viewer.dims
+        if (axis := self.pick(dims.not_displayed)) is not None:
+            dims.set_current_step(axis, int(self.rng.integers(dims.nsteps[axis])))
+            self.note(dims.point)
+
+    def turn(self):
+        dims = self.viewer.dims
+        if self.rng.random() < 0.5:
+            dims.ndisplay = self.pick([2, 2, 3])
+        else:
+            self.pick([dims.roll, dims.transpose])()
+        self.note(dims.ndisplay, dims.order)
+
+    def add_image(self):
+        shape, options = self.pick(IMAGES)
+        self.viewer.add_image(self.rng.random(shape), **options)
+
+    def add_truth(self, image=None):
+        if (image := image or self.pick(self.model.user_layers(Image))) is not None:
+            regions = np.indices(shape_of(image))[-1] // self.pick([3, 5])
+            self.viewer.add_labels(regions, scale=image.scale, translate=image.translate)
+
+    def add_points(self):
+        if not self.model.user_layers(Points):
+            self.viewer.add_points(self.rng.integers(9, size=(3, 2)))
+
+    def change_layer(self):
+        if (layer := self.pick(self.viewer.layers)) is not None:
+            name, value = self.pick([("name", "a"), ("visible", not layer.visible)])
+            self.note(layer.name, name)
+            setattr(layer, name, value)
+
+    def delete_layer(self):
+        if (layer := self.pick(self.viewer.layers)) is not None:
+            self.note(layer.name)
+            self.viewer.layers.remove(layer)
+
+    def compare(self):
+        if (dock := self.docks.get(CompareDock)) and dock.toggle.isVisibleTo(dock):
+            dock.toggle.click()
+
+    def cancel(self):
+        if self.docks:
+            self.model.cancel()
+
+    def close_or_open(self):
+        """One dock, or now and then all that are open."""
+        kinds = list(self.docks) if self.rng.random() < 0.15 else [self.pick(DOCKS)]
+        for kind in kinds:
+            self.note(kind.__name__, "closes" if kind in self.docks else "opens")
+            if kind in self.docks:
+                self.docks.pop(kind).shut()
+            else:
+                self.open(kind)

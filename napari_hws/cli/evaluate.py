@@ -14,7 +14,7 @@ from napari_hws.core.live import METHODS
 from napari_hws.pipeline import GRADIENTS, Settings
 from napari_hws.pipeline.benchmark.plan import MEASURE_GROUPS, Request, make_plan
 from napari_hws.pipeline.benchmark.report import HEADLINES, write_report
-from napari_hws.pipeline.benchmark.run import REPORT, Run
+from napari_hws.pipeline.benchmark.run import REPORT, SUMMARY, Run
 
 
 def _built(help: str, metavar: str = "NAME") -> Any:
@@ -102,6 +102,8 @@ def evaluate(
         print(f"{total - len(run.tasks)} of {total} images are already scored.", file=sys.stderr)
     for _ in with_progress(run.score(scheduler, workers), len(run.tasks)):
         pass
+    if (out / SUMMARY).exists():
+        complain(f"Replacing the summary and report in {out}. Its stored scores are kept.")
     _print_table(run.write())
     for note in run.notes:
         complain(note)

@@ -105,6 +105,11 @@ def prepared(
 
 def prepared_for(tree: Hierarchy, truth: Truth, ignore: Ignore = None) -> GroundTruth:
     """`truth` as a GroundTruth without the pixels that the hierarchy leaves out."""
+    if not isinstance(tree, Hierarchy):
+        raise InputError(
+            f"Cuts come from a hierarchy, not from {type(tree).__name__}. "
+            "Make one with build_hierarchy(weights)."
+        )
     return prepared(truth, tree.shape, ignore, tree.mask)
 
 

@@ -120,7 +120,7 @@ def truth_files(truths: Iterable[Path]) -> list[Path]:
 
 def read_labels(path: Path) -> Pixels:
     """A label image. Each grey value, palette entry or colour is one label; black is 0."""
-    stored = open_image(path)
+    stored = open_image(path, is_overlay=True)
     if stored.lossy:
         raise InputError(f"{path} is a JPEG, which blurs labels. Save them as PNG or TIFF.")
     decoded = stored.decode(False)

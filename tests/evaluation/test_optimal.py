@@ -112,6 +112,8 @@ def test_bad_requests_are_named(rng):
     tree, truth = random_tree(rng, (4, 4)), np.eye(4)
     with pytest.raises(InputError, match="not for 'covering'"):
         optimal_cuts(tree, truth, "covering")
+    with pytest.raises(InputError, match="not from EdgeWeights"):
+        optimal_cuts(tree.saliency(), truth)
     with pytest.raises(InputError, match="max_regions"):
         optimal_cuts(tree, truth, max_regions=0)
     with pytest.raises(InputError, match="1 to 3 regions"):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from napari_hws.core.errors import InputError
@@ -68,3 +69,9 @@ def test_labels_are_read_however_they_were_saved(tmp_path, mode):
     values, numbers = np.unique(read_labels(tmp_path / "labels.png"), return_inverse=True)
     assert values[0] == 0
     np.testing.assert_array_equal(numbers, labels)
+
+
+def test_a_stack_of_three_slices_is_not_a_colour_picture(tmp_path, rng):
+    labels = rng.integers(0, 9, (3, 6, 7), np.uint8)
+    tifffile.imwrite(tmp_path / "labels.tif", labels, photometric="rgb", planarconfig="separate")
+    np.testing.assert_array_equal(read_labels(tmp_path / "labels.tif"), labels)

@@ -137,7 +137,9 @@ class _Image:
         if key not in self._builders:
             self._builders, self._trees = {}, {}
             stages = self._stages if self.inputs.contours is None else self._contours
-            self._builders[key] = Builder(stages.weights(key), key.levels, self.picture.data)
+            self._builders[key] = Builder(
+                stages.weights(key), key.levels, self.picture.without_alpha
+            )
         if settings not in self._trees:
             tree = self._builders[key].build(settings.hierarchy, settings.min_area or 0)
             self._trees[settings] = tree
@@ -164,7 +166,7 @@ class _Image:
         return all_truth_markers((masks == 2).mean(axis=0) > 0.5, counted=masks.all(axis=0))
 
     def _segment(self, tree: Hierarchy, settings: Settings, markers: Pixels) -> Pixels:
-        live = LiveSegmentation(tree, settings.method, self.picture.data, settings.frame)
+        live = LiveSegmentation(tree, settings.method, self.picture.without_alpha, settings.frame)
         live.update(markers)
         return live.labels
 

@@ -4,6 +4,7 @@ A reader of our own would make napari ask which one to use, for every TIFF that 
 """
 
 from collections.abc import Sequence
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from napari_hws.io.stored import StoredImage
 from napari_hws.widgets.opening import placing
 from napari_hws.widgets.source import FILE_SCALE, shape_of
 
+_MOST_COMPARED = 2**26  # reading more values again would hold the window up
+
 
 def calibrate(new: Sequence[Layer], layers: Sequence[Layer]) -> bool:
     """Calibrate the new ones among the user's layers. Returns whether any layer has moved.
@@ -24,25 +27,31 @@ def calibrate(new: Sequence[Layer], layers: Sequence[Layer]) -> bool:
     with no calibration of their own stay on their image.
     """
     moved = [layer for layer in new if _is_bare(layer) and _follow_file(layer)]
-    images = [one for one in layers if isinstance(one, Image) and _is_placed_by_file(one)]
+    images = [one for one in layers if isinstance(one, Image)]
     for layer in layers:
-        if not isinstance(layer, Image) and _is_bare(layer):
-            # Points and shapes that are added later are drawn in the image's world already.
-            is_new_labels = layer in new and isinstance(layer, Labels) and layer.source.path
-            fitting = [
-                one for one in images if (is_new_labels or one in moved) and _fits(layer, one)
-            ]
-            if fitting:
-                for name in ("scale", "translate", "units"):
-                    setattr(layer, name, getattr(fitting[-1], name)[-layer.ndim :])
-                moved.append(layer)
+        if isinstance(layer, Image) or not _is_bare(layer):
+            continue
+        fitting = [one for one in images if _fits(layer, one)]
+        if not fitting or not all(map(_is_placed_by_file, fitting)):
+            continue
+        # What is drawn on an image after it has moved lies in the right place already.
+        drawn_before = fitting[-1] in moved and (layer in new or isinstance(layer, Labels))
+        if drawn_before or (layer in new and isinstance(layer, Labels) and layer.source.path):
+            for name in ("scale", "translate", "units"):
+                setattr(layer, name, getattr(fitting[-1], name)[-layer.ndim :])
+            moved.append(layer)
     return bool(moved)
 
 
 def differs_from_file(layer: Image) -> bool:
-    """Whether napari has arranged a file's pixels in another way than the commands would."""
+    """Whether napari has read a file in another way than the commands would, as it does CMYK."""
     stored = _header(layer)
-    return stored is not None and not _is_arranged_as(layer, stored)
+    if stored is None or not _is_arranged_as(layer, stored):
+        return stored is not None
+    if prod(stored.shape) > _MOST_COMPARED:
+        return False
+    pixels = layer.data[..., :3] if layer.rgb else layer.data
+    return not np.array_equal(pixels, stored.decode(False).data, equal_nan=True)
 
 
 def _header(layer: Layer) -> StoredImage | None:
@@ -63,7 +72,8 @@ def _is_arranged_as(layer: Layer, stored: StoredImage) -> bool:
 
 
 def _follow_file(layer: Layer) -> bool:
-    stored = _header(layer) if isinstance(layer, Image | Labels) else None
+    is_tiff = Path(layer.source.path or "").suffix.lower() in (".tif", ".tiff")
+    stored = _header(layer) if is_tiff and isinstance(layer, Image | Labels) else None
     if stored is None or not _is_arranged_as(layer, stored):
         return False
     options: dict[str, Any] = placing(stored.axes, stored.calibration)

@@ -52,7 +52,8 @@ class Edits:
         return (self._dims.point, self._dims.order, self._dims.ndisplay)
 
     def _on_patch(self, event: Any) -> None:
-        if not event.data.size:  # the sliders are beyond the layer, so there is no patch
+        # With the sliders beyond the layer, napari cuts the patch from a picture of one pixel.
+        if event.data.size == 0 or (event.data.size == 1 and not any(event.offset)):
             self._on_unknown()
             return
         box = list(whole(self._layer.data.shape))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from napari_hws.core.errors import InputError
 from napari_hws.core.live import LiveSegmentation
 from napari_hws.core.progress import checkpoint
 from napari_hws.pipeline import Settings, Stages
@@ -70,8 +71,11 @@ class OtherFrames:
 def _segment(source: Source, settings: Settings, markers: np.ndarray) -> np.ndarray:
     if not markers.any():
         return markers
-    picture = source.read()
-    tree = Stages(source.read_boundaries() or picture).hierarchy(settings)
+    try:
+        picture = source.read()
+        tree = Stages(source.read_boundaries() or picture).hierarchy(settings)
+    except InputError:  # such as an empty mask; the dock says so when the user goes there
+        return np.zeros_like(markers)
     live = LiveSegmentation(tree, settings.method, picture.without_alpha, settings.frame)
     live.update(markers)
     return live.labels

@@ -13,7 +13,7 @@ from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.widgets.colours import marker_colormap
 from napari_hws.widgets.edits import Edits
 from napari_hws.widgets.links import Links
-from napari_hws.widgets.placement import Placement, discard, follow_image, redraw, set_data
+from napari_hws.widgets.placement import Placement, discard, follow_image, redraw, set_data, shows
 from napari_hws.widgets.source import Source
 from napari_hws.widgets.strokes import Sheet
 
@@ -139,7 +139,9 @@ class PaintLayers:
             set_data(self.result, results)
 
     def redraw_result(self, sheet: Sheet | None, results: np.ndarray, box: Box) -> None:
-        if self.result is not None:
+        if self.result is not None and not shows(self.result, results):
+            set_data(self.result, results)
+        elif self.result is not None:
             redraw(self.result, self._model.viewer.dims, box)
         elif sheet is not None:
             self._show_result(sheet, results)

@@ -100,6 +100,11 @@ def discard(layers: Any, layer: Layer) -> None:
     _ours.pop(layer, None)
 
 
+def shows(layer: Layer, array: np.ndarray) -> bool:
+    """False once a layer has a copy of its array, as after napari's "Convert data type"."""
+    return bool(np.may_share_memory(layer.data, array))
+
+
 def set_data(layer: Layer, array: np.ndarray) -> None:
     """Give a layer of ours another array of the same kind as its first."""
     editable = layer.editable

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from napari.layers import Image, Points
+from napari.layers import Image, Labels, Points
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import (
     QAbstractButton,
@@ -22,6 +22,7 @@ from napari_hws.widgets.forms import Folded
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scores import ScoresDock
 from napari_hws.widgets.source import shape_of
+from napari_hws.widgets.switcher import Switcher
 
 DOCKS = (PaintDock, CompareDock, CutsDock, ScoresDock)
 IMAGES = (
@@ -50,7 +51,7 @@ class RandomUser:
         self.others = [self.choose] * 5 + [self.move_slider, self.type_number] * 3
         self.others += [self.add_image, self.add_truth, self.add_points, self.tick, self.turn]
         self.others += [self.change_layer, self.delete_layer, self.compare, self.cancel]
-        self.others += [self.close_or_open] * 2
+        self.others += [self.close_or_open] * 2 + [self.convert_labels, self.reorder]
 
     def pick(self, items):
         items = list(items)
@@ -119,7 +120,8 @@ class RandomUser:
 
     def click(self):
         button = self.control(QAbstractButton)
-        if button is None or button.text().startswith("Try"):  # the samples are slow
+        # The samples are slow, and switching docks needs a real window.
+        if button is None or button.text().startswith("Try") or type(button.parent()) is Switcher:
             return
         self.note(button.text())
         if (menu := getattr(button, "menu", lambda: None)()) is None:
@@ -197,6 +199,15 @@ class RandomUser:
             name, value = self.pick([("name", "a"), ("visible", not layer.visible)])
             self.note(layer.name, name)
             setattr(layer, name, value)
+
+    def convert_labels(self):
+        if layer := self.pick(one for one in self.viewer.layers if isinstance(one, Labels)):
+            self.note(layer.name)
+            layer.data = layer.data.astype(np.int32)
+
+    def reorder(self):
+        if (count := len(self.viewer.layers)) > 1:
+            self.viewer.layers.move(*map(int, self.rng.integers(count, size=2)))
 
     def delete_layer(self):
         if (layer := self.pick(self.viewer.layers)) is not None:

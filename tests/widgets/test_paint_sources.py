@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
+from PIL import Image
 from qtpy.QtCore import Qt
 from widgets.user import settle, stroke
 
@@ -173,11 +174,12 @@ def test_a_tiff_dropped_on_napari_gets_its_axes_and_spacing(
     tifffile.imwrite(tmp_path / "truth.tif", stack[0].astype(np.int32) // 2000)
     if dock_first:
         open_dock(PaintDock)
-    [placed] = viewer.open(tmp_path / "a.tif", scale=(1, 3, 1, 1))
-    [image], points = viewer.open(tmp_path / "a.tif"), viewer.add_points([(1, 5, 5)])
+    viewer.open(tmp_path / "a.tif")
+    points = viewer.add_points([(1, 5, 5)])
     dock = open_dock(PaintDock)
-    dock.model.choose_image(image)
     [truth] = viewer.open(tmp_path / "truth.tif")
+    settle(dock)
+    [placed] = viewer.open(tmp_path / "a.tif", scale=(1, 3, 1, 1))
     settle(dock)
     source = dock.model.source
     assert (source.spacing, source.unit, source.roles[0]) == ((2, 0.5, 0.5), "µm", "time")
@@ -193,10 +195,15 @@ def test_settings_that_the_commands_could_not_repeat_are_refused(viewer, paint, 
         dock.hierarchy.export_to(tmp_path / "settings.json")
     planes = rng.integers(0, 255, (3, 32, 36), np.uint8)
     tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
-    viewer.open(tmp_path / "a.tif")  # a volume to napari, but a colour picture to the commands
-    settle(dock)
-    with pytest.raises(hws.InputError, match="another way"):
-        dock.hierarchy.export_to(tmp_path / "settings.json")
+    colours = Image.fromarray(planes[:, :31].T)
+    colours.convert("CMYK").save(tmp_path / "inks.jpg")
+    colours.resize((40, 50)).save(tmp_path / "plain.jpg")
+    for name in ("a.tif", "inks.jpg"):  # napari takes them for a volume, and for RGBA
+        dock.model.choose_image(viewer.open(tmp_path / name)[0])
+        with pytest.raises(hws.InputError, match="another way"):
+            dock.hierarchy.export_to(tmp_path / "settings.json")
+    dock.model.choose_image(viewer.open(tmp_path / "plain.jpg")[0])
+    dock.hierarchy.export_to(tmp_path / "plain.json")
     assert not (tmp_path / "settings.json").exists()
 
 

@@ -79,3 +79,28 @@ def test_a_click_hits_the_voxel_under_it_in_a_side_view(window, open_plugin_dock
         z, _, x = image.data_to_world(voxel)
         red, green, _ = mouse.colour_at((x, z))
         assert (green > red + 40) == is_found
+
+
+def test_the_window_lives_through_a_build_of_16_megapixels(window, open_plugin_dock, qtbot, rng):
+    dock = open_plugin_dock("Paint")
+    model, line, built = dock.model, dock.status_line, []
+    model.hierarchy_ready.connect(lambda: built.append(model.hierarchy.shape))
+    model.change_settings(gradient="rgb")
+
+    def wait_for_the_build():
+        """Only a running event loop shows the progress of a build that is under way."""
+        qtbot.waitUntil(
+            lambda: line.label.text().startswith("Building the hierarchy:"), timeout=60000
+        )
+        return model.jobs.shown.thread
+
+    window.add_image(rng.integers(0, 255, (4000, 4000), np.uint8))
+    first = wait_for_the_build()
+    line.cancel.click()
+    qtbot.waitUntil(lambda: not first.is_alive(), timeout=60000)
+    assert model.stages.cached(model.settings) is None  # it stopped, and did not just go unheard
+    line.resume.click()
+    second = wait_for_the_build()
+    window.add_image(rng.integers(0, 255, (40, 50), np.uint8))
+    qtbot.waitUntil(lambda: model.jobs.idle and not second.is_alive(), timeout=60000)
+    assert built == [(40, 50)] and model.painting.live.tree is model.hierarchy

@@ -4,6 +4,7 @@ HWS_STRESS_SEEDS="100 150" tries other seeds. A failure prints what the user did
 """
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from napari_hws.io.work import read_work
 from napari_hws.pipeline import Stages
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.placement import Placement
 from napari_hws.widgets.scores import ScoresDock
 
 SEEDS = range(*map(int, os.environ.get("HWS_STRESS_SEEDS", "2").split()))
@@ -42,8 +44,9 @@ def assert_a_crash_would_lose_nothing(model):
     model.saving.unsaved.wait()
     for layer, (strokes, kept) in work_of(model).items():
         record = model.saving.record_of(layer)
-        if kept or len(strokes.values):
-            copy = record.draft.path
+        # A layer that got pixels of another shape has a copy only once it is worked on again.
+        copy, is_current = record.draft.path, model.source and layer is model.source.layer
+        if (kept or len(strokes.values)) and (copy or is_current):
             work = read_work(copy) if copy and copy.exists() else record.saved
             assert work.strokes.equals(strokes) and len(work.objects) == len(kept)
 
@@ -63,10 +66,13 @@ def assert_painting_is_fresh(model):
     assert np.array_equal(shown, kept) if shown is not None else not kept.any()
     for frame in np.ndindex(source.sizes("time")):
         if frame == source.frame or model.outside_name is None:
-            outside = model.hierarchy if model.outside_name else None
-            expected = fresh_objects(model, replace(source, frame=frame), outside)
+            outside, expected = model.hierarchy if model.outside_name else None, 0
+            with suppress(InputError):  # this frame's mask is empty
+                expected = fresh_objects(model, replace(source, frame=frame), outside)
             np.testing.assert_array_equal(painting.results[frame], expected * (kept[frame] == 0))
-    assert np.shares_memory(painting.layers.result.data, painting.result)
+    spread = Placement(source, all_frames=True).spread
+    np.testing.assert_array_equal(painting.layers.result.data, spread(painting.results))
+    np.testing.assert_array_equal(painting.layers.markers.data, spread(painting.sheet.markers))
 
 
 def assert_cells_are_fresh(model, comparison):
@@ -105,6 +111,7 @@ def assert_all_is_fresh(user):
     assert_a_crash_would_lose_nothing(model)
     if model.source is None:
         assert not model.user_layers(Image)
+        user.add_image()
     elif model.hierarchy is None:
         with pytest.raises(InputError):
             fresh_objects(model, model.source)

@@ -11,7 +11,7 @@ from napari_hws.core.kept import KeptObject, label_type
 from napari_hws.widgets.boxes import union, whole
 from napari_hws.widgets.colours import kept_colormap
 from napari_hws.widgets.objects.places import cells_of, is_in_frame, on_canvas
-from napari_hws.widgets.placement import Placement, discard, follow_image, redraw, set_data
+from napari_hws.widgets.placement import Placement, discard, follow_image, redraw, set_data, shows
 from napari_hws.widgets.source import Source
 from napari_hws.widgets.strokes import blank
 
@@ -51,7 +51,7 @@ class ObjectsLayer:
         if self.labels is None:
             self.labels = blank(source.canvas.shape, dtype)
         box = self._draw(source, objects, self.labels)
-        if is_new or self.layer is None:
+        if is_new or self.layer is None or not shows(self._layer, self.labels):
             self._place(source, self.labels)
             box = whole(source.shape)
         elif box is not None:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import CheckBox, FileEdit, FloatSpinBox, RadioButtons
-from qtpy.QtWidgets import QFileDialog
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.live import METHODS
@@ -13,7 +12,7 @@ from napari_hws.pipeline import GRADIENTS
 from napari_hws.widgets import preferences
 from napari_hws.widgets.calibration import differs_from_file
 from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import Choice, Folded, button, form, set_quietly
+from napari_hws.widgets.forms import Choice, Folded, ask_to_save, button, form, set_quietly
 from napari_hws.widgets.hierarchy_controls import (
     area_box,
     hierarchy_choice,
@@ -137,7 +136,7 @@ class HierarchyForm:
             )
         if differs_from_file(source.layer):
             raise InputError(
-                "Nothing was saved: napari has arranged this file's axes in another way than the "
+                "Nothing was saved: napari has read this file in another way than the "
                 "commands do. Open it with Open... and try again."
             )
         source.recipe(model.settings).save(path)
@@ -147,11 +146,8 @@ class HierarchyForm:
             model.status.say(f"Saved the settings as {path.name}.")
 
     def _ask_where(self) -> None:
-        path, _ = QFileDialog.getSaveFileName(
-            self._dock, "Export settings", "settings.json", "Settings (*.json)"
-        )
-        if path:
-            self.export_to(Path(path))
+        if path := ask_to_save(self._dock, "Export settings", "settings.json", "Settings (*.json)"):
+            self.export_to(path)
 
     def _refresh(self) -> None:
         model, settings, resolved = self._model, self._model.settings, self._model.resolved

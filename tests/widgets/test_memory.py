@@ -1,0 +1,73 @@
+"""With every dock open, nothing made for an image outlives it, and Compare gives back its own."""
+
+import gc
+import weakref
+
+import numpy as np
+from napari.layers import Layer
+from widgets.random_user import DOCKS
+from widgets.user import settle, stroke
+
+from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.live import LiveSegmentation
+from napari_hws.pipeline import Picture, Stages
+from napari_hws.widgets.compare import CompareDock
+from napari_hws.widgets.compare.maps import ContourMap
+from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.strokes import Sheet
+
+LARGE = (Layer, Picture, Stages, Hierarchy, LiveSegmentation, ContourMap, Sheet)
+
+
+def census(dock):
+    """How many there are of each kind of thing that holds an array of an image's size."""
+    settle(dock)
+    dock.model.saving.unsaved.wait()
+    while gc.collect():  # a weak dictionary's values go one round after its keys
+        pass
+    kinds = [kind for kind in map(type, gc.get_objects()) if issubclass(kind, LARGE)]
+    return {large.__name__: sum(issubclass(kind, large) for kind in kinds) for large in LARGE}
+
+
+def test_100_changes_of_image_leave_nothing_behind(viewer, open_dock, rng):
+    images = [viewer.add_image(rng.random((12, 14 + n))) for n in range(2)]
+    paint, *_ = map(open_dock, DOCKS)
+
+    def change(times):
+        for turn in range(times):
+            paint.model.choose_image(images[turn % 2])
+            settle(paint)
+        return census(paint)
+
+    assert change(2) == change(100)
+
+
+def test_a_deleted_image_is_freed_whatever_was_done_with_it(viewer, open_dock, rng):
+    paint, compare, _, scores = map(open_dock, DOCKS)
+    before = census(paint)
+    pixels = weakref.ref(viewer.add_image(rng.random((12, 14))).data)
+    settle(paint)
+    scores.truth.tick([viewer.add_labels(np.indices((12, 14))[1] // 5)])
+    scores.tabs.setCurrentWidget(scores.curves)
+    for act in (paint.objects.keep.click, compare.toggle.click):
+        stroke(paint, 2, rng.integers(12, size=2))
+        act()
+        settle(paint)
+    paint.model.set_cut(paint.model.cut.merged(1))
+    for layer in paint.model.user_layers():
+        viewer.layers.remove(layer)
+    del layer
+    after = census(paint)
+    assert after.pop("Layer") <= before.pop("Layer") + 1  # napari holds the last one selected
+    assert after == before and pixels() is None
+
+
+def test_leaving_compare_gives_its_memory_back(viewer, open_dock, rng):
+    viewer.add_image(rng.random((12, 14)))
+    paint, compare = open_dock(PaintDock), open_dock(CompareDock)
+    stroke(paint, 2, (5, 5))
+    before = census(paint)
+    compare.toggle.click()
+    assert census(paint)["ContourMap"] == before["ContourMap"] + 5
+    compare.toggle.click()
+    assert census(paint) == before

@@ -11,6 +11,10 @@ from napari_hws.io.work import SUFFIX
 from napari_hws.widgets import mat_files, opening
 from napari_hws.widgets.dock import Dock
 from napari_hws.widgets.forms import LayerChoice, button, form, row
+from napari_hws.widgets.sight import add_in_sight, show_alone
+
+#: In the metadata of the sample that the `napari-hws` command opens for want of an image.
+STAND_IN = "napari-hws stand-in"
 
 _OPEN_TIP = (
     "Open a PNG, JPEG, BMP or TIFF file, with its channels, axes and pixel size, or saved work."
@@ -65,7 +69,7 @@ class ImageChooser(QWidget):
         top = max(map(viewer.layers.index, self._model.user_layers(Image)))
         if viewer.layers.index(layer) < top:
             viewer.layers.move(viewer.layers.index(layer), top + 1)
-        layer.visible = True
+        show_alone(viewer, layer)
         try:
             self._model.choose_image(layer)
         finally:
@@ -74,12 +78,25 @@ class ImageChooser(QWidget):
     def _ask_for_file(self) -> None:
         path, _ = QFileDialog.getOpenFileName(self, "Open an image")
         if path.lower().endswith(SUFFIX):
+            if self._dock.title != "Paint":  # where the work shows, and any question about it
+                self._dock.switcher.go_to("Paint")
             self._model.reopening.open(Path(path))
         elif path.lower().endswith(".mat"):
             self._open(partial(mat_files.read_layers, path))
         elif path:
-            self._open(partial(opening.image_file, path))
+            read = partial(opening.image_file, path)
+            self._dock.run("open", read, self._take_file, "Opening the image")
+
+    def _take_file(self, images: list[opening.LayerData]) -> None:
+        """A user's image replaces the sample that the window began with, unless they used it."""
+        model, source = self._model, self._model.source
+        if source is not None and source.layer.metadata.get(STAND_IN):
+            is_painted = len(model.painting.strokes(source.layer).values)
+            if not (is_painted or model.objects.kept or model.cutting.can_undo):
+                self._dock.viewer.layers.remove(source.layer)
+                model.choose_image(None)
+        add_in_sight(self._dock.viewer, images)
 
     def _open(self, read: Callable[[], list[opening.LayerData]]) -> None:
-        add = partial(opening.add_images, self._dock.viewer)
+        add = partial(add_in_sight, self._dock.viewer)
         self._dock.run("open", read, add, "Opening the image")

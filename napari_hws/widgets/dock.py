@@ -13,6 +13,7 @@ from napari_hws.widgets.links import Links
 from napari_hws.widgets.model import Model, model_of
 from napari_hws.widgets.placement import Placement
 from napari_hws.widgets.status_line import StatusLine
+from napari_hws.widgets.switcher import Switcher
 
 _DELIVERY_MS = 15
 
@@ -25,6 +26,9 @@ class Dock(QWidget):
     `__init__`.
     """
 
+    title = ""  # its name in napari.yaml and in the switcher
+    hint = ""  # what the status line says when the user switches to it
+
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
         self.model: Model = model_of(napari_viewer)
@@ -34,6 +38,7 @@ class Dock(QWidget):
         self._job_keys: set[Hashable] = set()
         self._layers: list[Layer] = []
         self.status_line = StatusLine(self.model)
+        self.switcher = Switcher(self)
         self.body = self._lay_out()
         self.listen(self.model.status.changed, self.status_line.refresh)
         self.listen(self.model.jobs.changed, self.status_line.refresh)
@@ -43,6 +48,7 @@ class Dock(QWidget):
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._deliver)
         self._timer.start(_DELIVERY_MS)
+        self._has_arrived = False
         self.destroyed.connect(lambda: self._let_go())
         self.model.attach()
         self.status_line.refresh()
@@ -110,6 +116,17 @@ class Dock(QWidget):
             if layer in self.viewer.layers:
                 self.viewer.layers.remove(layer)
 
+    def on_front(self) -> None:
+        """The user switched to this dock. Have the canvas and the pointer ready for it."""
+
+    def on_behind(self) -> None:
+        """Another dock took this one's place. Take off the canvas what would be in its way."""
+
+    def focus_canvas(self) -> None:
+        """Send keys to the viewer. A list or a number box would swallow them."""
+        if self._canvas is not None:
+            self._canvas.setFocus()
+
     def on_close(self) -> None:
         """Undo here whatever else a dock did to the viewer."""
 
@@ -136,12 +153,13 @@ class Dock(QWidget):
     def event(self, event: Any) -> bool:
         # napari sends no close event: it takes the widget out of its dock.
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self.switcher.leave()
             self.shut()
         return super().event(event)
 
     def sizeHint(self) -> QSize:
         content = self.body.sizeHint()
-        return QSize(max(300, content.width()), content.height() + 90)
+        return QSize(max(320, content.width()), content.height() + 120)
 
     def _make_canvas_current(self, _event: Any = None) -> None:
         """Keep a layer's removal from crashing a later drawing.
@@ -155,10 +173,13 @@ class Dock(QWidget):
         if self._canvas is None:  # napari puts the dock in its window only after making it
             window = self.window()
             self._canvas = (window.parentWidget() or window).findChild(QOpenGLWidget)
+        if not self._has_arrived:
+            self._has_arrived = True
+            self.guarded(self.switcher.arrive)()
         self.model.jobs.deliver()
 
     def _lay_out(self) -> QVBoxLayout:
-        """A body that scrolls on a small screen, above a status line that stays in sight."""
+        """A body that scrolls on a small screen, between the switcher and the status line."""
         content = QWidget()
         body = QVBoxLayout(content)
         body.setContentsMargins(6, 4, 6, 4)
@@ -169,6 +190,8 @@ class Dock(QWidget):
         scroll.setWidget(content)
         outer = QVBoxLayout(self)
         outer.setContentsMargins(0, 0, 0, 0)
+        outer.setSpacing(2)
+        outer.addWidget(self.switcher)
         outer.addWidget(scroll, 1)
         outer.addWidget(self.status_line)
         return body

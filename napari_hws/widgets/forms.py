@@ -1,6 +1,7 @@
 """Small parts from which the docks build their forms."""
 
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import ComboBox, Container, Widget
@@ -8,6 +9,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import (
     QBoxLayout,
     QComboBox,
+    QFileDialog,
     QFormLayout,
     QHBoxLayout,
     QLabel,
@@ -16,7 +18,9 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-_LONGEST_LABEL = "Boundaries  "  # all forms line up with it
+from napari_hws.core.errors import InputError
+
+_LONGEST_LABEL = "Boundaries    "  # all forms line up with it
 
 
 class Choice(ComboBox):
@@ -104,6 +108,19 @@ def button(text: str, tooltip: str, slot: Callable[..., object]) -> QPushButton:
     made.setToolTip(tooltip)
     made.clicked.connect(slot)
     return made
+
+
+def ask_to_save(parent: QWidget, title: str, suggestion: str, kinds: str) -> Path | None:
+    """Ask for a file to write. A name with no ending gets that of the suggestion."""
+    name, _ = QFileDialog.getSaveFileName(parent, title, suggestion, kinds)
+    if not name:
+        return None
+    path = Path(name)
+    if not path.suffix:
+        path = path.with_suffix(Path(suggestion).suffix)
+        if path.exists():  # the dialog asked about another name
+            raise InputError(f"{path.name} exists. To replace it, choose it by its full name.")
+    return path
 
 
 def row(*widgets: QWidget) -> QWidget:

@@ -79,6 +79,6 @@ def none_if_negative(value: float) -> float | None:
 
 def show_number(box: Any, chosen: float | None, used: float | None) -> None:
     """Show a setting. None is the box's lowest value, which reads "Auto" and what was used."""
-    known = chosen is None and used is not None
-    box.native.setSpecialValueText(f"Auto: {round(used, 3):g}" if known else "Auto")
+    automatic = "Auto" if chosen is not None or used is None else f"Auto: {round(used, 3):g}"
+    box.native.setSpecialValueText(automatic)
     set_quietly(box, box.min if chosen is None else chosen)

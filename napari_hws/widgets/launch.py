@@ -5,10 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import napari
+from qtpy.QtWidgets import QApplication
 
 from napari_hws.io.work import SUFFIX
 from napari_hws.widgets import opening
+from napari_hws.widgets.chooser import STAND_IN
 from napari_hws.widgets.objects.reopening import read_checked
+
+_ROOMY = 1366, 768
 
 
 def make_window(path: str | PathLike[str] | None = None) -> Any:
@@ -16,11 +20,25 @@ def make_window(path: str | PathLike[str] | None = None) -> Any:
     work = read_checked(Path(path)) if path and Path(path).suffix.lower() == SUFFIX else None
     images = [] if work else opening.photograph() if path is None else opening.image_file(path)
     viewer = napari.Viewer(title="napari-hws")
+    _make_room(viewer)
     opening.add_images(viewer, images)
+    if path is None:
+        viewer.layers[0].metadata[STAND_IN] = True
     _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
+    QApplication.processEvents()  # the canvas gets its final size
+    viewer.reset_view()
     if path and work:
         dock.model.reopening.take(Path(path), work)
     return viewer
+
+
+def _make_room(viewer: Any) -> None:
+    """napari's first window is so small that a dock leaves little of the canvas."""
+    _, _, width, height = viewer.window.geometry()
+    screen = QApplication.primaryScreen().availableGeometry()
+    wanted = min(_ROOMY[0], screen.width()), min(_ROOMY[1], screen.height())
+    if width < wanted[0] or height < wanted[1]:
+        viewer.window.resize(max(width, wanted[0]), max(height, wanted[1]))
 
 
 def open_window(path: str | PathLike[str] | None = None) -> None:

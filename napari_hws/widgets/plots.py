@@ -103,14 +103,18 @@ class Plot(pg.PlotWidget):
         x, y = self._plotted(curve)
         return self.getViewBox().mapViewToScene(QPointF(x[index], y[index]))
 
+    def pick(self, curve: Curve, index: int) -> None:
+        """Mark a point and report it, as a click on it does."""
+        self._ring(self._chosen, (curve, index), filled=True)
+        self.picked.emit(curve, index)
+
     def mouseMoveEvent(self, event: Any) -> None:
         self._ring(self._pointed, self._nearest(event.position()), filled=False)
 
     def mousePressEvent(self, event: Any) -> None:
         nearest = self._nearest(event.position())
         if nearest is not None:
-            self._ring(self._chosen, nearest, filled=True)
-            self.picked.emit(*nearest)
+            self.pick(*nearest)
 
     def leaveEvent(self, _event: Any) -> None:
         self._pointed.clear()

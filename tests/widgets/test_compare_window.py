@@ -83,7 +83,8 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, until):
     until(line_is_on_the_step)
 
     # A stroke in one cell shows in another while the button is still down.
-    open_plugin_dock("Paint")
+    mouse.click(dock.brush)
+    settle(dock)
     window.scene.camera.center, window.scene.camera.zoom = (450, 650), 0.25
     stroke(dock, 1, (20, 20))
     settle(dock)

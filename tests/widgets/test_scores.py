@@ -169,7 +169,9 @@ def test_the_sample_under_the_real_mouse(window, open_plugin_dock, mouse, tmp_pa
     dock.tabs.setCurrentWidget(dock.curves)
     settle(dock)
     spin(200)
-    plot = dock.curves.plot
+    plot, ranking = dock.curves.plot, dock.curves.ranking
+    row = [row.key for row in ranking.rows].index("parents")  # its curve crosses the point
+    ranking.item(row, 0).setCheckState(Qt.CheckState.Unchecked)
     curve = next(curve for curve in plot.curves if curve.key == ("area", False))
     place = plot.mapToGlobal(plot.place_of(curve, 99).toPoint())
     mouse.send("mousemove", place.x(), place.y(), "click", 1)

@@ -24,6 +24,7 @@ from napari_hws.widgets.compare.panels import (
 from napari_hws.widgets.links import Links
 from napari_hws.widgets.mat_files import hierarchy_in
 from napari_hws.widgets.placement import is_ours
+from napari_hws.widgets.sight import fit_view, seen_size
 from napari_hws.widgets.source import Source
 
 _CLICK = 4  # a press that moves by more pixels of the screen than this is a drag
@@ -197,23 +198,17 @@ class Canvas:
         viewer, count = self._model.viewer, len(self._comparison.cells) + 1
         first = [self._markers] if self._markers is not None else []
         first += [part.layer for part in self._images]
-        image, dims, camera = self._images[0].layer, viewer.dims, viewer.scene.camera
-        (low, high), lacking = image.extent.world, (dims.ndim - image.ndim, 0)
-        seen = list(dims.displayed[-2:])
-        sides = np.pad(high - low + image.extent.step, lacking, constant_values=1)[seen]
+        image, dims = self._images[0].layer, viewer.dims
         # napari may widen its layer controls for a new panel, at the canvas's expense.
         before, self._room = self._room, (viewer.canvas.size, len(self.panels))
         squeezed = before[0] != self._room[0] and before[1] != self._room[1]
         is_new = squeezed or self._made_for != (count, dims.displayed)
         if is_new:
             self._made_for = count, dims.displayed
-            self._shape = best_shape(count, viewer.canvas.size, sides.tolist())
+            self._shape = best_shape(count, viewer.canvas.size, seen_size(viewer, image).tolist())
         grid.arrange([first, *(panel.layers for panel in self.panels)], self._shape)
-        if is_new and image.ndim == dims.ndim:
-            viewer.fit_to_view(layers=[image], margin=0.01)
-        elif is_new:  # napari fits only a layer that has all the viewer's axes
-            camera.center = tuple(np.pad((low + high) / 2, lacking)[seen])
-            camera.zoom = min(viewer.canvas.viewbox_size(viewer.layers) / sides)
+        if is_new:
+            fit_view(viewer, image, margin=0.01)
 
     def _axes(self, source: Source) -> tuple[int, ...]:
         return tuple(sorted(seen_axes(source, self._model.viewer.dims)))

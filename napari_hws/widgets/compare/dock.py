@@ -12,12 +12,16 @@ from napari_hws.widgets.compare.cells import AXES
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.compare.figure import FORMATS, export_job
 from napari_hws.widgets.compare.look_form import LookForm
+from napari_hws.widgets.compare.side_panel import SidePanel
 from napari_hws.widgets.dock import Dock
 from napari_hws.widgets.forms import Choice, button, form, row
 
 
 class CompareDock(Dock):
     """One click shows the image beside the saliency maps of five hierarchies."""
+
+    title = "Compare"
+    hint = "Click the cell that you like best. Drag to pan, and scroll to zoom."
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
@@ -37,6 +41,12 @@ class CompareDock(Dock):
             "Export figure...", "Save the grid as PNG, PDF or SVG.", self.guarded(self._ask_where)
         )
         self.look = LookForm(self, comparison)
+        self.brush = button(
+            "Paint in the cells",
+            "Take up the brush, and see every hierarchy's object follow it.",
+            self.guarded(self._toggle_brush),
+        )
+        self.brush.setCheckable(True)
 
         self._tools = QWidget()
         tools = QVBoxLayout(self._tools)
@@ -46,14 +56,18 @@ class CompareDock(Dock):
         tools.addWidget(self.cells)
         tools.addWidget(row(self.add, self.export))
         tools.addWidget(self.look)
+        tools.addWidget(self.brush)
         tools.addWidget(self.cells.caption)
         self.body.addWidget(self.chooser)
         self.body.addWidget(self._tools)
         self.body.addStretch()
 
+        self._side_panel = SidePanel(self)
+        self.listen(comparison.changed, lambda: self._side_panel.follow(comparison.is_on))
         self.listen(self.canvas.pointed, self.cells.describe)
         self.listen(comparison.changed, self._refresh)
         self.listen(self.model.jobs.changed, self._refresh)
+        self.listen(self.model.painting.layers.brush_changed, self._refresh)
         self._refresh()
 
     def export_to(self, path: Path) -> None:
@@ -66,6 +80,14 @@ class CompareDock(Dock):
             lasting=True,
         )
 
+    def on_front(self) -> None:
+        self.model.painting.layers.put_brush_down()
+        if not self.model.refusal:
+            self.comparison.start()
+
+    def on_behind(self) -> None:
+        self.comparison.stop()
+
     def on_close(self) -> None:
         self.comparison.close()
 
@@ -75,6 +97,17 @@ class CompareDock(Dock):
         else:
             self.comparison.start()
             self.model.status.say("Pan and zoom in any cell. Choose the working one in the list.")
+
+    def _toggle_brush(self) -> None:
+        painting = self.model.painting
+        if self.brush.isChecked():
+            painting.start()
+            painting.layers.take_brush()
+            self.comparison.resume()
+            self.model.status.say("Paint in any cell, and all of them follow.")
+        else:
+            painting.layers.put_brush_down()
+            self.model.status.say(self.hint)
 
     def _vary(self) -> None:
         self.comparison.vary(self.axis.value)
@@ -99,3 +132,5 @@ class CompareDock(Dock):
         self.go_on.setVisible(self.comparison.stalled)
         self.add.setEnabled(model.picture is not None)
         self.export.setEnabled(is_on)
+        self.brush.setEnabled(is_on)
+        self.brush.setChecked(is_on and model.painting.layers.has_brush)

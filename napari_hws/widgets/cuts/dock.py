@@ -18,6 +18,9 @@ from napari_hws.widgets.hierarchy_controls import area_box, hierarchy_choice
 class CutsDock(Dock):
     """Opens with a first cut on the canvas."""
 
+    title = "Cuts"
+    hint = "Drag the slider for coarser or finer regions."
+
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self._cutting = cutting = self.model.cutting
@@ -42,6 +45,8 @@ class CutsDock(Dock):
         self.body.addWidget(self._tools, 1)
         self.body.addStretch()
 
+        self._hides_result = False
+        self.listen(self.model.painting.layers.brush_changed, self._on_brush)
         self.bind_key(",", cutting.coarser)
         self.bind_key(".", cutting.finer)
         self.listen(self.model.source_changed, self._refresh)
@@ -49,10 +54,33 @@ class CutsDock(Dock):
         cutting.layers.show_for(id(self))
         cutting.start()
 
+    def on_front(self) -> None:
+        painted = self.model.painting.layers
+        painted.put_brush_down()  # so that the pointer shows regions
+        if painted.result is not None and painted.result.visible:  # it would tint the cut
+            painted.result.visible, self._hides_result = False, True
+        self._cutting.layers.show_for(id(self))
+
+    def on_behind(self) -> None:
+        self.hand.put_away()
+        self._show_result()
+        self._cutting.layers.hide_for(id(self))
+
     def on_close(self) -> None:
         self.hand.release()
+        self._show_result()
         self._cutting.stop()
         self._cutting.layers.hide_for(id(self))
+
+    def _on_brush(self) -> None:
+        if self.model.painting.layers.has_brush:
+            self._show_result()
+
+    def _show_result(self) -> None:
+        result = self.model.painting.layers.result
+        if self._hides_result and result is not None:
+            result.visible = True
+        self._hides_result = False
 
     def _refresh(self) -> None:
         self._tools.setVisible(self.model.source is not None)

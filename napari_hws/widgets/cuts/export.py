@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_hws.io.labels import write_labels
 from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import button, row
+from napari_hws.widgets.forms import ask_to_save, button, row
 from napari_hws.widgets.placement import Placement
 
 
@@ -46,11 +46,8 @@ class Export(QWidget):
         )
 
     def _ask(self) -> None:
-        path, _ = QFileDialog.getSaveFileName(
-            self, "Save the cut", "cut.tif", "TIFF (*.tif *.tiff);;PNG (*.png)"
-        )
-        if path:
-            self.save(Path(path))
+        if path := ask_to_save(self, "Save the cut", "cut.tif", "TIFF (*.tif *.tiff);;PNG (*.png)"):
+            self.save(path)
 
     def _make_layer(self) -> None:
         cut, source = self._model.cut, self._model.source

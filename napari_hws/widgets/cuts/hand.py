@@ -70,9 +70,12 @@ class HandTools(QWidget):
             self._model.status.say(_hint(self.split.isChecked()))
             self.point_at(position)
 
+    def put_away(self) -> None:
+        self._choose(None)
+
     def release(self) -> None:
         """Give the pointer back to napari."""
-        self._choose(None)
+        self.put_away()
         self._dock.viewer.mouse_move_callbacks.remove(self._on_move)
         self._dock.viewer.mouse_drag_callbacks.remove(self._on_press)
 

@@ -16,6 +16,7 @@ from napari_hws.io.work import Work, read_work
 from napari_hws.pipeline import Settings
 from napari_hws.widgets import opening
 from napari_hws.widgets.objects.saving import Notice, not_restored, summary
+from napari_hws.widgets.sight import show_alone
 from napari_hws.widgets.source import shape_of
 
 if TYPE_CHECKING:
@@ -120,6 +121,7 @@ class Reopening:
             missing = model.saving.put(layer, work, f"open {path.name}", Draft(), path)
         except InputError as error:
             raise InputError(f"Cannot open {path}: {error}") from error
+        show_alone(model.viewer, layer)
         self._waiting, now = None, model.saving.record_of(layer).image_path
         before = work.image.absolute_path
         moved = before and now and now.resolve() != Path(before).resolve()

@@ -49,6 +49,7 @@ class Brushes(QWidget):
             label="Brush", min=1, max=100, tooltip="The brush's width in pixels: [ and ]."
         )
         self.size_slider.changed.connect(dock.guarded(self._resize))
+        self.size_slider.native.setToolTip(self.size_slider.tooltip)  # for its number too
         self._form = form(self.size_slider)
 
         layout = QVBoxLayout(self)

@@ -16,6 +16,9 @@ from napari_hws.widgets.paint.truth_panel import TruthPanel
 class PaintDock(Dock):
     """Opens ready to paint: what a first stroke needs is in sight, and the rest is folded."""
 
+    title = "Paint"
+    hint = "Paint on the object. T switches to the background brush."
+
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.chooser = ImageChooser(self)
@@ -44,6 +47,10 @@ class PaintDock(Dock):
         self.listen(self.model.source_changed, self._refresh)
         self._refresh()
         self.model.painting.start()
+        self.model.painting.layers.take_brush()
+
+    def on_front(self) -> None:
+        self.model.painting.show()
         self.model.painting.layers.take_brush()
 
     def on_close(self) -> None:

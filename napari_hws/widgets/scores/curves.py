@@ -7,14 +7,14 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from qtpy.QtWidgets import QFileDialog, QMenu, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QMenu, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.core.build import HIERARCHIES, PAPER_HIERARCHIES
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.io.tables import write_csv
 from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import Choice, button, row
+from napari_hws.widgets.forms import Choice, ask_to_save, button, row
 from napari_hws.widgets.model import Model
 from napari_hws.widgets.plots import COLOURS, Curve, Plot
 from napari_hws.widgets.scores.assessment import PLOTS, Assessment, PlotKind, assess
@@ -49,7 +49,13 @@ class CurvesPanel(QWidget):
         self.legend = plain_label()
         self.ranking = Ranking()
         self.go_on = button("Score the rest", "Start the stopped work again.", self._restart)
+        self.best = button(
+            "Show the best cut",
+            "Show the best point of all the ticked curves on the canvas.",
+            dock.guarded(self._show_best),
+        )
         self.export = QPushButton("Export")
+        self.export.setToolTip("Save the plot or the table.")
         self.export.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.export.setMenu(menu := QMenu(self))
         menu.addAction("Plot as PNG or SVG...", dock.guarded(self._ask_plot))
@@ -58,7 +64,7 @@ class CurvesPanel(QWidget):
         layout.setContentsMargins(2, 6, 2, 2)
         layout.setSpacing(4)
         top = row(self.kind.native, self.export)
-        for widget in (top, self.plot, self.legend, self.ranking, self.go_on):
+        for widget in (top, self.plot, self.legend, self.best, self.ranking, self.go_on):
             layout.addWidget(widget, stretch=int(widget is self.plot))
 
         self.kind.changed.connect(dock.guarded(self._update))
@@ -149,6 +155,8 @@ class CurvesPanel(QWidget):
         self.plot.show_curves(curves, kind.x_title, kind.y_title, log_x=kind.is_error)
         self.legend.setText(f"Solid: {kind.best}. Dashed: {kind.own}. Click to see a cut.")
         self.export.setEnabled(bool(done))
+        self.best.setEnabled(bool(curves))
+        self.best.setVisible(not kind.is_error)  # there, more regions are always better
         self._offer_to_go_on()
 
     def _offer_to_go_on(self) -> None:
@@ -160,29 +168,30 @@ class CurvesPanel(QWidget):
         self._truth.resume()
         self._update()
 
+    def _show_best(self) -> None:
+        curve = max(self.plot.curves, key=lambda curve: curve.y.max())
+        self.plot.pick(curve, int(curve.y.argmax()))
+
     def _show_cut(self, curve: Curve, index: int) -> None:
         key, best = curve.key
         assessment = self.assessments[key]
+        score = f"{assessment.kind.y_title}: {curve.y[index]:.3f}"
 
         def take(cut: Any) -> None:
             self._model.set_cut(cut)
             whose = f' For "{self._truth.layers[0].name}".' * (len(self._truth.layers) > 1)
-            self._model.status.say(f"Showing {cut.caption}.{whose}")
+            self._model.status.say(f"Showing {cut.caption}. {score}.{whose}")
 
         self._dock.run("cut", partial(assessment.cut_at, index, best=best), take, "Finding the cut")
 
     def _ask_plot(self) -> None:
-        path, _ = QFileDialog.getSaveFileName(
-            self, "Export the plot", "curves.png", "Pictures (*.png *.svg)"
-        )
-        if path:
-            self.plot.save(Path(path))
-            self._model.status.say(f"Saved the plot as {Path(path).name}.")
+        if path := ask_to_save(self, "Export the plot", "curves.png", "Pictures (*.png *.svg)"):
+            self.plot.save(path)
+            self._model.status.say(f"Saved the plot as {path.name}.")
 
     def _ask_table(self) -> None:
-        path, _ = QFileDialog.getSaveFileName(self, "Export the table", "ranks.csv", "CSV (*.csv)")
-        if path:
-            self.export_table(Path(path))
+        if path := ask_to_save(self, "Export the table", "ranks.csv", "CSV (*.csv)"):
+            self.export_table(path)
 
 
 def _entrants(model: Model) -> dict[str, Entrant]:

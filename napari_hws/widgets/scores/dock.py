@@ -14,6 +14,9 @@ from napari_hws.widgets.scores.truth_form import TruthForm
 class ScoresDock(Dock):
     """The ground truth on top, and below it the present scores or the hierarchies' curves."""
 
+    title = "Scores"
+    hint = "Point at a measure to see what it means."
+
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.chooser = ImageChooser(self)
@@ -29,9 +32,16 @@ class ScoresDock(Dock):
         self.body.addWidget(self.tabs, 1)
         self.body.addStretch()
 
+        self._is_new = True
         self.listen(self.truth.changed, self._refresh)
         self._refresh()
         self.model.cutting.layers.show_for(id(self))
+
+    def on_front(self) -> None:
+        self.model.cutting.layers.show_for(id(self))
+
+    def on_behind(self) -> None:
+        self.model.cutting.layers.hide_for(id(self))
 
     def on_close(self) -> None:
         self.truth.release()
@@ -41,4 +51,10 @@ class ScoresDock(Dock):
         self.curves.set_wanted(self.tabs.currentWidget() is self.curves)
 
     def _refresh(self) -> None:
+        """A first ground truth opens on the curves, unless there is an object to score."""
+        result = self.model.painting.result
+        if self._is_new and self.truth.ready is not None:
+            self._is_new = False
+            if self.isVisible() and (result is None or not result.any()):
+                self.tabs.setCurrentWidget(self.curves)
         self.tabs.setVisible(not self.truth.hint.text())

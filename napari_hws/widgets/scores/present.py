@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QGridLayout, QLabel, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
 
 from napari_hws.core.cuts import Cut
 from napari_hws.evaluation.measures import MEASURES, scores
@@ -15,7 +15,7 @@ from napari_hws.evaluation.objects import OBJECT_MEASURES, object_scores
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.io.tables import write_csv
 from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import button
+from napari_hws.widgets.forms import ask_to_save, button
 from napari_hws.widgets.scores.effort import can_wait
 from napari_hws.widgets.scores.truth_form import TruthForm
 from napari_hws.widgets.status_line import plain_label
@@ -23,8 +23,8 @@ from napari_hws.widgets.status_line import plain_label
 Scores = dict[str, float]
 Task = tuple[str, Callable[[], Scores | Iterator[Scores]]]
 
-NO_OBJECT = "Paint an object in the Paint dock."
-NO_CUT = "Open the Cuts dock, or click a curve under Hierarchies."
+NO_OBJECT = "Go to Paint, and paint on an object."
+NO_CUT = "Choose one in Cuts, or click a curve under Hierarchies."
 
 
 class ScoreTable(QWidget):
@@ -144,9 +144,8 @@ class PresentScores(QWidget):
         self._model.status.say(f"Saved the scores as {path.name}.")
 
     def _ask(self) -> None:
-        path, _ = QFileDialog.getSaveFileName(self, "Export scores", "scores.csv", "CSV (*.csv)")
-        if path:
-            self.export_to(Path(path))
+        if path := ask_to_save(self, "Export scores", "scores.csv", "CSV (*.csv)"):
+            self.export_to(path)
 
     def _object_task(self) -> Task | None:
         result, truth = self._model.painting.result, self._truth.ready

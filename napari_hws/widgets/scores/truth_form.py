@@ -20,10 +20,11 @@ from qtpy.QtWidgets import (
 from napari_hws.core.errors import InputError
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.pipeline import Picture
-from napari_hws.widgets import mat_files, opening
+from napari_hws.widgets import mat_files
 from napari_hws.widgets.dock import Dock
 from napari_hws.widgets.edits import Edits
 from napari_hws.widgets.forms import button, labelled
+from napari_hws.widgets.sight import add_in_sight
 from napari_hws.widgets.source import Source
 from napari_hws.widgets.status_line import plain_label
 from napari_hws.widgets.truths import ignore_box, labels_in, likely_truths
@@ -183,7 +184,7 @@ class TruthForm(QWidget):
             self.open_file(path)
 
     def _add(self, read: Any) -> None:
-        self._dock.run("open", read, partial(opening.add_images, self._dock.viewer), "Opening")
+        self._dock.run("open", read, partial(add_in_sight, self._dock.viewer), "Opening")
 
 
 def _read(

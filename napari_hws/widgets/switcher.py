@@ -1,0 +1,113 @@
+"""The row of buttons at the top of every dock that leads to the other docks."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QPushButton, QWidget
+
+from napari_hws.widgets.forms import button
+
+if TYPE_CHECKING:
+    from napari_hws.widgets.dock import Dock
+
+#: The docks by their names in napari.yaml, with what each is for.
+DOCKS = {
+    "Paint": "Paint on an object to cut it out.",
+    "Compare": "See the hierarchies side by side, and choose one.",
+    "Cuts": "Divide the whole image into regions, coarse or fine.",
+    "Scores": "Measure objects, cuts and hierarchies against a ground truth.",
+}
+
+_STYLE = (
+    "QPushButton { background: transparent; border-radius: 0; padding: 3px 0;"
+    " border-bottom: 2px solid rgba(128, 128, 128, 70); }"
+    "QPushButton:hover { background: rgba(128, 128, 128, 50); }"
+    "QPushButton[current=true] { font-weight: bold; border-bottom-color: #5b7cf0; }"
+)
+
+
+class Switcher(QWidget):
+    """Each side of the window shows one of our docks. The others there stay open, but hidden.
+
+    Qt's own tabs would not do: they cannot offer a dock that is not open yet.
+    """
+
+    def __init__(self, dock: "Dock") -> None:
+        super().__init__()
+        self._dock = dock
+        self._is_behind = False
+        self.buttons: dict[str, QPushButton] = {}
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(6, 0, 6, 0)
+        layout.setSpacing(0)
+        for name, tip in DOCKS.items():
+            made = self.buttons[name] = button(name, tip, dock.guarded(partial(self.go_to, name)))
+            made.setProperty("current", name == dock.title)
+            made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            layout.addWidget(made)
+        self.setStyleSheet(_STYLE)
+
+    def arrive(self) -> None:
+        """Call once the dock is in napari's window."""
+        frame = self._dock.parentWidget()
+        if isinstance(frame, QDockWidget):
+            frame.toggleViewAction().toggled.connect(self._on_shown)
+            if not self._is_behind:
+                self._cover_others()
+
+    def go_to(self, name: str) -> None:
+        """Show the dock of this name, and open it first if need be."""
+        _, dock = self._dock.viewer.window.add_plugin_dock_widget("napari-hws", name)
+        dock.switcher.come_forward()
+
+    def come_forward(self) -> None:
+        """Show this dock, and have the canvas and the pointer ready for it."""
+        self._is_behind = False
+        frame = self._dock.parentWidget()
+        assert frame is not None
+        frame.show()
+        frame.raise_()
+        self._cover_others()
+        self._dock.on_front()
+        self._dock.focus_canvas()
+        if self._dock.model.hierarchy is not None:  # otherwise the status line says why not
+            self._dock.model.status.say(self._dock.hint)
+
+    def leave(self) -> None:
+        """A closed dock makes room for one that it hid."""
+        if self._others and not self._is_behind:
+            self._dock.model.jobs.later(partial(_uncover, self._others))
+
+    @property
+    def _others(self) -> list["Switcher"]:
+        viewer = self._dock.viewer
+        docks = viewer.window.dock_widgets.values() if hasattr(viewer, "window") else ()
+        switchers = (getattr(dock, "switcher", None) for dock in docks)
+        return [one for one in switchers if isinstance(one, Switcher) and one is not self]
+
+    def _on_shown(self, is_shown: bool) -> None:
+        """napari's Plugins menu shows a hidden dock again."""
+        if is_shown and self._is_behind and self._dock.is_open:
+            self._dock.guarded(self.come_forward)()
+
+    def _cover_others(self) -> None:
+        side = self._side()
+        for other in self._others:
+            frame = other._dock.parentWidget()
+            if side is not None and frame and other._side() == side and not other._is_behind:
+                other._is_behind = True
+                frame.hide()
+                other._dock.on_behind()
+
+    def _side(self) -> Qt.DockWidgetArea | None:
+        frame, window = self._dock.parentWidget(), self.window()
+        if isinstance(frame, QDockWidget) and isinstance(window, QMainWindow):
+            return window.dockWidgetArea(frame)
+        return None  # it floats
+
+
+def _uncover(switchers: list[Switcher]) -> None:
+    still_open = [one for one in switchers if one._dock.is_open]
+    if still_open and all(one._is_behind for one in still_open):
+        still_open[0].come_forward()

@@ -1,0 +1,93 @@
+"""A newcomer's way through the four docks."""
+
+import numpy as np
+import pytest
+import tifffile
+from qtpy.QtWidgets import QFileDialog
+from widgets.user import settle, spin
+
+from napari_hws.core.errors import InputError
+from napari_hws.widgets.chooser import STAND_IN
+from napari_hws.widgets.forms import ask_to_save
+from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.scores import ScoresDock
+
+
+def in_sight(window):
+    [dock] = [dock for dock in window.window.dock_widgets.values() if dock.isVisible()]
+    return dock
+
+
+def test_one_click_leads_to_each_dock_and_the_brush_is_back_in_paint(
+    window, open_plugin_dock, mouse, squares
+):
+    def go_to(name):
+        mouse.click(in_sight(window).switcher.buttons[name])
+        settle(paint)
+        spin(200)
+        assert in_sight(window).title == name
+        return in_sight(window)
+
+    window.add_image(squares)
+    paint = open_plugin_dock("Paint")
+    model = paint.model
+    spin(100)
+    width = mouse.canvas.width()
+
+    go_to("Compare")
+    assert window.canvas.grid.enabled and not model.painting.layers.has_brush
+    go_to("Cuts")
+    assert not window.canvas.grid.enabled
+    assert window.layers["cut"].visible and not window.layers["result"].visible
+    go_to("Paint")
+    assert [one.name for one in window.layers if one.visible] == ["squares", "result", "markers"]
+    assert mouse.canvas.width() == width
+    mouse.drag((20, 14), (28, 20))
+    assert np.array_equal(model.painting.result > 0, squares[..., 0] == 220)
+
+    window.window.remove_dock_widget(go_to("Scores"))
+    settle(paint)
+    assert in_sight(window) is paint
+
+
+@pytest.mark.parametrize("is_painted", [False, True])
+def test_an_opened_image_fills_the_view_and_replaces_an_unused_sample(
+    viewer, open_dock, squares, tmp_path, monkeypatch, is_painted
+):
+    path = tmp_path / "cells.tif"
+    volume = np.random.default_rng(0).integers(0, 255, (9, 20, 20), np.uint8)
+    tifffile.imwrite(path, volume, imagej=True, metadata={"axes": "ZYX"})
+    sample = viewer.add_image(squares, metadata={STAND_IN: True})
+    dock = open_dock(PaintDock)
+    if is_painted:
+        dock.model.painting.layers.markers.paint((20, 14), 2)
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
+    dock.chooser.openers[0].click()
+    settle(dock)
+    assert dock.model.source.layer.name == "cells"
+    assert (sample in viewer.layers) == is_painted
+    assert not (is_painted and sample.visible)
+    assert viewer.dims.current_step[0] == 4
+    assert viewer.scene.camera.center[-2:] == pytest.approx((9.5, 9.5))
+
+
+def test_the_best_cut_is_the_truth_where_a_hierarchy_holds_it(viewer, open_dock, squares):
+    viewer.add_image(squares)
+    truth = viewer.add_labels(squares[..., 0])
+    dock = open_dock(ScoresDock)
+    dock.truth.tick([truth])
+    dock.tabs.setCurrentWidget(dock.curves)
+    settle(dock)
+    dock.curves.best.click()
+    settle(dock)
+    pairs = np.unique([dock.model.cut.labels().ravel(), truth.data.ravel()], axis=1)
+    assert dock.model.cut.n_regions == pairs.shape[1] == 3
+
+
+def test_a_name_without_an_ending_gets_one_but_replaces_no_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "mine"), ""))
+    path = ask_to_save(None, "Save", "cut.tif", "")
+    assert path == tmp_path / "mine.tif"
+    path.touch()
+    with pytest.raises(InputError, match=r"mine\.tif exists"):
+        ask_to_save(None, "Save", "cut.tif", "")

@@ -1,0 +1,153 @@
+"""Make the pictures in docs/images, by following the tutorial with a real mouse.
+
+It needs xdotool, and a screen of its own:
+
+    xvfb-run -a -s "-screen 0 1366x768x24" .venv/bin/python scripts/make_pictures.py
+"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageGrab
+from qtpy.QtWidgets import QWidget
+
+ROOT = Path(__file__).resolve().parents[1]
+IMAGES = ROOT / "docs" / "images"
+sys.path.insert(0, str(ROOT / "tests"))
+
+from widgets.user import Mouse, spin  # noqa: E402
+
+Line = Sequence[tuple[float, float]]  # rows and columns of the image
+
+COFFEE = ((140, 250), (152, 280), (150, 315))
+SAUCER = ((160, 125), (240, 118), (310, 165), (335, 250), (340, 320))
+CUP = ((160, 330), (190, 330), (222, 320), (235, 280), (228, 240), (250, 222), (280, 212))
+
+MARGIN = 10  # pixels of the image around it in the animation
+STEP = 9  # pixels of the image from one frame of the animation to the next
+FRAME_MS, PAUSE_MS = 70, 900
+
+
+class Visitor:
+    """Uses the window as the tutorial says, and photographs the screen."""
+
+    def __init__(self, viewer: Any) -> None:
+        self.viewer, self.mouse = viewer, Mouse(viewer)
+        self.frames: list[Image.Image] = []
+        self.durations: list[int] = []
+
+    @property
+    def dock(self) -> Any:
+        return next(one for one in self.viewer.window.dock_widgets.values() if one.isVisible())
+
+    def wait(self) -> None:
+        for _ in range(2):
+            self.dock.model.jobs.wait()
+            spin(500)
+
+    def click(self, widget: QWidget) -> None:
+        self.mouse.click(widget)
+        self.wait()
+
+    def go_to(self, name: str) -> None:
+        self.click(self.dock.switcher.buttons[name])
+
+    def key(self, key: str) -> None:
+        self.mouse.key(key)
+        self.wait()
+
+    def paint(self, line: Line) -> None:
+        """Drag along a line, and film each step while the button is down."""
+        self.mouse.down(line[0])
+        for start, end in pairwise(np.array(line)):
+            steps = max(1, round(np.linalg.norm(end - start) / STEP))
+            for point in np.linspace(start, end, steps + 1)[1:]:
+                self.mouse.move(point)
+                self.film(FRAME_MS)
+        self.mouse.up()
+        self.film(PAUSE_MS)
+
+    def film(self, milliseconds: int) -> None:
+        """Add a frame that shows the photograph and the dock."""
+        spin(100)
+        screen = ImageGrab.grab()
+        left, top = self.mouse.on_screen((-MARGIN, -MARGIN))
+        _, bottom = self.mouse.on_screen((self.dock.model.source.shape[0] + MARGIN, 0))
+        self.frames.append(screen.crop((left, top, screen.width, bottom)))
+        self.durations.append(milliseconds)
+
+    def save_film(self, name: str) -> None:
+        """All frames share one palette, so that the file holds only the pixels that change."""
+        some = np.vstack(self.frames[:: len(self.frames) // 5])[::2, ::2]
+        palette = Image.fromarray(some).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=1000)
+        frames = [one.quantize(palette=palette, dither=Image.Dither.NONE) for one in self.frames]
+        frames[0].save(
+            IMAGES / name, save_all=True, append_images=frames[1:], duration=self.durations, loop=0
+        )
+
+    def photograph(self, name: str) -> None:
+        self.mouse.move((-5 * MARGIN, 0))  # the brush can leave a dot where it was last
+        self.mouse.send("mousemove", 700, 8)  # where no tooltip comes up
+        self.wait()
+        ImageGrab.grab().save(IMAGES / name, quality=82)
+
+
+def cut_out_the_cup(visitor: Visitor) -> None:
+    camera = visitor.viewer.scene.camera
+    middle = camera.center
+    # The film leaves out the empty canvas, so the photograph goes up beside the dock's buttons.
+    camera.center = (visitor.mouse.canvas.height() / 2 / camera.zoom - MARGIN, middle[-1])
+    visitor.film(PAUSE_MS)
+    visitor.paint(COFFEE)
+    for line in (SAUCER, CUP):
+        visitor.key("t")
+        visitor.paint(line)
+    visitor.film(2 * PAUSE_MS)
+    visitor.save_film("painting.gif")
+    camera.center = middle
+
+
+def keep_it(visitor: Visitor) -> None:
+    visitor.key("c")
+    visitor.photograph("keep.webp")
+
+
+def compare_and_cut(visitor: Visitor) -> None:
+    visitor.viewer.layers["objects"].visible = False
+    visitor.go_to("Compare")
+    visitor.photograph("compare.webp")
+    visitor.go_to("Cuts")
+    visitor.photograph("cuts.webp")
+
+
+def find_the_best_cut(visitor: Visitor) -> None:
+    visitor.go_to("Scores")
+    visitor.click(visitor.dock.truth.sample)
+    visitor.wait()
+    visitor.click(visitor.dock.curves.best)
+    visitor.photograph("scores.webp")
+
+
+def main() -> None:
+    IMAGES.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        # A first visit, which neither sees nor changes the developer's own settings and work.
+        os.environ.update(NAPARI_HWS_UNSAVED=folder, XDG_CONFIG_HOME=folder)
+        from napari_hws.widgets.launch import make_window
+
+        visitor = Visitor(make_window())
+        visitor.wait()
+        for step in (cut_out_the_cup, keep_it, compare_and_cut, find_the_best_cut):
+            step(visitor)
+        visitor.viewer.window.remove_dock_widget("all")
+        visitor.viewer.close()
+
+
+if __name__ == "__main__":
+    main()

@@ -22,7 +22,6 @@ from napari_hws.widgets.forms import Folded
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scores import ScoresDock
 from napari_hws.widgets.source import shape_of
-from napari_hws.widgets.switcher import Switcher
 
 DOCKS = (PaintDock, CompareDock, CutsDock, ScoresDock)
 IMAGES = (
@@ -47,7 +46,7 @@ class RandomUser:
         self.model = self.docks[PaintDock].model
         self.edits = [self.paint] * 6 + [self.keep, self.undo, self.click] * 3
         self.edits += [self.fill, self.press_key, self.click_region, self.edit_object]
-        self.edits += [self.replace_pixels]
+        self.edits += [self.replace_pixels, self.save_or_open]
         self.others = [self.choose] * 5 + [self.move_slider, self.type_number] * 3
         self.others += [self.add_image, self.add_truth, self.add_points, self.tick, self.turn]
         self.others += [self.change_layer, self.delete_layer, self.compare, self.cancel]
@@ -120,8 +119,7 @@ class RandomUser:
 
     def click(self):
         button = self.control(QAbstractButton)
-        # The samples are slow, and switching docks needs a real window.
-        if button is None or button.text().startswith("Try") or type(button.parent()) is Switcher:
+        if button is None or button.text().startswith("Try"):  # the samples are slow
             return
         self.note(button.text())
         if (menu := getattr(button, "menu", lambda: None)()) is None:
@@ -137,6 +135,11 @@ class RandomUser:
             self.docks[PaintDock].guarded(
                 lambda: self.pick([*acts, lambda one: objects.delete([one])])(kept)
             )()
+
+    def save_or_open(self):
+        if dock := self.docks.get(PaintDock):
+            save = [dock.objects.files.save] * (self.model.source is not None)
+            self.pick([*save, dock.chooser.openers[0]]).click()
 
     def click_region(self):
         if (dock := self.docks.get(CutsDock)) and self.model.cut is not None:

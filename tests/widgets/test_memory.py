@@ -36,7 +36,9 @@ def test_100_changes_of_image_leave_nothing_behind(viewer, open_dock, rng):
     def change(times):
         for turn in range(times):
             paint.model.choose_image(images[turn % 2])
-            settle(paint)
+            paint.model.jobs.deliver()
+            if turn % 5 == 0:  # the others are left while their work is under way
+                settle(paint)
         return census(paint)
 
     assert change(2) == change(100)
@@ -69,5 +71,7 @@ def test_leaving_compare_gives_its_memory_back(viewer, open_dock, rng):
     before = census(paint)
     compare.toggle.click()
     assert census(paint)["ContourMap"] == before["ContourMap"] + 5
+    cell = weakref.ref(compare.canvas.panels[0].contours.layer)
     compare.toggle.click()
-    assert census(paint) == before
+    settle(paint)
+    assert cell() is None and census(paint) == before

@@ -94,10 +94,11 @@ def test_kept_pixels_and_every_marker_outlast_a_rebuild_and_reopening(dock, new_
     dock.model.change_source(crop=((2, 46), (0, 64)), channels=(0, 2))
     dock.objects.files.save.click()
     settle(dock)
+    assert not copies(dock)
     again = new_window(folder / "work.hws")
     assert state(again) == state(dock) and state(again)[0] == kept and len(kept) == 2
     assert again.model.source.spacing == (0.5, 0.5) and again.model.source.channels == (0, 2)
-    assert not notice(again) and not copies(dock) and not copies(again)
+    assert not notice(again) and not copies(again)
     again.model.objects.reopen(again.model.objects.kept[0])
     assert again.model.painting.markers[18, 18] == 2
 

@@ -21,6 +21,7 @@ from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.placement import Placement
 from napari_hws.widgets.scores import ScoresDock
+from napari_hws.widgets.switcher import Switcher
 
 SEEDS = range(*map(int, os.environ.get("HWS_STRESS_SEEDS", "2").split()))
 
@@ -134,6 +135,7 @@ def test_random_actions_in_all_docks(viewer, open_dock, seed, monkeypatch, tmp_p
     monkeypatch.setattr(QFileDialog, "getSaveFileName", answer)
     monkeypatch.setattr(QFileDialog, "getOpenFileName", answer)
     monkeypatch.setattr(QFileDialog, "exec", lambda _: False)
+    monkeypatch.setattr(Switcher, "go_to", lambda *_: None)  # it needs a real window
     monkeypatch.setattr(QInputDialog, "getInt", lambda *_: (4, True))
     try:
         for step in range(1, 81):

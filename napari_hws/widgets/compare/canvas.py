@@ -1,5 +1,6 @@
 """Shows a comparison on the viewer's canvas, for as long as it is on."""
 
+import gc
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -131,6 +132,7 @@ class Canvas:
             grid.put_back(self._markers)
             self._markers = None
         self.pointed.emit(None)
+        self._model.jobs.next_turn(gc.collect)  # napari's layers refer to themselves
 
     def _fit_panels(self, source: Source, backdrop: Backdrop) -> None:
         """Have a panel for each cell up to the last finished one, with the layers that it needs."""

@@ -73,7 +73,7 @@ def _compress(brightness: Floats, mask: Bools | None) -> None:
     extent = (bright if bright - low > (top - low) / 16 else top) - low or 1
 
     def compress(rows: slice) -> None:
-        levels = np.maximum((brightness[rows] - low) / extent, 0) ** GAMMA
+        levels = np.maximum((brightness[rows].astype(np.float64) - low) / extent, 0) ** GAMMA
         brightness[rows] = levels if mask is None else levels * mask[rows]
 
     parallel(compress, slabs(brightness.shape))

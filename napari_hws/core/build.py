@@ -145,7 +145,7 @@ HIERARCHIES = {
     ),
     "parents": HierarchyKind(
         "WS-Parents",
-        "Ranks regions by how much structure they hold. The best all-round watershed.",
+        "Ranks regions by how much structure they hold. A good choice for most images.",
         _watershed("parents"),
     ),
     "mean": HierarchyKind(

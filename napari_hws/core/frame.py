@@ -40,7 +40,7 @@ class Side:
 
     def distances(self, index: tuple[Pixels, ...]) -> NDArray[Any]:
         """How far these pixels are from the side."""
-        line = (*index[: self._axis], 0, *index[self._axis + 1 :])
+        line: tuple[Any, ...] = (*index[: self._axis], 0, *index[self._axis + 1 :])
         return abs(index[self._axis] - self._places[line])
 
 

@@ -44,7 +44,7 @@ class Seeds(NamedTuple):
 
     def where(self, chosen: Bools) -> "Seeds":
         """The chosen seeds."""
-        return Seeds(*(column[chosen] for column in self))
+        return Seeds._make(column[chosen] for column in self)
 
 
 class Ownership:

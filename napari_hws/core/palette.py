@@ -22,7 +22,8 @@ class Palette:
     """
 
     def __init__(self, patches: Patches) -> None:
-        means = np.ascontiguousarray(patches.means.T, np.float32) / COLOUR_STEPS
+        means = np.ascontiguousarray(patches.means.T, np.float32)
+        means = np.divide(means, COLOUR_STEPS)
         self.shades, chosen = _spread_out(means)
         squares = np.square(chosen[:, :, None] - chosen[:, None], dtype=float).sum(axis=0)
         self._blur = np.exp(-squares / (2 * BLUR**2))

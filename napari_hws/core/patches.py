@@ -76,10 +76,9 @@ class Borders:
         np.minimum.at(passes, arcs, np.tile(rows[:, 4], 2))
         starts = np.searchsorted(tails, np.arange(count + 1))
         twins = np.searchsorted(keys, heads * count + tails)
-        return cls(
-            *(array.astype(np.int32) for array in (starts, tails, heads, twins)),
-            *(array.astype(np.float32) for array in (lengths, totals / lengths, passes)),
-        )
+        columns: list[Any] = [array.astype(np.int32) for array in (starts, tails, heads, twins)]
+        columns += [array.astype(np.float32) for array in (lengths, totals / lengths, passes)]
+        return cls(*columns)
 
     def usual_range(self) -> tuple[float, float]:
         """The mean weights of a faint border and of a strong one, whatever the gradient's units."""
@@ -198,7 +197,7 @@ def _blocks(shape: tuple[int, ...], width: int) -> list[Corners]:
     return [(start, tuple(map(min, (at + width for at in start), shape))) for start in starts]
 
 
-def _cut(tree: Hierarchy, regions: int) -> tuple[Ints, NDArray[np.float64]]:
+def _cut(tree: Hierarchy, regions: int) -> tuple[Ints, NDArray[Any]]:
     """Each leaf's region, and each region's area. Unlike a horizontal cut, it parts ties."""
     is_open = np.zeros(tree.n_leaves + 1, bool)
     is_open[1 + tree.merges[max(0, tree.n_leaves - max(regions, tree.n_islands)) :]] = True

@@ -127,6 +127,7 @@ def assert_all_is_fresh(user):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_actions_in_all_docks(viewer, open_dock, seed, monkeypatch, tmp_path, caplog):
+    monkeypatch.setattr(Switcher, "go_to", lambda *_: None)  # it needs a real window
     user = RandomUser(viewer, open_dock, seed)
 
     def answer(_parent, _title, suggested="", _kinds=""):
@@ -135,7 +136,6 @@ def test_random_actions_in_all_docks(viewer, open_dock, seed, monkeypatch, tmp_p
     monkeypatch.setattr(QFileDialog, "getSaveFileName", answer)
     monkeypatch.setattr(QFileDialog, "getOpenFileName", answer)
     monkeypatch.setattr(QFileDialog, "exec", lambda _: False)
-    monkeypatch.setattr(Switcher, "go_to", lambda *_: None)  # it needs a real window
     monkeypatch.setattr(QInputDialog, "getInt", lambda *_: (4, True))
     try:
         for step in range(1, 81):

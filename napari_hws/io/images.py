@@ -84,12 +84,15 @@ def load_image(stored: StoredImage, on_disk: bool = False) -> ImageFile:
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     from PIL import UnidentifiedImageError
+    from PIL.Image import DecompressionBombError
 
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     except InputError:
         raise
+    except DecompressionBombError as error:
+        raise InputError(f"{path} has too many pixels for its format. Save it as TIFF.") from error
     except UnidentifiedImageError as error:
         raise InputError(
             f"Cannot read {path}: it is damaged, or not a PNG, JPEG, BMP or TIFF image."

@@ -133,3 +133,10 @@ def test_a_file_cut_short_is_whole_or_refused_in_one_line(tmp_path, rng, capfd, 
             assert name in str(error)
             assert "\n" not in str(error)
     assert capfd.readouterr().err == ""
+
+
+def test_a_png_past_pillows_limit_is_not_called_damaged(tmp_path, monkeypatch):
+    Image.new("L", (30, 30)).save(tmp_path / "large.png")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with pytest.raises(hws.InputError, match="too many pixels"):
+        hws.read_image(tmp_path / "large.png")

@@ -17,8 +17,8 @@ import numpy as np
 from qtpy.QtWidgets import QApplication
 from window import mosaic, spin
 
-from napari_hws.widgets.cut_layers import VIEWS
 from napari_hws.widgets.cuts.slider import STEPS
+from napari_hws.widgets.layers.cut_layers import VIEWS
 
 #: The default; then the most regions that a watershed can have, and that any hierarchy can.
 SETTINGS = (

@@ -14,7 +14,7 @@ from typing import Any
 
 import napari
 import numpy as np
-from qtpy.QtCore import QEvent, QEventLoop, QPointF, Qt, QTimer
+from qtpy.QtCore import QEvent, QEventLoop, QPointF, QSettings, Qt, QTimer
 from qtpy.QtGui import QMouseEvent
 from qtpy.QtWidgets import QApplication
 from scipy import ndimage
@@ -23,9 +23,10 @@ from skimage import data
 from napari_hws.core.live import METHODS
 from napari_hws.io.unsaved import FOLDER_VARIABLE
 
-# Keep these strokes out of the user's own unsaved work.
+# Keep these strokes and choices out of the user's own unsaved work and preferences.
 _unsaved = TemporaryDirectory()
 os.environ[FOLDER_VARIABLE] = _unsaved.name
+QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, _unsaved.name)
 
 MOVE_PIXELS = 6  # of the screen, between two mouse events
 PAUSE_MS = 12  # between them too: napari merges moves that come faster than every 5 ms

@@ -8,8 +8,8 @@ import napari
 from qtpy.QtWidgets import QApplication
 
 from napari_hws.io.work import SUFFIX
-from napari_hws.widgets import opening
-from napari_hws.widgets.chooser import STAND_IN
+from napari_hws.widgets.controls.chooser import STAND_IN
+from napari_hws.widgets.layers import opening
 from napari_hws.widgets.objects.reopening import read_checked
 
 _ROOMY = 1366, 768

@@ -9,8 +9,8 @@ from PIL import Image
 
 from napari_hws.io import samples
 from napari_hws.pipeline import Settings, Stages
-from napari_hws.widgets import opening
-from napari_hws.widgets.source import Source
+from napari_hws.widgets.layers import opening
+from napari_hws.widgets.state.source import Source
 
 
 def opened(path):

@@ -16,8 +16,8 @@ from napari_hws.core.progress import checkpoint
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compare.cell_list import CombineDialog
 from napari_hws.widgets.cuts import CutsDock
-from napari_hws.widgets.mat_files import read_layers
-from napari_hws.widgets.opening import add_images
+from napari_hws.widgets.layers.mat_files import read_layers
+from napari_hws.widgets.layers.opening import add_images
 from napari_hws.widgets.paint import PaintDock
 
 FIVE = ["QFZ", "WS-Dynamics", "WS-Area", "WS-Volume", "WS-Parents (working)"]

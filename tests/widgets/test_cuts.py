@@ -8,8 +8,8 @@ from qtpy.QtCore import Qt
 from widgets.user import press, settle, spin
 
 import napari_hws as hws
-from napari_hws.widgets import cut_layers
 from napari_hws.widgets.cuts import CutsDock
+from napari_hws.widgets.layers import cut_layers
 from napari_hws.widgets.paint import PaintDock
 
 #: Four stripes of 10 columns. The first two join at 10, the last two at 30, and all at 100.

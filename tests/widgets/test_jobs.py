@@ -4,8 +4,8 @@ import pytest
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint
-from napari_hws.widgets.jobs import Jobs
-from napari_hws.widgets.status import Status
+from napari_hws.widgets.state.jobs import Jobs
+from napari_hws.widgets.state.status import Status
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from napari_hws.pipeline import Picture, Stages
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compare.maps import ContourMap
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.strokes import Sheet
+from napari_hws.widgets.state.strokes import Sheet
 
 LARGE = (Layer, Picture, Stages, Hierarchy, LiveSegmentation, ContourMap, Sheet)
 

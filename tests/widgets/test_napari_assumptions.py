@@ -9,9 +9,9 @@ from napari.components import ViewerModel
 from napari.utils._proxies import PublicOnlyProxy
 from widgets.user import press
 
-from napari_hws.widgets.edits import Edits, positions_in
-from napari_hws.widgets.model import model_of
+from napari_hws.widgets.layers.edits import Edits, positions_in
 from napari_hws.widgets.objects.history import MOST_UNDOS
+from napari_hws.widgets.state.model import model_of
 
 
 @pytest.fixture

@@ -12,11 +12,11 @@ from qtpy.QtCore import Qt
 from widgets.user import keep, press, settle, stroke
 
 import napari_hws as hws
-from napari_hws.widgets import opening
 from napari_hws.widgets.cuts import CutsDock
+from napari_hws.widgets.layers import opening
 from napari_hws.widgets.objects import exports
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.source import Source
+from napari_hws.widgets.state.source import Source
 
 RED, BLUE = np.s_[12:36, 8:28], np.s_[12:36, 36:56]
 

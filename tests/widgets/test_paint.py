@@ -12,7 +12,7 @@ import napari_hws as hws
 from napari_hws.core.live import METHODS
 from napari_hws.core.progress import checkpoint
 from napari_hws.pipeline import Settings, Stages
-from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.paint import PaintDock
 
 RED, BLUE, DARK = (24, 18), (24, 46), (4, 32)

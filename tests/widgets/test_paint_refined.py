@@ -7,7 +7,7 @@ from widgets.user import settle, spin
 
 import napari_hws as hws
 from napari_hws.io import samples
-from napari_hws.widgets import preferences
+from napari_hws.widgets.controls import preferences
 from napari_hws.widgets.paint import PaintDock
 
 

@@ -11,9 +11,9 @@ from widgets.user import settle, stroke
 
 import napari_hws as hws
 from napari_hws.pipeline import Recipe, Settings
-from napari_hws.widgets import opening
+from napari_hws.widgets.layers import opening
+from napari_hws.widgets.layers.placement import Placement
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.placement import Placement
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from widgets.user import keep, press, settle, stroke
 
 import napari_hws as hws
 from napari_hws.io import work_format
-from napari_hws.widgets import opening
+from napari_hws.widgets.layers import opening
 from napari_hws.widgets.paint import PaintDock
 
 
@@ -206,8 +206,8 @@ def test_opening_work_over_unsaved_strokes_loses_neither(dock, folder):
 PAINTER = """
 import sys
 from napari.components import ViewerModel
-from napari_hws.widgets import opening
-from napari_hws.widgets.model import model_of
+from napari_hws.widgets.layers import opening
+from napari_hws.widgets.state.model import model_of
 
 viewer = ViewerModel()
 opening.add_images(viewer, opening.image_file(sys.argv[1]))

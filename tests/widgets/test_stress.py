@@ -18,10 +18,10 @@ from napari_hws.core.errors import InputError
 from napari_hws.io.work import read_work
 from napari_hws.pipeline import Stages
 from napari_hws.widgets.compare import CompareDock
+from napari_hws.widgets.controls.switcher import Switcher
+from napari_hws.widgets.layers.placement import Placement
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.placement import Placement
 from napari_hws.widgets.scores import ScoresDock
-from napari_hws.widgets.switcher import Switcher
 
 SEEDS = range(*map(int, os.environ.get("HWS_STRESS_SEEDS", "2").split()))
 

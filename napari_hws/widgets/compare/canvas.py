@@ -22,11 +22,11 @@ from napari_hws.widgets.compare.panels import (
     PictureLayer,
     show_title,
 )
-from napari_hws.widgets.links import Links
-from napari_hws.widgets.mat_files import hierarchy_in
-from napari_hws.widgets.placement import is_ours
-from napari_hws.widgets.sight import fit_view, seen_size
-from napari_hws.widgets.source import Source
+from napari_hws.widgets.layers.mat_files import hierarchy_in
+from napari_hws.widgets.layers.placement import is_ours
+from napari_hws.widgets.layers.sight import fit_view, seen_size
+from napari_hws.widgets.state.links import Links
+from napari_hws.widgets.state.source import Source
 
 _CLICK = 4  # a press that moves by more pixels of the screen than this is a drag
 

@@ -27,8 +27,8 @@ from napari_hws.core.combine import COMBINATIONS
 from napari_hws.io.bsds import read_ucm
 from napari_hws.widgets.compare.cells import Cell, combined_cell, filter_cell, imported_cell
 from napari_hws.widgets.compare.comparison import Built, Comparison
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.status_line import plain_label
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.status_line import plain_label
 
 _HOWS = {
     "mean": "Mean: a vote on every contour",

@@ -7,7 +7,7 @@ from typing import Any
 from napari_hws.core.build import HIERARCHIES, PAPER_HIERARCHIES
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.pipeline import GRADIENTS, Settings
-from napari_hws.widgets.model import Model
+from napari_hws.widgets.state.model import Model
 
 #: With the image, these fill a grid of four by three.
 MOST_CELLS = 11

@@ -28,11 +28,11 @@ from napari_hws.widgets.compare.cells import (
 )
 from napari_hws.widgets.compare.maps import ContourMap
 from napari_hws.widgets.compare.objects import Objects
-from napari_hws.widgets.links import Links
-from napari_hws.widgets.mat_files import hierarchy_in
-from napari_hws.widgets.model import Model
-from napari_hws.widgets.outside import fitted
-from napari_hws.widgets.source import shape_of
+from napari_hws.widgets.layers.mat_files import hierarchy_in
+from napari_hws.widgets.state.links import Links
+from napari_hws.widgets.state.model import Model
+from napari_hws.widgets.state.outside import fitted
+from napari_hws.widgets.state.source import shape_of
 
 _CELLS, _BACKDROP = "compare cells", "compare backdrop"
 

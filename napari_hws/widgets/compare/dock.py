@@ -5,7 +5,6 @@ from typing import Any
 
 from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
 
-from napari_hws.widgets.chooser import ImageChooser
 from napari_hws.widgets.compare.canvas import Canvas
 from napari_hws.widgets.compare.cell_list import AddButton, CellList
 from napari_hws.widgets.compare.cells import AXES
@@ -13,8 +12,9 @@ from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.compare.figure import FORMATS, export_job
 from napari_hws.widgets.compare.look_form import LookForm
 from napari_hws.widgets.compare.side_panel import SidePanel
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import Choice, button, form, row
+from napari_hws.widgets.controls.chooser import ImageChooser
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import Choice, button, form, row
 
 
 class CompareDock(Dock):

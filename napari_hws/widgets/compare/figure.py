@@ -12,13 +12,13 @@ import numpy as np
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint
 from napari_hws.io.atomic import atomic_write
-from napari_hws.widgets.colours import marker_colormap
 from napari_hws.widgets.compare.backdrop import Backdrop
 from napari_hws.widgets.compare.canvas import seen_axes
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.compare.grid import best_shape
 from napari_hws.widgets.compare.lines import draw
 from napari_hws.widgets.compare.panels import DIMMED, LINE_COLOUR, OBJECT_OPACITY
+from napari_hws.widgets.layers.colours import marker_colormap
 
 FORMATS = ("png", "pdf", "svg")
 

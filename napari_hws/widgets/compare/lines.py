@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from napari_hws.core.grid import Box
-from napari_hws.widgets.placement import Placement
-from napari_hws.widgets.source import Source
+from napari_hws.widgets.layers.placement import Placement
+from napari_hws.widgets.state.source import Source
 
 _FINEST = 32  # texels across a pixel
 _COARSEST = 32  # texels across the picture

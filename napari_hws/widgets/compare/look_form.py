@@ -7,8 +7,8 @@ from qtpy.QtWidgets import QCheckBox, QSlider, QSpinBox, QVBoxLayout, QWidget
 
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.compare.maps import MOST_REGIONS, TRANSFERS
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import Choice, form, row
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import Choice, form, row
 
 _NOTCHES = 50  # of the slider, for each tenfold in regions
 _FIRST_REGIONS = 20

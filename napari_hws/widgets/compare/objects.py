@@ -9,8 +9,8 @@ from napari_hws.core.grid import Box
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.core.live import LiveSegmentation
 from napari_hws.pipeline import memory
-from napari_hws.widgets.boxes import union, whole
-from napari_hws.widgets.model import Model
+from napari_hws.widgets.state.boxes import union, whole
+from napari_hws.widgets.state.model import Model
 
 _JOB = "compare objects"
 _BYTES = 16  # for each pixel, in one cell

@@ -7,11 +7,11 @@ from napari.layers import Image, Layer
 from napari.utils.colormaps import Colormap
 
 from napari_hws.core.grid import Box
-from napari_hws.widgets.colours import marker_colormap
 from napari_hws.widgets.compare.backdrop import Backdrop
 from napari_hws.widgets.compare.lines import Ink, pyramid
-from napari_hws.widgets.placement import Placement, follow_image, redraw, set_data
-from napari_hws.widgets.source import Source
+from napari_hws.widgets.layers.colours import marker_colormap
+from napari_hws.widgets.layers.placement import Placement, follow_image, redraw, set_data
+from napari_hws.widgets.state.source import Source
 
 #: Over the image, contours are this colour, and the image is dimmed to this share.
 LINE_COLOUR, DIMMED = (1.0, 0.92, 0.1), 0.7

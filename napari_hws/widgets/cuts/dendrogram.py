@@ -12,9 +12,9 @@ from qtpy.QtWidgets import QWidget
 
 from napari_hws.core.cuts import Cut, Region
 from napari_hws.core.hierarchy import Hierarchy
-from napari_hws.widgets.cut_layers import HIGHLIGHT_COLOUR, colour_of_ticket
+from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.cuts.top import Node, top_of
-from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.layers.cut_layers import HIGHLIGHT_COLOUR, colour_of_ticket
 
 _TICKS = (1, 2, 5, 10, 20, 50, 100, 200)
 _LEFT, _TOP, _MARGIN = 30, 30, 8

@@ -4,15 +4,15 @@ from typing import Any
 
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from napari_hws.widgets.chooser import ImageChooser
-from napari_hws.widgets.cut_layers import VIEWS
+from napari_hws.widgets.controls.chooser import ImageChooser
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import Choice, form
+from napari_hws.widgets.controls.hierarchy_controls import area_box, hierarchy_choice
 from napari_hws.widgets.cuts.dendrogram import Dendrogram
 from napari_hws.widgets.cuts.export import Export
 from napari_hws.widgets.cuts.hand import HandTools
 from napari_hws.widgets.cuts.slider import CutSlider
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import Choice, form
-from napari_hws.widgets.hierarchy_controls import area_box, hierarchy_choice
+from napari_hws.widgets.layers.cut_layers import VIEWS
 
 
 class CutsDock(Dock):

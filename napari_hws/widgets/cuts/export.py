@@ -7,9 +7,9 @@ import numpy as np
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_hws.io.labels import write_labels
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import ask_to_save, button, row
-from napari_hws.widgets.placement import Placement
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import ask_to_save, button, row
+from napari_hws.widgets.layers.placement import Placement
 
 
 class Export(QWidget):

@@ -9,9 +9,9 @@ from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
 from napari_hws.core.cuts import Region
 from napari_hws.core.errors import InputError
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import button, row
 from napari_hws.widgets.cuts.dendrogram import Dendrogram
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import button, row
 from napari_hws.widgets.objects.seeding import take_region
 
 _CLICK_PIXELS = 4  # on screen; a pointer that moves further is panning

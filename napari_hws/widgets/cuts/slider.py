@@ -8,9 +8,9 @@ from qtpy.QtWidgets import QLabel, QLineEdit, QSizePolicy, QSlider, QSpinBox, QV
 
 from napari_hws.core.cuts import Cut
 from napari_hws.core.errors import InputError
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import row
-from napari_hws.widgets.status_line import plain_label
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import row
+from napari_hws.widgets.controls.status_line import plain_label
 
 STEPS = 1000
 

@@ -14,9 +14,9 @@ from napari_hws.core.kept import Canvas, KeptObject
 from napari_hws.core.progress import checkpoint
 from napari_hws.io.labels import write_labels
 from napari_hws.pipeline.measuring import measure
-from napari_hws.widgets.boxes import union
 from napari_hws.widgets.objects.places import to_world
-from napari_hws.widgets.source import Source, shape_of
+from napari_hws.widgets.state.boxes import union
+from napari_hws.widgets.state.source import Source, shape_of
 
 #: Labels of an image with more pixels are exported for the box around the objects alone.
 LARGEST_WHOLE = 2**28

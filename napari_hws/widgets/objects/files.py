@@ -11,8 +11,8 @@ from napari_hws.core.kept import KeptObject
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.io.tables import write_csv
 from napari_hws.io.work import SUFFIX
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import button, row
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import button, row
 from napari_hws.widgets.objects.places import in_picture
 from napari_hws.widgets.objects.table import ObjectTable
 

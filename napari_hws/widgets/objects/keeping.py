@@ -15,7 +15,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.kept import KeptObject, Strokes, overlap
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
-from napari_hws.widgets.edits import positions_in
+from napari_hws.widgets.layers.edits import positions_in
 from napari_hws.widgets.objects.history import History, Shelf, Step, Stroke
 from napari_hws.widgets.objects.layer import ObjectsLayer
 from napari_hws.widgets.objects.places import (
@@ -26,10 +26,10 @@ from napari_hws.widgets.objects.places import (
     is_in_frame,
     middle_of,
 )
-from napari_hws.widgets.source import Source, shape_of
+from napari_hws.widgets.state.source import Source, shape_of
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.model import Model
+    from napari_hws.widgets.state.model import Model
 
 
 class Objects:

@@ -8,15 +8,22 @@ import numpy as np
 
 from napari_hws.core.grid import Box
 from napari_hws.core.kept import KeptObject, label_type
-from napari_hws.widgets.boxes import union, whole
-from napari_hws.widgets.colours import kept_colormap
+from napari_hws.widgets.layers.colours import kept_colormap
+from napari_hws.widgets.layers.placement import (
+    Placement,
+    discard,
+    follow_image,
+    redraw,
+    set_data,
+    shows,
+)
 from napari_hws.widgets.objects.places import cells_of, is_in_frame, on_canvas
-from napari_hws.widgets.placement import Placement, discard, follow_image, redraw, set_data, shows
-from napari_hws.widgets.source import Source
-from napari_hws.widgets.strokes import blank
+from napari_hws.widgets.state.boxes import union, whole
+from napari_hws.widgets.state.source import Source
+from napari_hws.widgets.state.strokes import blank
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.model import Model
+    from napari_hws.widgets.state.model import Model
 
 
 class ObjectsLayer:

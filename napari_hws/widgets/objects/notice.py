@@ -6,10 +6,10 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QFrame, QPushButton, QVBoxLayout
 
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import button, row
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import button, row
+from napari_hws.widgets.controls.status_line import plain_label
 from napari_hws.widgets.objects.saving import Notice
-from napari_hws.widgets.status_line import plain_label
 
 
 class NoticeBox(QFrame):

@@ -7,8 +7,8 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.kept import KeptObject
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import LayerChoice, button, column, form, row
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import LayerChoice, button, column, form, row
 from napari_hws.widgets.objects.files import Files
 from napari_hws.widgets.objects.seeding import plant
 from napari_hws.widgets.objects.table import ObjectTable

@@ -6,10 +6,10 @@ import numpy as np
 from napari.layers import Layer
 
 from napari_hws.core.kept import KeptObject, Strokes
-from napari_hws.widgets.source import Source
+from napari_hws.widgets.state.source import Source
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.model import Model
+    from napari_hws.widgets.state.model import Model
 
 
 def to_world(layer: Layer) -> np.ndarray:

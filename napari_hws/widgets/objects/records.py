@@ -15,13 +15,13 @@ from napari_hws.io.fingerprints import Fingerprint
 from napari_hws.io.unsaved import Draft
 from napari_hws.io.work import ImageReference, View, Work
 from napari_hws.pipeline import Settings
+from napari_hws.widgets.layers.placement import face_space
 from napari_hws.widgets.objects.history import Shelf
 from napari_hws.widgets.objects.places import go_to, middle_of
-from napari_hws.widgets.placement import face_space
-from napari_hws.widgets.source import Source, shape_of
+from napari_hws.widgets.state.source import Source, shape_of
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.model import Model
+    from napari_hws.widgets.state.model import Model
 
 
 class Record:

@@ -14,13 +14,13 @@ from napari_hws.io.fingerprints import Fingerprint
 from napari_hws.io.unsaved import Draft
 from napari_hws.io.work import Work, read_work
 from napari_hws.pipeline import Settings
-from napari_hws.widgets import opening
+from napari_hws.widgets.layers import opening
+from napari_hws.widgets.layers.sight import show_alone
 from napari_hws.widgets.objects.saving import Notice, not_restored, summary
-from napari_hws.widgets.sight import show_alone
-from napari_hws.widgets.source import shape_of
+from napari_hws.widgets.state.source import shape_of
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.model import Model
+    from napari_hws.widgets.state.model import Model
 
 _JOB = "open work"
 

@@ -20,7 +20,7 @@ from napari_hws.io.work import Work, read_work, write_work
 from napari_hws.widgets.objects.records import Record, gatherer, restore_objects, restore_view
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.model import Model
+    from napari_hws.widgets.state.model import Model
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from napari_hws.core.kept import Strokes
 from napari_hws.core.markers import BACKGROUND
 from napari_hws.widgets.objects.keeping import default_name
 from napari_hws.widgets.objects.places import cells_of, on_canvas, to_world
-from napari_hws.widgets.source import Source
+from napari_hws.widgets.state.source import Source
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.model import Model
+    from napari_hws.widgets.state.model import Model
 
 
 def plant(model: "Model", layer: Points, *, as_background: bool = False) -> None:

@@ -10,12 +10,12 @@ from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from napari_hws.core.kept import KeptObject
-from napari_hws.widgets.colours import colour_of
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.links import Links
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.layers.colours import colour_of
+from napari_hws.widgets.layers.placement import TRANSFORM_EVENTS
 from napari_hws.widgets.objects.exports import Row, Ruler
 from napari_hws.widgets.objects.places import bring_into_sight
-from napari_hws.widgets.placement import TRANSFORM_EVENTS
+from napari_hws.widgets.state.links import Links
 
 _ROLE = Qt.ItemDataRole
 _NUMBER, _NAME = 0, 1

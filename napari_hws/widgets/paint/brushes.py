@@ -6,9 +6,9 @@ from magicgui.widgets import Slider, SpinBox
 from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
-from napari_hws.widgets.colours import colour_of
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import button, form, row, set_quietly
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import button, form, row, set_quietly
+from napari_hws.widgets.layers.colours import colour_of
 
 _LAST_OBJECT = 2**16 - 1
 

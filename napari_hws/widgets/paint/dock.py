@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from napari_hws.widgets.chooser import ImageChooser
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import column
+from napari_hws.widgets.controls.chooser import ImageChooser
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import column
 from napari_hws.widgets.objects.notice import NoticeBox
 from napari_hws.widgets.objects.panel import ObjectsPanel
 from napari_hws.widgets.paint.brushes import Brushes

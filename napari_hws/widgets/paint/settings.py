@@ -9,16 +9,16 @@ from magicgui.widgets import CheckBox, FileEdit, FloatSpinBox, RadioButtons
 from napari_hws.core.errors import InputError
 from napari_hws.core.live import METHODS
 from napari_hws.pipeline import GRADIENTS
-from napari_hws.widgets import preferences
-from napari_hws.widgets.calibration import differs_from_file
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import Choice, Folded, ask_to_save, button, form, set_quietly
-from napari_hws.widgets.hierarchy_controls import (
+from napari_hws.widgets.controls import preferences
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import Choice, Folded, ask_to_save, button, form, set_quietly
+from napari_hws.widgets.controls.hierarchy_controls import (
     area_box,
     hierarchy_choice,
     none_if_negative,
     show_number,
 )
+from napari_hws.widgets.layers.calibration import differs_from_file
 
 _FRAMES = {
     "auto": (

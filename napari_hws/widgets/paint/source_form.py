@@ -9,11 +9,19 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QGridLayout, QListWidget, QListWidgetItem, QWidget
 
 from napari_hws.core.errors import InputError
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import Choice, Folded, LayerChoice, button, form, row, set_quietly
-from napari_hws.widgets.placement import face_space
-from napari_hws.widgets.source import Role, Source, shape_of
-from napari_hws.widgets.status_line import plain_label
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import (
+    Choice,
+    Folded,
+    LayerChoice,
+    button,
+    form,
+    row,
+    set_quietly,
+)
+from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.layers.placement import face_space
+from napari_hws.widgets.state.source import Role, Source, shape_of
 
 _ROLES: dict[Role, str] = {"space": "Space", "time": "Time", "channel": "Channel"}
 

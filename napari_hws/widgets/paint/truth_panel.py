@@ -8,9 +8,9 @@ from qtpy.QtWidgets import QLineEdit
 
 from napari_hws.core.errors import InputError
 from napari_hws.evaluation.markers import MARKER_PAIRS, truth_markers
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import Choice, Folded, LayerChoice, button, labelled
-from napari_hws.widgets.truths import ignore_box, labels_in, likely_truths
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import Choice, Folded, LayerChoice, button, labelled
+from napari_hws.widgets.controls.truths import ignore_box, labels_in, likely_truths
 
 
 class TruthPanel:

@@ -13,15 +13,15 @@ from napari_hws.core.build import HIERARCHIES, PAPER_HIERARCHIES
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.io.tables import write_csv
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import Choice, ask_to_save, button, row
-from napari_hws.widgets.model import Model
-from napari_hws.widgets.plots import COLOURS, Curve, Plot
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import Choice, ask_to_save, button, row
+from napari_hws.widgets.controls.plots import COLOURS, Curve, Plot
+from napari_hws.widgets.controls.status_line import plain_label
 from napari_hws.widgets.scores.assessment import PLOTS, Assessment, PlotKind, assess
 from napari_hws.widgets.scores.effort import can_wait
 from napari_hws.widgets.scores.ranking import Ranking, Row
 from napari_hws.widgets.scores.truth_form import TruthForm
-from napari_hws.widgets.status_line import plain_label
+from napari_hws.widgets.state.model import Model
 
 
 class Entrant(NamedTuple):

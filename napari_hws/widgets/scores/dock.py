@@ -4,8 +4,8 @@ from typing import Any
 
 from qtpy.QtWidgets import QTabWidget
 
-from napari_hws.widgets.chooser import ImageChooser
-from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.controls.chooser import ImageChooser
+from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.scores.curves import CurvesPanel
 from napari_hws.widgets.scores.present import PresentScores
 from napari_hws.widgets.scores.truth_form import TruthForm

@@ -2,7 +2,7 @@
 
 import math
 
-from napari_hws.widgets.dock import Dock
+from napari_hws.widgets.controls.dock import Dock
 
 #: Scoring a larger picture takes long enough to slow the brush and the slider down.
 SMALL_PIXELS = 1_000_000

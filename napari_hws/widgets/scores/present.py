@@ -14,11 +14,11 @@ from napari_hws.evaluation.measures import MEASURES, scores
 from napari_hws.evaluation.objects import OBJECT_MEASURES, object_scores
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.io.tables import write_csv
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import ask_to_save, button
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import ask_to_save, button
+from napari_hws.widgets.controls.status_line import plain_label
 from napari_hws.widgets.scores.effort import can_wait
 from napari_hws.widgets.scores.truth_form import TruthForm
-from napari_hws.widgets.status_line import plain_label
 
 Scores = dict[str, float]
 Task = tuple[str, Callable[[], Scores | Iterator[Scores]]]

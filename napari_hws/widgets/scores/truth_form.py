@@ -20,14 +20,14 @@ from qtpy.QtWidgets import (
 from napari_hws.core.errors import InputError
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.pipeline import Picture
-from napari_hws.widgets import mat_files
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.edits import Edits
-from napari_hws.widgets.forms import button, labelled
-from napari_hws.widgets.sight import add_in_sight
-from napari_hws.widgets.source import Source
-from napari_hws.widgets.status_line import plain_label
-from napari_hws.widgets.truths import ignore_box, labels_in, likely_truths
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import button, labelled
+from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.controls.truths import ignore_box, labels_in, likely_truths
+from napari_hws.widgets.layers import mat_files
+from napari_hws.widgets.layers.edits import Edits
+from napari_hws.widgets.layers.sight import add_in_sight
+from napari_hws.widgets.state.source import Source
 
 NO_TRUTH = (
     "Scores needs a ground truth: a Labels layer with the true regions of the image. Open one, "

@@ -10,15 +10,22 @@ from psygnal import Signal
 
 from napari_hws.core.grid import Box
 from napari_hws.core.markers import FIRST_OBJECT
-from napari_hws.widgets.colours import marker_colormap
-from napari_hws.widgets.edits import Edits
-from napari_hws.widgets.links import Links
-from napari_hws.widgets.placement import Placement, discard, follow_image, redraw, set_data, shows
-from napari_hws.widgets.source import Source
-from napari_hws.widgets.strokes import Sheet
+from napari_hws.widgets.layers.colours import marker_colormap
+from napari_hws.widgets.layers.edits import Edits
+from napari_hws.widgets.layers.placement import (
+    Placement,
+    discard,
+    follow_image,
+    redraw,
+    set_data,
+    shows,
+)
+from napari_hws.widgets.state.links import Links
+from napari_hws.widgets.state.source import Source
+from napari_hws.widgets.state.strokes import Sheet
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.model import Model
+    from napari_hws.widgets.state.model import Model
 
 _BRUSHES_ACROSS_IMAGE = 60
 

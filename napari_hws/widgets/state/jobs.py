@@ -10,7 +10,7 @@ from typing import Any
 from psygnal import Signal
 
 from napari_hws.core.progress import Cancelled, watching
-from napari_hws.widgets.status import Status
+from napari_hws.widgets.state.status import Status
 
 
 @dataclass(eq=False)

@@ -8,13 +8,13 @@ import numpy as np
 from napari.layers import Image, Labels, Layer
 
 from napari_hws.core.errors import InputError
-from napari_hws.widgets.calibration import calibrate
-from napari_hws.widgets.links import Links
-from napari_hws.widgets.placement import TRANSFORM_EVENTS, follow_image, is_ours
-from napari_hws.widgets.source import Source, shape_of
+from napari_hws.widgets.layers.calibration import calibrate
+from napari_hws.widgets.layers.placement import TRANSFORM_EVENTS, follow_image, is_ours
+from napari_hws.widgets.state.links import Links
+from napari_hws.widgets.state.source import Source, shape_of
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.model import Model
+    from napari_hws.widgets.state.model import Model
 
 
 class Tracking:

@@ -12,17 +12,17 @@ from napari_hws.core.cuts import Cut
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.pipeline import GRADIENTS, Picture, Settings, Stages, memory
-from napari_hws.widgets.cutting import Cutting
-from napari_hws.widgets.jobs import Jobs
+from napari_hws.widgets.layers.placement import face_space, is_ours
 from napari_hws.widgets.objects.keeping import Objects
 from napari_hws.widgets.objects.reopening import Reopening
 from napari_hws.widgets.objects.saving import Saving
-from napari_hws.widgets.outside import Outside
-from napari_hws.widgets.painting import Painting
-from napari_hws.widgets.placement import face_space, is_ours
-from napari_hws.widgets.source import Source
-from napari_hws.widgets.status import Status
-from napari_hws.widgets.tracking import Tracking
+from napari_hws.widgets.state.cutting import Cutting
+from napari_hws.widgets.state.jobs import Jobs
+from napari_hws.widgets.state.outside import Outside
+from napari_hws.widgets.state.painting import Painting
+from napari_hws.widgets.state.source import Source
+from napari_hws.widgets.state.status import Status
+from napari_hws.widgets.state.tracking import Tracking
 
 NO_IMAGE = "Open an image, or try a sample."
 

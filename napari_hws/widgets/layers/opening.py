@@ -9,7 +9,7 @@ from napari.layers import Layer
 from napari_hws.io import samples
 from napari_hws.io.stored import Calibration
 from napari_hws.pipeline import read_image
-from napari_hws.widgets.source import FILE_SCALE
+from napari_hws.widgets.state.source import FILE_SCALE
 
 LayerData = tuple[Any, dict[str, Any], str]
 

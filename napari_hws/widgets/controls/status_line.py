@@ -4,8 +4,8 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QGridLayout, QLabel, QProgressBar, QSizePolicy, QWidget
 
-from napari_hws.widgets.forms import button
-from napari_hws.widgets.model import Model
+from napari_hws.widgets.controls.forms import button
+from napari_hws.widgets.state.model import Model
 
 
 def plain_label(text: str = "") -> QLabel:

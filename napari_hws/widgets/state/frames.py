@@ -10,11 +10,11 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.live import LiveSegmentation
 from napari_hws.core.progress import checkpoint
 from napari_hws.pipeline import Settings, Stages
-from napari_hws.widgets.source import Source
-from napari_hws.widgets.strokes import Sheet
+from napari_hws.widgets.state.source import Source
+from napari_hws.widgets.state.strokes import Sheet
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.model import Model
+    from napari_hws.widgets.state.model import Model
 
 Frame = tuple[int, ...]
 

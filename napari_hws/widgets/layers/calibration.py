@@ -14,8 +14,8 @@ from napari.layers import Image, Labels, Layer
 from napari_hws.core.errors import InputError
 from napari_hws.io.images import open_image
 from napari_hws.io.stored import StoredImage
-from napari_hws.widgets.opening import placing
-from napari_hws.widgets.source import FILE_SCALE, shape_of
+from napari_hws.widgets.layers.opening import placing
+from napari_hws.widgets.state.source import FILE_SCALE, shape_of
 
 _MOST_COMPARED = 2**26  # reading more values again would hold the window up
 

@@ -8,7 +8,7 @@ from tempfile import TemporaryFile
 import numpy as np
 
 from napari_hws.core.kept import Strokes
-from napari_hws.widgets.source import Source
+from napari_hws.widgets.state.source import Source
 
 _LARGEST_IN_MEMORY = 2**30
 

@@ -12,7 +12,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.io.bsds import read_mat
 from napari_hws.io.drawn_sample import pebbles
-from napari_hws.widgets.opening import LayerData, image_file
+from napari_hws.widgets.layers.opening import LayerData, image_file
 
 # Keys of a layer's metadata.
 _HIERARCHY = "napari-hws hierarchy"

@@ -7,8 +7,8 @@ from napari.layers import Labels
 from qtpy.QtWidgets import QLineEdit
 
 from napari_hws.core.errors import InputError
-from napari_hws.widgets.mat_files import is_named_after, truth_file_of
-from napari_hws.widgets.model import Model
+from napari_hws.widgets.layers.mat_files import is_named_after, truth_file_of
+from napari_hws.widgets.state.model import Model
 
 
 def likely_truths(model: Model) -> list[Any]:

@@ -14,13 +14,13 @@ from skimage.color import hsv2rgb
 from napari_hws.core import cut_views
 from napari_hws.core.cuts import Cut, Region
 from napari_hws.core.hierarchy import Hierarchy
-from napari_hws.widgets.boxes import whole
-from napari_hws.widgets.colouring import mean_colouring
-from napari_hws.widgets.links import Links
-from napari_hws.widgets.placement import Placement, redraw
+from napari_hws.widgets.layers.colouring import mean_colouring
+from napari_hws.widgets.layers.placement import Placement, redraw
+from napari_hws.widgets.state.boxes import whole
+from napari_hws.widgets.state.links import Links
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.model import Model
+    from napari_hws.widgets.state.model import Model
 
 
 class View(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 from napari.layers import Image, Labels
 from napari.utils.key_bindings import coerce_keybinding
 
-from napari_hws.widgets.links import Links
+from napari_hws.widgets.state.links import Links
 
 
 class Keys:

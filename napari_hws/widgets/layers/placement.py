@@ -10,7 +10,7 @@ from napari.layers import Layer
 from numpy.lib.stride_tricks import as_strided
 
 from napari_hws.core.grid import Box
-from napari_hws.widgets.source import Source
+from napari_hws.widgets.state.source import Source
 
 TRANSFORM_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from napari.layers import Image
 
-from napari_hws.widgets.opening import LayerData, add_images
-from napari_hws.widgets.placement import is_ours
-from napari_hws.widgets.source import shape_of
+from napari_hws.widgets.layers.opening import LayerData, add_images
+from napari_hws.widgets.layers.placement import is_ours
+from napari_hws.widgets.state.source import shape_of
 
 
 def add_in_sight(viewer: Any, layers: list[LayerData]) -> None:

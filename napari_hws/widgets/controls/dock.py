@@ -8,12 +8,12 @@ from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from napari_hws.widgets.keys import Keys
-from napari_hws.widgets.links import Links
-from napari_hws.widgets.model import Model, model_of
-from napari_hws.widgets.placement import Placement
-from napari_hws.widgets.status_line import StatusLine
-from napari_hws.widgets.switcher import Switcher
+from napari_hws.widgets.controls.keys import Keys
+from napari_hws.widgets.controls.status_line import StatusLine
+from napari_hws.widgets.controls.switcher import Switcher
+from napari_hws.widgets.layers.placement import Placement
+from napari_hws.widgets.state.links import Links
+from napari_hws.widgets.state.model import Model, model_of
 
 _DELIVERY_MS = 15
 

@@ -5,8 +5,8 @@ from typing import Any
 from magicgui.widgets import FloatSpinBox
 
 from napari_hws.core.build import HIERARCHIES
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import Choice, set_quietly
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import Choice, set_quietly
 
 _OUTSIDE = ""  # the entry for a hierarchy that is neither built here nor held by a layer
 

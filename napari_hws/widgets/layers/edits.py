@@ -8,9 +8,9 @@ import numpy as np
 from napari.layers import Labels
 
 from napari_hws.core.grid import Box
-from napari_hws.widgets.boxes import whole
-from napari_hws.widgets.links import Links
-from napari_hws.widgets.placement import layer_order
+from napari_hws.widgets.layers.placement import layer_order
+from napari_hws.widgets.state.boxes import whole
+from napari_hws.widgets.state.links import Links
 
 
 def positions_in(stroke: list[Any], axes: tuple[int, ...]) -> frozenset[tuple[int, ...]]:

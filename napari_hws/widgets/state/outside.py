@@ -12,10 +12,10 @@ from napari_hws.core.build import build_hierarchy
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchy import Hierarchy
 from napari_hws.core.weights import EdgeWeights
-from napari_hws.widgets.mat_files import hierarchy_in, is_named_after
+from napari_hws.widgets.layers.mat_files import hierarchy_in, is_named_after
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.model import Model
+    from napari_hws.widgets.state.model import Model
 
 
 class Outside:

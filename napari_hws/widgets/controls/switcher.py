@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QPushButton, QWidget
 
-from napari_hws.widgets.forms import button
+from napari_hws.widgets.controls.forms import button
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.dock import Dock
+    from napari_hws.widgets.controls.dock import Dock
 
 #: The docks by their names in napari.yaml, with what each is for.
 DOCKS = {

@@ -13,14 +13,14 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.kept import Strokes, overlap
 from napari_hws.core.live import METHODS, LiveSegmentation
-from napari_hws.widgets.boxes import union, whole
-from napari_hws.widgets.frames import Frame, OtherFrames
-from napari_hws.widgets.paint_layers import PaintLayers
-from napari_hws.widgets.source import Source, shape_of
-from napari_hws.widgets.strokes import Sheet, blank
+from napari_hws.widgets.layers.paint_layers import PaintLayers
+from napari_hws.widgets.state.boxes import union, whole
+from napari_hws.widgets.state.frames import Frame, OtherFrames
+from napari_hws.widgets.state.source import Source, shape_of
+from napari_hws.widgets.state.strokes import Sheet, blank
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.model import Model
+    from napari_hws.widgets.state.model import Model
 
 
 class Painting:

@@ -8,10 +8,10 @@ from napari.layers import Image
 from qtpy.QtWidgets import QFileDialog, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.io.work import SUFFIX
-from napari_hws.widgets import mat_files, opening
-from napari_hws.widgets.dock import Dock
-from napari_hws.widgets.forms import LayerChoice, button, form, row
-from napari_hws.widgets.sight import add_in_sight, show_alone
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import LayerChoice, button, form, row
+from napari_hws.widgets.layers import mat_files, opening
+from napari_hws.widgets.layers.sight import add_in_sight, show_alone
 
 #: In the metadata of the sample that the `napari-hws` command opens for want of an image.
 STAND_IN = "napari-hws stand-in"

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from napari_hws.core.cuts import Cut, finer_level, table_from
-from napari_hws.widgets.cut_layers import CutLayers
+from napari_hws.widgets.layers.cut_layers import CutLayers
 
 if TYPE_CHECKING:
-    from napari_hws.widgets.model import Model
+    from napari_hws.widgets.state.model import Model
 
 FIRST_REGIONS = 20
 #: One press of a key changes the number of regions by about this factor.

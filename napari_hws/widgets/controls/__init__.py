@@ -1,0 +1,1 @@
+"""The base of all docks, and the controls that they share."""

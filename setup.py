@@ -44,6 +44,7 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "autotestdict": False,
+            "auto_pickle": False,
         },
     ),
     options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},

@@ -1,9 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-FAN_BITS: int
-FAN: int
-MOST_TIERS: int
 FAN_OUT: int
 
 def fill_tier(below: NDArray[np.float32], above: NDArray[np.float32]) -> None: ...

@@ -1,9 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-PIXEL: int
-AHEAD: int
-FIRST_STEP: int
 ATTRIBUTES: dict[str, int]
 LAKE_WORDS: int
 

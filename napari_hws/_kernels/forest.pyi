@@ -1,8 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-ORIGIN_BITS: int
-
 def label_basins(
     values: NDArray[np.float32],
     directions: NDArray[np.int32],

@@ -1,8 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-AHEAD: int
-
 def lower_small_merges(
     sorted_edges: NDArray[np.uint32], node_space: NDArray[np.int32], min_area: int, floor: float
 ) -> None: ...

@@ -3,8 +3,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-BACKGROUND: int
-
 def list_pixels(
     leaves: NDArray[np.int32],
     start: int,

@@ -2,9 +2,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 _Corners = tuple[tuple[int, ...], tuple[int, ...]]
 
+@disjoint_base
 class Rows:
     def __init__(self, first: int, stop: int, columns: int) -> None: ...
 

@@ -1,10 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-DIGIT_BITS: int
-DIGITS: int
-BUCKET_SHIFT: int
-FEW: int
 BUCKETS: int
 
 def key_of(weight: float) -> int: ...

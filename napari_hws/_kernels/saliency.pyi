@@ -1,9 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-NEAR_ROWS: int
-BLOCK: int
-CHUNK: int
 ROWS: int
 BLOCK_SIZE: int
 

@@ -1,6 +1,6 @@
 """From weighted edges between nodes to leaves in depth-first order and the gaps between them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from napari_hws._kernels import ordering as kernel
 from napari_hws.core.arrays import Floats, Ints
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.sorting import PORTION, Edges, Queue
-from napari_hws.core.threads import in_strides, parallel, spans
+from napari_hws.core.threads import ahead, in_strides, spans
 
 
 class Order(NamedTuple):
@@ -39,17 +39,24 @@ def line_up(queue: Queue, n_nodes: int, inside: NDArray[np.uint8] | None = None)
     done = _merge(queue, queue.stretches(queue.n_flat), queue.edges[len(flat) :], nodes, merges)
 
     n_leaves = kernel.place_roots(nodes, inside)
-    for stage, offsets in ((done, merges), (flat, None)):
-        for span in reversed(spans(len(stage))):
-            checkpoint()
-            kernel.place_rows(stage[span], None if offsets is None else offsets[span], nodes)
-    merges, gaps = merges[: n_leaves - 1], np.full(n_leaves + 1, np.inf, np.float32)
-    parallel(
-        lambda span: kernel.fill_gaps(done[span], merges[span], gaps), spans(len(done), PORTION)
-    )
-    if len(done) < len(merges):
+    merges, gaps = merges[: n_leaves - 1], np.empty(n_leaves + 1, np.float32)
+    has_islands = len(done) < len(merges)
+    gaps[slice(None) if has_islands else [0, -1]] = np.inf
+    # Other threads fill in the gaps of each stretch as soon as its rows are placed.
+    placed = _place(done, merges, nodes)
+    list(ahead(lambda span: kernel.fill_gaps(done[span], merges[span], gaps), placed))
+    list(_place(flat, None, nodes))
+    if has_islands:
         merges[len(done) :] = np.flatnonzero(gaps == np.inf)[1:-1]
     return Order(nodes, gaps, merges)
+
+
+def _place(done: Edges, offsets: Ints | None, nodes: Ints) -> Iterator[slice]:
+    """Place the rows that these merges appended, from the last, and yield each finished stretch."""
+    for span in reversed(spans(len(done), PORTION)):
+        checkpoint()
+        kernel.place_rows(done[span], None if offsets is None else offsets[span], nodes)
+        yield span
 
 
 def _merge(

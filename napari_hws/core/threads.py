@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
@@ -84,11 +84,12 @@ def parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[
     return [results[index] for index in range(len(todo))]
 
 
-def ahead(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`function` of each item, in order, worked out by other threads as the caller goes on."""
-    if thread_count() == 1 or not items:
+    if thread_count() == 1:
         return map(function, items)
     pool = ThreadPoolExecutor(thread_count() - 1)
-    results = pool.map(function, items)
-    pool.shutdown(wait=False)
-    return results
+    try:
+        return pool.map(function, items)
+    finally:
+        pool.shutdown(wait=False)

@@ -28,7 +28,7 @@ def chain(tree: hws.Hierarchy, chosen: np.ndarray, names: np.ndarray) -> Chain:
     """The tree over the chosen voxels: each linked to the next in leaf order, at its level."""
     order = np.argsort(tree.leaves[chosen], kind="stable")
     leaves, voxels = tree.leaves[chosen][order], names[chosen][order]
-    levels = np.maximum.reduceat(tree.gaps, leaves)[:-1]
+    levels = np.maximum.reduceat(tree.join_levels, leaves)[:-1]
     return voxels[:-1], voxels[1:], np.where(leaves[:-1] == leaves[1:], tree.floor, levels)
 
 

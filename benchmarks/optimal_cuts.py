@@ -40,7 +40,7 @@ def compare(tree: hws.Hierarchy, truth: np.ndarray, measure: str) -> str:
     graph, saliency = hg.khalimsky_2_graph_4_adjacency(tree.saliency().to_image())
     own, _ = higra(hg.bpt_canonical(graph, saliency)[0])
     parents = np.full(2 * tree.n_leaves - 1, 2 * tree.n_leaves - 2)
-    parents[tree.tree.children] = tree.n_leaves + np.arange(tree.n_leaves - 1)[:, None]
+    parents[tree.binary_tree.children] = tree.n_leaves + np.arange(tree.n_leaves - 1)[:, None]
     helped, expected = higra(hg.Tree(parents), tree.leaves.ravel() - 1)
     # A copy of the tree has none of the tables that an earlier call left on it.
     ours, found = fastest(lambda: hws.optimal_cuts(replace(tree), truth, measure, REGIONS).scores)

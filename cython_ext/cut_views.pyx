@@ -34,13 +34,13 @@ def mark_range(const int32_t[::1] leaves, int32_t first, int32_t last, uint8_t[:
             out[i] = (leaves[i] >= first) & (leaves[i] <= last)
 
 
-def highest_tickets(const uint32_t[::1] tickets, const int32_t[::1] table, uint16_t[::1] out):
+def highest_keys(const uint32_t[::1] keys, const int32_t[::1] table, uint16_t[::1] out):
     """The low half of the highest ticket among each region's leaves."""
     cdef Py_ssize_t leaf
     cdef uint32_t best = 0
     with nogil:
         for leaf in range(1, table.shape[0]):
-            best = max(best * (table[leaf] == table[leaf - 1]), tickets[leaf])
+            best = max(best * (table[leaf] == table[leaf - 1]), keys[leaf])
             out[table[leaf]] = <uint16_t>best
 
 

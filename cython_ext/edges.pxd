@@ -40,6 +40,11 @@ cdef inline float to_weight(uint32_t key) noexcept nogil:
     return weight
 
 
+cdef inline int32_t floor_log2(uint32_t number) noexcept nogil:
+    """The number's exponent as a float. Clearing its second bit keeps that from rounding up."""
+    return (to_key(<float>(number & ~(number >> 1))) >> 23 & 255) - 127
+
+
 cdef inline int32_t pick(bint condition, int32_t yes, int32_t no) noexcept nogil:
     """`yes if condition else no`, without a branch for the processor to guess wrong."""
     return no ^ ((yes ^ no) & -<int32_t>condition)

@@ -5,7 +5,7 @@ Only the late ones wait in the sorted queue, beside the saddles.
 """
 
 from descent cimport Grid, descend, grid_of, offset_of, plane_of
-from edges cimport Edge, pick, prefetch, to_key, to_weight
+from edges cimport Edge, floor_log2, pick, prefetch, to_key, to_weight
 from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t, uint64_t
@@ -25,8 +25,8 @@ cdef enum:
 ATTRIBUTES = {"area": AREA, "dynamics": DYNAMICS, "volume": VOLUME, "parents": PARENTS}
 
 
-# A component of the flooded graph. Python holds these as rows of LAKE_WORDS uint64.
-cdef struct Lake:
+# A component of the flooded graph. Python holds these as rows of COMPONENT_WORDS uint64.
+cdef struct Component:
     int32_t parent  # for a root, ~area
     float bottom  # its lowest weight
     float surface  # the weight of its last saddle
@@ -37,7 +37,7 @@ cdef struct Lake:
     int32_t parents_before  # just below `step`
     uint32_t step  # the rounded weight of the topmost node
 
-LAKE_WORDS = sizeof(Lake) // 8
+COMPONENT_WORDS = sizeof(Component) // 8
 
 
 # How WS-Parents rounds weights. A scale of 0 keeps them exact.
@@ -57,11 +57,6 @@ cdef inline uint32_t _count_bits(uint32_t bits) noexcept nogil:
     bits -= bits >> 1 & 0x55555555U
     bits = (bits & 0x33333333U) + (bits >> 2 & 0x33333333U)
     return ((bits + (bits >> 4)) & 0x0F0F0F0FU) * 0x01010101U >> 24
-
-
-cdef inline uint32_t _top_bit(uint32_t bits) noexcept nogil:
-    """The index of the highest bit that is set: the exponent of the number as a float."""
-    return (to_key(<float>(bits & ~(bits >> 1))) >> 23 & 255) - 127
 
 
 def name_saddles(
@@ -91,7 +86,7 @@ def fill_basins(
     const uint32_t[:, ::1] saddles,
     int32_t base,
     Steps steps,
-    uint64_t[:, ::1] lake_space,
+    uint64_t[:, ::1] component_space,
     int32_t[:, ::1] scratch,
     uint32_t[:, ::1] out,
 ):
@@ -102,8 +97,8 @@ def fill_basins(
     """
     cdef Grid grid = grid_of(values, directions)
     cdef Py_ssize_t count = labels.shape[0], n_basins = bottoms.shape[0], n_late = 0, i, d, offset
-    cdef Lake* lakes = <Lake*>&lake_space[base, 0]
-    cdef Lake* lake
+    cdef Component* components = <Component*>&component_space[base, 0]
+    cdef Component* component
     cdef Edge* late = <Edge*>&out[0, 0]
     cdef float* low = <float*>&scratch[0, 0]
     cdef const float* weights
@@ -112,39 +107,41 @@ def fill_basins(
     cdef bint early
     with nogil:
         for i in range(n_basins):
-            lakes[i] = Lake(~0, bottoms[i], INFINITY, 0, 0, 0, 1, 0, _step(&steps, bottoms[i]))
+            components[i] = Component(
+                ~0, bottoms[i], INFINITY, 0, 0, 0, 1, 0, _step(&steps, bottoms[i])
+            )
         for i in range(saddles.shape[0]):
             for d in range(1, 3):
                 if saddles[i, d] < base + n_basins:
-                    lake = &lakes[saddles[i, d] - base]
-                    lake.surface = min(lake.surface, to_weight(saddles[i, 0]))
+                    component = &components[saddles[i, d] - base]
+                    component.surface = min(component.surface, to_weight(saddles[i, 0]))
         for d in range(grid.n_directions):  # the edges that come in from earlier bands
             weights, offset = plane_of(&grid, d), offset_of(&grid, d)
             for i in range(max(offset - start, 0), min(offset, count)):
                 if labels[i] >= 0:
-                    lake = &lakes[labels[i]]
-                    lake.surface = min(lake.surface, weights[start + i - offset])
+                    component = &components[labels[i]]
+                    component.surface = min(component.surface, weights[start + i - offset])
 
         descend(&grid, start, count, low, &scratch[1, 0])
         for i in range(count):
             weight = low[i]
             if weight == INFINITY:
                 continue
-            lake = &lakes[labels[i]]
-            rise = _step(&steps, weight) - lake.step
-            early = (weight < lake.surface) & (rise < 32)
-            lake.parent -= early
-            lake.heights += early * (<double>weight - lake.bottom)
-            lake.nodes |= <uint32_t>early << (rise & 31)
+            component = &components[labels[i]]
+            rise = _step(&steps, weight) - component.step
+            early = (weight < component.surface) & (rise < 32)
+            component.parent -= early
+            component.heights += early * (<double>weight - component.bottom)
+            component.nodes |= <uint32_t>early << (rise & 31)
             late[n_late] = Edge(to_key(weight), base + labels[i], PIXEL)
             n_late += 1 - early
 
         for i in range(n_basins):
-            lake = &lakes[i]
-            lake.surface = lake.bottom
-            lake.step += _top_bit(lake.nodes)
-            lake.nodes = _count_bits(lake.nodes) - 1
-            lake.parents_before = max(lake.nodes, 1)
+            component = &components[i]
+            component.surface = component.bottom
+            component.step += floor_log2(component.nodes)
+            component.nodes = _count_bits(component.nodes) - 1
+            component.parents_before = max(component.nodes, 1)
     return n_late
 
 
@@ -152,27 +149,27 @@ cdef inline int32_t _other_end(Edge entry) noexcept nogil:
     return pick(entry.v == PIXEL, entry.u, entry.v)
 
 
-cdef inline int32_t _above(const Lake* lakes, int32_t node) noexcept nogil:
+cdef inline int32_t _above(const Component* components, int32_t node) noexcept nogil:
     """A lake's parent, or a root itself."""
-    return pick(lakes[node].parent < 0, node, lakes[node].parent)
+    return pick(components[node].parent < 0, node, components[node].parent)
 
 
-cdef inline int32_t _find(Lake* lakes, int32_t node) noexcept nogil:
+cdef inline int32_t _find(Component* components, int32_t node) noexcept nogil:
     """The root. It is seldom more than two steps up, and those take no branch."""
-    cdef int32_t parent = _above(lakes, node), root = _above(lakes, parent), above
-    if lakes[root].parent >= 0:
-        while lakes[root].parent >= 0:
-            root = lakes[root].parent
+    cdef int32_t parent = _above(components, node), root = _above(components, parent), above
+    if components[root].parent >= 0:
+        while components[root].parent >= 0:
+            root = components[root].parent
         while node != root:
-            above = lakes[node].parent
-            lakes[node].parent = root
+            above = components[node].parent
+            components[node].parent = root
             node = above
     return root
 
 
-cdef inline void _fetch(const Lake* lake) noexcept nogil:
-    prefetch(lake)
-    prefetch(&lake.step)  # may lie in the next cache line
+cdef inline void _fetch(const Component* component) noexcept nogil:
+    prefetch(component)
+    prefetch(&component.step)  # may lie in the next cache line
 
 
 # Each `_extinguish` measures two lakes just below the weight at which they meet, notes the larger
@@ -181,24 +178,26 @@ cdef inline void _fetch(const Lake* lake) noexcept nogil:
 # holds no minimum, and is worth 0.
 
 
-cdef inline float _extinguish_area(Lake* a, const Lake* b, float weight) noexcept nogil:
+cdef inline float _extinguish_area(Component* a, const Component* b, float weight) noexcept nogil:
     cdef int32_t first = pick(a.surface == weight, a.area_before, ~a.parent)
     cdef int32_t second = pick(b.surface == weight, b.area_before, ~b.parent)
     a.area_before = max(first, second)
     return min(first, second)
 
 
-cdef inline float _extinguish_dynamics(const Lake* a, const Lake* b, float weight) noexcept nogil:
+cdef inline float _extinguish_dynamics(
+    const Component* a, const Component* b, float weight
+) noexcept nogil:
     return min(<double>weight - max(a.bottom, b.bottom), FLT_MAX)
 
 
-cdef inline float _volume(const Lake* lake, float weight) noexcept nogil:
-    if lake.surface == weight:
-        return lake.volume_before
-    return min(~lake.parent * (<double>weight - lake.bottom) - lake.heights, FLT_MAX)
+cdef inline float _volume(const Component* component, float weight) noexcept nogil:
+    if component.surface == weight:
+        return component.volume_before
+    return min(~component.parent * (<double>weight - component.bottom) - component.heights, FLT_MAX)
 
 
-cdef inline float _extinguish_volume(Lake* a, const Lake* b, float weight) noexcept nogil:
+cdef inline float _extinguish_volume(Component* a, const Component* b, float weight) noexcept nogil:
     cdef float first = _volume(a, weight), second = _volume(b, weight)
     cdef double bottom = min(a.bottom, b.bottom)
     a.heights += b.heights + ~a.parent * (a.bottom - bottom) + ~b.parent * (b.bottom - bottom)
@@ -206,12 +205,12 @@ cdef inline float _extinguish_volume(Lake* a, const Lake* b, float weight) noexc
     return min(first, second)
 
 
-cdef inline int32_t _parents(const Lake* lake, uint32_t step) noexcept nogil:
-    return pick(lake.step == step, lake.parents_before, 1 + lake.nodes)
+cdef inline int32_t _parents(const Component* component, uint32_t step) noexcept nogil:
+    return pick(component.step == step, component.parents_before, 1 + component.nodes)
 
 
 cdef inline float _extinguish_parents(
-    Lake* a, const Lake* b, float weight, uint32_t step
+    Component* a, const Component* b, float weight, uint32_t step
 ) noexcept nogil:
     cdef int32_t first = _parents(a, step), second = _parents(b, step)
     cdef int32_t level_a = a.step == step, level_b = b.step == step
@@ -228,7 +227,7 @@ cdef inline float _extinguish_parents(
 
 def flood(
     const uint32_t[:, ::1] queue,
-    uint64_t[:, ::1] lake_space,
+    uint64_t[:, ::1] component_space,
     Steps steps,
     const int32_t[::1] attributes,
     uint32_t[:, :, ::1] out,
@@ -240,12 +239,12 @@ def flood(
     the smaller value. Returns their number so far.
     """
     cdef const Edge* entries = <const Edge*>&queue[0, 0]
-    cdef Lake* lakes = <Lake*>&lake_space[0, 0]
+    cdef Component* components = <Component*>&component_space[0, 0]
     cdef Py_ssize_t count = queue.shape[0], i
     cdef Edge* saddles[4]
     cdef Edge entry
-    cdef Lake* lake
-    cdef const Lake* other
+    cdef Component* component
+    cdef const Component* other
     cdef int32_t a, b, larger
     cdef uint32_t step = 0
     cdef float weight
@@ -256,44 +255,44 @@ def flood(
         for i in range(count):
             if i + AHEAD < count:
                 entry = entries[i + AHEAD]
-                _fetch(&lakes[entry.u])
-                _fetch(&lakes[_other_end(entry)])
+                _fetch(&components[entry.u])
+                _fetch(&components[_other_end(entry)])
                 entry = entries[i + AHEAD // 2]
-                _fetch(&lakes[_above(lakes, entry.u)])
-                _fetch(&lakes[_above(lakes, _other_end(entry))])
+                _fetch(&components[_above(components, entry.u)])
+                _fetch(&components[_above(components, _other_end(entry))])
             entry = entries[i]
             weight = to_weight(entry.key)
             if saddles[<int>PARENTS]:
                 step = _step(&steps, weight)
-            a = _find(lakes, entry.u)
+            a = _find(components, entry.u)
             if entry.v == PIXEL:
-                lake = &lakes[a]
-                lake.parent -= 1
-                lake.heights += <double>weight - lake.bottom
-                lake.parents_before = _parents(lake, step)
-                lake.nodes += step != lake.step
-                lake.step = step
+                component = &components[a]
+                component.parent -= 1
+                component.heights += <double>weight - component.bottom
+                component.parents_before = _parents(component, step)
+                component.nodes += step != component.step
+                component.step = step
                 continue
-            b = _find(lakes, entry.v)
+            b = _find(components, entry.v)
             if a == b:
                 continue
-            larger = pick(lakes[a].parent <= lakes[b].parent, a, b)
+            larger = pick(components[a].parent <= components[b].parent, a, b)
             b ^= a ^ larger
-            lake, other = &lakes[larger], &lakes[b]
+            component, other = &components[larger], &components[b]
             if saddles[<int>AREA]:
-                entry.key = to_key(_extinguish_area(lake, other, weight))
+                entry.key = to_key(_extinguish_area(component, other, weight))
                 saddles[<int>AREA][n_out] = entry
             if saddles[<int>DYNAMICS]:
-                entry.key = to_key(_extinguish_dynamics(lake, other, weight))
+                entry.key = to_key(_extinguish_dynamics(component, other, weight))
                 saddles[<int>DYNAMICS][n_out] = entry
             if saddles[<int>VOLUME]:
-                entry.key = to_key(_extinguish_volume(lake, other, weight))
+                entry.key = to_key(_extinguish_volume(component, other, weight))
                 saddles[<int>VOLUME][n_out] = entry
             if saddles[<int>PARENTS]:
-                entry.key = to_key(_extinguish_parents(lake, other, weight, step))
+                entry.key = to_key(_extinguish_parents(component, other, weight, step))
                 saddles[<int>PARENTS][n_out] = entry
             n_out += 1
-            lake.bottom, lake.surface = min(lake.bottom, other.bottom), weight
-            lake.parent -= ~other.parent
-            lakes[b].parent = larger
+            component.bottom, component.surface = min(component.bottom, other.bottom), weight
+            component.parent -= ~other.parent
+            components[b].parent = larger
     return n_out

@@ -113,9 +113,11 @@ def place_rows(const uint32_t[:, ::1] done, int32_t[::1] offsets, int32_t[::1] p
             places[done[i, 1]] = place
 
 
-def fill_gaps(const uint32_t[:, ::1] done, const int32_t[::1] merges, float[::1] gaps):
+def fill_join_levels(
+    const uint32_t[:, ::1] done, const int32_t[::1] merges, float[::1] join_levels
+):
     """Put each merge's level in its gap."""
     cdef Py_ssize_t i
     with nogil:
         for i in range(done.shape[0]):
-            gaps[merges[i]] = to_weight(done[i, 0])
+            join_levels[merges[i]] = to_weight(done[i, 0])

@@ -15,7 +15,7 @@ cdef enum:
     NONE = -1
 
 cdef enum:  # the columns of a border
-    FIRST, SECOND, LENGTH, TOTAL, LOWEST, BORDER_COLUMNS
+    FIRST, SECOND, LENGTH, TOTAL, LOWEST, BOUNDARY_COLUMNS
 
 cdef enum:  # the columns of a dab: the pixels of one marker in one patch
     PATCH, MARKER, HEIGHT, COUNT, PLACE
@@ -130,7 +130,7 @@ cdef class Rows:
         return np.asarray(self.values)[: self.count].copy()
 
 
-def borders(
+def boundaries(
     const int32_t[:, :, ::1] patches,
     const float[:, ::1] weights,
     const int64_t[::1] steps,
@@ -140,7 +140,7 @@ def borders(
 ):
     """The edges that leave the block's patches: rows of two patches, count, sum and least."""
     cdef Box box = to_box(corners)
-    cdef Rows rows = Rows(first, stop, BORDER_COLUMNS)
+    cdef Rows rows = Rows(first, stop, BOUNDARY_COLUMNS)
     cdef const int32_t* flat = &patches[0, 0, 0]
     cdef Py_ssize_t d, z, y, line, pixel, size = weights.shape[1]
     cdef double* row

@@ -3,14 +3,14 @@
 from libc.stdint cimport int32_t, int64_t
 
 
-def number_regions(const float[::1] gaps, double level, int32_t[::1] table):
+def number_regions(const float[::1] join_levels, double level, int32_t[::1] table):
     """The label of each leaf when the gaps up to `level` are closed."""
     cdef Py_ssize_t leaf
     cdef int32_t label = 0
     with nogil:
         table[0] = 0
         for leaf in range(1, table.shape[0]):
-            label += gaps[leaf - 1] > level
+            label += join_levels[leaf - 1] > level
             table[leaf] = label
 
 

@@ -1,6 +1,6 @@
 """The saliency of an edge: the largest gap between the leaves at its two ends."""
 
-from edges cimport pick, to_key
+from edges cimport floor_log2, pick
 from libc.stdint cimport int32_t
 
 
@@ -12,23 +12,18 @@ cdef enum:
 ROWS, BLOCK_SIZE = NEAR_ROWS, BLOCK
 
 
-cdef inline int32_t _log2(int32_t number) noexcept nogil:
-    """Rounded down. Clearing the second bit keeps the float from rounding up."""
-    return (to_key(<float>(number & ~(number >> 1))) >> 23 & 255) - 127
-
-
-def fill_windows(const float[::1] gaps, Py_ssize_t start, float[:, ::1] near):
+def fill_windows(const float[::1] join_levels, Py_ssize_t start, float[:, ::1] near):
     """`near[i, k]` is the largest of the 2**k gaps from `start + i` on."""
-    cdef Py_ssize_t i, k, width, end = gaps.shape[0] - 1
+    cdef Py_ssize_t i, k, width, end = join_levels.shape[0] - 1
     cdef float window[BLOCK]
     with nogil:
         for i in range(near.shape[0]):
             if start + i + BLOCK <= end:
                 for k in range(BLOCK):
-                    window[k] = gaps[start + i + k]
+                    window[k] = join_levels[start + i + k]
             else:
                 for k in range(BLOCK):
-                    window[k] = gaps[min(start + i + k, end)]
+                    window[k] = join_levels[min(start + i + k, end)]
             near[i, 0] = window[0]
             for k in range(1, NEAR_ROWS):
                 for width in range(1 << (k - 1), 1 << k):
@@ -36,7 +31,7 @@ def fill_windows(const float[::1] gaps, Py_ssize_t start, float[:, ::1] near):
                 near[i, k] = window[0]
 
 
-def join_levels(
+def edge_saliency(
     const int32_t[::1] first,
     const int32_t[::1] second,
     const float[:, ::1] near,
@@ -69,6 +64,6 @@ def join_levels(
                 i = long_ones[j]
                 low = (min(first[i], second[i]) + BLOCK - 1) // BLOCK
                 high = max(first[i], second[i]) // BLOCK
-                row = _log2(high - low)
+                row = floor_log2(high - low)
                 out[i] = max(out[i], max(far[row, low], far[row, high - (1 << row)]))
             start += CHUNK

@@ -4,10 +4,10 @@ Importing this package loads neither Qt nor napari.
 """
 
 from napari_hws.contours.learned import detect_contours
-from napari_hws.core.build import build_hierarchies, build_hierarchy
-from napari_hws.core.combine import combine
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.build import build_hierarchies, build_hierarchy
+from napari_hws.core.hierarchies.combine import combine
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.live import LiveSegmentation
 from napari_hws.core.threads import using_threads
 from napari_hws.core.weights import EdgeWeights

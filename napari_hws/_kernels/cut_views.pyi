@@ -9,8 +9,8 @@ def spread_regions(
 def mark_range(
     leaves: NDArray[np.int32], first: int, last: int, out: NDArray[np.uint8]
 ) -> None: ...
-def highest_tickets(
-    tickets: NDArray[np.uint32], table: NDArray[np.int32], out: NDArray[np.uint16]
+def highest_keys(
+    keys: NDArray[np.uint32], table: NDArray[np.int32], out: NDArray[np.uint16]
 ) -> None: ...
 def add_to_leaves(
     leaves: NDArray[np.int32], pixels: NDArray[np.float32], sums: NDArray[np.float64]

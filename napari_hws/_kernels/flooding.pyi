@@ -2,7 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 ATTRIBUTES: dict[str, int]
-LAKE_WORDS: int
+COMPONENT_WORDS: int
 
 def name_saddles(
     saddles: NDArray[np.uint32],
@@ -20,13 +20,13 @@ def fill_basins(
     saddles: NDArray[np.uint32],
     base: int,
     steps: dict[str, float],
-    lake_space: NDArray[np.uint64],
+    component_space: NDArray[np.uint64],
     scratch: NDArray[np.int32],
     out: NDArray[np.uint32],
 ) -> int: ...
 def flood(
     queue: NDArray[np.uint32],
-    lake_space: NDArray[np.uint64],
+    component_space: NDArray[np.uint64],
     steps: dict[str, float],
     attributes: NDArray[np.int32],
     out: NDArray[np.uint32],

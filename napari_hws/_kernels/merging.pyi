@@ -2,13 +2,13 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
-BORDER_WORDS: int
+BOUNDARY_WORDS: int
 
 @disjoint_base
 class RegionGraph:
     def __init__(
         self,
-        border_space: NDArray[np.uint64],
+        boundary_space: NDArray[np.uint64],
         heap: NDArray[np.uint64],
         slots: NDArray[np.int32],
         heads: NDArray[np.int32],

@@ -15,6 +15,6 @@ def place_roots(nodes: NDArray[np.int32], inside: NDArray[np.uint8] | None) -> i
 def place_rows(
     done: NDArray[np.uint32], offsets: NDArray[np.int32] | None, places: NDArray[np.int32]
 ) -> None: ...
-def fill_gaps(
-    done: NDArray[np.uint32], merges: NDArray[np.int32], gaps: NDArray[np.float32]
+def fill_join_levels(
+    done: NDArray[np.uint32], merges: NDArray[np.int32], join_levels: NDArray[np.float32]
 ) -> None: ...

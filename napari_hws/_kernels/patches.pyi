@@ -27,7 +27,7 @@ def measure(
     sums: NDArray[np.int64],
     bounds: NDArray[np.int32],
 ) -> None: ...
-def borders(
+def boundaries(
     patches: NDArray[np.int32],
     weights: NDArray[np.float32],
     steps: NDArray[np.int64],

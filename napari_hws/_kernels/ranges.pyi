@@ -1,7 +1,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-def number_regions(gaps: NDArray[np.float32], level: float, table: NDArray[np.int32]) -> None: ...
+def number_regions(
+    join_levels: NDArray[np.float32], level: float, table: NDArray[np.int32]
+) -> None: ...
 def look_up(
     table: NDArray[np.int32], indices: NDArray[np.int32], out: NDArray[np.int32]
 ) -> None: ...

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from napari_hws.cli.progress import SchedulerOption, WorkersOption, complain, with_progress
-from napari_hws.core.build import HIERARCHIES
-from napari_hws.core.combine import COMBINATIONS
+from napari_hws.core.hierarchies.build import HIERARCHIES
+from napari_hws.core.hierarchies.combine import COMBINATIONS
 from napari_hws.core.live import METHODS
 from napari_hws.pipeline import GRADIENTS, Settings
 from napari_hws.pipeline.benchmark.plan import MEASURE_GROUPS, Request, make_plan

@@ -10,8 +10,8 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from napari_hws.cli.progress import SchedulerOption, WorkersOption, with_progress
-from napari_hws.core.build import HIERARCHIES
 from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.pipeline import GRADIENTS, Recipe, Settings
 from napari_hws.pipeline.batch import plan, run_jobs
 from napari_hws.pipeline.frames import ROLE_OF_LETTER

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_hws._kernels import distance as kernels
 from napari_hws.contours.channels import otsu_threshold, sample_pixels
-from napari_hws.contours.filters import add_slope, bundles, smooth
+from napari_hws.contours.filters import add_gradient_magnitude, line_blocks, smooth
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.grid import Box, Offset
 from napari_hws.core.slabs import slabs
@@ -35,7 +35,7 @@ def blob_weights(
     inside = brightness > otsu_threshold(sample_pixels(brightness[..., None], mask))
     steps = [step / min(spacing) for step in spacing]
     relief = np.zeros_like(brightness)
-    add_slope(relief, brightness, steps, mask)
+    add_gradient_magnitude(relief, brightness, steps, mask)
     outside = ~inside if mask is None else mask & ~inside
     if inside.any() and outside.any():
         _shape_objects(relief, brightness, inside, outside, steps, mask)
@@ -46,7 +46,7 @@ def blob_weights(
     return EdgeWeights.between_pixels(relief.shape, weigh, connectivity, mask)
 
 
-def distance_to(targets: Bools, spacing: Sequence[float]) -> Floats:
+def distance_transform(targets: Bools, spacing: Sequence[float]) -> Floats:
     """Each pixel's distance to the nearest target. Unlike scipy's, it needs no other memory."""
     squares = np.where(targets, np.float32(0), np.float32(np.inf))
     for axis, step in enumerate(spacing):
@@ -64,7 +64,7 @@ def _spread_along(squares: Floats, axis: int, step: float) -> None:
         kernels.spread_squares(lines, step, np.empty(length, np.int32), np.empty(length), out)
         view[...] = out.reshape(view.shape)
 
-    parallel(spread, bundles(squares.shape, axis))
+    parallel(spread, line_blocks(squares.shape, axis))
 
 
 def _compress(brightness: Floats, mask: Bools | None) -> None:
@@ -88,7 +88,7 @@ def _shape_objects(
     mask: Bools | None,
 ) -> None:
     """Turn the slopes in `relief` into the landscape that `blob_weights` describes."""
-    depth = distance_to(outside, spacing)
+    depth = distance_transform(outside, spacing)
     rim = inside & (depth <= depth.min(where=inside, initial=np.inf))
     outline = float(np.median(relief[rim])) or 1
     noise = NOISE_FLOOR * float(np.median(sample_pixels(relief[..., None], outside)))

@@ -38,7 +38,7 @@ def otsu_threshold(values: Image) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Balance:
+class ChannelScaling:
     """How to put channels on one scale.
 
     Colours share a scale already. Separate stains each get their own, from 0 to about 1, so

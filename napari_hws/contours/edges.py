@@ -55,5 +55,5 @@ def _distances(
         for out, offset in zip(values[:, rows], offsets, strict=True):
             kernels.distances(planes, flat_offset(offset, shape), out.reshape(-1))
 
-    parallel(fill, slabs(shape, fewest_rows=8))
+    parallel(fill, slabs(shape, min_rows=8))
     return EdgeWeights.adopt(values, offsets, mask)

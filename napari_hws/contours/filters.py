@@ -12,7 +12,7 @@ from napari_hws.core.slabs import SLAB, Image, slabs
 from napari_hws.core.threads import parallel, spans
 
 
-def bundles(shape: Sequence[int], axis: int) -> list[Box]:
+def line_blocks(shape: Sequence[int], axis: int) -> list[Box]:
     """Boxes of about SLAB pixels that each hold whole lines along `axis`."""
     boxes: list[Box] = [()]
     size = math.prod(shape)
@@ -71,7 +71,9 @@ def smooth_channels(
     return np.moveaxis(planes, 0, -1)
 
 
-def add_slope(total: Floats, plane: Floats, spacing: Sequence[float], mask: Bools | None) -> None:
+def add_gradient_magnitude(
+    total: Floats, plane: Floats, spacing: Sequence[float], mask: Bools | None
+) -> None:
     """Add the gradient magnitude of `plane` to `total`, as the root of the sum of squares."""
 
     def add(rows: slice) -> None:
@@ -84,7 +86,7 @@ def add_slope(total: Floats, plane: Floats, spacing: Sequence[float], mask: Bool
         own = slice(rows.start - wider.start, rows.stop - wider.start)
         total[rows] = np.sqrt(np.asarray(squares)[own] + np.square(total[rows], dtype=np.float64))
 
-    parallel(add, slabs(plane.shape, fewest_rows=4))
+    parallel(add, slabs(plane.shape, min_rows=4))
 
 
 def _derivative(values: Image, axis: int, inside: Bools | None) -> Image:
@@ -118,4 +120,4 @@ def _blur_along(plane: Floats, axis: int, sigma: float) -> None:
             # Lines are gathered from a compact copy much faster than across a whole volume.
             plane[box] = gaussian_filter1d(plane[box].copy(), sigma, axis, radius=radius)
 
-        parallel(blur, bundles(plane.shape, axis))
+        parallel(blur, line_blocks(plane.shape, axis))

@@ -28,7 +28,7 @@ WORKING_PIXELS = 640 * 480
 #: ...but a panorama keeps this short side, that of BSDS...
 SHORT_SIDE = 320
 #: ...while that takes no more pixels than this.
-MOST_PIXELS = 750_000
+MAX_WORKING_PIXELS = 750_000
 #: Reflected pixels around a view, without which the frame would show as a contour.
 MARGIN = 16
 #: Scanned and compressed photographs often have a dark or bright rim of up to this many pixels.
@@ -90,10 +90,10 @@ def _working_shape(shape: Shape) -> Shape:
     """The size at which the network sees an image: its own, unless that is large."""
     short, long = sorted(shape)
     wanted = max(math.sqrt(WORKING_PIXELS / (short * long)), SHORT_SIDE / short)
-    zoom = min(1, wanted, math.sqrt(MOST_PIXELS / (short * long)))
+    zoom = min(1, wanted, math.sqrt(MAX_WORKING_PIXELS / (short * long)))
     short, long = _zoomed((short, long), zoom)
     if short < SHORT_SIDE:  # the margins of a thin strip can outweigh its pixels
-        long = min(long, int(1.25 * MOST_PIXELS / (short + 2 * MARGIN + MULTIPLE)))
+        long = min(long, int(1.25 * MAX_WORKING_PIXELS / (short + 2 * MARGIN + MULTIPLE)))
     return (short, long) if shape[0] <= shape[1] else (long, short)
 
 

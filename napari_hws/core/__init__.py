@@ -1,1 +1,1 @@
-"""The weighted grid, hierarchies, saliency, cuts and markers: arrays in, arrays out."""
+"""The weighted grid, hierarchies, and objects from markers: arrays in, arrays out."""

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_hws.core.arrays import Bools, Floats, Ints, numeric
-from napari_hws.core.colour import are_balanced, colour_range, lab_planes
+from napari_hws.core.colour import colour_range, could_be_colours, lab_planes
 from napari_hws.core.errors import InputError
 from napari_hws.core.slabs import slabs, value_range
 from napari_hws.core.threads import parallel
@@ -29,7 +29,7 @@ class Appearance:
         pixels = pixels[..., None] if pixels.shape == shape else pixels
         ranges = [value_range(plane, mask) for plane in np.moveaxis(pixels, -1, 0)]
         is_colour = len(ranges) == 3 or (len(ranges) == 4 and ranges[3][0] == ranges[3][1])
-        is_colour = is_colour and are_balanced(np.array(ranges)[:3, 1])
+        is_colour = is_colour and could_be_colours(np.array(ranges)[:3, 1])
         self._pixels = pixels[..., :3] if is_colour else pixels
         self._colour_range = colour_range(self._pixels, mask) if is_colour else None
         self._low, high = np.transpose(ranges)

@@ -33,7 +33,7 @@ def colour_range(image: Image, mask: Bools | None = None) -> tuple[float, float]
     return low if USUAL_WHITES[-1] < low < high else min(low, 0), white
 
 
-def are_balanced(peaks: Image) -> bool:
+def could_be_colours(peaks: Image) -> bool:
     """Whether channels with these highest values could be colours. Stains differ far more."""
     return bool((peaks[peaks > 0] * 16 >= peaks.max()).all())
 

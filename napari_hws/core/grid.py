@@ -10,9 +10,9 @@ Offset = tuple[int, ...]
 Box = tuple[slice, ...]
 
 #: Kernels number pixels and tree nodes (two for each pixel) with 32-bit integers.
-MOST_PIXELS = 1 << 30
+MAX_PIXELS = 1 << 30
 #: Kernels number a pixel's edges with 8 bits.
-MOST_OFFSETS = 127
+MAX_OFFSETS = 127
 
 
 def check_shape(shape: tuple[int, ...]) -> None:
@@ -21,9 +21,9 @@ def check_shape(shape: tuple[int, ...]) -> None:
         raise InputError("The image is a single number: it needs at least one axis.")
     if 0 in shape:
         raise InputError(f"The image is empty: its shape is {shape}.")
-    if math.prod(shape) > MOST_PIXELS:
+    if math.prod(shape) > MAX_PIXELS:
         raise InputError(
-            f"The image has {math.prod(shape):,} pixels and the limit is {MOST_PIXELS:,}. "
+            f"The image has {math.prod(shape):,} pixels and the limit is {MAX_PIXELS:,}. "
             "Crop it, or use a coarser level."
         )
 
@@ -39,9 +39,9 @@ def neighbour_offsets(ndim: int, connectivity: int = 1) -> tuple[Offset, ...]:
             f"{ndim} axes, not {connectivity!r}."
         )
     reaches = range(1, connectivity + 1)
-    if sum(math.comb(ndim, reach) << (reach - 1) for reach in reaches) > MOST_OFFSETS:
+    if sum(math.comb(ndim, reach) << (reach - 1) for reach in reaches) > MAX_OFFSETS:
         raise InputError(
-            f"Connectivity {connectivity} gives a pixel more than {2 * MOST_OFFSETS} neighbours "
+            f"Connectivity {connectivity} gives a pixel more than {2 * MAX_OFFSETS} neighbours "
             f"in {ndim} dimensions. Choose a lower one."
         )
     return tuple(

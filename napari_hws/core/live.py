@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from napari_hws.core.arrays import Ints
 from napari_hws.core.errors import InputError
-from napari_hws.core.extraction import Extraction
-from napari_hws.core.frame import Frame, FrameMode
+from napari_hws.core.extraction.algorithm1 import Algorithm1
+from napari_hws.core.extraction.border import BorderMode, ImageBorder
 from napari_hws.core.grid import Box
-from napari_hws.core.hierarchy import Hierarchy
-from napari_hws.core.markers import Markers, Pixels
-from napari_hws.core.refinement import Refinement
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.markers import FlatIndices, Markers
+from napari_hws.core.refinement.refined import Refinement
 
 
 class Method(Protocol):
@@ -23,7 +23,7 @@ class Method(Protocol):
     stuck: bool
 
     def update(
-        self, markers: Markers, changed: Pixels, frame: Ints, labels: NDArray[Any]
+        self, markers: Markers, changed: FlatIndices, frame: Ints, labels: NDArray[Any]
     ) -> Box | None:
         """Bring `labels` up to date, and return a box around what changed.
 
@@ -45,7 +45,7 @@ METHODS = {
     "algorithm1": MethodKind(
         "Algorithm 1",
         "Takes the largest regions of the hierarchy that hold the object's strokes and no others.",
-        Extraction,
+        Algorithm1,
     ),
     "refined": MethodKind(
         "Refined",
@@ -68,7 +68,7 @@ class LiveSegmentation:
     Attributes:
         labels: 0 for background and each object's marker elsewhere. It is uint16 and updated in
             place; only a marker above 65535 replaces it with a wider array.
-        uses_frame: Whether any of the frame counted in the last update.
+        uses_border: Whether any of the frame counted in the last update.
     """
 
     def __init__(
@@ -76,7 +76,7 @@ class LiveSegmentation:
         tree: Hierarchy,
         method: str = "algorithm1",
         image: ArrayLike | None = None,
-        frame: FrameMode = "auto",
+        frame: BorderMode = "auto",
     ) -> None:
         if not isinstance(tree, Hierarchy):
             raise InputError(f"Objects come from a hierarchy, not from {type(tree).__name__}.")
@@ -84,17 +84,17 @@ class LiveSegmentation:
             raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
         self.tree, self.method, self.frame = tree, method, frame
         self.labels: NDArray[Any] = np.zeros(tree.shape, np.uint16)
-        self.uses_frame = False
-        self._markers, self._frame = Markers(tree.shape, tree.mask), Frame(tree)
+        self.uses_border = False
+        self._markers, self._border = Markers(tree.shape, tree.mask), ImageBorder(tree)
         self._method = METHODS[method].start(tree, image)
 
     @property
-    def frame(self) -> FrameMode:
+    def frame(self) -> BorderMode:
         """True, False or "auto". A change takes effect at the next update."""
         return self._mode
 
     @frame.setter
-    def frame(self, mode: FrameMode) -> None:
+    def frame(self, mode: BorderMode) -> None:
         if mode not in (True, False, "auto"):
             raise InputError(f'frame must be True, False or "auto", not {mode!r}.')
         self._mode = mode
@@ -114,6 +114,6 @@ class LiveSegmentation:
         changed = self._markers.update(markers, box)
         if self._markers.array.itemsize > self.labels.itemsize:
             self.labels = self.labels.astype(self._markers.array.dtype)
-        frame = self._frame.leaves(self.frame, self._markers, changed)
-        self.uses_frame = bool(len(frame))
+        frame = self._border.leaves(self.frame, self._markers, changed)
+        self.uses_border = bool(len(frame))
         return self._method.update(self._markers, changed, frame, self.labels)

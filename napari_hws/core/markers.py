@@ -13,7 +13,7 @@ from napari_hws.core.errors import InputError
 UNMARKED, BACKGROUND, FIRST_OBJECT = 0, 1, 2
 LAST_OBJECT = (1 << 31) - 1
 
-Pixels = NDArray[np.intp]
+FlatIndices = NDArray[np.intp]
 
 
 class Markers:
@@ -41,7 +41,7 @@ class Markers:
         """The numbers of the painted objects, in order."""
         return sorted(marker for marker in self.counts if marker >= FIRST_OBJECT)
 
-    def update(self, markers: ArrayLike, box: Sequence[slice] | None = None) -> Pixels:
+    def update(self, markers: ArrayLike, box: Sequence[slice] | None = None) -> FlatIndices:
         """Copy the markers within `box`, and return the flat indices of those that changed."""
         shape = self.array.shape
         window = _window(box, shape)

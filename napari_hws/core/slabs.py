@@ -16,9 +16,9 @@ Image = NDArray[Any]
 SLAB = 1 << 17
 
 
-def slabs(shape: Sequence[int], fewest_rows: int = 1) -> list[slice]:
+def slabs(shape: Sequence[int], min_rows: int = 1) -> list[slice]:
     """Slices of the first axis that each hold about SLAB pixels."""
-    return spans(shape[0], max(fewest_rows, SLAB // math.prod(shape[1:])))
+    return spans(shape[0], max(min_rows, SLAB // math.prod(shape[1:])))
 
 
 def value_range(image: Image, mask: Bools | None = None) -> tuple[float, float]:

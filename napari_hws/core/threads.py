@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 #: More threads than this only wait for memory, and each one holds scratch space.
-MOST_THREADS = 8
+MAX_THREADS = 8
 #: Items that a serial kernel takes between two checkpoints: a fraction of a second's work.
 STRIDE = 1 << 20
 
@@ -25,7 +25,7 @@ _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 def thread_count() -> int:
     """The number of threads that work started here may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return _limit.get() or min(cores or 1, MOST_THREADS)
+    return _limit.get() or min(cores or 1, MAX_THREADS)
 
 
 @contextmanager

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_hws.core.arrays import frozen
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.evaluation.optimal import OptimalCuts
 from napari_hws.evaluation.overlap import Doubles
-from napari_hws.evaluation.truth import Ignore, Truth, prepared_for
+from napari_hws.evaluation.truth import Ignore, Truth, ground_truth_for
 
 #: Where the curves are sampled: regions in the cut for each true region.
 FRAGMENTATIONS = frozen(np.arange(1, 101) / 50)
@@ -64,7 +64,7 @@ def fragmentation(
     tree: Hierarchy, truth: Truth, measure: str = "bce", ignore: Ignore = None, at_least: int = 1
 ) -> Fragmentation:
     """The FOC and FHC curves. Cuts reach twice the true number of regions, or `at_least`."""
-    ready = prepared_for(tree, truth, ignore)
+    ready = ground_truth_for(tree, truth, ignore)
     cuts = [
         OptimalCuts(tree, [table], measure, max(2 * count, at_least))
         for table, count in zip(ready.leaf_overlaps(tree), ready.counts, strict=True)
@@ -79,7 +79,7 @@ def error_curves(
 
     Each annotator has their own upper bound, and the errors are averaged over them.
     """
-    tables = prepared_for(tree, truth, ignore).leaf_overlaps(tree)
+    tables = ground_truth_for(tree, truth, ignore).leaf_overlaps(tree)
     cuts = [OptimalCuts(tree, [table], "hamming", max_regions) for table in tables]
     counts = np.arange(max_regions) + 1
     merging = np.mean([_at(best.merging, counts) for best in cuts], axis=0)

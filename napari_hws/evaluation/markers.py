@@ -69,10 +69,10 @@ def _skeleton(side: Bools) -> Bools:
     return _in_every_part(skeletonize(side), side)
 
 
-def _frame(side: Bools) -> Bools:
-    frame = side.copy()
-    frame[tuple(slice(1, -1) if length > 1 else slice(None) for length in side.shape)] = False
-    return frame
+def _border(side: Bools) -> Bools:
+    border = side.copy()
+    border[tuple(slice(1, -1) if length > 1 else slice(None) for length in side.shape)] = False
+    return border
 
 
 def _in_every_part(marker: Bools, side: Bools) -> Bools:
@@ -90,4 +90,4 @@ def _in_every_part(marker: Bools, side: Bools) -> Bools:
     return marker
 
 
-_KINDS = {"Er": _eroded, "Sk": _skeleton, "Fr": _frame}
+_KINDS = {"Er": _eroded, "Sk": _skeleton, "Fr": _border}

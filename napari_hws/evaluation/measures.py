@@ -12,10 +12,10 @@ from napari_hws.core.errors import InputError
 from napari_hws.evaluation import regions
 from napari_hws.evaluation.boundaries import precision_recall
 from napari_hws.evaluation.overlap import Overlap
-from napari_hws.evaluation.truth import GroundTruth, Ignore, Truth, prepared, renumber
+from napari_hws.evaluation.truth import GroundTruth, Ignore, Truth, as_ground_truth, renumber
 
 
-class Comparison:
+class LabelsAndTruth:
     """A label image beside a ground truth. Measures share the tables that it builds."""
 
     def __init__(self, labels: ArrayLike, truth: GroundTruth) -> None:
@@ -42,7 +42,7 @@ class Measure:
 
     title: str
     meaning: str
-    compute: Callable[[Comparison], float]
+    compute: Callable[[LabelsAndTruth], float]
     higher_is_better: bool = True
     only_2d: bool = False
 
@@ -53,11 +53,11 @@ class Measure:
         return f"{self.meaning} {way} is perfect."
 
 
-def _averaged(measure: Callable[[Overlap], float]) -> Callable[[Comparison], float]:
+def _averaged(measure: Callable[[Overlap], float]) -> Callable[[LabelsAndTruth], float]:
     return lambda pair: fmean(measure(table) for table in pair.overlaps)
 
 
-def _boundary_f(pair: Comparison) -> float:
+def _boundary_f(pair: LabelsAndTruth) -> float:
     precision, recall = precision_recall(pair.truth.boundaries.match(pair.labels))
     return regions.f_measure(float(precision), float(recall))
 
@@ -149,5 +149,5 @@ def scores(
     for name in names:
         if name not in MEASURES:
             raise InputError(f"There is no measure {name!r}. Choose from {', '.join(MEASURES)}.")
-    pair = Comparison(labels, prepared(truth, labels.shape, ignore, mask))
+    pair = LabelsAndTruth(labels, as_ground_truth(truth, labels.shape, ignore, mask))
     return {name: MEASURES[name].compute(pair) for name in names}

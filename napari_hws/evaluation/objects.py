@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from napari_hws.core.arrays import Bools, numeric
 from napari_hws.evaluation.overlap import Overlap
 from napari_hws.evaluation.regions import f_measure
-from napari_hws.evaluation.truth import Ignore, Truth, prepared, renumber
+from napari_hws.evaluation.truth import Ignore, Truth, as_ground_truth, renumber
 
 
 class ObjectScores(NamedTuple):
@@ -41,7 +41,7 @@ def object_scores(
     stands for the true region, other than 0, that it overlaps most.
     """
     found = numeric(found, "result")
-    ready = prepared(truth, found.shape, ignore, mask)
+    ready = as_ground_truth(truth, found.shape, ignore, mask)
     labels, values = renumber(found, "result", ignore=0)
     tables = ready.overlaps(labels, len(values))
     rows = [

@@ -9,12 +9,12 @@ import numpy as np
 from napari_hws._kernels import overlaps as kernels
 from napari_hws.core.arrays import Ints, frozen
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.threads import spans
 from napari_hws.evaluation import regions as region_measures
 from napari_hws.evaluation.overlap import Doubles, Overlap
-from napari_hws.evaluation.truth import Ignore, Truth, prepared_for
+from napari_hws.evaluation.truth import Ignore, Truth, ground_truth_for
 
 #: The measures that add up over the regions of a cut, in the kernel's order.
 ADDITIVE_MEASURES = ("bce", "hamming", "cut_covering")
@@ -40,7 +40,7 @@ def optimal_cuts(
         max_regions: Time grows with this times the number of finest regions.
         ignore: A label of the truth, or several, whose pixels count nowhere.
     """
-    tables = prepared_for(tree, truth, ignore).leaf_overlaps(tree)
+    tables = ground_truth_for(tree, truth, ignore).leaf_overlaps(tree)
     return OptimalCuts(tree, tables, measure, max_regions)
 
 
@@ -97,7 +97,7 @@ class OptimalCuts:
             search, entry, count = todo.pop()
             node = int(search.nodes[entry])
             if count == 1:
-                firsts.append(self.tree.tree.first[node])
+                firsts.append(self.tree.binary_tree.first[node])
             elif search.kept(search.left[entry] + 1):
                 todo += [(search, *part) for part in search.split(entry, count)]
             else:
@@ -153,7 +153,7 @@ class _Search:
         limit: int,
         budget: int,
     ) -> None:
-        binary = tree.tree
+        binary = tree.binary_tree
         leaves = binary.last[root] - binary.first[root] + 1
         self.nodes, self.left, depth = kernels.top_of_tree(binary.children, root, leaves, limit)
         first, end = binary.first[self.nodes], binary.last[self.nodes] + 1

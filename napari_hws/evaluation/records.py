@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.evaluation.fragmentation import error_curves, fragmentation
 from napari_hws.evaluation.objects import object_scores
 from napari_hws.evaluation.sweep import Sweep

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Floats, Ints
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.progress import checkpoint
 from napari_hws.evaluation import regions
 from napari_hws.evaluation.overlap import Doubles, Overlap
@@ -45,12 +45,12 @@ class Sweep:
         return cls(tree, UCM_THRESHOLDS)
 
     @classmethod
-    def of_levels(cls, tree: Hierarchy, most_regions: int) -> Self:
+    def of_levels(cls, tree: Hierarchy, max_regions: int) -> Self:
         """Every step of a ladder that all images share, from a cut of at most so many regions.
 
         Steps that give the same cut are listed once, by the highest. The last step is infinite.
         """
-        top = tree.coarsened(regions=most_regions)
+        top = tree.coarsened(regions=max_regions)
         fractions, powers = np.frexp(top.levels)
         steps = np.ldexp(np.floor(fractions * 2 * STEPS) / (2 * STEPS), powers)
         return cls(top, np.unique(np.append(steps, np.inf)).astype(np.float32))
@@ -58,7 +58,7 @@ class Sweep:
     @property
     def lifetimes(self) -> Ints:
         """For each gap between leaves, the number of cuts that keep it."""
-        return np.searchsorted(self.thresholds, self.tree.gaps, "right").astype(np.int32)
+        return np.searchsorted(self.thresholds, self.tree.join_levels, "right").astype(np.int32)
 
     def boundary_counts(self, truth: GroundTruth) -> NDArray[np.int64]:
         """The four counts of `TrueBoundaries.sweep` at each threshold."""

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from napari_hws.core.arrays import Bools, Ints, checked_mask, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import check_shape
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.evaluation.boundaries import TrueBoundaries
 from napari_hws.evaluation.overlap import Overlap
 
@@ -91,7 +91,7 @@ class GroundTruth:
 Truth = GroundTruth | ArrayLike | Sequence[ArrayLike]
 
 
-def prepared(
+def as_ground_truth(
     truth: Truth, shape: tuple[int, ...], ignore: Ignore = None, mask: ArrayLike | None = None
 ) -> GroundTruth:
     """`truth` as a GroundTruth for an image of this shape."""
@@ -103,14 +103,14 @@ def prepared(
     return truth.within(mask)
 
 
-def prepared_for(tree: Hierarchy, truth: Truth, ignore: Ignore = None) -> GroundTruth:
+def ground_truth_for(tree: Hierarchy, truth: Truth, ignore: Ignore = None) -> GroundTruth:
     """`truth` as a GroundTruth without the pixels that the hierarchy leaves out."""
     if not isinstance(tree, Hierarchy):
         raise InputError(
             f"Cuts come from a hierarchy, not from {type(tree).__name__}. "
             "Make one with build_hierarchy(weights)."
         )
-    return prepared(truth, tree.shape, ignore, tree.mask)
+    return as_ground_truth(truth, tree.shape, ignore, tree.mask)
 
 
 def renumber(

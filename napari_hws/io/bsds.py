@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_hws.core.arrays import numeric
-from napari_hws.core.build import build_hierarchy
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import edge_slices, neighbour_offsets
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.build import build_hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.io.atomic import atomic_write
 

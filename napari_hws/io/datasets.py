@@ -94,7 +94,7 @@ def only_file(paths: Sequence[Path], what: str) -> Path:
     return paths[0]
 
 
-def read_truths(case: Case, layout: str) -> list[Pixels]:
+def read_case_truths(case: Case, layout: str) -> list[Pixels]:
     """A label image for each annotator. Weizmann's annotators vote for one object."""
     if layout == WEIZMANN:
         votes = [_painted_red(path) for path in case.truths]

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 #: Pixels are hashed only if they are in memory and take no more bytes than this.
-MOST_HASHED = 2**30
+MAX_HASHED = 2**30
 _BLOCK, _N_BLOCKS = 2**20, 64
 
 
@@ -27,7 +27,7 @@ class Fingerprint:
     @classmethod
     def of(cls, name: str, shape: tuple[int, ...], data: Any, path: Path | None) -> Self:
         """Of a lazy array, no pixel is read. `shape` leaves out the colours of RGB."""
-        in_memory = isinstance(data, np.ndarray) and data.nbytes <= MOST_HASHED
+        in_memory = isinstance(data, np.ndarray) and data.nbytes <= MAX_HASHED
         has_colours = len(data.shape) > len(shape)
         pixels = _of_pixels(data[..., :3] if has_colours else data) if in_memory else None
         return cls(name, shape, pixels, None if path is None else _of_file(path))

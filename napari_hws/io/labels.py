@@ -11,7 +11,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.io.atomic import atomic_write
 from napari_hws.io.stored import Calibration, Pixels
 
-PNG_MOST = 65535
+MAX_PNG_LABEL = 65535
 
 
 def write_labels(
@@ -36,9 +36,9 @@ def write_labels(
     if ids.dtype.kind not in "biu" or not ids.size or ids.min() < 0:
         raise InputError(f"Cannot write {path}: labels must be whole numbers from 0.")
     highest = int(ids.max())
-    if _is_png(path) and highest > PNG_MOST:
+    if _is_png(path) and highest > MAX_PNG_LABEL:
         raise InputError(
-            f"Cannot write {path}: PNG holds labels up to {PNG_MOST:,}, and these reach "
+            f"Cannot write {path}: PNG holds labels up to {MAX_PNG_LABEL:,}, and these reach "
             f"{highest:,}. Use .tif."
         )
     _write(path, ids.astype(np.min_scalar_type(highest), copy=False), spacing, unit, origin, axes)
@@ -59,7 +59,7 @@ def write_map(
     """
     if _is_png(path):
         shares = np.maximum(values, 0, dtype=np.float64) / (float(values.max()) or 1)
-        values = np.ceil(shares * PNG_MOST).astype(np.uint16)
+        values = np.ceil(shares * MAX_PNG_LABEL).astype(np.uint16)
     else:
         values = values.astype(np.float32, copy=False)
     _write(path, values, spacing, unit, origin, axes)

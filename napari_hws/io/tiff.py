@@ -22,7 +22,7 @@ _MICRONS = {"pm": 1e-6, "Å": 1e-4, "nm": 1e-3, "µm": 1.0, "mm": 1e3, "cm": 1e4
 #: Bare resolution tags that give larger pixels than this, in µm, are a size for printing.
 _LARGEST_PIXEL = 10.0
 #: An unnamed axis no longer than this may hold channels.
-_MOST_CHANNELS = 8
+_MAX_CHANNELS = 8
 
 
 def open_tiff(path: Path, is_overlay: bool = False) -> StoredImage:
@@ -173,7 +173,7 @@ def _named(letters: str, shape: tuple[int, ...]) -> str:
             continue
         if "Z" not in axes and shape[axis] > 1:
             axes[axis] = "Z"
-        elif axis and 1 < shape[axis] <= _MOST_CHANNELS and not set(axes) & set(CHANNEL_AXES):
+        elif axis and 1 < shape[axis] <= _MAX_CHANNELS and not set(axes) & set(CHANNEL_AXES):
             axes[axis] = "C"
         else:
             axes[axis] = "T"

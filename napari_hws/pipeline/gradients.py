@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_hws.contours import edges, filters
 from napari_hws.contours.blobs import blob_weights
-from napari_hws.contours.survey import Kind
+from napari_hws.contours.image_kind import ImageKind
 from napari_hws.core import colour
 from napari_hws.core.arrays import Floats
 from napari_hws.core.errors import InputError
@@ -42,18 +42,18 @@ class Gradient:
 
 #: The gradient that `auto` stands for, for each kind of image.
 AUTO = {
-    Kind.PHOTOGRAPH: "learned",
-    Kind.BRIGHT_WALLS: "boundary",
-    Kind.DARK_WALLS: "dark-boundary",
-    Kind.BRIGHT_BLOBS: "blobs",
-    Kind.DARK_BLOBS: "dark-blobs",
-    Kind.OTHER: "step",
+    ImageKind.PHOTOGRAPH: "learned",
+    ImageKind.BRIGHT_WALLS: "boundary",
+    ImageKind.DARK_WALLS: "dark-boundary",
+    ImageKind.BRIGHT_BLOBS: "blobs",
+    ImageKind.DARK_BLOBS: "dark-blobs",
+    ImageKind.OTHER: "step",
 }
 
 
 def resolve_gradient(picture: Picture, settings: Settings) -> Settings:
     """The settings with `auto` and the default sigma filled in."""
-    name = AUTO[picture.survey.kind] if settings.gradient == "auto" else settings.gradient
+    name = AUTO[picture.analysis.kind] if settings.gradient == "auto" else settings.gradient
     if settings.gradient == "auto" and name == "learned" and not detectors.suits_network(picture):
         name = "lab"
     gradient = GRADIENTS[name]
@@ -98,7 +98,7 @@ def _has_colours(picture: Picture) -> bool:
 
 def _brightness(picture: Picture, settings: Settings, dark: bool) -> Floats:
     """One smoothed value for each pixel, from 0 up: high where it is bright, or dark."""
-    measure = picture.balance.darkness if dark else picture.balance.brightness
+    measure = picture.scaling.darkness if dark else picture.scaling.brightness
     plane = filters.map_pixels(measure, picture.channels, picture.mask)
     plane -= np.float32(value_range(plane, picture.mask)[0])
     return filters.smooth(plane, _sigmas(picture, settings), picture.mask)
@@ -119,21 +119,21 @@ def _blobs(picture: Picture, settings: Settings, dark: bool = False) -> EdgeWeig
 
 
 def _step(picture: Picture, settings: Settings) -> EdgeWeights:
-    slope, balance = np.zeros(picture.shape, np.float32), picture.balance
-    for index, (low, extent) in enumerate(zip(balance.lows, balance.extents, strict=True)):
+    slope, scaling = np.zeros(picture.shape, np.float32), picture.scaling
+    for index, (low, extent) in enumerate(zip(scaling.lows, scaling.extents, strict=True)):
         plane = filters.rescaled(picture.channels[..., index], low, extent, picture.mask)
         filters.smooth(plane, _sigmas(picture, settings), picture.mask)
-        filters.add_slope(slope, plane, picture.spacing, picture.mask)
+        filters.add_gradient_magnitude(slope, plane, picture.spacing, picture.mask)
     return edges.boundary_weights(slope, settings.connectivity, picture.mask)
 
 
 def _sigma_for_noise(picture: Picture, least: float = 1.0) -> float:
-    return picture.survey.smoothing(least) * picture.pixel_size
+    return picture.analysis.smoothing(least) * picture.pixel_size
 
 
 def _sigma_for_walls(picture: Picture) -> float:
     """Walls that `auto` found come from a microscope, and gain from a little smoothing."""
-    has_walls = picture.survey.kind in (Kind.BRIGHT_WALLS, Kind.DARK_WALLS)
+    has_walls = picture.analysis.kind in (ImageKind.BRIGHT_WALLS, ImageKind.DARK_WALLS)
     return _sigma_for_noise(picture, least=0.6) if has_walls else 0.0
 
 

@@ -11,10 +11,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_hws.contours.channels import Balance, sample_pixels
-from napari_hws.contours.survey import Survey
+from napari_hws.contours.channels import ChannelScaling, sample_pixels
+from napari_hws.contours.image_kind import ImageAnalysis
 from napari_hws.core.arrays import Bools, checked_mask, frozen, numeric
-from napari_hws.core.colour import are_balanced
+from napari_hws.core.colour import could_be_colours
 from napari_hws.core.errors import InputError
 from napari_hws.core.slabs import Image, slabs, value_range
 from napari_hws.core.threads import parallel
@@ -134,14 +134,16 @@ class Picture:
         return self.rgb and self.channels.shape[-1] == 3
 
     @cached_property
-    def balance(self) -> Balance:
+    def scaling(self) -> ChannelScaling:
         """How to put `channels` on one scale."""
-        return Balance.of(self.channels, self.mask, not self.rgb and self.channels.shape[-1] > 1)
+        return ChannelScaling.of(
+            self.channels, self.mask, not self.rgb and self.channels.shape[-1] > 1
+        )
 
     @cached_property
-    def survey(self) -> Survey:
+    def analysis(self) -> ImageAnalysis:
         """Its kind and its noise."""
-        return Survey(self.channels, self.mask, self.spacing, self.balance, self.is_colour)
+        return ImageAnalysis(self.channels, self.mask, self.spacing, self.scaling, self.is_colour)
 
     @property
     def pixel_size(self) -> float:
@@ -220,4 +222,4 @@ def _looks_like_rgb(channels: Image, mask: Bools | None, came_last: bool) -> boo
         if not (often_opaque or (came_last and channels.dtype == np.uint8)):
             return False
     peaks = np.abs(pixels[:, :3]).max(axis=0)
-    return are_balanced(peaks)
+    return could_be_colours(peaks)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from napari_hws.contours.survey import Kind
-from napari_hws.core.build import HIERARCHIES, Builder
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.contours.image_kind import ImageKind
+from napari_hws.core.hierarchies.build import HIERARCHIES, Builder
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.live import METHODS, LiveSegmentation
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.weights import EdgeWeights
@@ -21,7 +21,7 @@ PAPER_FILTER = 0.0008
 #: The hierarchies that keep tiny contrasted regions at the top, and so need that filter.
 FILTERED = ("qfz", "dynamics")
 #: Hierarchies are kept up to this number, and up to this share of the machine's memory.
-MOST_KEPT, MEMORY_SHARE = 12, 1 / 8
+MAX_KEPT, MEMORY_SHARE = 12, 1 / 8
 
 _DEFAULT = Settings()
 
@@ -96,7 +96,10 @@ class Stages:
 
     def _recommended_area(self, hierarchy: str) -> int:
         may_be_filtered = hierarchy in FILTERED and self.picture.ndim == 2
-        if may_be_filtered and self.picture.survey.kind in (Kind.PHOTOGRAPH, Kind.OTHER):
+        if may_be_filtered and self.picture.analysis.kind in (
+            ImageKind.PHOTOGRAPH,
+            ImageKind.OTHER,
+        ):
             return round(PAPER_FILTER * self.picture.n_pixels)
         return 0
 
@@ -114,7 +117,7 @@ class Stages:
         trees = {other: kept for other, kept in self._trees.items() if other != key} | {key: tree}
         budget = MEMORY_SHARE * memory.total_memory()
         while len(trees) > 1 and (
-            len(trees) > MOST_KEPT or sum(map(_size, trees.values())) > budget
+            len(trees) > MAX_KEPT or sum(map(_size, trees.values())) > budget
         ):
             del trees[next(iter(trees))]
         self._trees = trees

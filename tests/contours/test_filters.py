@@ -3,8 +3,8 @@ import pytest
 from scipy import ndimage
 from skimage import color, data
 
-from napari_hws.contours.blobs import distance_to
-from napari_hws.contours.filters import add_slope, bundles, smooth
+from napari_hws.contours.blobs import distance_transform
+from napari_hws.contours.filters import add_gradient_magnitude, line_blocks, smooth
 from napari_hws.core.colour import colour_range, lab, unit_rgb
 
 
@@ -41,7 +41,7 @@ def test_alpha_is_dropped_and_grey_repeated(rng):
 def test_bundles_cover_each_pixel_once_in_whole_lines(shape):
     for axis in range(len(shape)):
         seen = np.zeros(shape, np.uint8)
-        for box in bundles(shape, axis):
+        for box in line_blocks(shape, axis):
             seen[box] += 1
             assert seen[box].shape[axis] == shape[axis]
         assert (seen == 1).all()
@@ -53,7 +53,7 @@ def test_slabs_leave_no_seam(rng):
     np.testing.assert_allclose(smooth(volume.copy(), (1, 0, 2)), expected, atol=1e-6)
     for mask in None, np.ones(volume.shape, bool):
         slope = np.zeros_like(volume)
-        add_slope(slope, volume, spacing, mask)
+        add_gradient_magnitude(slope, volume, spacing, mask)
         expected = np.linalg.norm(np.gradient(volume, *spacing), axis=0)
         np.testing.assert_allclose(slope, expected, atol=1e-5)
 
@@ -63,4 +63,4 @@ def test_distances_equal_scipys(shape, rng):
     targets, spacing = rng.random(shape) < 0.02, rng.uniform(0.5, 3, len(shape))
     targets.flat[7] = True
     expected = ndimage.distance_transform_edt(~targets, spacing)
-    np.testing.assert_allclose(distance_to(targets, spacing), expected, rtol=1e-5)
+    np.testing.assert_allclose(distance_transform(targets, spacing), expected, rtol=1e-5)

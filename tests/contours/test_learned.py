@@ -8,7 +8,12 @@ from scipy import ndimage
 from skimage import data as samples
 from skimage.segmentation import watershed
 
-from napari_hws.contours.learned import MOST_PIXELS, _colour_step, _working_shape, detect_contours
+from napari_hws.contours.learned import (
+    MAX_WORKING_PIXELS,
+    _colour_step,
+    _working_shape,
+    detect_contours,
+)
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import Cancelled, watching
 from napari_hws.core.threads import using_threads
@@ -102,7 +107,7 @@ def test_tiny_and_thin_images(shape, rng):
 def test_the_working_size_is_bounded(shape):
     height, width = _working_shape(shape)
     assert 1 <= height <= shape[0] and 1 <= width <= shape[1]
-    assert (height + 32) * (width + 32) <= 1.3 * MOST_PIXELS
+    assert (height + 32) * (width + 32) <= 1.3 * MAX_WORKING_PIXELS
 
 
 def test_the_colour_step_is_sobels_in_any_strip(rng):

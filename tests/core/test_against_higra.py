@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from oracles import HIGRA, edge_list, higra_graph, random_weights
 
-from napari_hws.core import forest
-from napari_hws.core.build import PAPER_HIERARCHIES, build_hierarchy
+from napari_hws.core.hierarchies import forest
+from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES, build_hierarchy
 
 GRIDS = [((37, 41), 1), ((23, 30), 2), ((7, 9, 11), 1), ((5, 6, 7), 3), ((200,), 1), ((40, 2), 2)]
 

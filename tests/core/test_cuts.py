@@ -5,9 +5,9 @@ import pytest
 from scipy import ndimage
 
 import napari_hws as hws
-from napari_hws.core import cut_views
-from napari_hws.core.cuts import Cut, Region, finer_level
 from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies import cut_views
+from napari_hws.core.hierarchies.cuts import Cut, Region, level_for_at_least
 
 
 @pytest.fixture(params=["qfz", "area"])
@@ -52,8 +52,8 @@ def test_edits_step_between_the_hierarchys_own_regions(tree, rng):
 def test_holding_changes_only_what_it_must(tree):
     fine, coarse = (Cut.horizontal(tree, tree.level_for(count)) for count in (10**6, 1))
     region = Cut.horizontal(tree, tree.level_for(12)).region_of(3)
-    assert fine.holding(region).n_regions == tree.n_leaves - (region.last - region.first)
-    held = coarse.holding(region)
+    assert fine.containing(region).n_regions == tree.n_leaves - (region.last - region.first)
+    held = coarse.containing(region)
     assert held.region_of(3) == region
     assert held.region_of(tree.n_leaves) == coarse.region_of(tree.n_leaves)
 
@@ -61,7 +61,7 @@ def test_holding_changes_only_what_it_must(tree):
 def test_finer_levels_visit_every_cut(tree):
     visited = [tree.level_for(1)]
     while visited[-1] > tree.floor:
-        visited.append(finer_level(tree, tree.count_at(visited[-1]) + 1))
+        visited.append(level_for_at_least(tree, tree.count_at(visited[-1]) + 1))
     assert visited == levels_of(tree)[::-1]
 
 
@@ -83,7 +83,7 @@ def test_pictures_of_a_cut(tree, rng, regions, monkeypatch):
     np.testing.assert_array_equal(colours[..., 3], 255 * (labels > 0))
 
     tags = np.empty(tree.shape, np.uint16)
-    cut_views.draw_labels(cut, cut_views.draw_tickets(tree.n_leaves), tags)
+    cut_views.draw_labels(cut, cut_views.colour_keys(tree.n_leaves), tags)
     assert regions_in(tags) - {frozenset()} == regions_in(labels)
 
     marks = np.empty(tree.shape, np.uint8)

@@ -15,8 +15,13 @@ from oracles import (
     same_partition,
 )
 
-from napari_hws.core import forest
-from napari_hws.core.build import HIERARCHIES, PAPER_HIERARCHIES, build_hierarchies, build_hierarchy
+from napari_hws.core.hierarchies import forest
+from napari_hws.core.hierarchies.build import (
+    HIERARCHIES,
+    PAPER_HIERARCHIES,
+    build_hierarchies,
+    build_hierarchy,
+)
 from napari_hws.core.threads import using_threads
 from napari_hws.core.weights import EdgeWeights
 
@@ -112,7 +117,7 @@ def test_algorithm_1_is_equation_3(weights, name, rng):
 @pytest.mark.parametrize("name", ["qfz", "parents"])
 def test_the_binary_tree_joins_connected_regions(weights, name):
     tree = build_hierarchy(weights, name)
-    children, low, high = tree.tree
+    children, low, high = tree.binary_tree
     leaves = tree.leaves.ravel()
     first, second, _ = edge_list(weights)
     for merge, (left, right) in enumerate(children):
@@ -159,5 +164,5 @@ def test_results_are_the_same_alone_together_and_on_any_threads(rng):
     with using_threads(1):
         for name, tree in together.items():
             alone = build_hierarchy(weights, name)
-            for part in ("leaves", "gaps", "merges"):
+            for part in ("leaves", "join_levels", "merges"):
                 np.testing.assert_array_equal(getattr(alone, part), getattr(tree, part))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from oracles import random_weights, same_partition
 
-from napari_hws.core.build import PAPER_HIERARCHIES, build_hierarchy
 from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES, build_hierarchy
 from napari_hws.core.live import LiveSegmentation
 from napari_hws.core.progress import Cancelled, watching
 from napari_hws.core.weights import EdgeWeights
@@ -72,7 +72,7 @@ def test_diagonals_lie_between_their_pixels():
 def test_results_cannot_be_changed(rng):
     weights = random_weights(rng, (4, 4))
     tree = build_hierarchy(weights)
-    assert not any(a.flags.writeable for a in (weights.along(0), tree.leaves, tree.gaps))
+    assert not any(a.flags.writeable for a in (weights.along(0), tree.leaves, tree.join_levels))
 
 
 @pytest.mark.parametrize(

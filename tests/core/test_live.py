@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from oracles import equation_3, random_weights
 
-from napari_hws.core.build import PAPER_HIERARCHIES, build_hierarchy
 from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES, build_hierarchy
 from napari_hws.core.live import LiveSegmentation
 
 

@@ -3,10 +3,10 @@ import pytest
 from oracles import all_cuts, edge_list, random_weights, same_partition
 from skimage.color import rgb2lab
 
-from napari_hws.core import build
-from napari_hws.core.build import build_hierarchy
-from napari_hws.core.combine import combine
 from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies import build
+from napari_hws.core.hierarchies.build import build_hierarchy
+from napari_hws.core.hierarchies.combine import combine
 from napari_hws.core.weights import EdgeWeights
 
 

@@ -4,10 +4,10 @@ from scipy import ndimage, sparse
 from scipy.sparse.csgraph import maximum_flow, minimum_spanning_tree
 
 import napari_hws as hws
-from napari_hws._kernels import mincut, spreading
+from napari_hws._kernels import mincut, watershed
 from napari_hws.core.appearance import Appearance
 from napari_hws.core.grid import edge_slices
-from napari_hws.core.patches import Borders, Patches
+from napari_hws.core.refinement.patches import Patches, PatchGraph
 
 
 def random_graph(rng, count):
@@ -16,7 +16,7 @@ def random_graph(rng, count):
     ends = ends[:, (np.arange(ends.shape[1]) < 2 * count) | (ends[1] == ends[0] + 1)]
     ends = ends[:, ends[0] != ends[1]]
     lengths, passes = rng.integers(1, 9, ends.shape[1]), 1 + rng.permutation(ends.shape[1])
-    return Borders.from_rows(np.column_stack([*ends, lengths, passes, passes]) * 1.0, count)
+    return PatchGraph.from_rows(np.column_stack([*ends, lengths, passes, passes]) * 1.0, count)
 
 
 def with_terminals(graph, values, *terminals):
@@ -47,7 +47,7 @@ def test_the_cut_costs_what_the_maximum_flow_carries(rng, count):
 def test_the_flood_is_a_minimum_spanning_forest(rng, count):
     graph, seeds = random_graph(rng, count), rng.permutation(count)[:4].astype(np.int32)
     places, lowest = np.zeros((count, 3), np.float32), np.zeros(4, np.float32)
-    flood = spreading.spread(
+    flood = watershed.seeded_watershed(
         *(graph.starts, graph.heads, graph.passes, places, np.ones(count, np.uint8)),
         *(seeds, seeds + 1, lowest, places[:4]),
     )
@@ -64,7 +64,7 @@ def test_patches_are_measured_as_numpy_does(rng, shape):
     image, mask = ndimage.gaussian_filter(rng.random(shape), 3), rng.random(shape) > 0.02
     weights = hws.edge_weights(image, "boundary", connectivity=2, mask=mask)
     patches = Patches(hws.build_hierarchy(weights), Appearance(image, shape, mask))
-    numbers, count, borders = patches.image.reshape(shape), len(patches), patches.borders
+    numbers, count, graph = patches.image.reshape(shape), len(patches), patches.graph
     np.testing.assert_array_equal(numbers > 0, mask)
     np.testing.assert_array_equal(patches.areas[1:], np.bincount(numbers[mask])[1:])
     centres = ndimage.center_of_mass(patches.image > 0, patches.image, range(1, count))
@@ -78,6 +78,6 @@ def test_patches_are_measured_as_numpy_does(rng, shape):
         entries = weights.along(offset)[crossing], (first[crossing], second[crossing])
         totals += sparse.csr_array(entries, totals.shape)
     totals += totals.T
-    assert totals.nnz == len(borders.heads)
-    expected = totals[borders.tails, borders.heads]
-    np.testing.assert_allclose(borders.means * borders.lengths, expected, rtol=1e-4)
+    assert totals.nnz == len(graph.heads)
+    expected = totals[graph.tails, graph.heads]
+    np.testing.assert_allclose(graph.means * graph.lengths, expected, rtol=1e-4)

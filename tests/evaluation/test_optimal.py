@@ -4,8 +4,8 @@ import higra as hg
 import numpy as np
 import pytest
 
-from napari_hws.core.build import build_hierarchy
 from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.build import build_hierarchy
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.evaluation import optimal
 from napari_hws.evaluation.fragmentation import error_curves, fragmentation
@@ -22,10 +22,12 @@ def random_tree(rng, shape, name="qfz", steps=None, mask=None):
 
 def all_cuts(tree, node):
     """Every cut below a node, as the first leaves of its regions."""
-    alone = [[tree.tree.first[node]]]
+    alone = [[tree.binary_tree.first[node]]]
     if node < tree.n_leaves:
         return alone
-    one, other = (all_cuts(tree, child) for child in tree.tree.children[node - tree.n_leaves])
+    one, other = (
+        all_cuts(tree, child) for child in tree.binary_tree.children[node - tree.n_leaves]
+    )
     joined = tree.levels[node - tree.n_leaves] < np.inf
     return alone * int(joined) + [a + b for a in one for b in other]
 
@@ -64,7 +66,7 @@ def test_agrees_with_higra(rng, measure, theirs):
     tree = random_tree(rng, (30, 40), "volume")
     truth = random_tree(rng, (30, 40), "area").cut(regions=12)
     parents = np.full(2 * tree.n_leaves - 1, 2 * tree.n_leaves - 2)
-    parents[tree.tree.children] = tree.n_leaves + np.arange(tree.n_leaves - 1)[:, None]
+    parents[tree.binary_tree.children] = tree.n_leaves + np.arange(tree.n_leaves - 1)[:, None]
     curve = hg.assess_fragmentation_optimal_cut(
         hg.Tree(parents),
         truth.ravel() - 1,

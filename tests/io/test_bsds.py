@@ -3,8 +3,8 @@ import pytest
 from oracles import same_partition
 from scipy.io import loadmat, savemat
 
-from napari_hws.core.build import build_hierarchy
 from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.build import build_hierarchy
 from napari_hws.io.bsds import read_ground_truths, read_mat, read_ucm, write_ucm
 from napari_hws.pipeline import edge_weights
 

@@ -4,7 +4,7 @@ import tifffile
 from PIL import Image
 
 from napari_hws.core.errors import InputError
-from napari_hws.io.datasets import find_dataset, holds_volumes, read_labels, read_truths
+from napari_hws.io.datasets import find_dataset, holds_volumes, read_case_truths, read_labels
 
 
 def touch(folder, *names):
@@ -27,7 +27,7 @@ def touch(folder, *names):
 def test_public_layouts_are_recognised(data, folder, split, layout, count, annotators):
     found = find_dataset(data / folder, split)
     assert (found.layout, len(found.cases), found.unpaired) == (layout, count, [])
-    assert len(read_truths(found.cases[0], layout)) == annotators
+    assert len(read_case_truths(found.cases[0], layout)) == annotators
     assert holds_volumes(found) == folder.endswith("ovule")
 
 
@@ -37,7 +37,7 @@ def test_weizmann_takes_the_majority(tmp_path):
         picture = np.full((3, 9, 3), 255, np.uint8)
         picture[:, :width] = 255, 0, 0
         Image.fromarray(picture).save(tmp_path / f"cow/human_seg/cow_{width}.png")
-    (truth,) = read_truths(find_dataset(tmp_path).cases[0], "Weizmann")
+    (truth,) = read_case_truths(find_dataset(tmp_path).cases[0], "Weizmann")
     assert truth.sum(axis=1).tolist() == [4, 4, 4]
 
 

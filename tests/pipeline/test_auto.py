@@ -6,7 +6,7 @@ import pytest
 from skimage import data as bundled
 
 import napari_hws as hws
-from napari_hws.contours.survey import Kind
+from napari_hws.contours.image_kind import ImageKind
 from napari_hws.io import samples
 from napari_hws.pipeline import Picture, Settings, Stages
 
@@ -41,15 +41,15 @@ def test_the_default_is_as_good_as_scikit_images_recipe(data, benchmark, name, g
 
 
 def test_the_kind_does_not_depend_on_scale_turn_or_slice(data):
-    for name, kind in ("em", Kind.DARK_WALLS), ("ovule", Kind.BRIGHT_WALLS):
+    for name, kind in ("em", ImageKind.DARK_WALLS), ("ovule", ImageKind.BRIGHT_WALLS):
         volume = hws.read_image(data / "microscopy" / name / "image.tif").data
         for variant in volume * 0.01 + 500, volume.swapaxes(1, 2)[::-1], volume[16]:
-            assert Picture.from_array(variant).survey.kind == kind
+            assert Picture.from_array(variant).analysis.kind == kind
 
 
 def test_photographs_get_the_papers_area_filter_and_microscopy_none():
     photograph = Picture.from_array(samples.photograph(), -1)
-    assert photograph.survey.kind == Kind.PHOTOGRAPH
+    assert photograph.analysis.kind == ImageKind.PHOTOGRAPH
     areas = [resolved(photograph, hierarchy=name).min_area for name in ("qfz", "dynamics", "area")]
     assert areas == [192, 192, 0]
     assert resolved(Picture.from_array(bundled.camera())).gradient == "step"

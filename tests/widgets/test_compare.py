@@ -10,8 +10,8 @@ from PIL import Image
 from widgets.user import settle, stroke
 
 import napari_hws as hws
-from napari_hws.core.build import PAPER_HIERARCHIES, Builder
 from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES, Builder
 from napari_hws.core.progress import checkpoint
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compare.cell_list import CombineDialog

@@ -39,7 +39,7 @@ def test_a_number_of_regions_shows_exactly_that_cut(name, shape, values):
 
 
 def test_cuts_stay_exact_when_the_finest_levels_share_steps(monkeypatch):
-    monkeypatch.setattr(maps, "MOST_REGIONS", 20)
+    monkeypatch.setattr(maps, "MAX_REGIONS", 20)
     monkeypatch.setattr(maps, "_N_FINER_STEPS", 5)
     tree = tree_of("qfz")
     contours = ContourMap.of(tree)

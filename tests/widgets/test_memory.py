@@ -9,7 +9,7 @@ from napari.layers import Layer
 from widgets.random_user import DOCKS
 from widgets.user import settle, stroke
 
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.live import LiveSegmentation
 from napari_hws.pipeline import Picture, Stages
 from napari_hws.widgets.compare import CompareDock

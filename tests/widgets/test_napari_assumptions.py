@@ -10,7 +10,7 @@ from napari.utils._proxies import PublicOnlyProxy
 from widgets.user import press
 
 from napari_hws.widgets.layers.edits import Edits, positions_in
-from napari_hws.widgets.objects.history import MOST_UNDOS
+from napari_hws.widgets.objects.history import MAX_UNDOS
 from napari_hws.widgets.state.model import model_of
 
 
@@ -49,9 +49,9 @@ def test_the_paint_event_says_where_each_tool_wrote(labels):
 
 
 def test_it_remembers_as_many_strokes_as_we_do(labels):
-    for number in range(1, MOST_UNDOS + 1):
+    for number in range(1, MAX_UNDOS + 1):
         labels.paint((0, 0, 0), number, refresh=False)
-    for _ in range(MOST_UNDOS):
+    for _ in range(MAX_UNDOS):
         labels.undo()
     assert not labels.data.any()
 

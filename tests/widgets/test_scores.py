@@ -10,7 +10,7 @@ from qtpy.QtCore import Qt
 from widgets.user import settle, spin, stroke
 
 import napari_hws as hws
-from napari_hws.core.build import PAPER_HIERARCHIES
+from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES
 from napari_hws.io.drawn_sample import pebbles
 from napari_hws.pipeline import Settings
 from napari_hws.widgets.cuts import CutsDock

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from napari_hws.core.build import PAPER_HIERARCHIES
-from napari_hws.core.combine import COMBINATIONS
 from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES
+from napari_hws.core.hierarchies.combine import COMBINATIONS
 from napari_hws.io import datasets
 from napari_hws.io.datasets import Case, Dataset
 from napari_hws.pipeline.settings import Settings, check_name, whole_number

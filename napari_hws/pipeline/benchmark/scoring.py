@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from napari_hws.core.arrays import numeric
-from napari_hws.core.build import Builder
-from napari_hws.core.combine import combine
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.build import Builder
+from napari_hws.core.hierarchies.combine import combine
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.live import LiveSegmentation
 from napari_hws.evaluation import records
 from napari_hws.evaluation.markers import all_truth_markers
 from napari_hws.evaluation.records import Record
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.io.bsds import read_ucm
-from napari_hws.io.datasets import only_file, read_truths
+from napari_hws.io.datasets import only_file, read_case_truths
 from napari_hws.io.images import open_image
 from napari_hws.io.markers import read_markers
 from napari_hws.io.stored import Pixels
@@ -67,7 +67,7 @@ class _Image:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
         self.picture = _read_picture(only_file(inputs.case.images, "image"))
-        truths = read_truths(inputs.case, inputs.layout)
+        truths = read_case_truths(inputs.case, inputs.layout)
         self.truth = GroundTruth(truths, self.picture.shape, inputs.ignore, self.picture.mask)
         self._stages = Stages(self.picture)
         self._builders: dict[Settings, Builder] = {}

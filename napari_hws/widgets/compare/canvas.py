@@ -10,7 +10,7 @@ from napari.layers import Layer
 from psygnal import Signal
 
 from napari_hws.core.grid import Box
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.widgets.compare.backdrop import Backdrop
 from napari_hws.widgets.compare.cells import Cell
 from napari_hws.widgets.compare.comparison import Comparison

@@ -23,7 +23,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_hws.core.combine import COMBINATIONS
+from napari_hws.core.hierarchies.combine import COMBINATIONS
 from napari_hws.io.bsds import read_ucm
 from napari_hws.widgets.compare.cells import Cell, combined_cell, filter_cell, imported_cell
 from napari_hws.widgets.compare.comparison import Built, Comparison

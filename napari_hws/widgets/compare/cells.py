@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from napari_hws.core.build import HIERARCHIES, PAPER_HIERARCHIES
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.build import HIERARCHIES, PAPER_HIERARCHIES
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.pipeline import GRADIENTS, Settings
 from napari_hws.widgets.state.model import Model
 
 #: With the image, these fill a grid of four by three.
-MOST_CELLS = 11
+MAX_CELLS = 11
 #: The filters that Perret et al. compare, and a stronger one, in thousandths of the image.
 FILTERS = (0, 0.4, 0.8, 1.6, 6.4)
 

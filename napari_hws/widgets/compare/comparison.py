@@ -9,16 +9,16 @@ import numpy as np
 from napari.layers import Layer
 from psygnal import Signal
 
-from napari_hws.core.combine import combine
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.combine import combine
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.progress import checkpoint
 from napari_hws.pipeline import Settings, Stages, memory
 from napari_hws.widgets.compare.backdrop import Backdrop, backdrop_of
 from napari_hws.widgets.compare.cells import (
     AXES,
-    MOST_CELLS,
+    MAX_CELLS,
     Cell,
     Combination,
     Imported,
@@ -178,8 +178,8 @@ class Comparison:
                     f"{cell.title} has shape {cell.tree.shape}, but the image has {shape}."
                 )
         if cell not in self.cells:
-            if len(self.cells) == MOST_CELLS:
-                raise InputError(f"The grid holds {MOST_CELLS} hierarchies. Remove one first.")
+            if len(self.cells) == MAX_CELLS:
+                raise InputError(f"The grid holds {MAX_CELLS} hierarchies. Remove one first.")
             self.cells.append(cell)
         self.resume()
 
@@ -223,7 +223,7 @@ class Comparison:
         """A hierarchy that the user opened from a file joins the grid."""
         layer, working = self.model.outside.layer, self.model.hierarchy
         self._lent = {recipe: tree for recipe, tree in self._lent.items() if tree is working}
-        if self.is_on and layer is not None and 0 < len(self.cells) < MOST_CELLS:
+        if self.is_on and layer is not None and 0 < len(self.cells) < MAX_CELLS:
             self.add(_layer_cell(layer))
         else:
             self.resume()

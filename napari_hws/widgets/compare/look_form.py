@@ -6,7 +6,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QCheckBox, QSlider, QSpinBox, QVBoxLayout, QWidget
 
 from napari_hws.widgets.compare.comparison import Comparison
-from napari_hws.widgets.compare.maps import MOST_REGIONS, TRANSFERS
+from napari_hws.widgets.compare.maps import MAX_REGIONS, TRANSFERS
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, form, row
 
@@ -26,12 +26,12 @@ class LookForm(QWidget):
             "Show each hierarchy's finest cut with at most this many regions. Contours that "
             "tie come and go together, so a cell may have fewer."
         )
-        self.regions = QSpinBox(minimum=2, maximum=MOST_REGIONS, value=_FIRST_REGIONS)
+        self.regions = QSpinBox(minimum=2, maximum=MAX_REGIONS, value=_FIRST_REGIONS)
         self.regions.setKeyboardTracking(False)
         self.regions.setToolTip("The most regions that a cell shows.")
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setToolTip(self.regions.toolTip())
-        self.slider.setRange(_notch(2), _notch(MOST_REGIONS))
+        self.slider.setRange(_notch(2), _notch(MAX_REGIONS))
         self.slider.setValue(_notch(_FIRST_REGIONS))
         self.over_image = QCheckBox("Over the image")
         self.over_image.setToolTip("Draw the contours on the image instead of on black.")

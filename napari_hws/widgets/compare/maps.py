@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from napari_hws.core.grid import edge_slices
-from napari_hws.core.hierarchy import Hierarchy
-from napari_hws.core.saliency import saliency_values
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.saliency import saliency_values
 
 #: Cuts with up to this many regions are told apart exactly. Finer ones share a few steps.
-MOST_REGIONS = 10_000
+MAX_REGIONS = 10_000
 _N_FINER_STEPS = 2000
 #: With a set number of regions, no contour is dimmer than this, so that all can be counted.
 _DIMMEST = 0.4
@@ -34,16 +34,16 @@ class ContourMap:
 
     @classmethod
     def of(cls, tree: Hierarchy) -> Self:
-        merged = tree.gaps[tree.merges]
+        merged = tree.join_levels[tree.merges]
         levels = _step_levels(merged[merged < np.inf], tree.floor)
-        gaps = np.zeros_like(tree.gaps)
-        gaps[tree.merges] = np.minimum(np.searchsorted(levels, merged), len(levels) - 1)
+        join_levels = np.zeros_like(tree.join_levels)
+        join_levels[tree.merges] = np.minimum(np.searchsorted(levels, merged), len(levels) - 1)
         offsets = tree.offsets[: len(tree.shape)]
         steps = np.zeros((len(offsets), *tree.shape), np.uint16)
         for plane, offset in zip(steps, offsets, strict=True):
             first, second = edge_slices(offset)
             inside = True if tree.mask is None else tree.mask[first] & tree.mask[second]
-            values = saliency_values(tree.leaves, gaps, 0, (offset,))[0]
+            values = saliency_values(tree.leaves, join_levels, 0, (offset,))[0]
             np.copyto(plane[first], values[first], casting="unsafe", where=inside)
         regions = tree.n_leaves - np.searchsorted(merged, levels, "right")
         return cls(steps, levels.astype(float) - tree.floor, regions)
@@ -70,9 +70,9 @@ class ContourMap:
 
 def _step_levels(merged: np.ndarray, floor: float) -> np.ndarray:
     """The floor, each of the highest levels, and a sample of the others, from sorted levels."""
-    top = np.arange(min(len(merged), MOST_REGIONS + 1))
+    top = np.arange(min(len(merged), MAX_REGIONS + 1))
     if len(merged) > len(top):
-        finer = np.geomspace(MOST_REGIONS, len(merged) - 1, _N_FINER_STEPS).astype(np.intp)
+        finer = np.geomspace(MAX_REGIONS, len(merged) - 1, _N_FINER_STEPS).astype(np.intp)
         top = np.concatenate([top, finer])
     return np.unique(np.append(merged[::-1][top], np.float32(floor)))
 

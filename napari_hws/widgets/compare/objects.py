@@ -6,7 +6,7 @@ import numpy as np
 from psygnal import Signal
 
 from napari_hws.core.grid import Box
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.live import LiveSegmentation
 from napari_hws.pipeline import memory
 from napari_hws.widgets.state.boxes import union, whole

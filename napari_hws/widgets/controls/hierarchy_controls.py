@@ -4,7 +4,7 @@ from typing import Any
 
 from magicgui.widgets import FloatSpinBox
 
-from napari_hws.core.build import HIERARCHIES
+from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, set_quietly
 

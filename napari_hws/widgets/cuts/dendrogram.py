@@ -10,11 +10,11 @@ from qtpy.QtCore import QLineF, QPointF, QRectF, QSize, Qt
 from qtpy.QtGui import QColor, QPainter, QPen, QPolygonF
 from qtpy.QtWidgets import QWidget
 
-from napari_hws.core.cuts import Cut, Region
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.cuts import Cut, Region
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.cuts.top import Node, top_of
-from napari_hws.widgets.layers.cut_layers import HIGHLIGHT_COLOUR, colour_of_ticket
+from napari_hws.widgets.layers.cut_layers import HIGHLIGHT_COLOUR, colour_of_key
 
 _TICKS = (1, 2, 5, 10, 20, 50, 100, 200)
 _LEFT, _TOP, _MARGIN = 30, 30, 8
@@ -80,7 +80,7 @@ class Dendrogram(QWidget):
         with self._model.status.reporting():
             is_whole = cut.region_of(node.region.first) == node.region
             self._model.set_cut(
-                cut.split(node.region.first) if is_whole else cut.holding(node.region)
+                cut.split(node.region.first) if is_whole else cut.containing(node.region)
             )
 
     def paintEvent(self, _event: Any) -> None:
@@ -153,7 +153,7 @@ class Dendrogram(QWidget):
             if is_whole:
                 painter.setPen(QPen(colour, 1.5))
                 painter.drawLine(QLineF(place.x(), top, place.x(), y))
-                colour, top, line = QColor.fromRgbF(*colour_of_ticket(node.ticket)), y, None
+                colour, top, line = QColor.fromRgbF(*colour_of_key(node.colour_key)), y, None
         painter.setPen(QPen(colour, 1.5 if line is not None else 2.2))
         painter.drawLine(QLineF(place.x(), top, place.x(), place.y()))
         if node.children:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
-from napari_hws.core.cuts import Region
 from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.cuts import Region
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import button, row
 from napari_hws.widgets.cuts.dendrogram import Dendrogram

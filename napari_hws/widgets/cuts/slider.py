@@ -6,8 +6,8 @@ import numpy as np
 from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtWidgets import QLabel, QLineEdit, QSizePolicy, QSlider, QSpinBox, QVBoxLayout, QWidget
 
-from napari_hws.core.cuts import Cut
 from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import row
 from napari_hws.widgets.controls.status_line import plain_label

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from napari_hws.core.cut_views import draw_tickets
-from napari_hws.core.cuts import Region, finer_level
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.cut_views import colour_keys
+from napari_hws.core.hierarchies.cuts import Region, level_for_at_least
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 
 #: The dendrogram goes down to about this many regions, and ties may take it up to the second.
-TWIGS, MOST_TWIGS = 32, 400
+TWIGS, MAX_TWIGS = 32, 400
 
 
 @dataclass(eq=False)
@@ -21,14 +21,14 @@ class Node:
         region: Its leaves in the hierarchy.
         span: The twigs below it: the first, and the one after the last.
         count: A horizontal cut splits it if it has at least this many regions.
-        ticket: The highest ticket among its leaves, which gives its colour.
+        colour_key: The highest colour key among its leaves, which gives its colour.
         children: Its parts. A twig, at the foot of the dendrogram, has none.
     """
 
     region: Region
     span: tuple[int, int]
     count: int
-    ticket: int
+    colour_key: int
     children: list["Node"] = field(default_factory=list)
 
     @property
@@ -38,26 +38,32 @@ class Node:
 
 def top_of(tree: Hierarchy) -> list[Node]:
     """The root of each island. There are none if the top is too wide to draw."""
-    level = finer_level(tree, TWIGS)
-    if tree.count_at(level) > MOST_TWIGS:
+    level = level_for_at_least(tree, TWIGS)
+    if tree.count_at(level) > MAX_TWIGS:
         level = tree.level_for(TWIGS)
     count = tree.count_at(level)
-    if count > MOST_TWIGS:
+    if count > MAX_TWIGS:
         return []
-    ends = np.flatnonzero(tree.gaps > level)  # twig i holds the leaves after ends[i]
-    gaps = tree.gaps[ends]
-    tickets = np.maximum.reduceat(draw_tickets(tree.n_leaves), ends[:-1] + 1)
+    ends = np.flatnonzero(tree.join_levels > level)  # twig i holds the leaves after ends[i]
+    join_levels = tree.join_levels[ends]
+    keys = np.maximum.reduceat(colour_keys(tree.n_leaves), ends[:-1] + 1)
 
     def parts(start: int, stop: int, at: float) -> list[Node]:
-        cuts = [start, *(start + 1 + np.flatnonzero(gaps[start + 1 : stop] == at)).tolist(), stop]
+        cuts = [
+            start,
+            *(start + 1 + np.flatnonzero(join_levels[start + 1 : stop] == at)).tolist(),
+            stop,
+        ]
         return [node(*span) for span in pairwise(cuts)]
 
     def node(start: int, stop: int) -> Node:
         region = Region(int(ends[start]) + 1, int(ends[stop]))
-        ticket = int(tickets[start:stop].max())
+        colour_key = int(keys[start:stop].max())
         if stop - start == 1:
-            return Node(region, (start, stop), count + 1, ticket)
-        own = float(gaps[start + 1 : stop].max())
-        return Node(region, (start, stop), tree.count_at(own) + 1, ticket, parts(start, stop, own))
+            return Node(region, (start, stop), count + 1, colour_key)
+        own = float(join_levels[start + 1 : stop].max())
+        return Node(
+            region, (start, stop), tree.count_at(own) + 1, colour_key, parts(start, stop, own)
+        )
 
     return parts(0, count, np.inf)

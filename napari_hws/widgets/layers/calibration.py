@@ -17,7 +17,7 @@ from napari_hws.io.stored import StoredImage
 from napari_hws.widgets.layers.opening import placing
 from napari_hws.widgets.state.source import FILE_SCALE, shape_of
 
-_MOST_COMPARED = 2**26  # reading more values again would hold the window up
+_MAX_COMPARED = 2**26  # reading more values again would hold the window up
 
 
 def calibrate(new: Sequence[Layer], layers: Sequence[Layer]) -> bool:
@@ -48,7 +48,7 @@ def differs_from_file(layer: Image) -> bool:
     stored = _header(layer)
     if stored is None or not _is_arranged_as(layer, stored):
         return stored is not None
-    if prod(stored.shape) > _MOST_COMPARED:
+    if prod(stored.shape) > _MAX_COMPARED:
         return False
     pixels = layer.data[..., :3] if layer.rgb else layer.data
     return not np.array_equal(pixels, stored.decode(False).data, equal_nan=True)

@@ -11,9 +11,9 @@ from napari.utils.colormaps import CyclicLabelColormap
 from psygnal import Signal
 from skimage.color import hsv2rgb
 
-from napari_hws.core import cut_views
-from napari_hws.core.cuts import Cut, Region
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies import cut_views
+from napari_hws.core.hierarchies.cuts import Cut, Region
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.widgets.layers.colouring import mean_colouring
 from napari_hws.widgets.layers.placement import Placement, redraw
 from napari_hws.widgets.state.boxes import whole
@@ -119,7 +119,7 @@ class CutLayers:
     def _preparation(self, cut: Cut) -> Callable[[], Any]:
         tree, picture, source = cut.hierarchy, self._model.picture, self._model.source
         if self.view == "labels":
-            return partial(cut_views.draw_tickets, tree.n_leaves)
+            return partial(cut_views.colour_keys, tree.n_leaves)
         if self.view == "mean" and source is not None:
             return partial(_mean_colours, tree, source, picture)
         return lambda: None
@@ -226,9 +226,9 @@ class _Slot:
 
 @cache
 def region_colours() -> np.ndarray:
-    """RGBA for the labels view. Row 0 is clear; see `colour_of_ticket` for the others.
+    """RGBA for the labels view. Row 0 is clear; see `colour_of_key` for the others.
 
-    Large regions tend to hold the few highest tickets, so tickets in a row get hues far apart.
+    Large regions tend to hold the few highest keys, so keys in a row get hues far apart.
     """
     turns = np.arange(_N_COLOURS + 1) / 2
     hue, saturation, value = (turns * step % 1 for step in (0.618034, 0.414214, 0.732051))
@@ -236,9 +236,9 @@ def region_colours() -> np.ndarray:
     return np.column_stack([rgb, np.arange(len(rgb)) > 0])
 
 
-def colour_of_ticket(ticket: int) -> np.ndarray:
-    """The colour that the labels view gives the region whose highest ticket this is."""
-    return region_colours()[((ticket & 0xFFFF) - 1) % _N_COLOURS + 1]
+def colour_of_key(colour_key: int) -> np.ndarray:
+    """The colour that the labels view gives the region whose highest key this is."""
+    return region_colours()[((colour_key & 0xFFFF) - 1) % _N_COLOURS + 1]
 
 
 def _made(placement: Placement, kind: str, array: np.ndarray, **options: Any) -> tuple[Any, Any]:

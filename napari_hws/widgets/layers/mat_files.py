@@ -9,7 +9,7 @@ import numpy as np
 from napari.layers import Layer
 
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.io.bsds import read_mat
 from napari_hws.io.drawn_sample import pebbles
 from napari_hws.widgets.layers.opening import LayerData, image_file

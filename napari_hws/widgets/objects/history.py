@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from napari_hws.core.kept import KeptObject, Strokes
 
-MOST_UNDOS = 100  # as napari's own, so that it remembers every stroke that we do
+MAX_UNDOS = 100  # as napari's own, so that it remembers every stroke that we do
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class History:
 
     def __init__(self) -> None:
         self.shelf = Shelf()
-        self.past: deque[Step | Stroke] = deque(maxlen=MOST_UNDOS)
+        self.past: deque[Step | Stroke] = deque(maxlen=MAX_UNDOS)
         self.future: deque[Step | Stroke] = deque()
 
     def add(self, step: Step | Stroke) -> None:
@@ -52,5 +52,5 @@ class History:
 
     def forget_strokes(self) -> None:
         """Follow napari, which forgets them when the markers layer gets another array."""
-        self.past = deque((step for step in self.past if isinstance(step, Step)), MOST_UNDOS)
+        self.past = deque((step for step in self.past if isinstance(step, Step)), MAX_UNDOS)
         self.future = deque(step for step in self.future if isinstance(step, Step))

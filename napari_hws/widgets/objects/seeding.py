@@ -7,9 +7,9 @@ import numpy as np
 from napari.layers import Points
 from scipy.ndimage import find_objects
 
-from napari_hws.core.cuts import Cut, Region
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
+from napari_hws.core.hierarchies.cuts import Cut, Region
 from napari_hws.core.kept import Strokes
 from napari_hws.core.markers import BACKGROUND
 from napari_hws.widgets.objects.keeping import default_name
@@ -78,7 +78,7 @@ def _outline(cut: Cut, region: Region, leaf: int) -> tuple[Box, np.ndarray, np.n
     One pixel inside and one in the region that it merges with next leave Algorithm 1 no other
     choice. A further one on each side of the image that it touches keeps the frame away.
     """
-    leaves, gaps = cut.hierarchy.leaves, cut.hierarchy.gaps
+    leaves, join_levels = cut.hierarchy.leaves, cut.hierarchy.join_levels
     within = (leaves >= region.first) & (leaves <= region.last)
     [box] = find_objects(within.view(np.uint8))
     inside = [_a_pixel(leaves == leaf)]
@@ -86,7 +86,7 @@ def _outline(cut: Cut, region: Region, leaf: int) -> tuple[Box, np.ndarray, np.n
         for end in {0, size - 1}:
             if (side := within.take([end], axis)).any():
                 inside.append(_a_pixel(side) + end * np.eye(leaves.ndim, dtype=int)[axis])
-    before, after = gaps[region.first - 1], gaps[region.last]
+    before, after = join_levels[region.first - 1], join_levels[region.last]
     outside = np.empty((0, leaves.ndim), int)
     if min(before, after) < np.inf:
         neighbour = region.first - 1 if before <= after else region.last + 1

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_hws.core.cuts import Cut, table_from
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.cuts import Cut, table_from_starts
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.evaluation.fragmentation import (
     FRAGMENTATIONS,
     Fragmentation,
@@ -16,7 +16,7 @@ from napari_hws.evaluation.fragmentation import (
 )
 from napari_hws.evaluation.measures import MEASURES
 from napari_hws.evaluation.optimal import OptimalCuts
-from napari_hws.evaluation.truth import GroundTruth, prepared_for
+from napari_hws.evaluation.truth import GroundTruth, ground_truth_for
 
 #: The error curves go up to this many regions, or to twice the true number if that is more.
 ERROR_REGIONS = 200
@@ -86,14 +86,14 @@ class Assessment:
         if best:
             cuts = self.curves.cuts[0]
             if is_error:
-                tables = prepared_for(tree, self.truth).leaf_overlaps(tree)
+                tables = ground_truth_for(tree, self.truth).leaf_overlaps(tree)
                 cuts = OptimalCuts(tree, tables[:1], "hamming", regions)
             return Cut(tree, cuts.cut_table(regions), title=f"best cut of {self.title}")
         if not is_error:
             return Cut.horizontal(tree, tree.level_for(regions), self.title)
         starts = np.arange(tree.n_leaves) == 0
         starts[tree.merges[::-1][: max(regions, tree.n_islands) - 1]] = True
-        return Cut(tree, table_from(starts), title=f"merging sequence of {self.title}")
+        return Cut(tree, table_from_starts(starts), title=f"merging sequence of {self.title}")
 
 
 def assess(

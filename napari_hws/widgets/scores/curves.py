@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from qtpy.QtWidgets import QMenu, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
-from napari_hws.core.build import HIERARCHIES, PAPER_HIERARCHIES
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.build import HIERARCHIES, PAPER_HIERARCHIES
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.io.tables import write_csv
 from napari_hws.widgets.controls.dock import Dock

@@ -35,7 +35,7 @@ NO_TRUTH = (
 )
 NOT_TICKED = "Tick the layers that hold the true regions of this image."
 
-_MOST_ROWS = 2
+_MAX_ROWS = 2
 
 
 class TruthForm(QWidget):
@@ -175,7 +175,7 @@ class TruthForm(QWidget):
             is_ticked = layer in self.layers
             item.setCheckState(Qt.CheckState.Checked if is_ticked else Qt.CheckState.Unchecked)
         self.list.blockSignals(False)
-        rows = min(len(self._offered), _MOST_ROWS + 0.5)  # half a row shows that there are more
+        rows = min(len(self._offered), _MAX_ROWS + 0.5)  # half a row shows that there are more
         self.list.setFixedHeight(round(rows * self.fontMetrics().height()) + 8)
 
     def _ask_for_file(self) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from napari_hws.core.cuts import Cut, finer_level, table_from
+from napari_hws.core.hierarchies.cuts import Cut, level_for_at_least, table_from_starts
 from napari_hws.widgets.layers.cut_layers import CutLayers
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 FIRST_REGIONS = 20
 #: One press of a key changes the number of regions by about this factor.
 KEY_STEP = 1.15
-MOST_UNDOS = 100
+MAX_UNDOS = 100
 
 
 class _Packed:
@@ -28,14 +28,14 @@ class _Packed:
 
     def unpack(self) -> Cut:
         starts = np.unpackbits(self._bits, count=self._cut.hierarchy.n_leaves)
-        return replace(self._cut, table=table_from(starts.view(bool)))
+        return replace(self._cut, table=table_from_starts(starts.view(bool)))
 
 
 @dataclass
 class _History:
     """The cuts of one picture. `interrupted` says that an edited cut was on show when it went."""
 
-    past: deque[_Packed] = field(default_factory=lambda: deque(maxlen=MOST_UNDOS))
+    past: deque[_Packed] = field(default_factory=lambda: deque(maxlen=MAX_UNDOS))
     future: deque[_Packed] = field(default_factory=deque)
     interrupted: bool = False
 
@@ -86,7 +86,7 @@ class Cutting:
     def finer(self) -> None:
         tree, cut = self._model.hierarchy, self._model.cut
         if tree is not None and cut is not None:
-            level = finer_level(tree, math.ceil(cut.n_regions * KEY_STEP))
+            level = level_for_at_least(tree, math.ceil(cut.n_regions * KEY_STEP))
             self.cut_at(regions=tree.count_at(level))
 
     @property

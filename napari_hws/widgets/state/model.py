@@ -8,9 +8,9 @@ from typing import Any
 from napari.layers import Image, Layer
 from psygnal import Signal
 
-from napari_hws.core.cuts import Cut
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.cuts import Cut
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.pipeline import GRADIENTS, Picture, Settings, Stages, memory
 from napari_hws.widgets.layers.placement import face_space, is_ours
 from napari_hws.widgets.objects.keeping import Objects

@@ -8,9 +8,9 @@ from weakref import WeakSet
 from napari.layers import Image, Layer
 
 from napari_hws.core.arrays import Bools
-from napari_hws.core.build import build_hierarchy
 from napari_hws.core.grid import Box
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.build import build_hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.widgets.layers.mat_files import hierarchy_in, is_named_after
 

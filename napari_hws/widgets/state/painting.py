@@ -319,7 +319,7 @@ class Painting:
             self._model.status.say(text)
             return
         ways = ["lower the area filter"] if self._model.settings.min_area else []
-        ways.append("set Frame to never" if self.live.uses_frame else "try another gradient")
+        ways.append("set Frame to never" if self.live.uses_border else "try another gradient")
         ways.insert(0, f"choose the {METHODS['refined'].title} method")
         self._model.status.warn(
             "Object and background meet in one region with no border inside, so only painted "

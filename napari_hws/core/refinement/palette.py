@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Floats, Ints
-from napari_hws.core.patches import COLOUR_STEPS, Patches
+from napari_hws.core.refinement.patches import COLOUR_STEPS, Patches
 
 #: Patches are sorted into at most this many shades.
 SHADES = 256

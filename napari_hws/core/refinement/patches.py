@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from napari_hws._kernels import patches as kernel
 from napari_hws.core.appearance import Appearance
 from napari_hws.core.arrays import Floats, Ints
-from napari_hws.core.build import build_hierarchy
 from napari_hws.core.grid import flat_offset
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.build import build_hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.slabs import slabs
 from napari_hws.core.threads import parallel
@@ -27,7 +27,7 @@ from napari_hws.core.threads import parallel
 Corners = tuple[tuple[int, ...], tuple[int, ...]]
 
 #: The hierarchy is cut into this many regions, or twice the root of the pixel count if more.
-FEWEST_REGIONS = 3000
+MIN_REGIONS = 3000
 #: A region is large at this many times the mean area. A tile's side, over the mean region's.
 LARGE, TILE = 4, 1.5
 #: A block is two tiles wide, and at least this many pixels.
@@ -47,7 +47,7 @@ def in_3d(array: NDArray[Any]) -> NDArray[Any]:
 
 
 @dataclass(frozen=True)
-class Borders:
+class PatchGraph:
     """The patches' adjacency. Each border is two arcs, and patch i has starts[i] to starts[i + 1].
 
     Attributes:
@@ -107,7 +107,7 @@ class Patches:
     def __init__(self, tree: Hierarchy, appearance: Appearance) -> None:
         checkpoint("Preparing the refined method", 0)
         n_pixels = int(tree.areas[1:].sum())
-        wanted = max(FEWEST_REGIONS, 2 * math.isqrt(n_pixels))
+        wanted = max(MIN_REGIONS, 2 * math.isqrt(n_pixels))
         self.ndim = max(1, sum(length > 1 for length in tree.shape))
         self.side: float = (n_pixels / wanted) ** (1 / self.ndim)
         self.weights = tree.weights.values.reshape(len(tree.offsets), -1)
@@ -183,10 +183,10 @@ class Patches:
 
         def measure(block: int) -> NDArray[np.float64]:
             kernel.measure(self.image, self.colours, self.blocks[block], sums, self._bounds)
-            return kernel.borders(self.image, self.weights, self.steps, *self._span(block))
+            return kernel.boundaries(self.image, self.weights, self.steps, *self._span(block))
 
         rows = np.concatenate(parallel(measure, range(len(self.blocks))))
-        self.borders = Borders.from_rows(rows, len(self))
+        self.graph = PatchGraph.from_rows(rows, len(self))
         self.areas = sums[:, 0].copy()
         self.centres: Floats = (sums[:, 1:4] / sums[:, :1].clip(1)).astype(np.float32)
         self.means = np.rint(sums[:, 4:] / sums[:, :1].clip(1)).astype(np.int16)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Bools, Ints
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 
 #: The regions of the coarse cut.
@@ -35,9 +35,9 @@ class Outlines:
         kept = tree.merges[tree.n_leaves - regions :]
         self._cuts = np.sort(kept)
         self._count = len(kept) + 1
-        self._nodes = _ranges(np.searchsorted(self._cuts, kept), tree.gaps[kept])
-        self._borders = self._measure_borders(tree)
-        self._frame = np.array([self._tally(leaves) for leaves in sides]).reshape(-1, self._count)
+        self._nodes = _ranges(np.searchsorted(self._cuts, kept), tree.join_levels[kept])
+        self._boundaries = self._measure_boundaries(tree)
+        self._border = np.array([self._tally(leaves) for leaves in sides]).reshape(-1, self._count)
         self._object, self._background = np.zeros((2, self._count))
 
     def region_of(self, leaves: Ints) -> NDArray[np.intp]:
@@ -52,7 +52,7 @@ class Outlines:
 
     def best_object(self, counting: Bools) -> Bools:
         """The coarse regions of the best candidate, given which sides of the frame count."""
-        shares = self._frame[counting].sum(axis=0) / max(self._frame.sum(), 1)
+        shares = self._border[counting].sum(axis=0) / max(self._border.sum(), 1)
         free = (self._sums(self._object) > 0) & (self._sums(self._background) == 0)
         needed = np.full(self._count, np.inf)  # the least share of a candidate that holds it
         for (start, stop), share in zip(self._nodes[free], self._sums(shares)[free], strict=True):
@@ -62,7 +62,7 @@ class Outlines:
         if not len(limits):
             return np.zeros(self._count, bool)
         inside = needed <= limits[:, None]
-        first, second, totals, lengths = self._borders
+        first, second, totals, lengths = self._boundaries
         outlines = inside[:, first] != inside[:, second]
         strengths = (outlines * totals).sum(axis=1) / (outlines * lengths).sum(axis=1).clip(1)
         return inside[np.argmax(strengths / (1 + handicap * limits))]
@@ -75,7 +75,7 @@ class Outlines:
         running = np.append(0, values.cumsum())
         return running[self._nodes[:, 1]] - running[self._nodes[:, 0]]
 
-    def _measure_borders(self, tree: Hierarchy) -> tuple[NDArray[Any], ...]:
+    def _measure_boundaries(self, tree: Hierarchy) -> tuple[NDArray[Any], ...]:
         """The two regions, total weight above the lowest, and length of each border."""
         ndim = len(tree.shape)
         stride = math.ceil((tree.leaves.size / SAMPLE) ** (1 / max(ndim - 1, 1)))
@@ -99,15 +99,17 @@ class Outlines:
         return *divmod(pairs, self._count), totals[pairs] - lowest * lengths[pairs], lengths[pairs]
 
 
-def _ranges(gaps: NDArray[np.intp], levels: NDArray[Any]) -> NDArray[np.intp]:
+def _ranges(join_levels: NDArray[np.intp], levels: NDArray[Any]) -> NDArray[np.intp]:
     """Each node as a start and a stop of regions, parents first, from gaps in merge order.
 
     Merges at one level are one node, and nothing joins two islands.
     """
-    walls = np.full(len(gaps) + 2, np.inf)  # walls[i] stands before region i
-    walls[gaps + 1] = levels
-    nodes = [np.stack([np.arange(len(gaps) + 1), np.arange(len(gaps) + 1) + 1], axis=1)]
-    for gap, level in zip(gaps[levels < np.inf], levels, strict=False):
+    walls = np.full(len(join_levels) + 2, np.inf)  # walls[i] stands before region i
+    walls[join_levels + 1] = levels
+    nodes = [
+        np.stack([np.arange(len(join_levels) + 1), np.arange(len(join_levels) + 1) + 1], axis=1)
+    ]
+    for gap, level in zip(join_levels[levels < np.inf], levels, strict=False):
         standing = np.flatnonzero(walls > level)
         after = np.searchsorted(standing, gap + 1)
         nodes.append(standing[None, after - 1 : after + 1])

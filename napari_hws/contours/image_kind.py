@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_hws.contours.blobs import distance_to
-from napari_hws.contours.channels import Balance, otsu_threshold, sample_pixels
+from napari_hws.contours.blobs import distance_transform
+from napari_hws.contours.channels import ChannelScaling, otsu_threshold, sample_pixels
 from napari_hws.contours.filters import map_pixels, smooth
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.slabs import Image
@@ -25,7 +25,7 @@ TILES, TILE_SIDE, SHORTEST_SIDE = 4, 512, 16
 SPECK = 20
 
 
-class Kind(Enum):
+class ImageKind(Enum):
     """The kinds of image that call for different gradients."""
 
     PHOTOGRAPH = auto()  # in colour, and none of the kinds below
@@ -37,21 +37,21 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class ImageAnalysis:
     """A look at an image with channels last. Its cost does not grow with the image."""
 
     channels: Image
     mask: Bools | None
     spacing: Sequence[float]
-    balance: Balance
+    scaling: ChannelScaling
     is_colour: bool
 
     @cached_property
-    def kind(self) -> Kind:
+    def kind(self) -> ImageKind:
         """The kind of image."""
-        fallback = Kind.PHOTOGRAPH if self.is_colour else Kind.OTHER
+        fallback = ImageKind.PHOTOGRAPH if self.is_colour else ImageKind.OTHER
         possible = (
-            _dyed_kinds(sample_pixels(self.channels, self.mask)) if self.is_colour else {*Kind}
+            _dyed_kinds(sample_pixels(self.channels, self.mask)) if self.is_colour else {*ImageKind}
         )
         if not possible or self._look is None:
             return fallback
@@ -70,7 +70,7 @@ class Survey:
             return None
         valid = None if self.mask is None else np.stack([self.mask[box] for box in boxes])
         tiles = map_pixels(
-            self.balance.brightness, np.stack([self.channels[box] for box in boxes]), valid
+            self.scaling.brightness, np.stack([self.channels[box] for box in boxes]), valid
         )
         counted = np.ones(tiles.shape, bool) if valid is None else valid
         if np.count_nonzero(counted) < SHORTEST_SIDE**2:
@@ -113,14 +113,14 @@ def _grain(tiles: Floats, counted: Bools) -> float:
     return float(np.abs(usable).mean()) * math.sqrt(math.pi / 2) / 6 if usable.size else 0.0
 
 
-def _dyed_kinds(rgb: Image) -> set[Kind]:
+def _dyed_kinds(rgb: Image) -> set[ImageKind]:
     """What a colour image can be under a microscope: dyes on black, or one stain on white."""
     if np.quantile(rgb.max(axis=-1), 0.25) <= 0.1 * rgb.max():
-        return {Kind.BRIGHT_WALLS, Kind.BRIGHT_BLOBS}
+        return {ImageKind.BRIGHT_WALLS, ImageKind.BRIGHT_BLOBS}
     variances = np.linalg.eigvalsh(np.cov(rgb.T, bias=True))
     is_one_hue = variances[-1] >= 0.95 * variances.sum()
     if is_one_hue and np.quantile(rgb.min(axis=-1), 0.75) >= 0.7 * rgb.max():
-        return {Kind.DARK_WALLS, Kind.DARK_BLOBS}
+        return {ImageKind.DARK_WALLS, ImageKind.DARK_BLOBS}
     return set()
 
 
@@ -149,7 +149,7 @@ class _Phase:
         pieces = largest = depths = sprawl = 0.0
         for part, rest in zip(own, other, strict=True):
             labels = ndimage.label(part)[0][part]
-            depth = distance_to(rest, (1, 1))[part]
+            depth = distance_transform(rest, (1, 1))[part]
             areas = np.bincount(labels)[1:]
             radii = np.zeros(len(areas), np.float32)
             np.maximum.at(radii, labels - 1, depth)
@@ -178,7 +178,7 @@ class _Phase:
         return ground.unity >= 0.9 and is_even and self.sprawl < 6 and is_lesser
 
 
-def _structure(tiles: Floats, counted: Bools, is_colour: bool) -> Kind | None:
+def _structure(tiles: Floats, counted: Bools, is_colour: bool) -> ImageKind | None:
     above = tiles > otsu_threshold(tiles[counted])
     high, low = counted & above, counted & ~above
     mixed = high.any(axis=(1, 2)) & low.any(axis=(1, 2))
@@ -187,10 +187,10 @@ def _structure(tiles: Floats, counted: Bools, is_colour: bool) -> Kind | None:
     bright = _Phase.measure(tiles[mixed], high[mixed], low[mixed])
     dark = _Phase.measure(tiles[mixed], low[mixed], high[mixed])
     for kind, fits, objects in (
-        (Kind.BRIGHT_WALLS, bright.walls_in(dark), dark),
-        (Kind.DARK_WALLS, dark.walls_in(bright), bright),
-        (Kind.BRIGHT_BLOBS, bright.blobs_on(dark), bright),
-        (Kind.DARK_BLOBS, dark.blobs_on(bright), dark),
+        (ImageKind.BRIGHT_WALLS, bright.walls_in(dark), dark),
+        (ImageKind.DARK_WALLS, dark.walls_in(bright), bright),
+        (ImageKind.BRIGHT_BLOBS, bright.blobs_on(dark), bright),
+        (ImageKind.DARK_BLOBS, dark.blobs_on(bright), dark),
     ):
         # One bird against the sky is a photograph still. Stained cells come in numbers.
         if fits and (not is_colour or (objects.pieces >= 8 and objects.unity <= 0.3)):

@@ -15,7 +15,7 @@ from napari_hws._kernels import forest as kernel
 from napari_hws._kernels import ranges
 from napari_hws.core.arrays import Floats, Ints
 from napari_hws.core.grid import flat_offset
-from napari_hws.core.sorting import Edges, new_edges
+from napari_hws.core.hierarchies.sorting import Edges, new_edges
 from napari_hws.core.threads import parallel, spans
 from napari_hws.core.weights import EdgeWeights
 
@@ -103,7 +103,7 @@ class Forest:
 
         return [*parallel(descents, self.bands), *(band.saddles for band in self.bands)]
 
-    def spread(self, table: Ints) -> Ints:
+    def reconstruct(self, table: Ints) -> Ints:
         """Give each pixel its basin's entry in `table`, and 0 outside the mask. Flat."""
         out = np.empty_like(self.labels)
 

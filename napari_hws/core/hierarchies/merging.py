@@ -5,11 +5,11 @@ import numpy as np
 from napari_hws._kernels import merging as kernel
 from napari_hws.core.appearance import Appearance
 from napari_hws.core.errors import InputError
-from napari_hws.core.grid import MOST_PIXELS, flat_offset
-from napari_hws.core.hierarchy import Hierarchy
-from napari_hws.core.ordering import filter_by_area, line_up
+from napari_hws.core.grid import MAX_PIXELS, flat_offset
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.ordering import filter_by_area, leaf_order
+from napari_hws.core.hierarchies.sorting import PORTION, Queue, new_edges
 from napari_hws.core.progress import checkpoint
-from napari_hws.core.sorting import PORTION, Queue, new_edges
 from napari_hws.core.threads import in_strides
 
 
@@ -32,8 +32,10 @@ def merge_regions(
     queue = Queue([edges[:done]])
     if min_area > 1:
         queue = filter_by_area(queue, n_nodes, start.areas.clip(1).astype(np.int32), min_area)
-    places, gaps, merges = line_up(queue, n_nodes, (np.arange(n_nodes) > 0).view(np.uint8))
-    return Hierarchy(start.spread(places), gaps, merges, queue.floor, start.weights)
+    places, join_levels, merges = leaf_order(
+        queue, n_nodes, (np.arange(n_nodes) > 0).view(np.uint8)
+    )
+    return Hierarchy(start.reconstruct(places), join_levels, merges, queue.floor, start.weights)
 
 
 def _region_graph(start: Hierarchy, appearance: Appearance | None) -> kernel.RegionGraph:
@@ -41,13 +43,13 @@ def _region_graph(start: Hierarchy, appearance: Appearance | None) -> kernel.Reg
     steps = [flat_offset(offset, start.shape) for offset in start.offsets]
     crossings = sum(np.count_nonzero(leaves[step:] != leaves[:-step]) for step in steps if step)
     room = min(crossings, n_nodes**2) + 1  # only the part that is used takes up memory
-    if room > MOST_PIXELS:
+    if room > MAX_PIXELS:
         raise InputError("The image has too many regions to merge. Crop it, or smooth it more.")
     colours = None
     if appearance is not None:
         colours = np.column_stack([start.areas, appearance.sums(start.leaves, n_nodes)])
     graph = kernel.RegionGraph(
-        np.empty((room, kernel.BORDER_WORDS), np.uint64),
+        np.empty((room, kernel.BOUNDARY_WORDS), np.uint64),
         np.empty(room, np.uint64),
         np.full(1 << (n_nodes * len(steps)).bit_length(), -1, np.int32),
         np.full(n_nodes, -1, np.int32),

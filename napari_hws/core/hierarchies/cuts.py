@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_hws.core.arrays import Bools, Ints
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 
 
 class Region(NamedTuple):
@@ -52,7 +52,7 @@ class Cut:
 
     def labels(self) -> Ints:
         """The label image. This touches every pixel."""
-        return self.hierarchy.spread(self.table)
+        return self.hierarchy.reconstruct(self.table)
 
     def region_of(self, leaf: int) -> Region:
         """The region of this cut that holds a leaf."""
@@ -64,21 +64,21 @@ class Cut:
         region = self.region_of(leaf)
         if region.first == region.last:
             raise InputError("This region is one of the finest, and has no parts.")
-        gaps = self.hierarchy.gaps[region.first : region.last]
-        return self._with(region, gaps == gaps.max())
+        join_levels = self.hierarchy.join_levels[region.first : region.last]
+        return self._with(region, join_levels == join_levels.max())
 
     def merged(self, leaf: int) -> "Cut":
         """This cut with the parent of the region around `leaf` as one region."""
-        region, gaps = self.region_of(leaf), self.hierarchy.gaps
-        level = min(gaps[region.first - 1], gaps[region.last])
+        region, join_levels = self.region_of(leaf), self.hierarchy.join_levels
+        level = min(join_levels[region.first - 1], join_levels[region.last])
         if level == np.inf:
             whole = "image" if self.hierarchy.n_islands == 1 else "island of the mask"
             raise InputError(f"This region is a whole {whole}, and has nothing to merge with.")
-        first = region.first - int(np.argmax(gaps[region.first - 1 :: -1] > level))
-        last = region.last + int(np.argmax(gaps[region.last :] > level))
+        first = region.first - int(np.argmax(join_levels[region.first - 1 :: -1] > level))
+        last = region.last + int(np.argmax(join_levels[region.last :] > level))
         return self._with(Region(first, last), False)
 
-    def holding(self, region: Region) -> "Cut":
+    def containing(self, region: Region) -> "Cut":
         """This cut with the fewest changes that make a region of the hierarchy one of its own."""
         cut = self._with(region, False)
         while cut.region_of(region.first) != region:
@@ -89,17 +89,17 @@ class Cut:
         """This cut with the gaps inside `region` open where `apart` says so."""
         starts = self.table[1:] != self.table[:-1]
         starts[region.first : region.last] = apart
-        return Cut(self.hierarchy, table_from(starts), None, self.title, by_hand=True)
+        return Cut(self.hierarchy, table_from_starts(starts), None, self.title, by_hand=True)
 
 
-def table_from(starts: Bools) -> Ints:
+def table_from_starts(starts: Bools) -> Ints:
     """The cut table in which leaf i + 1 starts a region if `starts[i]`."""
     table = np.zeros(len(starts) + 1, np.int32)
     np.cumsum(starts, dtype=np.int32, out=table[1:])
     return table
 
 
-def finer_level(tree: Hierarchy, regions: int) -> float:
+def level_for_at_least(tree: Hierarchy, regions: int) -> float:
     """The level of the coarsest horizontal cut with at least this many regions, or the finest."""
     level = tree.level_for(regions)
     if tree.count_at(level) >= regions or level <= tree.floor:

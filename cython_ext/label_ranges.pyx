@@ -12,14 +12,14 @@ from libc.stdint cimport int32_t, int64_t
 cdef enum:
     FAN_BITS = 4
     FAN = 1 << FAN_BITS
-    MOST_TIERS = 16
+    MAX_TIERS = 16
 
 FAN_OUT = FAN
 
 
 # Tier 0 is the gaps. Each entry of a higher tier is the largest of FAN entries below it.
 cdef struct Tiers:
-    const float* rows[MOST_TIERS]
+    const float* rows[MAX_TIERS]
 
 
 def fill_tier(const float[::1] below, float[::1] above):
@@ -49,7 +49,7 @@ cdef float _largest(const Tiers* tiers, Py_ssize_t start, Py_ssize_t stop) noexc
     return largest
 
 
-cdef Py_ssize_t _next_wall(
+cdef Py_ssize_t _next_at_least(
     const Tiers* tiers, Py_ssize_t index, float level, int direction
 ) noexcept nogil:
     """The first gap from `index` on, going either way, that is at least `level`.
@@ -68,8 +68,8 @@ cdef Py_ssize_t _next_wall(
     return index
 
 
-def claim(
-    const float[::1] gaps,
+def label_ranges(
+    const float[::1] join_levels,
     const float[::1] upper,
     const int64_t[::1] tier_starts,
     const int32_t[::1] marked,
@@ -84,9 +84,9 @@ def claim(
     """
     cdef Tiers tiers
     cdef Py_ssize_t count = marked.shape[0], n_out = 0, i = 0, end = 0, block = 0, tier
-    cdef int32_t leaf, owner, left = 0, right = 0, first, stop, beyond = gaps.shape[0]
+    cdef int32_t leaf, owner, left = 0, right = 0, first, stop, beyond = join_levels.shape[0]
     cdef float level
-    tiers.rows[0] = &gaps[0]
+    tiers.rows[0] = &join_levels[0]
     for tier in range(tier_starts.shape[0]):
         tiers.rows[tier + 1] = &upper[tier_starts[tier]]
     with nogil:
@@ -109,8 +109,8 @@ def claim(
                 i += 1
                 continue
             level = min(_largest(&tiers, left, leaf), _largest(&tiers, leaf, right))
-            first = _next_wall(&tiers, leaf - 1, level, -1) + 1
-            stop = _next_wall(&tiers, leaf, level, 1) + 1
+            first = _next_at_least(&tiers, leaf - 1, level, -1) + 1
+            stop = _next_at_least(&tiers, leaf, level, 1) + 1
             out[n_out, 0], out[n_out, 1], out[n_out, 2] = first, stop, owner
             n_out += 1
             while i < count and marked[i] < stop:
@@ -118,31 +118,31 @@ def claim(
     return n_out
 
 
-def fill_claims(const int32_t[:, ::1] claims, int32_t[::1] table):
+def fill_ranges(const int32_t[:, ::1] ranges, int32_t[::1] table):
     """Write each claim's owner over its leaves."""
     cdef Py_ssize_t i, leaf
     with nogil:
-        for i in range(claims.shape[0]):
-            for leaf in range(claims[i, 0], claims[i, 1]):
-                table[leaf] = claims[i, 2]
+        for i in range(ranges.shape[0]):
+            for leaf in range(ranges[i, 0], ranges[i, 1]):
+                table[leaf] = ranges[i, 2]
 
 
 cdef inline int32_t _owner_at(
-    const int32_t[:, ::1] claims, Py_ssize_t* index, int32_t leaf, int32_t* stop
+    const int32_t[:, ::1] ranges, Py_ssize_t* index, int32_t leaf, int32_t* stop
 ) noexcept nogil:
     """The owner of `leaf` or 0, moving `index` on, and lowering `stop` to where that changes."""
-    while index[0] < claims.shape[0] and claims[index[0], 1] <= leaf:
+    while index[0] < ranges.shape[0] and ranges[index[0], 1] <= leaf:
         index[0] += 1
-    if index[0] == claims.shape[0]:
+    if index[0] == ranges.shape[0]:
         return 0
-    if claims[index[0], 0] > leaf:
-        stop[0] = min(stop[0], claims[index[0], 0])
+    if ranges[index[0], 0] > leaf:
+        stop[0] = min(stop[0], ranges[index[0], 0])
         return 0
-    stop[0] = min(stop[0], claims[index[0], 1])
-    return claims[index[0], 2]
+    stop[0] = min(stop[0], ranges[index[0], 1])
+    return ranges[index[0], 2]
 
 
-def compare_claims(
+def compare_ranges(
     const int32_t[:, ::1] old, const int32_t[:, ::1] new, int32_t beyond, int32_t[:, ::1] out
 ):
     """Write the ranges whose owner differs, with the new owner or 0; return how many."""

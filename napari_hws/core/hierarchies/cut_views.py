@@ -9,29 +9,29 @@ from numpy.typing import NDArray
 
 from napari_hws._kernels import cut_views as kernel
 from napari_hws.core.arrays import Floats
-from napari_hws.core.cuts import Cut, Region
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.cuts import Cut, Region
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.threads import STRIDE, in_strides, parallel, spans
 
 #: About as many leaves as a thread takes at a time.
 _LEAVES = 1 << 18
 
 
-def draw_tickets(n_leaves: int) -> NDArray[np.uint32]:
+def colour_keys(n_leaves: int) -> NDArray[np.uint32]:
     """The odd numbers in a random order, one for each leaf and the same on every run.
 
     A region takes its colour from the highest ticket among its leaves. So when it splits, the
     part with most leaves is likeliest to keep the colour, and no other region changes.
     """
-    tickets = np.arange(1, 2 * n_leaves + 2, 2, dtype=np.uint32)
-    np.random.default_rng(0).shuffle(tickets)
-    return tickets
+    keys = np.arange(1, 2 * n_leaves + 2, 2, dtype=np.uint32)
+    np.random.default_rng(0).shuffle(keys)
+    return keys
 
 
-def draw_labels(cut: Cut, tickets: NDArray[np.uint32], out: NDArray[np.uint16]) -> None:
+def draw_labels(cut: Cut, keys: NDArray[np.uint32], out: NDArray[np.uint16]) -> None:
     """Give each region the low half of its highest ticket, and the outside 0."""
     values = np.zeros(cut.n_regions + 1, np.uint16)
-    _by_region(cut, kernel.highest_tickets, (tickets,), values)
+    _by_region(cut, kernel.highest_keys, (keys,), values)
     _spread(cut, values, out)
 
 

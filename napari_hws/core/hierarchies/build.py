@@ -10,18 +10,18 @@ from numpy.typing import ArrayLike
 
 from napari_hws.core.appearance import Appearance
 from napari_hws.core.errors import InputError
-from napari_hws.core.flooding import ATTRIBUTES, extinction_edges
-from napari_hws.core.forest import Forest
-from napari_hws.core.hierarchy import Hierarchy
-from napari_hws.core.merging import merge_regions
-from napari_hws.core.ordering import filter_by_area, line_up
+from napari_hws.core.hierarchies.flooding import ATTRIBUTES, extinction_edges
+from napari_hws.core.hierarchies.forest import Forest
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.merging import merge_regions
+from napari_hws.core.hierarchies.ordering import filter_by_area, leaf_order
+from napari_hws.core.hierarchies.sorting import Edges, Queue
 from napari_hws.core.progress import checkpoint
-from napari_hws.core.sorting import Edges, Queue
 from napari_hws.core.threads import parallel
 from napari_hws.core.weights import EdgeWeights
 
 DEFAULT_LEVELS = 256
-MOST_LEVELS = 1 << 30
+MAX_LEVELS = 1 << 30
 #: The regions that a binary partition tree starts from, as in Pont-Tuset and Marques.
 BPT_REGIONS = 300
 
@@ -43,7 +43,7 @@ class Builder:
                 f"A hierarchy is built on edge weights, not on {type(weights).__name__}. "
                 "Make them with edge_weights(image)."
             )
-        if levels is not None and not (isinstance(levels, Integral) and 2 <= levels <= MOST_LEVELS):
+        if levels is not None and not (isinstance(levels, Integral) and 2 <= levels <= MAX_LEVELS):
             raise InputError(f"levels must be None or a whole number from 2 to 2**30: {levels!r}.")
         self.weights, self.levels, self.image = weights, levels, image
         self._spanning, self._flooding = threading.Lock(), threading.Lock()
@@ -85,8 +85,8 @@ def _quasi_flat_zones(builder: Builder, min_area: int) -> Hierarchy:
     queue, size = Queue(forest.pixel_edges()), len(forest.labels)
     if min_area > 1:
         queue = filter_by_area(queue, size, 1, min_area)
-    places, gaps, merges = line_up(queue, size, forest.inside)
-    return Hierarchy(places.reshape(weights.shape), gaps, merges, queue.floor, weights)
+    places, join_levels, merges = leaf_order(queue, size, forest.inside)
+    return Hierarchy(places.reshape(weights.shape), join_levels, merges, queue.floor, weights)
 
 
 def _watershed(attribute: str) -> Callable[[Builder, int], Hierarchy]:
@@ -95,8 +95,10 @@ def _watershed(attribute: str) -> Callable[[Builder, int], Hierarchy]:
         queue = Queue([builder.saddles(attribute)])
         if min_area > 1:
             queue = filter_by_area(queue, forest.n_basins, forest.areas(), min_area)
-        places, gaps, merges = line_up(queue, forest.n_basins)
-        return Hierarchy(forest.spread(places).reshape(weights.shape), gaps, merges, 0.0, weights)
+        places, join_levels, merges = leaf_order(queue, forest.n_basins)
+        return Hierarchy(
+            forest.reconstruct(places).reshape(weights.shape), join_levels, merges, 0.0, weights
+        )
 
     return build
 

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from napari_hws._kernels import ranges
 from napari_hws.core.arrays import Bools, Floats, Ints, distinct, frozen, numeric
-from napari_hws.core.claims import GapIndex
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Offset
-from napari_hws.core.saliency import saliency_values
+from napari_hws.core.hierarchies.label_ranges import RangeMaxIndex
+from napari_hws.core.hierarchies.saliency import saliency_values
 from napari_hws.core.slabs import SLAB
 from napari_hws.core.threads import in_strides, parallel, spans
 from napari_hws.core.weights import EdgeWeights
@@ -45,7 +45,7 @@ class Hierarchy:
 
     Attributes:
         leaves: Each pixel's leaf, or 0 outside the mask.
-        gaps: `gaps[i]` is the level at which leaves i and i + 1 join. It is infinite at both
+        gaps: `join_levels[i]` is the level at which leaves i and i + 1 join. It is infinite at both
             ends and between islands.
         merges: The inner gaps' indices in merge order. This settles ties, two regions at a time.
         floor: The level at which the pixels of a leaf are joined. It is 0 unless QFZ is built
@@ -54,13 +54,13 @@ class Hierarchy:
     """
 
     leaves: Ints
-    gaps: Floats
+    join_levels: Floats
     merges: Ints
     floor: float
     weights: EdgeWeights
 
     def __post_init__(self) -> None:
-        for array in (self.leaves, self.gaps, self.merges):
+        for array in (self.leaves, self.join_levels, self.merges):
             frozen(array)
 
     @property
@@ -81,7 +81,7 @@ class Hierarchy:
     @property
     def n_leaves(self) -> int:
         """The number of regions in the finest cut."""
-        return len(self.gaps) - 1
+        return len(self.join_levels) - 1
 
     @property
     def n_islands(self) -> int:
@@ -91,18 +91,18 @@ class Hierarchy:
     @cached_property
     def levels(self) -> Floats:
         """The level of each merge, in rising order."""
-        return frozen(self.gaps[self.merges])
+        return frozen(self.join_levels[self.merges])
 
     @cached_property
     def areas(self) -> NDArray[np.int64]:
         """The pixels in each leaf. Entry 0 counts those outside the mask."""
-        areas, flat = np.zeros(len(self.gaps), np.int64), self.leaves.reshape(-1)
+        areas, flat = np.zeros(len(self.join_levels), np.int64), self.leaves.reshape(-1)
         for span in in_strides(flat.size):
             ranges.count_pixels(flat[span], areas)
         return frozen(areas)
 
     @cached_property
-    def tree(self) -> BinaryTree:
+    def binary_tree(self) -> BinaryTree:
         """The hierarchy as a binary tree. Its last merges join any islands, at infinity."""
         count = self.n_leaves
         children = np.empty((count - 1, 2), np.int32)
@@ -130,21 +130,23 @@ class Hierarchy:
             level: Or join every edge whose saliency is at most this.
         """
         if self._level(regions, level) >= self.floor:
-            return self.spread(self.cut_table(regions, level))
+            return self.reconstruct(self.cut_table(regions, level))
         inside = self.leaves > 0
         return inside.cumsum(dtype=np.int32).reshape(self.shape) * inside
 
     def cut_table(self, regions: int | None = None, level: float | None = None) -> Ints:
         """Each leaf's label in a horizontal cut, after a 0 for the outside."""
-        table = np.empty(len(self.gaps), np.int32)
-        ranges.number_regions(self.gaps, self._level(regions, level), table)
+        table = np.empty(len(self.join_levels), np.int32)
+        ranges.number_regions(self.join_levels, self._level(regions, level), table)
         return table
 
-    def spread(self, table: ArrayLike) -> Ints:
+    def reconstruct(self, table: ArrayLike) -> Ints:
         """`table[leaves]` as int32, on all threads."""
         entries = np.ascontiguousarray(table, np.int32)
-        if entries.shape != self.gaps.shape:
-            raise InputError(f"The table needs {len(self.gaps)} entries, not {entries.shape}.")
+        if entries.shape != self.join_levels.shape:
+            raise InputError(
+                f"The table needs {len(self.join_levels)} entries, not {entries.shape}."
+            )
         flat = self.leaves.reshape(-1)
         out = np.empty_like(flat)
         parallel(lambda span: ranges.look_up(entries, flat[span], out[span]), spans(out.size, SLAB))
@@ -154,13 +156,15 @@ class Hierarchy:
         """The top of this hierarchy: its leaves are the regions of that cut."""
         table = self.cut_table(regions, level)
         kept = self.merges[self.n_leaves - table[-1] :]
-        gaps = np.full(table[-1] + 1, np.inf, np.float32)
-        gaps[table[kept]] = self.gaps[kept]
-        return Hierarchy(self.spread(table), gaps, table[kept], self.floor, self.weights)
+        join_levels = np.full(table[-1] + 1, np.inf, np.float32)
+        join_levels[table[kept]] = self.join_levels[kept]
+        return Hierarchy(
+            self.reconstruct(table), join_levels, table[kept], self.floor, self.weights
+        )
 
     def saliency(self) -> EdgeWeights:
         """The level at which the two ends of each edge join."""
-        values = saliency_values(self.leaves, self.gaps, self.floor, self.offsets)
+        values = saliency_values(self.leaves, self.join_levels, self.floor, self.offsets)
         return EdgeWeights.adopt(values, self.offsets, self.mask)
 
     def extract(self, object_mask: ArrayLike, background_mask: ArrayLike) -> Bools:
@@ -174,11 +178,13 @@ class Hierarchy:
         wanted = wanted & ~unwanted & (self.leaves > 0)
         blocked = distinct(self.leaves[unwanted])
         marked = distinct(self.leaves[wanted])
-        claims = GapIndex(self.gaps).claim(marked, np.full_like(marked, 2), blocked)
-        return (self.spread(claims.table(self.n_leaves)) > 0) | wanted
+        label_ranges = RangeMaxIndex(self.join_levels).label_ranges(
+            marked, np.full_like(marked, 2), blocked
+        )
+        return (self.reconstruct(label_ranges.table(self.n_leaves)) > 0) | wanted
 
     def _gap(self, index: int) -> float:
-        return float(self.gaps[index])
+        return float(self.join_levels[index])
 
     def _level(self, regions: int | None, level: float | None) -> float:
         if level is None and regions is not None:

@@ -4,8 +4,8 @@ from numpy.typing import NDArray
 FAN_OUT: int
 
 def fill_tier(below: NDArray[np.float32], above: NDArray[np.float32]) -> None: ...
-def claim(
-    gaps: NDArray[np.float32],
+def label_ranges(
+    join_levels: NDArray[np.float32],
     upper: NDArray[np.float32],
     tier_starts: NDArray[np.int64],
     marked: NDArray[np.int32],
@@ -13,7 +13,7 @@ def claim(
     blocked: NDArray[np.int32],
     out: NDArray[np.int32],
 ) -> int: ...
-def fill_claims(claims: NDArray[np.int32], table: NDArray[np.int32]) -> None: ...
-def compare_claims(
+def fill_ranges(ranges: NDArray[np.int32], table: NDArray[np.int32]) -> None: ...
+def compare_ranges(
     old: NDArray[np.int32], new: NDArray[np.int32], beyond: int, out: NDArray[np.int32]
 ) -> int: ...

@@ -9,18 +9,18 @@ from napari_hws._kernels import tracing
 from napari_hws.core.appearance import Appearance
 from napari_hws.core.arrays import Ints, distinct
 from napari_hws.core.errors import InputError
-from napari_hws.core.frame import Side
+from napari_hws.core.extraction.border import Side
 from napari_hws.core.grid import Box
-from napari_hws.core.hierarchy import Hierarchy
-from napari_hws.core.markers import BACKGROUND, Markers, Pixels
-from napari_hws.core.ownership import Ownership, Seeds
-from napari_hws.core.patches import COLOUR_STEPS, Patches, in_3d
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.markers import BACKGROUND, FlatIndices, Markers
+from napari_hws.core.refinement.graph_cut import GraphCut, Seeds
+from napari_hws.core.refinement.patches import COLOUR_STEPS, Patches, in_3d
 from napari_hws.core.threads import parallel
 
 #: The outline may move by this share of a region's width, within these bounds in pixels.
-REACH, LEAST_REACH, MOST_REACH = 1 / 3, 1, 6
+REACH, MIN_REACH, MAX_REACH = 1 / 3, 1, 6
 #: The same bound in a volume, where the band along the outline holds far more pixels.
-MOST_REACH_3D = 1
+MAX_REACH_3D = 1
 #: At the outline, a step of this size in Lab weighs as much as a strong contour.
 STRONG_COLOUR = 25
 
@@ -39,25 +39,25 @@ class Refinement:
                 "Use Algorithm 1, or say which axes hold time and channels."
             )
         self._patches = patches = Patches(tree, Appearance(image, tree.shape, tree.mask))
-        self._ownership = Ownership(patches)
-        self._frame = _FramePatches(tree, patches, self._ownership.on_contour)
-        most = MOST_REACH_3D if patches.ndim == 3 else MOST_REACH
-        self._reach = min(max(round(REACH * patches.side), LEAST_REACH), most)
+        self._graph_cut = GraphCut(patches)
+        self._border = _BorderPatches(tree, patches, self._graph_cut.on_contour)
+        most = MAX_REACH_3D if patches.ndim == 3 else MAX_REACH
+        self._reach = min(max(round(REACH * patches.side), MIN_REACH), most)
         self._tracer = _tracer(patches, len(tree.shape), self._reach)
         self._dabs: dict[int, NDArray[np.float64]] = {}  # of each block that was painted in
         self._owners = np.full(len(patches), BACKGROUND, np.int32)
         self._contested = np.zeros(len(patches), bool)  # holds paint that is not its owner's
 
     def update(
-        self, markers: Markers, changed: Pixels, frame: Ints, labels: NDArray[Any]
+        self, markers: Markers, changed: FlatIndices, border: Ints, labels: NDArray[Any]
     ) -> Box | None:
-        """Bring `labels` up to date, with the sorted leaves of `frame` as background."""
-        if not self._frame.follow(frame) and not len(changed):
+        """Bring `labels` up to date, with the sorted leaves of `border` as background."""
+        if not self._border.follow(border) and not len(changed):
             return None
         stale = np.zeros(len(self._patches), bool)
         stale[self._patches.image.reshape(-1)[changed]] = True
         seeds = self._seeds(markers, self._patches.blocks_near(np.flatnonzero(stale), 0))
-        owners = self._ownership.owners(seeds, self._frame.patches)
+        owners = self._graph_cut.owners(seeds, self._border.patches)
         contested = np.zeros_like(stale)
         contested[seeds.patches[owners[seeds.patches] != seeds.markers]] = True
         stale |= (owners != self._owners) | (contested != self._contested)
@@ -81,7 +81,7 @@ class Refinement:
         return tuple(map(slice, starts.min(axis=0).tolist(), stops.max(axis=0).tolist()))
 
 
-class _FramePatches:
+class _BorderPatches:
     """The patches that hold a pixel of the frame whose leaf counts as background.
 
     Where a contour meets the frame, it is chance which leaf has it. So pixels higher than
@@ -99,20 +99,20 @@ class _FramePatches:
         counts = is_low | ~np.isin(leaves, leaves[is_low], kind="table")
         pairs = distinct((leaves * len(patches) + patches.image.reshape(-1)[pixels])[counts])
         self._leaves, self._patches = np.divmod(pairs, len(patches))
-        self._frame: Ints = np.empty(0, np.int32)
+        self._border: Ints = np.empty(0, np.int32)
         self.patches: Ints = np.empty(0, np.int32)
 
-    def follow(self, frame: Ints) -> bool:
+    def follow(self, border: Ints) -> bool:
         """Take these leaves as the frame, and say whether that is a change."""
-        if np.array_equal(frame, self._frame):
+        if np.array_equal(border, self._border):
             return False
-        self._frame = frame
-        self.patches = distinct(self._patches[np.isin(self._leaves, frame)].astype(np.int32))
+        self._border = border
+        self.patches = distinct(self._patches[np.isin(self._leaves, border)].astype(np.int32))
         return True
 
 
 def _tracer(patches: Patches, n_axes: int, reach: int) -> tracing.Tracer:
-    low, high = patches.borders.usual_range()
+    low, high = patches.graph.usual_range()
     return tracing.Tracer(
         patches.image,
         patches.colours.reshape(patches.image.size, -1),

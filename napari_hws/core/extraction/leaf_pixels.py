@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from napari_hws._kernels import painting as kernel
 from napari_hws.core.arrays import Ints
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.markers import Markers
 from napari_hws.core.threads import in_strides
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from napari_hws.core.arrays import Floats
-from napari_hws.core.build import build_hierarchy
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.build import build_hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.weights import EdgeWeights
 
 COMBINATIONS = {"mean": np.add, "minimum": np.minimum, "maximum": np.maximum}
@@ -47,12 +47,14 @@ def combine(
     if how == "mean":
         values /= len(parts)
     joined = build_hierarchy(EdgeWeights.adopt(values, first.offsets, first.mask), "qfz")
-    return Hierarchy(joined.leaves, joined.gaps, joined.merges, joined.floor, first.weights)
+    return Hierarchy(joined.leaves, joined.join_levels, joined.merges, joined.floor, first.weights)
 
 
 def _by_rank(tree: Hierarchy) -> Hierarchy:
     """The same hierarchy, with levels that depend only on the number of regions."""
     levels = tree.levels[tree.levels < np.inf]
-    gaps: Floats = tree.gaps.copy()
-    gaps[tree.merges[: len(levels)]] = (len(levels) - np.searchsorted(levels, levels)) ** -0.5
-    return Hierarchy(tree.leaves, gaps, tree.merges, 0.0, tree.weights)
+    join_levels: Floats = tree.join_levels.copy()
+    join_levels[tree.merges[: len(levels)]] = (
+        len(levels) - np.searchsorted(levels, levels)
+    ) ** -0.5
+    return Hierarchy(tree.leaves, join_levels, tree.merges, 0.0, tree.weights)

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-def spread(
+def seeded_watershed(
     starts: NDArray[np.int32],
     heads: NDArray[np.int32],
     passes: NDArray[np.float32],

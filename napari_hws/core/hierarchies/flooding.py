@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from napari_hws._kernels import flooding as kernel
 from napari_hws.core.arrays import Floats
-from napari_hws.core.forest import Forest, Scratch
-from napari_hws.core.sorting import Edges, Queue
+from napari_hws.core.hierarchies.forest import Forest, Scratch
+from napari_hws.core.hierarchies.sorting import Edges, Queue
 from napari_hws.core.threads import parallel
 
 ATTRIBUTES = tuple(kernel.ATTRIBUTES)
@@ -27,16 +27,18 @@ def extinction_edges(
     One flooding serves all the attributes. `levels` is that of `build_hierarchy`.
     """
     steps = _steps(forest.values, levels)
-    lakes = np.empty((forest.n_basins + 1, kernel.LAKE_WORDS), np.uint64)
-    queue = Queue(_fill_basins(forest, lakes, steps))
+    components = np.empty((forest.n_basins + 1, kernel.COMPONENT_WORDS), np.uint64)
+    queue = Queue(_fill_basins(forest, components, steps))
     codes = np.array([kernel.ATTRIBUTES[attribute] for attribute in attributes], np.int32)
-    out, count = np.empty((len(codes), len(lakes), 3), np.uint32), 0
+    out, count = np.empty((len(codes), len(components), 3), np.uint32), 0
     for span in queue.stretches():
-        count = kernel.flood(queue.edges[span], lakes, steps, codes, out, count)
+        count = kernel.flood(queue.edges[span], components, steps, codes, out, count)
     return dict(zip(attributes, out[:, :count], strict=True))
 
 
-def _fill_basins(forest: Forest, lakes: NDArray[np.uint64], steps: dict[str, float]) -> list[Edges]:
+def _fill_basins(
+    forest: Forest, components: NDArray[np.uint64], steps: dict[str, float]
+) -> list[Edges]:
     """Fill the lakes until they spill. Return the saddles between them, then the late pixels."""
     scratch = Scratch()
 
@@ -54,7 +56,7 @@ def _fill_basins(forest: Forest, lakes: NDArray[np.uint64], steps: dict[str, flo
             saddles,
             forest.bases[index],
             steps,
-            lakes,
+            components,
             scratch.get("pairs", (2, forest.band_size), np.int32),
             late,
         )

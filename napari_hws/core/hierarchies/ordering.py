@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 
 from napari_hws._kernels import ordering as kernel
 from napari_hws.core.arrays import Floats, Ints
+from napari_hws.core.hierarchies.sorting import PORTION, Edges, Queue
 from napari_hws.core.progress import checkpoint
-from napari_hws.core.sorting import PORTION, Edges, Queue
 from napari_hws.core.threads import ahead, in_strides, spans
 
 
-class Order(NamedTuple):
+class LeafOrder(NamedTuple):
     """Each node's leaf, and a `Hierarchy`'s gaps and merges."""
 
     places: Ints
-    gaps: Floats
+    join_levels: Floats
     merges: Ints
 
 
@@ -30,7 +30,7 @@ def filter_by_area(queue: Queue, n_nodes: int, areas: Ints | int, min_area: int)
     return Queue([queue.edges])
 
 
-def line_up(queue: Queue, n_nodes: int, inside: NDArray[np.uint8] | None = None) -> Order:
+def leaf_order(queue: Queue, n_nodes: int, inside: NDArray[np.uint8] | None = None) -> LeafOrder:
     """Merge along the queue, which it uses up. Nodes joined at the floor share a leaf."""
     nodes = np.full(n_nodes, -1, np.int32)
     flat = _merge(queue, in_strides(queue.n_flat), queue.edges, nodes, None)
@@ -39,16 +39,16 @@ def line_up(queue: Queue, n_nodes: int, inside: NDArray[np.uint8] | None = None)
     done = _merge(queue, queue.stretches(queue.n_flat), queue.edges[len(flat) :], nodes, merges)
 
     n_leaves = kernel.place_roots(nodes, inside)
-    merges, gaps = merges[: n_leaves - 1], np.empty(n_leaves + 1, np.float32)
+    merges, join_levels = merges[: n_leaves - 1], np.empty(n_leaves + 1, np.float32)
     has_islands = len(done) < len(merges)
-    gaps[slice(None) if has_islands else [0, -1]] = np.inf
+    join_levels[slice(None) if has_islands else [0, -1]] = np.inf
     # Other threads fill in the gaps of each stretch as soon as its rows are placed.
     placed = _place(done, merges, nodes)
-    list(ahead(lambda span: kernel.fill_gaps(done[span], merges[span], gaps), placed))
+    list(ahead(lambda span: kernel.fill_join_levels(done[span], merges[span], join_levels), placed))
     list(_place(flat, None, nodes))
     if has_islands:
-        merges[len(done) :] = np.flatnonzero(gaps == np.inf)[1:-1]
-    return Order(nodes, gaps, merges)
+        merges[len(done) :] = np.flatnonzero(join_levels == np.inf)[1:-1]
+    return LeafOrder(nodes, join_levels, merges)
 
 
 def _place(done: Edges, offsets: Ints | None, nodes: Ints) -> Iterator[slice]:

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Ints, distinct
-from napari_hws.core.hierarchy import Hierarchy
-from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, Markers, Pixels
-from napari_hws.core.outlines import Outlines
+from napari_hws.core.extraction.outlines import Outlines
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, FlatIndices, Markers
 
-FrameMode = bool | Literal["auto"]
+BorderMode = bool | Literal["auto"]
 
 #: A stroke is near a side within this share of the image's longest axis.
 NEAR = 0.02
@@ -36,15 +36,15 @@ class Side:
         index = list(np.indices(lines, sparse=True))
         index[axis] = self._places
         pixels = np.ravel_multi_index(tuple(index), tree.shape).ravel()
-        self.pixels: Pixels = pixels[tree.leaves.reshape(-1)[pixels] > 0]
+        self.pixels: FlatIndices = pixels[tree.leaves.reshape(-1)[pixels] > 0]
 
-    def distances(self, index: tuple[Pixels, ...]) -> NDArray[Any]:
+    def distances(self, index: tuple[FlatIndices, ...]) -> NDArray[Any]:
         """How far these pixels are from the side."""
         line: tuple[Any, ...] = (*index[: self._axis], 0, *index[self._axis + 1 :])
         return abs(index[self._axis] - self._places[line])
 
 
-class Frame:
+class ImageBorder:
     """Follows the markers, and tells which leaves the frame marks as background."""
 
     def __init__(self, tree: Hierarchy) -> None:
@@ -64,7 +64,7 @@ class Frame:
         self._key: Hashable = None
         self._background = self._leaves
 
-    def leaves(self, mode: FrameMode, markers: Markers, changed: Pixels) -> Ints:
+    def leaves(self, mode: BorderMode, markers: Markers, changed: FlatIndices) -> Ints:
         """The sorted leaves that count as background, now that these pixels have changed."""
         self._follow(markers, changed)
         if mode != "auto":
@@ -80,14 +80,14 @@ class Frame:
             self._key, self._background = key, self._leaves[kept]
         return self._background
 
-    def _follow(self, markers: Markers, changed: Pixels) -> None:
+    def _follow(self, markers: Markers, changed: FlatIndices) -> None:
         old, new = markers.replaced, markers.flat[changed]
         leaves = self._tree.leaves.reshape(-1)[changed]
         self._outlines.follow(leaves, old, new)
         places = np.searchsorted(self._leaves, leaves)
-        on_frame = np.searchsorted(self._leaves, leaves, "right") > places
+        on_border = np.searchsorted(self._leaves, leaves, "right") > places
         for sign, painted in ((-1, old), (1, new)):
-            at = on_frame & (painted >= BACKGROUND)
+            at = on_border & (painted >= BACKGROUND)
             np.add.at(self._paint, ((painted[at] >= FIRST_OBJECT).view(np.int8), places[at]), sign)
         gained = (new >= FIRST_OBJECT).view(np.int8) - (old >= FIRST_OBJECT).view(np.int8)
         index = np.unravel_index(changed, self._tree.shape)

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from napari_hws._kernels import claims as kernel
+from napari_hws._kernels import label_ranges as kernel
 from napari_hws.core.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Claims:
+class LabelRanges:
     """Sorted, disjoint rows of first leaf, leaf after the last, and owner."""
 
     rows: Ints = field(default_factory=lambda: np.empty((0, 3), np.int32))
@@ -17,7 +17,7 @@ class Claims:
     def table(self, n_leaves: int) -> Ints:
         """Each leaf's owner, or 0."""
         table = np.zeros(n_leaves + 1, np.int32)
-        kernel.fill_claims(self.rows, table)
+        kernel.fill_ranges(self.rows, table)
         return table
 
     def owners_of(self, leaves: Ints) -> Ints:
@@ -33,32 +33,34 @@ class Claims:
         counts = bounds[:, 1] - bounds[:, 0]
         return leaves[np.repeat(bounds[:, 1] - counts.cumsum(), counts) + np.arange(counts.sum())]
 
-    def changes_from(self, old: "Claims", n_leaves: int) -> "Claims":
+    def changes_from(self, old: "LabelRanges", n_leaves: int) -> "LabelRanges":
         """The ranges whose owner is another than in `old`, with the new owner or 0."""
         out = np.empty((2 * (len(old.rows) + len(self.rows)), 3), np.int32)
-        return Claims(out[: kernel.compare_claims(old.rows, self.rows, n_leaves + 1, out)])
+        return LabelRanges(out[: kernel.compare_ranges(old.rows, self.rows, n_leaves + 1, out)])
 
 
-class GapIndex:
+class RangeMaxIndex:
     """A hierarchy's gaps under tiers of their maxima, to search ranges in logarithmic time."""
 
-    def __init__(self, gaps: Floats) -> None:
-        self._gaps = gaps
-        sizes = [-(-len(gaps) // kernel.FAN_OUT)]
+    def __init__(self, join_levels: Floats) -> None:
+        self._gaps = join_levels
+        sizes = [-(-len(join_levels) // kernel.FAN_OUT)]
         while sizes[-1] > 1:
             sizes.append(-(-sizes[-1] // kernel.FAN_OUT))
         self._starts = np.cumsum([0, *sizes[:-1]], dtype=np.int64)
         self._upper = np.empty(sum(sizes), np.float32)
-        below = gaps
+        below = join_levels
         for tier in np.split(self._upper, self._starts[1:]):
             kernel.fill_tier(below, tier)
             below = tier
 
-    def claim(self, marked: Ints, owners: Ints, blocked: Ints) -> Claims:
+    def label_ranges(self, marked: Ints, owners: Ints, blocked: Ints) -> LabelRanges:
         """What the sorted `marked` leaves claim for their owners, against all others.
 
         Owners below 2, and the sorted `blocked` leaves, only stand in the way.
         """
         out = np.empty((len(marked), 3), np.int32)
-        count = kernel.claim(self._gaps, self._upper, self._starts, marked, owners, blocked, out)
-        return Claims(out[:count])
+        count = kernel.label_ranges(
+            self._gaps, self._upper, self._starts, marked, owners, blocked, out
+        )
+        return LabelRanges(out[:count])

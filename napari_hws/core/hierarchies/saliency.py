@@ -10,11 +10,14 @@ from napari_hws.core.threads import parallel, spans
 
 
 def saliency_values(
-    leaves: Ints, gaps: Floats, floor: float, offsets: tuple[Offset, ...]
+    leaves: Ints, join_levels: Floats, floor: float, offsets: tuple[Offset, ...]
 ) -> Floats:
     """One plane of levels for each offset. Edges off the grid or the mask are left undefined."""
-    near = np.empty((len(gaps), kernel.ROWS), np.float32)
-    parallel(lambda span: kernel.fill_windows(gaps, span.start, near[span]), spans(len(gaps), SLAB))
+    near = np.empty((len(join_levels), kernel.ROWS), np.float32)
+    parallel(
+        lambda span: kernel.fill_windows(join_levels, span.start, near[span]),
+        spans(len(join_levels), SLAB),
+    )
     far = _doubling_maxima(near[:: kernel.BLOCK_SIZE, -1])
     flat = leaves.reshape(-1)
     values = np.empty((len(offsets), flat.size), np.float32)
@@ -23,7 +26,7 @@ def saliency_values(
     def fill(span: slice) -> None:
         for plane, step in zip(values, steps, strict=True):
             second = flat[span.start + step : span.stop + step]
-            kernel.join_levels(flat[span], second, near, far, floor, plane[span][: len(second)])
+            kernel.edge_saliency(flat[span], second, near, far, floor, plane[span][: len(second)])
 
     parallel(fill, spans(flat.size, SLAB))
     return values.reshape(len(offsets), *leaves.shape)

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_hws.core.arrays import Ints
-from napari_hws.core.claims import Claims, GapIndex
+from napari_hws.core.extraction.leaf_pixels import LeafPixels
 from napari_hws.core.grid import Box
-from napari_hws.core.hierarchy import Hierarchy
-from napari_hws.core.leaf_pixels import LeafPixels
-from napari_hws.core.markers import FIRST_OBJECT, Markers, Pixels
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.label_ranges import LabelRanges, RangeMaxIndex
+from napari_hws.core.markers import FIRST_OBJECT, FlatIndices, Markers
 
 
 class MarkedLeaves:
@@ -40,31 +40,31 @@ class MarkedLeaves:
             self.leaves, self.owners = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
 
 
-class Extraction:
+class Algorithm1:
     """Each object is the union of the regions that hold its marker and no other."""
 
     def __init__(self, tree: Hierarchy, image: ArrayLike | None = None) -> None:
         self._tree = tree
-        self._index, self._pixels = GapIndex(tree.gaps), LeafPixels(tree)
-        self._marked, self._claims = MarkedLeaves(), Claims()
+        self._index, self._pixels = RangeMaxIndex(tree.join_levels), LeafPixels(tree)
+        self._marked, self._ranges = MarkedLeaves(), LabelRanges()
         self.stuck = False
 
     def update(
-        self, markers: Markers, changed: Pixels, frame: Ints, labels: NDArray[Any]
+        self, markers: Markers, changed: FlatIndices, border: Ints, labels: NDArray[Any]
     ) -> Box | None:
-        """Bring `labels` up to date, with the sorted leaves of `frame` as background."""
+        """Bring `labels` up to date, with the sorted leaves of `border` as background."""
         touched, new = self._tree.leaves.reshape(-1)[changed], markers.flat[changed]
         marked = self._marked
         marked.follow(touched, markers.replaced, new)
-        claims = self._index.claim(marked.leaves, marked.owners, frame)
-        changes = claims.changes_from(self._claims, self._tree.n_leaves)
-        self._claims = claims
-        self.stuck = bool(markers.objects) and not len(claims.rows)
+        ranges = self._index.label_ranges(marked.leaves, marked.owners, border)
+        changes = ranges.changes_from(self._ranges, self._tree.n_leaves)
+        self._ranges = ranges
+        self.stuck = bool(markers.objects) and not len(ranges.rows)
 
         first, last = self._pixels.paint(changes.rows, labels)
         # A painted pixel is a region too: it keeps its label in a leaf that nobody claims.
         self._pixels.paint_markers(changes.freed(marked.leaves), markers, labels)
-        labels.reshape(-1)[changed] = np.where(new >= FIRST_OBJECT, new, claims.owners_of(touched))
+        labels.reshape(-1)[changed] = np.where(new >= FIRST_OBJECT, new, ranges.owners_of(touched))
 
         first, last = int(changed.min(initial=first)), int(changed.max(initial=last))
         if last < 0:

@@ -32,7 +32,7 @@ cdef struct Queue:
     Py_ssize_t count
 
 
-def spread(
+def seeded_watershed(
     const int32_t[::1] starts,
     const int32_t[::1] heads,
     const float[::1] passes,

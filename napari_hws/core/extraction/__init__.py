@@ -1,0 +1,1 @@
+"""Objects from markers by Algorithm 1, and the image's border as a background marker."""

@@ -1,0 +1,1 @@
+"""Hierarchies of partitions: how they are built, cut and drawn."""

@@ -1,6 +1,7 @@
 """Hierarchical watersheds: build a hierarchy once, then cut it or paint on it.
 
-Importing this package loads neither Qt nor napari.
+Importing this package loads neither Qt nor napari. The examples in its docstrings assume
+``import numpy as np`` and ``import napari_hws as hws``.
 """
 
 from napari_hws.contours.learned import detect_contours

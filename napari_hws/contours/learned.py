@@ -42,7 +42,7 @@ NOISE = 0.02
 
 
 def detect_contours(rgb: ArrayLike, channel_axis: int | None = None) -> Floats:
-    """How likely people are to draw a contour at each pixel of a photograph.
+    """Estimate how likely people are to draw a contour at each pixel of a photograph.
 
     Parameters
     ----------
@@ -53,8 +53,13 @@ def detect_contours(rgb: ArrayLike, channel_axis: int | None = None) -> Floats:
 
     Returns
     -------
-    float32 in [0, 1], of the image's height and width. Ridges are not thinned: the watershed
-    does that.
+    ndarray of float32
+        From 0 to 1, of the image's height and width. Ridges are left for the watershed to thin.
+
+    Examples
+    --------
+    >>> hws.detect_contours(np.zeros((32, 48, 3))).shape
+    (32, 48)
     """
     rgb = as_photograph(rgb, channel_axis)
     checkpoint("Finding contours")

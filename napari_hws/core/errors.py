@@ -2,4 +2,11 @@
 
 
 class InputError(ValueError):
-    """Input that cannot be used. The message names the cause and is fit to show as it is."""
+    """Input that cannot be used. The message names the cause and is fit to show as it is.
+
+    Examples
+    --------
+    >>> hws.combine([])
+    Traceback (most recent call last):
+    napari_hws.core.errors.InputError: There are no hierarchies to combine.
+    """

@@ -27,8 +27,8 @@ class Method(Protocol):
     ) -> Box | None:
         """Bring `labels` up to date, and return a box around what changed.
 
-        `changed` are the pixels whose marker changed since the last call, and `frame` the sorted
-        leaves that the frame marks as background.
+        `changed` are the pixels whose marker changed since the last call. The array of integers
+        holds the sorted leaves that the image's border marks as background.
         """
 
 
@@ -56,19 +56,35 @@ METHODS = {
 
 
 class LiveSegmentation:
-    """Objects from markers, at a cost that follows what each stroke changes.
+    """Objects from markers, kept up to date at a cost that follows what each stroke changes.
 
-    Args:
-        tree: The hierarchy to take regions from.
-        method: "algorithm1" or "refined".
-        image: The image, with any channels last. Only "refined" needs it.
-        frame: Whether the frame of the image counts as background where it is not painted.
-            "auto" counts it while a single object is painted, except where that object meets it.
+    Parameters
+    ----------
+    tree
+        The hierarchy to take regions from.
+    method
+        "algorithm1" or "refined". See `segment`, which cites the paper.
+    image
+        The image, with any channels last. Only "refined" needs it.
+    frame
+        Whether the image's border counts as background where it is not painted. "auto" counts
+        it while a single object is painted, except where that object runs into it.
 
-    Attributes:
-        labels: 0 for background and each object's marker elsewhere. It is uint16 and updated in
-            place; only a marker above 65535 replaces it with a wider array.
-        uses_border: Whether any of the frame counted in the last update.
+    Attributes
+    ----------
+    labels
+        0 for background and each object's marker elsewhere. It is uint16 and updated in place;
+        only a marker above 65535 replaces it with a wider array.
+    uses_border
+        Whether any of the border counted as background in the last update.
+
+    Examples
+    --------
+    >>> tree = hws.build_hierarchy(hws.edge_weights([0, 0, 9, 9], "rgb"))
+    >>> live = hws.LiveSegmentation(tree, frame=False)
+    >>> box = live.update([1, 0, 0, 2])
+    >>> live.labels.tolist(), live.stuck, live.frame
+    ([0, 0, 2, 2], False, False)
     """
 
     def __init__(
@@ -90,7 +106,7 @@ class LiveSegmentation:
 
     @property
     def frame(self) -> BorderMode:
-        """True, False or "auto". A change takes effect at the next update."""
+        """Whether the border is background: True, False or "auto". Read at each update."""
         return self._mode
 
     @frame.setter
@@ -105,11 +121,19 @@ class LiveSegmentation:
         return self._method.stuck
 
     def update(self, markers: ArrayLike, box: Sequence[slice] | None = None) -> Box | None:
-        """Follow the markers, and return slices that hold every label that changed, if any did.
+        """Bring `labels` up to date with the markers.
 
-        Args:
-            markers: 0 unmarked, 1 background, 2 and up objects, in the image's shape.
-            box: Slices that hold every change since the last call. Only these are read.
+        Parameters
+        ----------
+        markers
+            An array of the image's shape: 0 unmarked, 1 background, 2 and up objects.
+        box
+            Slices that hold every change since the last call. Only these are read. None is all.
+
+        Returns
+        -------
+        tuple of slice or None
+            A box that holds every label that changed, or None if none did.
         """
         changed = self._markers.update(markers, box)
         if self._markers.array.itemsize > self.labels.itemsize:

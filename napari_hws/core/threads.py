@@ -30,7 +30,18 @@ def thread_count() -> int:
 
 @contextmanager
 def using_threads(count: int) -> Iterator[None]:
-    """Use `count` threads inside this block. Results do not depend on it."""
+    """Set the number of threads inside a ``with`` block. Results do not depend on it.
+
+    Parameters
+    ----------
+    count
+        At least 1. Outside such a block, work uses a thread for each core, up to eight.
+
+    Examples
+    --------
+    >>> with hws.using_threads(1):
+    ...     weights = hws.edge_weights([[0, 1, 9, 9]], "rgb")
+    """
     if count < 1:
         raise InputError(f"The number of threads must be at least 1, not {count}.")
     token = _limit.set(count)

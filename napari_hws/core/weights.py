@@ -19,13 +19,23 @@ from napari_hws.core.threads import parallel
 class EdgeWeights:
     """Weights on the edges between neighbouring pixels, in any number of dimensions.
 
-    Make them with `edge_weights` or `from_axes`.
+    Make them with `edge_weights` or `from_axes`. The parameters are read-only attributes.
 
-    Attributes:
-        values: `values[d][p]` weighs the edge from pixel `p` to `p + offsets[d]`. It is
-            infinite where there is no such edge: off the grid, or outside the mask.
-        offsets: The directions of the edges: the axes in order, then any diagonals.
-        mask: The pixels that take part, or None for all.
+    Parameters
+    ----------
+    values
+        ``values[d][p]`` weighs the edge from pixel p to ``p + offsets[d]``. It is infinite where
+        there is no such edge: off the grid, or outside the mask.
+    offsets
+        The directions of the edges: the axes in order, then any diagonals.
+    mask
+        The pixels that take part, or None for all.
+
+    Examples
+    --------
+    >>> weights = hws.EdgeWeights.from_axes([1, 8])
+    >>> weights.shape, weights.ndim, weights.along(0).tolist(), weights.to_image().tolist()
+    ((3,), 1, [1.0, 8.0], [0.0, 1.0, 0.0, 8.0, 0.0])
     """
 
     values: Floats
@@ -34,9 +44,19 @@ class EdgeWeights:
 
     @classmethod
     def from_axes(cls, *axes: ArrayLike, mask: ArrayLike | None = None) -> Self:
-        """Weights from one array for each axis, each one shorter than the image along its axis.
+        """Make edge weights from your own arrays.
 
-        An infinite weight means that there is no edge. NaN is refused.
+        Parameters
+        ----------
+        *axes
+            An array for each axis, one shorter than the image along that axis. An infinite
+            weight means that there is no edge. NaN is refused.
+        mask
+            The pixels that take part, or None for all.
+
+        Returns
+        -------
+        EdgeWeights
         """
         arrays = [numeric(array, "weights") for array in axes]
         if not arrays or any(array.ndim != len(arrays) for array in arrays):
@@ -71,9 +91,24 @@ class EdgeWeights:
         connectivity: int = 1,
         mask: ArrayLike | None = None,
     ) -> Self:
-        """Weights from `weigh(first, second, offset, out)`, called slab by slab on all threads.
+        """Make edge weights with a function, which is called slab by slab on all threads.
 
-        `first` and `second` are slices of the image that give the two ends of some edges.
+        Parameters
+        ----------
+        shape, connectivity, mask
+            The image's spatial shape and its grid. See `edge_weights`.
+        weigh
+            ``weigh(first, second, offset, out)`` writes the weights of some edges into ``out``.
+            ``first`` and ``second`` are slices of the image that give those edges' two ends.
+
+        Returns
+        -------
+        EdgeWeights
+
+        Examples
+        --------
+        >>> hws.EdgeWeights.between_pixels((3,), lambda a, b, offset, out: out.fill(5)).along(0)
+        array([5., 5.], dtype=float32)
         """
         check_shape(shape)
         offsets = neighbour_offsets(len(shape), connectivity)
@@ -92,7 +127,22 @@ class EdgeWeights:
     def adopt(
         cls, values: Floats, offsets: tuple[Offset, ...], mask: ArrayLike | None = None
     ) -> Self:
-        """Take over a filled array, marking the edges that are off the grid or masked."""
+        """Take over an array without a copy, and remove the edges that are off the grid or masked.
+
+        Parameters
+        ----------
+        values, offsets, mask
+            As for the class. `values` is float32, and becomes read-only.
+
+        Returns
+        -------
+        EdgeWeights
+
+        Examples
+        --------
+        >>> hws.EdgeWeights.adopt(np.ones((1, 3), np.float32), ((1,),)).values.tolist()
+        [[1.0, 1.0, inf]]
+        """
         shape = values.shape[1:]
         check_shape(shape)
         inside = checked_mask(mask, shape)
@@ -125,9 +175,17 @@ class EdgeWeights:
         return len(self.shape)
 
     def along(self, direction: int | Sequence[int]) -> Floats:
-        """The weights along an axis or an offset such as (1, -1), as a read-only view.
+        """Get the weights of the edges in one direction.
 
-        The array is one shorter than the image along each axis that the edges move on.
+        Parameters
+        ----------
+        direction
+            An axis, or an offset such as (1, -1).
+
+        Returns
+        -------
+        ndarray of float32
+            A read-only view, one shorter than the image along each axis that the edges move on.
         """
         if isinstance(direction, Sequence | np.ndarray):
             offset = max(tuple(direction), tuple(-step for step in direction))
@@ -143,11 +201,13 @@ class EdgeWeights:
         return self.values[self.offsets.index(offset)][edge_slices(offset)[0]]
 
     def to_image(self) -> Floats:
-        """The interpixel picture, 2n - 1 long on each axis.
+        """Draw the weights as an interpixel image, without the diagonal edges.
 
-        Pixels lie at even positions and are 0. Each edge lies between its two pixels, and a
-        corner takes the largest of the edges that meet there. Diagonal edges are left out, and
-        missing edges are 0.
+        Returns
+        -------
+        ndarray of float32
+            2n - 1 long on each axis. Pixels lie at even positions and are 0, as are missing edges.
+            An edge lies between its pixels, and a corner takes the largest edge that meets it.
         """
         picture = np.zeros([2 * length - 1 for length in self.shape], np.float32)
 

@@ -18,9 +18,7 @@ FRAGMENTATIONS = frozen(np.arange(1, 101) / 50)
 class Fragmentation:
     """A hierarchy's score against its number of regions, averaged over annotators.
 
-    Attributes:
-        cuts: The optimal cuts for each annotator.
-        true_counts: The number of regions that each annotator drew.
+    For each annotator, `cuts` holds the optimal cuts and `true_counts` the number of true regions.
     """
 
     cuts: list[OptimalCuts]
@@ -28,12 +26,12 @@ class Fragmentation:
 
     @property
     def foc(self) -> Doubles:
-        """The score of the optimal cut at each of FRAGMENTATIONS."""
+        """The score of the optimal cut at 0.02, 0.04 and so on to 2 regions per true region."""
         return self._curve([best.scores for best in self.cuts])
 
     @property
     def fhc(self) -> Doubles:
-        """The score of the horizontal cut at each of FRAGMENTATIONS."""
+        """The score of the horizontal cut at the same points as `foc`."""
         return self._curve([best.horizontal for best in self.cuts])
 
     @property
@@ -43,7 +41,7 @@ class Fragmentation:
 
     @property
     def auc_fhc(self) -> float:
-        """The same for horizontal cuts."""
+        """The mean score of the horizontal cuts with up to twice the true number of regions."""
         return self._area([best.horizontal for best in self.cuts])
 
     def regions_at(self, fragmentation: float, annotator: int = 0) -> int:
@@ -63,7 +61,31 @@ class Fragmentation:
 def fragmentation(
     tree: Hierarchy, truth: Truth, measure: str = "bce", ignore: Ignore = None, at_least: int = 1
 ) -> Fragmentation:
-    """The FOC and FHC curves. Cuts reach twice the true number of regions, or `at_least`."""
+    """Compute the fragmentation curves of optimal (FOC) and horizontal cuts (FHC) [1]_.
+
+    Parameters
+    ----------
+    tree, truth, measure, ignore
+        See `optimal_cuts`. Here each annotator has their own optimal cuts.
+    at_least
+        Cuts are found up to this many regions, or twice the true number if that is more.
+
+    Returns
+    -------
+    Fragmentation
+        The curves ``foc`` and ``fhc``, and their mean heights ``auc_foc`` and ``auc_fhc``.
+
+    References
+    ----------
+    .. [1] Perret, Cousty, Guimarães and Maia, "Evaluation of hierarchical watersheds", 2016.
+       https://hal.science/hal-01430865v2
+
+    Examples
+    --------
+    >>> tree = hws.build_hierarchy(hws.edge_weights([0, 0, 9, 9], "rgb"))
+    >>> hws.fragmentation(tree, [1, 1, 2, 2]).auc_foc
+    0.875
+    """
     ready = ground_truth_for(tree, truth, ignore)
     cuts = [
         OptimalCuts(tree, [table], measure, max(2 * count, at_least))

@@ -122,14 +122,37 @@ def score(
     ignore: Ignore = None,
     mask: ArrayLike | None = None,
 ) -> float:
-    """Score a partition. Every value of `labels` is a region, 0 included.
+    """Score a partition against a ground truth.
 
-    Args:
-        labels: The partition, such as a cut.
-        truth: A label image, or a list of them. Region measures average over the list.
-        measure: A name in `MEASURES`.
-        ignore: A label of the truth, or several, whose pixels count nowhere.
-        mask: The pixels that count. For the cut of a masked hierarchy, give `labels > 0`.
+    Parameters
+    ----------
+    labels
+        The partition, such as a cut. Every value is a region, 0 included.
+    truth
+        A label image, or a list with one for each annotator. Region measures average over them.
+    measure
+        "bce" (bidirectional consistency) [1]_, "hamming", "cut_covering", "covering", "rand", "vi"
+        (variation of information), or the F-measure of regions ("fr"), of objects and parts
+        ("fop") or, in 2D, of boundaries ("fb").
+    ignore
+        A label of the truth, or several, whose pixels are left out.
+    mask
+        The pixels that count. For the cut of a masked hierarchy, give ``labels > 0``.
+
+    Returns
+    -------
+    float
+        The best score is 0 for "vi", and 1 for all other measures.
+
+    References
+    ----------
+    .. [1] Perret, Cousty, Guimarães and Maia, "Evaluation of hierarchical watersheds", 2016.
+       https://hal.science/hal-01430865v2
+
+    Examples
+    --------
+    >>> hws.score([1, 1, 1, 1], [1, 1, 2, 2])
+    0.5
     """
     return scores(labels, truth, [measure], ignore, mask)[measure]
 
@@ -141,7 +164,24 @@ def scores(
     ignore: Ignore = None,
     mask: ArrayLike | None = None,
 ) -> dict[str, float]:
-    """Several measures for about the price of one: by default all that apply. See `score`."""
+    """Score a partition by several measures, for about the price of one.
+
+    Parameters
+    ----------
+    labels, truth, ignore, mask
+        See `score`.
+    measures
+        Their names. By default, all that apply to the image.
+
+    Returns
+    -------
+    dict of str to float
+
+    Examples
+    --------
+    >>> hws.scores([1, 1, 1, 1], [1, 1, 2, 2], ["bce", "vi"])
+    {'bce': 0.5, 'vi': 1.0}
+    """
     labels = numeric(labels, "labels")
     if measures is None:
         measures = [name for name, one in MEASURES.items() if labels.ndim == 2 or not one.only_2d]

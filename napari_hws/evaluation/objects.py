@@ -12,7 +12,7 @@ from napari_hws.evaluation.truth import Ignore, Truth, as_ground_truth, renumber
 
 
 class ObjectScores(NamedTuple):
-    """Each is between 0 and 1, and higher is better."""
+    """The scores of an extracted object. Each is between 0 and 1, and higher is better."""
 
     f: float
     precision: float
@@ -35,10 +35,25 @@ OBJECT_MEASURES = {
 def object_scores(
     found: ArrayLike, truth: Truth, ignore: Ignore = None, mask: ArrayLike | None = None
 ) -> ObjectScores:
-    """Score the pixels of `found` that are not 0, averaging over annotators.
+    """Score an extracted object against the true one.
 
-    In a truth with two labels, the higher is the object. In one with more, each found object
-    stands for the true region, other than 0, that it overlaps most.
+    Parameters
+    ----------
+    found
+        The result of a segmentation, with 0 on the background.
+    truth, ignore, mask
+        See `score`. In a truth with two labels, the higher is the object. In one with more, each
+        found object stands for the true region, other than 0, that it overlaps most.
+
+    Returns
+    -------
+    ObjectScores
+        The named tuple of ``f``, ``precision``, ``recall`` and ``iou``, averaged over annotators.
+
+    Examples
+    --------
+    >>> hws.object_scores([0, 0, 0, 2], [0, 0, 1, 1]).recall
+    0.5
     """
     found = numeric(found, "result")
     ready = as_ground_truth(truth, found.shape, ignore, mask)

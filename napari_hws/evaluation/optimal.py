@@ -31,14 +31,35 @@ def optimal_cuts(
     max_regions: int = 200,
     ignore: Ignore = None,
 ) -> "OptimalCuts":
-    """The best cuts, horizontal or not, with up to `max_regions` regions.
+    """Find the best cut, horizontal or not, for each number of regions [1]_.
 
-    Args:
-        tree: The hierarchy. Pixels outside its mask count nowhere.
-        truth: A label image, or a list of them: then a cut's score is its mean over the list.
-        measure: "bce", "hamming" or "cut_covering".
-        max_regions: Time grows with this times the number of finest regions.
-        ignore: A label of the truth, or several, whose pixels count nowhere.
+    Parameters
+    ----------
+    tree
+        The hierarchy. Pixels outside its mask are left out.
+    truth, ignore
+        See `score`. With several annotators, the best cut has the highest mean score.
+    measure
+        "bce", "hamming" or "cut_covering".
+    max_regions
+        The most regions in a cut. Time grows with this times the number of leaves.
+
+    Returns
+    -------
+    OptimalCuts
+        ``cut(k)`` is the best cut with k regions, and ``scores[k - 1]`` is its score.
+
+    References
+    ----------
+    .. [1] Pont-Tuset and Marques, "Upper-bound assessment of the spatial accuracy of
+       hierarchical region-based image representations", ICASSP 2012.
+
+    Examples
+    --------
+    >>> tree = hws.build_hierarchy(hws.edge_weights([0, 0, 9, 9], "rgb"))
+    >>> best = hws.optimal_cuts(tree, [1, 1, 2, 2])
+    >>> best.scores.tolist(), best.cut(2).tolist()
+    ([0.5, 1.0], [1, 1, 2, 2])
     """
     tables = ground_truth_for(tree, truth, ignore).leaf_overlaps(tree)
     return OptimalCuts(tree, tables, measure, max_regions)
@@ -50,10 +71,14 @@ class OptimalCuts:
     Entry k - 1 of each array is for k regions, up to `max_regions` or the finest cut. No cut
     joins two islands of a mask: for smaller k, the cut is the islands.
 
-    Attributes:
-        scores: The best score of any cut with k regions: the upper bound.
-        merging: The score of the merging sequence, with its last k - 1 merges undone.
-        horizontal: The score of `tree.cut(regions=k)`, which undoes only whole levels.
+    Attributes
+    ----------
+    scores
+        The best score of any cut with k regions: the upper bound.
+    merging
+        The score of the merging sequence, with its last k - 1 merges undone.
+    horizontal
+        The score of ``tree.cut(regions=k)``, which undoes only whole levels.
     """
 
     tree: Hierarchy
@@ -85,7 +110,18 @@ class OptimalCuts:
         self.horizontal = frozen(merging[_whole_levels(tree, self._limit)])
 
     def cut(self, regions: int) -> Ints:
-        """The best cut with this many regions, as labels from 1."""
+        """Make the best cut of one size.
+
+        Parameters
+        ----------
+        regions
+            The number of regions, from 1 to ``len(scores)``.
+
+        Returns
+        -------
+        ndarray of int32
+            Each pixel's label from 1, or 0 outside the mask.
+        """
         return self.cut_table(regions)[self.tree.leaves]
 
     def cut_table(self, regions: int) -> Ints:

@@ -30,15 +30,40 @@ def read_ground_truths(path: str | PathLike[str]) -> list[NDArray[Any]]:
 
 
 def read_ucm(path: str | PathLike[str]) -> Hierarchy:
-    """The hierarchy of an ultrametric contour map, such as gPb-owt-ucm's or MCG's."""
+    """Read a hierarchy from an ultrametric contour map, such as gPb-owt-ucm's or MCG's.
+
+    Parameters
+    ----------
+    path
+        A MATLAB file with the variable ``ucm2``, as in the Berkeley benchmark.
+
+    Returns
+    -------
+    Hierarchy
+
+    Examples
+    --------
+    >>> hws.write_ucm("tree.mat", hws.build_hierarchy(hws.edge_weights([[0, 0, 9, 9]], "rgb")))
+    >>> hws.read_ucm("tree.mat").cut(regions=2).tolist()
+    [[1, 1, 2, 2]]
+    """
     return _hierarchy(_load(path, "ucm2"), path)
 
 
 def write_ucm(path: str | PathLike[str], tree: Hierarchy) -> None:
-    """Save a 2D hierarchy as `ucm2`, without diagonal edges.
+    """Write a hierarchy as the ultrametric contour map ``ucm2`` of the Berkeley benchmark.
 
-    Levels above 1 are all divided by one power of two, which loses nothing. The outline of a
-    mask is at 1, above every other level.
+    Parameters
+    ----------
+    path
+        The MATLAB file to write.
+    tree
+        A 2D hierarchy. Diagonal edges are left out. Levels above 1 are all divided by one power
+        of two, which loses nothing. The outline of a mask is at 1, above every other level.
+
+    Examples
+    --------
+    >>> hws.write_ucm("tree.mat", hws.build_hierarchy(hws.edge_weights([[0, 0, 9, 9]], "rgb")))
     """
     from scipy.io import savemat
 

@@ -20,13 +20,15 @@ _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 class ImageFile:
     """An image and what its file says about it.
 
-    Attributes:
-        data: The pixels: upright, at their full depth, in true colours and without alpha.
-        axes: A letter for each axis: T (time), Z, Y, X, C (stains) or S (red, green and blue).
-        spacing: The size of a pixel along each axis but the channels'. It is 1 along time,
-            and where the file does not say.
-        origin: The position of the first pixel along the same axes.
-        unit: The unit of both, such as "µm", or None.
+    Attributes
+    ----------
+    data
+        The pixels: upright, at their full depth, in true colours and without alpha.
+    axes
+        A letter for each axis: T (time), Z, Y, X, C (stains) or S (red, green and blue).
+    spacing, origin, unit
+        The size of a pixel and the position of the first, along each axis but the channels', and
+        their unit such as "µm", or None. The size is 1 along time and where the file does not say.
     """
 
     data: Pixels

@@ -22,15 +22,23 @@ def write_labels(
     origin: Sequence[float] | None = None,
     axes: str | None = None,
 ) -> None:
-    """Write labels, atomically, in the narrowest unsigned type that holds every id.
+    """Write a label image, atomically, in the narrowest unsigned type that holds every label.
 
-    Args:
-        path: A .tif file, which keeps the calibration as Fiji does, or a .png file for 2D.
-        labels: Whole numbers from 0.
-        spacing: The size of a pixel along each axis.
-        unit: The unit of the spacing and the origin, such as "µm".
-        origin: The position of the first pixel, as for a crop.
-        axes: A letter for each axis. By default they are the last of TZYX.
+    Parameters
+    ----------
+    path
+        A .tif file, which keeps the calibration as Fiji does, or a .png file for 2D.
+    labels
+        Whole numbers from 0.
+    spacing, unit, origin
+        The size of a pixel along each axis, its unit such as "µm", and the position of the first
+        pixel in that unit.
+    axes
+        A letter for each axis. By default they are the last of TZYX.
+
+    Examples
+    --------
+    >>> hws.write_labels("cells.tif", [[0, 2], [3, 3]], spacing=(0.5, 0.5), unit="µm")
     """
     ids = np.asarray(labels)
     if ids.dtype.kind not in "biu" or not ids.size or ids.min() < 0:

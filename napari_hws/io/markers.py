@@ -19,9 +19,24 @@ _HUES = {(0, 1, 0): FIRST_OBJECT, (1, 0, 1): BACKGROUND, (1, 0, 0): BACKGROUND}
 
 
 def read_markers(path: str | os.PathLike[str]) -> Pixels:
-    """Markers from a label image, a palette image, or green and magenta (or red) strokes.
+    """Read markers from a label image, a palette image, or coloured strokes.
 
-    Transparent pixels are unmarked. A file that could be meant in two ways is refused.
+    Parameters
+    ----------
+    path
+        A PNG or TIFF file. Green strokes mark the object, and magenta or red ones the background.
+        Transparent pixels are unmarked. A file that could be meant in two ways is refused.
+
+    Returns
+    -------
+    ndarray
+        0 unmarked, 1 background, 2 and up objects.
+
+    Examples
+    --------
+    >>> hws.write_labels("markers.png", [[1, 0, 2]])
+    >>> hws.read_markers("markers.png").tolist()
+    [[1, 0, 2]]
     """
     decoded, is_rgb = _decode(path, "markers")
     pixels = decoded.data * np.uint8(255) if decoded.data.dtype == bool else decoded.data

@@ -32,16 +32,37 @@ def edge_weights(
 ) -> EdgeWeights:
     """Weigh the edges between neighbouring pixels by the strength of the contour there.
 
-    Args:
-        image: An array of any numeric type, with any number of axes. It is not changed.
-        gradient: A name in GRADIENTS. "auto" picks one from the kind of image.
-        channel_axis: The axis that holds colours or stains, or None if all are spatial.
-        sigma: Gaussian smoothing, in the units of `spacing`. None is the gradient's default.
-        spacing: The size of a pixel along each spatial axis.
-        connectivity: Neighbours differ along at most this many axes.
-        mask: The pixels that take part. NaN and infinite pixels are always left out.
-        rgb: Whether the channels are colours (True) or stains (False). None looks at them.
-        settings: Any other field of `Settings` that the gradient reads.
+    Parameters
+    ----------
+    image
+        An array of any numeric type, with any number of axes. It is not changed.
+    gradient
+        "learned" or "sed" for photographs, "lab" or "rgb" for colour distance, "boundary" or
+        "dark-boundary" for membranes, "blobs" or "dark-blobs" for nuclei, or "step" for the
+        gradient magnitude. "auto" picks one from the kind of image.
+    channel_axis
+        The axis that holds colours or stains, or None if all axes are spatial.
+    sigma
+        Gaussian smoothing, in the units of `spacing`. None is the gradient's default.
+    spacing
+        The size of a pixel along each spatial axis.
+    connectivity
+        Neighbours differ along at most this many axes.
+    mask
+        The pixels that take part. NaN and infinite pixels are always left out.
+    rgb
+        Whether the channels are colours (True) or stains (False). None judges by their values.
+    **settings
+        ``sed_model``, the model file that the gradient "sed" needs.
+
+    Returns
+    -------
+    EdgeWeights
+
+    Examples
+    --------
+    >>> hws.edge_weights([[0, 1, 9, 9]], "rgb").along(1).tolist()
+    [[1.0, 8.0, 0.0]]
     """
     chosen = Settings.from_dict(
         {"gradient": gradient, "sigma": sigma, "connectivity": connectivity, **settings}
@@ -60,11 +81,55 @@ def segment(
     rgb: bool | None = None,
     **settings: Any,
 ) -> NDArray[Any]:
-    """The objects that the window would show for these markers.
+    """Segment the objects that are marked in an image, as the Paint dock does.
 
-    Markers are 0 where nothing is painted, 1 on the background, and 2 and up on objects. In
-    the result the background is 0 and each object keeps its marker's number. `settings` are
-    the fields of `Settings`, and the other arguments are those of `edge_weights`.
+    Parameters
+    ----------
+    image
+        An array of any numeric type, with any number of axes. It is not changed.
+    markers
+        An array of the image's spatial shape: 0 unmarked, 1 background, 2 and up objects.
+    channel_axis
+        The axis that holds colours or stains, or None if all axes are spatial.
+    method
+        "algorithm1" [1]_ takes the largest regions that hold an object's marker and no other.
+        "refined" also uses the colours under the markers, and places the outline by pixel.
+    spacing, mask, rgb
+        The size of a pixel, the pixels that take part, and whether the channels are colours.
+        See `edge_weights`.
+    **settings
+        Any of these, shown with their defaults. `edge_weights` explains the first four, and
+        `build_hierarchy` the next three.
+
+        - ``gradient="auto"``: how contour strength is measured, such as "lab" or "blobs".
+        - ``sigma=None``: Gaussian smoothing. None is the gradient's default.
+        - ``connectivity=1``: neighbours differ along at most this many axes.
+        - ``sed_model=None``: the model file of the gradient "sed".
+        - ``hierarchy="parents"``: the hierarchy that regions are taken from.
+        - ``min_area=None``: the area filter, in pixels. None is the recommended one.
+        - ``levels=256``: the number of steps that WS-Parents rounds the weights to.
+        - ``frame="auto"``: whether the image's border is background. See `LiveSegmentation`.
+
+    Returns
+    -------
+    ndarray
+        The labels: 0 on the background, and on each object the number of its marker.
+
+    References
+    ----------
+    .. [1] Perret, Cousty, Guimarães and Maia, "Evaluation of hierarchical watersheds", 2016.
+       https://hal.science/hal-01430865v2
+
+    Examples
+    --------
+    >>> image = np.pad(np.ones((2, 3)), 1)
+    >>> markers = np.zeros(image.shape, int)
+    >>> markers[0, 0], markers[1, 2] = 1, 2
+    >>> print(hws.segment(image, markers, gradient="rgb"))
+    [[0 0 0 0 0]
+     [0 2 2 2 0]
+     [0 2 2 2 0]
+     [0 0 0 0 0]]
     """
     chosen = Settings.from_dict({"method": method, **settings})
     return segment_picture(
@@ -91,9 +156,25 @@ def segment_picture(picture: Picture, markers: ArrayLike, settings: Settings) ->
 
 
 def read_image(path: str | os.PathLike[str]) -> ImageFile:
-    """Read a PNG, JPEG, BMP, TIFF or OME-TIFF file: `.data`, `.channel_axis`, `.spacing` and more.
+    """Read an image with its axes and calibration.
 
-    A file that is broken, or too large for memory, raises an InputError that names the cause.
+    Parameters
+    ----------
+    path
+        A PNG, JPEG, BMP, TIFF or OME-TIFF file. One that is broken, or too large for memory,
+        raises an `InputError` that names the cause.
+
+    Returns
+    -------
+    ImageFile
+        With ``data``, ``axes``, ``channel_axis``, ``rgb``, ``spacing``, ``origin`` and ``unit``.
+
+    Examples
+    --------
+    >>> hws.write_labels("cells.tif", [[0, 2], [3, 3]], spacing=0.5)
+    >>> image = hws.read_image("cells.tif")
+    >>> image.data.shape, image.axes, image.spacing
+    ((2, 2), 'YX', (0.5, 0.5))
     """
     stored = open_image(path)
     check_room(stored.shape, math.prod(stored.shape) * stored.dtype.itemsize)

@@ -183,14 +183,38 @@ def build_hierarchy(
 ) -> Hierarchy:
     """Build a hierarchy of partitions on edge weights.
 
-    Args:
-        weights: From `edge_weights` or `EdgeWeights.from_axes`.
-        hierarchy: "qfz", "dynamics", "area", "volume", "parents", "mean" or "bpt".
-        min_area: In merge order, remove each contour that has fewer pixels on one side.
-        levels: WS-Parents counts nodes as if the weights were rounded to steps, this many
-            of them between the 1st and the 99th percentile. None counts exactly, which on
-            weights that all differ comes close to counting pixels.
-        image: The image, with any channels last. Only "bpt" needs it.
+    Parameters
+    ----------
+    weights
+        From `edge_weights` or `EdgeWeights.from_axes`.
+    hierarchy
+        "qfz" for quasi-flat zones, or a watershed by "dynamics", "area", "volume" or number of
+        "parents" [1]_. "mean" merges regions by mean boundary strength, and "bpt" by colour [2]_.
+    min_area
+        In merge order, each contour with fewer pixels than this on one side is removed.
+    levels
+        WS-Parents counts nodes as if the weights were rounded to steps, this many of them between
+        the 1st and the 99th percentile. None counts exactly, which on weights that all differ
+        comes close to counting pixels.
+    image
+        The image, with any channels last. Only "bpt" needs it.
+
+    Returns
+    -------
+    Hierarchy
+
+    References
+    ----------
+    .. [1] Perret, Cousty, Guimarães and Maia, "Evaluation of hierarchical watersheds", 2016.
+       https://hal.science/hal-01430865v2
+    .. [2] Pont-Tuset and Marques, "Upper-bound assessment of the spatial accuracy of
+       hierarchical region-based image representations", ICASSP 2012.
+
+    Examples
+    --------
+    >>> weights = hws.edge_weights([0, 0, 2, 2, 9, 9], "rgb")
+    >>> hws.build_hierarchy(weights, "dynamics").cut(regions=2).tolist()
+    [1, 1, 1, 1, 2, 2]
     """
     return _SingleBuilder(weights, levels, image).build(hierarchy, min_area)
 
@@ -202,7 +226,24 @@ def build_hierarchies(
     levels: int | None = DEFAULT_LEVELS,
     image: ArrayLike | None = None,
 ) -> dict[str, Hierarchy]:
-    """Several hierarchies by name, sharing one spanning forest. See `build_hierarchy`."""
+    """Build several hierarchies, which share the work on one spanning forest.
+
+    Parameters
+    ----------
+    weights, min_area, levels, image
+        See `build_hierarchy`.
+    hierarchies
+        Their names. By default, the five of the paper that `build_hierarchy` cites first.
+
+    Returns
+    -------
+    dict of str to Hierarchy
+
+    Examples
+    --------
+    >>> list(hws.build_hierarchies(hws.edge_weights([0, 0, 9, 9], "rgb")))
+    ['qfz', 'dynamics', 'area', 'volume', 'parents']
+    """
     names, builder = list(hierarchies), Builder(weights, levels, image)
     for name in names:
         hierarchy_kind(name)

@@ -16,15 +16,29 @@ COMBINATIONS = {"mean": np.add, "minimum": np.minimum, "maximum": np.maximum}
 def combine(
     trees: Iterable[Hierarchy] | Mapping[str, Hierarchy], how: str = "mean", normalise: bool = True
 ) -> Hierarchy:
-    """The quasi-flat zones of the mean, minimum or maximum of the trees' saliency maps.
+    """Combine hierarchies through the mean, minimum or maximum of their saliency maps.
 
-    Args:
-        trees: Hierarchies of one image, with one connectivity and mask: a list, or what
-            `build_hierarchies` gives.
-        how: "mean", "minimum" (keeps the contours that all agree on) or "maximum" (keeps any).
-        normalise: Levels come in different units, such as pixels and contrast. So by default a
-            contour that first shows in a cut of k regions counts as 1 / sqrt(k - 1), which is
-            about the width of those regions. False combines the levels as they are.
+    Parameters
+    ----------
+    trees
+        Hierarchies with one shape, connectivity and mask: a list, or `build_hierarchies`' result.
+    how
+        "mean", "minimum" (keeps the contours that all agree on) or "maximum" (keeps any).
+    normalise
+        Levels come in different units, such as pixels and contrast. So by default a contour that
+        first shows in a cut of k regions counts as 1 / sqrt(k - 1), which is about the width of
+        those regions. False combines the levels as they are.
+
+    Returns
+    -------
+    Hierarchy
+        The quasi-flat zones of the combined map.
+
+    Examples
+    --------
+    >>> trees = hws.build_hierarchies(hws.edge_weights([0, 0, 9, 9], "rgb"))
+    >>> hws.combine(trees, "minimum").cut(regions=2).tolist()
+    [1, 1, 2, 2]
     """
     parts = list(trees.values() if isinstance(trees, Mapping) else trees)
     if how not in COMBINATIONS:

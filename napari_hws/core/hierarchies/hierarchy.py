@@ -23,12 +23,10 @@ from napari_hws.core.weights import EdgeWeights
 
 
 class BinaryTree(NamedTuple):
-    """With n leaves, node i < n is leaf i + 1, and node n + j is merge j.
+    """A hierarchy as a binary tree. With n leaves, node i < n is leaf i + 1, and n + j is merge j.
 
-    Attributes:
-        children: The two nodes that each merge joins.
-        first: Each node's first leaf.
-        last: Each node's last leaf, inclusive.
+    `children` holds the two nodes that each merge joins. `first` and `last` hold each node's first
+    and last leaf, inclusive.
     """
 
     children: Ints
@@ -41,16 +39,36 @@ class Hierarchy:
     """Nested partitions of an image. Make one with `build_hierarchy`.
 
     The finest regions, or leaves, are numbered from 1 in depth-first order. So every region is
-    a range of leaves, and two leaves join at the largest gap between them.
+    a range of leaves, and two leaves join at the highest of the `join_levels` between them.
+    The parameters are read-only attributes.
 
-    Attributes:
-        leaves: Each pixel's leaf, or 0 outside the mask.
-        gaps: `join_levels[i]` is the level at which leaves i and i + 1 join. It is infinite at both
-            ends and between islands.
-        merges: The inner gaps' indices in merge order. This settles ties, two regions at a time.
-        floor: The level at which the pixels of a leaf are joined. It is 0 unless QFZ is built
-            on negative weights.
-        weights: The edge weights that it was built on.
+    Parameters
+    ----------
+    leaves
+        Each pixel's leaf, or 0 outside the mask.
+    join_levels
+        Entry i is the level at which leaves i and i + 1 join. It is infinite at both ends, and
+        between islands: the parts of the image that a mask or missing edges keep apart.
+    merges
+        The inner indices of `join_levels` in merge order, which settles ties.
+    floor
+        The level at which the pixels of a leaf join: 0, unless QFZ is built on negative weights.
+    weights
+        The edge weights that the hierarchy was built on.
+
+    Examples
+    --------
+    >>> tree = hws.build_hierarchy(hws.edge_weights([0, 0, 2, 2, 9, 9], "rgb"), "qfz")
+    >>> tree.n_leaves, tree.levels.tolist(), tree.count_at(2), tree.level_for(1)
+    (3, [2.0, 7.0], 2, 7.0)
+    >>> tree.cut(regions=2).tolist(), tree.coarsened(level=2).areas.tolist()
+    ([1, 1, 1, 1, 2, 2], [0, 4, 2])
+    >>> tree.reconstruct(10 * tree.cut_table(regions=2)).tolist()
+    [10, 10, 10, 10, 20, 20]
+    >>> tree.saliency().along(0).tolist()
+    [0.0, 2.0, 0.0, 7.0, 0.0]
+    >>> tree.extract([1, 0, 0, 0, 0, 0], [0, 0, 0, 0, 0, 1]).tolist()
+    [True, True, True, True, False, False]
     """
 
     leaves: Ints
@@ -111,23 +129,51 @@ class Hierarchy:
         return BinaryTree(frozen(children), frozen(first), frozen(last))
 
     def count_at(self, level: float) -> int:
-        """The number of regions in the cut at `level`, which is at least the floor."""
+        """Count the regions of a horizontal cut.
+
+        Parameters
+        ----------
+        level
+            The level of the cut, at least `floor`.
+
+        Returns
+        -------
+        int
+        """
         closed = bisect.bisect_right(self.merges, self._finite(level), key=self._gap)
         return self.n_leaves - closed
 
     def level_for(self, regions: int) -> float:
-        """The level of the finest horizontal cut with at most `regions` regions."""
+        """Find the level of the finest horizontal cut with at most so many regions.
+
+        Parameters
+        ----------
+        regions
+            The most regions that the cut may have. Islands stay apart even so.
+
+        Returns
+        -------
+        float
+        """
         if not isinstance(regions, Integral) or regions < 1:
             raise InputError(f"The number of regions must be a whole number from 1: {regions!r}.")
         closed = self.n_leaves - max(operator.index(regions), self.n_islands)
         return self._gap(self.merges[closed - 1]) if closed > 0 else self.floor
 
     def cut(self, regions: int | None = None, level: float | None = None) -> Ints:
-        """A horizontal cut as labels from 1, with 0 outside the mask.
+        """Cut the hierarchy horizontally. Give either `regions` or `level`.
 
-        Args:
-            regions: Take the finest cut with at most this many regions. Islands stay apart.
-            level: Or join every edge whose saliency is at most this.
+        Parameters
+        ----------
+        regions
+            Take the finest cut with at most this many regions. Islands stay apart even so.
+        level
+            Join every edge whose saliency is at most this.
+
+        Returns
+        -------
+        ndarray of int32
+            Each pixel's label from 1, or 0 outside the mask.
         """
         if self._level(regions, level) >= self.floor:
             return self.reconstruct(self.cut_table(regions, level))
@@ -135,13 +181,35 @@ class Hierarchy:
         return inside.cumsum(dtype=np.int32).reshape(self.shape) * inside
 
     def cut_table(self, regions: int | None = None, level: float | None = None) -> Ints:
-        """Each leaf's label in a horizontal cut, after a 0 for the outside."""
+        """Cut the hierarchy horizontally, without visiting the pixels.
+
+        Parameters
+        ----------
+        regions, level
+            See `cut`.
+
+        Returns
+        -------
+        ndarray of int32
+            Each leaf's label. Entry 0, for the outside of the mask, is 0.
+        """
         table = np.empty(len(self.join_levels), np.int32)
         ranges.number_regions(self.join_levels, self._level(regions, level), table)
         return table
 
     def reconstruct(self, table: ArrayLike) -> Ints:
-        """`table[leaves]` as int32, on all threads."""
+        """Give each pixel the value of its leaf.
+
+        Parameters
+        ----------
+        table
+            An integer for the outside of the mask, then one for each leaf.
+
+        Returns
+        -------
+        ndarray of int32
+            ``table[leaves]``, computed on all threads.
+        """
         entries = np.ascontiguousarray(table, np.int32)
         if entries.shape != self.join_levels.shape:
             raise InputError(
@@ -153,7 +221,17 @@ class Hierarchy:
         return out.reshape(self.shape)
 
     def coarsened(self, regions: int | None = None, level: float | None = None) -> "Hierarchy":
-        """The top of this hierarchy: its leaves are the regions of that cut."""
+        """Keep only the top of the hierarchy.
+
+        Parameters
+        ----------
+        regions, level
+            The horizontal cut whose regions become the leaves. See `cut`.
+
+        Returns
+        -------
+        Hierarchy
+        """
         table = self.cut_table(regions, level)
         kept = self.merges[self.n_leaves - table[-1] :]
         join_levels = np.full(table[-1] + 1, np.inf, np.float32)
@@ -163,15 +241,34 @@ class Hierarchy:
         )
 
     def saliency(self) -> EdgeWeights:
-        """The level at which the two ends of each edge join."""
+        """Compute the saliency map, also known as the ultrametric contour map.
+
+        Returns
+        -------
+        EdgeWeights
+            The level at which the two ends of each edge join.
+        """
         values = saliency_values(self.leaves, self.join_levels, self.floor, self.offsets)
         return EdgeWeights.adopt(values, self.offsets, self.mask)
 
     def extract(self, object_mask: ArrayLike, background_mask: ArrayLike) -> Bools:
-        """The union of the regions that meet the object marker and miss the background marker.
+        """Extract one object from two markers, by Algorithm 1 of [1]_.
 
-        This is Algorithm 1 of Perret, Cousty, Guimarães and Maia, "Evaluation of hierarchical
-        watersheds". Single pixels count as regions.
+        Parameters
+        ----------
+        object_mask, background_mask
+            Arrays of the image's shape that are not 0 on the marked pixels.
+
+        Returns
+        -------
+        ndarray of bool
+            The union of the regions that meet the object marker and miss the background marker.
+            Single pixels count as regions.
+
+        References
+        ----------
+        .. [1] Perret, Cousty, Guimarães and Maia, "Evaluation of hierarchical watersheds", 2016.
+           https://hal.science/hal-01430865v2
         """
         wanted = numeric(object_mask, "object marker", self.shape).astype(bool, copy=False)
         unwanted = numeric(background_mask, "background marker", self.shape).astype(bool)

@@ -27,7 +27,7 @@ def spread_regions(
 
 
 def mark_range(const int32_t[::1] leaves, int32_t first, int32_t last, uint8_t[::1] out):
-    """1 on the pixels of these leaves, and 0 elsewhere."""
+    """Write 1 on the pixels of these leaves, and 0 elsewhere."""
     cdef Py_ssize_t i
     with nogil:
         for i in range(leaves.shape[0]):
@@ -35,7 +35,7 @@ def mark_range(const int32_t[::1] leaves, int32_t first, int32_t last, uint8_t[:
 
 
 def highest_keys(const uint32_t[::1] keys, const int32_t[::1] table, uint16_t[::1] out):
-    """The low half of the highest ticket among each region's leaves."""
+    """The low 16 bits of the highest key among each region's leaves."""
     cdef Py_ssize_t leaf
     cdef uint32_t best = 0
     with nogil:

@@ -1,7 +1,7 @@
 """Flood the basins in order of weight, and give each saddle its extinction value.
 
 Most pixels are under water before their basin spills, so they are summed up basin by basin.
-Only the late ones wait in the sorted queue, beside the saddles.
+Only the others, the late pixels, wait in the sorted queue beside the saddles.
 """
 
 from descent cimport Grid, descend, grid_of, offset_of, plane_of
@@ -92,7 +92,7 @@ def fill_basins(
 ):
     """Fill each basin of a band until it spills. Write the late pixels, and return their count.
 
-    Until the last loop, a lake's `surface` is where it spills and `nodes` has a bit for each
+    Until the last loop, a basin's `surface` is where it spills and `nodes` has a bit for each
     step that it has reached. A pixel more than 31 steps up is therefore late too.
     """
     cdef Grid grid = grid_of(values, directions)
@@ -150,7 +150,7 @@ cdef inline int32_t _other_end(Edge entry) noexcept nogil:
 
 
 cdef inline int32_t _above(const Component* components, int32_t node) noexcept nogil:
-    """A lake's parent, or a root itself."""
+    """A component's parent, or a root itself."""
     return pick(components[node].parent < 0, node, components[node].parent)
 
 
@@ -172,8 +172,8 @@ cdef inline void _fetch(const Component* component) noexcept nogil:
     prefetch(&component.step)  # may lie in the next cache line
 
 
-# Each `_extinguish` measures two lakes just below the weight at which they meet, notes the larger
-# value in the first, which takes the other in, and returns the smaller. A lake that already
+# Each `_extinguish` measures two components just below the weight at which they meet, notes the
+# larger value in the first, which absorbs the other, and returns the smaller. One that already
 # met others at this weight is worth the most of its parts. One whose bottom is at this weight
 # holds no minimum, and is worth 0.
 
@@ -235,7 +235,7 @@ def flood(
 ):
     """Go through a stretch of the queue, in which saddles come before pixels of their weight.
 
-    Each saddle that joins two lakes goes into `out` once for each of the attributes, keyed by
+    Each saddle that joins two components goes into `out` once for each of the attributes, keyed by
     the smaller value. Returns their number so far.
     """
     cdef const Edge* entries = <const Edge*>&queue[0, 0]

@@ -2,7 +2,7 @@
 
 The first round is steepest descent, which leaves the catchment basins. Later rounds find the
 saddles that join them. The loops select by arithmetic, because on real images their
-conditions are coin tosses.
+branches cannot be predicted.
 """
 
 from descent cimport Grid, descend, grid_of, offset_of, plane_of

@@ -1,7 +1,7 @@
 """Algorithm 1 on a hierarchy whose regions are ranges of leaves.
 
-A marked leaf claims the widest region that holds no rival marker. That region ends at the
-first gaps as high as the level where it would meet its nearest rival on either side. So the
+A marked leaf takes the widest region that holds no rival marker. That region ends at the first
+join levels as high as the one where it would meet its nearest rival on either side. So the
 cost follows the number of marked leaves, not the size or depth of the tree.
 """
 
@@ -17,7 +17,7 @@ cdef enum:
 FAN_OUT = FAN
 
 
-# Tier 0 is the gaps. Each entry of a higher tier is the largest of FAN entries below it.
+# Tier 0 is the join levels. Each entry of a higher tier is the largest of FAN entries below it.
 cdef struct Tiers:
     const float* rows[MAX_TIERS]
 
@@ -35,7 +35,7 @@ def fill_tier(const float[::1] below, float[::1] above):
 
 
 cdef float _largest(const Tiers* tiers, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    """The largest of the gaps from `start` up to `stop`."""
+    """The largest of the join levels from `start` up to `stop`."""
     cdef float largest = -INFINITY
     cdef Py_ssize_t tier = 0, i
     while stop - start > 2 * FAN:
@@ -52,9 +52,9 @@ cdef float _largest(const Tiers* tiers, Py_ssize_t start, Py_ssize_t stop) noexc
 cdef Py_ssize_t _next_at_least(
     const Tiers* tiers, Py_ssize_t index, float level, int direction
 ) noexcept nogil:
-    """The first gap from `index` on, going either way, that is at least `level`.
+    """Where the join levels first reach `level`, going either way from `index`.
 
-    The infinite gaps at both ends stop the search.
+    The infinite levels at both ends stop the search.
     """
     cdef Py_ssize_t tier = 0, entry = 0 if direction > 0 else FAN - 1
     while tiers.rows[tier][index] < level:
@@ -77,10 +77,10 @@ def label_ranges(
     const int32_t[::1] blocked,
     int32_t[:, ::1] out,
 ):
-    """Write the claimed ranges as first leaf, leaf after the last, and owner; return how many.
+    """Write the objects' ranges as first leaf, leaf after the last, and owner; return how many.
 
     `marked` and `blocked` are sorted leaves, and a leaf is listed once for each of its owners.
-    Owners below 2, and leaves that are blocked or shared, claim nothing.
+    Owners below 2, and leaves that are blocked or shared, get no range.
     """
     cdef Tiers tiers
     cdef Py_ssize_t count = marked.shape[0], n_out = 0, i = 0, end = 0, block = 0, tier
@@ -119,7 +119,7 @@ def label_ranges(
 
 
 def fill_ranges(const int32_t[:, ::1] ranges, int32_t[::1] table):
-    """Write each claim's owner over its leaves."""
+    """Write each range's owner over its leaves."""
     cdef Py_ssize_t i, leaf
     with nogil:
         for i in range(ranges.shape[0]):

@@ -1,7 +1,7 @@
 """Region merging: always join the two neighbours that cost least.
 
-Borders sit in a heap by cost, in a hash table by their two regions, and in one list for each
-of those regions. A merge moves the borders of the region that has fewer to the other.
+Boundaries sit in a heap by cost, in a hash table by their two regions, and in one list for each
+of those regions. A merge moves the boundaries of the region that has fewer to the other.
 """
 
 from edges cimport Edge, to_key
@@ -18,9 +18,9 @@ cdef struct Boundary:
     double total  # the sum of its edges' weights
     int32_t length  # the number of its edges, and 0 once it is gone
     int32_t regions[2]
-    int32_t next[2]  # in each region's list, as 2 * border + side
+    int32_t next[2]  # in each region's list, as 2 * boundary + side
     int32_t origin[2]  # two of the first regions that touch here
-    int32_t chain  # the next border in the same slot of the hash table
+    int32_t chain  # the next boundary in the same slot of the hash table
     int32_t place  # in the heap
 
 BOUNDARY_WORDS = sizeof(Boundary) // 8
@@ -31,12 +31,12 @@ cdef class RegionGraph:
 
     `slots` (a power of two long) and `heads` start as -1. With `colours`, the rows of which are
     a region's area and the sums of its channels, the cost is the growth in squared error and a
-    merge's level is the total so far. Without, both are the border's mean weight.
+    merge's level is the total so far. Without, both are the boundary's mean weight.
     """
 
     cdef object arrays
     cdef Boundary* boundaries
-    cdef uint64_t* heap  # cost, then border
+    cdef uint64_t* heap  # cost, then boundary
     cdef int32_t[::1] slots, heads, degrees
     cdef double[:, ::1] colours
     cdef bint by_colour
@@ -61,7 +61,7 @@ cdef class RegionGraph:
     def add_edges(
         self, const int32_t[::1] first, const int32_t[::1] second, const float[::1] weights
     ):
-        """Add each grid edge that lies between two regions to their border."""
+        """Add each grid edge that lies between two regions to their boundary."""
         cdef Py_ssize_t i
         cdef int32_t* link
         cdef Boundary* boundary
@@ -109,7 +109,7 @@ cdef class RegionGraph:
         return n_out
 
     cdef int32_t* _link(self, int32_t a, int32_t b) noexcept nogil:
-        """Where the hash table points to the border of `a` and `b`, or would."""
+        """Where the hash table points to the boundary of `a` and `b`, or would."""
         cdef uint32_t mixed = <uint32_t>min(a, b) * 0x9E3779B1U + <uint32_t>max(a, b)
         cdef int32_t* link = &self.slots[mixed & (self.slots.shape[0] - 1)]
         cdef Boundary* boundary
@@ -170,7 +170,7 @@ cdef class RegionGraph:
             self._sift(boundary.place, self.heap[self.n_queued])
 
     cdef Py_ssize_t _join(self, Boundary* boundary) noexcept nogil:
-        """Merge the border's two regions, and return how many borders that moved."""
+        """Merge the boundary's two regions, and return how many boundaries that moved."""
         cdef int side = self.degrees[boundary.regions[0]] < self.degrees[boundary.regions[1]]
         cdef int32_t kept = boundary.regions[side], lost = boundary.regions[1 - side]
         cdef int32_t half = self.heads[lost], index

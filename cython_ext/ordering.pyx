@@ -1,4 +1,4 @@
-"""Merge nodes along sorted edges, and line them up so that every region is a range.
+"""Merge nodes along sorted edges, and order them so that every region is a range.
 
 A merge appends the smaller row of nodes to the larger, and notes where it starts in there.
 Going back through the merges then gives each row its place. In `nodes`, a root holds minus its
@@ -95,7 +95,7 @@ def place_roots(int32_t[::1] nodes, const uint8_t[::1] inside):
 
 
 def place_rows(const uint32_t[:, ::1] done, int32_t[::1] offsets, int32_t[::1] places):
-    """Undo the merges from the last. Each offset turns into the gap before its row.
+    """Undo the merges from the last. Each offset turns into the index of its merge's join level.
 
     If `offsets` is None, the nodes that were merged share one place.
     """
@@ -116,7 +116,7 @@ def place_rows(const uint32_t[:, ::1] done, int32_t[::1] offsets, int32_t[::1] p
 def fill_join_levels(
     const uint32_t[:, ::1] done, const int32_t[::1] merges, float[::1] join_levels
 ):
-    """Put each merge's level in its gap."""
+    """Write each merge's level at its index in the join levels."""
     cdef Py_ssize_t i
     with nogil:
         for i in range(done.shape[0]):

@@ -1,4 +1,4 @@
-"""Divide a block of pixels into patches, and measure their shapes, borders and paint.
+"""Divide a block of pixels into patches, and measure their shapes, boundaries and paint.
 
 A block's patches have consecutive numbers. `weights[d, p]` weighs the edge from the flat index p
 to p + steps[d], and is infinite where there is none.
@@ -14,7 +14,7 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 cdef enum:
     NONE = -1
 
-cdef enum:  # the columns of a border
+cdef enum:  # the columns of a boundary
     FIRST, SECOND, LENGTH, TOTAL, LOWEST, BOUNDARY_COLUMNS
 
 cdef enum:  # the columns of a dab: the pixels of one marker in one patch

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t
 
 
 def number_regions(const float[::1] join_levels, double level, int32_t[::1] table):
-    """The label of each leaf when the gaps up to `level` are closed."""
+    """The label of each leaf after all merges up to `level`."""
     cdef Py_ssize_t leaf
     cdef int32_t label = 0
     with nogil:

@@ -1,4 +1,4 @@
-"""The saliency of an edge: the largest gap between the leaves at its two ends."""
+"""The saliency of an edge: the highest join level between the leaves at its two ends."""
 
 from edges cimport floor_log2, pick
 from libc.stdint cimport int32_t
@@ -13,7 +13,7 @@ ROWS, BLOCK_SIZE = NEAR_ROWS, BLOCK
 
 
 def fill_windows(const float[::1] join_levels, Py_ssize_t start, float[:, ::1] near):
-    """`near[i, k]` is the largest of the 2**k gaps from `start + i` on."""
+    """`near[i, k]` is the largest of the 2**k join levels from `start + i` on."""
     cdef Py_ssize_t i, k, width, end = join_levels.shape[0] - 1
     cdef float window[BLOCK]
     with nogil:
@@ -42,7 +42,7 @@ def edge_saliency(
     """The level at which each pair of leaves joins.
 
     Two windows of `near` cover a short range, or the ends of a long one. `far[k, b]` is the
-    largest gap in 2**k blocks from block `b` on, and two of those cover the rest.
+    highest level in 2**k blocks from block `b` on, and two of those cover the rest.
     """
     cdef Py_ssize_t start = 0, i, j, n_long
     cdef int32_t low, high, row

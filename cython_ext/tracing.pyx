@@ -18,7 +18,7 @@ ctypedef fused label_t:
 
 cdef enum:
     NONE = -1
-    LEVELS = 1024  # of cost. Within one, the first to come is served first.
+    LEVELS = 1024  # Costs are rounded to this many levels. Within one, the earliest offer wins.
 
 cdef enum:  # depths, besides the steps to the outline
     OUTSIDE = 0

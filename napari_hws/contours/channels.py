@@ -9,7 +9,7 @@ import numpy as np
 from napari_hws.core.arrays import Bools
 from napari_hws.core.slabs import Image
 
-#: About as many pixels as are looked at for statistics.
+#: About this many pixels are sampled for statistics.
 SAMPLE = 1 << 16
 
 

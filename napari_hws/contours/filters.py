@@ -61,7 +61,7 @@ def smooth(plane: Floats, sigmas: Sequence[float], mask: Bools | None = None) ->
 def smooth_channels(
     channels: Image, sigmas: Sequence[float], mask: Bools | None = None, low: float = 0
 ) -> Image:
-    """A blurred float32 copy of an image with channels, less `low`, or the image if that is all."""
+    """A blurred float32 copy of the channels, less `low`. With nothing to do, the same array."""
     if not any(sigmas) and not low:
         return channels
     planes = np.empty((channels.shape[-1], *channels.shape[:-1]), np.float32)

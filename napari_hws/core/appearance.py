@@ -11,12 +11,10 @@ from napari_hws.core.threads import parallel
 
 
 class Appearance:
-    """Lab for a colour image. Stains, and any other channels, are each stretched to Lab's 0 to 100.
+    """Pixels in Lab if the image is in colour, and otherwise each channel stretched to 0 to 100.
 
-    Values are computed on demand, so a large image is not held a second time.
-
-    Args:
-        image: Of the spatial `shape`, with any channels last.
+    `image` has the spatial `shape`, with any channels last. Values are computed on demand, so a
+    large image is not held a second time.
     """
 
     def __init__(self, image: ArrayLike, shape: tuple[int, ...], mask: Bools | None) -> None:
@@ -37,7 +35,7 @@ class Appearance:
 
     @property
     def n_channels(self) -> int:
-        """The numbers that describe one pixel."""
+        """The number of values that describe one pixel."""
         return self._pixels.shape[-1]
 
     def __getitem__(self, index: object) -> Floats:

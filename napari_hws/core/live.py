@@ -27,8 +27,8 @@ class Method(Protocol):
     ) -> Box | None:
         """Bring `labels` up to date, and return a box around what changed.
 
-        `changed` are the pixels whose marker changed since the last call. The array of integers
-        holds the sorted leaves that the image's border marks as background.
+        `changed` are the pixels whose marker changed since the last call, and `frame` the sorted
+        leaves that the image's border marks as background.
         """
 
 

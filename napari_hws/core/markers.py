@@ -1,4 +1,4 @@
-"""A private copy of the markers, which tells what changed."""
+"""A private copy of the markers, to find the pixels that a stroke changed."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,10 +19,8 @@ FlatIndices = NDArray[np.intp]
 class Markers:
     """The markers inside the mask: 0 unmarked, 1 background, 2 and up objects.
 
-    Attributes:
-        array: The markers, in the narrowest unsigned type that has held them all.
-        counts: The pixels painted with each marker that is present.
-        replaced: What the pixels that changed in the last update held before.
+    `array` has the narrowest unsigned type that has held them all, and `counts` the number of
+    pixels with each marker. `replaced` holds the old values of the pixels that last changed.
     """
 
     def __init__(self, shape: tuple[int, ...], mask: Bools | None) -> None:

@@ -12,7 +12,7 @@ from napari_hws.core.threads import parallel, spans
 
 Image = NDArray[Any]
 
-#: Pixels taken in one go.
+#: About this many pixels make a slab.
 SLAB = 1 << 17
 
 
@@ -35,8 +35,8 @@ def value_range(image: Image, mask: Bools | None = None) -> tuple[float, float]:
 
 
 def pedestal(image: Image, mask: Bools | None = None) -> float:
-    """The lowest value if float32 would keep under 8 bits of the differences, and otherwise 0."""
-    if image.dtype.itemsize <= 2:  # such values never lie that close
+    """An offset to subtract: the lowest value if float32 would blur the differences, or else 0."""
+    if image.dtype.itemsize <= 2:  # float32 holds these types exactly
         return 0
     low, high = value_range(image, mask)
-    return low if 0 < high - low < abs(low) / (1 << 16) else 0
+    return low if 0 < high - low < abs(low) / (1 << 16) else 0  # under 8 bits would remain

@@ -54,16 +54,12 @@ class TrueBoundaries:
         return self._match_prefixes(pixels, [len(pixels)])[0]
 
     def sweep(self, leaves: Ints, lifetimes: Ints, cuts: int) -> NDArray[np.int64]:
-        """Match nested cuts, numbered from fine to coarse.
+        """Match `cuts` nested cuts, numbered from fine to coarse, and return a row for each.
 
-        Args:
-            leaves: The finest regions, numbered so that each region of a cut is a range.
-            lifetimes: Leaves i and i + 1 are apart in the first `lifetimes[i]` cuts.
-            cuts: The number of cuts.
-
-        Returns:
-            A row for each cut: found pixels that some annotator matches, found pixels,
-            matched true pixels, and true pixels. The last two add up over annotators.
+        `leaves` are the finest regions, numbered so that each region of a cut is a range. Leaves
+        i and i + 1 are apart in the first `lifetimes[i]` cuts. A row counts the found pixels that
+        some annotator matches, the found pixels, the matched true pixels, and the true pixels.
+        The last two add up over annotators.
         """
         pixels, lowest, highest = self._corners(leaves)
         lasts = _range_maxima(lifetimes, lowest, highest)
@@ -84,7 +80,7 @@ class TrueBoundaries:
         return matching.thin(pixels, picture, self._width, _thinning_rule())
 
     def _match_prefixes(self, pixels: Ints, lengths: Sequence[int]) -> NDArray[np.int64]:
-        """Match ever longer starts of `pixels`, each from the matching of the one before."""
+        """Match ever longer prefixes of `pixels`, each from the matching of the one before."""
         matchings = [
             matching.Matching(truth, self._size, self._width, *self._disc) for truth in self._truths
         ]
@@ -101,7 +97,7 @@ class TrueBoundaries:
 
 
 def precision_recall(counts: ArrayLike) -> tuple[Any, Any]:
-    """From the four counts along the last axis. Where there is nothing to get wrong, 1."""
+    """Precision and recall from the four counts of `sweep` on the last axis. 0 of 0 is 1."""
     right, found, recalled, true = np.moveaxis(np.asarray(counts), -1, 0)
     return (
         np.where(found > 0, right / np.maximum(found, 1), 1.0),

@@ -110,7 +110,7 @@ def error_curves(
 
 
 def _counts(fragmentations: np.ndarray, true_count: int) -> np.ndarray:
-    """Rounded up, so that the area under a curve is the mean over whole numbers of regions."""
+    """The number of regions at each point, rounded up so that a curve's area is a plain mean."""
     return np.maximum(np.ceil(fragmentations * true_count - 1e-9), 1).astype(int)
 
 

@@ -16,19 +16,17 @@ EROSION_RADIUS = 45
 MARKER_PAIRS = {
     "Sk-Sk": "The skeletons of the background and of the object: much like a person's strokes.",
     "Er-Er": f"Both shrunk by {EROSION_RADIUS} pixels, which leaves a wide gap between them.",
-    "Fr-Sk": "The frame of the image and the object's skeleton: next to no background marker.",
+    "Fr-Sk": "The border of the image and the object's skeleton: next to no background marker.",
 }
 
 
 def truth_markers(
     true_object: ArrayLike, pair: str = "Sk-Sk", counted: ArrayLike | None = None
 ) -> NDArray[np.uint8]:
-    """Markers with 1 on the background and 2 on the object.
+    """The markers of a name in MARKER_PAIRS, with 1 on the background and 2 on the object.
 
-    Args:
-        true_object: Not 0 on the object. 2D or 3D.
-        pair: A name in MARKER_PAIRS.
-        counted: False on undecided pixels, which belong to neither side.
+    `true_object` is 2D or 3D, and not 0 on the object. `counted` is False on undecided pixels,
+    which belong to neither side.
     """
     return all_truth_markers(true_object, [pair], counted)[pair]
 

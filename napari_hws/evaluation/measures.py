@@ -24,21 +24,13 @@ class LabelsAndTruth:
 
     @cached_property
     def overlaps(self) -> list[Overlap]:
-        """A table for each annotator."""
+        """An overlap table for each annotator."""
         return self.truth.overlaps(self.labels, len(self._values))
 
 
 @dataclass(frozen=True)
 class Measure:
-    """A way to score a partition.
-
-    Attributes:
-        title: Its name in a table.
-        meaning: What it measures, in a user's words.
-        compute: Its value, over all annotators.
-        higher_is_better: Whether 1 is best. Otherwise 0 is.
-        only_2d: Whether it refuses volumes.
-    """
+    """A way to score a partition over all annotators, with its title and meaning for users."""
 
     title: str
     meaning: str

@@ -210,7 +210,7 @@ class _Search:
             )
 
     def _lay_out(self, depth: Ints, budget: int) -> int:
-        """Give the top tables their own place, let the rest take turns, and return the room."""
+        """Give the top tables their own space, let deeper ones share two, and return the size."""
         bounds = np.concatenate([[0], self._sizes.cumsum(dtype=np.int64)])
         firsts = np.searchsorted(depth, np.arange(depth[-1] + 2, dtype=np.int32))
         rows = bounds[firsts]  # where each depth would start if all were kept
@@ -246,7 +246,7 @@ class _Search:
 
 
 def _whole_levels(tree: Hierarchy, limit: int) -> Ints:
-    """For up to 0, 1 and more merges undone, the most that leave no level half undone."""
+    """Entry i is the most merges, up to i, that can be undone without splitting a level."""
     levels = np.concatenate([[np.nan], tree.levels[::-1][:limit], [np.nan]])
     whole = (levels[1:] != levels[:-1])[:limit]
     return np.maximum.accumulate(np.arange(limit, dtype=np.int32) * whole)

@@ -17,11 +17,9 @@ Doubles = NDArray[np.float64]
 class Overlap:
     """A sparse table with a row for each region and a column for each true region.
 
-    Attributes:
-        starts: Row r owns the cells from `starts[r]` up to `starts[r + 1]`.
-        columns: The true region of each cell. Column 0, the pixels that do not count, is empty.
-        counts: The pixels in each cell, never 0.
-        true_areas: The sum of each column.
+    Row r owns the cells from `starts[r]` up to `starts[r + 1]`. Each cell has its true region in
+    `columns` and its number of pixels, never 0, in `counts`. Column 0, for the pixels that are
+    left out, is empty. `true_areas` holds the sum of each column.
     """
 
     starts: Ints
@@ -63,7 +61,7 @@ class Overlap:
 
     @cached_property
     def total(self) -> float:
-        """The pixels that count."""
+        """The number of pixels that count."""
         return float(self.true_areas.sum())
 
     @cached_property

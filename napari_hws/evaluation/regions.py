@@ -10,7 +10,7 @@ OBJECT_SHARE, PART_SHARE, PART_WORTH = 0.9, 0.25, 0.1
 
 
 def f_measure(precision: float, recall: float) -> float:
-    """The harmonic mean, 0 if both are 0."""
+    """The harmonic mean of precision and recall, or 0 if both are 0."""
     return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
 
 
@@ -35,7 +35,7 @@ def covering(table: Overlap) -> float:
 
 
 def rand(table: Overlap) -> float:
-    """The share of pixel pairs that both join or both separate."""
+    """The share of pixel pairs that the partition and the truth both join or both separate."""
     both, found, true = _joined_pairs(table)
     pairs = table.total * (table.total - 1)
     return 1 - (found + true - 2 * both) / pairs if pairs else 1.0

@@ -17,7 +17,7 @@ from napari_hws.evaluation.truth import GroundTruth
 
 #: The thresholds of the Berkeley benchmark, for maps that lie between 0 and 1.
 UCM_THRESHOLDS = (np.arange(1, 100) / 100).astype(np.float32)
-#: For any other levels, the thresholds from one power of two to the next.
+#: For any other levels, the number of thresholds from one power of two to the next.
 STEPS = 16
 
 SWEPT_MEASURES: dict[str, Callable[[Overlap], float]] = {
@@ -38,7 +38,7 @@ class Sweep:
 
     @classmethod
     def of_ucm(cls, tree: Hierarchy) -> Self:
-        """The 99 official thresholds."""
+        """The sweep over the 99 thresholds of the Berkeley benchmark."""
         highest = tree.levels.max(initial=0)
         if highest > 1.001:
             raise InputError(f"A ucm2 must lie between 0 and 1, and this one reaches {highest:g}.")
@@ -46,9 +46,9 @@ class Sweep:
 
     @classmethod
     def of_levels(cls, tree: Hierarchy, max_regions: int) -> Self:
-        """Every step of a ladder that all images share, from a cut of at most so many regions.
+        """The sweep over thresholds that all images share, from a cut of `max_regions` or fewer.
 
-        Steps that give the same cut are listed once, by the highest. The last step is infinite.
+        Thresholds that give the same cut are listed once, by the highest. The last is infinite.
         """
         top = tree.coarsened(regions=max_regions)
         fractions, powers = np.frexp(top.levels)
@@ -57,7 +57,7 @@ class Sweep:
 
     @property
     def lifetimes(self) -> Ints:
-        """For each gap between leaves, the number of cuts that keep it."""
+        """For each two consecutive leaves, the number of cuts that keep them apart."""
         return np.searchsorted(self.thresholds, self.tree.join_levels, "right").astype(np.int32)
 
     def boundary_counts(self, truth: GroundTruth) -> NDArray[np.int64]:

@@ -19,19 +19,10 @@ Ignore = float | Sequence[float] | None
 
 
 class GroundTruth:
-    """One or several annotations of an image, ready to score against.
+    """One or several annotations of an image, prepared once for any function's `truth`.
 
-    Every function that takes a `truth` also takes this, which saves preparing it again.
-
-    Args:
-        truth: A label image, or a list or stack of them, one for each annotator.
-        shape: The shape of the image.
-        ignore: A label, or several, whose pixels count nowhere.
-        mask: The pixels that count, or None for all.
-
-    Attributes:
-        regions: For each annotator, regions numbered from 1, and 0 where pixels do not count.
-        values: For each annotator, the original label of region 1, 2 and so on.
+    `truth`, `ignore` and `mask` are as in `score`. For each annotator, `regions` holds labels from
+    1, with 0 where pixels do not count, and `values` the original label of region 1, 2 and so on.
     """
 
     def __init__(

@@ -177,7 +177,7 @@ def _weizmann(folder: Path) -> Dataset | None:
 
 
 def _side_by_side(folder: Path) -> Dataset:
-    """cell.tif beside cell_labels.tif, or image.tif beside labels.tif."""
+    """A data set in one folder: cell.tif with cell_labels.tif, or image.tif with labels.tif."""
     images: Files = {}
     truths: Files = {}
     for name, paths in _files(folder, SUFFIXES).items():

@@ -116,7 +116,7 @@ def _meaning(colour: Iterable[int]) -> int | None:
 
 
 def _from_palette(indices: Pixels, rgb: Pixels, path: str | os.PathLike[str]) -> Pixels:
-    """A palette's indices are the labels, provided that its colours tell no other story."""
+    """The palette's indices as markers, unless its colours contradict them."""
     black, white = ~rgb.any(axis=-1), (rgb == 255).all(axis=-1)
     ground, name = (white, "white") if white.mean() > 0.5 else (black, "black")
     if ground.any() and indices[ground].all():

@@ -15,13 +15,7 @@ CHANNEL_AXES = "CS"
 
 @dataclass(frozen=True)
 class Calibration:
-    """Where an image's pixels lie. There is one entry for each axis but the channels'.
-
-    Attributes:
-        spacing: The size of a pixel. It is 1 along time, and where the file does not say.
-        origin: The position of the first pixel, in the same unit.
-        unit: Such as "µm", or None if the file names none.
-    """
+    """An image's pixel size and position, as `ImageFile` describes them."""
 
     spacing: tuple[float, ...]
     origin: tuple[float, ...]
@@ -39,12 +33,10 @@ class Decoded:
 
 @dataclass(frozen=True, eq=False)
 class StoredImage:
-    """An image of which only the header has been read.
+    """An image of which only the header has been read. `axes` are as in `ImageFile`.
 
-    Attributes:
-        axes: A letter for each axis: T (time), Z, Y, X, C (stains) or S (red, green and blue).
-        decode: Reads the pixels. Given True, it may map them from the disk instead.
-        lossy: Whether the compression changes values.
+    `decode` reads the pixels or, given True, may map them from the disk. `lossy` tells whether the
+    compression changes values.
     """
 
     shape: tuple[int, ...]

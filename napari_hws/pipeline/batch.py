@@ -108,7 +108,7 @@ def _stem(path: Path) -> str:
 
 
 def _repeated(names: Iterable[str]) -> set[str]:
-    """Case aside, since many disks ignore it."""
+    """The names that occur more than once, ignoring case as many disks do."""
     return {name for name, count in Counter(map(str.casefold, names)).items() if count > 1}
 
 
@@ -138,7 +138,7 @@ def _companions(source: Path | None, names: Sequence[str]) -> list[Path | None]:
 
 
 def _identity(path: Path) -> object:
-    """Equal for two paths to one file, whatever links lie between."""
+    """A value that is equal for two paths to one file, whatever links lie between."""
     try:
         status = path.stat()
     except OSError:
@@ -158,7 +158,7 @@ def _absolute(job: Job) -> Job:
 
 
 def _how_many_fit(jobs: Sequence[Job]) -> int:
-    """How many of the largest job that can run at all fit in memory side by side."""
+    """How many copies of the largest runnable job fit in memory side by side."""
     free, largest = memory.free_memory(), 1
     for job in jobs:
         with suppress(InputError):  # it is reported when the job runs

@@ -40,7 +40,7 @@ def check_fits(shape: tuple[int, ...], connectivity: int = 1, bytes_to_read: int
 
 
 def check_room(shape: tuple[int, ...], needed: int) -> None:
-    """Raise InputError, with the way out, unless `needed` bytes are free."""
+    """Raise an InputError that says what to do, unless `needed` bytes are free."""
     free = free_memory()
     if needed > free:
         raise InputError(

@@ -30,13 +30,9 @@ SMALLEST_VALUE = 1e-45
 class Picture:
     """An image with what is known about it. Make one with `from_array`.
 
-    Attributes:
-        data: A read-only view of the image, with channels last if it has any.
-        has_channels: Whether the last axis holds channels.
-        spacing: The size of a pixel along each spatial axis.
-        mask: The pixels that take part, or None for all. It leaves out NaN and infinite ones.
-        n_invalid: How many pixels are left out for being NaN or infinite.
-        rgb: Whether the channels are red, green and blue, rather than separate stains.
+    `data` is a read-only view of the image, with channels last if it `has_channels`. `spacing`,
+    `mask` and `rgb` are as in `edge_weights`. The mask also leaves out the `n_invalid` pixels that
+    are NaN or infinite.
     """
 
     data: Image
@@ -142,7 +138,7 @@ class Picture:
 
     @cached_property
     def analysis(self) -> ImageAnalysis:
-        """Its kind and its noise."""
+        """The image's kind and its noise."""
         return ImageAnalysis(self.channels, self.mask, self.spacing, self.scaling, self.is_colour)
 
     @property

@@ -50,11 +50,9 @@ def run_tasks(
     The task, items and values must be picklable, and a task must be safe to run again, because
     it is when its worker dies. A script that calls this needs a `__main__` guard.
 
-    Args:
-        scheduler: The address of a dask.distributed scheduler, whose workers must have this
-            package and see the same files. None works on this machine.
-        workers: The most processes to use on this machine. None is one for each core. With 1,
-            or a single item, the work is done in this process.
+    `scheduler` is the address of a dask.distributed scheduler, whose workers must have this
+    package and see the same files. Without it, up to `workers` processes work on this machine, by
+    default one for each core. With one worker or one item, the work is done in this process.
     """
     todo = list(items)
     workers = min(workers or core_count(), len(todo))
@@ -88,7 +86,7 @@ def _describe(error: BaseException) -> str:
 def _in_processes(
     task: Callable[[Item], Value], todo: deque[Item], workers: int
 ) -> Iterator[Outcome[Item, Value]]:
-    """A death breaks the whole pool. Each task that it held then runs alone, to find the cause."""
+    """Run tasks in a pool. If a worker dies, rerun the pool's tasks alone to find the cause."""
     while todo:
         suspects: list[Item] = []
         yield from _until_broken(task, todo, workers, suspects)

@@ -15,7 +15,7 @@ from napari_hws.core.markers import FIRST_OBJECT, FlatIndices, Markers
 
 
 class MarkedLeaves:
-    """Each pair of a leaf and a marker on it, in order, with the pixels that make it so."""
+    """The sorted pairs of a leaf and a marker painted in it, as `leaves` and `owners`."""
 
     def __init__(self) -> None:
         self._pairs, self._counts = np.empty((2, 0), np.int64)
@@ -62,7 +62,7 @@ class Algorithm1:
         self.stuck = bool(markers.objects) and not len(ranges.rows)
 
         first, last = self._pixels.paint(changes.rows, labels)
-        # A painted pixel is a region too: it keeps its label in a leaf that nobody claims.
+        # A painted pixel is a region too: it keeps its label in a leaf that no object takes.
         self._pixels.paint_markers(changes.freed(marked.leaves), markers, labels)
         labels.reshape(-1)[changed] = np.where(new >= FIRST_OBJECT, new, ranges.owners_of(touched))
 

@@ -1,8 +1,8 @@
-"""The frame of the image as a background marker.
+"""The image's border as a background marker.
 
-With "auto" the frame gives way to the object in two ways. A side stops counting once an object
+With "auto" the border gives way to the object in two ways. A side stops counting once an object
 stroke comes near it. And a stretch of it is given up when the region that reaches it has the
-better outline (see `outlines`). Background strokes never switch the frame off by themselves,
+better outline (see `outlines`). Background strokes never switch the border off by themselves,
 except in a leaf that object strokes are in too: there the strokes alone decide.
 """
 
@@ -24,7 +24,7 @@ NEAR = 0.02
 
 
 class Side:
-    """The first pixel inside the mask on each line along an axis, seen from one end."""
+    """One side of the border: on each line along an axis, the outermost pixel inside the mask."""
 
     def __init__(self, tree: Hierarchy, axis: int, end: int) -> None:
         self._axis, length = axis, tree.shape[axis]
@@ -32,20 +32,20 @@ class Side:
         depth = np.zeros(lines, np.intp)
         if tree.mask is not None:
             depth = (np.flip(tree.mask, axis) if end else tree.mask).argmax(axis, keepdims=True)
-        self._places = length - 1 - depth if end else depth
+        self._positions = length - 1 - depth if end else depth
         index = list(np.indices(lines, sparse=True))
-        index[axis] = self._places
+        index[axis] = self._positions
         pixels = np.ravel_multi_index(tuple(index), tree.shape).ravel()
         self.pixels: FlatIndices = pixels[tree.leaves.reshape(-1)[pixels] > 0]
 
     def distances(self, index: tuple[FlatIndices, ...]) -> NDArray[Any]:
         """How far these pixels are from the side."""
         line: tuple[Any, ...] = (*index[: self._axis], 0, *index[self._axis + 1 :])
-        return abs(index[self._axis] - self._places[line])
+        return abs(index[self._axis] - self._positions[line])
 
 
 class ImageBorder:
-    """Follows the markers, and tells which leaves the frame marks as background."""
+    """Follows the markers, and tells which leaves the border marks as background."""
 
     def __init__(self, tree: Hierarchy) -> None:
         self._tree = tree
@@ -60,7 +60,7 @@ class ImageBorder:
         self._regions = self._outlines.region_of(self._leaves)
         self._near = np.zeros(len(self._sides), np.int64)  # object pixels near each side
         self._paint = np.zeros((2, len(self._leaves)), np.int64)  # background and object pixels
-        self._repainted = 0  # how often markers on the frame itself changed
+        self._repainted = 0  # how often markers on the border itself changed
         self._key: Hashable = None
         self._background = self._leaves
 

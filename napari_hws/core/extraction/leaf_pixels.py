@@ -13,7 +13,7 @@ from napari_hws.core.threads import in_strides
 
 
 class LeafPixels:
-    """Writes labels leaf by leaf."""
+    """An index from leaves to their pixels, to write labels without a pass over the image."""
 
     def __init__(self, tree: Hierarchy) -> None:
         leaves = tree.leaves.reshape(-1)
@@ -24,7 +24,7 @@ class LeafPixels:
             kernel.list_pixels(leaves, span.start, span.stop, self._starts[1:], self._pixels)
 
     def paint(self, ranges: Ints, labels: NDArray[Any]) -> tuple[int, int]:
-        """Fill rows of first leaf, leaf after the last, and label.
+        """Write labels from `ranges`, whose rows are first leaf, leaf after the last, and label.
 
         Returns the first and the last pixel written, as flat indices; for none, the size and -1.
         """

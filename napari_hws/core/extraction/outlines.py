@@ -1,8 +1,8 @@
-"""Tell from the strength of its outline whether an object runs into the frame.
+"""Tell from the strength of its outline whether an object runs into the image's border.
 
 The candidates are nested: the regions around the strokes that hold no background stroke and
-ever more of the frame. The one whose outline has the highest mean weight wins, handicapped by
-the share of the frame that it takes. All this is judged on a coarse cut, so it is quick.
+ever more of the border. The one whose outline has the highest mean weight wins, handicapped by
+the share of the border that it takes. All this is judged on a coarse cut, so it is quick.
 """
 
 import math
@@ -15,20 +15,20 @@ from napari_hws.core.arrays import Bools, Ints
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 
-#: The regions of the coarse cut.
+#: The number of regions in the coarse cut.
 REGIONS = 300
-#: Borders are measured on evenly spaced lines that hold about this many pixels.
+#: Boundaries are measured on evenly spaced lines that hold about this many pixels.
 SAMPLE = 1 << 19
-#: A candidate's outline strength is divided by 1 + HANDICAP * its share of the frame...
+#: A candidate's outline strength is divided by 1 + HANDICAP * its share of the border...
 HANDICAP = 2
 #: ...unless the background strokes alone leave the object at most this share.
 FENCED = 0.3
-#: No object takes more of the frame than this, short of being painted there.
+#: No object takes more of the border than this, short of being painted there.
 LARGEST = 0.6
 
 
 class Outlines:
-    """The top of a hierarchy, with its regions' borders, frame pixels and markers."""
+    """The top of a hierarchy, with each region's boundaries, border pixels and markers."""
 
     def __init__(self, tree: Hierarchy, sides: list[Ints]) -> None:
         regions = min(tree.count_at(tree.level_for(REGIONS)), REGIONS)
@@ -51,7 +51,7 @@ class Outlines:
             self._background += sign * self._tally(leaves[markers == BACKGROUND])
 
     def best_object(self, counting: Bools) -> Bools:
-        """The coarse regions of the best candidate, given which sides of the frame count."""
+        """The coarse regions of the best candidate, given which sides of the border count."""
         shares = self._border[counting].sum(axis=0) / max(self._border.sum(), 1)
         free = (self._sums(self._object) > 0) & (self._sums(self._background) == 0)
         needed = np.full(self._count, np.inf)  # the least share of a candidate that holds it
@@ -76,7 +76,7 @@ class Outlines:
         return running[self._nodes[:, 1]] - running[self._nodes[:, 0]]
 
     def _measure_boundaries(self, tree: Hierarchy) -> tuple[NDArray[Any], ...]:
-        """The two regions, total weight above the lowest, and length of each border."""
+        """The two regions, total weight above the lowest, and length of each boundary."""
         ndim = len(tree.shape)
         stride = math.ceil((tree.leaves.size / SAMPLE) ** (1 / max(ndim - 1, 1)))
         table = np.repeat(
@@ -99,18 +99,17 @@ class Outlines:
         return *divmod(pairs, self._count), totals[pairs] - lowest * lengths[pairs], lengths[pairs]
 
 
-def _ranges(join_levels: NDArray[np.intp], levels: NDArray[Any]) -> NDArray[np.intp]:
-    """Each node as a start and a stop of regions, parents first, from gaps in merge order.
+def _ranges(merges: NDArray[np.intp], levels: NDArray[Any]) -> NDArray[np.intp]:
+    """Each node as a start and a stop of regions, parents first.
 
-    Merges at one level are one node, and nothing joins two islands.
+    Merge i joins regions `merges[i]` and `merges[i] + 1` at `levels[i]`. Merges at one level are
+    one node, and nothing joins two islands.
     """
-    walls = np.full(len(join_levels) + 2, np.inf)  # walls[i] stands before region i
-    walls[join_levels + 1] = levels
-    nodes = [
-        np.stack([np.arange(len(join_levels) + 1), np.arange(len(join_levels) + 1) + 1], axis=1)
-    ]
-    for gap, level in zip(join_levels[levels < np.inf], levels, strict=False):
-        standing = np.flatnonzero(walls > level)
-        after = np.searchsorted(standing, gap + 1)
-        nodes.append(standing[None, after - 1 : after + 1])
+    join_levels = np.full(len(merges) + 2, np.inf)  # entry i lies between regions i - 1 and i
+    join_levels[merges + 1] = levels
+    nodes = [np.arange(len(merges) + 1)[:, None] + np.arange(2)]
+    for merge, level in zip(merges[levels < np.inf], levels, strict=False):
+        apart = np.flatnonzero(join_levels > level)
+        after = np.searchsorted(apart, merge + 1)
+        nodes.append(apart[None, after - 1 : after + 1])
     return np.concatenate(nodes)[::-1]

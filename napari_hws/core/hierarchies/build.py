@@ -22,7 +22,7 @@ from napari_hws.core.weights import EdgeWeights
 
 DEFAULT_LEVELS = 256
 MAX_LEVELS = 1 << 30
-#: The regions that a binary partition tree starts from, as in Pont-Tuset and Marques.
+#: The number of regions that a binary partition tree starts from, as in Pont-Tuset and Marques.
 BPT_REGIONS = 300
 
 
@@ -74,7 +74,7 @@ class Builder:
 
 
 class _SingleBuilder(Builder):
-    """For one hierarchy only, so it measures no other attribute."""
+    """A builder for one hierarchy, which therefore floods for one attribute only."""
 
     def saddles(self, attribute: str) -> Edges:
         return extinction_edges(self.forest(), [attribute], self.levels)[attribute]
@@ -85,8 +85,8 @@ def _quasi_flat_zones(builder: Builder, min_area: int) -> Hierarchy:
     queue, size = Queue(forest.pixel_edges()), len(forest.labels)
     if min_area > 1:
         queue = filter_by_area(queue, size, 1, min_area)
-    places, join_levels, merges = leaf_order(queue, size, forest.inside)
-    return Hierarchy(places.reshape(weights.shape), join_levels, merges, queue.floor, weights)
+    leaves, join_levels, merges = leaf_order(queue, size, forest.inside)
+    return Hierarchy(leaves.reshape(weights.shape), join_levels, merges, queue.floor, weights)
 
 
 def _watershed(attribute: str) -> Callable[[Builder, int], Hierarchy]:
@@ -95,10 +95,9 @@ def _watershed(attribute: str) -> Callable[[Builder, int], Hierarchy]:
         queue = Queue([builder.saddles(attribute)])
         if min_area > 1:
             queue = filter_by_area(queue, forest.n_basins, forest.areas(), min_area)
-        places, join_levels, merges = leaf_order(queue, forest.n_basins)
-        return Hierarchy(
-            forest.reconstruct(places).reshape(weights.shape), join_levels, merges, 0.0, weights
-        )
+        leaves, join_levels, merges = leaf_order(queue, forest.n_basins)
+        leaves = forest.reconstruct(leaves).reshape(weights.shape)
+        return Hierarchy(leaves, join_levels, merges, 0.0, weights)
 
     return build
 
@@ -152,7 +151,7 @@ HIERARCHIES = {
     ),
     "mean": HierarchyKind(
         "Mean boundary",
-        "Merges the two regions whose shared border is weakest on average. "
+        "Merges the two regions whose shared boundary is weakest on average. "
         "Slower to build, but a gap in a contour does not make it leak.",
         _mean_boundary,
     ),

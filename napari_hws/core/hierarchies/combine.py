@@ -68,7 +68,6 @@ def _by_rank(tree: Hierarchy) -> Hierarchy:
     """The same hierarchy, with levels that depend only on the number of regions."""
     levels = tree.levels[tree.levels < np.inf]
     join_levels: Floats = tree.join_levels.copy()
-    join_levels[tree.merges[: len(levels)]] = (
-        len(levels) - np.searchsorted(levels, levels)
-    ) ** -0.5
+    ranks = len(levels) - np.searchsorted(levels, levels)
+    join_levels[tree.merges[: len(levels)]] = ranks**-0.5
     return Hierarchy(tree.leaves, join_levels, tree.merges, 0.0, tree.weights)

@@ -20,7 +20,7 @@ _LEAVES = 1 << 18
 def colour_keys(n_leaves: int) -> NDArray[np.uint32]:
     """The odd numbers in a random order, one for each leaf and the same on every run.
 
-    A region takes its colour from the highest ticket among its leaves. So when it splits, the
+    A region takes its colour from the highest key among its leaves. So when it splits, the
     part with most leaves is likeliest to keep the colour, and no other region changes.
     """
     keys = np.arange(1, 2 * n_leaves + 2, 2, dtype=np.uint32)
@@ -29,16 +29,16 @@ def colour_keys(n_leaves: int) -> NDArray[np.uint32]:
 
 
 def draw_labels(cut: Cut, keys: NDArray[np.uint32], out: NDArray[np.uint16]) -> None:
-    """Give each region the low half of its highest ticket, and the outside 0."""
+    """Give each region the low 16 bits of its highest key, and the outside of the mask 0."""
     values = np.zeros(cut.n_regions + 1, np.uint16)
     _by_region(cut, kernel.highest_keys, (keys,), values)
     _spread(cut, values, out)
 
 
 def draw_outlines(cut: Cut, axes: Iterable[int], width: int, out: NDArray[np.uint8]) -> None:
-    """1 on lines of this many pixels where the label changes along one of `axes`.
+    """Write 1 on lines `width` pixels wide where the label changes along one of `axes`.
 
-    A line of odd width lies half a pixel before the border that it marks.
+    A line of odd width lies half a pixel before the boundary that it marks.
     """
     labels, lines = cut.labels(), out.view(bool)
     lines[...] = False
@@ -50,19 +50,16 @@ def draw_outlines(cut: Cut, axes: Iterable[int], width: int, out: NDArray[np.uin
 
 
 def draw_region(tree: Hierarchy, region: Region, out: NDArray[np.uint8]) -> None:
-    """1 on one region, and 0 elsewhere."""
+    """Write 1 on one region, and 0 elsewhere."""
     leaves, flat = tree.leaves.reshape(-1), out.reshape(-1)
     parallel(lambda span: kernel.mark_range(leaves[span], *region, flat[span]), spans(flat.size))
 
 
 class MeanColours:
-    """Draws each region in its mean colour, from the means of the leaves.
+    """Draws each region of a cut of `tree` in its mean colour, from the means of the leaves.
 
-    Args:
-        tree: The hierarchy whose cuts will be drawn.
-        channels: The image, with its channels last.
-        to_rgb: Turns rows of channel values into red, green and blue from 0 to 1. Without it
-            the image has one channel, whose own values are drawn.
+    `channels` is the image, with its channels last. `to_rgb` turns rows of channel values into RGB
+    from 0 to 1. Without it the image has one channel, whose own values are drawn.
     """
 
     def __init__(

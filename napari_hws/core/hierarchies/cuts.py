@@ -19,14 +19,11 @@ class Region(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Cut:
-    """A partition into regions of a hierarchy.
+    """A partition into regions of a hierarchy. `level` is None unless the cut is horizontal.
 
-    Attributes:
-        hierarchy: Where the regions come from.
-        table: Each leaf's label, after a 0 for the outside. Labels rise from 1 by steps of one.
-        level: The level of a horizontal cut, and otherwise None.
-        title: How it came about, for the user, unless it is a plain cut of the working hierarchy.
-        by_hand: Whether the user split or merged regions in it.
+    `table` holds each leaf's label, after a 0 for the outside of the mask. Labels rise from 1 in
+    steps of one. `title` tells the user where the cut comes from, unless it is a plain cut of the
+    working hierarchy, and `by_hand` whether they split or merged regions in it.
     """
 
     hierarchy: Hierarchy
@@ -37,7 +34,7 @@ class Cut:
 
     @classmethod
     def horizontal(cls, tree: Hierarchy, level: float, title: str = "") -> Self:
-        """The cut that joins every gap up to `level`."""
+        """The cut that makes every merge up to `level`."""
         return cls(tree, tree.cut_table(level=level), level, title)
 
     @property
@@ -86,7 +83,7 @@ class Cut:
         return cut
 
     def _with(self, region: Region, apart: Bools | bool) -> "Cut":
-        """This cut with the gaps inside `region` open where `apart` says so."""
+        """This cut with consecutive leaves inside `region` separated where `apart` is true."""
         starts = self.table[1:] != self.table[:-1]
         starts[region.first : region.last] = apart
         return Cut(self.hierarchy, table_from_starts(starts), None, self.title, by_hand=True)

@@ -39,7 +39,7 @@ def extinction_edges(
 def _fill_basins(
     forest: Forest, components: NDArray[np.uint64], steps: dict[str, float]
 ) -> list[Edges]:
-    """Fill the lakes until they spill. Return the saddles between them, then the late pixels."""
+    """Fill each basin until it spills. Return the saddles, then the pixels not yet flooded."""
     scratch = Scratch()
 
     def fill(index: int) -> tuple[Edges, Edges]:
@@ -76,7 +76,7 @@ def _steps(values: Floats, levels: int | None) -> dict[str, float]:
     if levels is None or not len(sample) or sample[0] == sample[-1]:
         return {"origin": 0, "scale": 0}
     low, high = _bulk(sample)
-    if low == high:  # nearly flat, so the few other weights are all there is to see
+    if low == high:  # most weights are equal, so the range comes from the few others
         others = _bulk(sample[sample != low])
         low, high = min(low, others[0]), max(high, others[1])
     return {"origin": low, "scale": (levels - 1) / (high - low)}

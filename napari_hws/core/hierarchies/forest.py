@@ -2,7 +2,7 @@
 
 The flattened image is cut into bands that are spanned independently, in cache. Edges between
 bands are all kept; those that close a cycle drop out when a hierarchy merges along them.
-Bands depend on the shape alone, so ties fall alike on any number of threads.
+Bands depend on the shape alone, so ties are settled alike on any number of threads.
 """
 
 import threading
@@ -49,9 +49,8 @@ class Band:
 class Forest:
     """The spanning forest of a weighted grid.
 
-    Attributes:
-        labels: Each pixel's basin within its band, or -1 outside the mask. Flat.
-        bases: The number of basins before each band, and at the end their total.
+    The flat array `labels` holds each pixel's basin within its band, or -1 outside the mask.
+    `bases` holds the number of basins before each band, and at the end their total.
     """
 
     def __init__(self, weights: EdgeWeights) -> None:
@@ -87,7 +86,7 @@ class Forest:
 
     @property
     def n_basins(self) -> int:
-        """The number of basins, counting those that a plateau or a band's border splits off."""
+        """The number of basins, counting those that a plateau or the end of a band splits off."""
         return int(self.bases[-1])
 
     def pixel_edges(self) -> list[Edges]:
@@ -104,7 +103,7 @@ class Forest:
         return [*parallel(descents, self.bands), *(band.saddles for band in self.bands)]
 
     def reconstruct(self, table: Ints) -> Ints:
-        """Give each pixel its basin's entry in `table`, and 0 outside the mask. Flat."""
+        """A flat image with each basin's entry of `table` on its pixels, and 0 outside the mask."""
         out = np.empty_like(self.labels)
 
         def look_up(index: int) -> None:
@@ -115,7 +114,7 @@ class Forest:
         return out
 
     def areas(self) -> Ints:
-        """The pixels in each basin."""
+        """The number of pixels in each basin."""
 
         def count(band: Band) -> Ints:
             return np.bincount(self.labels[band.pixels] + 1)[1:].astype(np.int32)

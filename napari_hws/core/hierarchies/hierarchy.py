@@ -113,7 +113,7 @@ class Hierarchy:
 
     @cached_property
     def areas(self) -> NDArray[np.int64]:
-        """The pixels in each leaf. Entry 0 counts those outside the mask."""
+        """The number of pixels in each leaf. Entry 0 counts those outside the mask."""
         areas, flat = np.zeros(len(self.join_levels), np.int64), self.leaves.reshape(-1)
         for span in in_strides(flat.size):
             ranges.count_pixels(flat[span], areas)
@@ -140,7 +140,7 @@ class Hierarchy:
         -------
         int
         """
-        closed = bisect.bisect_right(self.merges, self._finite(level), key=self._gap)
+        closed = bisect.bisect_right(self.merges, self._finite(level), key=self._join_level)
         return self.n_leaves - closed
 
     def level_for(self, regions: int) -> float:
@@ -158,7 +158,7 @@ class Hierarchy:
         if not isinstance(regions, Integral) or regions < 1:
             raise InputError(f"The number of regions must be a whole number from 1: {regions!r}.")
         closed = self.n_leaves - max(operator.index(regions), self.n_islands)
-        return self._gap(self.merges[closed - 1]) if closed > 0 else self.floor
+        return self._join_level(self.merges[closed - 1]) if closed > 0 else self.floor
 
     def cut(self, regions: int | None = None, level: float | None = None) -> Ints:
         """Cut the hierarchy horizontally. Give either `regions` or `level`.
@@ -212,9 +212,7 @@ class Hierarchy:
         """
         entries = np.ascontiguousarray(table, np.int32)
         if entries.shape != self.join_levels.shape:
-            raise InputError(
-                f"The table needs {len(self.join_levels)} entries, not {entries.shape}."
-            )
+            raise InputError(f"The table needs {self.n_leaves + 1} entries, not {entries.shape}.")
         flat = self.leaves.reshape(-1)
         out = np.empty_like(flat)
         parallel(lambda span: ranges.look_up(entries, flat[span], out[span]), spans(out.size, SLAB))
@@ -236,9 +234,8 @@ class Hierarchy:
         kept = self.merges[self.n_leaves - table[-1] :]
         join_levels = np.full(table[-1] + 1, np.inf, np.float32)
         join_levels[table[kept]] = self.join_levels[kept]
-        return Hierarchy(
-            self.reconstruct(table), join_levels, table[kept], self.floor, self.weights
-        )
+        leaves = self.reconstruct(table)
+        return Hierarchy(leaves, join_levels, table[kept], self.floor, self.weights)
 
     def saliency(self) -> EdgeWeights:
         """Compute the saliency map, also known as the ultrametric contour map.
@@ -275,12 +272,11 @@ class Hierarchy:
         wanted = wanted & ~unwanted & (self.leaves > 0)
         blocked = distinct(self.leaves[unwanted])
         marked = distinct(self.leaves[wanted])
-        label_ranges = RangeMaxIndex(self.join_levels).label_ranges(
-            marked, np.full_like(marked, 2), blocked
-        )
-        return (self.reconstruct(label_ranges.table(self.n_leaves)) > 0) | wanted
+        owners = np.full_like(marked, 2)
+        found = RangeMaxIndex(self.join_levels).label_ranges(marked, owners, blocked)
+        return (self.reconstruct(found.table(self.n_leaves)) > 0) | wanted
 
-    def _gap(self, index: int) -> float:
+    def _join_level(self, index: int) -> float:
         return float(self.join_levels[index])
 
     def _level(self, regions: int | None, level: float | None) -> float:

@@ -1,4 +1,4 @@
-"""The regions that markers claim under Algorithm 1, as ranges of leaves."""
+"""The regions that Algorithm 1 gives to each marker, as ranges of leaves."""
 
 from dataclasses import dataclass, field
 
@@ -10,7 +10,7 @@ from napari_hws.core.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class LabelRanges:
-    """Sorted, disjoint rows of first leaf, leaf after the last, and owner."""
+    """Sorted, disjoint rows of first leaf, leaf after the last, and the marker that owns them."""
 
     rows: Ints = field(default_factory=lambda: np.empty((0, 3), np.int32))
 
@@ -40,10 +40,10 @@ class LabelRanges:
 
 
 class RangeMaxIndex:
-    """A hierarchy's gaps under tiers of their maxima, to search ranges in logarithmic time."""
+    """A hierarchy's join levels with tiers of maxima, to search ranges in logarithmic time."""
 
     def __init__(self, join_levels: Floats) -> None:
-        self._gaps = join_levels
+        self._join_levels = join_levels
         sizes = [-(-len(join_levels) // kernel.FAN_OUT)]
         while sizes[-1] > 1:
             sizes.append(-(-sizes[-1] // kernel.FAN_OUT))
@@ -55,12 +55,12 @@ class RangeMaxIndex:
             below = tier
 
     def label_ranges(self, marked: Ints, owners: Ints, blocked: Ints) -> LabelRanges:
-        """What the sorted `marked` leaves claim for their owners, against all others.
+        """The largest region around each sorted `marked` leaf that holds no other owner's leaf.
 
-        Owners below 2, and the sorted `blocked` leaves, only stand in the way.
+        Owners below 2, and the sorted `blocked` leaves, limit those regions but get none.
         """
         out = np.empty((len(marked), 3), np.int32)
         count = kernel.label_ranges(
-            self._gaps, self._upper, self._starts, marked, owners, blocked, out
+            self._join_levels, self._upper, self._starts, marked, owners, blocked, out
         )
         return LabelRanges(out[:count])

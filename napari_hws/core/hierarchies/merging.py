@@ -18,7 +18,7 @@ def merge_regions(
 ) -> Hierarchy:
     """Merge the leaves of `start`, always the cheapest adjacent pair.
 
-    The cost and the level are the mean weight along the shared border. With an `appearance`
+    The cost and the level are the mean weight along the shared boundary. With an `appearance`
     the cost is the growth in squared error, and the level is the growth so far.
     """
     checkpoint("Merging regions", 0)
@@ -32,10 +32,9 @@ def merge_regions(
     queue = Queue([edges[:done]])
     if min_area > 1:
         queue = filter_by_area(queue, n_nodes, start.areas.clip(1).astype(np.int32), min_area)
-    places, join_levels, merges = leaf_order(
-        queue, n_nodes, (np.arange(n_nodes) > 0).view(np.uint8)
-    )
-    return Hierarchy(start.reconstruct(places), join_levels, merges, queue.floor, start.weights)
+    inside = (np.arange(n_nodes) > 0).view(np.uint8)
+    leaves, join_levels, merges = leaf_order(queue, n_nodes, inside)
+    return Hierarchy(start.reconstruct(leaves), join_levels, merges, queue.floor, start.weights)
 
 
 def _region_graph(start: Hierarchy, appearance: Appearance | None) -> kernel.RegionGraph:

@@ -1,7 +1,6 @@
-"""From weighted edges between nodes to leaves in depth-first order and the gaps between them."""
+"""From weighted edges between nodes to leaves in depth-first order, and their join levels."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +12,6 @@ from napari_hws.core.progress import checkpoint
 from napari_hws.core.threads import ahead, in_strides, spans
 
 
-class LeafOrder(NamedTuple):
-    """Each node's leaf, and a `Hierarchy`'s gaps and merges."""
-
-    places: Ints
-    join_levels: Floats
-    merges: Ints
-
-
 def filter_by_area(queue: Queue, n_nodes: int, areas: Ints | int, min_area: int) -> Queue:
     """Lower to the floor each merge that has a side below `min_area`. Uses up the queue."""
     nodes = np.full(n_nodes, -areas, np.int32)
@@ -30,8 +21,13 @@ def filter_by_area(queue: Queue, n_nodes: int, areas: Ints | int, min_area: int)
     return Queue([queue.edges])
 
 
-def leaf_order(queue: Queue, n_nodes: int, inside: NDArray[np.uint8] | None = None) -> LeafOrder:
-    """Merge along the queue, which it uses up. Nodes joined at the floor share a leaf."""
+def leaf_order(
+    queue: Queue, n_nodes: int, inside: NDArray[np.uint8] | None = None
+) -> tuple[Ints, Floats, Ints]:
+    """Each node's leaf, and a `Hierarchy`'s join levels and merges. Uses up the queue.
+
+    Nodes that are joined at the floor share a leaf.
+    """
     nodes = np.full(n_nodes, -1, np.int32)
     flat = _merge(queue, in_strides(queue.n_flat), queue.edges, nodes, None)
     np.maximum(nodes, -1, out=nodes)  # from here on, sizes count leaves
@@ -42,17 +38,17 @@ def leaf_order(queue: Queue, n_nodes: int, inside: NDArray[np.uint8] | None = No
     merges, join_levels = merges[: n_leaves - 1], np.empty(n_leaves + 1, np.float32)
     has_islands = len(done) < len(merges)
     join_levels[slice(None) if has_islands else [0, -1]] = np.inf
-    # Other threads fill in the gaps of each stretch as soon as its rows are placed.
+    # Other threads fill in the join levels of each stretch as soon as its nodes are placed.
     placed = _place(done, merges, nodes)
     list(ahead(lambda span: kernel.fill_join_levels(done[span], merges[span], join_levels), placed))
     list(_place(flat, None, nodes))
     if has_islands:
         merges[len(done) :] = np.flatnonzero(join_levels == np.inf)[1:-1]
-    return LeafOrder(nodes, join_levels, merges)
+    return nodes, join_levels, merges
 
 
 def _place(done: Edges, offsets: Ints | None, nodes: Ints) -> Iterator[slice]:
-    """Place the rows that these merges appended, from the last, and yield each finished stretch."""
+    """Position the nodes that these merges appended, last first. Yield each finished stretch."""
     for span in reversed(spans(len(done), PORTION)):
         checkpoint()
         kernel.place_rows(done[span], None if offsets is None else offsets[span], nodes)
@@ -62,7 +58,7 @@ def _place(done: Edges, offsets: Ints | None, nodes: Ints) -> Iterator[slice]:
 def _merge(
     queue: Queue, stretches: Iterable[slice], done: Edges, nodes: Ints, offsets: Ints | None
 ) -> Edges:
-    """Merge along the stretches, and keep the record in `done`: edges already gone through."""
+    """Merge along the stretches. Record the merges in `done`, which overwrites used-up edges."""
     count = 0
     for span in stretches:
         count = kernel.merge(queue.edges[span], nodes, done, offsets, count)

@@ -14,7 +14,7 @@ from napari_hws.core.threads import ahead, parallel, spans
 #: One row for each edge: a key that orders as its weight does, then its two ends.
 Edges = NDArray[np.uint32]
 
-#: The edges that one task takes.
+#: The number of edges that one task takes.
 PORTION = 1 << 17
 
 
@@ -26,12 +26,9 @@ def new_edges(count: int) -> Edges:
 class Queue:
     """Edges by rising key. Equal keys keep the order in which they are given.
 
-    The edges are dealt into buckets at once. All but the first are sorted while the caller,
-    whose work is serial, goes through the earlier ones.
-
-    Attributes:
-        floor: The level of the finest regions: 0, unless an edge lies below that.
-        n_flat: The number of edges at the floor. These are in place from the start.
+    The edges are put into buckets at once. All but the first are sorted while the caller, whose
+    work is serial, goes through the earlier ones. `floor` is the level of the finest regions: 0,
+    unless an edge lies below that. The `n_flat` edges at the floor are in place from the start.
     """
 
     def __init__(self, lists: Sequence[Edges]) -> None:

@@ -15,32 +15,32 @@ from napari_hws.core.markers import BACKGROUND
 from napari_hws.core.refinement.palette import Palette
 from napari_hws.core.refinement.patches import Patches
 
-#: Contour strength runs from 0 for a faint border to 1 for a strong one. A new outline costs
+#: Contour strength runs from 0 for a faint boundary to 1 for a strong one. A new outline costs
 #: exp(-SHARPNESS * strength) for each unit of its length.
 SHARPNESS = 6
-#: What the colours count for: the gain for each unit of log odds over an object's whole area,
+#: The weight of the colours: the gain for each unit of log odds over an object's whole area,
 #: where an outline through flat ground as long as the object is wide costs 1.
 COLOUR = 0.5
-#: The flood's own vote, in log odds.
+#: The log odds in favour of the side on which the seeded watershed put a patch.
 TRUST = 0.5
 #: Paint that lies wholly on a contour of this strength may belong to either side of it.
 ON_CONTOUR = 0.5
 
 
 class Seeds(NamedTuple):
-    """Markers in patches. Each acts from its place, once the flood has risen to its height."""
+    """Markers in patches. Each spreads from its position once the flood reaches its height."""
 
     patches: Ints
     markers: Ints
     heights: Floats
-    places: Floats
+    positions: Floats
 
     @classmethod
     def from_dabs(cls, dabs: NDArray[np.float64]) -> Self:
         """Seeds from the rows of `Patches.dabs`."""
         patches, markers = dabs[:, :2].T.astype(np.int32, order="C")
-        places = (dabs[:, 4:] / dabs[:, 3:4]).astype(np.float32, order="C")
-        return cls(patches, markers, dabs[:, 2].astype(np.float32), places)
+        positions = (dabs[:, 4:] / dabs[:, 3:4]).astype(np.float32, order="C")
+        return cls(patches, markers, dabs[:, 2].astype(np.float32), positions)
 
     def where(self, chosen: Bools) -> "Seeds":
         """The chosen seeds."""
@@ -48,7 +48,7 @@ class Seeds(NamedTuple):
 
 
 class GraphCut:
-    """Gives each patch a marker. The answer depends on nothing but the seeds and the frame."""
+    """Gives each patch a marker. The answer depends only on the seeds and the image's border."""
 
     def __init__(self, patches: Patches) -> None:
         self._patches, self._graph, self._palette = patches, patches.graph, Palette(patches)
@@ -82,7 +82,7 @@ class GraphCut:
             np.append(painted.patches, border),
             np.append(painted.markers, np.full_like(border, BACKGROUND)),
             np.append(heights, np.full(len(border), -np.inf)).astype(np.float32),
-            np.concatenate([painted.places, self._patches.centres[border]]),
+            np.concatenate([painted.positions, self._patches.centres[border]]),
         )
 
     def _flood(self, seeds: Seeds, is_open: Bools) -> Ints:
@@ -106,9 +106,9 @@ class GraphCut:
         """The log odds that each patch's colour is an object's, and the number of objects.
 
         A patch is compared with the object that flooded it, or else with the one most like it.
-        The background's colours come half from its strokes and half from the frame.
+        The background's colours come half from its strokes and half from the image's border.
         """
-        markers = np.union1d([0, BACKGROUND], seeds.markers)  # 0 stands for the frame
+        markers = np.union1d([0, BACKGROUND], seeds.markers)  # 0 stands for the border
         groups = np.searchsorted(markers, seeds.markers * ~is_border)
         usual = self._palette.likelihoods(seeds.patches, groups, len(markers))
         background = np.logaddexp(usual[0], usual[1]) - np.log(2)

@@ -8,18 +8,14 @@ from napari_hws.core.refinement.patches import COLOUR_STEPS, Patches
 
 #: Patches are sorted into at most this many shades.
 SHADES = 256
-#: A painted colour speaks for those within about this distance in Lab.
+#: A painted colour also counts for the colours within about this distance in Lab.
 BLUR = 4
-#: The share of any marker's colours that its strokes have not shown. It follows the whole image.
+#: The share of a marker's colours that its strokes miss, taken to be like the whole image's.
 UNSEEN = 0.1
 
 
 class Palette:
-    """A few shades that stand for all the patches' colours.
-
-    Attributes:
-        shades: The shade nearest to each patch's mean colour.
-    """
+    """A few shades that stand for all colours. `shades` holds the one nearest to each patch."""
 
     def __init__(self, patches: Patches) -> None:
         means = np.ascontiguousarray(patches.means.T, np.float32)

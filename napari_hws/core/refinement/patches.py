@@ -1,4 +1,4 @@
-"""A few thousand small pieces of the image, and the graph of their borders.
+"""A few thousand small pieces of the image, and the graph of their boundaries.
 
 The image is divided into blocks. A patch is the part of one of the hierarchy's fine regions that
 lies in one block, or in one tile of a block if the region is large. So patches follow the
@@ -28,7 +28,7 @@ Corners = tuple[tuple[int, ...], tuple[int, ...]]
 
 #: The hierarchy is cut into this many regions, or twice the root of the pixel count if more.
 MIN_REGIONS = 3000
-#: A region is large at this many times the mean area. A tile's side, over the mean region's.
+#: A region is large at LARGE times the mean area. A tile is TILE mean regions wide.
 LARGE, TILE = 4, 1.5
 #: A block is two tiles wide, and at least this many pixels.
 NARROWEST_BLOCK = 24
@@ -37,7 +37,7 @@ COLOUR_STEPS = 64
 #: The contours are walls if the weights correlate this well with the pixels' values. On the
 #: GrabCut photographs they stay below 0.5, and with the boundary gradients above 0.9.
 WALLS = 0.7
-#: About as many edges are looked at for that.
+#: About this many edges are sampled to measure that correlation.
 SAMPLE = 50_000
 
 
@@ -48,13 +48,11 @@ def in_3d(array: NDArray[Any]) -> NDArray[Any]:
 
 @dataclass(frozen=True)
 class PatchGraph:
-    """The patches' adjacency. Each border is two arcs, and patch i has starts[i] to starts[i + 1].
+    """The patches' adjacency, with two arcs for each boundary.
 
-    Attributes:
-        tails, heads: The patch that each arc leaves, and the one that it enters.
-        twins: The reverse of each arc.
-        lengths: The number of grid edges across the border.
-        means, passes: Their mean weight, and their lowest.
+    The arcs from starts[i] to starts[i + 1] leave patch i. An arc runs from its tail to its head,
+    and its twin is its reverse. `lengths` counts the grid edges across the boundary, `means` is
+    their mean weight, and `passes` their lowest.
     """
 
     starts: Ints
@@ -81,7 +79,7 @@ class PatchGraph:
         return cls(*columns)
 
     def usual_range(self) -> tuple[float, float]:
-        """The mean weights of a faint border and of a strong one, whatever the gradient's units."""
+        """The mean weights of a faint boundary and of a strong one, in the gradient's units."""
         if not len(self.means):
             return 0, 1
         low, high, top = np.quantile(
@@ -93,15 +91,20 @@ class PatchGraph:
 class Patches:
     """The patches of an image with up to three axes. Number 0 is the outside of the mask.
 
-    Attributes:
-        image: Each pixel's patch. Like all positions here, it has three axes.
-        colours: Each pixel's appearance, in COLOUR_STEPS, with channels last.
-        weights, steps: The flat edge weights, and the offset of each direction in the flat image.
-        side: The width of the mean region.
-        blocks: The corners of each block, which holds patches firsts[i] to firsts[i + 1].
-        areas, centres, means: Each patch's pixel count, mean position and mean colour.
-        has_walls: Whether the contours are bright or dark lines. Colour then tells a wall from a
-            cell, but not one cell from another, and its steps lie beside the outline.
+    Attributes
+    ----------
+    image, colours
+        Each pixel's patch, and its appearance in COLOUR_STEPS. All positions here have three axes.
+    weights, steps
+        The flat edge weights, and the offset of each direction in the flat image.
+    blocks, side
+        The corners of each block, and the width of the mean region. Block i holds the patches
+        from firsts[i] to firsts[i + 1].
+    areas, centres, means
+        Each patch's pixel count, mean position and mean colour.
+    has_walls
+        Whether the contours are bright or dark lines. Colour then tells a wall from a cell, but
+        not one cell from another, and its steps lie beside the outline.
     """
 
     def __init__(self, tree: Hierarchy, appearance: Appearance) -> None:
@@ -198,7 +201,7 @@ def _blocks(shape: tuple[int, ...], width: int) -> list[Corners]:
 
 
 def _cut(tree: Hierarchy, regions: int) -> tuple[Ints, NDArray[Any]]:
-    """Each leaf's region, and each region's area. Unlike a horizontal cut, it parts ties."""
+    """Each leaf's region, and each region's area. Unlike a horizontal cut, it splits ties."""
     is_open = np.zeros(tree.n_leaves + 1, bool)
     is_open[1 + tree.merges[max(0, tree.n_leaves - max(regions, tree.n_islands)) :]] = True
     is_open[1] = True

@@ -1,4 +1,4 @@
-"""The refined method: patches get their markers anew, and pixels only where those changed."""
+"""The refined method. Each update labels all patches, and redraws pixels only near changes."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ from napari_hws.core.threads import parallel
 
 #: The outline may move by this share of a region's width, within these bounds in pixels.
 REACH, MIN_REACH, MAX_REACH = 1 / 3, 1, 6
-#: The same bound in a volume, where the band along the outline holds far more pixels.
+#: The upper bound in a volume, where the band along the outline holds far more pixels.
 MAX_REACH_3D = 1
 #: At the outline, a step of this size in Lab weighs as much as a strong contour.
 STRONG_COLOUR = 25
@@ -44,7 +44,7 @@ class Refinement:
         most = MAX_REACH_3D if patches.ndim == 3 else MAX_REACH
         self._reach = min(max(round(REACH * patches.side), MIN_REACH), most)
         self._tracer = _tracer(patches, len(tree.shape), self._reach)
-        self._dabs: dict[int, NDArray[np.float64]] = {}  # of each block that was painted in
+        self._dabs: dict[int, NDArray[np.float64]] = {}  # the paint in each painted block
         self._owners = np.full(len(patches), BACKGROUND, np.int32)
         self._contested = np.zeros(len(patches), bool)  # holds paint that is not its owner's
 
@@ -66,7 +66,7 @@ class Refinement:
         return self._draw(blocks, markers, labels)
 
     def _seeds(self, markers: Markers, repainted: list[int]) -> Seeds:
-        """All the paint, in the order of the blocks and never in that of the strokes."""
+        """The seeds of all paint, in block order so that the order of strokes has no effect."""
         self._dabs |= {block: self._patches.dabs(block, markers.array) for block in repainted}
         dabs = [self._dabs[block] for block in sorted(self._dabs)]
         return Seeds.from_dabs(np.concatenate([np.empty((0, 7)), *dabs]))
@@ -82,10 +82,10 @@ class Refinement:
 
 
 class _BorderPatches:
-    """The patches that hold a pixel of the frame whose leaf counts as background.
+    """The patches that hold a pixel of the border whose leaf counts as background.
 
-    Where a contour meets the frame, it is chance which leaf has it. So pixels higher than
-    `on_contour` count only for a leaf that has no others on the frame.
+    Where a contour meets the border, it is chance which leaf has it. So pixels higher than
+    `on_contour` count only for a leaf that has no others on the border.
     """
 
     def __init__(self, tree: Hierarchy, patches: Patches, on_contour: float) -> None:
@@ -103,7 +103,7 @@ class _BorderPatches:
         self.patches: Ints = np.empty(0, np.int32)
 
     def follow(self, border: Ints) -> bool:
-        """Take these leaves as the frame, and say whether that is a change."""
+        """Take these leaves as the border's, and say whether that is a change."""
         if np.array_equal(border, self._border):
             return False
         self._border = border

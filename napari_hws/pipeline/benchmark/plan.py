@@ -43,11 +43,10 @@ class Request:
 
 @dataclass(frozen=True)
 class Variant:
-    """One line of the results.
+    """The settings behind one line of the results.
 
-    Attributes:
-        area_share: The area filter as a share of the image, in place of `settings.min_area`.
-        combination: How to combine the hierarchies named in `parts`, if it is a combination.
+    `area_share` is the area filter as a share of the image, in place of `settings.min_area`.
+    `combination`, if set, says how to combine the hierarchies named in `parts`.
     """
 
     settings: Settings

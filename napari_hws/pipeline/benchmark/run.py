@@ -26,12 +26,11 @@ _POOLS = {
 
 
 class Run:
-    """A plan and its folder.
+    """A plan and the folder for its results.
 
-    Attributes:
-        tasks: The images that still have something to score.
-        failed: The error of each image that could not be scored. It counts in no result.
-        notes: What `write` found that the reader of the scores should know.
+    `tasks` are the images that still have something to score. `failed` holds the error of each
+    image that could not be scored, and so counts in no result. `write` leaves its warnings for
+    the reader of the scores in `notes`.
     """
 
     def __init__(self, plan: Plan, folder: Path) -> None:
@@ -131,7 +130,7 @@ class Run:
             file.write(text.encode() + b"\n")
 
     def _claim_folder(self) -> None:
-        """Only an earlier run's files are ever replaced."""
+        """Make the results' folder, unless files would be replaced that no earlier run wrote."""
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"The results need a folder, but {self.folder} is a file.")
         ours = (self.folder / CURVES).exists() or self._store.folder.is_dir()

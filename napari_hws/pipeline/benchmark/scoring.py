@@ -35,9 +35,8 @@ from napari_hws.pipeline.stages import Stages
 class ImageTask:
     """The records that one image still lacks.
 
-    Attributes:
-        wanted: A variant and a group of measures under each record's key.
-        digest: That of the inputs from which the keys were made.
+    `wanted` holds a variant and a group of measures under each record's key. `digest` is the hash
+    of the inputs from which the keys were made.
     """
 
     inputs: Inputs
@@ -147,7 +146,7 @@ class _Image:
 
     @cached_property
     def _object_truth(self) -> GroundTruth:
-        """Everything but the lowest label is object."""
+        """The ground truth for objects, in which every label but the lowest is object."""
         if min(self.truth.counts) < 2:
             raise InputError("Its ground truth has one label, so no object and background.")
         masks = [np.minimum(regions, 2) for regions in self.truth.regions]

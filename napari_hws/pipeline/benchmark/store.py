@@ -19,7 +19,7 @@ _LIBRARIES = ("numpy", "onnxruntime", "pillow", "scikit-image", "scipy")
 
 
 def inputs_digest(inputs: Inputs) -> str:
-    """Stands for the contents of an image's files and the release that reads them."""
+    """A hash of the contents of an image's files, and of the release that reads them."""
 
     def contents(paths: Any) -> list[str | None] | None:
         return None if paths is None else [file_digest(path) for path in paths]
@@ -52,7 +52,7 @@ def file_digest(path: Path) -> str | None:
 
 @cache
 def _program_digest() -> str:
-    """Stands for our code and the network's weights, which change between releases too."""
+    """A hash of the package's code, the network's weights and the libraries' versions."""
     files = [
         path
         for part in _COMPUTING

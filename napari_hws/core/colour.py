@@ -38,18 +38,8 @@ def could_be_colours(peaks: Image) -> bool:
     return bool((peaks[peaks > 0] * 16 >= peaks.max()).all())
 
 
-def as_rgb(image: ArrayLike) -> Image:
-    """A view with three channels last: alpha is dropped and grey is repeated.
-
-    An array with fewer than three axes is grey. Give a grey volume a last axis of length 1.
-    """
-    array = numeric(image, "image")
-    check_shape(array.shape[:-1] if array.ndim > 2 else array.shape)
-    return three_channels(array if array.ndim > 2 else array[..., None])
-
-
 def three_channels(channels: Image) -> Image:
-    """As `as_rgb`, for an array whose last axis is known to hold the channels."""
+    """A view with three channels on the last axis: alpha is dropped and grey is repeated."""
     count = channels.shape[-1]
     if count not in (1, 3, 4):
         raise InputError(
@@ -60,30 +50,20 @@ def three_channels(channels: Image) -> Image:
 
 
 def unit_rgb(image: ArrayLike, mask: Bools | None = None) -> Floats:
-    """The image (see `as_rgb`) as float32 RGB in [0, 1], scaled by `colour_range`.
+    """The image as float32 RGB in [0, 1], scaled by `colour_range`. NaN becomes black.
 
-    Pixels outside the mask do not count for the range. NaN becomes black.
+    An array with fewer than three axes is grey. Pixels outside the mask do not count for the range.
     """
-    rgb = as_rgb(image)
+    array = numeric(image, "image")
+    channels = array if array.ndim > 2 else array[..., None]
+    check_shape(channels.shape[:-1])
+    rgb = three_channels(channels)
     black, white = colour_range(rgb, mask)
     out = np.empty(rgb.shape, np.float32)
 
     def fill(rows: slice) -> None:
         scaled = (rgb[rows].astype(np.float64) - black) / (white - black)
         out[rows] = np.fmin(np.fmax(scaled, 0), 1)
-
-    parallel(fill, slabs(rgb.shape))
-    return out
-
-
-def lab(image: ArrayLike, mask: Bools | None = None) -> Floats:
-    """The image (see `as_rgb`), taken as sRGB, in CIELAB under D65, with channels last."""
-    rgb = as_rgb(image)
-    black, white = colour_range(rgb, mask)
-    out = np.empty(rgb.shape, np.float32)
-
-    def fill(rows: slice) -> None:
-        out[rows].reshape(-1, 3)[...] = lab_planes(rgb[rows], black, white).T
 
     parallel(fill, slabs(rgb.shape))
     return out

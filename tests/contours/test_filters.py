@@ -5,7 +5,11 @@ from skimage import color, data
 
 from napari_hws.contours.blobs import distance_transform
 from napari_hws.contours.filters import add_gradient_magnitude, line_blocks, smooth
-from napari_hws.core.colour import colour_range, lab, unit_rgb
+from napari_hws.core.colour import colour_range, lab_planes, unit_rgb
+
+
+def lab(rgb):
+    return lab_planes(rgb, *colour_range(rgb)).T.reshape(rgb.shape)
 
 
 def test_lab_agrees_with_scikit_image(rng):

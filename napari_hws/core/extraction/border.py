@@ -44,13 +44,17 @@ class Side:
         return abs(index[self._axis] - self._positions[line])
 
 
+def sides_of(tree: Hierarchy) -> list[Side]:
+    """The two sides of each axis that is longer than one pixel."""
+    return [Side(tree, axis, end) for axis, n in enumerate(tree.shape) if n > 1 for end in (0, 1)]
+
+
 class ImageBorder:
     """Follows the markers, and tells which leaves the border marks as background."""
 
     def __init__(self, tree: Hierarchy) -> None:
         self._tree = tree
-        axes = [axis for axis, length in enumerate(tree.shape) if length > 1]
-        self._sides = [Side(tree, axis, end) for axis in axes for end in (0, 1)]
+        self._sides = sides_of(tree)
         on_sides = [tree.leaves.reshape(-1)[side.pixels] for side in self._sides]
         self._outlines = Outlines(tree, on_sides)
         self._leaves = distinct(np.concatenate([np.empty(0, np.int32), *on_sides]))

@@ -9,7 +9,7 @@ from napari_hws._kernels import tracing
 from napari_hws.core.appearance import Appearance
 from napari_hws.core.arrays import Ints, distinct
 from napari_hws.core.errors import InputError
-from napari_hws.core.extraction.border import Side
+from napari_hws.core.extraction.border import sides_of
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.markers import BACKGROUND, FlatIndices, Markers
@@ -89,9 +89,7 @@ class _BorderPatches:
     """
 
     def __init__(self, tree: Hierarchy, patches: Patches, on_contour: float) -> None:
-        axes = [axis for axis, length in enumerate(tree.shape) if length > 1]
-        sides = [Side(tree, axis, end).pixels for axis in axes for end in (0, 1)]
-        pixels = np.concatenate([np.empty(0, np.intp), *sides])
+        pixels = np.concatenate([np.empty(0, np.intp), *(side.pixels for side in sides_of(tree))])
         leaves = tree.leaves.reshape(-1)[pixels].astype(np.int64)
         is_low = np.zeros(len(pixels), bool)
         for plane, step in zip(patches.weights, patches.steps, strict=True):

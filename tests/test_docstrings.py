@@ -37,7 +37,10 @@ def section(thing, title):
 def check_parameters(thing):
     entries = re.findall(r"^[^\s:][^:\n]*", section(thing, "Parameters"), re.MULTILINE)
     documented = {name.strip(" *") for entry in entries for name in entry.split(",")}
-    assert documented == inspect.signature(thing).parameters.keys() - {"self"}
+    signature = inspect.signature(thing)
+    assert documented == signature.parameters.keys() - {"self"}
+    # help() spells ArrayLike out over many lines, unless the module postpones its annotations.
+    assert "numpy._typing" not in str(signature)
 
 
 @pytest.mark.parametrize("name", MODULES_WITH_EXAMPLES)

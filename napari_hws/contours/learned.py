@@ -4,6 +4,8 @@ The network knows objects at the size they have in BSDS. So it sees a large phot
 reduced, never in tiles, and its map is then drawn to the edges of the full-size pixels.
 """
 
+from __future__ import annotations
+
 import math
 import os
 from functools import cache

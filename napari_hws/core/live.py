@@ -1,5 +1,7 @@
 """A segmentation that follows the markers. To add a method, give it an entry in METHODS."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol

@@ -1,5 +1,7 @@
 """A weight for each edge of a grid."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral

@@ -1,5 +1,7 @@
 """The fragmentation curves of Perret, Cousty, Guimarães and Maia (2018)."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Score a label image against a ground truth, by the name of a measure."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property

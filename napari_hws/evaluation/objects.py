@@ -1,5 +1,7 @@
 """Score an extracted object against the true one."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import numpy as np

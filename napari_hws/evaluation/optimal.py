@@ -1,5 +1,7 @@
 """The best cut of a hierarchy for each number of regions (Pont-Tuset and Marques 2012)."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral
@@ -30,7 +32,7 @@ def optimal_cuts(
     measure: str = "bce",
     max_regions: int = 200,
     ignore: Ignore = None,
-) -> "OptimalCuts":
+) -> OptimalCuts:
     """Find the best cut, horizontal or not, for each number of regions [1]_.
 
     Parameters
@@ -151,10 +153,10 @@ class OptimalCuts:
         return int(np.argmax(self.scores >= share * self.scores.max())) + 1
 
     @cached_property
-    def _search(self) -> "_Search":
+    def _search(self) -> _Search:
         return self._solve(self._root, self._limit)
 
-    def _solve(self, root: int, limit: int) -> "_Search":
+    def _solve(self, root: int, limit: int) -> _Search:
         return _Search(self.tree, self._tables, self.measure, root, limit, KEPT_ENTRIES)
 
     def _checked(self, regions: int) -> int:

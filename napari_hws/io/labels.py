@@ -1,5 +1,7 @@
 """Write label images and saliency maps."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from pathlib import Path

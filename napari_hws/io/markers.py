@@ -1,5 +1,7 @@
 """Read markers and masks, as people save them."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
 

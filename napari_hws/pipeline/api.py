@@ -1,5 +1,7 @@
 """From an array to its weights or its objects, and from a file to an array, in one call each."""
 
+from __future__ import annotations
+
 import math
 import os
 from collections.abc import Sequence

@@ -1,5 +1,7 @@
 """The hierarchies by name. To add one, give it an entry in HIERARCHIES."""
 
+from __future__ import annotations
+
 import math
 import threading
 from collections.abc import Callable, Iterable

@@ -1,5 +1,7 @@
 """A hierarchy of partitions, and all that can be read from it."""
 
+from __future__ import annotations
+
 import bisect
 import math
 import operator
@@ -218,7 +220,7 @@ class Hierarchy:
         parallel(lambda span: ranges.look_up(entries, flat[span], out[span]), spans(out.size, SLAB))
         return out.reshape(self.shape)
 
-    def coarsened(self, regions: int | None = None, level: float | None = None) -> "Hierarchy":
+    def coarsened(self, regions: int | None = None, level: float | None = None) -> Hierarchy:
         """Keep only the top of the hierarchy.
 
         Parameters

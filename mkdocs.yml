@@ -19,7 +19,7 @@ nav:
       - Gradients: gradients.md
       - Hierarchies: hierarchies.md
       - Objects from strokes: objects.md
-      - The frame: frame.md
+      - The border: border.md
   - Reference:
       - Commands: commands.md
       - Evaluation: evaluation.md

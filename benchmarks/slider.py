@@ -18,7 +18,7 @@ from qtpy.QtWidgets import QApplication
 from window import mosaic, spin
 
 from napari_hws.widgets.cuts.slider import STEPS
-from napari_hws.widgets.layers.cut_layers import VIEWS
+from napari_hws.widgets.viewer.cut_layers import STYLES
 
 #: The default; then the most regions that a watershed can have, and that any hierarchy can.
 SETTINGS = (
@@ -64,25 +64,25 @@ def main() -> None:
     viewer.add_image(mosaic(500 if "--quick" in sys.argv else 2000))
     canvas = viewer.window._qt_viewer.canvas.native
     _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Cuts")
-    model = dock.model
+    workspace = dock.workspace
 
     def step(position: int) -> None:
         dock.slider.slider.setValue(position)
-        model.jobs.wait()
+        workspace.jobs.wait()
 
     print("| Hierarchy | Finest | View | Median, ms | Slowest | CPU | With frame | Plain / ours |")
     print("|---|---|---|---|---|---|---|---|")
     for settings in SETTINGS:
-        model.change_settings(**settings)
-        model.jobs.wait()
-        plain = plain_sweep(viewer, model.hierarchy, canvas)[0].max()
-        for view in VIEWS:
+        workspace.work.change(**settings)
+        workspace.jobs.wait()
+        plain = plain_sweep(viewer, workspace.hierarchy, canvas)[0].max()
+        for view in STYLES:
             dock.view.value = view
-            model.jobs.wait()
+            workspace.jobs.wait()
             wall, cpu, with_frame = sweep(step, canvas)
             print(
-                f"| {settings['hierarchy']}, {model.resolved.gradient} "
-                f"| {model.hierarchy.n_leaves:,} | {view} | {np.median(wall):.0f} "
+                f"| {settings['hierarchy']}, {workspace.resolved.gradient} "
+                f"| {workspace.hierarchy.n_leaves:,} | {view} | {np.median(wall):.0f} "
                 f"| {wall.max():.0f} | {cpu.max():.0f} | {with_frame.max():.0f} "
                 f"| {plain / wall.max():.1f} |"
             )

@@ -20,8 +20,8 @@ from qtpy.QtWidgets import QApplication
 from scipy import ndimage
 from skimage import data
 
+from napari_hws.annotation.autosave import FOLDER_VARIABLE
 from napari_hws.core.live import METHODS
-from napari_hws.io.unsaved import FOLDER_VARIABLE
 
 # Keep these strokes and choices out of the user's own unsaved work and preferences.
 _unsaved = TemporaryDirectory()
@@ -57,28 +57,28 @@ def spin(milliseconds: int) -> None:
     loop.exec()
 
 
-def longest_freeze(model: Any, start: Callable[[], object]) -> str:
+def longest_freeze(workspace: Any, start: Callable[[], object]) -> str:
     """The longest that the event loop is held up, from `start()` until all work is done."""
     began = perf_counter()
     ticks = [(began, thread_time())]
     start()
     ticks.append((perf_counter(), thread_time()))
-    while not model.jobs.idle:
+    while not workspace.jobs.idle:
         spin(1)
         ticks.append((perf_counter(), thread_time()))
     wall, cpu = 1e3 * np.diff(ticks, axis=0).max(axis=0)
     return f"{perf_counter() - began:5.1f} s, longest freeze {wall:4.0f} ms ({cpu:.0f} of CPU)"
 
 
-def time_to_cancel(model: Any) -> str:
+def time_to_cancel(workspace: Any) -> str:
     """The slowest stop of a build's thread, over cancels at several moments."""
     times = []
     for attempt, delay in enumerate((50, 300, 700, 1200)):
-        model.change_settings(sigma=1 + attempt / 10)
+        workspace.work.change(sigma=1 + attempt / 10)
         spin(delay)
-        if (job := model.jobs.shown) is not None:
+        if (job := workspace.jobs.shown) is not None:
             began = perf_counter()
-            model.cancel()
+            workspace.jobs.cancel_all()
             while job.thread.is_alive():
                 spin(1)
             times.append(perf_counter() - began)
@@ -107,18 +107,19 @@ def drag(canvas: Any, first: np.ndarray, last: np.ndarray) -> Iterator[tuple[flo
 
 def time_strokes(dock: Any, canvas: Any) -> str:
     """Object and background strokes. Only the moves that changed the result count."""
-    painting, changes, times = dock.model.painting, [], []
-    note = painting.result_changed.connect(changes.append)
+    workspace, changes, times = dock.workspace, [], []
+    note = workspace.events.result_changed.connect(changes.append)
     middle, reach = np.array([canvas.width(), canvas.height()]) / 2, canvas.height() * 0.3
     for index, height in enumerate((0, 0.8, -0.3, -0.9, 0.3, 0.55)):
-        painting.layers.take_brush(1 if index % 2 else 2)
+        workspace.labels.markers.take_brush(1 if index % 2 else 2)
         ends = (middle + reach * np.array([x, height]) for x in (-0.7, 0.7))
         for took in drag(canvas, *ends):
             if changes:
                 times.append(took)
             changes.clear()
-    painting.result_changed.disconnect(note)
-    painting.clear()
+    workspace.events.result_changed.disconnect(note)
+    dock.brushes.clear.click()
+    workspace.jobs.wait()
     wall, cpu = 1e3 * np.transpose(times)
     return (
         f"median {np.median(wall):.1f} ms ({np.median(cpu):.1f} of CPU), "
@@ -126,30 +127,42 @@ def time_strokes(dock: Any, canvas: Any) -> str:
     )
 
 
+def time_keep(dock: Any) -> Iterator[tuple[str, str]]:
+    """Paint half the image, keep it, and take that back."""
+    workspace, work = dock.workspace, dock.work
+    half = slice(work.view.shape[0] // 2)
+    steps = {"paint half": lambda: work.paint(half, 2), "keep": work.keep, "undo keep": work.undo}
+    steps |= {"keep again": work.keep, "undo again": work.undo, "undo paint": work.undo}
+    for name, step in steps.items():
+        yield name, longest_freeze(workspace, step)
+
+
 def measure(image: np.ndarray) -> None:
     viewer = napari.Viewer()
     viewer.window.set_geometry(0, 0, 1366, 768)
     canvas = viewer.window._qt_viewer.canvas.native
     _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
-    model = dock.model
-    model.change_settings(method="algorithm1")
+    workspace = dock.workspace
     spin(500)
     canvas.setUpdatesEnabled(False)
     viewer.add_image(image)
     began = perf_counter()
-    model.jobs.deliver()
-    print(f"  adding two layers {perf_counter() - began:5.1f} s, in napari's own code")
-    print(f"  first build       {longest_freeze(model, lambda: None)}")
+    workspace.jobs.deliver()
+    print(f"  adding our layers {perf_counter() - began:5.1f} s, in napari's own code")
+    print(f"  first build       {longest_freeze(workspace, lambda: None)}")
     viewer.screenshot(flash=False)  # one drawing, to make the textures that strokes then patch
     for name in METHODS:
-        took = longest_freeze(model, lambda name=name: model.change_settings(method=name))
+        took = longest_freeze(workspace, lambda name=name: workspace.work.change(method=name))
         if name != "algorithm1":
             print(f"  start {name:11} {took}")
         print(f"  move, {name:11} {time_strokes(dock, canvas)}")
-    model.change_settings(method="algorithm1")
-    took = longest_freeze(model, lambda: model.change_settings(hierarchy="area"))
+    workspace.work.change(method="algorithm1")
+    workspace.jobs.wait()
+    for name, took in time_keep(dock):
+        print(f"  {name:17} {took}")
+    took = longest_freeze(workspace, lambda: workspace.work.change(hierarchy="area"))
     print(f"  other hierarchy   {took}")
-    print(f"  cancel            {time_to_cancel(model)}")
+    print(f"  cancel            {time_to_cancel(workspace)}")
     viewer.close()
 
 

@@ -4,6 +4,8 @@ Importing this package loads neither Qt nor napari. The examples in its docstrin
 ``import numpy as np`` and ``import napari_hws as hws``.
 """
 
+from napari_hws.annotation.annotation import Annotation
+from napari_hws.annotation.storage import read_work
 from napari_hws.contours.learned import detect_contours
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import build_hierarchies, build_hierarchy
@@ -19,10 +21,10 @@ from napari_hws.evaluation.optimal import optimal_cuts
 from napari_hws.io.bsds import read_ucm, write_ucm
 from napari_hws.io.labels import write_labels
 from napari_hws.io.markers import read_markers
-from napari_hws.io.work import read_work
 from napari_hws.pipeline.api import edge_weights, read_image, segment
 
 __all__ = [
+    "Annotation",
     "EdgeWeights",
     "Hierarchy",
     "InputError",

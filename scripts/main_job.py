@@ -10,11 +10,11 @@ from napari_hws.io import samples
 viewer = napari.Viewer()
 viewer.open_sample("napari-hws", "photograph")
 _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
-dock.model.jobs.wait()
+dock.workspace.jobs.wait()
 
 strokes = np.nonzero(samples.photograph_markers() == 2)
 viewer.layers["markers"].data_setitem(strokes, 2)
-dock.model.jobs.wait()
+dock.workspace.jobs.wait()
 result = viewer.layers["result"].data
 expected = hws.segment(samples.photograph(), viewer.layers["markers"].data, channel_axis=-1)
 np.testing.assert_array_equal(result, expected)

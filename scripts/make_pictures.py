@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parents[1]
 IMAGES = ROOT / "docs" / "images"
 sys.path.insert(0, str(ROOT / "tests"))
 
-from widgets.user import Mouse, spin  # noqa: E402
+from widgets.user import Mouse, calm  # noqa: E402
 
 Line = Sequence[tuple[float, float]]  # rows and columns of the image
 
@@ -48,8 +48,8 @@ class Visitor:
 
     def wait(self) -> None:
         for _ in range(2):
-            self.dock.model.jobs.wait()
-            spin(500)
+            self.dock.workspace.jobs.wait()
+            calm(self.viewer)
 
     def click(self, widget: QWidget) -> None:
         self.mouse.click(widget)
@@ -75,10 +75,10 @@ class Visitor:
 
     def film(self, milliseconds: int) -> None:
         """Add a frame that shows the photograph and the dock."""
-        spin(100)
+        calm(self.viewer)
         screen = ImageGrab.grab()
         left, top = self.mouse.on_screen((-MARGIN, -MARGIN))
-        _, bottom = self.mouse.on_screen((self.dock.model.source.shape[0] + MARGIN, 0))
+        _, bottom = self.mouse.on_screen((self.dock.workspace.work.view.shape[0] + MARGIN, 0))
         self.frames.append(screen.crop((left, top, screen.width, bottom)))
         self.durations.append(milliseconds)
 

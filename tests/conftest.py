@@ -7,6 +7,8 @@ from uuid import uuid4
 import numpy as np
 import pytest
 
+from napari_hws.annotation.autosave import autosaver
+
 DATA = Path(os.environ.get("HWS_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
@@ -29,7 +31,9 @@ def unsaved_folder(tmp_path_factory, monkeypatch):
     """Where docks leave their copies of unsaved work, instead of the developer's own folder."""
     folder = tmp_path_factory.getbasetemp() / "unsaved" / uuid4().hex
     monkeypatch.setenv("NAPARI_HWS_UNSAVED", str(folder))
-    return folder
+    yield folder
+    autosaver.wait()
+    autosaver.unwritten.clear()  # or closing a later test's window would ask about it
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def readers_own_names():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_code_runs(page, tmp_path, monkeypatch):
-    shutil.copy(next(ROOT.glob("tests/**/*.hws")), tmp_path / "cells.hws")
+    shutil.copy(ROOT / "tests/annotation/saved/version-2.hws", tmp_path / "cells.hws")
     monkeypatch.chdir(tmp_path)
     names = {} if page.stem in ("README", "api") else readers_own_names()
     for code in BLOCK.findall(page.read_text("utf-8")):

@@ -66,7 +66,7 @@ def evaluate(
     scribbles: Annotated[
         list[Path] | None, _scored("Markers to use in place of Sk, Er and Fr.", "DIR")
     ] = None,
-    frame: Annotated[bool, _scored("Take the frame as background, as the window does.")] = False,
+    frame: Annotated[bool, _scored("Take the border as background, as the window does.")] = False,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:

@@ -14,8 +14,8 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.pipeline import GRADIENTS, Recipe, Settings
 from napari_hws.pipeline.batch import plan, run_jobs
-from napari_hws.pipeline.frames import ROLE_OF_LETTER
 from napari_hws.pipeline.jobs import Product
+from napari_hws.pipeline.view import ROLE_OF_LABEL
 
 Value = TypeVar("Value")
 
@@ -72,16 +72,18 @@ class Options:
         settings = {
             field.name: getattr(self, field.name, None) for field in fields(Settings)
         } | settings
-        choices = {
+        view = {
             "roles": _parse(
-                "--axes", self.axes and ",".join(self.axes.upper()), ROLE_OF_LETTER.__getitem__
+                "--axes", self.axes and ",".join(self.axes.lower()), ROLE_OF_LABEL.__getitem__
             ),
             "channels": _parse("--channels", self.channels, int),
-            "spacing": _parse("--spacing", self.spacing, float),
             "crop": _parse("--crop", self.crop, lambda span: tuple(map(int, span.split(":")))),
         }
         return replace(
-            recipe, settings=replace(recipe.settings, **_given(settings)), **_given(choices)
+            recipe,
+            settings=replace(recipe.settings, **_given(settings)),
+            view={**recipe.view, **_given(view)},
+            spacing=_parse("--spacing", self.spacing, float) or recipe.spacing,
         )
 
     def run(self, product: Product, recipe: Recipe, markers: Path | None = None) -> None:
@@ -113,9 +115,11 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     return flat
 
 
-def _parse(option: str, text: str | None, convert: Callable[[str], Value]) -> list[Value] | None:
+def _parse(
+    option: str, text: str | None, convert: Callable[[str], Value]
+) -> tuple[Value, ...] | None:
     try:
-        return None if text is None else [convert(part) for part in text.split(",")]
+        return None if text is None else tuple(map(convert, text.split(",")))
     except (KeyError, ValueError) as error:
         raise InputError(f"{option} cannot take that value ({error}). See --help.") from error
 

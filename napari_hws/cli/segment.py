@@ -24,7 +24,7 @@ def segment(
     ] = None,
     frame: Annotated[
         Literal["auto", "on", "off"] | None,
-        typer.Option(help="Whether the frame of the image is background. Default: auto."),
+        typer.Option(help="Whether the border of the image is background. Default: auto."),
     ] = None,
 ) -> None:
     """Grow objects from markers, and write their labels."""

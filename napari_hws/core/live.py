@@ -25,11 +25,11 @@ class Method(Protocol):
     stuck: bool
 
     def update(
-        self, markers: Markers, changed: FlatIndices, frame: Ints, labels: NDArray[Any]
+        self, markers: Markers, changed: FlatIndices, border: Ints, labels: NDArray[Any]
     ) -> Box | None:
         """Bring `labels` up to date, and return a box around what changed.
 
-        `changed` are the pixels whose marker changed since the last call, and `frame` the sorted
+        `changed` are the pixels whose marker changed since the last call, and `border` the sorted
         leaves that the image's border marks as background.
         """
 
@@ -140,6 +140,6 @@ class LiveSegmentation:
         changed = self._markers.update(markers, box)
         if self._markers.array.itemsize > self.labels.itemsize:
             self.labels = self.labels.astype(self._markers.array.dtype)
-        frame = self._border.leaves(self.frame, self._markers, changed)
-        self.uses_border = bool(len(frame))
-        return self._method.update(self._markers, changed, frame, self.labels)
+        border = self._border.leaves(self.frame, self._markers, changed)
+        self.uses_border = bool(len(border))
+        return self._method.update(self._markers, changed, border, self.labels)

@@ -22,10 +22,14 @@ STRIDE = 1 << 20
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def thread_count() -> int:
     """The number of threads that work started here may use."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return _limit.get() or min(cores or 1, MAX_THREADS)
+    return _limit.get() or min(core_count(), MAX_THREADS)
 
 
 @contextmanager

@@ -2,12 +2,18 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from time import time
 from typing import BinaryIO
 
 from napari_hws.core.errors import InputError
+
+#: A partial file that has not been written to for this many seconds was left by a killed program.
+ABANDONED_AFTER = 600
+_PARTIAL = ".napari-hws-{}.partial"
 
 
 @contextmanager
@@ -18,14 +24,16 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     Missing folders are made. A failure to write becomes an InputError that names the file.
     """
     target = Path(path).resolve()
-    partial = target.parent / f".{secrets.token_hex(8)}.partial"
+    partial = target.parent / _PARTIAL.format(secrets.token_hex(8))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open("xb") as file:
+            with open(partial, "x+b", opener=_open_unnamed) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+                if not partial.exists():
+                    _give_name(file, partial)
             if target.exists():
                 partial.chmod(target.stat().st_mode)
             partial.replace(target)
@@ -33,3 +41,29 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _open_unnamed(path: str, flags: int) -> int:
+    """Linux can write a file that has no name yet, so that a kill leaves nothing behind.
+
+    Elsewhere the file has a name, and a later write to the folder removes what a kill left.
+    """
+    folder = Path(path).parent
+    with suppress(AttributeError, OSError):
+        return os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
+    for left in folder.glob(_PARTIAL.format("*")):
+        with suppress(OSError):
+            if time() - left.stat().st_mtime > ABANDONED_AFTER:
+                left.unlink()
+    return os.open(path, flags, 0o666)
+
+
+def _give_name(file: BinaryIO, path: Path) -> None:
+    try:  # `src_dir_fd` makes Python call linkat, which follows the link to the open file
+        os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno())
+    except OSError:
+        with path.open("xb") as copy:
+            file.seek(0)
+            shutil.copyfileobj(file, copy)
+            copy.flush()
+            os.fsync(copy.fileno())

@@ -9,12 +9,13 @@ from itertools import takewhile
 from pathlib import Path
 
 from napari_hws.core.errors import InputError
+from napari_hws.core.threads import core_count
 from napari_hws.io.images import SUFFIXES
 from napari_hws.pipeline import memory
 from napari_hws.pipeline.jobs import Job, Product
 from napari_hws.pipeline.recipe import Recipe
 from napari_hws.pipeline.stages import check_names
-from napari_hws.pipeline.tasks import Outcome, core_count, run_tasks
+from napari_hws.pipeline.tasks import Outcome, run_tasks
 
 
 def plan(

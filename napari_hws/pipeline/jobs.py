@@ -14,7 +14,7 @@ from napari_hws.io.markers import read_markers, read_mask
 from napari_hws.io.stored import Pixels
 from napari_hws.pipeline import memory
 from napari_hws.pipeline.api import segment_picture
-from napari_hws.pipeline.frames import Frames
+from napari_hws.pipeline.inputs import InputImage
 from napari_hws.pipeline.picture import Picture
 from napari_hws.pipeline.recipe import Recipe
 from napari_hws.pipeline.stages import Stages
@@ -46,32 +46,32 @@ class Job:
 
     def memory_needed(self) -> int:
         """The peak in bytes, from the image's header."""
-        return self._memory_needed(Frames(open_image(self.image), self.recipe))
+        return self._memory_needed(InputImage(open_image(self.image), self.recipe))
 
     def run(self) -> None:
-        """Work frame by frame, then write the result whole."""
-        frames = Frames(open_image(self.image), self.recipe)
-        times, whole = frames.sizes("time"), (slice(None),) * len(frames.shape)
-        check_writable(self.output, len(frames.axes))
-        memory.check_room(frames.in_result(times, frames.shape), self._memory_needed(frames))
-        markers = frames.overlay(read_markers(self.markers), "markers") if self.markers else None
-        mask = frames.overlay(read_mask(self.mask), "mask") if self.mask else None
-        data = frames.stored.decode(_file_bytes(frames) > LARGEST_HELD).data
+        """Work on each time point, then write the result whole."""
+        image = InputImage(open_image(self.image), self.recipe)
+        times, whole = image.view.sizes("time"), (slice(None),) * len(image.view.shape)
+        check_writable(self.output, len(image.axes))
+        memory.check_room(image.in_result(times, image.view.shape), self._memory_needed(image))
+        markers = image.overlay(read_markers(self.markers), "markers") if self.markers else None
+        mask = image.overlay(read_mask(self.mask), "mask") if self.mask else None
+        data = image.stored.decode(_file_bytes(image) > LARGEST_HELD).data
 
         is_map = self.product == "saliency"
-        result = np.empty(self._result_shape(frames), np.float32 if is_map else np.uint32)
-        for frame in np.ndindex(times):
-            index = frames.in_result(frame, whole)
+        result = np.empty(self._result_shape(image), np.float32 if is_map else np.uint32)
+        for time_point in np.ndindex(times):
+            index = image.in_result(time_point, whole)
             try:
-                picture = frames.picture(data, frame, None if mask is None else mask[index])
+                picture = image.picture(data, time_point, None if mask is None else mask[index])
                 result[index] = self._make(picture, None if markers is None else markers[index])
             except InputError as error:
-                where = f"Frame {', '.join(map(str, frame))}: " if frame else ""
+                where = f"Time point {', '.join(map(str, time_point))}: " if time_point else ""
                 raise InputError(f"{where}{error}") from error
 
-        place = frames.calibration(zoom=2 if is_map else 1)
+        place = image.calibration(zoom=2 if is_map else 1)
         write = write_map if is_map else write_labels
-        write(self.output, result, place.spacing, place.unit, place.origin, frames.axes)
+        write(self.output, result, place.spacing, place.unit, place.origin, image.axes)
 
     def _make(self, picture: Picture, markers: Pixels | None) -> Pixels:
         recipe = self.recipe
@@ -82,16 +82,19 @@ class Job:
             return tree.saliency().to_image()
         return tree.cut(regions=recipe.regions, level=recipe.level)
 
-    def _result_shape(self, frames: Frames) -> tuple[int, ...]:
-        space = tuple(2 * n - 1 if self.product == "saliency" else n for n in frames.shape)
-        return frames.in_result(frames.sizes("time"), space)
+    def _result_shape(self, image: InputImage) -> tuple[int, ...]:
+        space = tuple(2 * n - 1 if self.product == "saliency" else n for n in image.view.shape)
+        return image.in_result(image.view.sizes("time"), space)
 
-    def _memory_needed(self, frames: Frames) -> int:
-        picture = math.prod(frames.shape) * len(frames.channels) * frames.stored.dtype.itemsize
-        held = min(_file_bytes(frames), LARGEST_HELD) + picture
-        results = 8 * math.prod(self._result_shape(frames))  # with the copy that is written
-        return memory.memory_needed(frames.shape, self.recipe.settings.connectivity, held + results)
+    def _memory_needed(self, image: InputImage) -> int:
+        n_channels = len(image.view.channels or range(image.view.n_channels))
+        picture = math.prod(image.view.shape) * n_channels * image.stored.dtype.itemsize
+        held = min(_file_bytes(image), LARGEST_HELD) + picture
+        results = 8 * math.prod(self._result_shape(image))  # with the copy that is written
+        return memory.memory_needed(
+            image.view.shape, self.recipe.settings.connectivity, held + results
+        )
 
 
-def _file_bytes(frames: Frames) -> int:
-    return math.prod(frames.stored.shape) * frames.stored.dtype.itemsize
+def _file_bytes(image: InputImage) -> int:
+    return math.prod(image.stored.shape) * image.stored.dtype.itemsize

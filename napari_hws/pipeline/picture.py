@@ -59,7 +59,7 @@ class Picture:
         if isinstance(image, str | os.PathLike):
             raise InputError(f"The image must be an array. Read {image} with read_image first.")
         image = image if hasattr(image, "shape") else np.asarray(image)
-        shape = _spatial_shape(tuple(image.shape), channel_axis)
+        shape = spatial_shape(tuple(image.shape), channel_axis)
         is_read = isinstance(image, np.ndarray)
         itemsize = getattr(image.dtype, "itemsize", 8)
         check_fits(shape, bytes_to_read=0 if is_read else math.prod(image.shape) * itemsize)
@@ -77,7 +77,7 @@ class Picture:
             channels = channels[..., :3]
         inside, n_invalid = _finite_part(channels, checked_mask(mask, shape))
         if rgb is None:
-            rgb = _looks_like_rgb(channels, inside, channel_axis in (-1, len(shape)))
+            rgb = looks_like_rgb(channels, inside, channel_axis in (-1, len(shape)))
         return cls(
             frozen(channels[..., 0] if channel_axis is None else channels),
             channel_axis is not None,
@@ -166,7 +166,7 @@ def checked_spacing(spacing: float | Sequence[float] | None, ndim: int) -> tuple
     return tuple(float(step) for step in np.broadcast_to(steps, ndim))
 
 
-def _spatial_shape(shape: tuple[int, ...], channel_axis: int | None) -> tuple[int, ...]:
+def spatial_shape(shape: tuple[int, ...], channel_axis: int | None) -> tuple[int, ...]:
     if channel_axis is None:
         return shape
     if not isinstance(channel_axis, Integral) or not -len(shape) <= channel_axis < len(shape):
@@ -208,7 +208,7 @@ def _finite_part(channels: Image, mask: Bools | None) -> tuple[Bools | None, int
     return mask, n_invalid
 
 
-def _looks_like_rgb(channels: Image, mask: Bools | None, came_last: bool) -> bool:
+def looks_like_rgb(channels: Image, mask: Bools | None, came_last: bool) -> bool:
     """Three channels of like brightness are colours. So are four, if the last can be alpha."""
     if channels.shape[-1] not in (3, 4):
         return False

@@ -2,49 +2,36 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from napari_hws.core.errors import InputError
 from napari_hws.io.atomic import atomic_write
 from napari_hws.pipeline.settings import Settings, check_name, parse_json, real_number, whole_number
+from napari_hws.pipeline.view import checked_choices, each
 
 VERSION = 1
-ROLES = ("time", "channel", "space")
+#: The choices of a View that a settings file can hold.
+VIEW_KEYS = ("roles", "channels", "crop")
+_OWN_KEYS = ("spacing", "regions", "level")
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to get from an image file to a result. None leaves a choice to the file.
-
-    Attributes:
-        settings: The gradient, hierarchy and method.
-        roles: "time", "channel" or "space" for each axis. The colours of RGB are not an axis.
-        channels: The channels to use, counted from 0.
-        spacing: The size of a pixel along each space axis.
-        crop: Start and stop along each space axis.
-        regions: For a cut, the most regions.
-        level: For a cut, its level instead.
-    """
+    """How to get from an image file to a result. What is left out is up to the file."""
 
     settings: Settings = field(default_factory=Settings)
-    roles: tuple[str, ...] | None = None
-    channels: tuple[int, ...] | None = None
-    spacing: tuple[float, ...] | None = None
-    crop: tuple[tuple[int, int], ...] | None = None
-    regions: int | None = None
-    level: float | None = None
+    view: Mapping[str, Any] = field(default_factory=dict)  # keywords for `View.changed`
+    spacing: tuple[float, ...] | None = None  # along each space axis
+    regions: int | None = None  # the most regions of a cut
+    level: float | None = None  # the level of a cut, instead
 
     def __post_init__(self) -> None:
-        checks: dict[str, Callable[[Any], Any]] = {
-            "roles": lambda roles: _each("roles", roles, _role),
-            "channels": lambda all: _each(
-                "channels", all, lambda c: whole_number("A channel", c, 0)
-            ),
-            "spacing": lambda all: _each("spacing", all, lambda step: real_number("spacing", step)),
-            "crop": lambda crop: _each("crop", crop, _span),
+        checks: dict[str, Any] = {
+            "view": lambda view: checked_choices({k: v for k, v in view.items() if v is not None}),
+            "spacing": lambda all: each("spacing", all, lambda step: real_number("spacing", step)),
             "regions": lambda regions: whole_number("regions", regions, 1),
             "level": lambda level: real_number("level", level),
         }
@@ -56,8 +43,9 @@ class Recipe:
 
     def to_dict(self) -> dict[str, Any]:
         """The settings and the other choices, side by side."""
-        own = {name: getattr(self, name) for name in _OWN}
-        return {"version": VERSION, **self.settings.to_dict(), **own}
+        view = {name: self.view.get(name) for name in VIEW_KEYS}
+        own = {name: getattr(self, name) for name in _OWN_KEYS}
+        return {"version": VERSION, **self.settings.to_dict(), **view, **own}
 
     @classmethod
     def from_dict(cls, values: Any) -> Self:
@@ -68,9 +56,9 @@ class Recipe:
         if whole_number("version", rest.pop("version", VERSION), 1) > VERSION:
             raise InputError("These settings come from a newer napari-hws. Update it to use them.")
         for name in rest:
-            check_name("setting", name, [*Settings().to_dict(), *_OWN])
-        own = {name: rest.pop(name, None) for name in _OWN}
-        return cls(Settings.from_dict(rest), **own)
+            check_name("setting", name, [*Settings().to_dict(), *VIEW_KEYS, *_OWN_KEYS])
+        view, own = ({k: rest.pop(k, None) for k in keys} for keys in (VIEW_KEYS, _OWN_KEYS))
+        return cls(Settings.from_dict(rest), view, **own)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the settings file, atomically."""
@@ -86,24 +74,3 @@ class Recipe:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from error
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
-
-
-_OWN = [field.name for field in fields(Recipe) if field.name != "settings"]
-
-
-def _each(name: str, values: Any, check: Callable[[Any], Any]) -> tuple[Any, ...]:
-    if not isinstance(values, list | tuple) or not values:
-        raise InputError(f"{name} must be a list that is not empty, not {values!r}.")
-    return tuple(map(check, values))
-
-
-def _role(role: str) -> str:
-    check_name("role", role, ROLES)
-    return role
-
-
-def _span(span: Any) -> tuple[int, int]:
-    ends = _each("A crop's start and stop", span, lambda end: whole_number("A crop's end", end, 0))
-    if len(ends) != 2 or ends[0] >= ends[1]:
-        raise InputError(f"A crop needs a start and a larger stop on each axis, not {span!r}.")
-    return ends[0], ends[1]

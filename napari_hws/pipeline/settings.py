@@ -15,16 +15,7 @@ from napari_hws.core.errors import InputError
 class Settings:
     """The window's controls, with the window's defaults. Change one with `dataclasses.replace`.
 
-    Attributes:
-        gradient: A name in GRADIENTS.
-        sigma: Smoothing, in the units of the spacing. None is the gradient's own default.
-        connectivity: Neighbours differ along at most this many axes.
-        hierarchy: A name in HIERARCHIES.
-        min_area: The area filter, in pixels. None is the recommended one.
-        levels: The steps that WS-Parents rounds the weights to. None counts exactly.
-        method: A name in METHODS.
-        frame: Whether the frame of the image counts as background.
-        sed_model: The model file of the `sed` gradient.
+    `segment` describes each field.
     """
 
     gradient: str = "auto"
@@ -71,15 +62,6 @@ class Settings:
         for name in values:
             check_name("setting", name, [field.name for field in fields(cls)])
         return cls(**values)
-
-    def to_json(self) -> str:
-        """The settings as JSON text."""
-        return json.dumps(self.to_dict(), indent=2)
-
-    @classmethod
-    def from_json(cls, text: str | bytes) -> Self:
-        """The settings that `to_json` wrote."""
-        return cls.from_dict(parse_json(text))
 
 
 def parse_json(text: str | bytes) -> Any:

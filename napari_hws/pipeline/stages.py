@@ -45,7 +45,7 @@ class Stages:
     def resolve(self, settings: Settings) -> Settings:
         """The settings with the gradient, sigma and area filter that are left open filled in."""
         check_names(settings)
-        key = _tree_key(settings)
+        key = tree_settings(settings)
         if key not in self._resolved:
             resolved = gradients.resolve_gradient(self.picture, key)
             if resolved.min_area is None:
@@ -67,7 +67,7 @@ class Stages:
 
     def hierarchy(self, settings: Settings) -> Hierarchy:
         """The hierarchy, built unless it is kept."""
-        key = _tree_key(self.resolve(settings))
+        key = tree_settings(self.resolve(settings))
         with self._turn():
             tree = self._trees.get(key)
             if tree is None:
@@ -77,22 +77,17 @@ class Stages:
 
     def cached(self, settings: Settings) -> Hierarchy | None:
         """The hierarchy if it is kept. Nothing is computed or waited for."""
-        key = self._resolved.get(_tree_key(settings))
+        key = self._resolved.get(tree_settings(settings))
         return None if key is None else self._trees.get(key)
 
     def keep_only(self, settings: Settings) -> None:
         """Let go of every hierarchy but this one. Nothing is waited for."""
-        key = self._resolved.get(_tree_key(settings))
+        key = self._resolved.get(tree_settings(settings))
         self._trees = {other: tree for other, tree in self._trees.items() if other == key}
 
     def live(self, settings: Settings) -> LiveSegmentation:
         """A new segmentation on the hierarchy, with no markers yet."""
-        return LiveSegmentation(
-            self.hierarchy(settings),
-            method=settings.method,
-            image=self.picture.without_alpha,
-            frame=settings.frame,
-        )
+        return start_live(self.hierarchy(settings), self.picture, settings)
 
     def _recommended_area(self, hierarchy: str) -> int:
         may_be_filtered = hierarchy in FILTERED and self.picture.ndim == 2
@@ -133,6 +128,11 @@ class Stages:
             self._working.release()
 
 
+def start_live(tree: Hierarchy, picture: Picture, settings: Settings) -> LiveSegmentation:
+    """A segmentation of a picture on any of its hierarchies, with no markers yet."""
+    return LiveSegmentation(tree, settings.method, picture.without_alpha, settings.frame)
+
+
 def check_names(settings: Settings) -> None:
     """Refuse a gradient, hierarchy or method that does not exist, before any work is done."""
     check_name("gradient", settings.gradient, gradients.GRADIENTS)
@@ -140,7 +140,7 @@ def check_names(settings: Settings) -> None:
     check_name("method", settings.method, METHODS)
 
 
-def _tree_key(settings: Settings) -> Settings:
+def tree_settings(settings: Settings) -> Settings:
     """The settings without those that have no bearing on the hierarchy."""
     return replace(settings, method=_DEFAULT.method, frame=_DEFAULT.frame)
 
@@ -148,7 +148,7 @@ def _tree_key(settings: Settings) -> Settings:
 def _weights_key(settings: Settings) -> Settings:
     """The settings without those that have no bearing on the weights."""
     return replace(
-        _tree_key(settings), hierarchy=_DEFAULT.hierarchy, min_area=0, levels=_DEFAULT.levels
+        tree_settings(settings), hierarchy=_DEFAULT.hierarchy, min_area=0, levels=_DEFAULT.levels
     )
 
 

@@ -1,7 +1,6 @@
 """Run one task for each image, on all cores or on a dask cluster."""
 
 import multiprocessing
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
@@ -12,7 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import Cancelled
-from napari_hws.core.threads import using_threads
+from napari_hws.core.threads import core_count, using_threads
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -32,11 +31,6 @@ class Outcome(Generic[Item, Value]):
     item: Item
     value: Value | None = None
     error: str | None = None
-
-
-def core_count() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_tasks(

@@ -1,1 +1,1 @@
-"""The window: one Qt-free model per viewer, and the docks that are thin views of it."""
+"""The window: one workspace for each viewer, and docks that are thin views of its annotation."""

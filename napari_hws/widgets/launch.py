@@ -7,28 +7,29 @@ from typing import Any
 import napari
 from qtpy.QtWidgets import QApplication
 
-from napari_hws.io.work import SUFFIX
+from napari_hws.annotation.storage import read_with_digest
+from napari_hws.annotation.work import SUFFIX
 from napari_hws.widgets.controls.chooser import STAND_IN
-from napari_hws.widgets.layers import opening
-from napari_hws.widgets.objects.reopening import read_checked
+from napari_hws.widgets.viewer import opening
+from napari_hws.widgets.viewer.sight import add_in_sight
 
 _ROOMY = 1366, 768
 
 
 def make_window(path: str | PathLike[str] | None = None) -> Any:
     """A viewer with an image, saved work or the sample photograph, and the Paint dock."""
-    work = read_checked(Path(path)) if path and Path(path).suffix.lower() == SUFFIX else None
+    work = read_with_digest(Path(path)) if path and Path(path).suffix.lower() == SUFFIX else None
     images = [] if work else opening.photograph() if path is None else opening.image_file(path)
     viewer = napari.Viewer(title="napari-hws")
     _make_room(viewer)
-    opening.add_images(viewer, images)
+    add_in_sight(viewer, images)
     if path is None:
         viewer.layers[0].metadata[STAND_IN] = True
     _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
     QApplication.processEvents()  # the canvas gets its final size
     viewer.reset_view()
     if path and work:
-        dock.model.reopening.take(Path(path), work)
+        dock.workspace.reopening.take(Path(path), *work)
     return viewer
 
 

@@ -45,7 +45,9 @@ def test_exported_settings_apply_to_each_frame_of_a_movie(run, rng):
     movie = rng.integers(0, 4096, (3, 3, 32, 40), np.uint16)
     tifffile.imwrite("movie.tif", movie, imagej=True, metadata={"axes": "ZCYX"})
     roles = ("time", "channel", "space", "space")
-    Recipe(Settings("step", 9), roles, (0, 2), (2, 1), regions=7).save("dock.json")
+    Recipe(Settings("step", 9), {"roles": roles, "channels": (0, 2)}, (2, 1), regions=7).save(
+        "dock.json"
+    )
     assert run("cut movie.tif --settings dock.json --sigma 2 -o out.tif").status == 0
     result = hws.read_image("out.tif")
     assert (result.axes, result.spacing) == ("TYX", (1, 2, 1))

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import threading
@@ -93,12 +94,14 @@ def test_markers_of_the_wrong_shape_are_refused_with_a_hint():
 
 def test_settings_and_recipes_survive_json(tmp_path):
     settings = Settings("step", np.float32(1.5), np.int64(2), "qfz", 7, None, frame=np.False_)
-    assert Settings.from_json(settings.to_json()) == settings
-    recipe = Recipe(settings, ("time", "space", "space"), (1, 0), (2, 0.5), ((0, 4), (1, 9)), 12)
+    view = {"roles": ("time", "space", "space"), "channels": (1, 0), "crop": ((0, 4), (1, 9))}
+    recipe = Recipe(settings, view, (2, 0.5), 12)
     recipe.save(tmp_path / "a.json")
     assert Recipe.load(tmp_path / "a.json") == recipe
     for encoding in "utf-8-sig", "utf-16":
-        (tmp_path / "b.json").write_text(settings.to_json(), encoding, newline="\r\n")
+        (tmp_path / "b.json").write_text(
+            json.dumps(settings.to_dict(), indent=2), encoding, newline="\r\n"
+        )
         assert Recipe.load(tmp_path / "b.json") == Recipe(settings)
 
 

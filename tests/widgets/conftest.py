@@ -2,10 +2,15 @@
 
 import numpy as np
 import pytest
+import tifffile
 from napari.components import ViewerModel
 from npe2 import PluginManager
 from qtpy.QtCore import QSettings
-from widgets.user import Mouse
+from widgets.user import Mouse, settle
+
+from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.viewer import opening
+from napari_hws.widgets.viewer.sight import add_in_sight
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +47,7 @@ def open_dock(qtbot, viewer):
     def open_dock(dock_class):
         docks.append(dock_class(viewer))
         qtbot.addWidget(docks[-1])
-        docks[-1].model.jobs.wait()
+        docks[-1].workspace.jobs.wait()
         return docks[-1]
 
     yield open_dock
@@ -68,7 +73,7 @@ def open_plugin_dock(window):
 
     def open_plugin_dock(name):
         _, dock = window.window.add_plugin_dock_widget("napari-hws", name)
-        dock.model.jobs.wait()
+        dock.workspace.jobs.wait()
         return dock
 
     return open_plugin_dock
@@ -86,3 +91,32 @@ def squares():
     image[12:36, 8:28] = 220, 40, 40
     image[12:36, 36:56] = 40, 80, 220
     return image
+
+
+@pytest.fixture
+def folder(tmp_path, squares):
+    folder = tmp_path / "Zellen ä 細胞 [1]"
+    folder.mkdir()
+    tifffile.imwrite(folder / "image.tif", squares)
+    return folder
+
+
+@pytest.fixture
+def new_window(qtbot):
+    """`new_window(path)` is the Paint dock of a further viewer, with an image or saved work."""
+    docks, viewers = [], []
+
+    def new_window(path):
+        viewers.append(ViewerModel())
+        docks.append(dock := PaintDock(viewers[-1]))
+        qtbot.addWidget(dock)
+        if path.suffix == ".hws":
+            dock.workspace.reopening.open(path)
+        else:
+            add_in_sight(dock.viewer, opening.image_file(path))
+        settle(dock)
+        return dock
+
+    yield new_window
+    for dock in docks:
+        dock.shut()

@@ -21,7 +21,7 @@ from napari_hws.widgets.controls.forms import Folded
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scores import ScoresDock
-from napari_hws.widgets.state.source import shape_of
+from napari_hws.widgets.viewer.rasters import shape_of
 
 DOCKS = (PaintDock, CompareDock, CutsDock, ScoresDock)
 IMAGES = (
@@ -43,7 +43,7 @@ class RandomUser:
         self.add_truth(viewer.layers[0])
         for kind in DOCKS:
             self.open(kind)
-        self.model = self.docks[PaintDock].model
+        self.workspace = self.docks[PaintDock].workspace
         self.edits = [self.paint] * 6 + [self.keep, self.undo, self.click] * 3
         self.edits += [self.fill, self.press_key, self.click_region, self.edit_object]
         self.edits += [self.replace_pixels, self.save_or_open]
@@ -63,10 +63,12 @@ class RandomUser:
         self.log.append(action.__name__)
         action()
         if self.docks:
-            self.pick([self.model.jobs.wait] * 2 + [self.model.jobs.deliver, lambda: None])()
+            self.pick(
+                [self.workspace.jobs.wait] * 2 + [self.workspace.jobs.deliver, lambda: None]
+            )()
 
     def open(self, kind):
-        dock = self.docks[kind] = self.open_dock(kind)
+        dock = self.docks[kind] = self.open_dock(kind.title)
         for section in dock.findChildren(Folded):
             section.set_open(True)
 
@@ -97,17 +99,17 @@ class RandomUser:
         return place
 
     def paint(self):
-        if (layer := self.model.painting.layers.markers) is not None and layer.visible:
+        if (layer := self.workspace.labels.markers.layer) is not None and layer.visible:
             layer.brush_size = 2
             self.note(place := self.place(layer), label := self.pick([0, 1, 2, 2, 3, 300]))
             layer.paint(place, label)
 
     def fill(self):
-        if (layer := self.model.painting.layers.markers) is not None and layer.visible:
+        if (layer := self.workspace.labels.markers.layer) is not None and layer.visible:
             layer.fill(self.place(layer), self.pick(range(4)))
 
     def undo(self):
-        if (layer := self.model.painting.layers.markers) is not None:
+        if (layer := self.workspace.labels.markers.layer) is not None:
             self.pick([layer.undo, layer.undo, layer.redo])()
 
     def keep(self):
@@ -129,28 +131,26 @@ class RandomUser:
             self.pick(menu.actions()).trigger()
 
     def edit_object(self):
-        objects = self.model.objects
-        if PaintDock in self.docks and (kept := self.pick(objects.kept)):
-            acts = [objects.reopen, lambda one: objects.rename(one, "a")]
-            self.docks[PaintDock].guarded(
-                lambda: self.pick([*acts, lambda one: objects.delete([one])])(kept)
-            )()
+        work = self.workspace.annotation
+        if PaintDock in self.docks and work and (kept := self.pick(work.kept)):
+            act = self.pick([work.reopen, work.delete, lambda one: work.rename(one, "a")])
+            self.docks[PaintDock].guarded(lambda: act(kept))()
 
     def save_or_open(self):
         if dock := self.docks.get(PaintDock):
-            save = [dock.objects.files.save] * (self.model.source is not None)
+            save = [dock.objects.files.save] * (self.workspace.annotation is not None)
             self.pick([*save, dock.chooser.openers[0]]).click()
 
     def click_region(self):
-        if (dock := self.docks.get(CutsDock)) and self.model.cut is not None:
+        if (dock := self.docks.get(CutsDock)) and self.workspace.cut is not None:
             self.pick([dock.hand.split, dock.hand.merge, dock.hand.take]).click()
-            image = self.model.source.layer
+            image = self.workspace.image
             position = np.array(self.viewer.dims.point, float)
             position[-image.ndim :] = image.data_to_world(self.place(image))
             dock.guarded(lambda: dock.hand.click_at(position))()
 
     def replace_pixels(self):
-        if (layer := self.pick(self.model.user_layers(Image))) is not None:
+        if (layer := self.pick(self.workspace.user_layers(Image))) is not None:
             shape = list(layer.data.shape)
             shape[1] += self.pick([0, 0, 1])
             layer.data = self.rng.random(shape)
@@ -189,12 +189,12 @@ class RandomUser:
         self.viewer.add_image(self.rng.random(shape), **options)
 
     def add_truth(self, image=None):
-        if (image := image or self.pick(self.model.user_layers(Image))) is not None:
+        if (image := image or self.pick(self.workspace.user_layers(Image))) is not None:
             regions = np.indices(shape_of(image))[-1] // self.pick([3, 5])
             self.viewer.add_labels(regions, scale=image.scale, translate=image.translate)
 
     def add_points(self):
-        if not self.model.user_layers(Points):
+        if not self.workspace.user_layers(Points):
             self.viewer.add_points(self.rng.integers(9, size=(3, 2)))
 
     def change_layer(self):
@@ -223,7 +223,7 @@ class RandomUser:
 
     def cancel(self):
         if self.docks:
-            self.model.cancel()
+            self.workspace.jobs.cancel_all()
 
     def close_or_open(self):
         """One dock, or now and then all that are open."""
@@ -231,6 +231,6 @@ class RandomUser:
         for kind in kinds:
             self.note(kind.__name__, "closes" if kind in self.docks else "opens")
             if kind in self.docks:
-                self.docks.pop(kind).shut()
+                self.viewer.window.remove_dock_widget(self.docks.pop(kind))
             else:
                 self.open(kind)

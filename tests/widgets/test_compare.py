@@ -16,9 +16,9 @@ from napari_hws.core.progress import checkpoint
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compare.cell_list import CombineDialog
 from napari_hws.widgets.cuts import CutsDock
-from napari_hws.widgets.layers.mat_files import read_layers
-from napari_hws.widgets.layers.opening import add_images
 from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.viewer.mat_files import read_layers
+from napari_hws.widgets.viewer.sight import add_in_sight
 
 FIVE = ["QFZ", "WS-Dynamics", "WS-Area", "WS-Volume", "WS-Parents (working)"]
 
@@ -30,11 +30,11 @@ def noisy(squares):
 
 @pytest.fixture
 def compare(open_dock):
-    """Opens the dock with a gradient that needs no model, and shows the grid."""
+    """Opens the dock with a gradient that needs no workspace, and shows the grid."""
 
     def compare(gradient="rgb", cells=5):
         dock = open_dock(CompareDock)
-        dock.model.change_settings(gradient=gradient, min_area=0)
+        dock.work.change(gradient=gradient, min_area=0)
         for row in dock.cells.rows[: 5 - cells]:
             row.remove.click()
         click(dock, dock.toggle)
@@ -110,7 +110,7 @@ def test_one_click_shows_the_five_and_builds_nothing_twice(viewer, compare, nois
     assert titles(viewer) == ["Original", *FIVE]
     click(dock, dock.cells.rows[2].choose)
     assert titles(viewer)[3:] == ["WS-Area (working)", "WS-Volume", "WS-Parents"]
-    assert dock.model.hierarchy is dock.comparison.built(dock.comparison.cells[2]).tree
+    assert dock.workspace.hierarchy is dock.comparison.built(dock.comparison.cells[2]).tree
     assert [row.choose.isChecked() for row in dock.cells.rows] == [0, 0, 1, 0, 0]
     on_last_weights = [name for builder, name in built if builder is built[-1][0]]
     assert sorted(on_last_weights) == sorted(PAPER_HIERARCHIES)
@@ -154,7 +154,7 @@ def test_gradients_and_filters_can_be_compared_and_chosen(viewer, compare):
     pixels = np.random.default_rng(1).integers(0, 255, (50, 50, 3), np.uint8)
     image = viewer.add_image(pixels)
     dock = compare(cells=1)
-    dock.model.change_settings(hierarchy="qfz")
+    dock.work.change(hierarchy="qfz")
     dock.axis.value = "min_area"
     dock.look.regions.setValue(10_000)
     settle(dock)
@@ -162,7 +162,7 @@ def test_gradients_and_filters_can_be_compared_and_chosen(viewer, compare):
     tree = hws.build_hierarchy(hws.edge_weights(pixels, "rgb", channel_axis=-1), "qfz", 16)
     assert_shows(dock.canvas.panels[-1].contours.layer, image, tree.cut(regions=10_000))
     click(dock, dock.cells.rows[-1].choose)
-    assert dock.model.settings.min_area == 16
+    assert dock.workspace.settings.min_area == 16
 
     dock.axis.value = "gradient"
     settle(dock)
@@ -170,7 +170,7 @@ def test_gradients_and_filters_can_be_compared_and_chosen(viewer, compare):
     tree = hws.build_hierarchy(hws.edge_weights(pixels, "lab", channel_axis=-1), "qfz", 16)
     assert_shows(dock.canvas.panels[index].contours.layer, image, tree.cut(regions=10_000))
     click(dock, dock.cells.rows[index].choose)
-    assert dock.model.settings.gradient == "lab"
+    assert dock.workspace.settings.gradient == "lab"
 
 
 def test_other_hierarchies_combinations_and_files_become_cells(viewer, compare, noisy, tmp_path):
@@ -199,16 +199,17 @@ def test_other_hierarchies_combinations_and_files_become_cells(viewer, compare, 
         assert_shows(dock.canvas.panels[index].contours.layer, image, tree.cut(regions=9))
         click(dock, dock.cells.rows[index].choose)
         assert (
-            dock.model.hierarchy.saliency().along(0).argmax() == tree.saliency().along(0).argmax()
+            dock.workspace.hierarchy.saliency().along(0).argmax()
+            == tree.saliency().along(0).argmax()
         )
         assert [title.endswith("(working)") for title in titles(viewer)].index(True) == index + 1
     click(dock, dock.cells.rows[1].choose)
-    assert dock.model.outside_name is None and dock.model.settings.hierarchy == "parents"
+    assert dock.work.builds.in_use is None and dock.workspace.settings.hierarchy == "parents"
 
     hws.write_ucm(tmp_path / "other.mat", hws.build_hierarchy(hws.edge_weights(noisy[0], "rgb")))
     dock.add.add_file(tmp_path / "other.mat")
     settle(dock)
-    assert dock.model.status.text == "other has shape (64, 3), but the image has (48, 64)."
+    assert dock.workspace.status.text == "other has shape (64, 3), but the image has (48, 64)."
 
 
 def test_a_ucm2_file_dropped_on_the_window_joins_the_grid(viewer, compare, noisy, tmp_path):
@@ -216,7 +217,7 @@ def test_a_ucm2_file_dropped_on_the_window_joins_the_grid(viewer, compare, noisy
     tree = hws.build_hierarchy(hws.edge_weights(noisy, "lab", channel_axis=-1), "area")
     hws.write_ucm(tmp_path / "peer.mat", tree)
     dock = compare(cells=1)
-    add_images(viewer, read_layers(str(tmp_path / "peer.mat")))
+    add_in_sight(viewer, read_layers(str(tmp_path / "peer.mat")))
     dock.look.regions.setValue(6)
     settle(dock)
     assert titles(viewer) == ["Original", "WS-Parents", "peer ucm2 (working)"]
@@ -237,7 +238,7 @@ def test_a_cell_that_fails_says_why_and_spares_the_others(viewer, compare, noisy
     viewer.add_image(noisy)
     dock = compare(cells=3)
     assert titles(viewer) == ["Original", "WS-Area (failed)", *FIVE[3:]]
-    assert dock.model.status.text == "WS-Area: It is too large."
+    assert dock.workspace.status.text == "WS-Area: It is too large."
 
 
 def test_each_cell_follows_the_brush_with_its_own_object(viewer, open_dock, compare, noisy):
@@ -305,7 +306,7 @@ def test_other_images_and_layers_end_the_grid(viewer, compare, noisy):
     first, second = viewer.add_image(noisy), viewer.add_image(noisy[:9], rgb=False)
     dock = compare(cells=1)
     for change in (
-        lambda: dock.model.choose_image(first),
+        lambda: dock.workspace.choose_image(first),
         lambda: viewer.add_points(),
         lambda: viewer.layers.remove(first),
     ):
@@ -313,9 +314,9 @@ def test_other_images_and_layers_end_the_grid(viewer, compare, noisy):
         change()
         settle(dock)
         assert not viewer.canvas.grid.enabled and all(layer.visible for layer in viewer.layers)
-        assert list(viewer.layers) == dock.model.user_layers()
+        assert list(viewer.layers) == dock.workspace.user_layers()
         click(dock, dock.toggle)
-    assert dock.model.source.layer is second
+    assert dock.workspace.image is second
     viewer.layers.clear()
     settle(dock)
     assert not viewer.layers and not viewer.canvas.grid.enabled
@@ -328,7 +329,7 @@ def test_the_grid_gives_way_to_a_cut_but_not_to_a_rebuild(viewer, open_dock, com
     click(dock, dock.cells.rows[0].choose)
     assert titles(viewer) == ["Original", "WS-Volume (working)", "WS-Parents"]
     assert sum(layer.visible for layer in viewer.layers) == 3
-    dock.model.set_cut(dock.model.cut)
+    dock.work.cut_at(regions=3)
     settle(dock)
     assert not viewer.canvas.grid.enabled and viewer.layers["cut"].visible
 
@@ -337,7 +338,7 @@ def test_a_cropped_calibrated_volume_keeps_its_sliders(viewer, open_dock, compar
     volume = np.random.default_rng(2).random((8, 14, 16))
     spacing = (0.5, 0.1, 0.1)
     image = viewer.add_image(volume, scale=spacing, translate=(10, 200, -30))
-    open_dock(CompareDock).model.change_source(crop=((1, 7), (2, 12), (3, 15)))
+    open_dock(CompareDock).workspace.work.change(crop=((1, 7), (2, 12), (3, 15)))
     ranges = viewer.dims.range
     dock = compare(cells=1)
     dock.look.regions.setValue(15)

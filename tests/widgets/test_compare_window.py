@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from qtpy.QtCore import QPoint
 from qtpy.QtWidgets import QApplication, QScrollArea
-from widgets.user import settle, spin, stroke
+from widgets.user import calm, settle, stroke
 
 
 @pytest.fixture
@@ -42,11 +42,11 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, until):
         stripes[100:800, start : start + 101] = 200
     window.add_image(stripes)
     dock = open_plugin_dock("Compare")
-    dock.model.change_settings(gradient="rgb")
+    dock.work.change(gradient="rgb")
     dock.look.transfer.value = "linear"
     for row in dock.cells.rows[2:4]:
         row.remove.click()
-    spin(200)
+    calm(window)
     mouse.click(dock.toggle)
     settle(dock)
 
@@ -66,10 +66,10 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, until):
     for step in (15, 30):
         mouse.send("mousemove", x + step, y)
     mouse.send("mouseup", 1)
-    assert window.scene.camera.center != before and dock.model.settings.hierarchy == "parents"
+    assert window.scene.camera.center != before and dock.workspace.settings.hierarchy == "parents"
     mouse.send("mousemove", *middle_of(mouse, 2), "click", 1)
     settle(dock)
-    assert dock.model.settings.hierarchy == "dynamics"
+    assert dock.workspace.settings.hierarchy == "dynamics"
     assert dock.cells.caption.text().startswith("WS-Dynamics")
 
     # Close up, the line lies where the image steps from one pixel to the next.
@@ -94,11 +94,11 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, until):
     mouse.send("mousemove", x, y + 40)
     until(lambda: greens_across(mouse, 3)[140] > 50)
     mouse.send("mouseup", 1)
-    assert dock.model.settings.hierarchy == "dynamics"
+    assert dock.workspace.settings.hierarchy == "dynamics"
 
     window.window.remove_dock_widget(dock)
     assert [(layer.name, layer.visible) for layer in window.layers] == [
-        (name, True) for name in ("stripes", "result", "markers")
+        (name, True) for name in ("stripes", "objects", "result", "markers")
     ]
     assert not window.canvas.grid.enabled
 
@@ -110,7 +110,7 @@ def test_turning_a_volume_keeps_the_slice_and_shows_contours(
     volume[3:9, 6:14, 10:18] = 200
     window.add_image(volume, scale=(0.3, 0.1, 0.1), translate=(10, 200, -30))
     dock = open_plugin_dock("Compare")
-    dock.model.change_settings(gradient="rgb")
+    dock.work.change(gradient="rgb")
     for row in dock.cells.rows[:4]:
         row.remove.click()
     point, steps = window.dims.point, window.dims.nsteps

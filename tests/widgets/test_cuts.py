@@ -5,12 +5,12 @@ import pytest
 from napari_builtins.io import napari_write_labels
 from oracles import same_partition
 from qtpy.QtCore import Qt
-from widgets.user import press, settle, spin
+from widgets.user import calm, press, settle
 
 import napari_hws as hws
 from napari_hws.widgets.cuts import CutsDock
-from napari_hws.widgets.layers import cut_layers
 from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.viewer import cut_layers
 
 #: Four stripes of 10 columns. The first two join at 10, the last two at 30, and all at 100.
 STRIPES = np.tile(np.repeat(np.array([0, 10, 110, 140], np.uint8), 10), (20, 1))
@@ -21,7 +21,7 @@ def cuts(viewer, open_dock):
     def cuts(image, **options):
         viewer.add_image(image, **options)
         dock = open_dock(CutsDock)
-        dock.model.change_settings(gradient="rgb", hierarchy="qfz", min_area=0)
+        dock.work.change(gradient="rgb", hierarchy="qfz", min_area=0)
         settle(dock)
         return dock
 
@@ -30,7 +30,7 @@ def cuts(viewer, open_dock):
 
 def stripes_of(dock):
     """The cut of STRIPES, such as "aabc"."""
-    labels = dock.model.cut.labels()[..., ::10].reshape(-1, 4)[0].tolist()
+    labels = dock.workspace.cut.labels()[..., ::10].reshape(-1, 4)[0].tolist()
     return "".join("abcd"[list(dict.fromkeys(labels)).index(label)] for label in labels)
 
 
@@ -53,7 +53,7 @@ def test_slider_boxes_and_keys(cuts, qtbot, viewer):
         qtbot.keyClicks(slider.level, text)
         qtbot.keyClick(slider.level, Qt.Key.Key_Return)
         assert stripes_of(dock) == expected
-    assert "must be a number" in dock.model.status.text
+    assert "must be a number" in dock.workspace.status.text
     seen = [press(viewer, key) and stripes_of(dock) for key in ",,,,...."]
     assert seen == ["aabc", "aabb", "aaaa", "aaaa", "aabb", "aabc", "abcd", "abcd"]
     dock.shut()
@@ -64,17 +64,17 @@ def test_the_true_count_is_shown_when_regions_tie(cuts):
     dock = cuts(np.tile(np.repeat([0, 10, 20, 90], 10), (20, 1)))
     dock.slider.regions.setValue(3)
     assert (dock.slider.regions.value(), dock.slider.count.text()) == (2, "2 regions")
-    assert "exactly 3" in dock.model.status.text
+    assert "exactly 3" in dock.workspace.status.text
 
 
 def test_minimum_size(cuts):
     image = STRIPES.copy()
     image[3:5, 3:5] = 255
     dock = cuts(image)
-    assert dock.model.cut.n_regions == 5
+    assert dock.workspace.cut.n_regions == 5
     dock.min_area.value = 5
     settle(dock)
-    assert np.bincount(dock.model.cut.labels().ravel()).tolist() == [0, 200, 200, 200, 200]
+    assert np.bincount(dock.workspace.cut.labels().ravel()).tolist() == [0, 200, 200, 200, 200]
 
 
 @pytest.mark.parametrize("direct_pixels", [10**6, 0])
@@ -109,8 +109,7 @@ def test_edits_by_hand_survive_the_slider_and_a_rebuild(cuts, viewer):
     assert stripes_of(dock) == "abcc"
     dock.hierarchy.value = "area"
     settle(dock)
-    assert "Undo" in dock.model.status.text
-    dock.hand.undo.click()
+    assert "your edited cut" in dock.workspace.status.text
     assert dock.slider.count.text() == "3 regions, edited by hand"
     dock.hand.undo.click()
     assert stripes_of(dock) == "aabb"
@@ -123,7 +122,7 @@ def test_each_frame_of_a_cropped_calibrated_movie_keeps_its_edits(cuts, viewer, 
     place = {"scale": (1, 0.5, 0.5), "translate": (0, 7, -3), "units": ("s", "µm", "µm")}
     dock = cuts(movie, axis_labels=("t", "y", "x"), **place)
     viewer.dims.set_current_step(0, 0)
-    dock.model.change_source(crop=((0, 2), (4, 20), (0, 40)))
+    dock.work.change(crop=((4, 20), (0, 40)))
     settle(dock)
     dock.slider.regions.setValue(3)
     dock.hand.merge.click()
@@ -155,7 +154,7 @@ def test_a_volume_of_two_stains_is_outlined_in_the_plane_on_show(cuts, viewer):
 def test_islands_stay_apart(cuts, viewer):
     dock = cuts(np.where(STRIPES == 10, np.nan, STRIPES))
     dock.slider.regions.setValue(1)
-    assert "2 islands" in dock.model.status.text
+    assert "2 islands" in dock.workspace.status.text
     dock.hand.merge.click()
     with pytest.raises(hws.InputError, match="island"):
         dock.hand.click_at((5, 5))
@@ -194,10 +193,10 @@ def test_taking_up_the_brush_puts_the_tool_away(cuts, open_dock, viewer):
 def test_canvas_and_dendrogram_under_the_real_mouse(window, open_plugin_dock, mouse):
     window.add_image(STRIPES, contrast_limits=(0, 255))
     dock = open_plugin_dock("Cuts")
-    dock.model.change_settings(gradient="rgb", hierarchy="qfz")
+    dock.work.change(gradient="rgb", hierarchy="qfz")
     dock.slider.regions.setValue(1)
     show(dock, "mean")
-    spin(200)
+    calm(window)
     window.reset_view()
     zoom, dendrogram = window.scene.camera.zoom, dock.dendrogram
     assert mouse.colour_at((10, 35)) == (65, 65, 65)
@@ -210,7 +209,7 @@ def test_canvas_and_dendrogram_under_the_real_mouse(window, open_plugin_dock, mo
     assert mouse.colour_at((10, 35)) == (125, 125, 125)
     red, _, blue = mouse.colour_at((15, 3))
     assert blue > red + 50, "the region under the pointer is tinted"
-    assert dendrogram.marked == dock.model.cut.region_of(dock.model.hierarchy.leaves[0, 0])
+    assert dendrogram.marked == dock.workspace.cut.region_of(dock.workspace.hierarchy.leaves[0, 0])
     mouse.key("ctrl+z")
     mouse.drag((10, 25), (11, 27), (12, 29))
     assert stripes_of(dock) == "aabb", "a drag only pans"

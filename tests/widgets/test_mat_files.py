@@ -34,9 +34,9 @@ def open_mat(dock, path):
 def test_a_hierarchy_alone_can_be_cut_painted_on_and_scored(open_dock, viewer, ucm):
     cuts, paint, scores = map(open_dock, (CutsDock, PaintDock, ScoresDock))
     open_mat(cuts, ucm)
-    assert same_partition(cuts.model.cut.labels(), BANDS)
+    assert same_partition(cuts.workspace.cut.labels(), BANDS)
     assert cuts.hierarchy.current_choice == paint.hierarchy.hierarchy.current_choice == "photo ucm2"
-    cuts.model.change_settings(method="algorithm1", frame=False)
+    cuts.workspace.work.change(method="algorithm1", frame=False)
     stroke(paint, 2, (10, 10))
     stroke(paint, 1, (40, 10))
     settle(paint)
@@ -44,7 +44,7 @@ def test_a_hierarchy_alone_can_be_cut_painted_on_and_scored(open_dock, viewer, u
     scores.truth.tick([viewer.add_labels(BANDS)])
     scores.tabs.setCurrentWidget(scores.curves)
     settle(scores)
-    assert scores.present.cut.values["fb"] == scores.present.cut.values["bce"] == 1
+    assert scores.current.cut.values["fb"] == scores.current.cut.values["bce"] == 1
     assert [row.title for row in scores.curves.ranking.rows] == ["photo ucm2"]
 
 
@@ -54,7 +54,7 @@ def test_the_open_button_takes_a_hierarchy(open_dock, viewer, squares, ucm, monk
     dock = open_dock(CutsDock)
     dock.chooser.openers[0].click()
     settle(dock)
-    assert dock.model.source.layer is image and same_partition(dock.model.cut.labels(), BANDS)
+    assert dock.workspace.image is image and same_partition(dock.workspace.cut.labels(), BANDS)
 
 
 @pytest.mark.parametrize("order", ["image first", "hierarchy first", "together"])
@@ -68,26 +68,28 @@ def test_a_hierarchy_goes_with_its_image(open_dock, viewer, squares, ucm, order)
     if order != "hierarchy first":
         open_mat(dock, ucm)
     settle(dock)
-    assert dock.model.source.layer is image and same_partition(dock.model.cut.labels(), BANDS)
+    assert dock.workspace.image is image and same_partition(dock.workspace.cut.labels(), BANDS)
 
 
 def test_it_takes_the_crop_and_the_filter_until_another_is_chosen(open_dock, viewer, squares, ucm):
     viewer.add_image(squares)
     dock = open_dock(CutsDock)
-    model, [layer] = dock.model, open_mat(dock, ucm)
-    model.change_source(crop=((2, 30), (0, 20)))
+    workspace, [layer] = dock.workspace, open_mat(dock, ucm)
+    workspace.work.change(crop=((2, 30), (0, 20)))
     settle(dock)
-    assert same_partition(model.cut.labels(), BANDS[2:30, :20])
+    assert same_partition(workspace.cut.labels(), BANDS[2:30, :20])
     dock.min_area.value = 41
     settle(dock)
-    assert same_partition(model.cut.labels(), BANDS[2:30, :20] == 5)
+    assert same_partition(workspace.cut.labels(), BANDS[2:30, :20] == 5)
     for choice, is_ours in (("parents", True), (str(layer.unique_id), False)):
         dock.hierarchy.value = choice
         settle(dock)
-        assert (model.hierarchy is model.stages.cached(model.settings)) == is_ours
+        assert (
+            workspace.hierarchy is workspace.work.builds.stages.cached(workspace.settings)
+        ) == is_ours
     viewer.layers.remove(layer)
     settle(dock)
-    assert model.hierarchy is model.stages.cached(model.settings)
+    assert workspace.hierarchy is workspace.work.builds.stages.cached(workspace.settings)
 
 
 def test_a_layer_for_each_annotator_and_none_for_the_next_image(
@@ -111,7 +113,7 @@ def test_a_layer_for_each_annotator_and_none_for_the_next_image(
     (tmp_path / "broken.mat").write_text("no")
     dock.truth.open_file(str(tmp_path / "broken.mat"))
     settle(dock)
-    assert "broken.mat" in dock.model.status.text and dock.model.status.is_problem
+    assert "broken.mat" in dock.workspace.status.text and dock.workspace.status.is_problem
 
 
 def test_the_official_files_open(open_dock, viewer, data):
@@ -119,10 +121,10 @@ def test_the_official_files_open(open_dock, viewer, data):
     scores, cuts = open_dock(ScoresDock), open_dock(CutsDock)
     open_mat(cuts, path.parents[3] / "ucm2/test/3063.mat")
     layers = open_mat(cuts, path)
-    cuts.model.cutting.cut_at(level=0.4)
+    cuts.workspace.work.cut_at(level=0.4)
     settle(cuts)
     assert len(scores.truth.layers) == len(layers) > 3
-    assert scores.present.cut.values["fb"] > 0.7
+    assert scores.current.cut.values["fb"] > 0.7
 
 
 @pytest.mark.parametrize("pair", ["Sk-Sk", "Er-Er", "Fr-Sk"])
@@ -132,7 +134,7 @@ def test_markers_from_a_ground_truth_can_be_undone(open_dock, viewer, squares, p
     panel, markers = dock.truth, viewer.layers["markers"]
     assert panel.section.isHidden()
     viewer.add_labels(squares[..., 0])
-    dock.model.change_settings(gradient="lab")
+    dock.work.change(gradient="lab")
     stroke(dock, 2, (24, 44))
     settle(dock)
     strokes, red = markers.data.copy(), squares[..., 0] == 220
@@ -147,4 +149,4 @@ def test_markers_from_a_ground_truth_can_be_undone(open_dock, viewer, squares, p
     panel.object.setText("9")
     panel.make.click()
     settle(dock)
-    assert "no label 9" in dock.model.status.text
+    assert "no label 9" in dock.workspace.status.text

@@ -9,30 +9,33 @@ from napari.layers import Layer
 from widgets.random_user import DOCKS
 from widgets.user import settle, stroke
 
+from napari_hws.annotation.autosave import autosaver
+from napari_hws.annotation.label_array import LabelArray
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.live import LiveSegmentation
 from napari_hws.pipeline import Picture, Stages
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compare.maps import ContourMap
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.state.strokes import Sheet
 
-LARGE = (Layer, Picture, Stages, Hierarchy, LiveSegmentation, ContourMap, Sheet)
+LARGE = (Layer, Picture, Stages, Hierarchy, LiveSegmentation, ContourMap, LabelArray)
 
 
 @pytest.fixture(autouse=True)
 def _earlier_things_stay():
-    """What other tests left behind must not go away between two counts."""
+    """What other tests left behind must not go away between two counts.
+
+    A recovery copy that waits to be written holds its labels for up to five seconds.
+    """
+    autosaver.wait()
     gc.collect()
     yield [thing for thing in gc.get_objects() if issubclass(type(thing), LARGE)]
 
 
 def census(dock):
     """How many there are of each kind of thing that holds an array of an image's size."""
-    settle(dock)
-    dock.model.saving.unsaved.wait()
-    for thread in list(dock.model.jobs._threads.values()):  # a cancelled job may still be ending
-        thread.join()
+    dock.workspace.jobs.join()
+    autosaver.wait()
     while gc.collect():  # a weak dictionary's values go one round after its keys
         pass
     kinds = [kind for kind in map(type, gc.get_objects()) if issubclass(kind, LARGE)]
@@ -45,15 +48,14 @@ def test_100_changes_of_image_leave_nothing_behind(viewer, open_dock, rng):
 
     def change(times):
         for turn in range(times):
-            paint.model.choose_image(images[turn % 2])
-            paint.model.jobs.deliver()
+            paint.workspace.choose_image(images[turn % 2])
+            paint.workspace.jobs.deliver()
             if turn % 5 == 0:  # the others are left while their work is under way
                 settle(paint)
         return census(paint)
 
     before, after = change(2), change(100)
-    # A background thread may hold on to its last piece of work. A leak would add dozens.
-    assert all(after[kind] <= before[kind] + 1 for kind in before), (before, after)
+    assert after == before
 
 
 def test_a_deleted_image_is_freed_whatever_was_done_with_it(viewer, open_dock, rng):
@@ -67,8 +69,8 @@ def test_a_deleted_image_is_freed_whatever_was_done_with_it(viewer, open_dock, r
         stroke(paint, 2, rng.integers(12, size=2))
         act()
         settle(paint)
-    paint.model.set_cut(paint.model.cut.merged(1))
-    for layer in paint.model.user_layers():
+    paint.workspace.work.set_cut(paint.workspace.cut.merged(1))
+    for layer in paint.workspace.user_layers():
         viewer.layers.remove(layer)
     del layer
     after = census(paint)

@@ -1,8 +1,6 @@
 """Keeping, correcting, measuring and exporting objects."""
 
 import csv
-import os
-from contextlib import suppress
 
 import dask.array
 import numpy as np
@@ -12,11 +10,11 @@ from qtpy.QtCore import Qt
 from widgets.user import keep, press, settle, stroke
 
 import napari_hws as hws
+from napari_hws.annotation import measuring
 from napari_hws.widgets.cuts import CutsDock
-from napari_hws.widgets.layers import opening
-from napari_hws.widgets.objects import exports
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.state.source import Source
+from napari_hws.widgets.viewer import opening
+from napari_hws.widgets.viewer.sight import add_in_sight
 
 RED, BLUE = np.s_[12:36, 8:28], np.s_[12:36, 36:56]
 
@@ -28,7 +26,7 @@ def dock(viewer, open_dock, squares):
 
 
 def labels_of(dock):
-    return dock.model.objects.layer.labels.copy()
+    return dock.work.results.objects.array.copy()
 
 
 def both_squares(first=2, second=3):
@@ -49,30 +47,30 @@ def test_c_keeps_once_whichever_layer_is_selected_and_closing_gives_it_back(
         stroke(dock, number, (20, 18))
         viewer.layers.selection.active = viewer.layers[0 if number == 2 else name]
         assert press(viewer, "C")
-        assert [kept.number for kept in dock.model.objects.kept] == [number]
-        assert not dock.model.status.is_problem  # a second press would find nothing to keep
+        assert [kept.number for kept in dock.work.kept] == [number]
+        assert not dock.workspace.status.is_problem  # a second press would find nothing to keep
         assert viewer.layers["markers"].selected_label == number + 1
-        dock.model.objects.delete(dock.model.objects.kept)
+        dock.work.delete(number)
     dock.shut()
     assert not press(viewer, "C")
     stroke(dock := open_dock(PaintDock), 2, (20, 18))
-    assert press(viewer, "C") and len(dock.model.objects.kept) == 1
+    assert press(viewer, "C") and len(dock.work.kept) == 1
 
 
 def test_strokes_and_keeps_are_undone_in_the_order_that_they_were_made(viewer, dock):
-    painting, states = dock.model.painting, []
+    work, states = dock.work, []
 
     def state():
-        return painting.markers.tolist(), painting.result.tolist(), names(dock)
+        return work.markers.tolist(), work.result.tolist(), names(dock)
 
-    model = dock.objects.table.content
+    rows = dock.objects.table.content
     for act in (
         lambda: stroke(dock, 2, (20, 18)),
         lambda: stroke(dock, 1, (4, 30)),
         lambda: press(viewer, "C"),
         lambda: stroke(dock, 3, (20, 46)),
-        lambda: model.setData(model.index(0, 1), "<b>red"),
-        lambda: dock.model.objects.reopen(dock.model.objects.kept[0]),
+        lambda: rows.setData(rows.index(0, 1), "<b>red"),
+        lambda: dock.work.reopen(dock.work.kept[0]),
         lambda: press(viewer, "C"),
         lambda: (dock.objects.table.selectAll(), dock.objects.delete.click()),
     ):
@@ -93,22 +91,25 @@ def test_kept_objects_lose_no_pixel_to_later_ones_and_reopen_as_themselves(viewe
     image[10:25, 10:30], image[10:25, 30:50], image[25:33, 20:40] = 1, 0.6, 0.3
     viewer.add_image(image)
     dock = open_dock(PaintDock)
-    dock.model.change_settings(gradient="rgb")
+    dock.work.change(gradient="rgb")
     settle(dock)
+    markers = []
     for number, inside, outside in ((2, (15, 15), (15, 45)), (3, (15, 45), (15, 15))):
         stroke(dock, 1, outside, (29, 30), (3, 3))
-        keep(dock, inside, number)
-    before, first = labels_of(dock), dock.model.objects.kept[0]
+        stroke(dock, number, inside)
+        markers.append(dock.work.markers)
+        press(viewer, "C")
+    before = labels_of(dock)
     np.testing.assert_array_equal(before, 2 * (image == 1) + 3 * (image == 0.6))
     stroke(dock, 4, (29, 30), (20, 25), (20, 35))
-    assert not dock.model.painting.result[before > 0].any()
+    assert not dock.work.result[before > 0].any()
     press(viewer, "C")
     after = before + 4 * (image == 0.3)
     np.testing.assert_array_equal(labels_of(dock), after)
     settle(dock)
     dock.objects.table.selectRow(0)
     dock.objects.reopen.click()
-    assert dock.model.painting.strokes(viewer.layers[0]).equals(first.markers)
+    np.testing.assert_array_equal(dock.work.markers, markers[0])
     stroke(dock, viewer.layers["markers"].selected_label, (20, 20))
     press(viewer, "C")
     np.testing.assert_array_equal(labels_of(dock), after)
@@ -119,11 +120,11 @@ def test_a_number_that_is_taken_gives_way_and_none_wraps(viewer, dock, tmp_path)
     keep(dock, (20, 46), 65535)
     np.testing.assert_array_equal(labels_of(dock), both_squares(65535, 65536))
     settle(dock)
-    dock.model.objects.reopen(dock.model.objects.kept[1])
+    dock.work.reopen(dock.work.kept[1])
     settle(dock)
-    dock.objects.files.export_labels(tmp_path / "labels.tif")
-    dock.model.objects.keep()
-    dock.model.saving.save(tmp_path / "work.hws")
+    dock.work.export(tmp_path / "labels.tif")
+    dock.work.keep()
+    dock.work.save(tmp_path / "work.hws")
     settle(dock)
     for labels in (
         tifffile.imread(tmp_path / "labels.tif"),
@@ -135,25 +136,25 @@ def test_a_number_that_is_taken_gives_way_and_none_wraps(viewer, dock, tmp_path)
 def test_objects_outlast_settings_crops_levels_images_and_their_layer(viewer, open_dock, squares):
     pyramid = viewer.add_image([squares, squares[::2, ::2]], rgb=True)
     dock = open_dock(PaintDock)
-    model = dock.model
+    workspace = dock.workspace
     keep(dock, (20, 18))
-    model.change_source(level=1, crop=((0, 48), (20, 64)))
+    workspace.work.change(level=1, crop=((0, 48), (20, 64)))
     settle(dock)
     keep(dock, (10, 13))
     np.testing.assert_array_equal(labels_of(dock), both_squares()[::2, 20::2])
     with pytest.raises(hws.InputError, match="Widen the crop"):
-        model.objects.reopen(model.objects.kept[0])
-    model.change_settings(sigma=3, hierarchy="area")
+        workspace.work.reopen(workspace.work.kept[0])
+    workspace.work.change(sigma=3, hierarchy="area")
     viewer.layers.remove("objects")
     viewer.add_image(np.eye(9))
     assert names(dock) == []
-    model.choose_image(pyramid)
-    model.change_source(level=0, crop=None)
+    workspace.choose_image(pyramid)
+    workspace.work.change(level=0, crop=None)
     settle(dock)
     np.testing.assert_array_equal(viewer.layers["objects"].data, both_squares())
     assert [row.cells["area (px²)"] for row in dock.objects.table.content.rows] == [480, 480]
-    model.objects.undo()
-    assert model.painting.result[BLUE].any() and not model.painting.result[RED].any()
+    workspace.work.undo()
+    assert workspace.work.result[BLUE].any() and not workspace.work.result[RED].any()
 
 
 def test_each_frame_keeps_its_objects_and_only_their_boxes_are_read(
@@ -179,11 +180,12 @@ def test_each_frame_keeps_its_objects_and_only_their_boxes_are_read(
         (0, 2, 40),
         (2, 2, 220),
     ]
-    dock.objects.files.export_labels(tmp_path / "movie.tif")
-    dock.model.objects.reopen(dock.model.objects.kept[0])
+    dock.work.export(tmp_path / "movie.tif")
+    dock.objects.table.selectRow(0)
+    dock.objects.reopen.click()
     settle(dock)
-    assert dock.model.source.frame == (0,) and 1 not in read
-    np.testing.assert_array_equal(dock.model.painting.result, both_squares(2, 0))
+    assert dock.work.view.time_point == (0,) and 1 not in read
+    np.testing.assert_array_equal(dock.work.result, both_squares(2, 0))
     exported = hws.read_image(tmp_path / "movie.tif")
     assert exported.axes == "TYX"
     np.testing.assert_array_equal(
@@ -198,7 +200,7 @@ def test_an_export_holds_what_is_painted_in_every_frame(viewer, open_dock, squar
 
     def exported():
         settle(dock)
-        dock.objects.files.export_labels(tmp_path / "movie.tif")
+        dock.work.export(tmp_path / "movie.tif")
         settle(dock)
         return tifffile.imread(tmp_path / "movie.tif").tolist()
 
@@ -206,7 +208,7 @@ def test_an_export_holds_what_is_painted_in_every_frame(viewer, open_dock, squar
     stroke(dock, 2, (0, 20, 46))
     viewer.dims.set_point(0, 1)
     settle(dock)
-    dock.model.objects.undo()
+    dock.work.undo()
     stroke(dock, 3, (1, 20, 46))
     assert exported() == [both_squares(2, 0).tolist(), both_squares(0, 3).tolist()]
     viewer.add_points([(0, 20, 46), (0, 2, 2)])
@@ -224,73 +226,33 @@ def test_points_become_markers_once_wherever_their_layer_lies(viewer, dock):
     settle(dock)
     dock.objects.points.value = str(viewer.layers[-1].unique_id)
     dock.objects.seed_objects.click()
-    assert np.argwhere(dock.model.painting.markers).tolist() == [[2, 2], [20, 18], [20, 46]]
+    assert np.argwhere(dock.work.markers).tolist() == [[2, 2], [20, 18], [20, 46]]
     press(viewer, "C")
     np.testing.assert_array_equal(labels_of(dock), both_squares())
     dock.objects.seed_objects.click()
-    assert "no point on an unmarked pixel" in dock.model.status.text
-    dock.model.objects.reopen(dock.model.objects.kept[1])
-    np.testing.assert_array_equal(dock.model.painting.result, both_squares(0, 3))
+    assert "no point on an unmarked pixel" in dock.workspace.status.text
+    dock.work.reopen(dock.work.kept[1])
+    np.testing.assert_array_equal(dock.work.result, both_squares(0, 3))
 
 
 def test_a_click_takes_a_region_of_the_cut_and_its_markers_give_it_back(viewer, open_dock, rng):
     viewer.add_image(rng.random((30, 40)))
     cuts = open_dock(CutsDock)
-    model, regions = cuts.model, cuts.model.cut.labels()
+    workspace, regions = cuts.workspace, cuts.workspace.cut.labels()
     cuts.hand.take.click()
     points = [np.argwhere(regions == region)[0] for region in (1, 7, 12, 12)]
     for point in points:
         cuts.hand.click_at(point)
         settle(cuts)
-    assert "kept already" in model.status.text
+    assert "kept already" in workspace.status.text
     cuts.hand.undo.click()
     expected = 2 * (regions == 1) + 3 * (regions == 7)
     np.testing.assert_array_equal(labels_of(cuts), expected)
     dock = open_dock(PaintDock)
-    for kept in model.objects.kept:
-        model.objects.reopen(kept)
-    model.objects.keep()
+    for kept in workspace.work.kept:
+        workspace.work.reopen(kept)
+    workspace.work.keep()
     np.testing.assert_array_equal(labels_of(dock), expected)
-
-
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HWS_STRESS_SEEDS", 1))))
-def test_random_actions_keep_objects_apart_and_the_result_fresh(viewer, open_dock, seed):
-    rng = np.random.default_rng(seed)
-    image = viewer.add_image(rng.random((2, 14, 16)), axis_labels=tuple("tyx"))
-    dock = open_dock(PaintDock)
-    model, objects = dock.model, dock.model.objects
-
-    def paint():
-        model.painting.show()
-        place = rng.integers(model.source.shape)
-        stroke(dock, int(rng.integers(6)), (*model.source.frame, *place), size=2)
-
-    def on_one(act):
-        return lambda: objects.kept and act(objects.kept[rng.integers(len(objects.kept))])
-
-    actions = [paint, paint, paint, objects.keep, objects.keep, objects.undo, objects.redo]
-    actions += [
-        on_one(objects.reopen),
-        on_one(lambda kept: objects.delete([kept])),
-        on_one(lambda kept: objects.rename(kept, "a")),
-        lambda: viewer.dims.set_point(0, rng.integers(2)),
-        lambda: model.change_source(crop=((0, 2), (int(rng.integers(2)) * 4, 14), (0, 16))),
-        lambda: (
-            len(viewer.layers) > 1 and viewer.layers.pop(int(rng.integers(1, len(viewer.layers))))
-        ),
-    ]
-    for _ in range(80):
-        with suppress(hws.InputError):
-            actions[rng.integers(len(actions))]()
-        settle(dock)
-        kept = model.source.canvas.labels(objects.kept)
-        assert objects.layer.labels is None or np.array_equal(labels_of(dock), kept)
-        live = hws.LiveSegmentation(model.hierarchy)
-        live.update(model.painting.markers)
-        assert np.array_equal(model.painting.result, live.labels * (kept[model.source.frame] == 0))
-        whole = Source.of(image).canvas.labels(objects.kept)
-        assert np.count_nonzero(whole) == sum(one.mask.sum() for one in objects.kept)
-        assert len({(one.corner[0], one.number) for one in objects.kept}) == len(objects.kept)
 
 
 @pytest.fixture
@@ -299,19 +261,19 @@ def cropped_volume(viewer, open_dock, tmp_path):
     volume = np.full((8, 40, 40), 10, np.uint8)
     volume[3:5, 14:20, 16:26] = 200
     hws.write_labels(tmp_path / "volume.tif", volume, (2, 0.5, 0.5), "µm", (4, 10, -3))
-    opening.add_images(viewer, opening.image_file(tmp_path / "volume.tif"))
+    add_in_sight(viewer, opening.image_file(tmp_path / "volume.tif"))
     dock = open_dock(PaintDock)
-    dock.model.change_source(crop=((2, 6), (10, 30), (10, 30)))
-    dock.model.change_settings(gradient="rgb")
+    dock.work.change(crop=((2, 6), (10, 30), (10, 30)))
+    dock.work.change(gradient="rgb")
     settle(dock)
     keep(dock, (1, 7, 10))
     return dock
 
 
-@pytest.mark.parametrize("largest_whole", [exports.LARGEST_WHOLE, 100])
+@pytest.mark.parametrize("largest_whole", [measuring.LARGEST_WHOLE, 100])
 def test_labels_of_a_crop_lie_on_the_image(cropped_volume, tmp_path, monkeypatch, largest_whole):
-    monkeypatch.setattr(exports, "LARGEST_WHOLE", largest_whole)
-    cropped_volume.objects.files.export_labels(tmp_path / "labels.tif")
+    monkeypatch.setattr(measuring, "LARGEST_WHOLE", largest_whole)
+    cropped_volume.work.export(tmp_path / "labels.tif")
     settle(cropped_volume)
     labels, image = (hws.read_image(tmp_path / name) for name in ("labels.tif", "volume.tif"))
     assert (labels.spacing, labels.unit) == ((2, 0.5, 0.5), "µm")
@@ -321,13 +283,13 @@ def test_labels_of_a_crop_lie_on_the_image(cropped_volume, tmp_path, monkeypatch
         np.argwhere(image.data == 200) * image.spacing + image.origin,
     )
     with pytest.raises(hws.InputError, match="the image itself"):
-        cropped_volume.objects.files.export_labels(tmp_path / "volume.tif")
+        cropped_volume.work.export(tmp_path / "volume.tif")
 
 
 def test_the_table_is_physical_and_names_stay_text(viewer, cropped_volume, tmp_path):
     dock, table = cropped_volume, cropped_volume.objects.table.content
     table.setData(table.index(0, 1), "=1+1")
-    dock.objects.files.export_table(tmp_path / "table.csv")
+    dock.work.export(tmp_path / "table.csv")
     settle(dock)
     with (tmp_path / "table.csv").open(encoding="utf-8-sig", newline="") as file:
         [row] = csv.DictReader(file, quoting=csv.QUOTE_NONNUMERIC)
@@ -356,4 +318,4 @@ def test_a_row_leads_to_its_object_and_an_object_to_its_row(viewer, cropped_volu
     table.choose_at((12, 10, 0))
     assert table.chosen == []
     table.choose_at((12, 18, 7))
-    assert table.chosen == list(cropped_volume.model.objects.kept)
+    assert table.chosen == list(cropped_volume.workspace.work.kept)

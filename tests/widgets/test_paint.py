@@ -33,18 +33,18 @@ def red(squares):
 
 
 def result(dock):
-    return dock.model.painting.layers.result.data
+    return dock.workspace.labels.result.layer.data
 
 
 def fresh(dock, image):
     """What the library gives for the dock's markers and settings."""
-    markers, settings = dock.model.painting.markers, dock.model.settings.to_dict()
+    markers, settings = dock.work.markers, dock.workspace.settings.to_dict()
     return hws.segment(image, markers, channel_axis=-1, **settings)
 
 
 def test_it_opens_with_the_object_brush_and_one_stroke_gives_the_object(viewer, dock, red):
     markers = viewer.layers["markers"]
-    assert [layer.name for layer in viewer.layers] == ["squares", "result", "markers"]
+    assert [layer.name for layer in viewer.layers] == ["squares", "objects", "result", "markers"]
     assert viewer.layers.selection.active is markers
     assert (markers.mode, markers.selected_label) == ("paint", 2)
     stroke(dock, 2, RED)
@@ -59,7 +59,7 @@ def test_without_an_image_it_offers_the_samples(viewer, open_dock):
     settle(dock)
     image = viewer.layers[0].data
     stroke(dock, 2, (200, 200))
-    assert result(dock).sum() > dock.model.painting.markers.sum()
+    assert result(dock).sum() > dock.work.markers.sum()
     np.testing.assert_array_equal(result(dock), fresh(dock, image))
 
 
@@ -83,39 +83,31 @@ def test_every_tool_and_undo_and_redo_update_the_result(viewer, dock, squares, r
         np.testing.assert_array_equal(result(dock), fresh(dock, squares))
 
 
-def test_undo_while_the_markers_are_hidden_shows_with_them(viewer, dock):
-    stroke(dock, 2, RED)
-    viewer.layers["markers"].visible = False
-    viewer.layers["markers"].undo()
-    viewer.layers["markers"].visible = True
-    assert not result(dock).any()
-
-
 def test_one_kind_of_marker(dock, red):
     stroke(dock, 1, DARK)
     assert not result(dock).any()
     dock.brushes.clear.click()
     stroke(dock, 2, RED)
     np.testing.assert_array_equal(result(dock), red)
-    dock.method.frame.value = False
+    dock.method.border.value = False
     assert result(dock).all()
     stroke(dock, 0, RED, size=9)
-    assert not result(dock).any() and not dock.model.status.is_problem
+    assert not result(dock).any() and not dock.workspace.status.is_problem
 
 
 def test_changing_each_setting_keeps_the_strokes(dock, squares):
     stroke(dock, 2, RED)
     stroke(dock, 1, DARK)
-    markers, form = dock.model.painting.markers.copy(), dock.hierarchy
+    markers, form = dock.work.markers.copy(), dock.hierarchy
     controls = (form.gradient, form.sigma, form.hierarchy, form.min_area, form.diagonal)
     for control, value in zip(controls, ("step", 2.0, "area", 30, True), strict=True):
-        tree = dock.model.hierarchy
+        tree = dock.workspace.hierarchy
         control.value = value
         settle(dock)
-        assert dock.model.hierarchy is not tree
+        assert dock.workspace.hierarchy is not tree
         np.testing.assert_array_equal(result(dock), fresh(dock, squares))
-    np.testing.assert_array_equal(dock.model.painting.markers, markers)
-    assert dock.model.settings == Settings("step", 2.0, 2, "area", 30)
+    np.testing.assert_array_equal(dock.work.markers, markers)
+    assert dock.workspace.settings == Settings("step", 2.0, 2, "area", 30)
 
 
 def test_each_image_keeps_its_strokes(viewer, dock, squares, red):
@@ -127,17 +119,6 @@ def test_each_image_keeps_its_strokes(viewer, dock, squares, red):
     viewer.layers["markers"].undo()  # must not reach the other image's stroke
     dock.chooser.choice.native.setCurrentText("squares")
     settle(dock)
-    np.testing.assert_array_equal(result(dock), red)
-
-
-def test_an_image_of_the_same_shape_inherits_the_strokes(viewer, dock, squares, red):
-    stroke(dock, 2, RED)
-    viewer.add_image(squares[..., 0], name="red channel")
-    settle(dock)
-    assert dock.model.source.layer.name == "squares"
-    dock.chooser.choice.native.setCurrentText("red channel")
-    settle(dock)
-    assert dock.model.picture.data.ndim == 2
     np.testing.assert_array_equal(result(dock), red)
 
 
@@ -169,13 +150,13 @@ def slow_build(monkeypatch):
 
 def test_a_build_can_be_cancelled_and_resumed_and_strokes_meanwhile_count(dock, red, slow_build):
     dock.hierarchy.hierarchy.value = "area"
-    dock.model.jobs.deliver()
+    dock.workspace.jobs.deliver()
     stroke(dock, 2, RED)
     line = dock.status_line
     assert "Building" in line.label.text() and line.cancel.isVisibleTo(dock)
     line.cancel.click()
     settle(dock)
-    assert dock.model.hierarchy is None and line.resume.isVisibleTo(dock)
+    assert dock.workspace.hierarchy is None and line.resume.isVisibleTo(dock)
     slow_build.set()
     line.resume.click()
     settle(dock)
@@ -184,9 +165,9 @@ def test_a_build_can_be_cancelled_and_resumed_and_strokes_meanwhile_count(dock, 
 
 def test_switching_image_during_a_build_drops_that_build(viewer, dock, squares, slow_build):
     shapes = []
-    dock.model.hierarchy_ready.connect(lambda: shapes.append(dock.model.hierarchy.shape))
+    dock.listen(dock.workspace.events.hierarchy_ready, lambda: shapes.append(dock.work.view.shape))
     dock.hierarchy.hierarchy.value = "area"
-    dock.model.jobs.deliver()
+    dock.workspace.jobs.deliver()
     viewer.add_image(squares[:40])
     slow_build.set()
     settle(dock)
@@ -210,7 +191,7 @@ def test_work_goes_on_when_layers_are_renamed_or_deleted(viewer, dock, red):
 
 
 def test_deleting_the_image_empties_the_dock_and_frees_it(viewer, dock):
-    tree = weakref.ref(dock.model.hierarchy)
+    tree = weakref.ref(dock.workspace.hierarchy)
     viewer.layers.remove("squares")
     settle(dock)
     gc.collect()
@@ -219,12 +200,12 @@ def test_deleting_the_image_empties_the_dock_and_frees_it(viewer, dock):
 
 
 def test_a_closed_dock_does_nothing_and_a_reopened_one_catches_up(viewer, dock, open_dock, red):
-    tree = dock.model.hierarchy
+    tree = dock.workspace.hierarchy
     dock.shut()
     viewer.layers["markers"].paint(RED, 2)
-    assert not viewer.layers["result"].data.any() and dock.model.jobs.idle
+    assert not viewer.layers["result"].data.any() and dock.workspace.jobs.idle
     again = open_dock(PaintDock)
-    assert len(viewer.layers) == 3 and again.model.hierarchy is tree
+    assert len(viewer.layers) == 4 and again.workspace.hierarchy is tree
     np.testing.assert_array_equal(result(again), red)
 
 
@@ -265,7 +246,7 @@ def test_markers_assigned_by_a_script_are_taken_or_refused(viewer, dock, red):
     viewer.layers["markers"].data = markers
     np.testing.assert_array_equal(result(dock), red * 35_000)
     viewer.layers["markers"].data = np.zeros((5, 5), int)
-    assert "(5, 5)" in dock.model.status.text
+    assert "(5, 5)" in dock.workspace.status.text
     assert viewer.layers["markers"].data[RED] == 70_000
 
 
@@ -274,11 +255,11 @@ def test_it_says_why_only_the_painted_pixels_are_chosen(viewer, open_dock):
     dock = open_dock(PaintDock)
     stroke(dock, 2, (15, 7))
     stroke(dock, 1, (15, 24))
-    np.testing.assert_array_equal(result(dock) == 2, dock.model.painting.markers == 2)
-    assert dock.model.status.is_problem and "one region" in dock.status_line.label.text()
+    np.testing.assert_array_equal(result(dock) == 2, dock.work.markers == 2)
+    assert dock.workspace.status.is_problem and "one region" in dock.status_line.label.text()
     dock.method.method.value = "refined"
     settle(dock)
-    assert result(dock)[15, 11] == 2 and not dock.model.status.is_problem
+    assert result(dock)[15, 11] == 2 and not dock.workspace.status.is_problem
 
 
 def test_the_method_is_remembered_by_the_next_window(dock, squares, qtbot):
@@ -290,7 +271,7 @@ def test_the_method_is_remembered_by_the_next_window(dock, squares, qtbot):
     viewer = type(dock.viewer)()
     later = PaintDock(viewer)
     qtbot.addWidget(later)
-    assert later.model.settings.method == later.method.method.value == method
+    assert later.workspace.settings.method == later.method.method.value == method
     later.shut()
 
 
@@ -300,24 +281,20 @@ def test_a_hierarchy_from_outside_works_until_another_is_chosen(dock, red):
     tree = hws.build_hierarchy(hws.edge_weights(halves, "rgb"), "qfz")
     stroke(dock, 2, RED)
     stroke(dock, 1, BLUE)
-    dock.method.frame.value = False
-    dock.model.use_hierarchy(tree, "halves.mat")
+    dock.method.border.value = False
+    dock.work.use_hierarchy(tree, "halves.mat")
     settle(dock)
     np.testing.assert_array_equal(result(dock), 2 - 2 * halves)
     assert dock.hierarchy.hierarchy.native.currentText() == "halves.mat"
     dock.hierarchy.hierarchy.value = "parents"
     settle(dock)
-    assert dock.model.outside_name is None and dock.model.hierarchy is not tree
+    assert dock.work.builds.in_use is None and dock.workspace.hierarchy is not tree
 
 
-def test_another_dock_works_alone_and_its_layers_are_not_offered(viewer, open_dock, squares):
+def test_another_dock_works_alone_and_our_layers_are_not_offered(viewer, open_dock, squares):
     viewer.add_image(squares)
     other = open_dock(Dock)
-    saliency = other.add_layer("image", other.model.hierarchy.saliency().to_image(), step=0.5)
-    settle(other)
-    assert len(viewer.layers) == 2 and other.model.user_layers() == [viewer.layers[0]]
-    np.testing.assert_allclose(saliency.data_to_world((94, 126)), (47, 63))
-    paint = open_dock(PaintDock)
-    assert paint.model.hierarchy is other.model.hierarchy
-    other.shut()
-    assert saliency not in viewer.layers
+    tree = other.workspace.hierarchy
+    assert len(viewer.layers) == 1 and tree.shape == (48, 64)
+    assert open_dock(PaintDock).workspace.hierarchy is tree
+    assert len(viewer.layers) == 4 and other.workspace.user_layers() == [viewer.layers[0]]

@@ -3,7 +3,7 @@
 import numpy as np
 from contours.test_sed import forest
 from qtpy.QtWidgets import QRadioButton
-from widgets.user import settle, spin
+from widgets.user import calm, settle
 
 import napari_hws as hws
 from napari_hws.io import samples
@@ -15,7 +15,7 @@ def test_one_click_makes_the_drag_refined(window, open_plugin_dock, mouse):
     image = samples.photograph()[::2, ::2]
     window.add_image(image)
     dock = open_plugin_dock("Paint")
-    spin(200)
+    calm(window)
     window.reset_view()
     buttons = dock.method.native.findChildren(QRadioButton)
     mouse.click(next(one for one in buttons if one.isVisible() and one.text() == "Refined"))
@@ -32,7 +32,7 @@ def test_one_click_makes_the_drag_refined(window, open_plugin_dock, mouse):
     dock.hierarchy.section.set_open(True)
     dock.hierarchy.gradient.value = "sed"
     settle(dock)
-    spin(300)
+    calm(window)
 
 
 def test_sed_asks_for_its_model(viewer, open_dock, squares, tmp_path):
@@ -42,8 +42,8 @@ def test_sed_asks_for_its_model(viewer, open_dock, squares, tmp_path):
     assert form.sed_model.native.isHidden()
     form.gradient.value = "sed"
     settle(dock)
-    assert not form.sed_model.native.isHidden() and dock.model.hierarchy is None
+    assert not form.sed_model.native.isHidden() and dock.workspace.hierarchy is None
     (tmp_path / "model.yml").write_bytes(forest())
     form.sed_model.value = tmp_path / "model.yml"
     settle(dock)
-    assert dock.model.resolved.sed_model == str(tmp_path / "model.yml")
+    assert dock.workspace.resolved.sed_model == str(tmp_path / "model.yml")

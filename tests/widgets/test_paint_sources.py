@@ -1,5 +1,7 @@
 """Images as they come: volumes, movies, channels, masks, pyramids and crops."""
 
+from dataclasses import replace
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -11,9 +13,9 @@ from widgets.user import settle, stroke
 
 import napari_hws as hws
 from napari_hws.pipeline import Recipe, Settings
-from napari_hws.widgets.layers import opening
-from napari_hws.widgets.layers.placement import Placement
 from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.viewer import opening
+from napari_hws.widgets.viewer.sight import add_in_sight
 
 
 @pytest.fixture
@@ -74,18 +76,18 @@ def test_nan_pixels_are_left_out_and_counted(viewer, paint):
     assert "2 NaN or infinite pixels" in dock.source.summary.text()
     viewer.layers[0].data = np.full((16, 16), np.nan)
     settle(dock)
-    assert "NaN" in dock.model.status.text and dock.model.hierarchy is None
+    assert "NaN" in dock.workspace.status.text and dock.workspace.hierarchy is None
 
 
 def test_four_channels_are_colour_or_a_volume_as_the_layer_says(viewer, paint, rng):
     image = rng.integers(0, 255, (40, 40, 4), np.uint8)
     dock = paint(image, "lab", rgb=True)
     stroke(dock, 2, (20, 20))
-    expected = hws.segment(image[..., :3], dock.model.painting.markers, -1, gradient="lab")
+    expected = hws.segment(image[..., :3], dock.work.markers, -1, gradient="lab")
     np.testing.assert_array_equal(result(dock), expected)
     viewer.add_image(image, rgb=False)
     settle(dock)
-    assert dock.model.hierarchy.shape == result(dock).shape == (40, 40, 4)
+    assert dock.workspace.hierarchy.shape == result(dock).shape == (40, 40, 4)
 
 
 @pytest.mark.parametrize("as_layers", [False, True])
@@ -96,16 +98,16 @@ def test_two_stains_close_a_ring(viewer, paint, as_layers):
     stains = np.stack([ring & (x < 16), 100 * (ring & (x >= 16))]).astype(float)
     if as_layers:
         dock = paint(stains[0], "boundary")
-        viewer.add_image(stains[1])
+        viewer.add_image(stains[1], blending="additive")
         settle(dock)
     else:
         dock = paint(stains, "boundary")
         choose(dock, dock.source.axes[0].role, "channel")
         tick(dock, 1, Qt.CheckState.Unchecked)
     stroke(dock, 2, (16, 16) if as_layers else (1, 16, 16))
-    assert not dock.model.painting.result[radius < 8].all()
+    assert not dock.work.result[radius < 8].all()
     tick(dock, 1)
-    found = dock.model.painting.result
+    found = dock.work.result
     assert found[radius < 8].all() and not found[radius > 12].any()
     assert (result(dock) == found).all()  # seen in every channel
 
@@ -151,16 +153,16 @@ def test_a_calibrated_file_opens_with_its_roles_and_exports_them(viewer, open_do
     stack = rng.integers(0, 4000, (6, 2, 20, 24), np.uint16)
     metadata = {"axes": "ZCYX", "spacing": 2, "unit": "um"}
     tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, resolution=(2, 2), metadata=metadata)
-    opening.add_images(viewer, opening.image_file(tmp_path / "a.tif"))
+    add_in_sight(viewer, opening.image_file(tmp_path / "a.tif"))
     dock = open_dock(PaintDock)
     assert dock.source.summary.text() == "Volume 6 x 20 x 24, 2 channels"
-    assert dock.model.picture.spacing == (2, 0.5, 0.5) and viewer.dims.order == (1, 0, 2, 3)
+    assert dock.workspace.picture.spacing == (2, 0.5, 0.5) and viewer.dims.order == (1, 0, 2, 3)
     tick(dock, 0, Qt.CheckState.Unchecked)
     dock.source.axes[2].start.value = 5
     dock.hierarchy.sigma.value = 1.5
     dock.hierarchy.export_to(tmp_path / "settings.json")
     roles, crop = ("space", "channel", "space", "space"), ((0, 6), (5, 20), (0, 24))
-    expected = Recipe(Settings(sigma=1.5), roles, channels=(1,), crop=crop)
+    expected = Recipe(Settings(sigma=1.5), {"roles": roles, "channels": (1,), "crop": crop})
     assert Recipe.load(tmp_path / "settings.json") == expected
 
 
@@ -179,12 +181,14 @@ def test_a_tiff_dropped_on_napari_gets_its_axes_and_spacing(
     dock = open_dock(PaintDock)
     [truth] = viewer.open(tmp_path / "truth.tif")
     settle(dock)
+    source = dock.work.source
+    dock.hierarchy.export_to(tmp_path / "settings.json")
     [placed] = viewer.open(tmp_path / "a.tif", scale=(1, 3, 1, 1))
     settle(dock)
-    source = dock.model.source
-    assert (source.spacing, source.unit, source.roles[0]) == ((2, 0.5, 0.5), "µm", "time")
+    assert (source.spacing, source.unit, source.view.roles[0]) == ((2, 0.5, 0.5), "µm", "time")
     assert tuple(points.scale) == tuple(truth.scale) == (2, 0.5, 0.5)
-    assert tuple(placed.scale) == (1, 3, 1, 1) and source.recipe(Settings()).spacing is None
+    assert tuple(placed.scale) == (1, 3, 1, 1)
+    assert Recipe.load(tmp_path / "settings.json").spacing is None
 
 
 def test_settings_that_the_commands_could_not_repeat_are_refused(viewer, paint, rng, tmp_path):
@@ -199,10 +203,10 @@ def test_settings_that_the_commands_could_not_repeat_are_refused(viewer, paint, 
     colours.convert("CMYK").save(tmp_path / "inks.jpg")
     colours.resize((40, 50)).save(tmp_path / "plain.jpg")
     for name in ("a.tif", "inks.jpg"):  # napari takes them for a volume, and for RGBA
-        dock.model.choose_image(viewer.open(tmp_path / name)[0])
+        dock.workspace.choose_image(viewer.open(tmp_path / name)[0])
         with pytest.raises(hws.InputError, match="another way"):
             dock.hierarchy.export_to(tmp_path / "settings.json")
-    dock.model.choose_image(viewer.open(tmp_path / "plain.jpg")[0])
+    dock.workspace.choose_image(viewer.open(tmp_path / "plain.jpg")[0])
     dock.hierarchy.export_to(tmp_path / "plain.json")
     assert not (tmp_path / "settings.json").exists()
 
@@ -219,7 +223,7 @@ def test_strokes_in_other_frames_count_even_if_no_dock_saw_them(viewer, paint, o
     settle(dock)
     assert not result(dock).any()
     viewer.layers["markers"].redo()
-    dock.model.change_source(crop=((0, 3), (2, 16), (0, 16)))
+    dock.work.change(crop=((2, 16), (0, 16)))
     settle(dock)
     assert result(dock)[2].sum() == 2 * 64
 
@@ -230,20 +234,22 @@ def test_smoothing_is_physical_and_follows_the_scale(viewer, paint):
     choose(dock, dock.hierarchy.sigma, 2)
     viewer.layers[0].scale = (5, 1, 1)
     settle(dock)
-    choose(dock, dock.method.frame, False)
+    choose(dock, dock.method.border, False)
     stroke(dock, 2, (1, 20, 20))
     stroke(dock, 1, (7, 20, 20))
-    assert dock.model.picture.spacing == (5, 1, 1)
+    assert dock.workspace.picture.spacing == (5, 1, 1)
     assert result(dock)[:4].all() and not result(dock)[5:].any()
 
 
 def test_every_layer_lies_on_a_calibrated_image_as_it_moves(viewer, paint):
     image = box((8, 20, 20), (2, 6), (5, 15), (5, 15))
     dock = paint(image, scale=(0.5, 0.1, 0.1), translate=(10, 200, -30), units=("um",) * 3)
-    dock.model.change_source(crop=((1, 7), (2, 18), (4, 20)))
+    dock.work.change(crop=((1, 7), (2, 18), (4, 20)))
     settle(dock)
-    tree, layer = dock.model.hierarchy, viewer.layers[0]
-    between = dock.add_layer("image", tree.saliency().to_image(), step=0.5)
+    tree, layer = dock.workspace.hierarchy, viewer.layers[0]
+    halves = replace(dock.workspace.placement, step=0.5)
+    halves.own(between := halves.layer("image", tree.saliency().to_image()))
+    viewer.add_layer(between)
     for name, value in (
         ("rotate", 30),
         ("translate", (1, 2, 3)),
@@ -256,13 +262,13 @@ def test_every_layer_lies_on_a_calibrated_image_as_it_moves(viewer, paint):
             np.testing.assert_allclose(ours.world_to_data(world), (3, 7, 7), atol=1e-6)
             assert ours.units == layer.units
         np.testing.assert_allclose(between.world_to_data(world), (6, 14, 14), atol=1e-6)
-    assert dock.model.hierarchy is tree
+    assert dock.workspace.hierarchy is tree
 
 
 def test_a_layer_of_one_frame_is_seen_at_that_frame(viewer, paint):
     dock = paint(np.zeros((5, 8, 8)), axis_labels=("t", "y", "x"), scale=(2, 1, 1))
-    layer = Placement(dock.model.source).layer("labels", np.ones((8, 8), np.uint8))
-    assert dock.model.source.frame == (2,) and layer.data.shape == (1, 8, 8)
+    layer = dock.workspace.placement.layer("labels", np.ones((8, 8), np.uint8))
+    assert dock.work.view.time_point == (2,) and layer.data.shape == (1, 8, 8)
     np.testing.assert_allclose(layer.data_to_world((0, 3, 3)), (4, 3, 3))
 
 
@@ -301,7 +307,7 @@ def test_a_mask_leaves_pixels_out_and_follows_its_edits(viewer, paint):
     islands = (box((20, 30), (2, 18), (2, 12)) + box((20, 30), (2, 18), (18, 28))) // 200 * 255
     mask = viewer.add_labels(islands)
     choose_layer(dock, dock.source.mask, mask)
-    choose(dock, dock.method.frame, False)
+    choose(dock, dock.method.border, False)
     stroke(dock, 2, (9, 6), (9, 15))
     np.testing.assert_array_equal(result(dock), box((20, 30), (2, 18), (2, 12)) // 100)
     mask.fill((9, 6), 0)
@@ -312,7 +318,7 @@ def test_a_mask_leaves_pixels_out_and_follows_its_edits(viewer, paint):
     assert result(dock)[9, 6] == 2
     mask.data = np.zeros_like(islands)
     settle(dock)
-    assert dock.model.status.is_problem and "mask" in dock.model.status.text
+    assert dock.workspace.status.is_problem and "mask" in dock.workspace.status.text
     viewer.layers.remove(mask)
     settle(dock)
     assert result(dock).all()
@@ -321,32 +327,33 @@ def test_a_mask_leaves_pixels_out_and_follows_its_edits(viewer, paint):
 def test_a_mask_of_another_shape_is_refused_with_both_shapes(viewer, paint):
     dock = paint(np.zeros((20, 30)))
     choose_layer(dock, dock.source.mask, viewer.add_labels(np.ones((5, 6), int)))
-    assert "(5, 6)" in dock.model.status.text and "(20, 30)" in dock.model.status.text
-    assert dock.source.mask.value == "" and dock.model.hierarchy is not None
+    assert "(5, 6)" in dock.workspace.status.text and "(20, 30)" in dock.workspace.status.text
+    assert dock.source.mask.value == "" and dock.workspace.hierarchy is not None
 
 
 def test_too_large_an_image_is_refused_unread_until_it_is_cropped(viewer, paint):
     volume = zarr.zeros((1600,) * 3, chunks=(1, 800, 800), dtype=np.uint8)
     dock = paint(volume, contrast_limits=(0, 255))
-    assert "GB" in dock.model.status.text and "Crop" in dock.model.status.text
-    assert dock.model.picture is None and dock.source.section.is_open
+    assert "GB" in dock.workspace.status.text and "Crop" in dock.workspace.status.text
+    assert dock.workspace.picture is None and dock.source.section.is_open
     for axis in dock.source.axes:
         axis.stop.value = 12
     settle(dock)
-    assert dock.model.hierarchy.shape == result(dock).shape == (12, 12, 12)
+    assert dock.workspace.hierarchy.shape == result(dock).shape == (12, 12, 12)
 
 
 def test_another_layer_serves_as_the_boundary_map(viewer, paint, rng):
     dock = paint(rng.random((20, 30)))
     wall = viewer.add_image(box((20, 30), (0, 20), (14, 16)))
+    choose_layer(dock, dock.chooser.choice, viewer.layers[0])
     choose_layer(dock, dock.source.boundaries, wall)
-    choose(dock, dock.method.frame, False)
+    choose(dock, dock.method.border, False)
     stroke(dock, 2, (9, 4))
     stroke(dock, 1, (9, 25))
     assert result(dock)[:, :14].all() and not result(dock)[:, 16:].any()
     viewer.layers.remove(wall)
     settle(dock)
-    assert dock.model.settings.gradient == "auto"
+    assert dock.workspace.settings.gradient == "auto"
 
 
 @pytest.mark.parametrize(
@@ -355,11 +362,11 @@ def test_another_layer_serves_as_the_boundary_map(viewer, paint, rng):
 def test_painting_in_any_view_equals_the_library_and_rebuilds_nothing(viewer, paint, order):
     image = box((12, 20, 28), (3, 9), (4, 12), (15, 25))
     dock = paint(image, scale=(3, 1, 1))
-    tree = dock.model.hierarchy
+    tree = dock.workspace.hierarchy
     viewer.dims.order = order
     viewer.dims.current_step = (6, 8, 20)
     stroke(dock, 2, (6, 8, 20))
     settle(dock)
     markers = viewer.layers["markers"].data
     np.testing.assert_array_equal(result(dock), hws.segment(image, markers, spacing=(3, 1, 1)))
-    assert result(dock)[4:8, 5:11, 16:24].all() and dock.model.hierarchy is tree
+    assert result(dock)[4:8, 5:11, 16:24].all() and dock.workspace.hierarchy is tree

@@ -2,7 +2,9 @@
 
 import numpy as np
 from qtpy.QtGui import QOpenGLContext
-from widgets.user import settle, spin
+from widgets.user import calm, settle
+
+from napari_hws.pipeline import Settings
 
 
 def is_green(colour):
@@ -14,7 +16,7 @@ def test_the_object_follows_a_real_drag(window, open_plugin_dock, mouse, squares
     dock = open_plugin_dock("Paint")
     dock.hierarchy.gradient.value = "lab"
     settle(dock)
-    spin(200)
+    calm(window)
     window.reset_view()
     markers, result = window.layers["markers"], window.layers["result"]
     in_red, in_blue = (14, 10), (14, 54)
@@ -42,7 +44,7 @@ def test_the_object_follows_a_real_drag(window, open_plugin_dock, mouse, squares
     window.scene.camera.center = (23.5, 17.5)
     window.scene.camera.zoom = mouse.canvas.width() / 23.9
     dock.source.crop_to_view.click()
-    assert dock.model.source.crop[1] == (6, 30)
+    assert dock.work.view.crop[1] == (6, 30)
 
     # Removing a layer outside the canvas's own OpenGL context can crash a later drawing.
     mouse.canvas.doneCurrent()
@@ -56,7 +58,7 @@ def test_the_object_follows_a_real_drag(window, open_plugin_dock, mouse, squares
     window.window.remove_dock_widget(dock)
     assert not dock.is_open and not window.keymap
     settle(open_plugin_dock("Paint"))
-    assert len(window.layers) == 3 and window.layers["result"].data.any()
+    assert len(window.layers) == 4 and window.layers["result"].data.any()
 
 
 def test_a_click_hits_the_voxel_under_it_in_a_side_view(window, open_plugin_dock, mouse):
@@ -69,7 +71,7 @@ def test_a_click_hits_the_voxel_under_it_in_a_side_view(window, open_plugin_dock
     settle(dock)
     window.dims.order = (1, 2, 0)
     window.dims.set_current_step(1, 8)
-    spin(200)
+    calm(window)
     window.reset_view()
     z, _, x = image.data_to_world((6, 8, 20))
     mouse.drag((x, z))
@@ -83,24 +85,25 @@ def test_a_click_hits_the_voxel_under_it_in_a_side_view(window, open_plugin_dock
 
 def test_the_window_lives_through_a_build_of_16_megapixels(window, open_plugin_dock, qtbot, rng):
     dock = open_plugin_dock("Paint")
-    model, line, built = dock.model, dock.status_line, []
-    model.hierarchy_ready.connect(lambda: built.append(model.hierarchy.shape))
-    model.change_settings(gradient="rgb")
+    workspace, line, built = dock.workspace, dock.status_line, []
+    workspace.events.hierarchy_ready.connect(lambda: built.append(workspace.hierarchy.shape))
+    workspace.first_settings = Settings(gradient="rgb")
 
     def wait_for_the_build():
         """Only a running event loop shows the progress of a build that is under way."""
         qtbot.waitUntil(
             lambda: line.label.text().startswith("Building the hierarchy:"), timeout=60000
         )
-        return model.jobs.shown.thread
+        return workspace.jobs.shown.thread
 
     window.add_image(rng.integers(0, 255, (4000, 4000), np.uint8))
     first = wait_for_the_build()
     line.cancel.click()
     qtbot.waitUntil(lambda: not first.is_alive(), timeout=60000)
-    assert model.stages.cached(model.settings) is None  # it stopped, and did not just go unheard
+    # It stopped, and did not just go unheard.
+    assert workspace.work.builds.stages.cached(workspace.settings) is None
     line.resume.click()
     second = wait_for_the_build()
     window.add_image(rng.integers(0, 255, (40, 50), np.uint8))
-    qtbot.waitUntil(lambda: model.jobs.idle and not second.is_alive(), timeout=60000)
-    assert built == [(40, 50)] and model.painting.live.tree is model.hierarchy
+    qtbot.waitUntil(lambda: workspace.jobs.idle and not second.is_alive(), timeout=60000)
+    assert built == [(40, 50)] and workspace.work.results.live.tree is workspace.hierarchy

@@ -10,42 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from napari.components import ViewerModel
-from widgets.user import keep, press, settle, stroke
+from widgets.user import answer, copies, keep, notice, press, save, settle, state, stroke
 
 import napari_hws as hws
-from napari_hws.io import work_format
-from napari_hws.widgets.layers import opening
-from napari_hws.widgets.paint import PaintDock
-
-
-@pytest.fixture
-def folder(tmp_path, squares):
-    folder = tmp_path / "Zellen ä 細胞 [1]"
-    folder.mkdir()
-    tifffile.imwrite(folder / "image.tif", squares)
-    return folder
-
-
-@pytest.fixture
-def new_window(qtbot):
-    """`new_window(path)` is the Paint dock of a further viewer, with an image or saved work."""
-    docks, viewers = [], []
-
-    def new_window(path):
-        viewers.append(ViewerModel())
-        docks.append(dock := PaintDock(viewers[-1]))
-        qtbot.addWidget(dock)
-        if path.suffix == ".hws":
-            dock.model.reopening.open(path)
-        else:
-            opening.add_images(dock.viewer, opening.image_file(path))
-        settle(dock)
-        return dock
-
-    yield new_window
-    for dock in docks:
-        dock.shut()
+from napari_hws.annotation import work_format
+from napari_hws.widgets.viewer import opening
+from napari_hws.widgets.viewer.sight import add_in_sight
 
 
 @pytest.fixture
@@ -58,49 +28,27 @@ def dock(new_window, folder):
     return dock
 
 
-def save(dock, path):
-    dock.model.saving.save(path)
-    settle(dock)
-
-
-def state(dock):
-    model = dock.model
-    objects = [(one.number, one.name, one.corner, one.mask.tolist()) for one in model.objects.kept]
-    return objects, model.painting.markers.tolist(), model.painting.result.tolist(), model.settings
-
-
-def notice(dock):
-    return dock.notice.label.text().replace("\u200b", "")
-
-
-def answer(dock, text):
-    dock.notice.buttons[text].click()
-    settle(dock)
-
-
-def copies(dock):
-    dock.model.saving.unsaved.wait()
-    return set(dock.model.saving.unsaved.folder.glob("*.hws"))
-
-
 def test_kept_pixels_and_every_marker_outlast_a_rebuild_and_reopening(dock, new_window, folder):
     press(dock.viewer, "C")
     stroke(dock, 4, (42, 32))
     stroke(dock, 1, (3, 3))
     kept = state(dock)[0]
-    dock.model.change_settings(sigma=1.5, hierarchy="volume")
+    dock.work.change(sigma=1.5, hierarchy="volume")
     dock.viewer.layers[0].scale = (0.5, 0.5)
     settle(dock)
-    dock.model.change_source(crop=((2, 46), (0, 64)), channels=(0, 2))
+    dock.work.change(crop=((2, 46), (0, 64)), channels=(0, 2))
     dock.objects.files.save.click()
     settle(dock)
     assert not copies(dock)
     again = new_window(folder / "work.hws")
     assert state(again) == state(dock) and state(again)[0] == kept and len(kept) == 2
-    assert again.model.source.spacing == (0.5, 0.5) and again.model.source.channels == (0, 2)
+    assert again.workspace.work.source.spacing == (
+        0.5,
+        0.5,
+    ) and again.workspace.work.view.channels == (0, 2)
     assert not notice(again) and not copies(again)
-    again.model.objects.reopen(again.model.objects.kept[0])
-    assert again.model.painting.markers[18, 18] == 2
+    again.workspace.work.reopen(again.workspace.work.kept[0])
+    assert again.workspace.work.markers[18, 18] == 2
 
 
 def test_a_full_disk_leaves_the_last_file_and_a_cut_copy_is_refused(
@@ -109,8 +57,8 @@ def test_a_full_disk_leaves_the_last_file_and_a_cut_copy_is_refused(
     path, pack = folder / "work.hws", work_format.pack
     first = path.read_bytes()
 
-    def fill_up(file, *arguments):
-        pack(file, *arguments)
+    def fill_up(file, *arguments, **options):
+        pack(file, *arguments, **options)
         file.truncate(len(first) // 2)
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
@@ -119,16 +67,16 @@ def test_a_full_disk_leaves_the_last_file_and_a_cut_copy_is_refused(
     with monkeypatch.context() as patch:
         patch.setattr(work_format, "pack", fill_up)
         save(dock, path)
-        assert dock.model.status.is_problem and "Cannot write" in dock.model.status.text
+        assert dock.workspace.status.is_problem and "Cannot write" in dock.workspace.status.text
         stroke(dock, 0, (0, 0))
-        dock.model.change_settings(frame=True)
+        dock.work.change(frame=True)
         copies(dock)
         settle(dock)
-        assert "not safe from a crash" in dock.model.status.text
+        assert "not safe from a crash" in dock.workspace.status.text
     assert path.read_bytes() == first and state(dock)[:2] == before[:2]
     assert sorted(one.name for one in folder.iterdir()) == ["image.tif", "work.hws"]
     (folder / "half.hws").write_bytes(first[: len(first) // 2])
-    assert "half.hws: it is cut short" in new_window(folder / "half.hws").model.status.text
+    assert "half.hws: it is cut short" in new_window(folder / "half.hws").workspace.status.text
 
 
 def test_a_moved_missing_or_changed_image_is_named(dock, new_window, folder, squares, tmp_path):
@@ -139,14 +87,14 @@ def test_a_moved_missing_or_changed_image_is_named(dock, new_window, folder, squ
     (moved / "image.tif").rename(tmp_path / "elsewhere.tif")
     again = new_window(moved / "work.hws")
     assert '"image.tif", which is no longer at' in notice(again) and not again.viewer.layers
-    again.model.reopening.point_to(tmp_path / "elsewhere.tif")
+    again.workspace.reopening.look_in((tmp_path / "elsewhere.tif",))
     settle(again)
     assert state(again) == state(dock)
 
     tifffile.imwrite(moved / "image.tif", squares[:, ::-1])
     again = new_window(moved / "work.hws")
     assert "image.tif is not the image that work.hws" in notice(again)
-    assert not again.model.objects.kept
+    assert not again.workspace.work.kept
     answer(again, "Use this one")
     assert state(again)[:2] == state(dock)[:2]
 
@@ -158,10 +106,22 @@ def test_a_moved_missing_or_changed_image_is_named(dock, new_window, folder, squ
     assert state(again) == state(dock) and not notice(again)
 
 
-def test_a_mask_that_is_not_open_is_named(dock, new_window, folder):
-    dock.model.change_source(mask=dock.viewer.add_labels(np.ones((48, 64), int), name="tissue"))
+def test_a_mask_comes_back_and_a_map_whose_file_has_gone_is_named(dock, new_window, folder):
+    tifffile.imwrite(folder / "walls.tif", np.eye(48, 64))
+    add_in_sight(dock.viewer, opening.image_file(folder / "walls.tif"))
+    dock.workspace.choose_image(dock.viewer.layers[0])
+    mask = dock.viewer.add_labels(np.tri(48, 64, 40, int), name="tissue")
+    raster_of = dock.workspace.raster_of
+    dock.work.change(mask=raster_of(mask), boundaries=raster_of(dock.viewer.layers["walls"]))
     save(dock, folder / "work.hws")
-    assert 'the mask "tissue"' in notice(new_window(folder / "work.hws"))
+    settle(dock)
+    again = new_window(folder / "work.hws")
+    assert state(again) == state(dock) and not notice(again)
+    assert again.source.mask.native.currentText() == "tissue"
+    assert again.source.boundaries.native.currentText() == "walls"
+    np.testing.assert_array_equal(again.workspace.picture.mask, mask.data)
+    (folder / "walls.tif").unlink()
+    assert '"walls"' in notice(new_window(folder / "work.hws"))
 
 
 def test_unsaved_work_is_offered_and_stays_until_the_user_answers(
@@ -185,35 +145,37 @@ def test_unsaved_work_is_offered_and_stays_until_the_user_answers(
     third = new_window(folder / "image.tif")
     answer(third, "Discard")
     answer(third, "Restore")
-    assert state(third) == unsaved and not notice(third) and len(copies(third)) == 1
-    save(third, folder / "work.hws")
-    assert not copies(third)
+    assert state(third) == unsaved and not notice(third) and len(copies(third)) == 2
+    save(third, folder / "third.hws")
+    [copy] = copies(third)  # the second window is still open
+    assert hws.read_work(copy).markers()[44, 60] == 1
 
 
 def test_opening_work_over_unsaved_strokes_loses_neither(dock, folder):
     saved = state(dock)
     stroke(dock, 1, (3, 3))
     unsaved = state(dock)
-    dock.model.reopening.open(folder / "work.hws")
+    dock.workspace.reopening.open(folder / "work.hws")
     settle(dock)
-    assert state(dock) == saved and len(dock.model.user_layers()) == 1
+    assert state(dock) == saved and len(dock.workspace.user_layers()) == 1
     [copy] = copies(dock)
     assert hws.read_work(copy).markers().tolist() == unsaved[1]
-    dock.objects.undo.click()
+    answer(dock, "Restore")
     assert state(dock) == unsaved
 
 
 PAINTER = """
 import sys
 from napari.components import ViewerModel
-from napari_hws.widgets.layers import opening
-from napari_hws.widgets.state.model import model_of
+from napari_hws.widgets.viewer import opening
+from napari_hws.widgets.viewer.sight import add_in_sight
+from napari_hws.widgets.viewer.workspace import workspace_of
 
 viewer = ViewerModel()
-opening.add_images(viewer, opening.image_file(sys.argv[1]))
-model = model_of(viewer)
-model.attach()
-model.painting.start()
+add_in_sight(viewer, opening.image_file(sys.argv[1]))
+workspace = workspace_of(viewer)
+workspace.attach()
+workspace.labels.show()
 viewer.layers["markers"].paint((20, 18), 2)
 input()
 """
@@ -231,9 +193,7 @@ def test_strokes_outlive_a_kill(new_window, folder, unsaved_folder):
     assert painter.returncode != 0
     dock = new_window(folder / "image.tif")
     answer(dock, "Restore")
-    assert (
-        dock.model.painting.markers[20, 18] == 2 and dock.model.painting.result[12:36, 8:28].all()
-    )
+    assert dock.work.markers[20, 18] == 2 and dock.work.result[12:36, 8:28].all()
 
 
 def test_a_dropped_file_opens_and_the_mouse_picks_and_reopens(dock, folder, window, mouse):
@@ -245,23 +205,25 @@ def test_a_dropped_file_opens_and_the_mouse_picks_and_reopens(dock, folder, wind
     mouse.click(again.objects.pick)
     mouse.drag((20, 18))
     mouse.click(again.objects.reopen)
-    assert [kept.number for kept in again.model.objects.kept] == [3]
+    assert [kept.number for kept in again.workspace.work.kept] == [3]
     mouse.key("ctrl+z")
     assert state(again) == state(dock)
     mouse.move((30, 20))
     mouse.key("r")
-    assert [kept.number for kept in again.model.objects.kept] == [3]
+    assert [kept.number for kept in again.workspace.work.kept] == [3]
 
 
 def test_a_file_of_version_1_opens_whole(new_window):
-    dock = new_window(Path(__file__).parents[1] / "io" / "saved" / "version-1.hws")
-    model, image = dock.model, dock.viewer.layers[0].data
-    assert (model.source.frame, model.source.shape) == ((1,), (6, 18, 24))
-    assert (model.source.spacing, model.source.unit) == ((2, 0.5, 0.5), "µm")
-    assert (model.settings.gradient, model.settings.hierarchy) == ("rgb", "area")
-    model.objects.keep()
-    assert [kept.name for kept in model.objects.kept] == ["=1+1 細胞", "object 3", "dividing"]
+    dock = new_window(Path(__file__).parents[1] / "annotation" / "saved" / "version-1.hws")
+    workspace, image = dock.workspace, dock.viewer.layers[0].data
+    assert (workspace.work.view.time_point, workspace.work.view.shape) == ((1,), (6, 18, 24))
+    assert (workspace.work.source.spacing, workspace.work.source.unit) == ((2, 0.5, 0.5), "µm")
+    assert (workspace.settings.gradient, workspace.settings.hierarchy) == ("rgb", "area")
+    workspace.work.keep()
+    settle(dock)
+    assert [kept.name for kept in workspace.work.kept] == ["=1+1 細胞", "object 3", "dividing"]
     expected = np.stack([2 * (image[0] == 200) + 3 * (image[0] == 120), 4 * (image[1] == 200)])
-    np.testing.assert_array_equal(model.objects.layer.labels, expected[:, :, 2:])
-    model.objects.reopen(model.objects.kept[1])
-    assert np.argwhere(model.painting.markers == 3).tolist() == [[2, 11, 15]]
+    np.testing.assert_array_equal(workspace.work.results.objects.array, expected[:, :, 2:])
+    dock.objects.table.selectRow(1)
+    dock.objects.reopen.click()
+    assert np.argwhere(workspace.work.markers == 3).tolist() == [[2, 11, 15]]

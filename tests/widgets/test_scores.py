@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from qtpy.QtCore import Qt
-from widgets.user import settle, spin, stroke
+from widgets.user import calm, settle, stroke
 
 import napari_hws as hws
 from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES
@@ -24,7 +24,7 @@ def scored(viewer, open_dock):
         viewer.add_image(image, **options)
         layers = [viewer.add_labels(truth, name="=truth") for truth in truths]
         dock = open_dock(ScoresDock)
-        dock.model.change_settings(gradient="rgb")
+        dock.work.change(gradient="rgb")
         dock.truth.tick(layers)
         settle(dock)
         return dock
@@ -67,7 +67,7 @@ def test_object_scores_follow_the_brush_and_the_truth(scored, open_dock, squares
     dock = scored(squares, half_of_red)
     stroke(open_dock(PaintDock), 2, (24, 14))
     settle(dock)
-    table, [truth] = dock.present.object, dock.truth.layers
+    table, [truth] = dock.current.object, dock.truth.layers
     assert table.values == pytest.approx(
         {"f": 4 / 7, "precision": 0.5, "recall": 2 / 3, "iou": 0.4}
     )
@@ -90,9 +90,9 @@ def test_codes_do_not_matter_and_ignored_pixels_count_nowhere(
     open_dock(CutsDock)
     stroke(open_dock(PaintDock), 2, (24, 14))
     settle(dock)
-    present, [truth] = dock.present, dock.truth.layers
+    present, [truth] = dock.current, dock.truth.layers
     first = present.object.values, present.cut.values
-    assert first[1] == hws.scores(dock.model.cut.labels(), half_of_red) and "fb" in first[1]
+    assert first[1] == hws.scores(dock.workspace.cut.labels(), half_of_red) and "fb" in first[1]
     for codes in ((1, 2), (0, 255), (7, 2**31)):
         truth.data = np.array(codes)[half_of_red]
         settle(dock)
@@ -114,14 +114,14 @@ def test_a_cropped_volume_in_a_movie(scored, open_dock, viewer):
     truth = np.zeros((2, 6, 10, 12), np.uint8)
     truth[0, :3], truth[1, :, :5] = 1, 1
     dock = scored(200 * truth[[0, 0]], truth, axis_labels=("t", "z", "y", "x"), scale=(1, 3, 1, 1))
-    dock.model.change_source(crop=((0, 2), (1, 5), (2, 8), (0, 12)))
+    dock.work.change(crop=((1, 5), (2, 8), (0, 12)))
     open_dock(CutsDock)
     dock.tabs.setCurrentWidget(dock.curves)
     for frame, variation in ((0, 0), (1, 2)):
         viewer.dims.set_current_step(0, frame)
         settle(dock)
-        assert dock.present.cut.values["vi"] == pytest.approx(variation)
-        assert "fb" not in dock.present.cut.values
+        assert dock.current.cut.values["vi"] == pytest.approx(variation)
+        assert "fb" not in dock.current.cut.values
         assert dock.curves.assessments["area"].best[-1] == pytest.approx(0.5 if frame else 1)
 
 
@@ -137,12 +137,14 @@ def test_each_point_is_the_score_of_the_cut_that_it_shows(scored, kind, measure,
     for curve in panel.plot.curves:
         panel.plot.picked.emit(curve, 40)
         settle(dock)
-        score = dock.present.cut.values[measure]
+        score = dock.current.cut.values[measure]
         assert curve.y[40] == pytest.approx(1 - score if kind == "error" else score)
 
     panel.export_table(tmp_path / "ranks.csv")
     trees = (Settings(gradient="rgb", hierarchy=name) for name in PAPER_HIERARCHIES)
-    areas = [hws.fragmentation(dock.model.stages.hierarchy(one), truth).auc_foc for one in trees]
+    areas = [
+        hws.fragmentation(dock.work.builds.stages.hierarchy(one), truth).auc_foc for one in trees
+    ]
     ranked = [float(row["auc_foc"]) for row in rows_of(tmp_path / "ranks.csv")]
     assert ranked == sorted(areas, reverse=True)
     panel.ranking.item(0, 0).setCheckState(Qt.CheckState.Unchecked)
@@ -163,12 +165,12 @@ def test_cancelled_scoring_can_go_on(scored, squares, half_of_red):
 
 def test_the_sample_under_the_real_mouse(window, open_plugin_dock, mouse, tmp_path):
     dock = open_plugin_dock("Scores")
-    dock.model.change_settings(gradient="lab", sigma=1)
-    spin(200)
+    dock.workspace.first_settings = Settings(gradient="lab", sigma=1)
+    calm(window)
     mouse.click(dock.truth.sample)
     dock.tabs.setCurrentWidget(dock.curves)
     settle(dock)
-    spin(200)
+    calm(window)
     plot, ranking = dock.curves.plot, dock.curves.ranking
     row = [row.key for row in ranking.rows].index("parents")  # its curve crosses the point
     ranking.item(row, 0).setCheckState(Qt.CheckState.Unchecked)
@@ -176,8 +178,8 @@ def test_the_sample_under_the_real_mouse(window, open_plugin_dock, mouse, tmp_pa
     place = plot.mapToGlobal(plot.place_of(curve, 99).toPoint())
     mouse.send("mousemove", place.x(), place.y(), "click", 1)
     settle(dock)
-    assert dock.model.cut.caption == "20 regions, WS-Area" and window.layers["cut"].data.any()
-    assert dock.present.cut.values["bce"] == pytest.approx(curve.y[99])
+    assert dock.workspace.cut.caption == "20 regions, WS-Area" and window.layers["cut"].data.any()
+    assert dock.current.cut.values["bce"] == pytest.approx(curve.y[99])
     assert dock.window().height() <= 768 and dock.width() < 380
 
     assert plot.grab().toImage().pixelColor(1, 1).lightness() < 80

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 from qtpy.QtWidgets import QFileDialog
-from widgets.user import settle, spin
+from widgets.user import calm, settle
 
 from napari_hws.core.errors import InputError
 from napari_hws.widgets.controls.chooser import STAND_IN
@@ -24,26 +24,31 @@ def test_one_click_leads_to_each_dock_and_the_brush_is_back_in_paint(
     def go_to(name):
         mouse.click(in_sight(window).switcher.buttons[name])
         settle(paint)
-        spin(200)
+        calm(window)
         assert in_sight(window).title == name
         return in_sight(window)
 
     window.add_image(squares)
     paint = open_plugin_dock("Paint")
-    model = paint.model
-    spin(100)
+    workspace = paint.workspace
+    calm(window)
     width = mouse.canvas.width()
 
     go_to("Compare")
-    assert window.canvas.grid.enabled and not model.painting.layers.has_brush
+    assert window.canvas.grid.enabled and not workspace.labels.markers.has_brush
     go_to("Cuts")
     assert not window.canvas.grid.enabled
     assert window.layers["cut"].visible and not window.layers["result"].visible
     go_to("Paint")
-    assert [one.name for one in window.layers if one.visible] == ["squares", "result", "markers"]
+    assert [one.name for one in window.layers if one.visible] == [
+        "squares",
+        "objects",
+        "result",
+        "markers",
+    ]
     assert mouse.canvas.width() == width
     mouse.drag((20, 14), (28, 20))
-    assert np.array_equal(model.painting.result > 0, squares[..., 0] == 220)
+    assert np.array_equal(workspace.work.result > 0, squares[..., 0] == 220)
 
     window.window.remove_dock_widget(go_to("Scores"))
     settle(paint)
@@ -60,11 +65,11 @@ def test_an_opened_image_fills_the_view_and_replaces_an_unused_sample(
     sample = viewer.add_image(squares, metadata={STAND_IN: True})
     dock = open_dock(PaintDock)
     if is_painted:
-        dock.model.painting.layers.markers.paint((20, 14), 2)
+        dock.workspace.labels.markers.layer.paint((20, 14), 2)
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
     dock.chooser.openers[0].click()
     settle(dock)
-    assert dock.model.source.layer.name == "cells"
+    assert dock.workspace.image.name == "cells"
     assert (sample in viewer.layers) == is_painted
     assert not (is_painted and sample.visible)
     assert viewer.dims.current_step[0] == 4
@@ -80,14 +85,14 @@ def test_the_best_cut_is_the_truth_where_a_hierarchy_holds_it(viewer, open_dock,
     settle(dock)
     dock.curves.best.click()
     settle(dock)
-    pairs = np.unique([dock.model.cut.labels().ravel(), truth.data.ravel()], axis=1)
-    assert dock.model.cut.n_regions == pairs.shape[1] == 3
+    pairs = np.unique([dock.workspace.cut.labels().ravel(), truth.data.ravel()], axis=1)
+    assert dock.workspace.cut.n_regions == pairs.shape[1] == 3
 
 
 def test_a_name_without_an_ending_gets_one_but_replaces_no_file(tmp_path, monkeypatch):
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "mine"), ""))
-    path = ask_to_save(None, "Save", "cut.tif", "")
+    path = ask_to_save(None, "Save", "cut.tif", "TIFF (*.tif)")
     assert path == tmp_path / "mine.tif"
     path.touch()
     with pytest.raises(InputError, match=r"mine\.tif exists"):
-        ask_to_save(None, "Save", "cut.tif", "")
+        ask_to_save(None, "Save", "cut.tif", "TIFF (*.tif)")

@@ -1,21 +1,24 @@
 """What a user does, for tests: strokes, keys, and a real mouse."""
 
 import subprocess
+import time
 
 import numpy as np
 from napari.utils.key_bindings import KeymapHandler
-from qtpy.QtCore import QEventLoop, QPoint, QTimer
+from qtpy.QtCore import QEvent, QObject, QPoint, QTimer
 from qtpy.QtWidgets import QApplication
+
+from napari_hws.annotation.autosave import autosaver, recovery_folder
 
 
 def settle(dock):
     """Wait until all background work is done and shown."""
-    dock.model.jobs.wait()
+    dock.workspace.jobs.wait()
 
 
 def stroke(dock, label, *points, size=3):
     """Paint dabs at points of the markers layer, as one step of undo."""
-    layer = dock.model.painting.layers.markers
+    layer = dock.workspace.labels.markers.layer
     layer.brush_size = size
     with layer.block_history():
         for point in points:
@@ -24,9 +27,39 @@ def stroke(dock, label, *points, size=3):
 
 def keep(dock, point, label=None):
     """Paint a dab, with the brush's own number unless one is given, and keep its object."""
-    stroke(dock, label or dock.model.painting.layers.markers.selected_label, point)
+    stroke(dock, label or dock.workspace.labels.markers.layer.selected_label, point)
     dock.objects.keep.click()
     settle(dock)
+
+
+def save(dock, path):
+    dock.work.save(path)
+    settle(dock)
+
+
+def state(dock):
+    workspace = dock.workspace
+    objects = [(one.number, one.name, one.corner, one.mask.tolist()) for one in workspace.work.kept]
+    return (
+        objects,
+        workspace.work.markers.tolist(),
+        workspace.work.result.tolist(),
+        workspace.settings,
+    )
+
+
+def notice(dock):
+    return dock.notice.label.text().replace("\u200b", "")
+
+
+def answer(dock, text):
+    dock.notice.buttons[text].click()
+    settle(dock)
+
+
+def copies(dock):
+    autosaver.wait()
+    return set(recovery_folder().glob("*.hws"))
 
 
 def press(viewer, key):
@@ -37,11 +70,35 @@ def press(viewer, key):
     return handler.press_key(key)
 
 
-def spin(milliseconds):
-    """Let Qt run."""
-    loop = QEventLoop()
-    QTimer.singleShot(milliseconds, loop.quit)
-    loop.exec()
+def until(condition):
+    """Let Qt run until a condition holds."""
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        time.sleep(0.001)  # leaves the processor to other threads
+
+
+def calm(viewer):
+    """Let Qt run until it has handled all input, laid the window out, and has no step put off."""
+    canvas = viewer.window._qt_viewer.canvas
+    throttles = [one for one in canvas.events.mouse_move.callbacks if isinstance(one, QObject)]
+    layouts = []
+
+    def is_calm():
+        QApplication.sync()
+        window = canvas.native.window()
+        timers = [timer for one in (window, *throttles) for timer in one.findChildren(QTimer)]
+        is_due = any(
+            one.isActive() and one.isSingleShot() and one.interval() <= 200 for one in timers
+        )
+        docks = [one for one in viewer.window.dock_widgets.values() if hasattr(one, "workspace")]
+        layouts.append([one.geometry() for one in (canvas.native, *docks)])
+        has_arrived = all(dock._has_arrived for dock in docks)
+        return has_arrived and not is_due and layouts[-3:] == [layouts[-1]] * 3
+
+    until(is_calm)
 
 
 class Mouse:
@@ -54,10 +111,9 @@ class Mouse:
     def send(self, *arguments):
         # Qt must run meanwhile, or it would merge the moves into one.
         process = subprocess.Popen(["xdotool", *map(str, arguments)])
-        while process.poll() is None:
-            spin(10)
+        until(lambda: process.poll() is not None)
         assert process.returncode == 0
-        spin(100)
+        calm(self.viewer)
 
     def on_screen(self, point):
         """Screen x and y of a point on the two displayed axes, with the grid off."""

@@ -11,7 +11,6 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import Builder
 from napari_hws.core.hierarchies.combine import combine
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.core.live import LiveSegmentation
 from napari_hws.evaluation import records
 from napari_hws.evaluation.markers import all_truth_markers
 from napari_hws.evaluation.records import Record
@@ -24,11 +23,11 @@ from napari_hws.io.stored import Pixels
 from napari_hws.pipeline import memory
 from napari_hws.pipeline.benchmark.plan import BOUNDARIES, REGIONS, Inputs, Variant
 from napari_hws.pipeline.benchmark.store import inputs_digest
-from napari_hws.pipeline.frames import Frames
+from napari_hws.pipeline.inputs import InputImage
 from napari_hws.pipeline.picture import Picture
 from napari_hws.pipeline.recipe import Recipe
 from napari_hws.pipeline.settings import Settings
-from napari_hws.pipeline.stages import Stages
+from napari_hws.pipeline.stages import Stages, start_live
 
 
 @dataclass(frozen=True)
@@ -165,7 +164,7 @@ class _Image:
         return all_truth_markers((masks == 2).mean(axis=0) > 0.5, counted=masks.all(axis=0))
 
     def _segment(self, tree: Hierarchy, settings: Settings, markers: Pixels) -> Pixels:
-        live = LiveSegmentation(tree, settings.method, self.picture.without_alpha, settings.frame)
+        live = start_live(tree, self.picture, settings)
         live.update(markers)
         return live.labels
 
@@ -175,8 +174,8 @@ def _of_weights(settings: Settings) -> Settings:
 
 
 def _read_picture(path: Path) -> Picture:
-    frames = Frames(open_image(path), Recipe())
-    if frames.sizes("time"):
-        raise InputError(f"{path} is a movie. Save each frame as an image of its own.")
-    memory.check_fits(frames.shape)
-    return frames.picture(frames.stored.decode(False).data, ())
+    image = InputImage(open_image(path), Recipe())
+    if image.view.time_point:
+        raise InputError(f"{path} is a movie. Save each time point as an image of its own.")
+    memory.check_fits(image.view.shape)
+    return image.picture(image.stored.decode(False).data, ())

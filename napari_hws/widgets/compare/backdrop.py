@@ -7,10 +7,8 @@ import numpy as np
 
 from napari_hws.core.slabs import slabs
 from napari_hws.pipeline import Picture
-from napari_hws.pipeline.picture import sample_pixels
+from napari_hws.widgets.viewer.colouring import stain_colouring
 
-#: Green, magenta, blue, orange, cyan and red, for stains in this order.
-_STAINS = np.array([(0, 1, 0), (1, 0, 1), (0, 0.4, 1), (1, 0.6, 0), (0, 1, 1), (1, 0, 0)], "f4")
 _LARGEST_TEXTURE = 2048
 
 
@@ -40,16 +38,12 @@ def backdrop_of(picture: Picture, limits: Any, colormap: Any, gamma: float) -> B
     """A picture with its layer's contrast. Stains each get a colour and a contrast of their own."""
     channels = picture.all_channels[..., :3] if picture.rgb else picture.all_channels
     count = channels.shape[-1]
-    has_stains = count > 1 and not picture.rgb
     low, high = np.array(limits, float)
-    if has_stains:
-        low, high = np.quantile(sample_pixels(channels, picture.mask), [0, 0.999], axis=0)
     if picture.rgb and channels.dtype == np.uint8 and (low, high) == (0, 255):
         return Backdrop(channels, True, colormap, gamma)
+    to_rgb = stain_colouring(picture) if count > 1 and not picture.rgb else None
     pixels = np.empty((*picture.shape, 1 if count == 1 else 3), np.uint8)
     for rows in slabs(picture.shape):
-        shares = np.nan_to_num((channels[rows] - low) / np.where(high > low, high - low, 1))
-        if has_stains:
-            shares = shares.clip(0, 1) @ np.resize(_STAINS, (count, 3))
-        pixels[rows] = np.round(255 * shares.clip(0, 1))
+        shares = to_rgb(channels[rows]) if to_rgb else (channels[rows] - low) / (high - low or 1)
+        pixels[rows] = np.round(255 * np.nan_to_num(shares).clip(0, 1))
     return Backdrop(pixels[..., 0] if count == 1 else pixels, count > 1, colormap, gamma)

@@ -1,11 +1,9 @@
 """Shows a comparison on the viewer's canvas, for as long as it is on."""
 
 import gc
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from napari.layers import Layer
 from psygnal import Signal
 
@@ -14,7 +12,6 @@ from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.widgets.compare.backdrop import Backdrop
 from napari_hws.widgets.compare.cells import Cell
 from napari_hws.widgets.compare.comparison import Comparison
-from napari_hws.widgets.compare.grid import BorrowedGrid, best_shape, staying_put
 from napari_hws.widgets.compare.panels import (
     DIMMED,
     ContourLayer,
@@ -22,13 +19,12 @@ from napari_hws.widgets.compare.panels import (
     PictureLayer,
     show_title,
 )
-from napari_hws.widgets.layers.mat_files import hierarchy_in
-from napari_hws.widgets.layers.placement import is_ours
-from napari_hws.widgets.layers.sight import fit_view, seen_size
-from napari_hws.widgets.state.links import Links
-from napari_hws.widgets.state.source import Source
-
-_CLICK = 4  # a press that moves by more pixels of the screen than this is a drag
+from napari_hws.widgets.viewer.grid import BorrowedGrid, best_shape, staying_put
+from napari_hws.widgets.viewer.links import Links
+from napari_hws.widgets.viewer.mat_files import hierarchy_in
+from napari_hws.widgets.viewer.placement import Placement, is_ours
+from napari_hws.widgets.viewer.pointer import on_click
+from napari_hws.widgets.viewer.sight import fit_view, seen_size
 
 
 @dataclass(eq=False)
@@ -44,19 +40,13 @@ class Panel:
         return [part.layer for part in (self.objects, self.contours, self.picture) if part]
 
 
-def seen_axes(source: Source, dims: Any) -> tuple[int, ...]:
-    """The axes of the picture that are displayed, in the viewer's order."""
-    space = [axis + dims.ndim - len(source.roles) for axis in source.axes("space")]
-    return tuple(space.index(axis) for axis in dims.displayed if axis in space)
-
-
-class Canvas:
+class GridCanvas:
     """The first cell holds the image and the markers. Cell i + 1 is `panels[i]`."""
 
     pointed = Signal(object)  # the cell under the pointer, or None
 
     def __init__(self, comparison: Comparison) -> None:
-        self._comparison, self._model = comparison, comparison.model
+        self._comparison, self._workspace = comparison, comparison.workspace
         self.panels: list[Panel] = []
         self._images: list[PictureLayer] = []
         self._markers: Layer | None = None
@@ -65,8 +55,9 @@ class Canvas:
         self._made_for: tuple[Any, ...] = ()  # the number of cells and the displayed axes
         self._room = (0, 0), 0  # the size of the canvas and the number of panels, when last seen
         self._is_due = False
-        self._links = Links()
+        self._links, self._on_press = Links(), on_click(self._on_click)
         comparison.changed.connect(self._on_change)
+        comparison.workspace.labels.markers.brush_changed.connect(self._on_brush)
         comparison.look_changed.connect(self._refresh_soon)
         comparison.objects.replaced.connect(self._refresh_soon)
         comparison.objects.changed.connect(self._redraw_objects)
@@ -85,32 +76,37 @@ class Canvas:
         elif self._grid is not None:
             self._leave(self._grid)
 
+    def _on_brush(self) -> None:
+        if self._comparison.is_on and self._markers is not self._workspace.labels.markers.layer:
+            self._refresh_soon()
+
     def _refresh_soon(self, _event: Any = None) -> None:
         # Layers must not come and go inside one of napari's events.
         if not self._is_due and not (self._grid is not None and self._grid.is_arranging):
             self._is_due = True
-            self._model.jobs.next_turn(self._refresh)
+            self._workspace.jobs.next_turn(self._refresh)
 
     def _refresh(self) -> None:
         self._is_due = False
-        comparison, source = self._comparison, self._model.source
-        if not comparison.is_on or source is None:
+        comparison = self._comparison
+        if not comparison.is_on:
             return
+        place = self._workspace.placement
         if self._grid is not None and not self._grid.is_intact:
             comparison.stop()
         elif comparison.backdrop is not None:
             self._grid = self._grid or self._enter()
-            with staying_put(self._model.viewer.dims):
-                self._fit_panels(source, comparison.backdrop)
+            with staying_put(self._workspace.viewer.dims):
+                self._fit_panels(place, comparison.backdrop)
                 self._draw()
                 self._arrange(self._grid)
                 self._name()  # again: a name may have been another panel's until now
         else:
-            with staying_put(self._model.viewer.dims):
+            with staying_put(self._workspace.viewer.dims):
                 self._draw()
 
     def _enter(self) -> BorrowedGrid:
-        viewer = self._model.viewer
+        viewer = self._workspace.viewer
         for event in (viewer.layers.events.removed, viewer.layers.events.reordered):
             self._links.connect(event, self._refresh_soon)
         self._links.connect(viewer.canvas.grid.events, self._refresh_soon)
@@ -122,7 +118,7 @@ class Canvas:
         return BorrowedGrid(viewer)
 
     def _leave(self, grid: BorrowedGrid) -> None:
-        viewer = self._model.viewer
+        viewer = self._workspace.viewer
         self._links.clear()
         viewer.mouse_drag_callbacks.remove(self._on_press)
         viewer.mouse_move_callbacks.remove(self._on_move)
@@ -132,27 +128,27 @@ class Canvas:
             grid.put_back(self._markers)
             self._markers = None
         self.pointed.emit(None)
-        self._model.jobs.next_turn(gc.collect)  # napari's layers refer to themselves
+        self._workspace.jobs.next_turn(gc.collect)  # napari's layers refer to themselves
 
-    def _fit_panels(self, source: Source, backdrop: Backdrop) -> None:
+    def _fit_panels(self, place: Placement, backdrop: Backdrop) -> None:
         """Have a panel for each cell up to the last finished one, with the layers that it needs."""
         comparison, over = self._comparison, self._comparison.look.over_image
-        self._markers = self._model.painting.layers.markers
+        self._markers = self._workspace.labels.markers.layer
         done = [i + 1 for i, cell in enumerate(comparison.cells) if comparison.outcome(cell)]
         del self.panels[len(comparison.cells) :]
         if len(self.panels) < max(done, default=0):
             # napari is slow to add layers, so one panel comes at a time.
-            self.panels.append(Panel(None, ContourLayer(source, self._axes(source))))
+            self.panels.append(Panel(None, ContourLayer(place, self._axes(place))))
             self._refresh_soon()
 
         def picture(old: PictureLayer | None, name: str, brightness: float) -> PictureLayer:
             if old is None or old.backdrop.is_rgb != backdrop.is_rgb:
-                return PictureLayer(source, backdrop, name, brightness)
-            old.show(source, backdrop)
+                return PictureLayer(place, backdrop, name, brightness)
+            old.show(place, backdrop)
             return old
 
         for panel in self.panels:
-            panel.objects = None if self._markers is None else panel.objects or ObjectLayer(source)
+            panel.objects = None if self._markers is None else panel.objects or ObjectLayer(place)
             panel.picture = picture(panel.picture, "image copy", DIMMED) if over else None
             panel.contours.set_see_through(over)
         # All cells have as many layers. Where the others have two, this one has a hidden spare.
@@ -165,19 +161,16 @@ class Canvas:
                 self._images[1].layer.visible = False
 
     def _draw(self) -> None:
-        comparison, source = self._comparison, self._model.source
-        assert source is not None
+        comparison, place = self._comparison, self._workspace.placement
         for panel, cell in zip(self.panels, comparison.cells, strict=False):
-            built, axes = comparison.built(cell), self._axes(source)
+            built, axes = comparison.built(cell), self._axes(place)
             if built is None:
-                panel.contours.clear(source, axes)
+                panel.contours.clear(place, axes)
             else:
-                panel.contours.show(
-                    source, axes, built.contours.steps, built.greys(comparison.look)
-                )
+                panel.contours.show(place, axes, built.contours.steps, built.greys(comparison.look))
             if panel.objects is not None:
                 objects = built and comparison.objects.of(built.tree)
-                panel.objects.show(source, objects.shown if objects else None)
+                panel.objects.show(place, objects.shown if objects else None)
         self._name()
 
     def _name(self) -> None:
@@ -194,10 +187,10 @@ class Canvas:
         if comparison.is_working(cell):
             return f"{cell.title} (working)"
         # A file's name is often a layer's too, and napari would number ours.
-        return cell.title if cell.tree is None else f"{cell.title} (imported)"
+        return cell.title if cell.imported is None else f"{cell.title} (imported)"
 
     def _arrange(self, grid: BorrowedGrid) -> None:
-        viewer, count = self._model.viewer, len(self._comparison.cells) + 1
+        viewer, count = self._workspace.viewer, len(self._comparison.cells) + 1
         first = [self._markers] if self._markers is not None else []
         first += [part.layer for part in self._images]
         image, dims = self._images[0].layer, viewer.dims
@@ -212,37 +205,30 @@ class Canvas:
         if is_new:
             fit_view(viewer, image, margin=0.01)
 
-    def _axes(self, source: Source) -> tuple[int, ...]:
-        return tuple(sorted(seen_axes(source, self._model.viewer.dims)))
+    def _axes(self, place: Placement) -> tuple[int, ...]:
+        return tuple(sorted(place.seen_axes(self._workspace.viewer.dims)))
 
     def _redraw_objects(self, tree: Hierarchy, box: Box) -> None:
-        source, objects = self._model.source, self._comparison.objects.of(tree)
-        assert source is not None and objects is not None
+        place, objects = self._workspace.placement, self._comparison.objects.of(tree)
+        assert objects is not None
         for panel, cell in zip(self.panels, self._comparison.cells, strict=False):
             built = self._comparison.built(cell)
             if panel.objects is not None and built is not None and built.tree is tree:
-                panel.objects.show(source, objects.shown)
-                panel.objects.redraw(self._model.viewer.dims, box)
+                panel.objects.show(place, objects.shown)
+                panel.objects.redraw(self._workspace.viewer.dims, box)
 
     def _on_inserted(self, event: Any) -> None:
         """Users want to see a layer that they add. A hierarchy becomes a cell; ours are hidden."""
         if is_ours(event.value) or hierarchy_in(event.value) is not None:
             self._refresh_soon()
         else:
-            self._model.jobs.later(self._comparison.stop)
+            self._workspace.jobs.later(self._comparison.stop)
 
     def _on_move(self, _viewer: Any, event: Any) -> None:
         self.pointed.emit(self.cell_at(event.viewbox))
 
-    def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
+    def _on_click(self, event: Any) -> None:
         """A click, with no tool in hand, makes the cell the working one."""
-        cell, start, active = self.cell_at(event.viewbox), event.pos, viewer.layers.selection.active
-        if cell is None or event.button != 1 or (active is not None and active.mode != "pan_zoom"):
-            return
-        yield
-        while event.type == "mouse_move":
-            if np.abs(np.subtract(event.pos, start)).max() > _CLICK:
-                return
-            yield
-        with self._model.status.reporting():
-            self._comparison.make_working(cell)
+        if cell := self.cell_at(event.viewbox):
+            with self._workspace.status.reporting():
+                self._comparison.make_working(cell)

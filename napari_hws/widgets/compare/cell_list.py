@@ -42,7 +42,7 @@ def _as_text(title: str) -> str:
     return title.replace("&", "&&")
 
 
-class Row(QWidget):
+class CellRow(QWidget):
     """One cell: a button that makes it the working one, its regions, and a way to remove it."""
 
     def __init__(self, cells: "CellList", cell: Cell) -> None:
@@ -76,7 +76,7 @@ class CellList(QWidget):
     def __init__(self, dock: Dock, comparison: Comparison) -> None:
         super().__init__()
         self._dock, self._comparison = dock, comparison
-        self.rows: list[Row] = []
+        self.rows: list[CellRow] = []
         self._pointed: Cell | None = None
         self.caption = plain_label()
         self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -118,8 +118,8 @@ class CellList(QWidget):
                 row.count.setText("failed" if outcome else "..." if comparison.is_on else "")
         self.describe(self._pointed)
 
-    def _add_row(self, cell: Cell) -> Row:
-        row, guarded = Row(self, cell), self._dock.guarded
+    def _add_row(self, cell: Cell) -> CellRow:
+        row, guarded = CellRow(self, cell), self._dock.guarded
         row.choose.clicked.connect(guarded(partial(self._comparison.make_working, cell)))
         row.choose.clicked.connect(lambda: self._refresh())
         row.remove.clicked.connect(guarded(partial(self._comparison.remove, cell)))
@@ -160,10 +160,10 @@ class AddButton(QPushButton):
         self._comparison.start()
 
     def add_file(self, path: Path) -> None:
-        def read() -> Cell:
-            return imported_cell(path.stem, read_ucm(path))
+        def take(tree: Any) -> None:
+            self.add(imported_cell(self._dock.work.imported_as(tree, path.stem)))
 
-        self._dock.run("ucm2", read, self.add, f"Reading {path.name}")
+        self._dock.run("ucm2", partial(read_ucm, path), take, f"Reading {path.name}")
 
     def _ask_for_file(self) -> None:
         path, _ = QFileDialog.getOpenFileName(self, "Open a hierarchy", "", "ucm2 (*.mat)")

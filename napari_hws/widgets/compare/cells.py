@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from napari_hws.annotation.builds import ImportedHierarchy
 from napari_hws.core.hierarchies.build import HIERARCHIES, PAPER_HIERARCHIES
-from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.pipeline import GRADIENTS, Settings
-from napari_hws.widgets.state.model import Model
+from napari_hws.pipeline.stages import tree_settings
+from napari_hws.widgets.viewer.workspace import Workspace
 
 #: With the image, these fill a grid of four by three.
 MAX_CELLS = 11
@@ -19,9 +20,9 @@ _N_OPENING = len(PAPER_HIERARCHIES)
 
 @dataclass(frozen=True)
 class Combination:
-    """The arguments of `combine`, with each hierarchy given by its recipe."""
+    """The arguments of `combine`, with each hierarchy given by its blueprint."""
 
-    parts: tuple["Recipe", ...]
+    parts: tuple["Blueprint", ...]
     how: str
 
 
@@ -29,12 +30,12 @@ class Combination:
 class Imported:
     """A hierarchy of the whole image, to be cropped, masked and filtered like ours."""
 
-    tree: Hierarchy
+    imported: ImportedHierarchy
     min_area: int
 
 
-#: Where a hierarchy comes from. Equal recipes give equal hierarchies.
-Recipe = Settings | Combination | Imported
+#: Where a hierarchy comes from. Equal blueprints give equal hierarchies.
+Blueprint = Settings | Combination | Imported
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Cell:
     """One hierarchy to compare.
 
     It is the working settings with one `change`, or `parts` combined in some way (`how`), or a
-    `tree` that was made elsewhere.
+    hierarchy that was made elsewhere.
     """
 
     title: str = field(compare=False)
@@ -50,25 +51,20 @@ class Cell:
     change: tuple[str, Any] | None = None
     parts: tuple["Cell", ...] = ()
     how: str = ""
-    tree: Hierarchy | None = None
+    imported: ImportedHierarchy | None = None
 
-    def recipe(self, settings: Settings) -> Recipe:
+    def blueprint(self, settings: Settings) -> Blueprint:
         """This cell's hierarchy while `settings` are the working ones."""
-        if self.tree is not None:
-            return Imported(self.tree, settings.min_area or 0)
+        if self.imported is not None:
+            return Imported(self.imported, settings.min_area or 0)
         if self.change is None:
-            return Combination(tuple(part.recipe(settings) for part in self.parts), self.how)
+            return Combination(tuple(part.blueprint(settings) for part in self.parts), self.how)
         return replace(tree_settings(settings), **dict([self.change]))
 
     @property
     def is_imported(self) -> bool:
         """Whether it rests on a hierarchy from elsewhere, which suits one picture only."""
-        return self.tree is not None or any(part.is_imported for part in self.parts)
-
-
-def tree_settings(settings: Settings) -> Settings:
-    """The settings without those that bear only on painting."""
-    return replace(settings, method=Settings.method, frame=Settings.frame)
+        return self.imported is not None or any(part.is_imported for part in self.parts)
 
 
 def hierarchy_cell(name: str) -> Cell:
@@ -86,8 +82,8 @@ def filter_cell(pixels: int) -> Cell:
     return Cell(f"Filter {pixels:,} px", summary, ("min_area", pixels))
 
 
-def imported_cell(name: str, tree: Hierarchy) -> Cell:
-    return Cell(name, "A hierarchy that was made elsewhere.", tree=tree)
+def imported_cell(imported: ImportedHierarchy) -> Cell:
+    return Cell(imported.name, "A hierarchy that was made elsewhere.", imported=imported)
 
 
 def combined_cell(parts: Sequence[Cell], how: str) -> Cell:
@@ -101,34 +97,32 @@ def combined_cell(parts: Sequence[Cell], how: str) -> Cell:
 class Axis:
     """One thing to vary from cell to cell.
 
-    Attributes:
-        offer: The cells for a model whose picture is read. It opens on the first five.
-        working: The cell for the working settings, which it opens on as well.
+    It opens on the first five cells that it can `offer`, and on that of the `working` settings.
     """
 
     title: str
     summary: str
-    offer: Callable[[Model], list[Cell]]
+    offer: Callable[[Workspace], list[Cell]]
     working: Callable[[Settings], Cell] | None = None
 
-    def opening(self, model: Model) -> list[Cell]:
-        cells = self.offer(model)[:_N_OPENING]
-        if self.working is not None and model.resolved is not None:
-            cells.append(self.working(model.resolved))
+    def opening(self, workspace: Workspace) -> list[Cell]:
+        cells = self.offer(workspace)[:_N_OPENING]
+        if self.working is not None and workspace.resolved is not None:
+            cells.append(self.working(workspace.resolved))
         return list(dict.fromkeys(cells))
 
 
-def _hierarchies(_model: Model) -> list[Cell]:
+def _hierarchies(_workspace: Workspace) -> list[Cell]:
     return [hierarchy_cell(name) for name in dict.fromkeys([*PAPER_HIERARCHIES, *HIERARCHIES])]
 
 
-def _gradients(model: Model) -> list[Cell]:
-    return [gradient_cell(name) for name in model.gradients if name != "auto"]
+def _gradients(workspace: Workspace) -> list[Cell]:
+    return [gradient_cell(name) for name in workspace.work.builds.gradients if name != "auto"]
 
 
-def _filters(model: Model) -> list[Cell]:
-    assert model.picture is not None
-    return [filter_cell(round(share / 1000 * model.picture.n_pixels)) for share in FILTERS]
+def _filters(workspace: Workspace) -> list[Cell]:
+    assert workspace.picture is not None
+    return [filter_cell(round(share / 1000 * workspace.picture.n_pixels)) for share in FILTERS]
 
 
 AXES = {

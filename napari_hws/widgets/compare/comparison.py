@@ -9,30 +9,29 @@ import numpy as np
 from napari.layers import Layer
 from psygnal import Signal
 
+from napari_hws.annotation.builds import ImportedHierarchy
 from napari_hws.core.errors import InputError
-from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.combine import combine
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.progress import checkpoint
 from napari_hws.pipeline import Settings, Stages, memory
+from napari_hws.pipeline.stages import tree_settings
+from napari_hws.pipeline.view import View
 from napari_hws.widgets.compare.backdrop import Backdrop, backdrop_of
 from napari_hws.widgets.compare.cells import (
     AXES,
     MAX_CELLS,
+    Blueprint,
     Cell,
     Combination,
     Imported,
-    Recipe,
     imported_cell,
-    tree_settings,
 )
 from napari_hws.widgets.compare.maps import ContourMap
-from napari_hws.widgets.compare.objects import Objects
-from napari_hws.widgets.layers.mat_files import hierarchy_in
-from napari_hws.widgets.state.links import Links
-from napari_hws.widgets.state.model import Model
-from napari_hws.widgets.state.outside import fitted
-from napari_hws.widgets.state.source import shape_of
+from napari_hws.widgets.compare.objects import CellResults
+from napari_hws.widgets.viewer.links import Links
+from napari_hws.widgets.viewer.mat_files import hierarchy_in
+from napari_hws.widgets.viewer.workspace import Workspace
 
 _CELLS, _BACKDROP = "compare cells", "compare backdrop"
 
@@ -65,23 +64,23 @@ class Comparison:
     changed = Signal()  # anything but the look and the pixels of the objects
     look_changed = Signal()
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
         self.is_on = False
         self.axis = "hierarchy"
         self.look = Look()
         self.backdrop: Backdrop | None = None
-        self.objects = Objects(model)
+        self.objects = CellResults(workspace)
         self._cells: dict[str, list[Cell]] = {}
-        self._outcomes: dict[Recipe, Built | str] = {}  # a text says why there is no hierarchy
-        self._asked: list[Recipe] = []
+        self._outcomes: dict[Blueprint, Built | str] = {}  # a text says why there is no hierarchy
+        self._asked: list[Blueprint] = []
         self._had_cut = False
-        self._lent: dict[Recipe, Hierarchy] = {}  # a combination, while it is the working one
-        self._grid = None if model.source is None else model.source.grid
+        self._lent: dict[Blueprint, Hierarchy] = {}  # a combination, while it is the working one
+        self._geometry = self._geometry_now()
         self._links, self._live_links = Links(), Links()
-        self._links.connect(model.source_changed, self._on_source)
-        self._links.connect(model.hierarchy_ready, self._on_hierarchy)
-        for signal in (model.picture_ready, model.settings_changed):
+        self._links.connect(workspace.events.source_changed, self._on_source)
+        self._links.connect(workspace.events.hierarchy_ready, self._on_hierarchy)
+        for signal in (workspace.events.picture_ready, workspace.events.settings_changed):
             self._links.connect(signal, self.resume)
 
     def close(self) -> None:
@@ -91,20 +90,20 @@ class Comparison:
     @property
     def cells(self) -> list[Cell]:
         """The cells along the chosen axis. There are none until the picture is read."""
-        if self.axis not in self._cells and self.model.picture is not None:
-            self._cells[self.axis] = AXES[self.axis].opening(self.model)
+        if self.axis not in self._cells and self.workspace.picture is not None:
+            self._cells[self.axis] = AXES[self.axis].opening(self.workspace)
         return self._cells.get(self.axis, [])
 
     def offered(self) -> list[Cell]:
         """Ready-made cells that can still be added."""
-        model = self.model
-        cells = [] if model.picture is None else AXES[self.axis].offer(model)
-        cells += map(_layer_cell, model.outside.layers())
+        workspace = self.workspace
+        cells = [] if workspace.picture is None else AXES[self.axis].offer(workspace)
+        cells += map(self._layer_cell, workspace.hierarchy_layers.offered())
         return [cell for cell in dict.fromkeys(cells) if cell not in self.cells]
 
     def outcome(self, cell: Cell) -> Built | str | None:
         """What was built for a cell, or why nothing could be, or None so far."""
-        return self._outcomes.get(cell.recipe(self.model.settings))
+        return self._outcomes.get(cell.blueprint(self.workspace.settings))
 
     def built(self, cell: Cell) -> Built | None:
         outcome = self.outcome(cell)
@@ -113,54 +112,55 @@ class Comparison:
     @property
     def stalled(self) -> bool:
         """Whether a cancel left cells unbuilt."""
-        jobs = self.model.jobs
+        jobs = self.workspace.jobs
         unfinished = self.backdrop is None or None in map(self.outcome, self.cells)
         busy = jobs.is_running(_CELLS) or jobs.is_running(_BACKDROP)
-        return self.is_on and self.model.picture is not None and unfinished and not busy
+        return self.is_on and self.workspace.picture is not None and unfinished and not busy
 
     def is_working(self, cell: Cell) -> bool:
         """Whether the cell shows the hierarchy that the other docks use."""
-        model, built = self.model, self.built(cell)
-        if model.outside_name is not None:
-            return model.outside.tree is (cell.tree or (built and built.tree))
-        recipe = cell.recipe(model.settings)
-        if model.resolved is None or not isinstance(recipe, Settings):
-            return recipe == tree_settings(model.settings)
+        workspace, built = self.workspace, self.built(cell)
+        if workspace.annotation is not None and (imported := workspace.work.builds.in_use):
+            return imported == cell.imported or (built is not None and built.tree is imported.tree)
+        blueprint = cell.blueprint(workspace.settings)
+        if workspace.resolved is None or not isinstance(blueprint, Settings):
+            return blueprint == tree_settings(workspace.settings)
         if built is not None:
-            return built.resolved == tree_settings(model.resolved)
-        return recipe == tree_settings(model.settings) or (
-            cell.recipe(model.resolved) == tree_settings(model.resolved)
+            return built.resolved == tree_settings(workspace.resolved)
+        return blueprint == tree_settings(workspace.settings) or (
+            cell.blueprint(workspace.resolved) == tree_settings(workspace.resolved)
         )
 
     def make_working(self, cell: Cell) -> None:
-        model, built = self.model, self.built(cell)
+        workspace, built = self.workspace, self.built(cell)
         if self.is_working(cell):
             return
+        work = workspace.work
         if cell.change is not None:
-            model.change_settings(**dict([cell.change]))
-            if model.outside_name is not None:
-                model.use_hierarchy(None)
-        elif layers := [one for one in model.outside.layers() if _layer_cell(one) == cell]:
-            model.outside.use(layers[0])
-        elif cell.tree is not None:
-            model.use_hierarchy(cell.tree, cell.title, fit=True)
+            work.change(**dict([("hierarchy", work.settings.hierarchy), cell.change]))
+        elif cell.imported is not None:
+            work.configure(work.source, work.settings, cell.imported)
         elif built is not None:
-            self._lent = {cell.recipe(model.settings): built.tree}
-            model.use_hierarchy(built.tree, cell.title)
+            self._lent = {cell.blueprint(workspace.settings): built.tree}
+            own = ImportedHierarchy(cell.title, built.tree, work.view, work.settings.min_area or 0)
+            work.configure(work.source, work.settings, own)
 
     def start(self) -> None:
-        if not self.is_on and self.model.source is not None:
+        if not self.is_on and self.workspace.annotation is not None:
             self.is_on = True
-            self._live_links.connect(self.model.painting.markers_changed, self.objects.follow)
-            self._live_links.connect(self.model.painting.replaced, self.objects.reset)
-            self._live_links.connect(self.model.cut_changed, self._on_cut)
-            self._had_cut = self.model.cut is not None
+            self._live_links.connect(self.workspace.events.markers_changed, self.objects.follow)
+            self._live_links.connect(self.workspace.events.cut_changed, self._on_cut)
+            self._had_cut = self.workspace.cut is not None
             self._on_hierarchy()
 
     def stop(self) -> None:
         """Let go of all that was built, but for the working hierarchy."""
-        if self.is_on and self.model.stages is not None:
-            self.model.stages.keep_only(self.model.settings)
+        if (
+            self.is_on
+            and self.workspace.annotation is not None
+            and (stages := self.workspace.work.builds.stages)
+        ):
+            stages.keep_only(self.workspace.settings)
         self.is_on = False
         self._live_links.clear()
         self._forget()
@@ -170,13 +170,6 @@ class Comparison:
         self.resume()
 
     def add(self, cell: Cell) -> None:
-        source = self.model.source
-        if cell.tree is not None and source is not None:
-            shape = tuple(shape_of(source.layer, source.level)[a] for a in source.axes("space"))
-            if cell.tree.shape != shape:
-                raise InputError(
-                    f"{cell.title} has shape {cell.tree.shape}, but the image has {shape}."
-                )
         if cell not in self.cells:
             if len(self.cells) == MAX_CELLS:
                 raise InputError(f"The grid holds {MAX_CELLS} hierarchies. Remove one first.")
@@ -194,58 +187,62 @@ class Comparison:
 
     def resume(self) -> None:
         """Drop what no cell needs any more, and start to build what is missing."""
-        model = self.model
-        if self.is_on and model.stages is not None and model.source is not None:
-            wanted = {cell.recipe(model.settings): cell.title for cell in self.cells}
+        workspace = self.workspace
+        if (
+            self.is_on
+            and workspace.annotation is not None
+            and (stages := workspace.work.builds.stages)
+        ):
+            wanted = {cell.blueprint(workspace.settings): cell.title for cell in self.cells}
             self._outcomes = {key: one for key, one in self._outcomes.items() if key in wanted}
             missing = {key: title for key, title in wanted.items() if key not in self._outcomes}
-            if self.backdrop is None and not model.jobs.is_running(_BACKDROP):
+            if self.backdrop is None and not workspace.jobs.is_running(_BACKDROP):
                 self._start_backdrop()
             if not missing:
-                model.jobs.cancel(_CELLS)
-            elif list(missing) != self._asked or not model.jobs.is_running(_CELLS):
+                workspace.jobs.cancel(_CELLS)
+            elif list(missing) != self._asked or not workspace.jobs.is_running(_CELLS):
                 self._asked = list(missing)
-                crop = tuple(model.source.window[axis] for axis in model.source.axes("space"))
-                work = partial(_build_all, model.stages, crop, missing, self._known_trees())
-                model.jobs.run(_CELLS, work, self._take, "Comparing")
+                work = partial(
+                    _build_all, stages, workspace.work.view, missing, self._known_trees()
+                )
+                workspace.jobs.run(_CELLS, work, self._take, "Comparing")
             self._keep_objects()
         self.changed.emit()
 
-    def _known_trees(self) -> dict[Recipe, Hierarchy]:
+    def _known_trees(self) -> dict[Blueprint, Hierarchy]:
         """The hierarchies at hand, which the stages may have dropped to save memory."""
-        model, outcomes = self.model, self._outcomes.items()
-        known = {recipe: built.tree for recipe, built in outcomes if isinstance(built, Built)}
-        if model.hierarchy is not None and model.outside_name is None:
-            known[tree_settings(model.settings)] = model.hierarchy
+        workspace, outcomes = self.workspace, self._outcomes.items()
+        known = {blueprint: built.tree for blueprint, built in outcomes if isinstance(built, Built)}
+        if workspace.hierarchy is not None and workspace.work.builds.in_use is None:
+            known[tree_settings(workspace.settings)] = workspace.hierarchy
         return known | self._lent
 
     def _on_hierarchy(self) -> None:
         """A hierarchy that the user opened from a file joins the grid."""
-        layer, working = self.model.outside.layer, self.model.hierarchy
-        self._lent = {recipe: tree for recipe, tree in self._lent.items() if tree is working}
+        layer, working = self.workspace.hierarchy_layers.in_use, self.workspace.hierarchy
+        self._lent = {blueprint: tree for blueprint, tree in self._lent.items() if tree is working}
         if self.is_on and layer is not None and 0 < len(self.cells) < MAX_CELLS:
-            self.add(_layer_cell(layer))
+            self.add(self._layer_cell(layer))
         else:
             self.resume()
 
     def _start_backdrop(self) -> None:
-        picture, source = self.model.picture, self.model.source
-        assert picture is not None and source is not None
-        layer = source.layer
+        picture, layer = self.workspace.picture, self.workspace.placement.image
+        assert picture is not None
         work = partial(backdrop_of, picture, layer.contrast_limits, layer.colormap, layer.gamma)
-        self.model.jobs.run(_BACKDROP, work, self._take_backdrop)
+        self.workspace.jobs.run(_BACKDROP, work, self._take_backdrop)
 
     def _take_backdrop(self, backdrop: Backdrop) -> None:
         self.backdrop = backdrop
         self.changed.emit()
 
-    def _take(self, result: tuple[Recipe, Built | str]) -> None:
-        recipe, self._outcomes[recipe] = result
-        self._asked.remove(recipe)
+    def _take(self, result: tuple[Blueprint, Built | str]) -> None:
+        blueprint, self._outcomes[blueprint] = result
+        self._asked.remove(blueprint)
         self._keep_objects()
         self.changed.emit()
         if isinstance(result[1], str):
-            self.model.status.warn(result[1])
+            self.workspace.status.warn(result[1])
 
     def _keep_objects(self) -> None:
         cells = self.cells if self.is_on and self.look.objects else []
@@ -253,25 +250,24 @@ class Comparison:
 
     def _forget(self) -> None:
         for job in (_CELLS, _BACKDROP):
-            self.model.jobs.cancel(job)
+            self.workspace.jobs.cancel(job)
         self._outcomes, self._asked, self.backdrop = {}, [], None
         self._keep_objects()
         self.changed.emit()
 
     def _on_cut(self) -> None:
         """A user who picks another cut wants to see it. A rebuild drops the old cut first."""
-        had_cut, self._had_cut = self._had_cut, self.model.cut is not None
+        had_cut, self._had_cut = self._had_cut, self.workspace.cut is not None
         if had_cut and self._had_cut:
-            self.model.jobs.later(self.stop)
+            self.workspace.jobs.later(self.stop)
 
     def _on_source(self) -> None:
-        """Another frame, channel or mask keeps the grid. Another image or crop ends it."""
-        source = self.model.source
-        before, self._grid = self._grid, None if source is None else source.grid
+        """Another time point, channel or mask keeps the grid. Another image or crop ends it."""
+        before, self._geometry = self._geometry, self._geometry_now()
         self._lent = {}
         for cells in self._cells.values():
             cells[:] = [cell for cell in cells if not cell.is_imported]
-        if self._grid == before:
+        if self._geometry == before:
             self._forget()
         else:
             self._cells = (
@@ -279,38 +275,38 @@ class Comparison:
             )
             self.stop()
 
+    def _geometry_now(self) -> tuple[Any, ...] | None:
+        work = self.workspace.annotation
+        return None if work is None else (id(work), work.view.geometry)
 
-def _layer_cell(layer: Layer) -> Cell:
-    tree = hierarchy_in(layer)
-    assert tree is not None
-    return imported_cell(layer.name, tree)
+    def _layer_cell(self, layer: Layer) -> Cell:
+        return imported_cell(self.workspace.work.imported_as(hierarchy_in(layer), layer.name))
 
 
 def _build_all(
-    stages: Stages, crop: Box, titles: dict[Recipe, str], known: dict[Recipe, Hierarchy]
-) -> Iterator[tuple[Recipe, Built | str]]:
-    """Each recipe with its outcome. One that cannot be built does not stop the others."""
+    stages: Stages, view: View, titles: dict[Blueprint, str], known: dict[Blueprint, Hierarchy]
+) -> Iterator[tuple[Blueprint, Built | str]]:
+    """Each blueprint with its outcome. One that cannot be built does not stop the others."""
 
-    def build(recipe: Recipe) -> Hierarchy:
-        if isinstance(recipe, Combination):
-            return combine(map(tree_of, recipe.parts), recipe.how)
-        if isinstance(recipe, Imported):
-            box = None if recipe.tree.shape == stages.picture.shape else crop
-            return fitted(recipe.tree, box, stages.picture.mask, recipe.min_area)
-        return stages.hierarchy(recipe)
+    def build(blueprint: Blueprint) -> Hierarchy:
+        if isinstance(blueprint, Combination):
+            return combine(map(tree_of, blueprint.parts), blueprint.how)
+        if isinstance(blueprint, Imported):
+            return blueprint.imported.fitted(view, stages.picture, blueprint.min_area)
+        return stages.hierarchy(blueprint)
 
-    def tree_of(recipe: Recipe) -> Hierarchy:
-        if recipe not in known:
+    def tree_of(blueprint: Blueprint) -> Hierarchy:
+        if blueprint not in known:
             memory.check_fits(stages.picture.shape)
-            known[recipe] = build(recipe)
-        return known[recipe]
+            known[blueprint] = build(blueprint)
+        return known[blueprint]
 
-    for recipe, title in titles.items():
+    for blueprint, title in titles.items():
         try:
-            tree = tree_of(recipe)
+            tree = tree_of(blueprint)
         except InputError as error:
-            yield recipe, f"{title}: {error}"
+            yield blueprint, f"{title}: {error}"
         else:
             checkpoint(f"Drawing {title}")
-            resolved = stages.resolve(recipe) if isinstance(recipe, Settings) else None
-            yield recipe, Built(tree, ContourMap.of(tree), resolved)
+            resolved = stages.resolve(blueprint) if isinstance(blueprint, Settings) else None
+            yield blueprint, Built(tree, ContourMap.of(tree), resolved)

@@ -3,18 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from napari_hws.widgets.compare.canvas import Canvas
+from napari_hws.widgets.compare.canvas import GridCanvas
 from napari_hws.widgets.compare.cell_list import AddButton, CellList
 from napari_hws.widgets.compare.cells import AXES
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.compare.figure import FORMATS, export_job
 from napari_hws.widgets.compare.look_form import LookForm
-from napari_hws.widgets.compare.side_panel import SidePanel
+from napari_hws.widgets.controls.brush_keys import bind_brush_keys, take_brush
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, button, form, row
+from napari_hws.widgets.controls.forms import Choice, ask_to_save, button, form, row
+from napari_hws.widgets.viewer.side_panel import SidePanel
 
 
 class CompareDock(Dock):
@@ -25,8 +26,8 @@ class CompareDock(Dock):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
-        self.comparison = comparison = Comparison(self.model)
-        self.canvas = Canvas(comparison)
+        self.comparison = comparison = Comparison(self.workspace)
+        self.canvas = GridCanvas(comparison)
         self.chooser = ImageChooser(self)
         self.toggle = button("", "", self.guarded(self._toggle))
         self.toggle.setStyleSheet("font-weight: bold; padding: 6px;")
@@ -66,23 +67,24 @@ class CompareDock(Dock):
         self.listen(comparison.changed, lambda: self._side_panel.follow(comparison.is_on))
         self.listen(self.canvas.pointed, self.cells.describe)
         self.listen(comparison.changed, self._refresh)
-        self.listen(self.model.jobs.changed, self._refresh)
-        self.listen(self.model.painting.layers.brush_changed, self._refresh)
+        self.listen(self.workspace.jobs.changed, self._refresh)
+        self.listen(self.workspace.labels.markers.brush_changed, self._refresh)
+        bind_brush_keys(self)
         self._refresh()
 
     def export_to(self, path: Path) -> None:
         """Save the grid as a figure, in the format that the name ends in."""
-        self.model.jobs.run(
+        self.workspace.jobs.run(
             ("figure", path),
             export_job(self.comparison, path),
-            lambda _: self.model.status.say(f"Saved the figure as {path.name}."),
+            lambda _: self.workspace.status.say(f"Saved the figure as {path.name}."),
             "Saving the figure",
             lasting=True,
         )
 
     def on_front(self) -> None:
-        self.model.painting.layers.put_brush_down()
-        if not self.model.refusal:
+        self.workspace.labels.markers.put_brush_down()
+        if self.workspace.is_workable:
             self.comparison.start()
 
     def on_behind(self) -> None:
@@ -96,41 +98,37 @@ class CompareDock(Dock):
             self.comparison.stop()
         else:
             self.comparison.start()
-            self.model.status.say("Pan and zoom in any cell. Choose the working one in the list.")
+            self.workspace.status.say(
+                "Pan and zoom in any cell. Choose the working one in the list."
+            )
 
     def _toggle_brush(self) -> None:
-        painting = self.model.painting
         if self.brush.isChecked():
-            painting.start()
-            painting.layers.take_brush()
+            take_brush(self.workspace)
             self.comparison.resume()
-            self.model.status.say("Paint in any cell, and all of them follow.")
+            self.workspace.status.say("Paint in any cell, and all of them follow.")
         else:
-            painting.layers.put_brush_down()
-            self.model.status.say(self.hint)
+            self.workspace.labels.markers.put_brush_down()
+            self.workspace.status.say(self.hint)
 
     def _vary(self) -> None:
         self.comparison.vary(self.axis.value)
         self.comparison.start()
 
     def _ask_where(self) -> None:
-        kinds = {f"{suffix.upper()} (*.{suffix})": f".{suffix}" for suffix in FORMATS}
-        dialog = QFileDialog(self, "Export figure", "comparison", ";;".join(kinds))
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(FORMATS[0])
-        dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(kinds[kind]))
-        if dialog.exec():
-            self.export_to(Path(dialog.selectedFiles()[0]))
+        kinds = ";;".join(f"{suffix.upper()} (*.{suffix})" for suffix in FORMATS)
+        if path := ask_to_save(self, "Export figure", f"comparison.{FORMATS[0]}", kinds):
+            self.export_to(path)
 
     def _refresh(self) -> None:
-        model, is_on = self.model, self.comparison.is_on
-        self._tools.setVisible(model.source is not None and not model.refusal)
+        workspace, is_on = self.workspace, self.comparison.is_on
+        self._tools.setVisible(workspace.is_workable)
         self.toggle.setText("Leave Compare" if is_on else "Show the grid")
         self.toggle.setToolTip(
             "Give the viewer back as it was." if is_on else "Show these hierarchies side by side."
         )
         self.go_on.setVisible(self.comparison.stalled)
-        self.add.setEnabled(model.picture is not None)
+        self.add.setEnabled(workspace.picture is not None)
         self.export.setEnabled(is_on)
         self.brush.setEnabled(is_on)
-        self.brush.setChecked(is_on and model.painting.layers.has_brush)
+        self.brush.setChecked(is_on and workspace.labels.markers.has_brush)

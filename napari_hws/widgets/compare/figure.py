@@ -13,12 +13,12 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint
 from napari_hws.io.atomic import atomic_write
 from napari_hws.widgets.compare.backdrop import Backdrop
-from napari_hws.widgets.compare.canvas import seen_axes
 from napari_hws.widgets.compare.comparison import Comparison
-from napari_hws.widgets.compare.grid import best_shape
 from napari_hws.widgets.compare.lines import draw
 from napari_hws.widgets.compare.panels import DIMMED, LINE_COLOUR, OBJECT_OPACITY
-from napari_hws.widgets.layers.colours import marker_colormap
+from napari_hws.widgets.viewer.colours import marker_colormap
+from napari_hws.widgets.viewer.grid import best_shape
+from napari_hws.widgets.viewer.placement import Placement
 
 FORMATS = ("png", "pdf", "svg")
 
@@ -29,17 +29,11 @@ _PAGE = (2, 3)  # the proportions that the figure aims at
 
 @dataclass(frozen=True)
 class Plane:
-    """A slice of the picture, as dots that are square in the world.
+    """A slice of the picture, as dots that are square in the world."""
 
-    Attributes:
-        axes: The axes of the picture that run down and across.
-        window: The slice. Along `axes` it counts dots.
-        size: The picture's shape, with dots along `axes`.
-    """
-
-    axes: tuple[int, ...]
-    window: tuple[slice, ...]
-    size: tuple[int, ...]
+    axes: tuple[int, ...]  # the axes of the picture that run down and across
+    window: tuple[slice, ...]  # the slice; along `axes` it counts dots
+    size: tuple[int, ...]  # the picture's shape, with dots along `axes`
 
     def pick(self, array: np.ndarray) -> np.ndarray:
         """The pixel under each dot, from an array whose first axes are the picture's."""
@@ -57,17 +51,16 @@ class Plane:
         return block.reshape(*block.shape[:2], *block.shape[len(self.size) :])
 
 
-def plane_in_view(source: Any, dims: Any) -> Plane:
-    axes = seen_axes(source, dims)[-2:]
+def plane_in_view(place: Placement, dims: Any) -> Plane:
+    axes = place.seen_axes(dims)[-2:]
     if len(axes) < 2:
         raise InputError("Turn the view so that it shows two axes of space, then export again.")
-    sides = np.multiply(source.shape, source.spacing)
+    sides = np.multiply(place.view.shape, place.spacing)
     dots = np.maximum(1, np.round(_SIDE * sides / sides[list(axes)].max())).astype(int)
-    point = (np.add(source.layer.world_to_data(dims.point), 0.5) / source.factors).astype(int)
+    point = place.indices_at(dims.point)[len(place.view.time_point) :]
     window, size = [], []
-    for index, axis in enumerate(source.axes("space")):
-        length = source.shape[index]
-        at = int(np.clip(point[axis] - source.window[axis].start, 0, length - 1))
+    for index, length in enumerate(place.view.shape):
+        at = int(np.clip(point[index], 0, length - 1))
         size.append(int(dots[index]) if index in axes else length)
         window.append(slice(0, size[-1]) if index in axes else slice(at, at + 1))
     return Plane(axes, tuple(window), tuple(size))
@@ -75,13 +68,13 @@ def plane_in_view(source: Any, dims: Any) -> Plane:
 
 def export_job(comparison: Comparison, path: Path) -> Callable[[], None]:
     """Note what the grid shows now, and return the slow work of saving it."""
-    model, look, backdrop = comparison.model, comparison.look, comparison.backdrop
+    workspace, look, backdrop = comparison.workspace, comparison.look, comparison.backdrop
     if path.suffix.lower()[1:] not in FORMATS:
         raise InputError(f"The name of a figure must end in .png, .pdf or .svg: {path.name}.")
     if backdrop is None or None in map(comparison.outcome, comparison.cells):
         raise InputError("Export the figure once the grid shows every cell.")
-    plane, markers = plane_in_view(model.source, model.viewer.dims), model.painting.markers
-    strokes = plane.pick(markers) if markers is not None and look.objects else None
+    plane = plane_in_view(workspace.placement, workspace.viewer.dims)
+    strokes = plane.pick(workspace.work.results.shown_markers) if look.objects else None
     cells = [("Original", partial(_colours, plane, backdrop, None, strokes))]
     for cell in comparison.cells:
         if (built := comparison.built(cell)) is not None:

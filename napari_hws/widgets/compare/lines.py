@@ -8,14 +8,13 @@ wide: it never vanishes, and never hides the pixels that it lies between.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from napari_hws.core.grid import Box
-from napari_hws.widgets.layers.placement import Placement
-from napari_hws.widgets.state.source import Source
+from napari_hws.widgets.viewer.placement import Placement
 
 _FINEST = 32  # texels across a pixel
 _COARSEST = 32  # texels across the picture
@@ -76,12 +75,14 @@ class Level:
 
     dtype = np.dtype(np.uint8)
 
-    def __init__(self, ink: Ink, source: Source, size: Sequence[int], axes: Sequence[int]) -> None:
+    def __init__(
+        self, ink: Ink, place: Placement, size: Sequence[int], axes: Sequence[int]
+    ) -> None:
         self._ink, self._size, self._axes = ink, size, axes
-        self._space = source.axes("space")
-        lengths = dict(zip(source.axes("channel"), source.sizes("channel"), strict=True))
+        self._space = place.view.axes("space")
+        lengths = dict(zip(place.view.axes("channel"), place.view.sizes("channel"), strict=True))
         lengths |= dict(zip(self._space, size, strict=True))
-        self.shape = tuple(lengths.get(axis, 1) for axis in range(len(source.roles)))
+        self.shape = tuple(lengths.get(axis, 1) for axis in range(len(place.view.roles)))
         self.ndim, self.size = len(self.shape), math.prod(self.shape)
         self._latest: tuple[Box, np.ndarray] | None = None
 
@@ -109,20 +110,20 @@ class Level:
         return self._latest[1]
 
 
-def pyramid(ink: Ink, source: Source, axes: Sequence[int]) -> tuple[list[Level], Placement]:
+def pyramid(ink: Ink, place: Placement, axes: Sequence[int]) -> tuple[list[Level], Placement]:
     """The levels that draw contours across the picture's `axes`, and where the finest lies.
 
     Texels are square in the world. Other axes keep their pixels, so sliders get no new steps.
     """
-    shape, drawn = np.array(source.shape), np.isin(range(len(source.shape)), axes)
+    shape, drawn = np.array(place.view.shape), np.isin(range(len(place.view.shape)), axes)
     if len(axes) == 3:
         sizes = [np.minimum(shape, _VOLUME)]
     else:
-        spacing = np.array(source.spacing)
+        spacing = np.array(place.spacing)
         texels = np.round(_FINEST * spacing / spacing[drawn].min(initial=np.inf))
         sizes = [np.where(drawn, shape * texels.astype(int), shape)]
         while sizes[-1][drawn].max(initial=0) > _COARSEST:
             sizes.append(np.where(drawn, (sizes[-1] + 1) // 2, shape))
     step = shape / sizes[0]
-    levels = [Level(ink, source, size.tolist(), axes) for size in sizes]
-    return levels, Placement(source, tuple(step), tuple((step - 1) / 2))
+    levels = [Level(ink, place, size.tolist(), axes) for size in sizes]
+    return levels, replace(place, step=tuple(step), offset=tuple((step - 1) / 2))

@@ -21,16 +21,12 @@ _DIMMEST = 0.4
 class ContourMap:
     """A saliency map, with each level replaced by the number of its step. Step 0 is no contour.
 
-    Attributes:
-        steps: `steps[axis][p]` is the step of the edge from pixel p to the next along that axis.
-        levels: Each step's level above the hierarchy's floor, rising.
-        regions: The number of regions in the cut at each step's level, falling. So the contours
-            of step s first show in a cut of `regions[s - 1]` regions.
+    The contours of step s first show in a cut of `regions[s - 1]` regions.
     """
 
-    steps: np.ndarray
-    levels: np.ndarray
-    regions: np.ndarray
+    steps: np.ndarray  # `steps[axis][p]` is that of the edge from pixel p to the next on that axis
+    levels: np.ndarray  # each step's level above the hierarchy's floor, rising
+    regions: np.ndarray  # the number of regions in the cut at each step's level, falling
 
     @classmethod
     def of(cls, tree: Hierarchy) -> Self:

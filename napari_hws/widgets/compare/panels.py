@@ -9,9 +9,8 @@ from napari.utils.colormaps import Colormap
 from napari_hws.core.grid import Box
 from napari_hws.widgets.compare.backdrop import Backdrop
 from napari_hws.widgets.compare.lines import Ink, pyramid
-from napari_hws.widgets.layers.colours import marker_colormap
-from napari_hws.widgets.layers.placement import Placement, follow_image, redraw, set_data
-from napari_hws.widgets.state.source import Source
+from napari_hws.widgets.viewer.colours import marker_colormap
+from napari_hws.widgets.viewer.placement import Placement, redraw, set_data
 
 #: Over the image, contours are this colour, and the image is dimmed to this share.
 LINE_COLOUR, DIMMED = (1.0, 0.92, 0.1), 0.7
@@ -27,18 +26,12 @@ def show_title(layer: Layer) -> None:
     overlay.visible = True
 
 
-def _place(layer: Layer, placement: Placement) -> None:
-    placement.own(layer)
-    follow_image(layer, placement.source.layer)
-
-
 class PictureLayer:
     """A copy of the picture, since a layer can be in only one cell. It shares the pixels."""
 
-    def __init__(self, source: Source, backdrop: Backdrop, name: str, brightness: float) -> None:
+    def __init__(self, place: Placement, backdrop: Backdrop, name: str, brightness: float) -> None:
         self.backdrop = backdrop
-        placement = Placement(source)
-        self.layer: Image = placement.layer(
+        self.layer: Image = place.layer(
             "image",
             backdrop.levels(),
             name=name,
@@ -46,26 +39,24 @@ class PictureLayer:
             gamma=backdrop.gamma,
             contrast_limits=(0, 255 / brightness),
         )
-        placement.own(self.layer)
+        place.own(self.layer)
 
-    def show(self, source: Source, backdrop: Backdrop) -> None:
-        """Show another picture of the same kind, such as the next frame."""
+    def show(self, place: Placement, backdrop: Backdrop) -> None:
+        """Show another picture of the same kind, such as the next time point."""
         if backdrop is not self.backdrop:
-            self.backdrop, levels, placement = backdrop, backdrop.levels(), Placement(source)
+            self.backdrop, levels = backdrop, backdrop.levels()
             self.layer.data = (
-                [*map(placement.spread, levels)]
-                if isinstance(levels, list)
-                else placement.spread(levels)
+                [*map(place.spread, levels)] if isinstance(levels, list) else place.spread(levels)
             )
-            _place(self.layer, placement)
+            place.own(self.layer)
 
 
 class ContourLayer:
     """A saliency map, whose name is the title of its cell."""
 
-    def __init__(self, source: Source, axes: tuple[int, ...]) -> None:
-        self._ink, self._drawn = Ink(None, _NO_GREYS), (source, axes)
-        levels, placement = pyramid(self._ink, source, axes)
+    def __init__(self, place: Placement, axes: tuple[int, ...]) -> None:
+        self._ink, self._drawn = Ink(None, _NO_GREYS), (place, axes)
+        levels, placement = pyramid(self._ink, place, axes)
         self.layer = Image(
             levels,
             multiscale=True,
@@ -79,19 +70,19 @@ class ContourLayer:
         show_title(self.layer)
 
     def show(
-        self, source: Source, axes: tuple[int, ...], steps: np.ndarray | None, greys: np.ndarray
+        self, place: Placement, axes: tuple[int, ...], steps: np.ndarray | None, greys: np.ndarray
     ) -> None:
         """Draw a ContourMap's steps, or nothing, across the axes of the picture that are seen."""
-        if steps is not self._ink.steps or (source, axes) != self._drawn:
-            self._ink, self._drawn = Ink(steps, greys), (source, axes)
-            self.layer.data, placement = pyramid(self._ink, source, axes)
-            _place(self.layer, placement)
+        if steps is not self._ink.steps or (place, axes) != self._drawn:
+            self._ink, self._drawn = Ink(steps, greys), (place, axes)
+            self.layer.data, placement = pyramid(self._ink, place, axes)
+            placement.own(self.layer)
         elif not np.array_equal(greys, self._ink.greys):
             self._ink.greys = greys
             self.layer.refresh(extent=False)
 
-    def clear(self, source: Source, axes: tuple[int, ...]) -> None:
-        self.show(source, axes, None, _NO_GREYS)
+    def clear(self, place: Placement, axes: tuple[int, ...]) -> None:
+        self.show(place, axes, None, _NO_GREYS)
 
     def set_see_through(self, see_through: bool) -> None:
         if see_through != (self.layer.colormap.name == _OVER_IMAGE.name):
@@ -101,20 +92,19 @@ class ContourLayer:
 class ObjectLayer:
     """A cell's objects and the strokes that chose them. It is hidden while there are none."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, place: Placement) -> None:
         self._shown: np.ndarray | None = None
-        self._blank = np.zeros(source.shape, np.uint8)
-        placement = Placement(source)
-        self.layer = placement.layer(
+        self._blank = np.zeros(place.view.shape, np.uint8)
+        self.layer = place.layer(
             "labels", self._blank, colormap=marker_colormap(), opacity=OBJECT_OPACITY, visible=False
         )
         self.layer.editable = False
-        placement.own(self.layer)
+        place.own(self.layer)
 
-    def show(self, source: Source, shown: np.ndarray | None) -> None:
+    def show(self, place: Placement, shown: np.ndarray | None) -> None:
         if shown is not self._shown:
             self._shown = shown
-            _place(self.layer, Placement(source))
+            place.own(self.layer)
             set_data(self.layer, self._blank if shown is None else shown)
             if self.layer.visible != (shown is not None):
                 self.layer.visible = shown is not None

@@ -1,28 +1,31 @@
-"""What all docks share: the model, a status line, and a clean end when they are closed."""
+"""What all docks share: the workspace, a status line, and a clean end when they are closed."""
 
-from collections.abc import Callable, Hashable, Sequence
+import math
+from collections.abc import Callable, Hashable
 from typing import Any
 
-from napari.layers import Layer
-from qtpy.QtCore import QEvent, QSize, Qt, QTimer
-from qtpy.QtOpenGLWidgets import QOpenGLWidget
+from qtpy.QtCore import QSize, Qt, QTimer
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from napari_hws.widgets.controls.keys import Keys
+from napari_hws.annotation.annotation import Annotation
 from napari_hws.widgets.controls.status_line import StatusLine
 from napari_hws.widgets.controls.switcher import Switcher
-from napari_hws.widgets.layers.placement import Placement
-from napari_hws.widgets.state.links import Links
-from napari_hws.widgets.state.model import Model, model_of
+from napari_hws.widgets.viewer.links import Links
+from napari_hws.widgets.viewer.rasters import LayerData
+from napari_hws.widgets.viewer.sight import add_in_sight
+from napari_hws.widgets.viewer.window import MainWindow, is_taken_out
+from napari_hws.widgets.viewer.workspace import Workspace, workspace_of
 
 _DELIVERY_MS = 15
+#: Work on a larger picture takes long enough to slow the brush and the slider down.
+SMALL_PIXELS = 1_000_000
 
 
 class Dock(QWidget):
-    """A view of the viewer's model. Subclasses take `napari_viewer` and fill `self.body`.
+    """A view of the viewer's workspace. Subclasses take `napari_viewer` and fill `self.body`.
 
-    Whatever goes through `listen`, `run`, `add_layer` and `bind_key` ends with the dock. The
-    model may be at any stage when a dock opens, so show its present state at the end of
+    Whatever goes through `listen`, `run` and `bind_key` ends with the dock. The
+    workspace may be at any stage when a dock opens, so show its present state at the end of
     `__init__`.
     """
 
@@ -31,90 +34,81 @@ class Dock(QWidget):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
-        self.model: Model = model_of(napari_viewer)
+        self.workspace: Workspace = workspace_of(napari_viewer)
         self.is_open = True
         self._links = Links()
-        self._keys = Keys(self.viewer)
         self._job_keys: set[Hashable] = set()
-        self._layers: list[Layer] = []
-        self.status_line = StatusLine(self.model)
+        self.status_line = StatusLine(self.workspace)
         self.switcher = Switcher(self)
         self.body = self._lay_out()
-        self.listen(self.model.status.changed, self.status_line.refresh)
-        self.listen(self.model.jobs.changed, self.status_line.refresh)
-        self.listen(self.model.source_changed, self.remove_layers)
-        self._canvas: QOpenGLWidget | None = None
+        self.listen(self.workspace.status.changed, self.status_line.refresh)
+        self.listen(self.workspace.jobs.changed, self.status_line.refresh)
+        self._window: MainWindow | None = None
         self.listen(self.viewer.layers.events.removing, self._make_canvas_current)
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._deliver)
         self._timer.start(_DELIVERY_MS)
         self._has_arrived = False
         self.destroyed.connect(lambda: self._let_go())
-        self.model.attach()
+        self.workspace.attach()
         self.status_line.refresh()
 
     @property
     def viewer(self) -> Any:
         """The viewer itself, not napari's proxy, so layers can be compared with `is`."""
-        return self.model.viewer
+        return self.workspace.viewer
+
+    @property
+    def work(self) -> Annotation:
+        """The annotation in sight. Raises InputError if there is no image."""
+        return self.workspace.work
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether the picture is large, and this dock is out of sight behind another one."""
+        work = self.workspace.annotation
+        is_large = work is not None and math.prod(work.view.shape) > SMALL_PIXELS
+        return is_large and self.window().isVisible() and self.visibleRegion().isEmpty()
 
     def listen(self, signal: Any, callback: Callable[..., Any]) -> None:
-        """Connect to a signal of the model or an event of napari."""
+        """Connect to a signal of the workspace or an event of napari."""
         self._links.connect(signal, callback)
 
     def guarded(self, action: Callable[[], object]) -> Callable[..., None]:
         """A slot that calls `action()` and shows any error in the status line."""
 
         def slot(*_arguments: Any) -> None:
-            with self.model.status.reporting():
+            with self.workspace.status.reporting():
                 action()
 
         return slot
 
     def bind_key(self, key: str, action: Callable[[], object]) -> None:
-        self._keys.bind(key, self.guarded(action))
+        self.workspace.keys.bind(id(self), key, self.guarded(action))
 
     def run(
         self, key: str, work: Callable[[], Any], on_result: Callable[[Any], object], title: str = ""
     ) -> None:
         """Run a background job of this dock. See `Jobs.run`."""
         self._job_keys.add((id(self), key))
-        self.model.jobs.run((id(self), key), work, on_result, title)
+        self.workspace.jobs.run((id(self), key), work, on_result, title)
+
+    def open_layers(
+        self, read: Callable[[], list[LayerData]], first: Callable[[], object] = bool
+    ) -> None:
+        """Read layers in the background, call `first`, and add them. No other image stops that."""
+
+        def add(layers: list[LayerData]) -> None:
+            first()
+            add_in_sight(self.viewer, layers)
+
+        self.workspace.jobs.run(read, read, add, "Opening", lasting=True)
 
     def cancel(self, key: str) -> None:
-        self.model.jobs.cancel((id(self), key))
+        self.workspace.jobs.cancel((id(self), key))
 
     def is_running(self, key: str) -> bool:
-        return self.model.jobs.is_running((id(self), key))
-
-    def add_layer(
-        self,
-        kind: str,
-        data: Any,
-        *,
-        step: float | Sequence[float] = 1.0,
-        offset: float | Sequence[float] = 0.0,
-        **options: Any,
-    ) -> Any:
-        """Add an "image" or "labels" layer of ours on the picture, below markers and result.
-
-        `data` has the picture's axes; see `Placement` for `step` and `offset`. The layer goes
-        when the source changes or the dock closes. The user may delete it before that.
-        """
-        assert self.model.source is not None
-        placement = Placement(self.model.source, step, offset)
-        layer = placement.layer(kind, data, **options)
-        placement.own(layer)
-        self._layers = [one for one in self._layers if one in self.viewer.layers] + [layer]
-        self.model.painting.layers.insert_below_markers(layer)
-        return layer
-
-    def remove_layers(self) -> None:
-        """Remove every layer that `add_layer` added."""
-        while self._layers:
-            layer = self._layers.pop()
-            if layer in self.viewer.layers:
-                self.viewer.layers.remove(layer)
+        return self.workspace.jobs.is_running((id(self), key))
 
     def on_front(self) -> None:
         """The user switched to this dock. Have the canvas and the pointer ready for it."""
@@ -124,8 +118,8 @@ class Dock(QWidget):
 
     def focus_canvas(self) -> None:
         """Send keys to the viewer. A list or a number box would swallow them."""
-        if self._canvas is not None:
-            self._canvas.setFocus()
+        if self._window is not None:
+            self._window.canvas.setFocus()
 
     def on_close(self) -> None:
         """Undo here whatever else a dock did to the viewer."""
@@ -137,7 +131,6 @@ class Dock(QWidget):
             self._links.clear()
             self._make_canvas_current()
             self.on_close()
-            self.remove_layers()
             self._let_go()
 
     def _let_go(self) -> None:
@@ -145,14 +138,13 @@ class Dock(QWidget):
         if self.is_open:
             self.is_open = False
             self._links.clear()
-            self._keys.release()
+            self.workspace.keys.release(id(self))
             for key in self._job_keys:
-                self.model.jobs.cancel(key)
-            self.model.detach()
+                self.workspace.jobs.cancel(key)
+            self.workspace.detach()
 
     def event(self, event: Any) -> bool:
-        # napari sends no close event: it takes the widget out of its dock.
-        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+        if is_taken_out(self, event):
             self.switcher.leave()
             self.shut()
         return super().event(event)
@@ -162,21 +154,15 @@ class Dock(QWidget):
         return QSize(max(320, content.width()), content.height() + 120)
 
     def _make_canvas_current(self, _event: Any = None) -> None:
-        """Keep a layer's removal from crashing a later drawing.
-
-        napari 0.10 runs its pending OpenGL commands on removal, in whichever context Qt used last.
-        """
-        if self._canvas is not None:
-            self._canvas.makeCurrent()
+        if self._window is not None:
+            self._window.make_canvas_current()
 
     def _deliver(self) -> None:
-        if self._canvas is None:  # napari puts the dock in its window only after making it
-            window = self.window()
-            self._canvas = (window.parentWidget() or window).findChild(QOpenGLWidget)
+        self._window = self._window or MainWindow.around(self, self.viewer)
         if not self._has_arrived:
             self._has_arrived = True
             self.guarded(self.switcher.arrive)()
-        self.model.jobs.deliver()
+        self.workspace.jobs.deliver()
 
     def _lay_out(self) -> QVBoxLayout:
         """A body that scrolls on a small screen, between the switcher and the status line."""

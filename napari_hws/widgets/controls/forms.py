@@ -1,11 +1,12 @@
 """Small parts from which the docks build their forms."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import ComboBox, Container, Widget
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -23,6 +24,17 @@ from napari_hws.core.errors import InputError
 _LONGEST_LABEL = "Boundaries    "  # all forms line up with it
 
 
+class _LettersPassOn(QObject):
+    """A list takes letters for searching its entries. In a dock they are the window's keys."""
+
+    def eventFilter(self, _watched: Any, event: Any) -> bool:
+        is_letter = event.type() == QEvent.Type.KeyPress and event.text().strip().isprintable()
+        if is_letter and event.text().strip():
+            event.ignore()
+            return True
+        return False
+
+
 class Choice(ComboBox):
     """A drop-down list that stays narrow whatever its entries, each of which may have a tooltip."""
 
@@ -35,6 +47,7 @@ class Choice(ComboBox):
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.native.setMinimumContentsLength(6)
+        self.native.installEventFilter(_LettersPassOn(self.native))
 
     def offer(self, titles: Mapping[Any, str], value: Any, tips: Iterable[str] = ()) -> None:
         """Show these entries with `value` chosen, and emit nothing."""
@@ -93,7 +106,7 @@ def labelled(**widgets: QWidget) -> QWidget:
 
 
 def set_quietly(widget: Any, value: Any) -> None:
-    """Show a value of the model in a magicgui control, without sending it back."""
+    """Show a value of the annotation in a magicgui control, without sending it back."""
     window = widget.native.window()
     focused = window.focusWidget()
     with widget.changed.blocked():
@@ -111,13 +124,13 @@ def button(text: str, tooltip: str, slot: Callable[..., object]) -> QPushButton:
 
 
 def ask_to_save(parent: QWidget, title: str, suggestion: str, kinds: str) -> Path | None:
-    """Ask for a file to write. A name with no ending gets that of the suggestion."""
-    name, _ = QFileDialog.getSaveFileName(parent, title, suggestion, kinds)
+    """Ask for a file to write. A name with no ending of these `kinds` gets the chosen one."""
+    name, kind = QFileDialog.getSaveFileName(parent, title, suggestion, kinds)
     if not name:
         return None
     path = Path(name)
-    if not path.suffix:
-        path = path.with_suffix(Path(suggestion).suffix)
+    if path.suffix.lower() not in re.findall(r"\*(\.\w+)", kinds):
+        path = Path(name + re.findall(r"\*(\.\w+)", kind or kinds)[0])
         if path.exists():  # the dialog asked about another name
             raise InputError(f"{path.name} exists. To replace it, choose it by its full name.")
     return path

@@ -8,38 +8,42 @@ from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, set_quietly
 
-_OUTSIDE = ""  # the entry for a hierarchy that is neither built here nor held by a layer
+_IMPORTED = ""  # the entry for a hierarchy that is neither built here nor held by a layer
 
 
 def hierarchy_choice(dock: Dock) -> Choice:
     """A list of our hierarchies and of those opened from files, which sets the working one."""
-    model, choice = (
-        dock.model,
+    workspace, choice = (
+        dock.workspace,
         Choice("Hierarchy", "Which regions stay apart longest as they merge."),
     )
 
     def choose() -> None:
         name = choice.value
         if name in HIERARCHIES:
-            model.change_settings(hierarchy=name)
-            if model.outside_name is not None:
-                model.use_hierarchy(None)
-        for layer in model.outside.layers():
+            workspace.work.change(hierarchy=name)
+        for layer in workspace.hierarchy_layers.offered():
             if str(layer.unique_id) == name:
-                model.outside.use(layer)
+                workspace.hierarchy_layers.use(layer)
 
     def refresh() -> None:
         titles = {name: kind.title for name, kind in HIERARCHIES.items()}
-        titles.update({str(layer.unique_id): layer.name for layer in model.outside.layers()})
-        chosen = model.settings.hierarchy
-        if model.outside.layer is not None:
-            chosen = str(model.outside.layer.unique_id)
-        elif model.outside_name is not None:
-            titles[chosen := _OUTSIDE] = model.outside_name
+        titles.update(
+            {str(layer.unique_id): layer.name for layer in workspace.hierarchy_layers.offered()}
+        )
+        chosen = workspace.settings.hierarchy
+        if workspace.hierarchy_layers.in_use is not None:
+            chosen = str(workspace.hierarchy_layers.in_use.unique_id)
+        elif workspace.annotation is not None and (imported := workspace.work.builds.in_use):
+            titles[chosen := _IMPORTED] = imported.name
         choice.offer(titles, chosen, (kind.summary for kind in HIERARCHIES.values()))
 
     choice.changed.connect(dock.guarded(choose))
-    for signal in (model.settings_changed, model.layers_changed, model.hierarchy_ready):
+    for signal in (
+        workspace.events.settings_changed,
+        workspace.layers_changed,
+        workspace.events.hierarchy_ready,
+    ):
         dock.listen(signal, refresh)
     refresh()
     return choice
@@ -47,7 +51,7 @@ def hierarchy_choice(dock: Dock) -> Choice:
 
 def area_box(dock: Dock, label: str) -> FloatSpinBox:
     """The area filter of the working hierarchy."""
-    model = dock.model
+    workspace = dock.workspace
     box = FloatSpinBox(  # magicgui's SpinBox cannot read "Auto"
         label=label,
         min=-1,
@@ -61,13 +65,13 @@ def area_box(dock: Dock, label: str) -> FloatSpinBox:
     box.native.setMinimumWidth(60)
 
     def refresh() -> None:
-        used = model.resolved.min_area if model.resolved else None
-        show_number(box, model.settings.min_area, used)
+        used = workspace.resolved.min_area if workspace.resolved else None
+        show_number(box, workspace.settings.min_area, used)
 
     box.changed.connect(
-        dock.guarded(lambda: model.change_settings(min_area=none_if_negative(box.value)))
+        dock.guarded(lambda: workspace.work.change(min_area=none_if_negative(box.value)))
     )
-    for signal in (model.settings_changed, model.hierarchy_ready):
+    for signal in (workspace.events.settings_changed, workspace.events.hierarchy_ready):
         dock.listen(signal, refresh)
     refresh()
     return box

@@ -5,7 +5,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QGridLayout, QLabel, QProgressBar, QSizePolicy, QWidget
 
 from napari_hws.widgets.controls.forms import button
-from napari_hws.widgets.state.model import Model
+from napari_hws.widgets.viewer.workspace import Workspace
 
 
 def plain_label(text: str = "") -> QLabel:
@@ -21,15 +21,15 @@ def plain_label(text: str = "") -> QLabel:
 class StatusLine(QWidget):
     """Shows the running job with a Cancel button, or else the latest message."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._model = model
+        self._workspace = workspace
         self.label = plain_label()
         self.bar = QProgressBar()
         self.bar.setTextVisible(False)
         self.bar.setMaximumHeight(6)
-        self.cancel = button("Cancel", "Stop this work. Strokes are kept.", lambda: model.cancel())
-        self.resume = button("Resume", "Start the stopped work again.", lambda: model.resume())
+        self.cancel = button("Cancel", "Stop this work. Strokes are kept.", self._cancel)
+        self.resume = button("Resume", "Start the stopped work again.", self._resume)
         layout = QGridLayout(self)
         layout.setContentsMargins(6, 2, 6, 4)
         layout.setColumnStretch(0, 1)
@@ -40,11 +40,19 @@ class StatusLine(QWidget):
         # A steady height keeps the controls above from jumping during a stroke.
         self.setMinimumHeight(self.fontMetrics().lineSpacing() * 2 + 14)
 
+    def _cancel(self) -> None:
+        self._workspace.jobs.cancel_all()
+        self._workspace.status.say("Cancelled.")
+
+    def _resume(self) -> None:
+        self._workspace.work.resume()
+
     def refresh(self) -> None:
-        status, job = self._model.status, self._model.jobs.shown
+        status, job = self._workspace.status, self._workspace.jobs.shown
+        work = self._workspace.annotation
         self.bar.setVisible(job is not None)
         self.cancel.setVisible(job is not None and not job.lasting)
-        self.resume.setVisible(job is None and self._model.stalled)
+        self.resume.setVisible(job is None and work is not None and work.is_stalled)
         if job is None:
             self.label.setText(status.text)
         else:
@@ -53,7 +61,7 @@ class StatusLine(QWidget):
             self.bar.setValue(round(100 * (job.fraction or 0)))
         style = ""
         if job is None and status.is_problem:
-            colour = get_theme(self._model.viewer.theme).warning.as_hex()
+            colour = get_theme(self._workspace.viewer.theme).warning.as_hex()
             style = f"border-left: 3px solid {colour}; padding-left: 4px;"
         if style != self.label.styleSheet():
             self.label.setStyleSheet(style)

@@ -1,15 +1,12 @@
 """The row of buttons at the top of every dock that leads to the other docks."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QPushButton, QWidget
 
 from napari_hws.widgets.controls.forms import button
-
-if TYPE_CHECKING:
-    from napari_hws.widgets.controls.dock import Dock
 
 #: The docks by their names in napari.yaml, with what each is for.
 DOCKS = {
@@ -33,7 +30,7 @@ class Switcher(QWidget):
     Qt's own tabs would not do: they cannot offer a dock that is not open yet.
     """
 
-    def __init__(self, dock: "Dock") -> None:
+    def __init__(self, dock: Any) -> None:
         super().__init__()
         self._dock = dock
         self._is_behind = False
@@ -71,13 +68,13 @@ class Switcher(QWidget):
         self._cover_others()
         self._dock.on_front()
         self._dock.focus_canvas()
-        if self._dock.model.hierarchy is not None:  # otherwise the status line says why not
-            self._dock.model.status.say(self._dock.hint)
+        if self._dock.workspace.hierarchy is not None:  # otherwise the status line says why not
+            self._dock.workspace.status.say(self._dock.hint)
 
     def leave(self) -> None:
         """A closed dock makes room for one that it hid."""
         if self._others and not self._is_behind:
-            self._dock.model.jobs.later(partial(_uncover, self._others))
+            self._dock.workspace.jobs.later(partial(_uncover, self._others))
 
     @property
     def _others(self) -> list["Switcher"]:

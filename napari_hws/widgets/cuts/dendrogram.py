@@ -14,7 +14,7 @@ from napari_hws.core.hierarchies.cuts import Cut, Region
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.cuts.top import Node, top_of
-from napari_hws.widgets.layers.cut_layers import HIGHLIGHT_COLOUR, colour_of_key
+from napari_hws.widgets.viewer.cut_layers import HIGHLIGHT_COLOUR, colour_of_key
 
 _TICKS = (1, 2, 5, 10, 20, 50, 100, 200)
 _LEFT, _TOP, _MARGIN = 30, 30, 8
@@ -29,7 +29,7 @@ class Dendrogram(QWidget):
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
-        self._dock, self._model = dock, dock.model
+        self._dock, self._workspace = dock, dock.workspace
         self.roots: list[Node] = []
         self.marked: Region | None = None
         self._tree: Hierarchy | None = None
@@ -39,7 +39,7 @@ class Dendrogram(QWidget):
             "The last merges, with the cut as a dashed line. Point at a branch to see its "
             "region. Click it to make it one region, or to split it if it is one."
         )
-        dock.listen(self._model.cut_changed, self._on_cut)
+        dock.listen(self._workspace.events.cut_changed, self._on_cut)
         dock.listen(dock.viewer.events.theme, lambda _event: self.update())
         self._on_cut()
 
@@ -74,17 +74,17 @@ class Dendrogram(QWidget):
         self._point_at(None)
 
     def mousePressEvent(self, event: Any) -> None:
-        node, cut = self.node_at(event.position()), self._model.cut
+        node, cut = self.node_at(event.position()), self._workspace.cut
         if node is None or cut is None or event.button() != Qt.MouseButton.LeftButton:
             return
-        with self._model.status.reporting():
+        with self._workspace.status.reporting():
             is_whole = cut.region_of(node.region.first) == node.region
-            self._model.set_cut(
+            self._workspace.work.set_cut(
                 cut.split(node.region.first) if is_whole else cut.containing(node.region)
             )
 
     def paintEvent(self, _event: Any) -> None:
-        theme, cut = get_theme(self._dock.viewer.theme), self._model.cut
+        theme, cut = get_theme(self._dock.viewer.theme), self._workspace.cut
         text = QColor(theme.text.as_hex())
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -184,10 +184,10 @@ class Dendrogram(QWidget):
 
     def _point_at(self, region: Region | None) -> None:
         self.mark(region)
-        self._model.cutting.layers.highlight(region)
+        self._workspace.cut_layers.highlight(region)
 
     def _on_cut(self) -> None:
-        cut = self._model.cut
+        cut = self._workspace.cut
         tree = None if cut is None else cut.hierarchy
         if tree is not self._tree:
             self._tree, self.roots = tree, []

@@ -12,7 +12,7 @@ from napari_hws.widgets.cuts.dendrogram import Dendrogram
 from napari_hws.widgets.cuts.export import Export
 from napari_hws.widgets.cuts.hand import HandTools
 from napari_hws.widgets.cuts.slider import CutSlider
-from napari_hws.widgets.layers.cut_layers import VIEWS
+from napari_hws.widgets.viewer.cut_layers import STYLES
 
 
 class CutsDock(Dock):
@@ -23,13 +23,13 @@ class CutsDock(Dock):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
-        self._cutting = cutting = self.model.cutting
+        layers = self.workspace.cut_layers
         self.chooser = ImageChooser(self)
         self.hierarchy = hierarchy_choice(self)
         self.min_area = area_box(self, "Min. size")
         self.view = Choice("View", "How the cut is drawn on the canvas.")
-        self.view.offer_kinds(VIEWS, cutting.layers.view)
-        self.view.changed.connect(self.guarded(lambda: cutting.layers.set_view(self.view.value)))
+        self.view.offer_kinds(STYLES, layers.style)
+        self.view.changed.connect(self.guarded(lambda: layers.set_style(self.view.value)))
         self._form = form(self.hierarchy, self.min_area, self.view)
         self.slider = CutSlider(self)
         self.dendrogram = Dendrogram(self)
@@ -46,41 +46,49 @@ class CutsDock(Dock):
         self.body.addStretch()
 
         self._hides_result = False
-        self.listen(self.model.painting.layers.brush_changed, self._on_brush)
-        self.bind_key(",", cutting.coarser)
-        self.bind_key(".", cutting.finer)
-        self.listen(self.model.source_changed, self._refresh)
+        self.listen(self.workspace.labels.markers.brush_changed, self._on_brush)
+        self.bind_key(",", self.slider.coarser)
+        self.bind_key(".", self.slider.finer)
+        self.listen(self.workspace.events.source_changed, self._refresh)
         self._refresh()
-        cutting.layers.show_for(id(self))
-        cutting.start()
+        layers.show_for(id(self))
+        self.listen(self.workspace.events.hierarchy_ready, self._on_hierarchy)
+        if self.workspace.cut is None:
+            self._on_hierarchy()
 
     def on_front(self) -> None:
-        painted = self.model.painting.layers
-        painted.put_brush_down()  # so that the pointer shows regions
-        if painted.result is not None and painted.result.visible:  # it would tint the cut
-            painted.result.visible, self._hides_result = False, True
-        self._cutting.layers.show_for(id(self))
+        self.workspace.labels.markers.put_brush_down()  # so that the pointer shows regions
+        result = self.workspace.labels.result.layer
+        if result is not None and result.visible:  # it would tint the cut
+            result.visible, self._hides_result = False, True
+        self.workspace.cut_layers.show_for(id(self))
 
     def on_behind(self) -> None:
         self.hand.put_away()
         self._show_result()
-        self._cutting.layers.hide_for(id(self))
+        self.workspace.cut_layers.hide_for(id(self))
 
     def on_close(self) -> None:
         self.hand.release()
         self._show_result()
-        self._cutting.stop()
-        self._cutting.layers.hide_for(id(self))
+        self.workspace.cut_layers.hide_for(id(self))
+
+    def _on_hierarchy(self) -> None:
+        tree, cut = self.workspace.hierarchy, self.workspace.cut
+        if tree is not None and cut is None:
+            self.work.cut_at()
+        elif tree is not None and cut is not None and cut.hierarchy is not tree:
+            self.work.status.say("This is your edited cut. Move the slider to cut anew.")
 
     def _on_brush(self) -> None:
-        if self.model.painting.layers.has_brush:
+        if self.workspace.labels.markers.has_brush:
             self._show_result()
 
     def _show_result(self) -> None:
-        result = self.model.painting.layers.result
+        result = self.workspace.labels.result.layer
         if self._hides_result and result is not None:
             result.visible = True
         self._hides_result = False
 
     def _refresh(self) -> None:
-        self._tools.setVisible(self.model.source is not None)
+        self._tools.setVisible(self.workspace.annotation is not None)

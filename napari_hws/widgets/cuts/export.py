@@ -9,7 +9,6 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from napari_hws.io.labels import write_labels
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import ask_to_save, button, row
-from napari_hws.widgets.layers.placement import Placement
 
 
 class Export(QWidget):
@@ -17,7 +16,7 @@ class Export(QWidget):
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
-        self._dock, self._model = dock, dock.model
+        self._dock, self._workspace = dock, dock.workspace
         self.to_layer = button(
             "Make Labels layer",
             "Copy this cut into an ordinary layer, to edit, measure or save.",
@@ -29,18 +28,18 @@ class Export(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(row(self.to_layer, self.to_file))
-        dock.listen(self._model.cut_changed, self._refresh)
+        dock.listen(self._workspace.events.cut_changed, self._refresh)
         self._refresh()
 
     def save(self, path: Path) -> None:
-        cut, source = self._model.cut, self._model.source
-        assert cut is not None and source is not None
-        space = source.axes("space")
-        origin = [float(Placement(source).transform()["translate"][axis]) for axis in space]
-        self._model.jobs.run(
+        cut, source = self._workspace.cut, self._dock.work.source
+        assert cut is not None
+        source.image.protect(path)
+        origin = source.origin
+        self._workspace.jobs.run(
             ("save", path),
             lambda: write_labels(path, cut.labels(), source.spacing, source.unit, origin),
-            lambda _: self._model.status.say(f"Saved {path.name}: {cut.caption}."),
+            lambda _: self._workspace.status.say(f"Saved {path.name}: {cut.caption}."),
             "Saving the cut",
             lasting=True,
         )
@@ -50,16 +49,16 @@ class Export(QWidget):
             self.save(path)
 
     def _make_layer(self) -> None:
-        cut, source = self._model.cut, self._model.source
-        assert cut is not None and source is not None
+        cut, placement = self._workspace.cut, self._workspace.placement
+        assert cut is not None
 
         def add(labels: np.ndarray) -> None:
-            layer: Any = Placement(source).layer("labels", labels, name=cut.caption)
+            layer: Any = placement.layer("labels", labels, name=cut.caption)
             self._dock.viewer.add_layer(layer)
-            self._model.status.say(f'Made the layer "{layer.name}".')
+            self._workspace.status.say(f'Made the layer "{layer.name}".')
 
         # Each cut has a key of its own, so that the next click does not cancel this one.
         self._dock.run(f"layer {id(cut)}", cut.labels, add, "Making the layer")
 
     def _refresh(self) -> None:
-        self.setEnabled(self._model.cut is not None)
+        self.setEnabled(self._workspace.cut is not None)

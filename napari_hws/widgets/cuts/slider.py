@@ -7,12 +7,14 @@ from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtWidgets import QLabel, QLineEdit, QSizePolicy, QSlider, QSpinBox, QVBoxLayout, QWidget
 
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchies.cuts import Cut
+from napari_hws.core.hierarchies.cuts import Cut, level_for_at_least
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import row
 from napari_hws.widgets.controls.status_line import plain_label
 
 STEPS = 1000
+#: One press of a key changes the number of regions by about this factor.
+KEY_STEP = 1.15
 
 
 class CutSlider(QWidget):
@@ -20,7 +22,7 @@ class CutSlider(QWidget):
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
-        self._model, self._cutting = dock.model, dock.model.cutting
+        self._workspace = dock.workspace
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setRange(0, STEPS)
         self.slider.setSingleStep(10)
@@ -50,24 +52,34 @@ class CutSlider(QWidget):
         self.slider.valueChanged.connect(dock.guarded(self._slide))
         self.regions.valueChanged.connect(dock.guarded(self._take_count))
         self.level.editingFinished.connect(dock.guarded(self._take_level))
-        dock.listen(self._model.cut_changed, self._refresh)
-        dock.listen(self._model.hierarchy_ready, self._refresh)
+        dock.listen(self._workspace.events.cut_changed, self._refresh)
+        dock.listen(self._workspace.events.hierarchy_ready, self._refresh)
         self._refresh()
 
+    def coarser(self) -> None:
+        if (cut := self._workspace.cut) is not None:
+            self._workspace.work.cut_at(regions=max(1, int(cut.n_regions / KEY_STEP)))
+
+    def finer(self) -> None:
+        tree, cut = self._workspace.hierarchy, self._workspace.cut
+        if tree is not None and cut is not None:
+            level = level_for_at_least(tree, math.ceil(cut.n_regions * KEY_STEP))
+            self._workspace.work.cut_at(regions=tree.count_at(level))
+
     def _regions_at(self, position: int) -> int:
-        tree = self._model.hierarchy
+        tree = self._workspace.hierarchy
         return 1 if tree is None else round(tree.n_leaves ** (position / STEPS))
 
     def _slide(self) -> None:
-        self._cutting.cut_at(regions=self._regions_at(self.slider.value()))
+        self._workspace.work.cut_at(regions=self._regions_at(self.slider.value()))
 
     def _take_count(self) -> None:
         wanted = self.regions.value()
-        self._cutting.cut_at(regions=wanted)
+        self._workspace.work.cut_at(regions=wanted)
         self._refresh()
-        cut = self._model.cut
+        cut = self._workspace.cut
         if cut is not None:
-            self._model.status.say(_why_not(wanted, cut))
+            self._workspace.status.say(_why_not(wanted, cut))
 
     def _take_level(self) -> None:
         if not self.level.isModified():
@@ -78,13 +90,13 @@ class CutSlider(QWidget):
         except ValueError:
             level = math.nan
         if math.isfinite(level):
-            self._cutting.cut_at(level=level)
+            self._workspace.work.cut_at(level=level)
         self._refresh()
         if not math.isfinite(level):
             raise InputError(f'The level must be a number, such as 0.5, not "{text}".')
 
     def _refresh(self) -> None:
-        cut, tree = self._model.cut, self._model.hierarchy
+        cut, tree = self._workspace.cut, self._workspace.hierarchy
         self.setEnabled(tree is not None)
         self.count.setText("No cut yet" if cut is None else cut.caption)
         if cut is None or tree is None:

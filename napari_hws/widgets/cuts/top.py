@@ -15,20 +15,12 @@ TWIGS, MAX_TWIGS = 32, 400
 
 @dataclass(eq=False)
 class Node:
-    """A region in the dendrogram.
-
-    Attributes:
-        region: Its leaves in the hierarchy.
-        span: The twigs below it: the first, and the one after the last.
-        count: A horizontal cut splits it if it has at least this many regions.
-        colour_key: The highest colour key among its leaves, which gives its colour.
-        children: Its parts. A twig, at the foot of the dendrogram, has none.
-    """
+    """A region in the dendrogram. One at its foot, with no children, is a twig."""
 
     region: Region
-    span: tuple[int, int]
-    count: int
-    colour_key: int
+    span: tuple[int, int]  # the twigs below it: the first, and the one after the last
+    count: int  # a horizontal cut with at least this many regions splits it
+    colour_key: int  # the highest among its leaves, which gives its colour
     children: list["Node"] = field(default_factory=list)
 
     @property

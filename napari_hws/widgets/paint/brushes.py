@@ -5,12 +5,11 @@ from collections.abc import Callable
 from magicgui.widgets import Slider, SpinBox
 from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
-from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT
+from napari_hws.widgets.controls.brush_keys import clear, paint_another, take_brush
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import button, form, row, set_quietly
-from napari_hws.widgets.layers.colours import colour_of
-
-_LAST_OBJECT = 2**16 - 1
+from napari_hws.widgets.viewer.colours import colour_of
 
 
 class Brushes(QWidget):
@@ -18,7 +17,8 @@ class Brushes(QWidget):
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
-        self._dock, self._painting = dock, dock.model.painting
+        self._dock, self._workspace = dock, dock.workspace
+        self._markers = dock.workspace.labels.markers
         self.object = self._tool(
             "Object", "Paint inside what you want. T switches brushes.", self.paint_object
         )
@@ -31,17 +31,17 @@ class Brushes(QWidget):
         self.another = button(
             "Another object",
             "Paint a further object, in a new colour, beside those you have (N).",
-            dock.guarded(self.paint_another),
+            dock.guarded(lambda: paint_another(dock.workspace)),
         )
         self.clear = button(
             "Clear",
-            "Remove all strokes from this image or frame (Shift+C). Ctrl+Z brings them back.",
-            dock.guarded(self._clear),
+            "Remove all strokes from this image or time point (Shift+C). Ctrl+Z brings them back.",
+            dock.guarded(lambda: clear(dock.workspace)),
         )
         self.number = SpinBox(
             value=FIRST_OBJECT,
             min=FIRST_OBJECT,
-            max=_LAST_OBJECT,
+            max=LAST_OBJECT,
             tooltip="The number of the object being painted. It has the same in the result.",
         )
         self.number.changed.connect(dock.guarded(self.paint_object))
@@ -58,64 +58,41 @@ class Brushes(QWidget):
         layout.addWidget(self._form.native)
         layout.addWidget(row(self.number.native, self.another, self.clear))
 
-        dock.bind_key("T", self.switch)
-        dock.bind_key("N", self.paint_another)
-        dock.bind_key("Shift-C", self._clear)
-        dock.listen(self._painting.layers.brush_changed, self._refresh)
+        dock.listen(self._markers.brush_changed, self._refresh)
         self._refresh()
 
     def paint_object(self) -> None:
-        self._take(self.number.value)
+        take_brush(self._workspace, self.number.value)
 
     def paint_background(self) -> None:
-        self._take(BACKGROUND)
-
-    def paint_another(self) -> None:
-        """Go on to the number after the highest one that is painted or kept."""
-        self._painting.show()
-        self._dock.model.objects.take_brush(self._dock.model.objects.next_number())
-        self._refresh()
-
-    def switch(self) -> None:
-        layer = self._painting.layers.markers
-        on_object = layer is not None and layer.selected_label >= FIRST_OBJECT
-        self._take(BACKGROUND if on_object else self.number.value)
+        take_brush(self._workspace, BACKGROUND)
 
     def rub_out(self) -> None:
-        self._take(None)
-        if self._painting.layers.markers is not None:
-            self._painting.layers.markers.mode = "erase"
-
-    def _clear(self) -> None:
-        self._painting.clear()
-        self.paint_another()
-
-    def _take(self, label: int | None) -> None:
-        self._painting.show()
-        self._painting.layers.take_brush(label)
-        self._refresh()
+        take_brush(self._workspace)
+        if self._markers.layer is not None:
+            self._markers.layer.mode = "erase"
 
     def _resize(self) -> None:
-        if self._painting.layers.markers is not None:
-            self._painting.layers.markers.brush_size = self.size_slider.value
+        if self._markers.layer is not None:
+            self._markers.layer.brush_size = self.size_slider.value
 
     def _tool(self, text: str, tooltip: str, action: Callable[[], None]) -> QPushButton:
         tool = button(text, tooltip, self._dock.guarded(action))
         tool.setCheckable(True)
+        tool.clicked.connect(lambda: self._refresh())
         tool.setMinimumHeight(30)
         return tool
 
     def _refresh(self) -> None:
-        layer = self._painting.layers.markers
-        self.setEnabled(self._painting.sheet is not None)
+        layer = self._markers.layer
+        self.setEnabled(self._workspace.is_workable)
         erasing = layer is not None and layer.mode == "erase"
         painting = layer is not None and layer.mode in ("paint", "fill", "polygon")
         label = 0 if layer is None else int(layer.selected_label)
         self.erase.setChecked(erasing or (painting and label == 0))
         self.background.setChecked(painting and label == BACKGROUND)
         self.object.setChecked(painting and label >= FIRST_OBJECT)
-        if FIRST_OBJECT <= label <= _LAST_OBJECT:
-            set_quietly(self.number, label)
+        set_quietly(self.number, self._markers.object_number)
         if layer is not None:
             self.size_slider.max = max(self.size_slider.max, layer.brush_size)
             set_quietly(self.size_slider, max(1, layer.brush_size))

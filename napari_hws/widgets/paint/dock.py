@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from napari_hws.widgets.controls.brush_keys import bind_brush_keys, take_brush
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import column
-from napari_hws.widgets.objects.notice import NoticeBox
-from napari_hws.widgets.objects.panel import ObjectsPanel
 from napari_hws.widgets.paint.brushes import Brushes
+from napari_hws.widgets.paint.notice import NoticeBox
+from napari_hws.widgets.paint.objects_panel import ObjectsPanel
 from napari_hws.widgets.paint.settings import HierarchyForm, MethodForm
 from napari_hws.widgets.paint.source_form import SourceForm
 from napari_hws.widgets.paint.truth_panel import TruthPanel
@@ -22,9 +23,9 @@ class PaintDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.chooser = ImageChooser(self)
-        self.notice = NoticeBox(self)
         self.brushes = Brushes(self)
         self.objects = ObjectsPanel(self)
+        self.notice = NoticeBox(self, self.objects.files.ask_to_save)
         self.method = MethodForm(self)
         self.hierarchy = HierarchyForm(self)
         self.source = SourceForm(self)
@@ -44,17 +45,16 @@ class PaintDock(Dock):
         self.body.addWidget(self._tools)
         self.body.addStretch()
 
-        self.listen(self.model.source_changed, self._refresh)
+        self.listen(self.workspace.events.source_changed, self._refresh)
         self._refresh()
-        self.model.painting.start()
-        self.model.painting.layers.take_brush()
+        bind_brush_keys(self)
+        self.on_front()
 
     def on_front(self) -> None:
-        self.model.painting.show()
-        self.model.painting.layers.take_brush()
+        take_brush(self.workspace)
 
     def on_close(self) -> None:
         self.objects.table.release()
 
     def _refresh(self) -> None:
-        self._tools.setVisible(self.model.source is not None)
+        self._tools.setVisible(self.workspace.annotation is not None)

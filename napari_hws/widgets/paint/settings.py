@@ -1,4 +1,4 @@
-"""The forms for the model's settings."""
+"""The forms for an annotation's settings."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +8,8 @@ from magicgui.widgets import CheckBox, FileEdit, FloatSpinBox, RadioButtons
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.live import METHODS
-from napari_hws.pipeline import GRADIENTS
+from napari_hws.pipeline import GRADIENTS, Recipe, Settings
+from napari_hws.pipeline.recipe import VIEW_KEYS
 from napari_hws.widgets.controls import preferences
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, Folded, ask_to_save, button, form, set_quietly
@@ -18,14 +19,15 @@ from napari_hws.widgets.controls.hierarchy_controls import (
     none_if_negative,
     show_number,
 )
-from napari_hws.widgets.layers.calibration import differs_from_file
+from napari_hws.widgets.viewer.calibration import differs_from_file
+from napari_hws.widgets.viewer.rasters import FILE_SCALE
 
-_FRAMES = {
+_BORDERS = {
     "auto": (
         "Auto background",
         "Background while one object is painted, so that one stroke is enough.",
     ),
-    True: ("Always background", "The frame always counts as background."),
+    True: ("Always background", "The border always counts as background."),
     False: ("Never background", "Only your strokes count. Paint some background too."),
 }
 
@@ -34,49 +36,60 @@ def _drive(
     dock: Dock, control: Any, name: str, convert: Callable[[Any], Any] = lambda x: x
 ) -> None:
     """Let a control set one of the settings."""
-    control.changed.connect(
-        dock.guarded(lambda: dock.model.change_settings(**{name: convert(control.value)}))
-    )
+
+    def change() -> None:
+        # magicgui also sends the signal when a control gets another parent.
+        if (value := convert(control.value)) != getattr(dock.workspace.settings, name):
+            dock.work.change(**{name: value})
+
+    control.changed.connect(dock.guarded(change))
 
 
 class MethodForm:
     """How strokes become objects. The method is remembered between runs."""
 
     def __init__(self, dock: Dock) -> None:
-        self._model = dock.model
+        self._workspace = dock.workspace
         self.method = RadioButtons(
             label="Method",
             tooltip="\n".join(f"{kind.title}: {kind.summary}" for kind in METHODS.values()),
             choices=[(kind.title, name) for name, kind in METHODS.items()],
             orientation="horizontal",
         )
-        self.frame = Choice("Frame", "Whether the outer edge of the image counts as background.")
-        self._form = form(self.method, self.frame)
+        self.border = Choice("Border", "Whether the outer edge of the image counts as background.")
+        self._form = form(self.method, self.border)
         self.native = self._form.native
         self.method.native.layout().setContentsMargins(0, 0, 0, 0)
         self.method.native.setStyleSheet("QGroupBox { border: none; margin: 0; padding: 0; }")
         remembered = preferences.recall("method")
-        if remembered in METHODS and self._model.painting.sheet is None:
-            self._model.change_settings(method=remembered)
+        if remembered in METHODS:
+            self._workspace.first_settings = Settings(method=remembered)
+            if self._workspace.annotation and not (dock.work.contents or dock.work.file.path):
+                dock.work.change(method=remembered)
+        self.method.changed.connect(self._on_method)
         _drive(dock, self.method, "method")
-        _drive(dock, self.frame, "frame")
-        self.method.changed.connect(lambda name: preferences.remember("method", name))
-        dock.listen(self._model.settings_changed, self._refresh)
+        _drive(dock, self.border, "frame")
+        dock.listen(self._workspace.events.settings_changed, self._refresh)
         self._refresh()
 
+    def _on_method(self, method: str) -> None:
+        if method != self._workspace.settings.method:
+            preferences.remember("method", method)
+            self._workspace.first_settings = Settings(method=method)
+
     def _refresh(self) -> None:
-        settings = self._model.settings
+        settings = self._workspace.settings
         set_quietly(self.method, settings.method)
-        titles = {value: title for value, (title, _) in _FRAMES.items()}
-        self.frame.offer(titles, settings.frame, (tip for _, tip in _FRAMES.values()))
+        titles = {value: title for value, (title, _) in _BORDERS.items()}
+        self.border.offer(titles, settings.frame, (tip for _, tip in _BORDERS.values()))
 
 
 class HierarchyForm:
     """What the hierarchy is built from. Each change rebuilds it and keeps the strokes."""
 
     def __init__(self, dock: Dock) -> None:
-        self._dock, self._model = dock, dock.model
-        self.gradient = Choice("Gradient", "What counts as a border in this kind of image.")
+        self._dock, self._workspace = dock, dock.workspace
+        self.gradient = Choice("Gradient", "What counts as a boundary in this kind of image.")
         self.sed_model = FileEdit(
             label="Model",
             tooltip="The SED model in OpenCV's format, such as the published model.yml.gz.",
@@ -111,8 +124,8 @@ class HierarchyForm:
             self.gradient, self.sed_model, self.sigma, self.hierarchy, self.min_area, self.diagonal
         )
         self.section = Folded(
-            "Borders and regions",
-            "Try these when the object does not follow the borders you see.",
+            "Boundaries and regions",
+            "Try these when the object does not follow the outlines that you see.",
             self._form.native,
             self.export,
         )
@@ -120,47 +133,66 @@ class HierarchyForm:
         _drive(dock, self.sed_model, "sed_model")
         _drive(dock, self.sigma, "sigma", none_if_negative)
         _drive(dock, self.diagonal, "connectivity", lambda on: 2 if on else 1)
-        model = self._model
-        for signal in (model.settings_changed, model.picture_ready, model.hierarchy_ready):
+        workspace = self._workspace
+        for signal in (
+            workspace.events.settings_changed,
+            workspace.events.picture_ready,
+            workspace.events.hierarchy_ready,
+        ):
             dock.listen(signal, self._refresh)
         self._refresh()
 
     def export_to(self, path: Path) -> None:
-        model, source = self._model, self._model.source
-        assert source is not None
-        beyond = source.beyond_recipe + ["the imported hierarchy"] * bool(model.outside_name)
+        workspace, work, image = self._workspace, self._dock.work, self._workspace.placement.image
+        source, view = work.source, work.view
+        in_use = {
+            "the pyramid level": view.level,
+            "channels from other layers": source.more_channels,
+            "the boundary map": source.boundaries,
+            "the imported hierarchy": work.builds.in_use,
+        }
+        beyond = [name for name, used in in_use.items() if used]
         if beyond:
             raise InputError(
                 f"Nothing was saved: settings cannot hold {', nor '.join(beyond)}, so the "
                 "commands would give another result."
             )
-        if differs_from_file(source.layer):
+        if differs_from_file(image):
             raise InputError(
                 "Nothing was saved: napari has read this file in another way than the "
                 "commands do. Open it with Open... and try again."
             )
-        source.recipe(model.settings).save(path)
+        as_in_file = image.metadata.get(FILE_SCALE) == tuple(image.scale)  # so each keeps its own
+        choices = {name: getattr(view, name) for name in VIEW_KEYS}
+        Recipe(work.settings, choices, None if as_in_file else source.spacing).save(path)
         if source.mask is not None:
-            model.status.warn(f"Saved {path.name}. Give the mask to the commands with --mask.")
+            workspace.status.warn(f"Saved {path.name}. Give the mask to the commands with --mask.")
         else:
-            model.status.say(f"Saved the settings as {path.name}.")
+            workspace.status.say(f"Saved the settings as {path.name}.")
 
     def _ask_where(self) -> None:
         if path := ask_to_save(self._dock, "Export settings", "settings.json", "Settings (*.json)"):
             self.export_to(path)
 
     def _refresh(self) -> None:
-        model, settings, resolved = self._model, self._model.settings, self._model.resolved
-        titles = {name: GRADIENTS[name].title for name in model.gradients}
+        workspace, settings, resolved = (
+            self._workspace,
+            self._workspace.settings,
+            self._workspace.resolved,
+        )
+        titles = {
+            name: GRADIENTS[name].title
+            for name in (workspace.work.builds.gradients if workspace.annotation else GRADIENTS)
+        }
         if resolved is not None and settings.gradient == "auto":
             titles["auto"] = f"Auto: {GRADIENTS[resolved.gradient].title}"
         self.gradient.offer(titles, settings.gradient, (GRADIENTS[name].summary for name in titles))
         self.sed_model.visible = settings.gradient == "sed"
         set_quietly(self.sed_model.line_edit, settings.sed_model or "")
 
-        if model.picture is not None:
+        if workspace.picture is not None:
             with self.sigma.changed.blocked():
-                self.sigma.step = max(model.picture.pixel_size / 2, 0.001)
+                self.sigma.step = max(workspace.picture.pixel_size / 2, 0.001)
                 self.sigma.min = -self.sigma.step
         show_number(self.sigma, settings.sigma, resolved.sigma if resolved else None)
         set_quietly(self.diagonal, settings.connectivity > 1)

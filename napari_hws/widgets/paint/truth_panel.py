@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QLineEdit
 
 from napari_hws.core.errors import InputError
 from napari_hws.evaluation.markers import MARKER_PAIRS, truth_markers
+from napari_hws.widgets.controls.brush_keys import take_brush
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, Folded, LayerChoice, button, labelled
 from napari_hws.widgets.controls.truths import ignore_box, labels_in, likely_truths
@@ -17,7 +18,7 @@ class TruthPanel:
     """A folded section, in sight only while there is a Labels layer to take markers from."""
 
     def __init__(self, dock: Dock) -> None:
-        self._dock, self._model = dock, dock.model
+        self._dock, self._workspace = dock, dock.workspace
         self.truth = LayerChoice("Truth", "The Labels layer that holds the true object.")
         self.object = QLineEdit()
         self.object.setPlaceholderText("The highest label")
@@ -42,35 +43,33 @@ class TruthPanel:
             fields,
             self.make,
         )
-        dock.listen(self._model.layers_changed, self._refresh)
+        dock.listen(self._workspace.layers_changed, self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
-        layers = self._model.user_layers(Labels)
-        chosen = [self.truth.layer(self._dock.viewer), *likely_truths(self._model), *layers]
+        layers = self._workspace.user_layers(Labels)
+        chosen = [self.truth.layer(self._dock.viewer), *likely_truths(self._workspace), *layers]
         self.truth.offer_layers(layers, next((one for one in chosen if one in layers), None))
         self.section.setHidden(not layers)
 
     def _make(self) -> None:
-        source, layer = self._model.source, self.truth.layer(self._dock.viewer)
-        if source is None or layer is None:
-            return
+        layer = self.truth.layer(self._dock.viewer)
+        truth, view = self._workspace.raster_of(layer), self._dock.work.view
         labels, ignored = labels_in(self.object.text()), labels_in(self.ignore.text())
         pair = self.pair.value
         self._dock.run(
             "truth markers",
-            lambda: _markers(source.read_layer(layer), labels, ignored, pair),
+            lambda: _markers(truth.read(view)[..., 0], labels, ignored, pair),
             partial(self._write, pair),
             "Making markers",
         )
 
     def _write(self, pair: str, markers: np.ndarray) -> None:
-        painting = self._model.painting
-        if painting.markers is not None:
-            where = np.nonzero(painting.markers != markers)
-            painting.write(where, markers[where])
-            painting.layers.take_brush()
-            self._model.status.say(f"Made the {pair} markers. Ctrl+Z takes them back.")
+        work = self._dock.work
+        differs = work.markers != markers
+        work.paint(differs, markers[differs])
+        take_brush(self._workspace)
+        work.status.say(f"Made the {pair} markers. Ctrl+Z takes them back.")
 
 
 def _markers(truth: np.ndarray, labels: list[int], ignored: list[int], pair: str) -> np.ndarray:

@@ -13,22 +13,23 @@ from napari_hws.core.hierarchies.build import HIERARCHIES, PAPER_HIERARCHIES
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.io.tables import write_csv
+from napari_hws.pipeline.stages import tree_settings
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, ask_to_save, button, row
 from napari_hws.widgets.controls.plots import COLOURS, Curve, Plot
 from napari_hws.widgets.controls.status_line import plain_label
 from napari_hws.widgets.scores.assessment import PLOTS, Assessment, PlotKind, assess
-from napari_hws.widgets.scores.effort import can_wait
-from napari_hws.widgets.scores.ranking import Ranking, Row
+from napari_hws.widgets.scores.ranking import Ranking, RankingRow
 from napari_hws.widgets.scores.truth_form import TruthForm
-from napari_hws.widgets.state.model import Model
+from napari_hws.widgets.viewer.mat_files import hierarchy_in
+from napari_hws.widgets.viewer.workspace import Workspace
 
 
 class Entrant(NamedTuple):
-    """A hierarchy to assess. An equal `recipe` gives the same hierarchy."""
+    """A hierarchy to assess. An equal `blueprint` gives the same hierarchy."""
 
     title: str
-    recipe: Any
+    blueprint: Any
     build: Callable[[], Hierarchy]
 
 
@@ -37,10 +38,10 @@ class CurvesPanel(QWidget):
 
     def __init__(self, dock: Dock, truth: TruthForm) -> None:
         super().__init__()
-        self._dock, self._model, self._truth = dock, dock.model, truth
+        self._dock, self._workspace, self._truth = dock, dock.workspace, truth
         self._is_wanted = self._is_put_off = False
         self._entrants: dict[str, Entrant] = {}
-        self._done: dict[Any, Assessment] = {}  # by recipe
+        self._done: dict[Any, Assessment] = {}  # by blueprint
         self._ticks: dict[str, bool] = {}
         self.kind = Choice("Plot", "What the plot shows.")
         self.kind.offer_kinds(PLOTS, "bce")
@@ -71,26 +72,29 @@ class CurvesPanel(QWidget):
         self.ranking.itemChanged.connect(dock.guarded(self._on_tick))
         self.plot.picked.connect(self._show_cut)
         dock.listen(dock.viewer.events.theme, lambda event: self.plot.set_theme(event.value))
-        dock.listen(self._model.jobs.changed, self._offer_to_go_on)
-        model = self._model
-        for signal in (truth.changed, model.hierarchy_ready, model.layers_changed):
+        dock.listen(self._workspace.jobs.changed, self._offer_to_go_on)
+        workspace = self._workspace
+        for signal in (truth.changed, workspace.events.hierarchy_ready, workspace.layers_changed):
             dock.listen(signal, self._update)
 
     @property
     def assessments(self) -> dict[str, Assessment]:
         """The finished ones, by the hierarchy's name."""
-        recipes = {key: entrant.recipe for key, entrant in self._entrants.items()}
-        return {key: self._done[recipe] for key, recipe in recipes.items() if recipe in self._done}
+        blueprints = {key: entrant.blueprint for key, entrant in self._entrants.items()}
+        return {
+            key: self._done[blueprint]
+            for key, blueprint in blueprints.items()
+            if blueprint in self._done
+        }
 
     def set_wanted(self, is_wanted: bool) -> None:
         self._is_wanted = is_wanted
         self._update()
 
     def export_table(self, path: Path) -> None:
-        source, kind = self._model.source, PLOTS[self.kind.value]
-        assert source is not None
+        kind = PLOTS[self.kind.value]
         scored = [row for row in self.ranking.rows if row.scores]
-        shared = {"image": source.layer.name, "measure": kind.measure}
+        shared = {"image": self._workspace.image_name, "measure": kind.measure}
         write_csv(
             path,
             (
@@ -104,28 +108,28 @@ class CurvesPanel(QWidget):
                 for rank, row in enumerate(scored, start=1)
             ),
         )
-        self._model.status.say(f"Saved the table as {path.name}.")
+        self._workspace.status.say(f"Saved the table as {path.name}.")
 
     def paintEvent(self, _event: Any) -> None:
         if self._is_put_off:
             self._is_put_off = False
-            self._model.jobs.later(self._update)
+            self._workspace.jobs.later(self._update)
 
     def _update(self) -> None:
         """Drop what is out of date, and start on what is missing."""
         truth, kind = self._truth.ready, PLOTS[self.kind.value]
-        self._entrants = _entrants(self._model)
-        recipes = [entrant.recipe for entrant in self._entrants.values()]
+        self._entrants = _entrants(self._workspace)
+        blueprints = [entrant.blueprint for entrant in self._entrants.values()]
         self._done = {
-            recipe: done
-            for recipe, done in self._done.items()
-            if recipe in recipes and done.truth is truth and done.kind is kind
+            blueprint: done
+            for blueprint, done in self._done.items()
+            if blueprint in blueprints and done.truth is truth and done.kind is kind
         }
         self._dock.cancel("curves")
-        missing = [one for one in self._entrants.values() if one.recipe not in self._done]
+        missing = [one for one in self._entrants.values() if one.blueprint not in self._done]
         # The working hierarchy goes first, since the other docks wait for it.
-        is_due = missing and self._is_wanted and self._model.hierarchy is not None
-        self._is_put_off = bool(is_due) and can_wait(self._dock)
+        is_due = missing and self._is_wanted and self._workspace.hierarchy is not None
+        self._is_put_off = bool(is_due) and self._dock.can_wait
         if is_due and truth is not None and not self._is_put_off:
             self._dock.run("curves", partial(_assess, missing, truth, kind), self._take, "Scoring")
         self._show()
@@ -142,7 +146,7 @@ class CurvesPanel(QWidget):
         kind, done = PLOTS[self.kind.value], self.assessments
         rows, curves = [], []
         for (key, entrant), colour in zip(self._entrants.items(), cycle(COLOURS), strict=False):
-            rows.append(Row(key, entrant.title, colour, self._ticks.get(key, True)))
+            rows.append(RankingRow(key, entrant.title, colour, self._ticks.get(key, True)))
             if (one := done.get(key)) is None:
                 continue
             rows[-1] = rows[-1]._replace(scores=(one.curves.auc_foc, one.curves.auc_fhc))
@@ -161,10 +165,10 @@ class CurvesPanel(QWidget):
 
     def _offer_to_go_on(self) -> None:
         unfinished = self._truth.ready is None or len(self.assessments) < len(self._entrants)
-        self.go_on.setVisible(unfinished and self._model.jobs.shown is None)
+        self.go_on.setVisible(unfinished and self._workspace.jobs.shown is None)
 
     def _restart(self) -> None:
-        self._model.resume()
+        self._dock.work.resume()
         self._truth.resume()
         self._update()
 
@@ -178,41 +182,39 @@ class CurvesPanel(QWidget):
         score = f"{assessment.kind.y_title}: {curve.y[index]:.3f}"
 
         def take(cut: Any) -> None:
-            self._model.set_cut(cut)
+            self._workspace.work.set_cut(cut)
             whose = f' For "{self._truth.layers[0].name}".' * (len(self._truth.layers) > 1)
-            self._model.status.say(f"Showing {cut.caption}. {score}.{whose}")
+            self._workspace.status.say(f"Showing {cut.caption}. {score}.{whose}")
 
         self._dock.run("cut", partial(assessment.cut_at, index, best=best), take, "Finding the cut")
 
     def _ask_plot(self) -> None:
         if path := ask_to_save(self, "Export the plot", "curves.png", "Pictures (*.png *.svg)"):
             self.plot.save(path)
-            self._model.status.say(f"Saved the plot as {path.name}.")
+            self._workspace.status.say(f"Saved the plot as {path.name}.")
 
     def _ask_table(self) -> None:
         if path := ask_to_save(self, "Export the table", "ranks.csv", "CSV (*.csv)"):
             self.export_table(path)
 
 
-def _entrants(model: Model) -> dict[str, Entrant]:
+def _entrants(workspace: Workspace) -> dict[str, Entrant]:
     """The paper's five under the working settings, the working hierarchy, and opened ones."""
-    stages, source, entrants = model.stages, model.source, {}
-    if stages is None or source is None:
+    work, entrants = workspace.annotation, {}
+    if work is None or (stages := work.builds.stages) is None:
         return {}
-    opened = model.outside.layers()
-    if source.layer not in opened:  # otherwise there is no image to build on
-        for name in dict.fromkeys([*PAPER_HIERARCHIES, model.settings.hierarchy]):
-            settings = replace(model.settings, hierarchy=name, method="algorithm1", frame="auto")
+    opened = workspace.hierarchy_layers.offered()
+    if workspace.image not in opened:  # otherwise there is no image to build on
+        for name in dict.fromkeys([*PAPER_HIERARCHIES, work.settings.hierarchy]):
+            settings = tree_settings(replace(work.settings, hierarchy=name))
             build = partial(stages.hierarchy, settings)
             entrants[name] = Entrant(HIERARCHIES[name].title, settings, build)
-    for layer in opened:
-        key = str(layer.unique_id)
-        entrants[key] = Entrant(
-            layer.name, (key, model.settings.min_area), model.outside.fitter(layer)
-        )
-    tree = model.hierarchy
-    if tree is not None and model.outside_name is not None and model.outside.layer is None:
-        entrants["outside"] = Entrant(model.outside_name, tree, lambda: tree)
+    imported = {str(one.unique_id): work.imported_as(hierarchy_in(one), one.name) for one in opened}
+    if work.builds.in_use is not None and work.builds.in_use not in imported.values():
+        imported["imported"] = work.builds.in_use
+    for key, one in imported.items():
+        build = partial(one.fitted, work.view, stages.picture, work.settings.min_area)
+        entrants[key] = Entrant(one.name, (one, work.settings.min_area), build)
     return entrants
 
 
@@ -220,4 +222,4 @@ def _assess(
     entrants: list[Entrant], truth: GroundTruth, kind: PlotKind
 ) -> Iterator[tuple[Any, Assessment]]:
     for entrant in entrants:
-        yield entrant.recipe, assess(entrant.title, entrant.build, truth, kind)
+        yield entrant.blueprint, assess(entrant.title, entrant.build, truth, kind)

@@ -6,13 +6,13 @@ from qtpy.QtWidgets import QTabWidget
 
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.scores.current_scores import CurrentScores
 from napari_hws.widgets.scores.curves import CurvesPanel
-from napari_hws.widgets.scores.present import PresentScores
 from napari_hws.widgets.scores.truth_form import TruthForm
 
 
 class ScoresDock(Dock):
-    """The ground truth on top, and below it the present scores or the hierarchies' curves."""
+    """The ground truth on top, and below it the current scores or the hierarchies' curves."""
 
     title = "Scores"
     hint = "Point at a measure to see what it means."
@@ -21,10 +21,10 @@ class ScoresDock(Dock):
         super().__init__(napari_viewer)
         self.chooser = ImageChooser(self)
         self.truth = TruthForm(self)
-        self.present = PresentScores(self, self.truth)
+        self.current = CurrentScores(self, self.truth)
         self.curves = CurvesPanel(self, self.truth)
         self.tabs = QTabWidget()
-        self.tabs.addTab(self.present, "Object and cut")
+        self.tabs.addTab(self.current, "Object and cut")
         self.tabs.addTab(self.curves, "Hierarchies")
         self.tabs.currentChanged.connect(self.guarded(self._on_tab))
         self.body.addWidget(self.chooser)
@@ -35,26 +35,25 @@ class ScoresDock(Dock):
         self._is_new = True
         self.listen(self.truth.changed, self._refresh)
         self._refresh()
-        self.model.cutting.layers.show_for(id(self))
+        self.workspace.cut_layers.show_for(id(self))
 
     def on_front(self) -> None:
-        self.model.cutting.layers.show_for(id(self))
+        self.workspace.cut_layers.show_for(id(self))
 
     def on_behind(self) -> None:
-        self.model.cutting.layers.hide_for(id(self))
+        self.workspace.cut_layers.hide_for(id(self))
 
     def on_close(self) -> None:
         self.truth.release()
-        self.model.cutting.layers.hide_for(id(self))
+        self.workspace.cut_layers.hide_for(id(self))
 
     def _on_tab(self) -> None:
         self.curves.set_wanted(self.tabs.currentWidget() is self.curves)
 
     def _refresh(self) -> None:
         """A first ground truth opens on the curves, unless there is an object to score."""
-        result = self.model.painting.result
         if self._is_new and self.truth.ready is not None:
             self._is_new = False
-            if self.isVisible() and (result is None or not result.any()):
+            if self.isVisible() and not self.work.results.painted:
                 self.tabs.setCurrentWidget(self.curves)
         self.tabs.setVisible(not self.truth.hint.text())

@@ -15,7 +15,7 @@ _COLUMNS = {
 }
 
 
-class Row(NamedTuple):
+class RankingRow(NamedTuple):
     """A hierarchy in the table. It has no scores until it is assessed."""
 
     key: str
@@ -30,7 +30,7 @@ class Ranking(QTableWidget):
 
     def __init__(self) -> None:
         super().__init__(0, len(_COLUMNS))
-        self.rows: list[Row] = []
+        self.rows: list[RankingRow] = []
         self._order = 0
         self._headings = [QTableWidgetItem(title) for title in _COLUMNS]
         for column, heading in enumerate(self._headings):
@@ -57,7 +57,7 @@ class Ranking(QTableWidget):
             for place, row in enumerate(self.rows)
         }
 
-    def show_rows(self, rows: list[Row]) -> None:
+    def show_rows(self, rows: list[RankingRow]) -> None:
         self.rows = sorted(rows, key=lambda row: -row.scores[self._order] if row.scores else 1)
         self.blockSignals(True)
         self.setRowCount(len(rows))
@@ -76,7 +76,7 @@ class Ranking(QTableWidget):
             self.setItem(place, column, item := QTableWidgetItem())
         return item
 
-    def _fill(self, place: int, row: Row) -> None:
+    def _fill(self, place: int, row: RankingRow) -> None:
         texts = [f"{score:.3f}" for score in row.scores] or ["...", "..."]
         for column, text in enumerate(texts, start=1):
             self._cell(place, column).setText(text)

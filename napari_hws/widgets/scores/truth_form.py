@@ -2,7 +2,7 @@
 
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakSet
 
 import numpy as np
 from napari.layers import Labels, Layer
@@ -17,17 +17,18 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from napari_hws.annotation.source import Raster
 from napari_hws.core.errors import InputError
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.pipeline import Picture
+from napari_hws.pipeline.view import View
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import button, labelled
 from napari_hws.widgets.controls.status_line import plain_label
 from napari_hws.widgets.controls.truths import ignore_box, labels_in, likely_truths
-from napari_hws.widgets.layers import mat_files
-from napari_hws.widgets.layers.edits import Edits
-from napari_hws.widgets.layers.sight import add_in_sight
-from napari_hws.widgets.state.source import Source
+from napari_hws.widgets.viewer import mat_files
+from napari_hws.widgets.viewer.label_events import LayerEdits
+from napari_hws.widgets.viewer.links import Links
 
 NO_TRUTH = (
     "Scores needs a ground truth: a Labels layer with the true regions of the image. Open one, "
@@ -45,13 +46,12 @@ class TruthForm(QWidget):
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
-        self._dock, self._model = dock, dock.model
+        self._dock, self._workspace = dock, dock.workspace
         self.layers: list[Labels] = []
         self.ready: GroundTruth | None = None
         self._offered: list[Labels] = []
-        self._edits: list[Edits] = []
-        self._ticked: WeakKeyDictionary[Layer, WeakSet[Layer]] = WeakKeyDictionary()  # by image
-        self._seen: WeakSet[Layer] = WeakSet(self._model.user_layers(Labels))
+        self._edits = Links()
+        self._seen: WeakSet[Layer] = WeakSet(self._workspace.user_layers(Labels))
 
         self.list = QListWidget()
         self.list.setToolTip("Tick one layer, or one for each annotator to average over them.")
@@ -68,7 +68,7 @@ class TruthForm(QWidget):
         self.sample = button(
             "Try the sample with a ground truth",
             "Drawn pebbles, whose true regions are known.",
-            dock.guarded(partial(self._add, mat_files.pebbles_with_truth)),
+            dock.guarded(partial(dock.open_layers, mat_files.pebbles_with_truth)),
         )
         self._fields = labelled(Truth=self.list, Ignore=self.ignore)
         layout = QVBoxLayout(self)
@@ -78,21 +78,22 @@ class TruthForm(QWidget):
 
         self.list.itemChanged.connect(dock.guarded(self._on_tick))
         self.ignore.editingFinished.connect(dock.guarded(self._on_ignore))
-        dock.listen(self._model.layers_changed, self._refresh)
-        dock.listen(self._model.source_changed, partial(self._refresh, anew=True))
-        dock.listen(self._model.picture_ready, self.prepare)
-        dock.listen(self._model.hierarchy_ready, self.resume)
+        dock.listen(self._workspace.layers_changed, self._refresh)
+        dock.listen(self._workspace.events.source_changed, partial(self._refresh, anew=True))
+        dock.listen(self._workspace.events.picture_ready, self.prepare)
+        dock.listen(self._workspace.events.hierarchy_ready, self.resume)
         self._refresh(anew=True)
 
     def tick(self, layers: list[Labels]) -> None:
         """Make these layers the ground truth of the chosen image."""
-        if self._model.source is not None:
-            self._ticked[self._model.source.layer] = WeakSet(layers)
-            self._refresh()
+        self._dock.work.truths = tuple(map(self._workspace.raster_of, layers))
+        self._refresh()
 
     def open_file(self, path: str) -> None:
         is_mat = path.lower().endswith(".mat")
-        self._add(partial(mat_files.read_layers if is_mat else mat_files.label_file, path))
+        self._dock.open_layers(
+            partial(mat_files.read_layers if is_mat else mat_files.label_file, path)
+        )
 
     def prepare(self) -> None:
         """Drop the ground truth, and read it again."""
@@ -106,10 +107,11 @@ class TruthForm(QWidget):
 
     def _review(self, _box: Any = None) -> None:
         """Read the layers. napari reports edits that change nothing, and these cost no more."""
-        source, picture = self._model.source, self._model.picture
+        picture = self._workspace.picture
         self._dock.cancel("truth")
-        if self.layers and source is not None and picture is not None:
-            work = partial(_read, source, picture, self.layers, self.ignore.text(), self.ready)
+        if self.layers and picture is not None:
+            truths, view = list(map(self._workspace.raster_of, self.layers)), self._dock.work.view
+            work = partial(_read, view, picture, truths, self.ignore.text(), self.ready)
             self._dock.run("truth", work, self._take_if_new, "Reading the ground truth")
 
     def _take_if_new(self, outcome: GroundTruth | str) -> None:
@@ -117,8 +119,7 @@ class TruthForm(QWidget):
             self._take(outcome)
 
     def release(self) -> None:
-        while self._edits:
-            self._edits.pop().stop()
+        self._edits.clear()
 
     def _take(self, outcome: GroundTruth | str | None) -> None:
         """A text says why the layers cannot serve. It stays in sight, unlike the status line."""
@@ -137,31 +138,34 @@ class TruthForm(QWidget):
         if self.ignore.isModified():
             self.ignore.setModified(False)
             self.prepare()
+            self._dock.work.ignore = tuple(labels_in(self.ignore.text()))
 
     def _chosen(self) -> list[Labels]:
         """What the user ticked for this image, unless a ground-truth file was opened since."""
-        source = self._model.source
-        likely = likely_truths(self._model)
-        is_new = any(layer not in self._seen for layer in likely)
-        if source is not None and is_new:
-            self._ticked.pop(source.layer, None)
-        if source is None or source.layer not in self._ticked:
-            return likely
-        return [layer for layer in self._offered if layer in self._ticked[source.layer]]
+        work, likely = self._workspace.annotation, likely_truths(self._workspace)
+        if work is None:
+            return []
+        chosen = list(map(self._workspace.layer_of, work.truths or ()))
+        is_new = work.truths is None or not any(one in self._seen for one in likely)
+        if likely and is_new and not any(one in chosen for one in likely):
+            work.truths, chosen = tuple(map(self._workspace.raster_of, likely)), likely
+        return [layer for layer in self._offered if layer in chosen]
 
     def _refresh(self, *, anew: bool = False) -> None:
         had_none = not self._offered
-        self._offered = self._model.user_layers(Labels) if self._model.source else []
+        self._offered = self._workspace.user_layers(Labels) if self._workspace.annotation else []
         before, self.layers = self.layers, self._chosen()
         self._seen = WeakSet(self._offered)
         self._fill_list()
         self._fields.setVisible(bool(self._offered))
-        self.open.setVisible(not self.layers and self._model.source is not None)
+        self.open.setVisible(not self.layers and self._workspace.annotation is not None)
         self.sample.setVisible(not self.layers)
         if anew or before != self.layers or had_none != (not self._offered):
             self.release()
-            dims = self._dock.viewer.dims
-            self._edits = [Edits(layer, dims, self._review) for layer in self.layers]
+            for layer in self.layers:
+                LayerEdits(layer, self._dock.viewer.dims, self._edits, self._review)
+            if anew and self._workspace.annotation is not None:
+                self.ignore.setText(", ".join(map(str, self._dock.work.ignore)))
             self.prepare()
 
     def _fill_list(self) -> None:
@@ -183,16 +187,13 @@ class TruthForm(QWidget):
         if path:
             self.open_file(path)
 
-    def _add(self, read: Any) -> None:
-        self._dock.run("open", read, partial(add_in_sight, self._dock.viewer), "Opening")
-
 
 def _read(
-    source: Source, picture: Picture, layers: list[Labels], ignore: str, last: GroundTruth | None
+    view: View, picture: Picture, rasters: list[Raster], ignore: str, last: GroundTruth | None
 ) -> GroundTruth | str:
     try:
         # A copy, because the user may paint on the layer meanwhile.
-        truths = [source.read_layer(layer).copy() for layer in layers]
+        truths = [raster.read(view)[..., 0].copy() for raster in rasters]
         new = GroundTruth(truths, picture.shape, labels_in(ignore) or None, picture.mask)
     except InputError as error:
         return str(error)

@@ -1,0 +1,438 @@
+"""The one owner of the work on an image, as scripts and docks call it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_hws.annotation import edits
+from napari_hws.annotation.editor import Editor
+from napari_hws.annotation.history import Contents
+from napari_hws.annotation.jobs import Jobs
+from napari_hws.annotation.measuring import export_labels, measure
+from napari_hws.annotation.patches import KeptObject
+from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.storage import read_with_digest
+from napari_hws.annotation.work import SUFFIX
+from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.cuts import Cut
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.io.tables import write_csv
+from napari_hws.pipeline import Recipe, Settings
+from napari_hws.pipeline.settings import check_name
+from napari_hws.pipeline.stages import tree_settings
+from napari_hws.pipeline.view import CHOICES
+
+FileName = str | os.PathLike[str]
+
+_RASTERS = ("mask", "boundaries", "more_channels")
+
+
+class Annotation(Editor):
+    """The work on one image: its strokes, objects, cuts, settings, history and file.
+
+    Each call returns when its result is ready. Defaults are the window's. The *picture* is the
+    image's space axes at one time point, within the crop.
+
+    Parameters
+    ----------
+    image : array
+        In memory or lazy. Axes before the last three of space are time.
+    channel_axis, spacing, mask, rgb
+        As for `edge_weights`.
+    **settings
+        As for `change`.
+
+    Examples
+    --------
+    >>> import napari_hws as hws, numpy as np
+    >>> image = np.zeros((40, 60))
+    >>> image[10:30, 10:25] = image[10:30, 35:50] = 1
+    >>> work = hws.Annotation(image, gradient="rgb")
+    >>> work.paint((20, 15), 2)
+    >>> work.keep()
+    [2]
+    >>> work.paint(np.s_[18:22, 40], 3)
+    >>> [(row["number"], row["pixels"]) for row in work.table()]
+    [(2, 300), (3, 300)]
+    >>> work.undo()
+    >>> work.save("squares.hws")
+    >>> np.unique(hws.Annotation.open("squares.hws").objects).tolist()
+    [0, 2]
+    """
+
+    def __init__(
+        self,
+        image: Any,
+        channel_axis: int | None = None,
+        spacing: float | Sequence[float] | None = None,
+        mask: ArrayLike | None = None,
+        *,
+        rgb: bool | None = None,
+        **settings: Any,
+    ) -> None:
+        source = Source.of_array(image, channel_axis, spacing, mask, rgb)
+        self._start(*_changed(source, Settings(), settings), Jobs())
+        self.resume()
+
+    @classmethod
+    def open(cls, path: FileName, image: Any = None) -> Self:
+        """Open an image file, or saved work with its image. The history starts empty.
+
+        Parameters
+        ----------
+        path : str or path
+            An image file or a ``.hws`` file.
+        image : array or path, optional
+            The image of saved work, if it is not where the work says. An array is not checked
+            but for its shape.
+        """
+        path = Path(path)
+        if path.suffix.lower() != SUFFIX:
+            made = cls.of(Source.of_file(path), Settings(), Jobs())
+            made.resume()
+            return made
+        saved, digest = read_with_digest(path)
+        if image is None or isinstance(image, str | os.PathLike):
+            source, trouble = saved.find_image(path.name, [Path(image)] if image else [])
+            if source is None or trouble:
+                raise InputError(f"{trouble} Give its path or its pixels as image=.")
+        else:
+            source = saved.source_on(saved.as_image(image))
+        saved, missing = saved.with_others()
+        if missing:
+            raise InputError(f"{path.name} also needs {' and '.join(missing)}. Open it in napari.")
+        made = cls.of(source, Settings(), Jobs())
+        made.load(saved, (str(path.resolve()), digest))
+        return made
+
+    @property
+    def markers(self) -> np.ndarray:
+        """The picture's strokes: 0 unmarked, 1 background, 2 and up objects. Read-only."""
+        self.require_room()
+        return self.results.markers.lend(self.view.time_point)
+
+    @property
+    def result(self) -> np.ndarray:
+        """What the strokes give, less the kept objects. The background is 0. Read-only."""
+        self._require_results(self.view.time_point)
+        return self.results.labels.lend(self.view.time_point)
+
+    @property
+    def objects(self) -> np.ndarray:
+        """The kept objects in the picture, each with its number. Read-only."""
+        self.require_room()
+        return self.results.objects.lend(self.view.time_point)
+
+    @property
+    def kept(self) -> tuple[KeptObject, ...]:
+        """The kept objects of all time points. Each has a `number` and a `name`."""
+        return self.contents.objects
+
+    def paint(self, where: Any, marker: ArrayLike) -> None:
+        """Paint a stroke, as one step of undo.
+
+        Parameters
+        ----------
+        where
+            Indexes the picture as NumPy does: a pixel, slices, a mask or arrays of indices.
+        marker : int or array
+            1 for the background, 2 and up for an object, or 0 to erase.
+        """
+        self.end_drag()
+        if chosen := edits.selected(self.view.shape, where, marker):
+            try:
+                self.drag(self.view.time_point, *chosen)
+            finally:
+                self.end_drag()
+
+    def keep(self) -> list[int]:
+        """Keep the picture's result, clear its strokes, and return the objects' numbers."""
+        objects = self.painted()
+        if not objects:
+            raise InputError("There is nothing to keep. Paint on an object that is not kept yet.")
+        self.results.remember(objects)
+        self.edit(f"keep {edits.called(objects)}", partial(self._keeping, objects))
+        self.status.say(f"Kept {edits.called(objects)}. Paint on the next one.")
+        return [kept.number for kept in objects]
+
+    def reopen(self, number: int | KeptObject) -> None:
+        """Turn a kept object back into its strokes. What is painted is kept first.
+
+        Parameters
+        ----------
+        number : int
+            The number of an object at this time point, which the crop does not cut off.
+        """
+        kept, view = self._find(number), self.view
+        called, others = edits.called([kept]), self.painted()
+        edits.check_whole(kept, view)
+        if any(other.number == kept.number for other in others):
+            raise InputError(f"Keep or clear the strokes of number {kept.number} first.")
+        self.edit(
+            f"reopen {called}", lambda now: edits.reopen(self._keeping(others, now), kept, view)
+        )
+        self.status.say(f"Reopened {called}. Paint, then keep it again (C).")
+
+    def delete(self, *numbers: int | KeptObject) -> None:
+        """Delete kept objects.
+
+        Parameters
+        ----------
+        *numbers : int
+            The numbers of objects at this time point.
+        """
+        if gone := list(map(self._find, numbers)):
+            called = edits.called(gone)
+            self.edit(f"delete {called}", partial(edits.exchange, changes=dict.fromkeys(gone)))
+            self.status.say(f"Deleted {called}. Ctrl+Z undoes that.")
+
+    def merge(self, a: int | KeptObject, b: int | KeptObject) -> None:
+        """Make two kept objects one.
+
+        Parameters
+        ----------
+        a, b : int
+            Their numbers. The number and the name of `a` stay.
+        """
+        first, second = self._find(a), self._find(b)
+        if first is second:
+            raise InputError(f"Merging takes two objects, and both are number {first.number}.")
+        self.edit("merge two objects", partial(edits.merge, first=first, second=second))
+
+    def rename(self, number: int | KeptObject, name: str) -> None:
+        """Name a kept object.
+
+        Parameters
+        ----------
+        number : int
+            The number of an object at this time point.
+        name : str
+            Any text. An empty one brings back the default.
+        """
+        kept = self._find(number)
+        named = replace(
+            kept, name=str(name) if str(name).strip() else edits.default_name(kept.number)
+        )
+        if named.name != kept.name:
+            self.edit(f'rename "{kept.name}"', partial(edits.exchange, changes={kept: named}))
+
+    def undo(self) -> None:
+        """Take back the last edit, wherever it was made. With none left, nothing happens."""
+        self._travel(self.history.undo, "Undone")
+
+    def redo(self) -> None:
+        """Make the edit that was last undone again."""
+        self._travel(self.history.redo, "Done again")
+
+    def change(self, **settings: Any) -> None:
+        """Change settings, or the part of the image that is worked on. This is not an edit.
+
+        Parameters
+        ----------
+        **settings
+            Those of `segment`, and: ``crop``, a start and a stop for each space axis, or None;
+            ``time_point``; ``level`` of a pyramid; ``channels``; ``roles``, "time", "channel" or
+            "space" for each axis; ``mask``; and ``boundaries``, a boundary map.
+        """
+        source, new = _changed(self.source, self.settings, settings)
+        # An imported hierarchy takes the area filter, and gives way to other such settings.
+        for_tree = tree_settings(replace(new, min_area=self.settings.min_area))
+        stays = for_tree == tree_settings(self.settings) and "hierarchy" not in settings
+        self.configure(source, new, self.builds.imported if stays else None)
+
+    def use_hierarchy(self, tree: Hierarchy, name: str = "imported") -> None:
+        """Work on a hierarchy made elsewhere, until `change` sets another or a gradient.
+
+        Parameters
+        ----------
+        tree : Hierarchy
+            Of the whole image or of the picture. It takes the crop, mask and area filter.
+        name : str
+            What the window calls it.
+        """
+        self.configure(self.source, self.settings, self.imported_as(tree, name))
+
+    def refresh(self) -> None:
+        """Read the image, the mask and the boundary map again, after they were edited in place."""
+        self.reread(*self.source.rasters)
+
+    def cut_at(self, regions: int | None = None, level: float | None = None) -> None:
+        """Make `cut` a horizontal cut. Leaving an edited cut is a step of undo.
+
+        Parameters
+        ----------
+        regions, level : optional
+            As for `Hierarchy.cut`. With neither, the last one holds: at first, 20 regions.
+        """
+        wish = Recipe(regions=regions, level=level)
+        if regions is not None or level is not None:
+            self.cutting.wish = (
+                {"level": wish.level} if regions is None else {"regions": wish.regions}
+            )
+        if not self.jobs.in_background:
+            self.require_room()
+            self.resume()
+        if self.builds.hierarchy is not None:
+            self.set_cut(self.cutting.horizontal(self.builds.hierarchy))
+
+    def split_region(self, pixel: Sequence[int]) -> None:
+        """Replace the cut's region at a pixel with its children.
+
+        Parameters
+        ----------
+        pixel : sequence of int
+            A pixel of the picture.
+        """
+        cut, leaf = self._leaf_at(pixel)
+        self.set_cut(cut.split(leaf))
+
+    def merge_region(self, pixel: Sequence[int]) -> None:
+        """Replace the cut's region at a pixel with its parent.
+
+        Parameters
+        ----------
+        pixel : sequence of int
+            A pixel of the picture.
+        """
+        cut, leaf = self._leaf_at(pixel)
+        self.set_cut(cut.merged(leaf))
+
+    def keep_region(self, pixel: Sequence[int]) -> None:
+        """Keep the cut's region at a pixel as an object, less what is kept already.
+
+        Parameters
+        ----------
+        pixel : sequence of int
+            A pixel of the picture.
+        """
+        (cut, leaf), view = self._leaf_at(pixel), self.view
+
+        def keep(region: KeptObject) -> None:
+            self.edit("keep a region", partial(edits.add_rest, region=region, view=view))
+            self.status.say(f"Kept {edits.called(self.kept[-1:])}.")
+
+        self.jobs.run(
+            ("keep", cut.region_of(leaf)), partial(edits.region_of, cut, leaf, view), keep
+        )
+
+    def table(self) -> list[dict[str, Any]]:
+        """A row of measurements for each object, kept or painted, at every time point."""
+        objects = [*self.kept, *self.painted(everywhere=True)]
+        return [cells for _, cells in measure(self.source, objects)]
+
+    def export(self, path: FileName) -> None:
+        """Write the objects of every time point, kept or painted.
+
+        Parameters
+        ----------
+        path : str or path
+            A ``.csv`` file for their table, or a ``.tif`` or ``.png`` file for their labels.
+        """
+        path, source = self._target(path), self.source
+        objects, is_partial = self.exported()
+
+        def write() -> None:
+            if path.suffix.lower() == ".csv":
+                write_csv(path, [cells for _, cells in measure(source, objects)])
+            else:
+                export_labels(path, source, objects)
+
+        text = f"Exported {len(objects):,} object{'s' * (len(objects) != 1)} to {path.name}."
+        text += " Strokes outside the crop are left out." * is_partial
+        done = partial(self.status.say, text, is_problem=is_partial)
+        self.jobs.run(("save", path), write, lambda _: done(), "Exporting", lasting=True)
+
+    def save(self, path: FileName | None = None, *, overwrite: bool = False) -> None:
+        """Save all the work in one file. An image that no file holds is saved in it.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A ``.hws`` file. The default is the one that was last opened or saved.
+        overwrite : bool
+            Replace that file even if another window or script has written to it since.
+        """
+        if (path := path or self.file.path) is None:
+            raise InputError("This work has no file yet. Give it a name that ends in .hws.")
+        self.end_drag()
+        target, gather, file = self._target(path), self.snapshot(), self.file
+        if target.suffix.lower() != SUFFIX:
+            raise InputError(f"Cannot write {target}: the name must end in {SUFFIX}.")
+        summary = self.contents.summary
+
+        def done(is_written: bool) -> None:
+            self.events.file_changed.emit()
+            if not is_written:
+                raise InputError(
+                    f"Nothing was saved: {target.name} holds other work than this was begun "
+                    "from. Save under another name, or overwrite it."
+                )
+            self.status.say(f"Saved {target.name}: {summary}.")
+
+        def write() -> bool:
+            return file.write(target, gather(), overwrite=overwrite)
+
+        self.jobs.run(("save", target.resolve()), write, done, "Saving", lasting=True)
+
+    def _travel(self, step: Callable[[], str | None], verb: str) -> None:
+        self.end_drag()
+        if title := step():
+            self.cutting.recall(self.contents, self.builds.hierarchy)
+            self._follow()
+            self.status.say(f"{verb}: {title}.")
+
+    def _keeping(self, objects: list[KeptObject], contents: Contents) -> Contents:
+        return edits.add(edits.split_strokes(contents, self.view)[1], objects)
+
+    def _find(self, wanted: int | KeptObject) -> KeptObject:
+        if isinstance(wanted, KeptObject) and wanted in self.kept:
+            return wanted
+        for kept in self.kept:
+            if kept.number == wanted and kept.is_at(self.view):
+                return kept
+        where = " at this time point" * bool(self.view.time_point)
+        raise InputError(f"There is no kept object {getattr(wanted, 'number', wanted)}{where}.")
+
+    def _leaf_at(self, pixel: Sequence[int]) -> tuple[Cut, int]:
+        if self.cut is None:
+            raise InputError("There is no cut yet. Make one with cut_at.")
+        index, shape = np.array(pixel), self.view.shape
+        is_pixel = index.shape == (len(shape),) and index.dtype.kind in "iu"
+        is_inside = is_pixel and ((index >= 0) & (index < shape)).all()
+        if not is_inside or not (leaf := int(self.cut.hierarchy.leaves[tuple(index)])):
+            raise InputError(f"There is no region at {pixel}.")
+        return self.cut, leaf
+
+    def _target(self, name: FileName) -> Path:
+        path = Path(name)
+        for raster in (*self.source.rasters, *(self.truths or ())):
+            raster.protect(path)
+        return path
+
+
+def _changed(
+    source: Source, settings: Settings, changes: dict[str, Any]
+) -> tuple[Source, Settings]:
+    """A source and settings with the keywords of `Annotation.change`."""
+    names = [field.name for field in fields(Settings)]
+    for name in changes:
+        check_name("setting", name, [*names, *CHOICES, *_RASTERS])
+    view, rasters, own = (
+        {name: changes[name] for name in group if name in changes}
+        for group in (CHOICES, _RASTERS, names)
+    )
+    for name, given in rasters.items():
+        many = tuple(Raster.of(name, one) for one in given) if name == "more_channels" else None
+        rasters[name] = many if many is not None or given is None else Raster.of(name, given)
+    new = replace(source, view=source.view.changed(**view), **rasters)
+    if (new.boundaries is None) != (source.boundaries is None):
+        own.setdefault("gradient", "auto" if new.boundaries is None else "boundary")
+    return new, replace(settings, **own)

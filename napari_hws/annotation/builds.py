@@ -1,0 +1,119 @@
+"""From a source and settings to the picture and the working hierarchy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from napari_hws.annotation.events import Events
+from napari_hws.annotation.jobs import Jobs
+from napari_hws.annotation.source import Source
+from napari_hws.core.boxes import overlap, relative
+from napari_hws.core.hierarchies.build import build_hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.weights import EdgeWeights
+from napari_hws.pipeline import GRADIENTS, Picture, Settings, Stages
+from napari_hws.pipeline.view import TimePoint, View
+
+
+@dataclass(frozen=True)
+class ImportedHierarchy:
+    """A hierarchy that the settings do not describe: one from a file, or a combination."""
+
+    name: str = field(compare=False)
+    tree: Hierarchy
+    view: View  # the picture that it is of
+    min_area: int = 0  # the area filter that it has had already
+
+    def covers(self, view: View) -> bool:
+        """Whether a view's picture is this one, or a crop of it."""
+        own = self.view
+        is_same = (view.roles, view.grid, view.time_point) == (own.roles, own.grid, own.time_point)
+        return is_same and overlap(view.window, own.window) == view.window
+
+    def fitted(self, view: View, picture: Picture, min_area: int | None) -> Hierarchy:
+        """The hierarchy within the crop and the mask, without regions below `min_area` pixels."""
+        tree, mask = self.tree, picture.mask
+        is_masked = mask is None or (tree.mask is not None and np.array_equal(tree.mask, mask))
+        if tree.shape == view.shape and is_masked and (min_area or 0) <= max(self.min_area, 1):
+            return tree
+        box = relative(view.space_window, self.view.space_window)
+        values = tree.saliency().values[(slice(None), *box)].copy()
+        return build_hierarchy(EdgeWeights.adopt(values, tree.offsets, mask), "qfz", min_area or 0)
+
+
+def working_hierarchy(
+    stages: Stages, view: View, settings: Settings, imported: ImportedHierarchy | None
+) -> tuple[Hierarchy, Settings | None]:
+    """The hierarchy to work with and, if the settings describe it, those with nothing left open."""
+    if imported is not None and imported.covers(view):
+        return imported.fitted(view, stages.picture, settings.min_area), None
+    return stages.hierarchy(settings), stages.resolve(settings)
+
+
+class Builds:
+    """The picture, its stages and the working hierarchy. Each is None until it is up to date."""
+
+    def __init__(self, source: Source, settings: Settings, jobs: Jobs, events: Events) -> None:
+        self.source, self.settings, self._jobs, self._events = source, settings, jobs, events
+        self.imported: ImportedHierarchy | None = None
+        self.refusal = source.refusal()
+        self.picture: Picture | None = None
+        self.stages: Stages | None = None  # of the boundary map, if the source has one
+        self.gradients = tuple(GRADIENTS)  # those that apply to the last picture read
+        self.hierarchy: Hierarchy | None = None
+        self.resolved: Settings | None = None  # what "auto" and None stood for in the hierarchy
+        self.checksums: dict[TimePoint, list[int]] = {}  # of what results were made from
+
+    @property
+    def in_use(self) -> ImportedHierarchy | None:
+        """The imported hierarchy, if it is the working one."""
+        return self.imported if self.imported and self.imported.covers(self.source.view) else None
+
+    @property
+    def label_view(self) -> View:
+        """The view that arrays of labels are made for: one pixel, if the picture is refused."""
+        view = self.source.view
+        return view.changed(crop=[(0, 1)] * len(view.shape)) if self.refusal else view
+
+    def advance(self, then: Callable[[], object]) -> None:
+        """Start the first step that is not done. `then` is called once there is a hierarchy."""
+        jobs, source, stages = self._jobs, self.source, self.stages
+        if self.hierarchy is not None:
+            then()
+        elif stages is None and not jobs.is_running("picture"):
+            take: Any = partial(self._take_picture, then)
+            jobs.run("picture", partial(_read, source), take, "Reading the image")
+        elif stages is not None and not jobs.is_running("hierarchy"):
+            work = partial(working_hierarchy, stages, source.view, self.settings, self.imported)
+            take = partial(self._take_hierarchy, then, perf_counter())
+            jobs.run("hierarchy", work, take, "Building the hierarchy")
+
+    def _take_picture(self, then: Callable[[], object], read: tuple[Any, ...]) -> None:
+        self.picture, self.stages, self.gradients, checksums = read
+        self.checksums.setdefault(self.source.view.time_point, checksums)
+        if self._jobs.in_background and self.settings.gradient not in self.gradients:
+            self.settings = replace(self.settings, gradient="auto")  # the dock offers no other
+            self._events.settings_changed.emit()
+        self._events.picture_ready.emit()
+        self.advance(then)
+
+    def _take_hierarchy(self, then: Callable[[], object], start: float, built: Any) -> None:
+        self.hierarchy, self.resolved = built
+        text = f"Hierarchy built in {perf_counter() - start:.2f} s."
+        if self.in_use is not None:
+            text = f"Working with the hierarchy {self.in_use.name}."
+        elif self.imported is not None:
+            text += f" {self.imported.name} is of another crop, level or time point."
+        self._jobs.status.say(text)
+        self._events.hierarchy_ready.emit()
+        then()
+
+
+def _read(source: Source) -> tuple[Picture, Stages, tuple[str, ...], list[int]]:
+    picture, for_contours, checksums = source.read()
+    gradients = tuple(name for name, kind in GRADIENTS.items() if kind.applies(for_contours))
+    return picture, Stages(for_contours), gradients, checksums

@@ -1,0 +1,57 @@
+"""The cut on show: the user's edited cut of this picture, or else a plain one."""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from napari_hws.annotation.history import Contents, EditedCut
+from napari_hws.core.hierarchies.cuts import Cut
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.pipeline.view import View
+
+FIRST_REGIONS = 20
+
+
+class Cutting:
+    """A plain cut goes with its hierarchy. An edited one is in the contents, and stays."""
+
+    def __init__(self) -> None:
+        self.wish: dict[str, Any] = {"regions": FIRST_REGIONS}  # or a "level"
+        self.plain: Cut | None = None
+        self.cut: Cut | None = None
+        self._unpacked: tuple[EditedCut, Cut] | None = None
+        self._wishes: WeakKeyDictionary[Contents, dict[str, Any]] = WeakKeyDictionary()
+
+    def horizontal(self, tree: Hierarchy) -> Cut:
+        """The cut that the wish describes."""
+        wish, plain = self.wish, self.plain
+        level = max(wish["level"], tree.floor) if "level" in wish else tree.level_for(**wish)
+        is_same = plain is not None and (plain.hierarchy, plain.level) == (tree, level)
+        return plain if plain and is_same else Cut.horizontal(tree, level)
+
+    def with_cut(self, contents: Contents, view: View, cut: Cut | None) -> Contents:
+        """The contents in which the view's picture shows this cut."""
+        cuts = tuple(edited for edited in contents.cuts if not edited.is_of(view))
+        if cut is not None and cut.by_hand:
+            self._unpacked = EditedCut.of(view, cut), cut
+            cuts += (self._unpacked[0],)
+        else:
+            self.plain = cut
+        changed = contents if cuts == contents.cuts else contents.changed(cuts=cuts)
+        if changed is not contents:
+            self._wishes.setdefault(contents, self.wish)
+            self._wishes[changed] = self.wish
+        return changed
+
+    def recall(self, contents: Contents, tree: Hierarchy | None) -> None:
+        """Have the plain cut ready that was on show, in case an undo takes the edited one away."""
+        if self.cut is not None and self.cut.by_hand and tree is not None:
+            self.wish = self._wishes.get(contents, self.wish)
+            self.plain = self.horizontal(tree)
+
+    def follow(self, contents: Contents, view: View) -> bool:
+        """Bring `cut` up to date, and say whether it changed."""
+        edited = next((one for one in contents.cuts if one.is_of(view)), None)
+        if edited is None or self._unpacked is None or self._unpacked[0] is not edited:
+            self._unpacked = (edited, edited.unpack()) if edited else None
+        before, self.cut = self.cut, self._unpacked[1] if self._unpacked else self.plain
+        return self.cut is not before

@@ -1,0 +1,250 @@
+"""The edits of strokes and objects, each as a function from contents to new contents."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import count, groupby
+from typing import Any
+
+import numpy as np
+
+from napari_hws.annotation.history import Contents
+from napari_hws.annotation.patches import KeptObject, Patch, Stroke, joined, split_labels
+from napari_hws.core.arrays import Bools, numeric
+from napari_hws.core.boxes import absolute, bounding_box, overlap, shape_of, whole
+from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
+from napari_hws.core.hierarchies.cuts import Cut
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT
+from napari_hws.pipeline.view import View
+
+
+def selected(shape: tuple[int, ...], where: Any, marker: Any) -> tuple[Box, Bools, Any] | None:
+    """What `picture[where] = marker` sets: a box, a mask in it, and one marker or a box of them."""
+    values = checked_markers(marker)
+    try:
+        is_mask = hasattr(where, "shape") and np.asarray(where).dtype == bool
+        if is_mask and where.shape == shape and not values.ndim:
+            where = np.asarray(where)
+            box = bounding_box(where)
+            return (box, where[box].copy(), values) if box else None
+        # Indexing broadcast coordinates costs only as much as is selected.
+        along = [np.broadcast_to(axis, shape)[where] for axis in np.indices(shape, sparse=True)]
+        if not along[0].size:
+            return None
+        box = tuple(slice(int(one.min()), int(one.max()) + 1) for one in along)
+        if along[0].size == np.prod(shape_of(box)) and 0 in along[0].strides and not values.ndim:
+            return box, np.ones(shape_of(box), bool), values  # plain slices
+        index = tuple(one - part.start for one, part in zip(along, box, strict=True))
+        mask, painted = np.zeros(shape_of(box), bool), np.zeros(shape_of(box), np.int32)
+        mask[index], painted[index] = True, values
+    except (IndexError, TypeError, ValueError) as error:
+        raise InputError(f"Cannot paint there on a picture of shape {shape}: {error}") from error
+    return box, mask, painted if values.ndim else values
+
+
+def checked_markers(markers: Any) -> np.ndarray:
+    values = numeric(markers, "marker")
+    is_whole = values.dtype.kind in "iu" or (values.dtype.kind == "f" and (values % 1 == 0).all())
+    if not is_whole or values.min(initial=0) < 0 or values.max(initial=0) > LAST_OBJECT:
+        raise InputError(
+            f"Markers are whole numbers from 0 to {LAST_OBJECT}: 0 erases, 1 is the background, "
+            "and 2 and up are objects."
+        )
+    return values.astype(np.int32)
+
+
+def paint(contents: Contents, view: View, box: Box, mask: Bools, markers: Any) -> Contents:
+    """Paint a mask within a box of the picture, with one marker or with an array for the box."""
+    if np.ndim(markers):
+        parts = split_labels(np.where(mask, markers, 0), box)
+        mask, added = mask & (markers == 0), [Stroke.at(view, at, own, n) for n, at, own in parts]
+    elif markers:
+        return contents.changed(
+            strokes=(*contents.strokes, Stroke.at(view, box, mask, int(markers)))
+        )
+    else:
+        added = []
+    eraser = _in_all_channels(view, box, mask)
+    rest = _present(one.without(eraser) for one in contents.strokes) if mask.any() else None
+    strokes = (*(contents.strokes if rest is None else rest), *added)
+    return contents if strokes == contents.strokes else contents.changed(strokes=strokes)
+
+
+def fuse(contents: Contents, earlier: Contents) -> Contents:
+    """Make one stroke of the pieces that a drag has added to the `earlier` contents."""
+    n = len(earlier.strokes)
+    if contents.strokes[:n] != earlier.strokes:
+        return contents
+    runs = groupby(contents.strokes[n:], lambda one: (one.number, one.grid))
+    return contents.changed(strokes=(*earlier.strokes, *(joined(list(run)) for _, run in runs)))
+
+
+def split_strokes(contents: Contents, view: View) -> tuple[tuple[Stroke, ...], Contents]:
+    """The strokes in the view's picture, and the contents without them."""
+    picture = _in_all_channels(view, whole(view.shape), np.True_)
+    inside: list[Stroke | None] = []
+    outside: list[Stroke | None] = []
+    for stroke in contents.strokes:
+        is_inside = stroke.grid == view.grid and overlap(stroke.box, picture.box) == stroke.box
+        inside.append(stroke if is_inside else stroke.within(picture))
+        outside.append(None if is_inside else stroke.without(picture))
+    painted = _present(inside)
+    return painted, contents.changed(strokes=_present(outside)) if painted else contents
+
+
+def next_number(contents: Contents, view: View) -> int:
+    """The number after all that are kept, being corrected, or painted at the view's time point."""
+    painted = (stroke for stroke in contents.strokes if stroke.is_at(view))
+    numbers = [stroke.number for stroke in painted] + [kept.number for kept in contents.objects]
+    return max([BACKGROUND, *contents.reopened, *numbers]) + 1
+
+
+def objects_of(contents: Contents, view: View, result: np.ndarray, box: Box) -> list[KeptObject]:
+    """The objects in a result, which lie within `box`. A number that is kept gets a free one."""
+    strokes, _ = split_strokes(contents, view)
+    markers = sorted({stroke.number for stroke in strokes} - {BACKGROUND})
+    parts = list(split_labels(result[box], box, markers))
+    taken = {kept.number for kept in contents.objects if kept.is_at(view)}
+    free = count(next_number(contents, view))
+    numbers = {marker: next(free) for marker, *_ in parts if marker in taken}
+    strokes = _renumbered(strokes, numbers)
+    objects = []
+    for marker, own, mask in parts:
+        number = numbers.get(marker, marker)
+        name = contents.reopened.get(number, default_name(number))
+        objects.append(KeptObject.at(view, own, mask, number, name, strokes))
+    return objects
+
+
+def add(contents: Contents, objects: Sequence[KeptObject]) -> Contents:
+    numbers = {kept.number for kept in objects}
+    reopened = {number: name for number, name in contents.reopened.items() if number not in numbers}
+    return contents.changed(objects=(*contents.objects, *objects), reopened=reopened)
+
+
+def exchange(contents: Contents, changes: dict[KeptObject, KeptObject | None]) -> Contents:
+    """Put objects in the place of others. None deletes one."""
+    return contents.changed(objects=_present(changes.get(one, one) for one in contents.objects))
+
+
+def merge(contents: Contents, first: KeptObject, second: KeptObject) -> Contents:
+    """Make two objects one, with the number and the name of the first."""
+    added = _renumbered(_strokes_of(second, first), {second.number: first.number})
+    merged = replace(joined([first, second]), strokes=_strokes_of(first, second) + added)
+    return exchange(contents, {first: merged, second: None})
+
+
+def reopen(contents: Contents, kept: KeptObject, view: View) -> Contents:
+    """Turn an object back into strokes. One that has none left is painted as it is."""
+    strokes = _strokes_of(kept)
+    if not any(stroke.number == kept.number for stroke in strokes):
+        from scipy.ndimage import binary_dilation
+
+        _, box, mask = next(kept.pieces(view))
+        grown = overlap(tuple(slice(p.start - 1, p.stop + 1) for p in box), whole(view.shape))
+        assert grown is not None
+        margins = [(a.start - b.start, b.stop - a.stop) for a, b in zip(box, grown, strict=True)]
+        around = Stroke.at(view, grown, binary_dilation(np.pad(mask, margins)), BACKGROUND)
+        strokes = (around, Stroke.at(view, box, mask, kept.number))
+    return exchange(contents, {kept: None}).changed(
+        strokes=contents.strokes + strokes, reopened={**contents.reopened, kept.number: kept.name}
+    )
+
+
+def region_of(cut: Cut, leaf: int, view: View) -> KeptObject:
+    """The region of a cut that holds a leaf, with markers from which it comes back.
+
+    One pixel inside and one in the region that it merges with next leave Algorithm 1 no other
+    choice. A further one on each side of the image that it touches keeps the border away.
+    """
+
+    def dab(mask: Bools, marker: int, origin: Box) -> Stroke:
+        found = np.flatnonzero(mask)
+        pixel = np.unravel_index(found[len(found) // 2], mask.shape)
+        box = absolute(tuple(slice(at, at + 1) for at in pixel), origin)
+        return Stroke.at(view, box, np.ones((1,) * mask.ndim, bool), marker)
+
+    leaves, levels, region = cut.hierarchy.leaves, cut.hierarchy.join_levels, cut.region_of(leaf)
+    inside, everywhere = (leaves >= region.first) & (leaves <= region.last), whole(leaves.shape)
+    strokes = [dab(leaves == leaf, FIRST_OBJECT, everywhere)]
+    for axis, size in enumerate(leaves.shape):
+        for end in {0, size - 1}:
+            side = (*everywhere[:axis], slice(end, end + 1), *everywhere[axis + 1 :])
+            if inside[side].any():
+                strokes.append(dab(inside[side], FIRST_OBJECT, side))
+    before, after = levels[region.first - 1], levels[region.last]
+    if min(before, after) < np.inf:
+        neighbour = region.first - 1 if before <= after else region.last + 1
+        strokes.append(dab(leaves == neighbour, BACKGROUND, everywhere))
+    box = bounding_box(inside) or everywhere
+    return KeptObject.at(view, box, inside[box].copy(), FIRST_OBJECT, "", tuple(strokes))
+
+
+def add_rest(contents: Contents, region: KeptObject, view: View) -> Contents:
+    """Keep the part of a region that is not kept yet, under the next number."""
+    rest, number = region, next_number(contents, view)
+    for kept in contents.objects:
+        if (rest := rest.without(kept)) is None:  # type: ignore[assignment]
+            raise InputError("This region is kept already.")
+    strokes = _renumbered(region.strokes, {region.number: number})
+    return add(contents, [replace(rest, number=number, name=default_name(number), strokes=strokes)])
+
+
+def check_whole(kept: KeptObject, view: View) -> None:
+    """Refuse to reopen an object of which keeping it again would bring back only a part."""
+    box = kept.box_on(view.grid)
+    if any(kept.mask.shape[axis] > 1 for axis in view.axes("time", "channel")):
+        raise InputError(f"Give the axes the roles that {called([kept])} was made with first.")
+    if overlap(box, view.window) != box:
+        raise InputError(f"Widen the crop first: it cuts off {called([kept])}.")
+    if not any(mask.any() for at, _, mask in kept.pieces(view) if at == view.time_point):
+        raise InputError(f"Go to the time point and the level of {called([kept])} first.")
+
+
+def is_cropped(contents: Contents, view: View) -> bool:
+    """Whether a stroke on an object reaches outside the crop."""
+    window = Patch(
+        view.grid,
+        tuple(part.start for part in view.window),
+        np.broadcast_to(True, shape_of(view.window)),
+    )
+    return any(one.number >= FIRST_OBJECT and one.without(window) for one in contents.strokes)
+
+
+def default_name(number: int) -> str:
+    return f"object {number}"
+
+
+def called(objects: Sequence[KeptObject]) -> str:
+    """Objects as a message names them."""
+    return f'"{objects[0].name}"' if len(objects) == 1 else f"{len(objects):,} objects"
+
+
+def _strokes_of(kept: KeptObject, partner: KeptObject | None = None) -> tuple[Stroke, ...]:
+    """An object's own strokes within it. The others outside it, as background, hold it back."""
+    strokes = []
+    for stroke in kept.strokes:
+        if stroke.number == kept.number:
+            strokes.append(stroke.within(kept))
+        else:
+            rest = replace(stroke, number=BACKGROUND).without(kept)
+            strokes.append(rest.without(partner) if rest and partner else rest)
+    return _present(strokes)
+
+
+def _renumbered(strokes: tuple[Stroke, ...], numbers: dict[int, int]) -> tuple[Stroke, ...]:
+    return tuple(
+        replace(s, number=numbers[s.number]) if s.number in numbers else s for s in strokes
+    )
+
+
+def _in_all_channels(view: View, box: Box, mask: Any) -> Patch:
+    """A mask on the picture, in every channel: strokes lie along any axis that was once space."""
+    patch = Patch.at(view, box, np.broadcast_to(mask, shape_of(box)))
+    sizes = zip(view.roles, view.grid, patch.mask.shape, strict=True)
+    shape = [whole_axis if role == "channel" else own for role, whole_axis, own in sizes]
+    return replace(patch, mask=np.broadcast_to(patch.mask, shape))
+
+
+def _present(patches: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(patch for patch in patches if patch is not None)

@@ -1,0 +1,100 @@
+"""What the user has made, as a value, and the one history of its edits."""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from napari_hws.annotation.patches import KeptObject, Stroke
+from napari_hws.core.hierarchies.cuts import Cut, table_from_starts
+from napari_hws.pipeline.view import View
+
+MAX_UNDOS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class EditedCut:
+    """A cut that was edited by hand, in one bit for each leaf, and the picture that it is of."""
+
+    view: View
+    header: Cut  # with an empty table
+    starts: np.ndarray
+
+    @classmethod
+    def of(cls, view: View, cut: Cut) -> Self:
+        starts = np.packbits(cut.table[1:] != cut.table[:-1])
+        return cls(view, replace(cut, table=np.empty(0, np.int32)), starts)
+
+    def is_of(self, view: View) -> bool:
+        return (view.geometry, view.time_point) == (self.view.geometry, self.view.time_point)
+
+    def unpack(self) -> Cut:
+        starts = np.unpackbits(self.starts, count=self.header.hierarchy.n_leaves)
+        return replace(self.header, table=table_from_starts(starts.view(bool)))
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """All that edits change. Its parts are shared between the steps of a history."""
+
+    strokes: tuple[Stroke, ...] = ()  # in the order in which they were painted
+    objects: tuple[KeptObject, ...] = ()
+    reopened: Mapping[int, str] = field(default_factory=dict)  # names of objects being corrected
+    cuts: tuple[EditedCut, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.strokes or self.objects or self.cuts)
+
+    def changed(self, **parts: Any) -> "Contents":
+        return replace(self, **parts)
+
+    @property
+    def summary(self) -> str:
+        """Such as "2 kept objects and strokes"."""
+        parts = {
+            f"{len(self.objects):,} kept object{'s' * (len(self.objects) != 1)}": self.objects,
+            "strokes": self.strokes,
+            "an edited cut" if len(self.cuts) == 1 else "edited cuts": self.cuts,
+        }
+        return " and ".join(text for text, part in parts.items() if part) or "the settings"
+
+
+class Edit(NamedTuple):
+    """One step of undo. Swapping `before` and `after` inverts it."""
+
+    title: str
+    before: Contents
+    after: Contents
+
+
+class History:
+    """The present contents, with the edits that led to them and those that were undone."""
+
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        self.past: deque[Edit] = deque(maxlen=MAX_UNDOS)
+        self.future: list[Edit] = []
+
+    def add(self, title: str, contents: Contents, amend: bool = False) -> None:
+        """Record an edit, or with `amend` make it a part of the last one."""
+        before = self.past.pop().before if amend else self.contents
+        self.past.append(Edit(title, before, contents))
+        self.future.clear()
+        self.contents = contents
+
+    def undo(self) -> str | None:
+        """Take back the last edit, if there is one, and return its title."""
+        if not self.past:
+            return None
+        self.future.append(self.past.pop())
+        title, self.contents, _ = self.future[-1]
+        return title
+
+    def redo(self) -> str | None:
+        if not self.future:
+            return None
+        self.past.append(self.future.pop())
+        title, _, self.contents = self.past[-1]
+        return title

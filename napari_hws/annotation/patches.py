@@ -1,0 +1,183 @@
+"""Strokes and kept objects. Each is a mask within its bounding box, so no setting changes it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+
+from napari_hws.core.arrays import Bools
+from napari_hws.core.boxes import absolute, bounding_box, overlap, relative, shape_of, whole
+from napari_hws.core.grid import Box
+from napari_hws.pipeline.view import Shape, TimePoint, View, nearest, rescale
+
+#: Up to this many labels, a pass over the array for each is quicker than one for all.
+_FEW_LABELS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """Pixels of one pyramid level, on all the image's axes. Along channels they lie at 0."""
+
+    grid: Shape  # the level's shape
+    corner: tuple[int, ...]
+    mask: Bools
+
+    @classmethod
+    def at(cls, view: View, box: Box, mask: Bools, *more: Any) -> Self:
+        """The pixels of `mask`, which covers a box of the view's picture."""
+        starts = (*view.time_point, *(part.start for part in absolute(box, view.space_window)))
+        along = dict(zip(view.axes("time", "space"), starts, strict=True))
+        corner = tuple(int(along.get(axis, 0)) for axis in range(len(view.roles)))
+        return cls(view.grid, corner, np.expand_dims(mask, view.axes("time", "channel")), *more)
+
+    @cached_property
+    def box(self) -> Box:
+        return tuple(slice(at, at + n) for at, n in zip(self.corner, self.mask.shape, strict=True))
+
+    @cached_property
+    def n_pixels(self) -> int:
+        return int(np.count_nonzero(self.mask))
+
+    def middle(self, grid: Shape) -> np.ndarray:
+        """A pixel of the mask, on any level, in the middle of those along each axis in turn."""
+        pixel, mask = [], self.mask
+        for start in self.corner:
+            hits = np.flatnonzero(mask.any(axis=tuple(range(1, mask.ndim))))
+            pixel.append(start + hits[len(hits) // 2])
+            mask = mask[pixel[-1] - start]
+        return nearest(rescale(pixel, self.grid, grid))
+
+    def box_on(self, grid: Shape) -> Box:
+        """The pixels of any level whose centres lie in the box."""
+        if grid == self.grid:
+            return self.box
+        edges = np.array([self.corner, np.add(self.corner, self.mask.shape)]) - 0.5
+        return tuple(map(slice, *np.ceil(rescale(edges, self.grid, grid)).astype(int).tolist()))
+
+    def sampled(self, grid: Shape, window: Box) -> tuple[Box, Bools] | None:
+        """The pixels in a window of any level whose centres lie in the mask: a box and a mask."""
+        box = overlap(self.box_on(grid), window)
+        if box is None or grid == self.grid:
+            return None if box is None else (box, self.mask[relative(box, self.box)])
+        axes = zip(_centres(box, grid, self.grid), self.box, strict=True)
+        return box, self.mask[np.ix_(*(i.clip(p.start, p.stop - 1) - p.start for i, p in axes))]
+
+    def shown(self, grid: Shape, window: Box) -> tuple[Box, Bools] | None:
+        """How the patch shows in a window of any level."""
+        return self.sampled(grid, window)
+
+    def pieces(self, view: View) -> Iterator[tuple[TimePoint, Box, Bools]]:
+        """The box and the mask in the view's picture, at each time point that the patch is in."""
+        if (shown := self.shown(view.grid, view.window)) is None:
+            return
+        box, mask = relative(shown[0], view.window), shown[1]
+        if len(view.shape) == len(box):
+            yield (), box, mask
+            return
+        time, in_picture = view.axes("time"), tuple(box[axis] for axis in view.axes("space"))
+        mask = mask.transpose(view.axes("time", "channel", "space"))
+        for time_point in product(*(range(box[axis].start, box[axis].stop) for axis in time)):
+            planes = mask[tuple(at - box[a].start for at, a in zip(time_point, time, strict=True))]
+            planes = planes.reshape(-1, *shape_of(in_picture))
+            yield time_point, in_picture, planes[0] if len(planes) == 1 else planes.any(axis=0)
+
+    def is_at(self, view: View) -> bool:
+        """Whether the patch belongs to the view's time point, inside the crop or not."""
+        box, times = self.box_on(view.grid), zip(view.axes("time"), view.time_point, strict=True)
+        return all(box[axis].start <= at < box[axis].stop for axis, at in times)
+
+    def within(self, other: "Patch") -> Self | None:
+        """The pixels of this patch whose centres lie in the other."""
+        shared = other.sampled(self.grid, self.box)
+        return shared and self._trimmed(
+            shared[0], self.mask[relative(shared[0], self.box)] & shared[1]
+        )
+
+    def without(self, other: "Patch") -> Self | None:
+        """The rest of this patch."""
+        shared = other.sampled(self.grid, self.box)
+        if shared is None or not (self.mask[relative(shared[0], self.box)] & shared[1]).any():
+            return self
+        mask = self.mask.copy()
+        mask[relative(shared[0], self.box)] &= ~shared[1]
+        return self._trimmed(self.box, mask)
+
+    def _trimmed(self, box: Box, mask: Bools) -> Self | None:
+        if (used := bounding_box(mask)) is None:
+            return None
+        corner = tuple(part.start for part in absolute(used, box))
+        return replace(self, corner=corner, mask=mask[used].copy())
+
+
+@dataclass(frozen=True, eq=False)
+class Stroke(Patch):
+    """Pixels that were painted with one marker in one go."""
+
+    number: int  # the marker: 1 for the background, 2 and up for objects
+
+    def shown(self, grid: Shape, window: Box) -> tuple[Box, Bools] | None:
+        """Each pixel marks the one under its centre, so a thin stroke shows on every level."""
+        if grid == self.grid:
+            return self.sampled(grid, window)
+        centres = _centres(self.box, self.grid, grid)
+        inside = [(i >= p.start) & (i < p.stop) for i, p in zip(centres, window, strict=True)]
+        if not all(map(np.any, inside)):
+            return None
+        centres = [along[chosen] for along, chosen in zip(centres, inside, strict=True)]
+        box = tuple(slice(int(along[0]), int(along[-1]) + 1) for along in centres)
+        mask, painted = np.zeros(shape_of(box), bool), np.nonzero(self.mask[np.ix_(*inside)])
+        mask[tuple(along[i] - along[0] for along, i in zip(centres, painted, strict=True))] = True
+        return box, mask
+
+
+@dataclass(frozen=True, eq=False)
+class KeptObject(Patch):
+    """A finished object."""
+
+    number: int  # its label; no other object of its time point has the same
+    name: str
+    strokes: tuple[Stroke, ...] = ()  # shared by the objects that were kept together
+
+
+def joined(patches: list[Any]) -> Any:
+    """The first patch, grown to hold the pixels of all, on the finest of their levels."""
+    grid = max(patch.grid for patch in patches)
+    parts = [patch.sampled(grid, whole(grid)) for patch in patches]
+    ends = np.array([[(part.start, part.stop) for part in box] for box, _ in parts])
+    around = tuple(map(slice, ends[..., 0].min(axis=0).tolist(), ends[..., 1].max(axis=0).tolist()))
+    mask = np.zeros(shape_of(around), bool)
+    for box, part in parts:
+        mask[relative(box, around)] |= part
+    return replace(patches[0], grid=grid, corner=tuple(part.start for part in around), mask=mask)
+
+
+def split_labels(
+    labels: np.ndarray, box: Box, numbers: list[int] | None = None
+) -> Iterator[tuple[int, Box, Bools]]:
+    """The number, box and mask of each label above 0, in an array that covers `box`.
+
+    `numbers` is sorted and holds all labels that may occur.
+    """
+    if numbers is None:
+        numbers = np.unique(labels[labels > 0]).tolist()
+    boxes: Any = (bounding_box(labels == number) for number in numbers)
+    if len(numbers) > _FEW_LABELS:
+        from scipy.ndimage import find_objects  # it takes long to import
+
+        if numbers[-1] < 2**16:  # find_objects makes a list as long as the highest number
+            found = find_objects(labels, numbers[-1])
+            boxes = (found[number - 1] for number in numbers)
+        else:
+            boxes = find_objects(np.searchsorted([0, *numbers], labels), len(numbers))
+    for number, own in zip(numbers, boxes, strict=True):
+        if own is not None:
+            yield number, absolute(own, box), labels[own] == number
+
+
+def _centres(box: Box, grid: Shape, other: Shape) -> list[np.ndarray]:
+    """For each axis, the pixels of another level under the centres of those in the box."""
+    axes = zip(box, grid, other, strict=True)
+    return [nearest(rescale(np.arange(part.start, part.stop), *sizes)) for part, *sizes in axes]

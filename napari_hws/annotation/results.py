@@ -1,0 +1,269 @@
+"""The markers, the kept objects and the result as arrays, kept in step with the contents."""
+
+from collections.abc import Callable, Iterable, Iterator
+from time import perf_counter
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from napari_hws.annotation.builds import Builds, working_hierarchy
+from napari_hws.annotation.events import Events
+from napari_hws.annotation.history import Contents
+from napari_hws.annotation.jobs import Jobs
+from napari_hws.annotation.label_array import Boxes, LabelArray
+from napari_hws.annotation.patches import KeptObject, split_labels
+from napari_hws.annotation.status import describe
+from napari_hws.core.boxes import overlap, union, whole
+from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
+from napari_hws.core.live import METHODS, LiveSegmentation
+from napari_hws.core.markers import FIRST_OBJECT
+from napari_hws.core.progress import Cancelled, checkpoint
+from napari_hws.pipeline import Stages
+from napari_hws.pipeline.stages import start_live
+from napari_hws.pipeline.view import TimePoint
+
+#: The window follows an edit of more pixels than this in the background.
+DIRECT_PIXELS = 100_000
+
+_STUCK = "Object and background meet in one region with no boundary inside"
+_HINT = " Paint on the object."
+
+#: The result at each time point where it is up to date, as objects without names or strokes.
+SavedResults = dict[TimePoint, list[KeptObject]]
+
+
+class Results:
+    """The arrays of one geometry. The result has no pixel of a kept object.
+
+    The shown time point follows each stroke at once, and the others follow in the background.
+    """
+
+    def __init__(self, builds: Builds, contents: Contents, jobs: Jobs, events: Events) -> None:
+        self._builds, self._jobs, self._events = builds, jobs, events
+        self.markers, self.labels, self.objects = (LabelArray(builds.label_view) for _ in range(3))
+        self.markers.draw(contents.strokes)
+        self.objects.draw(contents.objects)
+        self.live: LiveSegmentation | None = None
+        self.failures: dict[TimePoint, str] = {}
+        self.last_update_ms = 0.0
+        self.contents = contents
+        self._painted = self._with_objects(contents)
+        self._current: set[TimePoint] = set()
+        self._unseen: Box | None = None  # the edits that `live` has not been told of
+        self._unstored: Box | None = None  # where `live` may differ from the stored result
+        self._remembered: WeakKeyDictionary[Contents, SavedResults] = WeakKeyDictionary()
+        self._version = 0  # changes with the stored result
+
+    @property
+    def stale(self) -> set[TimePoint]:
+        """The time points with a painted object whose result is out of date."""
+        return self._painted - self._current
+
+    @property
+    def painted(self) -> list[TimePoint]:
+        """The time points with a painted object."""
+        return sorted(self._painted)
+
+    @property
+    def shown_markers(self) -> np.ndarray:
+        """The picture's markers, which later strokes change in place."""
+        return self.markers.array[self._shown]
+
+    @property
+    def _shown(self) -> TimePoint:
+        return self._builds.source.view.time_point
+
+    def drop_live(self) -> None:
+        self._jobs.cancel("live")
+        self.live = self._unseen = self._unstored = None
+
+    def outdate(self, time_points: Iterable[TimePoint] | None = None) -> None:
+        """Note that the result at some time points, or at all, is out of date."""
+        outdated = self._current | set(self.failures) if time_points is None else set(time_points)
+        self._current -= outdated
+        self.failures = {at: why for at, why in self.failures.items() if at not in outdated}
+        self._version += 1
+        if time_points is None or outdated - {self._shown}:
+            self._jobs.cancel("time points")
+
+    def follow(self, contents: Contents, erased: Boxes | None = None) -> None:
+        """Show other contents. `erased` holds all changes, if the edit only erased."""
+        start, before, self.contents = perf_counter(), self.contents, contents
+        marked, n_pixels = self.markers.follow(before.strokes, contents.strokes, erased)
+        kept, _ = self.objects.follow(before.objects, contents.objects)
+        if contents.strokes[: len(before.strokes)] == before.strokes:
+            self._painted |= self._with_objects(contents, len(before.strokes))
+        else:
+            self._painted = self._with_objects(contents)
+        self.outdate(marked.keys() | kept.keys())
+        if n_pixels > DIRECT_PIXELS and self._shown in marked:
+            self.drop_live()
+        self._unseen = union(self._unseen, marked.get(self._shown))
+        if (box := kept.get(self._shown)) and self.live is not None:
+            self._unstored = union(self._unstored, box)
+        for time_point, box in marked.items():
+            self._events.markers_changed.emit(time_point, box)
+        for time_point, box in kept.items():
+            self._events.objects_changed.emit(time_point, box)
+        for time_point in marked.keys() - self._painted:
+            if cleared := self.labels.clear(time_point):
+                self._events.result_changed.emit(time_point, cleared)
+        if self.live is None:
+            self.restore(self._remembered.get(contents, {}))
+        elif self._shown in marked.keys() | kept.keys():
+            self._update(self.live)
+            if self._shown in marked:
+                self.last_update_ms = 1e3 * (perf_counter() - start)
+                self._describe(f"Updated in {self.last_update_ms:.1f} ms.")
+
+    def advance(self, *, retry: bool = False) -> None:
+        """Start on what is out of date: the shown time point first, and then the others."""
+        builds, jobs, shown = self._builds, self._jobs, self._shown
+        tree, picture, settings = builds.hierarchy, builds.picture, builds.settings
+        if retry:
+            self.outdate(self.failures)
+        if tree is None or picture is None or jobs.is_running("live"):
+            return
+        if self.live is None:
+            markers, self._unseen = self.shown_markers, None
+            painted = self.markers.written.get(shown, whole([0] * markers.ndim))
+
+            def prepare() -> tuple[LiveSegmentation, Box | None]:
+                live = start_live(tree, picture, settings)
+                return live, live.update(markers, painted)
+
+            jobs.run("live", prepare, self._take_live, "Getting ready to paint")
+        elif (due := self.stale - self.failures.keys()) and not jobs.is_running("time points"):
+            work = self._other_time_points(sorted(due))
+            jobs.run("time points", work, self._take_other, "Updating other time points")
+
+    def follow_settings(self, *, restart: bool) -> None:
+        """Outdate every result. Only another `frame` setting needs no `restart`."""
+        self.outdate()
+        self._remembered.clear()
+        if restart:
+            self.drop_live()
+        elif self.live is not None:
+            self._update(self.live)
+
+    def remember(self, objects: list[KeptObject]) -> None:
+        """Note the shown result, so that undoing the next edit brings it back at once."""
+        markers = {stroke.number for stroke in self.contents.strokes}
+        if all(kept.number in markers for kept in objects):  # none got another number
+            self._remembered[self.contents] = {self._shown: objects}
+
+    def require(self, time_points: Iterable[TimePoint]) -> None:
+        """Raise InputError, naming the time point, unless these results are up to date."""
+        for time_point in sorted(self.stale.intersection(time_points)):
+            name = f" at time point {', '.join(map(str, time_point))}" if time_point else ""
+            if time_point in self.failures:
+                raise InputError(f"There is no result{name}: {self.failures[time_point]}")
+            raise InputError(f"The result{name} is not ready yet. Try again once it is.")
+
+    def reader(self, *, copy: bool) -> Callable[[], SavedResults]:
+        """What any thread calls for the results. Uncopied ones that have changed are left out."""
+        view, version, written = self.labels.view, self._version, self.labels.written
+        boxes = {at: written.get(at) for at in self._current & self._painted}
+        parts = {at: self.labels.array[at][box] for at, box in boxes.items() if box}
+        parts = {at: part.copy() for at, part in parts.items()} if copy else parts
+
+        def read() -> SavedResults:
+            results: SavedResults = {time_point: [] for time_point in boxes}
+            for at, part in parts.items():
+                own = view.changed(time_point=at)
+                pieces = split_labels(part if copy else part.copy(), boxes[at] or ())
+                results[at] = [KeptObject.at(own, box, mask, n, "") for n, box, mask in pieces]
+            return results if copy or version == self._version else {}
+
+        return read
+
+    def restore(self, results: SavedResults) -> None:
+        """Show saved results, each until the next change to its time point."""
+        for time_point, objects in results.items():
+            self.labels.clear(time_point)
+            self.labels.draw(objects, {time_point: whole(self.labels.view.shape)})
+            self._current.add(time_point)
+            self._events.result_changed.emit(time_point, whole(self.labels.view.shape))
+
+    def _with_objects(self, contents: Contents, first: int = 0) -> set[TimePoint]:
+        strokes = (one for one in contents.strokes[first:] if one.number >= FIRST_OBJECT)
+        view = self.markers.view
+        return {at for stroke in strokes for at, _, mask in stroke.pieces(view) if mask.any()}
+
+    def _take_live(self, made: tuple[LiveSegmentation, Box | None]) -> None:
+        self.live = made[0]
+        self._unstored = union(made[1], self.labels.written.get(self._shown))
+        if self._shown not in self._current:
+            self._update(self.live)
+        status = self._jobs.status
+        if self.live.stuck or status.text.startswith(_STUCK):
+            self._describe("")
+        elif not (self.contents or status.is_problem):
+            status.say(status.text.removesuffix(_HINT) + _HINT)
+        self.advance()
+
+    def _update(self, live: LiveSegmentation) -> None:
+        shown, live.frame = self._shown, self._builds.settings.frame
+        markers = self.shown_markers
+        edited = self._unseen or whole([0] * markers.ndim)
+        self.live = None  # if the update fails, it is left half done
+        box = union(live.update(markers, edited), self._unstored)
+        self.live, self._unseen, self._unstored = live, None, None
+        self._store(shown, live.labels, box)
+
+    def _store(self, time_point: TimePoint, labels: np.ndarray, box: Box | None) -> None:
+        self._version += 1
+        self._current.add(time_point)
+        if box is None or time_point not in self._painted:
+            return
+        part = self.labels.part(time_point, box, np.iinfo(labels.dtype).max)
+        part[...] = labels[box]
+        if both := overlap(box, self.objects.written.get(time_point, whole([0] * len(box)))):
+            self.labels.array[time_point][both] *= self.objects.array[time_point][both] == 0
+        self._events.result_changed.emit(time_point, box)
+
+    def _other_time_points(self, due: list[TimePoint]) -> Callable[[], Iterator[tuple]]:
+        builds, markers = self._builds, self.markers.array
+        source, settings, imported = builds.source, builds.settings, builds.imported
+
+        def segment(at: TimePoint) -> tuple[np.ndarray, list[int]]:
+            own = source.seen(time_point=at)
+            picture, for_contours, checksums = own.read()
+            tree, _ = working_hierarchy(Stages(for_contours), own.view, settings, imported)
+            live = start_live(tree, picture, settings)
+            live.update(markers[at])
+            return live.labels, checksums
+
+        def work() -> Iterator[tuple]:
+            for done, time_point in enumerate(due):
+                checkpoint(f"{done + 1} of {len(due)}")
+                try:
+                    yield time_point, *segment(time_point)
+                except Cancelled:
+                    raise
+                except Exception as error:  # the other time points may still work
+                    yield time_point, describe(error), []
+
+        return work
+
+    def _take_other(self, outcome: tuple[TimePoint, np.ndarray | str, list[int]]) -> None:
+        time_point, labels, checksums = outcome
+        if isinstance(labels, str):
+            self.failures[time_point] = labels
+            with self._jobs.status.reporting():
+                self.require([time_point])
+        else:
+            self._builds.checksums.setdefault(time_point, checksums)
+            self._store(time_point, labels, whole(labels.shape))
+
+    def _describe(self, text: str) -> None:
+        if self.live is None or not self.live.stuck:
+            self._jobs.status.say(text)
+            return
+        ways = [f"choose the {METHODS['refined'].title} method"]
+        ways += ["lower the area filter"] if self._builds.settings.min_area else []
+        ways.append("set Border to never" if self.live.uses_border else "try another gradient")
+        self._jobs.status.warn(
+            f"{_STUCK}, so only painted pixels are chosen. To get more, {', or '.join(ways)}."
+        )

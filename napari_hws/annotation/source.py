@@ -1,0 +1,272 @@
+"""The arrays that an annotation reads: its image, further channels, a mask, a boundary map."""
+
+import zlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from napari_hws.contours.channels import sample_pixels
+from napari_hws.core.arrays import numeric
+from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
+from napari_hws.core.slabs import slabs
+from napari_hws.io.fingerprints import Fingerprint
+from napari_hws.pipeline import Picture, memory, read_image
+from napari_hws.pipeline.inputs import on_all_axes, picture_of
+from napari_hws.pipeline.picture import checked_spacing, looks_like_rgb, spatial_shape
+from napari_hws.pipeline.view import Shape, View
+
+Matrix = tuple[tuple[float, ...], ...]
+
+_SYMBOLS = {"micrometer": "µm", "nanometer": "nm", "millimeter": "mm", "centimeter": "cm"}
+_SYMBOLS |= {"meter": "m", "angstrom": "Å", "inch": "in"}
+
+
+@dataclass(eq=False)
+class Raster:
+    """An array or a pyramid, with where it comes from. In work that was read, it may be absent."""
+
+    name: str
+    levels: tuple[Any, ...]
+    rgb: bool = False
+    path: Path | None = None
+    is_as_in_file: bool = True  # false once its pixels may have been edited
+    former_path: Path | None = None  # where its file was when the work was saved
+
+    @classmethod
+    def of(cls, name: str, array: Any) -> Self:
+        """An array from a script, lazy or not."""
+        if isinstance(array, cls):
+            return array
+        if isinstance(array, str | PathLike):
+            raise InputError(f"The {name} must be an array. Annotation.open reads a file.")
+        is_lazy = hasattr(array, "shape") and not isinstance(array, np.ndarray)
+        return cls(name, (array if is_lazy else numeric(array, name),))
+
+    @property
+    def shapes(self) -> tuple[Shape, ...]:
+        """The shape of each level, without the axis of RGB."""
+        return tuple(tuple(map(int, one.shape[: -1 if self.rgb else None])) for one in self.levels)
+
+    @cached_property
+    def fingerprint(self) -> Fingerprint:
+        """Slow the first time, so ask for it in a worker."""
+        name = self.name if self.path is None else self.path.name
+        return Fingerprint.of(name, self.shapes[0], self.levels[0], self.path)
+
+    @property
+    def paths(self) -> list[Path]:
+        """Where its file may be, with the likeliest place first."""
+        return list(dict.fromkeys(filter(None, (self.path, self.former_path))))
+
+    def protect(self, target: Path) -> None:
+        """Refuse to write over its file."""
+        if self.path and self.path.exists() and target.exists() and target.samefile(self.path):
+            raise InputError(f"{target.name} is the image itself. Choose another name.")
+
+    def touch(self) -> None:
+        """Note that the pixels were edited."""
+        self.is_as_in_file = False
+        vars(self).pop("fingerprint", None)
+
+    def under(self, view: View) -> tuple[View, Any]:
+        """How to read, from this array, the pixels under the picture of an image's view."""
+        for shape, data in zip(self.shapes, self.levels, strict=True):
+            if own := view.of_other(shape, self.rgb):
+                return own, data
+        raise InputError(
+            f'"{self.name}" has shape {self.shapes[0]}, but the image has {view.grid}.'
+        )
+
+    def read(self, view: View, box: Box | None = None) -> np.ndarray:
+        """The pixels under the picture of an image's view, with channels last."""
+        own, data = self.under(view)
+        return own.read(data, box)
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Where an image lies in the world, in napari's terms, with an entry for each axis."""
+
+    scale: tuple[float, ...]
+    translate: tuple[float, ...]
+    units: tuple[str, ...]
+    rotate: Matrix | None = None
+    shear: Matrix | None = None
+    affine: Matrix | None = None
+
+    @classmethod
+    def of_file(cls, axes: str, place: Any) -> Self:
+        """From a file's axis letters, and its `spacing`, `origin` and `unit`."""
+        units = [place.unit if place.unit and one in "ZYX" else "pixel" for one in axes.rstrip("S")]
+        scale, origin = on_all_axes(axes, place.spacing, 1.0), on_all_axes(axes, place.origin, 0.0)
+        return cls(scale, origin, tuple(units))
+
+    def from_world(self, points: Any) -> np.ndarray:
+        """The inverse of `to_world`."""
+        origin = self.to_world(np.zeros(len(self.scale)))
+        return (points - origin) @ np.linalg.inv(self.to_world(np.eye(len(self.scale))) - origin)
+
+    def to_world(self, coordinates: Any) -> np.ndarray:
+        """Full-resolution coordinates in the world."""
+        world = np.multiply(coordinates, self.scale)
+        for matrix in filter(None, (self.shear, self.rotate)):
+            world = world @ np.transpose(matrix)
+        affine = np.array(self.affine or np.eye(len(self.scale) + 1))
+        return np.asarray((world + self.translate) @ affine[:-1, :-1].T + affine[:-1, -1])
+
+
+@dataclass(frozen=True)
+class Source:
+    """An image, the part of it that is worked on, and the other arrays in use."""
+
+    image: Raster
+    view: View
+    transform: Transform
+    more_channels: tuple[Raster, ...] = ()
+    mask: Raster | None = None
+    boundaries: Raster | None = None
+
+    @classmethod
+    def of_array(cls, array: Any, channel_axis: Any, spacing: Any, mask: Any, rgb: Any) -> Self:
+        """An image from a script. Axes before the last three of space are time."""
+        image = Raster.of("image", array)
+        [data], n_axes = image.levels, len(spatial_shape(image.shapes[0], channel_axis))
+        if np.ma.is_masked(array):
+            hidden = np.ma.getmaskarray(array)
+            shown = ~(hidden if channel_axis is None else hidden.any(axis=channel_axis))
+            mask = shown if mask is None else shown & (numeric(mask, "mask", shown.shape) != 0)
+        roles = ["time"] * (n_axes - 3) + ["space"] * min(n_axes, 3)
+        scale = list(checked_spacing(spacing, n_axes))
+        if channel_axis is not None:
+            axis = channel_axis % len(data.shape)
+            if rgb or (rgb is None and _has_colours(data, axis)):
+                if data.shape[axis] not in (3, 4):
+                    raise InputError(f"A colour image has 3 or 4 channels, not {data.shape[axis]}.")
+                image = Raster("image", (data if axis == n_axes else np.moveaxis(data, axis, -1),))
+                image.rgb = True
+            else:
+                roles.insert(axis, "channel")
+                scale.insert(axis, 1.0)
+        elif rgb:
+            raise InputError("Say which axis holds the colours, as with channel_axis=-1.")
+        view = View(image.shapes, tuple(roles), image.rgb, time_point=(0,) * roles.count("time"))
+        transform = Transform(tuple(scale), (0.0,) * len(roles), ("pixel",) * len(roles))
+        return cls(image, view, transform, mask=None if mask is None else Raster.of("mask", mask))
+
+    @classmethod
+    def of_file(cls, path: Path) -> Self:
+        file = read_image(path)
+        image = Raster(path.stem, (file.data,), file.rgb, path.absolute())
+        view = View.of(image.shapes, file.axes.rstrip("S"), file.rgb)
+        return cls(image, view, Transform.of_file(file.axes, file))
+
+    @property
+    def rasters(self) -> list[Raster]:
+        """Every array that is read, the image first."""
+        return list(filter(None, (self.image, *self.more_channels, self.mask, self.boundaries)))
+
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        """The size of a pixel of the picture."""
+        scale = np.abs(self.transform.scale) * self.view.factors
+        return tuple(float(scale[axis]) for axis in self.view.axes("space"))
+
+    @property
+    def origin(self) -> tuple[float, ...]:
+        """Where the picture's first pixel lies in the world."""
+        first = self.view.to_full(self.view.time_point + (0,) * len(self.view.shape))
+        return tuple(self.transform.to_world(first)[list(self.view.axes("space"))].tolist())
+
+    @property
+    def unit(self) -> str | None:
+        """The symbol of the spacing's unit, such as "µm", or None for pixels."""
+        name = self.transform.units[self.view.axes("space")[-1]]
+        return None if name == "pixel" else _SYMBOLS.get(name, name)
+
+    @property
+    def n_channels(self) -> int:
+        own = len(self.view.channels or range(self.view.n_channels))
+        return own + sum(3 if other.rgb else 1 for other in self.more_channels)
+
+    def seen(self, **choices: Any) -> Self:
+        """This source with other fields in its view."""
+        return replace(self, view=replace(self.view, **choices))
+
+    def with_rasters(self, new: Any) -> Self:
+        """This source with `new(raster)` for all but the image. None drops one."""
+        mask, boundaries = (one and new(one) for one in (self.mask, self.boundaries))
+        more = tuple(filter(None, map(new, self.more_channels)))
+        return replace(self, more_channels=more, mask=mask, boundaries=boundaries)
+
+    def check(self) -> None:
+        """Raise InputError if the choices do not make a picture."""
+        self.view.check()
+        for other in self.rasters[1:]:
+            other.under(self.view)
+
+    def refusal(self) -> str | None:
+        """Why the picture is too large to read, judged by its shape alone."""
+        itemsize = np.dtype(self.image.levels[0].dtype).itemsize
+        try:
+            memory.check_fits(
+                self.view.shape, 1, prod(self.view.shape) * self.n_channels * itemsize
+            )
+        except InputError as error:
+            return str(error)
+        return None
+
+    def read_channels(self, box: Box | None = None) -> np.ndarray:
+        """The stored values of the picture, or of a box of it, with the channels in use last."""
+        return _joined(self._arrays(box, 1 + len(self.more_channels)))
+
+    def read(self) -> tuple[Picture, Picture, list[int]]:
+        """The picture, the one that contours are taken from, and their `checksums`.
+
+        The second is the boundary map, if there is one. This may be slow.
+        """
+        arrays, n = self._arrays(), 1 + len(self.more_channels)
+        checksums = list(map(_checksum, arrays))
+        mask: Any = arrays[n].any(axis=-1) if self.mask else None
+        picture = picture_of(
+            _joined(arrays[:n]), self.spacing, mask, self.view.is_colour and n == 1
+        )
+        if self.boundaries is None:
+            return picture, picture, checksums
+        is_colour = self.boundaries.rgb and arrays[-1].shape[-1] == 3
+        return picture, picture_of(arrays[-1], self.spacing, mask, is_colour), checksums
+
+    def checksums(self) -> list[int]:
+        """A CRC-32 of the pixels under the picture, for each of the `rasters`."""
+        return list(map(_checksum, self._arrays()))
+
+    def _arrays(self, box: Box | None = None, n: int | None = None) -> list[np.ndarray]:
+        own = self.view.read(self.image.levels[self.view.level], box)
+        return [own, *(other.read(self.view, box) for other in self.rasters[1:n])]
+
+
+def _joined(arrays: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate(arrays, axis=-1) if len(arrays) > 1 else arrays[0]
+
+
+def _checksum(array: np.ndarray) -> int:
+    total = 0
+    for rows in slabs(array.shape):
+        total = zlib.crc32(array[rows].ravel().view(np.uint8).data, total)
+    return total
+
+
+def _has_colours(data: Any, axis: int) -> bool:
+    """Whether an axis holds RGB rather than stains. Of a lazy array, only a corner is read."""
+    is_last = axis == len(data.shape) - 1
+    if not isinstance(data, np.ndarray):
+        if not is_last:
+            return False
+        data = np.asarray(data[(*[slice(1)] * (len(data.shape) - 3), slice(64), slice(64))])
+    sample = np.nan_to_num(sample_pixels(np.moveaxis(data, axis, -1), None), posinf=0, neginf=0)
+    return looks_like_rgb(sample.astype(data.dtype), None, is_last)

@@ -1,0 +1,335 @@
+"""The layout of a saved file. See docs/file-format.md.
+
+A change that an older release would misread needs a new VERSION, a migration, and a new file in
+tests/annotation/saved.
+"""
+
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, BinaryIO, Literal
+from zipfile import ZipFile
+
+import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
+
+from napari_hws.annotation.archive import Archive, require, write_archive
+from napari_hws.annotation.builds import ImportedHierarchy
+from napari_hws.annotation.history import Contents, EditedCut
+from napari_hws.annotation.migration import from_version_1
+from napari_hws.annotation.patches import KeptObject, Stroke
+from napari_hws.annotation.source import Raster, Source, Transform
+from napari_hws.annotation.work import Work
+from napari_hws.core.arrays import checked_mask
+from napari_hws.core.errors import InputError
+from napari_hws.core.grid import neighbour_offsets
+from napari_hws.core.hierarchies.cuts import Cut
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT
+from napari_hws.core.weights import EdgeWeights
+from napari_hws.io.fingerprints import MAX_HASHED, Fingerprint
+from napari_hws.pipeline import Recipe, Settings
+from napari_hws.pipeline.stages import check_names
+from napari_hws.pipeline.view import CHOICES, View
+
+FORMAT, VERSION = "napari-hws work", 2
+
+_Index = Annotated[int, Field(ge=0)]
+
+
+# Fields that are text and not names hold the names of arrays in the archive.
+@dataclass
+class _Patch:
+    number: Annotated[int, Field(ge=BACKGROUND, le=LAST_OBJECT)]
+    grid: tuple[int, ...]
+    corner: tuple[_Index, ...]
+    mask: str
+
+
+@dataclass
+class _Object(_Patch):
+    name: str
+    strokes: _Index
+
+
+@dataclass
+class _Raster:
+    name: str
+    fingerprint: Fingerprint
+    rgb: bool = False
+    absolute_path: str | None = None
+    relative_path: str | None = None
+    levels: tuple[str, ...] = ()
+
+
+@dataclass
+class _Hierarchy:
+    leaves: str
+    join_levels: str
+    merges: str
+    floor: float
+    connectivity: int
+    weights: str | None
+
+
+@dataclass
+class _Result:
+    time_point: tuple[_Index, ...]
+    objects: list[_Patch]
+
+
+@dataclass
+class _Imported:
+    name: str
+    hierarchy: _Index
+    view: View
+    min_area: _Index
+
+
+@dataclass
+class _Cut:
+    title: str
+    hierarchy: _Index
+    view: View
+    starts: str
+
+
+@dataclass
+class _Contents:
+    image: _Raster
+    transform: Transform
+    view: View
+    settings: dict[str, Any]
+    strokes: list[_Patch]
+    stroke_lists: list[list[_Patch]]
+    objects: list[_Object]
+    reopened: dict[Annotated[int, Field(ge=FIRST_OBJECT, le=LAST_OBJECT)], str]
+    more_channels: list[_Raster]
+    mask: _Raster | None
+    boundaries: _Raster | None
+    results: list[_Result] = field(default_factory=list)
+    imported: _Imported | None = None
+    cuts: list[_Cut] = field(default_factory=list)
+    hierarchies: list[_Hierarchy] = field(default_factory=list)
+    cut_at: dict[Literal["regions", "level"], float] = field(default_factory=dict)
+    truths: list[_Raster] | None = None
+    ignore: tuple[int, ...] = ()
+    checksum: int | None = None
+    saved_as: tuple[str, str] | None = None
+
+
+def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None:
+    """Write `work` into a file in `folder`. `with_images` adds those that no file holds."""
+    arrays: dict[str, np.ndarray] = {}
+    source, contents, imported = work.source, work.contents, work.imported
+
+    def put(kind: str, array: np.ndarray) -> str:
+        arrays[name := f"{kind}/{len(arrays)}.npy"] = array
+        return name
+
+    def patch(kind: str, one: Stroke | KeptObject) -> _Patch:
+        return _Patch(one.number, one.grid, one.corner, put(kind, one.mask))
+
+    def raster(one: Raster, is_labels: bool = False) -> _Raster:
+        fits = all(
+            isinstance(data, np.ndarray) and data.nbytes <= MAX_HASHED for data in one.levels
+        )
+        is_held = fits and (is_labels or (with_images and not (one.path and one.is_as_in_file)))
+        levels = tuple(put("images", data) for data in one.levels if is_held)
+        path, relative = (str(one.path), _relative(one.path, folder)) if one.path else (None, None)
+        return _Raster(one.name, one.fingerprint, one.rgb, path, relative, levels)
+
+    def hierarchy(tree: Hierarchy) -> _Hierarchy:
+        leaves, levels, merges = (
+            put("hierarchies", array) for array in (tree.leaves, tree.join_levels, tree.merges)
+        )
+        is_painted_on = imported is not None and tree is imported.tree
+        weights = put("hierarchies", tree.weights.values) if is_painted_on else None
+        connectivity = max(int(np.count_nonzero(offset)) for offset in tree.offsets)
+        return _Hierarchy(leaves, levels, merges, float(tree.floor), connectivity, weights)
+
+    # Objects that were kept together share one tuple of strokes.
+    lists = {id(kept.strokes): kept.strokes for kept in contents.objects}
+    places = {key: index for index, key in enumerate(lists)}
+    trees = [*([imported.tree] if imported else []), *(c.header.hierarchy for c in contents.cuts)]
+    trees = list(dict.fromkeys(trees))
+    packed = _Contents(
+        raster(source.image),
+        source.transform,
+        source.view,
+        dict(work.settings),
+        [patch("strokes", one) for one in contents.strokes],
+        [[patch("strokes", one) for one in strokes] for strokes in lists.values()],
+        [
+            _Object(**vars(patch("objects", one)), name=one.name, strokes=places[id(one.strokes)])
+            for one in contents.objects
+        ],
+        dict(contents.reopened),
+        list(map(raster, source.more_channels)),
+        raster(source.mask, True) if source.mask else None,
+        raster(source.boundaries) if source.boundaries else None,
+        [
+            _Result(at, [patch("results", one) for one in parts])
+            for at, parts in work.results.items()
+        ],
+        _Imported(imported.name, 0, imported.view, imported.min_area) if imported else None,
+        [
+            _Cut(
+                cut.header.title,
+                trees.index(cut.header.hierarchy),
+                cut.view,
+                put("cuts", cut.starts),
+            )
+            for cut in contents.cuts
+        ],
+        list(map(hierarchy, trees)),
+        dict(work.cut_at),  # type: ignore[arg-type]
+        None if work.truths is None else [raster(one, True) for one in work.truths],
+        work.ignore,
+        work.checksum,
+        work.saved_as,
+    )
+    write_archive(file, {"format": FORMAT, "version": VERSION, **asdict(packed)}, arrays)
+
+
+def unpack(file: BinaryIO, folder: Path) -> Work:
+    """Read and check a whole file in `folder`. The InputError that refuses it does not name it."""
+    try:
+        with ZipFile(file) as zipped:
+            archive = Archive(zipped)
+            values, version = archive.contents, archive.contents["version"]
+            require(values["format"] == FORMAT and version >= 1, "it names no known format")
+            if version > VERSION:
+                raise InputError(
+                    f"it has format version {version}, and this napari-hws reads up to "
+                    f"{VERSION}. Update napari-hws to open it."
+                )
+            values = from_version_1(values, archive) if version == 1 else values
+            return _work(TypeAdapter(_Contents).validate_python(values), archive, folder)
+    except InputError:
+        raise
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise InputError(f"it is damaged ({place}: {first['msg']}).") from error
+    except Exception as error:  # zipfile, zlib, json and NumPy each have errors of their own
+        raise InputError("it is cut short, damaged, or not work saved by napari-hws.") from error
+
+
+def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
+    shape = packed.image.fingerprint.shape
+    view = _checked_view(packed.view, shape)
+    _check_transform(packed.transform, len(shape))
+    check_names(Settings.from_dict(packed.settings))
+
+    def pixels(one: _Patch, least: int = BACKGROUND) -> tuple[Any, Any, Any, int]:
+        mask = archive.array(one.mask, "|b1").view(np.uint8) != 0
+        fits = len(one.grid) == len(one.corner) == mask.ndim == len(shape)
+        fits = fits and all(np.add(one.corner, mask.shape) <= one.grid)
+        require(fits and all(np.less_equal(one.grid, shape)), f"{one.mask} does not fit the image")
+        require(mask.any() and one.number >= least, f"{one.mask} has no pixel, or a bad number")
+        return one.grid, one.corner, mask, one.number
+
+    def strokes(entries: list[_Patch]) -> tuple[Stroke, ...]:
+        return tuple(Stroke(*pixels(one)) for one in entries)
+
+    def raster(one: _Raster) -> Raster:
+        given = filter(None, (one.relative_path, one.absolute_path))
+        paths = [Path(os.path.normpath(folder / path)) for path in given] or [None]  # type: ignore[list-item]
+        levels = tuple(map(archive.array, one.levels))
+        made = Raster(one.name, levels, one.rgb, paths[0], not levels, paths[-1])
+        made.fingerprint = one.fingerprint
+        require(not levels or made.shapes[0] == one.fingerprint.shape, f"{one.name} is misshapen")
+        return made
+
+    trees, lists = [_tree(one, archive) for one in packed.hierarchies], packed.stroke_lists
+
+    def tree_in(entry: _Cut | _Imported) -> Hierarchy:
+        tree = trees[entry.hierarchy]
+        require(tree.shape == _checked_view(entry.view, shape).shape, "a misshapen hierarchy")
+        return tree
+
+    def cut(entry: _Cut) -> EditedCut:
+        header = Cut(tree_in(entry), np.empty(0, np.int32), None, entry.title, True)
+        starts = archive.array(entry.starts, "|u1")
+        is_whole = starts.shape == (-(-header.hierarchy.n_leaves // 8),) and starts[0] > 127
+        require(is_whole, f"{entry.starts} does not fit its hierarchy")
+        return EditedCut(entry.view, header, starts)
+
+    imported, cuts = None, map(cut, packed.cuts)
+    if (entry := packed.imported) is not None:
+        require(packed.hierarchies[entry.hierarchy].weights, "a hierarchy lacks its weights")
+        imported = ImportedHierarchy(entry.name, tree_in(entry), entry.view, entry.min_area)
+    for result in packed.results:
+        view.changed(time_point=result.time_point)
+    shared = list(map(strokes, lists))
+    objects = (
+        KeptObject(*pixels(o, FIRST_OBJECT), o.name, shared[o.strokes]) for o in packed.objects
+    )
+    others = [raster(one) if one else None for one in (packed.mask, packed.boundaries)]
+    more, wish = tuple(map(raster, packed.more_channels)), Recipe(**packed.cut_at)  # type: ignore[arg-type]
+    return Work(
+        Source(raster(packed.image), view, packed.transform, more, *others),
+        packed.settings,
+        Contents(strokes(packed.strokes), tuple(objects), packed.reopened, tuple(cuts)),
+        {
+            one.time_point: [KeptObject(*pixels(p), "") for p in one.objects]
+            for one in packed.results
+        },
+        imported,
+        {name: getattr(wish, name) for name in packed.cut_at},
+        None if packed.truths is None else tuple(map(raster, packed.truths)),
+        packed.ignore,
+        packed.checksum,
+        packed.saved_as,
+    )
+
+
+def _checked_view(view: View, shape: tuple[int, ...]) -> View:
+    sizes = [size for level in view.shapes for size in level]
+    require({len(view.roles), *map(len, view.shapes)} == {len(shape)}, "the numbers of axes differ")
+    require(view.full_shape == shape and min(sizes) > 0 and max(sizes) < 2**31, "no such shape")
+    try:
+        return replace(view, crop=None).changed(**{name: getattr(view, name) for name in CHOICES})
+    except InputError as error:
+        raise InputError(f"it is damaged. {error}") from error
+
+
+def _check_transform(transform: Transform, n: int) -> None:
+    shapes = {"rotate": (n, n), "shear": (n, n), "affine": (n + 1, n + 1)}
+    for name, value in vars(transform).items():
+        if value is not None:
+            require(np.shape(value) == shapes.get(name, (n,)), "the numbers of axes differ")
+            require(name == "units" or np.isfinite(value).all(), f"bad {name}")
+            require(name not in shapes or np.linalg.det(value), f"bad {name}")
+    require(all(transform.scale), "bad scale")
+
+
+def _tree(entry: _Hierarchy, archive: Archive) -> Hierarchy:
+    """Kernels trust a hierarchy, so every index in it is checked."""
+    leaves, merges = (archive.array(name, "<i4") for name in (entry.leaves, entry.merges))
+    levels = archive.array(entry.join_levels, "<f4")
+    n = levels.size - 1
+    require(levels.ndim == 1 and leaves.min() >= 0 and leaves.max() == n > 0, "bad leaves")
+    require(np.bincount(leaves.ravel())[1:].all(), "an empty leaf")
+    require(np.array_equal(np.sort(merges), np.arange(1, n)), "bad merges")
+    rising = np.concatenate([[entry.floor], levels[merges]]).astype(np.float32)
+    is_sorted = (rising[:-1] <= rising[1:]).all() and np.isfinite(entry.floor)
+    require(is_sorted and levels[0] == levels[-1] == np.inf, "bad levels")
+    offsets = neighbour_offsets(leaves.ndim, entry.connectivity)
+    shape = (len(offsets), *leaves.shape)
+    if entry.weights is None:  # a cut needs none
+        zeros = np.broadcast_to(np.float32(0), shape)
+        weights = EdgeWeights(zeros, offsets, checked_mask(leaves, leaves.shape))
+    else:
+        values = archive.array(entry.weights, "<f4")
+        require(values.shape == shape, "bad weights")
+        weights = EdgeWeights.adopt(values, offsets, leaves)
+    return Hierarchy(leaves, levels, merges, entry.floor, weights)
+
+
+def _relative(path: Path, folder: Path) -> str | None:
+    with suppress(ValueError):  # on another drive
+        return Path(os.path.relpath(path.resolve(), folder)).as_posix()
+    return None

@@ -1,0 +1,98 @@
+"""An image file as the commands see it through a recipe."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from napari_hws.core.boxes import whole
+from napari_hws.core.errors import InputError
+from napari_hws.io.stored import CHANNEL_AXES, Calibration, Pixels, StoredImage
+from napari_hws.pipeline.picture import Picture, checked_spacing
+from napari_hws.pipeline.recipe import Recipe
+from napari_hws.pipeline.view import TimePoint, View
+
+
+class InputImage:
+    """A file's header with its view. Making one checks the recipe, and reads no pixel.
+
+    A *result* has the image's time and space axes, in their order, within the crop.
+    """
+
+    def __init__(self, stored: StoredImage, recipe: Recipe) -> None:
+        self.stored, self._spacing = stored, recipe.spacing
+        letters = stored.axes.removesuffix("S")
+        view = View.of([stored.shape[: len(letters)]], letters, stored.axes.endswith("S"))
+        self.view = view.changed(**recipe.view)
+        checked_spacing(recipe.spacing, len(self.view.shape))
+
+    def in_result(self, time: tuple[Any, ...], space: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Values for the time axes and for the space axes, in the order of a result's axes."""
+        values = {"time": iter(time), "space": iter(space)}
+        return tuple(next(values[role]) for role in self.view.roles if role != "channel")
+
+    def picture(self, data: Pixels, time_point: TimePoint, mask: Pixels | None = None) -> Picture:
+        """One time point of the decoded image, as the window would work on it."""
+        spacing = self._spacing or self._of_space(self.stored.calibration.spacing, 1.0)
+        channels = replace(self.view, time_point=time_point).read(data)
+        return picture_of(channels, spacing, mask, self.view.is_colour)
+
+    def overlay(self, array: Pixels, name: str) -> Pixels:
+        """Markers or a mask, broadcast to a result's shape.
+
+        They may cover the whole image or just the crop, and every time point or one for all.
+        """
+        view = self.view
+        times, full = view.sizes("time"), tuple(view.grid[axis] for axis in view.axes("space"))
+        for space, window in (full, view.space_window), (view.shape, whole(view.shape)):
+            for lengths in (self.in_result(one, space) for one in (times, (1,) * len(times))):
+                if _squeezed(array.shape) == _squeezed(lengths):
+                    part = array.reshape(lengths)[self.in_result(whole(times), window)]
+                    return np.broadcast_to(part, self.in_result(times, view.shape))
+        raise InputError(
+            f"The shape of the {name} is {array.shape}, but the image's is "
+            f"{self.in_result(times, full)}."
+        )
+
+    @property
+    def axes(self) -> str:
+        """The letters of a result's axes."""
+        time, space = "T" * len(self.view.time_point), "ZYX"[-len(self.view.shape) :]
+        return "".join(self.in_result(tuple(time), tuple(space)))
+
+    def calibration(self, zoom: int = 1) -> Calibration:
+        """Where a result lies, if it has `zoom` cells to a pixel along each axis of space."""
+        own, asked = self.stored.calibration, self._spacing
+        # A window that never learnt the file's spacing exports ones, which are no calibration.
+        steps = asked if asked and set(asked) != {1} else self._of_space(own.spacing, 1.0)
+        spans = zip(self._of_space(own.origin, 0.0), self.view.space_window, steps, strict=True)
+        n_times = len(self.view.time_point)
+        return Calibration(
+            self.in_result((1.0,) * n_times, tuple(step / zoom for step in steps)),
+            self.in_result((0.0,) * n_times, tuple(at + p.start * step for at, p, step in spans)),
+            own.unit,
+        )
+
+    def _of_space(self, values: tuple[float, ...], default: float) -> tuple[float, ...]:
+        every = on_all_axes(self.stored.axes, values, default)
+        return tuple(every[axis] for axis in self.view.axes("space"))
+
+
+def on_all_axes(letters: str, values: tuple[Any, ...], default: Any) -> tuple[Any, ...]:
+    """Values that a file gives for all axes but the channels', with `default` for its stains."""
+    given = iter(values)
+    return tuple(default if one in CHANNEL_AXES else next(given) for one in letters.rstrip("S"))
+
+
+def picture_of(
+    channels: Pixels, spacing: tuple[float, ...], mask: Pixels | None, rgb: bool
+) -> Picture:
+    """The picture of what `View.read` gives."""
+    if channels.shape[-1] == 1:
+        return Picture.from_array(channels[..., 0], None, spacing, mask)
+    return Picture.from_array(channels, -1, spacing, mask, rgb)
+
+
+def _squeezed(shape: tuple[int, ...]) -> list[int]:
+    """The lengths other than 1, since file formats drop such axes."""
+    return [length for length in shape if length != 1]

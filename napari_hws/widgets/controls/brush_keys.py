@@ -1,0 +1,36 @@
+"""What the keys for painting do. They work in every dock that has a brush."""
+
+from napari_hws.annotation import edits
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.viewer.workspace import Workspace
+
+
+def bind_brush_keys(dock: Dock) -> None:
+    dock.bind_key("T", lambda: switch(dock.workspace))
+    dock.bind_key("N", lambda: paint_another(dock.workspace))
+    dock.bind_key("C", lambda: dock.work.keep())
+    dock.bind_key("Shift-C", lambda: clear(dock.workspace))
+
+
+def take_brush(workspace: Workspace, label: int | None = None) -> None:
+    workspace.labels.show()
+    workspace.labels.markers.take_brush(label)
+
+
+def switch(workspace: Workspace) -> None:
+    """Go from the object's brush to the background's, or back."""
+    markers = workspace.labels.markers
+    on_object = markers.layer is not None and markers.layer.selected_label >= FIRST_OBJECT
+    take_brush(workspace, BACKGROUND if on_object else markers.object_number)
+
+
+def paint_another(workspace: Workspace) -> None:
+    """Go on to the number after the highest one that is painted or kept."""
+    take_brush(workspace, edits.next_number(workspace.work.contents, workspace.work.view))
+
+
+def clear(workspace: Workspace) -> None:
+    work = workspace.work
+    work.edit("clear the strokes", lambda now: edits.split_strokes(now, work.view)[1])
+    paint_another(workspace)

@@ -1,1 +1,0 @@
-"""Kept objects: keeping, measuring and exporting them, and saving the work."""

@@ -1,0 +1,87 @@
+"""The box at the top of the Paint dock that asks about unsaved work, a file or a missing image."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from time import localtime, strftime
+
+from napari.utils.theme import get_theme
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFileDialog, QFrame, QPushButton, QVBoxLayout
+
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import button, row
+from napari_hws.widgets.controls.status_line import plain_label
+
+Answers = dict[str, Callable[[], object]]
+
+
+class NoticeBox(QFrame):
+    """It blocks nothing: the user may paint on and answer later."""
+
+    def __init__(self, dock: Dock, save_as: Callable[[], object]) -> None:
+        super().__init__()
+        self._dock, self._workspace, self._save_as = dock, dock.workspace, save_as
+        self.label = plain_label()
+        self.buttons: dict[str, QPushButton] = {}
+        self._row = row()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(8, 4, 2, 6)
+        layout.addWidget(self.label)
+        layout.addWidget(self._row)
+        self.setObjectName("notice")
+        colour = get_theme(dock.viewer.theme).warning.as_hex()
+        self.setStyleSheet(f"#notice {{ border-left: 3px solid {colour}; }}")
+        for signal in (self._workspace.events.file_changed, self._workspace.reopening.changed):
+            dock.listen(signal, self._refresh)
+        self._refresh()
+
+    def _question(self) -> tuple[str, Answers]:
+        reopening, work = self._workspace.reopening, self._workspace.annotation
+        if (waiting := reopening.waiting) is not None and waiting.trouble:
+            answers: Answers = {"Find it...": self._ask_for_image}
+            if work is not None and work.view.full_shape == waiting.work.source.view.full_shape:
+                answers["Use this one"] = reopening.use_image_in_sight
+            text = f"{waiting.trouble} Find the image, or open it in napari."
+            return text, answers | {"Cancel": reopening.dismiss}
+        if work is not None and (path := work.file.conflict) is not None:
+            overwrite = partial(work.save, path, overwrite=True)
+            text = f"Not saved: {path.name} holds other work, which saving would replace."
+            return text, {"Save as...": self._save_as, "Replace it": overwrite}
+        if reopening.news:
+            return reopening.news, {"OK": reopening.dismiss}
+        if work is None or not work.recovery.found:
+            return "", {}
+        copy = work.recovery.found[0]
+        text = strftime("This image has unsaved work from %d %b, %H:%M", localtime(copy.time))
+        text += f": {copy.work.contents.summary}."
+        text += " It was made on other pixels of this name." * (not copy.is_exact)
+        restore, discard = partial(reopening.restore, copy), partial(work.recovery.discard, copy)
+        return text, {"Restore": restore, "Discard": discard}
+
+    def _refresh(self) -> None:
+        text, answers = self._question()
+        self.setVisible(bool(text))
+        # A label wraps only at spaces, and a path may have none.
+        self.label.setText(text.replace("/", "/\u200b").replace("\\", "\\\u200b"))
+        for old in self.buttons.values():
+            old.hide()
+            old.deleteLater()
+        self.buttons = {
+            text: button(text, "", self._dock.guarded(partial(self._answer, text)))
+            for text in answers
+        }
+        layout = self._row.layout()
+        assert layout is not None
+        for made in self.buttons.values():
+            # Or the focus would go on to a number box, which swallows the window's keys.
+            made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            layout.addWidget(made)
+
+    def _answer(self, text: str) -> None:
+        self._question()[1][text]()
+
+    def _ask_for_image(self) -> None:
+        path, _ = QFileDialog.getOpenFileName(self, "Find the image")
+        if path:
+            self._workspace.reopening.look_in((Path(path),))

@@ -1,0 +1,51 @@
+"""Markers from a Points layer."""
+
+from dataclasses import replace
+from itertools import count, repeat
+
+import numpy as np
+from napari.layers import Points
+
+from napari_hws.annotation import edits
+from napari_hws.annotation.patches import Stroke
+from napari_hws.core.errors import InputError
+from napari_hws.core.markers import BACKGROUND
+from napari_hws.widgets.viewer.rasters import transform_of
+from napari_hws.widgets.viewer.workspace import Workspace
+
+
+def plant(workspace: Workspace, layer: Points, *, as_background: bool = False) -> None:
+    """Make each point a marker: of an object of its own, or of the background.
+
+    Points on a stroke or a kept object are passed over, so a layer can be used again as it grows.
+    """
+    work, view = workspace.work, workspace.work.view
+    work.require_room()
+    # On axes that the layer lacks, the sliders decide.
+    world = np.tile(np.array(workspace.viewer.dims.point, float), (len(layer.data), 1))
+    world[:, -layer.ndim :] = transform_of(layer).to_world(layer.data)
+    world = world[np.isfinite(world).all(axis=1), -len(view.roles) :]
+    indices = view.from_full(work.source.transform.from_world(world).clip(-2, 2**31))
+    indices = indices[view.holds(indices)]
+    for labels in (work.results.markers, work.results.objects):
+        indices = indices[labels.array[tuple(indices.T)] == 0]
+    if not len(indices):
+        raise InputError(f'"{layer.name}" has no point on an unmarked pixel of the image.')
+    painted = (stroke.number + 1 for stroke in work.contents.strokes)
+    first, n = max([edits.next_number(work.contents, view), *painted]), len(view.time_point)
+    numbers, dab = (
+        repeat(BACKGROUND) if as_background else count(first),
+        np.ones([1] * len(view.shape), bool),
+    )
+    seeds = tuple(
+        Stroke.at(
+            replace(view, time_point=at[:n]), tuple(slice(i, i + 1) for i in at[n:]), dab, number
+        )
+        for at, number in zip(dict.fromkeys(map(tuple, indices.tolist())), numbers, strict=False)
+    )
+    work.edit(f'seeds from "{layer.name}"', lambda now: now.changed(strokes=now.strokes + seeds))
+    workspace.labels.markers.take_brush(BACKGROUND)
+    workspace.status.say(
+        f"{len(seeds):,} of {len(layer.data):,} points became markers. "
+        "Paint on the background if need be, then keep the objects (C)."
+    )

@@ -1,0 +1,172 @@
+"""The scores of the painted object and of the current cut, which follow every change."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
+
+from napari_hws.core.hierarchies.cuts import Cut
+from napari_hws.evaluation.measures import MEASURES, scores
+from napari_hws.evaluation.objects import OBJECT_MEASURES, object_scores
+from napari_hws.evaluation.truth import GroundTruth
+from napari_hws.io.tables import write_csv
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import ask_to_save, button
+from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.scores.truth_form import TruthForm
+
+Scores = dict[str, float]
+Task = tuple[str, Callable[[], Scores | Iterator[Scores]]]
+
+NO_OBJECT = "Go to Paint, and paint on an object."
+NO_CUT = "Choose one in Cuts, or click a curve under Hierarchies."
+
+
+class ScoreTable(QWidget):
+    """A heading over measures and their values, or over a hint while there is nothing to score.
+
+    A `task` gives what is scored and a function for a worker, which returns the scores,
+    or yields ever more of them.
+    """
+
+    def __init__(
+        self,
+        dock: Dock,
+        title: str,
+        hint: str,
+        measures: Mapping[str, tuple[str, str]],
+        task: Callable[[], Task | None],
+    ) -> None:
+        super().__init__()
+        self._dock, self._task, self.title = dock, task, title
+        self.values: Scores = {}
+        self.subject = ""
+        self._hint, self._is_stale = hint, False
+        self.heading, self.note = plain_label(title), plain_label(hint)
+        self.heading.setStyleSheet("font-weight: bold;")
+        self.rows = {name: (QLabel(text), QLabel()) for name, (text, _) in measures.items()}
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 4)
+        grid.setVerticalSpacing(1)
+        grid.addWidget(self.heading, 0, 0, 1, 2)
+        grid.addWidget(self.note, 1, 0, 1, 2)
+        for row, (name, labels) in enumerate(self.rows.items(), start=2):
+            labels[1].setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+            for column, label in enumerate(labels):
+                label.setToolTip(measures[name][1])
+                grid.addWidget(label, row, column)
+        self._show("", {})
+
+    def update_scores(self, *, patient: bool = False) -> None:
+        """Score anew. Being patient lets a running job end first, so strokes do not starve it."""
+        task = self._task()
+        self._is_stale = patient and self._dock.is_running(self.title)
+        if task is not None and self._is_stale:
+            return
+        self._dock.cancel(self.title)
+        self._is_stale = task is not None and self._dock.can_wait
+        if task is None or self._is_stale:
+            self._show("", {})
+        else:
+            self._dock.run(self.title, task[1], partial(self._take, task[0]))
+
+    def paintEvent(self, _event: Any) -> None:
+        if self._is_stale and not self._dock.is_running(self.title):
+            self._is_stale = False
+            self._dock.workspace.jobs.later(self.update_scores)
+
+    def _take(self, subject: str, values: Scores) -> None:
+        self._show(subject, values)
+        if self._is_stale:
+            self.update_scores()
+
+    def _show(self, subject: str, values: Scores) -> None:
+        self.subject, self.values = subject, values
+        self.heading.setText(f"{self.title}: {subject}" if subject and values else self.title)
+        self.note.setVisible(not values)
+        for name, (title, value) in self.rows.items():
+            value.setText(
+                "..." if math.isnan(values.get(name, math.nan)) else f"{values[name]:.3f}"
+            )
+            title.setVisible(name in values)
+            value.setVisible(name in values)
+
+
+class CurrentScores(QWidget):
+    """The two tables, and their export."""
+
+    def __init__(self, dock: Dock, truth: TruthForm) -> None:
+        super().__init__()
+        self._workspace, self._truth = dock.workspace, truth
+        self.object = ScoreTable(dock, "Object", NO_OBJECT, OBJECT_MEASURES, self._object_task)
+        measures = {name: (measure.title, measure.summary) for name, measure in MEASURES.items()}
+        self.cut = ScoreTable(dock, "Cut", NO_CUT, measures, self._cut_task)
+        self.export = button(
+            "Export table...", "Save these scores as CSV.", dock.guarded(self._ask)
+        )
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(6, 6, 6, 6)
+        layout.addWidget(self.object)
+        layout.addWidget(self.cut)
+        layout.addStretch()
+        layout.addWidget(self.export)
+
+        events = self._workspace.events
+        dock.listen(
+            events.result_changed, lambda _at, _box: self.object.update_scores(patient=True)
+        )
+        for signal in (truth.changed, events.source_changed):
+            dock.listen(signal, self.object.update_scores)
+        for signal in (truth.changed, self._workspace.events.cut_changed):
+            dock.listen(signal, self.cut.update_scores)
+
+    def export_to(self, path: Path) -> None:
+        rows = [
+            {
+                "image": self._workspace.image_name,
+                "ground truth": "; ".join(layer.name for layer in self._truth.layers),
+                "scored": table.heading.text(),
+                "measure": table.rows[name][0].text(),
+                "value": value,
+            }
+            for table in (self.object, self.cut)
+            for name, value in table.values.items()
+        ]
+        if not rows:
+            self._workspace.status.warn("There are no scores to save yet.")
+            return
+        write_csv(path, rows)
+        self._workspace.status.say(f"Saved the scores as {path.name}.")
+
+    def _ask(self) -> None:
+        if path := ask_to_save(self, "Export scores", "scores.csv", "CSV (*.csv)"):
+            self.export_to(path)
+
+    def _object_task(self) -> Task | None:
+        work, truth = self._workspace.annotation, self._truth.ready
+        if work is None or truth is None:
+            return None
+        result = work.results.labels.array[work.view.time_point]
+        # The brush goes on writing to the result, so the worker takes a copy first.
+        return "", lambda: object_scores(result.copy(), truth)._asdict() if result.any() else {}
+
+    def _cut_task(self) -> Task | None:
+        cut, truth = self._workspace.cut, self._truth.ready
+        if cut is None or truth is None:
+            return None
+        return cut.caption, partial(_cut_scores, cut, truth)
+
+
+def _cut_scores(cut: Cut, truth: GroundTruth) -> Iterator[Scores]:
+    """The region measures, and then the boundary measure too, which takes far longer."""
+    labels, mask = cut.labels(), cut.hierarchy.mask
+    slow = [name for name, measure in MEASURES.items() if measure.only_2d]
+    found = scores(labels, truth, [name for name in MEASURES if name not in slow], mask=mask)
+    if labels.ndim == 2:
+        yield {**found, **dict.fromkeys(slow, math.nan)}
+        found |= scores(labels, truth, slow, mask=mask)
+    yield found

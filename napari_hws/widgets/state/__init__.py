@@ -1,1 +1,0 @@
-"""The model behind the docks, free of Qt: the chosen image, its hierarchy, strokes and cut."""

@@ -1,0 +1,224 @@
+"""The `markers` layer: what napari's brush paints there goes to the annotation as strokes."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+from psygnal import Signal
+
+from napari_hws.annotation import edits
+from napari_hws.annotation.history import Contents
+from napari_hws.annotation.label_array import LabelArray, blank
+from napari_hws.core.boxes import absolute, bounding_box, whole
+from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
+from napari_hws.core.markers import FIRST_OBJECT
+from napari_hws.pipeline.view import TimePoint
+from napari_hws.widgets.viewer.colours import marker_colormap
+from napari_hws.widgets.viewer.label_events import LayerEdits, painted_box
+from napari_hws.widgets.viewer.links import Links
+from napari_hws.widgets.viewer.own_layer import OwnLayer
+from napari_hws.widgets.viewer.scene import Scene
+
+_BRUSHES_ACROSS_IMAGE = 60
+_DRAWING_MODES = ("paint", "fill", "polygon")
+
+
+class MarkersLayer:
+    """napari paints into a copy of the annotation's markers, and each difference is a stroke.
+
+    Strokes are recorded for as long as the layer is there, even while no dock is open.
+    """
+
+    brush_changed = Signal()  # the label, size or mode of the brush, or the layer itself
+
+    def __init__(self, scene: Scene, own: OwnLayer) -> None:
+        self._scene, self._own, self._links = scene, own, Links()
+        self._markers: LabelArray | None = None  # those that `_copy` follows
+        self._copy, self._data = np.empty(0), None
+        self.object_number = FIRST_OBJECT  # that of the object's brush, in hand or not
+        self._is_busy = False
+        self._announced: Box | None = None  # a stroke that napari is about to paint
+        self._owner, self._contents = 0, Contents()  # the annotation's id and state, last seen
+        scene.events.markers_changed.connect(self._on_markers)
+        scene.events.edited.connect(self._on_edited)
+
+    @property
+    def layer(self) -> Any:
+        return self._own.layer
+
+    @property
+    def has_brush(self) -> bool:
+        """Whether a drag on the canvas changes the markers."""
+        is_active = self.layer and self._scene.viewer.layers.selection.active is self.layer
+        return bool(is_active) and self.layer.mode != "pan_zoom"
+
+    def show(self) -> None:
+        """Show the markers of the annotation in sight, and add the layer if it is missing."""
+        scene, before, markers = self._scene, self.layer, self._scene.work.results.markers
+        is_new = markers is not self._markers
+        if not is_new and before and markers.array.dtype == self._copy.dtype:
+            return
+        self._markers, self._copy = markers, blank(markers.array.shape, markers.array.dtype)
+        for time_point, box in markers.written.items():
+            self._copy[time_point][box] = markers.array[time_point][box]
+        self._put_copy()
+        layer = self.layer
+        if layer is not before:
+            self._connect(layer)
+        if is_new or layer is not before:
+            layer.brush_size = max(2, round(max(markers.view.shape[-2:]) / _BRUSHES_ACROSS_IMAGE))
+            is_other = self._owner != id(scene.work.history) or layer is not before
+            self._owner, self._contents = id(scene.work.history), scene.work.contents
+            self.take_brush(self.present_number() if is_other else None)
+        self.brush_changed.emit()
+
+    def close(self) -> None:
+        self._links.clear()
+        self._own.close()
+        self._markers, self._copy, self._data = None, np.empty(0), None
+        self._contents = Contents()
+        self.brush_changed.emit()
+
+    def present_number(self) -> int:
+        """The number of the last object that is painted in the picture, or else a new one."""
+        work = self._scene.work
+        strokes = (one for one in reversed(work.contents.strokes) if one.is_at(work.view))
+        painted = next((one.number for one in strokes if one.number >= FIRST_OBJECT), None)
+        return painted or edits.next_number(work.contents, work.view)
+
+    def take_brush(self, label: int | None = None) -> None:
+        """Make the next stroke on the canvas paint markers."""
+        if (layer := self.layer) is None or self._markers is None:
+            return
+        self._scene.viewer.layers.selection.active = layer
+        if not layer.visible:
+            layer.visible = True
+        if label is not None:
+            self._markers.make_room(label)
+            self.show()
+            layer.selected_label = label
+        if layer.mode not in _DRAWING_MODES:
+            layer.mode = "paint"
+
+    def put_brush_down(self) -> None:
+        """Make a drag on the canvas pan."""
+        if self.layer is not None:
+            self.layer.mode = "pan_zoom"
+
+    def _put_copy(self) -> None:
+        with self._busy():
+            options = {"name": "markers", "opacity": 0.9, "colormap": marker_colormap()}
+            self._own.show(self._copy, all_times=True, editable=True, **options)
+        self._data = self.layer.data
+
+    def _connect(self, layer: Any) -> None:
+        self._links.clear()
+        LayerEdits(layer, self._scene.viewer.dims, self._links, self._on_edit)
+        self._links.connect(layer.events.paint, self._on_paint)
+        for event in (layer.events.selected_label, layer.events.brush_size, layer.events.mode):
+            self._links.connect(event, self._on_brush)
+
+    def _on_brush(self, event: Any) -> None:
+        if event.source.selected_label >= FIRST_OBJECT:
+            self.object_number = int(event.source.selected_label)
+        self.brush_changed.emit()
+
+    @contextmanager
+    def _busy(self) -> Iterator[None]:
+        """Pass over the events and signals that are only the echo of this block."""
+        was_busy, self._is_busy = self._is_busy, True
+        try:
+            yield
+        finally:
+            self._is_busy = was_busy
+
+    @property
+    def _is_in_step(self) -> bool:
+        work = self._scene.annotation
+        return bool(self.layer) and work is not None and work.results.markers is self._markers
+
+    def _on_markers(self, time_point: TimePoint, box: Box) -> None:
+        if self._markers is None or self._is_busy or not self._is_in_step:
+            return
+        self.show()
+        self._copy[time_point][box] = self._markers.array[time_point][box]
+        with self._busy():
+            self._own.redraw(box)
+
+    def _on_edited(self) -> None:
+        """After a keep or a reopen, and after undoing one, the brush goes on with the object."""
+        if self._is_in_step:
+            before, now = self._contents, self._scene.work.contents
+            self._contents = now
+            if before.objects != now.objects and before.strokes != now.strokes:
+                self.take_brush(self.present_number())
+
+    def _on_edit(self, box: Box | None) -> None:
+        if self._is_busy or not self._is_in_step:
+            return
+        scene, view = self._scene, self._scene.work.view
+        with scene.status.reporting():  # an exception would end the user's stroke
+            if self.layer.data is not self._data:
+                self._adopt(np.asarray(self.layer.data))
+            elif self._announced is not None:
+                self._finish(self._announced)
+            else:
+                shown = [scene.placement.time_point_in(scene.viewer.dims)]
+                space = whole(view.shape) if box is None else [box[a] for a in view.axes("space")]
+                if self._send(self._copy, shown, tuple(space)) and box is None:
+                    scene.work.end_drag()
+
+    def _on_paint(self, event: Any) -> None:
+        """A drag sends this at its end. Other tools send it before they change the array."""
+        if self._is_in_step and (box := painted_box(event.value)):
+            with self._scene.status.reporting():
+                was_dragged = self._scene.work.is_dragging
+                if not self._finish(box) and not was_dragged:
+                    self._announced = box
+                    if not (self.layer.visible and self.layer.loaded):  # no other event follows
+                        self._scene.jobs.later(partial(self._on_late, box))
+
+    def _on_late(self, box: Box) -> None:
+        if self._announced is box:
+            self._on_edit(box)
+
+    def _finish(self, box: Box) -> bool:
+        """Send all that differs within a box on the layer's axes, and end the stroke."""
+        earlier, self._announced, view = self._announced, None, self._scene.work.view
+        if earlier is not None and earlier is not box:
+            self._finish(earlier)
+        times = product(*(range(box[axis].start, box[axis].stop) for axis in view.axes("time")))
+        differed = self._send(self._copy, times, tuple(box[axis] for axis in view.axes("space")))
+        self._scene.work.end_drag()
+        return differed
+
+    def _adopt(self, data: np.ndarray) -> None:
+        """Take over an array that a script or napari's Convert data type gave to the layer."""
+        view, shape = self._scene.work.view, self._data.shape  # type: ignore[attr-defined]
+        try:
+            if data.shape != shape:
+                raise InputError(f"The markers have shape {data.shape}, but the image has {shape}.")
+            markers = edits.checked_markers(data).transpose(view.axes("channel", "time", "space"))
+            markers = markers.max(axis=tuple(range(len(view.axes("channel")))))
+            self._send(markers, np.ndindex(view.sizes("time")), whole(view.shape))
+            self._scene.work.end_drag()
+        finally:
+            self._markers = None
+            self.show()
+
+    def _send(self, painted: np.ndarray, time_points: Iterable[TimePoint], box: Box) -> bool:
+        work, differed = self._scene.work, False
+        for time_point in time_points:
+            values = painted[time_point][box]
+            differs = values != work.results.markers.array[time_point][box]
+            if part := bounding_box(differs):
+                values, mask, differed = values[part], differs[part].copy(), True
+                first = values[0][mask[0]][0]
+                is_one = not ((values != first) & mask).any()
+                with self._busy():
+                    work.drag(time_point, absolute(part, box), mask, first if is_one else values)
+        return differed

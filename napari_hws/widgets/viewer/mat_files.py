@@ -1,0 +1,101 @@
+"""Opens the MATLAB files of the Berkeley benchmark: ground truths and `ucm2` hierarchies."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+from napari.layers import Layer
+
+from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.io.bsds import read_mat
+from napari_hws.io.drawn_sample import pebbles
+from napari_hws.widgets.viewer.opening import image_file
+from napari_hws.widgets.viewer.rasters import LayerData
+
+# Keys of a layer's metadata.
+_HIERARCHY = "napari-hws hierarchy"
+_TRUTH = "napari-hws ground truth"  # the same value in all the layers of one file
+_IMAGE_NAME = "napari-hws image name"
+
+
+def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]]:
+    """napari's entry point for .mat files."""
+    return read_layers
+
+
+def read_layers(path: str | list[str]) -> list[LayerData]:
+    """A Labels layer for each annotator, or one image of a hierarchy's contours."""
+    if isinstance(path, list):
+        return [layer for one in path for layer in read_layers(one)]
+    content, stem = read_mat(path), Path(path).stem
+    if isinstance(content, Hierarchy):
+        return [_contours(content, stem)]
+    names = [f"{stem} annotator {number}" for number in range(1, len(content) + 1)]
+    return _truths(dict(zip(names, content, strict=True)), stem)
+
+
+def label_file(path: str) -> list[LayerData]:
+    """A label image as a ground truth. In a colour image, each colour is a label: 0xRRGGBB."""
+    [(data, options, _)] = image_file(path)
+    if options.pop("rgb"):
+        colours = _as_integers(data[..., :3]).astype(np.int64)
+        is_grey = (colours == colours[..., :1]).all()
+        data = data[..., 0] if is_grey else colours @ (1 << 8 * data.itemsize) ** np.arange(3)[::-1]
+    [(data, own, kind)] = _truths({options["name"]: data}, "")
+    return [(data, options | own, kind)]
+
+
+def pebbles_with_truth() -> list[LayerData]:
+    """The sample whose ground truth is known, because we draw it."""
+    image, truth = pebbles()
+    return [(image, {"name": "pebbles"}, "image"), *_truths({"pebbles truth": truth}, "pebbles")]
+
+
+def hierarchy_in(layer: Layer) -> Any:
+    """The hierarchy that a layer shows, or None."""
+    return layer.metadata.get(_HIERARCHY)
+
+
+def truth_file_of(layer: Layer) -> object:
+    """Equal for the layers of one ground-truth file, and None for any other layer."""
+    return layer.metadata.get(_TRUTH)
+
+
+def is_named_after(layer: Layer, image: Layer) -> bool:
+    """Whether a layer came from a file with the image's name, as in the benchmark's folders."""
+    return layer is not image and layer.metadata.get(_IMAGE_NAME) == image.name
+
+
+def _truths(truths: dict[str, np.ndarray], stem: str) -> list[LayerData]:
+    """Hidden layers, which leave the image in sight."""
+    metadata = {_TRUTH: uuid4().hex, _IMAGE_NAME: stem}
+    return [
+        (_as_integers(truth), {"name": name, "visible": False, "metadata": {**metadata}}, "labels")
+        for name, truth in truths.items()
+    ]
+
+
+def _as_integers(truth: np.ndarray) -> np.ndarray:
+    """MATLAB's default type is double, which a Labels layer refuses."""
+    if truth.dtype.kind != "f":
+        return truth
+    if not (np.abs(truth) < 2**53).all() or (truth % 1).any():
+        raise InputError("A ground truth must hold whole numbers, and this one does not.")
+    return truth.astype(np.int64)
+
+
+def _contours(tree: Hierarchy, stem: str) -> LayerData:
+    """Each pixel shows the level of its lower or right edge. Black lets an image show through."""
+    edges = tree.saliency().values
+    strength = edges.max(axis=0, initial=0, where=np.isfinite(edges))
+    options = {
+        "name": f"{stem} ucm2",
+        "blending": "additive",
+        "gamma": 0.7,
+        "contrast_limits": (0, float(strength.max()) or 1),
+        "metadata": {_HIERARCHY: tree, _IMAGE_NAME: stem},
+    }
+    return strength, options, "image"

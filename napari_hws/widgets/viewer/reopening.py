@@ -1,0 +1,175 @@
+"""Open saved work: find its image, or say what has become of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels
+from psygnal import Signal
+
+from napari_hws.annotation.autosave import UnsavedWork
+from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.storage import read_with_digest
+from napari_hws.annotation.work import Work
+from napari_hws.widgets.viewer.label_layers import LabelLayers
+from napari_hws.widgets.viewer.placement import Placement
+from napari_hws.widgets.viewer.rasters import layer_data, set_transform, shape_of
+from napari_hws.widgets.viewer.scene import Scene
+
+_JOB = "open work"
+
+
+@dataclass
+class WaitingWork:
+    """Saved work that has no image yet, and why."""
+
+    path: Path
+    work: Work
+    digest: str
+    trouble: str = ""
+
+
+class Reopening:
+    """Looks among the open layers, then where the file says, and then asks the user.
+
+    Work is never put on another image than its own unless the user says so.
+    """
+
+    changed = Signal()  # `waiting` or `news`
+
+    def __init__(self, scene: Scene, labels: LabelLayers) -> None:
+        self._scene, self._labels = scene, labels
+        self.waiting: WaitingWork | None = None
+        self.news = ""  # what the user should know of the work that was opened
+        scene.layers_changed.connect(self._on_layers)
+
+    def open(self, path: Path) -> None:
+        self._run(partial(read_with_digest, path), lambda read: self.take(path, *read))
+
+    def take(self, path: Path, work: Work, digest: str) -> None:
+        """Go on with work that has been read from `path`."""
+        self.dismiss()
+        waiting = self.waiting = WaitingWork(path.absolute(), work, digest)
+        self._among_layers(waiting, partial(self.look_in, ()))
+
+    def look_in(self, paths: tuple[Path, ...]) -> None:
+        """Look for the waiting work's image in these files, or else where the work says."""
+        waiting = self.waiting
+        assert waiting is not None
+
+        def take(found: tuple[Source | None, str]) -> None:
+            source, waiting.trouble = found
+            if source is not None:
+                self._scene.choose_image(self._scene.add_raster(source.image, layer_data(source)))
+            if not waiting.trouble:
+                self.use_image_in_sight()
+            self.changed.emit()
+
+        self._run(partial(waiting.work.find_image, waiting.path.name, paths), take)
+
+    def use_image_in_sight(self) -> None:
+        """Put the waiting work on it."""
+        waiting, scene = self.waiting, self._scene
+        assert waiting is not None
+
+        def load(work: Work) -> None:
+            scene.work.load(work, (str(waiting.path.resolve()), waiting.digest))
+            before, now = work.source.image.former_path, scene.work.source.image.path
+            if before and now and now.resolve() != before.resolve():
+                self.news = f"The image has moved from {before} to {now}. {self.news}"
+            scene.status.say(f"Opened {waiting.path.name}: {work.contents.summary}.")
+
+        self._put(waiting.work, load)
+
+    def restore(self, copy: UnsavedWork) -> None:
+        """Go on with unsaved work that was found for the image in sight."""
+
+        def load(work: Work) -> None:
+            self._scene.work.recovery.restore(copy, work)
+            self._scene.status.say(f"Restored {work.contents.summary}.")
+
+        self._put(copy.work, load)
+
+    def dismiss(self) -> None:
+        self._scene.jobs.cancel(_JOB)
+        self.waiting, self.news = None, ""
+        self.changed.emit()
+
+    def _run(self, work: Callable[[], Any], on_result: Callable[[Any], object]) -> None:
+        self._scene.jobs.run(_JOB, work, on_result, "Opening the work", lasting=True)
+
+    def _on_layers(self) -> None:
+        waiting = self.waiting
+        if waiting is not None and waiting.trouble and not self._scene.jobs.is_running(_JOB):
+            self._among_layers(waiting, self.changed.emit)
+
+    def _among_layers(self, waiting: WaitingWork, otherwise: Callable[[], object]) -> None:
+        scene, work = self._scene, waiting.work
+        layers = [
+            one for one in scene.user_layers(Image) if shape_of(one) == work.source.view.full_shape
+        ]
+        layers.sort(key=lambda one: one is not scene.image)
+        rasters = {layer: scene.raster_of(layer) for layer in layers}
+
+        def take(found: list[Image]) -> None:
+            found = [layer for layer in found if layer in scene.viewer.layers]
+            if len(found) > 1 and not all(rasters[layer].fingerprint.pixels for layer in found):
+                waiting.trouble = (
+                    f"{waiting.path.name} may belong to any of {len(found)} open images. "
+                    "Choose its own under Image."
+                )
+                self.changed.emit()
+            elif found:
+                scene.choose_image(found[0])
+                self.use_image_in_sight()
+            else:
+                otherwise()
+
+        self._run(lambda: [layer for layer in layers if work.is_made_on(rasters[layer])], take)
+
+    def _put(self, saved: Work, load: Callable[[Work], None]) -> None:
+        scene, image = self._scene, self._scene.placement.image
+        others = [one for one in scene.user_layers(Image | Labels) if one is not image]
+
+        def take(found: tuple[Work, list[str]]) -> None:
+            work, missing = found
+            scene.choose_image(image)
+            set_transform(image, work.source.transform)
+            place = Placement(image, work.source_on(scene.work.source.image).view)
+            for raster in dict.fromkeys((*work.source.rasters[1:], *(work.truths or ()))):
+                if scene.layer_of(raster) is None:
+                    self._add(raster, place, raster in (work.source.mask, *(work.truths or ())))
+            place.face_space(scene.viewer)
+            if work.objects:
+                place.go_to(scene.viewer, work.objects[-1].middle(place.view.full_shape), "space")
+            first = place.view.to_full(place.view.time_point + (0,) * len(place.view.shape))
+            place.go_to(scene.viewer, first, "time")
+            self.waiting, self.news = None, ""
+            if missing:
+                self.news = f"It also used {' and '.join(missing)}: open and choose that again."
+            load(work)
+            self._labels.show()
+            self._labels.markers.take_brush()
+            self.changed.emit()
+
+        self._run(partial(saved.with_others, list(map(scene.raster_of, others))), take)
+
+    def _add(self, raster: Raster, place: Placement, is_labels: bool) -> None:
+        """Add a hidden layer for a mask, channel, map or truth that came with the work."""
+        own, data = raster.under(place.view)
+        roles = own.roles
+        axes = [axis for axis, role in enumerate(place.view.roles) if role in roles]
+        whole = replace(place, view=replace(place.view, crop=None))
+        placed = replace(place if own.crop is None else whole, all_times=True).transform()
+        if len(axes) < len(place.view.roles):
+            placed = {
+                name: [placed[name][a] for a in axes] for name in ("scale", "translate", "units")
+            }
+        is_labels &= not raster.rgb and np.dtype(data.dtype).kind != "f"
+        options = placed | {"name": raster.name, "visible": False}
+        options |= {} if is_labels else {"rgb": raster.rgb}
+        raster.levels = (data,)
+        self._scene.add_raster(raster, (data, options, "labels" if is_labels else "image"))

@@ -1,0 +1,286 @@
+"""The annotation of each image in a viewer, and the one that is in sight."""
+
+import weakref
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
+
+import numpy as np
+from napari.layers import Image, Labels, Layer
+from psygnal import Signal
+
+from napari_hws.annotation.annotation import Annotation
+from napari_hws.annotation.events import Events
+from napari_hws.annotation.jobs import Jobs
+from napari_hws.annotation.source import Raster, Source
+from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.cuts import Cut
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.pipeline import Picture, Settings
+from napari_hws.pipeline.view import View
+from napari_hws.widgets.viewer import rasters
+from napari_hws.widgets.viewer.calibration import calibrate
+from napari_hws.widgets.viewer.label_events import LayerEdits
+from napari_hws.widgets.viewer.links import Links
+from napari_hws.widgets.viewer.placement import Placement, follow_image, is_ours
+from napari_hws.widgets.viewer.sight import bring_to_front, image_in_sight
+
+NO_IMAGE = "Open an image, or try a sample."
+
+
+class Scene:
+    """Keeps the annotation in step with the layers and sliders, between `start` and `stop`.
+
+    `events` repeats the signals of whichever annotation is in sight.
+    """
+
+    layers_changed = Signal()  # a layer of the user's came, went or was renamed
+
+    def __init__(self, viewer: Any) -> None:
+        self._viewer = weakref.ref(viewer)
+        self.jobs, self.events = Jobs(in_background=True), Events()
+        self.status = self.jobs.status
+        self.image: Image | None = None
+        self.annotation: Annotation | None = None
+        self.first_settings = Settings()  # those of a new annotation
+        self._annotations: WeakKeyDictionary[Layer, Annotation] = WeakKeyDictionary()
+        self._rasters: WeakKeyDictionary[Layer, Raster] = WeakKeyDictionary()
+        self._seen: WeakSet[Layer] = WeakSet()
+        self._viewer_links, self._image_links, self._source_links, self._relays = (
+            Links() for _ in range(4)
+        )
+        self._is_on = False
+
+    @property
+    def viewer(self) -> Any:
+        return self._viewer()
+
+    @property
+    def work(self) -> Annotation:
+        """The annotation in sight, for an action that needs one."""
+        if self.annotation is None:
+            raise InputError("Open an image first.")
+        return self.annotation
+
+    @property
+    def placement(self) -> Placement:
+        """Where the picture lies in the viewer."""
+        return Placement(self.image, self.work.view)
+
+    @property
+    def is_workable(self) -> bool:
+        """Whether there is an image, and its picture is not too large."""
+        return self.annotation is not None and not self.annotation.builds.refusal
+
+    @property
+    def settings(self) -> Settings:
+        return self.first_settings if self.annotation is None else self.annotation.settings
+
+    @property
+    def resolved(self) -> Settings | None:
+        return None if self.annotation is None else self.annotation.builds.resolved
+
+    @property
+    def picture(self) -> Picture | None:
+        return None if self.annotation is None else self.annotation.builds.picture
+
+    @property
+    def hierarchy(self) -> Hierarchy | None:
+        return None if self.annotation is None else self.annotation.builds.hierarchy
+
+    @property
+    def cut(self) -> Cut | None:
+        return None if self.annotation is None else self.annotation.cut
+
+    @property
+    def image_name(self) -> str:
+        return self.placement.image.name
+
+    def start(self) -> None:
+        self._is_on, events = True, self.viewer.layers.events
+        for event in (events.inserted, events.removed, events.renamed, events.reordered):
+            self._viewer_links.connect(event, self._on_layers)
+        self._viewer_links.connect(self.viewer.dims.events.point, self._on_slider)
+        earlier = self.annotation
+        with self.status.reporting():
+            self._review_layers()
+            if earlier is not None and self.annotation is earlier:
+                self._catch_up()
+        if self.annotation is None and not self.status.is_problem:
+            self.status.say(NO_IMAGE)
+
+    def stop(self) -> None:
+        """Strokes and hierarchies are kept for the next `start`."""
+        self._is_on = False
+        self.jobs.cancel_all()
+        if self.annotation is not None:
+            self.annotation.pause()
+        for links in (self._viewer_links, self._image_links, self._source_links):
+            links.clear()
+
+    def user_layers(self, kind: Any = Layer) -> list[Any]:
+        """The viewer's layers of a class (or a union of classes), less our own."""
+        return [one for one in self.viewer.layers if isinstance(one, kind) and not is_ours(one)]
+
+    def raster_of(self, layer: Layer) -> Raster:
+        self._rasters[layer] = rasters.raster_of(layer, self._rasters.get(layer))
+        return self._rasters[layer]
+
+    def layer_of(self, raster: Raster | None) -> Any:
+        """The open layer that shows a raster, or None."""
+        layers = self.user_layers() if raster is not None else []
+        return next((layer for layer in layers if self._rasters.get(layer) is raster), None)
+
+    def add_raster(self, raster: Raster, data: rasters.LayerData) -> Any:
+        """Add a layer for a raster of saved work. It is neither calibrated nor chosen."""
+        layer = Layer.create(*data)
+        self._rasters[layer] = raster
+        self._seen.add(layer)
+        return self.viewer.add_layer(layer)
+
+    def choose_image(self, layer: Image) -> None:
+        """Bring an image into sight, and work on it."""
+        self._seen.add(layer)
+        bring_to_front(self.viewer, layer)
+        self._show(layer)
+        self.jobs.later(self._review_layers)
+
+    def undo(self) -> None:
+        with self.status.reporting():
+            self.work.undo()
+
+    def redo(self) -> None:
+        with self.status.reporting():
+            self.work.redo()
+
+    def review_time_point(self) -> None:
+        """Work on the time point that the sliders show."""
+        if self._is_in_step() and (shown := self.placement.time_point_in(self.viewer.dims)):
+            self.work.change(time_point=shown)
+
+    def _show(self, layer: Image | None) -> None:
+        known = self._annotations.get(layer) if layer is not None else None
+        if known is not None and known.source.image is not self.raster_of(layer):
+            known.recovery.leave()  # data of another shape are another image
+            known = None
+        if layer is self.image and known is self.annotation:
+            return
+        if self.annotation is not None:
+            self.annotation.pause(release=True)
+        self._relays.clear()
+        self._source_links.clear()
+        self.image = self.annotation = None
+        try:
+            if layer is not None:
+                self._annotations[layer] = known or self._new_annotation(layer)
+                self.image, self.annotation = layer, self._annotations[layer]
+                self._relays.connect(self.work.events, self._relay)
+                self._relays.connect(self.work.events.source_changed, self._watch_source)
+                self.placement.face_space(self.viewer)
+        finally:
+            self.events.announce()
+        if layer is None:
+            self.status.say(NO_IMAGE)
+        else:
+            self._catch_up()
+
+    def _relay(self, emission: Any) -> None:
+        self.events[emission.signal.name].emit(*emission.args)
+
+    def _new_annotation(self, layer: Image) -> Annotation:
+        image, held, viewer = self.raster_of(layer), weakref.ref(layer), self._viewer
+        view = View.of(image.shapes, layer.axis_labels, image.rgb)
+        source = Source(image, view, rasters.transform_of(layer))
+        made = Annotation.of(source, self.first_settings, self.jobs)
+        made.recovery.start(lambda: held() in list(getattr(viewer(), "layers", ())))
+        return made
+
+    def _catch_up(self) -> None:
+        """Follow what happened to the layers while the annotation was paused, and resume it."""
+        self._review_source()
+        self._watch_source()
+        self.review_time_point()
+        self.work.resume()
+        self._check_pixels()
+
+    def _is_in_step(self) -> bool:
+        """Whether the image is open, with the shape that its annotation knows."""
+        is_open = self.annotation is not None and self.image in self.viewer.layers
+        return is_open and rasters.shape_of(self.image) == self.work.view.full_shape
+
+    def _on_layers(self, event: Any) -> None:
+        # Adding or removing layers inside napari's own event would upset its loop over them.
+        if event.type not in ("inserted", "removed") or not is_ours(event.value):
+            self.jobs.later(self._review_layers)
+
+    def _review_layers(self) -> None:
+        if not self._is_on:
+            return
+        layers, images = self.user_layers(), self.user_layers(Image)
+        unseen, self._seen = [one for one in layers if one not in self._seen], WeakSet(layers)
+        if calibrate(unseen, layers):
+            self.viewer.reset_view()
+        self._image_links.clear()
+        for image in images:
+            for event in (image.events.visible, image.events.opacity, image.events.blending):
+                self._image_links.connect(event, self._on_layers)
+        in_use = self.annotation.source.rasters[1:] if self.annotation else []
+        new, others = [one for one in unseen if one in images], list(map(self.layer_of, in_use))
+        try:
+            self._show(image_in_sight(self.viewer, self.image, others, new))
+            self._review_source()
+        finally:
+            self.layers_changed.emit()
+
+    def _review_source(self, *edited: Raster) -> None:
+        """Follow the image's transform, and let go of arrays whose layers have gone or changed."""
+
+        def if_open(raster: Raster) -> Raster | None:
+            layer = self.layer_of(raster)
+            return raster if layer is not None and self.raster_of(layer) is raster else None
+
+        if not self._is_in_step():
+            return
+        work = self.work
+        source = replace(
+            work.source.with_rasters(if_open), transform=rasters.transform_of(self.image)
+        )
+        if source.boundaries is not work.source.boundaries:
+            work.change(boundaries=None)
+        work.configure(source, work.settings, work.builds.imported)
+        if edited := tuple(raster for raster in edited if raster in source.rasters):
+            work.reread(*edited)
+        for layer in self.viewer.layers:
+            follow_image(layer, self.image)
+
+    def _watch_source(self) -> None:
+        links = self._source_links
+        links.clear()
+        if not self._is_on:
+            return
+        for event in rasters.TRANSFORM_EVENTS:
+            links.connect(getattr(self.image.events, event), self._on_transform)  # type: ignore[union-attr]
+        for layer in filter(None, map(self.layer_of, self.work.source.rasters)):
+            links.connect(layer.events.data, self._on_data)
+            # Reading a lazy image again after every redraw would cost too much.
+            if isinstance(layer, Labels) or isinstance(self._rasters[layer].levels[0], np.ndarray):
+                LayerEdits(layer, self.viewer.dims, links, self._check_pixels)
+
+    def _on_slider(self, _event: Any) -> None:
+        if self.annotation is not None and self.annotation.view.time_point:
+            self.jobs.later(self.review_time_point)
+
+    def _on_transform(self, _event: Any) -> None:
+        with self.status.reporting():
+            self._review_source()
+        self._on_slider(None)
+
+    def _on_data(self, event: Any) -> None:
+        edited = self._rasters[event.source]
+        self.jobs.later(self._review_layers)
+        self.jobs.later(lambda: self._review_source(edited))
+
+    def _check_pixels(self, _box: Any = None) -> None:
+        """napari sends the same event for an edit in place as for a mere redraw."""
+        if self._is_in_step():
+            self.work.check_pixels(self._review_source)

@@ -1,0 +1,57 @@
+"""What napari's window does not tell a dock, or do for it."""
+
+from typing import Any
+
+from qtpy.QtCore import QEvent, QObject
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
+from qtpy.QtWidgets import QMessageBox, QWidget
+
+from napari_hws.annotation.autosave import autosaver
+
+
+def is_taken_out(widget: QWidget, event: QEvent) -> bool:
+    """Whether a dock is being closed. napari sends no close event: it unparents the widget."""
+    return event.type() == QEvent.Type.ParentChange and widget.parent() is None
+
+
+class MainWindow(QObject):
+    """Stays with napari's window, also after our last dock has closed."""
+
+    def __init__(self, window: QWidget, viewer: Any) -> None:
+        super().__init__(window)
+        self._window, self._layers = window, viewer.layers
+        self.canvas: Any = window.findChild(QOpenGLWidget)
+        window.installEventFilter(self)
+
+    @classmethod
+    def around(cls, dock: QWidget, viewer: Any) -> "MainWindow | None":
+        """None until napari has put the dock in its window, which it does after making it."""
+        window = dock.window().parentWidget() or dock.window()
+        if window.findChild(QOpenGLWidget) is None:
+            return None
+        return window.findChild(cls) or cls(window, viewer)
+
+    def make_canvas_current(self) -> None:
+        """Keep a layer's removal from crashing a later drawing.
+
+        napari 0.10 runs its pending OpenGL commands on removal, in whichever context Qt used last.
+        """
+        self.canvas.makeCurrent()
+
+    def eventFilter(self, _watched: Any, event: Any) -> bool:
+        """Ask before work is lost. `viewer.close()` in a script has removed the layers by now."""
+        if event.type() != QEvent.Type.Close or not (event.spontaneous() or self._layers):
+            return False
+        if not autosaver.at_risk():
+            return False
+        buttons = QMessageBox.StandardButton
+        answer = QMessageBox.warning(
+            self._window,
+            "Unsaved work",
+            "Some work is not saved, and no recovery copy of it could be written. "
+            "If you close the window, it is lost.",
+            buttons.Cancel | buttons.Discard,
+            buttons.Cancel,
+        )
+        event.setAccepted(answer == buttons.Discard)
+        return answer != buttons.Discard

@@ -1,0 +1,317 @@
+"""A random user of `Annotation`, against a plain model of what should be there.
+
+HWS_RANDOM_STEPS=100000 makes a long run, with a seed of its own.
+"""
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from copy import deepcopy
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+import napari_hws as hws
+from napari_hws.annotation import results
+from napari_hws.annotation.autosave import autosaver
+from napari_hws.annotation.history import MAX_UNDOS
+from napari_hws.annotation.jobs import Jobs
+
+STEPS = int(os.environ.get("HWS_RANDOM_STEPS", 0))
+SHAPE = (2, 10, 12)  # time, y, x
+MOVIE = np.kron(np.random.default_rng(0).integers(5, size=(2, 5, 4)), np.ones((1, 2, 3)))
+SETTINGS = {
+    "hierarchy": ["area", "qfz", "parents"],
+    "frame": [True, False, "auto"],
+    "method": ["algorithm1", "refined"],
+    "min_area": [None, 8],
+}
+
+
+def spans(size):
+    return st.tuples(st.integers(0, size - 1), st.integers(1, size)).map(
+        lambda drawn: (drawn[0], min(size, sum(drawn)))
+    )
+
+
+boxes = st.tuples(spans(SHAPE[1]), spans(SHAPE[2]))
+picks = st.integers(0, 100)
+
+
+class Plain:
+    """What the user made, in arrays the size of the image."""
+
+    def __init__(self):
+        self.markers, self.objects = np.zeros(SHAPE, int), np.zeros(SHAPE, int)
+        self.cuts = {}  # the labels of each edited cut, by crop and time point
+
+    def __eq__(self, other):
+        same = np.array_equal(self.markers, other.markers) and self.cuts == other.cuts
+        return same and np.array_equal(self.objects, other.objects)
+
+
+class RandomUser(RuleBasedStateMachine):
+    n_steps = 0
+
+    @initialize(in_background=st.booleans())
+    def begin(self, in_background):
+        self.folder = Path(tempfile.mkdtemp())
+        os.environ["NAPARI_HWS_UNSAVED"] = str(self.folder / "unsaved")
+        self.path, self.in_background = self.folder / "work.hws", in_background
+        self.plain, self.past, self.future = Plain(), [], []
+        self.choices = {"crop": ((0, 10), (0, 12)), "time_point": 0}
+        self.settings = {"gradient": "rgb"}
+        self.on_disk, self.is_overtaken = None, False
+        self.take(hws.Annotation(MOVIE, roles=("time", "space", "space"), **self.settings))
+
+    def take(self, work):
+        """Go on with this work, as a script does or as a window does."""
+        if self.in_background:
+            saved, file = work.snapshot()(), work.file
+            work = hws.Annotation.of(work.source, work.settings, Jobs(in_background=True))
+            work.load(saved, file.saved_as)
+            work.resume()
+        self.work = work
+        work.recovery.start()
+
+    def teardown(self):
+        if hasattr(self, "work"):
+            self.work.jobs.join()
+            autosaver.wait()
+            shutil.rmtree(self.folder)
+
+    def settle(self):
+        self.work.resume()
+        self.work.jobs.wait()
+
+    @property
+    def picture(self):
+        return (self.choices["time_point"], *(slice(*span) for span in self.choices["crop"]))
+
+    def result(self, time_point=None):
+        picture = self.picture if time_point is None else (time_point, *self.picture[1:])
+        found = hws.segment(MOVIE[picture], self.plain.markers[picture], **self.settings)
+        return found * (self.plain.objects[picture] == 0)
+
+    def edit(self):
+        """Note the state before an edit."""
+        self.past = [*self.past, deepcopy(self.plain)][-MAX_UNDOS:]
+        self.future = []
+        return self.plain
+
+    def a_kept_number(self, pick):
+        numbers = np.setdiff1d(self.plain.objects[self.choices["time_point"]], [0])
+        return int(numbers[pick % len(numbers)]) if len(numbers) else None
+
+    @rule(box=boxes, marker=st.sampled_from([0, 1, 2, 2, 3, 70000]), as_mask=st.booleans())
+    def paint(self, box, marker, as_mask):
+        mask = np.zeros(self.work.view.shape, bool)
+        mask[where := tuple(slice(a, min(b, a + 4)) for a, b in box)] = True
+        self.work.paint(mask if as_mask else where, marker)
+        if mask.any() and (marker or self.plain.markers[self.picture][mask].any()):
+            self.edit().markers[self.picture][mask] = marker
+
+    @rule(
+        points=st.lists(st.tuples(picks, picks), min_size=1, max_size=4), marker=st.integers(1, 3)
+    )
+    def drag(self, points, marker):
+        markers = self.edit().markers[self.picture]
+        for point in np.mod(points, markers.shape).tolist():
+            box = tuple(slice(at, at + 1) for at in point)
+            self.work.drag(self.work.view.time_point, box, np.ones((1, 1), bool), marker)
+            self.work.jobs.deliver()
+            markers[box] = marker
+        self.work.end_drag()
+
+    def expect_keep(self, result):
+        """Each object of the result is kept whole, under its marker unless that is taken."""
+        plain, kept = self.plain, self.work.objects
+        taken = set(plain.objects[self.choices["time_point"]].flat)
+        for marker in np.setdiff1d(result, [0]):
+            [number] = np.unique(kept[result == marker])
+            assert number not in taken and (number == marker or marker in taken)
+            plain.objects[self.picture][result == marker] = number
+            taken.add(number)
+        plain.markers[self.picture] = 0
+
+    @rule()
+    def keep(self):
+        self.settle()
+        if (result := self.result()).any():
+            self.work.keep()
+            self.edit()
+            self.expect_keep(result)
+        else:
+            with pytest.raises(hws.InputError, match="nothing to keep"):
+                self.work.keep()
+
+    @rule(pick=picks)
+    def reopen(self, pick):
+        self.settle()
+        number, result = self.a_kept_number(pick), self.result()
+        own = self.plain.objects[self.choices["time_point"]] == number
+        if number is None or own[self.picture[1:]].sum() < own.sum():
+            with pytest.raises(hws.InputError):
+                self.work.reopen(number)
+            return
+        self.work.reopen(number)
+        plain, earlier = self.edit(), self.plain.markers[self.picture].copy()
+        self.expect_keep(result)
+        plain.objects[self.choices["time_point"]][own] = 0
+        # It gets strokes on its own pixels, and nothing but background elsewhere.
+        markers, inside = self.work.markers, own[self.picture[1:]]
+        is_new = markers != earlier
+        assert (markers[inside] == number).any() and (markers[~inside & is_new] <= 1).all()
+        self.work.change(crop=None)
+        plain.markers[self.choices["time_point"]] = self.work.markers
+        self.work.change(**self.choices)
+
+    @rule(first=picks, second=picks)
+    def delete_or_merge(self, first, second):
+        a, b = self.a_kept_number(first), self.a_kept_number(second)
+        if a is not None:
+            self.work.delete(a) if a == b else self.work.merge(a, b)
+            objects = self.edit().objects[self.choices["time_point"]]
+            objects[objects == b] = 0 if a == b else a
+
+    @rule()
+    def undo(self):
+        self.work.undo()
+        if self.past:
+            self.future.append(self.plain)
+            self.plain = self.past.pop()
+
+    @rule()
+    def redo(self):
+        self.work.redo()
+        if self.future:
+            self.past.append(self.plain)
+            self.plain = self.future.pop()
+
+    @rule(crop=st.one_of(st.just(((0, 10), (0, 12))), boxes), time_point=st.integers(0, 1))
+    def look_elsewhere(self, crop, time_point):
+        self.choices = {"crop": crop, "time_point": time_point}
+        self.work.change(**self.choices)
+
+    @rule(name=st.sampled_from(sorted(SETTINGS)), pick=picks)
+    def change_setting(self, name, pick):
+        self.settings[name] = SETTINGS[name][pick % len(SETTINGS[name])]
+        self.work.change(**{name: self.settings[name]})
+
+    @rule(regions=st.integers(1, 9), pixel=st.tuples(picks, picks), by_hand=st.booleans())
+    def cut(self, regions, pixel, by_hand):
+        self.settle()
+        key = tuple(self.choices.values())
+        if self.work.cut is None or not by_hand:
+            self.work.cut_at(regions=regions)
+            if key in self.plain.cuts:
+                del self.edit().cuts[key]
+        with suppress(hws.InputError):  # the region has no parts
+            if by_hand:
+                self.work.split_region(np.mod(pixel, self.work.view.shape))
+                self.edit().cuts[key] = self.work.cut.labels().tolist()
+
+    @rule()
+    def save(self):
+        with suppress(hws.InputError):
+            self.work.save(self.path)
+        self.work.jobs.wait()
+        assert (self.work.file.conflict is not None) == self.is_overtaken
+        if not self.is_overtaken:
+            self.on_disk = deepcopy((self.plain, self.choices, self.settings))
+        np.testing.assert_array_equal(hws.read_work(self.path).markers(), self.on_disk[0].markers)
+
+    @precondition(lambda self: self.on_disk)
+    @rule(point=st.tuples(picks, picks))
+    def second_writer(self, point):
+        other, (plain, choices, _) = hws.Annotation.open(self.path), self.on_disk
+        point = tuple(np.mod(point, other.view.shape))
+        other.paint(point, 1)
+        other.save()
+        plain.markers[choices["time_point"], *(slice(*span) for span in choices["crop"])][point] = 1
+        self.is_overtaken = self.work.file.path is not None
+
+    @precondition(lambda self: self.on_disk)
+    @rule()
+    def open_saved(self):
+        self.work.recovery.leave()
+        self.work.jobs.join()
+        self.plain, self.choices, self.settings = deepcopy(self.on_disk)
+        self.past, self.future, self.is_overtaken = [], [], False
+        self.take(hws.Annotation.open(self.path))
+
+    @precondition(lambda self: not self.work.file.holds(self.work.contents))
+    @rule()
+    def crash_and_recover(self):
+        self.work.jobs.join()
+        autosaver.wait()
+        self.work.recovery._file.is_open = bool  # nothing more is written, as after a kill
+        self.take(hws.Annotation(MOVIE))
+        self.work.jobs.wait()
+        self.work.recovery.restore(self.work.recovery.found[0])
+        self.past, self.future = [], []
+
+    @rule(how=st.sampled_from(["fail", "cancel"]))
+    def lose_a_job(self, how):
+        """Whatever comes of it, no result is ever given out that is not the true one."""
+        self.settings["method"] = (
+            "refined" if self.work.settings.method != "refined" else "algorithm1"
+        )
+        with patch.object(results, "start_live", side_effect=MemoryError), suppress(MemoryError):
+            self.work.change(method=self.settings["method"])
+            if how == "cancel":
+                self.work.jobs.cancel_all()
+            self.work.jobs.join()
+        with suppress(hws.InputError):
+            self.check_table()
+
+    @rule()
+    def check_result(self):
+        self.settle()
+        np.testing.assert_array_equal(self.work.result, self.result())
+        self.check_table()
+
+    def check_table(self):
+        rows = self.work.table()
+        for time_point, kept in enumerate(self.plain.objects):
+            labels = [kept, self.result(time_point)]
+            areas = [np.unique(one[one > 0], return_counts=True)[1] for one in labels]
+            found = [row["pixels"] for row in rows if row["frame"] == time_point]
+            assert sorted(found) == sorted(np.concatenate(areas))
+
+    @invariant()
+    def holds_what_was_made(self):
+        RandomUser.n_steps += 1
+        np.testing.assert_array_equal(self.work.markers, self.plain.markers[self.picture])
+        np.testing.assert_array_equal(self.work.objects, self.plain.objects[self.picture])
+        cut = self.work.cut
+        edited = cut.labels().tolist() if cut is not None and cut.by_hand else None
+        assert edited == self.plain.cuts.get(tuple(self.choices.values()))
+        assert len(self.work.history.past) == len(self.past)
+
+
+def test_a_random_user_loses_nothing(caplog):
+    options = settings(
+        max_examples=100 if STEPS else 25,
+        stateful_step_count=80 if STEPS else 40,
+        derandomize=not STEPS,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    while RandomUser.n_steps <= STEPS:
+        run_state_machine_as_test(RandomUser, settings=options)
+    assert not [record for record in caplog.records if record.exc_info]

@@ -1,0 +1,159 @@
+"""Random actions in the real window lose no work, and end in what a fresh computation gives.
+
+HWS_STRESS_SEEDS="100 150" tries other seeds. A failure prints what the user did.
+"""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from napari.layers import Image
+from qtpy.QtWidgets import QFileDialog, QInputDialog
+from widgets.random_user import DOCKS, RandomUser
+from widgets.user import calm
+
+import napari_hws as hws
+from napari_hws.annotation.autosave import find_unsaved
+from napari_hws.annotation.builds import working_hierarchy
+from napari_hws.core.errors import InputError
+from napari_hws.pipeline import Stages
+from napari_hws.widgets.compare import CompareDock
+from napari_hws.widgets.controls.switcher import Switcher
+from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.scores import ScoresDock
+
+SEEDS = range(*map(int, os.environ.get("HWS_STRESS_SEEDS", "1").split()))
+
+
+def work_of(workspace):
+    """The contents of each open image's annotation."""
+    return {work: work.contents for work in workspace._annotations.values()}
+
+
+def assert_nothing_is_lost(before, after):
+    for work in before.keys() & after.keys():
+        assert (before[work].strokes, before[work].objects) == (
+            after[work].strokes,
+            after[work].objects,
+        )
+
+
+def assert_a_crash_would_lose_nothing(work):
+    if not work.file.holds(work.contents):
+        copies = [copy.work.contents for copy in find_unsaved(work.source.image, None)]
+        sizes = [(len(one.strokes), len(one.objects), len(one.cuts)) for one in copies]
+        assert (len(work.contents.strokes), len(work.kept), len(work.contents.cuts)) in sizes
+
+
+def fresh_objects(work, time_point, tree=None):
+    source, settings = work.source.seen(time_point=time_point), work.settings
+    picture, for_contours, _ = source.read()
+    if tree is None:
+        tree, _ = working_hierarchy(
+            Stages(for_contours), source.view, settings, work.builds.imported
+        )
+    live = hws.LiveSegmentation(tree, settings.method, picture.without_alpha, settings.frame)
+    live.update(work.results.markers.array[time_point])
+    return live.labels
+
+
+def assert_painting_is_fresh(workspace):
+    work, labels = workspace.work, workspace.labels
+    results, spread = work.results, replace(workspace.placement, all_times=True).spread
+    for at in np.ndindex(work.view.sizes("time")):
+        with suppress(InputError):  # this time point's mask is empty
+            expected = fresh_objects(work, at) * (results.objects.array[at] == 0)
+            np.testing.assert_array_equal(results.labels.array[at], expected)
+    np.testing.assert_array_equal(labels.result.layer.data, spread(results.labels.array))
+    np.testing.assert_array_equal(labels.markers.layer.data, spread(results.markers.array))
+    if work.kept:
+        np.testing.assert_array_equal(labels.objects.layer.data, spread(results.objects.array))
+
+
+def assert_cells_are_fresh(workspace, comparison):
+    stages = Stages(workspace.work.source.read()[1])
+    for cell in comparison.cells if comparison.is_on else ():
+        if (built := comparison.built(cell)) and built.resolved:
+            tree = stages.hierarchy(cell.blueprint(workspace.settings))
+            np.testing.assert_array_equal(built.tree.saliency().values, tree.saliency().values)
+            markers = workspace.work.markers
+            if comparison.look.objects and markers.any():
+                expected = np.where(
+                    markers,
+                    markers,
+                    fresh_objects(workspace.work, workspace.work.view.time_point, tree),
+                )
+                np.testing.assert_array_equal(comparison.objects.of(built.tree).shown, expected)
+
+
+def assert_scores_are_fresh(workspace, dock):
+    if dock.truth.layers and not dock.truth.hint.text():
+        truths = [
+            workspace.raster_of(layer).read(workspace.work.view)[..., 0]
+            for layer in dock.truth.layers
+        ]
+        expected = hws.scores(workspace.cut.labels(), truths, ["bce"], mask=workspace.picture.mask)
+        assert dock.current.cut.values["bce"] == pytest.approx(expected["bce"])
+
+
+def assert_all_is_fresh(user):
+    """Press only what the window offers for going on after a cancel."""
+    workspace = user.workspace
+    for kind in DOCKS:
+        if kind not in user.docks:
+            user.open(kind)
+    workspace.jobs.wait()
+    if workspace.annotation and workspace.work.is_stalled:
+        workspace.work.resume()
+        workspace.jobs.wait()
+    if (comparison := user.docks[CompareDock].comparison).stalled:
+        comparison.resume()
+    workspace.labels.show()
+    workspace.jobs.wait()
+    if workspace.annotation is None:
+        assert not workspace.user_layers(Image)
+        user.add_image()
+    elif workspace.hierarchy is None:
+        with pytest.raises(InputError):
+            fresh_objects(workspace.work, workspace.work.view.time_point)
+    else:
+        assert workspace.work.view.time_point == workspace.placement.time_point_in(user.viewer.dims)
+        assert_a_crash_would_lose_nothing(workspace.work)
+        assert_painting_is_fresh(workspace)
+        assert_cells_are_fresh(workspace, comparison)
+        assert_scores_are_fresh(workspace, user.docks[ScoresDock])
+        rows = user.docks[PaintDock].objects.table.content.rows
+        assert {row.kept for row in rows} == set(workspace.work.kept)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_actions_in_all_docks(window, open_plugin_dock, seed, monkeypatch, tmp_path, caplog):
+    # All four docks stay in sight, so that every control is used.
+    monkeypatch.setattr(Switcher, "go_to", lambda *_: None)
+    monkeypatch.setattr(Switcher, "arrive", lambda *_: None)
+    user = RandomUser(window, open_plugin_dock, seed)
+
+    def answer(_parent, _title, suggested="", _kinds=""):
+        return user.answer_dialog(tmp_path, suggested)
+
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", answer)
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", answer)
+    monkeypatch.setattr(QFileDialog, "exec", lambda _: False)
+    monkeypatch.setattr(QInputDialog, "getInt", lambda *_: (4, True))
+    try:
+        for step in range(1, 41):
+            action, before = user.pick(user.edits + user.others), work_of(user.workspace)
+            was_idle = user.workspace.jobs.idle
+            user.do(action)
+            for record in caplog.records:
+                if record.exc_info:
+                    raise record.exc_info[1]
+            if action in user.others and was_idle:
+                assert_nothing_is_lost(before, work_of(user.workspace))
+            if step % 20 == 0:
+                calm(window)
+                assert_all_is_fresh(user)
+    finally:
+        print("; ".join(user.log))

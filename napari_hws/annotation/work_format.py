@@ -119,6 +119,9 @@ class _Contents:
     saved_as: tuple[str, str] | None = None
 
 
+_CHECKED = TypeAdapter(_Contents)
+
+
 def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None:
     """Write `work` into a file in `folder`. `with_images` adds those that no file holds."""
     arrays: dict[str, np.ndarray] = {}
@@ -206,7 +209,7 @@ def unpack(file: BinaryIO, folder: Path) -> Work:
                     f"{VERSION}. Update napari-hws to open it."
                 )
             values = from_version_1(values, archive) if version == 1 else values
-            return _work(TypeAdapter(_Contents).validate_python(values), archive, folder)
+            return _work(_CHECKED.validate_python(values), archive, folder)
     except InputError:
         raise
     except ValidationError as error:

@@ -103,7 +103,9 @@ class RandomUser(RuleBasedStateMachine):
 
     def result(self, time_point=None):
         picture = self.picture if time_point is None else (time_point, *self.picture[1:])
-        found = hws.segment(MOVIE[picture], self.plain.markers[picture], **self.settings)
+        found = markers = self.plain.markers[picture]
+        if markers.any():
+            found = hws.segment(MOVIE[picture], markers, **self.settings)
         return found * (self.plain.objects[picture] == 0)
 
     def edit(self):

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -83,7 +85,7 @@ class Annotation(Editor):
         self.resume()
 
     @classmethod
-    def open(cls, path: FileName, image: Any = None) -> Self:
+    def open(cls, path: FileName, image: Any = None, **arrays: Any) -> Self:
         """Open an image file, or saved work with its image. The history starts empty.
 
         Parameters
@@ -91,10 +93,12 @@ class Annotation(Editor):
         path : str or path
             An image file or a ``.hws`` file.
         image : array or path, optional
-            The image of saved work, if it is not where the work says. An array is not checked
-            but for its shape.
+            The image of saved work, if it is not where the work says. An array need only have
+            the right shape.
+        **arrays
+            ``mask``, ``boundaries`` or ``more_channels``, if they were lazy and so not saved.
         """
-        path = Path(path)
+        path = Path(path).expanduser()
         if path.suffix.lower() != SUFFIX:
             made = cls.of(Source.of_file(path), Settings(), Jobs())
             made.resume()
@@ -106,9 +110,9 @@ class Annotation(Editor):
                 raise InputError(f"{trouble} Give its path or its pixels as image=.")
         else:
             source = saved.source_on(saved.as_image(image))
-        saved, missing = saved.with_others()
+        saved, missing = saved.on(source.image, _named_as(saved.source, arrays))
         if missing:
-            raise InputError(f"{path.name} also needs {' and '.join(missing)}. Open it in napari.")
+            raise InputError(f"{path.name} also needs {' and '.join(missing)}: give it by keyword.")
         made = cls.of(source, Settings(), Jobs())
         made.load(saved, (str(path.resolve()), digest))
         return made
@@ -205,6 +209,8 @@ class Annotation(Editor):
         first, second = self._find(a), self._find(b)
         if first is second:
             raise InputError(f"Merging takes two objects, and both are number {first.number}.")
+        if any(first.corner[axis] != second.corner[axis] for axis in self.view.axes("time")):
+            raise InputError("Only objects of one time point can be merged.")
         self.edit("merge two objects", partial(edits.merge, first=first, second=second))
 
     def rename(self, number: int | KeptObject, name: str) -> None:
@@ -246,7 +252,13 @@ class Annotation(Editor):
         # An imported hierarchy takes the area filter, and gives way to other such settings.
         for_tree = tree_settings(replace(new, min_area=self.settings.min_area))
         stays = for_tree == tree_settings(self.settings) and "hierarchy" not in settings
-        self.configure(source, new, self.builds.imported if stays else None)
+        before = self.source, self.settings, self.builds.imported
+        try:
+            self.configure(source, new, self.builds.imported if stays else None)
+        except InputError:
+            with suppress(InputError):  # these may never have worked either
+                self.configure(*before)
+            raise
 
     def use_hierarchy(self, tree: Hierarchy, name: str = "imported") -> None:
         """Work on a hierarchy made elsewhere, until `change` sets another or a gradient.
@@ -351,14 +363,14 @@ class Annotation(Editor):
         self.jobs.run(("save", path), write, lambda _: done(), "Exporting", lasting=True)
 
     def save(self, path: FileName | None = None, *, overwrite: bool = False) -> None:
-        """Save all the work in one file. An image that no file holds is saved in it.
+        """Save all the work in one file. An image in memory that no file holds goes into it.
 
         Parameters
         ----------
         path : str or path, optional
             A ``.hws`` file. The default is the one that was last opened or saved.
         overwrite : bool
-            Replace that file even if another window or script has written to it since.
+            Replace a file that this work was not opened from, or that has changed since.
         """
         if (path := path or self.file.path) is None:
             raise InputError("This work has no file yet. Give it a name that ends in .hws.")
@@ -390,13 +402,13 @@ class Annotation(Editor):
             self.status.say(f"{verb}: {title}.")
 
     def _keeping(self, objects: list[KeptObject], contents: Contents) -> Contents:
-        return edits.add(edits.split_strokes(contents, self.view)[1], objects)
+        return edits.add(edits.split_strokes(contents, self.view)[1], objects, self.view)
 
     def _find(self, wanted: int | KeptObject) -> KeptObject:
         if isinstance(wanted, KeptObject) and wanted in self.kept:
             return wanted
         for kept in self.kept:
-            if kept.number == wanted and kept.is_at(self.view):
+            if isinstance(wanted, Integral) and kept.number == wanted and kept.is_at(self.view):
                 return kept
         where = " at this time point" * bool(self.view.time_point)
         raise InputError(f"There is no kept object {getattr(wanted, 'number', wanted)}{where}.")
@@ -412,10 +424,21 @@ class Annotation(Editor):
         return self.cut, leaf
 
     def _target(self, name: FileName) -> Path:
-        path = Path(name)
+        path = Path(name).expanduser()
         for raster in (*self.source.rasters, *(self.truths or ())):
             raster.protect(path)
         return path
+
+
+def _named_as(saved: Source, arrays: dict[str, Any]) -> list[Raster]:
+    """The keywords of `Annotation.open`, under the names that the saved work knows."""
+    rasters: list[Raster] = []
+    for key, given in arrays.items():
+        check_name("keyword", key, _RASTERS)
+        known = getattr(saved, key)
+        pairs = zip(known, given, strict=False) if key == "more_channels" else [(known, given)]
+        rasters += [Raster.of(old.name, array) for old, array in pairs if old is not None]
+    return rasters
 
 
 def _changed(
@@ -430,7 +453,11 @@ def _changed(
         for group in (CHOICES, _RASTERS, names)
     )
     for name, given in rasters.items():
-        many = tuple(Raster.of(name, one) for one in given) if name == "more_channels" else None
+        many = (
+            tuple(Raster.of(name, one) for one in (() if given is None else given))
+            if name == "more_channels"
+            else None
+        )
         rasters[name] = many if many is not None or given is None else Raster.of(name, given)
     new = replace(source, view=source.view.changed(**view), **rasters)
     if (new.boundaries is None) != (source.boundaries is None):

@@ -3,9 +3,12 @@
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from napari_hws.annotation.history import Contents, EditedCut
 from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.pipeline import Picture
 from napari_hws.pipeline.view import View
 
 FIRST_REGIONS = 20
@@ -19,6 +22,7 @@ class Cutting:
         self.plain: Cut | None = None
         self.cut: Cut | None = None
         self._unpacked: tuple[EditedCut, Cut] | None = None
+        self._fitting: WeakKeyDictionary[Picture, Any] = WeakKeyDictionary()
         self._wishes: WeakKeyDictionary[Contents, dict[str, Any]] = WeakKeyDictionary()
 
     def horizontal(self, tree: Hierarchy) -> Cut:
@@ -28,10 +32,11 @@ class Cutting:
         is_same = plain is not None and (plain.hierarchy, plain.level) == (tree, level)
         return plain if plain and is_same else Cut.horizontal(tree, level)
 
-    def with_cut(self, contents: Contents, view: View, cut: Cut | None) -> Contents:
+    def with_cut(self, contents: Contents, view: View, cut: Cut) -> Contents:
         """The contents in which the view's picture shows this cut."""
-        cuts = tuple(edited for edited in contents.cuts if not edited.is_of(view))
-        if cut is not None and cut.by_hand:
+        replaces = cut.by_hand or self._unpacked is not None
+        cuts = tuple(edited for edited in contents.cuts if not (replaces and edited.is_of(view)))
+        if cut.by_hand:
             self._unpacked = EditedCut.of(view, cut), cut
             cuts += (self._unpacked[0],)
         else:
@@ -48,9 +53,17 @@ class Cutting:
             self.wish = self._wishes.get(contents, self.wish)
             self.plain = self.horizontal(tree)
 
-    def follow(self, contents: Contents, view: View) -> bool:
-        """Bring `cut` up to date, and say whether it changed."""
+    def follow(self, contents: Contents, view: View, picture: Picture | None) -> bool:
+        """Bring `cut` up to date, and say whether it changed.
+
+        An edited cut is set aside while the picture has another mask than it was made with.
+        """
         edited = next((one for one in contents.cuts if one.is_of(view)), None)
+        if edited is not None and picture is not None:
+            fitting = self._fitting.setdefault(picture, WeakKeyDictionary())
+            if (tree := edited.header.hierarchy) not in fitting:
+                fitting[tree] = np.array_equal(np.asarray(tree.mask), np.asarray(picture.mask))
+            edited = edited if fitting[tree] else None
         if edited is None or self._unpacked is None or self._unpacked[0] is not edited:
             self._unpacked = (edited, edited.unpack()) if edited else None
         before, self.cut = self.cut, self._unpacked[1] if self._unpacked else self.plain

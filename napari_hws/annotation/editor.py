@@ -58,6 +58,7 @@ class Editor:
         self.ignore: tuple[int, ...] = ()  # the truths' labels that count nowhere
         self.is_paused = jobs.in_background  # a paused annotation takes edits, and starts no job
         self.recovery = Recovery(self)
+        self.events.picture_ready.connect(self._follow_cut)
         self._dragged: Contents | None = None  # the contents before the drag that is under way
 
     @property
@@ -110,11 +111,11 @@ class Editor:
         self.results.drop_live()
         if release:
             self._drop(picture=True)
-            self.cutting.follow(self.contents, self.view)
+            self.cutting.follow(self.contents, self.view, self.builds.picture)
 
     def imported_as(self, tree: Hierarchy, name: str, min_area: int = 0) -> ImportedHierarchy:
         """A hierarchy of the whole image or of the picture, with its place."""
-        uncropped = replace(self.view, crop=None)
+        uncropped = self.view.uncropped
         for view in (uncropped, self.view):
             if view.shape == tree.shape:
                 return ImportedHierarchy(name, tree, view, min_area)
@@ -161,9 +162,8 @@ class Editor:
             self.resume()
 
     def load(self, work: Work, saved_as: tuple[str, str] | None = None) -> None:
-        """Go on with other work on this image, in a new history. Unsaved work keeps its copy."""
-        on_image = work.source_on(self.source.image)
-        source = replace(work.source, image=on_image.image, view=on_image.view)
+        """Go on with what `Work.on` gives, in a new history. Unsaved work keeps its copy."""
+        source = work.source
         source.check()
         self.end_drag()
         self.recovery.leave()
@@ -174,9 +174,9 @@ class Editor:
         self.history, self.file = History(work.contents), WorkFile(saved_as, work.contents)
         self.cutting.wish = dict(work.cut_at) or self.cutting.wish
         self.results = Results(builds, work.contents, self.jobs, self.events)
-        if builds.label_view.geometry == work.source.view.geometry:
+        if not builds.refusal:
             self.results.restore(work.results)
-        self.cutting.follow(self.contents, self.view)
+        self.cutting.follow(self.contents, self.view, self.builds.picture)
         self.recovery.renew()
         self.events.announce()
         if self.jobs.in_background and not self.is_paused:
@@ -289,7 +289,7 @@ class Editor:
             self.results.advance()
 
     def _follow_cut(self) -> None:
-        if self.cutting.follow(self.contents, self.view):
+        if self.cutting.follow(self.contents, self.view, self.builds.picture):
             self.events.cut_changed.emit()
 
     def _drop(self, *, picture: bool) -> None:

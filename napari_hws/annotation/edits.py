@@ -1,14 +1,22 @@
 """The edits of strokes and objects, each as a function from contents to new contents."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count, groupby
+from itertools import chain, compress, count, groupby
 from typing import Any
 
 import numpy as np
 
 from napari_hws.annotation.history import Contents
-from napari_hws.annotation.patches import KeptObject, Patch, Stroke, joined, split_labels
+from napari_hws.annotation.patches import (
+    KeptObject,
+    Patch,
+    Stroke,
+    gaps,
+    joined,
+    near,
+    split_labels,
+)
 from napari_hws.core.arrays import Bools, numeric
 from napari_hws.core.boxes import absolute, bounding_box, overlap, shape_of, whole
 from napari_hws.core.errors import InputError
@@ -16,6 +24,9 @@ from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT
 from napari_hws.pipeline.view import View
+
+#: An object that is reopened gets back at most so many of the strokes around it: the nearest.
+MAX_STROKES_AROUND = 64
 
 
 def selected(shape: tuple[int, ...], where: Any, marker: Any) -> tuple[Box, Bools, Any] | None:
@@ -64,9 +75,15 @@ def paint(contents: Contents, view: View, box: Box, mask: Bools, markers: Any) -
         )
     else:
         added = []
-    eraser = _in_all_channels(view, box, mask)
-    rest = _present(one.without(eraser) for one in contents.strokes) if mask.any() else None
-    strokes = (*(contents.strokes if rest is None else rest), *added)
+    strokes = contents.strokes
+    if mask.any():
+        eraser, rest = _in_all_channels(view, box, mask), {}
+        for stroke in near(strokes, view, {view.time_point: box}):
+            bands = stroke.bands()
+            if (left := _present(band.without(eraser) for band in bands)) != tuple(bands):
+                rest[stroke] = left
+        strokes = tuple([part for stroke in strokes for part in rest.get(stroke, (stroke,))])
+    strokes += tuple(added)
     return contents if strokes == contents.strokes else contents.changed(strokes=strokes)
 
 
@@ -92,11 +109,22 @@ def split_strokes(contents: Contents, view: View) -> tuple[tuple[Stroke, ...], C
     return painted, contents.changed(strokes=_present(outside)) if painted else contents
 
 
+def free_numbers(contents: Contents, view: View | None) -> Iterator[int]:
+    """Numbers after all that are kept, being corrected, or painted (at a view's time point)."""
+    strokes = contents.strokes
+    if view is not None and view.time_point:
+        strokes = tuple(
+            near(strokes, view.uncropped, {view.time_point: whole(view.uncropped.shape)})
+        )
+    used = {BACKGROUND, *(number for number, _ in contents.reopened)}
+    used.update([stroke.number for stroke in strokes], [kept.number for kept in contents.objects])
+    return chain(
+        range(max(used) + 1, LAST_OBJECT + 1), (n for n in count(BACKGROUND) if n not in used)
+    )
+
+
 def next_number(contents: Contents, view: View) -> int:
-    """The number after all that are kept, being corrected, or painted at the view's time point."""
-    painted = (stroke for stroke in contents.strokes if stroke.is_at(view))
-    numbers = [stroke.number for stroke in painted] + [kept.number for kept in contents.objects]
-    return max([BACKGROUND, *contents.reopened, *numbers]) + 1
+    return next(free_numbers(contents, view))
 
 
 def objects_of(contents: Contents, view: View, result: np.ndarray, box: Box) -> list[KeptObject]:
@@ -104,21 +132,23 @@ def objects_of(contents: Contents, view: View, result: np.ndarray, box: Box) -> 
     strokes, _ = split_strokes(contents, view)
     markers = sorted({stroke.number for stroke in strokes} - {BACKGROUND})
     parts = list(split_labels(result[box], box, markers))
-    taken = {kept.number for kept in contents.objects if kept.is_at(view)}
-    free = count(next_number(contents, view))
+    wanted = set(markers)
+    taken = {one.number for one in contents.objects if one.number in wanted and one.is_at(view)}
+    free = free_numbers(contents, view)
     numbers = {marker: next(free) for marker, *_ in parts if marker in taken}
     strokes = _renumbered(strokes, numbers)
     objects = []
     for marker, own, mask in parts:
         number = numbers.get(marker, marker)
-        name = contents.reopened.get(number, default_name(number))
+        names = (contents.reopened.get((number, at)) for at in (view.time_point, None))
+        name = next(filter(None, names), default_name(number))
         objects.append(KeptObject.at(view, own, mask, number, name, strokes))
     return objects
 
 
-def add(contents: Contents, objects: Sequence[KeptObject]) -> Contents:
-    numbers = {kept.number for kept in objects}
-    reopened = {number: name for number, name in contents.reopened.items() if number not in numbers}
+def add(contents: Contents, objects: Sequence[KeptObject], view: View) -> Contents:
+    done = {(kept.number, at) for kept in objects for at in (view.time_point, None)}
+    reopened = {key: name for key, name in contents.reopened.items() if key not in done}
     return contents.changed(objects=(*contents.objects, *objects), reopened=reopened)
 
 
@@ -147,7 +177,8 @@ def reopen(contents: Contents, kept: KeptObject, view: View) -> Contents:
         around = Stroke.at(view, grown, binary_dilation(np.pad(mask, margins)), BACKGROUND)
         strokes = (around, Stroke.at(view, box, mask, kept.number))
     return exchange(contents, {kept: None}).changed(
-        strokes=contents.strokes + strokes, reopened={**contents.reopened, kept.number: kept.name}
+        strokes=contents.strokes + strokes,
+        reopened={**contents.reopened, (kept.number, view.time_point): kept.name},
     )
 
 
@@ -183,11 +214,13 @@ def region_of(cut: Cut, leaf: int, view: View) -> KeptObject:
 def add_rest(contents: Contents, region: KeptObject, view: View) -> Contents:
     """Keep the part of a region that is not kept yet, under the next number."""
     rest, number = region, next_number(contents, view)
-    for kept in contents.objects:
+    for kept in near(contents.objects, view, {at: box for at, box, _ in region.pieces(view)}):
         if (rest := rest.without(kept)) is None:  # type: ignore[assignment]
             raise InputError("This region is kept already.")
     strokes = _renumbered(region.strokes, {region.number: number})
-    return add(contents, [replace(rest, number=number, name=default_name(number), strokes=strokes)])
+    return add(
+        contents, [replace(rest, number=number, name=default_name(number), strokes=strokes)], view
+    )
 
 
 def check_whole(kept: KeptObject, view: View) -> None:
@@ -222,14 +255,21 @@ def called(objects: Sequence[KeptObject]) -> str:
 
 def _strokes_of(kept: KeptObject, partner: KeptObject | None = None) -> tuple[Stroke, ...]:
     """An object's own strokes within it. The others outside it, as background, hold it back."""
-    strokes = []
-    for stroke in kept.strokes:
+    strokes = kept.strokes
+    is_own = np.array([stroke.number == kept.number for stroke in strokes], bool)
+    if np.count_nonzero(~is_own) > MAX_STROKES_AROUND:  # such as the seeds of all other nuclei
+        distances = np.where(is_own, np.inf, gaps(strokes, kept.grid, kept.box))
+        around = [strokes[index] for index in np.argsort(distances)[:MAX_STROKES_AROUND]]
+        levels = groupby(sorted(around, key=lambda one: one.grid), lambda one: one.grid)
+        strokes = (*(joined(list(some)) for _, some in levels), *compress(strokes, is_own))
+    parts = []
+    for stroke in strokes:
         if stroke.number == kept.number:
-            strokes.append(stroke.within(kept))
+            parts.append(stroke.within(kept))
         else:
             rest = replace(stroke, number=BACKGROUND).without(kept)
-            strokes.append(rest.without(partner) if rest and partner else rest)
-    return _present(strokes)
+            parts.append(rest.without(partner) if rest and partner else rest)
+    return _present(parts)
 
 
 def _renumbered(strokes: tuple[Stroke, ...], numbers: dict[int, int]) -> tuple[Stroke, ...]:

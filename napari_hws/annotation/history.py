@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_hws.annotation.patches import KeptObject, Stroke
 from napari_hws.core.hierarchies.cuts import Cut, table_from_starts
-from napari_hws.pipeline.view import View
+from napari_hws.pipeline.view import TimePoint, View
 
 MAX_UNDOS = 100
 
@@ -41,7 +41,8 @@ class Contents:
 
     strokes: tuple[Stroke, ...] = ()  # in the order in which they were painted
     objects: tuple[KeptObject, ...] = ()
-    reopened: Mapping[int, str] = field(default_factory=dict)  # names of objects being corrected
+    # The names of objects being corrected, by number and time point. None is any time point.
+    reopened: Mapping[tuple[int, TimePoint | None], str] = field(default_factory=dict)
     cuts: tuple[EditedCut, ...] = ()
 
     def __bool__(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from napari_hws.annotation.patches import KeptObject, Stroke
+from napari_hws.annotation.patches import KeptObject, Stroke, near
 from napari_hws.core.boxes import overlap, relative, union
 from napari_hws.core.grid import Box
 from napari_hws.pipeline.view import TimePoint, View
@@ -98,6 +98,6 @@ class LabelArray:
                 boxes[time_point] = union(boxes.get(time_point), box) or box
         for time_point, box in boxes.items():
             self.clear(time_point, box)
-        self.draw(after, boxes)
+        self.draw(near(after, self.view, boxes), boxes)
         area = sum(self.array[time_point][box].size for time_point, box in boxes.items())
         return boxes, min(area, sum(patch.n_pixels for patch in differing))

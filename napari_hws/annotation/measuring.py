@@ -38,6 +38,12 @@ def measure(
     return sorted(rows, key=lambda row: ([row.kept.corner[axis] for axis in time], row.kept.number))
 
 
+def what_is_measured(source: Source) -> tuple[Any, ...]:
+    """Equal for two sources whose objects have the same rows."""
+    pixels = [(raster, raster.version) for raster in (source.image, *source.more_channels)]
+    return pixels, source.view.roles, source.view.channels, source.transform
+
+
 def export_labels(path: Path, source: Source, objects: Sequence[KeptObject]) -> None:
     """Write a label image that lies on the image, whatever the crop."""
     source = _at_level_of(source, objects)

@@ -48,6 +48,10 @@ def from_version_1(old: dict[str, Any], archive: Archive) -> dict[str, Any]:
         "boundaries": named(view.get("boundaries")),
         "settings": {"method": "algorithm1", **old["settings"]},
         "strokes": strokes[old["markers"]],
+        "reopened": [
+            {"number": number, "time_point": None, "name": name}
+            for number, name in old["reopened"].items()
+        ],
         "stroke_lists": list(strokes.values()),
         "objects": [{**kept, "strokes": places[kept["markers"]]} for kept in old["objects"]],
     }

@@ -1,20 +1,24 @@
 """Strokes and kept objects. Each is a mask within its bounding box, so no setting changes it."""
 
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
+from operator import truediv
 from typing import Any, Self
 
 import numpy as np
 
 from napari_hws.core.arrays import Bools
-from napari_hws.core.boxes import absolute, bounding_box, overlap, relative, shape_of, whole
+from napari_hws.core.boxes import absolute, bounding_box, overlap, relative, shape_of, union, whole
 from napari_hws.core.grid import Box
+from napari_hws.core.threads import spans
 from napari_hws.pipeline.view import Shape, TimePoint, View, nearest, rescale
 
 #: Up to this many labels, a pass over the array for each is quicker than one for all.
 _FEW_LABELS = 4
+_BAND_PIXELS = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,26 @@ class Patch:
     @cached_property
     def n_pixels(self) -> int:
         return int(np.count_nonzero(self.mask))
+
+    @cached_property
+    def extent(self) -> bytes:
+        """The box's starts and stops as shares of the image, packed for `gaps`."""
+        ends = (*self.corner, *(part.stop for part in self.box))
+        return array("d", map(truediv, ends, self.grid * 2)).tobytes()
+
+    def bands(self) -> list[Self]:
+        """A large patch in parts that share its mask, so that an edit copies only one of them."""
+        axis = int(np.argmax(np.array(self.mask.shape) > 1))
+        rows = max(1, _BAND_PIXELS * self.mask.shape[axis] // self.mask.size)
+        if self.mask.shape[axis] <= 2 * rows:
+            return [self]
+        bands = []
+        for span in spans(self.mask.shape[axis], rows):
+            corner = tuple(at + span.start * (a == axis) for a, at in enumerate(self.corner))
+            bands.append(
+                replace(self, corner=corner, mask=self.mask[(slice(None),) * axis + (span,)])
+            )
+        return [band for band in bands if band.n_pixels]
 
     def middle(self, grid: Shape) -> np.ndarray:
         """A pixel of the mask, on any level, in the middle of those along each axis in turn."""
@@ -140,6 +164,27 @@ class KeptObject(Patch):
     number: int  # its label; no other object of its time point has the same
     name: str
     strokes: tuple[Stroke, ...] = ()  # shared by the objects that were kept together
+
+
+def gaps(patches: Sequence[Patch], grid: Shape, box: Box) -> np.ndarray:
+    """How far each patch's box is from a box on a grid, in its pixels. Below 0, they overlap."""
+    ends = np.frombuffer(b"".join([patch.extent for patch in patches])).reshape(-1, 2, len(grid))
+    starts, stops = np.transpose([(part.start, part.stop) for part in box])
+    return np.maximum(ends[:, 0] * grid - stops, starts - ends[:, 1] * grid).max(axis=1)
+
+
+def near(patches: Sequence[Any], view: View, boxes: Mapping[TimePoint, Box]) -> list[Any]:
+    """The patches that may show in some boxes of the view's pictures, in order."""
+    if not boxes:
+        return []
+    around = absolute(reduce(lambda a, b: union(a, b) or b, boxes.values()), view.space_window)
+    along = dict(zip(view.axes("space"), around, strict=True))
+    for axis, times in zip(view.axes("time"), zip(*boxes, strict=True), strict=True):
+        along[axis] = slice(min(times), max(times) + 1)
+    box = tuple(along.get(axis, part) for axis, part in enumerate(view.window))
+    return [
+        patches[index] for index in np.flatnonzero(gaps(patches, view.grid, box) < 0.5).tolist()
+    ]
 
 
 def joined(patches: list[Any]) -> Any:

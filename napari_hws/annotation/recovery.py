@@ -55,9 +55,9 @@ class Recovery:
     def restore(self, copy: UnsavedWork, work: Work | None = None) -> None:
         """Go on with one of `found`, in a new history. Present unsaved work becomes a copy too.
 
-        `work` is the copy's work, if `with_others` has been called on it.
+        `work` is the copy's work, if `Work.on` has been called on it.
         """
-        editor, work = self._editor, work or copy.work.with_others()[0]
+        editor, work = self._editor, work or copy.work.on(self._editor.source.image)[0]
         saved_as = work.saved_as or editor.file.saved_as
         if editor.file.saved_as and work.saved_as != editor.file.saved_as:
             saved_as = editor.file.saved_as[0], ""  # the copy was not begun from that file

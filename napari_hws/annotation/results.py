@@ -11,7 +11,7 @@ from napari_hws.annotation.events import Events
 from napari_hws.annotation.history import Contents
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.annotation.label_array import Boxes, LabelArray
-from napari_hws.annotation.patches import KeptObject, split_labels
+from napari_hws.annotation.patches import KeptObject, Stroke, near, split_labels
 from napari_hws.annotation.status import describe
 from napari_hws.core.boxes import overlap, union, whole
 from napari_hws.core.errors import InputError
@@ -48,7 +48,7 @@ class Results:
         self.failures: dict[TimePoint, str] = {}
         self.last_update_ms = 0.0
         self.contents = contents
-        self._painted = self._with_objects(contents)
+        self._painted = self._with_objects(contents.strokes)
         self._current: set[TimePoint] = set()
         self._unseen: Box | None = None  # the edits that `live` has not been told of
         self._unstored: Box | None = None  # where `live` may differ from the stored result
@@ -93,9 +93,13 @@ class Results:
         marked, n_pixels = self.markers.follow(before.strokes, contents.strokes, erased)
         kept, _ = self.objects.follow(before.objects, contents.objects)
         if contents.strokes[: len(before.strokes)] == before.strokes:
-            self._painted |= self._with_objects(contents, len(before.strokes))
+            self._painted |= self._with_objects(
+                contents.strokes[len(before.strokes) :], set(marked)
+            )
         else:
-            self._painted = self._with_objects(contents)
+            pictures = dict.fromkeys(marked, whole(self.markers.view.shape))
+            strokes = near(contents.strokes, self.markers.view, pictures)
+            self._painted = self._painted - set(marked) | self._with_objects(strokes, set(marked))
         self.outdate(marked.keys() | kept.keys())
         if n_pixels > DIRECT_PIXELS and self._shown in marked:
             self.drop_live()
@@ -186,10 +190,13 @@ class Results:
             self._current.add(time_point)
             self._events.result_changed.emit(time_point, whole(self.labels.view.shape))
 
-    def _with_objects(self, contents: Contents, first: int = 0) -> set[TimePoint]:
-        strokes = (one for one in contents.strokes[first:] if one.number >= FIRST_OBJECT)
-        view = self.markers.view
-        return {at for stroke in strokes for at, _, mask in stroke.pieces(view) if mask.any()}
+    def _with_objects(self, strokes: Iterable[Stroke], enough: object = None) -> set[TimePoint]:
+        """The time points where the strokes paint an object. It looks no further than `enough`."""
+        found: set[TimePoint] = set()
+        for stroke in strokes:
+            if stroke.number >= FIRST_OBJECT and found != enough:
+                found.update(at for at, _, mask in stroke.pieces(self.markers.view) if mask.any())
+        return found
 
     def _take_live(self, made: tuple[LiveSegmentation, Box | None]) -> None:
         self.live = made[0]

@@ -37,6 +37,7 @@ class Raster:
     path: Path | None = None
     is_as_in_file: bool = True  # false once its pixels may have been edited
     former_path: Path | None = None  # where its file was when the work was saved
+    version: int = 0  # counts the edits of its pixels
 
     @classmethod
     def of(cls, name: str, array: Any) -> Self:
@@ -45,8 +46,27 @@ class Raster:
             return array
         if isinstance(array, str | PathLike):
             raise InputError(f"The {name} must be an array. Annotation.open reads a file.")
-        is_lazy = hasattr(array, "shape") and not isinstance(array, np.ndarray)
-        return cls(name, (array if is_lazy else numeric(array, name),))
+        if (
+            hasattr(array, "shape")
+            and hasattr(array, "dtype")
+            and not isinstance(array, np.ndarray)
+        ):
+            return cls(name, (array,))
+        try:
+            return cls(name, (numeric(array, name),))
+        except ValueError as error:
+            raise InputError(f"The {name} is not one array of numbers. {error}") from error
+
+    def with_colours(self, axis: int) -> Self:
+        """This array with an axis of it as RGB. A lazy one stays lazy."""
+        [data] = self.levels
+        if axis != len(data.shape) - 1:
+            import dask.array  # it takes long to import
+
+            data = np.moveaxis(
+                data if isinstance(data, np.ndarray) else dask.array.asarray(data), axis, -1
+            )
+        return replace(self, levels=(data,), rgb=True)
 
     @property
     def shapes(self) -> tuple[Shape, ...]:
@@ -71,7 +91,7 @@ class Raster:
 
     def touch(self) -> None:
         """Note that the pixels were edited."""
-        self.is_as_in_file = False
+        self.is_as_in_file, self.version = False, self.version + 1
         vars(self).pop("fingerprint", None)
 
     def under(self, view: View) -> tuple[View, Any]:
@@ -142,14 +162,14 @@ class Source:
             shown = ~(hidden if channel_axis is None else hidden.any(axis=channel_axis))
             mask = shown if mask is None else shown & (numeric(mask, "mask", shown.shape) != 0)
         roles = ["time"] * (n_axes - 3) + ["space"] * min(n_axes, 3)
-        scale = list(checked_spacing(spacing, n_axes))
+        n_spaced = n_axes if np.size(spacing) == n_axes else min(n_axes, 3)
+        scale = [1.0] * (n_axes - n_spaced) + list(checked_spacing(spacing, n_spaced))
         if channel_axis is not None:
             axis = channel_axis % len(data.shape)
             if rgb or (rgb is None and _has_colours(data, axis)):
                 if data.shape[axis] not in (3, 4):
                     raise InputError(f"A colour image has 3 or 4 channels, not {data.shape[axis]}.")
-                image = Raster("image", (data if axis == n_axes else np.moveaxis(data, axis, -1),))
-                image.rgb = True
+                image = image.with_colours(axis)
             else:
                 roles.insert(axis, "channel")
                 scale.insert(axis, 1.0)
@@ -262,11 +282,15 @@ def _checksum(array: np.ndarray) -> int:
 
 
 def _has_colours(data: Any, axis: int) -> bool:
-    """Whether an axis holds RGB rather than stains. Of a lazy array, only a corner is read."""
+    """Whether an axis holds RGB rather than stains. Of a lazy array, only the middle is read."""
     is_last = axis == len(data.shape) - 1
+    if data.shape[axis] not in (3, 4):
+        return False
     if not isinstance(data, np.ndarray):
-        if not is_last:
-            return False
-        data = np.asarray(data[(*[slice(1)] * (len(data.shape) - 3), slice(64), slice(64))])
+        others = [other for other in range(len(data.shape)) if other != axis]
+        index = [slice(max(0, size // 2 - 256), size // 2 + 256) for size in data.shape]
+        for other in others[:-2]:
+            index[other] = slice(1)
+        data = np.asarray(data[tuple(index)])
     sample = np.nan_to_num(sample_pixels(np.moveaxis(data, axis, -1), None), posinf=0, neginf=0)
     return looks_like_rgb(sample.astype(data.dtype), None, is_last)

@@ -74,11 +74,11 @@ class WorkFile:
         return contents is self.contents or not (contents or self.contents)
 
     def write(self, path: Path, work: Work, *, overwrite: bool) -> bool:
-        """Save, unless the file has changed since it was read or written here. Says if it did."""
+        """Save, unless a file is there that was not read or written here. Says if it did."""
         key = str(path.resolve())
-        if not overwrite and key in self._digests and path.is_file():
+        if not overwrite and path.is_file():
             with path.open("rb") as file:
-                if _digest(file) != self._digests[key]:
+                if _digest(file) != self._digests.get(key):
                     self.conflict = path
                     return False
         self._digests[key] = digest = write_work(path, work)

@@ -82,10 +82,14 @@ class Work:
 
     def as_image(self, array: Any) -> Raster:
         """An array that the user says is this work's image."""
-        image, wanted = Raster.of(self.source.image.name, array), self.source.view.full_shape
-        image.rgb = len(image.shapes[0]) > len(wanted) and image.shapes[0][-1] in (3, 4)
-        if image.shapes[0] != wanted:
-            raise InputError(f"The image has shape {image.shapes[0]}, and the work's has {wanted}.")
+        saved, wanted = self.source.image, self.source.view.full_shape
+        image = replace(Raster.of(saved.name, array), path=saved.path, is_as_in_file=False)
+        shape = image.shapes[0]
+        for axis in reversed(range(len(shape)) if shape != wanted else ()):
+            if shape[axis] in (3, 4) and shape[:axis] + shape[axis + 1 :] == wanted:
+                return image.with_colours(axis)
+        if shape != wanted:
+            raise InputError(f"The image has shape {shape}, and the work's has {wanted}.")
         return image
 
     def source_on(self, image: Raster) -> Source:
@@ -123,10 +127,11 @@ class Work:
         missing = f'{name} belongs to the image "{saved.fingerprint.name}"{where}.'
         return troubles[0] if troubles else (None, missing)
 
-    def with_others(self, at_hand: Iterable[Raster] = ()) -> tuple[Work, list[str]]:
-        """This work with its further channels, mask, map and truths, and the names of any lacking.
+    def on(self, image: Raster, at_hand: Iterable[Raster] = ()) -> tuple[Work, list[str]]:
+        """This work on an image, with its other arrays, and the names of any that are lacking.
 
-        Each is taken from `at_hand`, or else from the saved file, or else from its own file.
+        Each is taken from `at_hand`, or else from the saved file, or else from its own file. The
+        saved results are dropped unless all pixels are those that they were made from.
         """
         named, missing = {raster.name: raster for raster in at_hand}, []
 
@@ -144,10 +149,18 @@ class Work:
             return found
 
         truths = self.truths and tuple(filter(None, map(find, self.truths)))
-        return replace(self, source=self.source.with_rasters(find), truths=truths), missing
+        source = replace(
+            self.source.with_rasters(find), image=image, view=self.source_on(image).view
+        )
+        pairs = zip(self.source.rasters[1:], source.rasters[1:], strict=False)
+        is_same = len(source.rasters) == len(self.source.rasters) and self.is_made_on(image)
+        is_same &= source.view.geometry == self.source.view.geometry
+        is_same = is_same and all(old.fingerprint.matches(new.fingerprint) for old, new in pairs)
+        results = self.results if is_same else {}
+        return replace(self, source=source, truths=truths, results=results), missing
 
     def _draw(self, patches: Iterable[Any]) -> np.ndarray:
-        view = replace(self.source.view, level=0, crop=None)
+        view = replace(self.source.view.uncropped, level=0)
         shape = view.sizes("time", "space")
         memory.check_room(shape, 4 * prod(shape))
         labels = LabelArray(view)

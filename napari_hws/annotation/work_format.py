@@ -74,6 +74,13 @@ class _Hierarchy:
 
 
 @dataclass
+class _Reopened:
+    number: Annotated[int, Field(ge=FIRST_OBJECT, le=LAST_OBJECT)]
+    time_point: tuple[_Index, ...] | None
+    name: str
+
+
+@dataclass
 class _Result:
     time_point: tuple[_Index, ...]
     objects: list[_Patch]
@@ -104,7 +111,7 @@ class _Contents:
     strokes: list[_Patch]
     stroke_lists: list[list[_Patch]]
     objects: list[_Object]
-    reopened: dict[Annotated[int, Field(ge=FIRST_OBJECT, le=LAST_OBJECT)], str]
+    reopened: list[_Reopened]
     more_channels: list[_Raster]
     mask: _Raster | None
     boundaries: _Raster | None
@@ -168,7 +175,7 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
             _Object(**vars(patch("objects", one)), name=one.name, strokes=places[id(one.strokes)])
             for one in contents.objects
         ],
-        dict(contents.reopened),
+        [_Reopened(*key, name) for key, name in contents.reopened.items()],
         list(map(raster, source.more_channels)),
         raster(source.mask, True) if source.mask else None,
         raster(source.boundaries) if source.boundaries else None,
@@ -266,6 +273,7 @@ def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
         imported = ImportedHierarchy(entry.name, tree_in(entry), entry.view, entry.min_area)
     for result in packed.results:
         view.changed(time_point=result.time_point)
+    reopened = {(one.number, one.time_point): one.name for one in packed.reopened}
     shared = list(map(strokes, lists))
     objects = (
         KeptObject(*pixels(o, FIRST_OBJECT), o.name, shared[o.strokes]) for o in packed.objects
@@ -275,7 +283,7 @@ def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
     return Work(
         Source(raster(packed.image), view, packed.transform, more, *others),
         packed.settings,
-        Contents(strokes(packed.strokes), tuple(objects), packed.reopened, tuple(cuts)),
+        Contents(strokes(packed.strokes), tuple(objects), reopened, tuple(cuts)),
         {
             one.time_point: [KeptObject(*pixels(p), "") for p in one.objects]
             for one in packed.results

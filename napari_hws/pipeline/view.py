@@ -138,6 +138,10 @@ class View:
         return tuple(window)
 
     @property
+    def uncropped(self) -> Self:
+        return replace(self, crop=None)
+
+    @property
     def space_window(self) -> Box:
         """The crop, on the space axes of the grid."""
         return tuple(self.window[axis] for axis in self.axes("space"))
@@ -246,6 +250,7 @@ def _channel(channel: Any) -> int:
 
 
 def _span(span: Any) -> tuple[int, int]:
+    span = (span.start or 0, span.stop) if isinstance(span, slice) and not span.step else span
     ends = each("A crop's start and stop", span, lambda end: whole_number("A crop's end", end, 0))
     if len(ends) != 2 or ends[0] >= ends[1]:
         raise InputError(f"A crop needs a start and a larger stop on each axis, not {span!r}.")

@@ -42,7 +42,7 @@ def work():
         View((SHAPE,), ("channel", "space", "space"), crop=((1, 5), (0, 8)), channels=(1,)),
         Transform((1, 0.5, 0.5), (0, 3, 4), ("pixel", "um", "um")),
     )
-    contents = Contents((dab((5, 1), 5), dab((3, 0), 1)), objects, {5: "reopened"})
+    contents = Contents((dab((5, 1), 5), dab((3, 0), 1)), objects, {(5, ()): "reopened"})
     return Work(source, {"sigma": 2.0}, contents)
 
 
@@ -189,7 +189,7 @@ def test_a_huge_declared_shape_is_an_input_error(path):
         {"view": {"shapes": [SHAPE], "roles": ["time", "space", "space"]}},
         {"view": {"shapes": [SHAPE], "roles": ["space"] * 3, "crop": [[0, 2], [0, 7], [0, 8]]}},
         {"transform": {"scale": [1, 0, 1], "translate": [0] * 3, "units": ["m"] * 3}},
-        {"reopened": {"1": "background"}},
+        {"reopened": [{"number": 1, "time_point": None, "name": "background"}]},
         {"settings": []},
         {"format": "another program's"},
     ],

@@ -244,7 +244,7 @@ class RandomUser(RuleBasedStateMachine):
         other.paint(point, 1)
         other.save()
         plain.markers[choices["time_point"], *(slice(*span) for span in choices["crop"])][point] = 1
-        self.is_overtaken = self.work.file.path is not None
+        self.is_overtaken = True
 
     @precondition(lambda self: self.on_disk)
     @rule()

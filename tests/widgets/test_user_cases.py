@@ -431,3 +431,30 @@ def test_an_array_without_a_file_is_saved_with_its_work(viewer, open_dock, new_w
     keep(dock, (200, 200))
     save(dock, tmp_path / "work.hws")
     assert state(new_window(tmp_path / "work.hws")) == state(dock)
+
+
+def test_hiding_a_channel_leaves_the_work_where_it_is_and_a_covering_image_says_so(
+    viewer, open_dock, squares
+):
+    viewer.add_image(squares, channel_axis=-1, name=["r", "g", "b"])
+    dock = open_dock(PaintDock)
+    keep(dock, BLUE)
+    for is_visible in (False, True):
+        viewer.layers["b"].visible = is_visible
+        settle(dock)
+        assert dock.workspace.image.name == "b" and numbers(dock) == [2]
+    viewer.add_image(squares[..., 0], name="prediction")
+    settle(dock)
+    assert dock.workspace.image.name == "prediction" and 'work on "b" is kept' in notice(dock)
+
+
+def test_a_step_in_time_measures_no_object_again(viewer, open_dock, squares):
+    viewer.add_image(np.stack([squares] * 2), axis_labels=tuple("tyx"), rgb=True)
+    viewer.dims.set_point(0, 0)
+    dock = open_dock(PaintDock)
+    keep(dock, (0, *RED))
+    [row] = dock.objects.table.content.rows
+    viewer.dims.set_point(0, 1)
+    dock.workspace.jobs.deliver()
+    assert dock.work.view.time_point == (1,) and not dock.is_running("measure")
+    assert dock.objects.table.content.rows == [row]

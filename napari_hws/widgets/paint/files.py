@@ -34,7 +34,11 @@ class Files:
         self._refresh()
 
     def ask_to_save(self) -> None:
-        self._ask(SUFFIX, f"napari-hws work (*{SUFFIX})", self._dock.work.save)
+        def save(path: Path) -> None:  # the dialog has asked, but knows of no other window
+            work.save(path, overwrite=path.resolve() != work.file.path)
+
+        work = self._dock.work
+        self._ask(SUFFIX, f"napari-hws work (*{SUFFIX})", save)
 
     def _save(self) -> None:
         if self._dock.work.file.path is None:

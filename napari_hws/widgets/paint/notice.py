@@ -51,7 +51,8 @@ class NoticeBox(QFrame):
         if reopening.news:
             return reopening.news, {"OK": reopening.dismiss}
         if work is None or not work.recovery.found:
-            return "", {}
+            name = self._workspace.left_behind
+            return f'Your work on "{name}" is kept. Choose it under Image.' if name else "", {}
         copy = work.recovery.found[0]
         text = strftime("This image has unsaved work from %d %b, %H:%M", localtime(copy.time))
         text += f": {copy.work.contents.summary}."

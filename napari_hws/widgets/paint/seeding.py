@@ -1,7 +1,7 @@
 """Markers from a Points layer."""
 
 from dataclasses import replace
-from itertools import count, repeat
+from itertools import repeat
 
 import numpy as np
 from napari.layers import Points
@@ -31,16 +31,11 @@ def plant(workspace: Workspace, layer: Points, *, as_background: bool = False) -
         indices = indices[labels.array[tuple(indices.T)] == 0]
     if not len(indices):
         raise InputError(f'"{layer.name}" has no point on an unmarked pixel of the image.')
-    painted = (stroke.number + 1 for stroke in work.contents.strokes)
-    first, n = max([edits.next_number(work.contents, view), *painted]), len(view.time_point)
-    numbers, dab = (
-        repeat(BACKGROUND) if as_background else count(first),
-        np.ones([1] * len(view.shape), bool),
-    )
+    numbers = repeat(BACKGROUND) if as_background else edits.free_numbers(work.contents, None)
+    n, dab = len(view.time_point), np.ones([1] * len(view.shape), bool)
+    views = {at: replace(view, time_point=at) for at in set(map(tuple, indices[:, :n].tolist()))}
     seeds = tuple(
-        Stroke.at(
-            replace(view, time_point=at[:n]), tuple(slice(i, i + 1) for i in at[n:]), dab, number
-        )
+        Stroke.at(views[at[:n]], tuple(slice(i, i + 1) for i in at[n:]), dab, number)
         for at, number in zip(dict.fromkeys(map(tuple, indices.tolist())), numbers, strict=False)
     )
     work.edit(f'seeds from "{layer.name}"', lambda now: now.changed(strokes=now.strokes + seeds))

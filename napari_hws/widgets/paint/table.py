@@ -7,7 +7,7 @@ from qtpy.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Q
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
-from napari_hws.annotation.measuring import Row, measure
+from napari_hws.annotation.measuring import Row, measure, what_is_measured
 from napari_hws.annotation.patches import KeptObject
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.viewer.colours import colour_of
@@ -72,8 +72,8 @@ class ObjectTable(QTableView):
         super().__init__()
         self._dock, self._workspace = dock, dock.workspace
         self.content = _Rows(dock)
-        self._known: dict[KeptObject, list[Row]] = {}  # the rows for the source in `_measured`
-        self._measured: tuple[Any, ...] = (None, None)  # the source and the objects
+        self._known: dict[KeptObject, list[Row]] = {}  # the rows for `_measured`
+        self._measured: tuple[Any, ...] = (None, None)  # `what_is_measured`, and the objects
         self._follows = True  # whether the canvas goes to the row that becomes current
         self.setModel(self.content)
         self.setToolTip("Click a row to see its object. Double-click a name to change it.")
@@ -100,7 +100,7 @@ class ObjectTable(QTableView):
         events = self._workspace.events
         dock.listen(events.edited, self._measure)
         dock.listen(events.hierarchy_ready, self._measure)  # Cancel also stops the measuring
-        dock.listen(events.source_changed, self._measure_again)
+        dock.listen(events.source_changed, self._measure)
         self._measure()
 
     @property
@@ -129,22 +129,16 @@ class ObjectTable(QTableView):
         else:
             super().keyPressEvent(event)
 
-    def _measure_again(self) -> None:
-        self._measured = None, None
-        self._measure()
-
     def _measure(self) -> None:
-        work, (source, objects) = self._workspace.annotation, self._measured
+        work, (state, objects) = self._workspace.annotation, self._measured
+        self._dock.cancel("measure")
         if work is None or not work.kept:
-            self._dock.cancel("measure")
             self._show((None, None), {}, [])
-        elif work.source != source or work.kept is not objects:
-            known = self._known if work.source == source else {}
+        elif (now := what_is_measured(work.source)) != state or work.kept is not objects:
+            known = self._known if now == state else {}
             known = {kept: known[kept] for kept in work.kept if kept in known}
-            take = partial(self._show, (work.source, work.kept), known)
+            take = partial(self._show, (now, work.kept), known)
             self._dock.run("measure", partial(measure, work.source, work.kept, known), take)
-        else:
-            self._dock.cancel("measure")
 
     def _show(
         self, measured: tuple[Any, ...], known: dict[Any, list[Row]], rows: list[Row]

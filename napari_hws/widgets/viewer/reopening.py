@@ -77,7 +77,7 @@ class Reopening:
 
         def load(work: Work) -> None:
             scene.work.load(work, (str(waiting.path.resolve()), waiting.digest))
-            before, now = work.source.image.former_path, scene.work.source.image.path
+            before, now = waiting.work.source.image.former_path, work.source.image.path
             if before and now and now.resolve() != before.resolve():
                 self.news = f"The image has moved from {before} to {now}. {self.news}"
             scene.status.say(f"Opened {waiting.path.name}: {work.contents.summary}.")
@@ -138,7 +138,7 @@ class Reopening:
             work, missing = found
             scene.choose_image(image)
             set_transform(image, work.source.transform)
-            place = Placement(image, work.source_on(scene.work.source.image).view)
+            place = Placement(image, work.source.view)
             for raster in dict.fromkeys((*work.source.rasters[1:], *(work.truths or ()))):
                 if scene.layer_of(raster) is None:
                     self._add(raster, place, raster in (work.source.mask, *(work.truths or ())))
@@ -155,7 +155,9 @@ class Reopening:
             self._labels.markers.take_brush()
             self.changed.emit()
 
-        self._run(partial(saved.with_others, list(map(scene.raster_of, others))), take)
+        self._run(
+            partial(saved.on, scene.work.source.image, list(map(scene.raster_of, others))), take
+        )
 
     def _add(self, raster: Raster, place: Placement, is_labels: bool) -> None:
         """Add a hidden layer for a mask, channel, map or truth that came with the work."""

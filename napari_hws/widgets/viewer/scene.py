@@ -42,6 +42,7 @@ class Scene:
         self.status = self.jobs.status
         self.image: Image | None = None
         self.annotation: Annotation | None = None
+        self.left_behind: str | None = None  # the name of the image whose work was last covered
         self.first_settings = Settings()  # those of a new annotation
         self._annotations: WeakKeyDictionary[Layer, Annotation] = WeakKeyDictionary()
         self._rasters: WeakKeyDictionary[Layer, Raster] = WeakKeyDictionary()
@@ -158,15 +159,18 @@ class Scene:
         if self._is_in_step() and (shown := self.placement.time_point_in(self.viewer.dims)):
             self.work.change(time_point=shown)
 
-    def _show(self, layer: Image | None) -> None:
+    def _show(self, layer: Image | None, *, is_unasked: bool = False) -> None:
         known = self._annotations.get(layer) if layer is not None else None
         if known is not None and known.source.image is not self.raster_of(layer):
             known.recovery.leave()  # data of another shape are another image
             known = None
         if layer is self.image and known is self.annotation:
             return
+        self.left_behind = None
         if self.annotation is not None:
             self.annotation.pause(release=True)
+            if is_unasked and self.work.contents and self.image in self.viewer.layers:
+                self.left_behind = None if layer is self.image else self.image_name
         self._relays.clear()
         self._source_links.clear()
         self.image = self.annotation = None
@@ -227,7 +231,7 @@ class Scene:
         in_use = self.annotation.source.rasters[1:] if self.annotation else []
         new, others = [one for one in unseen if one in images], list(map(self.layer_of, in_use))
         try:
-            self._show(image_in_sight(self.viewer, self.image, others, new))
+            self._show(image_in_sight(self.viewer, self.image, others, new), is_unasked=True)
             self._review_source()
         finally:
             self.layers_changed.emit()

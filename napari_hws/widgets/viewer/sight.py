@@ -33,7 +33,7 @@ def image_in_sight(viewer: Any, current: Any, in_use: list[Any], new: list[Image
     elif new := [one for one in new if one in visible and shape_of(one) != shape_of(current)]:
         current = new[-1]
     elif visible and not any(one.visible for one in (current, *in_use) if one in every):
-        current = visible[-1]
+        current = current if any(_blends(one, current) for one in visible) else visible[-1]
     if current is None or viewer.canvas.grid.enabled:
         return current
     above = [one for one in visible if layers.index(one) > layers.index(current)]
@@ -97,10 +97,19 @@ def _user_images(viewer: Any) -> list[Image]:
     return [one for one in viewer.layers if isinstance(one, Image) and not is_ours(one)]
 
 
+def _is_opaque(layer: Image) -> bool:
+    return str(layer.blending).startswith(("translucent", "opaque"))
+
+
+def _blends(first: Image, second: Image) -> bool:
+    """Whether two layers are channels of one picture, as napari shows those of a file."""
+    return shape_of(first) == shape_of(second) and not (_is_opaque(first) and _is_opaque(second))
+
+
 def _covers(upper: Image, lower: Image) -> bool:
     first, second = (layer.extent.world[:, -2:] for layer in (upper, lower))
     overlaps = (first[0] <= second[1]).all() and (second[0] <= first[1]).all()
-    return overlaps and upper.opacity == 1 and str(upper.blending).startswith(("trans", "opaque"))
+    return overlaps and upper.opacity == 1 and _is_opaque(upper)
 
 
 def _seen(dims: Any, values: np.ndarray, lacking: float) -> np.ndarray:

@@ -385,7 +385,7 @@ class Annotation(Editor):
             if not is_written:
                 raise InputError(
                     f"Nothing was saved: {target.name} holds other work than this was begun "
-                    "from. Save under another name, or overwrite it."
+                    "from. Save under another name, or replace it (overwrite=True)."
                 )
             self.status.say(f"Saved {target.name}: {summary}.")
 

@@ -53,9 +53,10 @@ class Raster:
         ):
             return cls(name, (array,))
         try:
-            return cls(name, (numeric(array, name),))
+            array = np.asarray(array)
         except ValueError as error:
-            raise InputError(f"The {name} is not one array of numbers. {error}") from error
+            raise InputError(f"The {name} must be one array, with rows of one length.") from error
+        return cls(name, (numeric(array, name),))
 
     def with_colours(self, axis: int) -> Self:
         """This array with an axis of it as RGB. A lazy one stays lazy."""

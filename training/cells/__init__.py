@@ -1,0 +1,1 @@
+"""Training of the network for microscopy. `samples` and `drawn` serve any other network too."""

@@ -1,0 +1,134 @@
+"""The network for microscopy: a small U-Net on one grey channel."""
+
+import copy
+import io
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper, numpy_helper
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+#: The diameters, in pixels, among which the network chooses for the object at each place.
+SIZES = (6, 12, 24, 48, 96, 192)
+#: The size is given for blocks of this side.
+SIZE_STEP = 8
+
+
+def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs, momentum=0.02))
+
+
+def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    return _conv(inputs, outputs, kernel, stride).append(nn.ReLU(inplace=True))
+
+
+class Block(nn.Module):
+    """Two convolutions and a shortcut."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.first, self.second = _layer(channels, channels), _conv(channels, channels)
+        nn.init.constant_(self.second[1].weight, 0.3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x + self.second(self.first(x))).relu_()
+
+
+class Rise(nn.Module):
+    """One decoder stage: double the size, add the finer features, and mix."""
+
+    def __init__(self, inputs: int, outputs: int, mix: nn.Module) -> None:
+        super().__init__()
+        self.narrow, self.mix = _conv(inputs, outputs, 1), mix
+
+    def forward(self, coarse: Tensor, finer: Tensor) -> Tensor:
+        return self.mix(finer + F.interpolate(self.narrow(coarse), scale_factor=2.0))
+
+
+def with_contrast(grey: Tensor) -> Tensor:
+    """The image beside its local contrast, in which faint objects look like strong ones."""
+
+    def around(plane: Tensor) -> Tensor:
+        blocks = F.avg_pool2d(F.avg_pool2d(plane, 8), 3, 1, 1, count_include_pad=False)
+        return F.interpolate(blocks, scale_factor=8.0, mode="bilinear")
+
+    detail = grey - around(grey)
+    return torch.cat([3 * grey - 1, detail / (around(detail.abs()) * 1.5 + 0.03)], dim=1)
+
+
+class CellNetwork(nn.Module):
+    """From `with_contrast` of an image whose sides are multiples of 16, to two sets of logits.
+
+    The first holds each pixel's boundary, foreground and depth in its object. The second holds,
+    for each block of SIZE_STEP pixels a side, one for each of SIZES.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.to_half = nn.Sequential(_layer(2, 16, 4, 2), _layer(16, 16))
+        self.to_quarter = nn.Sequential(_layer(16, 48, 4, 2), _layer(48, 48))
+        self.to_eighth = nn.Sequential(_layer(48, 80, 3, 2), Block(80))
+        self.to_sixteenth = nn.Sequential(_layer(80, 128, 3, 2), Block(128), Block(128))
+        self.eighth = Rise(128, 80, Block(80))
+        self.quarter = Rise(80, 48, Block(48))
+        self.half_size = Rise(48, 16, _layer(16, 16))
+        self.maps = nn.Conv2d(16, 3 * 4, 3, padding=1)
+        self.sizes = nn.Conv2d(80, len(SIZES), 1)
+        with torch.no_grad():  # no chequerboard to unlearn
+            self.maps.weight.copy_(self.maps.weight[::4].repeat_interleave(4, dim=0))
+            self.maps.get_parameter("bias").fill_(-1.0)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        half = self.to_half(x)
+        quarter = self.to_quarter(half)
+        eighth = self.to_eighth(quarter)
+        eighth = self.eighth(self.to_sixteenth(eighth), eighth)
+        half = self.half_size(self.quarter(eighth, quarter), half)
+        return F.pixel_shuffle(self.maps(half), 2), self.sizes(eighth)
+
+
+class Predictor(nn.Module):
+    """The network from a grey image to probabilities."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, grey: Tensor) -> tuple[Tensor, Tensor]:
+        maps, sizes = self.network(with_contrast(grey))
+        return maps.sigmoid(), sizes.softmax(dim=1)
+
+
+def export(network: nn.Module, path: Path) -> None:
+    """Write the `Predictor` as ONNX, for any batch and size, in one atomic step."""
+    axes = {0: "batch", 2: "height", 3: "width"}
+    buffer = io.BytesIO()
+    torch.onnx.export(
+        Predictor(copy.deepcopy(network)).eval(),
+        (torch.zeros(1, 1, 64, 64),),
+        buffer,
+        input_names=["grey"],
+        output_names=["maps", "sizes"],
+        dynamic_axes={"grey": axes, "maps": axes, "sizes": {0: "batch", 2: "rows", 3: "columns"}},
+        opset_version=17,
+        dynamo=False,  # the newer exporter is slower and writes source paths into the file
+    )
+    model = onnx.load_from_string(buffer.getvalue())
+    _store_in_16_bits(model.graph)
+    partial = path.with_suffix(".partial")
+    partial.write_bytes(model.SerializeToString())
+    partial.replace(path)
+
+
+def _store_in_16_bits(graph: onnx.GraphProto) -> None:
+    """Halve the file. onnxruntime turns the weights back into float32 as it loads them."""
+    for weights in graph.initializer:
+        if len(weights.dims) == 4:
+            name, values = weights.name, numpy_helper.to_array(weights).astype(np.float16)
+            weights.CopyFrom(numpy_helper.from_array(values, f"{name}.16"))
+            cast = helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT)
+            graph.node.insert(0, cast)

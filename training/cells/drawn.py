@@ -24,6 +24,10 @@ def _tissue(rng: Random, side: int, size: float) -> Labels:
     return layouts.rounded(rng, labels, size / 12) if rng.chance(0.3) else labels
 
 
+def _packed(rng: Random, side: int, size: float) -> Labels:
+    return layouts.mosaic(rng, side, size, irregular=rng.chance(0.4))
+
+
 def _neurites(rng: Random, side: int, size: float) -> Labels:
     labels = layouts.mosaic(rng, side, size, irregular=True)
     return layouts.rounded(rng, labels, size / 14, max(0.7, size * rng.uniform(0.015, 0.05)))
@@ -64,7 +68,7 @@ def _nothing(rng: Random, side: int, size: float) -> Labels:
 
 
 class Kind(NamedTuple):
-    """A kind of drawn image: its share of all, its objects' diameters, and how often it's negated."""
+    """A kind of drawn image, with its share of all and the share of it that is negated."""
 
     share: float
     layout: Callable[[Random, int, float], Labels]
@@ -74,14 +78,15 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "fluorescent": Kind(0.12, _glowing, looks.fluorescent, (18, 100), 0.15),
-    "walls": Kind(0.13, _outlined, looks.walls, (16, 100), 0.25),
+    "fluorescent": Kind(0.11, _glowing, looks.fluorescent, (18, 100), 0.15),
+    "walls": Kind(0.10, _outlined, looks.walls, (16, 100), 0.25),
+    "thick-walls": Kind(0.07, _packed, looks.thick_walls, (18, 70), 0.0),
     "stained": Kind(0.13, _nuclei, looks.stained, (16, 55), 0.05),
     "relief": Kind(0.12, _cultured, looks.relief, (28, 150), 0.5),
-    "phase": Kind(0.14, _cultured, looks.phase, (22, 130), 0.1),
-    "electron": Kind(0.13, _neurites, looks.electron, (24, 90), 0.05),
-    "particles": Kind(0.14, _heap, looks.particles, (20, 150), 0.15),
-    "textured": Kind(0.06, _anything, looks.textured, (22, 130), 0.5),
+    "phase": Kind(0.13, _cultured, looks.phase, (22, 130), 0.1),
+    "electron": Kind(0.13, _neurites, looks.electron, (24, 90), 0.0),
+    "particles": Kind(0.13, _heap, looks.particles, (20, 150), 0.15),
+    "textured": Kind(0.05, _anything, looks.textured, (22, 130), 0.5),
     "empty": Kind(0.03, _nothing, looks.empty, (30, 30), 0.5),
 }
 
@@ -94,6 +99,8 @@ def draw(rng: Random, name: str | None = None) -> Sample:
     side = int(np.clip(6 * size, 224, 512))
     labels = kind.layout(rng, side, size)
     image = _photograph(rng, kind.look(rng, Scene(labels), size).astype(np.float32), size)
+    if name == "fluorescent" and rng.chance(0.2):  # deep in a tissue, single photons show
+        image = rng.poisson(rng.scale(1.5, 12) * (image.clip(0) + rng.uniform(0.1, 0.8)))
     if rng.chance(0.25 if name == "particles" else 0.02):
         _add_scale_bar(rng, image)
     return Sample.of(-image if rng.chance(kind.negated) else image, labels, name)
@@ -110,7 +117,7 @@ def _photograph(rng: Random, image: Plane, size: float) -> Plane:
     grain = noise(rng, side, rng.uniform(1, 2.2) if rng.chance(0.4) else 1)
     if rng.chance(0.5):  # few photons
         grain *= np.sqrt(np.maximum(image, 0) + rng.scale(0.02, 0.5))
-    return image + rng.scale(0.008, 0.2) * grain
+    return image + rng.scale(0.004, 0.2) * grain
 
 
 def _add_scale_bar(rng: Random, image: Plane) -> None:

@@ -73,6 +73,21 @@ def walls(rng: Random, scene: Scene, size: float) -> Plane:
     return wall + fill + rng.sometimes(0.6, 0, 1) * blur(wall, size * rng.uniform(0.08, 0.4))
 
 
+def thick_walls(rng: Random, scene: Scene, size: float) -> Plane:
+    """Walls that are out of focus or cut at a slant, or the saturated map of another detector."""
+    side = scene.side
+    width = size * rng.uniform(0.04, 0.14) * np.exp(0.4 * noise(rng, side, size))
+    wall = blur(scene.rim(np.maximum(width, 0.8)), size * rng.uniform(0.01, 0.06))
+    wall *= np.exp(rng.uniform(0.1, 0.4) * noise(rng, side, size))
+    grazed = np.maximum(scene.each(rng) - 0.3, 0) * np.exp(0.4 * noise(rng, side, size))
+    wall += rng.uniform(0, 0.35) * blur(grazed, size / 10)  # a wall that lies in the section
+    wall += rng.sometimes(0.5, 0, 0.7) * spots(rng, side, size * rng.uniform(0.03, 0.1), 0.03)
+    if rng.chance(0.4):
+        wall += rng.uniform(0.03, 0.18) * clouds(rng, side, 2, size / 3)
+        return step((wall - rng.uniform(0.35, 0.6)) * rng.uniform(3, 12))
+    return wall + rng.uniform(0.2, 1.5) * blur(wall, size * rng.uniform(0.1, 0.35))
+
+
 def stained(rng: Random, scene: Scene, size: float) -> Plane:
     """Nuclei in a tissue section: solid, or pale with a dark rim, among fibres and cytoplasm."""
     side = scene.side

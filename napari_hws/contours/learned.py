@@ -7,21 +7,17 @@ reduced, never in tiles, and its map is then drawn to the edges of the full-size
 from __future__ import annotations
 
 import math
-import os
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from napari_hws.contours.networks import MULTIPLE, Shape, load, resize, run, zoomed
 from napari_hws.contours.photograph import as_photograph
 from napari_hws.core.arrays import Floats
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.threads import parallel, spans
-
-Shape = tuple[int, int]
 
 #: The map is the mean over these views of the working image, as (zoom, mirrored), costliest first.
 VIEWS = ((1.25, True), (1.0, False), (0.6, True))
@@ -35,8 +31,6 @@ MAX_WORKING_PIXELS = 750_000
 MARGIN = 16
 #: Scanned and compressed photographs often have a dark or bright rim of up to this many pixels.
 RIM = 2
-#: The network halves its input four times.
-MULTIPLE = 16
 #: The share of its height that an enlarged ridge loses beside the image's own edge.
 SNAP = 0.5
 #: Colour steps well below this, on a scale of 0 to 1, are noise and do not move a ridge.
@@ -67,10 +61,10 @@ def detect_contours(rgb: ArrayLike, channel_axis: int | None = None) -> Floats:
     checkpoint("Finding contours")
     shape = rgb.shape[0], rgb.shape[1]
     working = _working_shape(shape)
-    finest = _zoomed(working, VIEWS[0][0])
+    finest = zoomed(working, VIEWS[0][0])
     source = min(shape[0], finest[0]), min(shape[1], finest[1])
-    planes = parallel(lambda plane: _without_rim(_resize(plane, source)), np.moveaxis(rgb, -1, 0))
-    network = _network()
+    planes = parallel(lambda plane: _without_rim(resize(plane, source)), np.moveaxis(rgb, -1, 0))
+    network = load("contours.onnx")
     maps = parallel(lambda view: _predict(network, planes, working, *view), VIEWS)
     contours = np.mean(maps, axis=0)
     if working != shape:
@@ -78,41 +72,15 @@ def detect_contours(rgb: ArrayLike, channel_axis: int | None = None) -> Floats:
     return np.clip(contours, 0, 1, out=contours)
 
 
-@cache
-def _network() -> Any:
-    """The loaded network. It computes on the caller's thread, so the views run side by side."""
-    # onnxruntime reports its use to Microsoft unless it is told not to, before and after import.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.enable_cpu_mem_arena = False  # hand the memory back after each image
-    weights = files("napari_hws.contours").joinpath("contours.onnx").read_bytes()
-    return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-
-
 def _working_shape(shape: Shape) -> Shape:
     """The size at which the network sees an image: its own, unless that is large."""
     short, long = sorted(shape)
     wanted = max(math.sqrt(WORKING_PIXELS / (short * long)), SHORT_SIDE / short)
     zoom = min(1, wanted, math.sqrt(MAX_WORKING_PIXELS / (short * long)))
-    short, long = _zoomed((short, long), zoom)
+    short, long = zoomed((short, long), zoom)
     if short < SHORT_SIDE:  # the margins of a thin strip can outweigh its pixels
         long = min(long, int(1.25 * MAX_WORKING_PIXELS / (short + 2 * MARGIN + MULTIPLE)))
     return (short, long) if shape[0] <= shape[1] else (long, short)
-
-
-def _zoomed(shape: Shape, zoom: float) -> Shape:
-    return max(1, round(shape[0] * zoom)), max(1, round(shape[1] * zoom))
-
-
-def _resize(
-    plane: Floats, shape: Shape, kernel: Image.Resampling = Image.Resampling.BICUBIC
-) -> Floats:
-    """A read-only copy of one channel at another size, without aliasing."""
-    return np.asarray(Image.fromarray(plane).resize(shape[::-1], kernel))
 
 
 def _without_rim(plane: Floats) -> Floats:
@@ -126,14 +94,11 @@ def _predict(
     network: Any, planes: list[Floats], working: Shape, zoom: float, mirrored: bool
 ) -> Floats:
     """The network's map of one view of the colour planes, brought back to the working size."""
-    height, width = _zoomed(working, zoom)
+    height, width = zoomed(working, zoom)
     order = slice(None, None, -1 if mirrored else 1)
-    view = np.stack([_resize(plane, (height, width))[:, order] for plane in planes])
-    margins = [(MARGIN, MARGIN + -side % MULTIPLE) for side in (height, width)]
-    padded = np.pad(view.clip(0, 1), [(0, 0), *margins], mode="symmetric")
-    (contours,) = network.run(None, {"rgb": padded[None]})
-    inside = contours[0, 0, MARGIN : MARGIN + height, MARGIN : MARGIN + width]
-    return _resize(inside[:, order], working)
+    view = np.stack([resize(plane, (height, width))[:, order] for plane in planes])
+    (contours,) = run(network, view.clip(0, 1), MARGIN)
+    return resize(contours[0, :, order], working)
 
 
 def _enlarge_along_edges(contours: Floats, rgb: Floats) -> Floats:
@@ -151,7 +116,7 @@ def _enlarge_along_edges(contours: Floats, rgb: Floats) -> Floats:
 
     parallel(measure, strips)
     ridges, strongest = parallel(
-        lambda job: _resize(job[0], shape, job[1]),
+        lambda job: resize(job[0], shape, job[1]),
         [
             (contours, Image.Resampling.BICUBIC),
             (_strongest_nearby(result, contours.shape), Image.Resampling.BILINEAR),

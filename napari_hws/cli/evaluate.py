@@ -56,6 +56,7 @@ def evaluate(
         Path | None, _given("Ready-made hierarchies, as ucm2 .mat files.", "DIR")
     ] = None,
     sigma: Annotated[float | None, _given("Smoothing, in the units of the spacing.")] = None,
+    diameter: Annotated[float | None, _given("The objects' size, for the cells gradient.")] = None,
     sed_model: Annotated[Path | None, _given("The model file of the sed gradient.", "FILE")] = None,
     measure: Annotated[
         Names, _scored(f"{', '.join(MEASURE_GROUPS)}. Default: those that suit the set.", "NAME")
@@ -89,6 +90,7 @@ def evaluate(
         ignore=ignore,
         settings=Settings(
             sigma=sigma,
+            diameter=diameter,
             sed_model=model,
             frame="auto" if frame else False,
         ),

@@ -44,6 +44,9 @@ class Options:
     ] = None
     gradient: Annotated[str | None, _setting(f"{', '.join(GRADIENTS)}. Default: auto.")] = None
     sed_model: Annotated[Path | None, _setting("The model file of the sed gradient.")] = None
+    diameter: Annotated[
+        float | None, _setting("The objects' size for the cells gradient, in the spacing's units.")
+    ] = None
     sigma: Annotated[float | None, _setting("Smoothing, in the units of the spacing.")] = None
     connectivity: Annotated[int | None, _setting("1, or more to link diagonal neighbours.")] = None
     hierarchy: Annotated[str | None, _setting(f"{', '.join(HIERARCHIES)}. Default: parents.")] = (

@@ -1,7 +1,7 @@
 """What kind of image this is, and how noisy, from a look at a few flat tiles of it.
 
 Otsu's threshold parts the tiles into a bright and a dark phase. Walls are a thin, connected phase
-that encloses pieces of the other. Blobs are compact pieces on a connected, even background.
+that encloses pieces of the other. A colour image is a photograph unless its colours are a dye's.
 """
 
 import math
@@ -23,16 +23,16 @@ from napari_hws.core.slabs import Image
 TILES, TILE_SIDE, SHORTEST_SIDE = 4, 512, 16
 #: Pieces with fewer pixels are specks.
 SPECK = 20
+#: In stained tissue, green is the weakest colour in more than this share of the coloured pixels.
+PURPLE_SHARE = 0.9
 
 
 class ImageKind(Enum):
     """The kinds of image that call for different gradients."""
 
-    PHOTOGRAPH = auto()  # in colour, and none of the kinds below
+    PHOTOGRAPH = auto()  # in colour, and no micrograph
     BRIGHT_WALLS = auto()
     DARK_WALLS = auto()
-    BRIGHT_BLOBS = auto()
-    DARK_BLOBS = auto()
     OTHER = auto()
 
 
@@ -49,19 +49,45 @@ class ImageAnalysis:
     @cached_property
     def kind(self) -> ImageKind:
         """The kind of image."""
-        fallback = ImageKind.PHOTOGRAPH if self.is_colour else ImageKind.OTHER
-        possible = (
-            _dyed_kinds(sample_pixels(self.channels, self.mask)) if self.is_colour else {*ImageKind}
-        )
-        if not possible or self._look is None:
-            return fallback
-        seen = _structure(self._look.tiles, self._look.counted, self.is_colour)
-        return seen if seen is not None and seen in possible else fallback
+        if self._look is None:
+            return ImageKind.PHOTOGRAPH if self.is_colour else ImageKind.OTHER
+        if self.is_colour and not self._is_micrograph():
+            return ImageKind.PHOTOGRAPH
+        if self._phases:
+            bright, dark = self._phases
+            if bright.walls_in(dark):
+                return ImageKind.BRIGHT_WALLS
+            if dark.walls_in(bright):
+                return ImageKind.DARK_WALLS
+        return ImageKind.OTHER
 
     def smoothing(self, least: float) -> float:
         """A sigma in pixels: `least`, and half a pixel more for each 8% of noise, up to 3 more."""
         noise = 0.0 if self._look is None else self._look.noise
         return least + min(int(noise / 0.08), 6) / 2
+
+    def _is_micrograph(self) -> bool:
+        """Whether a colour image shows purple tissue, or many pieces in a dye's colours."""
+        rgb = sample_pixels(self.channels, self.mask)
+        if _is_purple(rgb):
+            return True
+        is_on_black = np.quantile(rgb.max(axis=-1), 0.25) <= 0.1 * rgb.max()
+        if not ((is_on_black or _is_one_stain(rgb)) and self._phases):
+            return False
+        # One bird against the sky is a photograph still. Stained cells come in numbers.
+        objects = self._phases[0 if is_on_black else 1]
+        return objects.pieces >= 8 and objects.unity <= 0.3
+
+    @cached_property
+    def _phases(self) -> "tuple[_Phase, ...]":
+        """The bright and the dark phase, or none if no tile holds both."""
+        assert self._look is not None
+        tiles, counted, _ = self._look
+        above = tiles > otsu_threshold(tiles[counted])
+        high, low = counted & above, counted & ~above
+        mixed = high.any(axis=(1, 2)) & low.any(axis=(1, 2))
+        sides = [(high, low), (low, high)] if mixed.any() else []
+        return tuple(_Phase.measure(tiles[mixed], own[mixed], other[mixed]) for own, other in sides)
 
     @cached_property
     def _look(self) -> "_Look | None":
@@ -113,15 +139,18 @@ def _grain(tiles: Floats, counted: Bools) -> float:
     return float(np.abs(usable).mean()) * math.sqrt(math.pi / 2) / 6 if usable.size else 0.0
 
 
-def _dyed_kinds(rgb: Image) -> set[ImageKind]:
-    """What a colour image can be under a microscope: dyes on black, or one stain on white."""
-    if np.quantile(rgb.max(axis=-1), 0.25) <= 0.1 * rgb.max():
-        return {ImageKind.BRIGHT_WALLS, ImageKind.BRIGHT_BLOBS}
+def _is_purple(rgb: Image) -> bool:
+    """Whether the colours are those of haematoxylin and eosin. Bare glass does not count."""
+    tissue = rgb[np.ptp(rgb, axis=-1) > 0.05 * rgb.max()]
+    is_purple = tissue[:, 1] < np.minimum(tissue[:, 0], tissue[:, 2])
+    return len(tissue) > 0.05 * len(rgb) and bool(is_purple.mean() > PURPLE_SHARE)
+
+
+def _is_one_stain(rgb: Image) -> bool:
+    """Whether the colours are those of one stain on white."""
     variances = np.linalg.eigvalsh(np.cov(rgb.T, bias=True))
     is_one_hue = variances[-1] >= 0.95 * variances.sum()
-    if is_one_hue and np.quantile(rgb.min(axis=-1), 0.75) >= 0.7 * rgb.max():
-        return {ImageKind.DARK_WALLS, ImageKind.DARK_BLOBS}
-    return set()
+    return bool(is_one_hue and np.quantile(rgb.min(axis=-1), 0.75) >= 0.7 * rgb.max())
 
 
 @dataclass(frozen=True)
@@ -170,29 +199,3 @@ class _Phase:
         is_tissue = cells.pieces >= 4 * self.pieces and cells.unity <= 0.5
         is_outline = cells.pieces >= 2 * self.pieces and cells.unity <= 0.9 and self.depth <= 4
         return is_net and (is_tissue or is_outline)
-
-    def blobs_on(self, ground: "_Phase") -> bool:
-        """Whether this is compact pieces on the other phase, which is connected and even."""
-        is_lesser = self.pieces >= ground.pieces and self.depth < 1.5 * ground.depth
-        is_even = ground.spread < (0.28 if self.unity <= 0.55 else 0.125)
-        return ground.unity >= 0.9 and is_even and self.sprawl < 6 and is_lesser
-
-
-def _structure(tiles: Floats, counted: Bools, is_colour: bool) -> ImageKind | None:
-    above = tiles > otsu_threshold(tiles[counted])
-    high, low = counted & above, counted & ~above
-    mixed = high.any(axis=(1, 2)) & low.any(axis=(1, 2))
-    if not mixed.any():
-        return None
-    bright = _Phase.measure(tiles[mixed], high[mixed], low[mixed])
-    dark = _Phase.measure(tiles[mixed], low[mixed], high[mixed])
-    for kind, fits, objects in (
-        (ImageKind.BRIGHT_WALLS, bright.walls_in(dark), dark),
-        (ImageKind.DARK_WALLS, dark.walls_in(bright), bright),
-        (ImageKind.BRIGHT_BLOBS, bright.blobs_on(dark), bright),
-        (ImageKind.DARK_BLOBS, dark.blobs_on(bright), dark),
-    ):
-        # One bird against the sky is a photograph still. Stained cells come in numbers.
-        if fits and (not is_colour or (objects.pieces >= 8 and objects.unity <= 0.3)):
-            return kind
-    return None

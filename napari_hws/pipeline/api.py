@@ -39,9 +39,9 @@ def edge_weights(
     image
         An array of any numeric type, with any number of axes. It is not changed.
     gradient
-        "learned" or "sed" for photographs, "lab" or "rgb" for colour distance, "boundary" or
-        "dark-boundary" for membranes, "blobs" or "dark-blobs" for nuclei, or "step" for the
-        gradient magnitude. "auto" picks one from the kind of image.
+        "cells" for microscopy, "learned" or "sed" for photographs, "lab" or "rgb" for colour
+        distance, "boundary" or "dark-boundary" for membranes, "blobs" or "dark-blobs" for nuclei,
+        or "step" for the gradient magnitude. "auto" picks one from the kind of image.
     channel_axis
         The axis that holds colours or stains, or None if all axes are spatial.
     sigma
@@ -55,7 +55,8 @@ def edge_weights(
     rgb
         Whether the channels are colours (True) or stains (False). None judges by their values.
     **settings
-        ``sed_model``, the model file that the gradient "sed" needs.
+        ``diameter``, that of a typical object in the units of `spacing`, which the gradient
+        "cells" otherwise finds itself. ``sed_model``, the model file that "sed" needs.
 
     Returns
     -------
@@ -100,12 +101,13 @@ def segment(
         The size of a pixel, the pixels that take part, and whether the channels are colours.
         See `edge_weights`.
     **settings
-        Any of these, shown with their defaults. `edge_weights` explains the first four, and
+        Any of these, shown with their defaults. `edge_weights` explains the first five, and
         `build_hierarchy` the next three.
 
         - ``gradient="auto"``: how contour strength is measured, such as "lab" or "blobs".
         - ``sigma=None``: Gaussian smoothing. None is the gradient's default.
         - ``connectivity=1``: neighbours differ along at most this many axes.
+        - ``diameter=None``: the objects' size, for the gradient "cells". None finds it.
         - ``sed_model=None``: the model file of the gradient "sed".
         - ``hierarchy="parents"``: the hierarchy that regions are taken from.
         - ``min_area=None``: the area filter, in pixels. None is the recommended one.

@@ -3,6 +3,8 @@
 import numpy as np
 
 from napari_hws.contours import edges, filters
+from napari_hws.contours.cell_input import filled
+from napari_hws.contours.cells import CellMaps, cell_weights, detect_cells
 from napari_hws.contours.channels import sample_pixels
 from napari_hws.contours.learned import detect_contours
 from napari_hws.contours.sed import detect_structured_edges
@@ -20,6 +22,10 @@ SHORTEST_SIDE = 100
 FEW_COLOURS = 16
 #: ...fill more than this share of it.
 FLAT_SHARE = 0.95
+#: A picture with a shorter side has no room for one object of the size that `cells` knows.
+CELLS_SHORTEST_SIDE = 32
+#: A mask or a plain drawing has at most so many values. A network would round its corners.
+FEW_VALUES = 4
 
 
 def applies(picture: Picture) -> bool:
@@ -31,14 +37,47 @@ def suits_network(picture: Picture) -> bool:
     """Whether a colour picture is 2D, and neither tiny nor a drawing."""
     if picture.ndim != 2 or min(picture.shape) < SHORTEST_SIDE:
         return False
+    counts = _value_counts(picture)
+    return bool(np.sort(counts)[-FEW_COLOURS:].sum() <= FLAT_SHARE * counts.sum())
+
+
+def suits_cells(picture: Picture) -> bool:
+    """Whether the picture has a plane that is large enough for the network for microscopy."""
+    return sum(length >= CELLS_SHORTEST_SIDE for length in picture.shape) >= 2
+
+
+def is_drawing(picture: Picture) -> bool:
+    """Whether the picture is a mask, or a drawing in very few values."""
+    return len(_value_counts(picture)) <= FEW_VALUES
+
+
+def _value_counts(picture: Picture) -> Image:
+    """How often each value or colour occurs in a sample of the pixels."""
     pixels = np.ascontiguousarray(sample_pixels(picture.channels, picture.mask))
-    counts = np.unique(pixels.view(f"V{pixels[0].nbytes}"), return_counts=True)[1]
-    return bool(np.sort(counts)[-FEW_COLOURS:].sum() <= FLAT_SHARE * len(pixels))
+    keys = pixels if pixels.shape[1] == 1 else pixels.view(f"V{pixels[0].nbytes}")
+    return np.unique(keys, return_counts=True)[1]
 
 
 def learned(picture: Picture, settings: Settings) -> EdgeWeights:
     """Weights from the built-in network."""
     return _weights(detect_contours(_filled(picture), -1), picture, settings)
+
+
+def cell_maps(picture: Picture, diameter: float | None = None) -> CellMaps:
+    """The boundaries and foreground of a micrograph, whose objects have `picture.diameter`.
+
+    Give a `diameter`, in the units of the spacing, to override that.
+    """
+    return detect_cells(picture.grey(), picture.spacing, diameter or picture.diameter)
+
+
+def cells(picture: Picture, settings: Settings) -> EdgeWeights:
+    """Weights from the built-in network for microscopy."""
+    maps = cell_maps(picture, settings.diameter)
+    if settings.sigma:
+        for plane in maps:
+            filters.smooth(plane, picture.in_pixels(settings.sigma), picture.mask)
+    return cell_weights(maps, settings.connectivity, picture.mask)
 
 
 def structured(picture: Picture, settings: Settings) -> EdgeWeights:
@@ -54,14 +93,7 @@ def structured(picture: Picture, settings: Settings) -> EdgeWeights:
 
 def _filled(picture: Picture) -> Image:
     """The channels, with the nearest pixel of the mask in place of each one outside it."""
-    if picture.mask is None:
-        return picture.channels
-    from scipy import ndimage
-
-    nearest = ndimage.distance_transform_edt(
-        ~picture.mask, return_distances=False, return_indices=True
-    )
-    return picture.channels[tuple(nearest)]
+    return picture.channels if picture.mask is None else filled(picture.channels, picture.mask)
 
 
 def _weights(contours: Floats, picture: Picture, settings: Settings) -> EdgeWeights:

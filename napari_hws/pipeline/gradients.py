@@ -40,29 +40,37 @@ class Gradient:
     default_sigma: Callable[[Picture], float] = lambda picture: 0.0
 
 
-#: The gradient that `auto` stands for, for each kind of image.
-AUTO = {
-    ImageKind.PHOTOGRAPH: "learned",
-    ImageKind.BRIGHT_WALLS: "boundary",
-    ImageKind.DARK_WALLS: "dark-boundary",
-    ImageKind.BRIGHT_BLOBS: "blobs",
-    ImageKind.DARK_BLOBS: "dark-blobs",
-    ImageKind.OTHER: "step",
-}
+#: In a volume, the walls themselves mostly part the cells better than the network's slices do.
+WALLS = {ImageKind.BRIGHT_WALLS: "boundary", ImageKind.DARK_WALLS: "dark-boundary"}
+
+
+def _automatic(picture: Picture) -> str:
+    """The gradient that `auto` stands for."""
+    kind = picture.analysis.kind
+    if kind is ImageKind.PHOTOGRAPH:
+        return "learned" if detectors.suits_network(picture) else "lab"
+    is_drawing = detectors.is_drawing(picture)
+    if kind in WALLS and (is_drawing or sum(length > 1 for length in picture.shape) > 2):
+        return WALLS[kind]
+    if is_drawing:
+        return "rgb"
+    return "cells" if detectors.suits_cells(picture) else "step"
 
 
 def resolve_gradient(picture: Picture, settings: Settings) -> Settings:
-    """The settings with `auto` and the default sigma filled in."""
-    name = AUTO[picture.analysis.kind] if settings.gradient == "auto" else settings.gradient
-    if settings.gradient == "auto" and name == "learned" and not detectors.suits_network(picture):
-        name = "lab"
+    """The settings with `auto`, the default sigma and the objects' diameter filled in."""
+    name = _automatic(picture) if settings.gradient == "auto" else settings.gradient
     gradient = GRADIENTS[name]
     if not gradient.applies(picture):
         raise InputError(f"The gradient {name} needs {gradient.needs}.")
-    asked, sigma = GRADIENTS[settings.gradient], settings.sigma
+    sigma, diameter = settings.sigma, settings.diameter
     if sigma is None:
-        sigma = gradient.default_sigma(picture) or asked.default_sigma(picture)
-    return replace(settings, gradient=name, sigma=sigma)
+        # Walls that `auto` found come from a microscope, and gain from a little smoothing.
+        found_walls = settings.gradient == "auto" and name in WALLS.values()
+        sigma = _sigma_for_noise(picture, 0.6) if found_walls else gradient.default_sigma(picture)
+    if name == "cells" and diameter is None:
+        diameter = picture.diameter
+    return replace(settings, gradient=name, sigma=sigma, diameter=diameter)
 
 
 def weigh(picture: Picture, settings: Settings) -> EdgeWeights:
@@ -131,18 +139,12 @@ def _sigma_for_noise(picture: Picture, least: float = 1.0) -> float:
     return picture.analysis.smoothing(least) * picture.pixel_size
 
 
-def _sigma_for_walls(picture: Picture) -> float:
-    """Walls that `auto` found come from a microscope, and gain from a little smoothing."""
-    has_walls = picture.analysis.kind in (ImageKind.BRIGHT_WALLS, ImageKind.DARK_WALLS)
-    return _sigma_for_noise(picture, least=0.6) if has_walls else 0.0
-
-
 GRADIENTS: dict[str, Gradient] = {
-    "auto": Gradient(
-        "Automatic",
-        "Picks a gradient from the kind of image.",
-        weigh,
-        default_sigma=_sigma_for_walls,
+    "auto": Gradient("Automatic", "Picks a gradient from the kind of image.", weigh),
+    "cells": Gradient(
+        "Learned cells",
+        "The outlines of cells, nuclei and particles, found by a built-in network. For microscopy.",
+        detectors.cells,
     ),
     "learned": Gradient(
         "Learned contours",

@@ -11,9 +11,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from napari_hws.contours.cell_input import grey_input
+from napari_hws.contours.cell_size import find_diameter
 from napari_hws.contours.channels import ChannelScaling, sample_pixels
 from napari_hws.contours.image_kind import ImageAnalysis
-from napari_hws.core.arrays import Bools, checked_mask, frozen, numeric
+from napari_hws.core.arrays import Bools, Floats, checked_mask, frozen, numeric
 from napari_hws.core.colour import could_be_colours
 from napari_hws.core.errors import InputError
 from napari_hws.core.slabs import Image, slabs, value_range
@@ -140,6 +142,15 @@ class Picture:
     def analysis(self) -> ImageAnalysis:
         """The image's kind and its noise."""
         return ImageAnalysis(self.channels, self.mask, self.spacing, self.scaling, self.is_colour)
+
+    def grey(self) -> Floats:
+        """A new array with one value for each pixel, as the network for microscopy takes it."""
+        return grey_input(self.channels, self.mask, self.scaling.are_stains)
+
+    @cached_property
+    def diameter(self) -> float:
+        """That of a typical object, as the network for microscopy sees it, in physical units."""
+        return find_diameter(self.grey(), self.spacing)
 
     @property
     def pixel_size(self) -> float:

@@ -27,6 +27,7 @@ class Settings:
     method: str = "algorithm1"
     frame: bool | Literal["auto"] = "auto"
     sed_model: str | None = None
+    diameter: float | None = None
 
     def __post_init__(self) -> None:
         for name in "gradient", "hierarchy", "method":
@@ -38,6 +39,10 @@ class Settings:
         self._set("connectivity", whole_number("connectivity", self.connectivity, 1))
         if self.sigma is not None:
             self._set("sigma", real_number("sigma", self.sigma, 0))
+        if self.diameter is not None:
+            self._set("diameter", real_number("diameter", self.diameter))
+            if self.diameter <= 0:
+                raise InputError(f"diameter must be a number above 0, not {self.diameter!r}.")
         if self.min_area is not None:
             self._set("min_area", math.ceil(real_number("min_area", self.min_area, 0)))
         if self.levels is not None:

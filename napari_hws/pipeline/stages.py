@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from napari_hws.contours.image_kind import ImageKind
 from napari_hws.core.hierarchies.build import HIERARCHIES, Builder
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.live import METHODS, LiveSegmentation
@@ -20,6 +19,8 @@ from napari_hws.pipeline.settings import Settings, check_name
 PAPER_FILTER = 0.0008
 #: The hierarchies that keep tiny contrasted regions at the top, and so need that filter.
 FILTERED = ("qfz", "dynamics")
+#: The gradients for microscopy, whose objects may be smaller than that filter.
+UNFILTERED = ("cells", "blobs", "dark-blobs")
 #: Hierarchies are kept up to this number, and up to this share of the machine's memory.
 MAX_KEPT, MEMORY_SHARE = 12, 1 / 8
 
@@ -43,13 +44,13 @@ class Stages:
         self._trees: dict[Settings, Hierarchy] = {}
 
     def resolve(self, settings: Settings) -> Settings:
-        """The settings with the gradient, sigma and area filter that are left open filled in."""
+        """The settings with the gradient, sigma, diameter and area filter filled in."""
         check_names(settings)
         key = tree_settings(settings)
         if key not in self._resolved:
             resolved = gradients.resolve_gradient(self.picture, key)
             if resolved.min_area is None:
-                resolved = replace(resolved, min_area=self._recommended_area(key.hierarchy))
+                resolved = replace(resolved, min_area=self._recommended_area(resolved))
             self._resolved |= {key: resolved, resolved: resolved}
         return replace(self._resolved[key], method=settings.method, frame=settings.frame)
 
@@ -89,14 +90,14 @@ class Stages:
         """A new segmentation on the hierarchy, with no markers yet."""
         return start_live(self.hierarchy(settings), self.picture, settings)
 
-    def _recommended_area(self, hierarchy: str) -> int:
-        may_be_filtered = hierarchy in FILTERED and self.picture.ndim == 2
-        if may_be_filtered and self.picture.analysis.kind in (
-            ImageKind.PHOTOGRAPH,
-            ImageKind.OTHER,
-        ):
-            return round(PAPER_FILTER * self.picture.n_pixels)
-        return 0
+    def _recommended_area(self, settings: Settings) -> int:
+        is_filtered = (
+            settings.hierarchy in FILTERED
+            and self.picture.ndim == 2
+            and settings.gradient not in UNFILTERED
+            and self.picture.analysis.kind not in gradients.WALLS
+        )
+        return round(PAPER_FILTER * self.picture.n_pixels) if is_filtered else 0
 
     def _builder(self, settings: Settings) -> Builder:
         key = replace(_weights_key(settings), levels=settings.levels)

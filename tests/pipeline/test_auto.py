@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from skimage import data as bundled
 
 import napari_hws as hws
@@ -23,8 +24,8 @@ def benchmark():
 @pytest.mark.parametrize(
     ("name", "gradients"),
     [
-        ("nuclei-2d", {"blobs", "dark-blobs"}),
-        ("nuclei-3d/image", {"blobs"}),
+        ("nuclei-2d", {"cells"}),
+        ("nuclei-3d/image", {"cells"}),
         ("ovule/image", {"boundary"}),
         ("em/image", {"dark-boundary"}),
     ],
@@ -52,7 +53,8 @@ def test_photographs_get_the_papers_area_filter_and_microscopy_none():
     assert photograph.analysis.kind == ImageKind.PHOTOGRAPH
     areas = [resolved(photograph, hierarchy=name).min_area for name in ("qfz", "dynamics", "area")]
     assert areas == [192, 192, 0]
-    assert resolved(Picture.from_array(bundled.camera())).gradient == "step"
+    grey = Picture.from_array(bundled.camera())
+    assert resolved(grey, gradient="learned", hierarchy="qfz").min_area == 210
     assert resolved(Picture.from_array(bundled.cell()), hierarchy="qfz").min_area == 0
 
 
@@ -62,3 +64,28 @@ def test_the_default_sigma_follows_the_spacing_and_the_noise(rng):
     noisy = Picture.from_array(square + rng.normal(0, 0.5, square.shape))
     assert resolved(noisy, gradient="step").sigma >= 2
     assert resolved(noisy, gradient="boundary").sigma == 0
+
+
+def test_grey_images_and_stains_get_cells_unless_they_are_tiny(rng):
+    assert resolved(Picture.from_array(bundled.coins())).gradient == "cells"
+    assert resolved(Picture.from_array(rng.random((2, 40, 40)), 0)).gradient == "cells"
+    assert resolved(Picture.from_array(bundled.coins()[:10])).gradient == "step"
+
+
+def test_a_mask_keeps_its_corners():
+    square = np.pad(np.ones((30, 30), int), 20)
+    markers = np.zeros_like(square)
+    markers[35, 35], markers[0, 0] = 2, 1
+    for image in square, 1 - square:
+        np.testing.assert_array_equal(hws.segment(image, markers), 2 * square)
+
+
+def test_stained_tissue_is_told_from_photographs(data):
+    def kinds(paths):
+        pictures = (Picture.from_array(np.array(Image.open(path)), -1) for path in paths)
+        return [picture.analysis.kind == ImageKind.PHOTOGRAPH for picture in pictures]
+
+    nuclei = sorted(data.glob("cells/train/dsb2018/images/*.png"))
+    stained = kinds(path for path in nuclei if Image.open(path).mode == "RGB")
+    assert len(stained) > 80 and np.mean(stained) < 0.05
+    assert np.mean(kinds(sorted(data.glob("BSDS500/**/images/val/*.jpg")))) > 0.97

@@ -7,7 +7,7 @@ import napari_hws as hws
 from napari_hws.core.progress import Cancelled, watching
 from napari_hws.pipeline import Picture
 
-NAMES = ["auto", "rgb", "lab", "boundary", "dark-boundary", "step", "blobs", "dark-blobs"]
+NAMES = ["auto", "rgb", "lab", "boundary", "dark-boundary", "step", "blobs", "dark-blobs", "cells"]
 each_gradient = pytest.mark.parametrize("name", NAMES)
 
 

@@ -97,7 +97,7 @@ class Run:
         plan, request = self.plan, self.plan.request
         gradients = {record["used"].get("gradient") for record in self._records.values()}
         settings = {name: value for name, value in vars(request).items() if name != "settings"}
-        for name in "sigma", "sed_model", "levels", "frame":
+        for name in "sigma", "diameter", "sed_model", "levels", "frame":
             settings[name] = getattr(request.settings, name)
         settings |= {
             "split": plan.dataset.split,

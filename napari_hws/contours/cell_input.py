@@ -1,0 +1,65 @@
+"""The one grey channel that the network for microscopy takes, from any image."""
+
+import numpy as np
+
+from napari_hws.contours.channels import sample_pixels
+from napari_hws.contours.filters import map_pixels
+from napari_hws.core.arrays import Bools, Floats
+from napari_hws.core.slabs import Image
+
+#: These quantiles become 0 and 1, as in training...
+QUANTILES = 0.005, 0.998
+#: ...and what lies far beyond them is cut off here.
+LIMITS = -1.0, 3.0
+#: A pixel this far outside 0 to 1, and this far from all its neighbours, is a fault of the camera.
+SPIKE = 0.5
+
+
+def grey_input(channels: Image, mask: Bools | None, are_stains: bool) -> Floats:
+    """One value for each pixel, mostly from 0 to 1, whatever the image's type and range.
+
+    Colours are averaged. Stains are each scaled to their own range first, so that a dim one
+    counts as much as a bright one. Pixels outside the mask repeat the nearest one inside it.
+    """
+    pixels = sample_pixels(channels, mask)
+    lows, extents = _range(pixels) if are_stains else (pixels[0], 1)
+
+    def mix(values: Image) -> Image:
+        return ((values - lows) / extents).mean(axis=-1)
+
+    low, extent = _range(mix(pixels))
+    grey = map_pixels(lambda values: ((mix(values) - low) / extent).clip(*LIMITS), channels, mask)
+    if mask is not None:
+        grey = filled(grey, mask)
+    _remove_spikes(grey)
+    return grey
+
+
+def filled(image: Image, mask: Bools) -> Image:
+    """A copy in which each pixel outside the mask has the value of the nearest one inside."""
+    from scipy import ndimage
+
+    nearest = ndimage.distance_transform_edt(~mask, return_distances=False, return_indices=True)
+    return image[tuple(nearest)]
+
+
+def _range(values: Image) -> tuple[Image, Image]:
+    """The low end and the extent of each column. A few small objects on a flat ground count."""
+    least, low, high, most = np.quantile(values, [0, *QUANTILES, 1], axis=0)
+    low, high = np.where(high > low, (low, high), (least, most))
+    return low, np.where(high > low, high - low, 1)
+
+
+def _remove_spikes(grey: Floats) -> None:
+    """Give each lone hot or dead pixel the median of its neighbours, in place."""
+    suspects = np.nonzero((grey > 1 + SPIKE) | (grey < -SPIKE))
+    neighbours = []
+    for axis in np.flatnonzero(np.array(grey.shape) > 1):
+        last = grey.shape[axis] - 1
+        for step in -1, 1:
+            mirrored = last - np.abs(last - np.abs(suspects[axis] + step))
+            neighbours.append(grey[(*suspects[:axis], mirrored, *suspects[axis + 1 :])])
+    if neighbours:
+        values, around = grey[suspects], np.array(neighbours)
+        is_lone = np.abs(around - values).min(axis=0) > SPIKE
+        grey[suspects] = np.where(is_lone, np.median(around, axis=0), values)

@@ -1,0 +1,122 @@
+"""The typical size of the objects in a micrograph, as the network sees it.
+
+The network looks at the image at full size, halved, halved again and so on. Wherever it sees an
+object, it votes for that object's diameter. A vote counts most where the object appears at the
+size that the network knows best.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from napari_hws.contours.networks import Shape, Window, load, resize, run, zoomed
+from napari_hws.core.arrays import Floats
+from napari_hws.core.progress import checkpoint
+from napari_hws.core.threads import parallel
+
+NETWORK = "cells.onnx"
+#: The network chooses among diameters of this many pixels, twice that, four times that and so on...
+SMALLEST = 6.0
+#: ...for each block of this many pixels a side.
+BLOCK = 8
+#: It judges objects of this diameter best, and those this many octaves away much less well.
+BEST_SEEN, TOLERANCE = 24.0, 0.8
+#: A vote is divided by this power of the diameter. At 0 area would win, and at 2 number.
+SMALL_FIRST = 1.5
+#: The image is halved while its short side keeps this many pixels.
+SHORTEST_SIDE = 40
+#: At each size the network sees at most so many pixels, in windows of this side.
+MAX_PIXELS, WINDOW_SIDE = 512 * 512, 256
+#: A volume is judged by so many slices.
+SLICES = 16
+#: Votes are counted in steps of this many octaves, and each spreads over this many.
+STEP, SPREAD = 0.05, 0.5
+
+
+def find_diameter(grey: Floats, spacing: Sequence[float]) -> float:
+    """Estimate the objects' size. The network's work hardly grows with the image.
+
+    Parameters
+    ----------
+    grey
+        The result of `grey_input`, with any number of axes.
+    spacing
+        The size of a pixel along each axis.
+
+    Returns
+    -------
+    float
+        The diameter of a disc as large as a typical object, in the units of the spacing.
+    """
+    checkpoint("Finding the objects' size")
+    planes, steps = _planes(grey, spacing)
+    extent = [
+        length * step / min(steps) for length, step in zip(planes[0].shape, steps, strict=True)
+    ]
+    zooms = [1.0]
+    while min(extent) * zooms[-1] / 2 >= SHORTEST_SIDE:
+        zooms.append(zooms[-1] / 2)
+    octaves = np.arange(0, len(zooms) + 5, STEP)
+
+    def count_votes(zoom: float) -> Floats:
+        windows = list(_windows(planes, zoomed(extent, zoom)))
+        votes = (_votes(window, zoom, len(octaves)) for window in windows)
+        return np.sum(list(votes), axis=0) / sum(window.size for window in windows)
+
+    cover = np.sum(parallel(count_votes, zooms), axis=0)
+    nearness = np.exp(-0.5 * ((octaves - octaves[:, None]) / SPREAD) ** 2)
+    best = int((nearness @ (cover * 2 ** (-SMALL_FIRST * octaves))).argmax())
+    return SMALLEST * 2 ** float(octaves[best]) * min(steps)
+
+
+def _planes(grey: Floats, spacing: Sequence[float]) -> tuple[list[Floats], list[float]]:
+    """A few slices in the most finely sampled plane, and the spacing within them."""
+    if grey.ndim == 1:
+        return [grey[None]], [spacing[0]] * 2
+    order = sorted(
+        range(grey.ndim), key=lambda axis: (-min(grey.shape[axis], 16), spacing[axis], -axis)
+    )
+    axes = sorted(order[:2])
+    stack = np.moveaxis(grey, axes, (-2, -1))
+    total = math.prod(stack.shape[:-2])
+    picks = np.unique(((np.arange(SLICES) + 0.5) * total / SLICES).astype(int))
+    planes = [stack[np.unravel_index(pick, stack.shape[:-2])] for pick in picks]
+    return planes, [spacing[axis] for axis in axes]
+
+
+def _windows(planes: list[Floats], shape: Shape) -> Iterator[Floats]:
+    """The planes at another size: whole, or else the windows on them that vary most."""
+    if len(planes) * math.prod(shape) <= MAX_PIXELS:
+        yield from (resize(plane, shape) for plane in planes)
+        return
+    size = min(shape[0], WINDOW_SIDE), min(shape[1], WINDOW_SIDE)
+    spans = []
+    for old, new, side in zip(planes[0].shape, shape, size, strict=True):
+        starts = np.linspace(0, new - side, round(new / side)).round()
+        spans.append([(start * old / new, (start + side) * old / new) for start in starts])
+
+    def variation(choice: tuple[Floats, Window]) -> float:
+        plane, window = choice
+        grid = (slice(int(a), math.ceil(b), int((b - a) / 32) + 1) for a, b in window)
+        return float(plane[tuple(grid)].std())
+
+    choices = list(itertools.product(planes, itertools.product(*spans)))
+    for plane, window in sorted(choices, key=variation)[-MAX_PIXELS // math.prod(size) :]:
+        yield resize(plane, size, window=window)
+
+
+def _votes(window: Floats, zoom: float, n_steps: int) -> Floats:
+    """How many of the window's pixels vote for each diameter, in octaves above SMALLEST."""
+    maps, shares = run(load(NETWORK), window[None])
+    choices = np.arange(len(shares))
+    mean = np.tensordot(choices, shares, 1)
+    doubt = np.tensordot(choices**2, shares, 1) - mean**2
+    away = (mean - math.log2(BEST_SEEN / SMALLEST)) / TOLERANCE
+    if zoom == 1:  # no closer look is taken at small objects
+        away = np.maximum(away, 0)
+    foreground = resize(maps[1], (mean.shape[0], mean.shape[1])).clip(0, 1)
+    weights = foreground**4 * np.exp(-0.5 * away**2) / (1 + 10 * doubt) * BLOCK**2
+    steps = ((mean - math.log2(zoom)) / STEP).round().astype(int)
+    return np.bincount(steps.ravel(), weights.ravel(), n_steps + 1)[:-1].astype(np.float32)

@@ -21,7 +21,7 @@ from napari_hws.evaluation.optimal import optimal_cuts
 from napari_hws.io.bsds import read_ucm, write_ucm
 from napari_hws.io.labels import write_labels
 from napari_hws.io.markers import read_markers
-from napari_hws.pipeline.api import edge_weights, read_image, segment
+from napari_hws.pipeline.api import detect_objects, edge_weights, read_image, segment
 
 __all__ = [
     "Annotation",
@@ -33,6 +33,7 @@ __all__ = [
     "build_hierarchy",
     "combine",
     "detect_contours",
+    "detect_objects",
     "edge_weights",
     "fragmentation",
     "object_scores",

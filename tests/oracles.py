@@ -110,3 +110,24 @@ def equation_3(tree, wanted, unwanted):
     for cut in all_cuts(tree):
         result |= np.isin(cut, np.setdiff1d(cut[wanted], [0, *cut[unwanted]]))
     return result
+
+
+def drawn_nuclei(shape, spacing=1):
+    """Noisy bright balls in rows, two of them touching, and their labels."""
+    rng, places = np.random.default_rng(0), np.moveaxis(np.indices(shape), 0, -1) * spacing
+    extent = np.multiply(shape, spacing)
+    rows = [np.arange(22, side - 14, 38) for side in extent]
+    centres = np.stack(np.meshgrid(*rows, indexing="ij"), axis=-1).reshape(-1, len(shape))
+    centres[1, -1] = centres[0, -1] + 22
+    radii = np.append([12, 12], rng.uniform(9, 13, len(centres) - 2))
+    reach = np.linalg.norm(places[..., None, :] - centres, axis=-1) / radii
+    labels = (reach.argmin(axis=-1) + 1) * (reach.min(axis=-1) < 1)
+    image = 20 + (labels > 0) * (200 - 70 * reach.min(axis=-1) ** 2)
+    return image + rng.normal(0, 4, shape), labels
+
+
+def matched_share(found, truth):
+    """The objects that match at an IoU above 0.5, over all that are true or found."""
+    ours, true = ([one == n for n in np.unique(one[one > 0])] for one in (found, truth))
+    matches = sum(2 * (a & b).sum() > (a | b).sum() for a in ours for b in true if b[a].any())
+    return matches / max(1, len(ours) + len(true) - matches)

@@ -28,6 +28,7 @@ from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.io.tables import write_csv
 from napari_hws.pipeline import Recipe, Settings
+from napari_hws.pipeline.detection import Selection
 from napari_hws.pipeline.settings import check_name
 from napari_hws.pipeline.stages import tree_settings
 from napari_hws.pipeline.view import CHOICES
@@ -166,6 +167,21 @@ class Annotation(Editor):
         self.edit(f"keep {edits.called(objects)}", partial(self._keeping, objects))
         self.status.say(f"Kept {edits.called(objects)}. Paint on the next one.")
         return [kept.number for kept in objects]
+
+    def detect(
+        self, splitting: float = 0.5, min_size: int | None = None, keep_border: bool = True
+    ) -> None:
+        """Keep all objects that `detect_objects` finds in the picture, as one step of undo.
+
+        Kept objects stay as they are. Called again at once, it replaces what it last found.
+
+        Parameters
+        ----------
+        splitting, min_size, keep_border
+            As for `detect_objects`. The diameter is among the settings.
+        """
+        self.require_room()
+        self.search.run(Selection(splitting, min_size, keep_border))
 
     def reopen(self, number: int | KeptObject) -> None:
         """Turn a kept object back into its strokes. What is painted is kept first.

@@ -19,6 +19,7 @@ from napari_hws.annotation.label_array import Boxes
 from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.recovery import Recovery
 from napari_hws.annotation.results import Results
+from napari_hws.annotation.search import Search
 from napari_hws.annotation.source import Raster, Source
 from napari_hws.annotation.storage import WorkFile
 from napari_hws.annotation.work import Work
@@ -57,7 +58,7 @@ class Editor:
         self.truths: tuple[Raster, ...] | None = None  # None until they are chosen
         self.ignore: tuple[int, ...] = ()  # the truths' labels that count nowhere
         self.is_paused = jobs.in_background  # a paused annotation takes edits, and starts no job
-        self.recovery = Recovery(self)
+        self.recovery, self.search = Recovery(self), Search(self)
         self.events.picture_ready.connect(self._follow_cut)
         self._dragged: Contents | None = None  # the contents before the drag that is under way
 
@@ -234,11 +235,13 @@ class Editor:
             self.results.contents = fused
             self.events.edited.emit()
 
-    def edit(self, title: str, change: Callable[[Contents], Contents]) -> None:
-        """Change the contents, as one step of undo."""
+    def edit(
+        self, title: str, change: Callable[[Contents], Contents], *, amend: bool = False
+    ) -> None:
+        """Change the contents, as one step of undo, or to `amend` the last one."""
         self.end_drag()
         if (contents := change(self.contents)) is not self.contents:
-            self.history.add(title, contents)
+            self.history.add(title, contents, amend)
             self._follow()
 
     def set_cut(self, cut: Cut) -> None:

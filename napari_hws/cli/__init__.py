@@ -8,13 +8,14 @@ from pathlib import Path
 
 import typer
 
-from napari_hws.cli import cut, evaluate, report, saliency, segment, window
+from napari_hws.cli import cut, detect, evaluate, report, saliency, segment, window
 from napari_hws.cli.progress import complain
 from napari_hws.core.errors import InputError
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "open": window.window,
     "segment": segment.segment,
+    "detect": detect.detect,
     "cut": cut.cut,
     "saliency": saliency.saliency,
     "evaluate": evaluate.evaluate,

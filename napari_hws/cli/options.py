@@ -1,8 +1,8 @@
-"""The options that `segment`, `cut` and `saliency` share, and what those commands do with them."""
+"""The options that the commands on images share, and what those commands do with them."""
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -14,7 +14,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.pipeline import GRADIENTS, Recipe, Settings
 from napari_hws.pipeline.batch import plan, run_jobs
-from napari_hws.pipeline.jobs import Product
+from napari_hws.pipeline.jobs import Job, Product
 from napari_hws.pipeline.view import ROLE_OF_LABEL
 
 Value = TypeVar("Value")
@@ -90,22 +90,30 @@ class Options:
         )
 
     def run(self, product: Product, recipe: Recipe, markers: Path | None = None) -> None:
-        """Work on every image, print each result's name, and exit with 1 if any failed."""
-        jobs = plan(product, self.images, self.out, recipe, markers, self.mask)
+        """Make a product of every image."""
+        list(self.results(plan(product, self.images, self.out, recipe, markers, self.mask)))
+
+    def results(self, jobs: list[Job]) -> Iterator[tuple[Job, Any]]:
+        """Yield each job that worked, print its result's name, and exit with 1 if any failed."""
         protected = [] if self.settings is None else [self.settings]
         outcomes = run_jobs(jobs, self.overwrite, protected, self.scheduler, self.workers)
         failed = False
         for outcome in with_progress(outcomes, len(jobs)):
             if outcome.error is None:
                 print(outcome.item.output)
+                yield outcome.item, outcome.value
             failed |= outcome.error is not None
         if failed:
             raise typer.Exit(1)
 
 
-def with_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer the fields of Options in place of the command's first parameter."""
-    shared = inspect.signature(Options).parameters
+def with_options(
+    command: Callable[..., None], without: Collection[str] = ()
+) -> Callable[..., None]:
+    """Show typer the fields of Options, `without` some, in place of the first parameter."""
+    shared = {
+        k: one for k, one in inspect.signature(Options).parameters.items() if k not in without
+    }
     _, *own = inspect.signature(command).parameters.values()
     parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
 

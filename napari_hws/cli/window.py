@@ -29,7 +29,7 @@ def window(
         if image is not None:
             raise InputError(
                 "There is no display, so the window cannot open. "
-                "The commands segment, cut and saliency need none."
+                "The commands segment, detect, cut and saliency need none."
             )
         print("There is no display, so the window cannot open. Segmenting the sample instead.")
         print(f"Wrote {draw_sample()}: the stored strokes, and the object that they give.")

@@ -14,6 +14,7 @@ from napari_hws.core.arrays import numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.io.images import ImageFile, load_image, open_image
+from napari_hws.pipeline.detection import Detection, Selection
 from napari_hws.pipeline.memory import check_room
 from napari_hws.pipeline.picture import Picture
 from napari_hws.pipeline.settings import Settings
@@ -139,6 +140,49 @@ def segment(
     return segment_picture(
         Picture.from_array(image, channel_axis, spacing, mask, rgb), markers, chosen
     )
+
+
+def detect_objects(
+    image: ArrayLike,
+    channel_axis: int | None = None,
+    spacing: float | Sequence[float] | None = None,
+    diameter: float | None = None,
+    *,
+    mask: ArrayLike | None = None,
+    splitting: float = 0.5,
+    min_size: int | None = None,
+    keep_border: bool = True,
+) -> NDArray[np.int32]:
+    """Find every cell, nucleus or particle in a micrograph, flat or a volume.
+
+    Parameters
+    ----------
+    image, channel_axis, spacing, mask
+        As for `edge_weights`.
+    diameter
+        That of a typical object, in the units of `spacing`. None finds it.
+    splitting
+        From 0, which merges objects that touch, to 1, which splits them.
+    min_size
+        Objects of fewer pixels are left out. None leaves out only specks.
+    keep_border
+        Whether objects that touch the border of the image count.
+
+    Returns
+    -------
+    numpy.ndarray
+        Each object has a number, from 1, and the background is 0.
+
+    Examples
+    --------
+    >>> y, x = np.ogrid[:64, :96]
+    >>> discs = (np.hypot(y - 30, x - 25) < 13) | (np.hypot(y - 34, x - 66) < 15)
+    >>> int(hws.detect_objects(discs).max())
+    2
+    """
+    selection, settings = Selection(splitting, min_size, keep_border), Settings(diameter=diameter)
+    picture = Picture.from_array(image, channel_axis, spacing, mask)
+    return Detection(picture, settings.diameter).labels(selection)
 
 
 def segment_picture(picture: Picture, markers: ArrayLike, settings: Settings) -> NDArray[Any]:

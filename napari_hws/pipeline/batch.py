@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.threads import core_count
@@ -51,7 +52,9 @@ def plan(
     paired = zip(
         images, outputs, _companions(markers, names), _companions(mask, names), strict=True
     )
-    return [Job(product, image, output, recipe, *rest) for image, output, *rest in paired]
+    return [
+        Job(product, image, output, recipe, own, inside) for image, output, own, inside in paired
+    ]
 
 
 def run_jobs(
@@ -60,7 +63,7 @@ def run_jobs(
     protected: Iterable[Path] = (),
     scheduler: str | None = None,
     workers: int | None = None,
-) -> Iterator[Outcome[Job, None]]:
+) -> Iterator[Outcome[Job, Any]]:
     """Yield each job's outcome. One that would replace an input or a `protected` file fails."""
     inputs = {_identity(path) for path in (*protected, *(p for job in jobs for p in job.inputs))}
     ready = []

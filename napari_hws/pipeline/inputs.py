@@ -24,7 +24,8 @@ class InputImage:
         letters = stored.axes.removesuffix("S")
         view = View.of([stored.shape[: len(letters)]], letters, stored.axes.endswith("S"))
         self.view = view.changed(**recipe.view)
-        checked_spacing(recipe.spacing, len(self.view.shape))
+        spacing = recipe.spacing or self._of_space(stored.calibration.spacing, 1.0)
+        self.spacing = checked_spacing(spacing, len(self.view.shape))
 
     def in_result(self, time: tuple[Any, ...], space: tuple[Any, ...]) -> tuple[Any, ...]:
         """Values for the time axes and for the space axes, in the order of a result's axes."""
@@ -33,9 +34,8 @@ class InputImage:
 
     def picture(self, data: Pixels, time_point: TimePoint, mask: Pixels | None = None) -> Picture:
         """One time point of the decoded image, as the window would work on it."""
-        spacing = self._spacing or self._of_space(self.stored.calibration.spacing, 1.0)
         channels = replace(self.view, time_point=time_point).read(data)
-        return picture_of(channels, spacing, mask, self.view.is_colour)
+        return picture_of(channels, self.spacing, mask, self.view.is_colour)
 
     def overlay(self, array: Pixels, name: str) -> Pixels:
         """Markers or a mask, broadcast to a result's shape.

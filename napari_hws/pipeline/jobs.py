@@ -1,9 +1,10 @@
 """From one image file to one result file."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,12 +15,13 @@ from napari_hws.io.markers import read_markers, read_mask
 from napari_hws.io.stored import Pixels
 from napari_hws.pipeline import memory
 from napari_hws.pipeline.api import segment_picture
+from napari_hws.pipeline.detection import Detection, Selection
 from napari_hws.pipeline.inputs import InputImage
 from napari_hws.pipeline.picture import Picture
 from napari_hws.pipeline.recipe import Recipe
 from napari_hws.pipeline.stages import Stages
 
-Product = Literal["segment", "cut", "saliency"]
+Product = Literal["segment", "cut", "saliency", "detect"]
 
 #: A TIFF that would take more than this many bytes is mapped from the disk, not held.
 LARGEST_HELD = 1 << 28
@@ -35,6 +37,9 @@ class Job:
     recipe: Recipe
     markers: Path | None = None
     mask: Path | None = None
+    selection: Selection = field(default_factory=Selection)
+    #: What `run` returns, from the image, its pixels and the result.
+    describe: Callable[[InputImage, Pixels, Pixels], Any] | None = None
 
     def __str__(self) -> str:
         return str(self.image)
@@ -48,7 +53,7 @@ class Job:
         """The peak in bytes, from the image's header."""
         return self._memory_needed(InputImage(open_image(self.image), self.recipe))
 
-    def run(self) -> None:
+    def run(self) -> Any:
         """Work on each time point, then write the result whole."""
         image = InputImage(open_image(self.image), self.recipe)
         times, whole = image.view.sizes("time"), (slice(None),) * len(image.view.shape)
@@ -72,11 +77,14 @@ class Job:
         place = image.calibration(zoom=2 if is_map else 1)
         write = write_map if is_map else write_labels
         write(self.output, result, place.spacing, place.unit, place.origin, image.axes)
+        return self.describe(image, data, result) if self.describe else None
 
     def _make(self, picture: Picture, markers: Pixels | None) -> Pixels:
         recipe = self.recipe
         if markers is not None:
             return segment_picture(picture, markers, recipe.settings)
+        if self.product == "detect":
+            return Detection(picture, recipe.settings.diameter).labels(self.selection)
         tree = Stages(picture).hierarchy(recipe.settings)
         if self.product == "saliency":
             return tree.saliency().to_image()

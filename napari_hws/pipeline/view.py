@@ -166,6 +166,9 @@ class View:
         """Whether the chosen channels are red, green and blue."""
         return self.rgb and self.n_channels == 3 and self.channels in (None, (0, 1, 2))
 
+    def each_time_point(self) -> list[Self]:
+        return [replace(self, time_point=at) for at in np.ndindex(self.sizes("time"))]
+
     def to_full(self, indices: ArrayLike) -> np.ndarray:
         """Indices into an array of labels, as full-resolution coordinates on all axes."""
         coordinates = np.zeros((*np.shape(indices)[:-1], len(self.roles)))

@@ -10,6 +10,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import LayerChoice, button, column, form, row
 from napari_hws.widgets.paint.files import Files
+from napari_hws.widgets.paint.finder import Finder
 from napari_hws.widgets.paint.seeding import plant
 from napari_hws.widgets.paint.table import ObjectTable
 
@@ -59,7 +60,7 @@ class ObjectsPanel(QWidget):
             "Take back the last stroke or other edit (Ctrl+Z).",
             dock.guarded(dock.workspace.undo),
         )
-        self.files = Files(dock)
+        self.files, self.finder = Files(dock), Finder(dock)
 
         self._form = form(self.points)
         self._seeds = column(self._form.native, row(self.seed_objects, self.seed_background))
@@ -67,7 +68,7 @@ class ObjectsPanel(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 4)
         layout.setSpacing(4)
-        for widget in (self._seeds, self.keep, self._list, self.files.native):
+        for widget in (self._seeds, self.keep, self.finder.native, self._list, self.files.native):
             layout.addWidget(widget)
 
         dock.bind_key("R", self._reopen_under_pointer)

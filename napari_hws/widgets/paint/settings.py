@@ -105,6 +105,13 @@ class HierarchyForm:
             tooltip="Blurs away noise and fine texture first. It is a distance in the units of "
             "the image's scale. Go below 0 for automatic.",
         )
+        self.diameter = FloatSpinBox(
+            label="Diameter",
+            min=0,
+            max=1e9,
+            tooltip="That of a typical object, in the units of the image's scale, for Learned "
+            "cells and Find all objects. Go to 0 to have it found.",
+        )
         self.hierarchy = hierarchy_choice(dock)
         self.min_area = area_box(dock, "Area filter")
         self.diagonal = CheckBox(
@@ -117,11 +124,18 @@ class HierarchyForm:
             "Save these settings, to apply them to many files with --settings.",
             dock.guarded(self._ask_where),
         )
-        self.sigma.native.setDecimals(3)
-        self.sigma.native.setKeyboardTracking(False)
-        self.sigma.native.setMinimumWidth(60)
+        for box in (self.sigma.native, self.diameter.native):
+            box.setDecimals(3)
+            box.setKeyboardTracking(False)
+            box.setMinimumWidth(60)
         self._form = form(
-            self.gradient, self.sed_model, self.sigma, self.hierarchy, self.min_area, self.diagonal
+            self.gradient,
+            self.sed_model,
+            self.diameter,
+            self.sigma,
+            self.hierarchy,
+            self.min_area,
+            self.diagonal,
         )
         self.section = Folded(
             "Boundaries and regions",
@@ -132,6 +146,7 @@ class HierarchyForm:
         _drive(dock, self.gradient, "gradient")
         _drive(dock, self.sed_model, "sed_model")
         _drive(dock, self.sigma, "sigma", none_if_negative)
+        _drive(dock, self.diameter, "diameter", lambda value: value or None)
         _drive(dock, self.diagonal, "connectivity", lambda on: 2 if on else 1)
         workspace = self._workspace
         for signal in (
@@ -194,5 +209,7 @@ class HierarchyForm:
             with self.sigma.changed.blocked():
                 self.sigma.step = max(workspace.picture.pixel_size / 2, 0.001)
                 self.sigma.min = -self.sigma.step
+            self.diameter.step = 2 * workspace.picture.pixel_size
+        show_number(self.diameter, settings.diameter, resolved.diameter if resolved else None)
         show_number(self.sigma, settings.sigma, resolved.sigma if resolved else None)
         set_quietly(self.diagonal, settings.connectivity > 1)

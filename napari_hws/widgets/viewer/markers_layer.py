@@ -98,9 +98,7 @@ class MarkersLayer:
         if not layer.visible:
             layer.visible = True
         if label is not None:
-            self._markers.make_room(label)
-            self.show()
-            layer.selected_label = label
+            layer.selected_label = self._fitting(label)
         if layer.mode not in _DRAWING_MODES:
             layer.mode = "paint"
 
@@ -108,6 +106,12 @@ class MarkersLayer:
         """Make a drag on the canvas pan."""
         if self.layer is not None:
             self.layer.mode = "pan_zoom"
+
+    def _fitting(self, label: int) -> int:
+        """A label, once the layer's array is wide enough for it."""
+        self._scene.work.results.markers.make_room(label)
+        self.show()
+        return label
 
     def _put_copy(self) -> None:
         with self._busy():
@@ -150,12 +154,17 @@ class MarkersLayer:
             self._own.redraw(box)
 
     def _on_edited(self) -> None:
-        """After a keep or a reopen, and after undoing one, the brush goes on with the object."""
+        """After a keep or a reopen, or undoing one, the brush goes on with the right number."""
         if self._is_in_step:
             before, now = self._contents, self._scene.work.contents
             self._contents = now
-            if before.objects != now.objects and before.strokes != now.strokes:
+            if before.objects == now.objects:
+                return
+            added = (kept.number for kept in set(now.objects).difference(before.objects))
+            if before.strokes != now.strokes:
                 self.take_brush(self.present_number())
+            elif self.object_number in added:  # such as by Find all objects
+                self.layer.selected_label = self._fitting(self.present_number())
 
     def _on_edit(self, box: Box | None) -> None:
         if self._is_busy or not self._is_in_step:

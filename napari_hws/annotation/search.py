@@ -1,0 +1,82 @@
+"""Finds all objects in an annotation's picture, as one edit that can be adjusted."""
+
+import weakref
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from napari_hws.annotation import edits
+from napari_hws.annotation.history import Contents
+from napari_hws.annotation.label_array import LabelArray
+from napari_hws.annotation.patches import KeptObject, near, split_labels
+from napari_hws.core.boxes import whole
+from napari_hws.pipeline import Picture
+from napari_hws.pipeline.detection import Detection, Selection
+from napari_hws.pipeline.view import View
+
+#: A found object of which more than this share is kept already is that same object.
+SAME_OBJECT = 0.3
+
+
+class Search:
+    """The network runs once for each picture and diameter."""
+
+    def __init__(self, editor: Any) -> None:
+        self._editor = weakref.proxy(editor)
+        self._detections: weakref.WeakKeyDictionary[Picture, Detection] = (
+            weakref.WeakKeyDictionary()
+        )
+        self._last: tuple[Contents, View] | None = None  # what the last search left, and where
+
+    @property
+    def is_last_edit(self) -> bool:
+        editor = self._editor
+        return self._last == (editor.contents, editor.view) and bool(editor.history.past)
+
+    def run(self, selection: Selection) -> None:
+        """Keep the objects. Right after a search, they take the place of those that it found."""
+        editor = self._editor
+        editor.end_drag()
+        source, diameter, picture = editor.source, editor.settings.diameter, editor.builds.picture
+        kept = self._before().objects
+
+        def find() -> list[KeptObject]:
+            read = picture or source.read()[0]
+            detection = self._detections.get(read)
+            if detection is None or detection.diameter != diameter:
+                detection = self._detections[read] = Detection(read, diameter)
+            return _not_yet_kept(detection.labels(selection), kept, source.view)
+
+        def take(found: list[KeptObject]) -> None:
+            editor.end_drag()
+            before, is_again = self._before(), self.is_last_edit
+            if before.objects != kept:  # the user has kept or deleted one meanwhile
+                self.run(selection)
+                return
+            numbered = zip(found, edits.free_numbers(before, None), strict=False)
+            found = [replace(one, number=n, name=edits.default_name(n)) for one, n in numbered]
+            if found or is_again:
+                contents = before.changed(objects=(*kept, *found))
+                self._last = contents, source.view
+                editor.edit("find all objects", lambda _: contents, amend=is_again)
+            text = f"{len(found):,} {'more ' * bool(kept)}object{'s' * (len(found) != 1)}"
+            editor.status.say(f"Found {text}.{' Ctrl+Z takes them back.' * bool(found)}")
+
+        editor.jobs.run("search", find, take, "Finding objects")
+
+    def _before(self) -> Contents:
+        history = self._editor.history
+        return history.past[-1].before if self.is_last_edit else history.contents
+
+
+def _not_yet_kept(labels: np.ndarray, kept: Sequence[KeptObject], view: View) -> list[KeptObject]:
+    """The objects in a label image, less the pixels and the objects that are kept already."""
+    picture, taken = {view.time_point: whole(view.shape)}, LabelArray(view)
+    if taken.draw(near(kept, view, picture), picture):
+        is_taken, areas = taken.array[view.time_point] > 0, np.bincount(labels.ravel())
+        is_same = np.bincount(labels[is_taken], minlength=len(areas)) > SAME_OBJECT * areas
+        labels[is_taken | is_same[labels]] = 0
+    parts = split_labels(labels, whole(view.shape), list(range(1, labels.max() + 1)))
+    return [KeptObject.at(view, box, mask, 0, "") for _, box, mask in parts]

@@ -1,0 +1,62 @@
+"""The button that finds all objects, and the controls that adjust what it found."""
+
+from magicgui.widgets import CheckBox, FloatSpinBox
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QLabel, QSlider, QWidget
+
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import button, column, form, row
+from napari_hws.widgets.controls.hierarchy_controls import none_if_negative
+
+_STEPS = 20
+
+
+class Finder:
+    """The controls show only while the last edit is a search, which each change of them redoes."""
+
+    def __init__(self, dock: Dock) -> None:
+        self._dock, find = dock, dock.guarded(self._find)
+        self.button = button(
+            "Find all objects",
+            "Keep every cell, nucleus or particle that a built-in network sees. If it has their "
+            'size wrong, set Diameter under "Boundaries and regions".',
+            find,
+        )
+        self.splitting = QSlider(Qt.Orientation.Horizontal)
+        self.splitting.setMaximum(_STEPS)
+        self.splitting.setValue(_STEPS // 2)
+        self.splitting.setPageStep(2)
+        self.splitting.setToolTip("Left merges objects that touch, and right splits them.")
+        self.min_size = FloatSpinBox(
+            label="Min. size",
+            value=-1,
+            min=-1,
+            max=10**9,
+            step=10,
+            tooltip="Objects of fewer pixels are left out. Go below 0 to leave out only specks.",
+        )
+        self.min_size.native.setDecimals(0)
+        self.min_size.native.setKeyboardTracking(False)
+        self.min_size.native.setSpecialValueText("Auto")
+        self.no_border = CheckBox(text="Leave out those at the edge")
+        self._form = form(self.min_size, self.no_border)
+        slider = row(QLabel("Merge"), self.splitting, QLabel("Split"))
+        self._controls = column(slider, self._form.native)
+        self.native: QWidget = column(self.button, self._controls)
+        for signal in (self.splitting.valueChanged, self.min_size.changed, self.no_border.changed):
+            signal.connect(find)
+        for event in (dock.workspace.events.edited, dock.workspace.events.source_changed):
+            dock.listen(event, self._refresh)
+        self._refresh()
+
+    def _find(self) -> None:
+        size = none_if_negative(self.min_size.value)
+        self._dock.work.detect(
+            self.splitting.value() / _STEPS,
+            None if size is None else int(size),
+            not self.no_border.value,
+        )
+
+    def _refresh(self) -> None:
+        work = self._dock.workspace.annotation
+        self._controls.setVisible(work is not None and work.search.is_last_edit)

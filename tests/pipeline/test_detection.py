@@ -1,0 +1,80 @@
+"""Finding all objects: in the library, in an annotation and as a command."""
+
+import numpy as np
+import pytest
+from oracles import drawn_nuclei, matched_share
+from PIL import Image
+
+import napari_hws as hws
+
+
+@pytest.fixture(scope="module")
+def nuclei():
+    return drawn_nuclei((128, 160))
+
+
+@pytest.mark.parametrize("look", [lambda x: x, lambda x: 300 - x, lambda x: (x * 90).astype("u2")])
+def test_each_nucleus_is_found_once_and_numbered_from_1(nuclei, look):
+    image, truth = nuclei
+    found = hws.detect_objects(look(image))
+    assert matched_share(found, truth) == 1
+    assert np.unique(found).tolist() == list(range(truth.max() + 1))
+
+
+def test_a_volume_with_thick_slices():
+    image, truth = drawn_nuclei((24, 80, 96), spacing=(2, 1, 1))
+    assert matched_share(hws.detect_objects(image, spacing=(2, 1, 1)), truth) == 1
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_an_image_with_no_objects_gives_none(rng, noise):
+    assert not hws.detect_objects(100 + noise * rng.normal(size=(200, 200))).any()
+
+
+def test_the_options_select_among_the_same_objects(nuclei):
+    image = nuclei[0][:, 20:]
+    found = hws.detect_objects(image)
+    areas = np.bincount(found.ravel())
+    least = int(np.median(areas[1:]))
+    np.testing.assert_array_equal(
+        hws.detect_objects(image, min_size=least) > 0, (areas >= least)[found] & (found > 0)
+    )
+    on_border = np.isin(found, [*found[[0, -1]].flat, *found[:, [0, -1]].flat])
+    assert found[on_border].any()
+    np.testing.assert_array_equal(hws.detect_objects(image, keep_border=False) > 0, ~on_border)
+    mask = np.tri(*image.shape, dtype=bool)
+    assert not hws.detect_objects(image, mask=mask)[~mask].any()
+    for options in ({"splitting": 2}, {"min_size": -1}, {"diameter": 0}):
+        with pytest.raises(hws.InputError):
+            hws.detect_objects(image, **options)
+
+
+def test_held_out_nuclei_are_found_and_the_slider_trades_merging_for_splitting(data):
+    folder, shares, counts = data / "cells" / "train" / "dsb2018", [], []
+    for path in sorted((folder / "images").iterdir())[4::50]:
+        image, truth = (np.array(Image.open(folder / k / path.name)) for k in ("images", "labels"))
+        work = hws.Annotation(image, channel_axis=-1 if image.ndim == 3 else None)
+        counts.append([work.detect(splitting) or len(work.kept) for splitting in (0, 1, 0.5)])
+        shares.append(matched_share(work.objects, truth))
+    merged, split, usual = np.sum(counts, axis=0)
+    assert np.mean(shares) > 0.75 and merged < usual < split
+
+
+def test_found_objects_are_one_undo_step_and_kept_ones_stay(nuclei):
+    image, truth = nuclei
+    work = hws.Annotation(image)
+    work.paint(..., np.where(truth == 1, 7, 1))
+    work.keep()
+    work.detect(min_size=10**6)
+    work.detect()
+    work.detect(keep_border=False)
+    work.detect()
+    np.testing.assert_array_equal(work.objects == 7, truth == 1)
+    assert matched_share(work.objects, truth) == 1
+    found = work.objects
+    work.reopen(8)
+    work.keep()
+    np.testing.assert_array_equal(work.objects, found)
+    for _ in range(3):
+        work.undo()
+    assert [kept.number for kept in work.kept] == [7]

@@ -40,7 +40,10 @@ def measure(case: Case) -> list[float]:
     """The found diameter over the true one, then the scores of `cells` and of each of CLASSIC."""
     markers = seeds(case, CRUMB)
     found = Picture.from_array(case.image, case.channel_axis).diameter
-    scores = [mean_iou(case, markers, ours(case, markers, gradient=g)) for g in ("cells", *CLASSIC)]
+    scores = [
+        mean_iou(case, markers, ours(case, markers, gradient=g, method="algorithm1"))
+        for g in ("cells", *CLASSIC)
+    ]
     return [found / Sample.of(case.image, case.truth, case.kind).diameter, *scores]
 
 

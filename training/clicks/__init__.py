@@ -1,0 +1,1 @@
+"""Training of the network by which a stroke edits a mask."""

@@ -29,6 +29,8 @@ USUAL_SIGMA, SIGMAS = 1, (0, 0.5, 1, 2, 3, 4)
 GRID, CLEARANCE = 32, 4
 #: Labels that cover less than this share of the image are crumbs.
 CRUMB = 1e-4
+#: In a volume, one click is tried on each object of at least this many voxels.
+CLICKED = 500
 
 
 @dataclass
@@ -124,6 +126,18 @@ def row(name: str, cases: list[Case], smallest: float) -> list[str]:
     return [name, picks, *(f"{value:.3f}" for value in scores)]
 
 
+def one_click(case: Case) -> float:
+    """The mean IoU of one dab, at the innermost voxel of each object that is large enough."""
+    work, markers = hws.Annotation(case.image, spacing=case.spacing), seeds(case)
+    areas, scores = np.bincount(case.truth.ravel()), []
+    for point in np.argwhere(markers > 1):
+        if areas[number := markers[tuple(point)] - 1] >= CLICKED:
+            work.paint(tuple(slice(max(at - 1, 0), at + 2) for at in point), 2)
+            scores.append(hws.object_scores(work.result, case.truth == number).iou)
+            work.undo()
+    return float(np.mean(scores))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -134,6 +148,7 @@ def main() -> None:
         print(f"\n{caption}\n")
         for cells in header, ["---"] * len(header), *(row(*each, smallest) for each in sets):
             print("|", " | ".join(cells), "|")
+    print("\nOne click:", *(f"{name} {one_click(cases[0]):.3f}" for name, cases in sets[1:]))
 
 
 if __name__ == "__main__":

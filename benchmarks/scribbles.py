@@ -84,7 +84,7 @@ def print_photographs(folder: Path, with_opencv: bool) -> None:
 
 def print_neurites(folder: Path) -> None:
     """Voxels right, from one seed at the innermost voxel of each neurite."""
-    print("\n| Input | Algorithm 1 | Refined | `watershed` | With sigma 1 | With sigma 2 |")
+    print("\n| Input | Refined | Algorithm 1 | `watershed` | With sigma 1 | With sigma 2 |")
     print("|---|---|---|---|---|---|")
     for name, kind in (("image", "dark walls"), ("membrane", "bright walls")):
         case = Case.read(folder / f"{name}.tif", folder / "labels.tif", kind)

@@ -91,7 +91,7 @@ def _first_object(image: np.ndarray) -> Row:
     markers = np.zeros(image.shape[:2], np.uint8)
     markers[150:170, 200:300], markers[10:30, 10:110] = 2, 1
     gradient = sobel(image.mean(axis=-1, dtype=np.float32))
-    ours = fastest(lambda: hws.segment(image, markers, channel_axis=-1, gradient="lab"))
+    ours = fastest(lambda: hws.segment(image, markers, -1, "algorithm1", gradient="lab"))
     theirs = fastest(lambda: watershed(gradient, markers))
     return "Image to first object, 3.7 MP", f"{ours:.2f} s", f"scikit-image: {theirs:.2f} s"
 

@@ -106,24 +106,29 @@ def drag(canvas: Any, first: np.ndarray, last: np.ndarray) -> Iterator[tuple[flo
 
 
 def time_strokes(dock: Any, canvas: Any) -> str:
-    """Object and background strokes. Only the moves that changed the result count."""
-    workspace, changes, times = dock.workspace, [], []
+    """Object and background strokes. Only the moves that change the result count, now or soon."""
+    workspace, changes, times, lags = dock.workspace, [], [], []
     note = workspace.events.result_changed.connect(changes.append)
     middle, reach = np.array([canvas.width(), canvas.height()]) / 2, canvas.height() * 0.3
     for index, height in enumerate((0, 0.8, -0.3, -0.9, 0.3, 0.55)):
         workspace.labels.markers.take_brush(1 if index % 2 else 2)
         ends = (middle + reach * np.array([x, height]) for x in (-0.7, 0.7))
         for took in drag(canvas, *ends):
-            if changes:
+            if changes or not workspace.jobs.idle:
                 times.append(took)
             changes.clear()
+        began = perf_counter()
+        while not workspace.jobs.idle:
+            spin(1)
+        lags.append(1e3 * (perf_counter() - began))
     workspace.events.result_changed.disconnect(note)
     dock.brushes.clear.click()
     workspace.jobs.wait()
     wall, cpu = 1e3 * np.transpose(times)
     return (
         f"median {np.median(wall):.1f} ms ({np.median(cpu):.1f} of CPU), "
-        f"95th percentile {np.percentile(wall, 95):.1f} ms, of {len(times)} moves"
+        f"95th percentile {np.percentile(wall, 95):.1f} ms, of {len(times)} moves; "
+        f"the result is final {np.median(lags):.0f} ms after the stroke, {max(lags):.0f} at worst"
     )
 
 
@@ -153,13 +158,10 @@ def measure(image: np.ndarray) -> None:
     viewer.screenshot(flash=False)  # one drawing, to make the textures that strokes then patch
     for name in METHODS:
         took = longest_freeze(workspace, lambda name=name: workspace.work.change(method=name))
-        if name != "algorithm1":
-            print(f"  start {name:11} {took}")
+        print(f"  start {name:11} {took}")
         print(f"  move, {name:11} {time_strokes(dock, canvas)}")
-    workspace.work.change(method="algorithm1")
-    workspace.jobs.wait()
-    for name, took in time_keep(dock):
-        print(f"  {name:17} {took}")
+        for step, took in time_keep(dock):
+            print(f"    {step:15} {took}")
     took = longest_freeze(workspace, lambda: workspace.work.change(hierarchy="area"))
     print(f"  other hierarchy   {took}")
     print(f"  cancel            {time_to_cancel(workspace)}")

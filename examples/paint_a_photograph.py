@@ -1,4 +1,4 @@
-"""Cut an object out of a photograph, one stroke at a time, as the Paint dock does."""
+"""Cut an object out of a photograph, one stroke at a time, by Algorithm 1."""
 
 import numpy as np
 

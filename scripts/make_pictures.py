@@ -26,8 +26,8 @@ from widgets.user import Mouse, calm  # noqa: E402
 Line = Sequence[tuple[float, float]]  # rows and columns of the image
 
 COFFEE = ((140, 250), (152, 280), (150, 315))
-SAUCER = ((160, 125), (240, 118), (310, 165), (335, 250), (340, 320))
 CUP = ((160, 330), (190, 330), (222, 320), (235, 280), (228, 240), (250, 222), (280, 212))
+SPOON = ((95, 412), (200, 392), (275, 368), (300, 330), (305, 270))
 
 MARGIN = 10  # pixels of the image around it in the animation
 STEP = 9  # pixels of the image from one frame of the animation to the next
@@ -105,9 +105,9 @@ def cut_out_the_cup(visitor: Visitor) -> None:
     camera.center = (visitor.mouse.canvas.height() / 2 / camera.zoom - MARGIN, middle[-1])
     visitor.film(PAUSE_MS)
     visitor.paint(COFFEE)
-    for line in (SAUCER, CUP):
-        visitor.key("t")
-        visitor.paint(line)
+    visitor.paint(CUP)
+    visitor.key("t")
+    visitor.paint(SPOON)
     visitor.film(2 * PAUSE_MS)
     visitor.save_film("painting.gif")
     camera.center = middle

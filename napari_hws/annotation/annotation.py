@@ -26,6 +26,8 @@ from napari_hws.annotation.work import SUFFIX
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.live import METHODS
+from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.io.tables import write_csv
 from napari_hws.pipeline import Recipe, Settings
 from napari_hws.pipeline.detection import Selection
@@ -158,6 +160,27 @@ class Annotation(Editor):
             finally:
                 self.end_drag()
 
+    def enclose(self, where: Any, marker: int) -> None:
+        """Make an object of what a box encloses, as one step of undo. It needs the refined method.
+
+        Parameters
+        ----------
+        where
+            Slices of the picture. In a volume, they may be a rectangle in one slice.
+        marker : int
+            The object's number, from 2 up.
+        """
+        self.require_room()
+        if self.settings.method != "refined":
+            raise InputError(f"A box needs the {METHODS['refined'].title} method.")
+        chosen = edits.selected(self.view.shape, where, marker)
+        if np.ndim(marker) or marker < FIRST_OBJECT:
+            raise InputError(f"A box takes the number of one object, from 2 up, not {marker}.")
+        if chosen:
+            self.edit(
+                "box", partial(edits.enclose, view=self.view, box=chosen[0], marker=int(marker))
+            )
+
     def keep(self) -> list[int]:
         """Keep the picture's result, clear its strokes, and return the objects' numbers."""
         objects = self.painted()
@@ -196,9 +219,8 @@ class Annotation(Editor):
         edits.check_whole(kept, view)
         if any(other.number == kept.number for other in others):
             raise InputError(f"Keep or clear the strokes of number {kept.number} first.")
-        self.edit(
-            f"reopen {called}", lambda now: edits.reopen(self._keeping(others, now), kept, view)
-        )
+        reopen = partial(edits.reopen, kept=kept, view=view, method=self.settings.method)
+        self.edit(f"reopen {called}", lambda now: reopen(self._keeping(others, now)))
         self.status.say(f"Reopened {called}. Paint, then keep it again (C).")
 
     def delete(self, *numbers: int | KeptObject) -> None:

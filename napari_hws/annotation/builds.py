@@ -41,8 +41,12 @@ class ImportedHierarchy:
         if tree.shape == view.shape and is_masked and (min_area or 0) <= max(self.min_area, 1):
             return tree
         box = relative(view.space_window, self.view.space_window)
-        values = tree.saliency().values[(slice(None), *box)].copy()
-        return build_hierarchy(EdgeWeights.adopt(values, tree.offsets, mask), "qfz", min_area or 0)
+        levels, weights = (
+            EdgeWeights.adopt(whole.values[(slice(None), *box)].copy(), tree.offsets, mask)
+            for whole in (tree.saliency(), tree.weights)
+        )
+        weights = replace(weights, are_levels=tree.weights.are_levels)
+        return replace(build_hierarchy(levels, "qfz", min_area or 0), weights=weights)
 
 
 def working_hierarchy(

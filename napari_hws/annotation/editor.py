@@ -177,6 +177,7 @@ class Editor:
         self.results = Results(builds, work.contents, self.jobs, self.events)
         if not builds.refusal:
             self.results.restore(work.results)
+            self.results.prompts.hold_to(work.contents, work.results)
         self.cutting.follow(self.contents, self.view, self.builds.picture)
         self.recovery.renew()
         self.events.announce()
@@ -225,14 +226,14 @@ class Editor:
         contents, erases = edits.paint(before, view, box, mask, markers), not np.any(markers)
         if contents is not before:
             self.history.add("erase" if erases else "stroke", contents, self._dragged is not None)
-            self._dragged = self.history.past[-1].before
+            self._dragged = self.results.prompts.dragged = self.history.past[-1].before
             self._follow({time_point: box} if erases else None)
 
     def end_drag(self) -> None:
         if self._dragged is not None:
             fused, self._dragged = edits.fuse(self.contents, self._dragged), None
             self.history.add(self.history.past[-1].title, fused, amend=True)
-            self.results.contents = fused
+            self.results.contents, self.results.prompts.dragged = fused, None
             self.events.edited.emit()
 
     def edit(
@@ -255,6 +256,12 @@ class Editor:
         self.end_drag()
         times = [at for at in self.results.painted if everywhere or at == self.view.time_point]
         self._require_results(*times)
+        for at in times if self.settings.method != "refined" else ():
+            for number in edits.boxed_only(self.contents, replace(self.view, time_point=at)):
+                raise InputError(
+                    f"Object {number} is only a box, which Algorithm 1 cannot use. Paint on it, "
+                    "or switch to the Refined method."
+                )
         labels, objects = self.results.labels, []
         for at in filter(labels.written.__contains__, times):
             view = replace(self.view, time_point=at)

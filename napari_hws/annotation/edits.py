@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, compress, count, groupby
+from itertools import chain, compress, count, filterfalse, groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,19 @@ from napari_hws.annotation.patches import (
     gaps,
     joined,
     near,
-    split_labels,
 )
 from napari_hws.core.arrays import Bools, numeric
-from napari_hws.core.boxes import absolute, bounding_box, overlap, shape_of, whole
+from napari_hws.core.boxes import (
+    absolute,
+    bounding_box,
+    grown,
+    overlap,
+    placed,
+    shape_of,
+    split_labels,
+    whole,
+)
+from napari_hws.core.distance import distance_transform
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.cuts import Cut
@@ -67,24 +77,25 @@ def checked_markers(markers: Any) -> np.ndarray:
 def paint(contents: Contents, view: View, box: Box, mask: Bools, markers: Any) -> Contents:
     """Paint a mask within a box of the picture, with one marker or with an array for the box."""
     if np.ndim(markers):
-        parts = split_labels(np.where(mask, markers, 0), box)
-        mask, added = mask & (markers == 0), [Stroke.at(view, at, own, n) for n, at, own in parts]
+        parts = list(split_labels(np.where(mask, markers, 0), box))
+        kind = "seed" if len(parts) > 1 else "stroke"
+        added = [Stroke.at(view, at, own, number, kind) for number, at, own in parts]
+        mask = mask & (markers == 0)
     elif markers:
         return contents.changed(
             strokes=(*contents.strokes, Stroke.at(view, box, mask, int(markers)))
         )
     else:
         added = []
-    strokes = contents.strokes
-    if mask.any():
-        eraser, rest = _in_all_channels(view, box, mask), {}
-        for stroke in near(strokes, view, {view.time_point: box}):
-            bands = stroke.bands()
-            if (left := _present(band.without(eraser) for band in bands)) != tuple(bands):
-                rest[stroke] = left
-        strokes = tuple([part for stroke in strokes for part in rest.get(stroke, (stroke,))])
+    strokes = _erased(contents.strokes, view, box, mask) if mask.any() else contents.strokes
     strokes += tuple(added)
     return contents if strokes == contents.strokes else contents.changed(strokes=strokes)
+
+
+def enclose(contents: Contents, view: View, box: Box, marker: int) -> Contents:
+    """Add a box around an object."""
+    stroke = Stroke.at(view, box, np.ones(shape_of(box), bool), marker, "box")
+    return contents.changed(strokes=(*contents.strokes, stroke))
 
 
 def fuse(contents: Contents, earlier: Contents) -> Contents:
@@ -92,7 +103,7 @@ def fuse(contents: Contents, earlier: Contents) -> Contents:
     n = len(earlier.strokes)
     if contents.strokes[:n] != earlier.strokes:
         return contents
-    runs = groupby(contents.strokes[n:], lambda one: (one.number, one.grid))
+    runs = groupby(contents.strokes[n:], lambda one: (one.number, one.grid, one.kind))
     return contents.changed(strokes=(*earlier.strokes, *(joined(list(run)) for _, run in runs)))
 
 
@@ -104,7 +115,8 @@ def split_strokes(contents: Contents, view: View) -> tuple[tuple[Stroke, ...], C
     for stroke in contents.strokes:
         is_inside = stroke.grid == view.grid and overlap(stroke.box, picture.box) == stroke.box
         inside.append(stroke if is_inside else stroke.within(picture))
-        outside.append(None if is_inside else stroke.without(picture))
+        is_used_up = is_inside or (inside[-1] is not None and not stroke.is_paint)
+        outside.append(None if is_used_up else stroke.without(picture))
     painted = _present(inside)
     return painted, contents.changed(strokes=_present(outside)) if painted else contents
 
@@ -136,7 +148,7 @@ def objects_of(contents: Contents, view: View, result: np.ndarray, box: Box) -> 
     taken = {one.number for one in contents.objects if one.number in wanted and one.is_at(view)}
     free = free_numbers(contents, view)
     numbers = {marker: next(free) for marker, *_ in parts if marker in taken}
-    strokes = _renumbered(strokes, numbers)
+    strokes = _renumbered(tuple(stroke for stroke in strokes if stroke.is_paint), numbers)
     objects = []
     for marker, own, mask in parts:
         number = numbers.get(marker, marker)
@@ -164,18 +176,26 @@ def merge(contents: Contents, first: KeptObject, second: KeptObject) -> Contents
     return exchange(contents, {first: merged, second: None})
 
 
-def reopen(contents: Contents, kept: KeptObject, view: View) -> Contents:
-    """Turn an object back into strokes. One that has none left is painted as it is."""
-    strokes = _strokes_of(kept)
+def reopen(contents: Contents, kept: KeptObject, view: View, method: str) -> Contents:
+    """Turn an object back into its strokes, and its outline for the refined method to edit.
+
+    One without a stroke gets a dab. For Algorithm 1, it is painted as it is.
+    """
+    strokes, (_, box, mask) = _strokes_of(kept), next(kept.pieces(view))
     if not any(stroke.number == kept.number for stroke in strokes):
         from scipy.ndimage import binary_dilation
 
-        _, box, mask = next(kept.pieces(view))
-        grown = overlap(tuple(slice(p.start - 1, p.stop + 1) for p in box), whole(view.shape))
-        assert grown is not None
-        margins = [(a.start - b.start, b.stop - a.stop) for a, b in zip(box, grown, strict=True)]
-        around = Stroke.at(view, grown, binary_dilation(np.pad(mask, margins)), BACKGROUND)
-        strokes = (around, Stroke.at(view, box, mask, kept.number))
+        if method == "refined":
+            depths = distance_transform(~np.pad(mask, 1), [1] * mask.ndim)
+            pixel = np.subtract(np.unravel_index(depths.argmax(), depths.shape), 1).tolist()
+            dab = absolute(tuple(slice(at, at + 1) for at in pixel), box)
+            strokes += (Stroke.at(view, dab, np.ones(shape_of(dab), bool), kept.number),)
+        else:
+            around = grown(box, 1, view.shape)
+            ring = Stroke.at(view, around, binary_dilation(placed(mask, box, around)), BACKGROUND)
+            strokes = (ring, Stroke.at(view, box, mask, kept.number))
+    outline = Stroke(kept.grid, kept.corner, kept.mask, kept.number, "outline")
+    strokes = (*(replace(stroke, kind="exact") for stroke in strokes), outline)
     return exchange(contents, {kept: None}).changed(
         strokes=contents.strokes + strokes,
         reopened={**contents.reopened, (kept.number, view.time_point): kept.name},
@@ -244,6 +264,13 @@ def is_cropped(contents: Contents, view: View) -> bool:
     return any(one.number >= FIRST_OBJECT and one.without(window) for one in contents.strokes)
 
 
+def boxed_only(contents: Contents, view: View) -> list[int]:
+    """The objects at the view's time point that have a box and no paint."""
+    strokes = [one for one in contents.strokes if one.is_at(view)]
+    painted = {one.number for one in strokes if one.is_paint}
+    return [one.number for one in strokes if one.kind == "box" and one.number not in painted]
+
+
 def default_name(number: int) -> str:
     return f"object {number}"
 
@@ -251,6 +278,22 @@ def default_name(number: int) -> str:
 def called(objects: Sequence[KeptObject]) -> str:
     """Objects as a message names them."""
     return f'"{objects[0].name}"' if len(objects) == 1 else f"{len(objects):,} objects"
+
+
+def _erased(strokes: tuple[Stroke, ...], view: View, box: Box, mask: Bools) -> tuple[Stroke, ...]:
+    """The strokes less a mask. An outline goes with its object's last paint, a box only whole."""
+    eraser, rest = _in_all_channels(view, box, mask), dict[Stroke, tuple[Stroke, ...]]()
+    touched = near(strokes, view, {view.time_point: box})
+    for stroke in filter(attrgetter("is_paint"), touched):
+        bands = stroke.bands()
+        if (left := _present(band.without(eraser) for band in bands)) != tuple(bands):
+            rest[stroke] = left
+    for stroke in filterfalse(attrgetter("is_paint"), touched):
+        own = (one for one in strokes if one.number == stroke.number and one.is_at(view))
+        has_paint = any(one.is_paint and rest.get(one, True) for one in own)
+        if stroke.without(eraser) is None if stroke.kind == "box" else not has_paint:
+            rest[stroke] = ()
+    return tuple([part for stroke in strokes for part in rest.get(stroke, (stroke,))])
 
 
 def _strokes_of(kept: KeptObject, partner: KeptObject | None = None) -> tuple[Stroke, ...]:

@@ -77,7 +77,7 @@ class LabelArray:
                 limit = own if within is None else within.get(time_point)
                 if box := limit and overlap(own, limit):
                     part, mask = self.part(time_point, box, patch.number), mask[relative(box, own)]
-                    where = mask if isinstance(patch, Stroke) else mask & (part == 0)
+                    where = mask & (patch.is_paint if isinstance(patch, Stroke) else part == 0)
                     np.copyto(part, patch.number, where=where)
                     changed[time_point] = union(changed.get(time_point), box) or box
         return changed
@@ -91,7 +91,7 @@ class LabelArray:
         """
         if after[: len(before)] == before:
             added = after[len(before) :]
-            return self.draw(added), sum(patch.n_pixels for patch in added)
+            return self.draw(added), _n_drawn(added)
         differing, boxes = set(before) ^ set(after), dict(within or {})
         for patch in differing if within is None else ():
             for time_point, box, _ in patch.pieces(self.view):
@@ -100,4 +100,8 @@ class LabelArray:
             self.clear(time_point, box)
         self.draw(near(after, self.view, boxes), boxes)
         area = sum(self.array[time_point][box].size for time_point, box in boxes.items())
-        return boxes, min(area, sum(patch.n_pixels for patch in differing))
+        return boxes, min(area, _n_drawn(differing))
+
+
+def _n_drawn(patches: Iterable[Stroke | KeptObject]) -> int:
+    return sum(one.n_pixels for one in patches if isinstance(one, KeptObject) or one.is_paint)

@@ -58,7 +58,7 @@ def from_version_1(old: dict[str, Any], archive: Archive) -> dict[str, Any]:
 
 
 def _strokes(archive: Archive, name: str, shape: list[int], tile: list[int]) -> list[Any]:
-    """Version 1 knew no order, so these are in the order of their markers."""
+    """Version 1 knew no order, so these are seeds, in the order of their markers."""
     rows = archive.array(name, "<i4")
     require(rows.shape[1:] == (len(shape) + 1,), f"{name} does not fit the image")
     points, markers = rows[:, :-1], rows[:, -1]
@@ -73,6 +73,6 @@ def _strokes(archive: Archive, name: str, shape: list[int], tile: list[int]) -> 
         mask = np.zeros(points[group].max(axis=0) - corner + 1, bool)
         mask[tuple((points[group] - corner).T)] = True
         archive.added[key := f"{name} {len(strokes)}"] = mask
-        number = int(markers[group[0]])
-        strokes.append({"number": number, "grid": shape, "corner": corner.tolist(), "mask": key})
+        place = {"grid": shape, "corner": corner.tolist(), "mask": key}
+        strokes.append({"number": int(markers[group[0]]), "kind": "seed", **place})
     return strokes

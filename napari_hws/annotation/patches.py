@@ -13,11 +13,10 @@ import numpy as np
 from napari_hws.core.arrays import Bools
 from napari_hws.core.boxes import absolute, bounding_box, overlap, relative, shape_of, union, whole
 from napari_hws.core.grid import Box
+from napari_hws.core.refinement.prompts import PAINTED, Kind
 from napari_hws.core.threads import spans
 from napari_hws.pipeline.view import Shape, TimePoint, View, nearest, rescale
 
-#: Up to this many labels, a pass over the array for each is quicker than one for all.
-_FEW_LABELS = 4
 _BAND_PIXELS = 2**18
 
 
@@ -138,13 +137,19 @@ class Patch:
 
 @dataclass(frozen=True, eq=False)
 class Stroke(Patch):
-    """Pixels that were painted with one marker in one go."""
+    """Pixels that were painted with one marker in one go, or another prompt of that `kind`."""
 
     number: int  # the marker: 1 for the background, 2 and up for objects
+    kind: Kind = "stroke"
+
+    @property
+    def is_paint(self) -> bool:
+        """Whether it shows among the markers, as a box or an outline does not."""
+        return self.kind in PAINTED
 
     def shown(self, grid: Shape, window: Box) -> tuple[Box, Bools] | None:
-        """Each pixel marks the one under its centre, so a thin stroke shows on every level."""
-        if grid == self.grid:
+        """Each pixel of paint marks the one under its centre, so it shows on every level."""
+        if grid == self.grid or not self.is_paint:
             return self.sampled(grid, window)
         centres = _centres(self.box, self.grid, grid)
         inside = [(i >= p.start) & (i < p.stop) for i, p in zip(centres, window, strict=True)]
@@ -197,29 +202,6 @@ def joined(patches: list[Any]) -> Any:
     for box, part in parts:
         mask[relative(box, around)] |= part
     return replace(patches[0], grid=grid, corner=tuple(part.start for part in around), mask=mask)
-
-
-def split_labels(
-    labels: np.ndarray, box: Box, numbers: list[int] | None = None
-) -> Iterator[tuple[int, Box, Bools]]:
-    """The number, box and mask of each label above 0, in an array that covers `box`.
-
-    `numbers` is sorted and holds all labels that may occur.
-    """
-    if numbers is None:
-        numbers = np.unique(labels[labels > 0]).tolist()
-    boxes: Any = (bounding_box(labels == number) for number in numbers)
-    if len(numbers) > _FEW_LABELS:
-        from scipy.ndimage import find_objects  # it takes long to import
-
-        if numbers[-1] < 2**16:  # find_objects makes a list as long as the highest number
-            found = find_objects(labels, numbers[-1])
-            boxes = (found[number - 1] for number in numbers)
-        else:
-            boxes = find_objects(np.searchsorted([0, *numbers], labels), len(numbers))
-    for number, own in zip(numbers, boxes, strict=True):
-        if own is not None:
-            yield number, absolute(own, box), labels[own] == number
 
 
 def _centres(box: Box, grid: Shape, other: Shape) -> list[np.ndarray]:

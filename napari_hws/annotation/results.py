@@ -1,6 +1,8 @@
 """The markers, the kept objects and the result as arrays, kept in step with the contents."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from math import inf
 from time import perf_counter
 from weakref import WeakKeyDictionary
 
@@ -11,9 +13,10 @@ from napari_hws.annotation.events import Events
 from napari_hws.annotation.history import Contents
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.annotation.label_array import Boxes, LabelArray
-from napari_hws.annotation.patches import KeptObject, Stroke, near, split_labels
+from napari_hws.annotation.patches import KeptObject, Stroke, near
+from napari_hws.annotation.prompting import Prompts
 from napari_hws.annotation.status import describe
-from napari_hws.core.boxes import overlap, union, whole
+from napari_hws.core.boxes import overlap, split_labels, union, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.live import METHODS, LiveSegmentation
@@ -25,6 +28,8 @@ from napari_hws.pipeline.view import TimePoint
 
 #: The window follows an edit of more pixels than this in the background.
 DIRECT_PIXELS = 100_000
+#: So it does once the refined method has taken this many seconds over one.
+DIRECT_SECONDS = 0.1
 
 _STUCK = "Object and background meet in one region with no boundary inside"
 _HINT = " Paint on the object."
@@ -47,10 +52,12 @@ class Results:
         self.live: LiveSegmentation | None = None
         self.failures: dict[TimePoint, str] = {}
         self.last_update_ms = 0.0
-        self.contents = contents
+        self.contents, self.prompts = contents, Prompts(builds.label_view)
         self._painted = self._with_objects(contents.strokes)
         self._current: set[TimePoint] = set()
         self._unseen: Box | None = None  # the edits that `live` has not been told of
+        self._unseen_objects: Box | None = None  # the same, of kept objects
+        self._unfinished: LiveSegmentation | None = None  # one to go on with in the background
         self._unstored: Box | None = None  # where `live` may differ from the stored result
         self._remembered: WeakKeyDictionary[Contents, SavedResults] = WeakKeyDictionary()
         self._version = 0  # changes with the stored result
@@ -76,7 +83,7 @@ class Results:
 
     def drop_live(self) -> None:
         self._jobs.cancel("live")
-        self.live = self._unseen = self._unstored = None
+        self.live = self._unfinished = self._unseen = self._unstored = None
 
     def outdate(self, time_points: Iterable[TimePoint] | None = None) -> None:
         """Note that the result at some time points, or at all, is out of date."""
@@ -104,22 +111,21 @@ class Results:
         if n_pixels > DIRECT_PIXELS and self._shown in marked:
             self.drop_live()
         self._unseen = union(self._unseen, marked.get(self._shown))
-        if (box := kept.get(self._shown)) and self.live is not None:
-            self._unstored = union(self._unstored, box)
+        self._unseen_objects = union(self._unseen_objects, kept.get(self._shown))
         for time_point, box in marked.items():
             self._events.markers_changed.emit(time_point, box)
         for time_point, box in kept.items():
             self._events.objects_changed.emit(time_point, box)
         for time_point in marked.keys() - self._painted:
-            if cleared := self.labels.clear(time_point):
+            if cleared := self._clear(time_point):
                 self._events.result_changed.emit(time_point, cleared)
-        if self.live is None:
-            self.restore(self._remembered.get(contents, {}))
-        elif self._shown in marked.keys() | kept.keys():
+        if self.live is not None and self._shown in marked.keys() | kept.keys():
             self._update(self.live)
-            if self._shown in marked:
+            if self._shown in marked and self.live is not None:
                 self.last_update_ms = 1e3 * (perf_counter() - start)
                 self._describe(f"Updated in {self.last_update_ms:.1f} ms.")
+        if self.live is None:
+            self.restore(self._remembered.get(contents, {}))
 
     def advance(self, *, retry: bool = False) -> None:
         """Start on what is out of date: the shown time point first, and then the others."""
@@ -130,14 +136,15 @@ class Results:
         if tree is None or picture is None or jobs.is_running("live"):
             return
         if self.live is None:
-            markers, self._unseen = self.shown_markers, None
-            painted = self.markers.written.get(shown, whole([0] * markers.ndim))
-
-            def prepare() -> tuple[LiveSegmentation, Box | None]:
-                live = start_live(tree, picture, settings)
-                return live, live.update(markers, painted)
-
-            jobs.run("live", prepare, self._take_live, "Getting ready to paint")
+            unfinished, self._unfinished = self._unfinished, None
+            if unfinished is None:
+                feed, self._unseen, self._unseen_objects = self._feeder(shown), None, None
+                take = partial(self._take_live, is_new=True)
+                title = "Getting ready to paint"
+                jobs.run("live", lambda: feed(start_live(tree, picture, settings)), take, title)
+            else:
+                take = partial(self._take_live, is_new=False)
+                jobs.run("live", partial(_finished, unfinished), take, "Following the strokes")
         elif (due := self.stale - self.failures.keys()) and not jobs.is_running("time points"):
             work = self._other_time_points(sorted(due))
             jobs.run("time points", work, self._take_other, "Updating other time points")
@@ -146,6 +153,7 @@ class Results:
         """Outdate every result. Only another `frame` setting needs no `restart`."""
         self.outdate()
         self._remembered.clear()
+        self.prompts.hold_to(self.contents, {})
         if restart:
             self.drop_live()
         elif self.live is not None:
@@ -185,10 +193,17 @@ class Results:
     def restore(self, results: SavedResults) -> None:
         """Show saved results, each until the next change to its time point."""
         for time_point, objects in results.items():
-            self.labels.clear(time_point)
-            self.labels.draw(objects, {time_point: whole(self.labels.view.shape)})
+            self._clear(time_point)
+            drawn = self.labels.draw(objects, {time_point: whole(self.labels.view.shape)})
+            self._unstored = union(self._unstored, drawn.get(self._shown))
             self._current.add(time_point)
             self._events.result_changed.emit(time_point, whole(self.labels.view.shape))
+
+    def _clear(self, time_point: TimePoint) -> Box | None:
+        cleared = self.labels.clear(time_point)
+        if time_point == self._shown:
+            self._unstored = union(self._unstored, cleared)
+        return cleared
 
     def _with_objects(self, strokes: Iterable[Stroke], enough: object = None) -> set[TimePoint]:
         """The time points where the strokes paint an object. It looks no further than `enough`."""
@@ -198,13 +213,35 @@ class Results:
                 found.update(at for at, _, mask in stroke.pieces(self.markers.view) if mask.any())
         return found
 
-    def _take_live(self, made: tuple[LiveSegmentation, Box | None]) -> None:
-        self.live = made[0]
-        self._unstored = union(made[1], self.labels.written.get(self._shown))
-        if self._shown not in self._current:
-            self._update(self.live)
+    def _feeder(self, time_point: TimePoint) -> Callable[[LiveSegmentation], LiveSegmentation]:
+        """What any thread calls to bring a new segmentation up to the present strokes."""
+        markers, objects = self.markers.array[time_point], self.objects.array[time_point]
+        painted = self.markers.written.get(time_point, whole([0] * markers.ndim))
+        is_ordered = self._builds.settings.method == "refined"
+        tell = self.prompts.teller(time_point, self.contents, objects) if is_ordered else None
+
+        def feed(live: LiveSegmentation) -> LiveSegmentation:
+            if tell is None or live.refinement is None:
+                live.update(markers, painted)
+            else:
+                tell(live.refinement)
+                live.refinement.advance()
+            return live
+
+        return feed
+
+    def _take_live(self, live: LiveSegmentation, *, is_new: bool) -> None:
+        self.live, shown = live, self._shown
+        if is_new:
+            self._unstored = union(live.written, self.labels.written.get(shown))
+        elif live.refinement is not None and shown in self.stale:
+            # The brush may have moved on, but this is worth seeing meanwhile.
+            self._show(shown, live.labels, union(live.refinement.take_changes(), self._unstored))
+            self._unstored = None
+        if shown not in self._current:
+            self._update(live)
         status = self._jobs.status
-        if self.live.stuck or status.text.startswith(_STUCK):
+        if live.stuck or status.text.startswith(_STUCK):
             self._describe("")
         elif not (self.contents or status.is_problem):
             status.say(status.text.removesuffix(_HINT) + _HINT)
@@ -212,16 +249,30 @@ class Results:
 
     def _update(self, live: LiveSegmentation) -> None:
         shown, live.frame = self._shown, self._builds.settings.frame
-        markers = self.shown_markers
-        edited = self._unseen or whole([0] * markers.ndim)
+        markers, kept = self.shown_markers, self._unseen_objects
         self.live = None  # if the update fails, it is left half done
-        box = union(live.update(markers, edited), self._unstored)
-        self.live, self._unseen, self._unstored = live, None, None
+        if live.refinement is None:
+            box = live.update(markers, self._unseen or whole([0] * markers.ndim))
+        elif self.prompts.must_check(shown, self.contents):
+            return  # `advance` starts afresh, in the background
+        else:
+            tell = self.prompts.teller(shown, self.contents, self.objects.array[shown])
+            tell(live.refinement, kept)
+            self._unseen_objects = None
+            if not live.refinement.advance(DIRECT_SECONDS if self._jobs.in_background else inf):
+                self._unfinished, self._unstored = live, union(self._unstored, kept)
+                return
+            box = live.refinement.take_changes()
+        box = union(union(box, kept), self._unstored)
+        self.live, self._unseen, self._unseen_objects, self._unstored = live, None, None, None
         self._store(shown, live.labels, box)
 
     def _store(self, time_point: TimePoint, labels: np.ndarray, box: Box | None) -> None:
-        self._version += 1
         self._current.add(time_point)
+        self._show(time_point, labels, box)
+
+    def _show(self, time_point: TimePoint, labels: np.ndarray, box: Box | None) -> None:
+        self._version += 1
         if box is None or time_point not in self._painted:
             return
         part = self.labels.part(time_point, box, np.iinfo(labels.dtype).max)
@@ -231,16 +282,14 @@ class Results:
         self._events.result_changed.emit(time_point, box)
 
     def _other_time_points(self, due: list[TimePoint]) -> Callable[[], Iterator[tuple]]:
-        builds, markers = self._builds, self.markers.array
+        builds, feeders = self._builds, {at: self._feeder(at) for at in due}
         source, settings, imported = builds.source, builds.settings, builds.imported
 
         def segment(at: TimePoint) -> tuple[np.ndarray, list[int]]:
             own = source.seen(time_point=at)
             picture, for_contours, checksums = own.read()
             tree, _ = working_hierarchy(Stages(for_contours), own.view, settings, imported)
-            live = start_live(tree, picture, settings)
-            live.update(markers[at])
-            return live.labels, checksums
+            return feeders[at](start_live(tree, picture, settings)).labels, checksums
 
         def work() -> Iterator[tuple]:
             for done, time_point in enumerate(due):
@@ -274,3 +323,9 @@ class Results:
         self._jobs.status.warn(
             f"{_STUCK}, so only painted pixels are chosen. To get more, {', or '.join(ways)}."
         )
+
+
+def _finished(live: LiveSegmentation) -> LiveSegmentation:
+    assert live.refinement is not None
+    live.refinement.advance()
+    return live

@@ -10,8 +10,8 @@ import numpy as np
 from napari_hws.annotation import edits
 from napari_hws.annotation.history import Contents
 from napari_hws.annotation.label_array import LabelArray
-from napari_hws.annotation.patches import KeptObject, near, split_labels
-from napari_hws.core.boxes import whole
+from napari_hws.annotation.patches import KeptObject, near
+from napari_hws.core.boxes import split_labels, whole
 from napari_hws.pipeline import Picture
 from napari_hws.pipeline.detection import Detection, Selection
 from napari_hws.pipeline.view import View
@@ -36,23 +36,24 @@ class Search:
         return self._last == (editor.contents, editor.view) and bool(editor.history.past)
 
     def run(self, selection: Selection) -> None:
-        """Keep the objects. Right after a search, they take the place of those that it found."""
+        """Keep those objects that are not kept or painted. A search just before is replaced."""
         editor = self._editor
         editor.end_drag()
         source, diameter, picture = editor.source, editor.settings.diameter, editor.builds.picture
-        kept = self._before().objects
+        kept, strokes = self._before().objects, editor.contents.strokes
+        taken = [*kept, *editor.painted()]
 
         def find() -> list[KeptObject]:
             read = picture or source.read()[0]
             detection = self._detections.get(read)
             if detection is None or detection.diameter != diameter:
                 detection = self._detections[read] = Detection(read, diameter)
-            return _not_yet_kept(detection.labels(selection), kept, source.view)
+            return _not_yet_kept(detection.labels(selection), taken, source.view)
 
         def take(found: list[KeptObject]) -> None:
             editor.end_drag()
             before, is_again = self._before(), self.is_last_edit
-            if before.objects != kept:  # the user has kept or deleted one meanwhile
+            if (before.objects, before.strokes) != (kept, strokes):  # the user went on meanwhile
                 self.run(selection)
                 return
             numbered = zip(found, edits.free_numbers(before, None), strict=False)
@@ -61,7 +62,7 @@ class Search:
                 contents = before.changed(objects=(*kept, *found))
                 self._last = contents, source.view
                 editor.edit("find all objects", lambda _: contents, amend=is_again)
-            text = f"{len(found):,} {'more ' * bool(kept)}object{'s' * (len(found) != 1)}"
+            text = f"{len(found):,} {'more ' * bool(taken)}object{'s' * (len(found) != 1)}"
             editor.status.say(f"Found {text}.{' Ctrl+Z takes them back.' * bool(found)}")
 
         editor.jobs.run("search", find, take, "Finding objects")

@@ -27,6 +27,7 @@ from napari_hws.core.grid import neighbour_offsets
 from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT
+from napari_hws.core.refinement.prompts import Kind
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.io.fingerprints import MAX_HASHED, Fingerprint
 from napari_hws.pipeline import Recipe, Settings
@@ -34,6 +35,9 @@ from napari_hws.pipeline.stages import check_names
 from napari_hws.pipeline.view import CHOICES, View
 
 FORMAT, VERSION = "napari-hws work", 2
+
+#: A box and an outline belong to an object.
+_LEAST = {"box": FIRST_OBJECT, "outline": FIRST_OBJECT}
 
 _Index = Annotated[int, Field(ge=0)]
 
@@ -45,6 +49,11 @@ class _Patch:
     grid: tuple[int, ...]
     corner: tuple[_Index, ...]
     mask: str
+
+
+@dataclass
+class _Stroke(_Patch):
+    kind: Kind
 
 
 @dataclass
@@ -71,6 +80,7 @@ class _Hierarchy:
     floor: float
     connectivity: int
     weights: str | None
+    weights_are_levels: bool
 
 
 @dataclass
@@ -108,8 +118,8 @@ class _Contents:
     transform: Transform
     view: View
     settings: dict[str, Any]
-    strokes: list[_Patch]
-    stroke_lists: list[list[_Patch]]
+    strokes: list[_Stroke]
+    stroke_lists: list[list[_Stroke]]
     objects: list[_Object]
     reopened: list[_Reopened]
     more_channels: list[_Raster]
@@ -141,6 +151,9 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
     def patch(kind: str, one: Stroke | KeptObject) -> _Patch:
         return _Patch(one.number, one.grid, one.corner, put(kind, one.mask))
 
+    def stroke(one: Stroke) -> _Stroke:
+        return _Stroke(**vars(patch("strokes", one)), kind=one.kind)
+
     def raster(one: Raster, is_labels: bool = False) -> _Raster:
         fits = all(
             isinstance(data, np.ndarray) and data.nbytes <= MAX_HASHED for data in one.levels
@@ -157,7 +170,8 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
         is_painted_on = imported is not None and tree is imported.tree
         weights = put("hierarchies", tree.weights.values) if is_painted_on else None
         connectivity = max(int(np.count_nonzero(offset)) for offset in tree.offsets)
-        return _Hierarchy(leaves, levels, merges, float(tree.floor), connectivity, weights)
+        floor, are_levels = float(tree.floor), tree.weights.are_levels
+        return _Hierarchy(leaves, levels, merges, floor, connectivity, weights, are_levels)
 
     # Objects that were kept together share one tuple of strokes.
     lists = {id(kept.strokes): kept.strokes for kept in contents.objects}
@@ -169,8 +183,8 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
         source.transform,
         source.view,
         dict(work.settings),
-        [patch("strokes", one) for one in contents.strokes],
-        [[patch("strokes", one) for one in strokes] for strokes in lists.values()],
+        list(map(stroke, contents.strokes)),
+        [list(map(stroke, strokes)) for strokes in lists.values()],
         [
             _Object(**vars(patch("objects", one)), name=one.name, strokes=places[id(one.strokes)])
             for one in contents.objects
@@ -241,8 +255,10 @@ def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
         require(mask.any() and one.number >= least, f"{one.mask} has no pixel, or a bad number")
         return one.grid, one.corner, mask, one.number
 
-    def strokes(entries: list[_Patch]) -> tuple[Stroke, ...]:
-        return tuple(Stroke(*pixels(one)) for one in entries)
+    def strokes(entries: list[_Stroke]) -> tuple[Stroke, ...]:
+        return tuple(
+            Stroke(*pixels(one, _LEAST.get(one.kind, BACKGROUND)), one.kind) for one in entries
+        )
 
     def raster(one: _Raster) -> Raster:
         given = filter(None, (one.relative_path, one.absolute_path))
@@ -337,6 +353,7 @@ def _tree(entry: _Hierarchy, archive: Archive) -> Hierarchy:
         values = archive.array(entry.weights, "<f4")
         require(values.shape == shape, "bad weights")
         weights = EdgeWeights.adopt(values, offsets, leaves)
+        weights = replace(weights, are_levels=entry.weights_are_levels)
     return Hierarchy(leaves, levels, merges, entry.floor, weights)
 
 

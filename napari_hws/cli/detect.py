@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import typer
 
 from napari_hws.annotation.measuring import measure
-from napari_hws.annotation.patches import KeptObject, split_labels
+from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.source import Raster, Source, Transform
 from napari_hws.cli.options import Options, with_options
-from napari_hws.core.boxes import whole
+from napari_hws.core.boxes import split_labels, whole
 from napari_hws.core.errors import InputError
 from napari_hws.io.stored import Pixels
 from napari_hws.io.tables import write_csv

@@ -20,7 +20,7 @@ def segment(
         ),
     ],
     method: Annotated[
-        str | None, typer.Option(help=f"{', '.join(METHODS)}. Default: algorithm1.")
+        str | None, typer.Option(help=f"{', '.join(METHODS)}. Default: refined.")
     ] = None,
     frame: Annotated[
         Literal["auto", "on", "off"] | None,

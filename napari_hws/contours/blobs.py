@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from napari_hws._kernels import distance as kernels
 from napari_hws.contours.channels import otsu_threshold, sample_pixels
-from napari_hws.contours.filters import add_gradient_magnitude, line_blocks, smooth
+from napari_hws.contours.filters import add_gradient_magnitude, smooth
 from napari_hws.core.arrays import Bools, Floats
+from napari_hws.core.distance import distance_transform
 from napari_hws.core.grid import Box, Offset
-from napari_hws.core.slabs import slabs
+from napari_hws.core.slabs import Image, slabs
 from napari_hws.core.threads import parallel
 from napari_hws.core.weights import EdgeWeights
 
@@ -19,6 +19,8 @@ GAMMA = 0.75
 NOISE_FLOOR = 2
 #: Inside an object, what slope and dimness count for beside closeness to the outline.
 SLOPE_SHARE = DIMNESS_SHARE = 0.5
+#: Values hold objects if a threshold explains this share of their variance. Of noise it is 0.64.
+TWO_PHASES = 0.8
 
 
 def blob_weights(
@@ -46,37 +48,28 @@ def blob_weights(
     return EdgeWeights.between_pixels(relief.shape, weigh, connectivity, mask)
 
 
-def distance_transform(targets: Bools, spacing: Sequence[float]) -> Floats:
-    """Each pixel's distance to the nearest target. Unlike scipy's, it needs no other memory."""
-    squares = np.where(targets, np.float32(0), np.float32(np.inf))
-    for axis, step in enumerate(spacing):
-        _spread_along(squares, axis, step)
-    return np.sqrt(squares, out=squares)
-
-
-def _spread_along(squares: Floats, axis: int, step: float) -> None:
-    length = squares.shape[axis]
-
-    def spread(box: Box) -> None:
-        view = np.moveaxis(squares[box], axis, -1)
-        lines = np.ascontiguousarray(view).reshape(-1, length)
-        out = np.empty_like(lines)
-        kernels.spread_squares(lines, step, np.empty(length, np.int32), np.empty(length), out)
-        view[...] = out.reshape(view.shape)
-
-    parallel(spread, line_blocks(squares.shape, axis))
-
-
 def _compress(brightness: Floats, mask: Bools | None) -> None:
     """Bring the background to about 0 and the brightest objects to about 1, in place."""
-    low, bright, top = np.quantile(sample_pixels(brightness[..., None], mask), [0.05, 0.99, 1])
-    extent = (bright if bright - low > (top - low) / 16 else top) - low or 1
+    values = sample_pixels(brightness[..., None], mask)
+    low, bright, top = np.quantile(values, [0.05, 0.99, 1])
+    # A few pixels far above the rest are the objects, unless the rest has objects of its own.
+    is_hot = bright - low <= (top - low) / 16 and _has_two_phases(values[values <= bright])
+    extent = (bright if is_hot or bright - low > (top - low) / 16 else top) - low or 1
 
     def compress(rows: slice) -> None:
-        levels = np.maximum((brightness[rows].astype(np.float64) - low) / extent, 0) ** GAMMA
+        levels = (brightness[rows].astype(np.float64) - low) / extent
+        levels = levels.clip(0, 1 if is_hot else None) ** GAMMA
         brightness[rows] = levels if mask is None else levels * mask[rows]
 
     parallel(compress, slabs(brightness.shape))
+
+
+def _has_two_phases(values: Image) -> bool:
+    is_bright = values > otsu_threshold(values)
+    if not is_bright.any():
+        return False
+    within = sum(part.var() * len(part) for part in (values[is_bright], values[~is_bright]))
+    return bool(within < (1 - TWO_PHASES) * values.var() * len(values))
 
 
 def _shape_objects(

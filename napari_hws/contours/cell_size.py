@@ -11,12 +11,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from napari_hws.contours.networks import Shape, Window, load, resize, run, zoomed
+from napari_hws.contours.networks import Bounds, Shape, resize, run, zoomed
 from napari_hws.core.arrays import Floats
 from napari_hws.core.progress import checkpoint
+from napari_hws.core.runtime import load
 from napari_hws.core.threads import parallel
 
-NETWORK = "cells.onnx"
+NETWORK = "contours/cells.onnx"
 #: The network chooses among diameters of this many pixels, twice that, four times that and so on...
 SMALLEST = 6.0
 #: ...for each block of this many pixels a side.
@@ -97,7 +98,7 @@ def _windows(planes: list[Floats], shape: Shape) -> Iterator[Floats]:
         starts = np.linspace(0, new - side, round(new / side)).round()
         spans.append([(start * old / new, (start + side) * old / new) for start in starts])
 
-    def variation(choice: tuple[Floats, Window]) -> float:
+    def variation(choice: tuple[Floats, Bounds]) -> float:
         plane, window = choice
         grid = (slice(int(a), math.ceil(b), int((b - a) / 32) + 1) for a, b in window)
         return float(plane[tuple(grid)].std())

@@ -12,10 +12,11 @@ import numpy as np
 
 from napari_hws.contours.cell_size import NETWORK
 from napari_hws.contours.filters import smooth
-from napari_hws.contours.networks import Span, load, resize, run, tile_spans
+from napari_hws.contours.networks import TileSpan, resize, run, tile_spans
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.grid import Box, Offset
 from napari_hws.core.progress import checkpoint
+from napari_hws.core.runtime import load
 from napari_hws.core.threads import parallel
 from napari_hws.core.weights import EdgeWeights
 
@@ -134,7 +135,7 @@ def _add_slices(maps: Floats, grey: Floats, axes: tuple[int, int], sizes: list[i
         for axis, size in zip(axes, sizes, strict=True)
     )
 
-    def add(job: tuple[tuple[int, ...], Span, Span]) -> None:
+    def add(job: tuple[tuple[int, ...], TileSpan, TileSpan]) -> None:
         index, y, x = job
         tile = resize(slices[index], (y.length, x.length), window=(y.source, x.source))
         for total, found in zip(totals, run(network, tile[None])[0], strict=True):

@@ -1,6 +1,5 @@
 """Filters that leave masked pixels out, and work slab by slab so that they can be cancelled."""
 
-import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -8,19 +7,8 @@ from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.grid import Box
-from napari_hws.core.slabs import SLAB, Image, slabs
-from napari_hws.core.threads import parallel, spans
-
-
-def line_blocks(shape: Sequence[int], axis: int) -> list[Box]:
-    """Boxes of about SLAB pixels that each hold whole lines along `axis`."""
-    boxes: list[Box] = [()]
-    size = math.prod(shape)
-    for other, length in enumerate(shape):
-        step = length if other == axis else min(length, max(1, SLAB * length // size))
-        size = size // length * step
-        boxes = [(*box, span) for box in boxes for span in spans(length, step)]
-    return boxes
+from napari_hws.core.slabs import Image, line_blocks, slabs
+from napari_hws.core.threads import parallel
 
 
 def map_pixels(

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_hws.contours.blobs import distance_transform
 from napari_hws.contours.channels import ChannelScaling, otsu_threshold, sample_pixels
 from napari_hws.contours.filters import map_pixels, smooth
 from napari_hws.core.arrays import Bools, Floats
+from napari_hws.core.distance import distance_transform
 from napari_hws.core.slabs import Image
 
 #: At most this many tiles are looked at, of at most this side. Smaller images tell nothing.

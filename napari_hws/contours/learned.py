@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from napari_hws.contours.networks import MULTIPLE, Shape, load, resize, run, zoomed
+from napari_hws.contours.networks import MULTIPLE, Shape, resize, run, zoomed
 from napari_hws.contours.photograph import as_photograph
 from napari_hws.core.arrays import Floats
 from napari_hws.core.progress import checkpoint
+from napari_hws.core.runtime import load
 from napari_hws.core.threads import parallel, spans
 
 #: The map is the mean over these views of the working image, as (zoom, mirrored), costliest first.
@@ -64,7 +65,7 @@ def detect_contours(rgb: ArrayLike, channel_axis: int | None = None) -> Floats:
     finest = zoomed(working, VIEWS[0][0])
     source = min(shape[0], finest[0]), min(shape[1], finest[1])
     planes = parallel(lambda plane: _without_rim(resize(plane, source)), np.moveaxis(rgb, -1, 0))
-    network = load("contours.onnx")
+    network = load("contours/contours.onnx")
     maps = parallel(lambda view: _predict(network, planes, working, *view), VIEWS)
     contours = np.mean(maps, axis=0)
     if working != shape:

@@ -1,10 +1,7 @@
 """Load the built-in networks, and run them on images of any size."""
 
 import math
-import os
 from collections.abc import Sequence
-from functools import cache
-from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,25 +11,10 @@ from napari_hws.core.arrays import Floats
 
 Shape = tuple[int, int]
 #: Start and stop along the rows and along the columns. They need not be whole pixels.
-Window = Sequence[tuple[float, float]]
+Bounds = Sequence[tuple[float, float]]
 
 #: The networks halve their input four times.
 MULTIPLE = 16
-
-
-@cache
-def load(name: str) -> Any:
-    """The network in this file. It computes on the caller's thread, and serves several at once."""
-    # onnxruntime reports its use to Microsoft unless it is told not to, before and after import.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.enable_cpu_mem_arena = False  # hand the memory back after each image
-    weights = files("napari_hws.contours").joinpath(name).read_bytes()
-    return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
 
 def run(network: Any, planes: Floats, margin: int = 0) -> list[Floats]:
@@ -61,7 +43,7 @@ def resize(
     plane: Floats,
     shape: Shape,
     kernel: Image.Resampling = Image.Resampling.BICUBIC,
-    window: Window | None = None,
+    window: Bounds | None = None,
 ) -> Floats:
     """A read-only copy of one channel, or of a window on it, at another size, without aliasing.
 
@@ -80,7 +62,7 @@ def resize(
     return np.asarray(part.resize(shape[::-1], kernel, (left, top, right, bottom)))
 
 
-class Span(NamedTuple):
+class TileSpan(NamedTuple):
     """A tile's extent along one axis of an image that the network sees resized.
 
     Attributes:
@@ -96,7 +78,7 @@ class Span(NamedTuple):
     result: tuple[float, float]
 
 
-def tile_spans(length: int, resized: int, tile: int, margin: int) -> list[Span]:
+def tile_spans(length: int, resized: int, tile: int, margin: int) -> list[TileSpan]:
     """Cut an axis into tiles of about `tile` resized pixels, with `margin` more on both sides.
 
     Tiles start at multiples of the networks' stride. So with a margin as wide as a network's
@@ -110,5 +92,5 @@ def tile_spans(length: int, resized: int, tile: int, margin: int) -> list[Span]:
         first = max(int(start * zoom - margin) // MULTIPLE * MULTIPLE, 0)
         last = min(math.ceil((stop * zoom + margin) / MULTIPLE) * MULTIPLE, resized)
         source, result = (first / zoom, last / zoom), (start * zoom - first, stop * zoom - first)
-        spans.append(Span(slice(start, stop), last - first, source, result))
+        spans.append(TileSpan(slice(start, stop), last - first, source, result))
     return spans

@@ -1,11 +1,15 @@
 """Boxes: tuples of slices with explicit starts and stops, one for each axis."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from napari_hws.core.arrays import Bools
 from napari_hws.core.grid import Box
+
+#: Up to this many labels, a pass over the array for each is quicker than one for all.
+_FEW_LABELS = 4
 
 
 def whole(shape: Iterable[int]) -> Box:
@@ -52,3 +56,43 @@ def bounding_box(mask: Bools) -> Box | None:
         box.append(slice(int(hits[0]), int(hits[-1]) + 1))
         mask = np.asarray(mask[box[-1]].any(axis=0))
     return tuple(box)
+
+
+def grown(box: Box, margin: int | Sequence[int], limit: Box | Sequence[int]) -> Box:
+    """A box with a margin, or one for each axis, as far as it fits in a shape or another box."""
+    margins = [margin] * len(box) if isinstance(margin, int) else margin
+    limits = (end if isinstance(end, slice) else slice(0, end) for end in limit)
+    return tuple(
+        slice(max(part.start - more, end.start), min(part.stop + more, end.stop))
+        for part, more, end in zip(box, margins, limits, strict=True)
+    )
+
+
+def placed(mask: Bools | np.bool_, own: Box, box: Box) -> Bools:
+    """A mask that covers its `own` box, in a larger one."""
+    result = np.zeros(shape_of(box), bool)
+    result[relative(own, box)] = mask
+    return result
+
+
+def split_labels(
+    labels: np.ndarray, box: Box, numbers: list[int] | None = None
+) -> Iterator[tuple[int, Box, Bools]]:
+    """The number, box and mask of each label above 0, in an array that covers `box`.
+
+    `numbers` is sorted and holds all labels that may occur.
+    """
+    if numbers is None:
+        numbers = np.unique(labels[labels > 0]).tolist()
+    boxes: Any = (bounding_box(labels == number) for number in numbers)
+    if len(numbers) > _FEW_LABELS:
+        from scipy.ndimage import find_objects  # it takes long to import
+
+        if numbers[-1] < 2**16:  # find_objects makes a list as long as the highest number
+            found = find_objects(labels, numbers[-1])
+            boxes = (found[number - 1] for number in numbers)
+        else:
+            boxes = find_objects(np.searchsorted([0, *numbers], labels), len(numbers))
+    for number, own in zip(numbers, boxes, strict=True):
+        if own is not None:
+            yield number, absolute(own, box), labels[own] == number

@@ -1,58 +1,39 @@
-"""A segmentation that follows the markers. To add a method, give it an entry in METHODS."""
+"""A segmentation that follows the markers, by either method."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from napari_hws.core.arrays import Ints
+from napari_hws.core.boxes import split_labels, union, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.extraction.algorithm1 import Algorithm1
 from napari_hws.core.extraction.border import BorderMode, ImageBorder
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.core.markers import FlatIndices, Markers
+from napari_hws.core.markers import Markers
+from napari_hws.core.refinement.prompts import Prompt
 from napari_hws.core.refinement.refined import Refinement
 
 
-class Method(Protocol):
-    """Turns markers into labels."""
-
-    stuck: bool
-
-    def update(
-        self, markers: Markers, changed: FlatIndices, border: Ints, labels: NDArray[Any]
-    ) -> Box | None:
-        """Bring `labels` up to date, and return a box around what changed.
-
-        `changed` are the pixels whose marker changed since the last call, and `border` the sorted
-        leaves that the image's border marks as background.
-        """
-
-
-@dataclass(frozen=True)
-class MethodKind:
-    """A method with its title and a summary for users."""
+class Method(NamedTuple):
+    """A method's title and a summary for users."""
 
     title: str
     summary: str
-    start: Callable[[Hierarchy, ArrayLike | None], Method]
 
 
 METHODS = {
-    "algorithm1": MethodKind(
+    "refined": Method(
+        "Refined",
+        "One click gives the object, and each later stroke corrects the outline that you see.",
+    ),
+    "algorithm1": Method(
         "Algorithm 1",
         "Takes the largest regions of the hierarchy that hold the object's strokes and no others.",
-        Algorithm1,
-    ),
-    "refined": MethodKind(
-        "Refined",
-        "Also uses the colours under your strokes, and places the outline pixel by pixel.",
-        Refinement,
     ),
 }
 
@@ -69,14 +50,20 @@ class LiveSegmentation:
     image
         The image, with any channels last. Only "refined" needs it.
     frame
-        Whether the image's border counts as background where it is not painted. "auto" counts
-        it while a single object is painted, except where that object runs into it.
+        For "algorithm1", whether the image's border counts as background where it is not painted.
+        "auto" counts it while a single object is painted, except where that object runs into it.
+    spacing
+        For "refined", the size of a pixel along each axis.
 
     Attributes
     ----------
     labels
         0 for background and each object's marker elsewhere. It is uint16 and updated in place;
         only a marker above 65535 replaces it with a wider array.
+    refinement
+        For "refined", what `Annotation` gives the strokes to in their order. Otherwise None.
+    stuck
+        Whether rival markers share finest regions, so that only painted pixels are labelled.
     uses_border
         Whether any of the border counted as background in the last update.
 
@@ -95,16 +82,31 @@ class LiveSegmentation:
         method: str = "algorithm1",
         image: ArrayLike | None = None,
         frame: BorderMode = "auto",
+        spacing: Sequence[float] | None = None,
     ) -> None:
         if not isinstance(tree, Hierarchy):
             raise InputError(f"Objects come from a hierarchy, not from {type(tree).__name__}.")
         if method not in METHODS:
             raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
         self.tree, self.method, self.frame = tree, method, frame
-        self.labels: NDArray[Any] = np.zeros(tree.shape, np.uint16)
-        self.uses_border = False
-        self._markers, self._border = Markers(tree.shape, tree.mask), ImageBorder(tree)
-        self._method = METHODS[method].start(tree, image)
+        self.uses_border = self.stuck = False
+        self._markers, self.refinement = Markers(tree.shape, tree.mask), None
+        if method == "refined":
+            self.refinement = Refinement(tree, image, spacing)
+        else:
+            self._labels: NDArray[Any] = np.zeros(tree.shape, np.uint16)
+            self._written: Box | None = None
+            self._border, self._algorithm = ImageBorder(tree), Algorithm1(tree)
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """The result of the last update."""
+        return self._labels if self.refinement is None else self.refinement.labels
+
+    @property
+    def written(self) -> Box | None:
+        """A box around all labels that are not 0."""
+        return self._written if self.refinement is None else self.refinement.written
 
     @property
     def frame(self) -> BorderMode:
@@ -116,11 +118,6 @@ class LiveSegmentation:
         if mode not in (True, False, "auto"):
             raise InputError(f'frame must be True, False or "auto", not {mode!r}.')
         self._mode = mode
-
-    @property
-    def stuck(self) -> bool:
-        """Whether rival markers share finest regions, so that only painted pixels are labelled."""
-        return self._method.stuck
 
     def update(self, markers: ArrayLike, box: Sequence[slice] | None = None) -> Box | None:
         """Bring `labels` up to date with the markers.
@@ -138,8 +135,17 @@ class LiveSegmentation:
             A box that holds every label that changed, or None if none did.
         """
         changed = self._markers.update(markers, box)
-        if self._markers.array.itemsize > self.labels.itemsize:
-            self.labels = self.labels.astype(self._markers.array.dtype)
+        marked = self._markers.array
+        if self.refinement is not None:
+            numbers = sorted(self._markers.counts)
+            parts = split_labels(marked, whole(marked.shape), numbers)
+            self.refinement.set_prompts([Prompt(*part, "seed") for part in parts])
+            self.refinement.advance()
+            return self.refinement.take_changes()
+        if marked.itemsize > self._labels.itemsize:
+            self._labels = self._labels.astype(marked.dtype)
         border = self._border.leaves(self.frame, self._markers, changed)
-        self.uses_border = bool(len(border))
-        return self._method.update(self._markers, changed, border, self.labels)
+        updated = self._algorithm.update(self._markers, changed, border, self._labels)
+        self.uses_border, self.stuck = bool(len(border)), self._algorithm.stuck
+        self._written = union(self._written, updated)
+        return updated

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Bools
+from napari_hws.core.grid import Box
 from napari_hws.core.threads import parallel, spans
 
 Image = NDArray[Any]
@@ -19,6 +20,17 @@ SLAB = 1 << 17
 def slabs(shape: Sequence[int], min_rows: int = 1) -> list[slice]:
     """Slices of the first axis that each hold about SLAB pixels."""
     return spans(shape[0], max(min_rows, SLAB // math.prod(shape[1:])))
+
+
+def line_blocks(shape: Sequence[int], axis: int) -> list[Box]:
+    """Boxes of about SLAB pixels that each hold whole lines along `axis`."""
+    boxes: list[Box] = [()]
+    size = math.prod(shape)
+    for other, length in enumerate(shape):
+        step = length if other == axis else min(length, max(1, SLAB * length // size))
+        size = size // length * step
+        boxes = [(*box, span) for box in boxes for span in spans(length, step)]
+    return boxes
 
 
 def value_range(image: Image, mask: Bools | None = None) -> tuple[float, float]:

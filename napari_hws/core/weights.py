@@ -32,6 +32,9 @@ class EdgeWeights:
         The directions of the edges: the axes in order, then any diagonals.
     mask
         The pixels that take part, or None for all.
+    are_levels
+        Whether they are a hierarchy's levels, as in a contour map from `read_ucm`. A larger
+        region then always has the higher outline, whatever the contrast there.
 
     Examples
     --------
@@ -43,6 +46,7 @@ class EdgeWeights:
     values: Floats
     offsets: tuple[Offset, ...]
     mask: Bools | None = None
+    are_levels: bool = False
 
     @classmethod
     def from_axes(cls, *axes: ArrayLike, mask: ArrayLike | None = None) -> Self:

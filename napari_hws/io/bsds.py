@@ -2,6 +2,7 @@
 
 import io
 import math
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -121,5 +122,5 @@ def _hierarchy(found: dict[str, Any], path: str | PathLike[str]) -> Hierarchy:
     if not (np.isfinite(ucm) & (ucm >= 0)).all():
         raise InputError(f"The ucm2 in {path} holds values that are negative, NaN or infinite.")
     below_and_right = np.array([ucm[2::2, 1::2], ucm[1::2, 2::2]], np.float32, order="C")
-    weights = EdgeWeights.adopt(below_and_right, neighbour_offsets(2))
+    weights = replace(EdgeWeights.adopt(below_and_right, neighbour_offsets(2)), are_levels=True)
     return build_hierarchy(weights, "qfz").coarsened(level=0)

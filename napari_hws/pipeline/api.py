@@ -78,7 +78,7 @@ def segment(
     image: ArrayLike,
     markers: ArrayLike,
     channel_axis: int | None = None,
-    method: str = "algorithm1",
+    method: str = "refined",
     *,
     spacing: float | Sequence[float] | None = None,
     mask: ArrayLike | None = None,
@@ -96,8 +96,8 @@ def segment(
     channel_axis
         The axis that holds colours or stains, or None if all axes are spatial.
     method
+        "refined" finds each object among its own surroundings, and places its outline by pixel.
         "algorithm1" [1]_ takes the largest regions that hold an object's marker and no other.
-        "refined" also uses the colours under the markers, and places the outline by pixel.
     spacing, mask, rgb
         The size of a pixel, the pixels that take part, and whether the channels are colours.
         See `edge_weights`.
@@ -113,7 +113,7 @@ def segment(
         - ``hierarchy="parents"``: the hierarchy that regions are taken from.
         - ``min_area=None``: the area filter, in pixels. None is the recommended one.
         - ``levels=256``: the number of steps that WS-Parents rounds the weights to.
-        - ``frame="auto"``: whether the image's border is background. See `LiveSegmentation`.
+        - ``frame="auto"``: whether the border is background to Algorithm 1. See `LiveSegmentation`.
 
     Returns
     -------

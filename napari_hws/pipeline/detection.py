@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_hws.contours.cells import cell_weights
+from napari_hws.contours.cells import CellMaps, cell_weights, detect_cells
+from napari_hws.contours.filters import add_gradient_magnitude, smooth
 from napari_hws.core.arrays import Ints
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import build_hierarchy
-from napari_hws.pipeline import detectors, memory
+from napari_hws.pipeline import memory
 from napari_hws.pipeline.picture import Picture
 from napari_hws.pipeline.settings import real_number, whole_number
 
@@ -19,6 +20,10 @@ LEVEL = 0.2
 SMALLEST_SIDE = 0.17
 #: A region in which the network's depth stays below this has no middle: it is a speck or a shred.
 LEAST_DEPTH = 0.5
+#: Objects that span this share of the picture need an outline so many times steeper than the mean.
+HUGE, STEEP = 0.3, 2
+#: A plane is seen a second time, turned over and as if its objects were this many times larger.
+SECOND_VIEW = 1.3
 
 
 @dataclass(frozen=True)
@@ -42,11 +47,11 @@ class Detection:
     def __init__(self, picture: Picture, diameter: float | None = None) -> None:
         memory.check_fits(picture.shape)
         self.shape, self.diameter = picture.shape, diameter
-        maps = detectors.cell_maps(picture, diameter)
+        maps = _maps(picture, diameter or picture.diameter)
         inside = maps.foreground > 0.5
         inside = inside if picture.mask is None else inside & picture.mask
         self._tree = None
-        if not inside.any():
+        if not inside.any() or _is_uneven_light(picture, diameter or picture.diameter, maps):
             return
         self._tree = tree = build_hierarchy(cell_weights(maps, 1, inside), "dynamics")
         self._is_deep, self._on_border = np.zeros((2, tree.n_leaves + 1), bool)
@@ -69,3 +74,28 @@ class Detection:
             is_object &= np.bincount(regions, self._on_border) == 0
         is_object[0] = False
         return tree.reconstruct((is_object.cumsum() * is_object)[regions])
+
+
+def _is_uneven_light(picture: Picture, diameter: float, maps: CellMaps) -> bool:
+    """Whether what seems one huge object has no edge, as the bright middle of an empty field."""
+    extent = max(np.multiply(picture.shape, picture.spacing))
+    if diameter < HUGE * extent or not (is_outline := maps.boundary > 0.5).any():
+        return False
+    slope, grey = np.zeros(picture.shape, np.float32), picture.grey()
+    add_gradient_magnitude(
+        slope, smooth(grey, picture.in_pixels(extent / 50)), picture.spacing, None
+    )
+    return bool(slope[is_outline].mean() < STEEP * slope.mean())
+
+
+def _maps(picture: Picture, diameter: float) -> CellMaps:
+    """The mean of two views of a plane. A volume has been seen from three sides already."""
+    grey = picture.grey()
+    maps = detect_cells(grey, picture.spacing, diameter)
+    if sum(length > 1 for length in picture.shape) == 2:
+        turned = np.ascontiguousarray(np.flip(grey))
+        second = detect_cells(turned, picture.spacing, SECOND_VIEW * diameter)
+        for plane, other in zip(maps, second, strict=True):
+            plane += np.flip(other)
+            plane /= 2
+    return maps

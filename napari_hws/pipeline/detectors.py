@@ -26,6 +26,10 @@ FLAT_SHARE = 0.95
 CELLS_SHORTEST_SIDE = 32
 #: A mask or a plain drawing has at most so many values. A network would round its corners.
 FEW_VALUES = 4
+#: In a mask, a third value fills at most this share, as a saturated patch does.
+RARE_SHARE = 0.002
+#: The gradients for a mask whose ground is dark, and for one whose ground is bright.
+BLOBS = "blobs", "dark-blobs"
 
 
 def applies(picture: Picture) -> bool:
@@ -49,6 +53,15 @@ def suits_cells(picture: Picture) -> bool:
 def is_drawing(picture: Picture) -> bool:
     """Whether the picture is a mask, or a drawing in very few values."""
     return len(_value_counts(picture)) <= FEW_VALUES
+
+
+def blobs_for(picture: Picture) -> str | None:
+    """For a grey drawing that is a mask, the gradient that parts the objects which touch."""
+    values, counts = np.unique(sample_pixels(picture.channels, picture.mask), return_counts=True)
+    common = counts > RARE_SHARE * counts.sum()
+    if picture.channels.shape[-1] > 1 or np.count_nonzero(common) != 2:
+        return None
+    return BLOBS[int(counts[common].argmax())] if values[common][0] == values[0] else None
 
 
 def _value_counts(picture: Picture) -> Image:

@@ -53,7 +53,7 @@ def _automatic(picture: Picture) -> str:
     if kind in WALLS and (is_drawing or sum(length > 1 for length in picture.shape) > 2):
         return WALLS[kind]
     if is_drawing:
-        return "rgb"
+        return detectors.blobs_for(picture) or "rgb"
     return "cells" if detectors.suits_cells(picture) else "step"
 
 
@@ -68,6 +68,8 @@ def resolve_gradient(picture: Picture, settings: Settings) -> Settings:
         # Walls that `auto` found come from a microscope, and gain from a little smoothing.
         found_walls = settings.gradient == "auto" and name in WALLS.values()
         sigma = _sigma_for_noise(picture, 0.6) if found_walls else gradient.default_sigma(picture)
+        if settings.gradient == "auto" and name in detectors.BLOBS:  # a mask has no noise
+            sigma = 0.0
     if name == "cells" and diameter is None:
         diameter = picture.diameter
     return replace(settings, gradient=name, sigma=sigma, diameter=diameter)

@@ -24,7 +24,7 @@ class Settings:
     hierarchy: str = "parents"
     min_area: int | None = None
     levels: int | None = 256
-    method: str = "algorithm1"
+    method: str = "refined"
     frame: bool | Literal["auto"] = "auto"
     sed_model: str | None = None
     diameter: float | None = None

@@ -131,7 +131,8 @@ class Stages:
 
 def start_live(tree: Hierarchy, picture: Picture, settings: Settings) -> LiveSegmentation:
     """A segmentation of a picture on any of its hierarchies, with no markers yet."""
-    return LiveSegmentation(tree, settings.method, picture.without_alpha, settings.frame)
+    image = picture.without_alpha
+    return LiveSegmentation(tree, settings.method, image, settings.frame, picture.spacing)
 
 
 def check_names(settings: Settings) -> None:

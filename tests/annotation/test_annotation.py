@@ -128,7 +128,8 @@ def test_an_object_among_many_reopens_with_the_nearest_seeds_as_one_stroke():
     work.keep()
     before = work.objects
     work.reopen(211)
-    assert len(work.contents.strokes) == 2 and (work.markers == 1).sum() == MAX_STROKES_AROUND
+    assert [stroke.kind for stroke in work.contents.strokes] == ["exact", "exact", "outline"]
+    assert (work.markers == 1).sum() == MAX_STROKES_AROUND
     work.keep()
     np.testing.assert_array_equal(work.objects, before)
 

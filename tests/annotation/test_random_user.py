@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -29,6 +29,8 @@ from napari_hws.annotation import results
 from napari_hws.annotation.autosave import autosaver
 from napari_hws.annotation.history import MAX_UNDOS
 from napari_hws.annotation.jobs import Jobs
+from napari_hws.annotation.prompting import Prompts
+from napari_hws.pipeline import Picture, Settings, Stages
 
 STEPS = int(os.environ.get("HWS_RANDOM_STEPS", 0))
 SHAPE = (2, 10, 12)  # time, y, x
@@ -57,6 +59,7 @@ class Plain:
     def __init__(self):
         self.markers, self.objects = np.zeros(SHAPE, int), np.zeros(SHAPE, int)
         self.cuts = {}  # the labels of each edited cut, by crop and time point
+        self.results = {}  # those that were seen since the last edit, by picture and settings
 
     def __eq__(self, other):
         same = np.array_equal(self.markers, other.markers) and self.cuts == other.cuts
@@ -104,14 +107,30 @@ class RandomUser(RuleBasedStateMachine):
     def result(self, time_point=None):
         picture = self.picture if time_point is None else (time_point, *self.picture[1:])
         found = markers = self.plain.markers[picture]
-        if markers.any():
+        if markers.any() and self.settings.get("method") == "algorithm1":
             found = hws.segment(MOVIE[picture], markers, **self.settings)
-        return found * (self.plain.objects[picture] == 0)
+        elif markers.any():
+            found = self.refined(picture)
+        found = found * (self.plain.objects[picture] == 0)
+        painted = (markers > 0) & (self.plain.objects[picture] == 0)
+        np.testing.assert_array_equal(found[painted], (markers * (markers > 1))[painted])
+        # Undo, redo and opening the file give exactly the earlier result.
+        key = repr((picture, sorted(self.settings.items())))
+        np.testing.assert_array_equal(found, self.plain.results.setdefault(key, found))
+        return found
+
+    def refined(self, picture):
+        """The strokes in their order, on a new segmentation that has no steps to use again."""
+        live = Stages(Picture.from_array(MOVIE[picture])).live(Settings(**self.settings))
+        prompts = Prompts(self.work.view).at(picture[:1], self.work.contents)
+        live.refinement.set_prompts(prompts, self.plain.objects[picture])
+        live.refinement.advance()
+        return live.labels
 
     def edit(self):
         """Note the state before an edit."""
         self.past = [*self.past, deepcopy(self.plain)][-MAX_UNDOS:]
-        self.future = []
+        self.future, self.plain.results = [], {}
         return self.plain
 
     def a_kept_number(self, pick):
@@ -177,6 +196,9 @@ class RandomUser(RuleBasedStateMachine):
         markers, inside = self.work.markers, own[self.picture[1:]]
         is_new = markers != earlier
         assert (markers[inside] == number).any() and (markers[~inside & is_new] <= 1).all()
+        if self.work.settings.method == "refined":
+            self.settle()
+            np.testing.assert_array_equal(self.work.result == number, inside)
         self.work.change(crop=None)
         plain.markers[self.choices["time_point"]] = self.work.markers
         self.work.change(**self.choices)
@@ -243,6 +265,7 @@ class RandomUser(RuleBasedStateMachine):
         point = tuple(np.mod(point, other.view.shape))
         other.paint(point, 1)
         other.save()
+        plain.results = {}
         plain.markers[choices["time_point"], *(slice(*span) for span in choices["crop"])][point] = 1
         self.is_overtaken = True
 
@@ -311,6 +334,7 @@ def test_a_random_user_loses_nothing(caplog):
         stateful_step_count=80 if STEPS else 40,
         derandomize=not STEPS,
         database=None,
+        phases=[Phase.generate] + [Phase.shrink] * bool(STEPS),  # shrinking takes minutes
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )

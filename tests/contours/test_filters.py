@@ -3,9 +3,10 @@ import pytest
 from scipy import ndimage
 from skimage import color, data
 
-from napari_hws.contours.blobs import distance_transform
-from napari_hws.contours.filters import add_gradient_magnitude, line_blocks, smooth
+from napari_hws.contours.filters import add_gradient_magnitude, smooth
 from napari_hws.core.colour import colour_range, lab_planes, unit_rgb
+from napari_hws.core.distance import distance_transform
+from napari_hws.core.slabs import line_blocks
 
 
 def lab(rgb):

@@ -127,14 +127,20 @@ def test_any_history_gives_the_result_of_its_markers(rng, shape, connectivity, f
     assert not labels_of(live, 0 * markers).any()
 
 
-def test_the_frame_is_background_only_when_asked():
+@pytest.mark.parametrize("frame", [False, True, "auto"])
+def test_the_surroundings_are_background_whatever_the_border_is(frame):
     image, markers = np.zeros((60, 60)), np.zeros((60, 60), np.uint8)
     image[20:40, 20:40], markers[30, 30] = 1, 2
-    live = refined(image)
-    assert labels_of(live, markers).all()
-    live.frame = True
+    live = refined(image, frame=frame)
     np.testing.assert_array_equal(labels_of(live, markers), 2 * image)
     assert not labels_of(live, markers // 2).any()
+
+
+def test_four_axes():
+    image = np.pad(np.ones((3, 4, 3, 4)), 2)
+    markers = np.zeros(image.shape, np.uint8)
+    markers[3, 3, 3, 3] = 2
+    np.testing.assert_array_equal(labels_of(refined(image), markers), 2 * image)
 
 
 def test_an_island_without_strokes_stays_empty():
@@ -157,20 +163,20 @@ def test_what_it_cannot_do_is_refused():
         hws.LiveSegmentation(tree, "refined")
     with pytest.raises(hws.InputError, match=r"\(6, 5\)"):
         hws.LiveSegmentation(tree, "refined", np.zeros((6, 5)))
-    with pytest.raises(hws.InputError, match="up to 3 axes"):
-        refined(np.zeros((2, 2, 2, 2)))
 
 
-def test_the_set_up_can_be_cancelled():
-    image = np.zeros((50, 50))
-    tree = hws.build_hierarchy(hws.edge_weights(image, "rgb"))
+def test_cancelled_seeds_are_followed_at_the_next_update():
+    cells = np.kron(np.arange(16).reshape(4, 4), np.ones((5, 5), int))
+    live, markers = refined(cells), np.zeros_like(cells)
+    markers[2, 2::5] = 2, 3, 4, 5
 
     def cancel(stage, fraction):
-        if fraction:
+        if fraction and fraction > 0.7:
             raise Cancelled
 
     with watching(cancel), pytest.raises(Cancelled):
-        hws.LiveSegmentation(tree, "refined", image)
+        live.update(markers)
+    np.testing.assert_array_equal(labels_of(live, markers), (cells + 2) * (cells < 4))
 
 
 def test_neurites_are_as_right_as_a_watershed_has_them(data):

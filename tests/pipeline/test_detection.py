@@ -78,3 +78,11 @@ def test_found_objects_are_one_undo_step_and_kept_ones_stay(nuclei):
     for _ in range(3):
         work.undo()
     assert [kept.number for kept in work.kept] == [7]
+
+
+@pytest.mark.parametrize("noise", [0.003, 0.05])
+def test_the_bright_middle_of_an_empty_field_is_no_object_but_one_large_cell_is(noise, rng):
+    squares = np.square(np.indices((200, 200)) - 100).sum(axis=0)
+    light, grain = np.exp(-squares / 20_000), rng.normal(0, noise, squares.shape)
+    assert not hws.detect_objects(light + grain).any()
+    assert hws.detect_objects(light * (1 + (squares < 60**2)) + grain).max() == 1

@@ -80,7 +80,9 @@ def test_a_mask_of_two_islands(rng):
     mask, markers = np.zeros((20, 30), np.uint8), np.zeros((20, 30), int)
     mask[2:18, 2:12] = mask[2:18, 16:28] = 255
     markers[9, 6], markers[9, 14] = 2, 3
-    labels = hws.segment(rng.random(mask.shape), markers, mask=mask, frame=False)
+    labels = hws.segment(
+        rng.random(mask.shape), markers, method="algorithm1", mask=mask, frame=False
+    )
     assert (labels[2:18, 2:12] == 2).all()
     assert np.count_nonzero(labels) == 160
 

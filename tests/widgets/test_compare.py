@@ -254,7 +254,7 @@ def test_each_cell_follows_the_brush_with_its_own_object(viewer, open_dock, comp
         found = []
         for name, panel in zip(PAPER_HIERARCHIES, dock.canvas.panels, strict=True):
             options = {"gradient": "rgb", "hierarchy": name, "min_area": 0}
-            labels = hws.segment(noisy, markers.data, channel_axis=-1, **options)
+            labels = hws.segment(noisy, markers.data, -1, "algorithm1", **options)
             found.append(panel.objects.layer.data.tobytes())
             assert panel.objects.layer.visible
             np.testing.assert_array_equal(panel.objects.layer.data, labels + (markers.data == 1))

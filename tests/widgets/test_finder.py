@@ -25,6 +25,9 @@ def test_one_click_keeps_all_and_the_controls_adjust_that_one_step(viewer, open_
     expected = hws.detect_objects(image, splitting=0.15, keep_border=False)
     np.testing.assert_array_equal(viewer.layers["objects"].data > 0, expected > 0)
     dock.objects.undo.click()
+    assert not dock.work.kept and finder.splitting.isVisibleTo(dock)  # it still leaves some out
+    finder.no_border.value = False
+    settle(dock)
     assert not dock.work.kept and not finder.splitting.isVisibleTo(dock)
 
 

@@ -6,7 +6,7 @@ from threading import Event
 
 import numpy as np
 import pytest
-from widgets.user import press, settle, stroke
+from widgets.user import choose_algorithm1, press, settle, stroke
 
 import napari_hws as hws
 from napari_hws.core.live import METHODS
@@ -89,6 +89,7 @@ def test_one_kind_of_marker(dock, red):
     dock.brushes.clear.click()
     stroke(dock, 2, RED)
     np.testing.assert_array_equal(result(dock), red)
+    choose_algorithm1(dock)
     dock.method.border.value = False
     assert result(dock).all()
     stroke(dock, 0, RED, size=9)
@@ -253,6 +254,7 @@ def test_markers_assigned_by_a_script_are_taken_or_refused(viewer, dock, red):
 def test_it_says_why_only_the_painted_pixels_are_chosen(viewer, open_dock):
     viewer.add_image(np.zeros((32, 32)))
     dock = open_dock(PaintDock)
+    choose_algorithm1(dock)
     stroke(dock, 2, (15, 7))
     stroke(dock, 1, (15, 24))
     np.testing.assert_array_equal(result(dock) == 2, dock.work.markers == 2)

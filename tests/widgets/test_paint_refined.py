@@ -3,7 +3,7 @@
 import numpy as np
 from contours.test_sed import forest
 from qtpy.QtWidgets import QRadioButton
-from widgets.user import calm, settle
+from widgets.user import calm, choose_algorithm1, settle
 
 import napari_hws as hws
 from napari_hws.io import samples
@@ -11,28 +11,85 @@ from napari_hws.widgets.controls import preferences
 from napari_hws.widgets.paint import PaintDock
 
 
-def test_one_click_makes_the_drag_refined(window, open_plugin_dock, mouse):
+def test_a_drag_is_refined_and_algorithm_1_is_a_click_or_a_key_away(
+    window, open_plugin_dock, mouse
+):
     image = samples.photograph()[::2, ::2]
     window.add_image(image)
     dock = open_plugin_dock("Paint")
     calm(window)
     window.reset_view()
-    buttons = dock.method.native.findChildren(QRadioButton)
-    mouse.click(next(one for one in buttons if one.isVisible() and one.text() == "Refined"))
-    settle(dock)
-    assert preferences.recall("method") == "refined"
-
     mouse.down((70, 130))
-    mouse.move((70, 160))
+    mouse.move((70, 145), (70, 160))
+    settle(dock)
     markers, result = (window.layers[name].data.copy() for name in ("markers", "result"))
     mouse.up()
     assert np.count_nonzero(result) > 3 * np.count_nonzero(markers) > 0
-    np.testing.assert_array_equal(result, hws.segment(image, markers, -1, "refined"))
-    assert not np.array_equal(result, hws.segment(image, markers, -1))
+    np.testing.assert_array_equal(result, hws.segment(image, markers, -1))
+
+    buttons = dock.method.native.findChildren(QRadioButton)
+    mouse.click(next(one for one in buttons if one.isVisible() and one.text() == "Algorithm 1"))
+    settle(dock)
+    assert preferences.recall("method") == "algorithm1" and dock.method.border.visible
+    exact = hws.segment(image, markers, -1, "algorithm1")
+    np.testing.assert_array_equal(window.layers["result"].data, exact)
+    assert not np.array_equal(result, exact)
+    mouse.move((70, 130))
+    mouse.key("a")
+    settle(dock)
+    np.testing.assert_array_equal(window.layers["result"].data, result)
     dock.hierarchy.section.set_open(True)
     dock.hierarchy.gradient.value = "sed"
     settle(dock)
     calm(window)
+
+
+def test_boxes_and_clicks_each_make_an_object(window, open_plugin_dock, mouse):
+    truth = np.zeros((90, 160), int)
+    for number, x in enumerate((10, 50, 90, 130), 2):
+        truth[30:60, x : x + 22] = number
+    window.add_image(truth > 0)
+    dock = open_plugin_dock("Paint")
+    calm(window)
+    window.reset_view()
+    mouse.click(dock.brushes.box)
+    centre = window.scene.camera.center
+    mouse.drag((25, 5), (50, 20), (65, 37))
+    mouse.drag((66, 78), (24, 45))
+    settle(dock)
+    np.testing.assert_array_equal(dock.work.result, truth * (truth < 4))
+    assert window.scene.camera.center == centre and dock.brushes.box.isChecked()
+
+    mouse.send("windowfocus", int(mouse.canvas.window().winId()), "keydown", "space")
+    mouse.drag((10, 100), (20, 120))
+    mouse.send("keyup", "space")
+    assert window.scene.camera.center != centre and len(dock.work.contents.strokes) == 2
+
+    mouse.click(dock.brushes.each.native)
+    assert dock.brushes.object.isChecked() and not dock.brushes.box.isChecked()
+    mouse.drag((45, 100))
+    mouse.drag((45, 140))
+    settle(dock)
+    np.testing.assert_array_equal(window.layers["result"].data, truth)
+    mouse.key("ctrl+z")
+    assert dock.brushes.number.value == 5 and dock.work.keep() == [2, 3, 4]
+    window.layers["markers"].mode = "pan_zoom"
+    assert not dock.brushes.box.isChecked()
+
+
+def test_a_box_without_a_size_or_the_refined_method_says_why(
+    window, open_plugin_dock, mouse, squares
+):
+    window.add_image(squares)
+    dock = open_plugin_dock("Paint")
+    calm(window)
+    window.reset_view()
+    mouse.click(dock.brushes.box)
+    mouse.drag((20, 20))
+    assert "opposite" in dock.workspace.status.text and not dock.work.contents
+    choose_algorithm1(dock)
+    mouse.drag((5, 5), (30, 30))
+    assert "Refined" in dock.workspace.status.text and not dock.work.contents
 
 
 def test_sed_asks_for_its_model(viewer, open_dock, squares, tmp_path):

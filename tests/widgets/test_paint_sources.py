@@ -9,7 +9,7 @@ import tifffile
 import zarr
 from PIL import Image
 from qtpy.QtCore import Qt
-from widgets.user import settle, stroke
+from widgets.user import choose_algorithm1, settle, stroke
 
 import napari_hws as hws
 from napari_hws.pipeline import Recipe, Settings
@@ -104,6 +104,7 @@ def test_two_stains_close_a_ring(viewer, paint, as_layers):
         dock = paint(stains, "boundary")
         choose(dock, dock.source.axes[0].role, "channel")
         tick(dock, 1, Qt.CheckState.Unchecked)
+    choose_algorithm1(dock)
     stroke(dock, 2, (16, 16) if as_layers else (1, 16, 16))
     assert not dock.work.result[radius < 8].all()
     tick(dock, 1)
@@ -347,6 +348,7 @@ def test_another_layer_serves_as_the_boundary_map(viewer, paint, rng):
     wall = viewer.add_image(box((20, 30), (0, 20), (14, 16)))
     choose_layer(dock, dock.chooser.choice, viewer.layers[0])
     choose_layer(dock, dock.source.boundaries, wall)
+    choose_algorithm1(dock)
     choose(dock, dock.method.border, False)
     stroke(dock, 2, (9, 4))
     stroke(dock, 1, (9, 25))

@@ -17,8 +17,10 @@ from widgets.user import calm
 import napari_hws as hws
 from napari_hws.annotation.autosave import find_unsaved
 from napari_hws.annotation.builds import working_hierarchy
+from napari_hws.annotation.prompting import Prompts
 from napari_hws.core.errors import InputError
 from napari_hws.pipeline import Stages
+from napari_hws.pipeline.stages import start_live
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.controls.switcher import Switcher
 from napari_hws.widgets.paint import PaintDock
@@ -54,8 +56,13 @@ def fresh_objects(work, time_point, tree=None):
         tree, _ = working_hierarchy(
             Stages(for_contours), source.view, settings, work.builds.imported
         )
-    live = hws.LiveSegmentation(tree, settings.method, picture.without_alpha, settings.frame)
-    live.update(work.results.markers.array[time_point])
+    live = start_live(tree, picture, settings)
+    if live.refinement is None:
+        live.update(work.results.markers.array[time_point])
+    else:
+        prompts = Prompts(work.view).at(time_point, work.contents)
+        live.refinement.set_prompts(prompts, work.results.objects.array[time_point])
+        live.refinement.advance()
     return live.labels
 
 

@@ -16,6 +16,11 @@ def settle(dock):
     dock.workspace.jobs.wait()
 
 
+def choose_algorithm1(dock):
+    dock.method.method.value = "algorithm1"
+    settle(dock)
+
+
 def stroke(dock, label, *points, size=3):
     """Paint dabs at points of the markers layer, as one step of undo."""
     layer = dock.workspace.labels.markers.layer

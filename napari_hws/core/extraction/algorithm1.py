@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Ints
 from napari_hws.core.extraction.leaf_pixels import LeafPixels
@@ -43,7 +43,7 @@ class MarkedLeaves:
 class Algorithm1:
     """Each object is the union of the regions that hold its marker and no other."""
 
-    def __init__(self, tree: Hierarchy, image: ArrayLike | None = None) -> None:
+    def __init__(self, tree: Hierarchy) -> None:
         self._tree = tree
         self._index, self._pixels = RangeMaxIndex(tree.join_levels), LeafPixels(tree)
         self._marked, self._ranges = MarkedLeaves(), LabelRanges()

@@ -33,6 +33,7 @@ class Outlines:
     def __init__(self, tree: Hierarchy, sides: list[Ints]) -> None:
         regions = min(tree.count_at(tree.level_for(REGIONS)), REGIONS)
         kept = tree.merges[tree.n_leaves - regions :]
+        self._lacks_contrast = tree.weights.are_levels
         self._cuts = np.sort(kept)
         self._count = len(kept) + 1
         self._nodes = _ranges(np.searchsorted(self._cuts, kept), tree.join_levels[kept])
@@ -59,6 +60,8 @@ class Outlines:
             needed[start:stop] = share
         handicap = HANDICAP * (shares[needed < np.inf].sum() > FENCED)
         limits = np.unique(needed[needed <= LARGEST])
+        if self._lacks_contrast and handicap:  # no outline says to go beyond the first candidate
+            limits = limits[:1]
         if not len(limits):
             return np.zeros(self._count, bool)
         inside = needed <= limits[:, None]

@@ -1,118 +1,103 @@
-"""Which marker each patch belongs to.
+"""The object of long strokes, from the contours and from the colours under the strokes.
 
-The markers flood the patches, as in a seeded watershed. A minimum cut then moves the outline
-between the objects and the background wherever the colours outweigh the cost of a new outline.
+The strokes flood the window's cells, as in a seeded watershed. A minimum cut then moves the
+outline wherever the colours outweigh the cost of a new one.
 """
 
-from typing import NamedTuple, Self
+import math
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_hws._kernels import mincut, watershed
+from napari_hws._kernels import mincut
 from napari_hws.core.arrays import Bools, Floats, Ints
-from napari_hws.core.markers import BACKGROUND
-from napari_hws.core.refinement.palette import Palette
-from napari_hws.core.refinement.patches import Patches
+from napari_hws.core.boxes import bounding_box, placed, whole
+from napari_hws.core.colour import lab_planes
+from napari_hws.core.grid import Box
+from napari_hws.core.refinement.closeup import CloseUp
+from napari_hws.core.refinement.components import components_of
+from napari_hws.core.refinement.regrowth import CLOSED, FREE, watershed
 
-#: Contour strength runs from 0 for a faint boundary to 1 for a strong one. A new outline costs
-#: exp(-SHARPNESS * strength) for each unit of its length.
+#: The window has this many cells a side.
+SIDE = 128
+#: An outline costs exp(-SHARPNESS * contour) for each cell of its length.
 SHARPNESS = 6
-#: The weight of the colours: the gain for each unit of log odds over an object's whole area,
+#: The flood's own outline costs this share of that.
+OWN_OUTLINE = 0.5
+#: The weight of the colours: the gain for each unit of log odds over the object's whole area,
 #: where an outline through flat ground as long as the object is wide costs 1.
-COLOUR = 0.5
-#: The log odds in favour of the side on which the seeded watershed put a patch.
+COLOUR = 0.85
+#: The log odds in favour of the side on which the flood put a cell.
 TRUST = 0.5
-#: Paint that lies wholly on a contour of this strength may belong to either side of it.
-ON_CONTOUR = 0.5
+#: A painted colour also counts for those within about this distance in Lab.
+BLUR = 4
+#: The share of the colours that the strokes miss, taken to be like those of the whole window.
+UNSEEN = 0.1
+#: The sides of the window are background, unless the object is painted within so many cells.
+NEAR_SIDE = 3
 
 
-class Seeds(NamedTuple):
-    """Markers in patches. Each spreads from its position once the flood reaches its height."""
+def graph_cut(closeup: CloseUp, proposed: Bools) -> Bools:
+    """The object's cells. Beyond the image, they repeat those at its edge."""
+    shown = bounding_box(closeup.window.inside > 0.5) or whole(proposed.shape)
+    is_open = placed(np.True_, shown, whole(proposed.shape)) & (closeup.blocked < 0.5)
+    own, rival = closeup.own, closeup.rival & ~closeup.own
+    around = _surroundings(own, shown) & ~proposed & ~own
+    seeds = np.select([own, ~is_open, rival | around], [1, CLOSED, 0], FREE).astype(np.int8)
+    flood = watershed(closeup.contours, seeds) == 1
+    odds = _log_odds(closeup.colours, own, rival, around & is_open, is_open)
+    width = math.sqrt(min(np.sum(flood & is_open), np.sum(~flood & is_open)) + 1)
+    gains = (odds + np.where(flood, TRUST, -TRUST)) * (COLOUR / width)
+    gains[around | rival | ~is_open], gains[own] = -np.inf, np.inf
+    starts, tails, heads, twins = _grid()
+    contours, sides, opens = closeup.contours.ravel(), flood.ravel(), is_open.ravel()
+    costs = np.exp(-SHARPNESS * np.maximum(contours[tails], contours[heads]))
+    costs[sides[tails] != sides[heads]] *= OWN_OUTLINE
+    costs *= opens[tails] & opens[heads]
+    inside = mincut.source_side(starts, heads, twins, costs, gains.ravel()).reshape(own.shape)
+    margins = [(part.start, SIDE - part.stop) for part in shown]
+    return np.pad(components_of(inside, own, diagonally=False)[shown], margins, "edge")
 
-    patches: Ints
-    markers: Ints
-    heights: Floats
-    positions: Floats
 
-    @classmethod
-    def from_dabs(cls, dabs: NDArray[np.float64]) -> Self:
-        """Seeds from the rows of `Patches.dabs`."""
-        patches, markers = dabs[:, :2].T.astype(np.int32, order="C")
-        positions = (dabs[:, 4:] / dabs[:, 3:4]).astype(np.float32, order="C")
-        return cls(patches, markers, dabs[:, 2].astype(np.float32), positions)
-
-    def where(self, chosen: Bools) -> "Seeds":
-        """The chosen seeds."""
-        return Seeds._make(column[chosen] for column in self)
+def _surroundings(own: Bools, shown: Box) -> Bools:
+    """The outermost cells of a box, but for any side that the object's paint comes near."""
+    around = np.zeros_like(own)
+    for turn in range(4):
+        if not np.rot90(own[shown], turn)[:NEAR_SIDE].any():
+            np.rot90(around[shown], turn)[0] = True
+    return around
 
 
-class GraphCut:
-    """Gives each patch a marker. The answer depends only on the seeds and the image's border."""
+def _log_odds(
+    colours: Floats, own: Bools, rival: Bools, around: Bools, is_open: Bools
+) -> NDArray[np.float64]:
+    """How much more usual each cell's colour is under the object's strokes than elsewhere."""
+    from scipy import ndimage
 
-    def __init__(self, patches: Patches) -> None:
-        self._patches, self._graph, self._palette = patches, patches.graph, Palette(patches)
-        low, high = self._graph.usual_range()
-        self.on_contour = low + ON_CONTOUR * (high - low)
-        strengths = ((self._graph.means.astype(float) - low) / (high - low)).clip(0)
-        lengths = self._graph.lengths / max(1, np.count_nonzero(patches.steps) / patches.ndim)
-        self._costs = (lengths * np.exp(-SHARPNESS * strengths)).astype(np.float32)
+    bins = np.rint(lab_planes(np.moveaxis(colours, 0, -1), 0, 1) / BLUR).astype(np.intp)
+    bins -= bins.min(axis=1, keepdims=True)
+    shape = tuple(bins.max(axis=1) + 1)
+    shades = np.ravel_multi_index(tuple(bins), shape).reshape(own.shape)
 
-    def owners(self, painted: Seeds, border: Ints) -> Ints:
-        """Each patch's marker. The patches of `border` are background unless they are painted."""
-        everywhere = np.ones(len(self._patches), bool)
-        if not (painted.markers > BACKGROUND).any():
-            return np.full(len(everywhere), BACKGROUND, np.int32)
-        border = border[~np.isin(border, painted.patches, kind="table")]
-        seeds = self._seeds(painted, border)
-        flood = self._flood(seeds, everywhere)
-        held = flood[seeds.patches] == seeds.markers
-        is_object = seeds.markers > BACKGROUND
-        if is_object[held].any() and not is_object[held].all() and not self._patches.has_walls:
-            is_border = np.arange(len(held)) >= len(painted.patches)
-            inside = self._cut(flood, seeds.where(held), is_border[held])
-            if not np.array_equal(inside, flood > BACKGROUND):
-                # This also drops the pieces that no object's stroke is joined to.
-                flood = self._flood(seeds.where(is_object), inside)
-        return flood.clip(BACKGROUND)
+    def shares(cells: Bools) -> NDArray[np.float64]:
+        return np.bincount(shades[cells], minlength=math.prod(shape)) / max(cells.sum(), 1)
 
-    def _seeds(self, painted: Seeds, border: Ints) -> Seeds:
-        heights = np.where(painted.heights > self.on_contour, painted.heights, -np.inf)
-        return Seeds(
-            np.append(painted.patches, border),
-            np.append(painted.markers, np.full_like(border, BACKGROUND)),
-            np.append(heights, np.full(len(border), -np.inf)).astype(np.float32),
-            np.concatenate([painted.positions, self._patches.centres[border]]),
-        )
+    def usual(counts: NDArray[np.float64]) -> NDArray[np.float64]:
+        counts = (counts + UNSEEN * shares(is_open)).reshape(shape)
+        return np.log(ndimage.gaussian_filter(counts, 1, truncate=3).take(shades) + 1e-12)
 
-    def _flood(self, seeds: Seeds, is_open: Bools) -> Ints:
-        graph, centres = self._graph, self._patches.centres
-        return watershed.seeded_watershed(
-            graph.starts, graph.heads, graph.passes, centres, is_open.view(np.uint8), *seeds
-        )
+    painted = [shares(ndimage.binary_dilation(cells)) for cells in (own, rival)]
+    return usual(painted[0]) - usual((painted[1] + shares(around)) / 2)
 
-    def _cut(self, flood: Ints, seeds: Seeds, is_border: Bools) -> Bools:
-        """The patches of all objects together. The flood's own outline costs nothing."""
-        graph, areas, inside = self._graph, self._patches.areas, flood > BACKGROUND
-        odds, n_objects = self._odds(flood, seeds, is_border)
-        area = min(areas[inside].sum() / n_objects, areas[~inside].sum())
-        width = area ** (1 / self._patches.ndim)
-        gains = (odds + np.where(inside, TRUST, -TRUST)) * areas * (COLOUR / width)
-        gains[seeds.patches] = np.where(seeds.markers > BACKGROUND, np.inf, -np.inf)
-        costs = self._costs * (inside.take(graph.tails) == inside.take(graph.heads))
-        return mincut.source_side(graph.starts, graph.heads, graph.twins, costs, gains)
 
-    def _odds(self, flood: Ints, seeds: Seeds, is_border: Bools) -> tuple[NDArray[np.float64], int]:
-        """The log odds that each patch's colour is an object's, and the number of objects.
-
-        A patch is compared with the object that flooded it, or else with the one most like it.
-        The background's colours come half from its strokes and half from the image's border.
-        """
-        markers = np.union1d([0, BACKGROUND], seeds.markers)  # 0 stands for the border
-        groups = np.searchsorted(markers, seeds.markers * ~is_border)
-        usual = self._palette.likelihoods(seeds.patches, groups, len(markers))
-        background = np.logaddexp(usual[0], usual[1]) - np.log(2)
-        usual[:2] = usual[2:].max(axis=0)
-        rows = np.searchsorted(markers, flood).clip(max=len(markers) - 1)
-        rows[markers[rows] != flood] = 0
-        return (usual - background)[rows, self._palette.shades], len(markers) - 2
+@cache
+def _grid() -> tuple[Ints, Ints, Ints, Ints]:
+    """The arcs between the cells: where each cell's begin, their two ends, and their reverses."""
+    cells = np.arange(SIDE**2).reshape(SIDE, SIDE)
+    first, second = np.append(cells[:-1], cells[:, :-1]), np.append(cells[1:], cells[:, 1:])
+    keys = np.sort(np.append(first * cells.size + second, second * cells.size + first))
+    tails, heads = np.divmod(keys, cells.size)
+    starts = np.searchsorted(tails, np.arange(cells.size + 1))
+    twins = np.searchsorted(keys, heads * cells.size + tails)
+    return tuple(one.astype(np.int32) for one in (starts, tails, heads, twins))  # type: ignore[return-value]

@@ -1,122 +1,179 @@
-"""The refined method. Each update labels all patches, and redraws pixels only near changes."""
+"""The refined method: each prompt in turn edits the result of those before it."""
 
-from typing import Any
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import groupby
+from time import perf_counter
+from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from napari_hws._kernels import tracing
-from napari_hws.core.appearance import Appearance
-from napari_hws.core.arrays import Ints, distinct
-from napari_hws.core.errors import InputError
-from napari_hws.core.extraction.border import sides_of
+from napari_hws.core.boxes import overlap, union
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.core.markers import BACKGROUND, FlatIndices, Markers
-from napari_hws.core.refinement.graph_cut import GraphCut, Seeds
-from napari_hws.core.refinement.patches import COLOUR_STEPS, Patches, in_3d
-from napari_hws.core.threads import parallel
+from napari_hws.core.markers import FIRST_OBJECT
+from napari_hws.core.progress import checkpoint
+from napari_hws.core.refinement import editing, regions
+from napari_hws.core.refinement.inputs import Inputs
+from napari_hws.core.refinement.prompts import Prompt
+from napari_hws.core.refinement.state import State, Step, TooSlow
 
-#: The outline may move by this share of a region's width, within these bounds in pixels.
-REACH, MIN_REACH, MAX_REACH = 1 / 3, 1, 6
-#: The upper bound in a volume, where the band along the outline holds far more pixels.
-MAX_REACH_3D = 1
-#: At the outline, a step of this size in Lab weighs as much as a strong contour.
-STRONG_COLOUR = 25
+#: Beyond this many changed boxes, one box around them all stands for them.
+MAX_BOXES = 32
+
+_ACTIONS = {"box": editing.fill_box, "outline": editing.set_outline}
+
+
+class Task(NamedTuple):
+    """A step that is due. Its key is equal for steps that are the same."""
+
+    key: Hashable
+    work: Callable[[], object]
 
 
 class Refinement:
-    """Objects from the contours and the colours under the strokes, with a pixel-level outline."""
+    """Labels that depend only on the prompts, their order, and the kept objects.
 
-    stuck = False
-
-    def __init__(self, tree: Hierarchy, image: ArrayLike | None) -> None:
-        if image is None:
-            raise InputError("The refined method needs the image: pass it as image=.")
-        if len(tree.shape) > 3:
-            raise InputError(
-                f"The refined method works on up to 3 axes, and this image has {len(tree.shape)}. "
-                "Use Algorithm 1, or say which axes hold time and channels."
-            )
-        self._patches = patches = Patches(tree, Appearance(image, tree.shape, tree.mask))
-        self._graph_cut = GraphCut(patches)
-        self._border = _BorderPatches(tree, patches, self._graph_cut.on_contour)
-        most = MAX_REACH_3D if patches.ndim == 3 else MAX_REACH
-        self._reach = min(max(round(REACH * patches.side), MIN_REACH), most)
-        self._tracer = _tracer(patches, len(tree.shape), self._reach)
-        self._dabs: dict[int, NDArray[np.float64]] = {}  # the paint in each painted block
-        self._owners = np.full(len(patches), BACKGROUND, np.int32)
-        self._contested = np.zeros(len(patches), bool)  # holds paint that is not its owner's
-
-    def update(
-        self, markers: Markers, changed: FlatIndices, border: Ints, labels: NDArray[Any]
-    ) -> Box | None:
-        """Bring `labels` up to date, with the sorted leaves of `border` as background."""
-        if not self._border.follow(border) and not len(changed):
-            return None
-        stale = np.zeros(len(self._patches), bool)
-        stale[self._patches.image.reshape(-1)[changed]] = True
-        seeds = self._seeds(markers, self._patches.blocks_near(np.flatnonzero(stale), 0))
-        owners = self._graph_cut.owners(seeds, self._border.patches)
-        contested = np.zeros_like(stale)
-        contested[seeds.patches[owners[seeds.patches] != seeds.markers]] = True
-        stale |= (owners != self._owners) | (contested != self._contested)
-        self._owners, self._contested = owners, contested
-        blocks = self._patches.blocks_near(np.flatnonzero(stale), 2 * self._reach)
-        return self._draw(blocks, markers, labels)
-
-    def _seeds(self, markers: Markers, repainted: list[int]) -> Seeds:
-        """The seeds of all paint, in block order so that the order of strokes has no effect."""
-        self._dabs |= {block: self._patches.dabs(block, markers.array) for block in repainted}
-        dabs = [self._dabs[block] for block in sorted(self._dabs)]
-        return Seeds.from_dabs(np.concatenate([np.empty((0, 7)), *dabs]))
-
-    def _draw(self, blocks: list[int], markers: Markers, labels: NDArray[Any]) -> Box | None:
-        corners = [self._patches.blocks[block] for block in blocks]
-        arrays = self._owners, self._contested.view(np.uint8), in_3d(markers.array), in_3d(labels)
-        differs = parallel(lambda block: self._tracer.draw(block, *arrays), corners)
-        if not any(differs):
-            return None
-        starts, stops = np.array(corners)[differs].transpose(1, 0, 2)[..., 3 - labels.ndim :]
-        return tuple(map(slice, starts.min(axis=0).tolist(), stops.max(axis=0).tolist()))
-
-
-class _BorderPatches:
-    """The patches that hold a pixel of the border whose leaf counts as background.
-
-    Where a contour meets the border, it is chance which leaf has it. So pixels higher than
-    `on_contour` count only for a leaf that has no others on the border.
+    When those change, the steps after the first difference are undone. Each is then repeated from
+    its record, unless it read something that has changed.
     """
 
-    def __init__(self, tree: Hierarchy, patches: Patches, on_contour: float) -> None:
-        pixels = np.concatenate([np.empty(0, np.intp), *(side.pixels for side in sides_of(tree))])
-        leaves = tree.leaves.reshape(-1)[pixels].astype(np.int64)
-        is_low = np.zeros(len(pixels), bool)
-        for plane, step in zip(patches.weights, patches.steps, strict=True):
-            is_low |= np.minimum(plane[pixels], plane[pixels - step]) <= on_contour
-        counts = is_low | ~np.isin(leaves, leaves[is_low], kind="table")
-        pairs = distinct((leaves * len(patches) + patches.image.reshape(-1)[pixels])[counts])
-        self._leaves, self._patches = np.divmod(pairs, len(patches))
-        self._border: Ints = np.empty(0, np.int32)
-        self.patches: Ints = np.empty(0, np.int32)
+    def __init__(
+        self, tree: Hierarchy, image: ArrayLike | None, spacing: Sequence[float] | None = None
+    ) -> None:
+        self._state, self._shape = State(Inputs(tree, image, spacing)), tree.shape
+        self._steps: list[Step] = []
+        self._undone: list[Step] = []  # those that may be repeated, the next one last
+        self._changes = _Changes()  # how the state differs from the one that the next of those saw
+        self._tasks: list[Task] = []
+        self._filling: tuple[Hashable, bool] = None, False
 
-    def follow(self, border: Ints) -> bool:
-        """Take these leaves as the border's, and say whether that is a change."""
-        if np.array_equal(border, self._border):
-            return False
-        self._border = border
-        self.patches = distinct(self._patches[np.isin(self._leaves, border)].astype(np.int32))
+    @property
+    def labels(self) -> NDArray[Any]:
+        return self._state.arrays["labels"].reshape(self._shape)
+
+    @property
+    def written(self) -> Box | None:
+        """A box around all labels that are not 0."""
+        boxes = (write.box for step in self._steps for write in step.writes)
+        return self._unsqueezed(reduce(union, boxes, None))
+
+    def set_prompts(
+        self, prompts: Sequence[Prompt], kept: NDArray[Any] | None = None, box: Box | None = None
+    ) -> None:
+        """Say what `advance` should work towards.
+
+        `kept` is not 0 on the finished objects. `box` holds all that changed in it since last time.
+        """
+        state = self._state
+        state.kept = None if kept is None else kept.reshape(state.inputs.shape)
+        self._tasks = list(self._plan(prompts))
+        changed = box and tuple(box[axis] for axis in state.inputs.axes)
+        count = 0
+        for step, task in zip(self._steps, self._tasks, strict=False):
+            if step.key != task.key or (changed and step.seen and overlap(step.seen, changed)):
+                break
+            count += 1
+        self._undone, self._changes = self._steps[count:][::-1], _Changes(changed)
+        del self._steps[count:]
+        for step in self._undone:
+            state.undo(step)
+
+    def advance(self, seconds: float = math.inf) -> bool:
+        """Take the steps that fit into this time, and say whether all are done."""
+        self._state.deadline, first = perf_counter() + seconds, len(self._steps)
+        due = {task.key for task in self._tasks[first:]}
+        for key, work in self._tasks[first:]:
+            checkpoint(fraction=(len(self._steps) - first) / (len(self._tasks) - first))
+            while self._undone and self._undone[-1].key not in due:
+                self._changes.add(self._undone.pop())
+            old = self._undone[-1] if self._undone and self._undone[-1].key == key else None
+            if old is not None and not self._changes.affect(old):
+                self._state.repeat(self._undone.pop())
+                self._steps.append(old)
+                continue
+            try:
+                self._steps.append(self._take(key, work))
+            except TooSlow:
+                return False
+            if old is not None and self._undone.pop().does_the_same_as(self._steps[-1]):
+                continue
+            for step in filter(None, (old, self._steps[-1]) if self._undone else ()):
+                self._changes.add(step)
+        self._undone = []
         return True
 
+    def take_changes(self) -> Box | None:
+        """A box around the labels that may have changed since the last call."""
+        changed, self._state.changed = self._state.changed, None
+        return self._unsqueezed(changed)
 
-def _tracer(patches: Patches, n_axes: int, reach: int) -> tracing.Tracer:
-    low, high = patches.graph.usual_range()
-    return tracing.Tracer(
-        patches.image,
-        patches.colours.reshape(patches.image.size, -1),
-        patches.weights[:n_axes],
-        low,
-        min(1 / (high - low), 1e30),
-        0 if patches.has_walls else 1 / (STRONG_COLOUR * COLOUR_STEPS),
-        reach,
-    )
+    def _take(self, key: Hashable, work: Callable[[], object]) -> Step:
+        step = self._state.step = Step(key)
+        try:
+            work()
+        except BaseException:
+            self._state.undo(step)
+            raise
+        return step
+
+    def _plan(self, prompts: Sequence[Prompt]) -> Iterator[Task]:
+        state = self._state
+        for kind, group in groupby(map(self._squeezed, prompts), lambda prompt: prompt.kind):
+            run = list(group)
+            if kind == "seed":
+                yield from self._plan_seeds(run)
+                continue
+            for prompt in run:
+                yield Task(
+                    ("lay", prompt.key), partial(_ACTIONS.get(kind, editing.lay), state, prompt)
+                )
+                if kind == "stroke":
+                    yield self._following(prompt)
+
+    def _plan_seeds(self, seeds: list[Prompt]) -> Iterator[Task]:
+        state, keys = self._state, tuple(seed.key for seed in seeds)
+        yield from (Task(("lay", seed.key), partial(editing.lay, state, seed)) for seed in seeds)
+        if self._filling[0] != keys:
+            self._filling = keys, editing.fills_volume(state, seeds)
+        if self._filling[1]:
+            markers = sorted({seed.marker for seed in seeds if seed.marker >= FIRST_OBJECT})
+            yield Task(("share", keys), partial(regions.share_all, state, markers))
+        else:
+            yield from map(self._following, seeds)
+
+    def _following(self, prompt: Prompt) -> Task:
+        return Task(("follow", prompt.key), partial(editing.follow, self._state, prompt))
+
+    def _squeezed(self, prompt: Prompt) -> Prompt:
+        axes = self._state.inputs.axes
+        if len(axes) == len(self._shape):
+            return prompt
+        mask = prompt.mask.reshape([prompt.mask.shape[axis] for axis in axes])
+        return replace(prompt, box=tuple(prompt.box[axis] for axis in axes), mask=mask)
+
+    def _unsqueezed(self, box: Box | None) -> Box | None:
+        along = dict(zip(self._state.inputs.axes, box or (), strict=False))
+        return box and tuple(along.get(axis, slice(0, 1)) for axis in range(len(self._shape)))
+
+
+class _Changes:
+    """The boxes and the objects in which two states may differ."""
+
+    def __init__(self, box: Box | None = None) -> None:
+        self._boxes, self._markers = [box] if box else [], set[int]()
+
+    def add(self, step: Step) -> None:
+        """Note a step that only one of the two states has had."""
+        self._boxes += [write.box for write in step.writes]
+        self._boxes += [piece.box for new in step.pieces_after.values() for piece in new]
+        self._markers |= step.pieces_after.keys()
+        while len(self._boxes) > MAX_BOXES:
+            self._boxes.append(union(self._boxes.pop(), self._boxes.pop()) or ())
+
+    def affect(self, step: Step) -> bool:
+        if not self._markers.isdisjoint(step.markers):
+            return True
+        return step.seen is not None and any(overlap(step.seen, box) for box in self._boxes)

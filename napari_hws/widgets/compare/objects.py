@@ -1,6 +1,7 @@
-"""Each cell's answer to the user's markers."""
+"""Each cell's answer to the user's markers, by Algorithm 1."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from psygnal import Signal
@@ -47,17 +48,17 @@ class CellResults:
         self._workspace = workspace
         self._trees: list[Hierarchy] = []
         self._ready: dict[Hierarchy, CellObjects] = {}
-        self._rules = workspace.settings.method, workspace.settings.frame
+        self._frame = workspace.settings.frame
 
     def of(self, tree: Hierarchy) -> CellObjects | None:
         return self._ready.get(tree)
 
     def keep(self, trees: list[Hierarchy]) -> None:
         """Follow these hierarchies and no others."""
-        rules = self._workspace.settings.method, self._workspace.settings.frame
-        if (trees, rules) != (self._trees, self._rules):
-            kept = trees if rules == self._rules else []
-            self._trees, self._rules = trees, rules
+        frame = self._workspace.settings.frame
+        if (trees, frame) != (self._trees, self._frame):
+            kept = trees if frame == self._frame else []
+            self._trees, self._frame = trees, frame
             self._restart(kept)
 
     def follow(self, time_point: TimePoint, box: Box) -> None:
@@ -76,7 +77,8 @@ class CellResults:
 
     def _prepare(self, painted: Box) -> None:
         """Make the missing objects in the background, if there is a marker within `painted`."""
-        picture, settings = self._workspace.picture, self._workspace.settings
+        picture = self._workspace.picture
+        settings = replace(self._workspace.settings, method="algorithm1")
         missing = [tree for tree in dict.fromkeys(self._trees) if tree not in self._ready]
         if picture is None or not missing:
             return

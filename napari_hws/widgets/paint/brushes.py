@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from magicgui.widgets import Slider, SpinBox
+from magicgui.widgets import CheckBox, Slider, SpinBox
 from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
+from napari_hws.core.errors import InputError
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT
 from napari_hws.widgets.controls.brush_keys import clear, paint_another, take_brush
 from napari_hws.widgets.controls.dock import Dock
@@ -28,6 +29,13 @@ class Brushes(QWidget):
             self.paint_background,
         )
         self.erase = self._tool("Erase", "Rub out strokes (E). Ctrl+Z undoes.", self.rub_out)
+        self.box = self._tool("Box", "Drag a box around a new object (B).", self.draw_box)
+        self.each = CheckBox(
+            text="Each click is a new object",
+            tooltip="Click one object after another, with no key between. Background strokes "
+            "still correct them.",
+        )
+        self.each.changed.connect(dock.guarded(self._number_each))
         self.another = button(
             "Another object",
             "Paint a further object, in a new colour, beside those you have (N).",
@@ -54,10 +62,12 @@ class Brushes(QWidget):
 
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(row(self.object, self.background, self.erase))
+        layout.addWidget(row(self.object, self.background, self.box, self.erase))
         layout.addWidget(self._form.native)
         layout.addWidget(row(self.number.native, self.another, self.clear))
+        layout.addWidget(self.each.native)
 
+        dock.bind_key("B", self.draw_box)
         dock.listen(self._markers.brush_changed, self._refresh)
         self._refresh()
 
@@ -67,10 +77,22 @@ class Brushes(QWidget):
     def paint_background(self) -> None:
         take_brush(self._workspace, BACKGROUND)
 
+    def draw_box(self) -> None:
+        if self._dock.work.settings.method != "refined":
+            raise InputError("A box needs the Refined method (A).")
+        self._workspace.labels.show()
+        self._markers.take_box()
+        self._workspace.status.say("Drag a box around an object.")
+
     def rub_out(self) -> None:
         take_brush(self._workspace)
         if self._markers.layer is not None:
             self._markers.layer.mode = "erase"
+
+    def _number_each(self) -> None:
+        if self.each.value != self._markers.numbers_each_stroke:
+            self._workspace.labels.show()
+            self._markers.number_each_stroke(self.each.value)
 
     def _resize(self) -> None:
         if self._markers.layer is not None:
@@ -92,12 +114,15 @@ class Brushes(QWidget):
         self.erase.setChecked(erasing or (painting and label == 0))
         self.background.setChecked(painting and label == BACKGROUND)
         self.object.setChecked(painting and label >= FIRST_OBJECT)
+        self.box.setChecked(self._markers.has_box)
+        set_quietly(self.each, self._markers.numbers_each_stroke)
         set_quietly(self.number, self._markers.object_number)
         if layer is not None:
             self.size_slider.max = max(self.size_slider.max, layer.brush_size)
             set_quietly(self.size_slider, max(1, layer.brush_size))
         _tint(self.object, colour_of(self.number.value))
         _tint(self.background, colour_of(BACKGROUND))
+        _tint(self.box, colour_of(self.number.value))
         _tint(self.erase, "#a8adb3")
 
 

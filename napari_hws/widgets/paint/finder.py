@@ -12,15 +12,15 @@ _STEPS = 20
 
 
 class Finder:
-    """The controls show only while the last edit is a search, which each change of them redoes."""
+    """The controls show while the last edit is a search, which each change of them redoes."""
 
     def __init__(self, dock: Dock) -> None:
-        self._dock, find = dock, dock.guarded(self._find)
+        self._dock = dock
         self.button = button(
             "Find all objects",
             "Keep every cell, nucleus or particle that a built-in network sees. If it has their "
             'size wrong, set Diameter under "Boundaries and regions".',
-            find,
+            dock.guarded(self._find),
         )
         self.splitting = QSlider(Qt.Orientation.Horizontal)
         self.splitting.setMaximum(_STEPS)
@@ -44,9 +44,14 @@ class Finder:
         self._controls = column(slider, self._form.native)
         self.native: QWidget = column(self.button, self._controls)
         for signal in (self.splitting.valueChanged, self.min_size.changed, self.no_border.changed):
-            signal.connect(find)
+            signal.connect(dock.guarded(self._adjust))
         for event in (dock.workspace.events.edited, dock.workspace.events.source_changed):
             dock.listen(event, self._refresh)
+        self._refresh()
+
+    def _adjust(self) -> None:
+        if self._dock.work.search.is_last_edit or self._dock.work.jobs.is_running("search"):
+            self._find()
         self._refresh()
 
     def _find(self) -> None:
@@ -59,4 +64,6 @@ class Finder:
 
     def _refresh(self) -> None:
         work = self._dock.workspace.annotation
-        self._controls.setVisible(work is not None and work.search.is_last_edit)
+        # Controls that leave objects out stay in sight, or they would do so unseen.
+        is_strict = self.min_size.value >= 0 or self.no_border.value
+        self._controls.setVisible(work is not None and (work.search.is_last_edit or is_strict))

@@ -96,7 +96,8 @@ class ObjectsPanel(QWidget):
         workspace.review_time_point()
         workspace.labels.show()
         work.reopen(kept)
-        stroke = next(one for one in reversed(work.contents.strokes) if one.number == kept.number)
+        painted = (one for one in reversed(work.contents.strokes) if one.is_paint)
+        stroke = next(one for one in painted if one.number == kept.number)
         workspace.placement.go_to(viewer, stroke.middle(work.view.full_shape), "space")
 
     def _pick(self) -> None:

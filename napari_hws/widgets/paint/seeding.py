@@ -35,12 +35,12 @@ def plant(workspace: Workspace, layer: Points, *, as_background: bool = False) -
     n, dab = len(view.time_point), np.ones([1] * len(view.shape), bool)
     views = {at: replace(view, time_point=at) for at in set(map(tuple, indices[:, :n].tolist()))}
     seeds = tuple(
-        Stroke.at(views[at[:n]], tuple(slice(i, i + 1) for i in at[n:]), dab, number)
+        Stroke.at(views[at[:n]], tuple(slice(i, i + 1) for i in at[n:]), dab, number, "seed")
         for at, number in zip(dict.fromkeys(map(tuple, indices.tolist())), numbers, strict=False)
     )
     work.edit(f'seeds from "{layer.name}"', lambda now: now.changed(strokes=now.strokes + seeds))
     workspace.labels.markers.take_brush(BACKGROUND)
     workspace.status.say(
         f"{len(seeds):,} of {len(layer.data):,} points became markers. "
-        "Paint on the background if need be, then keep the objects (C)."
+        "Correct them if need be, then keep the objects (C)."
     )

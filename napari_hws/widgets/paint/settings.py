@@ -50,9 +50,10 @@ class MethodForm:
 
     def __init__(self, dock: Dock) -> None:
         self._workspace = dock.workspace
+        summaries = (f"{kind.title}: {kind.summary}" for kind in METHODS.values())
         self.method = RadioButtons(
             label="Method",
-            tooltip="\n".join(f"{kind.title}: {kind.summary}" for kind in METHODS.values()),
+            tooltip="\n".join([*summaries, "A switches between them."]),
             choices=[(kind.title, name) for name, kind in METHODS.items()],
             orientation="horizontal",
         )
@@ -69,8 +70,12 @@ class MethodForm:
         self.method.changed.connect(self._on_method)
         _drive(dock, self.method, "method")
         _drive(dock, self.border, "frame")
+        dock.bind_key("A", self._switch)
         dock.listen(self._workspace.events.settings_changed, self._refresh)
         self._refresh()
+
+    def _switch(self) -> None:
+        self.method.value = next(name for name in METHODS if name != self.method.value)
 
     def _on_method(self, method: str) -> None:
         if method != self._workspace.settings.method:
@@ -82,6 +87,7 @@ class MethodForm:
         set_quietly(self.method, settings.method)
         titles = {value: title for value, (title, _) in _BORDERS.items()}
         self.border.offer(titles, settings.frame, (tip for _, tip in _BORDERS.values()))
+        self.border.visible = settings.method == "algorithm1"
 
 
 class HierarchyForm:

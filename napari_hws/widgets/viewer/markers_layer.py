@@ -17,6 +17,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.pipeline.view import TimePoint
+from napari_hws.widgets.viewer.box_tool import BoxTool
 from napari_hws.widgets.viewer.colours import marker_colormap
 from napari_hws.widgets.viewer.label_events import LayerEdits, painted_box
 from napari_hws.widgets.viewer.links import Links
@@ -40,6 +41,8 @@ class MarkersLayer:
         self._markers: LabelArray | None = None  # those that `_copy` follows
         self._copy, self._data = np.empty(0), None
         self.object_number = FIRST_OBJECT  # that of the object's brush, in hand or not
+        self.numbers_each_stroke = False  # whether each stroke on an object makes a new one
+        self._box_tool = BoxTool(scene, self._on_box)
         self._is_busy = False
         self._announced: Box | None = None  # a stroke that napari is about to paint
         self._owner, self._contents = 0, Contents()  # the annotation's id and state, last seen
@@ -55,6 +58,11 @@ class MarkersLayer:
         """Whether a drag on the canvas changes the markers."""
         is_active = self.layer and self._scene.viewer.layers.selection.active is self.layer
         return bool(is_active) and self.layer.mode != "pan_zoom"
+
+    @property
+    def has_box(self) -> bool:
+        """Whether a drag on the canvas draws a box."""
+        return self._box_tool.is_in_hand(self.layer)
 
     def show(self) -> None:
         """Show the markers of the annotation in sight, and add the layer if it is missing."""
@@ -102,10 +110,24 @@ class MarkersLayer:
         if layer.mode not in _DRAWING_MODES:
             layer.mode = "paint"
 
+    def take_box(self) -> None:
+        """Make the next drag on the canvas draw a box around a new object."""
+        self.take_brush()
+        if self.layer is not None:
+            self._box_tool.take(self.layer)
+            self.brush_changed.emit()
+
+    def number_each_stroke(self, is_on: bool) -> None:
+        """Let each stroke on an object make a new one, or go on with the last one."""
+        self.numbers_each_stroke, work = is_on, self._scene.work
+        self.take_brush(
+            edits.next_number(work.contents, work.view) if is_on else self.present_number()
+        )
+
     def put_brush_down(self) -> None:
         """Make a drag on the canvas pan."""
         if self.layer is not None:
-            self.layer.mode = "pan_zoom"
+            self.layer.mode, self.layer.mouse_pan = "pan_zoom", True
 
     def _fitting(self, label: int) -> int:
         """A label, once the layer's array is wide enough for it."""
@@ -125,6 +147,13 @@ class MarkersLayer:
         self._links.connect(layer.events.paint, self._on_paint)
         for event in (layer.events.selected_label, layer.events.brush_size, layer.events.mode):
             self._links.connect(event, self._on_brush)
+
+    def _on_box(self, box: Box) -> None:
+        work = self._scene.work
+        number = edits.next_number(work.contents, work.view)
+        work.enclose(box, number)
+        if not self.numbers_each_stroke:
+            self.layer.selected_label = self._fitting(number)
 
     def _on_brush(self, event: Any) -> None:
         if event.source.selected_label >= FIRST_OBJECT:
@@ -159,12 +188,22 @@ class MarkersLayer:
             before, now = self._contents, self._scene.work.contents
             self._contents = now
             if before.objects == now.objects:
+                if self.numbers_each_stroke and before.strokes != now.strokes:
+                    self._go_on_with(edits.next_number(now, self._scene.work.view))
                 return
             added = (kept.number for kept in set(now.objects).difference(before.objects))
             if before.strokes != now.strokes:
-                self.take_brush(self.present_number())
+                keeps_box = self.has_box and set(now.strokes) <= set(before.strokes)
+                (self._go_on_with if keeps_box else self.take_brush)(self.present_number())
             elif self.object_number in added:  # such as by Find all objects
-                self.layer.selected_label = self._fitting(self.present_number())
+                self._go_on_with(self.present_number())
+
+    def _go_on_with(self, number: int) -> None:
+        """Give the object's brush another number, and leave the tool in hand as it is."""
+        self.object_number = self._fitting(number)
+        if self.layer.selected_label >= FIRST_OBJECT:
+            self.layer.selected_label = number
+        self.brush_changed.emit()
 
     def _on_edit(self, box: Box | None) -> None:
         if self._is_busy or not self._is_in_step:

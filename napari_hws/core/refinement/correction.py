@@ -1,0 +1,112 @@
+"""The network by which a stroke edits a mask. It is trained by training/clicks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_hws.core.arrays import Bools, Floats
+from napari_hws.core.boxes import bounding_box
+from napari_hws.core.distance import distance_transform
+from napari_hws.core.grid import Box
+from napari_hws.core.refinement.closeup import CloseUp
+from napari_hws.core.refinement.components import components_of
+from napari_hws.core.refinement.prompts import Points
+from napari_hws.core.refinement.window import SIDE
+from napari_hws.core.runtime import load
+
+NETWORK = "core/refinement/clicks.onnx"
+CHANNELS = (
+    "grey",
+    "red less green",
+    "yellow less blue",
+    "contours",
+    "mask",
+    "blocked",
+    "outside",
+    "object strokes",
+    "background strokes",
+    "last stroke",
+    "near last stroke",
+    "box",
+)
+#: From red, green and blue to the first three channels.
+OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
+#: How far a stroke, and the nearness to it, spread in cells.
+STROKE_RADIUS, NEAR_RADIUS = 3.0, 24.0
+#: Away from the stroke, a cell changes only if its logit says so by this much.
+INERTIA = 0.25
+#: A stroke within so many cells of the outline changes only what is joined to it...
+SHALLOW = 5
+#: ...and lies within so many cells, or so many pixels.
+SHALLOW_REACH, NEAR_PIXELS = 18, 16
+
+
+class Answer(NamedTuple):
+    """The logits of the next mask, and that of the IoU which the network expects of it."""
+
+    closeup: CloseUp
+    logits: Floats
+    quality: float
+
+    @property
+    def box(self) -> Box | None:
+        """The pixels around the mask."""
+        window = self.closeup.window
+        cells = bounding_box((self.logits > 0) & (window.inside > 0.5))
+        return cells and window.pixels_of(cells)
+
+
+def ask(closeup: CloseUp, last: Points | None = None, box: Box | None = None) -> Answer:
+    """The mask after the `last` stroke, which is painted already, or after a box."""
+    planes = network_input(closeup, None if last is None else closeup.window.cover(last), box)
+    logits, quality = load(NETWORK).run(None, {"planes": planes[None]})
+    return Answer(closeup, logits[0], float(quality[0]))
+
+
+def network_input(closeup: CloseUp, last: Bools | None, box: Box | None) -> Floats:
+    """All CHANNELS. `last` holds the cells under the last stroke, of either kind."""
+    inside, planes = closeup.window.inside, np.zeros((len(CHANNELS), SIDE, SIDE), np.float32)
+    planes[:3] = _standardised(np.einsum("ab,byx->ayx", OPPONENTS, closeup.colours), inside > 0.5)
+    planes[3] = closeup.contours * (3 / (closeup.contours.max() + 0.1))
+    planes[4], planes[5] = 2 * closeup.mask, 2 * closeup.blocked
+    planes[:6] *= inside
+    planes[6] = 1 - inside
+    for plane, cells in zip(planes[7:9], (closeup.own, closeup.rival), strict=True):
+        if cells.any():
+            plane[...] = 4 * _cone(distance_transform(cells, (1, 1)), STROKE_RADIUS)
+    if last is not None:
+        away, sign = distance_transform(last, (1, 1)), 1 if (last <= closeup.own).all() else -1
+        planes[9] = 4 * sign * _cone(away, STROKE_RADIUS)
+        planes[10] = 2 * sign * _cone(away, NEAR_RADIUS)
+    if box is not None:
+        planes[11] = 2 * closeup.window.within(box) - 1
+    return planes
+
+
+def accepted(closeup: CloseUp, logits: Floats, last: Bools) -> tuple[Floats, Bools]:
+    """The logits of a correction, and the cells that it may change."""
+    before, away = closeup.mask > 0.5, distance_transform(last, (1, 1))
+    held = logits + np.where(before, INERTIA, -INERTIA) * (1 - _cone(away, NEAR_RADIUS))
+    stroke = away <= max(1.5, 1 / closeup.window.step)
+    is_right = (before == (last <= closeup.own).all()) & ~stroke & (closeup.window.inside > 0.5)
+    region = np.ones_like(before)
+    depth = distance_transform(is_right, (1, 1))[last].max(initial=0)
+    if depth <= SHALLOW / min(closeup.window.step, 1):
+        near = away <= max(SHALLOW_REACH, NEAR_PIXELS / closeup.window.step)
+        region = components_of(((held > 0) != before) & near, away <= STROKE_RADIUS)
+    return held.astype(np.float32), region
+
+
+def _cone(distances: Floats, radius: float) -> Floats:
+    return np.maximum(1 - distances / radius, 0)
+
+
+def _standardised(colours: Floats, inside: Bools) -> Floats:
+    """Colours by the window's own range, so that nothing far away, and no hot pixel, counts."""
+    values = colours[:, ::3, ::3][:, inside[::3, ::3]]
+    if not values.size:
+        return np.zeros_like(colours)
+    values.sort(axis=1)
+    low, middle, high = (values[:, int(share * values.shape[1])] for share in (0.03, 0.5, 0.97))
+    extent = max(float(np.linalg.norm(high - low)), 1e-3 * float(np.ptp(colours[0])), 1e-20)
+    return np.arcsinh((colours - middle[:, None, None]) * np.float32(5 / extent)).clip(-4, 4)

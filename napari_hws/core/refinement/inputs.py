@@ -1,0 +1,95 @@
+"""The picture and its hierarchy, as the refined method reads them."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_hws.core.arrays import numeric
+from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.label_ranges import RangeMaxIndex
+
+#: About this many edges are sampled to find what a strong contour weighs.
+SAMPLE = 2**15
+#: Weights correlate with values at below 0.5 in photographs, and above 0.9 on a boundary map.
+WALLS = 0.7
+
+
+class Inputs:
+    """All arrays lack the picture's axes of length 1, so one slice of a stack is a plane.
+
+    Attributes
+    ----------
+    axes
+        The picture's axes that are left.
+    weights
+        A plane for each axis, for the edge from a pixel to the next one along it.
+    image
+        With the channels last, even if there is only one.
+    spacing
+        The size of a pixel along each axis, in units of the finest.
+    """
+
+    def __init__(
+        self, tree: Hierarchy, image: ArrayLike | None, spacing: Sequence[float] | None
+    ) -> None:
+        if image is None:
+            raise InputError("The refined method needs the image: pass it as image=.")
+        pixels = numeric(image, "image")
+        if tree.shape not in (pixels.shape, pixels.shape[:-1]):
+            raise InputError(
+                f"The image's shape is {pixels.shape}, but the hierarchy's is {tree.shape}. "
+                "Any channels must come last."
+            )
+        self.tree, self.index = tree, RangeMaxIndex(tree.join_levels)
+        self.are_levels = tree.weights.are_levels
+        self.axes = [axis for axis, length in enumerate(tree.shape) if length > 1] or [0]
+        self.shape = shape = tuple(tree.shape[axis] for axis in self.axes)
+        self.leaves, self.image = tree.leaves.reshape(shape), pixels.reshape(*shape, -1)
+        self.mask = None if tree.mask is None else tree.mask.reshape(shape)
+        planes = tree.weights.values[self.axes[0] : self.axes[-1] + 1]
+        if len(planes) > len(shape):
+            planes = tree.weights.values[self.axes]
+        self.weights = planes.reshape(-1, *shape)
+        steps = np.broadcast_to(1.0 if spacing is None else spacing, len(tree.shape))[self.axes]
+        self.spacing: NDArray[np.float64] = steps / steps.min()
+
+    @cached_property
+    def weight_range(self) -> tuple[float, float]:
+        """What flat ground weighs, and how much more a strong contour does."""
+        sample = self.weights.reshape(-1)[:: self.weights.size // SAMPLE | 1].astype(float)
+        low = float(sample.min())
+        raised = sample[(sample > low) & (sample < np.inf)] - low
+        strong = float(np.quantile(raised, 0.99)) if len(raised) else 1
+        return low if math.isfinite(low) else 0, strong
+
+    @cached_property
+    def pixels(self) -> NDArray[Any]:
+        """The image as the kernel reads it: a row for each pixel, of one of three types."""
+        dtype = self.image.dtype if self.image.dtype in (np.uint8, np.uint16) else np.float32
+        return np.ascontiguousarray(self.image, dtype).reshape(self.leaves.size, -1)
+
+    @cached_property
+    def has_walls(self) -> bool:
+        """Whether the contours are bright or dark lines: the weights then follow the values."""
+        flat = np.arange(0, self.leaves.size, self.leaves.size // SAMPLE | 1)
+        index = np.unravel_index(flat, self.shape)
+        samples = np.column_stack([self.weights[-1][index], self.image[index]]).astype(float)
+        samples = samples[np.isfinite(samples).all(axis=1)]
+        with np.errstate(all="ignore"):  # a flat image correlates with nothing
+            return len(samples) > 2 and bool((np.abs(np.corrcoef(samples.T)[0, 1:]) > WALLS).any())
+
+    def section(self, axis: int, at: int) -> Self:
+        """The image and the weights in one slice of a volume. It has no hierarchy."""
+        index, plane = (slice(None),) * axis + (at,), object.__new__(type(self))
+        plane.image, plane.weight_range = self.image[index], self.weight_range
+        plane.are_levels = self.are_levels
+        plane.shape, plane.mask = plane.image.shape[:-1], None
+        plane.weights = np.delete(self.weights[(slice(None), *index)], axis, axis=0)
+        if self.mask is not None:
+            plane.mask = self.mask[index]
+        return plane

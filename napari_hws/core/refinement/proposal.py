@@ -1,0 +1,150 @@
+"""The region of the hierarchy that a stroke most likely means.
+
+Rays leave the stroke in all directions, and cross the outlines of ever larger regions around it.
+The best region is the one whose outline stands out most from the contours inside it. The leaves
+just beyond that outline are the automatic background, against which Algorithm 1 is run.
+"""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_hws._kernels import rays
+from napari_hws.core.arrays import Bools, Floats, Ints, distinct
+from napari_hws.core.boxes import absolute, bounding_box, grown, shape_of, union
+from napari_hws.core.grid import Box
+from napari_hws.core.hierarchies.label_ranges import LabelRanges
+from napari_hws.core.markers import FIRST_OBJECT
+from napari_hws.core.refinement.inputs import Inputs
+from napari_hws.core.refinement.prompts import Points, box_around
+
+#: There are this many rays in a plane, and three times as many in a volume.
+RAYS = 48
+#: A ray ends after it has entered so many leaves.
+MAX_CROSSINGS = 256
+#: The score of a region is the mean weight of its outline, less this share of the highest weight
+#: that a ray crosses inside it...
+INNER_SHARE = 0.25
+#: ...and falls by this much if all rays end at the image's border. It needs a share that do not.
+BORDER_COST, LEAST_ENCLOSED = 0.5, 0.3
+#: Levels below this share of a high one hardly differ.
+FAINT = 0.01
+#: Regions whose radii differ by less than this factor count as one choice.
+DISTINCT_SIZES = 1.5
+
+NO_LEAVES: Ints = np.empty(0, np.int32)
+
+
+class Proposal(NamedTuple):
+    """Some ranges of leaves, the box around the rays within them, and their outline's weight."""
+
+    ranges: LabelRanges
+    box: Box
+    strength: float
+
+    def bounds(self, inputs: Inputs, step: int = 1) -> Box:
+        """The box around the region, which may reach round corners that no ray did.
+
+        With a `step`, only every so many pixels are looked at.
+        """
+        box = self.box
+        while True:
+            outer = grown(box, [2 * step + length // 8 for length in shape_of(box)], inputs.shape)
+            inside = self.mask(inputs, tuple(slice(part.start, part.stop, step) for part in outer))
+            if used := bounding_box(inside):
+                used = tuple(slice(step * part.start, step * (part.stop - 1) + 1) for part in used)
+                box = union(box if step > 1 else None, absolute(used, outer)) or box
+            if grown(box, step, inputs.shape) == grown(box, step, outer):
+                return box
+
+    def mask(self, inputs: Inputs, box: Box) -> Bools:
+        """The region's pixels in a box, whose slices may have a step."""
+        return (self.ranges.table(inputs.tree.n_leaves) > 0)[inputs.leaves[box]]
+
+
+class Rays:
+    """The crossings of the rays from some painted pixels."""
+
+    def __init__(self, inputs: Inputs, points: Points) -> None:
+        self._inputs, self._points = inputs, points
+        directions = _directions(len(inputs.shape)) / inputs.spacing
+        self._origins = points[np.arange(len(directions)) * len(points) // len(directions)]
+        self._moves = directions / np.abs(directions).sum(axis=1, keepdims=True)
+        entered, steps = np.zeros((2, len(directions), MAX_CROSSINGS), np.int32)
+        crossed = np.zeros(entered.shape, np.float32)
+        weights, shape = inputs.weights.reshape(len(inputs.shape), -1), np.array(inputs.shape)
+        origins = self._origins.astype(np.int64)
+        leaves = inputs.leaves.reshape(-1)
+        rays.cast(leaves, weights, shape, origins, directions, entered, crossed, steps)
+        used = np.s_[:, : np.count_nonzero(entered.any(axis=0)) + 1]
+        self._entered, self._steps = entered[used], steps[used]
+        self._crossed = (crossed[used] - inputs.weight_range[0]) * (self._entered > 0)
+        self.marked = distinct(inputs.leaves[tuple(points.T)])
+
+    def proposals(self, rivals: Ints = NO_LEAVES, count: int = 1) -> list[Proposal]:
+        """The best regions that hold the painted leaves and none of the sorted `rivals`."""
+        index, marked = self._inputs.index, self.marked
+        rivals, owners = rivals[~np.isin(rivals, marked)], np.full_like(marked, FIRST_OBJECT)
+        leaves = distinct(np.append(self._entered, marked))
+        is_marked = np.isin(leaves, marked)
+        levels = _join_levels(self._inputs.tree.join_levels, leaves, is_marked)
+        levels[index.label_ranges(marked, owners, rivals).owners_of(leaves) == 0] = np.inf
+        levels[is_marked] = -np.inf
+        ranks = np.unique(levels, return_inverse=True)[1]
+        tops, exits = _exits(ranks[np.searchsorted(leaves, self._entered)], ranks.max())
+        inner = np.maximum.accumulate(np.roll(self._crossed, 1, axis=1), axis=1).take(exits)
+        enclosed = (self._entered.take(exits) > 0).mean(axis=0)
+        strengths = self._crossed.take(exits).mean(axis=0) / np.maximum(enclosed, 1e-9)
+        scores = strengths - INNER_SHARE * inner.mean(axis=0)
+        if self._inputs.are_levels:  # then the region that lasts longest is the best
+            scores = strengths / (inner.mean(axis=0) + FAINT * self._inputs.weight_range[1])
+        scores *= 1 - BORDER_COST * (1 - enclosed)
+        scores[enclosed < LEAST_ENCLOSED] = -np.inf
+        lengths, found = self._steps.take(exits), list[Proposal]()
+        sizes = np.log(lengths.mean(axis=0) + 1)
+        while not found or (len(found) < count and scores.max() > -np.inf):
+            best = int(scores.argmax())
+            background = distinct(np.append(rivals, leaves[(ranks > tops[best]) & (leaves > 0)]))
+            ends = (self._origins + self._moves * lengths[:, best, None]).astype(np.intp)
+            ends = ends.clip(0, np.subtract(self._inputs.shape, 1))
+            ranges = index.label_ranges(marked, owners, background)
+            box = box_around(np.concatenate([ends, self._points]))
+            found.append(Proposal(ranges, box, float(strengths[best])))
+            scores[np.abs(sizes - sizes[best]) < math.log(DISTINCT_SIZES)] = -np.inf
+        return found
+
+
+@cache
+def _directions(ndim: int) -> NDArray[np.float64]:
+    """Directions all around, mixed so that any few in a row are spread out."""
+    if ndim == 2:
+        angles = (np.arange(RAYS) * 19 % RAYS + 0.5) * 2 * math.pi / RAYS
+        return np.column_stack([np.sin(angles), np.cos(angles)])
+    # RandomState gives the same numbers in every version of NumPy.
+    half = np.random.RandomState(0).normal(size=(RAYS * 3 // 2, ndim))
+    return np.stack([half, -half], axis=1).reshape(-1, ndim)
+
+
+def _exits(ranks: NDArray[np.intp], outside: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The highest rank in each nested region, and where in the flat `ranks` each ray leaves it."""
+    reached = np.maximum.accumulate(ranks, axis=1)
+    tops = np.union1d(reached[reached < outside], 0)
+    offsets = np.arange(len(ranks))[:, None] * (outside + 1)
+    return tops, np.searchsorted((reached + offsets).ravel(), tops + offsets, side="right")
+
+
+def _join_levels(join_levels: Floats, leaves: Ints, is_marked: Bools) -> Floats:
+    """The level at which each of the sorted leaves, 0 among them, first joins a marked one."""
+    gaps = np.maximum.reduceat(join_levels[: leaves[-1]], leaves[:-1])
+    levels, ranks = np.unique(np.concatenate([[np.inf], gaps, [np.inf]]), return_inverse=True)
+
+    def from_one_side(before: NDArray[np.intp], marks: Bools) -> NDArray[np.intp]:
+        # A higher offset after each marked leaf makes the running maximum start afresh.
+        offsets = (marks.cumsum() - marks) * len(levels)
+        return np.maximum.accumulate(before + offsets) - offsets
+
+    left = from_one_side(ranks[:-1], is_marked)
+    return levels[np.minimum(left, from_one_side(ranks[:0:-1], is_marked[::-1])[::-1])]

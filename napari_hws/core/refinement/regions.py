@@ -1,0 +1,183 @@
+"""How strokes edit an object in a volume or a drawing: by regions, and a watershed between them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from napari_hws.core.arrays import Bools, Floats, distinct
+from napari_hws.core.boxes import grown, placed, shape_of, union, whole
+from napari_hws.core.distance import distance_transform
+from napari_hws.core.grid import Box
+from napari_hws.core.refinement.components import components_of
+from napari_hws.core.refinement.inputs import Inputs
+from napari_hws.core.refinement.prompts import Mark, extent, points_of
+from napari_hws.core.refinement.proposal import Proposal, Rays
+from napari_hws.core.refinement.regrowth import CLOSED, FREE, regrow
+from napari_hws.core.refinement.state import Piece, State
+
+#: The outline is placed anew on the pixels that are higher than this share of its weight.
+RIDGE = 0.5
+#: A stroke acts this many times as far as it lies from the outline.
+REACH = 2.5
+#: It means "move the outline here" if it lies within this share of the object's radius of it.
+SHALLOW = 0.4
+#: It adds or removes a whole region only if it lies deeper than this share of that one's radius...
+DEEP = 0.7
+#: ...and adds none that is more than this many times as large as the object.
+LARGEST = 3
+#: The watershed of one stroke is kept to about this many pixels, so that it follows the brush.
+MAX_FLOODED = 2**20
+#: So many proposals are compared with a box.
+BOX_CHOICES = 5
+
+
+def begin(state: State, marker: int, proposal: Proposal) -> Piece:
+    """Make a new piece of an object from a proposal, with its outline on the ridge around it."""
+    inputs = state.inputs
+    own = _bounds(state, proposal)
+    proposed = proposal.mask(inputs, own)
+    if proposed.size > MAX_FLOODED:
+        return state.reshape(marker, own, proposed | (state.labels(own) == marker))
+    margin = 2 + extent(own) // 8
+    while True:  # until the box reaches over the ridge
+        box = grown(own, [int(margin / step) + 1 for step in inputs.spacing], inputs.shape)
+        inside = placed(proposed, own, box)
+        is_free = _heights(inputs, box) > inputs.weight_range[0] + RIDGE * proposal.strength
+        if not (inside | is_free).all() or box == whole(inputs.shape):
+            break
+        margin *= 2
+    paint, leaves = state.paint(box), inputs.leaves[box]
+    is_rival = (paint != 0) & (paint != marker)
+    if (is_rival & inside).any():  # no region parts them, so they share the leaf
+        is_free |= np.isin(leaves, leaves[is_rival & inside])
+    is_free &= inside | ~_faces(box, inputs.shape)
+    return add(state, marker, box, inside, is_free)
+
+
+def correct(state: State, marker: int, piece: Piece, mark: Mark, proposal: Proposal) -> Piece:
+    """Edit a piece after a stroke of any marker, whose own region is the `proposal`."""
+    inputs, grows = state.inputs, mark.marker == marker
+    near = grown(union(piece.box, mark.box) or piece.box, 1, inputs.shape)
+    farthest = MAX_FLOODED ** (1 / len(inputs.shape)) / 2
+    depth = _depth(state, marker, mark, grown(mark.box, int(farthest), near))
+    reach = min(REACH * depth + 2, farthest)
+    margins = [int(reach / step) + 2 for step in inputs.spacing]
+    box = grown(mark.box, margins, inputs.shape if grows else near)
+    painted = _pixels(state, mark, box)
+    is_wrong = (state.labels(box) == marker) != grows
+    away = distance_transform(painted, inputs.spacing)
+    is_taken = painted
+    if depth < SHALLOW * min(np.multiply(shape_of(piece.box), inputs.spacing)) / 2:
+        # The pixels between the stroke and the outline go with it.
+        outline = distance_transform(~is_wrong & ~painted, inputs.spacing)
+        is_taken = painted | (away + 1.3 * outline <= 1.6 * depth)
+    inside = np.where(is_taken, grows, is_wrong != grows)
+    is_free = is_wrong & ~is_taken & (away <= reach)
+    made = state.reshape(marker, box, _regrown(state, marker, box, inside, is_free))
+    if depth >= DEEP * min(np.multiply(shape_of(proposal.box), inputs.spacing)) / 2:
+        own = _bounds(state, proposal)
+        region = proposal.mask(inputs, own)
+        area = np.count_nonzero(state.labels(made.box) == marker)
+        is_rival = state.paint(own) == marker
+        if not grows and not (region & is_rival).any():
+            return state.reshape(marker, own, (state.labels(own) == marker) & ~region)
+        if grows and np.count_nonzero(region) <= LARGEST * area:
+            return begin(state, marker, proposal)
+    return made
+
+
+def fill_box(state: State, marker: int, box: Box) -> None:
+    """Make a new piece of an object from the region that fits a box best.
+
+    In a volume, the box may be a rectangle in one slice.
+    """
+    inputs, lengths = state.inputs, np.array(shape_of(box))
+    # A box may be tight, or even cut a little of the object off.
+    outer = grown(
+        box, [(length > 2) * (3 + length // 12) for length in shape_of(box)], inputs.shape
+    )
+    leaves = inputs.leaves[outer]
+    is_rim = _faces(outer, inputs.shape, lengths > 2)
+    rivals, is_open = distinct(leaves[is_rim & (leaves > 0)]), ~state.is_blocked(marker, box)
+    points = points_of(is_open & ~np.isin(inputs.leaves[box], rivals), box)
+    if not len(points):
+        return
+    centre = [part.start + (part.stop - part.start - 1) / 2 for part in box]
+    start = points[None, np.square(points - centre).sum(axis=1).argmin()]
+
+    def misfit(proposal: Proposal) -> float:
+        return float(np.abs(np.log(shape_of(proposal.box) / lengths))[lengths > 2].sum())
+
+    begin(state, marker, min(Rays(inputs, start).proposals(rivals, BOX_CHOICES), key=misfit))
+
+
+def share_all(state: State, markers: list[int]) -> None:
+    """Give each pixel to the paint that floods it first."""
+    from scipy.ndimage import find_objects
+
+    box = whole(state.inputs.shape)
+    numbers = np.array([0, 1, *markers])
+    paint = state.paint(box)
+    seeds = np.where(paint == 0, FREE, np.searchsorted(numbers, paint)).astype(np.int32)
+    seeds[state.is_closed(box) | ~np.isin(state.labels(box), numbers)] = CLOSED
+    flood = regrow(state.inputs, box, seeds).clip(0)
+    for index, own in enumerate(find_objects(flood)[1:], 2):
+        if own is not None:
+            state.reshape(int(numbers[index]), own, flood[own] == index)
+
+
+def add(state: State, marker: int, box: Box, inside: Bools, is_free: Bools) -> Piece:
+    """Add a mask to an object, once its free pixels are grown over. Loose pieces are left out."""
+    inside, own = _regrown(state, marker, box, inside, is_free), state.labels(box) == marker
+    return state.reshape(
+        marker, box, components_of(inside, own, diagonally=False) if own.any() else inside
+    )
+
+
+def _bounds(state: State, proposal: Proposal) -> Box:
+    state.look(proposal.box)
+    return proposal.bounds(state.inputs)
+
+
+def _regrown(state: State, marker: int, box: Box, inside: Bools, is_free: Bools) -> Bools:
+    paint = state.paint(box)
+    seeds = np.where(paint == 0, np.where(is_free, np.int8(FREE), inside), paint == marker)
+    seeds[state.is_blocked(marker, box)] = 0
+    seeds[state.is_closed(box)] = CLOSED
+    return regrow(state.inputs, box, seeds) == 1
+
+
+def _depth(state: State, marker: int, mark: Mark, near: Box) -> float:
+    """How far the stroke reaches from the pixels that already are what it wants."""
+    margin = 4
+    while True:
+        box = grown(mark.box, margin, near)
+        painted = _pixels(state, mark, box)
+        is_right = ((state.labels(box) == marker) == (mark.marker == marker)) & ~painted
+        depth = float(distance_transform(is_right, state.inputs.spacing)[painted].max())
+        if depth <= margin or box == near:
+            return depth
+        margin *= 3
+
+
+def _pixels(state: State, mark: Mark, box: Box) -> Bools:
+    return placed(state.paint(mark.box) == mark.marker, mark.box, box)
+
+
+def _faces(box: Box, shape: tuple[int, ...], axes: Iterable[bool] | None = None) -> Bools:
+    """The outermost pixels of a box, along all or some axes, where the image goes on."""
+    counted = [True] * len(box) if axes is None else axes
+    inner = tuple(
+        slice(part.start + (part.start > 0), part.stop - (part.stop < length)) if counts else part
+        for part, length, counts in zip(box, shape, counted, strict=True)
+    )
+    return ~placed(np.True_, inner, box)
+
+
+def _heights(inputs: Inputs, box: Box) -> Floats:
+    """The lowest edge of each pixel."""
+    heights = inputs.weights[(slice(None), *box)].min(axis=0)
+    for axis, plane in enumerate(inputs.weights):
+        before, after = ((slice(None),) * axis + (part,) for part in np.s_[:-1, 1:])
+        np.minimum(heights[after], plane[box][before], out=heights[after])
+    return heights

@@ -1,0 +1,169 @@
+"""The result so far, and a record of what each step read and wrote, to undo or repeat it."""
+
+import math
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_hws.core.arrays import Bools
+from napari_hws.core.boxes import absolute, bounding_box, overlap, shape_of, union, whole
+from napari_hws.core.grid import Box
+from napari_hws.core.refinement.inputs import Inputs
+
+#: A step that reads more pixels than this is not a quick one.
+QUICK_PIXELS = 2**20
+
+Name = Literal["labels", "paint"]
+
+
+class TooSlow(Exception):
+    """A step would not be done by the deadline."""
+
+
+class Piece(NamedTuple):
+    """A part of an object that is edited as one. Most objects have a single piece."""
+
+    box: Box
+    is_scribbled: bool = False  # made by long strokes alone
+
+
+class Write(NamedTuple):
+    """The pixels of a mask in a box went from their `old` values to one `new` value."""
+
+    name: Name
+    box: Box
+    mask: Bools
+    old: NDArray[Any]
+    new: int
+
+    def is_same_as(self, other: "Write") -> bool:
+        return (
+            (self.name, self.box, self.new) == (other.name, other.box, other.new)
+            and np.array_equal(self.mask, other.mask)
+            and np.array_equal(self.old, other.old)
+        )
+
+
+@dataclass(eq=False)
+class Step:
+    """A step that was taken. It does the same again while all that it read is the same."""
+
+    key: Hashable
+    seen: Box | None = None
+    markers: set[int] = field(default_factory=set)  # those whose pieces it read
+    writes: list[Write] = field(default_factory=list)
+    pieces_before: dict[int, tuple[Piece, ...]] = field(default_factory=dict)
+    pieces_after: dict[int, tuple[Piece, ...]] = field(default_factory=dict)
+
+    def does_the_same_as(self, other: "Step") -> bool:
+        if self.pieces_after != other.pieces_after or len(self.writes) != len(other.writes):
+            return False
+        return all(map(Write.is_same_as, self.writes, other.writes))
+
+
+class State:
+    """The labels and the paint so far. Steps read and write them only through these methods."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self.arrays: dict[Name, NDArray[Any]] = {
+            name: np.zeros(inputs.shape, np.uint16) for name in ("labels", "paint")
+        }
+        self.kept: NDArray[Any] | None = None  # not 0 on the objects that are finished
+        self.step, self.deadline = Step(None), math.inf
+        self.changed: Box | None = None  # around the labels that were written
+        self._pieces: dict[int, tuple[Piece, ...]] = {}
+
+    def labels(self, box: Box) -> NDArray[Any]:
+        return self.arrays["labels"][self.look(box)]
+
+    def paint(self, box: Box) -> NDArray[Any]:
+        return self.arrays["paint"][self.look(box)]
+
+    def is_closed(self, box: Box, within: Any = ...) -> Bools:
+        """Which pixels of a box, or of an index `within` it, are kept or outside the mask."""
+        closed = np.zeros(self.labels(box)[within].shape, bool)
+        if self.kept is not None:
+            closed |= self.kept[box][within] != 0
+        if self.inputs.mask is not None:
+            closed |= ~self.inputs.mask[box][within]
+        return closed
+
+    def is_blocked(self, marker: int, box: Box, within: Any = ...) -> Bools:
+        """As `is_closed`, with the pixels of all objects but this one."""
+        labels = self.labels(box)[within]
+        return self.is_closed(box, within) | ((labels != 0) & (labels != marker))
+
+    def pieces(self, marker: int) -> tuple[Piece, ...]:
+        self.step.markers.add(marker)
+        return self._pieces.get(marker, ())
+
+    def objects(self) -> list[int]:
+        """The markers that have a piece. Any change anywhere may alter that."""
+        self.step.seen = whole(self.inputs.shape)
+        return sorted(marker for marker, pieces in self._pieces.items() if pieces)
+
+    @contextmanager
+    def section(self, axis: int, at: int) -> Iterator["State"]:
+        """One slice of a volume, to read from."""
+        index, plane = (slice(None),) * axis + (at,), State(self.inputs.section(axis, at))
+        plane.arrays = {name: array[index] for name, array in self.arrays.items()}
+        plane.kept = None if self.kept is None else self.kept[index]
+        yield plane
+        if seen := plane.step.seen:
+            self.look((*seen[:axis], slice(at, at + 1), *seen[axis:]))
+
+    def write(self, name: Name, box: Box, mask: Bools, value: int) -> None:
+        """Set the pixels of a mask that covers a box."""
+        mask = mask & (self.arrays[name][self.look(box)] != value)
+        if used := bounding_box(mask):
+            box, mask = absolute(used, box), mask[used].copy()
+            self.step.writes.append(Write(name, box, mask, self.arrays[name][box][mask], value))
+            self._set(name, box, mask, value)
+
+    def reshape(self, marker: int, box: Box, inside: Bools, *, is_scribbled: bool = False) -> Piece:
+        """Give an object the pixels `inside` a box, and no others there. Paint keeps its label."""
+        labels, unpainted = self.labels(box), self.paint(box) == 0
+        self.write("labels", box, (labels == marker) & ~inside & unpainted, 0)
+        self.write("labels", box, (labels == 0) & inside & unpainted & ~self.is_closed(box), marker)
+        pieces, own = self.pieces(marker), bounding_box(self.labels(box) == marker)
+        around = own and absolute(own, box)
+        for piece in pieces:
+            around = union(around, piece.box) if overlap(piece.box, box) else around
+        own = around and bounding_box(self.labels(around) == marker)
+        made = Piece(absolute(own, around) if own and around else box, is_scribbled)
+        others = tuple(piece for piece in pieces if not overlap(piece.box, box))
+        self.step.pieces_before.setdefault(marker, pieces)
+        self._pieces[marker] = self.step.pieces_after[marker] = (*others, made) if own else others
+        return made
+
+    def undo(self, step: Step) -> None:
+        for write in reversed(step.writes):
+            self._set(write.name, write.box, write.mask, write.old)
+        self._pieces |= step.pieces_before
+
+    def repeat(self, step: Step) -> None:
+        for write in step.writes:
+            self._set(write.name, write.box, write.mask, write.new)
+        self._pieces |= step.pieces_after
+
+    def look(self, box: Box) -> Box:
+        """Note that the step depends on a box. In a hurry, it may have to be given up here."""
+        if self.deadline < math.inf and (
+            math.prod(shape_of(box)) > QUICK_PIXELS or perf_counter() > self.deadline
+        ):
+            raise TooSlow
+        self.step.seen = union(self.step.seen, box)
+        return box
+
+    def _set(self, name: Name, box: Box, mask: Bools, values: Any) -> None:
+        if isinstance(values, int) and values > np.iinfo(self.arrays[name].dtype).max:
+            self.arrays[name] = self.arrays[name].astype(np.uint32)
+        self.arrays[name][box][mask] = values
+        if name == "labels":
+            self.changed = union(self.changed, box)

@@ -50,7 +50,9 @@ def evaluate(
     combine: Annotated[
         Names, _built(f"Also score the hierarchies' {', '.join(COMBINATIONS)}.", "HOW")
     ] = None,
-    method: Annotated[Names, _built(f"For objects: {', '.join(METHODS)}.")] = None,
+    method: Annotated[
+        Names, _built(f"{', '.join(METHODS)}. Default: algorithm1, or refined for clicks.")
+    ] = None,
     contours: Annotated[Path | None, _given("Contour maps, named as the images.", "DIR")] = None,
     ucm: Annotated[
         Path | None, _given("Ready-made hierarchies, as ucm2 .mat files.", "DIR")
@@ -92,6 +94,7 @@ def evaluate(
             sigma=sigma,
             diameter=diameter,
             sed_model=model,
+            method="algorithm1",
             frame="auto" if frame else False,
         ),
     )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_hws.evaluation.boundaries import precision_recall
+from napari_hws.evaluation.clicks import SETBACK
 from napari_hws.evaluation.fragmentation import FRAGMENTATIONS
 from napari_hws.evaluation.measures import MEASURES
 from napari_hws.evaluation.overlap import Doubles
@@ -116,6 +117,18 @@ def pool_objects(records: Sequence[Record]) -> Pooled:
         for record in records
     ]
     return Pooled(_floats(scores), {"object_f": {k: rounded(v) for k, v in sets.items()}}, images)
+
+
+def pool_clicks(records: Sequence[Record]) -> Pooled:
+    """The mean IoU of all objects after each click, and the share of setbacks."""
+
+    def summed(ious: Any) -> dict[str, float]:
+        means = {f"iou_{n}": mean for n, mean in enumerate(np.mean(ious, axis=0), 1)}
+        return _floats(means | {"setbacks": np.mean(np.diff(ious) < -SETBACK)})
+
+    ious = np.concatenate([record["ious"] for record in records])
+    curves = {"click_ious": rounded(ious.mean(axis=0))}
+    return Pooled(summed(ious), curves, [summed(record["ious"]) for record in records])
 
 
 def _aligned(records: Sequence[Record], name: str) -> tuple[Doubles, NDArray[Any]]:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from scipy import ndimage
 
 import napari_hws as hws
 from napari_hws.evaluation.markers import truth_markers
@@ -213,3 +214,39 @@ def test_mistakes_get_one_line_and_change_nothing(run, line, message):
     assert message in done.err
     assert Path("mine/report.html").read_text() == "my own"
     assert not Path("out").exists()
+
+
+def test_clicks_are_scored_as_the_window_would_answer_them(run, rng):
+    for index in range(2):
+        labels = np.zeros((50, 90), np.uint8)
+        labels[10:30, 8:30], labels[22:44, 50 : 75 + index], labels[2:5, 60:65] = 1, 2, 3
+        image = ndimage.gaussian_filter(90.0 * (labels > 0), 2) + rng.integers(0, 120, labels.shape)
+        save(f"cells/images/{index}.png", image)
+        save(f"cells/labels/{index}.png", labels)
+    done = run("evaluate cells -o clicks --measure clicks --workers 1")
+    assert done.status == 0 and "Setbacks" in done.out
+    assert summary("clicks")["settings"]["methods"] == ["refined"]
+
+    ious = []
+    for index, number in np.ndindex(2, 2):
+        work = hws.Annotation.open(f"cells/images/{index}.png")
+        truth = np.array(Image.open(f"cells/labels/{index}.png")) == number + 1
+        is_fresh = np.ones_like(truth)
+        for _ in range(5):
+            errors = truth & (work.result == 0), ~truth & (work.result > 0)
+            depths = sum(ndimage.distance_transform_edt(np.pad(one, 1)) for one in errors)
+            y, x = np.unravel_index((depths[1:-1, 1:-1] * is_fresh).argmax(), truth.shape)
+            is_fresh[y, x] = False
+            work.paint(np.s_[y - 1 : y + 2, x - 1 : x + 2], 1 + int(truth[y, x]))
+            ious.append((truth & (work.result > 0)).sum() / (truth | (work.result > 0)).sum())
+    scores = summary("clicks")["results"]["parents"]
+    found = [scores[f"iou_{count}"] for count in range(1, 6)]
+    assert found == pytest.approx(np.reshape(ious, (4, 5)).mean(axis=0))
+
+
+def test_a_report_sets_both_methods_clicks_side_by_side(run):
+    line = f"{EVALUATE} --measure clicks --method refined --method algorithm1"
+    assert run(line).status == 0
+    assert list(summary()["results"]) == ["parents/refined", "parents/algorithm1"]
+    assert "Objects from clicks" in Path("out/report.html").read_text()
+    assert "a run of its own" in run(f"{line} --measure regions").err

@@ -172,6 +172,15 @@ def _error_increase(series: Series) -> Figure:
     return _legend(figure, series, ": {error_increase:.0%} at {error_increase_regions:.0f} regions")
 
 
+def _clicks(series: Series) -> Figure:
+    figure, axes = _plot(series, "Clicks", "Mean IoU")
+    for entry, colour in series:
+        counts = np.arange(len(entry.curves["click_ious"])) + 1
+        axes.plot(counts, entry.curves["click_ious"], "o-", color=colour)
+        axes.set(xticks=counts, ylim=(0, 1))
+    return _legend(figure, series, ": {setbacks:.1%} setbacks")
+
+
 _FIGURES: list[tuple[str, Callable[[Series], Figure], str]] = [
     (
         "precision",
@@ -191,6 +200,7 @@ _FIGURES: list[tuple[str, Callable[[Series], Figure], str]] = [
         "Objects from markers, named background first. A box shows the median and the quartiles; "
         "its whiskers reach up to 1.5 times its height.",
     ),
+    ("click_ious", _clicks, "Objects from clicks, each where the error before it is deepest."),
     (
         "bound_error",
         _errors,

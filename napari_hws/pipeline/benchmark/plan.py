@@ -10,12 +10,14 @@ from typing import Any
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES
 from napari_hws.core.hierarchies.combine import COMBINATIONS
+from napari_hws.evaluation.clicks import sample_images
 from napari_hws.io import datasets
 from napari_hws.io.datasets import Case, Dataset
 from napari_hws.pipeline.settings import Settings, check_name, whole_number
 from napari_hws.pipeline.stages import check_names
 
-BOUNDARIES, REGIONS, OBJECTS = MEASURE_GROUPS = ("boundaries", "regions", "objects")
+MEASURE_GROUPS = ("boundaries", "regions", "objects", "clicks")
+BOUNDARIES, REGIONS, OBJECTS, CLICKS = MEASURE_GROUPS
 
 _SHARES = {"%": 0.01, "‰": 0.001}
 
@@ -38,7 +40,7 @@ class Request:
     scribbles: Sequence[Path] = ()
     methods: Sequence[str] = ()
     ignore: int | None = None
-    settings: Settings = field(default_factory=lambda: Settings(frame=False))
+    settings: Settings = field(default_factory=lambda: Settings(method="algorithm1", frame=False))
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,10 @@ class Variant:
 
 @dataclass(frozen=True)
 class Inputs:
-    """The files of one image. `contours` and `ucm` are None where the run does not use them."""
+    """The files of one image. `contours` and `ucm` are None where the run does not use them.
+
+    `n_clicked` is the number of its objects that the simulated user tries.
+    """
 
     case: Case
     layout: str
@@ -66,6 +71,7 @@ class Inputs:
     ucm: tuple[Path, ...] | None
     scribbles: dict[str, tuple[Path, ...]]
     model: Path | None
+    n_clicked: int = 0
 
 
 @dataclass(frozen=True)
@@ -103,6 +109,12 @@ def make_plan(request: Request) -> Plan:
         notes.append(f"Only the {len(cases)} of {len(names)} images with scribbles are scored.")
     if request.limit is not None:
         cases = cases[: whole_number("The limit", request.limit, 1)]
+    n_clicked = 0
+    if CLICKS in request.measures:
+        used, n_clicked = sample_images(cases)
+        if len(used) < len(cases):
+            notes.append(f"Clicks are tried on {len(used)} of the {len(cases)} images.")
+        cases = list(used)
     ignore, model = request.ignore, request.settings.sed_model
     if ignore is None and dataset.layout == datasets.GRABCUT:
         ignore = datasets.UNDECIDED
@@ -115,6 +127,7 @@ def make_plan(request: Request) -> Plan:
             None if ucm is None else tuple(ucm.get(case.name, ())),
             {name: tuple(found[case.name]) for name, found in strokes.items()},
             None if model is None else Path(model),
+            n_clicked,
         )
         for case in cases
     ]
@@ -137,9 +150,11 @@ def _measures(request: Request, dataset: Dataset) -> list[str]:
         chosen = [OBJECTS]
     else:
         chosen = [REGIONS] if datasets.holds_volumes(dataset) else [BOUNDARIES, REGIONS]
-    if for_objects and OBJECTS not in chosen:
+    if CLICKS in chosen and (len(chosen) > 1 or request.scribbles):
+        raise InputError("--measure clicks makes its own strokes, and needs a run of its own.")
+    if for_objects and not {OBJECTS, CLICKS} & set(chosen):
         raise InputError("--scribbles and --method are for objects. Add --measure objects.")
-    if OBJECTS in chosen and dataset.layout == datasets.BSDS:
+    if {OBJECTS, CLICKS} & set(chosen) and dataset.layout == datasets.BSDS:
         raise InputError(
             "BSDS500 has no object masks. Score objects on GrabCut, Weizmann or your own masks."
         )
@@ -147,11 +162,15 @@ def _measures(request: Request, dataset: Dataset) -> list[str]:
 
 
 def _with_defaults(request: Request) -> Request:
+    usual: Sequence[str] = PAPER_HIERARCHIES
+    if CLICKS in request.measures:  # it measures what a user of the window gets
+        settings = replace(request.settings, method=Settings.method, frame=Settings.frame)
+        request, usual = replace(request, settings=settings), [Settings.hierarchy]
     if request.ucm:
         return request
     return replace(
         request,
-        hierarchies=list(dict.fromkeys(request.hierarchies or PAPER_HIERARCHIES)),
+        hierarchies=list(dict.fromkeys(request.hierarchies or usual)),
         min_areas=request.min_areas or ["auto"],
         connectivities=request.connectivities or [request.settings.connectivity],
     )

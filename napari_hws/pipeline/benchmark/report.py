@@ -24,6 +24,10 @@ HEADLINES = {
     "auc_fhc": ("AUC-FHC", "The same for horizontal cuts."),
     "odm": ("ODM", "The median F-measure of the objects, over images and markers."),
     "f_mean": ("Mean F", "The mean F-measure of the objects, over images and markers."),
+    "iou_1": ("1 click", "The mean IoU of the objects after one click."),
+    "iou_3": ("3 clicks", "The same after three."),
+    "iou_5": ("5 clicks", "The same after five."),
+    "setbacks": ("Setbacks", "The share of corrections that cost over 0.1 of IoU."),
 }
 _REGION_COLUMNS = {
     f"{name}_{scale}": (f"{title} {scale.upper()}", MEASURES[name].summary)
@@ -137,7 +141,7 @@ def _scores(
     results: Mapping[str, Mapping[str, float]], columns: Mapping[str, tuple[str, str]]
 ) -> str:
     best = {
-        key: (min if key.startswith("vi_") else max)(values)
+        key: (min if key.startswith(("vi_", "setbacks")) else max)(values)
         for key in columns
         if (values := [scores[key] for scores in results.values() if key in scores])
     }

@@ -11,7 +11,7 @@ from napari_hws.evaluation import pooling
 from napari_hws.evaluation.records import Record
 from napari_hws.io.atomic import atomic_write
 from napari_hws.io.tables import write_csv
-from napari_hws.pipeline.benchmark.plan import BOUNDARIES, OBJECTS, REGIONS, Plan
+from napari_hws.pipeline.benchmark.plan import BOUNDARIES, CLICKS, OBJECTS, REGIONS, Plan
 from napari_hws.pipeline.benchmark.scoring import ImageTask
 from napari_hws.pipeline.benchmark.store import Store, digest, inputs_digest, record_key
 from napari_hws.pipeline.tasks import Outcome, run_tasks
@@ -22,6 +22,7 @@ _POOLS = {
     BOUNDARIES: pooling.pool_boundaries,
     REGIONS: pooling.pool_regions,
     OBJECTS: pooling.pool_objects,
+    CLICKS: pooling.pool_clicks,
 }
 
 
@@ -79,7 +80,7 @@ class Run:
             for measures in self.plan.measures:
                 records = [self._records[self._keys[name][variant, measures]] for name in names]
                 pooled = _POOLS[measures]([record["values"] for record in records])
-                if measures != OBJECTS:
+                if measures in (BOUNDARIES, REGIONS):
                     self._note_mixed_gradients(records)
                 results.setdefault(variant, {}).update(pooled.scores)
                 curves.setdefault(variant, {}).update(pooled.curves)
@@ -99,11 +100,12 @@ class Run:
         settings = {name: value for name, value in vars(request).items() if name != "settings"}
         for name in "sigma", "diameter", "sed_model", "levels", "frame":
             settings[name] = getattr(request.settings, name)
+        has_method = OBJECTS in plan.measures or CLICKS in plan.measures
         settings |= {
             "split": plan.dataset.split,
             "measures": plan.measures,
             "ignore": plan.images[0].ignore,
-            "methods": request.methods or [request.settings.method] * (OBJECTS in plan.measures),
+            "methods": request.methods or [request.settings.method] * has_method,
             "gradients": sorted(gradients - {None, "contours"}),
         }
         return {

@@ -6,12 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_hws.core.arrays import numeric
+from napari_hws.core.arrays import Bools, numeric
+from napari_hws.core.boxes import shape_of
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import Builder
 from napari_hws.core.hierarchies.combine import combine
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.evaluation import records
+from napari_hws.core.live import LiveSegmentation
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
+from napari_hws.core.refinement.prompts import Prompt
+from napari_hws.evaluation import clicks, records
 from napari_hws.evaluation.markers import all_truth_markers
 from napari_hws.evaluation.records import Record
 from napari_hws.evaluation.truth import GroundTruth
@@ -21,7 +25,7 @@ from napari_hws.io.images import open_image
 from napari_hws.io.markers import read_markers
 from napari_hws.io.stored import Pixels
 from napari_hws.pipeline import memory
-from napari_hws.pipeline.benchmark.plan import BOUNDARIES, REGIONS, Inputs, Variant
+from napari_hws.pipeline.benchmark.plan import BOUNDARIES, CLICKS, REGIONS, Inputs, Variant
 from napari_hws.pipeline.benchmark.store import inputs_digest
 from napari_hws.pipeline.inputs import InputImage
 from napari_hws.pipeline.picture import Picture
@@ -65,7 +69,7 @@ class _Image:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
         self.picture = _read_picture(only_file(inputs.case.images, "image"))
-        truths = read_case_truths(inputs.case, inputs.layout)
+        self._labels = truths = read_case_truths(inputs.case, inputs.layout)
         self.truth = GroundTruth(truths, self.picture.shape, inputs.ignore, self.picture.mask)
         self._stages = Stages(self.picture)
         self._builders: dict[Settings, Builder] = {}
@@ -79,6 +83,8 @@ class _Image:
             values = records.boundary_record(tree, truth, is_ucm)
         elif measures == REGIONS:
             values = records.region_record(tree, truth, is_ucm)
+        elif measures == CLICKS:
+            values = {"ious": self._clicked(start_live(tree, self.picture, variant.settings))}
         else:
             found = {
                 name: self._segment(tree, variant.settings, markers)
@@ -162,6 +168,29 @@ class _Image:
             return scribbles
         masks = np.array(self._object_truth.regions)
         return all_truth_markers((masks == 2).mean(axis=0) > 0.5, counted=masks.all(axis=0))
+
+    def _clicked(self, live: LiveSegmentation) -> list[list[float]]:
+        """The IoU after each click, for some of the first annotator's objects."""
+        labels, markers = self._labels[0], np.zeros(self.picture.shape, np.uint8)
+        counted = (live.tree.leaves > 0) & (labels != self.inputs.ignore)
+
+        def respond(made: list[clicks.Click]) -> Bools:
+            dabs = [(box, FIRST_OBJECT if on_object else BACKGROUND) for box, on_object in made]
+            if live.refinement is None:
+                markers[...] = 0
+                for box, marker in dabs:
+                    markers[box] = marker
+                live.update(markers)
+            else:
+                prompts = [Prompt(n, box, np.ones(shape_of(box), bool)) for box, n in dabs]
+                live.refinement.set_prompts(prompts)
+                live.refinement.advance()
+            return live.labels == FIRST_OBJECT
+
+        numbers = clicks.sample_objects(labels * counted, self.inputs.n_clicked)
+        if not numbers:
+            raise InputError(f"Its ground truth has no object of {clicks.SMALLEST} pixels or more.")
+        return [clicks.play(respond, (labels == n) & counted, counted) for n in numbers]
 
     def _segment(self, tree: Hierarchy, settings: Settings, markers: Pixels) -> Pixels:
         live = start_live(tree, self.picture, settings)

@@ -27,7 +27,7 @@ def inputs_digest(inputs: Inputs) -> str:
     truths, model = inputs.case.truths, inputs.model and [inputs.model]
     files = inputs.case.images, truth_files(truths), inputs.contours, inputs.ucm, model
     scribbles = {name: contents(paths) for name, paths in inputs.scribbles.items()}
-    reading = version("napari-hws"), inputs.layout, inputs.ignore, len(truths)
+    reading = version("napari-hws"), inputs.layout, inputs.ignore, len(truths), inputs.n_clicked
     return digest([reading, [contents(paths) for paths in files], scribbles])
 
 

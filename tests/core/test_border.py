@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import napari_hws as hws
+from napari_hws.core.live import METHODS
 
 
 def scene(rng, box, shape=(90, 120)):
@@ -13,8 +14,9 @@ def scene(rng, box, shape=(90, 120)):
 
 
 def iou(image, markers, truth, **options):
-    found = hws.segment(image, markers, gradient="rgb", **options) == 2
-    return (found & truth).sum() / (found | truth).sum()
+    """That of the worse method."""
+    every = (hws.segment(image, markers, None, one, gradient="rgb", **options) for one in METHODS)
+    return min(hws.object_scores(labels, truth).iou for labels in every)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +33,9 @@ def test_one_dab_gives_the_object_and_a_background_dab_keeps_it(rng, box):
 
 def test_the_strict_frame_keeps_the_object_off_it(rng):
     image, _, markers = scene(rng, np.s_[20:60, :50])
-    assert not hws.segment(image, markers, gradient="rgb", frame=True)[:, 0].any()
+    assert not hws.segment(image, markers, None, "algorithm1", gradient="rgb", frame=True)[
+        :, 0
+    ].any()
 
 
 def test_a_stroke_up_to_the_frame_takes_it(rng):
@@ -55,5 +59,5 @@ def test_several_objects_do_without_the_frame(rng):
     image, _, markers = scene(rng, np.s_[20:60, 30:80])
     markers[70, 10] = 3
     np.testing.assert_array_equal(
-        hws.segment(image, markers), hws.segment(image, markers, frame=False)
+        *(hws.segment(image, markers, None, "algorithm1", frame=one) for one in ("auto", False))
     )

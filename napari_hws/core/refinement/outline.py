@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from napari_hws.core.arrays import Bools, Floats
-from napari_hws.core.boxes import bounding_box, shape_of, whole
+from napari_hws.core.boxes import bounding_box, grown, shape_of, whole
 from napari_hws.core.distance import distance_transform
 from napari_hws.core.grid import Box
 from napari_hws.core.refinement.closeup import is_crisp
@@ -34,11 +34,14 @@ def place(
     """The object in a box, once the logits count within a region of cells and just beyond it."""
     from scipy import ndimage
 
-    region = ndimage.maximum_filter(region, 5) & (window.inside > 0)
+    pixels = state.inputs.image[window.box]
+    band = max(CRISP_PIXELS / window.step, CRISP_CELLS) if is_crisp(pixels) else 0
+    region = ndimage.maximum_filter(region, 1 + 2 * max(2, math.ceil(band))) & (window.inside > 0)
     box = window.pixels_of(bounding_box(region) or whole(region.shape))
-    before, pixels = state.labels(box) == marker, state.inputs.image[window.box]
-    if is_crisp(pixels):
-        logits = unsure_along(logits > 0, max(CRISP_PIXELS / window.step, CRISP_CELLS))
+    box = grown(box, 1, window.box)  # the pixels around it seed the background
+    before = state.labels(box) == marker
+    if band:
+        logits = unsure_along(logits > 0, band)
     elif window.step < SNAP_STEP:
         is_open = window.spread(region, box) & (state.paint(box) == 0)
         return box, np.where(is_open, window.write(logits, box) > 0, before)

@@ -28,8 +28,11 @@ MAX_CROSSINGS = 256
 #: The score of a region is the mean weight of its outline, less this share of the highest weight
 #: that a ray crosses inside it...
 INNER_SHARE = 0.25
-#: ...and falls by this much if all rays end at the image's border. It needs a share that do not.
+#: ...and falls by this much if all rays end at the image's border. It needs a share that do not,
+#: and a third of that if a long stroke itself runs into the border.
 BORDER_COST, LEAST_ENCLOSED = 0.5, 0.3
+#: Rays stay in their slice of a stack that is thinner than this, or most would end at its lids.
+THIN = 16
 #: Levels below this share of a high one hardly differ.
 FAINT = 0.01
 #: Regions whose radii differ by less than this factor count as one choice.
@@ -70,12 +73,17 @@ class Rays:
 
     def __init__(self, inputs: Inputs, points: Points) -> None:
         self._inputs, self._points = inputs, points
-        directions = _directions(len(inputs.shape)) / inputs.spacing
+        shape = np.array(inputs.shape)
+        is_thin = (shape * inputs.spacing < THIN) & (2 * shape <= np.sort(shape)[-2:].min())
+        is_on_border = (((points == 0) | (points == shape - 1)) & ~is_thin).any()
+        is_long = (np.ptp(points, axis=0) > shape.max() / 4).any()
+        self._least_enclosed = LEAST_ENCLOSED / 3 if is_on_border and is_long else LEAST_ENCLOSED
+        directions = _directions(len(shape)) * ~is_thin / inputs.spacing
         self._origins = points[np.arange(len(directions)) * len(points) // len(directions)]
         self._moves = directions / np.abs(directions).sum(axis=1, keepdims=True)
         entered, steps = np.zeros((2, len(directions), MAX_CROSSINGS), np.int32)
         crossed = np.zeros(entered.shape, np.float32)
-        weights, shape = inputs.weights.reshape(len(inputs.shape), -1), np.array(inputs.shape)
+        weights = inputs.weights.reshape(len(shape), -1)
         origins = self._origins.astype(np.int64)
         leaves = inputs.leaves.reshape(-1)
         rays.cast(leaves, weights, shape, origins, directions, entered, crossed, steps)
@@ -102,7 +110,7 @@ class Rays:
         if self._inputs.are_levels:  # then the region that lasts longest is the best
             scores = strengths / (inner.mean(axis=0) + FAINT * self._inputs.weight_range[1])
         scores *= 1 - BORDER_COST * (1 - enclosed)
-        scores[enclosed < LEAST_ENCLOSED] = -np.inf
+        scores[enclosed < self._least_enclosed] = -np.inf
         lengths, found = self._steps.take(exits), list[Proposal]()
         sizes = np.log(lengths.mean(axis=0) + 1)
         while not found or (len(found) < count and scores.max() > -np.inf):

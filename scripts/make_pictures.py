@@ -25,9 +25,9 @@ from widgets.user import Mouse, calm  # noqa: E402
 
 Line = Sequence[tuple[float, float]]  # rows and columns of the image
 
-COFFEE = ((140, 250), (152, 280), (150, 315))
+COFFEE = ((105, 195), (70, 240), (100, 280), (150, 300))
 CUP = ((160, 330), (190, 330), (222, 320), (235, 280), (228, 240), (250, 222), (280, 212))
-SPOON = ((95, 412), (200, 392), (275, 368), (300, 330), (305, 270))
+SPOON = ((85, 420), (150, 424), (215, 402), (280, 372), (305, 330), (308, 270))
 
 MARGIN = 10  # pixels of the image around it in the animation
 STEP = 9  # pixels of the image from one frame of the animation to the next

@@ -11,10 +11,10 @@ import numpy as np
 
 from napari_hws.annotation.label_array import LabelArray
 from napari_hws.annotation.patches import KeptObject
-from napari_hws.annotation.source import Source
+from napari_hws.annotation.source import COLOURS, Source
 from napari_hws.core.boxes import union
 from napari_hws.core.progress import checkpoint
-from napari_hws.io.labels import write_labels
+from napari_hws.io.labels import write_placed_labels
 
 #: Labels of an image with more pixels are exported for the box around the objects alone.
 LARGEST_WHOLE = 2**28
@@ -41,7 +41,7 @@ def measure(
 def what_is_measured(source: Source) -> tuple[Any, ...]:
     """Equal for two sources whose objects have the same rows."""
     pixels = [(raster, raster.version) for raster in (source.image, *source.more_channels)]
-    return pixels, source.view.roles, source.view.channels, source.transform
+    return pixels, _intensity_titles(source), source.view.roles, source.transform
 
 
 def export_labels(path: Path, source: Source, objects: Sequence[KeptObject]) -> None:
@@ -51,16 +51,9 @@ def export_labels(path: Path, source: Source, objects: Sequence[KeptObject]) -> 
     if prod(view.sizes("time", "space")) > LARGEST_WHOLE:
         around = reduce(union, (kept.box_on(view.full_shape) for kept in objects), None) or ()
         view = replace(view, crop=tuple((around[axis].start, around[axis].stop) for axis in space))
-    labels, n_times = LabelArray(view), len(view.time_point)
+    labels = LabelArray(view)
     labels.draw(objects)
-    write_labels(
-        path,
-        labels.array,
-        (1,) * n_times + source.spacing,
-        source.unit,
-        (0,) * n_times + replace(source, view=view).origin,
-        "T" * n_times + "ZYX"[-len(space) :],
-    )
+    write_placed_labels(path, labels.array, *replace(source, view=view).calibration(all_times=True))
 
 
 def _rows(source: Source, kept: KeptObject) -> Iterator[Row]:
@@ -69,18 +62,36 @@ def _rows(source: Source, kept: KeptObject) -> Iterator[Row]:
 
     space, unit = source.view.axes("space"), source.unit or "px"
     size = f"area ({unit}²)" if len(space) == 2 else f"volume ({unit}³)"
+    time, skew = source.view.axes("time"), np.linalg.det(source.steps / source.spacing)
+    pixel, titles = prod(source.spacing) * abs(skew), _intensity_titles(source)
     for time_point, box, mask in kept.pieces(source.view):
-        channels = source.seen(time_point=time_point).read_channels(box).astype(np.float64)
+        every = source.seen(time_point=time_point, channels=None)
+        channels = every.read_channels(box).astype(np.float64)
         for found in regionprops(mask.astype(np.uint8), channels):
             centroid = np.add(found.centroid, [part.start for part in box])
-            world = source.transform.to_world(source.view.to_full([*time_point, *centroid]))
+            position = source.position([*time_point, *centroid])
             cells = {"number": kept.number, "name": kept.name}
-            cells[size] = float(found.num_pixels * prod(source.spacing))
-            cells |= _numbered("mean intensity", np.ravel(found.intensity_mean).tolist())
+            cells[size] = float(found.num_pixels * pixel)
+            cells |= zip(titles, np.ravel(found.intensity_mean).tolist(), strict=True)
             cells |= _numbered("frame", time_point)
-            for letter, axis in zip("zyx"[-len(space) :], space, strict=True):
-                cells[f"centroid {letter} ({unit})"] = float(world[axis])
+            if len(time) == 1 and (time_unit := source.transform.unit(time)):
+                world = source.transform.to_world(source.view.to_full([*time_point, *centroid]))
+                cells[f"time ({time_unit})"] = float(world[time[0]])
+            for letter, value in zip("zyx"[-len(space) :], position, strict=True):
+                cells[f"centroid {letter} ({unit})"] = value
             yield Row(kept, cells | {"pixels": int(found.num_pixels)})
+
+
+def _intensity_titles(source: Source) -> list[str]:
+    """One for each channel of the image, used or not, and of the other layers in use."""
+    names = source.channel_names
+    for other in source.more_channels:
+        names += [f"{other.name} {colour}" for colour in COLOURS] if other.rgb else [other.name]
+    if len(names) == 1:
+        return ["mean intensity"]
+    # A script may give two arrays one name.
+    names = [f"{name} {n}" if name in names[:n] else name for n, name in enumerate(names)]
+    return [f"mean intensity ({name})" for name in names]
 
 
 def _at_level_of(source: Source, objects: Sequence[KeptObject]) -> Source:

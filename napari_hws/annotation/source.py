@@ -1,6 +1,7 @@
 """The arrays that an annotation reads: its image, further channels, a mask, a boundary map."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
@@ -10,21 +11,22 @@ from typing import Any, Self
 
 import numpy as np
 
+from napari_hws.annotation.transform import Transform
 from napari_hws.contours.channels import sample_pixels
-from napari_hws.core.arrays import numeric
+from napari_hws.core.arrays import is_inside, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.slabs import slabs
+from napari_hws.io.calibration import Calibration
 from napari_hws.io.fingerprints import Fingerprint
-from napari_hws.pipeline import Picture, memory, read_image
-from napari_hws.pipeline.inputs import on_all_axes, picture_of
+from napari_hws.io.images import open_image
+from napari_hws.pipeline import Picture, memory
+from napari_hws.pipeline.api import read_stored
+from napari_hws.pipeline.inputs import picture_of
 from napari_hws.pipeline.picture import checked_spacing, looks_like_rgb, spatial_shape
 from napari_hws.pipeline.view import Shape, View
 
-Matrix = tuple[tuple[float, ...], ...]
-
-_SYMBOLS = {"micrometer": "µm", "nanometer": "nm", "millimeter": "mm", "centimeter": "cm"}
-_SYMBOLS |= {"meter": "m", "angstrom": "Å", "inch": "in"}
+COLOURS = "Red", "Green", "Blue"
 
 
 @dataclass(eq=False)
@@ -111,38 +113,6 @@ class Raster:
 
 
 @dataclass(frozen=True)
-class Transform:
-    """Where an image lies in the world, in napari's terms, with an entry for each axis."""
-
-    scale: tuple[float, ...]
-    translate: tuple[float, ...]
-    units: tuple[str, ...]
-    rotate: Matrix | None = None
-    shear: Matrix | None = None
-    affine: Matrix | None = None
-
-    @classmethod
-    def of_file(cls, axes: str, place: Any) -> Self:
-        """From a file's axis letters, and its `spacing`, `origin` and `unit`."""
-        units = [place.unit if place.unit and one in "ZYX" else "pixel" for one in axes.rstrip("S")]
-        scale, origin = on_all_axes(axes, place.spacing, 1.0), on_all_axes(axes, place.origin, 0.0)
-        return cls(scale, origin, tuple(units))
-
-    def from_world(self, points: Any) -> np.ndarray:
-        """The inverse of `to_world`."""
-        origin = self.to_world(np.zeros(len(self.scale)))
-        return (points - origin) @ np.linalg.inv(self.to_world(np.eye(len(self.scale))) - origin)
-
-    def to_world(self, coordinates: Any) -> np.ndarray:
-        """Full-resolution coordinates in the world."""
-        world = np.multiply(coordinates, self.scale)
-        for matrix in filter(None, (self.shear, self.rotate)):
-            world = world @ np.transpose(matrix)
-        affine = np.array(self.affine or np.eye(len(self.scale) + 1))
-        return np.asarray((world + self.translate) @ affine[:-1, :-1].T + affine[:-1, -1])
-
-
-@dataclass(frozen=True)
 class Source:
     """An image, the part of it that is worked on, and the other arrays in use."""
 
@@ -161,7 +131,7 @@ class Source:
         if np.ma.is_masked(array):
             hidden = np.ma.getmaskarray(array)
             shown = ~(hidden if channel_axis is None else hidden.any(axis=channel_axis))
-            mask = shown if mask is None else shown & (numeric(mask, "mask", shown.shape) != 0)
+            mask = shown if mask is None else shown & is_inside(numeric(mask, "mask", shown.shape))
         roles = ["time"] * (n_axes - 3) + ["space"] * min(n_axes, 3)
         n_spaced = n_axes if np.size(spacing) == n_axes else min(n_axes, 3)
         scale = [1.0] * (n_axes - n_spaced) + list(checked_spacing(spacing, n_spaced))
@@ -182,33 +152,60 @@ class Source:
 
     @classmethod
     def of_file(cls, path: Path) -> Self:
-        file = read_image(path)
+        stored = open_image(path)
+        file = read_stored(stored)
         image = Raster(path.stem, (file.data,), file.rgb, path.absolute())
         view = View.of(image.shapes, file.axes.rstrip("S"), file.rgb)
-        return cls(image, view, Transform.of_file(file.axes, file))
+        return cls(image, view, Transform.of_file(file.axes, stored.calibration))
 
     @property
     def rasters(self) -> list[Raster]:
         """Every array that is read, the image first."""
         return list(filter(None, (self.image, *self.more_channels, self.mask, self.boundaries)))
 
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """A column for each axis of the picture: how far one of its pixels reaches, in `unit`."""
+        space = self.view.axes("space")
+        steps = (self.transform.steps() * self.view.factors)[np.ix_(space, space)]
+        return steps * self.transform.conversions(space)[:, None]
+
     @property
     def spacing(self) -> tuple[float, ...]:
         """The size of a pixel of the picture."""
-        scale = np.abs(self.transform.scale) * self.view.factors
-        return tuple(float(scale[axis]) for axis in self.view.axes("space"))
-
-    @property
-    def origin(self) -> tuple[float, ...]:
-        """Where the picture's first pixel lies in the world."""
-        first = self.view.to_full(self.view.time_point + (0,) * len(self.view.shape))
-        return tuple(self.transform.to_world(first)[list(self.view.axes("space"))].tolist())
+        # Rounded, so that turning the image does not seem to change it.
+        return tuple(float(f"{size:.14g}") for size in np.hypot.reduce(self.steps))
 
     @property
     def unit(self) -> str | None:
         """The symbol of the spacing's unit, such as "µm", or None for pixels."""
-        name = self.transform.units[self.view.axes("space")[-1]]
-        return None if name == "pixel" else _SYMBOLS.get(name, name)
+        return self.transform.unit(self.view.axes("space"))
+
+    def position(self, indices: Sequence[float]) -> tuple[float, ...]:
+        """Where indices of time and of the picture lie along the axes of space, in `unit`."""
+        space, world = self.view.axes("space"), self.transform.to_world(self.view.to_full(indices))
+        return tuple((world[list(space)] * self.transform.conversions(space)).tolist())
+
+    def calibration(self, *, all_times: bool = False) -> tuple[str, Calibration]:
+        """The axis letters and the calibration of labels of the picture, or of all time points."""
+        view, time = self.view, self.view.axes("time") if all_times else ()
+        origin = self.position(view.time_point + (0,) * len(view.shape))
+        place = Calibration(
+            (1.0,) * len(time) + self.spacing, (0.0,) * len(time) + origin, self.unit
+        )
+        if len(time) == 1 and (time_unit := self.transform.unit(time)):
+            place = replace(place, interval=abs(self.transform.scale[time[0]]), time_unit=time_unit)
+        if not np.allclose(directions := self.steps / self.spacing, np.eye(len(view.shape))):
+            place = replace(place, directions=tuple(map(tuple, directions.tolist())))
+        return "T" * len(time) + "ZYX"[-len(view.shape) :], place
+
+    @property
+    def channel_names(self) -> list[str]:
+        """What the dock calls each channel of the image, used or not."""
+        count = self.view.n_channels
+        if self.view.rgb and count == 3:
+            return list(COLOURS)
+        return [self.image.name] if count == 1 else [f"Channel {n}" for n in range(count)]
 
     @property
     def n_channels(self) -> int:
@@ -253,7 +250,7 @@ class Source:
         """
         arrays, n = self._arrays(), 1 + len(self.more_channels)
         checksums = list(map(_checksum, arrays))
-        mask: Any = arrays[n].any(axis=-1) if self.mask else None
+        mask: Any = is_inside(arrays[n]).any(axis=-1) if self.mask else None
         picture = picture_of(
             _joined(arrays[:n]), self.spacing, mask, self.view.is_colour and n == 1
         )

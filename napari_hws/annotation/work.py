@@ -15,7 +15,8 @@ from napari_hws.annotation.history import Contents
 from napari_hws.annotation.label_array import LabelArray
 from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.results import SavedResults
-from napari_hws.annotation.source import Raster, Source, Transform
+from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.transform import Transform
 from napari_hws.core.errors import InputError
 from napari_hws.pipeline import memory
 

@@ -19,7 +19,8 @@ from napari_hws.annotation.builds import ImportedHierarchy
 from napari_hws.annotation.history import Contents, EditedCut
 from napari_hws.annotation.migration import from_version_1
 from napari_hws.annotation.patches import KeptObject, Stroke
-from napari_hws.annotation.source import Raster, Source, Transform
+from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.transform import Transform
 from napari_hws.annotation.work import Work
 from napari_hws.core.arrays import checked_mask
 from napari_hws.core.errors import InputError

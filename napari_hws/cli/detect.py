@@ -8,7 +8,8 @@ import typer
 
 from napari_hws.annotation.measuring import measure
 from napari_hws.annotation.patches import KeptObject
-from napari_hws.annotation.source import Raster, Source, Transform
+from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.transform import Transform
 from napari_hws.cli.options import Options, with_options
 from napari_hws.core.boxes import split_labels, whole
 from napari_hws.core.errors import InputError

@@ -89,9 +89,9 @@ class Options:
             spacing=_parse("--spacing", self.spacing, float) or recipe.spacing,
         )
 
-    def run(self, product: Product, recipe: Recipe, markers: Path | None = None) -> None:
+    def run(self, product: Product, recipe: Recipe) -> None:
         """Make a product of every image."""
-        list(self.results(plan(product, self.images, self.out, recipe, markers, self.mask)))
+        list(self.results(plan(product, self.images, self.out, recipe, mask=self.mask)))
 
     def results(self, jobs: list[Job]) -> Iterator[tuple[Job, Any]]:
         """Yield each job that worked, print its result's name, and exit with 1 if any failed."""

@@ -1,12 +1,16 @@
 """napari-hws segment"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from napari_hws.cli.options import Options, with_options
+from napari_hws.cli.progress import complain
 from napari_hws.core.live import METHODS
+from napari_hws.core.markers import FIRST_OBJECT
+from napari_hws.pipeline.batch import plan
 
 
 @with_options
@@ -19,6 +23,10 @@ def segment(
             "One file for all images, or a folder of files named as the images."
         ),
     ],
+    seeds: Annotated[
+        bool,
+        typer.Option("--seeds", help="Take every label of the markers as an object, 1 included."),
+    ] = False,
     method: Annotated[
         str | None, typer.Option(help=f"{', '.join(METHODS)}. Default: refined.")
     ] = None,
@@ -29,4 +37,13 @@ def segment(
 ) -> None:
     """Grow objects from markers, and write their labels."""
     switch = {"on": True, "off": False}.get(frame or "", frame)
-    options.run("segment", options.recipe(method=method, frame=switch), markers)
+    recipe = options.recipe(method=method, frame=switch)
+    jobs = plan("segment", options.images, options.out, recipe, markers, options.mask)
+    told = set()
+    for job, (n_background, highest) in options.results([replace(j, as_seeds=seeds) for j in jobs]):
+        if n_background and highest > FIRST_OBJECT and job.markers not in told:
+            told.add(job.markers)
+            complain(
+                f"Label 1 of {job.markers} ({n_background:,} pixels) was taken as the background. "
+                "If it is an object too, pass --seeds."
+            )

@@ -35,11 +35,17 @@ def numeric(values: ArrayLike, name: str, shape: tuple[int, ...] | None = None) 
     return array
 
 
+def is_inside(mask: NDArray[Any]) -> Bools:
+    """A new array that is true where a mask is neither 0 nor NaN."""
+    inside = mask.astype(bool, order="C")
+    return inside & ~np.isnan(mask) if mask.dtype.kind == "f" else inside
+
+
 def checked_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Bools | None:
     """A read-only boolean copy of the mask, or None if it leaves nothing out."""
     if mask is None:
         return None
-    inside = numeric(mask, "mask", shape).astype(bool, order="C")
+    inside = is_inside(numeric(mask, "mask", shape))
     if not inside.any():
         raise InputError("The mask is empty: it leaves no pixel to work on.")
     return None if inside.all() else frozen(inside)

@@ -19,6 +19,18 @@ from napari_hws.core.weights import EdgeWeights
 from napari_hws.io.atomic import atomic_write
 
 
+def is_bsds_file(path: str | PathLike[str]) -> bool:
+    """Whether a MATLAB file is one for `read_mat`, or too damaged to tell."""
+    from scipy.io import whosmat
+
+    try:
+        return any(name in ("groundTruth", "ucm2") for name, _, _ in whosmat(path))
+    except NotImplementedError:  # version 7.3, which the benchmark does not use
+        return False
+    except Exception:  # `read_mat` says what is wrong with it
+        return True
+
+
 def read_mat(path: str | PathLike[str]) -> list[NDArray[Any]] | Hierarchy:
     """Whichever the file holds: a label image for each annotator, or a hierarchy."""
     found = _load(path, "groundTruth", "ucm2")

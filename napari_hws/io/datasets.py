@@ -11,6 +11,7 @@ import numpy as np
 from napari_hws.core.errors import InputError
 from napari_hws.io.bsds import read_ground_truths
 from napari_hws.io.images import SUFFIXES, open_image
+from napari_hws.io.overlays import read_labels
 from napari_hws.io.stored import Pixels
 
 BSDS, GRABCUT, WEIZMANN, PLAIN = "BSDS500", "GrabCut", "Weizmann", "plain"
@@ -116,24 +117,6 @@ def truth_files(truths: Iterable[Path]) -> list[Path]:
         for path in truths
         for file in (_flat(_files(path, _TRUTH_SUFFIXES)) if path.is_dir() else [path])
     ]
-
-
-def read_labels(path: Path) -> Pixels:
-    """A label image. Each grey value, palette entry or colour is one label; black is 0."""
-    stored = open_image(path, is_overlay=True)
-    if stored.lossy:
-        raise InputError(f"{path} is a JPEG, which blurs labels. Save them as PNG or TIFF.")
-    decoded = stored.decode(False)
-    pixels = decoded.data
-    if not stored.axes.endswith("S"):
-        return pixels
-    if (pixels == pixels[..., :1]).all():
-        return pixels[..., 0]
-    if decoded.palette_indices is not None:
-        return decoded.palette_indices
-    if pixels.dtype.kind != "u":
-        raise InputError(f"{path} holds colours of type {pixels.dtype}, which are not labels.")
-    return pixels.astype(np.int64) @ np.array([1 << 32, 1 << 16, 1])
 
 
 def _in_two_folders(folder: Path, split: str) -> Dataset | None:

@@ -1,7 +1,6 @@
 """Read images as people save them."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -10,8 +9,15 @@ from pathlib import Path
 from napari_hws.core.errors import InputError
 from napari_hws.io.stored import CHANNEL_AXES, Decoded, Pixels, StoredImage
 
+#: Formats that are not read. A file of one is named, so that it is not passed over in silence.
+_UNREAD = {".czi": "Zeiss CZI", ".nd2": "Nikon ND2", ".lif": "Leica LIF", ".mrc": "MRC"}
+_UNREAD |= {".h5": "HDF5", ".hdf5": "HDF5", ".npy": "NumPy"}
 #: How the names of image files end, for picking them out of a folder.
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".gif", ".webp", ".pgm", ".ppm")
+SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pgm", ".ppm"),
+    *(".tif", ".tiff", ".btf", ".tf2", ".tf8", ".lsm", ".stk", ".svs"),
+    *_UNREAD,
+)
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -28,7 +34,10 @@ class ImageFile:
         A letter for each axis: T (time), Z, Y, X, C (stains) or S (red, green and blue).
     spacing, origin, unit
         The size of a pixel and the position of the first, along each axis but the channels', and
-        their unit such as "µm", or None. The size is 1 along time and where the file does not say.
+        their unit such as "µm", or None. The size is 1 along time and where the file states none.
+        Where only Z lacks one, it has that of X.
+    interval, time_unit
+        The time from one time point to the next and its unit such as "s", or None.
     """
 
     data: Pixels
@@ -36,6 +45,8 @@ class ImageFile:
     spacing: tuple[float, ...]
     origin: tuple[float, ...]
     unit: str | None = None
+    interval: float | None = None
+    time_unit: str | None = None
 
     @property
     def channel_axis(self) -> int | None:
@@ -62,6 +73,11 @@ def open_image(path: str | os.PathLike[str], is_overlay: bool = False) -> Stored
             start = stream.read(4)
         if not start:
             raise InputError(f"Cannot read {file}: the file is empty.")
+        if start not in _TIFF_STARTS and file.suffix.lower() in _UNREAD:
+            raise InputError(
+                f"Cannot read {file}: napari-hws does not open {_UNREAD[file.suffix.lower()]} "
+                "files. Save it as TIFF, for instance with Fiji or tifffile."
+            )
         stored = (
             tiff.open_tiff(file, is_overlay)
             if start in _TIFF_STARTS
@@ -78,9 +94,8 @@ def open_image(path: str | os.PathLike[str], is_overlay: bool = False) -> Stored
 def load_image(stored: StoredImage, on_disk: bool = False) -> ImageFile:
     """Decode an opened image. With `on_disk`, a TIFF's pixels are mapped rather than held."""
     place = stored.calibration
-    return ImageFile(
-        stored.decode(on_disk).data, stored.axes, place.spacing, place.origin, place.unit
-    )
+    sizes = place.spacing, place.origin, place.unit, place.interval, place.time_unit
+    return ImageFile(stored.decode(on_disk).data, stored.axes, *sizes)
 
 
 @contextmanager
@@ -89,8 +104,7 @@ def _reading(path: Path) -> Iterator[None]:
     from PIL.Image import DecompressionBombError
 
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        yield
     except InputError:
         raise
     except DecompressionBombError as error:

@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_hws.core.errors import InputError
+from napari_hws.io import units
 from napari_hws.io.atomic import atomic_write
-from napari_hws.io.stored import Calibration, Pixels
+from napari_hws.io.calibration import Calibration
+from napari_hws.io.stored import Pixels
 
 MAX_PNG_LABEL = 65535
 
@@ -36,33 +38,37 @@ def write_labels(
         The size of a pixel along each axis, its unit such as "µm", and the position of the first
         pixel in that unit.
     axes
-        A letter for each axis. By default they are the last of TZYX.
+        A letter for each axis. By default the last of TZYX, which is the file's order.
 
     Examples
     --------
     >>> hws.write_labels("cells.tif", [[0, 2], [3, 3]], spacing=(0.5, 0.5), unit="µm")
     """
     ids = np.asarray(labels)
-    if ids.dtype.kind not in "biu" or not ids.size or ids.min() < 0:
+    letters = axes or "ZYX".rjust(ids.ndim, "T")[-ids.ndim :]
+    steps = tuple(map(float, np.ravel(1 if spacing is None else spacing)))
+    starts = (0.0,) * ids.ndim if origin is None else tuple(map(float, origin))
+    place = Calibration(steps * ids.ndim if len(steps) == 1 else steps, starts, units.symbol(unit))
+    write_placed_labels(path, ids, letters, place)
+
+
+def write_placed_labels(
+    path: str | os.PathLike[str], labels: Pixels, axes: str, place: Calibration
+) -> None:
+    """As `write_labels`, with a whole calibration."""
+    if labels.dtype.kind not in "biu" or not labels.size or labels.min() < 0:
         raise InputError(f"Cannot write {path}: labels must be whole numbers from 0.")
-    highest = int(ids.max())
+    highest = int(labels.max())
     if _is_png(path) and highest > MAX_PNG_LABEL:
         raise InputError(
             f"Cannot write {path}: PNG holds labels up to {MAX_PNG_LABEL:,}, and these reach "
             f"{highest:,}. Use .tif."
         )
-    _write(path, ids.astype(np.min_scalar_type(highest), copy=False), spacing, unit, origin, axes)
+    _write(path, labels.astype(np.min_scalar_type(highest), copy=False), axes, place)
 
 
-def write_map(
-    path: str | os.PathLike[str],
-    values: Pixels,
-    spacing: Sequence[float] | None = None,
-    unit: str | None = None,
-    origin: Sequence[float] | None = None,
-    axes: str | None = None,
-) -> None:
-    """As `write_labels`, for a map such as saliency.
+def write_map(path: str | os.PathLike[str], values: Pixels, axes: str, place: Calibration) -> None:
+    """As `write_placed_labels`, for a map such as saliency.
 
     TIFF holds the values as float32. PNG holds 16 bits, with the highest value as white, and
     rounds up so that no contour vanishes.
@@ -72,7 +78,7 @@ def write_map(
         values = np.ceil(shares * MAX_PNG_LABEL).astype(np.uint16)
     else:
         values = values.astype(np.float32, copy=False)
-    _write(path, values, spacing, unit, origin, axes)
+    _write(path, values, axes, place)
 
 
 def write_png(path: str | os.PathLike[str], pixels: Pixels) -> None:
@@ -95,14 +101,7 @@ def _is_png(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() == ".png"
 
 
-def _write(
-    path: str | os.PathLike[str],
-    pixels: Pixels,
-    spacing: Sequence[float] | None,
-    unit: str | None,
-    origin: Sequence[float] | None,
-    axes: str | None,
-) -> None:
+def _write(path: str | os.PathLike[str], pixels: Pixels, axes: str, place: Calibration) -> None:
     from napari_hws.io.tiff import write_tiff
 
     ndim = pixels.ndim
@@ -110,10 +109,7 @@ def _write(
     if _is_png(path):
         write_png(path, pixels)
         return
-    axes = axes or "ZYX".rjust(ndim, "T")[-ndim:]
-    steps = tuple(map(float, np.ravel(1 if spacing is None else spacing)))
-    steps *= ndim if len(steps) == 1 else 1
-    starts = (0.0,) * ndim if origin is None else tuple(map(float, origin))
+    steps, starts = place.spacing, place.origin
     fits = len(axes) == len(steps) == len(starts) == ndim and set("YX") <= set(axes)
     if not (fits and np.isfinite(steps + starts).all() and min(steps) > 0):
         raise InputError(
@@ -121,4 +117,4 @@ def _write(
             "spacing and an origin."
         )
     with atomic_write(path) as file:
-        write_tiff(file, pixels, axes, Calibration(steps, starts, unit))
+        write_tiff(file, pixels, axes, place)

@@ -1,4 +1,4 @@
-"""Read markers and masks, as people save them."""
+"""Read markers, as people save them."""
 
 from __future__ import annotations
 
@@ -7,11 +7,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from napari_hws.core.arrays import Bools
 from napari_hws.core.errors import InputError
-from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, UNMARKED
-from napari_hws.io.images import open_image
-from napari_hws.io.stored import Decoded, Pixels
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT, UNMARKED
+from napari_hws.io.overlays import read_labels, read_overlay
+from napari_hws.io.stored import Pixels
 
 _CONVENTION = "Use 0 for unmarked pixels, 1 for the background, and 2 and up for objects."
 #: The colours of the scribbles published for the GrabCut images.
@@ -40,36 +39,28 @@ def read_markers(path: str | os.PathLike[str]) -> Pixels:
     >>> hws.read_markers("markers.png").tolist()
     [[1, 0, 2]]
     """
-    decoded, is_rgb = _decode(path, "markers")
-    pixels = decoded.data * np.uint8(255) if decoded.data.dtype == bool else decoded.data
-    if not is_rgb or (pixels == pixels[..., :1]).all():
-        markers = _from_numbers(pixels[..., 0] if is_rgb else pixels, path)
+    decoded = read_overlay(path, "markers")
+    if decoded.colours is not None:
+        markers = _from_colours(decoded.colours, decoded.palette_indices, path)
     else:
-        markers = _from_colours(decoded, path)
+        numbers = decoded.data
+        markers = _from_numbers(numbers * np.uint8(255) if numbers.dtype == bool else numbers, path)
     if markers.max() < FIRST_OBJECT:
         held = "only 0 and 1" if markers.any() else "only 0"
         raise InputError(f"{path} marks no object: it holds {held}. {_CONVENTION}")
     return markers
 
 
-def read_mask(path: str | os.PathLike[str]) -> Bools:
-    """The pixels that are neither black nor transparent."""
-    decoded, is_rgb = _decode(path, "masks")
-    return np.asarray(decoded.data.any(axis=-1)) if is_rgb else decoded.data != 0
+def read_seeds(path: str | os.PathLike[str]) -> Pixels:
+    """Markers from a label image in which every label is an object. Each is one higher."""
+    labels = _from_numbers(read_labels(path), path, is_checked=False).astype(np.int64)
+    if not labels.any() or labels.max() >= LAST_OBJECT:
+        raise InputError(f"{path} must hold at least one label, and none above {LAST_OBJECT - 1}.")
+    return labels + (labels > 0)
 
 
-def _decode(path: str | os.PathLike[str], what: str) -> tuple[Decoded, bool]:
-    """The file with its transparent pixels made 0, and whether it is in colour."""
-    stored = open_image(path, is_overlay=True)
-    if stored.lossy:
-        raise InputError(f"{path} is a JPEG, which blurs values. Save {what} as PNG or TIFF.")
-    decoded, is_rgb = stored.decode(False), stored.axes.endswith("S")
-    if decoded.alpha is not None and decoded.alpha.any():
-        decoded.data[decoded.alpha == 0] = 0
-    return decoded, is_rgb
-
-
-def _from_numbers(pixels: Pixels, path: str | os.PathLike[str]) -> Pixels:
+def _from_numbers(pixels: Pixels, path: str | os.PathLike[str], is_checked: bool = True) -> Pixels:
+    """Whole numbers. Those that look like a painting are refused if `is_checked`."""
     values, counts = np.unique(pixels, return_counts=True)
     if (
         values.dtype.kind == "c"
@@ -77,7 +68,7 @@ def _from_numbers(pixels: Pixels, path: str | os.PathLike[str]) -> Pixels:
         or (values % 1).any()
     ):
         raise InputError(f"{path} holds values that are not whole numbers from 0. {_CONVENTION}")
-    if values[-1] in (255, 65535):
+    if is_checked and values[-1] in (255, 65535):
         greys, white = values[(values > 0) & (values < values[-1])], counts[-1]
         if white > pixels.size / 2 and not len(greys):
             raise InputError(f"{path} is mostly white, which would all be object. {_CONVENTION}")
@@ -90,15 +81,15 @@ def _from_numbers(pixels: Pixels, path: str | os.PathLike[str]) -> Pixels:
     return pixels.astype(np.min_scalar_type(int(values[-1])), copy=False)
 
 
-def _from_colours(decoded: Decoded, path: str | os.PathLike[str]) -> Pixels:
-    painted = np.asarray(decoded.data.any(axis=-1))
-    found, which = np.unique(decoded.data[painted], axis=0, return_inverse=True)
+def _from_colours(rgb: Pixels, indices: Pixels | None, path: str | os.PathLike[str]) -> Pixels:
+    painted = np.asarray(rgb.any(axis=-1))
+    found, which = np.unique(rgb[painted], axis=0, return_inverse=True)
     colours = [(int(red), int(green), int(blue)) for red, green, blue in found]
     meanings = [_meaning(colour) for colour in colours]
     if all(colour in _SCRIBBLES for colour in colours):
         meanings = [_SCRIBBLES[colour] for colour in colours]
-    elif decoded.palette_indices is not None:
-        return _from_palette(decoded.palette_indices, decoded.data, path)
+    elif indices is not None:
+        return _from_palette(indices, rgb, path)
     elif None in meanings or len(set(meanings)) < len(meanings):
         raise InputError(
             f"{path} holds {len(colours)} colours whose meaning is not clear. Paint with a hard "

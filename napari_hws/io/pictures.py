@@ -1,5 +1,6 @@
 """PNG, JPEG, BMP and the like, decoded by Pillow."""
 
+import re
 from pathlib import Path
 
 import imagecodecs
@@ -7,7 +8,8 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from napari_hws.core.errors import InputError
-from napari_hws.io.stored import Calibration, Decoded, Pixels, StoredImage, upright
+from napari_hws.io.calibration import Calibration
+from napari_hws.io.stored import Decoded, Pixels, StoredImage, upright
 
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "GIF", "WEBP", "PPM")
 
@@ -20,6 +22,8 @@ def open_picture(path: Path) -> StoredImage:
         lossy = picture.format in ("JPEG", "MPO")
         if not lossy and getattr(picture, "n_frames", 1) > 1:
             raise InputError(f"{path} is an animation. Save its frames as a TIFF stack.")
+        if picture.format == "WEBP":
+            lossy = is_lossy_webp(path.read_bytes())
         deep = _deep_png_mode(path) if picture.format == "PNG" else None
         mode = deep or picture.mode
         # Pillow turns a TIFF by itself. For a PNG, getexif would decode every pixel.
@@ -40,6 +44,12 @@ def open_picture(path: Path) -> StoredImage:
 
     shape, axes = (size, "YX") if is_grey else ((*size, 3), "YXS")
     return StoredImage(shape, dtype, axes, Calibration((1.0, 1.0), (0.0, 0.0)), decode, lossy)
+
+
+def is_lossy_webp(content: bytes) -> bool:
+    """Whether the first chunk of pixels is in the lossy format."""
+    found = re.search(b"VP8[ L]", content)
+    return found is None or found[0] == b"VP8 "
 
 
 def _deep_png_mode(path: Path) -> str | None:

@@ -7,28 +7,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_hws.io.calibration import Calibration
+
 Pixels = NDArray[Any]
 
 #: The letters of the axes that hold channels: stains, and the colours of an RGB picture.
 CHANNEL_AXES = "CS"
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """An image's pixel size and position, as `ImageFile` describes them."""
-
-    spacing: tuple[float, ...]
-    origin: tuple[float, ...]
-    unit: str | None = None
-
-
 @dataclass(frozen=True, eq=False)
 class Decoded:
-    """An image's pixels, with the parts that only marker files have a use for."""
+    """An image's pixels, with the parts that only masks, markers and labels have a use for."""
 
     data: Pixels
     alpha: Pixels | None = None
     palette_indices: Pixels | None = None
+    colours: Pixels | None = None
 
 
 @dataclass(frozen=True, eq=False)

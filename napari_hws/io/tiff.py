@@ -1,26 +1,29 @@
 """TIFF, with the axes and calibration of ImageJ and OME, through tifffile."""
 
+import json
 import logging
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
-from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
 from tifffile import PHOTOMETRIC
 
 from napari_hws.core.errors import InputError
-from napari_hws.io.pictures import open_picture
-from napari_hws.io.stored import CHANNEL_AXES, Calibration, Decoded, Pixels, StoredImage, upright
+from napari_hws.io.calibration import Calibration
+from napari_hws.io.pictures import is_lossy_webp, open_picture
+from napari_hws.io.stored import CHANNEL_AXES, Decoded, Pixels, StoredImage, upright
+from napari_hws.io.tiff_sizes import DIRECTIONS, read_calibration
 
-_MICRONS = {"pm": 1e-6, "Å": 1e-4, "nm": 1e-3, "µm": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
-#: Bare resolution tags that give larger pixels than this, in µm, are a size for printing.
-_LARGEST_PIXEL = 10.0
+#: The compressions that change values, or may.
+_LOSSY = ("JPEG", "OJPEG", "JPEG_LOSSY", "APERIO_JP2000_YCBC", "JPEG_2000_LOSSY", "JPEGXR_NDPI")
+#: These change values unless they were told not to, which their headers say.
+_WEBP, _JPEG_2000 = "WEBP", ("JPEG2000", "APERIO_JP2000_RGB")
 #: An unnamed axis no longer than this may hold channels.
 _MAX_CHANNELS = 8
 
@@ -38,19 +41,19 @@ def open_tiff(path: Path, is_overlay: bool = False) -> StoredImage:
         if _is_stack_of_planes(tiff, letters) and (has_alpha or is_overlay):
             letters, is_rgb, has_alpha = letters.replace("S", "Q"), False, False
         is_plain = letters in ("YX", "YXS", "SYX") and not tiff.is_imagej
-        to_convert = is_plain and _needs_converting(page)
         is_inverted = is_plain and page.photometric == PHOTOMETRIC.MINISWHITE
+        to_convert = is_plain and _needs_converting(page) and not (is_inverted and is_overlay)
+        is_inverted &= not is_overlay
         white = (1 << page.bitspersample) - 1 if is_inverted and series.dtype.kind == "u" else None
         orientation = page.tags.valueof("Orientation", 1) if is_plain else 1
         arrange = _Arrangement(letters, is_rgb, has_alpha, orientation)
         outline = arrange(np.broadcast_to(np.zeros((), series.dtype), shape)).data
         axes = _named(arrange.letters(outline.ndim), outline.shape)
-        calibration = _calibration(tiff, page, "".join(a for a in axes if a not in CHANNEL_AXES))
-        lossy = page.compression in (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG)
+        calibration = read_calibration(tiff, series, re.sub(f"[{CHANNEL_AXES}]", "", axes))
+        lossy = _is_lossy(page)
     if orientation in (5, 6, 7, 8):
-        calibration = Calibration(
-            calibration.spacing[::-1], calibration.origin[::-1], calibration.unit
-        )
+        spacing, origin = calibration.spacing[::-1], calibration.origin[::-1]
+        calibration = replace(calibration, spacing=spacing, origin=origin)
     if to_convert:
         return replace(open_picture(path), calibration=calibration)
 
@@ -66,16 +69,23 @@ def open_tiff(path: Path, is_overlay: bool = False) -> StoredImage:
 
 def write_tiff(file: BinaryIO, pixels: Pixels, axes: str, calibration: Calibration) -> None:
     """Write one channel as Fiji does: spacing, unit, and the origin counted in pixels."""
+    calibration = calibration.in_handy_unit(axes)
     steps = dict(zip(axes, calibration.spacing, strict=True))
     notes: dict[str, Any] = {"spacing": steps["Z"]} if "Z" in steps else {}
     if calibration.unit or set(calibration.spacing) != {1}:
-        unit = {"µm": "micron", None: "unit"}.get(calibration.unit, calibration.unit) or ""
-        notes["unit"] = re.sub(r"[^ -~]", lambda found: f"\\u{ord(found[0]):04X}", unit)
+        notes["unit"] = _for_imagej(calibration.unit or "unit")
     for axis, start in zip(axes, calibration.origin, strict=True):
         if start and axis in "ZYX":
             notes[f"{axis.lower()}origin"] = -start / steps[axis]
+    if calibration.interval and "T" in axes:
+        notes["finterval"] = calibration.interval
+        notes["tunit"] = _for_imagej(calibration.time_unit or "frame")
+    if calibration.directions is not None:
+        notes[DIRECTIONS] = json.dumps(calibration.directions)
+    if suits_fiji := len(set(axes)) == len(axes) and set(axes) <= set("TZYX"):
+        order = sorted(axes, key="TZYX".index)
+        pixels, axes = pixels.transpose(list(map(axes.index, order))), "".join(order)
     # tifffile's own ImageJ mode refuses 32-bit integers, which Fiji reads.
-    suits_fiji = axes in ("YX", "ZYX", "TYX", "TZYX")
     tifffile.imwrite(
         file,
         pixels,
@@ -88,6 +98,24 @@ def write_tiff(file: BinaryIO, pixels: Pixels, axes: str, calibration: Calibrati
         else None,
         metadata=None if suits_fiji else {"axes": axes, **notes},
     )
+
+
+def _for_imagej(unit: str) -> str:
+    name = {"µm": "micron", "in": "inch", "s": "sec"}.get(unit, unit)
+    return re.sub(r"[^ -~]", lambda found: f"\\u{ord(found[0]):04X}", name)
+
+
+def _is_lossy(page: tifffile.TiffPage) -> bool:
+    name = getattr(page.compression, "name", "")
+    if name != _WEBP and name not in _JPEG_2000:
+        return name in _LOSSY
+    file = page.parent.filehandle
+    file.seek(page.dataoffsets[0])
+    start = file.read(1024)
+    if name == _WEBP:
+        return is_lossy_webp(start)
+    style = start.find(b"\xff\x52")  # the COD segment, whose 14th byte names the wavelet
+    return start[style + 13 : style + 14] != b"\x01"
 
 
 @contextmanager
@@ -117,6 +145,8 @@ def _main_series(tiff: tifffile.TiffFile, path: Path) -> list[tifffile.TiffPageS
     """The image without its thumbnails. A stack written page by page comes as many series."""
     if not tiff.series:
         raise ValueError("it holds no image")
+    if tiff.is_svs:  # the others are its thumbnail, its label and a photograph of the glass
+        return tiff.series[:1]
     largest = max(series.size for series in tiff.series)
     parts = [series for series in tiff.series if 2 * series.size > largest]
     are_planes = all(part.shape == parts[0].shape and len(part) == 1 for part in parts)
@@ -178,66 +208,3 @@ def _named(letters: str, shape: tuple[int, ...]) -> str:
         else:
             axes[axis] = "T"
     return "".join(axes)
-
-
-def _calibration(tiff: tifffile.TiffFile, page: tifffile.TiffPage, axes: str) -> Calibration:
-    notes: Mapping[str, Any] = tiff.imagej_metadata or (tiff.shaped_metadata or [{}])[0]
-    if tiff.is_ome:
-        sizes = _ome_sizes(tiff.ome_metadata or "")
-    elif tiff.is_imagej or "unit" in notes or "spacing" in notes:
-        sizes = _imagej_sizes(page, notes)
-    else:
-        sizes = _tag_sizes(page)
-    unit = sizes.get("X", (1, None))[1]
-
-    def step(axis: str) -> float:
-        size, its_unit = sizes.get(axis, (1, unit))
-        if not isinstance(size, int | float) or not 0 < size < np.inf:
-            return 1.0
-        known = unit in _MICRONS and its_unit in _MICRONS
-        return size * (_MICRONS[str(its_unit)] / _MICRONS[str(unit)] if known else 1.0)
-
-    spacing = tuple(map(step, axes))
-    origin = tuple(0.0 - float(notes.get(f"{a.lower()}origin", 0)) * step(a) for a in axes)
-    return Calibration(spacing, origin, unit)
-
-
-_Sizes = dict[str, tuple[float, str | None]]
-
-
-def _ome_sizes(xml: str) -> _Sizes:
-    pixels = ElementTree.fromstring(xml).find(".//{*}Pixels")
-    given = {} if pixels is None else pixels.attrib
-    return {
-        axis: (float(given[name]), _unit(given.get(f"{name}Unit", "µm")))
-        for axis in "ZYX"
-        if (name := f"PhysicalSize{axis}") in given
-    }
-
-
-def _imagej_sizes(page: tifffile.TiffPage, notes: Mapping[str, Any]) -> _Sizes:
-    width, height = (1 / count if count else 1 for count in page.resolution)
-    unit = notes.get("unit")
-    return {
-        "X": (width, _unit(unit)),
-        "Y": (height, _unit(notes.get("yunit", unit))),
-        "Z": (notes.get("spacing", 1), _unit(notes.get("zunit", unit))),
-    }
-
-
-def _tag_sizes(page: tifffile.TiffPage) -> _Sizes:
-    """Sizes from the resolution tags. They say nothing of depth: voxels count as cubes."""
-    if page.resolutionunit == tifffile.RESUNIT.NONE:
-        return {}
-    across, down = page.get_resolution(tifffile.RESUNIT.MICROMETER)
-    if min(across, down) * _LARGEST_PIXEL < 1:
-        return {}
-    return {"X": (1 / across, "µm"), "Y": (1 / down, "µm"), "Z": (1 / across, "µm")}
-
-
-def _unit(name: object) -> str | None:
-    """One spelling for each unit. ImageJ writes µ as an escape."""
-    text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda found: chr(int(found[1], 16)), str(name or ""))
-    if text.lower() in ("um", "\N{GREEK SMALL LETTER MU}m", "micron", "microns", "micrometer"):
-        return "µm"
-    return None if text.lower() in ("", "pixel", "pixels", "unit") else text

@@ -14,6 +14,7 @@ from napari_hws.core.arrays import numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.io.images import ImageFile, load_image, open_image
+from napari_hws.io.stored import StoredImage
 from napari_hws.pipeline.detection import Detection, Selection
 from napari_hws.pipeline.memory import check_room
 from napari_hws.pipeline.picture import Picture
@@ -215,7 +216,8 @@ def read_image(path: str | os.PathLike[str]) -> ImageFile:
     Returns
     -------
     ImageFile
-        With ``data``, ``axes``, ``channel_axis``, ``rgb``, ``spacing``, ``origin`` and ``unit``.
+        With ``data``, ``axes``, ``channel_axis``, ``rgb``, ``spacing``, ``origin``, ``unit``,
+        ``interval`` and ``time_unit``.
 
     Examples
     --------
@@ -224,6 +226,10 @@ def read_image(path: str | os.PathLike[str]) -> ImageFile:
     >>> image.data.shape, image.axes, image.spacing
     ((2, 2), 'YX', (0.5, 0.5))
     """
-    stored = open_image(path)
+    return read_stored(open_image(path))
+
+
+def read_stored(stored: StoredImage) -> ImageFile:
+    """The pixels of an opened file, if they fit in memory."""
     check_room(stored.shape, math.prod(stored.shape) * stored.dtype.itemsize)
     return load_image(stored)

@@ -152,12 +152,16 @@ def _identity(path: Path) -> object:
 
 def _absolute(job: Job) -> Job:
     """The job for a worker that has another working folder."""
+    settings = job.recipe.settings
+    if settings.sed_model is not None:
+        settings = replace(settings, sed_model=str(Path(settings.sed_model).absolute()))
     return replace(
         job,
         image=job.image.absolute(),
         output=job.output.absolute(),
         markers=job.markers and job.markers.absolute(),
         mask=job.mask and job.mask.absolute(),
+        recipe=replace(job.recipe, settings=settings),
     )
 
 

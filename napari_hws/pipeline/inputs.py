@@ -7,7 +7,8 @@ import numpy as np
 
 from napari_hws.core.boxes import whole
 from napari_hws.core.errors import InputError
-from napari_hws.io.stored import CHANNEL_AXES, Calibration, Pixels, StoredImage
+from napari_hws.io.calibration import Calibration
+from napari_hws.io.stored import CHANNEL_AXES, Pixels, StoredImage
 from napari_hws.pipeline.picture import Picture, checked_spacing
 from napari_hws.pipeline.recipe import Recipe
 from napari_hws.pipeline.view import TimePoint, View
@@ -65,12 +66,16 @@ class InputImage:
         own, asked = self.stored.calibration, self._spacing
         # A window that never learnt the file's spacing exports ones, which are no calibration.
         steps = asked if asked and set(asked) != {1} else self._of_space(own.spacing, 1.0)
-        spans = zip(self._of_space(own.origin, 0.0), self.view.space_window, steps, strict=True)
-        n_times = len(self.view.time_point)
+        moves = np.multiply([part.start for part in self.view.space_window], steps)
+        directions = own.directions if len(own.directions or ()) == len(steps) else None
+        origin = self._of_space(own.origin, 0.0) + (directions or np.eye(len(steps))) @ moves
+        letters = [self.stored.axes[axis] for axis in self.view.axes("time")]
         return Calibration(
-            self.in_result((1.0,) * n_times, tuple(step / zoom for step in steps)),
-            self.in_result((0.0,) * n_times, tuple(at + p.start * step for at, p, step in spans)),
+            self.in_result((1.0,) * len(letters), tuple(step / zoom for step in steps)),
+            self.in_result((0.0,) * len(letters), tuple(origin.tolist())),
             own.unit,
+            *((own.interval, own.time_unit) if letters == ["T"] else (None, None)),
+            directions,
         )
 
     def _of_space(self, values: tuple[float, ...], default: float) -> tuple[float, ...]:

@@ -9,9 +9,11 @@ from typing import Any, Literal
 import numpy as np
 
 from napari_hws.core.errors import InputError
+from napari_hws.core.markers import BACKGROUND
 from napari_hws.io.images import open_image
-from napari_hws.io.labels import check_writable, write_labels, write_map
-from napari_hws.io.markers import read_markers, read_mask
+from napari_hws.io.labels import check_writable, write_map, write_placed_labels
+from napari_hws.io.markers import read_markers, read_seeds
+from napari_hws.io.overlays import read_mask
 from napari_hws.io.stored import Pixels
 from napari_hws.pipeline import memory
 from napari_hws.pipeline.api import segment_picture
@@ -38,7 +40,9 @@ class Job:
     markers: Path | None = None
     mask: Path | None = None
     selection: Selection = field(default_factory=Selection)
-    #: What `run` returns, from the image, its pixels and the result.
+    as_seeds: bool = False  # whether every label of the markers is an object
+    #: What `run` returns, from the image, its pixels and the result. With markers, it returns the
+    #: number of background pixels among them, and the highest marker.
     describe: Callable[[InputImage, Pixels, Pixels], Any] | None = None
 
     def __str__(self) -> str:
@@ -59,7 +63,8 @@ class Job:
         times, whole = image.view.sizes("time"), (slice(None),) * len(image.view.shape)
         check_writable(self.output, len(image.axes))
         memory.check_room(image.in_result(times, image.view.shape), self._memory_needed(image))
-        markers = image.overlay(read_markers(self.markers), "markers") if self.markers else None
+        read = read_seeds if self.as_seeds else read_markers
+        markers = image.overlay(read(self.markers), "markers") if self.markers else None
         mask = image.overlay(read_mask(self.mask), "mask") if self.mask else None
         data = image.stored.decode(_file_bytes(image) > LARGEST_HELD).data
 
@@ -74,9 +79,12 @@ class Job:
                 where = f"Time point {', '.join(map(str, time_point))}: " if time_point else ""
                 raise InputError(f"{where}{error}") from error
 
-        place = image.calibration(zoom=2 if is_map else 1)
-        write = write_map if is_map else write_labels
-        write(self.output, result, place.spacing, place.unit, place.origin, image.axes)
+        if self.as_seeds:  # the objects get their seeds' own labels
+            result -= result > 0
+        write = write_map if is_map else write_placed_labels
+        write(self.output, result, image.axes, image.calibration(zoom=2 if is_map else 1))
+        if markers is not None:
+            return int(np.count_nonzero(markers == BACKGROUND)), int(markers.max())
         return self.describe(image, data, result) if self.describe else None
 
     def _make(self, picture: Picture, markers: Pixels | None) -> Pixels:

@@ -1,6 +1,8 @@
 """Refuse a job that cannot fit in memory, before any of it is read."""
 
 import math
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -10,14 +12,25 @@ from napari_hws.core.grid import check_shape, neighbour_offsets
 
 #: Bytes for each pixel that building a hierarchy takes at its peak, on top of the weights.
 BUILD_BYTES = 48
-#: Where Linux states the limit of a container or of a cluster's job.
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+#: Where Linux lists a process's control groups, and where it states their limits.
+OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def total_memory() -> int:
-    """Bytes of memory that this process may hope to use."""
-    limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.exists() else ""
-    return min(psutil.virtual_memory().total, int(limit) if limit.isdigit() else 1 << 63)
+    """Bytes of memory that this process may hope to use, in a container or a cluster's job too."""
+    return min(psutil.virtual_memory().total, *_group_limits(), 1 << 63)
+
+
+def _group_limits() -> Iterator[int]:
+    """The limit of the process's group, and of each group that holds it, in versions 2 and 1."""
+    lines = OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else []
+    for _, controllers, group in (line.split(":", 2) for line in ["0::/", *lines]):
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        inner, name = Path(group.lstrip("/")), "limit_in_bytes" if controllers else "max"
+        for folder in inner, *inner.parents:
+            with suppress(OSError, ValueError):  # "max" is no limit
+                yield int((GROUPS / controllers / folder / f"memory.{name}").read_text())
 
 
 def free_memory() -> int:

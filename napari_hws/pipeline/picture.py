@@ -15,7 +15,7 @@ from napari_hws.contours.cell_input import grey_input
 from napari_hws.contours.cell_size import find_diameter
 from napari_hws.contours.channels import ChannelScaling, sample_pixels
 from napari_hws.contours.image_kind import ImageAnalysis
-from napari_hws.core.arrays import Bools, Floats, checked_mask, frozen, numeric
+from napari_hws.core.arrays import Bools, Floats, checked_mask, frozen, is_inside, numeric
 from napari_hws.core.colour import could_be_colours
 from napari_hws.core.errors import InputError
 from napari_hws.core.slabs import Image, slabs, value_range
@@ -70,7 +70,7 @@ class Picture:
         if np.ma.is_masked(image):
             hidden = np.ma.getmaskarray(image)
             shown = ~(hidden if channel_axis is None else hidden.any(axis=channel_axis))
-            mask = shown if mask is None else shown & (numeric(mask, "mask", shape) != 0)
+            mask = shown if mask is None else shown & is_inside(numeric(mask, "mask", shape))
         if rgb:
             if channel_axis is None:
                 raise InputError("Say which axis holds the colours, as with channel_axis=-1.")

@@ -1,12 +1,17 @@
 """Run one task for each image, on all cores or on a dask cluster."""
 
 import multiprocessing
+import operator
+import pickle
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from time import monotonic, sleep
 from typing import Any, Generic, TypeVar
 
 from napari_hws.core.errors import InputError
@@ -16,8 +21,10 @@ from napari_hws.core.threads import core_count, using_threads
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
-#: Seconds to wait for a scheduler to answer.
-CONNECT_TIMEOUT = 10
+#: Seconds to wait for a scheduler to answer, and for it to have a worker.
+CONNECT_TIMEOUT, WORKER_TIMEOUT = 10, 60
+#: A pool of more processes is an error there.
+MAX_WINDOWS_WORKERS = 61
 
 _DIED = "The process that worked on it died, perhaps for lack of memory."
 
@@ -50,6 +57,7 @@ def run_tasks(
     """
     todo = list(items)
     workers = min(workers or core_count(), len(todo))
+    workers = min(workers, MAX_WINDOWS_WORKERS) if sys.platform == "win32" else workers
     if scheduler is not None:
         yield from _on_cluster(task, todo, scheduler)
     elif workers > 1:
@@ -116,7 +124,7 @@ def _on_cluster(
     task: Callable[[Item], Value], todo: list[Item], address: str
 ) -> Iterator[Outcome[Item, Value]]:
     try:
-        from distributed import Client, KilledWorker, as_completed
+        from distributed import Client, KilledWorker
     except ImportError as error:
         raise InputError(
             "A scheduler needs dask.distributed. Install it with: pip install distributed"
@@ -126,17 +134,38 @@ def _on_cluster(
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a scheduler at {address}: {error}") from error
     with client:
-        # Bound into a partial, an item is never mistaken for one of dask's keys or tasks.
-        calls = (partial(_attempt_with, 1, task, item) for item in todo)
+        # As bytes, a task passes a scheduler that lacks this package, and is never taken for a key.
+        calls = (pickle.dumps(partial(_attempt_with, 1, task, item)) for item in todo)
         items = {
-            client.submit(call, pure=False): item for call, item in zip(calls, todo, strict=True)
+            client.submit(operator.call, client.submit(pickle.loads, call, pure=False)): item
+            for call, item in zip(calls, todo, strict=True)
         }
-        for future in as_completed(list(items), loop=client.loop):
+        for future in _as_they_end(client, items, address):
             try:
                 answer = future.result()
             except KilledWorker:
                 answer = None, _DIED
+            except ModuleNotFoundError as error:
+                answer = None, f"A worker lacks {error.name}. Install napari-hws on every worker."
             except Exception as error:
                 answer = None, _describe(error)
             yield Outcome(items.pop(future), *answer)
             future.release()
+
+
+def _as_they_end(client: Any, futures: Iterable[Any], address: str) -> Iterator[Any]:
+    """The futures as they end. Without a scheduler or any worker, waiting would never end."""
+    waiting, last_worker = list(futures), monotonic()
+    while waiting:
+        ended = [future for future in waiting if future.status != "pending"]
+        if client.status != "running" or any(one.status == "cancelled" for one in ended):
+            raise InputError(f"The scheduler at {address} is gone. Run this again to go on.")
+        waiting = [future for future in waiting if future not in ended]
+        yield from ended
+        with suppress(OSError, AttributeError):  # the next turn sees that the scheduler is gone
+            last_worker = monotonic() if client.nthreads() else last_worker
+        if monotonic() - last_worker > WORKER_TIMEOUT:
+            raise InputError(
+                f"The scheduler at {address} has had no worker for {WORKER_TIMEOUT} s."
+            )
+        sleep(0.05)

@@ -258,3 +258,14 @@ def test_work_whose_copy_cannot_be_written_is_still_offered(work, image, unsaved
     later.recovery.start()
     later.recovery.restore(later.recovery.found[0])
     assert later.markers[A] == 2 and len(autosaver.at_risk()) == 1
+
+
+def test_every_channel_is_measured_under_its_name_whichever_are_used():
+    stains = np.ones((3, 12, 12)) * [[[1]], [[50]], [[900]]]
+    work = hws.Annotation(
+        stains, channel_axis=0, channels=[0, 2], more_channels=[7 * stains[0]] * 2
+    )
+    work.paint(..., 2)
+    means = {key: value for key, value in work.table()[0].items() if key.startswith("mean")}
+    assert list(means.values()) == [1, 50, 900, 7, 7]
+    assert means["mean intensity (Channel 2)"] == 900

@@ -4,7 +4,8 @@ import tifffile
 from PIL import Image
 
 from napari_hws.core.errors import InputError
-from napari_hws.io.datasets import find_dataset, holds_volumes, read_case_truths, read_labels
+from napari_hws.io.datasets import find_dataset, holds_volumes, read_case_truths
+from napari_hws.io.overlays import read_labels
 
 
 def touch(folder, *names):

@@ -176,7 +176,7 @@ def test_each_frame_keeps_its_objects_and_only_their_boxes_are_read(
     settle(dock)
     keep(dock, (2, 0, 20, 46), 2)
     rows = [row.cells for row in dock.objects.table.content.rows]
-    assert [(r["frame"], r["number"], r["mean intensity 3"]) for r in rows] == [
+    assert [(r["frame"], r["number"], r["mean intensity (Channel 2)"]) for r in rows] == [
         (0, 2, 40),
         (2, 2, 220),
     ]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from napari_hws.io.labels import write_labels
+from napari_hws.io.labels import write_placed_labels
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import ask_to_save, button, row
 
@@ -35,10 +35,10 @@ class Export(QWidget):
         cut, source = self._workspace.cut, self._dock.work.source
         assert cut is not None
         source.image.protect(path)
-        origin = source.origin
+        place = source.calibration()
         self._workspace.jobs.run(
             ("save", path),
-            lambda: write_labels(path, cut.labels(), source.spacing, source.unit, origin),
+            lambda: write_placed_labels(path, cut.labels(), *place),
             lambda _: self._workspace.status.say(f"Saved {path.name}: {cut.caption}."),
             "Saving the cut",
             lasting=True,

@@ -248,11 +248,7 @@ class SourceForm:
             source.view.n_channels,
             list(map(self._workspace.layer_of, source.more_channels)),
         )
-        names = (
-            [self._workspace.image_name] if n_own == 1 else [f"Channel {i}" for i in range(n_own)]
-        )
-        if source.view.rgb and n_own == 3:
-            names = ["Red", "Green", "Blue"]
+        names = source.channel_names
         entries = [
             (name, i in (source.view.channels or range(n_own))) for i, name in enumerate(names)
         ]

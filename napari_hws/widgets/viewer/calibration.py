@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from napari.layers import Image, Labels, Layer
 
-from napari_hws.annotation.source import Transform
+from napari_hws.annotation.transform import Transform
 from napari_hws.core.errors import InputError
 from napari_hws.io.images import open_image
 from napari_hws.io.stored import StoredImage

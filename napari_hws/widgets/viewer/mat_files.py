@@ -1,6 +1,7 @@
 """Opens the MATLAB files of the Berkeley benchmark: ground truths and `ucm2` hierarchies."""
 
 from collections.abc import Callable
+from math import prod
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -8,12 +9,15 @@ from uuid import uuid4
 import numpy as np
 from napari.layers import Layer
 
+from napari_hws.annotation.transform import Transform
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.io.bsds import read_mat
+from napari_hws.io.bsds import is_bsds_file, read_mat
 from napari_hws.io.drawn_sample import pebbles
-from napari_hws.widgets.viewer.opening import image_file
-from napari_hws.widgets.viewer.rasters import LayerData
+from napari_hws.io.images import open_image
+from napari_hws.io.overlays import read_labels
+from napari_hws.pipeline.memory import check_room
+from napari_hws.widgets.viewer.rasters import FILE_SCALE, LayerData, placing
 
 # Keys of a layer's metadata.
 _HIERARCHY = "napari-hws hierarchy"
@@ -21,9 +25,11 @@ _TRUTH = "napari-hws ground truth"  # the same value in all the layers of one fi
 _IMAGE_NAME = "napari-hws image name"
 
 
-def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]]:
-    """napari's entry point for .mat files."""
-    return read_layers
+def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
+    """napari's entry point for .mat files. Those of other programs are left to other readers."""
+    return (
+        read_layers if all(map(is_bsds_file, [path] if isinstance(path, str) else path)) else None
+    )
 
 
 def read_layers(path: str | list[str]) -> list[LayerData]:
@@ -39,13 +45,13 @@ def read_layers(path: str | list[str]) -> list[LayerData]:
 
 def label_file(path: str) -> list[LayerData]:
     """A label image as a ground truth. In a colour image, each colour is a label: 0xRRGGBB."""
-    [(data, options, _)] = image_file(path)
-    if options.pop("rgb"):
-        colours = _as_integers(data[..., :3]).astype(np.int64)
-        is_grey = (colours == colours[..., :1]).all()
-        data = data[..., 0] if is_grey else colours @ (1 << 8 * data.itemsize) ** np.arange(3)[::-1]
-    [(data, own, kind)] = _truths({options["name"]: data}, "")
-    return [(data, options | own, kind)]
+    stored = open_image(path, is_overlay=True)
+    check_room(stored.shape, 8 * prod(stored.shape))
+    transform = Transform.of_file(stored.axes, stored.calibration)
+    [(data, own, kind)] = _truths({Path(path).stem: read_labels(path)}, "")
+    options = placing(stored.axes.rstrip("S").lower(), transform) | own
+    options["metadata"] |= {"path": str(Path(path).absolute()), FILE_SCALE: transform.scale}
+    return [(data, options, kind)]
 
 
 def pebbles_with_truth() -> list[LayerData]:

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from napari.layers import Layer
 
-from napari_hws.annotation.source import Raster, Source, Transform
+from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.transform import Transform
 from napari_hws.core.errors import InputError
+from napari_hws.io import units
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -71,11 +73,13 @@ def layer_data(source: Source) -> LayerData:
 
 def placing(labels: Any, transform: Transform) -> dict[str, Any]:
     """A file's axes and calibration as the properties of a layer."""
-    options = {
+    options: dict[str, Any] = {
         "axis_labels": tuple(labels),
         "scale": transform.scale,
         "translate": transform.translate,
     }
+    if transform.affine is not None:
+        options["affine"] = np.array(transform.affine)
     # A file may name any unit, but napari refuses odd ones.
-    is_known = set(transform.units) <= {"pixel", "nm", "µm", "mm", "cm", "m"}
+    is_known = all(name == "pixel" or units.is_known(name) for name in transform.units)
     return options | {"units": transform.units} if is_known else options

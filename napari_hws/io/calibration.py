@@ -1,0 +1,71 @@
+"""The size and place of an image's pixels."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from napari_hws.io import units
+
+Matrix = tuple[tuple[float, ...], ...]
+#: A size and the name of its unit, by the letter of an axis, as a file states them.
+Sizes = Mapping[str, tuple[Any, str | None]]
+
+_HANDY_UNITS = ("nm", "µm", "mm", "m")
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`ImageFile` describes the first five fields.
+
+    `directions` is None unless the image is mirrored, turned or sheared. Each of its columns is
+    then the direction in the world of one axis of space, with length 1.
+    """
+
+    spacing: tuple[float, ...]
+    origin: tuple[float, ...]
+    unit: str | None = None
+    interval: float | None = None
+    time_unit: str | None = None
+    directions: Matrix | None = None
+
+    @classmethod
+    def of(cls, axes: str, sizes: Sizes, offsets: Mapping[str, float] | None = None) -> Self:
+        """From a file's sizes, and the first pixel's place in pixels. All take the unit of X.
+
+        A size that is missing is that of X, so that it does not depend on the unit.
+        """
+        stated = {
+            axis: (abs(float(size)), units.symbol(name))
+            for axis, (size, name) in sizes.items()
+            if isinstance(size, Real) and 0 < abs(float(size)) < math.inf
+        }
+        width, unit = stated.get("X", (1.0, None))
+
+        def step(axis: str) -> float:
+            size, its_unit = stated.get(axis, (width, unit))
+            return size * (units.factor(its_unit, unit) or 1) if axis in "ZYX" else 1.0
+
+        origin = tuple(0.0 + (offsets or {}).get(axis, 0) * step(axis) for axis in axes)
+        time = stated.get("T", (None, None)) if "T" in axes else (None, None)
+        return cls(tuple(map(step, axes)), origin, unit, *time)
+
+    def in_handy_unit(self, axes: str) -> Self:
+        """In another unit if the sizes are extreme, since TIFF holds them as ratios of 32 bits."""
+        width = self.spacing[axes.index("X")]
+        ratios = {
+            unit: units.factor(self.unit, unit) for unit in _HANDY_UNITS if _is_extreme(width)
+        }
+        if not (known := {unit: ratio for unit, ratio in ratios.items() if ratio}):
+            return self
+        unit = min(known, key=lambda unit: abs(math.log(width * known[unit])))
+        scales = [known[unit] if axis in "ZYX" else 1 for axis in axes]
+        spacing, origin = (np.multiply(one, scales).tolist() for one in (self.spacing, self.origin))
+        return replace(self, spacing=tuple(spacing), origin=tuple(origin), unit=unit)
+
+
+def _is_extreme(size: float) -> bool:
+    return not 1e-4 < size < 1e4

@@ -1,0 +1,83 @@
+"""Cases 47, 48 and 57: masks, markers and truths are their stored numbers."""
+
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+import napari_hws as hws
+from napari_hws.io.overlays import read_labels, read_mask
+
+INSIDE = np.zeros((12, 16), bool)
+INSIDE[3:7, 4:9] = True
+
+
+def save_with_palette(path, indices, colours):
+    picture = Image.fromarray(indices.astype(np.uint8))
+    picture.putpalette(np.ravel(colours).tolist())
+    picture.save(path)
+
+
+def test_a_tiff_of_true_and_false_is_not_inverted(tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", INSIDE)
+    np.testing.assert_array_equal(read_mask(path), INSIDE)
+    np.testing.assert_array_equal(read_labels(path), INSIDE)
+    np.testing.assert_array_equal(hws.read_markers(path), 255 * INSIDE)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_an_inverting_table_changes_no_number(tmp_path, suffix):
+    save_with_palette(
+        path := tmp_path / f"a.{suffix}", 255 * INSIDE, np.arange(256)[::-1].repeat(3)
+    )
+    np.testing.assert_array_equal(read_mask(path), INSIDE)
+    np.testing.assert_array_equal(hws.read_markers(path), 255 * INSIDE)
+
+
+@pytest.mark.parametrize("ground", [(255, 255, 255), (68, 1, 84)])
+def test_entry_0_of_a_palette_is_outside_whatever_its_colour(tmp_path, ground):
+    save_with_palette(path := tmp_path / "a.png", INSIDE, [ground, (253, 231, 37)])
+    np.testing.assert_array_equal(read_mask(path), INSIDE)
+    np.testing.assert_array_equal(read_labels(path), INSIDE)
+
+
+def test_nan_is_outside(tmp_path):
+    mask = np.where(INSIDE, 255, np.nan).astype(np.float32)
+    tifffile.imwrite(path := tmp_path / "a.tif", mask)
+    np.testing.assert_array_equal(read_mask(path), INSIDE)
+    work = hws.Annotation(np.zeros(mask.shape), mask=mask)
+    work.paint((5, 5), 2)
+    np.testing.assert_array_equal(work.result, 2 * INSIDE)
+    np.testing.assert_array_equal(hws.edge_weights(INSIDE, "rgb", mask=mask).mask, INSIDE)
+
+
+@pytest.mark.parametrize("is_exact", [False, True])
+@pytest.mark.parametrize("kind", ["webp file", "webp", "jpeg2000"])
+def test_labels_are_refused_if_their_compression_loses_values(tmp_path, kind, is_exact):
+    labels = np.kron(np.arange(6, dtype=np.uint8).reshape(2, 3), np.ones((32, 32), np.uint8))
+    if kind == "webp file":
+        Image.fromarray(labels).save(path := tmp_path / "a.webp", lossless=is_exact)
+    else:
+        options = {"lossless": is_exact} if kind == "webp" else {"reversible": is_exact}
+        options |= {} if is_exact else {"level": 50}
+        pixels = np.dstack([labels] * 3) if kind == "webp" else labels
+        tifffile.imwrite(
+            path := tmp_path / "a.tif", pixels, compression=kind, compressionargs=options
+        )
+    if is_exact:
+        np.testing.assert_array_equal(read_labels(path), labels)
+    else:
+        with pytest.raises(hws.InputError, match="lossy"):
+            read_labels(path)
+
+
+def test_reading_on_several_threads_leaves_the_warning_filters_alone(tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", np.zeros((300, 300), np.uint8), compression="zlib")
+    hws.read_image(path)
+    before = list(warnings.filters)
+    with ThreadPoolExecutor(4) as pool:
+        seen = pool.map(lambda _: (hws.read_image(path), list(warnings.filters))[1], range(60))
+    assert all(filters == before for filters in seen) and warnings.filters == before

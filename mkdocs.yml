@@ -11,6 +11,7 @@ nav:
   - Tutorial: index.md
   - The window:
       - Painting and keys: painting.md
+      - Images and units: images.md
       - Finding all objects: detection.md
       - Keeping and saving: saving.md
       - Compare: compare.md

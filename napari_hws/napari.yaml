@@ -22,6 +22,9 @@ contributions:
     - id: napari-hws.read_work
       title: Open saved work
       python_name: napari_hws.widgets.reader:get_reader
+    - id: napari-hws.read_image
+      title: Open an image with its axes, channels and pixel size
+      python_name: napari_hws.widgets.reader:get_image_reader
     - id: napari-hws.pebbles
       title: Open the sample with a ground truth
       python_name: napari_hws.widgets.viewer.mat_files:pebbles_with_truth
@@ -55,6 +58,13 @@ contributions:
       filename_patterns: ["*.hws"]
     - command: napari-hws.read_mat
       filename_patterns: ["*.mat"]
+    - command: napari-hws.read_image
+      accepts_directories: true
+      filename_patterns: [
+        "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.gif", "*.webp", "*.pgm", "*.ppm",
+        "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8", "*.lsm", "*.stk", "*.svs",
+        "*.zarr", "*.npy", "*.czi", "*.nd2", "*.lif", "*.mrc", "*.mrcs", "*.rec",
+      ]
   sample_data:
     - key: photograph
       display_name: Photograph

@@ -20,7 +20,8 @@ from napari_hws.annotation.history import Contents
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.annotation.measuring import export_labels, measure
 from napari_hws.annotation.patches import KeptObject
-from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.raster import Raster
+from napari_hws.annotation.source import Source
 from napari_hws.annotation.storage import read_with_digest
 from napari_hws.annotation.work import SUFFIX
 from napari_hws.core.errors import InputError
@@ -88,22 +89,26 @@ class Annotation(Editor):
         self.resume()
 
     @classmethod
-    def open(cls, path: FileName, image: Any = None, **arrays: Any) -> Self:
+    def open(
+        cls, path: FileName, image: Any = None, *, series: int | None = None, **arrays: Any
+    ) -> Self:
         """Open an image file, or saved work with its image. The history starts empty.
 
         Parameters
         ----------
         path : str or path
-            An image file or a ``.hws`` file.
+            What `read_image` takes, or a ``.hws`` file.
         image : array or path, optional
             The image of saved work, if it is not where the work says. An array need only have
             the right shape.
+        series : int, optional
+            Which image of a file with several series or positions, counted from 0.
         **arrays
             ``mask``, ``boundaries`` or ``more_channels``, if they were lazy and so not saved.
         """
         path = Path(path).expanduser()
         if path.suffix.lower() != SUFFIX:
-            made = cls.of(Source.of_file(path), Settings(), Jobs())
+            made = cls.of(Source.of_file(path, series), Settings(), Jobs())
             made.resume()
             return made
         saved, digest = read_with_digest(path)
@@ -384,7 +389,7 @@ class Annotation(Editor):
         Parameters
         ----------
         path : str or path
-            A ``.csv`` file for their table, or a ``.tif`` or ``.png`` file for their labels.
+            A ``.csv`` file for their table, or a name as `write_labels` takes for their labels.
         """
         path, source = self._target(path), self.source
         objects, is_partial = self.exported()

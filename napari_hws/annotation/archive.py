@@ -8,8 +8,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 import numpy as np
 from numpy.lib import format as npy
 
+from napari_hws.core import memory
 from napari_hws.core.errors import InputError
-from napari_hws.pipeline import memory
 
 CONTENTS = "work.json"
 LARGEST_CONTENTS = 2**26

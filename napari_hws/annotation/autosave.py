@@ -14,7 +14,7 @@ from weakref import WeakSet
 import psutil
 from platformdirs import user_state_path
 
-from napari_hws.annotation.source import Raster
+from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.storage import read_work, write_work
 from napari_hws.annotation.work import SUFFIX, Work
 from napari_hws.core.errors import InputError

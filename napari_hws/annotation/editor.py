@@ -17,10 +17,11 @@ from napari_hws.annotation.history import Contents, History
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.annotation.label_array import Boxes
 from napari_hws.annotation.patches import KeptObject
+from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.recovery import Recovery
 from napari_hws.annotation.results import Results
 from napari_hws.annotation.search import Search
-from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.source import Source
 from napari_hws.annotation.storage import WorkFile
 from napari_hws.annotation.work import Work
 from napari_hws.core.arrays import Bools

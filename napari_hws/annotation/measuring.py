@@ -14,7 +14,7 @@ from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.source import COLOURS, Source
 from napari_hws.core.boxes import union
 from napari_hws.core.progress import checkpoint
-from napari_hws.io.labels import write_placed_labels
+from napari_hws.io.labels import write_placed_labels, zarr_version
 
 #: Labels of an image with more pixels are exported for the box around the objects alone.
 LARGEST_WHOLE = 2**28
@@ -41,7 +41,8 @@ def measure(
 def what_is_measured(source: Source) -> tuple[Any, ...]:
     """Equal for two sources whose objects have the same rows."""
     pixels = [(raster, raster.version) for raster in (source.image, *source.more_channels)]
-    return pixels, _intensity_titles(source), source.view.roles, source.transform
+    names = [other.name for other in source.rasters[: 1 + len(source.more_channels)]]
+    return pixels, names, source.view.roles, source.transform
 
 
 def export_labels(path: Path, source: Source, objects: Sequence[KeptObject]) -> None:
@@ -53,7 +54,8 @@ def export_labels(path: Path, source: Source, objects: Sequence[KeptObject]) -> 
         view = replace(view, crop=tuple((around[axis].start, around[axis].stop) for axis in space))
     labels = LabelArray(view)
     labels.draw(objects)
-    write_placed_labels(path, labels.array, *replace(source, view=view).calibration(all_times=True))
+    axes, place = replace(source, view=view).calibration(all_times=True)
+    write_placed_labels(path, labels.array, axes, place, zarr_version(source.image.path))
 
 
 def _rows(source: Source, kept: KeptObject) -> Iterator[Row]:
@@ -65,7 +67,7 @@ def _rows(source: Source, kept: KeptObject) -> Iterator[Row]:
     time, skew = source.view.axes("time"), np.linalg.det(source.steps / source.spacing)
     pixel, titles = prod(source.spacing) * abs(skew), _intensity_titles(source)
     for time_point, box, mask in kept.pieces(source.view):
-        every = source.seen(time_point=time_point, channels=None)
+        every = source.seen(time_point=time_point, channels=(0,) if source.is_grey else None)
         channels = every.read_channels(box).astype(np.float64)
         for found in regionprops(mask.astype(np.uint8), channels):
             centroid = np.add(found.centroid, [part.start for part in box])
@@ -84,7 +86,7 @@ def _rows(source: Source, kept: KeptObject) -> Iterator[Row]:
 
 def _intensity_titles(source: Source) -> list[str]:
     """One for each channel of the image, used or not, and of the other layers in use."""
-    names = source.channel_names
+    names = [source.image.name] if source.is_grey else source.channel_names
     for other in source.more_channels:
         names += [f"{other.name} {colour}" for colour in COLOURS] if other.rgb else [other.name]
     if len(names) == 1:

@@ -5,111 +5,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
-from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.transform import Transform
 from napari_hws.contours.channels import sample_pixels
+from napari_hws.core import memory
 from napari_hws.core.arrays import is_inside, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.slabs import slabs
-from napari_hws.io.calibration import Calibration
-from napari_hws.io.fingerprints import Fingerprint
-from napari_hws.io.images import open_image
-from napari_hws.pipeline import Picture, memory
-from napari_hws.pipeline.api import read_stored
+from napari_hws.io.calibration import Calibration, as_matrix
+from napari_hws.io.images import chosen_series, is_read_in_parts, list_series, read_levels, stem_of
+from napari_hws.io.listing import series_numbers
+from napari_hws.pipeline import Picture
 from napari_hws.pipeline.inputs import picture_of
 from napari_hws.pipeline.picture import checked_spacing, looks_like_rgb, spatial_shape
-from napari_hws.pipeline.view import Shape, View
+from napari_hws.pipeline.view import View
 
 COLOURS = "Red", "Green", "Blue"
-
-
-@dataclass(eq=False)
-class Raster:
-    """An array or a pyramid, with where it comes from. In work that was read, it may be absent."""
-
-    name: str
-    levels: tuple[Any, ...]
-    rgb: bool = False
-    path: Path | None = None
-    is_as_in_file: bool = True  # false once its pixels may have been edited
-    former_path: Path | None = None  # where its file was when the work was saved
-    version: int = 0  # counts the edits of its pixels
-
-    @classmethod
-    def of(cls, name: str, array: Any) -> Self:
-        """An array from a script, lazy or not."""
-        if isinstance(array, cls):
-            return array
-        if isinstance(array, str | PathLike):
-            raise InputError(f"The {name} must be an array. Annotation.open reads a file.")
-        if (
-            hasattr(array, "shape")
-            and hasattr(array, "dtype")
-            and not isinstance(array, np.ndarray)
-        ):
-            return cls(name, (array,))
-        try:
-            array = np.asarray(array)
-        except ValueError as error:
-            raise InputError(f"The {name} must be one array, with rows of one length.") from error
-        return cls(name, (numeric(array, name),))
-
-    def with_colours(self, axis: int) -> Self:
-        """This array with an axis of it as RGB. A lazy one stays lazy."""
-        [data] = self.levels
-        if axis != len(data.shape) - 1:
-            import dask.array  # it takes long to import
-
-            data = np.moveaxis(
-                data if isinstance(data, np.ndarray) else dask.array.asarray(data), axis, -1
-            )
-        return replace(self, levels=(data,), rgb=True)
-
-    @property
-    def shapes(self) -> tuple[Shape, ...]:
-        """The shape of each level, without the axis of RGB."""
-        return tuple(tuple(map(int, one.shape[: -1 if self.rgb else None])) for one in self.levels)
-
-    @cached_property
-    def fingerprint(self) -> Fingerprint:
-        """Slow the first time, so ask for it in a worker."""
-        name = self.name if self.path is None else self.path.name
-        return Fingerprint.of(name, self.shapes[0], self.levels[0], self.path)
-
-    @property
-    def paths(self) -> list[Path]:
-        """Where its file may be, with the likeliest place first."""
-        return list(dict.fromkeys(filter(None, (self.path, self.former_path))))
-
-    def protect(self, target: Path) -> None:
-        """Refuse to write over its file."""
-        if self.path and self.path.exists() and target.exists() and target.samefile(self.path):
-            raise InputError(f"{target.name} is the image itself. Choose another name.")
-
-    def touch(self) -> None:
-        """Note that the pixels were edited."""
-        self.is_as_in_file, self.version = False, self.version + 1
-        vars(self).pop("fingerprint", None)
-
-    def under(self, view: View) -> tuple[View, Any]:
-        """How to read, from this array, the pixels under the picture of an image's view."""
-        for shape, data in zip(self.shapes, self.levels, strict=True):
-            if own := view.of_other(shape, self.rgb):
-                return own, data
-        raise InputError(
-            f'"{self.name}" has shape {self.shapes[0]}, but the image has {view.grid}.'
-        )
-
-    def read(self, view: View, box: Box | None = None) -> np.ndarray:
-        """The pixels under the picture of an image's view, with channels last."""
-        own, data = self.under(view)
-        return own.read(data, box)
 
 
 @dataclass(frozen=True)
@@ -137,7 +54,7 @@ class Source:
         scale = [1.0] * (n_axes - n_spaced) + list(checked_spacing(spacing, n_spaced))
         if channel_axis is not None:
             axis = channel_axis % len(data.shape)
-            if rgb or (rgb is None and _has_colours(data, axis)):
+            if rgb or (rgb is None and _has_colours(image, axis)):
                 if data.shape[axis] not in (3, 4):
                     raise InputError(f"A colour image has 3 or 4 channels, not {data.shape[axis]}.")
                 image = image.with_colours(axis)
@@ -151,12 +68,25 @@ class Source:
         return cls(image, view, transform, mask=None if mask is None else Raster.of("mask", mask))
 
     @classmethod
-    def of_file(cls, path: Path) -> Self:
-        stored = open_image(path)
-        file = read_stored(stored)
-        image = Raster(path.stem, (file.data,), file.rgb, path.absolute())
-        view = View.of(image.shapes, file.axes.rstrip("S"), file.rgb)
-        return cls(image, view, Transform.of_file(file.axes, stored.calibration))
+    def of_file(cls, path: Path, series: int | None = None, *, or_first: bool = False) -> Self:
+        """An image of a file. With `or_first`, no `series` of several means the first."""
+        every = list_series(path)
+        numbers = series_numbers(every)
+        if or_first and series is None and None not in numbers:
+            series = next(n for n, one in enumerate(every) if not one.is_minor)
+        index = chosen_series(path, every, series)
+        stored, series = every[index].open(), numbers[index]
+        image = Raster(
+            stem_of(path) if series is None else f"{stem_of(path)} {every[index].title}",
+            tuple(read_levels(stored, is_read_in_parts(stored))),
+            stored.axes.endswith("S"),
+            path.absolute(),
+            channel_names=stored.channel_names,
+            series=series,
+            series_titles={n: one.title for n, one in zip(numbers, every, strict=True)},
+        )
+        view = View.of(image.shapes, stored.axes.rstrip("S"), image.rgb)
+        return cls(image, view, Transform.of_file(stored.axes, stored.calibration))
 
     @property
     def rasters(self) -> list[Raster]:
@@ -196,7 +126,7 @@ class Source:
         if len(time) == 1 and (time_unit := self.transform.unit(time)):
             place = replace(place, interval=abs(self.transform.scale[time[0]]), time_unit=time_unit)
         if not np.allclose(directions := self.steps / self.spacing, np.eye(len(view.shape))):
-            place = replace(place, directions=tuple(map(tuple, directions.tolist())))
+            place = replace(place, directions=as_matrix(directions))
         return "T" * len(time) + "ZYX"[-len(view.shape) :], place
 
     @property
@@ -205,7 +135,14 @@ class Source:
         count = self.view.n_channels
         if self.view.rgb and count == 3:
             return list(COLOURS)
+        if len(self.image.channel_names) == count:
+            return list(self.image.channel_names)
         return [self.image.name] if count == 1 else [f"Channel {n}" for n in range(count)]
+
+    @property
+    def is_grey(self) -> bool:
+        """Whether the image's only channels are red, green and blue, and those are equal."""
+        return self.view.n_channels == 3 and self.image.is_grey
 
     @property
     def n_channels(self) -> int:
@@ -279,16 +216,11 @@ def _checksum(array: np.ndarray) -> int:
     return total
 
 
-def _has_colours(data: Any, axis: int) -> bool:
-    """Whether an axis holds RGB rather than stains. Of a lazy array, only the middle is read."""
-    is_last = axis == len(data.shape) - 1
+def _has_colours(image: Raster, axis: int) -> bool:
+    """Whether an axis holds RGB rather than stains. Of a lazy array, only a sample is read."""
+    [data], is_last = image.levels, axis == len(image.shapes[0]) - 1
     if data.shape[axis] not in (3, 4):
         return False
-    if not isinstance(data, np.ndarray):
-        others = [other for other in range(len(data.shape)) if other != axis]
-        index = [slice(max(0, size // 2 - 256), size // 2 + 256) for size in data.shape]
-        for other in others[:-2]:
-            index[other] = slice(1)
-        data = np.asarray(data[tuple(index)])
+    data = data if isinstance(data, np.ndarray) else image.sample(axis)
     sample = np.nan_to_num(sample_pixels(np.moveaxis(data, axis, -1), None), posinf=0, neginf=0)
     return looks_like_rgb(sample.astype(data.dtype), None, is_last)

@@ -1,13 +1,13 @@
 """Where an image lies in the world, and what its pixels measure there."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from napari_hws.io import units
-from napari_hws.io.calibration import Calibration, Matrix
+from napari_hws.io.calibration import Calibration, Matrix, as_matrix
 from napari_hws.pipeline.inputs import on_all_axes
 
 
@@ -36,8 +36,55 @@ class Transform:
         space = [axis for axis, letter in enumerate(letters) if letter in "ZYX"]
         affine = np.eye(len(letters) + 1)
         affine[np.ix_(space, space)], affine[:-1, -1] = place.directions, origin
-        matrix = tuple(map(tuple, affine.tolist()))
-        return cls(tuple(scale), (0.0,) * len(letters), tuple(names), affine=matrix)
+        return cls(tuple(scale), (0.0,) * len(letters), tuple(names), affine=as_matrix(affine))
+
+    @property
+    def is_upright(self) -> bool:
+        """Whether `scale` and `translate` say it all."""
+        matrices = filter(None, (self.rotate, self.shear, self.affine))
+        return all(np.array_equal(matrix, np.eye(len(matrix))) for matrix in matrices)
+
+    def with_sizes(self, axes: Sequence[int], sizes: Sequence[float], unit: str | None) -> Self:
+        """With pixels of other sizes along some axes. The first pixel stays where it is."""
+        factors = np.ones(len(self.scale))
+        factors[list(axes)] = [units.factor(units.symbol(self.units[a]), unit) or 1 for a in axes]
+        names = [(unit or "pixel") if a in axes else name for a, name in enumerate(self.units)]
+        moved = self.converted(factors, tuple(names))
+        scale = np.array(moved.scale)
+        scale[list(axes)] /= np.hypot.reduce(moved.steps()[np.ix_(axes, axes)], initial=0)
+        scale[list(axes)] *= sizes
+        return replace(moved, scale=tuple(scale.tolist()))
+
+    def converted(self, factors: Any, names: tuple[str, ...]) -> Self:
+        """In other units, for which each axis of the world is multiplied by a factor."""
+        if not self.is_upright:
+            affine = np.diag([*factors, 1]) @ (self.affine or np.eye(len(factors) + 1))
+            return replace(self, units=names, affine=as_matrix(affine))
+        scale, translate = (np.multiply(one, factors) for one in (self.scale, self.translate))
+        return replace(
+            self, scale=tuple(scale.tolist()), translate=tuple(translate.tolist()), units=names
+        )
+
+    def with_axis(self, axis: int) -> Self:
+        """With one more axis, of plain pixels."""
+
+        def widened(matrix: Matrix | None) -> Matrix | None:
+            if matrix is None:
+                return None
+            wider = np.insert(np.insert(matrix, axis, 0, 0), axis, 0, 1)
+            wider[axis, axis] = 1
+            return as_matrix(wider)
+
+        rows = zip((self.scale, self.translate, self.units), (1.0, 0.0, "pixel"), strict=True)
+        values: list[Any] = [(*old[:axis], new, *old[axis:]) for old, new in rows]
+        return type(self)(*values, *map(widened, (self.rotate, self.shear, self.affine)))
+
+    def without_axis(self, axis: int) -> Self:
+        rows = self.scale, self.translate, self.units
+        values: list[Any] = [(*old[:axis], *old[axis + 1 :]) for old in rows]
+        for matrix in self.rotate, self.shear, self.affine:
+            values.append(matrix and as_matrix(np.delete(np.delete(matrix, axis, 0), axis, 1)))
+        return type(self)(*values)
 
     def from_world(self, points: Any) -> np.ndarray:
         """The inverse of `to_world`."""

@@ -14,11 +14,13 @@ from napari_hws.annotation.builds import ImportedHierarchy
 from napari_hws.annotation.history import Contents
 from napari_hws.annotation.label_array import LabelArray
 from napari_hws.annotation.patches import KeptObject
+from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.results import SavedResults
-from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.source import Source
 from napari_hws.annotation.transform import Transform
+from napari_hws.core import memory
 from napari_hws.core.errors import InputError
-from napari_hws.pipeline import memory
+from napari_hws.io.plain import plain_readings
 
 SUFFIX = ".hws"
 
@@ -84,7 +86,9 @@ class Work:
     def as_image(self, array: Any) -> Raster:
         """An array that the user says is this work's image."""
         saved, wanted = self.source.image, self.source.view.full_shape
-        image = replace(Raster.of(saved.name, array), path=saved.path, is_as_in_file=False)
+        image = replace(
+            saved, levels=Raster.of("image", array).levels, rgb=False, is_as_in_file=False
+        )
         shape = image.shapes[0]
         for axis in reversed(range(len(shape)) if shape != wanted else ()):
             if shape[axis] in (3, 4) and shape[:axis] + shape[axis + 1 :] == wanted:
@@ -112,12 +116,14 @@ class Work:
             return self.source_on(saved), ""
         for path in (one for one in paths or saved.paths if one.exists()):
             try:
-                found = Source.of_file(path)
+                found = Source.of_file(path, saved.series, or_first=True)
             except InputError as error:
                 troubles.append((None, str(error)))
                 continue
             if self.is_made_on(found.image):
                 return found, ""
+            if (former := _as_once_read(path, saved)) is not None:
+                return self.source_on(former), ""
             changed = f"{path} is not the image that {name} was made on"
             shape, wanted = found.view.full_shape, self.source.view.full_shape
             if shape == wanted:
@@ -169,10 +175,20 @@ class Work:
         return labels.array.transpose(np.argsort(view.axes("time", "space")))
 
 
+def _as_once_read(path: Path, saved: Raster) -> Raster | None:
+    """Version 0.1.0 read some files otherwise, such as four stains as RGB. Its work still opens."""
+    known = saved.fingerprint
+    for pixels in plain_readings(path, known.shape) if known.pixels else ():
+        image = Raster(saved.name, (pixels,), pixels.ndim > len(known.shape), path, False)
+        if image.fingerprint.matches(known):
+            return image
+    return None
+
+
 def _from_file(saved: Raster) -> Raster | None:
     for path in saved.paths:
         try:
-            found = replace(Source.of_file(path).image, name=saved.name)
+            found = replace(Source.of_file(path, saved.series).image, name=saved.name)
         except InputError:
             continue
         if found.fingerprint.matches(saved.fingerprint):

@@ -19,7 +19,8 @@ from napari_hws.annotation.builds import ImportedHierarchy
 from napari_hws.annotation.history import Contents, EditedCut
 from napari_hws.annotation.migration import from_version_1
 from napari_hws.annotation.patches import KeptObject, Stroke
-from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.raster import Raster
+from napari_hws.annotation.source import Source
 from napari_hws.annotation.transform import Transform
 from napari_hws.annotation.work import Work
 from napari_hws.core.arrays import checked_mask
@@ -71,6 +72,8 @@ class _Raster:
     absolute_path: str | None = None
     relative_path: str | None = None
     levels: tuple[str, ...] = ()
+    series: _Index | None = None
+    channel_names: tuple[str, ...] = ()
 
 
 @dataclass
@@ -162,7 +165,16 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
         is_held = fits and (is_labels or (with_images and not (one.path and one.is_as_in_file)))
         levels = tuple(put("images", data) for data in one.levels if is_held)
         path, relative = (str(one.path), _relative(one.path, folder)) if one.path else (None, None)
-        return _Raster(one.name, one.fingerprint, one.rgb, path, relative, levels)
+        return _Raster(
+            one.name,
+            one.fingerprint,
+            one.rgb,
+            path,
+            relative,
+            levels,
+            one.series,
+            one.channel_names,
+        )
 
     def hierarchy(tree: Hierarchy) -> _Hierarchy:
         leaves, levels, merges = (
@@ -266,6 +278,7 @@ def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
         paths = [Path(os.path.normpath(folder / path)) for path in given] or [None]  # type: ignore[list-item]
         levels = tuple(map(archive.array, one.levels))
         made = Raster(one.name, levels, one.rgb, paths[0], not levels, paths[-1])
+        made.series, made.channel_names = one.series, one.channel_names
         made.fingerprint = one.fingerprint
         require(not levels or made.shapes[0] == one.fingerprint.shape, f"{one.name} is misshapen")
         return made

@@ -8,18 +8,19 @@ import typer
 
 from napari_hws.annotation.measuring import measure
 from napari_hws.annotation.patches import KeptObject
-from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.raster import Raster
+from napari_hws.annotation.source import Source
 from napari_hws.annotation.transform import Transform
 from napari_hws.cli.options import Options, with_options
 from napari_hws.core.boxes import split_labels, whole
 from napari_hws.core.errors import InputError
 from napari_hws.io.stored import Pixels
 from napari_hws.io.tables import write_csv
-from napari_hws.pipeline.batch import plan
 from napari_hws.pipeline.detection import Selection
 from napari_hws.pipeline.inputs import InputImage
 
 _NO_BEARING = ("gradient", "sed_model", "sigma", "connectivity", "hierarchy", "min_area")
+_FIRST = ("image", "number")
 
 
 def _detect(
@@ -42,16 +43,16 @@ def _detect(
         raise InputError(f"Cannot write {table}: the name must end in .csv.")
     if table is not None and table.exists() and not options.overwrite:
         raise InputError(f"{table} exists. Pass --overwrite to replace it.")
-    jobs = plan("detect", options.images, options.out, options.recipe(), mask=options.mask)
+    jobs = options.plan("detect", options.recipe())
     selection, describe = Selection(splitting, min_size, keep_border), _rows if table else None
     jobs = [replace(job, selection=selection, describe=describe) for job in jobs]
     rows: dict[Path, list[dict[str, Any]]] = {}
     try:
         for job, found in options.results(jobs):
-            rows[job.output] = [{"image": str(job.image), **row} for row in found or ()]
+            rows[job.output] = [{"image": str(job), **row} for row in found or ()]
     finally:
         if table is not None and rows:
-            write_csv(table, [row for job in jobs for row in rows.get(job.output, ())])
+            write_csv(table, [row for job in jobs for row in rows.get(job.output, ())], _FIRST)
             print(table)
 
 
@@ -61,9 +62,10 @@ detect = with_options(_detect, without=_NO_BEARING)
 def _rows(image: InputImage, data: Pixels, labels: Pixels) -> list[dict[str, Any]]:
     """The table of the Paint dock, for the labels of one image, less the objects' names."""
     view, transform = image.view, Transform.of_file(image.stored.axes, image.stored.calibration)
-    steps = dict(zip(view.axes("space"), image.spacing, strict=True))
-    scale = tuple(steps.get(axis, step) for axis, step in enumerate(transform.scale))
-    source = Source(Raster("image", (data,), view.rgb), view, replace(transform, scale=scale))
+    if image.has_given_size:
+        transform = transform.with_sizes(view.axes("space"), image.spacing, image.unit)
+    raster = Raster("image", (data,), view.rgb, channel_names=image.stored.channel_names)
+    source = Source(raster, view, transform)
     objects, picture = [], whole(view.shape)
     for own in view.each_time_point():
         parts = split_labels(labels[image.in_result(own.time_point, picture)], picture)

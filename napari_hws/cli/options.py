@@ -24,8 +24,8 @@ def _setting(help: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="Settings", **more)
 
 
-def _image(help: str, metavar: str) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel="The image")
+def _image(help: str, metavar: str | None, *names: str) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="The image")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Options:
     out: Annotated[
         Path,
         typer.Option(
-            "--out", "-o", help="A .tif or .png file for one image, a folder for several."
+            "--out", "-o", help="A .tif, .png or .zarr for one image, a folder for several."
         ),
     ]
     settings: Annotated[
@@ -56,8 +56,15 @@ class Options:
     axes: Annotated[
         str | None, _image("A letter for each axis but RGB, if the file is wrong: TYX.", "TCZYX")
     ] = None
+    series: Annotated[
+        int | None, _image("One series or position, counted from 0. Default: each.", "N")
+    ] = None
+    stack: Annotated[
+        bool, _image("Take a folder's files as the slices of one volume.", None, "--stack")
+    ] = False
     channels: Annotated[str | None, _image("The channels to use, counted from 0.", "0,2")] = None
     spacing: Annotated[str | None, _image("Pixel size, if the file is wrong.", "Z,Y,X")] = None
+    unit: Annotated[str | None, _image("The unit of --spacing. Default: the file's.", "um")] = None
     crop: Annotated[str | None, _image("Start:stop on each axis of space.", "0:50,10:90")] = None
     mask: Annotated[Path | None, _image("Work where this is not 0. A file or folder.", "PATH")] = (
         None
@@ -87,11 +94,18 @@ class Options:
             settings=replace(recipe.settings, **_given(settings)),
             view={**recipe.view, **_given(view)},
             spacing=_parse("--spacing", self.spacing, float) or recipe.spacing,
+            unit=self.unit or recipe.unit,
         )
 
     def run(self, product: Product, recipe: Recipe) -> None:
         """Make a product of every image."""
-        list(self.results(plan(product, self.images, self.out, recipe, mask=self.mask)))
+        list(self.results(self.plan(product, recipe)))
+
+    def plan(self, product: Product, recipe: Recipe, markers: Path | None = None) -> list[Job]:
+        """A job for each image."""
+        return plan(
+            product, self.images, self.out, recipe, markers, self.mask, self.series, self.stack
+        )
 
     def results(self, jobs: list[Job]) -> Iterator[tuple[Job, Any]]:
         """Yield each job that worked, print its result's name, and exit with 1 if any failed."""

@@ -10,7 +10,6 @@ from napari_hws.cli.options import Options, with_options
 from napari_hws.cli.progress import complain
 from napari_hws.core.live import METHODS
 from napari_hws.core.markers import FIRST_OBJECT
-from napari_hws.pipeline.batch import plan
 
 
 @with_options
@@ -38,7 +37,7 @@ def segment(
     """Grow objects from markers, and write their labels."""
     switch = {"on": True, "off": False}.get(frame or "", frame)
     recipe = options.recipe(method=method, frame=switch)
-    jobs = plan("segment", options.images, options.out, recipe, markers, options.mask)
+    jobs = options.plan("segment", recipe, markers)
     told = set()
     for job, (n_background, highest) in options.results([replace(j, as_seeds=seeds) for j in jobs]):
         if n_background and highest > FIRST_OBJECT and job.markers not in told:

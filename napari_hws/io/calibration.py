@@ -67,5 +67,9 @@ class Calibration:
         return replace(self, spacing=tuple(spacing), origin=tuple(origin), unit=unit)
 
 
+def as_matrix(array: Any) -> Matrix:
+    return tuple(map(tuple, np.array(array, float).tolist()))
+
+
 def _is_extreme(size: float) -> bool:
     return not 1e-4 < size < 1e4

@@ -10,7 +10,7 @@ import numpy as np
 
 from napari_hws.core.errors import InputError
 from napari_hws.io.bsds import read_ground_truths
-from napari_hws.io.images import SUFFIXES, open_image
+from napari_hws.io.images import SUFFIXES, is_folder, open_image
 from napari_hws.io.overlays import read_labels
 from napari_hws.io.stored import Pixels
 
@@ -115,7 +115,7 @@ def truth_files(truths: Iterable[Path]) -> list[Path]:
     return [
         file
         for path in truths
-        for file in (_flat(_files(path, _TRUTH_SUFFIXES)) if path.is_dir() else [path])
+        for file in (_flat(_files(path, _TRUTH_SUFFIXES)) if is_folder(path) else [path])
     ]
 
 
@@ -192,13 +192,13 @@ def _matched(names: Collection[str], files: Files) -> Files:
 def _files(folder: Path, suffixes: Sequence[str]) -> Files:
     found: Files = {}
     for path in _entries(folder):
-        if path.suffix.lower() in suffixes and not path.is_dir():
+        if path.suffix.lower() in suffixes and not is_folder(path):
             found.setdefault(path.stem.removesuffix(".ome"), []).append(path)
     return found
 
 
 def _folders(folder: Path) -> list[Path]:
-    return [path for path in _entries(folder) if path.is_dir()]
+    return [path for path in _entries(folder) if is_folder(path)]
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -218,5 +218,5 @@ def _painted_red(path: Path) -> Pixels:
     stored = open_image(path)
     if not stored.axes.endswith("S"):
         raise InputError(f"{path} is grey, but should show the object painted in red.")
-    red, green, blue = np.moveaxis(stored.decode(False).data, -1, 0)
+    red, green, blue = np.moveaxis(stored.decode().data, -1, 0)
     return red // 2 > np.maximum(green, blue)

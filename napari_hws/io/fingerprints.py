@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,6 +13,7 @@ import numpy as np
 #: Pixels are hashed only if they are in memory and take no more bytes than this.
 MAX_HASHED = 2**30
 _BLOCK, _N_BLOCKS = 2**20, 64
+_ABOUT_LABELS = ("labels", "zarr.json", ".zmetadata", ".zattrs", ".zgroup")
 
 
 @dataclass(frozen=True)
@@ -23,19 +24,35 @@ class Fingerprint:
     shape: tuple[int, ...]
     pixels: str | None = None
     file: str | None = None
+    #: `file` leaves out what changes in a Zarr folder when it gets labels. Version 0.1.0 did not.
+    whole_folder: str | None = None
 
     @classmethod
-    def of(cls, name: str, shape: tuple[int, ...], data: Any, path: Path | None) -> Self:
+    def of(
+        cls,
+        name: str,
+        shape: tuple[int, ...],
+        data: Any,
+        path: Path | None,
+        series: int | None = None,
+    ) -> Self:
         """Of a lazy array, no pixel is read. `shape` leaves out the colours of RGB."""
         in_memory = isinstance(data, np.ndarray) and data.nbytes <= MAX_HASHED
         has_colours = len(data.shape) > len(shape)
         pixels = _of_pixels(data[..., :3] if has_colours else data) if in_memory else None
-        return cls(name, shape, pixels, None if path is None else _of_file(path))
+        if path is None:
+            return cls(name, shape, pixels)
+        whole = _of_file(path, series, ()) if path.is_dir() else None
+        return cls(name, shape, pixels, _of_file(path, series, _ABOUT_LABELS), whole)
 
     @property
     def keys(self) -> list[str]:
         """Words that are fit for a file name, from the surest to the least sure."""
-        digests = [digest for digest in (self.pixels, self.file) if digest]
+        digests = [
+            digest
+            for digest in dict.fromkeys((self.pixels, self.file, self.whole_folder))
+            if digest
+        ]
         by_name = hashlib.sha256(ascii((self.name, self.shape)).encode()).hexdigest()
         return [digest[:24] for digest in digests or [by_name]]
 
@@ -43,9 +60,10 @@ class Fingerprint:
         """Go by the pixels if both know them, else by the files, else by the names."""
         if self.shape != other.shape:
             return False
-        for own, others in ((self.pixels, other.pixels), (self.file, other.file)):
-            if own and others:
-                return own == others
+        if self.pixels and other.pixels:
+            return self.pixels == other.pixels
+        if self.file and other.file:
+            return self.file in (other.file, other.whole_folder) or self.whole_folder == other.file
         return self.name == other.name
 
 
@@ -56,10 +74,10 @@ def _of_pixels(data: np.ndarray) -> str:
     return digest.hexdigest()
 
 
-def _of_file(path: Path) -> str | None:
-    digest = hashlib.sha256()
+def _of_file(path: Path, series: int | None, left_out: Collection[str]) -> str | None:
+    digest = hashlib.sha256(b"" if series is None else b"%d" % series)
     try:
-        for file, start in islice(_blocks(path), _N_BLOCKS):
+        for file, start in islice(_blocks(path, left_out), _N_BLOCKS):
             with file.open("rb") as stream:
                 stream.seek(start)
                 digest.update(stream.read(_BLOCK))
@@ -68,12 +86,14 @@ def _of_file(path: Path) -> str | None:
     return digest.hexdigest()
 
 
-def _blocks(path: Path) -> Iterator[tuple[Path, int]]:
+def _blocks(path: Path, left_out: Collection[str]) -> Iterator[tuple[Path, int]]:
     """Evenly spaced places in a file, or the start of each file in a folder such as zarr's."""
     if not path.is_dir():
         size = path.stat().st_size
         yield from ((path, start) for start in range(0, size, max(_BLOCK, -(-size // _N_BLOCKS))))
         return
     for folder, folders, names in os.walk(path):
+        if folder == str(path):
+            folders[:], names = ([n for n in all if n not in left_out] for all in (folders, names))
         folders.sort()
         yield from ((Path(folder, name), 0) for name in sorted(names) if name != ".DS_Store")

@@ -1,23 +1,50 @@
-"""Read images as people save them."""
+"""Read images as people save them. Every file comes in through `list_series`."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module
 from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from napari_hws.core.errors import InputError
-from napari_hws.io.stored import CHANNEL_AXES, Decoded, Pixels, StoredImage
+from napari_hws.core.memory import check_room
+from napari_hws.io.calibration import Calibration
+from napari_hws.io.faults import reading
+from napari_hws.io.lazy import lazy_array
+from napari_hws.io.stored import CHANNEL_AXES, Decoded, Pixels, Series, StoredImage
+from napari_hws.io.transparency import flattened
 
-#: Formats that are not read. A file of one is named, so that it is not passed over in silence.
-_UNREAD = {".czi": "Zeiss CZI", ".nd2": "Nikon ND2", ".lif": "Leica LIF", ".mrc": "MRC"}
-_UNREAD |= {".h5": "HDF5", ".hdf5": "HDF5", ".npy": "NumPy"}
+FileName = str | os.PathLike[str]
+
+
+class _Vendor(NamedTuple):
+    title: str
+    library: str
+    function: str  # in `vendors`
+
+
+_VENDORS = {
+    ".czi": _Vendor("Zeiss CZI", "pylibCZIrw", "czi_series"),
+    ".nd2": _Vendor("Nikon ND2", "nd2", "nd2_series"),
+    ".lif": _Vendor("Leica LIF", "liffile", "lif_series"),
+    **dict.fromkeys((".mrc", ".mrcs", ".rec"), _Vendor("MRC", "mrcfile", "mrc_series")),
+}
+#: HDF5 is not read. Such a file is named, so that it is not passed over in silence.
+_HDF5 = (".h5", ".hdf5")
+_PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
 #: How the names of image files end, for picking them out of a folder.
 SUFFIXES = (
-    *(".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pgm", ".ppm"),
+    *_PICTURES,
     *(".tif", ".tiff", ".btf", ".tf2", ".tf8", ".lsm", ".stk", ".svs"),
-    *_UNREAD,
+    *(".zarr", ".npy", *_VENDORS, *_HDF5),
 )
+#: An image of more bytes than this is read in parts, if its format allows.
+LARGEST_HELD = 1 << 28
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -38,6 +65,10 @@ class ImageFile:
         Where only Z lacks one, it has that of X.
     interval, time_unit
         The time from one time point to the next and its unit such as "s", or None.
+    channel_names
+        A name for each stain, or none if the file has none.
+    levels
+        `data`, and if that is lazy, the coarser levels of its pyramid.
     """
 
     data: Pixels
@@ -47,6 +78,14 @@ class ImageFile:
     unit: str | None = None
     interval: float | None = None
     time_unit: str | None = None
+    channel_names: tuple[str, ...] = ()
+    levels: tuple[Any, ...] = ()
+
+    @classmethod
+    def of(cls, stored: StoredImage, levels: list[Any]) -> "ImageFile":
+        place = stored.calibration
+        sizes = place.spacing, place.origin, place.unit, place.interval, place.time_unit
+        return cls(levels[0], stored.axes, *sizes, stored.channel_names, tuple(levels))
 
     @property
     def channel_axis(self) -> int | None:
@@ -60,60 +99,160 @@ class ImageFile:
         return self.axes.endswith("S")
 
 
-def open_image(path: str | os.PathLike[str], is_overlay: bool = False) -> StoredImage:
-    """Read a file's header. Now or on decoding, any fault is an InputError that names the file.
+def list_series(path: FileName, is_overlay: bool = False) -> list[Series]:
+    """The images in a file. A plain folder is one volume, with a file for each slice.
 
-    In an overlay, such as markers or a mask, three planes saved from Python are slices, not RGB.
+    Now, on opening or on decoding, any fault is an InputError that names the file. An overlay,
+    such as markers or a mask, gives its stored numbers, and three planes are slices, not RGB.
     """
-    from napari_hws.io import pictures, tiff  # they take long to import
-
     file = Path(path)
-    with _reading(file):
-        with file.open("rb") as stream:
-            start = stream.read(4)
-        if not start:
-            raise InputError(f"Cannot read {file}: the file is empty.")
-        if start not in _TIFF_STARTS and file.suffix.lower() in _UNREAD:
-            raise InputError(
-                f"Cannot read {file}: napari-hws does not open {_UNREAD[file.suffix.lower()]} "
-                "files. Save it as TIFF, for instance with Fiji or tifffile."
-            )
-        stored = (
-            tiff.open_tiff(file, is_overlay)
-            if start in _TIFF_STARTS
-            else pictures.open_picture(file)
-        )
 
-    def decode(on_disk: bool) -> Decoded:
-        with _reading(file):
-            return stored.decode(on_disk)
+    def opened(series: Series) -> StoredImage:
+        with reading(file):
+            stored = series.open()
 
-    return replace(stored, decode=decode)
+        def decode() -> Decoded:
+            with reading(file):
+                return stored.decode() if is_overlay else flattened(stored.decode(), stored.axes)
+
+        return replace(stored, decode=decode, levels=stored.levels and reading(file)(stored.levels))
+
+    with reading(file):
+        if not (found := _series_in(file, is_overlay)):
+            raise ValueError("it holds no image")
+    return [series._replace(open=partial(opened, series)) for series in found]
 
 
-def load_image(stored: StoredImage, on_disk: bool = False) -> ImageFile:
-    """Decode an opened image. With `on_disk`, a TIFF's pixels are mapped rather than held."""
-    place = stored.calibration
-    sizes = place.spacing, place.origin, place.unit, place.interval, place.time_unit
-    return ImageFile(stored.decode(on_disk).data, stored.axes, *sizes)
+def open_image(path: FileName, is_overlay: bool = False, series: int | None = None) -> StoredImage:
+    """Read the header of one of `list_series`. Of several, only a main one needs no number."""
+    found = list_series(path, is_overlay)
+    return found[chosen_series(path, found, series)].open()
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    from PIL import UnidentifiedImageError
-    from PIL.Image import DecompressionBombError
+def chosen_series(path: FileName, found: list[Series], series: int | None) -> int:
+    main = [n for n, one in enumerate(found) if not one.is_minor]
+    if series is None and len(main) == 1:
+        return main[0]
+    if series is not None and series in range(len(found)):
+        return int(series)
+    titles = ", ".join(f"{n} ({one.title})" for n, one in enumerate(found[:5]))
+    count = f"{len(found)} separate images" if len(found) > 1 else "one image"
+    raise InputError(
+        f"{path} holds {count}{'' if series is None else f', and no series {series!r}'}. "
+        f"Choose a series from {titles}{', ...' * (len(found) > 5)}."
+    )
 
-    try:
-        yield
-    except InputError:
-        raise
-    except DecompressionBombError as error:
-        raise InputError(f"{path} has too many pixels for its format. Save it as TIFF.") from error
-    except UnidentifiedImageError as error:
+
+def is_read_in_parts(stored: StoredImage) -> bool:
+    """Whether the window and the commands take its lazy `levels`, and not all its pixels."""
+    return stored.levels is not None and (stored.is_tiled or stored.n_bytes > LARGEST_HELD)
+
+
+def read_levels(stored: StoredImage, lazy: bool) -> list[Any]:
+    """The lazy levels, if they are wanted and the format has any. Else all the pixels."""
+    if lazy and stored.levels is not None:
+        return stored.levels()
+    check_room(stored.shape, stored.n_bytes)
+    return [stored.decode().data]
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / name).is_file() for name in (".zgroup", ".zarray", "zarr.json"))
+
+
+def is_folder(path: Path) -> bool:
+    """Whether a path holds files that are images, and is not an image itself."""
+    return path.is_dir() and not is_zarr(path)
+
+
+def is_single_picture(path: Path) -> bool:
+    """Whether the name alone shows that a file has no second series."""
+    return path.suffix.lower() in _PICTURES
+
+
+def images_in(folder: Path) -> list[Path]:
+    """The image files in a folder, with numbers in their names in order: 9 before 10."""
+    found = (path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES)
+    images = [path for path in found if not path.name.startswith(".") and not is_folder(path)]
+    if not images:
+        raise InputError(f"There is no image in {folder}.")
+    return sorted(images, key=lambda path: (_natural_key(path.name), path.name))
+
+
+def stem_of(path: Path) -> str:
+    """A file's name without its ending, such as ".png" or ".ome.tif"."""
+    return path.absolute().name if is_folder(path) else path.stem.removesuffix(".ome")
+
+
+def _natural_key(name: str) -> list[Any]:
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _series_in(file: Path, is_overlay: bool) -> list[Series]:
+    from napari_hws.io import pictures, tiff, vendors  # they take long to import
+
+    def only(open_it: Callable[[Path, bool], StoredImage]) -> list[Series]:
+        return [Series(stem_of(file), partial(open_it, file, is_overlay))]
+
+    if is_zarr(file):
+        from napari_hws.io.ome_zarr import zarr_series
+
+        return zarr_series(file)
+    if file.is_dir():
+        return only(_open_slices)
+    with file.open("rb") as stream:
+        start, suffix = stream.read(4), file.suffix.lower()
+    if not start:
+        raise InputError(f"Cannot read {file}: the file is empty.")
+    if start in _TIFF_STARTS:
+        return tiff.tiff_series(file, is_overlay)
+    if suffix in _HDF5:
         raise InputError(
-            f"Cannot read {path}: it is damaged, or not a PNG, JPEG, BMP or TIFF image."
-        ) from error
-    except Exception as error:  # decoders raise errors of every kind on damaged files
-        detail = " ".join(str(error).split()).rstrip(".") or type(error).__name__
-        cause = getattr(error, "strerror", None) or f"it is damaged or unsupported ({detail})"
-        raise InputError(f"Cannot read {path}: {cause}.") from error
+            f"Cannot read {file}: napari-hws does not open HDF5 files. Save it as TIFF or "
+            "OME-Zarr, for instance with Fiji."
+        )
+    if vendor := _VENDORS.get(suffix):
+        try:
+            import_module(vendor.library)
+        except ModuleNotFoundError as error:
+            raise InputError(
+                f"Cannot read {file}: {vendor.title} files need a further library. "
+                'Install it with: pip install "napari-hws[formats]"'
+            ) from error
+        return list(getattr(vendors, vendor.function)(file))
+    return only(vendors.open_npy if suffix == ".npy" else pictures.open_picture)
+
+
+def _open_slices(folder: Path, is_overlay: bool) -> StoredImage:
+    files = images_in(folder)
+    slices = [open_image(file, is_overlay) for file in files]
+    first = slices[0]
+    for file, one in zip(files, slices, strict=True):
+        if set(one.axes) & set("TZ"):
+            raise InputError(f"{folder} is no volume: {file.name} is a stack, and not one slice.")
+        if (one.shape, one.dtype) != (first.shape, first.dtype):
+            raise InputError(
+                f"{folder} is no volume: {file.name} is {one.dtype} of shape {one.shape}, but "
+                f"{files[0].name} is {first.dtype} of shape {first.shape}."
+            )
+    shape, place = (len(slices), *first.shape), first.calibration
+
+    def read(box: tuple[slice, ...]) -> Pixels:
+        return np.stack([one.decode().data[box[1:]] for one in slices[box[0]]])
+
+    def levels() -> list[Any]:
+        return [lazy_array(folder, read, shape, first.dtype, (1, *first.shape))]
+
+    return replace(
+        first,
+        shape=shape,
+        axes="Z" + first.axes,
+        calibration=Calibration(
+            (place.spacing[-1], *place.spacing), (0.0, *place.origin), place.unit
+        ),
+        decode=lambda: Decoded(np.asarray(levels()[0])),
+        levels=levels,
+        is_tiled=False,
+        lossy=any(one.lossy for one in slices),
+    )

@@ -13,6 +13,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.io import units
 from napari_hws.io.atomic import atomic_write
 from napari_hws.io.calibration import Calibration
+from napari_hws.io.images import is_zarr, open_image
 from napari_hws.io.stored import Pixels
 
 MAX_PNG_LABEL = 65535
@@ -25,13 +26,17 @@ def write_labels(
     unit: str | None = None,
     origin: Sequence[float] | None = None,
     axes: str | None = None,
+    *,
+    version: str | None = None,
 ) -> None:
     """Write a label image, atomically, in the narrowest unsigned type that holds every label.
 
     Parameters
     ----------
     path
-        A .tif file, which keeps the calibration as Fiji does, or a .png file for 2D.
+        A .tif file, which keeps the calibration as Fiji does, a .png file for 2D, or an OME-Zarr
+        folder. If that is an image, the labels are added to it as ``labels/objects``. Give
+        ``image.zarr/labels/NAME`` for another name.
     labels
         Whole numbers from 0.
     spacing, unit, origin
@@ -39,6 +44,8 @@ def write_labels(
         pixel in that unit.
     axes
         A letter for each axis. By default the last of TZYX, which is the file's order.
+    version
+        That of a new OME-Zarr folder: "0.4", the default, or "0.5".
 
     Examples
     --------
@@ -49,11 +56,15 @@ def write_labels(
     steps = tuple(map(float, np.ravel(1 if spacing is None else spacing)))
     starts = (0.0,) * ids.ndim if origin is None else tuple(map(float, origin))
     place = Calibration(steps * ids.ndim if len(steps) == 1 else steps, starts, units.symbol(unit))
-    write_placed_labels(path, ids, letters, place)
+    write_placed_labels(path, ids, letters, place, version)
 
 
 def write_placed_labels(
-    path: str | os.PathLike[str], labels: Pixels, axes: str, place: Calibration
+    path: str | os.PathLike[str],
+    labels: Pixels,
+    axes: str,
+    place: Calibration,
+    version: str | None = None,
 ) -> None:
     """As `write_labels`, with a whole calibration."""
     if labels.dtype.kind not in "biu" or not labels.size or labels.min() < 0:
@@ -64,7 +75,28 @@ def write_placed_labels(
             f"Cannot write {path}: PNG holds labels up to {MAX_PNG_LABEL:,}, and these reach "
             f"{highest:,}. Use .tif."
         )
-    _write(path, labels.astype(np.min_scalar_type(highest), copy=False), axes, place)
+    labels, path = labels.astype(np.min_scalar_type(highest), copy=False), label_target(Path(path))
+    if not _is_zarr_name(path):
+        _write(path, labels, axes, place, is_labels=True)
+        return
+    from napari_hws.io import zarr_labels  # it takes long to import
+
+    if version not in (None, *zarr_labels.FORMATS):
+        raise InputError(f'The version of OME-Zarr is "0.4" or "0.5", not {version!r}.')
+    _check_place(path, labels.ndim, axes, place)
+    zarr_labels.write_zarr_labels(path, labels, axes, place, version)
+
+
+def label_target(path: Path) -> Path:
+    """Where labels go that are written to a path. An OME-Zarr image takes them in."""
+    if not is_zarr(path) or open_image(path, series=0).is_labels:
+        return path
+    return path / "labels" / "objects"
+
+
+def zarr_version(image: Path | None) -> str | None:
+    """The version of OME-Zarr for an image's labels: the image's own, if it has one."""
+    return "0.5" if image is not None and (image / "zarr.json").is_file() else None
 
 
 def write_map(path: str | os.PathLike[str], values: Pixels, axes: str, place: Calibration) -> None:
@@ -78,7 +110,7 @@ def write_map(path: str | os.PathLike[str], values: Pixels, axes: str, place: Ca
         values = np.ceil(shares * MAX_PNG_LABEL).astype(np.uint16)
     else:
         values = values.astype(np.float32, copy=False)
-    _write(path, values, axes, place)
+    _write(path, values, axes, place, is_labels=False)
 
 
 def write_png(path: str | os.PathLike[str], pixels: Pixels) -> None:
@@ -89,10 +121,13 @@ def write_png(path: str | os.PathLike[str], pixels: Pixels) -> None:
         Image.fromarray(pixels).save(file, "PNG")
 
 
-def check_writable(path: str | os.PathLike[str], ndim: int) -> None:
+def check_writable(path: str | os.PathLike[str], ndim: int, is_labels: bool) -> None:
     """Refuse a name that tells no format, or a format that cannot hold so many axes."""
-    if Path(path).suffix.lower() not in (".tif", ".tiff", ".png"):
-        raise InputError(f"Cannot write {path}: the name must end in .tif or .png.")
+    is_known = Path(path).suffix.lower() in (".tif", ".tiff", ".png")
+    if not is_known and not (is_labels and _is_zarr_name(Path(path))):
+        raise InputError(
+            f"Cannot write {path}: the name must end in .tif{', .zarr' * is_labels} or .png."
+        )
     if ndim < 2 or (_is_png(path) and ndim > 2):
         raise InputError(f"Cannot write {path}: PNG holds 2 axes and .tif 2 or more, not {ndim}.")
 
@@ -101,20 +136,30 @@ def _is_png(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() == ".png"
 
 
-def _write(path: str | os.PathLike[str], pixels: Pixels, axes: str, place: Calibration) -> None:
-    from napari_hws.io.tiff import write_tiff
+def _is_zarr_name(path: Path) -> bool:
+    is_inside = path.parent.name == "labels" and is_zarr(path.parent.parent)
+    return is_inside or path.suffix.lower() == ".zarr"
 
-    ndim = pixels.ndim
-    check_writable(path, ndim)
+
+def _write(
+    path: str | os.PathLike[str], pixels: Pixels, axes: str, place: Calibration, is_labels: bool
+) -> None:
+    from napari_hws.io.tiff_writing import write_tiff
+
+    check_writable(path, pixels.ndim, is_labels)
     if _is_png(path):
         write_png(path, pixels)
         return
+    _check_place(path, pixels.ndim, axes, place)
+    with atomic_write(path) as file:
+        write_tiff(file, pixels, axes, place, is_labels)
+
+
+def _check_place(path: str | os.PathLike[str], ndim: int, axes: str, place: Calibration) -> None:
     steps, starts = place.spacing, place.origin
-    fits = len(axes) == len(steps) == len(starts) == ndim and set("YX") <= set(axes)
+    fits = len(axes) == len(steps) == len(starts) == ndim and set("YX") <= set(axes) <= set("TZYX")
     if not (fits and np.isfinite(steps + starts).all() and min(steps) > 0):
         raise InputError(
             f"Cannot write {path}: each of its {ndim} axes needs a letter of TZYX, a positive "
             "spacing and an origin."
         )
-    with atomic_write(path) as file:
-        write_tiff(file, pixels, axes, place)

@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_hws.core.arrays import Bools
 from napari_hws.core.errors import InputError
+from napari_hws.core.memory import check_room
 from napari_hws.io.images import open_image
 from napari_hws.io.stored import Decoded, Pixels
 
@@ -22,12 +23,15 @@ def read_overlay(path: str | os.PathLike[str], what: str) -> Decoded:
             f"{path} is a JPEG or another lossy file, which blurs values. "
             f"Save {what} as PNG or TIFF."
         )
-    decoded = stored.decode(False)
+    check_room(stored.shape, stored.n_bytes)
+    decoded = stored.decode()
     pixels, indices = decoded.data, decoded.palette_indices
     if pixels.dtype.kind == "f":
         pixels = np.where(np.isnan(pixels), 0, pixels)
     if decoded.alpha is not None and decoded.alpha.any():
         pixels[decoded.alpha == 0] = 0
+        if not pixels.any() and not decoded.alpha.all():  # a black shape
+            return Decoded((decoded.alpha > decoded.alpha.max() / 2) * np.uint8(255))
     if not stored.axes.endswith("S"):
         return Decoded(pixels)
     if (pixels == pixels[..., :1]).all():

@@ -1,7 +1,9 @@
 """PNG, JPEG, BMP and the like, decoded by Pillow."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -12,11 +14,13 @@ from napari_hws.io.calibration import Calibration
 from napari_hws.io.stored import Decoded, Pixels, StoredImage, upright
 
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "GIF", "WEBP", "PPM")
+#: A palette with so many greys, and no more other colours than this, is that of a grey image.
+_MANY_GREYS, _FEW_COLOURS = 128, 32
 
 _GREY_TYPES = {"1": "u1", "L": "u1", "LA": "u1", "I": "i4", "F": "f4", "I;16": "u2", "I;16B": "u2"}
 
 
-def open_picture(path: Path) -> StoredImage:
+def open_picture(path: Path, is_overlay: bool) -> StoredImage:
     """Read the header of a file that holds one 2D picture."""
     with Image.open(path, formats=FORMATS) as picture:
         lossy = picture.format in ("JPEG", "MPO")
@@ -24,17 +28,20 @@ def open_picture(path: Path) -> StoredImage:
             raise InputError(f"{path} is an animation. Save its frames as a TIFF stack.")
         if picture.format == "WEBP":
             lossy = is_lossy_webp(path.read_bytes())
-        deep = _deep_png_mode(path) if picture.format == "PNG" else None
-        mode = deep or picture.mode
+        deep, read_deep = _deep_colours(path, picture)
         # Pillow turns a TIFF by itself. For a PNG, getexif would decode every pixel.
         has_exif = picture.format != "TIFF" and "exif" in picture.info
         orientation = picture.getexif().get(ExifTags.Base.Orientation, 1) if has_exif else 1
         size = picture.size if orientation in (5, 6, 7, 8) else picture.size[::-1]
+        greys = None if is_overlay or picture.mode != "P" else _grey_table(picture.getpalette())
+        mode = deep or (picture.mode if greys is None else "L")
     is_grey = mode in _GREY_TYPES
     dtype = np.dtype("u2" if deep else _GREY_TYPES.get(mode, "u1"))
 
-    def decode(on_disk: bool) -> Decoded:
-        pixels, indices = (imagecodecs.png_decode(path.read_bytes()), None) if deep else _load(path)
+    def decode() -> Decoded:
+        pixels, indices = (read_deep(), None) if deep else _load(path)
+        if greys is not None:
+            pixels = np.dstack([greys[indices], pixels[..., 3:]])
         pixels = np.atleast_3d(upright(pixels, orientation))
         return Decoded(
             np.array(pixels[..., 0] if is_grey else pixels[..., :3], dtype, order="C"),
@@ -43,7 +50,7 @@ def open_picture(path: Path) -> StoredImage:
         )
 
     shape, axes = (size, "YX") if is_grey else ((*size, 3), "YXS")
-    return StoredImage(shape, dtype, axes, Calibration((1.0, 1.0), (0.0, 0.0)), decode, lossy)
+    return StoredImage(shape, dtype, axes, Calibration((1.0, 1.0), (0.0, 0.0)), decode, lossy=lossy)
 
 
 def is_lossy_webp(content: bytes) -> bool:
@@ -52,11 +59,29 @@ def is_lossy_webp(content: bytes) -> bool:
     return found is None or found[0] == b"VP8 "
 
 
-def _deep_png_mode(path: Path) -> str | None:
-    """The mode of a PNG with several 16-bit channels, which Pillow would cut to 8 bits."""
+def _deep_colours(path: Path, picture: Any) -> tuple[str | None, Callable[[], Pixels]]:
+    """The mode of a file with several 16-bit channels, which Pillow cuts to 8, and its decoder."""
+    if picture.format == "PPM" and picture.mode == "RGB" and picture.tile[0].codec_name == "ppm":
+        tile, shape = picture.tile[0], (picture.height, picture.width, 3)
+        mode = "RGB" if tile.args[-1] > 255 else None
+        return mode, lambda: np.array(np.memmap(path, ">u2", "r", tile.offset, shape))
     with path.open("rb") as file:
-        bits, colour_type = file.read(26)[24:]
-    return {2: "RGB", 4: "LA", 6: "RGBA"}.get(colour_type) if bits == 16 else None
+        bits, colour_type = file.read(26)[24:] if picture.format == "PNG" else (8, 0)
+    mode = {2: "RGB", 4: "LA", 6: "RGBA"}.get(colour_type) if bits == 16 else None
+    return mode, lambda: imagecodecs.png_decode(path.read_bytes())
+
+
+def _grey_table(palette: list[int] | None) -> Pixels | None:
+    """The grey of each entry, if the palette is a grey scale in which a few entries are marked.
+
+    Electron microscopes colour some entries for their annotations or for saturated pixels.
+    """
+    colours = np.reshape(palette or [], (-1, 3))
+    is_grey = (colours == colours[:, :1]).all(axis=1)
+    greys = colours[is_grey, 0]
+    if len(set(greys)) < _MANY_GREYS or np.count_nonzero(~is_grey) > _FEW_COLOURS:
+        return None
+    return np.interp(range(256), np.flatnonzero(is_grey), greys).round().astype(np.uint8)
 
 
 def _load(path: Path) -> tuple[Pixels, Pixels | None]:

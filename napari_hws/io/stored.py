@@ -1,18 +1,21 @@
 """What an image file holds, whatever its format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from math import prod
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_hws.io.calibration import Calibration
+from napari_hws.io.calibration import Calibration, Sizes
 
 Pixels = NDArray[Any]
 
 #: The letters of the axes that hold channels: stains, and the colours of an RGB picture.
 CHANNEL_AXES = "CS"
+#: An unnamed axis no longer than this may hold channels.
+_MAX_CHANNELS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,22 +30,89 @@ class Decoded:
 
 @dataclass(frozen=True, eq=False)
 class StoredImage:
-    """An image of which only the header has been read. `axes` are as in `ImageFile`.
-
-    `decode` reads the pixels or, given True, may map them from the disk. `lossy` tells whether the
-    compression changes values.
-    """
+    """An image of which only the header has been read. `axes` are as in `ImageFile`."""
 
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     axes: str
     calibration: Calibration
-    decode: Callable[[bool], Decoded]
-    lossy: bool = False
+    decode: Callable[[], Decoded]
+    levels: Callable[[], list[Any]] | None = None  # lazy arrays, finest first
+    is_tiled: bool = False  # whether it is made to be read in parts, so that it always is
+    lossy: bool = False  # whether the compression changes values
+    is_labels: bool = False  # whether the file says that it is a label image
+    channel_names: tuple[str, ...] = ()  # of the stains, if the file names them
+
+    @property
+    def n_bytes(self) -> int:
+        return prod(self.shape) * self.dtype.itemsize
+
+    @classmethod
+    def of_levels(
+        cls,
+        levels: Sequence[Any],
+        letters: str,
+        sizes: Sizes,
+        offsets: dict[str, float] | None = None,
+        names: Sequence[object] = (),
+        **more: Any,
+    ) -> Self:
+        """From lazy arrays with a letter for each axis. Axes of length 1 go, as in a TIFF."""
+        is_kept = [n > 1 or one in "YX" for one, n in zip(letters, levels[0].shape, strict=True)]
+        arrays = [level[tuple(slice(None) if kept else 0 for kept in is_kept)] for level in levels]
+        letters = "".join(one for one, kept in zip(letters, is_kept, strict=True) if kept)
+        shape, axes = arrays[0].shape, named_axes(letters, arrays[0].shape)
+        return cls(
+            shape,
+            arrays[0].dtype,
+            axes,
+            Calibration.of(without_channels(axes), sizes, offsets),
+            lambda: Decoded(np.asarray(arrays[0])),
+            lambda: arrays,
+            channel_names=stain_names(names, axes, shape),
+            **more,
+        )
+
+
+class Series(NamedTuple):
+    """One of the images of a file: a series, a scene or a stage position."""
+
+    title: str
+    open: Callable[[], StoredImage]
+    is_minor: bool = False  # an overview, far smaller than another series of the file
+    key: Hashable = None  # equal in all the files that one image is spread over
+
+
+def without_channels(axes: str) -> str:
+    return "".join(letter for letter in axes if letter not in CHANNEL_AXES)
+
+
+def named_axes(letters: str, shape: tuple[int, ...]) -> str:
+    """Give the axes that the file does not name their likeliest letter, as the window does."""
+    axes = list(letters)
+    for axis in reversed(range(len(axes))):
+        if axes[axis] in "TZYXCS":
+            continue
+        if "Z" not in axes and shape[axis] > 1:
+            axes[axis] = "Z"
+        elif axis and 1 < shape[axis] <= _MAX_CHANNELS and not set(axes) & set(CHANNEL_AXES):
+            axes[axis] = "C"
+        else:
+            axes[axis] = "T"
+    return "".join(axes)
+
+
+def stain_names(names: Sequence[object], axes: str, shape: tuple[int, ...]) -> tuple[str, ...]:
+    """A file's names for its stains, if it has one for each. Those it leaves blank are numbered."""
+    texts = [" ".join(str(name or "").split()) for name in names]
+    if axes.count("C") != 1 or len(texts) != shape[axes.index("C")] or not any(texts):
+        return ()
+    texts = [text or f"Channel {n}" for n, text in enumerate(texts)]
+    return tuple(f"{text} {n}" if texts.count(text) > 1 else text for n, text in enumerate(texts))
 
 
 def upright(pixels: Pixels, orientation: int) -> Pixels:
     """Turn a picture as its EXIF or TIFF orientation, 1 to 8, asks."""
     turned = pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels
     flips = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}.get(orientation, ())
-    return np.flip(turned, flips)
+    return turned[tuple(slice(None, None, -1 if axis in flips else 1) for axis in range(2))]

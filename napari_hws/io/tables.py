@@ -13,14 +13,16 @@ from napari_hws.io.atomic import atomic_write
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def write_csv(path: str | PathLike[str], rows: Iterable[Mapping[str, object]]) -> None:
-    """Write rows under a header of all their keys. A missing value or NaN is an empty cell.
+def write_csv(
+    path: str | PathLike[str], rows: Iterable[Mapping[str, object]], first: Iterable[str] = ()
+) -> None:
+    """Write rows under a header of `first` and all their keys. No value or NaN is an empty cell.
 
     Text is quoted, and gets a leading apostrophe where it would run as a formula. The byte
     order mark tells Excel that the file is UTF-8.
     """
     rows = list(rows)
-    header = list(dict.fromkeys(key for row in rows for key in row))
+    header = list(dict.fromkeys([*first, *(key for row in rows for key in row)]))
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(map(_cell, header))

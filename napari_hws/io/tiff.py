@@ -1,108 +1,218 @@
 """TIFF, with the axes and calibration of ImageJ and OME, through tifffile."""
 
-import json
 import logging
 import re
-import threading
+import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
+from math import prod
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import tifffile
 from tifffile import PHOTOMETRIC
 
-from napari_hws.core.errors import InputError
-from napari_hws.io.calibration import Calibration
+from napari_hws.core.grid import Box
+from napari_hws.io.lazy import lazy_array, mapped_array
 from napari_hws.io.pictures import is_lossy_webp, open_picture
-from napari_hws.io.stored import CHANNEL_AXES, Decoded, Pixels, StoredImage, upright
-from napari_hws.io.tiff_sizes import DIRECTIONS, read_calibration
+from napari_hws.io.stored import (
+    Decoded,
+    Pixels,
+    Series,
+    StoredImage,
+    named_axes,
+    stain_names,
+    upright,
+    without_channels,
+)
+from napari_hws.io.tiff_notes import LABELS, TiffNotes
+from napari_hws.io.transparency import is_alpha
 
 #: The compressions that change values, or may.
 _LOSSY = ("JPEG", "OJPEG", "JPEG_LOSSY", "APERIO_JP2000_YCBC", "JPEG_2000_LOSSY", "JPEGXR_NDPI")
 #: These change values unless they were told not to, which their headers say.
 _WEBP, _JPEG_2000 = "WEBP", ("JPEG2000", "APERIO_JP2000_RGB")
-#: An unnamed axis no longer than this may hold channels.
-_MAX_CHANNELS = 8
+#: tifffile's letters for stage positions and for the tiles of a mosaic.
+_POSITIONS = "RM"
+#: What scanners and Bio-Formats call the pictures that come with a slide.
+_EXTRAS = re.compile(r"(label|macro|thumbnail)( image)?", re.IGNORECASE)
+#: A page of more bytes is not decoded to see whether its fourth sample is alpha.
+_LARGEST_LOOKED_AT = 2**27
+
+# tifffile logs what it finds odd, which Python would print. `_check_whole` finds what matters.
+tifffile.logger().addHandler(logging.NullHandler())
 
 
-def open_tiff(path: Path, is_overlay: bool = False) -> StoredImage:
-    """Read the header of a TIFF file. See `open_image`."""
-    with _opened(path) as tiff:
-        parts = _main_series(tiff, path)
-        series, page = parts[0], parts[0].keyframe
-        shape, letters = series.shape, series.axes
-        if len(parts) > 1:
-            shape, letters = (len(parts), *shape), "Q" + letters
-        is_rgb = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
-        has_alpha = any(page.extrasamples) or (is_rgb and page.samplesperpixel > 3)
-        if _is_stack_of_planes(tiff, letters) and (has_alpha or is_overlay):
-            letters, is_rgb, has_alpha = letters.replace("S", "Q"), False, False
-        is_plain = letters in ("YX", "YXS", "SYX") and not tiff.is_imagej
-        is_inverted = is_plain and page.photometric == PHOTOMETRIC.MINISWHITE
-        to_convert = is_plain and _needs_converting(page) and not (is_inverted and is_overlay)
-        is_inverted &= not is_overlay
-        white = (1 << page.bitspersample) - 1 if is_inverted and series.dtype.kind == "u" else None
-        orientation = page.tags.valueof("Orientation", 1) if is_plain else 1
-        arrange = _Arrangement(letters, is_rgb, has_alpha, orientation)
-        outline = arrange(np.broadcast_to(np.zeros((), series.dtype), shape)).data
-        axes = _named(arrange.letters(outline.ndim), outline.shape)
-        calibration = read_calibration(tiff, series, re.sub(f"[{CHANNEL_AXES}]", "", axes))
-        lossy = _is_lossy(page)
+def tiff_series(path: Path, is_overlay: bool) -> list[Series]:
+    """The images in a TIFF file, less its thumbnails. See `list_series`."""
+    with tifffile.TiffFile(path) as tiff:
+        every, notes = _all_series(tiff), TiffNotes(tiff)
+        _check_whole(tiff)
+        # The other series of an SVS file are its thumbnail, its label and a photograph of it.
+        numbers = [n for n, one in enumerate(every) if not _EXTRAS.fullmatch(one.name or "")]
+        numbers = [0] if tiff.is_svs else numbers or list(range(len(every)))
+        # Each file of a set describes all its images, but holds only some.
+        files = {n: _files_of(every[n]) if tiff.is_ome else None for n in numbers}
+        numbers = [
+            n for n in numbers if path.resolve() in (files[n] or [path.resolve()])
+        ] or numbers
+        largest, found = max((every[n].size for n in numbers), default=0), []
+        for number in numbers:
+            series, is_minor = every[number], 2 * every[number].size <= largest
+            if is_minor and not tiff.is_ome:
+                continue
+            name = series.name if tiff.is_ome and series.name else f"Series {number + 1}"
+            places = list(_places(series))
+            for count, place in enumerate(places, 1):
+                stored = _header(path, number, series, place, notes, is_overlay)
+                title = name if len(places) == 1 else f"Position {count}"
+                title = f"{name}, {title}" if len(places) > 1 and len(numbers) > 1 else title
+                key = (files[number], number, count) if files[number] else None
+                found.append(Series(title, partial(replace, stored), is_minor, key))
+    return found
+
+
+def _all_series(tiff: tifffile.TiffFile) -> list[Any]:
+    """Planes of one shape are one stack, also if each was written or compressed by itself."""
+    series = list(tiff.series)
+    if len(series) < 2 or not all(one.kind in ("generic", "shaped") for one in series):
+        return series
+    first = max(series, key=lambda one: one.keyframe.size).keyframe
+    planes = [one for one in series if 2 * one.keyframe.size > first.size]
+    is_stack = len(planes) > 1 and all(
+        (one.keyframe.shape, one.dtype) == (first.shape, first.dtype)
+        and (one.kind == "generic" or len(one) == 1)
+        for one in planes
+    )
+    if not is_stack:
+        return series
+    return [_Stack(sorted((page for one in planes for page in one), key=lambda page: page.offset))]
+
+
+class _Stack:
+    """Pages that tifffile counts as several series, with as much of a series as is used here."""
+
+    name, kind, dataoffset, is_multifile = "", "stack", None, False
+
+    def __init__(self, pages: list[Any]) -> None:
+        self.pages, self.keyframe, self.levels = pages, pages[0].keyframe, [self]
+        self.shape, self.axes = (len(pages), *self.keyframe.shape), "Q" + self.keyframe.axes
+        self.dtype, self.size = self.keyframe.dtype, prod(self.shape)
+
+    def asarray(self) -> Pixels:
+        return np.stack([page.asarray() for page in self.pages])
+
+
+def _files_of(series: Any) -> frozenset[Path]:
+    """Its files, if the set has several."""
+    names = {page.parent.filehandle.path for page in series if page and series.is_multifile}
+    return frozenset(Path(name).resolve() for name in names)
+
+
+def _places(series: Any) -> Iterator[tuple[Any, ...]]:
+    """An index into the series for each stage position."""
+    is_apart = [letter in _POSITIONS for letter in series.axes]
+    for place in np.ndindex(*np.where(is_apart, series.shape, 1)):
+        yield tuple(at if apart else slice(None) for at, apart in zip(place, is_apart, strict=True))
+
+
+def _check_whole(tiff: tifffile.TiffFile) -> None:
+    """tifffile reads as much as there is of a file that was cut short. Here that is an error."""
+    file, last = tiff.filehandle, tiff.pages[len(tiff.pages) - 1]
+    file.seek(tiff.pages.next_page_offset or 0)
+    following = struct.unpack(tiff.tiff.offsetformat, file.read(tiff.tiff.offsetsize))[0]
+    ends = [*np.add(last.dataoffsets, last.databytecounts), following]
+    n_stated = (tiff.imagej_metadata or {}).get("images", 1)
+    n_found = sum(one.size // one.keyframe.size for one in tiff.series)
+    if max(ends) > file.size or (following and not tiff.is_lsm) or n_found < n_stated:
+        raise ValueError("it is cut short")
+
+
+def _header(
+    path: Path, number: int, series: Any, place: tuple[Any, ...], notes: TiffNotes, is_overlay: bool
+) -> StoredImage:
+    page, tiff = series.keyframe, notes.tiff
+    letters = re.sub(f"[{_POSITIONS}]", "", series.axes)
+    is_rgb = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+    has_alpha = any(page.extrasamples[-1:]) or (is_rgb and page.samplesperpixel == 4)
+    # Unasked, tifffile saves 3 or 4 slices as RGB or RGBA, and a fourth stain as alpha.
+    is_guess = tiff.is_shaped and "axes" not in notes.general
+    if is_guess and letters.endswith("SYX") and (has_alpha or is_overlay):
+        letters, is_rgb, has_alpha = letters.replace("S", "Q"), False, False
+    elif has_alpha and (tiff.is_shaped or not any(page.extrasamples)):
+        is_small = page.nbytes <= _LARGEST_LOOKED_AT
+        has_alpha = not is_small or is_alpha(page.asarray().take(-1, page.axes.index("S")))
+    is_rgb &= page.samplesperpixel - has_alpha == 3
+    is_plain = letters in ("YX", "YXS", "SYX") and not tiff.is_imagej
+    is_inverted = is_plain and page.photometric == PHOTOMETRIC.MINISWHITE
+    to_convert = is_plain and _needs_converting(page) and not (is_inverted and is_overlay)
+    is_inverted &= not is_overlay and series.dtype.kind == "u"
+    white = (1 << page.bitspersample) - 1 if is_inverted else None
+    orientation = page.tags.valueof("Orientation", 1) if is_plain else 1
+    arrange = _Arrangement(letters, is_rgb, has_alpha, orientation, white)
+    outline = np.broadcast_to(np.zeros((), series.dtype), series.shape)[place]
+    shape = replace(arrange, white=None)(outline).data.shape
+    axes = named_axes(arrange.letters(len(shape)), shape)
+    calibration = notes.calibration(series, without_channels(axes))
     if orientation in (5, 6, 7, 8):
         spacing, origin = calibration.spacing[::-1], calibration.origin[::-1]
         calibration = replace(calibration, spacing=spacing, origin=origin)
     if to_convert:
-        return replace(open_picture(path), calibration=calibration)
+        return replace(open_picture(path, is_overlay), calibration=calibration)
+    if tiff.is_ome and any(one is None for one in series.pages):
+        raise ValueError("some of its planes or of its other files are missing")
+    dtype, is_one = series.dtype, all(isinstance(part, slice) for part in place)
 
-    def decode(on_disk: bool) -> Decoded:
-        with _opened(path) as tiff:
-            out = "memmap" if on_disk else None
-            arrays = [part.asarray(out=out) for part in _main_series(tiff, path)]
-        pixels = (arrays[0] if len(arrays) == 1 else np.stack(arrays)).reshape(shape)
-        return arrange(pixels if white is None else white - pixels)
+    def levels() -> list[Any]:
+        return [arrange(level[place]).data for level in _lazy_levels(path, number)]
 
-    return StoredImage(outline.shape, outline.dtype, axes, calibration, decode, lossy)
+    def decode() -> Decoded:
+        if not is_one:
+            return Decoded(np.asarray(levels()[0]))
+        with tifffile.TiffFile(path) as file:
+            own = _all_series(file)[number]
+            return arrange(own.asarray().reshape(own.shape))
 
-
-def write_tiff(file: BinaryIO, pixels: Pixels, axes: str, calibration: Calibration) -> None:
-    """Write one channel as Fiji does: spacing, unit, and the origin counted in pixels."""
-    calibration = calibration.in_handy_unit(axes)
-    steps = dict(zip(axes, calibration.spacing, strict=True))
-    notes: dict[str, Any] = {"spacing": steps["Z"]} if "Z" in steps else {}
-    if calibration.unit or set(calibration.spacing) != {1}:
-        notes["unit"] = _for_imagej(calibration.unit or "unit")
-    for axis, start in zip(axes, calibration.origin, strict=True):
-        if start and axis in "ZYX":
-            notes[f"{axis.lower()}origin"] = -start / steps[axis]
-    if calibration.interval and "T" in axes:
-        notes["finterval"] = calibration.interval
-        notes["tunit"] = _for_imagej(calibration.time_unit or "frame")
-    if calibration.directions is not None:
-        notes[DIRECTIONS] = json.dumps(calibration.directions)
-    if suits_fiji := len(set(axes)) == len(axes) and set(axes) <= set("TZYX"):
-        order = sorted(axes, key="TZYX".index)
-        pixels, axes = pixels.transpose(list(map(axes.index, order))), "".join(order)
-    # tifffile's own ImageJ mode refuses 32-bit integers, which Fiji reads.
-    tifffile.imwrite(
-        file,
-        pixels,
-        photometric="minisblack",
-        compression="zlib",
-        resolution=(1 / steps["X"], 1 / steps["Y"]),
-        resolutionunit="none",
-        description=tifffile.imagej_description(pixels.shape, axes, **notes)
-        if suits_fiji
-        else None,
-        metadata=None if suits_fiji else {"axes": axes, **notes},
+    return StoredImage(
+        shape,
+        dtype,
+        axes,
+        calibration,
+        decode,
+        levels,
+        is_tiled=page.is_tiled or len(series.levels) > 1,
+        lossy=_is_lossy(page),
+        is_labels=bool(notes.general.get(LABELS)),
+        channel_names=stain_names(notes.channel_names(series), axes, shape),
     )
 
 
-def _for_imagej(unit: str) -> str:
-    name = {"µm": "micron", "in": "inch", "s": "sec"}.get(unit, unit)
-    return re.sub(r"[^ -~]", lambda found: f"\\u{ord(found[0]):04X}", name)
+def _lazy_levels(path: Path, number: int) -> list[Any]:
+    """Each level of a series, with the axes that it is stored with."""
+    import zarr  # it takes long to import
+
+    def read_pages(box: Box) -> Pixels:
+        with tifffile.TiffFile(path) as file:
+            pages = _all_series(file)[number].pages[box[0]]
+            return np.stack([page.asarray()[box[1:]] for page in pages])
+
+    with tifffile.TiffFile(path) as tiff:
+        series, arrays = _all_series(tiff)[number], []
+        if isinstance(series, _Stack):
+            tile = (1, *series.shape[1:])
+            return [lazy_array(path, read_pages, series.shape, series.dtype, tile)]
+        for level, one in enumerate(series.levels):
+            if one.dataoffset is not None and not one.is_multifile:  # it has no strips to decode
+                dtype = one.dtype.newbyteorder(tiff.byteorder)
+                arrays.append(mapped_array(path, dtype, one.dataoffset, one.shape, one.axes))
+            else:
+                tiles: Any = zarr.open_array(series.aszarr(level=level), mode="r")
+                arrays.append(
+                    lazy_array(path, tiles.__getitem__, one.shape, one.dtype, tiles.chunks)
+                )
+    return arrays
 
 
 def _is_lossy(page: tifffile.TiffPage) -> bool:
@@ -118,70 +228,32 @@ def _is_lossy(page: tifffile.TiffPage) -> bool:
     return start[style + 13 : style + 14] != b"\x01"
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[tifffile.TiffFile]:
-    """The open file. tifffile only logs that pages are missing: here that is an error."""
-    faults: list[str] = []
-    reader = threading.get_ident()
-
-    def note(record: logging.LogRecord) -> bool:
-        message = record.getMessage()
-        is_fault = record.levelno >= logging.ERROR or re.search("missing|failed to", message)
-        if record.thread == reader and is_fault and "TiffTag" not in message:
-            faults.append(re.sub(r"^<.*?> ", "", message))
-        return record.thread != reader
-
-    tifffile.logger().addFilter(note)
-    try:
-        with tifffile.TiffFile(path) as tiff:
-            yield tiff
-    finally:
-        tifffile.logger().removeFilter(note)
-    if faults:
-        raise ValueError(faults[0])
-
-
-def _main_series(tiff: tifffile.TiffFile, path: Path) -> list[tifffile.TiffPageSeries]:
-    """The image without its thumbnails. A stack written page by page comes as many series."""
-    if not tiff.series:
-        raise ValueError("it holds no image")
-    if tiff.is_svs:  # the others are its thumbnail, its label and a photograph of the glass
-        return tiff.series[:1]
-    largest = max(series.size for series in tiff.series)
-    parts = [series for series in tiff.series if 2 * series.size > largest]
-    are_planes = all(part.shape == parts[0].shape and len(part) == 1 for part in parts)
-    if len(parts) > 1 and (tiff.is_ome or not are_planes):
-        raise InputError(f"{path} holds {len(parts)} separate images. Save each in its own file.")
-    return parts
-
-
-def _is_stack_of_planes(tiff: tifffile.TiffFile, letters: str) -> bool:
-    """Whether the colours may be slices: unasked, tifffile saves 3 or 4 slices as RGB or RGBA."""
-    notes = tiff.shaped_metadata
-    return letters.endswith("SYX") and notes is not None and "axes" not in notes[0]
-
-
 def _needs_converting(page: tifffile.TiffPage) -> bool:
     """Whether Pillow must turn the stored numbers into the picture: palette, CMYK or inverted."""
     if page.photometric in (PHOTOMETRIC.PALETTE, PHOTOMETRIC.MINISWHITE):
         return page.bitspersample <= 8  # deeper ones are measurements with a lookup table
-    return page.photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
+    is_jpeg = page.photometric == PHOTOMETRIC.YCBCR and _is_lossy(page)  # decoded as RGB
+    return not is_jpeg and page.photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
 
 
+@dataclass(frozen=True)
 class _Arrangement:
     """Puts a pixel's samples last, sets alpha apart, and leaves at most one axis of channels."""
 
-    def __init__(self, letters: str, is_rgb: bool, has_alpha: bool, orientation: int) -> None:
-        self.stored, self.is_rgb, self.has_alpha = letters, is_rgb, has_alpha
-        self.orientation = orientation
+    stored: str  # the letters of the axes
+    is_rgb: bool
+    has_alpha: bool
+    orientation: int
+    white: int | None  # if that is stored as 0
 
     def __call__(self, pixels: Pixels) -> Decoded:
+        pixels = pixels if self.white is None else self.white - pixels
         if "S" not in self.stored:
             return Decoded(upright(pixels, self.orientation))
         pixels = upright(np.moveaxis(pixels, self.stored.index("S"), -1), self.orientation)
         alpha = None
         if self.has_alpha:
-            pixels, alpha = pixels[..., : 3 if self.is_rgb else -1], pixels[..., -1]
+            pixels, alpha = pixels[..., :-1], pixels[..., -1]
         if "C" in self.stored:
             pixels = np.moveaxis(pixels, self.stored.replace("S", "").index("C"), -2)
             pixels = pixels.reshape(*pixels.shape[:-2], -1)
@@ -193,18 +265,3 @@ class _Arrangement:
             return self.stored
         last = "S" if self.is_rgb and "C" not in self.stored else "C"
         return (re.sub("[CS]", "", self.stored) + last)[:ndim]
-
-
-def _named(letters: str, shape: tuple[int, ...]) -> str:
-    """Give the axes that the file does not name their likeliest letter, as the window does."""
-    axes = list(letters)
-    for axis in reversed(range(len(axes))):
-        if axes[axis] in "TZYXCS":
-            continue
-        if "Z" not in axes and shape[axis] > 1:
-            axes[axis] = "Z"
-        elif axis and 1 < shape[axis] <= _MAX_CHANNELS and not set(axes) & set(CHANNEL_AXES):
-            axes[axis] = "C"
-        else:
-            axes[axis] = "T"
-    return "".join(axes)

@@ -34,6 +34,11 @@ def factor(old: str | None, new: str | None) -> float | None:
     return float(f"{(1 * first).to(second).magnitude:.14g}")
 
 
+def full_name(name: str) -> str:
+    """A unit as OME spells it, such as "micrometer"."""
+    return str(_parsed(name) or name)
+
+
 def is_known(name: str) -> bool:
     """Whether pint, and so napari, knows this unit of length or time."""
     return _parsed(name) is not None

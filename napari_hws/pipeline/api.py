@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -13,10 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from napari_hws.core.arrays import numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.weights import EdgeWeights
-from napari_hws.io.images import ImageFile, load_image, open_image
-from napari_hws.io.stored import StoredImage
+from napari_hws.io.images import ImageFile, open_image, read_levels
 from napari_hws.pipeline.detection import Detection, Selection
-from napari_hws.pipeline.memory import check_room
 from napari_hws.pipeline.picture import Picture
 from napari_hws.pipeline.settings import Settings
 from napari_hws.pipeline.stages import Stages
@@ -204,20 +201,26 @@ def segment_picture(picture: Picture, markers: ArrayLike, settings: Settings) ->
     return live.labels
 
 
-def read_image(path: str | os.PathLike[str]) -> ImageFile:
-    """Read an image with its axes and calibration.
+def read_image(
+    path: str | os.PathLike[str], series: int | None = None, *, lazy: bool = False
+) -> ImageFile:
+    """Read an image with its axes, channel names and calibration.
 
     Parameters
     ----------
     path
-        A PNG, JPEG, BMP, TIFF or OME-TIFF file. One that is broken, or too large for memory,
-        raises an `InputError` that names the cause.
+        An image file, an OME-Zarr folder, or a folder with a file for each slice of a volume. One
+        that is broken, or too large for memory, raises an `InputError` that names the cause.
+    series
+        Which image of a file with several series or positions, counted from 0.
+    lazy
+        Give dask arrays, with a pyramid's levels, for any format but PNG, JPEG and the like.
 
     Returns
     -------
     ImageFile
-        With ``data``, ``axes``, ``channel_axis``, ``rgb``, ``spacing``, ``origin``, ``unit``,
-        ``interval`` and ``time_unit``.
+        With ``data``, ``axes``, ``channel_axis``, ``rgb``, ``channel_names``, ``spacing``,
+        ``origin``, ``unit``, ``interval``, ``time_unit`` and ``levels``.
 
     Examples
     --------
@@ -226,10 +229,5 @@ def read_image(path: str | os.PathLike[str]) -> ImageFile:
     >>> image.data.shape, image.axes, image.spacing
     ((2, 2), 'YX', (0.5, 0.5))
     """
-    return read_stored(open_image(path))
-
-
-def read_stored(stored: StoredImage) -> ImageFile:
-    """The pixels of an opened file, if they fit in memory."""
-    check_room(stored.shape, math.prod(stored.shape) * stored.dtype.itemsize)
-    return load_image(stored)
+    stored = open_image(path, series=series)
+    return ImageFile.of(stored, read_levels(stored, lazy))

@@ -1,18 +1,18 @@
 """Apply one recipe to many files, without ever overwriting by accident."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from napari_hws.core import memory
 from napari_hws.core.errors import InputError
 from napari_hws.core.threads import core_count
-from napari_hws.io.images import SUFFIXES
-from napari_hws.pipeline import memory
+from napari_hws.io.images import SUFFIXES, images_in, is_folder, stem_of
+from napari_hws.io.labels import label_target
+from napari_hws.io.listing import find_images, only_image, repeated_in
 from napari_hws.pipeline.jobs import Job, Product
 from napari_hws.pipeline.recipe import Recipe
 from napari_hws.pipeline.stages import check_names
@@ -26,34 +26,40 @@ def plan(
     recipe: Recipe,
     markers: Path | None = None,
     mask: Path | None = None,
+    series: int | None = None,
+    stack: bool = False,
 ) -> list[Job]:
     """A job for each image. `inputs`, `markers` and `mask` may be files or folders.
 
     `out` is the result's name for one input file, if it has a suffix, and otherwise a folder.
+    With `stack`, each folder of inputs is one volume.
     """
     check_names(recipe.settings)
     if product == "cut" and recipe.regions is None and recipe.level is None:
         raise InputError("Say where to cut, with --regions or --level.")
     if product == "segment" and markers is None:
         raise InputError("Segmenting needs markers.")
-    images = _image_files(inputs)
-    names = unique_names(images)
-    if len(inputs) == 1 and not inputs[0].is_dir() and out.suffix and not out.is_dir():
-        outputs = [out]
-    elif out.is_dir() and _identity(out) in map(_identity, inputs):
+    is_one = len(inputs) == 1 and (stack or not is_folder(inputs[0]))
+    if is_one and out.suffix and not is_folder(out):
+        images, outputs = [only_image(inputs[0], series, out)], [out]
+        outputs = outputs if product == "saliency" else [label_target(out)]
+    elif is_folder(out) and _identity(out) in map(_identity, inputs):
         raise InputError(
             f"{out} is a folder of inputs, where the next run would take the results for images. "
             "Choose another folder."
         )
-    elif out.is_file() or (out.suffix.lower() in SUFFIXES and not out.is_dir()):
+    elif out.is_file() or (out.suffix.lower() in SUFFIXES and not is_folder(out)):
         raise InputError(f"Several images need a folder for their results, but {out} names a file.")
     else:
-        outputs = [out / f"{name}.tif" for name in names]
+        images = find_images(inputs, series, stack)
+        outputs = [out / f"{image.name}.tif" for image in images]
+    names = [image.name for image in images]
     paired = zip(
         images, outputs, _companions(markers, names), _companions(mask, names), strict=True
     )
     return [
-        Job(product, image, output, recipe, own, inside) for image, output, own, inside in paired
+        Job(product, image.path, output, recipe, own, inside, image.series)
+        for image, output, own, inside in paired
     ]
 
 
@@ -83,61 +89,14 @@ def run_jobs(
     yield from run_tasks(Job.run, ready, scheduler, workers)
 
 
-def unique_names(paths: Sequence[Path]) -> list[str]:
-    """Each file's stem. Where stems are equal, the suffix or the folders tell them apart."""
-    names = [_stem(path) for path in paths]
-    for stem in _repeated(names):
-        group = {
-            i: path.absolute() for i, path in enumerate(paths) if _stem(path).casefold() == stem
-        }
-        folders = [path.parent.parts[1:] for path in group.values()]
-        shared = sum(
-            1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))
-        )
-        suffixes = {path.suffix for path in group.values()}
-        for index, path in group.items():
-            parts = (
-                *path.parent.parts[1 + shared :],
-                _stem(path),
-                path.suffix[1:] * (len(suffixes) > 1),
-            )
-            names[index] = "-".join(part for part in parts if part not in ("", ".."))
-    while repeated := _repeated(names):
-        names = [f"{n}-{i}" if n.casefold() in repeated else n for i, n in enumerate(names, 1)]
-    return names
-
-
-def _stem(path: Path) -> str:
-    return path.stem.removesuffix(".ome")
-
-
-def _repeated(names: Iterable[str]) -> set[str]:
-    """The names that occur more than once, ignoring case as many disks do."""
-    return {name for name, count in Counter(map(str.casefold, names)).items() if count > 1}
-
-
-def _images_in(folder: Path) -> list[Path]:
-    found = (path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES)
-    images = sorted(path for path in found if not path.name.startswith(".") and not path.is_dir())
-    if not images:
-        raise InputError(f"There is no image in {folder}.")
-    return images
-
-
-def _image_files(inputs: Sequence[Path]) -> list[Path]:
-    """The files named and those in the folders named, each once."""
-    files = [file for path in inputs for file in (_images_in(path) if path.is_dir() else [path])]
-    return list({file.absolute(): file for file in files}.values())
-
-
 def _companions(source: Path | None, names: Sequence[str]) -> list[Path | None]:
     """The one file for all images, or from a folder the file with each image's name."""
-    if source is None or not source.is_dir():
+    if source is None or not is_folder(source):
         return [source] * len(names)
-    files = _images_in(source)
-    if twice := _repeated(map(_stem, files)) & set(map(str.casefold, names)):
+    files = images_in(source)
+    if twice := repeated_in(map(stem_of, files)) & set(map(str.casefold, names)):
         raise InputError(f"{source} holds several files named {min(twice)}. Keep one.")
-    by_name = {_stem(file).casefold(): file for file in files}
+    by_name = {stem_of(file).casefold(): file for file in files}
     return [by_name.get(name.casefold(), source / f"{name}.tif") for name in names]
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from napari_hws.contours.cells import CellMaps, cell_weights, detect_cells
 from napari_hws.contours.filters import add_gradient_magnitude, smooth
+from napari_hws.core import memory
 from napari_hws.core.arrays import Ints
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import build_hierarchy
-from napari_hws.pipeline import memory
 from napari_hws.pipeline.picture import Picture
 from napari_hws.pipeline.settings import real_number, whole_number
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_hws.core.boxes import whole
 from napari_hws.core.errors import InputError
+from napari_hws.io import units
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.stored import CHANNEL_AXES, Pixels, StoredImage
 from napari_hws.pipeline.picture import Picture, checked_spacing
@@ -21,7 +22,10 @@ class InputImage:
     """
 
     def __init__(self, stored: StoredImage, recipe: Recipe) -> None:
-        self.stored, self._spacing = stored, recipe.spacing
+        self.stored = stored
+        # A window that never learnt the file's spacing exported ones, which are no calibration.
+        self.has_given_size = bool(recipe.unit) or set(recipe.spacing or [1]) != {1}
+        self.unit = units.symbol(recipe.unit) if recipe.unit else stored.calibration.unit
         letters = stored.axes.removesuffix("S")
         view = View.of([stored.shape[: len(letters)]], letters, stored.axes.endswith("S"))
         self.view = view.changed(**recipe.view)
@@ -63,17 +67,17 @@ class InputImage:
 
     def calibration(self, zoom: int = 1) -> Calibration:
         """Where a result lies, if it has `zoom` cells to a pixel along each axis of space."""
-        own, asked = self.stored.calibration, self._spacing
-        # A window that never learnt the file's spacing exports ones, which are no calibration.
-        steps = asked if asked and set(asked) != {1} else self._of_space(own.spacing, 1.0)
+        own = self.stored.calibration
+        steps = self.spacing if self.has_given_size else self._of_space(own.spacing, 1.0)
         moves = np.multiply([part.start for part in self.view.space_window], steps)
         directions = own.directions if len(own.directions or ()) == len(steps) else None
-        origin = self._of_space(own.origin, 0.0) + (directions or np.eye(len(steps))) @ moves
+        start = np.multiply(self._of_space(own.origin, 0.0), units.factor(own.unit, self.unit) or 1)
+        origin = start + (directions or np.eye(len(steps))) @ moves
         letters = [self.stored.axes[axis] for axis in self.view.axes("time")]
         return Calibration(
             self.in_result((1.0,) * len(letters), tuple(step / zoom for step in steps)),
             self.in_result((0.0,) * len(letters), tuple(origin.tolist())),
-            own.unit,
+            self.unit,
             *((own.interval, own.time_unit) if letters == ["T"] else (None, None)),
             directions,
         )

@@ -8,14 +8,14 @@ from typing import Any, Literal
 
 import numpy as np
 
+from napari_hws.core import memory
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import BACKGROUND
-from napari_hws.io.images import open_image
-from napari_hws.io.labels import check_writable, write_map, write_placed_labels
+from napari_hws.io.images import LARGEST_HELD, is_read_in_parts, open_image, read_levels
+from napari_hws.io.labels import check_writable, write_map, write_placed_labels, zarr_version
 from napari_hws.io.markers import read_markers, read_seeds
 from napari_hws.io.overlays import read_mask
 from napari_hws.io.stored import Pixels
-from napari_hws.pipeline import memory
 from napari_hws.pipeline.api import segment_picture
 from napari_hws.pipeline.detection import Detection, Selection
 from napari_hws.pipeline.inputs import InputImage
@@ -24,9 +24,6 @@ from napari_hws.pipeline.recipe import Recipe
 from napari_hws.pipeline.stages import Stages
 
 Product = Literal["segment", "cut", "saliency", "detect"]
-
-#: A TIFF that would take more than this many bytes is mapped from the disk, not held.
-LARGEST_HELD = 1 << 28
 
 
 @dataclass(frozen=True)
@@ -39,6 +36,7 @@ class Job:
     recipe: Recipe
     markers: Path | None = None
     mask: Path | None = None
+    series: int | None = None
     selection: Selection = field(default_factory=Selection)
     as_seeds: bool = False  # whether every label of the markers is an object
     #: What `run` returns, from the image, its pixels and the result. With markers, it returns the
@@ -46,7 +44,7 @@ class Job:
     describe: Callable[[InputImage, Pixels, Pixels], Any] | None = None
 
     def __str__(self) -> str:
-        return str(self.image)
+        return f"{self.image}{'' if self.series is None else f' (series {self.series})'}"
 
     @property
     def inputs(self) -> list[Path]:
@@ -55,20 +53,19 @@ class Job:
 
     def memory_needed(self) -> int:
         """The peak in bytes, from the image's header."""
-        return self._memory_needed(InputImage(open_image(self.image), self.recipe))
+        return self._memory_needed(self._open())
 
     def run(self) -> Any:
         """Work on each time point, then write the result whole."""
-        image = InputImage(open_image(self.image), self.recipe)
+        image, is_map = self._open(), self.product == "saliency"
         times, whole = image.view.sizes("time"), (slice(None),) * len(image.view.shape)
-        check_writable(self.output, len(image.axes))
+        check_writable(self.output, len(image.axes), is_labels=not is_map)
         memory.check_room(image.in_result(times, image.view.shape), self._memory_needed(image))
         read = read_seeds if self.as_seeds else read_markers
         markers = image.overlay(read(self.markers), "markers") if self.markers else None
         mask = image.overlay(read_mask(self.mask), "mask") if self.mask else None
-        data = image.stored.decode(_file_bytes(image) > LARGEST_HELD).data
+        data = read_levels(image.stored, is_read_in_parts(image.stored))[0]
 
-        is_map = self.product == "saliency"
         result = np.empty(self._result_shape(image), np.float32 if is_map else np.uint32)
         for time_point in np.ndindex(times):
             index = image.in_result(time_point, whole)
@@ -81,11 +78,17 @@ class Job:
 
         if self.as_seeds:  # the objects get their seeds' own labels
             result -= result > 0
-        write = write_map if is_map else write_placed_labels
-        write(self.output, result, image.axes, image.calibration(zoom=2 if is_map else 1))
+        if is_map:
+            write_map(self.output, result, image.axes, image.calibration(zoom=2))
+        else:
+            version = zarr_version(self.image)
+            write_placed_labels(self.output, result, image.axes, image.calibration(), version)
         if markers is not None:
             return int(np.count_nonzero(markers == BACKGROUND)), int(markers.max())
         return self.describe(image, data, result) if self.describe else None
+
+    def _open(self) -> InputImage:
+        return InputImage(open_image(self.image, series=self.series), self.recipe)
 
     def _make(self, picture: Picture, markers: Pixels | None) -> Pixels:
         recipe = self.recipe
@@ -105,12 +108,8 @@ class Job:
     def _memory_needed(self, image: InputImage) -> int:
         n_channels = len(image.view.channels or range(image.view.n_channels))
         picture = math.prod(image.view.shape) * n_channels * image.stored.dtype.itemsize
-        held = min(_file_bytes(image), LARGEST_HELD) + picture
+        held = min(image.stored.n_bytes, LARGEST_HELD) + picture
         results = 8 * math.prod(self._result_shape(image))  # with the copy that is written
         return memory.memory_needed(
             image.view.shape, self.recipe.settings.connectivity, held + results
         )
-
-
-def _file_bytes(image: InputImage) -> int:
-    return math.prod(image.stored.shape) * image.stored.dtype.itemsize

@@ -18,9 +18,9 @@ from napari_hws.contours.image_kind import ImageAnalysis
 from napari_hws.core.arrays import Bools, Floats, checked_mask, frozen, is_inside, numeric
 from napari_hws.core.colour import could_be_colours
 from napari_hws.core.errors import InputError
+from napari_hws.core.memory import check_fits
 from napari_hws.core.slabs import Image, slabs, value_range
 from napari_hws.core.threads import parallel
-from napari_hws.pipeline.memory import check_fits
 
 #: Sums and differences of larger values would overflow the 32-bit weights.
 LARGEST_VALUE = 1e36

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from napari_hws.core.errors import InputError
+from napari_hws.io import units
 from napari_hws.io.atomic import atomic_write
 from napari_hws.pipeline.settings import Settings, check_name, parse_json, real_number, whole_number
 from napari_hws.pipeline.view import checked_choices, each
@@ -15,7 +16,7 @@ from napari_hws.pipeline.view import checked_choices, each
 VERSION = 1
 #: The choices of a View that a settings file can hold.
 VIEW_KEYS = ("roles", "channels", "crop")
-_OWN_KEYS = ("spacing", "regions", "level")
+_OWN_KEYS = ("spacing", "unit", "regions", "level")
 
 
 @dataclass(frozen=True)
@@ -27,17 +28,21 @@ class Recipe:
     spacing: tuple[float, ...] | None = None  # along each space axis
     regions: int | None = None  # the most regions of a cut
     level: float | None = None  # the level of a cut, instead
+    unit: str | None = None  # of the spacing
 
     def __post_init__(self) -> None:
         checks: dict[str, Any] = {
             "view": lambda view: checked_choices({k: v for k, v in view.items() if v is not None}),
             "spacing": lambda all: each("spacing", all, lambda step: real_number("spacing", step)),
+            "unit": _length_unit,
             "regions": lambda regions: whole_number("regions", regions, 1),
             "level": lambda level: real_number("level", level),
         }
         for name, check in checks.items():
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, check(getattr(self, name)))
+        if self.unit is not None and self.spacing is None:
+            raise InputError("A unit needs the spacing that it belongs to.")
         if self.regions is not None and self.level is not None:
             raise InputError("A cut takes either regions or a level, not both.")
 
@@ -74,3 +79,10 @@ class Recipe:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from error
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
+
+
+def _length_unit(name: Any) -> str:
+    unit = units.symbol(name) if isinstance(name, str) else ""
+    if unit is not None and not units.factor(unit, "µm"):
+        raise InputError(f'The unit must be one of length, such as "um" or "nm", not {name!r}.')
+    return unit or "pixel"

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from napari_hws.core import memory
 from napari_hws.core.hierarchies.build import HIERARCHIES, Builder
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.live import METHODS, LiveSegmentation
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.weights import EdgeWeights
-from napari_hws.pipeline import gradients, memory
+from napari_hws.pipeline import gradients
 from napari_hws.pipeline.picture import Picture
 from napari_hws.pipeline.settings import Settings, check_name
 

@@ -166,6 +166,12 @@ class View:
         """Whether the chosen channels are red, green and blue."""
         return self.rgb and self.n_channels == 3 and self.channels in (None, (0, 1, 2))
 
+    def without_channels(self, axis: int) -> Self:
+        """The same picture in an array that lacks this axis of channels."""
+        shapes = tuple(shape[:axis] + shape[axis + 1 :] for shape in self.shapes)
+        roles = self.roles[:axis] + self.roles[axis + 1 :]
+        return replace(self, shapes=shapes, roles=roles, channels=None)
+
     def each_time_point(self) -> list[Self]:
         return [replace(self, time_point=at) for at in np.ndindex(self.sizes("time"))]
 

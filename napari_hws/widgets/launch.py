@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QApplication
 
 from napari_hws.annotation.storage import read_with_digest
 from napari_hws.annotation.work import SUFFIX
-from napari_hws.widgets.controls.chooser import STAND_IN
+from napari_hws.widgets.controls.dock import STAND_IN
 from napari_hws.widgets.viewer import opening
 from napari_hws.widgets.viewer.sight import add_in_sight
 

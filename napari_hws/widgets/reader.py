@@ -1,4 +1,4 @@
-"""Opens saved work that is dropped on the window or chosen from napari's File menu."""
+"""Opens saved work and images that are dropped on the window or chosen from napari's File menu."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,6 +7,20 @@ from typing import Any
 import napari
 
 from napari_hws.annotation.storage import read_with_digest
+from napari_hws.widgets.viewer import opening
+from napari_hws.widgets.viewer.sight import open_planes
+
+
+def get_image_reader(path: str | list[str]) -> Callable[[Any], list[Any]] | None:
+    """napari's entry point for images. It declines addresses, plain folders and stacks."""
+    paths = [path] if isinstance(path, str) else path
+    return read_image_layers if len(paths) == 1 and opening.is_image_file(Path(paths[0])) else None
+
+
+def read_image_layers(path: str | list[str]) -> list[Any]:
+    viewer = napari.current_viewer()
+    planes = [] if viewer is None else open_planes(viewer)
+    return opening.image_file(path if isinstance(path, str) else path[0], planes=planes)
 
 
 def get_reader(path: str | list[str]) -> Callable[[Any], list[Any]]:

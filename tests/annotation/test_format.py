@@ -15,7 +15,8 @@ import napari_hws as hws
 from napari_hws.annotation.history import Contents
 from napari_hws.annotation.label_array import LabelArray
 from napari_hws.annotation.patches import KeptObject, Stroke
-from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.raster import Raster
+from napari_hws.annotation.source import Source
 from napari_hws.annotation.storage import write_work
 from napari_hws.annotation.transform import Transform
 from napari_hws.annotation.work import Work

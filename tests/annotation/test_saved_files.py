@@ -88,3 +88,16 @@ def test_version_2_opens_whole():
     assert work.source.transform.to_world((1, 1, 2, 4)).tolist() == pytest.approx([1, 6, 8, -1])
     work.paint((0, 0, 0), 1)
     np.testing.assert_array_equal(work.result, 4 * (IMAGE[1, :, 2:] == 200))
+
+
+def test_work_opens_on_a_file_that_was_read_otherwise_when_it_was_saved(tmp_path, rng):
+    """Release 0.1.0 took four stains for RGB with alpha."""
+    stains = rng.integers(0, 4000, (20, 30, 4), np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", stains)
+    work = hws.Annotation(stains[..., :3], -1, rgb=True, gradient="rgb")
+    work.source.image.path = tmp_path / "a.tif"
+    work.paint(np.s_[5:9, 5:9], 2)
+    work.keep()
+    work.save(tmp_path / "a.hws")
+    assert hws.read_work(tmp_path / "a.hws").source.image.levels == ()
+    assert hws.Annotation.open(tmp_path / "a.hws").table() == work.table()

@@ -9,8 +9,8 @@ from PIL import Image
 
 import napari_hws as hws
 from napari_hws.io import samples
+from napari_hws.io.listing import unique_names
 from napari_hws.pipeline import Recipe, Settings
-from napari_hws.pipeline.batch import unique_names
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_exported_settings_apply_to_each_frame_of_a_movie(run, rng):
 
 @pytest.mark.parametrize("held", [0, 1 << 28])
 def test_markers_serve_one_frame_each_or_all_frames(run, rng, monkeypatch, held):
-    monkeypatch.setattr("napari_hws.pipeline.jobs.LARGEST_HELD", held)
+    monkeypatch.setattr("napari_hws.io.images.LARGEST_HELD", held)
     movie, markers = rng.random((2, 32, 40)), np.zeros((2, 32, 40), np.uint16)
     markers[0, 9, 9], markers[0, 20, 30], markers[1, 15, 20] = 256, 1, 2
     tifffile.imwrite("movie.tif", movie, compression="zlib")
@@ -142,7 +142,7 @@ def test_nothing_is_overwritten_by_accident(run, photograph):
 
 
 def test_a_file_too_large_is_refused_from_its_header_and_can_be_cropped(run, monkeypatch):
-    monkeypatch.setattr("napari_hws.pipeline.memory.free_memory", lambda: 10**9)
+    monkeypatch.setattr("napari_hws.core.memory.free_memory", lambda: 10**9)
     tifffile.imwrite("big.tif", shape=(400, 1000, 1000), dtype="u1")  # sparse: no pixel is written
     assert "GB of memory" in run("cut big.tif --regions 2 -o out.tif").err
     assert run("cut big.tif --regions 2 --crop 0:5,0:20,0:20 -o out.tif").status == 0
@@ -155,7 +155,7 @@ def test_a_file_too_large_is_refused_from_its_header_and_can_be_cropped(run, mon
         ("cut cup.png -o out.tif", "--regions or --level"),
         ("cut cup.png --regions 0 -o out.tif", "at least 1"),
         ("cut cup.png --regions 2 --level 1 -o out.tif", "not both"),
-        ("cut cup.png --regions 2 -o out.jpg", ".tif or .png"),
+        ("cut cup.png --regions 2 -o out.jpg", ".tif, .zarr or .png"),
         ("cut cup.png cup.png --regions 2 -o out.tif", "need a folder"),
         ("saliency cup.png --hierarchy best -o out.tif", "no hierarchy"),
         ("saliency cup.png --channels 3 -o out.tif", "no channel 3"),

@@ -1,5 +1,6 @@
-"""Cases 56, 58, 59 and 62, through the commands."""
+"""Cases 52, 56, 58, 59 and 62, through the commands."""
 
+import csv
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,8 @@ import tifffile
 from scipy import ndimage
 
 import napari_hws as hws
-from napari_hws.pipeline import Recipe, Settings, batch, memory, tasks
+from napari_hws.core import memory
+from napari_hws.pipeline import Recipe, Settings, batch, tasks
 
 
 def test_56_a_cut_of_ztyx_is_a_calibrated_hyperstack(run, rng):
@@ -30,9 +32,10 @@ def test_58_no_image_in_a_folder_is_passed_over_in_silence(run, rng):
     for suffix in "btf", "stk", "svs":
         tifffile.imwrite(f"plate/{suffix}.{suffix}", image)
     np.save("plate/array.npy", image)
+    Path("plate/cells.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
     done = run("cut plate -o out --regions 3 --workers 1")
-    assert {path.stem for path in Path("out").iterdir()} == {"btf", "stk", "svs"}
-    assert done.status == 1 and "NumPy" in done.err and "damaged" not in done.err
+    assert {path.stem for path in Path("out").iterdir()} == {"btf", "stk", "svs", "array"}
+    assert done.status == 1 and "HDF5" in done.err and "damaged" not in done.err
 
 
 def test_59_seeds_from_a_labelling_all_become_objects(run):
@@ -86,3 +89,74 @@ def test_62_the_memory_limit_of_any_enclosing_group_counts(tmp_path, monkeypatch
     monkeypatch.setattr(memory, "OWN_GROUPS", tmp_path / "own")
     monkeypatch.setattr(memory, "GROUPS", tmp_path)
     assert memory.total_memory() == 5000
+
+
+def two_wells(rng):
+    images = rng.integers(0, 99, (2, 8, 9), np.uint8)
+    with tifffile.TiffWriter("plate.ome.tif") as file:
+        for image, size in zip(images, (0.5, 0.2), strict=True):
+            file.write(image, metadata={"PhysicalSizeX": size, "PhysicalSizeY": size})
+    return images
+
+
+def test_52_each_series_is_an_input_with_its_own_calibration(run, rng):
+    images = two_wells(rng)
+    assert run("cut plate.ome.tif -o out --regions 3 --gradient rgb --workers 1").status == 0
+    for number, size in enumerate((0.5, 0.2)):
+        labels = hws.read_image(f"out/plate-s{number}.tif")
+        expected = hws.build_hierarchy(hws.edge_weights(images[number], "rgb")).cut(regions=3)
+        np.testing.assert_array_equal(labels.data, expected)
+        assert labels.spacing == pytest.approx((size, size))
+    refused = run("cut plate.ome.tif -o one.tif --regions 3")
+    assert refused.status == 1 and "--series" in refused.err
+    assert run("cut plate.ome.tif -o one.tif --regions 3 --series 1").status == 0
+    assert hws.read_image("one.tif").spacing == pytest.approx((0.2, 0.2))
+    assert "no series 2" in run("cut plate.ome.tif -o two.tif --regions 3 --series 2").err
+
+
+def test_52_a_volume_with_a_file_for_each_slice_is_computed_once(run, rng):
+    Path("set").mkdir()
+    volume = rng.integers(0, 99, (3, 8, 9), np.uint8)
+    planes = "".join(
+        f'<TiffData FirstZ="{z}" IFD="0" PlaneCount="1"><UUID FileName="z{z}.ome.tif">'
+        f"urn:uuid:{z}</UUID></TiffData>"
+        for z in range(3)
+    )
+    for z, plane in enumerate(volume):
+        text = (
+            '<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" '
+            f'UUID="urn:uuid:{z}"><Image ID="Image:0"><Pixels ID="Pixels:0" Type="uint8" '
+            'DimensionOrder="XYZCT" SizeX="9" SizeY="8" SizeZ="3" SizeC="1" SizeT="1">'
+            f'<Channel ID="Channel:0:0" SamplesPerPixel="1"/>{planes}</Pixels></Image></OME>'
+        )
+        tifffile.imwrite(f"set/z{z}.ome.tif", plane, description=text, metadata=None)
+    np.testing.assert_array_equal(hws.read_image("set/z1.ome.tif").data, volume)
+    assert run("cut set -o out --regions 3").out.split() == [str(Path("out/z0.tif"))]
+    Path("set/z2.ome.tif").unlink()
+    assert "missing" in run("cut set/z0.ome.tif -o part.tif --regions 3").err
+
+
+def test_a_folder_of_slices_is_a_volume_on_request(run, rng):
+    Path("slices").mkdir()
+    volume = rng.integers(0, 99, (11, 8, 9), np.uint8)
+    for z, plane in enumerate(volume):
+        tifffile.imwrite(f"slices/z{z}.tif", plane)
+    assert run("cut slices --stack -o cut.tif --regions 3 --gradient rgb").status == 0
+    expected = hws.build_hierarchy(hws.edge_weights(volume, "rgb")).cut(regions=3)
+    np.testing.assert_array_equal(tifffile.imread("cut.tif"), expected)
+    tifffile.imwrite("slices/z11.tif", volume[0, :4])
+    assert "z11.tif" in run("cut slices --stack -o other.tif --regions 3").err
+
+
+def test_a_given_size_and_the_names_of_stains_reach_the_table(run):
+    y, x = np.ogrid[:64, :96]
+    disc = (np.hypot(y - 30, x - 45) < 14).astype(np.uint8)
+    notes = {"axes": "CYX", "Channel": {"Name": ["DAPI", "GFP"]}, "PhysicalSizeX": 9}
+    tifffile.imwrite("a.ome.tif", [disc * 200, disc * 50], metadata=notes)
+    assert run("detect a.ome.tif -o a.zarr --table a.csv --spacing 50,50 --unit nm").status == 0
+    with Path("a.csv").open(encoding="utf-8-sig") as file:
+        [row] = csv.DictReader(file)
+    assert float(row["area (nm²)"]) == 2500 * int(row["pixels"])
+    assert float(row["mean intensity (DAPI)"]) == 4 * float(row["mean intensity (GFP)"]) > 150
+    assert (hws.read_image("a.zarr").spacing, hws.read_image("a.zarr").unit) == ((50, 50), "nm")
+    assert "length" in run("detect a.ome.tif -o b.tif --spacing 1,1 --unit s").err

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import napari_hws as hws
+from napari_hws.core import memory
 from napari_hws.core.progress import Cancelled, watching
 from napari_hws.io import samples
-from napari_hws.pipeline import Picture, Recipe, Settings, Stages, memory
+from napari_hws.pipeline import Picture, Recipe, Settings, Stages
 
 
 @pytest.fixture

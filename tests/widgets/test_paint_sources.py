@@ -156,8 +156,10 @@ def test_a_calibrated_file_opens_with_its_roles_and_exports_them(viewer, open_do
     tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, resolution=(2, 2), metadata=metadata)
     add_in_sight(viewer, opening.image_file(tmp_path / "a.tif"))
     dock = open_dock(PaintDock)
-    assert dock.source.summary.text() == "Volume 6 x 20 x 24, 2 channels"
-    assert dock.workspace.picture.spacing == (2, 0.5, 0.5) and viewer.dims.order == (1, 0, 2, 3)
+    assert (
+        dock.source.summary.text() == "Volume 6 x 20 x 24, 2 channels, pixels of 2 x 0.5 x 0.5 µm"
+    )
+    assert dock.workspace.picture.spacing == (2, 0.5, 0.5) and viewer.dims.axis_labels == tuple("zyx")
     tick(dock, 0, Qt.CheckState.Unchecked)
     dock.source.axes[2].start.value = 5
     dock.hierarchy.sigma.value = 1.5
@@ -263,7 +265,7 @@ def test_every_layer_lies_on_a_calibrated_image_as_it_moves(viewer, paint):
             np.testing.assert_allclose(ours.world_to_data(world), (3, 7, 7), atol=1e-6)
             assert ours.units == layer.units
         np.testing.assert_allclose(between.world_to_data(world), (6, 14, 14), atol=1e-6)
-    assert dock.workspace.hierarchy is tree
+        assert (dock.workspace.hierarchy is tree) == (name != "affine")  # that one stretches pixels
 
 
 def test_a_layer_of_one_frame_is_seen_at_that_frame(viewer, paint):

@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QFileDialog
 from widgets.user import calm, settle
 
 from napari_hws.core.errors import InputError
-from napari_hws.widgets.controls.chooser import STAND_IN
+from napari_hws.widgets.controls.dock import STAND_IN
 from napari_hws.widgets.controls.forms import ask_to_save
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scores import ScoresDock

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from napari_hws.core import memory
 from napari_hws.core.arrays import Bools, numeric
 from napari_hws.core.boxes import shape_of
 from napari_hws.core.errors import InputError
@@ -24,7 +25,6 @@ from napari_hws.io.datasets import only_file, read_case_truths
 from napari_hws.io.images import open_image
 from napari_hws.io.markers import read_markers
 from napari_hws.io.stored import Pixels
-from napari_hws.pipeline import memory
 from napari_hws.pipeline.benchmark.plan import BOUNDARIES, CLICKS, REGIONS, Inputs, Variant
 from napari_hws.pipeline.benchmark.store import inputs_digest
 from napari_hws.pipeline.inputs import InputImage
@@ -207,4 +207,4 @@ def _read_picture(path: Path) -> Picture:
     if image.view.time_point:
         raise InputError(f"{path} is a movie. Save each time point as an image of its own.")
     memory.check_fits(image.view.shape)
-    return image.picture(image.stored.decode(False).data, ())
+    return image.picture(image.stored.decode().data, ())

@@ -44,6 +44,8 @@ def digest(value: Any) -> str:
 def file_digest(path: Path) -> str | None:
     """A hash of a file's contents. None if it cannot be read, which its reader will report."""
     try:
+        if path.is_dir():  # OME-Zarr
+            return digest([file_digest(one) for one in sorted(path.iterdir())])
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:

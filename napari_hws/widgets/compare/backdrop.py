@@ -34,14 +34,16 @@ class Backdrop:
         return (greys if self.is_rgb else self.colormap.map(greys)[:, :3])[pixels]
 
 
-def backdrop_of(picture: Picture, limits: Any, colormap: Any, gamma: float) -> Backdrop:
+def backdrop_of(
+    picture: Picture, colours: list[str], limits: Any, colormap: Any, gamma: float
+) -> Backdrop:
     """A picture with its layer's contrast. Stains each get a colour and a contrast of their own."""
     channels = picture.all_channels[..., :3] if picture.rgb else picture.all_channels
     count = channels.shape[-1]
     low, high = np.array(limits, float)
     if picture.rgb and channels.dtype == np.uint8 and (low, high) == (0, 255):
         return Backdrop(channels, True, colormap, gamma)
-    to_rgb = stain_colouring(picture) if count > 1 and not picture.rgb else None
+    to_rgb = stain_colouring(picture, colours) if count > 1 and not picture.rgb else None
     pixels = np.empty((*picture.shape, 1 if count == 1 else 3), np.uint8)
     for rows in slabs(picture.shape):
         shares = to_rgb(channels[rows]) if to_rgb else (channels[rows] - low) / (high - low or 1)

@@ -10,11 +10,12 @@ from napari.layers import Layer
 from psygnal import Signal
 
 from napari_hws.annotation.builds import ImportedHierarchy
+from napari_hws.core import memory
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.combine import combine
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.progress import checkpoint
-from napari_hws.pipeline import Settings, Stages, memory
+from napari_hws.pipeline import Settings, Stages
 from napari_hws.pipeline.stages import tree_settings
 from napari_hws.pipeline.view import View
 from napari_hws.widgets.compare.backdrop import Backdrop, backdrop_of
@@ -29,8 +30,10 @@ from napari_hws.widgets.compare.cells import (
 )
 from napari_hws.widgets.compare.maps import ContourMap
 from napari_hws.widgets.compare.objects import CellResults
+from napari_hws.widgets.viewer.colouring import colours_in_use
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.mat_files import hierarchy_in
+from napari_hws.widgets.viewer.rasters import composite_of, parts_of
 from napari_hws.widgets.viewer.workspace import Workspace
 
 _CELLS, _BACKDROP = "compare cells", "compare backdrop"
@@ -229,7 +232,13 @@ class Comparison:
     def _start_backdrop(self) -> None:
         picture, layer = self.workspace.picture, self.workspace.placement.image
         assert picture is not None
-        work = partial(backdrop_of, picture, layer.contrast_limits, layer.colormap, layer.gamma)
+        source = self.workspace.work.source
+        if composite_of(layer):  # if one stain is in use, the picture takes its look
+            parts = parts_of(layer, self.workspace.viewer.layers)
+            in_use = source.view.channels or ()
+            layer = next((p for p in parts if composite_of(p).number_of(p) in in_use), layer)
+        look = layer.contrast_limits, layer.colormap, layer.gamma
+        work = partial(backdrop_of, picture, colours_in_use(source), *look)
         self.workspace.jobs.run(_BACKDROP, work, self._take_backdrop)
 
     def _take_backdrop(self, backdrop: Backdrop) -> None:

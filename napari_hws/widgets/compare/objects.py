@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from psygnal import Signal
 
+from napari_hws.core import memory
 from napari_hws.core.boxes import union, whole
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.live import LiveSegmentation
-from napari_hws.pipeline import memory
 from napari_hws.pipeline.stages import start_live
 from napari_hws.pipeline.view import TimePoint
 from napari_hws.widgets.viewer.workspace import Workspace

@@ -8,15 +8,11 @@ from qtpy.QtWidgets import QFileDialog, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.annotation.work import SUFFIX
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import LayerChoice, button, form, row
+from napari_hws.widgets.controls.forms import Choice, LayerChoice, button, form, row
 from napari_hws.widgets.viewer import mat_files, opening
 
-#: In the metadata of the sample that the `napari-hws` command opens for want of an image.
-STAND_IN = "napari-hws stand-in"
-
-_OPEN_TIP = (
-    "Open a PNG, JPEG, BMP or TIFF file, with its channels, axes and pixel size, or saved work."
-)
+_OPEN_TIP = "Open an image file with its channels, axes and pixel size, or saved work."
+_FOLDER_TIP = "Open an OME-Zarr folder, or a folder with a file for each slice as one volume."
 
 
 class ImageChooser(QWidget):
@@ -29,9 +25,15 @@ class ImageChooser(QWidget):
             "Image", "The image to work on. Each one has its own work and settings."
         )
         self.choice.changed.connect(dock.guarded(self._choose))
-        self._form = form(self.choice)
+        self.series = Choice("Series", "The file holds several images. Each has its own work.")
+        self.series.changed.connect(dock.guarded(self._choose_series))
+        self._form, self._series_form = (
+            form(self.choice, lined_up=False),
+            form(self.series, lined_up=False),
+        )
         self.openers = [
             button("Open an image...", _OPEN_TIP, dock.guarded(self._ask_for_file)),
+            button("Open a folder...", _FOLDER_TIP, dock.guarded(self._ask_for_folder)),
             *(
                 button(text, tip, dock.guarded(partial(dock.open_layers, sample)))
                 for text, tip, sample in (
@@ -42,10 +44,14 @@ class ImageChooser(QWidget):
         ]
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        more = button("Open...", _OPEN_TIP, dock.guarded(self._ask_for_file))
-        more.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        self._list = row(self._form.native, more)
-        for widget in (self._list, *self.openers):
+        more = (
+            button("Open...", _OPEN_TIP, dock.guarded(self._ask_for_file)),
+            button("Folder...", _FOLDER_TIP, dock.guarded(self._ask_for_folder)),
+        )
+        for one in more:
+            one.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self._list = row(self._form.native, *more)
+        for widget in (self._list, self._series_form.native, *self.openers):
             layout.addWidget(widget)
         dock.listen(self._workspace.layers_changed, self._refresh)
         dock.listen(self._workspace.events.source_changed, self._refresh)
@@ -55,6 +61,13 @@ class ImageChooser(QWidget):
         images, image = self._workspace.user_layers(Image), self._workspace.image
         self.choice.offer_layers(images, image, None if image else "Choose one")
         self._list.setVisible(bool(images))
+        raster = self._workspace.annotation and self._dock.work.source.image
+        titles = dict(raster.series_titles) if raster else {}
+        # magicgui takes None for no choice.
+        self.series.offer(
+            {str(n): title for n, title in titles.items()}, str(raster and raster.series)
+        )
+        self._series_form.native.setVisible(len(titles) > 1)
         for opener in self.openers:
             opener.setVisible(not images)
 
@@ -65,6 +78,21 @@ class ImageChooser(QWidget):
         finally:
             self._refresh()
 
+    def _choose_series(self) -> None:
+        workspace, own = self._workspace, self._dock.work.source.image
+        wanted = next(n for n in own.series_titles if str(n) == self.series.value)
+        self._refresh()
+        for layer in workspace.user_layers(Image):
+            if (raster := workspace.raster_of(layer)).path == own.path and raster.series == wanted:
+                workspace.choose_image(layer)
+                return
+        assert own.path is not None
+        self._dock.open_image(own.path, wanted)
+
+    def _ask_for_folder(self) -> None:
+        if path := QFileDialog.getExistingDirectory(self, "Open a folder"):
+            self._dock.open_image(Path(path))
+
     def _ask_for_file(self) -> None:
         path, _ = QFileDialog.getOpenFileName(self, "Open an image")
         if path.lower().endswith(SUFFIX):
@@ -74,10 +102,4 @@ class ImageChooser(QWidget):
         elif path.lower().endswith(".mat"):
             self._dock.open_layers(partial(mat_files.read_layers, path))
         elif path:
-            self._dock.open_layers(partial(opening.image_file, path), self._drop_sample)
-
-    def _drop_sample(self) -> None:
-        """A user's image replaces the sample that the window began with, unless they used it."""
-        image = self._workspace.image
-        if image is not None and image.metadata.get(STAND_IN) and not self._dock.work.contents:
-            self._dock.viewer.layers.remove(image)
+            self._dock.open_image(Path(path))

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Hashable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import QSize, Qt, QTimer
@@ -10,12 +12,15 @@ from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 from napari_hws.annotation.annotation import Annotation
 from napari_hws.widgets.controls.status_line import StatusLine
 from napari_hws.widgets.controls.switcher import Switcher
+from napari_hws.widgets.viewer import opening
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.rasters import LayerData
-from napari_hws.widgets.viewer.sight import add_in_sight
-from napari_hws.widgets.viewer.window import MainWindow, is_taken_out
+from napari_hws.widgets.viewer.sight import add_in_sight, open_planes
+from napari_hws.widgets.viewer.window import Drops, MainWindow, is_taken_out
 from napari_hws.widgets.viewer.workspace import Workspace, workspace_of
 
+#: In the metadata of the sample that the `napari-hws` command opens for want of an image.
+STAND_IN = "napari-hws stand-in"
 _DELIVERY_MS = 15
 #: Work on a larger picture takes long enough to slow the brush and the slider down.
 SMALL_PIXELS = 1_000_000
@@ -104,6 +109,19 @@ class Dock(QWidget):
 
         self.workspace.jobs.run(read, read, add, "Opening", lasting=True)
 
+    def open_image(self, path: Path, series: int | None = None) -> None:
+        """Open a file or a folder of slices. It replaces the window's first sample, if unused."""
+
+        def drop_sample() -> None:
+            image = self.workspace.image
+            is_open = image is not None and image in self.viewer.layers
+            if image and is_open and image.metadata.get(STAND_IN) and not self.work.contents:
+                self.viewer.layers.remove(image)
+
+        is_sample = self.workspace.image and self.workspace.image.metadata.get(STAND_IN)
+        planes = [] if is_sample else open_planes(self.viewer)
+        self.open_layers(partial(opening.image_file, path, series, planes), drop_sample)
+
     def cancel(self, key: str) -> None:
         self.workspace.jobs.cancel((id(self), key))
 
@@ -153,12 +171,20 @@ class Dock(QWidget):
         content = self.body.sizeHint()
         return QSize(max(320, content.width()), content.height() + 120)
 
+    def _take_drop(self, paths: list[Path]) -> bool:
+        is_ours = self.is_open and all(map(opening.is_image_file, paths))
+        for path in paths if is_ours else ():
+            self.open_image(path)
+        return is_ours
+
     def _make_canvas_current(self, _event: Any = None) -> None:
         if self._window is not None:
             self._window.make_canvas_current()
 
     def _deliver(self) -> None:
-        self._window = self._window or MainWindow.around(self, self.viewer)
+        if self._window is None and (window := MainWindow.around(self, self.viewer)):
+            self._window = window
+            Drops(self, self._take_drop).watch(window)
         if not self._has_arrived:
             self._has_arrived = True
             self.guarded(self.switcher.arrive)()

@@ -20,7 +20,9 @@ from qtpy.QtWidgets import (
 )
 
 from napari_hws.core.errors import InputError
+from napari_hws.widgets.viewer.rasters import name_of
 
+LABEL_FILES = "TIFF (*.tif *.tiff);;PNG (*.png);;OME-Zarr (*.zarr)"
 _LONGEST_LABEL = "Boundaries    "  # all forms line up with it
 
 
@@ -73,7 +75,7 @@ class LayerChoice(Choice):
 
     def offer_layers(self, layers: Iterable[Any], chosen: Any, nothing: str | None = None) -> None:
         titles = {} if nothing is None else {"": nothing}
-        titles.update({str(layer.unique_id): layer.name for layer in layers})
+        titles.update({str(layer.unique_id): name_of(layer) for layer in layers})
         self.offer(titles, "" if chosen is None else str(chosen.unique_id))
 
     def layer(self, viewer: Any) -> Any:
@@ -81,12 +83,12 @@ class LayerChoice(Choice):
         return next((one for one in viewer.layers if str(one.unique_id) == self.value), None)
 
 
-def form(*widgets: Widget) -> Container:
+def form(*widgets: Widget, lined_up: bool = True) -> Container:
     """Labelled controls, one under the other. Add its `native` to a layout, and keep it."""
     container = Container(widgets=widgets)
     container.margins = (0, 0, 0, 0)
     container.native.layout().setSpacing(4)
-    for label in container.native.findChildren(QLabel):
+    for label in container.native.findChildren(QLabel) if lined_up else ():
         label.setMinimumWidth(label.fontMetrics().horizontalAdvance(_LONGEST_LABEL))
     return container
 

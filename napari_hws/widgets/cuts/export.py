@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_hws.io.labels import write_placed_labels
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import ask_to_save, button, row
+from napari_hws.widgets.controls.forms import LABEL_FILES, ask_to_save, button, row
 
 
 class Export(QWidget):
@@ -45,7 +45,7 @@ class Export(QWidget):
         )
 
     def _ask(self) -> None:
-        if path := ask_to_save(self, "Save the cut", "cut.tif", "TIFF (*.tif *.tiff);;PNG (*.png)"):
+        if path := ask_to_save(self, "Save the cut", "cut.tif", LABEL_FILES):
             self.save(path)
 
     def _make_layer(self) -> None:

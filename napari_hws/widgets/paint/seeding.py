@@ -10,7 +10,7 @@ from napari_hws.annotation import edits
 from napari_hws.annotation.patches import Stroke
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import BACKGROUND
-from napari_hws.widgets.viewer.rasters import transform_of
+from napari_hws.widgets.viewer.rasters import own_transform
 from napari_hws.widgets.viewer.workspace import Workspace
 
 
@@ -19,13 +19,13 @@ def plant(workspace: Workspace, layer: Points, *, as_background: bool = False) -
 
     Points on a stroke or a kept object are passed over, so a layer can be used again as it grows.
     """
-    work, view = workspace.work, workspace.work.view
+    work, view, place = workspace.work, workspace.work.view, workspace.placement
     work.require_room()
     # On axes that the layer lacks, the sliders decide.
     world = np.tile(np.array(workspace.viewer.dims.point, float), (len(layer.data), 1))
-    world[:, -layer.ndim :] = transform_of(layer).to_world(layer.data)
-    world = world[np.isfinite(world).all(axis=1), -len(view.roles) :]
-    indices = view.from_full(work.source.transform.from_world(world).clip(-2, 2**31))
+    world[:, -layer.ndim :] = own_transform(layer).to_world(layer.data)
+    world = world[np.isfinite(world).all(axis=1), -place.image.ndim :]
+    indices = place.view.from_full(own_transform(place.image).from_world(world).clip(-2, 2**31))
     indices = indices[view.holds(indices)]
     for labels in (work.results.markers, work.results.objects):
         indices = indices[labels.array[tuple(indices.T)] == 0]

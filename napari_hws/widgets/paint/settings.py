@@ -19,8 +19,7 @@ from napari_hws.widgets.controls.hierarchy_controls import (
     none_if_negative,
     show_number,
 )
-from napari_hws.widgets.viewer.calibration import differs_from_file
-from napari_hws.widgets.viewer.rasters import FILE_SCALE
+from napari_hws.widgets.viewer.calibration import differs_from_file, is_placed_by_file
 
 _BORDERS = {
     "auto": (
@@ -183,9 +182,10 @@ class HierarchyForm:
                 "Nothing was saved: napari has read this file in another way than the "
                 "commands do. Open it with Open... and try again."
             )
-        as_in_file = image.metadata.get(FILE_SCALE) == tuple(image.scale)  # so each keeps its own
+        as_in_file = is_placed_by_file(image)  # so that each file keeps its own size
         choices = {name: getattr(view, name) for name in VIEW_KEYS}
-        Recipe(work.settings, choices, None if as_in_file else source.spacing).save(path)
+        spacing, unit = (None, None) if as_in_file else (source.spacing, source.unit)
+        Recipe(work.settings, choices, spacing, unit=unit).save(path)
         if source.mask is not None:
             workspace.status.warn(f"Saved {path.name}. Give the mask to the commands with --mask.")
         else:

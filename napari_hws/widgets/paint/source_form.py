@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QGridLayout, QListWidget, QListWidgetItem, QWidget
 
 from napari_hws.annotation.source import Source
 from napari_hws.core.errors import InputError
+from napari_hws.pipeline import Picture
 from napari_hws.pipeline.view import ROLES, View
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import (
@@ -22,18 +23,27 @@ from napari_hws.widgets.controls.forms import (
     set_quietly,
 )
 from napari_hws.widgets.controls.status_line import plain_label
-from napari_hws.widgets.viewer.rasters import shape_of
+from napari_hws.widgets.paint.pixel_size import PixelSize, sizes_text
+from napari_hws.widgets.viewer.rasters import name_of, shape_of, stain_axis
 
 _ROLES = {role: role.capitalize() for role in ROLES}
 
 
-def describe(source: Source, n_invalid: int = 0) -> str:
+def describe(source: Source, picture: Picture | None = None) -> str:
     """One line on how an image is understood, such as "Volume 8 x 40 x 40, 2 channels"."""
-    view = source.view
+    view, n_invalid = source.view, picture.n_invalid if picture else 0
+    is_grey = picture is not None and picture.rgb and not picture.is_colour
     parts = [f"{'Volume' if len(view.shape) == 3 else 'Plane'} {' x '.join(map(str, view.shape))}"]
     if source.n_channels > 1:
         is_rgb = view.rgb and source.n_channels == 3
-        parts.append("colour" if is_rgb else f"{source.n_channels} channels")
+        colours = "grey" if is_grey else "colour"
+        parts.append(colours if is_rgb else f"{source.n_channels} channels")
+    if source.unit or set(source.seen(level=0).spacing) != {1}:
+        parts.append(
+            f"pixels of {sizes_text(source.seen(level=0).spacing)} {source.unit or ''}".strip()
+        )
+    else:
+        parts.append("no pixel size")
     parts += [f"time point {', '.join(map(str, view.time_point))}"] * bool(view.time_point)
     parts += [f"level {view.level}"] * (len(view.shapes) > 1)
     parts += ["cropped"] * bool(view.crop) + ["masked"] * bool(source.mask)
@@ -81,8 +91,9 @@ class SourceForm:
         self._dock, self._workspace = dock, dock.workspace
         self.summary = plain_label()
         self.summary.setToolTip(
-            'How the image is understood. Change it under "Axes, crop, channels".'
+            'How the image is understood. Change it under "Pixel size, axes, channels".'
         )
+        self.pixel_size = PixelSize(dock)
         self.axes: list[AxisRow] = []
         axes = QWidget()
         self._axes_layout = QGridLayout(axes)
@@ -105,8 +116,9 @@ class SourceForm:
         self.channels.setToolTip("Boundaries are looked for in the ticked channels.")
         self._form = form(self.level, self.mask, self.boundaries)
         self.section = Folded(
-            "Axes, crop, channels",
-            "For volumes, movies, several stains, masks and very large images.",
+            "Pixel size, axes, channels",
+            "For measuring, volumes, movies, several stains, masks and very large images.",
+            self.pixel_size.native,
             axes,
             row(self.crop_to_view, self.uncrop),
             self.channels,
@@ -180,8 +192,8 @@ class SourceForm:
         pixels = np.array([placement.image.world_to_data(corner) for corner in corners]) + 0.5
         spans = list(view.crop or ((0, view.full_shape[axis]) for axis in view.axes("space")))
         for own in placement.seen_axes(viewer.dims):
-            axis = view.axes("space")[own]
-            ends = np.floor(pixels[:, axis].min()), np.ceil(pixels[:, axis].max())
+            axis, along = view.axes("space")[own], pixels[:, placement.view.axes("space")[own]]
+            ends = np.floor(along.min()), np.ceil(along.max())
             start, stop = np.clip(ends, 0, view.full_shape[axis])
             if start == stop:
                 raise InputError("The crop holds no pixel.")
@@ -212,13 +224,17 @@ class SourceForm:
         if workspace.annotation is None:
             return
         source, view, image = workspace.work.source, self._view, workspace.placement.image
-        self.summary.setText(describe(source, picture.n_invalid if picture else 0))
+        self.summary.setText(describe(source, picture))
         while len(self.axes) < len(view.roles):
             self._add_axis_row(len(self.axes))
         for axis, one in enumerate(self.axes):
             for widget in one.widgets:
                 widget.setVisible(axis < len(view.roles))
-        for axis, label in zip(range(len(view.roles)), image.axis_labels, strict=False):
+        labels = list(image.axis_labels)
+        if (stains := stain_axis(image)) is not None:
+            labels.insert(stains, "c")
+        self.pixel_size.refresh()
+        for axis, label in zip(range(len(view.roles)), labels, strict=False):
             self.axes[axis].show(view, axis, str(label))
         self._show_channels(source)
         self.uncrop.setEnabled(view.crop is not None)
@@ -252,7 +268,7 @@ class SourceForm:
         entries = [
             (name, i in (source.view.channels or range(n_own))) for i, name in enumerate(names)
         ]
-        entries += [(one.name, one in more) for one in self._other_channels()]
+        entries += [(name_of(one), one in more) for one in self._other_channels()]
         # Items are changed in place: Qt may be in the middle of a click on one of them.
         self.channels.blockSignals(True)
         while self.channels.count() > len(entries):

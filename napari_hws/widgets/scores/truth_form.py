@@ -17,7 +17,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_hws.annotation.source import Raster
+from napari_hws.annotation.raster import Raster
 from napari_hws.core.errors import InputError
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.pipeline import Picture

@@ -15,7 +15,7 @@ from napari_hws.core.hierarchies import cut_views
 from napari_hws.core.hierarchies.cuts import Cut, Region
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.pipeline import Picture
-from napari_hws.widgets.viewer.colouring import mean_colouring
+from napari_hws.widgets.viewer.colouring import colours_in_use, mean_colouring
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.own_layer import OwnLayer
 from napari_hws.widgets.viewer.scene import Scene
@@ -98,7 +98,7 @@ class CutLayers:
         elif (key := (cut.hierarchy, self.style)) in self._ready:
             self._write(_DRAW, self._cut, self._drawing(cut))
         else:
-            work = partial(_prepare, *key, picture)
+            work = partial(_prepare, *key, picture, colours_in_use(self._scene.work.source))
             jobs.run(_DRAW, work, partial(self._take, key), "Drawing the cut")
 
     def highlight(self, region: Region | None) -> None:
@@ -206,8 +206,8 @@ def _blank(own: OwnLayer) -> None:
         own.layer.refresh(thumbnail=False, extent=False, highlight=False)
 
 
-def _prepare(tree: Hierarchy, style: str, picture: Picture) -> Any:
+def _prepare(tree: Hierarchy, style: str, picture: Picture, colours: list[str]) -> Any:
     """The slow part of drawing a hierarchy's cuts in a style."""
     if style == "mean":
-        return cut_views.MeanColours(tree, picture.channels, mean_colouring(picture))
+        return cut_views.MeanColours(tree, picture.channels, mean_colouring(picture, colours))
     return cut_views.colour_keys(tree.n_leaves) if style == "labels" else None

@@ -208,7 +208,7 @@ class MarkersLayer:
     def _on_edit(self, box: Box | None) -> None:
         if self._is_busy or not self._is_in_step:
             return
-        scene, view = self._scene, self._scene.work.view
+        scene, view = self._scene, self._scene.placement.view
         with scene.status.reporting():  # an exception would end the user's stroke
             if self.layer.data is not self._data:
                 self._adopt(np.asarray(self.layer.data))
@@ -236,7 +236,7 @@ class MarkersLayer:
 
     def _finish(self, box: Box) -> bool:
         """Send all that differs within a box on the layer's axes, and end the stroke."""
-        earlier, self._announced, view = self._announced, None, self._scene.work.view
+        earlier, self._announced, view = self._announced, None, self._scene.placement.view
         if earlier is not None and earlier is not box:
             self._finish(earlier)
         times = product(*(range(box[axis].start, box[axis].stop) for axis in view.axes("time")))
@@ -246,7 +246,7 @@ class MarkersLayer:
 
     def _adopt(self, data: np.ndarray) -> None:
         """Take over an array that a script or napari's Convert data type gave to the layer."""
-        view, shape = self._scene.work.view, self._data.shape  # type: ignore[attr-defined]
+        view, shape = self._scene.placement.view, self._data.shape  # type: ignore[attr-defined]
         try:
             if data.shape != shape:
                 raise InputError(f"The markers have shape {data.shape}, but the image has {shape}.")

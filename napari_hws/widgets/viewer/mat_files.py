@@ -12,12 +12,13 @@ from napari.layers import Layer
 from napari_hws.annotation.transform import Transform
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.memory import check_room
 from napari_hws.io.bsds import is_bsds_file, read_mat
 from napari_hws.io.drawn_sample import pebbles
-from napari_hws.io.images import open_image
+from napari_hws.io.images import open_image, stem_of
 from napari_hws.io.overlays import read_labels
-from napari_hws.pipeline.memory import check_room
-from napari_hws.widgets.viewer.rasters import FILE_SCALE, LayerData, placing
+from napari_hws.widgets.viewer.image_layers import placing
+from napari_hws.widgets.viewer.rasters import FILE_SIZES, LayerData, name_of, sizes_of
 
 # Keys of a layer's metadata.
 _HIERARCHY = "napari-hws hierarchy"
@@ -48,9 +49,9 @@ def label_file(path: str) -> list[LayerData]:
     stored = open_image(path, is_overlay=True)
     check_room(stored.shape, 8 * prod(stored.shape))
     transform = Transform.of_file(stored.axes, stored.calibration)
-    [(data, own, kind)] = _truths({Path(path).stem: read_labels(path)}, "")
+    [(data, own, kind)] = _truths({stem_of(Path(path)): read_labels(path)}, "")
     options = placing(stored.axes.rstrip("S").lower(), transform) | own
-    options["metadata"] |= {"path": str(Path(path).absolute()), FILE_SCALE: transform.scale}
+    options["metadata"] |= {"path": str(Path(path).absolute()), FILE_SIZES: sizes_of(transform)}
     return [(data, options, kind)]
 
 
@@ -72,7 +73,7 @@ def truth_file_of(layer: Layer) -> object:
 
 def is_named_after(layer: Layer, image: Layer) -> bool:
     """Whether a layer came from a file with the image's name, as in the benchmark's folders."""
-    return layer is not image and layer.metadata.get(_IMAGE_NAME) == image.name
+    return layer is not image and layer.metadata.get(_IMAGE_NAME) == name_of(image)
 
 
 def _truths(truths: dict[str, np.ndarray], stem: str) -> list[LayerData]:

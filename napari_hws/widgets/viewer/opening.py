@@ -1,11 +1,20 @@
 """Image files and samples, as napari layers."""
 
+from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from napari_hws.annotation.source import Source
 from napari_hws.io import samples
-from napari_hws.widgets.viewer.rasters import LayerData, layer_data
+from napari_hws.io.images import SUFFIXES, is_zarr, open_image
+from napari_hws.pipeline.view import Shape
+from napari_hws.widgets.viewer.image_layers import image_layers
+from napari_hws.widgets.viewer.rasters import LayerData
+
+#: In a label image, at least this share of the pixels equal their neighbour.
+_FLAT = 0.7
 
 
 def photograph() -> list[LayerData]:
@@ -16,5 +25,40 @@ def microscopy() -> list[LayerData]:
     return [(samples.microscopy(), {"name": "glands"}, "image")]
 
 
-def image_file(path: str | PathLike[str]) -> list[LayerData]:
-    return [layer_data(Source.of_file(Path(path)))]
+def is_image_file(path: Path) -> bool:
+    """Whether a path is ours to open, by its name."""
+    return is_zarr(path) or (path.suffix.lower() in SUFFIXES and path.is_file())
+
+
+def image_file(
+    path: str | PathLike[str], series: int | None = None, planes: Collection[Shape] = ()
+) -> list[LayerData]:
+    """The layers of an image, or of a file's first. Those of its own labels are hidden.
+
+    `planes` are the heights and widths of the open images, on which the file may be labels.
+    """
+    path = Path(path)
+    source = Source.of_file(path, series, or_first=True)
+    if planes and _holds_labels(source, planes):
+        return image_layers(source, "labels")
+    layers = image_layers(source)
+    if is_zarr(path):
+        from napari_hws.io.ome_zarr import label_images  # it takes long to import
+
+        for labels in map(Source.of_file, label_images(path)):
+            [(data, options, kind)] = image_layers(labels, "labels")
+            layers.append((data, options | {"visible": False}, kind))
+    return layers
+
+
+def _holds_labels(source: Source, planes: Collection[Shape]) -> bool:
+    """Whether the file says so, or has wide integers in flat patches that fit an image."""
+    image, dtype = source.image, np.dtype(source.image.levels[0].dtype)
+    if image.path is None or source.view.n_channels > 1 or dtype.kind not in "iu":
+        return False
+    if open_image(image.path, series=image.series).is_labels:
+        return True
+    if dtype.itemsize < 4 or source.view.shape[-2:] not in planes:
+        return False
+    pixels = image.sample()
+    return bool(pixels.min() >= 0 and np.mean(pixels[..., 1:] == pixels[..., :-1]) >= _FLAT)

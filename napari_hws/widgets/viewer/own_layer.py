@@ -10,6 +10,7 @@ from napari.layers import Labels
 from napari_hws.core.grid import Box
 from napari_hws.widgets.viewer.placement import discard, redraw, set_data
 from napari_hws.widgets.viewer.scene import Scene
+from napari_hws.widgets.viewer.sight import top_of
 
 
 class OwnLayer:
@@ -43,7 +44,7 @@ class OwnLayer:
             self._data = None
             placement.own(layer)
             set_data(layer, array)
-            if placement.image in list(layers)[layers.index(layer) :]:  # covered by it
+            if top_of(placement.image, layers) > layers.index(layer):  # covered by it
                 layers.move(layers.index(layer), self._top())
         else:
             self.close()
@@ -79,7 +80,7 @@ class OwnLayer:
         """The place in the list just below the layers that stay above, and above the image."""
         layers = self._scene.viewer.layers
         places = [layers.index(one.layer) for one in self._above if one.layer is not None]
-        image = layers.index(self._scene.image) if self._scene.image in layers else -1
+        image = top_of(self._scene.image, layers)
         return min((place for place in places if place > image), default=len(layers))
 
     def _on_data(self, _event: Any) -> None:

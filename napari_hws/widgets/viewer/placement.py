@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import as_strided
 from napari_hws.core.boxes import shape_of
 from napari_hws.core.grid import Box
 from napari_hws.pipeline.view import TimePoint, View
+from napari_hws.widgets.viewer.rasters import stain_axis
 
 _ours: "WeakKeyDictionary[Layer, Placement]" = WeakKeyDictionary()
 
@@ -31,6 +32,12 @@ class Placement:
     offset: float | Sequence[float] = 0.0
     all_times: bool = False
 
+    @classmethod
+    def on(cls, image: Any, view: View) -> Self:
+        """On the picture of a view. The placement's own view has the axes of the layer."""
+        axis = stain_axis(image)
+        return cls(image, view if axis is None else view.without_channels(axis))
+
     @property
     def spacing(self) -> np.ndarray:
         """The size of the picture's pixels in the world."""
@@ -45,6 +52,11 @@ class Placement:
         pixel = tuple(self.indices_at(position)[len(self.view.time_point) :].tolist())
         is_inside = all(0 <= at < size for at, size in zip(pixel, self.view.shape, strict=True))
         return pixel if is_inside else None
+
+    def to_world(self, point: Any) -> np.ndarray:
+        """A full-resolution point, on all the image's axes, in the world."""
+        axis = stain_axis(self.image)
+        return np.array(self.image.data_to_world(point if axis is None else np.delete(point, axis)))
 
     def time_point_in(self, dims: Any) -> TimePoint:
         """The time point that the sliders show, or the nearest one."""
@@ -68,7 +80,7 @@ class Placement:
 
     def go_to(self, viewer: Any, point: Any, *roles: str) -> None:
         """Move the sliders of the axes with these roles to a full-resolution point."""
-        world, lacking = self.image.data_to_world(point), viewer.dims.ndim - self.image.ndim
+        world, lacking = self.to_world(point), viewer.dims.ndim - self.image.ndim
         axes = [a for a in self.view.axes(*roles) if a + lacking not in viewer.dims.displayed]
         if axes:
             viewer.dims.set_point([a + lacking for a in axes], [world[a] for a in axes])

@@ -1,34 +1,93 @@
-"""Layers as the arrays and transforms that an annotation knows, and back."""
+"""Layers as the arrays and transforms that an annotation knows."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from napari.layers import Layer
 
-from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.transform import Transform
 from napari_hws.core.errors import InputError
 from napari_hws.io import units
+from napari_hws.io.calibration import as_matrix
 
 LayerData = tuple[Any, dict[str, Any], str]
 
-#: The key of a layer's metadata that holds the scale which its file gave it.
-FILE_SCALE = "file_scale"
+#: The keys of a layer's metadata that hold the `sizes_of` its file, and its `Shown`.
+FILE_SIZES, SHOWN = "napari-hws sizes", "napari-hws image"
 TRANSFORM_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
 
 
-def shape_of(layer: Layer, level: int = 0) -> tuple[int, ...]:
-    """A layer's shape at one level of its pyramid, without the RGB axis."""
-    return tuple(int(size) for size in layer.level_shapes[level][: layer.ndim])
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """A raster that we made layers of: one, or a *composite* with one for each stain."""
+
+    raster: Raster
+    arrays: tuple[Any, ...]  # the finest level of each layer
+    stain_axis: int | None  # which the layers of a composite lack
+
+    def number_of(self, layer: Layer) -> int | None:
+        """None for a layer that is a copy, or has been given other data."""
+        data = layer.data[0] if layer.multiscale else layer.data
+        return next((n for n, array in enumerate(self.arrays) if array is data), None)
+
+
+def composite_of(layer: Layer) -> Any:
+    """The `Shown` of a layer that is one stain, or None."""
+    shown = _shown(layer)
+    return shown if shown and shown.stain_axis is not None else None
+
+
+def stain_axis(layer: Layer) -> int | None:
+    """The axis of its raster that a layer lacks, if it is one stain."""
+    return getattr(composite_of(layer), "stain_axis", None)
+
+
+def owner_of(layer: Layer) -> Any:
+    """Equal for the layers that are one image."""
+    return composite_of(layer) or layer
+
+
+def parts_of(layer: Layer, layers: Iterable[Layer]) -> list[Any]:
+    """Those of the layers that are one image with this. The first stands for all."""
+    if (composite := composite_of(layer)) is None:
+        return [one for one in layers if one is layer]
+    return sorted(
+        (one for one in layers if composite_of(one) is composite), key=composite.number_of
+    )
+
+
+def name_of(layer: Layer) -> str:
+    return str((composite.raster if (composite := composite_of(layer)) else layer).name)
+
+
+def path_of(layer: Layer) -> Path | None:
+    path = layer.metadata.get("path") or layer.source.path
+    return Path(path).absolute() if isinstance(path, str | Path) else None
+
+
+def own_shape(layer: Layer) -> tuple[int, ...]:
+    """A layer's shape at full resolution, without the RGB axis."""
+    return tuple(int(size) for size in layer.level_shapes[0][: layer.ndim])
+
+
+def shape_of(layer: Layer) -> tuple[int, ...]:
+    """As `own_shape`, for the whole image that a layer belongs to."""
+    composite = composite_of(layer)
+    return composite.raster.shapes[0] if composite else own_shape(layer)
 
 
 def raster_of(layer: Layer, known: Raster | None) -> Raster:
     """A layer's pixels: `known`, brought up to date, unless their shape has changed."""
+    if (shown := _shown(layer)) and (known is None or shown.stain_axis is not None):
+        return shown.raster
     levels = tuple(layer.data) if layer.multiscale else (layer.data,)
-    path = layer.metadata.get("path") or layer.source.path
-    file = Path(path).absolute() if isinstance(path, str | Path) else None
-    new = Raster(layer.name, levels, bool(getattr(layer, "rgb", False)), file, known is None)
+    is_as_in_file = known is None and SHOWN not in layer.metadata
+    rgb = bool(getattr(layer, "rgb", False))
+    new = Raster(layer.name, levels, rgb, path_of(layer), is_as_in_file)
     if known is None or known.shapes != new.shapes:
         return new
     if any(old is not now for old, now in zip(known.levels, levels, strict=True)):
@@ -38,48 +97,42 @@ def raster_of(layer: Layer, known: Raster | None) -> Raster:
     return known
 
 
-def transform_of(layer: Layer) -> Transform:
+def own_transform(layer: Layer) -> Transform:
     shear = np.array(layer.shear)
     if shear.ndim == 1:  # napari gives only the part above the diagonal, if that is all there is
         upper, shear = shear, np.eye(layer.ndim)
         shear[np.triu_indices(layer.ndim, 1)] = upper
-    rotate, sheared, affine = (
-        tuple(map(tuple, np.array(matrix, float).tolist()))
-        for matrix in (layer.rotate, shear, layer.affine.affine_matrix)
-    )
+    matrices = map(as_matrix, (layer.rotate, shear, layer.affine.affine_matrix))
     scale, translate = (tuple(map(float, values)) for values in (layer.scale, layer.translate))
-    return Transform(scale, translate, tuple(map(str, layer.units)), rotate, sheared, affine)
+    return Transform(scale, translate, tuple(map(str, layer.units)), *matrices)
+
+
+def transform_of(layer: Layer) -> Transform:
+    """As `own_transform`, for the whole image that a layer belongs to."""
+    own, axis = own_transform(layer), stain_axis(layer)
+    return own if axis is None else own.with_axis(axis)
+
+
+def sizes_of(transform: Transform) -> list[tuple[str, str | None]]:
+    """The size of a pixel along each axis, with its unit, in a form that can be compared."""
+    sizes = (f"{size:.9g}" for size in np.hypot.reduce(transform.steps(), initial=0))
+    known = (units.symbol(name) if units.is_known(name) else None for name in transform.units)
+    return list(zip(sizes, known, strict=True))
 
 
 def set_transform(layer: Layer, transform: Transform) -> None:
-    now = transform_of(layer)
+    """Give a layer a transform of its own axes, or of its whole image's."""
+    now, axis = own_transform(layer), stain_axis(layer)
+    if axis is not None and len(transform.scale) > layer.ndim:
+        transform = transform.without_axis(axis)
     for name, value in vars(transform).items():
         if value is not None and value != getattr(now, name):
             try:
                 setattr(layer, name, value if name == "units" else np.array(value))
             except ValueError as error:
-                raise InputError(f"napari cannot take the saved {name}, {value}.") from error
+                raise InputError(f"napari cannot take the {name} {value}.") from error
 
 
-def layer_data(source: Source) -> LayerData:
-    """An image as a layer, with its calibration, and axis labels that give each axis its role."""
-    image, transform, space = source.image, source.transform, iter("zyx"[-len(source.view.shape) :])
-    labels = [next(space) if role == "space" else role[0] for role in source.view.roles]
-    options = placing(labels, transform)
-    metadata = {"path": str(image.path), FILE_SCALE: transform.scale} if image.path else {}
-    data = list(image.levels) if len(image.levels) > 1 else image.levels[0]
-    return data, options | {"name": image.name, "rgb": image.rgb, "metadata": metadata}, "image"
-
-
-def placing(labels: Any, transform: Transform) -> dict[str, Any]:
-    """A file's axes and calibration as the properties of a layer."""
-    options: dict[str, Any] = {
-        "axis_labels": tuple(labels),
-        "scale": transform.scale,
-        "translate": transform.translate,
-    }
-    if transform.affine is not None:
-        options["affine"] = np.array(transform.affine)
-    # A file may name any unit, but napari refuses odd ones.
-    is_known = all(name == "pixel" or units.is_known(name) for name in transform.units)
-    return options | {"units": transform.units} if is_known else options
+def _shown(layer: Layer) -> Shown | None:
+    shown = layer.metadata.get(SHOWN)
+    return shown if isinstance(shown, Shown) and shown.number_of(layer) is not None else None

@@ -11,12 +11,14 @@ from napari.layers import Image, Labels
 from psygnal import Signal
 
 from napari_hws.annotation.autosave import UnsavedWork
-from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.raster import Raster
+from napari_hws.annotation.source import Source
 from napari_hws.annotation.storage import read_with_digest
 from napari_hws.annotation.work import Work
+from napari_hws.widgets.viewer.image_layers import axis_labels, image_layers, placing
 from napari_hws.widgets.viewer.label_layers import LabelLayers
 from napari_hws.widgets.viewer.placement import Placement
-from napari_hws.widgets.viewer.rasters import layer_data, set_transform, shape_of
+from napari_hws.widgets.viewer.rasters import LayerData, shape_of
 from napari_hws.widgets.viewer.scene import Scene
 
 _JOB = "open work"
@@ -60,15 +62,19 @@ class Reopening:
         waiting = self.waiting
         assert waiting is not None
 
-        def take(found: tuple[Source | None, str]) -> None:
-            source, waiting.trouble = found
+        def find() -> tuple[Source | None, str, list[LayerData]]:
+            source, trouble = waiting.work.find_image(waiting.path.name, paths)
+            return source, trouble, image_layers(source) if source else []
+
+        def take(found: tuple[Source | None, str, list[LayerData]]) -> None:
+            source, waiting.trouble, layers = found
             if source is not None:
-                self._scene.choose_image(self._scene.add_raster(source.image, layer_data(source)))
+                self._scene.choose_image(self._scene.add_raster(source.image, layers))
             if not waiting.trouble:
                 self.use_image_in_sight()
             self.changed.emit()
 
-        self._run(partial(waiting.work.find_image, waiting.path.name, paths), take)
+        self._run(find, take)
 
     def use_image_in_sight(self) -> None:
         """Put the waiting work on it."""
@@ -137,15 +143,19 @@ class Reopening:
         def take(found: tuple[Work, list[str]]) -> None:
             work, missing = found
             scene.choose_image(image)
-            set_transform(image, work.source.transform)
-            place = Placement(image, work.source.view)
+            view = work.source.view
+            scene.fit_layers_to(view)
+            scene.place_image(work.source.transform)
+            place = Placement.on(scene.image, view)
             for raster in dict.fromkeys((*work.source.rasters[1:], *(work.truths or ()))):
                 if scene.layer_of(raster) is None:
-                    self._add(raster, place, raster in (work.source.mask, *(work.truths or ())))
+                    self._add(
+                        raster, work.source, raster in (work.source.mask, *(work.truths or ()))
+                    )
             place.face_space(scene.viewer)
             if work.objects:
-                place.go_to(scene.viewer, work.objects[-1].middle(place.view.full_shape), "space")
-            first = place.view.to_full(place.view.time_point + (0,) * len(place.view.shape))
+                place.go_to(scene.viewer, work.objects[-1].middle(view.full_shape), "space")
+            first = view.to_full(view.time_point + (0,) * len(view.shape))
             place.go_to(scene.viewer, first, "time")
             self.waiting, self.news = None, ""
             if missing:
@@ -159,19 +169,20 @@ class Reopening:
             partial(saved.on, scene.work.source.image, list(map(scene.raster_of, others))), take
         )
 
-    def _add(self, raster: Raster, place: Placement, is_labels: bool) -> None:
+    def _add(self, raster: Raster, source: Source, is_labels: bool) -> None:
         """Add a hidden layer for a mask, channel, map or truth that came with the work."""
-        own, data = raster.under(place.view)
-        roles = own.roles
-        axes = [axis for axis, role in enumerate(place.view.roles) if role in roles]
-        whole = replace(place, view=replace(place.view, crop=None))
-        placed = replace(place if own.crop is None else whole, all_times=True).transform()
-        if len(axes) < len(place.view.roles):
-            placed = {
-                name: [placed[name][a] for a in axes] for name in ("scale", "translate", "units")
-            }
+        own, data = raster.under(source.view)
+        view, whole = source.view if own.crop is None else source.view.uncropped, source.transform
+        first = view.to_full((0,) * len(view.axes("time", "space")))
+        place = replace(
+            whole,
+            scale=tuple(whole.scale * view.factors),
+            translate=tuple(replace(whole, affine=None).to_world(first)),
+        )
+        for axis in reversed(range(len(view.roles))):
+            place = place if view.roles[axis] in own.roles else place.without_axis(axis)
         is_labels &= not raster.rgb and np.dtype(data.dtype).kind != "f"
-        options = placed | {"name": raster.name, "visible": False}
+        options = placing(axis_labels(own), place) | {"name": raster.name, "visible": False}
         options |= {} if is_labels else {"rgb": raster.rgb}
         raster.levels = (data,)
-        self._scene.add_raster(raster, (data, options, "labels" if is_labels else "image"))
+        self._scene.add_raster(raster, [(data, options, "labels" if is_labels else "image")])

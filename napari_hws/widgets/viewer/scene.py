@@ -2,6 +2,7 @@
 
 import weakref
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -12,7 +13,9 @@ from psygnal import Signal
 from napari_hws.annotation.annotation import Annotation
 from napari_hws.annotation.events import Events
 from napari_hws.annotation.jobs import Jobs
-from napari_hws.annotation.source import Raster, Source
+from napari_hws.annotation.raster import Raster
+from napari_hws.annotation.source import Source
+from napari_hws.annotation.transform import Transform
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
@@ -20,10 +23,13 @@ from napari_hws.pipeline import Picture, Settings
 from napari_hws.pipeline.view import View
 from napari_hws.widgets.viewer import rasters
 from napari_hws.widgets.viewer.calibration import calibrate
+from napari_hws.widgets.viewer.image_layers import image_layers
 from napari_hws.widgets.viewer.label_events import LayerEdits
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.placement import Placement, follow_image, is_ours
-from napari_hws.widgets.viewer.sight import bring_to_front, image_in_sight
+from napari_hws.widgets.viewer.rasters import owner_of, parts_of
+from napari_hws.widgets.viewer.shared_units import SharedUnits
+from napari_hws.widgets.viewer.sight import bring_to_front, image_in_sight, show_whole, user_images
 
 NO_IMAGE = "Open an image, or try a sample."
 
@@ -44,8 +50,10 @@ class Scene:
         self.annotation: Annotation | None = None
         self.left_behind: str | None = None  # the name of the image whose work was last covered
         self.first_settings = Settings()  # those of a new annotation
-        self._annotations: WeakKeyDictionary[Layer, Annotation] = WeakKeyDictionary()
-        self._rasters: WeakKeyDictionary[Layer, Raster] = WeakKeyDictionary()
+        # The keys are what `owner_of` gives.
+        self._annotations: WeakKeyDictionary[Any, Annotation] = WeakKeyDictionary()
+        self._rasters: WeakKeyDictionary[Any, Raster] = WeakKeyDictionary()
+        self._units = SharedUnits()
         self._seen: WeakSet[Layer] = WeakSet()
         self._viewer_links, self._image_links, self._source_links, self._relays = (
             Links() for _ in range(4)
@@ -66,7 +74,7 @@ class Scene:
     @property
     def placement(self) -> Placement:
         """Where the picture lies in the viewer."""
-        return Placement(self.image, self.work.view)
+        return Placement.on(self.image, self.work.view)
 
     @property
     def is_workable(self) -> bool:
@@ -95,7 +103,7 @@ class Scene:
 
     @property
     def image_name(self) -> str:
-        return self.placement.image.name
+        return rasters.name_of(self.placement.image)
 
     def start(self) -> None:
         self._is_on, events = True, self.viewer.layers.events
@@ -118,26 +126,37 @@ class Scene:
             self.annotation.pause()
         for links in (self._viewer_links, self._image_links, self._source_links):
             links.clear()
+        self._units.give_back(list(getattr(self.viewer, "layers", ())))
 
     def user_layers(self, kind: Any = Layer) -> list[Any]:
-        """The viewer's layers of a class (or a union of classes), less our own."""
-        return [one for one in self.viewer.layers if isinstance(one, kind) and not is_ours(one)]
+        """The viewer's layers of a class (or a union of classes), less our own.
+
+        The first layer of a composite stands for all.
+        """
+        images, layers = user_images(self.viewer), self.viewer.layers
+        fitting = (one for one in layers if isinstance(one, kind) and not is_ours(one))
+        return [one for one in fitting if one in images or not isinstance(one, Image)]
 
     def raster_of(self, layer: Layer) -> Raster:
-        self._rasters[layer] = rasters.raster_of(layer, self._rasters.get(layer))
-        return self._rasters[layer]
+        owner = owner_of(layer)
+        self._rasters[owner] = rasters.raster_of(layer, self._rasters.get(owner))
+        return self._rasters[owner]
 
     def layer_of(self, raster: Raster | None) -> Any:
         """The open layer that shows a raster, or None."""
         layers = self.user_layers() if raster is not None else []
-        return next((layer for layer in layers if self._rasters.get(layer) is raster), None)
+        return next(
+            (layer for layer in layers if self._rasters.get(owner_of(layer)) is raster), None
+        )
 
-    def add_raster(self, raster: Raster, data: rasters.LayerData) -> Any:
-        """Add a layer for a raster of saved work. It is neither calibrated nor chosen."""
-        layer = Layer.create(*data)
-        self._rasters[layer] = raster
-        self._seen.add(layer)
-        return self.viewer.add_layer(layer)
+    def add_raster(self, raster: Raster, data: list[rasters.LayerData]) -> Any:
+        """Add the layers of a raster, and return the first. It is neither calibrated nor chosen."""
+        layers = [Layer.create(*one) for one in data]
+        self._rasters[owner_of(layers[0])] = raster
+        self._seen.update(layers)
+        for layer in layers:
+            self.viewer.add_layer(layer)
+        return layers[0]
 
     def choose_image(self, layer: Image) -> None:
         """Bring an image into sight, and work on it."""
@@ -145,6 +164,35 @@ class Scene:
         bring_to_front(self.viewer, layer)
         self._show(layer)
         self.jobs.later(self._review_layers)
+
+    def place_image(self, transform: Transform) -> None:
+        """Give the image in sight another transform. Layers that lay on it go along."""
+        image = self.placement.image
+        before, shape = rasters.own_transform(image), rasters.own_shape(image)
+        others = [one for one in self.user_layers(Image | Labels) if one is not image]
+        along = [
+            o for o in others if (rasters.own_transform(o), rasters.own_shape(o)) == (before, shape)
+        ]
+        along = [one for one in along if isinstance(one, Labels) or self._is_in_use(one)]
+        self._units.give_back(along)
+        self._source_links.clear()
+        rasters.set_transform(image, transform)
+        for layer in along:
+            rasters.set_transform(layer, rasters.own_transform(image))
+        self._watch_source()
+        self._follow(image)
+
+    def fit_layers_to(self, view: View) -> None:
+        """Join a composite's layers into one, if a view takes their axis for something else."""
+        old, axis = self.image, self.image and rasters.stain_axis(self.image)
+        if old is None or axis is None or view.roles[axis] == "channel":
+            return
+        work, parts = self.work, parts_of(old, self.viewer.layers)
+        whole = Source(work.source.image, view, rasters.transform_of(old))
+        self.image = self.add_raster(whole.image, image_layers(whole, is_whole=True))
+        self._annotations[self.image] = work
+        for part in parts:
+            self.viewer.layers.remove(part)
 
     def undo(self) -> None:
         with self.status.reporting():
@@ -160,7 +208,7 @@ class Scene:
             self.work.change(time_point=shown)
 
     def _show(self, layer: Image | None, *, is_unasked: bool = False) -> None:
-        known = self._annotations.get(layer) if layer is not None else None
+        known = self._annotations.get(owner_of(layer)) if layer is not None else None
         if known is not None and known.source.image is not self.raster_of(layer):
             known.recovery.leave()  # data of another shape are another image
             known = None
@@ -170,14 +218,16 @@ class Scene:
         if self.annotation is not None:
             self.annotation.pause(release=True)
             if is_unasked and self.work.contents and self.image in self.viewer.layers:
-                self.left_behind = None if layer is self.image else self.image_name
+                is_same = layer is self.image or known is self.annotation
+                self.left_behind = None if is_same else self.image_name
         self._relays.clear()
         self._source_links.clear()
         self.image = self.annotation = None
         try:
             if layer is not None:
-                self._annotations[layer] = known or self._new_annotation(layer)
-                self.image, self.annotation = layer, self._annotations[layer]
+                if self._share_units(layer):
+                    show_whole(self.viewer, layer)
+                self.image, self.annotation = layer, known or self._new_annotation(layer)
                 self._relays.connect(self.work.events, self._relay)
                 self._relays.connect(self.work.events.source_changed, self._watch_source)
                 self.placement.face_space(self.viewer)
@@ -189,15 +239,34 @@ class Scene:
             self._catch_up()
 
     def _relay(self, emission: Any) -> None:
+        if emission.signal.name == "source_changed":
+            self.fit_layers_to(self.work.view)
         self.events[emission.signal.name].emit(*emission.args)
 
     def _new_annotation(self, layer: Image) -> Annotation:
-        image, held, viewer = self.raster_of(layer), weakref.ref(layer), self._viewer
-        view = View.of(image.shapes, layer.axis_labels, image.rgb)
-        source = Source(image, view, rasters.transform_of(layer))
+        image, labels = self.raster_of(layer), list(layer.axis_labels)
+        if (axis := rasters.stain_axis(layer)) is not None:
+            labels.insert(axis, "channel")
+        source = Source(
+            image, View.of(image.shapes, labels, image.rgb), rasters.transform_of(layer)
+        )
         made = Annotation.of(source, self.first_settings, self.jobs)
-        made.recovery.start(lambda: held() in list(getattr(viewer(), "layers", ())))
+        self._annotations[owner_of(layer)] = made
+        made.recovery.start(
+            partial(_is_open, self._viewer, weakref.ref(self._annotations), weakref.ref(made))
+        )
         return made
+
+    def _is_in_use(self, layer: Layer) -> bool:
+        return self._rasters.get(owner_of(layer)) in self.work.source.rasters
+
+    def _share_units(self, image: Image | None) -> bool:
+        """Says whether the image had to be converted back, so that the camera has lost it."""
+        layers = [one for one in self.viewer.layers if not is_ours(one)]
+        parts = [] if image is None else parts_of(image, layers)
+        has_changed = self._units.give_back(parts)
+        self._units.share(parts, [one for one in layers if one not in parts])
+        return has_changed
 
     def _catch_up(self) -> None:
         """Follow what happened to the layers while the annotation was paused, and resume it."""
@@ -216,22 +285,30 @@ class Scene:
         # Adding or removing layers inside napari's own event would upset its loop over them.
         if event.type not in ("inserted", "removed") or not is_ours(event.value):
             self.jobs.later(self._review_layers)
+            if event.type == "inserted":  # before napari next draws
+                self._share_units(self.image)
 
     def _review_layers(self) -> None:
         if not self._is_on:
             return
         layers, images = self.user_layers(), self.user_layers(Image)
         unseen, self._seen = [one for one in layers if one not in self._seen], WeakSet(layers)
-        if calibrate(unseen, layers):
-            self.viewer.reset_view()
+        if unseen:
+            self._units.give_back(self.viewer.layers)
+            if calibrate(unseen, layers):
+                self.viewer.reset_view()
+            self._share_units(self.image)
         self._image_links.clear()
-        for image in images:
+        for image in (part for one in images for part in parts_of(one, self.viewer.layers)):
             for event in (image.events.visible, image.events.opacity, image.events.blending):
                 self._image_links.connect(event, self._on_layers)
         in_use = self.annotation.source.rasters[1:] if self.annotation else []
         new, others = [one for one in unseen if one in images], list(map(self.layer_of, in_use))
         try:
-            self._show(image_in_sight(self.viewer, self.image, others, new), is_unasked=True)
+            current = (
+                self.layer_of(self.work.source.image if self.annotation else None) or self.image
+            )
+            self._show(image_in_sight(self.viewer, current, others, new), is_unasked=True)
             self._review_source()
         finally:
             self.layers_changed.emit()
@@ -262,29 +339,43 @@ class Scene:
         links.clear()
         if not self._is_on:
             return
-        for event in rasters.TRANSFORM_EVENTS:
-            links.connect(getattr(self.image.events, event), self._on_transform)  # type: ignore[union-attr]
-        for layer in filter(None, map(self.layer_of, self.work.source.rasters)):
+        for part in parts_of(self.image, self.viewer.layers):
+            for event in rasters.TRANSFORM_EVENTS:
+                links.connect(getattr(part.events, event), self._on_transform)
+        for layer in filter(self._is_in_use, self.viewer.layers):
             links.connect(layer.events.data, self._on_data)
             # Reading a lazy image again after every redraw would cost too much.
-            if isinstance(layer, Labels) or isinstance(self._rasters[layer].levels[0], np.ndarray):
+            if isinstance(layer, Labels) or isinstance(self.raster_of(layer).levels[0], np.ndarray):
                 LayerEdits(layer, self.viewer.dims, links, self._check_pixels)
 
     def _on_slider(self, _event: Any) -> None:
         if self.annotation is not None and self.annotation.view.time_point:
             self.jobs.later(self.review_time_point)
 
-    def _on_transform(self, _event: Any) -> None:
+    def _on_transform(self, event: Any) -> None:
+        self._follow(event.source)
+
+    def _follow(self, moved: Layer) -> None:
+        """One layer of the image has moved."""
+        for part in parts_of(moved, self.viewer.layers):
+            rasters.set_transform(part, rasters.own_transform(moved))
+        self.jobs.later(lambda: self._is_on and self._share_units(self.image))
         with self.status.reporting():
             self._review_source()
         self._on_slider(None)
 
     def _on_data(self, event: Any) -> None:
-        edited = self._rasters[event.source]
+        edited = self._rasters.get(owner_of(event.source))
         self.jobs.later(self._review_layers)
-        self.jobs.later(lambda: self._review_source(edited))
+        self.jobs.later(lambda: self._review_source(*filter(None, [edited])))
 
     def _check_pixels(self, _box: Any = None) -> None:
         """napari sends the same event for an edit in place as for a mere redraw."""
         if self._is_in_step():
             self.work.check_pixels(self._review_source)
+
+
+def _is_open(viewer: Any, annotations: Any, annotation: Any) -> bool:
+    """Whether a layer still has this annotation. All three are weak references."""
+    layers, known = list(getattr(viewer(), "layers", ())), annotations() or {}
+    return any(known.get(owner_of(layer), False) is annotation() for layer in layers)

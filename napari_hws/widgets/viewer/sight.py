@@ -7,7 +7,7 @@ from napari.layers import Image, Layer
 
 from napari_hws.widgets.viewer.mat_files import hierarchy_in, is_named_after
 from napari_hws.widgets.viewer.placement import Placement, is_ours
-from napari_hws.widgets.viewer.rasters import LayerData, shape_of
+from napari_hws.widgets.viewer.rasters import LayerData, composite_of, own_shape, parts_of, shape_of
 
 
 def image_in_sight(viewer: Any, current: Any, in_use: list[Any], new: list[Image]) -> Image | None:
@@ -15,7 +15,7 @@ def image_in_sight(viewer: Any, current: Any, in_use: list[Any], new: list[Image
 
     The layers `in_use` as its channels, mask or map are a part of it, and so is its hierarchy.
     """
-    layers, every = viewer.layers, _user_images(viewer)
+    layers, every = viewer.layers, user_images(viewer)
     if current not in layers:
         current, in_use = None, []
 
@@ -25,51 +25,89 @@ def image_in_sight(viewer: Any, current: Any, in_use: list[Any], new: list[Image
         fits = current not in (None, layer) and shape_of(current)[-2:] == shape_of(layer)
         return fits or any(is_named_after(layer, other) for other in every)
 
+    def is_visible(image: Image) -> bool:
+        return any(part.visible for part in parts_of(image, layers))
+
     images = [one for one in every if not is_part(one)]
-    visible = [one for one in images if one.visible]
+    visible = list(filter(is_visible, images))
     if current is None:
         pool, active = visible or images, layers.selection.active
-        current = active if active in pool else [None, *pool][-1]
+        current = [None, *pool, *(one for one in pool if active in parts_of(one, layers))][-1]
     elif new := [one for one in new if one in visible and shape_of(one) != shape_of(current)]:
         current = new[-1]
-    elif visible and not any(one.visible for one in (current, *in_use) if one in every):
+    elif visible and not any(is_visible(one) for one in (current, *in_use) if one in every):
         current = current if any(_blends(one, current) for one in visible) else visible[-1]
     if current is None or viewer.canvas.grid.enabled:
         return current
-    above = [one for one in visible if layers.index(one) > layers.index(current)]
-    return [current, *(one for one in above if _covers(one, current))][-1]
+    above = [one for one in visible if top_of(one, layers) > top_of(current, layers)]
+    return [current, *(one for one in above if _covers(one, current, layers))][-1]
+
+
+def user_images(viewer: Any) -> list[Image]:
+    """The images that are not ours, from the bottom up. A composite's first layer stands for it."""
+    layers = [one for one in viewer.layers if isinstance(one, Image) and not is_ours(one)]
+    return [one for one in layers if not composite_of(one) or parts_of(one, layers)[0] is one]
+
+
+def open_planes(viewer: Any) -> list[tuple[int, ...]]:
+    """The height and width of each image."""
+    return [own_shape(image)[-2:] for image in user_images(viewer)]
+
+
+def top_of(image: Any, layers: Any) -> int:
+    """The place in the list of an image's uppermost layer, or -1."""
+    return -1 if image is None else max(map(layers.index, parts_of(image, layers)), default=-1)
 
 
 def add_in_sight(viewer: Any, layers: list[LayerData]) -> None:
     """Add layers that the user opened, and show the image among them."""
-    for layer in [viewer.add_layer(Layer.create(*data)) for data in layers]:
-        if isinstance(layer, Image):
-            bring_to_front(viewer, layer, is_new=True)
+    added = [viewer.add_layer(Layer.create(*data)) for data in layers]
+    for image in user_images(viewer):
+        if image in added:
+            bring_to_front(viewer, image, is_new=True)
 
 
 def bring_to_front(viewer: Any, image: Image, *, is_new: bool = False) -> None:
-    """Put an image above those that hide it, and hide those that would stick out around it."""
-    layers, others = viewer.layers, _user_images(viewer)
-    if not image.visible:
-        image.visible = True
-    top = max(layers.index(one) for one in others if one is image or _covers(one, image))
-    if layers.index(image) < top:
-        layers.move(layers.index(image), top + 1)
-    in_the_way = [one for one in others if shape_of(one)[-2:] != shape_of(image)[-2:]]
-    for layer in in_the_way:
-        layer.visible = False
-    if in_the_way or (is_new and len(others) == 1):
-        if "z" in image.axis_labels:  # its first slice is often empty
-            axis = image.axis_labels.index("z") - image.ndim
-            viewer.dims.set_point(viewer.dims.ndim + axis, image.extent.world[:, axis].mean())
-        fit_view(viewer, image)
+    """Put an image above those that hide it, and hide those that would stick out around it.
+
+    Those under a composite are hidden too, or they would show through when a stain is hidden.
+    """
+    layers, others, parts = viewer.layers, user_images(viewer), parts_of(image, viewer.layers)
+    if not any(part.visible for part in parts):
+        for part in parts:
+            part.visible = True
+    over = [one for one in others if one is not image and _covers(one, image, layers)]
+    top = max((top_of(one, layers) for one in over), default=-1)
+    if min(map(layers.index, parts)) < top:
+        layers.move_multiple(sorted(map(layers.index, parts)), top + 1)
+    sticking_out = [one for one in others if own_shape(one)[-2:] != own_shape(image)[-2:]]
+    mixing = [one for one in others if composite_of(image) or composite_of(one)]
+    for other in {*sticking_out, *mixing} - {image}:
+        for part in parts_of(other, layers):
+            part.visible = False
+    if sticking_out or (is_new and len(others) == 1):
+        show_whole(viewer, image)
+
+
+def show_whole(viewer: Any, image: Any, point: Any = None) -> None:
+    """Fit an image to the canvas at a point of its data, or else in its middle slice."""
+    ends = image.extent.world
+    for axis, label in enumerate(image.axis_labels, -image.ndim):
+        at = (
+            ends[:, axis].mean()
+            if label == "z"
+            else np.clip(viewer.dims.point[axis], *ends[:, axis])
+        )
+        at = at if point is None else image.data_to_world(point)[axis]
+        viewer.dims.set_point(viewer.dims.ndim + axis, at)
+    fit_view(viewer, image)
 
 
 def bring_into_sight(viewer: Any, placement: Placement, point: np.ndarray) -> None:
     """Go to a full-resolution point's time point and slice, and pan to it if it is out of sight."""
     placement.go_to(viewer, point, "time", "space")
     world = np.array(viewer.dims.point)
-    world[-len(point) :] = placement.image.data_to_world(point)
+    world[-placement.image.ndim :] = placement.to_world(point)
     shown, camera = world[list(viewer.dims.displayed)], viewer.scene.camera
     away = np.abs(shown - camera.center[-len(shown) :])[-2:] * camera.zoom
     if (away > 0.45 * np.array(viewer.canvas.size)).any():
@@ -93,23 +131,20 @@ def fit_view(viewer: Any, image: Image, margin: float = 0.05) -> None:
     viewer.scene.camera.zoom = (1 - margin) * min(room / seen_size(viewer, image))
 
 
-def _user_images(viewer: Any) -> list[Image]:
-    return [one for one in viewer.layers if isinstance(one, Image) and not is_ours(one)]
-
-
 def _is_opaque(layer: Image) -> bool:
     return str(layer.blending).startswith(("translucent", "opaque"))
 
 
 def _blends(first: Image, second: Image) -> bool:
     """Whether two layers are channels of one picture, as napari shows those of a file."""
-    return shape_of(first) == shape_of(second) and not (_is_opaque(first) and _is_opaque(second))
+    is_apart = composite_of(first) or composite_of(second) or shape_of(first) != shape_of(second)
+    return not is_apart and not (_is_opaque(first) and _is_opaque(second))
 
 
-def _covers(upper: Image, lower: Image) -> bool:
+def _covers(upper: Image, lower: Image, layers: Any) -> bool:
     first, second = (layer.extent.world[:, -2:] for layer in (upper, lower))
     overlaps = (first[0] <= second[1]).all() and (second[0] <= first[1]).all()
-    return overlaps and upper.opacity == 1 and _is_opaque(upper)
+    return overlaps and any(one.opacity == 1 and _is_opaque(one) for one in parts_of(upper, layers))
 
 
 def _seen(dims: Any, values: np.ndarray, lacking: float) -> np.ndarray:

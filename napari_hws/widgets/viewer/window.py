@@ -1,8 +1,10 @@
 """What napari's window does not tell a dock, or do for it."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import QEvent, QObject
+from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QMessageBox, QWidget
 
@@ -12,6 +14,33 @@ from napari_hws.annotation.autosave import autosaver
 def is_taken_out(widget: QWidget, event: QEvent) -> bool:
     """Whether a dock is being closed. napari sends no close event: it unparents the widget."""
     return event.type() == QEvent.Type.ParentChange and widget.parent() is None
+
+
+class Drops(QObject):
+    """Takes files that are dropped on the window, which napari would ask the reader of.
+
+    `take` says whether they are ours. With Shift or Alt, a drop is napari's.
+    """
+
+    def __init__(self, parent: QWidget, take: Callable[[list[Path]], bool]) -> None:
+        super().__init__(parent)
+        self._take = take
+
+    def watch(self, window: "MainWindow") -> None:
+        widget = window.canvas
+        while widget is not None:
+            if widget.acceptDrops():
+                widget.installEventFilter(self)
+            widget = widget.parentWidget()
+
+    def eventFilter(self, _watched: Any, event: Any) -> bool:
+        if event.type() != QEvent.Type.Drop or event.modifiers() != Qt.KeyboardModifier.NoModifier:
+            return False
+        urls = event.mimeData().urls()
+        paths = [Path(url.toLocalFile()) for url in urls if url.isLocalFile()]
+        if is_taken := bool(paths) and len(paths) == len(urls) and self._take(paths):
+            event.acceptProposedAction()
+        return is_taken
 
 
 class MainWindow(QObject):

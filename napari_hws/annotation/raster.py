@@ -1,0 +1,126 @@
+"""An array that an annotation reads, with where it comes from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from napari_hws.core.arrays import numeric
+from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
+from napari_hws.core.slabs import slabs
+from napari_hws.io.fingerprints import Fingerprint
+from napari_hws.pipeline.view import Shape, View
+
+#: A sample of a lazy image is at most this many pixels wide and high.
+_SAMPLE_SIDE = 2048
+
+
+@dataclass(eq=False)
+class Raster:
+    """An array or a pyramid, with where it comes from. In work that was read, it may be absent."""
+
+    name: str
+    levels: tuple[Any, ...]
+    rgb: bool = False
+    path: Path | None = None
+    is_as_in_file: bool = True  # false once its pixels may have been edited
+    former_path: Path | None = None  # where its file was when the work was saved
+    version: int = 0  # counts the edits of its pixels
+    channel_names: tuple[str, ...] = ()  # of the stains, if its file names them
+    series: int | None = None  # None is a file's only image, or its main one
+    series_titles: Mapping[int | None, str] = field(default_factory=dict)  # of all in its file
+
+    @classmethod
+    def of(cls, name: str, array: Any) -> Self:
+        """An array from a script, lazy or not."""
+        if isinstance(array, cls):
+            return array
+        if isinstance(array, str | PathLike):
+            raise InputError(f"The {name} must be an array. Annotation.open reads a file.")
+        if (
+            hasattr(array, "shape")
+            and hasattr(array, "dtype")
+            and not isinstance(array, np.ndarray)
+        ):
+            return cls(name, (array,))
+        try:
+            array = np.asarray(array)
+        except ValueError as error:
+            raise InputError(f"The {name} must be one array, with rows of one length.") from error
+        return cls(name, (numeric(array, name),))
+
+    def with_colours(self, axis: int) -> Self:
+        """This array with an axis of it as RGB. A lazy one stays lazy."""
+        [data] = self.levels
+        if axis != len(data.shape) - 1:
+            import dask.array  # it takes long to import
+
+            data = np.moveaxis(
+                data if isinstance(data, np.ndarray) else dask.array.asarray(data), axis, -1
+            )
+        return replace(self, levels=(data,), rgb=True)
+
+    @property
+    def shapes(self) -> tuple[Shape, ...]:
+        """The shape of each level, without the axis of RGB."""
+        return tuple(tuple(map(int, one.shape[: -1 if self.rgb else None])) for one in self.levels)
+
+    @cached_property
+    def fingerprint(self) -> Fingerprint:
+        """Slow the first time, so ask for it in a worker."""
+        name = self.name if self.path is None else self.path.name
+        return Fingerprint.of(name, self.shapes[0], self.levels[0], self.path, self.series)
+
+    @cached_property
+    def is_grey(self) -> bool:
+        """Whether it is grey that was saved as RGB. Of a lazy one, only a `sample` is read."""
+        if not self.rgb:
+            return False
+        pixels = self.levels[0] if isinstance(self.levels[0], np.ndarray) else self.sample()
+        parts = (pixels[rows] for rows in slabs(pixels.shape))
+        return all((part[..., 1:3] == part[..., :1]).all() for part in parts)
+
+    def sample(self, whole_axis: int | None = None) -> np.ndarray:
+        """The middle of the coarsest level's middle plane. One more axis may stay whole."""
+        shape = self.shapes[-1]
+        others = [axis for axis in range(len(shape)) if axis != whole_axis]
+        index = [slice(None)] * len(shape)
+        for axis in others:
+            length = min(shape[axis], _SAMPLE_SIDE if axis in others[-2:] else 1)
+            index[axis] = slice((shape[axis] - length) // 2, (shape[axis] + length) // 2)
+        return np.asarray(self.levels[-1][tuple(index)])
+
+    @property
+    def paths(self) -> list[Path]:
+        """Where its file may be, with the likeliest place first."""
+        return list(dict.fromkeys(filter(None, (self.path, self.former_path))))
+
+    def protect(self, target: Path) -> None:
+        """Refuse to write over its file."""
+        if self.path and self.path.is_file() and target.exists() and target.samefile(self.path):
+            raise InputError(f"{target.name} is the image itself. Choose another name.")
+
+    def touch(self) -> None:
+        """Note that the pixels were edited."""
+        self.is_as_in_file, self.version = False, self.version + 1
+        for known in "fingerprint", "is_grey":
+            vars(self).pop(known, None)
+
+    def under(self, view: View) -> tuple[View, Any]:
+        """How to read, from this array, the pixels under the picture of an image's view."""
+        for shape, data in zip(self.shapes, self.levels, strict=True):
+            if own := view.of_other(shape, self.rgb):
+                return own, data
+        raise InputError(
+            f'"{self.name}" has shape {self.shapes[0]}, but the image has {view.grid}.'
+        )
+
+    def read(self, view: View, box: Box | None = None) -> np.ndarray:
+        """The pixels under the picture of an image's view, with channels last."""
+        own, data = self.under(view)
+        return own.read(data, box)

@@ -1,0 +1,29 @@
+"""Any fault in reading a file becomes one line that names the file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from napari_hws.core.errors import InputError
+from napari_hws.core.progress import Cancelled
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    from PIL import UnidentifiedImageError
+    from PIL.Image import DecompressionBombError
+
+    try:
+        yield
+    except (InputError, Cancelled):
+        raise
+    except DecompressionBombError as error:
+        raise InputError(f"{path} has too many pixels for its format. Save it as TIFF.") from error
+    except UnidentifiedImageError as error:
+        raise InputError(
+            f"Cannot read {path}: it is damaged, or not a PNG, JPEG, BMP or TIFF image."
+        ) from error
+    except Exception as error:  # decoders raise errors of every kind on damaged files
+        detail = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+        cause = getattr(error, "strerror", None) or f"it is damaged or unsupported ({detail})"
+        raise InputError(f"Cannot read {path}: {cause}.") from error

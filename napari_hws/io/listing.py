@@ -1,0 +1,98 @@
+"""The images in some files and folders, each with a name of its own."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from napari_hws.core.errors import InputError
+from napari_hws.io.images import images_in, is_folder, is_single_picture, list_series, stem_of
+from napari_hws.io.stored import Series
+
+
+class Listed(NamedTuple):
+    """`series` is None for a file's only image, or its main one beside overviews."""
+
+    path: Path
+    series: int | None
+    name: str  # fit for a file
+
+
+def find_images(
+    inputs: Sequence[Path], series: int | None = None, stack: bool = False
+) -> list[Listed]:
+    """Every series, or the one asked for, of the files named and those in the folders named.
+
+    An image that is spread over several files is listed once. A file that cannot be read is
+    listed too, for its reader to report.
+    """
+    named = (images_in(path) if is_folder(path) and not stack else [path] for path in inputs)
+    files = list({file.absolute(): file for group in named for file in group}.values())
+    found, seen = list[Listed](), set[object]()
+    for file, name in zip(files, unique_names(files), strict=True):
+        every = _series_of(file) if series is None else []
+        if not every:
+            found.append(Listed(file, series, name))
+        for number, one in zip(series_numbers(every), every, strict=True):
+            if one.key is None or one.key not in seen:
+                found.append(Listed(file, number, name if number is None else f"{name}-s{number}"))
+            seen.add(one.key)
+    names = _numbered([image.name for image in found])
+    return [image._replace(name=name) for image, name in zip(found, names, strict=True)]
+
+
+def only_image(path: Path, series: int | None, out: Path) -> Listed:
+    """The image of a file whose result is to be the file `out`."""
+    if series is None and None not in (numbers := series_numbers(_series_of(path)) or [None]):
+        raise InputError(
+            f"{path} holds {len(numbers)} separate images, but {out} names one file. Name a "
+            f"folder for their results, or choose one with --series, from 0 to {len(numbers) - 1}."
+        )
+    return Listed(path, series, stem_of(path))
+
+
+def series_numbers(every: Sequence[Series]) -> list[int | None]:
+    """What opens each series of a file: its number, or None if it is the only main one."""
+    is_sole = sum(not one.is_minor for one in every) == 1
+    return [None if is_sole and not one.is_minor else n for n, one in enumerate(every)]
+
+
+def unique_names(paths: Sequence[Path]) -> list[str]:
+    """Each file's stem. Where stems are equal, the suffix or the folders tell them apart."""
+    names = [stem_of(path) for path in paths]
+    for stem in repeated_in(names):
+        group = {
+            i: path.absolute() for i, path in enumerate(paths) if stem_of(path).casefold() == stem
+        }
+        folders = [path.parent.parts[1:] for path in group.values()]
+        shared = sum(
+            1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))
+        )
+        suffixes = {path.suffix for path in group.values()}
+        for index, path in group.items():
+            parts = (
+                *path.parent.parts[1 + shared :],
+                stem_of(path),
+                path.suffix[1:] * (len(suffixes) > 1),
+            )
+            names[index] = "-".join(part for part in parts if part not in ("", ".."))
+    return _numbered(names)
+
+
+def repeated_in(names: Iterable[str]) -> set[str]:
+    """The names that occur more than once, ignoring case as many disks do."""
+    return {name for name, count in Counter(map(str.casefold, names)).items() if count > 1}
+
+
+def _numbered(names: list[str]) -> list[str]:
+    while repeated := repeated_in(names):
+        names = [f"{n}-{i}" if n.casefold() in repeated else n for i, n in enumerate(names, 1)]
+    return names
+
+
+def _series_of(file: Path) -> list[Series]:
+    with suppress(InputError):
+        return [] if is_single_picture(file) else list_series(file)
+    return []

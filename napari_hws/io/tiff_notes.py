@@ -1,0 +1,123 @@
+"""The calibration and the channel names of a TIFF file, wherever its writer has put them."""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+
+from napari_hws.io import units
+from napari_hws.io.calibration import Calibration, Matrix, Sizes, as_matrix
+
+#: The keys under which our files hold `Calibration.directions`, and say that they are labels.
+DIRECTIONS, LABELS = "directions", "labelimage"
+#: Bare resolution tags that give larger pixels than this, in µm, are a size for printing.
+_LARGEST_PIXEL = 10.0
+
+
+class TiffNotes:
+    """The metadata of an open file."""
+
+    def __init__(self, tiff: tifffile.TiffFile) -> None:
+        self.tiff = tiff
+        self.general: Mapping[str, Any] = tiff.imagej_metadata or (tiff.shaped_metadata or [{}])[0]
+        is_ome = tiff.is_ome and tiff.series[0].kind == "ome"
+        images = (
+            ElementTree.fromstring(tiff.ome_metadata or "").findall(".//{*}Pixels")
+            if is_ome
+            else []
+        )
+        # tifffile makes no series of an image whose files are all missing.
+        if len(images) > len(tiff.series):
+            images = [one for one in images if self._has_a_file(one)]
+        self._ome = dict(zip(map(id, tiff.series), images, strict=False))
+
+    def calibration(self, series: Any, axes: str) -> Calibration:
+        """That of one series, whose axes less the channels' have these letters."""
+        tiff, notes, page = self.tiff, self.general, series.keyframe
+        if id(series) in self._ome:
+            sizes = _ome_sizes(self._ome[id(series)].attrib)
+        elif tiff.is_imagej or "unit" in notes or "spacing" in notes:
+            sizes = _imagej_sizes(page, notes)
+        else:
+            sizes = _vendor_sizes(tiff, page) or _tag_sizes(page)
+        offsets = {axis: -float(notes.get(f"{axis.lower()}origin", 0)) for axis in "ZYX"}
+        if notes.get("inverty"):  # ImageJ then counts y upward from the origin
+            offsets["Y"] = -offsets["Y"]
+        directions = _directions(notes.get(DIRECTIONS), sum(axis in "ZYX" for axis in axes))
+        return replace(Calibration.of(axes, sizes, offsets), directions=directions)
+
+    def channel_names(self, series: Any) -> list[Any]:
+        if id(series) in self._ome:
+            return [one.get("Name") for one in self._ome[id(series)].findall("{*}Channel")]
+        if lsm := self.tiff.lsm_metadata:
+            return list(lsm.get("ChannelColors", {}).get("ColorNames", ()))
+        # ImageJ has a title for each plane. Those of channels come again in every slice.
+        titles, count = self.general.get("Labels") or [], self.general.get("channels", 1)
+        names = [str(title).partition("\n")[0] for title in titles]
+        are_stains = names == names[:count] * (len(names) // count)
+        return names[:count] if are_stains and not "".join(names).startswith("c:") else []
+
+    def _has_a_file(self, pixels: ElementTree.Element) -> bool:
+        names = [one.get("FileName", "") for one in pixels.findall("{*}TiffData/{*}UUID")]
+        folder = Path(self.tiff.filehandle.dirname)
+        is_here = self.tiff.filename in names or any((folder / name).exists() for name in names)
+        return is_here or (not names and pixels.find("{*}TiffData") is not None)
+
+
+def _ome_sizes(given: Mapping[str, str]) -> Sizes:
+    names = {axis: (f"PhysicalSize{axis}", "µm") for axis in "ZYX"} | {"T": ("TimeIncrement", "s")}
+    return {
+        axis: (float(given[name]), given.get(f"{name}Unit", unit))
+        for axis, (name, unit) in names.items()
+        if name in given
+    }
+
+
+def _imagej_sizes(page: tifffile.TiffPage, notes: Mapping[str, Any]) -> Sizes:
+    """ImageJ counts pixels for each of the unit that it names, whatever unit the tags name."""
+    width, height = (1 / count if count else 1 for count in page.resolution)
+    unit = str(notes.get("unit", ""))
+    if units.symbol(unit) == "µm" and page.resolutionunit == tifffile.RESUNIT.CENTIMETER:
+        width, height = 1e4 * width, 1e4 * height  # its one exception
+    sizes = {"X": (width, unit), "Y": (height, str(notes.get("yunit", unit)))}
+    # ImageJ writes no spacing where it is 1.
+    sizes["Z"] = notes.get("spacing", 1), str(notes.get("zunit", unit))
+    return sizes | {"T": (notes.get("finterval"), str(notes.get("tunit", "s")))}
+
+
+def _vendor_sizes(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> Sizes:
+    if lsm := tiff.lsm_metadata:
+        sizes = {axis: (1e6 * lsm[f"VoxelSize{axis}"], "µm") for axis in "ZYX"}
+        return sizes | {"T": (lsm.get("TimeIntervall"), "s")}
+    if scan := (tiff.fei_metadata or {}).get("Scan"):
+        sides = {"X": "PixelWidth", "Y": "PixelHeight"}
+        return {axis: (1e6 * scan.get(name, 0), "µm") for axis, name in sides.items()}
+    if zeiss := (tiff.sem_metadata or {}).get("ap_image_pixel_size"):
+        return {"X": (zeiss[1], zeiss[-1])}
+    if page.is_svs and (found := re.search(r"\|MPP = (\d*\.?\d+)", page.description)):
+        return {"X": (float(found[1]), "µm")}
+    return {}
+
+
+def _tag_sizes(page: tifffile.TiffPage) -> Sizes:
+    if page.resolutionunit == tifffile.RESUNIT.NONE:
+        return {}
+    across, down = page.get_resolution(tifffile.RESUNIT.MICROMETER)
+    if min(across, down) * _LARGEST_PIXEL < 1:
+        return {}
+    return {"X": (1 / across, "µm"), "Y": (1 / down, "µm")}
+
+
+def _directions(text: object, ndim: int) -> Matrix | None:
+    with suppress(TypeError, ValueError, np.linalg.LinAlgError):
+        matrix = np.array(json.loads(str(text)), float).reshape(ndim, ndim)
+        if np.isfinite(matrix).all() and np.linalg.det(matrix):
+            return as_matrix(matrix)
+    return None

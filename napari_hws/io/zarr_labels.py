@@ -1,0 +1,151 @@
+"""Write labels as OME-Zarr: into an image, where other viewers look for them, or by themselves."""
+
+import shutil
+import warnings
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any
+
+import numpy as np
+import zarr
+
+from napari_hws.core.errors import InputError
+from napari_hws.core.progress import checkpoint
+from napari_hws.io import units
+from napari_hws.io.calibration import Calibration
+from napari_hws.io.faults import reading
+from napari_hws.io.images import is_zarr
+from napari_hws.io.ome_zarr import axis_letters, ome_notes, open_node
+from napari_hws.io.stored import Pixels
+
+#: The Zarr format that goes with each version of OME-Zarr.
+FORMATS = {"0.4": 2, "0.5": 3}
+#: Levels are halved until no side is longer than this. It is the side of a chunk too.
+_COARSEST = 512
+_TYPES = {"T": "time", "C": "channel", **dict.fromkeys("ZYX", "space")}
+
+
+def write_zarr_labels(
+    path: Path, labels: Pixels, axes: str, place: Calibration, version: str | None = None
+) -> None:
+    """Write a label image whole or not at all. Only another label image is ever replaced."""
+    if len(set(axes)) < len(axes):
+        raise InputError(f"Cannot write {path}: OME-Zarr holds one axis of time. Use .tif.")
+    with reading(path):
+        if path.exists() and not (is_zarr(path) and "image-label" in ome_notes(open_node(path))):
+            raise InputError(f"Cannot write {path}: it exists, and is not a label image.")
+        is_inside = path.parent.name == "labels" and is_zarr(path.parent.parent)
+        image = open_node(path.parent.parent) if is_inside else None
+        order = sorted(axes, key="TZYX".index)
+        labels = labels.transpose(list(map(axes.index, order)))
+        labels, multiscale, shapes = _laid_out(labels, order, _places(axes, place), image, path)
+    form: Any = FORMATS[version or "0.4"] if image is None else image.metadata.zarr_format
+    source = {} if image is None else {"source": {"image": "../../"}}
+    try:
+        if image is not None:
+            zarr.open_group(path.parent, mode="a", zarr_format=form)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        folder = Path(mkdtemp(".partial", ".napari-hws-", path.parent))
+        try:
+            notes = {"multiscales": [{"name": path.stem, **multiscale}], "image-label": source}
+            _write_group(folder / "new", form, notes, labels, shapes)
+            if path.exists():
+                path.rename(folder / "old")
+            (folder / "new").rename(path)
+        finally:
+            shutil.rmtree(folder)
+        if image is not None:
+            _list_in(path.parent, path.name, form)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _places(axes: str, place: Calibration) -> dict[str, tuple[float, float, str | None]]:
+    """The step, the start and the unit along each axis."""
+    places = {
+        letter: (step, start, place.unit)
+        for letter, step, start in zip(axes, place.spacing, place.origin, strict=True)
+    }
+    return places | {"T": (place.interval or 1.0, 0.0, place.time_unit)}
+
+
+def _laid_out(
+    labels: Pixels, order: list[str], places: dict[str, Any], image: Any, path: Path
+) -> tuple[Pixels, dict[str, Any], list[tuple[int, ...]]]:
+    """The labels with all the axes to write, their metadata, and the shape of each level."""
+    if image is None:
+        letters, factors = "".join(order), [np.ones(len(order))]
+        while max(labels.shape[-2:] / factors[-1][-2:]) > _COARSEST:
+            factors.append(factors[-1] * [1 + (letter in "YX") for letter in order])
+    else:
+        theirs = ome_notes(image)["multiscales"][0]
+        letters = axis_letters(theirs)
+        full = np.array([image[dataset["path"]].shape for dataset in theirs["datasets"]])
+        full[:, [letter not in "TZYX" for letter in letters]] = 1
+        lengths = dict(zip(order, labels.shape, strict=True))
+        shape, factors = [lengths.pop(letter, 1) for letter in letters], list(full[0] / full)
+        if lengths or (shape > full[0]).any():
+            raise InputError(
+                f"Cannot write {path}: the labels have shape {labels.shape}, and do not fit an "
+                f"image of shape {tuple(full[0].tolist())}."
+            )
+        labels = labels.reshape(shape)
+        if (shape == full[0]).all():
+            datasets = [{**one, "path": str(n)} for n, one in enumerate(theirs["datasets"])]
+            kept = {k: theirs[k] for k in ("axes", "coordinateTransformations") if theirs.get(k)}
+            return labels, kept | {"datasets": datasets}, list(map(tuple, full.tolist()))
+    steps, starts, names = zip(*(places.get(a, (1.0, 0.0, None)) for a in letters), strict=True)
+    axes = [
+        {"name": letter.lower(), "type": _TYPES.get(letter, "channel")}
+        | ({"unit": units.full_name(name)} if name else {})
+        for letter, name in zip(letters, names, strict=True)
+    ]
+    datasets = [
+        {
+            "path": str(n),
+            "coordinateTransformations": [
+                {"type": "scale", "scale": (factor * steps).tolist()},
+                {
+                    "type": "translation",
+                    "translation": ((factor - 1) / 2 * steps + starts).tolist(),
+                },
+            ],
+        }
+        for n, factor in enumerate(factors)
+    ]
+    shapes = [tuple(np.ceil(labels.shape / factor).astype(int).tolist()) for factor in factors]
+    return labels, {"axes": axes, "datasets": datasets}, shapes
+
+
+def _write_group(
+    path: Path, form: int, notes: dict[str, Any], labels: Pixels, shapes: list[tuple[int, ...]]
+) -> None:
+    axes = notes["multiscales"][0]["axes"]
+    if form == FORMATS["0.4"]:
+        notes["multiscales"][0]["version"] = notes["image-label"]["version"] = "0.4"
+        options: Any = {"chunk_key_encoding": {"name": "v2", "separator": "/"}}
+    else:
+        options = {"dimension_names": [axis["name"] for axis in axes]}
+    group = zarr.create_group(path, zarr_format=form, attributes=_versioned(notes, form))  # type: ignore[arg-type]
+    n_space = sum(axis.get("type") == "space" for axis in axes)
+    sides = [*(1,) * (labels.ndim - n_space), *(8,) * (n_space - 2), _COARSEST, _COARSEST]
+    for level, shape in enumerate(shapes):
+        checkpoint()
+        lengths = zip(shape, labels.shape, strict=True)
+        picks = [(2 * np.arange(n) + 1) * full // (2 * n) for n, full in lengths]
+        pixels = labels if shape == labels.shape else labels[np.ix_(*picks)]
+        group.create_array(str(level), data=pixels, chunks=tuple(map(min, sides, shape)), **options)
+
+
+def _list_in(folder: Path, name: str, form: int) -> None:
+    group = zarr.open_group(folder, mode="r+", use_consolidated=False)
+    names = list(dict.fromkeys([*ome_notes(group).get("labels", ()), name]))
+    group.attrs.update(_versioned(ome_notes(group) | {"labels": names}, form))
+    # A reader that trusts a summary of all the metadata would not see the new labels.
+    if open_node(folder.parent).metadata.consolidated_metadata is not None:
+        with warnings.catch_warnings(action="ignore"):  # that it is not part of format 3
+            zarr.consolidate_metadata(folder.parent)
+
+
+def _versioned(notes: dict[str, Any], form: int) -> dict[str, Any]:
+    return notes if form == FORMATS["0.4"] else {"ome": {**notes, "version": "0.5"}}

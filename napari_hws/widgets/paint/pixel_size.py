@@ -1,0 +1,106 @@
+"""The size of a pixel, and the time between frames, to read and to type."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from qtpy.QtWidgets import QLineEdit, QWidget
+
+from napari_hws.core.errors import InputError
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import Choice, column, labelled, row
+from napari_hws.widgets.viewer.sight import show_whole
+
+_SIZE_TIP = 'One number, or one for each axis such as "2 x 0.5 x 0.5". Then press Enter.'
+
+
+def sizes_text(sizes: Sequence[float]) -> str:
+    """One number if all are equal."""
+    texts = [f"{size:.6g}" for size in sizes]
+    return texts[0] if len(set(texts)) == 1 else " x ".join(texts)
+
+
+def sizes_in(text: str, count: int) -> list[float]:
+    """What a user typed. A comma is a decimal one, unless a space follows or a point is there."""
+    text = text.replace(",", " ") if "." in text else re.sub(r",(?=\d)", ".", text)
+    try:
+        sizes = [
+            float(word) for word in re.findall("[^\\sx\N{MULTIPLICATION SIGN}*;,]+", text.lower())
+        ]
+    except ValueError:
+        sizes = []
+    if len(sizes) not in (1, count) or not all(1e-30 < size < 1e30 for size in sizes):
+        more = f", or {count} with x between them" * (count > 1)
+        raise InputError(f'Type one positive number{more}, not "{text.strip()}".')
+    return sizes * (count // len(sizes))
+
+
+class _Measure:
+    """A number with its unit."""
+
+    def __init__(
+        self, label: str, tip: str, units: list[str], on_change: Callable[..., None]
+    ) -> None:
+        self._units, self.text, self.unit = units, QLineEdit(), Choice("", "The unit.")
+        self.text.setToolTip(tip)
+        self.text.setPlaceholderText("Not stated")
+        self.unit.native.setMinimumContentsLength(2)
+        self.unit.native.setFixedWidth(62)
+        self.text.editingFinished.connect(on_change)
+        self.unit.changed.connect(on_change)
+        self.native = labelled(**{label: row(self.text, self.unit.native)})
+        self._shown = "", ""
+
+    def show(self, sizes: Sequence[float], unit: str | None) -> None:
+        is_bare = unit is None and set(sizes) == {1}
+        offered = [*self._units, *([] if is_bare else [unit or "px"])]
+        shown = ("", self._units[0]) if is_bare else (sizes_text(sizes), unit or "px")
+        if shown != self._shown or not self.text.hasFocus():
+            self.text.setText(shown[0])
+            self.unit.offer({name: name for name in offered}, shown[1])
+        self._shown = shown
+
+    def typed(self, count: int) -> tuple[list[float], str | None] | None:
+        """None unless it has changed. No text means plain pixels."""
+        text, unit = self.text.text().strip(), self.unit.value
+        if (text, unit) == self._shown or not (text or self._shown[0]):
+            return None
+        return (
+            (sizes_in(text, count), None if unit == "px" else unit)
+            if text
+            else ([1.0] * count, None)
+        )
+
+
+class PixelSize:
+    """What is typed goes into the layer's scale and units, and so into all that is measured."""
+
+    def __init__(self, dock: Dock) -> None:
+        self._dock, take = dock, dock.guarded(self._take)
+        self.size = _Measure("Pixel size", _SIZE_TIP, ["µm", "nm", "mm"], take)
+        self.interval = _Measure(
+            "Interval", "The time from one frame to the next.", ["s", "ms", "min", "h"], take
+        )
+        self.native: QWidget = column(self.size.native, self.interval.native)
+
+    def refresh(self) -> None:
+        source = self._dock.work.source
+        time, full = source.view.axes("time"), source.seen(level=0)
+        self.size.show(full.spacing, source.unit)
+        self.interval.native.setVisible(len(time) == 1)
+        if len(time) == 1:
+            self.interval.show(
+                np.abs([source.transform.scale[time[0]]]).tolist(), source.transform.unit(time)
+            )
+
+    def _take(self) -> None:
+        workspace = self._dock.workspace
+        if workspace.annotation is None:
+            return
+        view = workspace.work.view
+        for measure, axes in (self.size, view.axes("space")), (self.interval, view.axes("time")):
+            if (measure is self.size or len(axes) == 1) and (typed := measure.typed(len(axes))):
+                point = workspace.placement.image.world_to_data(self._dock.viewer.dims.point)
+                workspace.place_image(workspace.work.source.transform.with_sizes(axes, *typed))
+                show_whole(self._dock.viewer, workspace.image, point)
+                self._dock.focus_canvas()

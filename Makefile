@@ -1,5 +1,6 @@
 # make run    open the sample, ready to paint (IMAGE=path opens your own)
 # make test   run the tests (TESTS="tests/core -k cut" picks some)
+# make test-newest    run the tests of files on the newest Python that is installed
 # make lint   run the linters and type checks
 # make bench  measure speed and memory beside the peers (HWS_DATA=folder of data sets)
 # make docs   build the manual into site/
@@ -16,7 +17,7 @@ BUILT := .venv/built$(if $(filter 1,$(HWS_CHECKED)),-checked)
 # On Linux the tests get a screen of their own, since they move the mouse.
 SCREEN := $(if $(filter Linux,$(shell uname)),xvfb-run -a -s "-screen 0 1600x1200x24")
 
-.PHONY: run test lint bench docs check-install sanitize build clean
+.PHONY: run test test-newest lint bench docs check-install sanitize build clean
 
 run: build
 	@scripts/system-packages run
@@ -25,6 +26,9 @@ run: build
 test: build
 	@scripts/system-packages test
 	$(SCREEN) $(BIN)/pytest $(TESTS)
+
+test-newest: build
+	scripts/test-newest
 
 lint: build
 	$(BIN)/ruff check

@@ -159,7 +159,8 @@ def test_a_calibrated_file_opens_with_its_roles_and_exports_them(viewer, open_do
     assert (
         dock.source.summary.text() == "Volume 6 x 20 x 24, 2 channels, pixels of 2 x 0.5 x 0.5 µm"
     )
-    assert dock.workspace.picture.spacing == (2, 0.5, 0.5) and viewer.dims.axis_labels == tuple("zyx")
+    assert dock.workspace.picture.spacing == (2, 0.5, 0.5)
+    assert viewer.dims.axis_labels == tuple("zyx")
     tick(dock, 0, Qt.CheckState.Unchecked)
     dock.source.axes[2].start.value = 5
     dock.hierarchy.sigma.value = 1.5

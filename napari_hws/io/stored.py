@@ -15,7 +15,7 @@ Pixels = NDArray[Any]
 #: The letters of the axes that hold channels: stains, and the colours of an RGB picture.
 CHANNEL_AXES = "CS"
 #: An unnamed axis no longer than this may hold channels.
-_MAX_CHANNELS = 8
+MAX_CHANNELS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ def named_axes(letters: str, shape: tuple[int, ...]) -> str:
             continue
         if "Z" not in axes and shape[axis] > 1:
             axes[axis] = "Z"
-        elif axis and 1 < shape[axis] <= _MAX_CHANNELS and not set(axes) & set(CHANNEL_AXES):
+        elif axis and 1 < shape[axis] <= MAX_CHANNELS and not set(axes) & set(CHANNEL_AXES):
             axes[axis] = "C"
         else:
             axes[axis] = "T"

@@ -18,6 +18,7 @@ from napari_hws.core.grid import Box
 from napari_hws.io.lazy import lazy_array, mapped_array
 from napari_hws.io.pictures import is_lossy_webp, open_picture
 from napari_hws.io.stored import (
+    MAX_CHANNELS,
     Decoded,
     Pixels,
     Series,
@@ -38,8 +39,8 @@ _WEBP, _JPEG_2000 = "WEBP", ("JPEG2000", "APERIO_JP2000_RGB")
 _POSITIONS = "RM"
 #: What scanners and Bio-Formats call the pictures that come with a slide.
 _EXTRAS = re.compile(r"(label|macro|thumbnail)( image)?", re.IGNORECASE)
-#: A page of more bytes is not decoded to see whether its fourth sample is alpha.
-_LARGEST_LOOKED_AT = 2**27
+#: Only the middle of a page that is wider or higher shows whether its fourth sample is alpha.
+_SIDE_LOOKED_AT = 4096
 
 # tifffile logs what it finds odd, which Python would print. `_check_whole` finds what matters.
 tifffile.logger().addHandler(logging.NullHandler())
@@ -51,8 +52,7 @@ def tiff_series(path: Path, is_overlay: bool) -> list[Series]:
         every, notes = _all_series(tiff), TiffNotes(tiff)
         _check_whole(tiff)
         # The other series of an SVS file are its thumbnail, its label and a photograph of it.
-        numbers = [n for n, one in enumerate(every) if not _EXTRAS.fullmatch(one.name or "")]
-        numbers = [0] if tiff.is_svs else numbers or list(range(len(every)))
+        numbers = [0] if tiff.is_svs else _without_extras(every)
         # Each file of a set describes all its images, but holds only some.
         files = {n: _files_of(every[n]) if tiff.is_ome else None for n in numbers}
         numbers = [
@@ -72,6 +72,13 @@ def tiff_series(path: Path, is_overlay: bool) -> list[Series]:
                 key = (files[number], number, count) if files[number] else None
                 found.append(Series(title, partial(replace, stored), is_minor, key))
     return found
+
+
+def _without_extras(every: list[Any]) -> list[int]:
+    """The numbers of the series. A "label" of an image's own size is no slide's, and stays."""
+    planes = [(one.keyframe.imagelength, one.keyframe.imagewidth) for one in every]
+    kept = {planes[n] for n, one in enumerate(every) if not _EXTRAS.fullmatch(one.name or "")}
+    return [n for n, plane in enumerate(planes) if plane in kept or not kept]
 
 
 def _all_series(tiff: tifffile.TiffFile) -> list[Any]:
@@ -123,27 +130,33 @@ def _check_whole(tiff: tifffile.TiffFile) -> None:
     file, last = tiff.filehandle, tiff.pages[len(tiff.pages) - 1]
     file.seek(tiff.pages.next_page_offset or 0)
     following = struct.unpack(tiff.tiff.offsetformat, file.read(tiff.tiff.offsetsize))[0]
-    ends = [*np.add(last.dataoffsets, last.databytecounts), following]
+    ends = np.add(last.dataoffsets, last.databytecounts).tolist()
+    if last.is_contiguous:  # some writers state too many bytes for the last strip
+        ends = [last.dataoffsets[0] + last.keyframe.nbytes]
     n_stated = (tiff.imagej_metadata or {}).get("images", 1)
-    n_found = sum(one.size // one.keyframe.size for one in tiff.series)
-    if max(ends) > file.size or (following and not tiff.is_lsm) or n_found < n_stated:
+    n_found = sum(one.size // prod(one.keyframe.shaped[2:]) for one in tiff.series)
+    if max(ends, default=0) > file.size or (following and not tiff.is_lsm) or n_found < n_stated:
         raise ValueError("it is cut short")
+    for page in (one.keyframe for one in tiff.series):
+        if not page.is_contiguous and len(page.dataoffsets) < prod(page.chunked):
+            raise ValueError("it has fewer strips or tiles than its size needs")
 
 
 def _header(
     path: Path, number: int, series: Any, place: tuple[Any, ...], notes: TiffNotes, is_overlay: bool
 ) -> StoredImage:
     page, tiff = series.keyframe, notes.tiff
-    letters = re.sub(f"[{_POSITIONS}]", "", series.axes)
+    letters = re.sub(f"[{_POSITIONS}]", "", series.axes.upper())
     is_rgb = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
     has_alpha = any(page.extrasamples[-1:]) or (is_rgb and page.samplesperpixel == 4)
     # Unasked, tifffile saves 3 or 4 slices as RGB or RGBA, and a fourth stain as alpha.
     is_guess = tiff.is_shaped and "axes" not in notes.general
     if is_guess and letters.endswith("SYX") and (has_alpha or is_overlay):
         letters, is_rgb, has_alpha = letters.replace("S", "Q"), False, False
-    elif has_alpha and (tiff.is_shaped or not any(page.extrasamples)):
-        is_small = page.nbytes <= _LARGEST_LOOKED_AT
-        has_alpha = not is_small or is_alpha(page.asarray().take(-1, page.axes.index("S")))
+    elif is_guess and _has_stains_last(series):
+        letters = letters[:-3] + "YXC"
+    elif has_alpha and (page.software == "tifffile.py" or not any(page.extrasamples)):
+        has_alpha = is_alpha(_last_sample(path, number, series))
     is_rgb &= page.samplesperpixel - has_alpha == 3
     is_plain = letters in ("YX", "YXS", "SYX") and not tiff.is_imagej
     is_inverted = is_plain and page.photometric == PHOTOMETRIC.MINISWHITE
@@ -189,20 +202,42 @@ def _header(
     )
 
 
+def _has_stains_last(series: Any) -> bool:
+    """Whether an array that was saved whole would otherwise be a volume a few pixels wide."""
+    is_whole = series.kind == "shaped" and series.axes.endswith("QYX")
+    return bool(is_whole and 1 < series.shape[-1] <= MAX_CHANNELS < min(series.shape[-3:-1]))
+
+
+def _last_sample(path: Path, number: int, series: Any) -> Pixels:
+    """That of the first page, or of its middle if it is large."""
+    page = series.keyframe
+    if max(page.imagelength, page.imagewidth) <= _SIDE_LOOKED_AT:
+        return np.asarray(page.asarray().take(-1, page.axes.index("S")))
+    level = _lazy_levels(path, number)[-1]
+    middles = (
+        slice(max(0, n - _SIDE_LOOKED_AT) // 2, (n + _SIDE_LOOKED_AT) // 2) for n in level.shape
+    )
+    parts = zip(series.axes, middles, strict=True)
+    return np.asarray(level[tuple(part if a in "YX" else -(a == "S") for a, part in parts)])
+
+
 def _lazy_levels(path: Path, number: int) -> list[Any]:
     """Each level of a series, with the axes that it is stored with."""
     import zarr  # it takes long to import
 
-    def read_pages(box: Box) -> Pixels:
-        with tifffile.TiffFile(path) as file:
-            pages = _all_series(file)[number].pages[box[0]]
-            return np.stack([page.asarray()[box[1:]] for page in pages])
+    def read_pages(offsets: list[int], box: Box) -> Pixels:
+        with tifffile.TiffFile(path) as file:  # its list of pages would take long to read again
+            planes = []
+            for offset in offsets[box[0]]:
+                file.filehandle.seek(offset)
+                planes.append(tifffile.TiffPage(file, 0).asarray()[box[1:]])
+            return np.stack(planes)
 
     with tifffile.TiffFile(path) as tiff:
         series, arrays = _all_series(tiff)[number], []
         if isinstance(series, _Stack):
-            tile = (1, *series.shape[1:])
-            return [lazy_array(path, read_pages, series.shape, series.dtype, tile)]
+            read = partial(read_pages, [page.offset for page in series.pages])
+            return [lazy_array(path, read, series.shape, series.dtype, (1, *series.shape[1:]))]
         for level, one in enumerate(series.levels):
             if one.dataoffset is not None and not one.is_multifile:  # it has no strips to decode
                 dtype = one.dtype.newbyteorder(tiff.byteorder)

@@ -59,7 +59,11 @@ class TiffNotes:
         if lsm := self.tiff.lsm_metadata:
             return list(lsm.get("ChannelColors", {}).get("ColorNames", ()))
         # ImageJ has a title for each plane. Those of channels come again in every slice.
-        titles, count = self.general.get("Labels") or [], self.general.get("channels", 1)
+        titles, count = self.general.get("Labels"), self.general.get("channels", 1)
+        if isinstance(count, list):  # a script may put anything there
+            return count
+        if not (isinstance(titles, list) and isinstance(count, int) and count > 0):
+            return []
         names = [str(title).partition("\n")[0] for title in titles]
         are_stains = names == names[:count] * (len(names) // count)
         return names[:count] if are_stains and not "".join(names).startswith("c:") else []
@@ -86,10 +90,19 @@ def _imagej_sizes(page: tifffile.TiffPage, notes: Mapping[str, Any]) -> Sizes:
     unit = str(notes.get("unit", ""))
     if units.symbol(unit) == "µm" and page.resolutionunit == tifffile.RESUNIT.CENTIMETER:
         width, height = 1e4 * width, 1e4 * height  # its one exception
-    sizes = {"X": (width, unit), "Y": (height, str(notes.get("yunit", unit)))}
-    # ImageJ writes no spacing where it is 1.
-    sizes["Z"] = notes.get("spacing", 1), str(notes.get("zunit", unit))
-    return sizes | {"T": (notes.get("finterval"), str(notes.get("tunit", "s")))}
+    time = {"T": (notes.get("finterval"), str(notes.get("tunit", "s")))}
+    depth = notes.get("spacing", 1)  # ImageJ writes no spacing where it is 1
+    if isinstance(depth, list):  # a script's, with a size for each axis
+        return {axis: (size, unit) for axis, size in zip("XYZ", depth[::-1], strict=False)} | time
+    if not unit and page.resolutionunit != tifffile.RESUNIT.NONE:  # so they count in the tags' unit
+        if sizes := _tag_sizes(page):
+            return {**sizes, **time}
+        width = height = 1
+    return time | {
+        "X": (width, unit),
+        "Y": (height, str(notes.get("yunit", unit))),
+        "Z": (depth, str(notes.get("zunit", unit))),
+    }
 
 
 def _vendor_sizes(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> Sizes:

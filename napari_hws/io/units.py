@@ -19,7 +19,7 @@ def symbol(name: str | None) -> str | None:
         return None
     if text in _USUAL or text.lower().startswith("micron"):
         return _USUAL.get(text, "µm")
-    unit = _parsed(text) or (len(text) > 2 and _parsed(text.lower()))
+    unit = _parsed(text) or (len(text) > 1 and _parsed(text.lower()))
     return f"{unit:~}".replace("\N{GREEK SMALL LETTER MU}", "µ") if unit else text
 
 

@@ -40,6 +40,8 @@ def with_block(transform):
         ("nanometer", "nm"),
         ("micrometers", "µm"),
         ("Microns", "µm"),
+        ("uM", "µm"),
+        ("\\u00B5M", "µm"),
         ("\\u00B5m", "µm"),
         ("inch", "in"),
         ("Å", "Å"),
@@ -145,3 +147,16 @@ def test_a_movie_keeps_its_interval(tmp_path):
     work.export(tmp_path / "labels.tif")
     labels = hws.read_image(tmp_path / "labels.tif")
     assert (labels.axes, labels.interval, labels.time_unit) == ("TYX", 2.5, "min")
+
+
+def test_imagej_tags_with_no_named_unit_count_in_their_own(tmp_path):
+    image = imagej(tmp_path / "a.tif", (8, 12), "YX", 5e-5, "centimeter")
+    assert (image.spacing, image.unit) == (pytest.approx((0.5, 0.5)), "µm")
+    printed = imagej(tmp_path / "a.tif", (8, 12), "YX", 1 / 300, "inch")
+    assert (printed.spacing, printed.unit) == ((1, 1), None)
+
+
+def test_a_script_may_state_a_spacing_for_each_axis(tmp_path):
+    notes = {"spacing": [2, 0.5, 0.25], "unit": "um"}
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((5, 8, 12)), metadata=notes)
+    assert hws.read_image(tmp_path / "a.tif").spacing == (2, 0.5, 0.25)

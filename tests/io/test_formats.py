@@ -212,3 +212,69 @@ def fake_nd2(monkeypatch):
         monkeypatch.setattr(nd2, "ND2File", file)
 
     return stand_in
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "options"),
+    [
+        ("a.ome.tif", (40, 60, 4), {}),
+        ("a.tif", (40, 60, 4), {"metadata": None}),
+        ("a.tif", (4, 5000, 4), {"photometric": "rgb"}),
+        ("a.tif", (40, 60, 2), {}),
+        ("a.tif", (40, 60, 6), {}),
+    ],
+)
+def test_53_stains_on_the_last_axis_are_stains(tmp_path, rng, name, shape, options):
+    stains = rng.integers(0, 4000, shape, np.uint16)
+    tifffile.imwrite(tmp_path / name, stains, **options)
+    image = read_both_ways(tmp_path / name)
+    assert image.axes == "YXC"
+    assert_array_equal(image.data, stains)
+
+
+@pytest.mark.parametrize(
+    ("notes", "names"),
+    [({"channels": ["DAPI", "GFP"]}, ("DAPI", "GFP")), ({"channels": 0}, ()), ({"Labels": 5}, ())],
+)
+def test_a_scripts_own_metadata_is_no_damage(tmp_path, notes, names):
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((2, 8, 9)), metadata={"axes": "cyx", **notes})
+    image = hws.read_image(tmp_path / "a.tif")
+    assert (image.axes, image.channel_names) == ("CYX", names)
+
+
+def test_a_whole_file_with_odd_counts_is_not_cut_short(tmp_path, rng):
+    planes, path = rng.integers(0, 4000, (3, 8, 9), np.uint16), tmp_path / "a.tif"
+    text = "ImageJ=1.53t\nimages=3\nchannels=3\n"
+    options = {"photometric": "rgb", "planarconfig": "separate", "metadata": None}
+    tifffile.imwrite(path, planes, description=text, **options)
+    assert_array_equal(hws.read_image(path).data, planes)
+    tifffile.imwrite(path, planes[0], metadata=None)
+    with tifffile.TiffFile(path, mode="r+") as file:
+        file.pages[0].tags["StripByteCounts"].overwrite(999)
+    assert_array_equal(hws.read_image(path).data, planes[0])
+
+
+def test_missing_strips_are_not_read_as_black(tmp_path):
+    tifffile.imwrite(
+        tmp_path / "a.tif", np.ones((16, 9)), rowsperstrip=8, compression="zlib", metadata=None
+    )
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as file:
+        file.pages[0].tags["ImageLength"].overwrite(80)
+    with pytest.raises(hws.InputError, match="fewer strips"):
+        hws.read_image(tmp_path / "a.tif")
+
+
+def test_a_series_named_label_is_left_out_only_if_it_has_another_size(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as file:
+        for name, side in ("raw", 9), ("label", 9), ("macro", 8):
+            file.write(np.zeros((side, side)), metadata={"Name": name})
+    assert [series.title for series in list_series(tmp_path / "a.ome.tif")] == ["raw", "label"]
+
+
+def test_a_slice_of_an_appended_stack_is_read_without_the_other_pages(tmp_path, rng, monkeypatch):
+    volume = rng.integers(0, 99, (6, 8, 9), np.uint8)
+    for plane in volume:
+        tifffile.imwrite(tmp_path / "a.tif", plane, append=True)
+    data = hws.read_image(tmp_path / "a.tif", lazy=True).data
+    monkeypatch.delattr(tifffile.TiffFile, "series")
+    assert_array_equal(data[4], volume[4])

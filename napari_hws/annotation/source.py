@@ -18,6 +18,7 @@ from napari_hws.core.arrays import is_inside, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.slabs import slabs
+from napari_hws.io import units
 from napari_hws.io.calibration import Calibration, as_matrix
 from napari_hws.io.images import chosen_series, is_read_in_parts, list_series, read_levels, stem_of
 from napari_hws.io.listing import series_numbers
@@ -111,6 +112,13 @@ class Source:
         """The symbol of the spacing's unit, such as "µm", or None for pixels."""
         return self.transform.unit(self.view.axes("space"))
 
+    @property
+    def time_unit(self) -> str | None:
+        """That of a movie's one axis of time. Slices that are taken as time points have none."""
+        time = self.view.axes("time")
+        unit = self.transform.unit(time) if len(time) == 1 else None
+        return None if unit == self.unit or units.factor(unit, "µm") else unit
+
     def position(self, indices: Sequence[float]) -> tuple[float, ...]:
         """Where indices of time and of the picture lie along the axes of space, in `unit`."""
         space, world = self.view.axes("space"), self.transform.to_world(self.view.to_full(indices))
@@ -120,11 +128,19 @@ class Source:
         """The axis letters and the calibration of labels of the picture, or of all time points."""
         view, time = self.view, self.view.axes("time") if all_times else ()
         origin = self.position(view.time_point + (0,) * len(view.shape))
-        place = Calibration(
-            (1.0,) * len(time) + self.spacing, (0.0,) * len(time) + origin, self.unit
+        axes, first = (
+            [*time, *view.axes("space")],
+            view.to_full([0] * len(view.axes("time", "space"))),
         )
-        if len(time) == 1 and (time_unit := self.transform.unit(time)):
-            place = replace(place, interval=abs(self.transform.scale[time[0]]), time_unit=time_unit)
+        place = Calibration(
+            (1.0,) * len(time) + self.spacing,
+            (0.0,) * len(time) + origin,
+            self.unit,
+            on_image=Calibration(tuple(view.factors[axes].tolist()), tuple(first[axes].tolist())),
+        )
+        if time and self.time_unit:
+            interval = abs(self.transform.scale[time[0]])
+            place = replace(place, interval=interval, time_unit=self.time_unit)
         if not np.allclose(directions := self.steps / self.spacing, np.eye(len(view.shape))):
             place = replace(place, directions=as_matrix(directions))
         return "T" * len(time) + "ZYX"[-len(view.shape) :], place

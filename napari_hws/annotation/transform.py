@@ -112,7 +112,12 @@ class Transform:
         """What brings each of these axes of the world into their `unit`.
 
         Where an axis has no unit and the last has one, its pixel counts as wide as the last one's.
+        So does a pixel whose unit is of another kind, as a time point that is taken as a slice.
         """
-        unit, width = self.unit(axes), np.linalg.norm(self.steps()[:, axes[-1]])
-        symbols = (units.symbol(self.units[axis]) for axis in axes)
-        return np.array([units.factor(own, unit) or (1 if own else width) for own in symbols])
+        unit, sizes = self.unit(axes), np.hypot.reduce(self.steps(), initial=0)
+
+        def conversion(axis: int) -> float:
+            own = units.symbol(self.units[axis])
+            return units.factor(own, unit) or sizes[axes[-1]] / (sizes[axis] if own else 1)
+
+        return np.array([conversion(axis) for axis in axes])

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -23,6 +24,8 @@ class Calibration:
 
     `directions` is None unless the image is mirrored, turned or sheared. Each of its columns is
     then the direction in the world of one axis of space, with length 1.
+
+    `on_image` places a result on its image, with a spacing and an origin in that image's pixels.
     """
 
     spacing: tuple[float, ...]
@@ -31,6 +34,7 @@ class Calibration:
     interval: float | None = None
     time_unit: str | None = None
     directions: Matrix | None = None
+    on_image: "Calibration | None" = field(default=None, compare=False)
 
     @classmethod
     def of(cls, axes: str, sizes: Sizes, offsets: Mapping[str, float] | None = None) -> Self:
@@ -69,6 +73,15 @@ class Calibration:
 
 def as_matrix(array: Any) -> Matrix:
     return tuple(map(tuple, np.array(array, float).tolist()))
+
+
+def directions_in(values: Any, ndim: int) -> Matrix | None:
+    """`Calibration.directions` from a file's numbers, or None if they are no such matrix."""
+    with suppress(TypeError, ValueError, np.linalg.LinAlgError):
+        matrix = np.array(values, float).reshape(ndim, ndim)
+        if np.isfinite(matrix).all() and np.linalg.det(matrix):
+            return as_matrix(matrix)
+    return None
 
 
 def _is_extreme(size: float) -> bool:

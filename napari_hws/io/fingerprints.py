@@ -93,7 +93,6 @@ def _blocks(path: Path, left_out: Collection[str]) -> Iterator[tuple[Path, int]]
         yield from ((path, start) for start in range(0, size, max(_BLOCK, -(-size // _N_BLOCKS))))
         return
     for folder, folders, names in os.walk(path):
-        if folder == str(path):
-            folders[:], names = ([n for n in all if n not in left_out] for all in (folders, names))
+        folders[:], names = ([n for n in all if n not in left_out] for all in (folders, names))
         folders.sort()
         yield from ((Path(folder, name), 0) for name in sorted(names) if name != ".DS_Store")

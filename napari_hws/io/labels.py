@@ -76,7 +76,7 @@ def write_placed_labels(
             f"{highest:,}. Use .tif."
         )
     labels, path = labels.astype(np.min_scalar_type(highest), copy=False), label_target(Path(path))
-    if not _is_zarr_name(path):
+    if not is_zarr_name(path):
         _write(path, labels, axes, place, is_labels=True)
         return
     from napari_hws.io import zarr_labels  # it takes long to import
@@ -87,11 +87,19 @@ def write_placed_labels(
     zarr_labels.write_zarr_labels(path, labels, axes, place, version)
 
 
-def label_target(path: Path) -> Path:
+def label_target(path: Path, series: int | None = None) -> Path:
     """Where labels go that are written to a path. An OME-Zarr image takes them in."""
     if not is_zarr(path) or open_image(path, series=0).is_labels:
         return path
-    return path / "labels" / "objects"
+    from napari_hws.io.ome_zarr import image_folders  # it takes long to import
+
+    if not (folders := image_folders(path)):
+        raise InputError(f"Cannot write {path}: a bare Zarr array takes no labels. Use a new name.")
+    if len(folders) > 1 and series not in range(len(folders)):
+        raise InputError(
+            f"Cannot write {path}: it holds {len(folders)} images. Name one, such as {folders[0]}."
+        )
+    return folders[(series or 0) if len(folders) > 1 else 0] / "labels" / "objects"
 
 
 def zarr_version(image: Path | None) -> str | None:
@@ -124,7 +132,7 @@ def write_png(path: str | os.PathLike[str], pixels: Pixels) -> None:
 def check_writable(path: str | os.PathLike[str], ndim: int, is_labels: bool) -> None:
     """Refuse a name that tells no format, or a format that cannot hold so many axes."""
     is_known = Path(path).suffix.lower() in (".tif", ".tiff", ".png")
-    if not is_known and not (is_labels and _is_zarr_name(Path(path))):
+    if not is_known and not (is_labels and is_zarr_name(Path(path))):
         raise InputError(
             f"Cannot write {path}: the name must end in .tif{', .zarr' * is_labels} or .png."
         )
@@ -136,7 +144,7 @@ def _is_png(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() == ".png"
 
 
-def _is_zarr_name(path: Path) -> bool:
+def is_zarr_name(path: Path) -> bool:
     is_inside = path.parent.name == "labels" and is_zarr(path.parent.parent)
     return is_inside or path.suffix.lower() == ".zarr"
 

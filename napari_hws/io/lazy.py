@@ -10,7 +10,7 @@ import numpy as np
 
 from napari_hws.core.grid import Box
 from napari_hws.io.faults import reading
-from napari_hws.io.stored import Pixels
+from napari_hws.io.stored import MAX_CHANNELS, Pixels
 
 #: Small tiles are read in blocks of about this many values, since each block costs dask 0.1 ms.
 _BLOCK_VALUES = 2**20
@@ -56,13 +56,17 @@ def mapped_array(
 
 
 def _block_shape(shape: Sequence[int], tile: Sequence[int]) -> tuple[int, ...]:
-    """Tiles are doubled along their shortest side. A plane is never joined to the next one."""
+    """Tiles are doubled along their shortest side, within a plane for as long as that is possible.
+
+    The window reads a plane at a time. A tile of one plane is never joined to the next plane.
+    """
     block = [min(size, length) for size, length in zip(tile, shape, strict=True)]
     wanted = max(_BLOCK_VALUES, math.prod(shape) // _MAX_BLOCKS)
+    plane = [axis for axis, length in enumerate(shape) if length > MAX_CHANNELS][-2:]
     while math.prod(block) < wanted:
         short = [axis for axis, size in enumerate(block) if 1 < size < shape[axis]]
         if not short:
             break
-        axis = min(short, key=block.__getitem__)
+        axis = min([one for one in short if one in plane] or short, key=block.__getitem__)
         block[axis] = min(2 * block[axis], shape[axis])
     return tuple(block)

@@ -1,5 +1,6 @@
 """Read OME-Zarr 0.4 and 0.5, through zarr."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,13 @@ import numpy as np
 import zarr
 
 from napari_hws.core.errors import InputError
+from napari_hws.io.calibration import directions_in
 from napari_hws.io.lazy import lazy_array
 from napari_hws.io.stored import Series, StoredImage
 from napari_hws.io.vendors import guessed_axes
 
+#: The attribute in which our label images hold `Calibration.directions`.
+DIRECTIONS = "napari-hws directions"
 _LETTERS = {"time": "T", "channel": "C"}
 
 
@@ -27,31 +31,38 @@ def ome_notes(node: Any) -> dict[str, Any]:
 
 def zarr_series(path: Path) -> list[Series]:
     """One image, each field of a plate or a well, or the series that bioformats2raw wrote."""
-    notes = ome_notes(node := open_node(path))
-    if isinstance(node, zarr.Array):
+    if isinstance(node := open_node(path), zarr.Array):
         return [Series(path.stem, partial(_open_array, path, node))]
-    if "multiscales" in notes:
-        return [Series(path.stem, partial(_open_image, path, node))]
-    if "bioformats2raw.layout" in notes and "plate" not in notes:
-        places = sorted(filter(str.isdecimal, node.group_keys()), key=int)
-    elif "plate" in notes or "well" in notes:
-        wells = [well["path"] for well in notes["plate"]["wells"]] if "plate" in notes else [""]
-        places = [
-            f"{well}/{field['path']}".lstrip("/")
-            for well in wells
-            for field in ome_notes(node[well] if well else node)["well"]["images"]
-        ]
-    else:
-        raise InputError(f"{path} is a Zarr group, but no OME-Zarr image. Open one of its arrays.")
-    return [Series(at, partial(lambda at: _open_image(path, node[at]), at)) for at in places]
+
+    def open_at(place: str) -> StoredImage:
+        return _open_image(path, node[place] if place else node)
+
+    return [Series(at or path.stem, partial(open_at, at)) for at in _image_places(path, node)]
 
 
-def label_images(path: Path) -> list[Path]:
+def image_folders(path: Path) -> list[Path]:
+    """The folder of each of `zarr_series`, in which its labels lie. A bare array has none."""
+    node = open_node(path)
+    return [] if isinstance(node, zarr.Array) else [path / at for at in _image_places(path, node)]
+
+
+def label_images(path: Path, series: int | None = None) -> list[Path]:
     """The label images that an OME-Zarr image lists."""
-    notes = ome_notes(group := open_node(path))
-    labels = group.get("labels") if "multiscales" in notes else None
-    names = ome_notes(labels).get("labels", []) if labels is not None else []
-    return [path / "labels" / name for name in names if name in labels]  # type: ignore[operator]
+    for folder in image_folders(path)[series or 0 :][:1]:
+        if (labels := open_node(folder).get("labels")) is not None:
+            names = ome_notes(labels).get("labels", [])
+            return [folder / "labels" / name for name in names if name in labels]
+    return []
+
+
+def finest_placement(multiscale: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The scale and the translation of the first level, along each axis."""
+    scale, start = np.ones(len(multiscale["axes"])), np.zeros(len(multiscale["axes"]))
+    for owner in (multiscale["datasets"][0], multiscale):
+        for step in owner.get("coordinateTransformations") or ():
+            factors = step.get("scale", 1)
+            scale, start = scale * factors, start * factors + step.get("translation", 0)
+    return scale, start
 
 
 def axis_letters(multiscale: dict[str, Any]) -> str:
@@ -65,26 +76,48 @@ def axis_letters(multiscale: dict[str, Any]) -> str:
     return "".join(next(space) if kind == "space" else _LETTERS.get(kind, "Q") for kind in kinds)
 
 
+def _image_places(path: Path, group: Any) -> list[str]:
+    notes = ome_notes(group)
+    if "multiscales" in notes:
+        return [""]
+    if "bioformats2raw.layout" in notes and "plate" not in notes:
+        return sorted(filter(str.isdecimal, group.group_keys()), key=int)
+    if "plate" not in notes and "well" not in notes:
+        raise InputError(f"{path} is a Zarr group, but no OME-Zarr image. Open one of its arrays.")
+    wells = [well["path"] for well in notes["plate"]["wells"]] if "plate" in notes else [""]
+    return [
+        f"{well}/{field['path']}".lstrip("/")
+        for well in wells
+        for field in ome_notes(group[well] if well else group)["well"]["images"]
+    ]
+
+
 def _open_image(path: Path, group: Any) -> StoredImage:
     notes = ome_notes(group)
     multiscale = notes["multiscales"][0]
-    letters, datasets = axis_letters(multiscale), multiscale["datasets"]
-    scale, start = np.ones(len(letters)), np.zeros(len(letters))
-    for owner in (datasets[0], multiscale):
-        for step in owner.get("coordinateTransformations") or ():
-            factors = step.get("scale", 1)
-            scale, start = scale * factors, start * factors + step.get("translation", 0)
-    axes = list(zip(letters, scale.tolist(), start.tolist(), multiscale["axes"], strict=True))
-    return StoredImage.of_levels(
-        [_lazy(path, group[dataset["path"]]) for dataset in datasets],
+    letters, (scale, start) = axis_letters(multiscale), finest_placement(multiscale)
+    sizes = {
+        letter: (size, axis.get("unit"))
+        for letter, size, axis in zip(letters, scale.tolist(), multiscale["axes"], strict=True)
+    }
+    # A scale of 1 with no unit is what writers put where they know none.
+    known = {letter: size for letter, size in sizes.items() if size != (1, None)}
+    if sizes["X"][1] is None:  # beside other bare numbers, it is a size like them
+        known |= {letter: sizes[letter] for letter in "ZYX" if letter in sizes}
+    starts = zip(letters, start.tolist(), strict=True)
+    stored = StoredImage.of_levels(
+        [_lazy(path, group[dataset["path"]]) for dataset in multiscale["datasets"]],
         letters,
-        # A scale of 1 with no unit is what writers put where they know none.
-        {a: (size, axis.get("unit")) for a, size, _, axis in axes if size != 1 or "unit" in axis},
-        {letter: first / size for letter, size, first, _ in axes if letter in "ZYX"},
+        known,
+        {a: first / abs(sizes[a][0] or 1) for a, first in starts if a in "ZYX"},
         [channel.get("label") for channel in notes.get("omero", {}).get("channels", ())],
         is_tiled=True,
         is_labels="image-label" in notes,
     )
+    signs = [-1 if sizes.get(a, (1,))[0] < 0 else 1 for a in stored.axes if a in "ZYX"]
+    matrix = np.diag(signs) if -1 in signs else group.attrs.get(DIRECTIONS)
+    place = replace(stored.calibration, directions=directions_in(matrix, len(signs)))
+    return replace(stored, calibration=place)
 
 
 def _open_array(path: Path, array: Any) -> StoredImage:

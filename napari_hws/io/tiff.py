@@ -132,7 +132,7 @@ def _check_whole(tiff: tifffile.TiffFile) -> None:
     following = struct.unpack(tiff.tiff.offsetformat, file.read(tiff.tiff.offsetsize))[0]
     ends = np.add(last.dataoffsets, last.databytecounts).tolist()
     if last.is_contiguous:  # some writers state too many bytes for the last strip
-        ends = [last.dataoffsets[0] + last.keyframe.nbytes]
+        ends = [last.dataoffsets[0] + last.nbytes]
     n_stated = (tiff.imagej_metadata or {}).get("images", 1)
     n_found = sum(one.size // prod(one.keyframe.shaped[2:]) for one in tiff.series)
     if max(ends, default=0) > file.size or (following and not tiff.is_lsm) or n_found < n_stated:

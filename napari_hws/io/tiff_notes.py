@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import numpy as np
 import tifffile
 
 from napari_hws.io import units
-from napari_hws.io.calibration import Calibration, Matrix, Sizes, as_matrix
+from napari_hws.io.calibration import Calibration, Matrix, Sizes, directions_in
 
 #: The keys under which our files hold `Calibration.directions`, and say that they are labels.
 DIRECTIONS, LABELS = "directions", "labelimage"
@@ -129,8 +128,6 @@ def _tag_sizes(page: tifffile.TiffPage) -> Sizes:
 
 
 def _directions(text: object, ndim: int) -> Matrix | None:
-    with suppress(TypeError, ValueError, np.linalg.LinAlgError):
-        matrix = np.array(json.loads(str(text)), float).reshape(ndim, ndim)
-        if np.isfinite(matrix).all() and np.linalg.det(matrix):
-            return as_matrix(matrix)
+    with suppress(ValueError):
+        return directions_in(json.loads(str(text)), ndim)
     return None

@@ -15,7 +15,7 @@ from napari_hws.io import units
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.faults import reading
 from napari_hws.io.images import is_zarr
-from napari_hws.io.ome_zarr import axis_letters, ome_notes, open_node
+from napari_hws.io.ome_zarr import DIRECTIONS, axis_letters, finest_placement, ome_notes, open_node
 from napari_hws.io.stored import Pixels
 
 #: The Zarr format that goes with each version of OME-Zarr.
@@ -23,6 +23,9 @@ FORMATS = {"0.4": 2, "0.5": 3}
 #: Levels are halved until no side is longer than this. It is the side of a chunk too.
 _COARSEST = 512
 _TYPES = {"T": "time", "C": "channel", **dict.fromkeys("ZYX", "space")}
+
+#: Labels with all the axes to write, their metadata, and the shape of each level.
+_Layout = tuple[Pixels, dict[str, Any], list[tuple[int, ...]]]
 
 
 def write_zarr_labels(
@@ -36,9 +39,10 @@ def write_zarr_labels(
             raise InputError(f"Cannot write {path}: it exists, and is not a label image.")
         is_inside = path.parent.name == "labels" and is_zarr(path.parent.parent)
         image = open_node(path.parent.parent) if is_inside else None
-        order = sorted(axes, key="TZYX".index)
-        labels = labels.transpose(list(map(axes.index, order)))
-        labels, multiscale, shapes = _laid_out(labels, order, _places(axes, place), image, path)
+        if image is None:
+            labels, multiscale, shapes = _laid_out_alone(labels, axes, place)
+        else:
+            labels, multiscale, shapes = _laid_out_on(image, labels, axes, place, path)
     form: Any = FORMATS[version or "0.4"] if image is None else image.metadata.zarr_format
     source = {} if image is None else {"source": {"image": "../../"}}
     try:
@@ -49,10 +53,14 @@ def write_zarr_labels(
         try:
             notes = {"multiscales": [{"name": path.stem, **multiscale}], "image-label": source}
             _write_group(folder / "new", form, notes, labels, shapes)
+            if image is None and place.directions is not None:
+                zarr.open_group(folder / "new", mode="r+").attrs[DIRECTIONS] = place.directions
             if path.exists():
                 path.rename(folder / "old")
             (folder / "new").rename(path)
         finally:
+            if (folder / "old").exists() and not path.exists():
+                (folder / "old").rename(path)
             shutil.rmtree(folder)
         if image is not None:
             _list_in(path.parent, path.name, form)
@@ -69,31 +77,54 @@ def _places(axes: str, place: Calibration) -> dict[str, tuple[float, float, str 
     return places | {"T": (place.interval or 1.0, 0.0, place.time_unit)}
 
 
-def _laid_out(
-    labels: Pixels, order: list[str], places: dict[str, Any], image: Any, path: Path
-) -> tuple[Pixels, dict[str, Any], list[tuple[int, ...]]]:
-    """The labels with all the axes to write, their metadata, and the shape of each level."""
-    if image is None:
-        letters, factors = "".join(order), [np.ones(len(order))]
-        while max(labels.shape[-2:] / factors[-1][-2:]) > _COARSEST:
-            factors.append(factors[-1] * [1 + (letter in "YX") for letter in order])
-    else:
-        theirs = ome_notes(image)["multiscales"][0]
-        letters = axis_letters(theirs)
-        full = np.array([image[dataset["path"]].shape for dataset in theirs["datasets"]])
-        full[:, [letter not in "TZYX" for letter in letters]] = 1
-        lengths = dict(zip(order, labels.shape, strict=True))
-        shape, factors = [lengths.pop(letter, 1) for letter in letters], list(full[0] / full)
-        if lengths or (shape > full[0]).any():
-            raise InputError(
-                f"Cannot write {path}: the labels have shape {labels.shape}, and do not fit an "
-                f"image of shape {tuple(full[0].tolist())}."
+def _laid_out_alone(labels: Pixels, axes: str, place: Calibration) -> _Layout:
+    letters = "".join(sorted(axes, key="TZYX".index))
+    labels, factors = labels.transpose(list(map(axes.index, letters))), [np.ones(len(axes))]
+    while max(labels.shape[-2:] / factors[-1][-2:]) > _COARSEST:
+        factors.append(factors[-1] * [1 + (letter in "YX") for letter in letters])
+    return _pyramid(labels, letters, _places(axes, place), factors)
+
+
+def _laid_out_on(image: Any, labels: Pixels, axes: str, place: Calibration, path: Path) -> _Layout:
+    """With the axes and the levels of an image, and lying on it whatever size was typed for it."""
+    theirs = ome_notes(image)["multiscales"][0]
+    letters = axis_letters(theirs)
+    full = np.array([image[dataset["path"]].shape for dataset in theirs["datasets"]])
+    full[:, [letter not in "TZYX" for letter in letters]] = 1
+    long = {letter for letter, length in zip(letters, full[0], strict=True) if length > 1}
+    if len(own := set(axes) & set("TZ")) == len(its := long & set("TZ")) == 1:
+        axes = axes.replace(
+            own.pop(), its.pop()
+        )  # its slices may have been taken as time, or the reverse
+    lengths = dict(zip(axes, labels.shape, strict=True))
+    shape = np.array([lengths.get(letter, 1) for letter in letters])
+    is_whole, has_unit = (shape == full[0]).all(), any("unit" in one for one in theirs["axes"])
+    is_placed = is_whole or place.on_image or place.unit or not has_unit
+    if shape.prod() != labels.size or (shape > full[0]).any() or not is_placed:
+        raise InputError(
+            f"Cannot write {path}: the labels have shape {labels.shape}, and do not fit an "
+            f"image of shape {tuple(full[0].tolist())}."
+        )
+    order = sorted(range(len(axes)), key=lambda axis: letters.find(axes[axis]))
+    labels = labels.transpose(order).reshape(shape)
+    if is_whole:
+        datasets = [{**one, "path": str(n)} for n, one in enumerate(theirs["datasets"])]
+        kept = {k: theirs[k] for k in ("axes", "coordinateTransformations") if theirs.get(k)}
+        return labels, kept | {"datasets": datasets}, list(map(tuple, full.tolist()))
+    places = _places(axes, place)
+    if part := place.on_image:
+        for at, (scale, start) in enumerate(zip(*finest_placement(theirs), strict=True)):
+            axis = axes.find(letters[at])
+            step, first = (part.spacing[axis], part.origin[axis]) if axis >= 0 else (1, 0)
+            places[letters[at]] = (
+                scale * step,
+                start + scale * first,
+                theirs["axes"][at].get("unit"),
             )
-        labels = labels.reshape(shape)
-        if (shape == full[0]).all():
-            datasets = [{**one, "path": str(n)} for n, one in enumerate(theirs["datasets"])]
-            kept = {k: theirs[k] for k in ("axes", "coordinateTransformations") if theirs.get(k)}
-            return labels, kept | {"datasets": datasets}, list(map(tuple, full.tolist()))
+    return _pyramid(labels, letters, places, list(full[0] / full))
+
+
+def _pyramid(labels: Pixels, letters: str, places: dict[str, Any], factors: list[Any]) -> _Layout:
     steps, starts, names = zip(*(places.get(a, (1.0, 0.0, None)) for a in letters), strict=True)
     axes = [
         {"name": letter.lower(), "type": _TYPES.get(letter, "channel")}

@@ -10,8 +10,8 @@ from typing import Any
 from napari_hws.core import memory
 from napari_hws.core.errors import InputError
 from napari_hws.core.threads import core_count
-from napari_hws.io.images import SUFFIXES, images_in, is_folder, stem_of
-from napari_hws.io.labels import label_target
+from napari_hws.io.images import SUFFIXES, images_in, is_folder, is_zarr, stem_of
+from napari_hws.io.labels import is_zarr_name, label_target
 from napari_hws.io.listing import find_images, only_image, repeated_in
 from napari_hws.pipeline.jobs import Job, Product
 from napari_hws.pipeline.recipe import Recipe
@@ -40,9 +40,9 @@ def plan(
     if product == "segment" and markers is None:
         raise InputError("Segmenting needs markers.")
     is_one = len(inputs) == 1 and (stack or not is_folder(inputs[0]))
-    if is_one and out.suffix and not is_folder(out):
+    if is_one and (out.suffix or is_zarr(out) or is_zarr_name(out)) and not is_folder(out):
         images, outputs = [only_image(inputs[0], series, out)], [out]
-        outputs = outputs if product == "saliency" else [label_target(out)]
+        outputs = outputs if product == "saliency" else [label_target(out, series)]
     elif is_folder(out) and _identity(out) in map(_identity, inputs):
         raise InputError(
             f"{out} is a folder of inputs, where the next run would take the results for images. "

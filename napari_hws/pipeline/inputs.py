@@ -9,7 +9,7 @@ from napari_hws.core.boxes import whole
 from napari_hws.core.errors import InputError
 from napari_hws.io import units
 from napari_hws.io.calibration import Calibration
-from napari_hws.io.stored import CHANNEL_AXES, Pixels, StoredImage
+from napari_hws.io.stored import CHANNEL_AXES, Pixels, StoredImage, without_channels
 from napari_hws.pipeline.picture import Picture, checked_spacing
 from napari_hws.pipeline.recipe import Recipe
 from napari_hws.pipeline.view import TimePoint, View
@@ -29,7 +29,7 @@ class InputImage:
         letters = stored.axes.removesuffix("S")
         view = View.of([stored.shape[: len(letters)]], letters, stored.axes.endswith("S"))
         self.view = view.changed(**recipe.view)
-        spacing = recipe.spacing or self._of_space(stored.calibration.spacing, 1.0)
+        spacing = recipe.spacing or self._own_spacing()
         self.spacing = checked_spacing(spacing, len(self.view.shape))
 
     def in_result(self, time: tuple[Any, ...], space: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -68,8 +68,9 @@ class InputImage:
     def calibration(self, zoom: int = 1) -> Calibration:
         """Where a result lies, if it has `zoom` cells to a pixel along each axis of space."""
         own = self.stored.calibration
-        steps = self.spacing if self.has_given_size else self._of_space(own.spacing, 1.0)
-        moves = np.multiply([part.start for part in self.view.space_window], steps)
+        steps = self.spacing if self.has_given_size else self._own_spacing()
+        corner = tuple(part.start for part in self.view.space_window)
+        moves = np.multiply(corner, steps)
         directions = own.directions if len(own.directions or ()) == len(steps) else None
         start = np.multiply(self._of_space(own.origin, 0.0), units.factor(own.unit, self.unit) or 1)
         origin = start + (directions or np.eye(len(steps))) @ moves
@@ -80,7 +81,15 @@ class InputImage:
             self.unit,
             *((own.interval, own.time_unit) if letters == ["T"] else (None, None)),
             directions,
+            Calibration((1.0,) * len(self.axes), self.in_result((0.0,) * len(letters), corner)),
         )
+
+    def _own_spacing(self) -> tuple[float, ...]:
+        """Time points or stains that are taken as slices are as far apart as a pixel is wide."""
+        own, letters = self.stored.calibration, without_channels(self.stored.axes)
+        width = own.spacing[letters.index("X")] if own.unit else 1.0
+        sizes = zip(letters, own.spacing, strict=True)
+        return self._of_space(tuple(width if one == "T" else size for one, size in sizes), width)
 
     def _of_space(self, values: tuple[float, ...], default: float) -> tuple[float, ...]:
         every = on_all_axes(self.stored.axes, values, default)

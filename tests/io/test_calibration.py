@@ -9,6 +9,9 @@ from scipy.spatial import ConvexHull
 
 import napari_hws as hws
 from napari_hws.annotation.transform import Transform
+from napari_hws.io.images import open_image
+from napari_hws.pipeline import Recipe
+from napari_hws.pipeline.inputs import InputImage
 
 METRES = {"nanometer": 1e-9, "micrometer": 1e-6, "mm": 1e-3, "inch": 0.0254, "Å": 1e-10, "m": 1}
 BLOCK = np.s_[2:5, 3:8, 4:10]
@@ -160,3 +163,31 @@ def test_a_script_may_state_a_spacing_for_each_axis(tmp_path):
     notes = {"spacing": [2, 0.5, 0.25], "unit": "um"}
     tifffile.imwrite(tmp_path / "a.tif", np.zeros((5, 8, 12)), metadata=notes)
     assert hws.read_image(tmp_path / "a.tif").spacing == (2, 0.5, 0.25)
+
+
+def test_slices_taken_as_time_have_no_interval(tmp_path):
+    imagej(tmp_path / "a.tif", unit="um", spacing=2)
+    work = hws.Annotation.open(tmp_path / "a.tif")
+    work.change(roles=("time", "space", "space"))
+    work.paint(..., 2)
+    work.export(tmp_path / "labels.tif")
+    labels = hws.read_image(tmp_path / "labels.tif")
+    assert (labels.axes, labels.interval, labels.time_unit) == ("TYX", None, None)
+
+
+@pytest.mark.parametrize(("axes", "notes"), [("TYX", {"finterval": 30}), ("CYX", {})])
+def test_another_axis_taken_as_depth_does_not_depend_on_the_unit(tmp_path, axes, notes):
+    imagej(tmp_path / "a.tif", axes=axes, width=200, unit="nm", **notes)
+    view = {"roles": ("space",) * 3}
+    work = hws.Annotation.open(tmp_path / "a.tif")
+    work.change(**view)
+    command = InputImage(open_image(tmp_path / "a.tif"), Recipe(view=view))
+    assert work.source.spacing == command.calibration().spacing == (200, 200, 200)
+
+
+def test_turned_labels_in_a_zarr_of_their_own_lie_on_their_object(tmp_path):
+    turn = ((1, 0, 0), (0, 0, -1), (0, 1, 0))
+    work = with_block(Transform((-2, 1, 0.5), (9, 8, 7), ("µm",) * 3, rotate=turn))
+    work.export(tmp_path / "labels.zarr")
+    opened = hws.Annotation.open(tmp_path / "labels.zarr")
+    assert opened.source.position((3, 5, 6)) == pytest.approx((3, 5, 12))

@@ -1,5 +1,8 @@
 """OME-Zarr, against ngff-zarr as another writer and reader, and yaozarrs as a validator."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import dask.array
 import ngff_zarr
 import numpy as np
@@ -9,6 +12,8 @@ from numpy.testing import assert_array_equal
 from yaozarrs import validate_zarr_store
 
 import napari_hws as hws
+from napari_hws.io.ome_zarr import label_images
+from napari_hws.pipeline import Recipe, batch
 
 SCALE = {"t": 30.0, "c": 1.0, "z": 2.0, "y": 0.5, "x": 0.5}
 SQUARE = np.s_[1:3, 8:20, 12:28]
@@ -97,3 +102,94 @@ def test_a_real_store(data):
     assert_array_equal(
         image.data, zarr.open_array(data / "formats" / "image-02.zarr" / "0", mode="r")
     )
+
+
+def volume_at(path, scale=(2, 0.5, 0.5), start=(0, 0, 0), unit="micrometer", **options):
+    """An image of version 0.4 with one level. Without `options`, it has a bright box."""
+    pixels = np.full((4, 32, 40), 10, np.uint16)
+    pixels[SQUARE] = 900
+    steps = [{"type": "scale", "scale": scale}, {"type": "translation", "translation": start}]
+    axes = [{"name": name, "type": "space"} | ({"unit": unit} if unit else {}) for name in "zyx"]
+    notes = {"axes": axes, "datasets": [{"path": "0", "coordinateTransformations": steps}]}
+    group = zarr.create_group(path, zarr_format=2, attributes={"multiscales": [notes]})
+    group.create_array("0", **(options or {"data": pixels}))
+    return path
+
+
+def cut(image, out, series=None, **choices):
+    [job] = batch.plan("cut", [image], out, Recipe(regions=2, **choices), series=series)
+    job.run()
+
+
+def test_a_scale_of_one_beside_other_bare_numbers_is_a_size(tmp_path):
+    image = hws.read_image(volume_at(tmp_path / "a.zarr", (1, 0.5, 0.5), unit=None))
+    assert (image.spacing, image.unit) == ((1, 0.5, 0.5), None)
+
+
+def test_a_negative_scale_mirrors_the_image(tmp_path):
+    work = hws.Annotation.open(volume_at(tmp_path / "a.zarr", (-2, 0.5, 0.5), (10, 0, 0)))
+    assert work.source.position((2, 4, 6)) == (6, 2, 3)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_series_from_bioformats2raw_takes_labels_and_keeps_its_work(tmp_path, count):
+    path, series = tmp_path / "a.zarr", count - 1 or None
+    zarr.create_group(path, zarr_format=2, attributes={"bioformats2raw.layout": 3})
+    *_, last = (volume_at(path / str(number)) for number in range(count))
+    work = hws.Annotation.open(path, series=series)
+    work.paint((1, 12, 20), 2)
+    work.save(tmp_path / "a.hws")
+    cut(path, path, series)
+    work.export(last if series else path)
+    assert label_images(path, series) == [last / "labels" / "objects"]
+    assert hws.read_image(last / "labels" / "objects").data[1, 12, 20] == 2
+    assert hws.Annotation.open(tmp_path / "a.hws").table() == work.table()
+    if series:
+        with pytest.raises(hws.InputError, match="holds 2 images"):
+            work.export(path)
+
+
+def test_a_command_writes_labels_under_a_name_also_of_slices_taken_as_time(tmp_path):
+    path = volume_at(tmp_path / "a.zarr")
+    cut(path, path / "labels" / "mine", view={"roles": ("time", "space", "space")})
+    [labels] = map(hws.read_image, label_images(path))
+    assert (labels.axes, labels.spacing) == ("ZYX", (2, 0.5, 0.5))
+    assert labels.data[1, 12, 20] != labels.data[1, 0, 0]
+
+
+def test_labels_of_a_part_lie_on_the_image_whatever_size_was_given(store):
+    work = hws.Annotation.open(store)
+    typed = work.source.transform.with_sizes((2, 3, 4), (9, 9, 9), "nm")
+    work.configure(replace(work.source, transform=typed).seen(level=1), work.settings, None)
+    work.paint((1, 6, 10), 2)
+    work.export(store)
+    labels = hws.read_image(store / "labels" / "objects")
+    assert (labels.spacing, labels.origin) == ((1, 2, 1, 1), (0, 0, 0.25, 7.25))
+    cut(store, store, view={"crop": ((1, 4), (4, 30), (6, 40))}, spacing=(9, 9, 9), unit="nm")
+    labels = hws.read_image(store / "labels" / "objects")
+    assert (labels.spacing, labels.origin) == ((1, 2, 0.5, 0.5), (0, 2, 2, 10))
+    assert (labels.unit, labels.interval) == ("µm", 30)
+    validate_zarr_store(store)
+    with pytest.raises(hws.InputError, match="do not fit"):
+        hws.write_labels(store, np.ones((16, 20), int))
+
+
+def test_labels_that_cannot_be_replaced_stay(tmp_path, monkeypatch):
+    hws.write_labels(path := tmp_path / "a.zarr", [[1, 2]])
+    rename = Path.rename
+
+    def refuse_new(folder, target):
+        if folder.name == "new":
+            raise PermissionError(13, "Access is denied")
+        rename(folder, target)
+
+    monkeypatch.setattr(Path, "rename", refuse_new)
+    with pytest.raises(hws.InputError, match="denied"):
+        hws.write_labels(path, [[3, 4]])
+    assert hws.read_image(path).data.tolist() == [[1, 2]]
+
+
+def test_a_plane_of_a_large_volume_is_read_from_its_own_chunks_alone(tmp_path):
+    options = {"shape": (4000, 8000, 8000), "chunks": (64, 64, 64), "dtype": "u2"}
+    data = hws.read_image(volume_at(tmp_path / "a.zarr", **options), lazy=True).data
+    assert data.chunksize[0] == 64

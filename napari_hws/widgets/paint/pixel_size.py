@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 
-import numpy as np
 from qtpy.QtWidgets import QLineEdit, QWidget
 
 from napari_hws.core.errors import InputError
@@ -89,9 +88,8 @@ class PixelSize:
         self.size.show(full.spacing, source.unit)
         self.interval.native.setVisible(len(time) == 1)
         if len(time) == 1:
-            self.interval.show(
-                np.abs([source.transform.scale[time[0]]]).tolist(), source.transform.unit(time)
-            )
+            interval = abs(source.transform.scale[time[0]]) if source.time_unit else 1
+            self.interval.show([interval], source.time_unit)
 
     def _take(self) -> None:
         workspace = self._dock.workspace

@@ -45,7 +45,7 @@ def image_file(
     if is_zarr(path):
         from napari_hws.io.ome_zarr import label_images  # it takes long to import
 
-        for labels in map(Source.of_file, label_images(path)):
+        for labels in map(Source.of_file, label_images(path, source.image.series)):
             [(data, options, kind)] = image_layers(labels, "labels")
             layers.append((data, options | {"visible": False}, kind))
     return layers

@@ -82,6 +82,8 @@ class Raster:
         if not self.rgb:
             return False
         pixels = self.levels[0] if isinstance(self.levels[0], np.ndarray) else self.sample()
+        if pixels is not self.levels[0] and pixels[..., :3].min() == pixels[..., :3].max():
+            return False  # a blank sample says nothing of the rest
         parts = (pixels[rows] for rows in slabs(pixels.shape))
         return all((part[..., 1:3] == part[..., :1]).all() for part in parts)
 

@@ -36,7 +36,9 @@ def read_overlay(path: str | os.PathLike[str], what: str) -> Decoded:
         return Decoded(pixels)
     if (pixels == pixels[..., :1]).all():
         greys = pixels[..., 0]
-        return Decoded(indices if indices is not None and _is_inverted(greys, indices) else greys)
+        if indices is not None and _is_inverted(greys, indices):
+            return Decoded(indices)
+        return Decoded(greys, palette_indices=indices)
     if indices is not None:
         return Decoded(indices, palette_indices=indices, colours=pixels)
     if pixels.dtype.kind != "u":
@@ -51,8 +53,10 @@ def read_labels(path: str | os.PathLike[str]) -> Pixels:
 
 
 def read_mask(path: str | os.PathLike[str]) -> Bools:
-    """The pixels whose number is not 0."""
-    return read_overlay(path, "masks").data != 0
+    """The pixels whose number is not 0. Where a palette has no black, that is entry 0."""
+    decoded = read_overlay(path, "masks")
+    has_no_black = decoded.palette_indices is not None and decoded.data.all()
+    return np.asarray((decoded.palette_indices if has_no_black else decoded.data) != 0)
 
 
 def _is_inverted(greys: Pixels, indices: Pixels) -> bool:

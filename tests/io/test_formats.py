@@ -278,3 +278,12 @@ def test_a_slice_of_an_appended_stack_is_read_without_the_other_pages(tmp_path, 
     data = hws.read_image(tmp_path / "a.tif", lazy=True).data
     monkeypatch.delattr(tifffile.TiffFile, "series")
     assert_array_equal(data[4], volume[4])
+
+
+def test_a_lazy_colour_stack_with_a_blank_middle_is_measured_in_colour(tmp_path):
+    pixels = np.zeros((5, 32, 32, 3), np.uint8)
+    pixels[0, ..., 1] = 200
+    tifffile.imwrite(tmp_path / "a.tif", pixels, tile=(16, 16))
+    work = hws.Annotation.open(tmp_path / "a.tif")
+    work.paint(..., 2)
+    assert work.table()[0]["mean intensity (Green)"] == 40

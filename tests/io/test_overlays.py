@@ -81,3 +81,8 @@ def test_reading_on_several_threads_leaves_the_warning_filters_alone(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         seen = pool.map(lambda _: (hws.read_image(path), list(warnings.filters))[1], range(60))
     assert all(filters == before for filters in seen) and warnings.filters == before
+
+
+def test_entry_0_of_a_palette_of_two_greys_is_outside(tmp_path):
+    save_with_palette(path := tmp_path / "a.png", INSIDE, [(128,) * 3, (255,) * 3])
+    np.testing.assert_array_equal(read_mask(path), INSIDE)

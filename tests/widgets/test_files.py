@@ -3,6 +3,7 @@
 from fnmatch import fnmatch
 
 import numpy as np
+import PIL.Image
 import pytest
 import tifffile
 from napari.layers import Image, Labels
@@ -245,3 +246,19 @@ def test_a_typed_size_reaches_the_table_the_labels_and_the_commands(new_window, 
 )
 def test_sizes_as_people_type_them(text):
     assert sizes_in(text, 3) == [2, 0.5, 0.5]
+
+
+@pytest.mark.parametrize("name", ["true.tif", "palette.png"])
+def test_47_a_mask_opened_in_the_window_is_its_stored_numbers(new_window, tmp_path, name):
+    dock = new_window(flat(tmp_path / "a.tif", 0.5))
+    inside = np.pad(np.ones((30, 30), bool), ((5, 5), (5, 25)))
+    tifffile.imwrite(tmp_path / "true.tif", inside)
+    picture = PIL.Image.fromarray(inside.astype(np.uint8))
+    picture.putpalette([68, 1, 84, 253, 231, 36])
+    picture.save(tmp_path / "palette.png")
+    opened(dock, tmp_path / name)
+    dock.work.change(mask=dock.workspace.raster_of(dock.viewer.layers[name[:-4]]))
+    settle(dock)
+    save(dock, tmp_path / "a.hws")
+    for one in dock, new_window(tmp_path / "a.hws"):
+        assert_array_equal(one.workspace.picture.mask, inside)

@@ -1,14 +1,18 @@
 """Image files and samples, as napari layers."""
 
 from collections.abc import Collection
+from dataclasses import replace
+from math import prod
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from napari_hws.annotation.source import Source
+from napari_hws.core.errors import InputError
 from napari_hws.io import samples
 from napari_hws.io.images import SUFFIXES, is_zarr, open_image
+from napari_hws.io.overlays import read_mask
 from napari_hws.pipeline.view import Shape
 from napari_hws.widgets.viewer.image_layers import image_layers
 from napari_hws.widgets.viewer.rasters import LayerData
@@ -41,6 +45,8 @@ def image_file(
     source = Source.of_file(path, series, or_first=True)
     if planes and _holds_labels(source, planes):
         return image_layers(source, "labels")
+    if planes and (mask := _as_mask(source, planes)):
+        return image_layers(mask, "labels")
     layers = image_layers(source)
     if is_zarr(path):
         from napari_hws.io.ome_zarr import label_images  # it takes long to import
@@ -49,6 +55,29 @@ def image_file(
             [(data, options, kind)] = image_layers(labels, "labels")
             layers.append((data, options | {"visible": False}, kind))
     return layers
+
+
+def _as_mask(source: Source, planes: Collection[Shape]) -> Source | None:
+    """A picture of two colours that fits an image, if it would mask other pixels than its file.
+
+    An inverting table or a palette changes which pixels show as 0.
+    """
+    image, pixels = source.image, source.image.levels[0]
+    is_plane = isinstance(pixels, np.ndarray) and image.shapes[0] in planes
+    if not is_plane or image.path is None or image.series is not None or pixels.itemsize > 1:
+        return None
+    colours = pixels.reshape(prod(image.shapes[0]), -1)
+    others = colours[(colours != colours[0]).any(axis=1)]
+    if not others.size or (others != others[0]).any():
+        return None
+    try:
+        inside = read_mask(image.path)
+    except InputError:  # it is lossy, and so no mask
+        return None
+    if inside.shape != image.shapes[0] or np.array_equal(inside.ravel(), colours.any(axis=1)):
+        return None
+    numbers = replace(image, levels=(inside.astype(np.uint8),), rgb=False, is_as_in_file=False)
+    return Source(numbers, replace(source.view, rgb=False), source.transform)
 
 
 def _holds_labels(source: Source, planes: Collection[Shape]) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 #: These need no look-up, which spares most files the second that pint takes to load.
 _USUAL = {"µm": "µm", "um": "µm", "μm": "µm", "micron": "µm", "microns": "µm", "micrometer": "µm"}
-_USUAL |= {"nm": "nm", "mm": "mm", "s": "s", "sec": "s"}
+_USUAL |= {"nm": "nm", "mm": "mm", "A": "Å", "s": "s", "sec": "s"}
 _NONE = ("", "pixel", "pixels", "px", "unit", "frame", "frames", "dimensionless")
 
 

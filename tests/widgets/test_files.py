@@ -262,3 +262,20 @@ def test_47_a_mask_opened_in_the_window_is_its_stored_numbers(new_window, tmp_pa
     save(dock, tmp_path / "a.hws")
     for one in dock, new_window(tmp_path / "a.hws"):
         assert_array_equal(one.workspace.picture.mask, inside)
+
+
+def test_50_a_layer_has_its_true_size_all_through_a_change_of_unit(new_window, tmp_path):
+    """napari's sliders overflow on an image in inches whose numbers are already in µm."""
+    dock, lengths = new_window(flat(tmp_path / "a.tif", 0.5)), set()
+    layer = dock.workspace.image
+    for event in layer.events.scale, layer.events.units:
+        event.connect(lambda _: lengths.add((layer.scale[0] * layer.units[0]).m_as("pm").round()))
+    opened(dock, flat(tmp_path / "b.tif", 200, "nm"))
+    assert layer.scale[0] == 500 and lengths == {500_000}
+
+
+def test_a_hot_pixel_does_not_leave_a_16_bit_image_black(new_window, tmp_path):
+    pixels = tifffile.imread(flat(tmp_path / "a.tif")).astype(np.uint16)
+    pixels[0, 0] = 65535
+    tifffile.imwrite(tmp_path / "a.tif", pixels)
+    assert new_window(tmp_path / "a.tif").workspace.image.contrast_limits == [10, 200]

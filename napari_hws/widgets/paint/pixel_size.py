@@ -44,7 +44,7 @@ class _Measure:
         self.text.setToolTip(tip)
         self.text.setPlaceholderText("Not stated")
         self.unit.native.setMinimumContentsLength(2)
-        self.unit.native.setFixedWidth(62)
+        self.unit.native.setFixedWidth(72)
         self.text.editingFinished.connect(on_change)
         self.unit.changed.connect(on_change)
         self.native = labelled(**{label: row(self.text, self.unit.native)})
@@ -56,6 +56,7 @@ class _Measure:
         shown = ("", self._units[0]) if is_bare else (sizes_text(sizes), unit or "px")
         if shown != self._shown or not self.text.hasFocus():
             self.text.setText(shown[0])
+            self.text.setCursorPosition(0)
             self.unit.offer({name: name for name in offered}, shown[1])
         self._shown = shown
 

@@ -26,7 +26,9 @@ def image_layers(source: Source, kind: str = "image", *, is_whole: bool = False)
     options["name"] = image.name
     if kind == "image":
         options["rgb"] = image.rgb
-        if image.is_grey or not (image.rgb or isinstance(image.levels[0], np.ndarray)):
+        # napari would scale 16 bits to the hottest pixel, and a lazy image to its type.
+        is_plain = isinstance(image.levels[0], np.ndarray) and image.levels[0].dtype != np.uint16
+        if image.is_grey or not (image.rgb or is_plain):
             options["contrast_limits"] = contrast_of(_pixels(image)[..., None])[0]
     return [(_data(image.levels), options, kind)]
 

@@ -1,6 +1,7 @@
 """Layers as the arrays and transforms that an annotation knows."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -125,12 +126,17 @@ def set_transform(layer: Layer, transform: Transform) -> None:
     now, axis = own_transform(layer), stain_axis(layer)
     if axis is not None and len(transform.scale) > layer.ndim:
         transform = transform.without_axis(axis)
-    for name, value in vars(transform).items():
-        if value is not None and value != getattr(now, name):
-            try:
-                setattr(layer, name, value if name == "units" else np.array(value))
-            except ValueError as error:
-                raise InputError(f"napari cannot take the {name} {value}.") from error
+    # With a new scale in the old unit, a layer may be too large for napari's sliders. So nobody
+    # is told until all is set.
+    with ExitStack() as telling, ExitStack() as silence:
+        for name, value in vars(transform).items():
+            if value is not None and value != getattr(now, name):
+                silence.enter_context((event := getattr(layer.events, name)).blocker())
+                try:
+                    setattr(layer, name, value if name == "units" else np.array(value))
+                except ValueError as error:
+                    raise InputError(f"napari cannot take the {name} {value}.") from error
+                telling.callback(event)
 
 
 def _shown(layer: Layer) -> Shown | None:

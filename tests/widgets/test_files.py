@@ -274,6 +274,15 @@ def test_50_a_layer_has_its_true_size_all_through_a_change_of_unit(new_window, t
     assert layer.scale[0] == 500 and lengths == {500_000}
 
 
+def test_50_all_layers_change_their_unit_together(new_window, tmp_path):
+    dock, seen = new_window(flat(tmp_path / "a.tif")), set()
+    first, second = dock.workspace.image, opened(dock, flat(tmp_path / "b.tif"))
+    for layer in first, second:
+        layer.events.units.connect(lambda _: seen.add(first.units == second.units))
+    opened(dock, flat(tmp_path / "c.tif", 200, "nm"))
+    assert str(first.units[0]) == "nanometer" and seen == {True}
+
+
 def test_a_hot_pixel_does_not_leave_a_16_bit_image_black(new_window, tmp_path):
     pixels = tifffile.imread(flat(tmp_path / "a.tif")).astype(np.uint16)
     pixels[0, 0] = 65535

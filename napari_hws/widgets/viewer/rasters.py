@@ -1,8 +1,9 @@
 """Layers as the arrays and transforms that an annotation knows."""
 
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -126,17 +127,32 @@ def set_transform(layer: Layer, transform: Transform) -> None:
     now, axis = own_transform(layer), stain_axis(layer)
     if axis is not None and len(transform.scale) > layer.ndim:
         transform = transform.without_axis(axis)
-    # With a new scale in the old unit, a layer may be too large for napari's sliders. So nobody
-    # is told until all is set.
-    with ExitStack() as telling, ExitStack() as silence:
-        for name, value in vars(transform).items():
-            if value is not None and value != getattr(now, name):
-                silence.enter_context((event := getattr(layer.events, name)).blocker())
-                try:
-                    setattr(layer, name, value if name == "units" else np.array(value))
-                except ValueError as error:
-                    raise InputError(f"napari cannot take the {name} {value}.") from error
-                telling.callback(event)
+    changes = {k: v for k, v in vars(transform).items() if v is not None and v != getattr(now, k)}
+    with moved_at_once([layer] if changes else []):
+        for name, value in changes.items():
+            try:
+                setattr(layer, name, value if name == "units" else np.array(value))
+            except ValueError as error:
+                raise InputError(f"napari cannot take the {name} {value}.") from error
+
+
+@contextmanager
+def moved_at_once(layers: Iterable[Layer]) -> Iterator[None]:
+    """Tell nobody of the layers' new transforms until all are set.
+
+    Halfway, as with a new scale in the old unit, the world may be too large for napari's sliders.
+    """
+    before = {layer: vars(own_transform(layer)) for layer in layers}
+    try:
+        with ExitStack() as silence:
+            for layer, name in product(before, TRANSFORM_EVENTS):
+                silence.enter_context(getattr(layer.events, name).blocker())
+            yield
+    finally:
+        for layer, old in before.items():
+            for name, value in vars(own_transform(layer)).items():
+                if value != old[name]:
+                    getattr(layer.events, name)()
 
 
 def _shown(layer: Layer) -> Shown | None:

@@ -12,7 +12,7 @@ import numpy as np
 from napari.layers import Layer
 
 from napari_hws.io import units
-from napari_hws.widgets.viewer.rasters import own_transform, set_transform
+from napari_hws.widgets.viewer.rasters import moved_at_once, own_transform, set_transform
 
 
 class _Loan(NamedTuple):
@@ -29,10 +29,12 @@ class SharedUnits:
     def share(self, image: Sequence[Layer], others: Sequence[Layer]) -> None:
         """`image` holds the layers of the image in sight. Its own lengths get one unit for good."""
         wanted = _common_units([*image, *others])
-        for layer in image:
-            _convert(layer, wanted)
-        for layer in others:
-            if _names(layer) != wanted[-layer.ndim :]:
+        odd = [layer for layer in (*image, *others) if _names(layer) != wanted[-layer.ndim :]]
+        with moved_at_once(odd):
+            for layer in odd:
+                if layer not in others:
+                    _convert(layer, wanted)
+                    continue
                 self.give_back([layer])
                 own = own_transform(layer)
                 _convert(layer, wanted)
@@ -40,9 +42,12 @@ class SharedUnits:
 
     def give_back(self, layers: Sequence[Layer]) -> bool:
         """Put layers in their own units again. Says whether the numbers of any have changed."""
+        loans = {layer: self._loans.pop(layer) for layer in layers if layer in self._loans}
         has_changed = False
-        for layer in layers:
-            if (loan := self._loans.pop(layer, None)) and _names(layer) == loan.lent.units:
+        with moved_at_once(loans):
+            for layer, loan in loans.items():
+                if _names(layer) != loan.lent.units:
+                    continue
                 before = own_transform(layer)
                 if before == loan.lent:
                     set_transform(layer, loan.own)

@@ -62,7 +62,7 @@ contributions:
       accepts_directories: true
       filename_patterns: [
         "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.gif", "*.webp", "*.pgm", "*.ppm",
-        "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8", "*.lsm", "*.stk", "*.svs",
+        "*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8", "*.lsm", "*.stk", "*.svs", "*.ndpi", "*.qptiff",
         "*.zarr", "*.npy", "*.czi", "*.nd2", "*.lif", "*.mrc", "*.mrcs", "*.rec",
       ]
   sample_data:

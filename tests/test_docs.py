@@ -26,7 +26,7 @@ def readers_own_names():
     markers[50, 50:60] = 2
     tree = hws.build_hierarchy(hws.edge_weights(image, "lab", channel_axis=-1))
     labels, result = tree.cut(regions=10), tree.extract(markers, truth == 0)
-    return locals() | {"hws": hws, "k": 5, "box": np.s_[50:51, 50:60]}
+    return locals() | {"hws": hws, "np": np, "k": 5, "box": np.s_[50:51, 50:60]}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

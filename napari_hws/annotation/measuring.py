@@ -76,7 +76,7 @@ def _rows(source: Source, kept: KeptObject) -> Iterator[Row]:
             cells[size] = float(found.num_pixels * pixel)
             cells |= zip(titles, np.ravel(found.intensity_mean).tolist(), strict=True)
             cells |= _numbered("frame", time_point)
-            if len(time) == 1 and (time_unit := source.transform.unit(time)):
+            if time_unit := source.time_unit:
                 world = source.transform.to_world(source.view.to_full([*time_point, *centroid]))
                 cells[f"time ({time_unit})"] = float(world[time[0]])
             for letter, value in zip("zyx"[-len(space) :], position, strict=True):

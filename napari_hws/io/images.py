@@ -34,14 +34,16 @@ _VENDORS = {
     ".lif": _Vendor("Leica LIF", "liffile", "lif_series"),
     **dict.fromkeys((".mrc", ".mrcs", ".rec"), _Vendor("MRC", "mrcfile", "mrc_series")),
 }
-#: HDF5 is not read. Such a file is named, so that it is not passed over in silence.
-_HDF5 = (".h5", ".hdf5")
+#: These are not read. Such a file is named, so that it is not passed over in silence.
+UNREAD = dict.fromkeys((".h5", ".hdf5"), "HDF5") | {".ims": "Imaris", ".dv": "DeltaVision"}
+UNREAD |= dict.fromkeys((".oib", ".oif", ".oir", ".vsi"), "Olympus")
+UNREAD |= dict.fromkeys((".dm3", ".dm4"), "Gatan")
 _PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
 #: How the names of image files end, for picking them out of a folder.
 SUFFIXES = (
     *_PICTURES,
-    *(".tif", ".tiff", ".btf", ".tf2", ".tf8", ".lsm", ".stk", ".svs"),
-    *(".zarr", ".npy", *_VENDORS, *_HDF5),
+    *(".tif", ".tiff", ".btf", ".tf2", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff"),
+    *(".zarr", ".npy", *_VENDORS, *UNREAD),
 )
 #: An image of more bytes than this is read in parts, if its format allows.
 LARGEST_HELD = 1 << 28
@@ -205,13 +207,13 @@ def _series_in(file: Path, is_overlay: bool) -> list[Series]:
         start, suffix = stream.read(4), file.suffix.lower()
     if not start:
         raise InputError(f"Cannot read {file}: the file is empty.")
+    if suffix in UNREAD:  # a VSI file is a TIFF of thumbnails
+        raise InputError(
+            f"Cannot read {file}: napari-hws does not open {UNREAD[suffix]} files. Save it as TIFF "
+            "or OME-Zarr, for instance with Fiji."
+        )
     if start in _TIFF_STARTS:
         return tiff.tiff_series(file, is_overlay)
-    if suffix in _HDF5:
-        raise InputError(
-            f"Cannot read {file}: napari-hws does not open HDF5 files. Save it as TIFF or "
-            "OME-Zarr, for instance with Fiji."
-        )
     if vendor := _VENDORS.get(suffix):
         try:
             import_module(vendor.library)

@@ -174,6 +174,7 @@ def test_slices_taken_as_time_have_no_interval(tmp_path):
     work.export(tmp_path / "labels.tif")
     labels = hws.read_image(tmp_path / "labels.tif")
     assert (labels.axes, labels.interval, labels.time_unit) == ("TYX", None, None)
+    assert not any(title.startswith("time") for title in work.table()[0])
 
 
 @pytest.mark.parametrize(("axes", "notes"), [("TYX", {"finterval": 30}), ("CYX", {})])

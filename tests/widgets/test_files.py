@@ -16,7 +16,7 @@ from scipy import ndimage
 from widgets.user import calm, keep, save, settle, stroke
 
 import napari_hws as hws
-from napari_hws.io.images import SUFFIXES
+from napari_hws.io.images import SUFFIXES, UNREAD
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.paint.pixel_size import sizes_in
 from napari_hws.widgets.reader import get_image_reader
@@ -109,8 +109,9 @@ def test_grey_saved_as_rgb_is_measured_as_grey(new_window, tmp_path):
 
 @pytest.mark.parametrize("other", [(200, "nm"), (None,)])
 def test_50_files_in_other_units_can_both_be_painted(
-    window, open_plugin_dock, mouse, tmp_path, other
+    window, open_plugin_dock, mouse, tmp_path, other, monkeypatch
 ):
+    monkeypatch.setattr("napari._vispy.canvas.show_warning", (warned := []).append)
     dock = open_plugin_dock("Paint")
     images = [
         opened(dock, flat(tmp_path / f"{n}.tif", *size)) for n, size in enumerate([(0.5,), other])
@@ -124,6 +125,7 @@ def test_50_files_in_other_units_can_both_be_painted(
         mouse.drag(image.data_to_world((20, 20)))
         settle(dock)
         assert dock.work.markers[20, 20] and dock.work.table()[0][title] == pytest.approx(area)
+    assert not warned
     dock.shut()
     assert (tuple(images[0].scale), str(images[0].units[0])) == ((0.5, 0.5), "micrometer")
     window.layers.clear()
@@ -208,7 +210,7 @@ def test_61_the_reader_takes_our_formats_and_declines_the_rest(tmp_path):
     readers = PluginManager.instance().get_manifest("napari-hws").contributions.readers
     patterns = [pattern for reader in readers for pattern in reader.filename_patterns]
     lacking = [end for end in SUFFIXES if not any(fnmatch(f"a{end}", one) for one in patterns)]
-    assert lacking == [".h5", ".hdf5"]
+    assert lacking == list(UNREAD)
     path = str(flat(tmp_path / "a.tif"))
     assert get_image_reader(path)
     assert not any(map(get_image_reader, (str(tmp_path), [path, path], "s3://bucket/a.zarr")))

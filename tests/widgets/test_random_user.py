@@ -147,6 +147,7 @@ def test_random_actions_in_all_docks(window, open_plugin_dock, seed, monkeypatch
 
     monkeypatch.setattr(QFileDialog, "getSaveFileName", answer)
     monkeypatch.setattr(QFileDialog, "getOpenFileName", answer)
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: "")
     monkeypatch.setattr(QFileDialog, "exec", lambda _: False)
     monkeypatch.setattr(QInputDialog, "getInt", lambda *_: (4, True))
     try:

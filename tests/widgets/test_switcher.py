@@ -32,7 +32,7 @@ def test_one_click_leads_to_each_dock_and_the_brush_is_back_in_paint(
     paint = open_plugin_dock("Paint")
     workspace = paint.workspace
     calm(window)
-    width = mouse.canvas.width()
+    width = paint.width()
 
     go_to("Compare")
     assert window.canvas.grid.enabled and not workspace.labels.markers.has_brush
@@ -46,7 +46,7 @@ def test_one_click_leads_to_each_dock_and_the_brush_is_back_in_paint(
         "result",
         "markers",
     ]
-    assert mouse.canvas.width() == width
+    assert paint.width() == width
     mouse.drag((20, 14), (28, 20))
     assert np.array_equal(workspace.work.result > 0, squares[..., 0] == 220)
 

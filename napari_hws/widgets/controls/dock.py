@@ -105,7 +105,7 @@ class Dock(QWidget):
 
         def add(layers: list[LayerData]) -> None:
             first()
-            add_in_sight(self.viewer, layers)
+            add_in_sight(self.viewer, layers, self.workspace.lend_units)
 
         self.workspace.jobs.run(read, read, add, "Opening", lasting=True)
 
@@ -150,6 +150,7 @@ class Dock(QWidget):
             self._make_canvas_current()
             self.on_close()
             self._let_go()
+            self.workspace.restore_units()
 
     def _let_go(self) -> None:
         """The part of `shut` that is safe when the whole window is already gone."""

@@ -1,7 +1,7 @@
 """Keys that work whichever image or labels layer is selected, and can be given back."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, update_wrapper
 from typing import Any
 
 from app_model.types import KeyCode, KeyMod
@@ -56,7 +56,8 @@ class Keys:
             layers = [active] if on_layers and isinstance(active, Image | Labels) else []
             for provider in (self._viewer(), *layers):
                 self._displaced.append((provider.keymap, key, provider.keymap.get(key)))
-                provider.keymap[key] = partial(_press, action)
+                # napari 0.9 asks each binding for its name.
+                provider.keymap[key] = update_wrapper(partial(_press, action), _press)
 
 
 def _press(action: Action, _provider: Any) -> None:

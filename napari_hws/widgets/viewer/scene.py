@@ -126,7 +126,15 @@ class Scene:
             self.annotation.pause()
         for links in (self._viewer_links, self._image_links, self._source_links):
             links.clear()
-        self._units.give_back(list(getattr(self.viewer, "layers", ())))
+
+    def restore_units(self) -> None:
+        """After `stop`, while the window is still there to draw the layers."""
+        if not self._is_on:
+            self._units.give_back(list(getattr(self.viewer, "layers", ())))
+
+    def lend_units(self, new: list[Layer]) -> None:
+        """Before layers are added: napari draws them at once, and would warn of their units."""
+        self._share_units(self.image, *new)
 
     def user_layers(self, kind: Any = Layer) -> list[Any]:
         """The viewer's layers of a class (or a union of classes), less our own.
@@ -154,6 +162,7 @@ class Scene:
         layers = [Layer.create(*one) for one in data]
         self._rasters[owner_of(layers[0])] = raster
         self._seen.update(layers)
+        self.lend_units(layers)
         for layer in layers:
             self.viewer.add_layer(layer)
         return layers[0]
@@ -181,6 +190,7 @@ class Scene:
             rasters.set_transform(layer, rasters.own_transform(image))
         self._watch_source()
         self._follow(image)
+        self._share_units(image)
 
     def fit_layers_to(self, view: View) -> None:
         """Join a composite's layers into one, if a view takes their axis for something else."""
@@ -260,12 +270,13 @@ class Scene:
     def _is_in_use(self, layer: Layer) -> bool:
         return self._rasters.get(owner_of(layer)) in self.work.source.rasters
 
-    def _share_units(self, image: Image | None) -> bool:
+    def _share_units(self, image: Image | None, *new: Layer) -> bool:
         """Says whether the image had to be converted back, so that the camera has lost it."""
         layers = [one for one in self.viewer.layers if not is_ours(one)]
         parts = [] if image is None else parts_of(image, layers)
         has_changed = self._units.give_back(parts)
-        self._units.share(parts, [one for one in layers if one not in parts])
+        ours = [one for one in self.viewer.layers if is_ours(one)]
+        self._units.share(parts, [one for one in (*layers, *new) if one not in parts], ours)
         return has_changed
 
     def _catch_up(self) -> None:

@@ -26,10 +26,13 @@ class SharedUnits:
     def __init__(self) -> None:
         self._loans: WeakKeyDictionary[Layer, _Loan] = WeakKeyDictionary()
 
-    def share(self, image: Sequence[Layer], others: Sequence[Layer]) -> None:
-        """`image` holds the layers of the image in sight. Its own lengths get one unit for good."""
-        wanted = _common_units([*image, *others])
-        odd = [layer for layer in (*image, *others) if _names(layer) != wanted[-layer.ndim :]]
+    def share(self, image: Sequence[Layer], others: Sequence[Layer], ours: Sequence[Layer]) -> None:
+        """`image` holds the layers of the image in sight. Its own lengths get one unit for good.
+
+        So do `ours`, which are laid on their image again anyway.
+        """
+        wanted = _common_units(every := [*image, *others, *ours])
+        odd = [layer for layer in every if _names(layer) != wanted[-layer.ndim :]]
         with moved_at_once(odd):
             for layer in odd:
                 if layer not in others:

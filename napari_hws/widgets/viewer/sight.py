@@ -59,9 +59,13 @@ def top_of(image: Any, layers: Any) -> int:
     return -1 if image is None else max(map(layers.index, parts_of(image, layers)), default=-1)
 
 
-def add_in_sight(viewer: Any, layers: list[LayerData]) -> None:
+def add_in_sight(viewer: Any, layers: list[LayerData], prepare: Any = None) -> None:
     """Add layers that the user opened, and show the image among them."""
-    added = [viewer.add_layer(Layer.create(*data)) for data in layers]
+    added = [Layer.create(*data) for data in layers]
+    if prepare is not None:
+        prepare(added)
+    for layer in added:
+        viewer.add_layer(layer)
     for image in user_images(viewer):
         if image in added:
             bring_to_front(viewer, image, is_new=True)

@@ -13,7 +13,9 @@ nav:
       - Painting and keys: painting.md
       - Images and units: images.md
       - Finding all objects: detection.md
+      - Proofreading: proofreading.md
       - Keeping and saving: saving.md
+      - Folders and exports: folders.md
       - Compare: compare.md
       - Cuts: cuts.md
       - Scores: scores.md

@@ -23,7 +23,9 @@ MEMBERS = {
     f"{name}.{member}": getattr(owner, member)
     for name in hws.__all__
     if inspect.isclass(owner := getattr(hws, name))
-    for member, value in vars(owner).items()
+    for base in owner.__mro__
+    if base.__module__.startswith("napari_hws") and base.__name__ != "Editor"  # the window's calls
+    for member, value in vars(base).items()
     if not member.startswith("_") and hasattr(value, "__get__")
 }
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,11 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_hws.annotation import edits
-from napari_hws.annotation.editor import Editor
-from napari_hws.annotation.history import Contents
+from napari_hws.annotation.exporting import FORMATS, Exporter, format_of
 from napari_hws.annotation.jobs import Jobs
-from napari_hws.annotation.measuring import export_labels, measure
 from napari_hws.annotation.patches import KeptObject
+from napari_hws.annotation.proofreading import Proofreading
 from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.source import Source
 from napari_hws.annotation.storage import read_with_digest
@@ -29,9 +27,7 @@ from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.live import METHODS
 from napari_hws.core.markers import FIRST_OBJECT
-from napari_hws.io.tables import write_csv
 from napari_hws.pipeline import Recipe, Settings
-from napari_hws.pipeline.detection import Selection
 from napari_hws.pipeline.settings import check_name
 from napari_hws.pipeline.stages import tree_settings
 from napari_hws.pipeline.view import CHOICES
@@ -41,7 +37,7 @@ FileName = str | os.PathLike[str]
 _RASTERS = ("mask", "boundaries", "more_channels")
 
 
-class Annotation(Editor):
+class Annotation(Proofreading):
     """The work on one image: its strokes, objects, cuts, settings, history and file.
 
     Each call returns when its result is ready. Defaults are the window's. The *picture* is the
@@ -137,17 +133,6 @@ class Annotation(Editor):
         self._require_results(self.view.time_point)
         return self.results.labels.lend(self.view.time_point)
 
-    @property
-    def objects(self) -> np.ndarray:
-        """The kept objects in the picture, each with its number. Read-only."""
-        self.require_room()
-        return self.results.objects.lend(self.view.time_point)
-
-    @property
-    def kept(self) -> tuple[KeptObject, ...]:
-        """The kept objects of all time points. Each has a `number` and a `name`."""
-        return self.contents.objects
-
     def paint(self, where: Any, marker: ArrayLike) -> None:
         """Paint a stroke, as one step of undo.
 
@@ -185,93 +170,6 @@ class Annotation(Editor):
             self.edit(
                 "box", partial(edits.enclose, view=self.view, box=chosen[0], marker=int(marker))
             )
-
-    def keep(self) -> list[int]:
-        """Keep the picture's result, clear its strokes, and return the objects' numbers."""
-        objects = self.painted()
-        if not objects:
-            raise InputError("There is nothing to keep. Paint on an object that is not kept yet.")
-        self.results.remember(objects)
-        self.edit(f"keep {edits.called(objects)}", partial(self._keeping, objects))
-        self.status.say(f"Kept {edits.called(objects)}. Paint on the next one.")
-        return [kept.number for kept in objects]
-
-    def detect(
-        self, splitting: float = 0.5, min_size: int | None = None, keep_border: bool = True
-    ) -> None:
-        """Keep all objects that `detect_objects` finds in the picture, as one step of undo.
-
-        Kept objects stay as they are. Called again at once, it replaces what it last found.
-
-        Parameters
-        ----------
-        splitting, min_size, keep_border
-            As for `detect_objects`. The diameter is among the settings.
-        """
-        self.require_room()
-        self.search.run(Selection(splitting, min_size, keep_border))
-
-    def reopen(self, number: int | KeptObject) -> None:
-        """Turn a kept object back into its strokes. What is painted is kept first.
-
-        Parameters
-        ----------
-        number : int
-            The number of an object at this time point, which the crop does not cut off.
-        """
-        kept, view = self._find(number), self.view
-        called, others = edits.called([kept]), self.painted()
-        edits.check_whole(kept, view)
-        if any(other.number == kept.number for other in others):
-            raise InputError(f"Keep or clear the strokes of number {kept.number} first.")
-        reopen = partial(edits.reopen, kept=kept, view=view, method=self.settings.method)
-        self.edit(f"reopen {called}", lambda now: reopen(self._keeping(others, now)))
-        self.status.say(f"Reopened {called}. Paint, then keep it again (C).")
-
-    def delete(self, *numbers: int | KeptObject) -> None:
-        """Delete kept objects.
-
-        Parameters
-        ----------
-        *numbers : int
-            The numbers of objects at this time point.
-        """
-        if gone := list(map(self._find, numbers)):
-            called = edits.called(gone)
-            self.edit(f"delete {called}", partial(edits.exchange, changes=dict.fromkeys(gone)))
-            self.status.say(f"Deleted {called}. Ctrl+Z undoes that.")
-
-    def merge(self, a: int | KeptObject, b: int | KeptObject) -> None:
-        """Make two kept objects one.
-
-        Parameters
-        ----------
-        a, b : int
-            Their numbers. The number and the name of `a` stay.
-        """
-        first, second = self._find(a), self._find(b)
-        if first is second:
-            raise InputError(f"Merging takes two objects, and both are number {first.number}.")
-        if any(first.corner[axis] != second.corner[axis] for axis in self.view.axes("time")):
-            raise InputError("Only objects of one time point can be merged.")
-        self.edit("merge two objects", partial(edits.merge, first=first, second=second))
-
-    def rename(self, number: int | KeptObject, name: str) -> None:
-        """Name a kept object.
-
-        Parameters
-        ----------
-        number : int
-            The number of an object at this time point.
-        name : str
-            Any text. An empty one brings back the default.
-        """
-        kept = self._find(number)
-        named = replace(
-            kept, name=str(name) if str(name).strip() else edits.default_name(kept.number)
-        )
-        if named.name != kept.name:
-            self.edit(f'rename "{kept.name}"', partial(edits.exchange, changes={kept: named}))
 
     def undo(self) -> None:
         """Take back the last edit, wherever it was made. With none left, nothing happens."""
@@ -371,7 +269,12 @@ class Annotation(Editor):
         (cut, leaf), view = self._leaf_at(pixel), self.view
 
         def keep(region: KeptObject) -> None:
-            self.edit("keep a region", partial(edits.add_rest, region=region, view=view))
+            self.edit(
+                "keep a region",
+                partial(
+                    edits.add_rest, region=replace(region, class_key=self.class_key), view=view
+                ),
+            )
             self.status.say(f"Kept {edits.called(self.kept[-1:])}.")
 
         self.jobs.run(
@@ -379,31 +282,37 @@ class Annotation(Editor):
         )
 
     def table(self) -> list[dict[str, Any]]:
-        """A row of measurements for each object, kept or painted, at every time point."""
-        objects = [*self.kept, *self.painted(everywhere=True)]
-        return [cells for _, cells in measure(self.source, objects)]
+        """A row of measurements for each object, kept or painted, of every set and time point."""
+        return self.exported().rows()
 
-    def export(self, path: FileName) -> None:
+    def export(self, path: FileName, format: str | None = None) -> None:
         """Write the objects of every time point, kept or painted.
 
         Parameters
         ----------
         path : str or path
-            A ``.csv`` file for their table, or a name as `write_labels` takes for their labels.
+            The file. With several sets, each label image or mask gets a set's name added to it.
+        format : {"labels", "binary", "classes", "coco", "rois", "table"}, optional
+            By default a table for ``.csv``, COCO for ``.json``, ImageJ ROIs for ``.zip``, and
+            otherwise labels, as `write_labels` takes them.
         """
-        path, source = self._target(path), self.source
-        objects, is_partial = self.exported()
+        path, objects = self._target(path), self.exported()
+        check_name("format", format := format or format_of(path), FORMATS)
+        if not objects.count:
+            raise InputError("There is nothing to export. Paint on an object first.")
+        is_partial = edits.is_cropped(self.contents, self.view)
+        exporter = Exporter(format, (), self._target)
 
-        def write() -> None:
-            if path.suffix.lower() == ".csv":
-                write_csv(path, [cells for _, cells in measure(source, objects)])
-            else:
-                export_labels(path, source, objects)
+        def done(paths: list[Path]) -> None:
+            names = " and ".join(one.name for one in paths)
+            text = f"Exported {objects.count:,} object{'s' * (objects.count != 1)} to {names}."
+            text += " Strokes outside the crop are left out." * is_partial
+            self.status.say(text, is_problem=is_partial)
 
-        text = f"Exported {len(objects):,} object{'s' * (len(objects) != 1)} to {path.name}."
-        text += " Strokes outside the crop are left out." * is_partial
-        done = partial(self.status.say, text, is_problem=is_partial)
-        self.jobs.run(("save", path), write, lambda _: done(), "Exporting", lasting=True)
+        def write() -> list[Path]:
+            return exporter.add(objects, path) + exporter.finish(path)
+
+        self.jobs.run(("save", path), write, done, "Exporting", lasting=True)
 
     def save(self, path: FileName | None = None, *, overwrite: bool = False) -> None:
         """Save all the work in one file. An image in memory that no file holds goes into it.
@@ -443,18 +352,6 @@ class Annotation(Editor):
             self.cutting.recall(self.contents, self.builds.hierarchy)
             self._follow()
             self.status.say(f"{verb}: {title}.")
-
-    def _keeping(self, objects: list[KeptObject], contents: Contents) -> Contents:
-        return edits.add(edits.split_strokes(contents, self.view)[1], objects, self.view)
-
-    def _find(self, wanted: int | KeptObject) -> KeptObject:
-        if isinstance(wanted, KeptObject) and wanted in self.kept:
-            return wanted
-        for kept in self.kept:
-            if isinstance(wanted, Integral) and kept.number == wanted and kept.is_at(self.view):
-                return kept
-        where = " at this time point" * bool(self.view.time_point)
-        raise InputError(f"There is no kept object {getattr(wanted, 'number', wanted)}{where}.")
 
     def _leaf_at(self, pixel: Sequence[int]) -> tuple[Cut, int]:
         if self.cut is None:

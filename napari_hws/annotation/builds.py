@@ -71,6 +71,8 @@ class Builds:
         self.hierarchy: Hierarchy | None = None
         self.resolved: Settings | None = None  # what "auto" and None stood for in the hierarchy
         self.checksums: dict[TimePoint, list[int]] = {}  # of what results were made from
+        self.keeps_warning = False  # whether the next build leaves a warning in the status line
+        self.prepared: tuple[Source, tuple[Any, ...]] | None = None  # with its `read_picture`
 
     @property
     def in_use(self) -> ImportedHierarchy | None:
@@ -88,13 +90,20 @@ class Builds:
         jobs, source, stages = self._jobs, self.source, self.stages
         if self.hierarchy is not None:
             then()
+        elif stages is None and (read := self._prepared_for(source)):
+            self._take_picture(then, read)
         elif stages is None and not jobs.is_running("picture"):
             take: Any = partial(self._take_picture, then)
-            jobs.run("picture", partial(_read, source), take, "Reading the image")
+            jobs.run("picture", partial(read_picture, source), take, "Reading the image")
         elif stages is not None and not jobs.is_running("hierarchy"):
             work = partial(working_hierarchy, stages, source.view, self.settings, self.imported)
             take = partial(self._take_hierarchy, then, perf_counter())
-            jobs.run("hierarchy", work, take, "Building the hierarchy")
+            jobs.run("hierarchy", work, take, "Preparing the image")
+
+    def _prepared_for(self, source: Source) -> tuple[Any, ...] | None:
+        (own, read), self.prepared = self.prepared or (None, None), None
+        fits = own is not None and replace(own, transform=source.transform) == source
+        return read if own and fits and own.spacing == source.spacing else None
 
     def _take_picture(self, then: Callable[[], object], read: tuple[Any, ...]) -> None:
         self.picture, self.stages, self.gradients, checksums = read
@@ -107,17 +116,19 @@ class Builds:
 
     def _take_hierarchy(self, then: Callable[[], object], start: float, built: Any) -> None:
         self.hierarchy, self.resolved = built
-        text = f"Hierarchy built in {perf_counter() - start:.2f} s."
+        text = f"Prepared in {perf_counter() - start:.2f} s."
         if self.in_use is not None:
             text = f"Working with the hierarchy {self.in_use.name}."
         elif self.imported is not None:
             text += f" {self.imported.name} is of another crop, level or time point."
-        self._jobs.status.say(text)
+        if not (self.keeps_warning and self._jobs.status.is_problem):
+            self._jobs.status.say(text)
+        self.keeps_warning = False
         self._events.hierarchy_ready.emit()
         then()
 
 
-def _read(source: Source) -> tuple[Picture, Stages, tuple[str, ...], list[int]]:
+def read_picture(source: Source) -> tuple[Picture, Stages, tuple[str, ...], list[int]]:
     picture, for_contours, checksums = source.read()
     gradients = tuple(name for name, kind in GRADIENTS.items() if kind.applies(for_contours))
     return picture, Stages(for_contours), gradients, checksums

@@ -10,9 +10,11 @@ from typing import Any, Self
 import numpy as np
 
 from napari_hws.annotation import edits
+from napari_hws.annotation.advice import advice_on, summed
 from napari_hws.annotation.builds import Builds, ImportedHierarchy
 from napari_hws.annotation.cutting import Cutting
 from napari_hws.annotation.events import Events
+from napari_hws.annotation.exporting import Objects
 from napari_hws.annotation.history import Contents, History
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.annotation.label_array import Boxes
@@ -58,10 +60,12 @@ class Editor:
         self.file = WorkFile(None, None)
         self.truths: tuple[Raster, ...] | None = None  # None until they are chosen
         self.ignore: tuple[int, ...] = ()  # the truths' labels that count nowhere
+        self._class_key = ""
         self.is_paused = jobs.in_background  # a paused annotation takes edits, and starts no job
         self.recovery, self.search = Recovery(self), Search(self)
         self.events.picture_ready.connect(self._follow_cut)
         self._dragged: Contents | None = None  # the contents before the drag that is under way
+        self._unpainted: object = None  # a checksum of the result before it
 
     @property
     def source(self) -> Source:
@@ -85,6 +89,17 @@ class Editor:
     def cut(self) -> Cut | None:
         """The present cut, with `labels()` and `n_regions`. It is None until `cut_at`."""
         return self.cutting.cut
+
+    @property
+    def class_key(self) -> str:
+        """That of the class which new objects get."""
+        return (
+            self._class_key if any(c.key == self._class_key for c in self.contents.classes) else ""
+        )
+
+    @class_key.setter
+    def class_key(self, key: str) -> None:
+        self._class_key = key
 
     @property
     def is_dragging(self) -> bool:
@@ -225,6 +240,8 @@ class Editor:
         self.require_room()
         view, before = replace(self.view, time_point=time_point), self.contents
         contents, erases = edits.paint(before, view, box, mask, markers), not np.any(markers)
+        if self._dragged is None:
+            self._unpainted = summed(self.results, time_point)
         if contents is not before:
             self.history.add("erase" if erases else "stroke", contents, self._dragged is not None)
             self._dragged = self.results.prompts.dragged = self.history.past[-1].before
@@ -232,9 +249,12 @@ class Editor:
 
     def end_drag(self) -> None:
         if self._dragged is not None:
-            fused, self._dragged = edits.fuse(self.contents, self._dragged), None
+            before, self._dragged = self._dragged, None
+            fused = edits.fuse(self.contents, before)
             self.history.add(self.history.past[-1].title, fused, amend=True)
             self.results.contents, self.results.prompts.dragged = fused, None
+            if advice := advice_on(before, self.results, self.builds, self._unpainted):
+                self.status.warn(advice)
             self.events.edited.emit()
 
     def edit(
@@ -266,15 +286,15 @@ class Editor:
         labels, objects = self.results.labels, []
         for at in filter(labels.written.__contains__, times):
             view = replace(self.view, time_point=at)
-            objects += edits.objects_of(self.contents, view, labels.array[at], labels.written[at])
+            objects += edits.objects_of(
+                self.contents, view, labels.array[at], labels.written[at], self.class_key
+            )
         return objects
 
-    def exported(self) -> tuple[list[KeptObject], bool]:
-        """The objects that `export` writes, and whether the crop leaves out a painted one."""
-        objects = [*self.contents.objects, *self.painted(everywhere=True)]
-        if not objects:
-            raise InputError("There is nothing to export. Paint on an object first.")
-        return objects, edits.is_cropped(self.contents, self.view)
+    def exported(self) -> Objects:
+        """The objects that `export` writes: those that are kept, and those that are painted."""
+        objects = (*self.contents.objects, *self.painted(everywhere=True))
+        return Objects(self.source, self.contents.changed(objects=objects))
 
     def require_room(self) -> None:
         if self.builds.refusal:

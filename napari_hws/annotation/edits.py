@@ -1,6 +1,6 @@
 """The edits of strokes and objects, each as a function from contents to new contents."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, compress, count, filterfalse, groupby
 from operator import attrgetter
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_hws.annotation.history import Contents
+from napari_hws.annotation.history import Contents, Reopened
 from napari_hws.annotation.patches import (
     KeptObject,
     Patch,
@@ -139,7 +139,9 @@ def next_number(contents: Contents, view: View) -> int:
     return next(free_numbers(contents, view))
 
 
-def objects_of(contents: Contents, view: View, result: np.ndarray, box: Box) -> list[KeptObject]:
+def objects_of(
+    contents: Contents, view: View, result: np.ndarray, box: Box, class_key: str
+) -> list[KeptObject]:
     """The objects in a result, which lie within `box`. A number that is kept gets a free one."""
     strokes, _ = split_strokes(contents, view)
     markers = sorted({stroke.number for stroke in strokes} - {BACKGROUND})
@@ -152,28 +154,42 @@ def objects_of(contents: Contents, view: View, result: np.ndarray, box: Box) -> 
     objects = []
     for marker, own, mask in parts:
         number = numbers.get(marker, marker)
-        names = (contents.reopened.get((number, at)) for at in (view.time_point, None))
-        name = next(filter(None, names), default_name(number))
-        objects.append(KeptObject.at(view, own, mask, number, name, strokes))
+        earlier = (contents.reopened.get((number, at)) for at in (view.time_point, None))
+        name, old, key = next(filter(None, earlier), (default_name(number), number, class_key))
+        if old != number and not any(o.number == old and o.is_at(view) for o in contents.objects):
+            objects.append(KeptObject.at(view, own, mask, old, name, (), key))
+        else:
+            objects.append(KeptObject.at(view, own, mask, number, name, strokes, key))
     return objects
 
 
 def add(contents: Contents, objects: Sequence[KeptObject], view: View) -> Contents:
     done = {(kept.number, at) for kept in objects for at in (view.time_point, None)}
-    reopened = {key: name for key, name in contents.reopened.items() if key not in done}
+    reopened = {
+        (marker, at): one
+        for (marker, at), one in contents.reopened.items()
+        if done.isdisjoint([(marker, at), (one.number, at)])
+    }
     return contents.changed(objects=(*contents.objects, *objects), reopened=reopened)
 
 
-def exchange(contents: Contents, changes: dict[KeptObject, KeptObject | None]) -> Contents:
+def exchange(contents: Contents, changes: Mapping[KeptObject, KeptObject | None]) -> Contents:
     """Put objects in the place of others. None deletes one."""
     return contents.changed(objects=_present(changes.get(one, one) for one in contents.objects))
 
 
-def merge(contents: Contents, first: KeptObject, second: KeptObject) -> Contents:
-    """Make two objects one, with the number and the name of the first."""
-    added = _renumbered(_strokes_of(second, first), {second.number: first.number})
-    merged = replace(joined([first, second]), strokes=_strokes_of(first, second) + added)
-    return exchange(contents, {first: merged, second: None})
+def merge(contents: Contents, objects: Sequence[KeptObject]) -> Contents:
+    """Make objects one, with the number, the name and the class of the first."""
+    first, *others = objects
+    merged = joined(list(objects))
+    strokes = [
+        stroke
+        for one in (objects if first.number >= FIRST_OBJECT else ())
+        for stroke in _renumbered(_strokes_of(one, merged), {one.number: first.number})
+    ]
+    return exchange(
+        contents, {first: replace(merged, strokes=tuple(strokes)), **dict.fromkeys(others)}
+    )
 
 
 def reopen(contents: Contents, kept: KeptObject, view: View, method: str) -> Contents:
@@ -181,6 +197,12 @@ def reopen(contents: Contents, kept: KeptObject, view: View, method: str) -> Con
 
     One without a stroke gets a dab. For Algorithm 1, it is painted as it is.
     """
+    contents, earlier = (
+        exchange(contents, {kept: None}),
+        Reopened(kept.name, kept.number, kept.class_key),
+    )
+    if kept.number < FIRST_OBJECT:
+        kept = replace(kept, number=next_number(contents, view))
     strokes, (_, box, mask) = _strokes_of(kept), next(kept.pieces(view))
     if not any(stroke.number == kept.number for stroke in strokes):
         from scipy.ndimage import binary_dilation
@@ -196,9 +218,9 @@ def reopen(contents: Contents, kept: KeptObject, view: View, method: str) -> Con
             strokes = (ring, Stroke.at(view, box, mask, kept.number))
     outline = Stroke(kept.grid, kept.corner, kept.mask, kept.number, "outline")
     strokes = (*(replace(stroke, kind="exact") for stroke in strokes), outline)
-    return exchange(contents, {kept: None}).changed(
+    return contents.changed(
         strokes=contents.strokes + strokes,
-        reopened={**contents.reopened, (kept.number, view.time_point): kept.name},
+        reopened={**contents.reopened, (kept.number, view.time_point): earlier},
     )
 
 

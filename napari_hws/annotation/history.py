@@ -7,11 +7,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from napari_hws.annotation.classes import ObjectClass
 from napari_hws.annotation.patches import KeptObject, Stroke
 from napari_hws.core.hierarchies.cuts import Cut, table_from_starts
 from napari_hws.pipeline.view import TimePoint, View
 
 MAX_UNDOS = 100
+FIRST_SET = "objects"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,27 +37,70 @@ class EditedCut:
         return replace(self.header, table=table_from_starts(starts.view(bool)))
 
 
+class Reopened(NamedTuple):
+    """What an object that is being corrected gets back when it is kept again."""
+
+    name: str
+    number: int  # not its marker if it is 1, which marks the background
+    class_key: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Contents:
     """All that edits change. Its parts are shared between the steps of a history."""
 
     strokes: tuple[Stroke, ...] = ()  # in the order in which they were painted
-    objects: tuple[KeptObject, ...] = ()
-    # The names of objects being corrected, by number and time point. None is any time point.
-    reopened: Mapping[tuple[int, TimePoint | None], str] = field(default_factory=dict)
+    objects: tuple[KeptObject, ...] = ()  # those of the set that is worked on
+    # By marker and time point. None is any time point.
+    reopened: Mapping[tuple[int, TimePoint | None], Reopened] = field(default_factory=dict)
     cuts: tuple[EditedCut, ...] = ()
+    classes: tuple[ObjectClass, ...] = ()
+    set_name: str = FIRST_SET
+    # All sets in their order. The one that is worked on is empty here.
+    sets: Mapping[str, tuple[KeptObject, ...]] = field(default_factory=lambda: {FIRST_SET: ()})
 
     def __bool__(self) -> bool:
-        return bool(self.strokes or self.objects or self.cuts)
+        return bool(self.strokes or self.objects or self.cuts or any(self.sets.values()))
 
     def changed(self, **parts: Any) -> "Contents":
         return replace(self, **parts)
 
     @property
+    def every_set(self) -> dict[str, tuple[KeptObject, ...]]:
+        return {**self.sets, self.set_name: self.objects}
+
+    def in_set(self, name: str) -> "Contents":
+        """With another set as the one that is worked on."""
+        sets = self.every_set
+        return replace(self, objects=sets.get(name, ()), set_name=name, sets=sets | {name: ()})
+
+    def with_classes(self, classes: tuple[ObjectClass, ...], keys: Mapping[str, str]) -> "Contents":
+        """With other classes. `keys` leads from an old class to its new one, or to none."""
+        keys = {old: new for old, new in keys.items() if old != new}
+        if not keys:
+            return replace(self, classes=classes)
+
+        def moved(objects: tuple[KeptObject, ...]) -> tuple[KeptObject, ...]:
+            return tuple(
+                replace(one, class_key=keys[one.class_key]) if one.class_key in keys else one
+                for one in objects
+            )
+
+        reopened = {
+            at: one._replace(class_key=keys.get(one.class_key, one.class_key))
+            for at, one in self.reopened.items()
+        }
+        sets = {name: moved(objects) for name, objects in self.sets.items()}
+        return replace(
+            self, objects=moved(self.objects), reopened=reopened, classes=classes, sets=sets
+        )
+
+    @property
     def summary(self) -> str:
         """Such as "2 kept objects and strokes"."""
+        count = sum(map(len, self.every_set.values()))
         parts = {
-            f"{len(self.objects):,} kept object{'s' * (len(self.objects) != 1)}": self.objects,
+            f"{count:,} kept object{'s' * (count != 1)}": count,
             "strokes": self.strokes,
             "an edited cut" if len(self.cuts) == 1 else "edited cuts": self.cuts,
         }

@@ -1,23 +1,15 @@
-"""Objects as rows of measurements, and as a label image."""
+"""Objects as rows of measurements, by scikit-image."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import reduce
-from math import prod
-from pathlib import Path
+from math import pi, prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_hws.annotation.label_array import LabelArray
 from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.source import COLOURS, Source
-from napari_hws.core.boxes import union
+from napari_hws.core.arrays import Bools
 from napari_hws.core.progress import checkpoint
-from napari_hws.io.labels import write_placed_labels, zarr_version
-
-#: Labels of an image with more pixels are exported for the box around the objects alone.
-LARGEST_WHOLE = 2**28
 
 
 class Row(NamedTuple):
@@ -26,14 +18,21 @@ class Row(NamedTuple):
 
 
 def measure(
-    source: Source, objects: Sequence[KeptObject], known: dict[KeptObject, list[Row]] | None = None
+    source: Source,
+    objects: Sequence[KeptObject],
+    known: dict[KeptObject, list[Row]] | None = None,
+    *,
+    in_full: bool = False,
 ) -> list[Row]:
-    """A row for each object, by time point and number. `known` remembers rows between calls."""
+    """A row for each object, by time point and number. `known` remembers rows between calls.
+
+    Only rows `in_full` have the outline, the shape, and more of the intensities than their mean.
+    """
     known = {} if known is None else known
     for done, kept in enumerate(objects):
         checkpoint(fraction=done / len(objects))
         if kept not in known:
-            known[kept] = list(_rows(_at_level_of(source, [kept]), kept))
+            known[kept] = list(_rows(at_level_of(source, [kept]), kept, in_full))
     time, rows = source.view.axes("time"), [row for kept in objects for row in known[kept]]
     return sorted(rows, key=lambda row: ([row.kept.corner[axis] for axis in time], row.kept.number))
 
@@ -45,20 +44,7 @@ def what_is_measured(source: Source) -> tuple[Any, ...]:
     return pixels, names, source.view.roles, source.transform
 
 
-def export_labels(path: Path, source: Source, objects: Sequence[KeptObject]) -> None:
-    """Write a label image that lies on the image, whatever the crop."""
-    source = _at_level_of(source, objects)
-    view, space = source.view, list(source.view.axes("space"))
-    if prod(view.sizes("time", "space")) > LARGEST_WHOLE:
-        around = reduce(union, (kept.box_on(view.full_shape) for kept in objects), None) or ()
-        view = replace(view, crop=tuple((around[axis].start, around[axis].stop) for axis in space))
-    labels = LabelArray(view)
-    labels.draw(objects)
-    axes, place = replace(source, view=view).calibration(all_times=True)
-    write_placed_labels(path, labels.array, axes, place, zarr_version(source.image.path))
-
-
-def _rows(source: Source, kept: KeptObject) -> Iterator[Row]:
+def _rows(source: Source, kept: KeptObject, in_full: bool) -> Iterator[Row]:
     """One row, unless an axis along which the object extends has since become time."""
     from skimage.measure import regionprops  # it takes long to import
 
@@ -72,16 +58,67 @@ def _rows(source: Source, kept: KeptObject) -> Iterator[Row]:
         for found in regionprops(mask.astype(np.uint8), channels):
             centroid = np.add(found.centroid, [part.start for part in box])
             position = source.position([*time_point, *centroid])
-            cells = {"number": kept.number, "name": kept.name}
+            cells: dict[str, Any] = {"number": kept.number, "name": kept.name}
             cells[size] = float(found.num_pixels * pixel)
-            cells |= zip(titles, np.ravel(found.intensity_mean).tolist(), strict=True)
+            cells |= zip(
+                (f"mean {title}" for title in titles),
+                np.ravel(found.intensity_mean).tolist(),
+                strict=True,
+            )
             cells |= _numbered("frame", time_point)
             if time_unit := source.time_unit:
                 world = source.transform.to_world(source.view.to_full([*time_point, *centroid]))
                 cells[f"time ({time_unit})"] = float(world[time[0]])
             for letter, value in zip("zyx"[-len(space) :], position, strict=True):
                 cells[f"centroid {letter} ({unit})"] = value
-            yield Row(kept, cells | {"pixels": int(found.num_pixels)})
+            cells["pixels"] = int(found.num_pixels)
+            if in_full:
+                cells |= _shape(mask, source, cells[size])
+                sums = channels[mask].sum(axis=0)
+                for kind, values in (
+                    ("min", found.intensity_min),
+                    ("max", found.intensity_max),
+                    ("sum", sums),
+                ):
+                    cells |= zip(
+                        (f"{kind} {title}" for title in titles),
+                        np.ravel(values).tolist(),
+                        strict=True,
+                    )
+            yield Row(kept, cells)
+
+
+def _shape(mask: Bools, source: Source, size: float) -> dict[str, Any]:
+    """The outline's length or area, the axes of the ellipse with the same moments, and ratios."""
+    from skimage import measure
+
+    unit, steps, spacing = source.unit or "px", source.steps, source.spacing
+    [region], padded = measure.regionprops(mask.astype(np.uint8)), np.pad(mask, 1)
+    tensor = region.inertia_tensor
+    moments = steps @ (np.trace(tensor) / (mask.ndim - 1) * np.eye(mask.ndim) - tensor) @ steps.T
+    lengths = 2 * np.sqrt((mask.ndim + 2) * np.linalg.eigvalsh(moments).clip(0))
+    axes = {f"major axis ({unit})": float(lengths[-1]), f"minor axis ({unit})": float(lengths[0])}
+    if mask.ndim == 3:
+        corners, faces = measure.marching_cubes(padded, 0.5)[:2]
+        surface = float(measure.mesh_surface_area(corners.astype(float) @ steps.T, faces))
+        sphericity = (36 * pi * size**2) ** (1 / 3) / surface
+        return {f"surface ({unit}²)": surface} | axes | {"sphericity": sphericity}
+    if np.allclose(steps.T @ steps / spacing[0] ** 2, np.eye(2)):
+        perimeter = float(region.perimeter * spacing[0])
+    else:  # regionprops has none for pixels that are not square
+        moves = np.vstack([np.diff(ring, axis=0) for ring in measure.find_contours(padded, 0.5)])
+        perimeter = float(np.linalg.norm(moves @ steps.T, axis=1).sum())
+    return (
+        {f"perimeter ({unit})": perimeter}
+        | axes
+        | {
+            "eccentricity": float(np.sqrt(1 - (lengths[0] / lengths[1]) ** 2))
+            if lengths[1]
+            else 0.0,
+            "circularity": 4 * pi * size / perimeter**2 if perimeter else None,
+            "solidity": float(region.solidity),
+        }
+    )
 
 
 def _intensity_titles(source: Source) -> list[str]:
@@ -90,13 +127,13 @@ def _intensity_titles(source: Source) -> list[str]:
     for other in source.more_channels:
         names += [f"{other.name} {colour}" for colour in COLOURS] if other.rgb else [other.name]
     if len(names) == 1:
-        return ["mean intensity"]
+        return ["intensity"]
     # A script may give two arrays one name.
     names = [f"{name} {n}" if name in names[:n] else name for n, name in enumerate(names)]
-    return [f"mean intensity ({name})" for name in names]
+    return [f"intensity ({name})" for name in names]
 
 
-def _at_level_of(source: Source, objects: Sequence[KeptObject]) -> Source:
+def at_level_of(source: Source, objects: Sequence[KeptObject]) -> Source:
     """All of the image, at the finest level that any of the objects was made on."""
     grids = {kept.grid for kept in objects}
     level = next((n for n, shape in enumerate(source.view.shapes) if shape in grids), 0)

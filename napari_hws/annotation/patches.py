@@ -115,7 +115,7 @@ class Patch:
     def within(self, other: "Patch") -> Self | None:
         """The pixels of this patch whose centres lie in the other."""
         shared = other.sampled(self.grid, self.box)
-        return shared and self._trimmed(
+        return shared and self.trimmed(
             shared[0], self.mask[relative(shared[0], self.box)] & shared[1]
         )
 
@@ -126,9 +126,10 @@ class Patch:
             return self
         mask = self.mask.copy()
         mask[relative(shared[0], self.box)] &= ~shared[1]
-        return self._trimmed(self.box, mask)
+        return self.trimmed(self.box, mask)
 
-    def _trimmed(self, box: Box, mask: Bools) -> Self | None:
+    def trimmed(self, box: Box, mask: Bools) -> Self | None:
+        """This patch with the pixels of a mask in a box of its grid, or None if there are none."""
         if (used := bounding_box(mask)) is None:
             return None
         corner = tuple(part.start for part in absolute(used, box))
@@ -166,9 +167,10 @@ class Stroke(Patch):
 class KeptObject(Patch):
     """A finished object."""
 
-    number: int  # its label; no other object of its time point has the same
+    number: int  # its label, from 1; no other object of its set and time point has the same
     name: str
     strokes: tuple[Stroke, ...] = ()  # shared by the objects that were kept together
+    class_key: str = ""  # that of its `ObjectClass`, if it has one
 
 
 def gaps(patches: Sequence[Patch], grid: Shape, box: Box) -> np.ndarray:

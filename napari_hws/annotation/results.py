@@ -20,7 +20,7 @@ from napari_hws.core.boxes import overlap, split_labels, union, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.live import METHODS, LiveSegmentation
-from napari_hws.core.markers import FIRST_OBJECT
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.core.progress import Cancelled, checkpoint
 from napari_hws.pipeline import Stages
 from napari_hws.pipeline.stages import start_live
@@ -162,7 +162,9 @@ class Results:
     def remember(self, objects: list[KeptObject]) -> None:
         """Note the shown result, so that undoing the next edit brings it back at once."""
         markers = {stroke.number for stroke in self.contents.strokes}
-        if all(kept.number in markers for kept in objects):  # none got another number
+        if all(
+            kept.number in markers - {BACKGROUND} for kept in objects
+        ):  # none got another number
             self._remembered[self.contents] = {self._shown: objects}
 
     def require(self, time_points: Iterable[TimePoint]) -> None:

@@ -57,7 +57,10 @@ class Search:
                 self.run(selection)
                 return
             numbered = zip(found, edits.free_numbers(before, None), strict=False)
-            found = [replace(one, number=n, name=edits.default_name(n)) for one, n in numbered]
+            found = [
+                replace(one, number=n, name=edits.default_name(n), class_key=editor.class_key)
+                for one, n in numbered
+            ]
             if found or is_again:
                 contents = before.changed(objects=(*kept, *found))
                 self._last = contents, source.view

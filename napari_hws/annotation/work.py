@@ -32,7 +32,9 @@ class Work:
     Attributes
     ----------
     objects : tuple
-        The kept objects. Each has a `number` and a `name`.
+        The kept objects of the set that was worked on. Each has a `number` and a `name`.
+    sets : dict
+        Those of every set, by its name.
     settings : dict
         Keywords for `segment`.
     image : object
@@ -55,12 +57,16 @@ class Work:
         return self.contents.objects
 
     @property
+    def sets(self) -> dict[str, tuple[KeptObject, ...]]:
+        return self.contents.every_set
+
+    @property
     def image(self) -> Transform:
         return self.source.transform
 
-    def labels(self) -> np.ndarray:
-        """The kept objects as a label image, with the image's shape less its channels."""
-        return self._draw(self.objects)
+    def labels(self, set_name: str | None = None) -> np.ndarray:
+        """`objects`, or one of `sets`, as labels with the image's shape less its channels."""
+        return self._draw(self.objects if set_name is None else self.sets[set_name])
 
     def markers(self) -> np.ndarray:
         """The strokes that are not yet kept, as an array of the same shape."""

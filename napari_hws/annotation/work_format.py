@@ -16,7 +16,8 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from napari_hws.annotation.archive import Archive, require, write_archive
 from napari_hws.annotation.builds import ImportedHierarchy
-from napari_hws.annotation.history import Contents, EditedCut
+from napari_hws.annotation.classes import MAX_CLASSES, ObjectClass, checked_colour
+from napari_hws.annotation.history import FIRST_SET, Contents, EditedCut, Reopened
 from napari_hws.annotation.migration import from_version_1
 from napari_hws.annotation.patches import KeptObject, Stroke
 from napari_hws.annotation.raster import Raster
@@ -62,6 +63,8 @@ class _Stroke(_Patch):
 class _Object(_Patch):
     name: str
     strokes: _Index
+    class_key: str = ""
+    object_set: _Index = 0
 
 
 @dataclass
@@ -92,6 +95,8 @@ class _Reopened:
     number: Annotated[int, Field(ge=FIRST_OBJECT, le=LAST_OBJECT)]
     time_point: tuple[_Index, ...] | None
     name: str
+    kept_as: Annotated[int, Field(ge=1, le=LAST_OBJECT)] | None = None
+    class_key: str = ""
 
 
 @dataclass
@@ -138,6 +143,9 @@ class _Contents:
     ignore: tuple[int, ...] = ()
     checksum: int | None = None
     saved_as: tuple[str, str] | None = None
+    classes: Annotated[tuple[ObjectClass, ...], Field(max_length=MAX_CLASSES)] = ()
+    object_sets: tuple[str, ...] = (FIRST_SET,)
+    present_set: _Index = 0
 
 
 _CHECKED = TypeAdapter(_Contents)
@@ -187,7 +195,8 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
         return _Hierarchy(leaves, levels, merges, floor, connectivity, weights, are_levels)
 
     # Objects that were kept together share one tuple of strokes.
-    lists = {id(kept.strokes): kept.strokes for kept in contents.objects}
+    sets = contents.every_set
+    lists = {id(kept.strokes): kept.strokes for objects in sets.values() for kept in objects}
     places = {key: index for index, key in enumerate(lists)}
     trees = [*([imported.tree] if imported else []), *(c.header.hierarchy for c in contents.cuts)]
     trees = list(dict.fromkeys(trees))
@@ -199,10 +208,20 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
         list(map(stroke, contents.strokes)),
         [list(map(stroke, strokes)) for strokes in lists.values()],
         [
-            _Object(**vars(patch("objects", one)), name=one.name, strokes=places[id(one.strokes)])
-            for one in contents.objects
+            _Object(
+                **vars(patch("objects", one)),
+                name=one.name,
+                strokes=places[id(one.strokes)],
+                class_key=one.class_key,
+                object_set=index,
+            )
+            for index, objects in enumerate(sets.values())
+            for one in objects
         ],
-        [_Reopened(*key, name) for key, name in contents.reopened.items()],
+        [
+            _Reopened(*key, one.name, one.number, one.class_key)
+            for key, one in contents.reopened.items()
+        ],
         list(map(raster, source.more_channels)),
         raster(source.mask, True) if source.mask else None,
         raster(source.boundaries) if source.boundaries else None,
@@ -226,6 +245,9 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
         work.ignore,
         work.checksum,
         work.saved_as,
+        contents.classes,
+        tuple(sets),
+        list(sets).index(contents.set_name),
     )
     write_archive(file, {"format": FORMAT, "version": VERSION, **asdict(packed)}, arrays)
 
@@ -303,17 +325,32 @@ def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
         imported = ImportedHierarchy(entry.name, tree_in(entry), entry.view, entry.min_area)
     for result in packed.results:
         view.changed(time_point=result.time_point)
-    reopened = {(one.number, one.time_point): one.name for one in packed.reopened}
+    reopened = {
+        (one.number, one.time_point): Reopened(one.name, one.kept_as or one.number, one.class_key)
+        for one in packed.reopened
+    }
     shared = list(map(strokes, lists))
-    objects = (
-        KeptObject(*pixels(o, FIRST_OBJECT), o.name, shared[o.strokes]) for o in packed.objects
-    )
+    names, objects = packed.object_sets, [list[KeptObject]() for _ in packed.object_sets]
+    for one in packed.objects:
+        own = shared[one.strokes] if one.number >= FIRST_OBJECT else ()
+        objects[one.object_set].append(KeptObject(*pixels(one), one.name, own, one.class_key))
+    sets, present = dict(zip(names, map(tuple, objects), strict=True)), names[packed.present_set]
+    require(len(sets) == len(names), "two sets have one name")
+    classes = tuple(replace(one, colour=checked_colour(one.colour)) for one in packed.classes)
     others = [raster(one) if one else None for one in (packed.mask, packed.boundaries)]
     more, wish = tuple(map(raster, packed.more_channels)), Recipe(**packed.cut_at)  # type: ignore[arg-type]
     return Work(
         Source(raster(packed.image), view, packed.transform, more, *others),
         packed.settings,
-        Contents(strokes(packed.strokes), tuple(objects), reopened, tuple(cuts)),
+        Contents(
+            strokes(packed.strokes),
+            sets[present],
+            reopened,
+            tuple(cuts),
+            classes,
+            present,
+            sets | {present: ()},
+        ),
         {
             one.time_point: [KeptObject(*pixels(p), "") for p in one.objects]
             for one in packed.results

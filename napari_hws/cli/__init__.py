@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from napari_hws.cli import cut, detect, evaluate, report, saliency, segment, window
+from napari_hws.cli import cut, detect, evaluate, export, report, saliency, segment, window
 from napari_hws.cli.progress import complain
 from napari_hws.core.errors import InputError
 
@@ -16,6 +16,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "open": window.window,
     "segment": segment.segment,
     "detect": detect.detect,
+    "export": export.export,
     "cut": cut.cut,
     "saliency": saliency.saliency,
     "evaluate": evaluate.evaluate,

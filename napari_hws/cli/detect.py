@@ -70,5 +70,5 @@ def _rows(image: InputImage, data: Pixels, labels: Pixels) -> list[dict[str, Any
     for own in view.each_time_point():
         parts = split_labels(labels[image.in_result(own.time_point, picture)], picture)
         objects += [KeptObject.at(own, box, mask, number, "") for number, box, mask in parts]
-    rows = (row.cells for row in measure(source, objects))
+    rows = (row.cells for row in measure(source, objects, in_full=True))
     return [{title: cell for title, cell in row.items() if title != "name"} for row in rows]

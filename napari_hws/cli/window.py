@@ -13,7 +13,6 @@ import typer
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.io import samples
-from napari_hws.io.images import is_folder
 from napari_hws.io.labels import write_png
 from napari_hws.pipeline import segment
 
@@ -21,7 +20,10 @@ _STROKE_COLOURS = {FIRST_OBJECT: (0, 255, 0), BACKGROUND: (255, 0, 255)}
 
 
 def window(
-    image: Annotated[Path | None, typer.Argument(help="Without one, a sample opens.")] = None,
+    image: Annotated[
+        Path | None,
+        typer.Argument(help="An image, saved work or a folder. Without one, a sample opens."),
+    ] = None,
     stack: Annotated[
         bool, typer.Option("--stack", help="Open a folder's files as the slices of one volume.")
     ] = False,
@@ -29,8 +31,6 @@ def window(
     """Open the window, ready to paint. The word "open" may be left out."""
     if image is not None and not image.exists():
         raise InputError(f"There is no file or command {image}. See napari-hws --help.")
-    if image is not None and is_folder(image) and not stack:
-        raise InputError(f"{image} is a folder. Pass --stack to open its files as one volume.")
     if not has_display():
         if image is not None:
             raise InputError(
@@ -44,7 +44,7 @@ def window(
         raise InputError("The window needs a Qt binding. Install one with: pip install PySide6")
     from napari_hws.widgets.launch import open_window
 
-    open_window(image)
+    open_window(image, stack=stack)
 
 
 def has_display() -> bool:

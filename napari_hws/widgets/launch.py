@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QApplication
 
 from napari_hws.annotation.storage import read_with_digest
 from napari_hws.annotation.work import SUFFIX
+from napari_hws.io.images import images_in, is_folder
 from napari_hws.widgets.controls.dock import STAND_IN
 from napari_hws.widgets.viewer import opening
 from napari_hws.widgets.viewer.sight import add_in_sight
@@ -16,10 +17,15 @@ from napari_hws.widgets.viewer.sight import add_in_sight
 _ROOMY = 1366, 768
 
 
-def make_window(path: str | PathLike[str] | None = None) -> Any:
-    """A viewer with an image, saved work or the sample photograph, and the Paint dock."""
+def make_window(path: str | PathLike[str] | None = None, *, stack: bool = False) -> Any:
+    """A viewer with an image, a folder, saved work or the sample photograph, and the Paint dock."""
     work = read_with_digest(Path(path)) if path and Path(path).suffix.lower() == SUFFIX else None
-    images = [] if work else opening.photograph() if path is None else opening.image_file(path)
+    folder = Path(path) if path and is_folder(Path(path)) and not stack else None
+    if folder is not None:
+        images_in(folder)  # it refuses one without images
+    images = (
+        [] if work or folder else opening.photograph() if path is None else opening.image_file(path)
+    )
     viewer = napari.Viewer(title="napari-hws")
     _make_room(viewer)
     add_in_sight(viewer, images)
@@ -30,6 +36,8 @@ def make_window(path: str | PathLike[str] | None = None) -> Any:
     viewer.reset_view()
     if path and work:
         dock.workspace.reopening.take(Path(path), *work)
+    if folder is not None:
+        dock.workspace.jobs.later(lambda: dock.open_folder(folder))
     return viewer
 
 
@@ -42,8 +50,8 @@ def _make_room(viewer: Any) -> None:
         viewer.window.resize(max(width, wanted[0]), max(height, wanted[1]))
 
 
-def open_window(path: str | PathLike[str] | None = None) -> None:
+def open_window(path: str | PathLike[str] | None = None, *, stack: bool = False) -> None:
     """Show that window until the user closes it. A file that cannot be read opens none."""
-    viewer = make_window(path)
+    viewer = make_window(path, stack=stack)
     napari.run()
     del viewer  # held until here, or Python would collect it

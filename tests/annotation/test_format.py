@@ -6,13 +6,15 @@ import os
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import napari_hws as hws
-from napari_hws.annotation.history import Contents
+from napari_hws.annotation.classes import ObjectClass
+from napari_hws.annotation.history import Contents, Reopened
 from napari_hws.annotation.label_array import LabelArray
 from napari_hws.annotation.patches import KeptObject, Stroke
 from napari_hws.annotation.raster import Raster
@@ -44,7 +46,9 @@ def work():
         View((SHAPE,), ("channel", "space", "space"), crop=((1, 5), (0, 8)), channels=(1,)),
         Transform((1, 0.5, 0.5), (0, 3, 4), ("pixel", "um", "um")),
     )
-    contents = Contents((dab((5, 1), 5), dab((3, 0), 1)), objects, {(5, ()): "reopened"})
+    contents = Contents(
+        (dab((5, 1), 5), dab((3, 0), 1)), objects, {(5, ()): Reopened("reopened", 1)}
+    )
     return Work(source, {"sigma": 2.0}, contents)
 
 
@@ -105,10 +109,18 @@ def test_numpy_and_json_alone_can_read_it(path):
         ]
 
 
-def test_classes_and_object_sets_have_room(path, work):
-    objects = [kept | {"class": 1, "set": "nuclei"} for kept in contents_of(path)["objects"]]
-    change(path, objects=objects, classes=[{"name": "mitotic"}], object_sets=["nuclei"])
-    assert content(hws.read_work(path)) == content(work)
+def test_classes_and_sets_come_back_and_unknown_keys_are_ignored(path, work):
+    first, second = work.objects
+    contents = work.contents.changed(
+        classes=(ObjectClass("k", "mitotic", "#ff0000"),), objects=(first,)
+    )
+    contents = contents.in_set("nuclei").changed(objects=(replace(second, class_key="k"),))
+    write_work(path, replace(work, contents=contents))
+    change(path, of_a_later_release=True)
+    read = hws.read_work(path).contents
+    assert (read.classes, read.set_name) == (contents.classes, "nuclei")
+    sets = {name: [(o.number, o.class_key) for o in own] for name, own in read.every_set.items()}
+    assert sets == {"objects": [(2, "")], "nuclei": [(70000, "k")]}
 
 
 def test_an_object_covers_the_pixels_whose_centres_it_holds_on_any_level(rng):

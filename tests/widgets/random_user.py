@@ -46,7 +46,7 @@ class RandomUser:
         self.workspace = self.docks[PaintDock].workspace
         self.edits = [self.paint] * 6 + [self.keep, self.undo, self.click] * 3
         self.edits += [self.fill, self.press_key, self.click_region, self.edit_object]
-        self.edits += [self.replace_pixels, self.save_or_open]
+        self.edits += [self.press_key] * 2 + [self.replace_pixels, self.save_or_open]
         self.others = [self.choose] * 5 + [self.move_slider, self.type_number] * 3
         self.others += [self.add_image, self.add_truth, self.add_points, self.tick, self.turn]
         self.others += [self.change_layer, self.delete_layer, self.compare, self.cancel]
@@ -102,10 +102,12 @@ class RandomUser:
         if (layer := self.workspace.labels.markers.layer) is not None and layer.visible:
             layer.brush_size = 2
             self.note(place := self.place(layer), label := self.pick([0, 1, 2, 2, 3, 300]))
-            layer.paint(place, label)
+            has_tool = self.workspace.labels.markers.tool is not None
+            layer.paint(place, layer.selected_label if has_tool else label)
 
     def fill(self):
         if (layer := self.workspace.labels.markers.layer) is not None and layer.visible:
+            layer.mode = "fill"
             layer.fill(self.place(layer), self.pick(range(4)))
 
     def undo(self):
@@ -116,7 +118,7 @@ class RandomUser:
         press(self.viewer, "C")
 
     def press_key(self):
-        self.note(key := self.pick(["T", "N", "R", "Shift-C", ",", "."]))
+        self.note(key := self.pick([*"TNRGSDWQOU,.", "Shift-C", "Shift-U"]))
         press(self.viewer, key)
 
     def click(self):

@@ -81,7 +81,13 @@ def test_stains_become_one_layer_when_their_axis_is_time(new_window, stack, tmp_
     settle(dock)
     save(dock, tmp_path / "a.hws")
     for one in dock, new_window(tmp_path / "a.hws"):
-        assert [layer.data.shape for layer in one.workspace.viewer.layers] == [(5, 2, 32, 40)] * 4
+        assert [layer.data.shape for layer in one.workspace.viewer.layers] == [
+            (5, 2, 32, 40),
+            (5, 2, 32, 40),
+            (5, 1, 32, 40),
+            (5, 2, 32, 40),
+            (5, 2, 32, 40),
+        ]
         assert (
             one.work.view == dock.work.view and one.work.view.time_point and len(one.work.kept) == 1
         )
@@ -104,7 +110,7 @@ def test_grey_saved_as_rgb_is_measured_as_grey(new_window, tmp_path):
     dock = new_window(tmp_path / "b.tif")
     keep(dock, (20, 20))
     assert dock.workspace.image.contrast_limits == [2, 40] and "grey" in dock.source.summary.text()
-    assert [v for key, v in dock.work.table()[0].items() if "intensity" in key] == [40]
+    assert [v for key, v in dock.work.table()[0].items() if "mean" in key] == [40]
 
 
 @pytest.mark.parametrize("other", [(200, "nm"), (None,)])

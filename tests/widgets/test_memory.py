@@ -65,7 +65,7 @@ def test_a_deleted_image_is_freed_whatever_was_done_with_it(viewer, open_dock, r
     settle(paint)
     scores.truth.tick([viewer.add_labels(np.indices((12, 14))[1] // 5)])
     scores.tabs.setCurrentWidget(scores.curves)
-    for act in (paint.objects.keep.click, compare.toggle.click):
+    for act in (paint.brushes.keep.click, compare.toggle.click):
         stroke(paint, 2, rng.integers(12, size=2))
         act()
         settle(paint)

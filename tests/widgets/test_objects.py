@@ -1,4 +1,4 @@
-"""Keeping, correcting, measuring and exporting objects."""
+"""Keeping, correcting, exporting and exporting objects."""
 
 import csv
 
@@ -10,7 +10,7 @@ from qtpy.QtCore import Qt
 from widgets.user import keep, press, settle, stroke
 
 import napari_hws as hws
-from napari_hws.annotation import measuring
+from napari_hws.annotation import exporting
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.viewer import opening
@@ -72,7 +72,7 @@ def test_strokes_and_keeps_are_undone_in_the_order_that_they_were_made(viewer, d
         lambda: rows.setData(rows.index(0, 1), "<b>red"),
         lambda: dock.work.reopen(dock.work.kept[0]),
         lambda: press(viewer, "C"),
-        lambda: (dock.objects.table.selectAll(), dock.objects.delete.click()),
+        lambda: (dock.objects.table.selectAll(), dock.objects.fixing.delete.click()),
     ):
         states.append(state())
         act()
@@ -108,7 +108,7 @@ def test_kept_objects_lose_no_pixel_to_later_ones_and_reopen_as_themselves(viewe
     np.testing.assert_array_equal(labels_of(dock), after)
     settle(dock)
     dock.objects.table.selectRow(0)
-    dock.objects.reopen.click()
+    dock.objects.fixing.reopen.click()
     np.testing.assert_array_equal(dock.work.markers, markers[0])
     stroke(dock, viewer.layers["markers"].selected_label, (20, 20))
     press(viewer, "C")
@@ -182,7 +182,7 @@ def test_each_frame_keeps_its_objects_and_only_their_boxes_are_read(
     ]
     dock.work.export(tmp_path / "movie.tif")
     dock.objects.table.selectRow(0)
-    dock.objects.reopen.click()
+    dock.objects.fixing.reopen.click()
     settle(dock)
     assert dock.work.view.time_point == (0,) and 1 not in read
     np.testing.assert_array_equal(dock.work.result, both_squares(2, 0))
@@ -270,9 +270,9 @@ def cropped_volume(viewer, open_dock, tmp_path):
     return dock
 
 
-@pytest.mark.parametrize("largest_whole", [measuring.LARGEST_WHOLE, 100])
+@pytest.mark.parametrize("largest_whole", [exporting.LARGEST_WHOLE, 100])
 def test_labels_of_a_crop_lie_on_the_image(cropped_volume, tmp_path, monkeypatch, largest_whole):
-    monkeypatch.setattr(measuring, "LARGEST_WHOLE", largest_whole)
+    monkeypatch.setattr(exporting, "LARGEST_WHOLE", largest_whole)
     cropped_volume.work.export(tmp_path / "labels.tif")
     settle(cropped_volume)
     labels, image = (hws.read_image(tmp_path / name) for name in ("labels.tif", "volume.tif"))
@@ -293,16 +293,19 @@ def test_the_table_is_physical_and_names_stay_text(viewer, cropped_volume, tmp_p
     settle(dock)
     with (tmp_path / "table.csv").open(encoding="utf-8-sig", newline="") as file:
         [row] = csv.DictReader(file, quoting=csv.QUOTE_NONNUMERIC)
-    assert row == {
-        "number": 2,
-        "name": "'=1+1",
-        "volume (µm³)": 120 * 0.5,
-        "mean intensity": 200,
-        "centroid z (µm)": 4 + 3.5 * 2,
-        "centroid y (µm)": 10 + 16.5 * 0.5,
-        "centroid x (µm)": -3 + 20.5 * 0.5,
-        "pixels": 120,
-    }
+    assert (
+        row.items()
+        >= {
+            "number": 2,
+            "name": "'=1+1",
+            "volume (µm³)": 120 * 0.5,
+            "mean intensity": 200,
+            "centroid z (µm)": 4 + 3.5 * 2,
+            "centroid y (µm)": 10 + 16.5 * 0.5,
+            "centroid x (µm)": -3 + 20.5 * 0.5,
+            "pixels": 120,
+        }.items()
+    )
     assert table.data(table.index(0, 1), Qt.ItemDataRole.DisplayRole) == "=1+1"
     viewer.layers[0].scale = (1, 1, 1)
     settle(dock)

@@ -44,7 +44,13 @@ def fresh(dock, image):
 
 def test_it_opens_with_the_object_brush_and_one_stroke_gives_the_object(viewer, dock, red):
     markers = viewer.layers["markers"]
-    assert [layer.name for layer in viewer.layers] == ["squares", "objects", "result", "markers"]
+    assert [layer.name for layer in viewer.layers] == [
+        "squares",
+        "objects",
+        "outlines",
+        "result",
+        "markers",
+    ]
     assert viewer.layers.selection.active is markers
     assert (markers.mode, markers.selected_label) == ("paint", 2)
     stroke(dock, 2, RED)
@@ -154,7 +160,7 @@ def test_a_build_can_be_cancelled_and_resumed_and_strokes_meanwhile_count(dock, 
     dock.workspace.jobs.deliver()
     stroke(dock, 2, RED)
     line = dock.status_line
-    assert "Building" in line.label.text() and line.cancel.isVisibleTo(dock)
+    assert "Preparing" in line.label.text() and line.cancel.isVisibleTo(dock)
     line.cancel.click()
     settle(dock)
     assert dock.workspace.hierarchy is None and line.resume.isVisibleTo(dock)
@@ -206,7 +212,7 @@ def test_a_closed_dock_does_nothing_and_a_reopened_one_catches_up(viewer, dock, 
     viewer.layers["markers"].paint(RED, 2)
     assert not viewer.layers["result"].data.any() and dock.workspace.jobs.idle
     again = open_dock(PaintDock)
-    assert len(viewer.layers) == 4 and again.workspace.hierarchy is tree
+    assert len(viewer.layers) == 5 and again.workspace.hierarchy is tree
     np.testing.assert_array_equal(result(again), red)
 
 
@@ -299,4 +305,4 @@ def test_another_dock_works_alone_and_our_layers_are_not_offered(viewer, open_do
     tree = other.workspace.hierarchy
     assert len(viewer.layers) == 1 and tree.shape == (48, 64)
     assert open_dock(PaintDock).workspace.hierarchy is tree
-    assert len(viewer.layers) == 4 and other.workspace.user_layers() == [viewer.layers[0]]
+    assert len(viewer.layers) == 5 and other.workspace.user_layers() == [viewer.layers[0]]

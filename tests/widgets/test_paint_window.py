@@ -58,7 +58,7 @@ def test_the_object_follows_a_real_drag(window, open_plugin_dock, mouse, squares
     window.window.remove_dock_widget(dock)
     assert not dock.is_open and not window.keymap
     settle(open_plugin_dock("Paint"))
-    assert len(window.layers) == 4 and window.layers["result"].data.any()
+    assert len(window.layers) == 5 and window.layers["result"].data.any()
 
 
 def test_a_click_hits_the_voxel_under_it_in_a_side_view(window, open_plugin_dock, mouse):
@@ -91,9 +91,7 @@ def test_the_window_lives_through_a_build_of_16_megapixels(window, open_plugin_d
 
     def wait_for_the_build():
         """Only a running event loop shows the progress of a build that is under way."""
-        qtbot.waitUntil(
-            lambda: line.label.text().startswith("Building the hierarchy:"), timeout=60000
-        )
+        qtbot.waitUntil(lambda: line.label.text().startswith("Preparing the image:"), timeout=60000)
         return workspace.jobs.shown.thread
 
     window.add_image(rng.integers(0, 255, (4000, 4000), np.uint8))

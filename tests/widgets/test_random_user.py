@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from napari.layers import Image
-from qtpy.QtWidgets import QFileDialog, QInputDialog
+from qtpy.QtWidgets import QColorDialog, QFileDialog, QInputDialog, QMessageBox
 from widgets.random_user import DOCKS, RandomUser
 from widgets.user import calm
 
@@ -118,6 +118,7 @@ def assert_all_is_fresh(user):
     if (comparison := user.docks[CompareDock].comparison).stalled:
         comparison.resume()
     workspace.labels.show()
+    workspace.labels.markers.drop_tool()
     workspace.jobs.wait()
     if workspace.annotation is None:
         assert not workspace.user_layers(Image)
@@ -149,6 +150,9 @@ def test_random_actions_in_all_docks(window, open_plugin_dock, seed, monkeypatch
     monkeypatch.setattr(QFileDialog, "getOpenFileName", answer)
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: "")
     monkeypatch.setattr(QFileDialog, "exec", lambda _: False)
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_, text: (f"{text}+", True))
+    monkeypatch.setattr(QColorDialog, "getColor", lambda colour, _: colour.darker())
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
     monkeypatch.setattr(QInputDialog, "getInt", lambda *_: (4, True))
     try:
         for step in range(1, 41):

@@ -202,9 +202,9 @@ def test_a_dropped_file_opens_and_the_mouse_picks_and_reopens(dock, folder, wind
     settle(again)
     mouse.move((2, 2), (4, 4), (6, 6))  # meanwhile Qt lays the dock out
     assert state(again) == state(dock)
-    mouse.click(again.objects.pick)
+    mouse.click(again.objects.fixing.select)
     mouse.drag((20, 18))
-    mouse.click(again.objects.reopen)
+    mouse.click(again.objects.fixing.reopen)
     assert [kept.number for kept in again.workspace.work.kept] == [3]
     mouse.key("ctrl+z")
     assert state(again) == state(dock)
@@ -225,5 +225,5 @@ def test_a_file_of_version_1_opens_whole(new_window):
     expected = np.stack([2 * (image[0] == 200) + 3 * (image[0] == 120), 4 * (image[1] == 200)])
     np.testing.assert_array_equal(workspace.work.results.objects.array, expected[:, :, 2:])
     dock.objects.table.selectRow(1)
-    dock.objects.reopen.click()
+    dock.objects.fixing.reopen.click()
     assert np.argwhere(workspace.work.markers == 3).tolist() == [[2, 11, 15]]

@@ -43,6 +43,7 @@ def test_one_click_leads_to_each_dock_and_the_brush_is_back_in_paint(
     assert [one.name for one in window.layers if one.visible] == [
         "squares",
         "objects",
+        "outlines",
         "result",
         "markers",
     ]

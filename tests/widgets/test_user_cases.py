@@ -58,7 +58,7 @@ def test_undo_counts_while_the_markers_are_hidden(dock):
     stroke(dock, 3, BLUE)
     dock.viewer.layers["markers"].visible = False
     dock.objects.undo.click()
-    dock.objects.keep.click()
+    dock.brushes.keep.click()
     assert numbers(dock) == [2] and not dock.work.objects[BLUE]
 
 

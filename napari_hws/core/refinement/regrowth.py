@@ -30,9 +30,13 @@ def regrow(inputs: Inputs, box: Box, seeds: NDArray[Any], strong_colour: float =
     return _regrown(seeds, box, inputs.weights, colours, costs)
 
 
-def watershed(heights: Floats, seeds: NDArray[Any]) -> NDArray[Any]:
-    """As `regrow`, on heights from 0 to about 1 that have the shape of the seeds."""
+def watershed(heights: Floats, seeds: NDArray[Any], edges: Any = 0) -> NDArray[Any]:
+    """As `regrow`, on heights from 0 to about 1 that have the shape of the seeds.
+
+    `edges`, with a plane for each axis, are added to them.
+    """
     sums = np.array([heights + np.roll(heights, -1, axis) for axis in range(seeds.ndim)])
+    sums = (sums + 2 * edges).astype(np.float32)
     return _regrown(seeds, whole(seeds.shape), sums, _NO_COLOURS, (0, 0.5, 0))
 
 

@@ -22,6 +22,7 @@ def switch(workspace: Workspace) -> None:
     """Go from the object's brush to the background's, or back."""
     markers = workspace.labels.markers
     on_object = markers.layer is not None and markers.layer.selected_label >= FIRST_OBJECT
+    on_object &= markers.tool is None
     take_brush(workspace, BACKGROUND if on_object else markers.object_number)
 
 

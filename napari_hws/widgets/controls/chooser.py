@@ -4,15 +4,16 @@ from functools import partial
 from pathlib import Path
 
 from napari.layers import Image
-from qtpy.QtWidgets import QFileDialog, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog, QMenu, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.annotation.work import SUFFIX
+from napari_hws.io.images import is_folder
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, LayerChoice, button, form, row
+from napari_hws.widgets.controls.forms import Choice, LayerChoice, button, form, menu_button, row
 from napari_hws.widgets.viewer import mat_files, opening
 
 _OPEN_TIP = "Open an image file with its channels, axes and pixel size, or saved work."
-_FOLDER_TIP = "Open an OME-Zarr folder, or a folder with a file for each slice as one volume."
+_FOLDER_TIP = "Work through a folder of images, or open a folder that is one image."
 
 
 class ImageChooser(QWidget):
@@ -33,7 +34,7 @@ class ImageChooser(QWidget):
         )
         self.openers = [
             button("Open an image...", _OPEN_TIP, dock.guarded(self._ask_for_file)),
-            button("Open a folder...", _FOLDER_TIP, dock.guarded(self._ask_for_folder)),
+            menu_button("Open a folder", _FOLDER_TIP, self._offer_folders),
             *(
                 button(text, tip, dock.guarded(partial(dock.open_layers, sample)))
                 for text, tip, sample in (
@@ -46,7 +47,7 @@ class ImageChooser(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         more = (
             button("Open...", _OPEN_TIP, dock.guarded(self._ask_for_file)),
-            button("Folder...", _FOLDER_TIP, dock.guarded(self._ask_for_folder)),
+            menu_button("Folder", _FOLDER_TIP, self._offer_folders),
         )
         for one in more:
             one.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
@@ -89,9 +90,17 @@ class ImageChooser(QWidget):
         assert own.path is not None
         self._dock.open_image(own.path, wanted)
 
-    def _ask_for_folder(self) -> None:
-        if path := QFileDialog.getExistingDirectory(self, "Open a folder"):
-            self._dock.open_image(Path(path))
+    def _offer_folders(self, menu: QMenu) -> None:
+        for text, is_one in (
+            ("Work through its images...", False),
+            ("Open slices or OME-Zarr as one image...", True),
+        ):
+            menu.addAction(text, self._dock.guarded(partial(self._ask_for_folder, is_one=is_one)))
+
+    def _ask_for_folder(self, *, is_one: bool) -> None:
+        if name := QFileDialog.getExistingDirectory(self, "Open a folder"):
+            is_one |= not is_folder(Path(name))
+            (self._dock.open_image if is_one else self._dock.open_folder)(Path(name))
 
     def _ask_for_file(self) -> None:
         path, _ = QFileDialog.getOpenFileName(self, "Open an image")

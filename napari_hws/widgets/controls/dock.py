@@ -7,9 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import QSize, Qt, QTimer
-from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog, QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from napari_hws.annotation.annotation import Annotation
+from napari_hws.annotation.folder import is_writable
+from napari_hws.core.errors import InputError
+from napari_hws.io.images import is_folder
+from napari_hws.widgets.controls import preferences
 from napari_hws.widgets.controls.status_line import StatusLine
 from napari_hws.widgets.controls.switcher import Switcher
 from napari_hws.widgets.viewer import opening
@@ -88,7 +92,7 @@ class Dock(QWidget):
 
         return slot
 
-    def bind_key(self, key: str, action: Callable[[], object]) -> None:
+    def bind_key(self, key: Any, action: Callable[[], object]) -> None:
         self.workspace.keys.bind(id(self), key, self.guarded(action))
 
     def run(
@@ -112,15 +116,25 @@ class Dock(QWidget):
     def open_image(self, path: Path, series: int | None = None) -> None:
         """Open a file or a folder of slices. It replaces the window's first sample, if unused."""
 
-        def drop_sample() -> None:
-            image = self.workspace.image
-            is_open = image is not None and image in self.viewer.layers
-            if image and is_open and image.metadata.get(STAND_IN) and not self.work.contents:
-                self.viewer.layers.remove(image)
-
         is_sample = self.workspace.image and self.workspace.image.metadata.get(STAND_IN)
         planes = [] if is_sample else open_planes(self.viewer)
-        self.open_layers(partial(opening.image_file, path, series, planes), drop_sample)
+        self.open_layers(partial(opening.image_file, path, series, planes), self._drop_sample)
+
+    def open_folder(self, path: Path) -> None:
+        """Work through a folder's images. If it is read-only, ask once where the work should go."""
+        key, work_folder = f"work folders/{path.absolute().as_uri().replace('/', '|')}", path
+        if not is_writable(path):
+            work_folder = Path(preferences.recall(key) or path)
+        while not is_writable(work_folder):
+            title = f"{work_folder.name} is read-only. Choose a folder for your work"
+            if not (chosen := QFileDialog.getExistingDirectory(self, title)):
+                raise InputError(f"{path.name} was not opened: there is no place for the work.")
+            work_folder = Path(chosen)
+            preferences.remember(key, chosen)
+        self._drop_sample()
+        self.workspace.folder.open(path, work_folder)
+        if self.title != "Paint":
+            self.switcher.go_to("Paint")
 
     def cancel(self, key: str) -> None:
         self.workspace.jobs.cancel((id(self), key))
@@ -172,7 +186,16 @@ class Dock(QWidget):
         content = self.body.sizeHint()
         return QSize(max(320, content.width()), content.height() + 120)
 
+    def _drop_sample(self) -> None:
+        image = self.workspace.image
+        is_open = image is not None and image in self.viewer.layers
+        if image and is_open and image.metadata.get(STAND_IN) and not self.work.contents:
+            self.viewer.layers.remove(image)
+
     def _take_drop(self, paths: list[Path]) -> bool:
+        if self.is_open and len(paths) == 1 and is_folder(paths[0]):
+            self.workspace.jobs.later(partial(self.open_folder, paths[0]))
+            return True
         is_ours = self.is_open and all(map(opening.is_image_file, paths))
         for path in paths if is_ours else ():
             self.open_image(path)

@@ -14,6 +14,7 @@ from qtpy.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
     QLabel,
+    QMenu,
     QPushButton,
     QVBoxLayout,
     QWidget,
@@ -123,6 +124,31 @@ def button(text: str, tooltip: str, slot: Callable[..., object]) -> QPushButton:
     made.setToolTip(tooltip)
     made.clicked.connect(slot)
     return made
+
+
+def narrow(made: QPushButton) -> QPushButton:
+    """A button for one sign."""
+    made.setFixedWidth(26)
+    return made
+
+
+def menu_button(text: str, tooltip: str, fill: Callable[[QMenu], object]) -> QPushButton:
+    """A button whose menu is filled anew each time that it opens."""
+    made = QPushButton(f"{text} ▾")
+    made.setToolTip(tooltip)
+    made.setStyleSheet("QPushButton::menu-indicator { image: none; width: 0; }")
+    made.setMenu(menu := QMenu(made))
+    menu.aboutToShow.connect(menu.clear)
+    menu.aboutToShow.connect(lambda: fill(menu))
+    return made
+
+
+def tint(tool: QPushButton, colour: str, *, is_underlined: bool = True) -> None:
+    """Fill a tool's button with a colour while it is in hand."""
+    style = f"QPushButton {{ border-bottom: 3px solid {colour}; }}" * is_underlined
+    style += f"QPushButton:checked {{ background: {colour}; color: black; }}"
+    if style != tool.styleSheet():
+        tool.setStyleSheet(style)
 
 
 def ask_to_save(parent: QWidget, title: str, suggestion: str, kinds: str) -> Path | None:

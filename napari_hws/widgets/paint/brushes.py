@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from magicgui.widgets import CheckBox, Slider, SpinBox
-from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QLabel, QPushButton, QVBoxLayout, QWidget
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT
 from napari_hws.widgets.controls.brush_keys import clear, paint_another, take_brush
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import button, form, row, set_quietly
+from napari_hws.widgets.controls.forms import button, row, set_quietly, tint
 from napari_hws.widgets.viewer.colours import colour_of
 
 
@@ -28,19 +28,25 @@ class Brushes(QWidget):
             "Paint on what you do not want. T switches brushes.",
             self.paint_background,
         )
-        self.erase = self._tool("Erase", "Rub out strokes (E). Ctrl+Z undoes.", self.rub_out)
+        self.erase = self._tool("Erase", "Erase strokes that are not yet kept (E).", self.rub_out)
         self.box = self._tool("Box", "Drag a box around a new object (B).", self.draw_box)
         self.each = CheckBox(
-            text="Each click is a new object",
+            text="New object each click",
             tooltip="Click one object after another, with no key between. Background strokes "
             "still correct them.",
         )
         self.each.changed.connect(dock.guarded(self._number_each))
         self.another = button(
-            "Another object",
+            "Another",
             "Paint a further object, in a new colour, beside those you have (N).",
             dock.guarded(lambda: paint_another(dock.workspace)),
         )
+        self.keep = button(
+            "Keep (C)",
+            "Keep what is painted, and start the next object. No later setting changes a kept one.",
+            dock.guarded(lambda: dock.work.keep()),
+        )
+        self.keep.setStyleSheet("font-weight: bold;")
         self.clear = button(
             "Clear",
             "Remove all strokes from this image or time point (Shift+C). Ctrl+Z brings them back.",
@@ -54,18 +60,19 @@ class Brushes(QWidget):
         )
         self.number.changed.connect(dock.guarded(self.paint_object))
         self.size_slider = Slider(
-            label="Brush", min=1, max=100, tooltip="The brush's width in pixels: [ and ]."
+            min=1, max=100, readout=False, tooltip="The brush's width in pixels: [ and ]."
         )
         self.size_slider.changed.connect(dock.guarded(self._resize))
-        self.size_slider.native.setToolTip(self.size_slider.tooltip)  # for its number too
-        self._form = form(self.size_slider)
+        self.size_slider.native.setToolTip(self.size_slider.tooltip)
+        self.number.native.setButtonSymbols(self.number.native.ButtonSymbols.NoButtons)
+        self.number.native.setStyleSheet("min-width: 40px; max-width: 58px; padding: 1px 2px;")
 
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(row(self.object, self.background, self.box, self.erase))
-        layout.addWidget(self._form.native)
-        layout.addWidget(row(self.number.native, self.another, self.clear))
-        layout.addWidget(self.each.native)
+        layout.setSpacing(4)
+        layout.addWidget(row(QLabel("Size"), self.size_slider.native, self.each.native))
+        layout.addWidget(row(self.keep, self.another, self.clear, self.number.native))
 
         dock.bind_key("B", self.draw_box)
         dock.listen(self._markers.brush_changed, self._refresh)
@@ -73,21 +80,29 @@ class Brushes(QWidget):
 
     def paint_object(self) -> None:
         take_brush(self._workspace, self.number.value)
+        self._require_flat_view()
 
     def paint_background(self) -> None:
         take_brush(self._workspace, BACKGROUND)
+        self._require_flat_view()
 
     def draw_box(self) -> None:
         if self._dock.work.settings.method != "refined":
             raise InputError("A box needs the Refined method (A).")
+        self._require_flat_view()
         self._workspace.labels.show()
         self._markers.take_box()
         self._workspace.status.say("Drag a box around an object.")
 
     def rub_out(self) -> None:
+        self._require_flat_view()
         take_brush(self._workspace)
         if self._markers.layer is not None:
             self._markers.layer.mode = "erase"
+
+    def _require_flat_view(self) -> None:
+        if self._dock.viewer.dims.ndisplay == 3:
+            raise InputError("Switch to the 2D view (Ctrl+Y) to paint.")
 
     def _number_each(self) -> None:
         if self.each.value != self._markers.numbers_each_stroke:
@@ -102,7 +117,7 @@ class Brushes(QWidget):
         tool = button(text, tooltip, self._dock.guarded(action))
         tool.setCheckable(True)
         tool.clicked.connect(lambda: self._refresh())
-        tool.setMinimumHeight(30)
+        tool.setMinimumHeight(28)
         return tool
 
     def _refresh(self) -> None:
@@ -110,6 +125,7 @@ class Brushes(QWidget):
         self.setEnabled(self._workspace.is_workable)
         erasing = layer is not None and layer.mode == "erase"
         painting = layer is not None and layer.mode in ("paint", "fill", "polygon")
+        painting &= self._markers.tool is None
         label = 0 if layer is None else int(layer.selected_label)
         self.erase.setChecked(erasing or (painting and label == 0))
         self.background.setChecked(painting and label == BACKGROUND)
@@ -120,16 +136,7 @@ class Brushes(QWidget):
         if layer is not None:
             self.size_slider.max = max(self.size_slider.max, layer.brush_size)
             set_quietly(self.size_slider, max(1, layer.brush_size))
-        _tint(self.object, colour_of(self.number.value))
-        _tint(self.background, colour_of(BACKGROUND))
-        _tint(self.box, colour_of(self.number.value))
-        _tint(self.erase, "#a8adb3")
-
-
-def _tint(tool: QPushButton, colour: str) -> None:
-    style = (
-        f"QPushButton {{ border-bottom: 3px solid {colour}; }}"
-        f"QPushButton:checked {{ background: {colour}; color: black; }}"
-    )
-    if style != tool.styleSheet():
-        tool.setStyleSheet(style)
+        tint(self.object, colour_of(self.number.value))
+        tint(self.background, colour_of(BACKGROUND))
+        tint(self.box, colour_of(self.number.value))
+        tint(self.erase, "#a8adb3")

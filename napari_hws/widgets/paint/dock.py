@@ -2,47 +2,61 @@
 
 from typing import Any
 
+from qtpy.QtWidgets import QFrame, QScrollArea, QTabWidget, QVBoxLayout, QWidget
+
 from napari_hws.widgets.controls.brush_keys import bind_brush_keys, take_brush
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import column
 from napari_hws.widgets.paint.brushes import Brushes
+from napari_hws.widgets.paint.export_page import ExportPage
+from napari_hws.widgets.paint.folder_bar import FolderBar
 from napari_hws.widgets.paint.notice import NoticeBox
 from napari_hws.widgets.paint.objects_panel import ObjectsPanel
 from napari_hws.widgets.paint.settings import HierarchyForm, MethodForm
 from napari_hws.widgets.paint.source_form import SourceForm
 from napari_hws.widgets.paint.truth_panel import TruthPanel
 
+_TAB_STYLE = (
+    "QTabWidget::pane { border: none; margin: 0; padding: 0; }"
+    "QTabBar::tab { padding: 2px 12px; min-width: 50px; }"
+)
+
 
 class PaintDock(Dock):
-    """Opens ready to paint: what a first stroke needs is in sight, and the rest is folded."""
+    """Opens ready to paint. Everyday work is on the first tab, and the rest has tabs of its own."""
 
     title = "Paint"
     hint = "Paint on the object. T switches to the background brush."
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
-        self.chooser = ImageChooser(self)
+        self.chooser, self.folder = ImageChooser(self), FolderBar(self)
         self.brushes = Brushes(self)
         self.objects = ObjectsPanel(self)
         self.notice = NoticeBox(self, self.objects.files.ask_to_save)
         self.method = MethodForm(self)
+        self.export = ExportPage(self)
         self.hierarchy = HierarchyForm(self)
         self.source = SourceForm(self)
         self.truth = TruthPanel(self)
 
-        self._tools = column(
-            self.source.summary,
-            self.brushes,
-            self.objects,
-            self.method.native,
-            self.hierarchy.section,
-            self.source.section,
-            self.truth.section,
+        self._settings = QScrollArea()
+        self._settings.setWidgetResizable(True)
+        self._settings.setFrameShape(QFrame.Shape.NoFrame)
+        self._settings.setWidget(
+            _page(self.source.section, self.hierarchy.section, self.truth.section)
         )
-        self.body.addWidget(self.chooser)
-        self.body.addWidget(self.notice)
-        self.body.addWidget(self._tools)
+        self.source.section.set_open(True)
+        self.hierarchy.section.set_open(True)
+        self.tabs = QTabWidget()
+        self.tabs.setStyleSheet(_TAB_STYLE)
+        self.tabs.addTab(_page(self.brushes, self.method.native, filling=self.objects), "Objects")
+        self.tabs.addTab(_page(self.export.native), "Export")
+        self.tabs.addTab(self._settings, "Settings")
+        self.body.setSpacing(4)
+        for widget in self.chooser, self.folder.native, self.notice, self.source.summary:
+            self.body.addWidget(widget)
+        self.body.addWidget(self.tabs, 1)
         self.body.addStretch()
 
         self.listen(self.workspace.events.source_changed, self._refresh)
@@ -55,6 +69,23 @@ class PaintDock(Dock):
 
     def on_close(self) -> None:
         self.objects.table.release()
+        self.workspace.labels.markers.drop_tool()
 
     def _refresh(self) -> None:
-        self._tools.setVisible(self.workspace.annotation is not None)
+        has_image = self.workspace.annotation is not None
+        self.tabs.setVisible(has_image)
+        self.source.summary.setVisible(has_image)
+        if has_image and not self.workspace.is_workable:  # it has to be cropped
+            self.tabs.setCurrentWidget(self._settings)
+
+
+def _page(*widgets: QWidget, filling: QWidget | None = None) -> QWidget:
+    """Controls one under the other. The free height goes to the one that is `filling`."""
+    page = QWidget()
+    layout = QVBoxLayout(page)
+    layout.setContentsMargins(0, 6, 0, 0)
+    layout.setSpacing(4)
+    for widget in widgets:
+        layout.addWidget(widget)
+    layout.addWidget(filling or QWidget(), 1)
+    return page

@@ -19,7 +19,7 @@ class Finder:
         self.button = button(
             "Find all objects",
             "Keep every cell, nucleus or particle that a built-in network sees. If it has their "
-            'size wrong, set Diameter under "Boundaries and regions".',
+            "size wrong, set Diameter under Settings.",
             dock.guarded(self._find),
         )
         self.splitting = QSlider(Qt.Orientation.Horizontal)
@@ -41,8 +41,7 @@ class Finder:
         self.no_border = CheckBox(text="Leave out those at the edge")
         self._form = form(self.min_size, self.no_border)
         slider = row(QLabel("Merge"), self.splitting, QLabel("Split"))
-        self._controls = column(slider, self._form.native)
-        self.native: QWidget = column(self.button, self._controls)
+        self.controls: QWidget = column(slider, self._form.native)
         for signal in (self.splitting.valueChanged, self.min_size.changed, self.no_border.changed):
             signal.connect(dock.guarded(self._adjust))
         for event in (dock.workspace.events.edited, dock.workspace.events.source_changed):
@@ -66,4 +65,4 @@ class Finder:
         work = self._dock.workspace.annotation
         # Controls that leave objects out stay in sight, or they would do so unseen.
         is_strict = self.min_size.value >= 0 or self.no_border.value
-        self._controls.setVisible(work is not None and (work.search.is_last_edit or is_strict))
+        self.controls.setVisible(work is not None and (work.search.is_last_edit or is_strict))

@@ -1,33 +1,30 @@
-"""The part of the Paint dock that keeps objects, lists them and saves them."""
+"""The part of the Paint dock that finds, corrects, lists and saves objects."""
 
 from functools import partial
+from pathlib import Path
+from typing import Any
 
-from napari.layers import Points
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from napari.layers import Labels, Points
+from qtpy.QtWidgets import QFileDialog, QMenu, QVBoxLayout, QWidget
 
-from napari_hws.annotation.patches import KeptObject
-from napari_hws.core.errors import InputError
+from napari_hws.annotation.following import Following
+from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import LayerChoice, button, column, form, row
+from napari_hws.widgets.controls.forms import LayerChoice, button, column, form, menu_button, row
+from napari_hws.widgets.paint.classes_row import ClassesRow
 from napari_hws.widgets.paint.files import Files
 from napari_hws.widgets.paint.finder import Finder
+from napari_hws.widgets.paint.fixing import Fixing
 from napari_hws.widgets.paint.seeding import plant
 from napari_hws.widgets.paint.table import ObjectTable
 
 
 class ObjectsPanel(QWidget):
-    """The table shows once an object is kept, and the seeds once there is a Points layer."""
+    """The seeds show once there is a Points layer, and the buttons that follow in a movie."""
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
         self._dock, self._workspace = dock, dock.workspace
-        self.keep = button(
-            "Keep and go on (C)",
-            "Keep what is painted, and start the next object. No later stroke or setting changes "
-            "a kept object.",
-            dock.guarded(lambda: dock.work.keep()),
-        )
-        self.keep.setMinimumHeight(30)
         self.points = LayerChoice("Seeds", "A Points layer whose points can become markers.")
         self.seed_objects = button(
             "Use as objects", "Make each point the marker of an object.", dock.guarded(self._plant)
@@ -38,91 +35,101 @@ class ObjectsPanel(QWidget):
             dock.guarded(partial(self._plant, as_background=True)),
         )
         self.table = ObjectTable(dock)
-        self.pick = button(
-            "Pick",
-            "Put the brush down, and click an object to find its row.",
-            dock.guarded(self._pick),
+        self.files, self.finder = Files(dock), Finder(dock)
+        self.fixing, self.classes = Fixing(dock, self.table), ClassesRow(dock, self.table)
+        self.import_labels = menu_button(
+            "Import labels", "Make kept objects of another tool's labels.", self._offer_labels
         )
-        self.pick.setCheckable(True)
-        self.reopen = button(
-            "Reopen",
-            "Get the selected object's strokes back, to correct it. R reopens the object under "
-            "the pointer.",
-            dock.guarded(lambda: self._reopen(self._chosen()[0])),
+        to_next, to_end = (partial(self._follow, to_end=one) for one in (False, True))
+        tip = "Carry the selected objects, or else all, to the {} under their numbers ({})."
+        self.follow = button(
+            "Follow one frame", tip.format("next frame", "U"), dock.guarded(to_next)
         )
-        self.delete = button(
-            "Delete",
-            "Delete the selected objects.",
-            dock.guarded(lambda: dock.work.delete(*self._chosen())),
+        self.follow_to_end = button(
+            "Follow to the end", tip.format("last frame", "Shift+U"), dock.guarded(to_end)
         )
         self.undo = button(
             "Undo",
             "Take back the last stroke or other edit (Ctrl+Z).",
             dock.guarded(dock.workspace.undo),
         )
-        self.files, self.finder = Files(dock), Finder(dock)
+        self.redo = button(
+            "Redo", "Make it again (Ctrl+Shift+Z).", dock.guarded(dock.workspace.redo)
+        )
 
         self._form = form(self.points)
         self._seeds = column(self._form.native, row(self.seed_objects, self.seed_background))
-        self._list = column(self.table, row(self.pick, self.reopen, self.delete, self.undo))
+        self._movie = row(self.follow, self.follow_to_end)
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 4)
+        layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
-        for widget in (self._seeds, self.keep, self.finder.native, self._list, self.files.native):
+        for widget in (
+            self._seeds,
+            row(self.finder.button, self.import_labels),
+            self.finder.controls,
+        ):
             layout.addWidget(widget)
+        layout.addSpacing(8)
+        for widget in self.fixing.native, self._movie, self.classes.native:
+            layout.addWidget(widget)
+        layout.addWidget(self.table, 1)
+        layout.addWidget(row(self.undo, self.redo, self.files.save, self.files.save_as))
 
-        dock.bind_key("R", self._reopen_under_pointer)
-        dock.listen(dock.workspace.events.edited, self._refresh)
-        dock.listen(dock.viewer.layers.selection.events.active, self._refresh)
-        dock.listen(self._workspace.layers_changed, self._offer_points)
+        dock.bind_key("U", to_next)
+        dock.bind_key("Shift-U", to_end)
+        dock.listen(self._workspace.events.source_changed, self._refresh)
+        dock.listen(self._workspace.layers_changed, self._refresh)
         self._refresh()
-        self._offer_points()
 
-    def _chosen(self) -> list[KeptObject]:
-        if not self.table.chosen:
-            raise InputError("Select an object first: click its row, or use Pick.")
-        return self.table.chosen
+    def _offer_labels(self, menu: QMenu) -> None:
+        for layer in self._workspace.user_layers(Labels):
+            title = f'From the layer "{layer.name}"'.replace("&", "&&")
+            menu.addAction(title, self._dock.guarded(partial(self._import_layer, layer)))
+        menu.addAction("From a file...", self._dock.guarded(self._ask_for_labels))
 
-    def _reopen_under_pointer(self) -> None:
-        viewer = self._dock.viewer
-        pointing = viewer.mouse_over_canvas and viewer.dims.ndisplay == 2
-        kept = self._workspace.labels.object_at(viewer.cursor.position) if pointing else None
-        self._reopen(kept or self._chosen()[0])
+    def _import_layer(self, layer: Any) -> None:
+        self._workspace.labels.show()
+        self._dock.work.import_labels(self._workspace.raster_of(layer))
+        layer.visible = False
+        self._workspace.labels.markers.take_brush()
 
-    def _reopen(self, kept: KeptObject) -> None:
-        """Go to the object's time point, reopen it, and go to a slice that holds a stroke of it."""
-        workspace, work, viewer = self._workspace, self._dock.work, self._dock.viewer
-        workspace.placement.go_to(viewer, kept.middle(work.view.full_shape), "time")
-        workspace.review_time_point()
-        workspace.labels.show()
-        work.reopen(kept)
-        painted = (one for one in reversed(work.contents.strokes) if one.is_paint)
-        stroke = next(one for one in painted if one.number == kept.number)
-        workspace.placement.go_to(viewer, stroke.middle(work.view.full_shape), "space")
+    def _ask_for_labels(self) -> None:
+        beside = self._dock.work.source.image.path
+        name, _ = QFileDialog.getOpenFileName(
+            self, "Import labels", str(beside.parent) if beside else ""
+        )
+        if name:
+            self._workspace.labels.show()
+            self._dock.work.import_labels(Path(name))
 
-    def _pick(self) -> None:
-        labels = self._workspace.labels
-        labels.show()
-        if self.pick.isChecked():
-            self._dock.viewer.layers.selection.active = labels.objects.layer
-            self._workspace.status.say("Click an object to find its row.")
-        else:
-            labels.markers.take_brush()
-        self._refresh()
+    def _follow(self, *, to_end: bool) -> None:
+        work, workspace = self._dock.work, self._workspace
+        chosen = [one for one in self.table.chosen if one.is_at(work.view)]
+
+        def go_there(following: Following) -> None:
+            # If the only object is lost, the user goes on by painting it where that happened.
+            is_stuck = len(following.lost) == len(following.numbers) == 1
+            time = following.reached + is_stuck
+            point = work.view.to_full((time, *(0,) * len(work.view.shape)))
+            workspace.placement.go_to(self._dock.viewer, point, "time")
+            workspace.review_time_point()
+            numbers = {one.number for one in chosen}
+            self.table.choose(
+                [one for one in work.kept if one.number in numbers and one.is_at(work.view)]
+            )
+            work.builds.keeps_warning = bool(following.lost)
+            if is_stuck:
+                workspace.labels.markers.take_brush(max(FIRST_OBJECT, *following.numbers))
+
+        work.follow(*chosen, to_end=to_end, then=go_there)
 
     def _plant(self, *, as_background: bool = False) -> None:
         plant(self._workspace, self.points.layer(self._dock.viewer), as_background=as_background)
 
-    def _offer_points(self) -> None:
-        layers = self._workspace.user_layers(Points)
+    def _refresh(self) -> None:
+        layers, work = self._workspace.user_layers(Points), self._workspace.annotation
         self.points.offer_layers(
             layers, self.points.layer(self._dock.viewer) or [None, *layers][-1]
         )
         self._seeds.setVisible(bool(layers))
-
-    def _refresh(self, _event: object = None) -> None:
-        work, active = self._workspace.annotation, self._dock.viewer.layers.selection.active
-        has_kept = work is not None and any(step.after.objects for step in work.history.future)
-        has_kept |= work is not None and any(step.before.objects for step in work.history.past)
-        self._list.setVisible(has_kept or bool(work and work.kept))
-        self.pick.setChecked(active is not None and active is self._workspace.labels.objects.layer)
+        self._movie.setVisible(work is not None and len(work.view.time_point) == 1)

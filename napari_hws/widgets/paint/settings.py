@@ -94,7 +94,10 @@ class HierarchyForm:
 
     def __init__(self, dock: Dock) -> None:
         self._dock, self._workspace = dock, dock.workspace
-        self.gradient = Choice("Gradient", "What counts as a boundary in this kind of image.")
+        self.gradient = Choice(
+            "Edges",
+            "What counts as an edge in this kind of image. The papers call it the gradient.",
+        )
         self.sed_model = FileEdit(
             label="Model",
             tooltip="The SED model in OpenCV's format, such as the published model.yml.gz.",
@@ -118,7 +121,10 @@ class HierarchyForm:
             "cells and Find all objects. Go to 0 to have it found.",
         )
         self.hierarchy = hierarchy_choice(dock)
-        self.min_area = area_box(dock, "Area filter")
+        self.hierarchy.label = "Merging"
+        self.hierarchy.tooltip += " The papers call it the hierarchy."
+        self.min_area = area_box(dock, "Least area")
+        self.min_area.tooltip += " The papers call it the area filter."
         self.diagonal = CheckBox(
             text="Join across corners",
             tooltip="Pixels that touch only at a corner are neighbours too. It helps with thin "
@@ -143,7 +149,7 @@ class HierarchyForm:
             self.diagonal,
         )
         self.section = Folded(
-            "Boundaries and regions",
+            "Edges and regions",
             "Try these when the object does not follow the outlines that you see.",
             self._form.native,
             self.export,

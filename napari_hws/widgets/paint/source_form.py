@@ -90,9 +90,7 @@ class SourceForm:
     def __init__(self, dock: Dock) -> None:
         self._dock, self._workspace = dock, dock.workspace
         self.summary = plain_label()
-        self.summary.setToolTip(
-            'How the image is understood. Change it under "Pixel size, axes, channels".'
-        )
+        self.summary.setToolTip("How the image is understood. Change it under Settings.")
         self.pixel_size = PixelSize(dock)
         self.axes: list[AxisRow] = []
         axes = QWidget()

@@ -5,19 +5,23 @@ from typing import Any
 
 from qtpy.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Qt
 from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView
+from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTableView
 
 from napari_hws.annotation.measuring import Row, measure, what_is_measured
 from napari_hws.annotation.patches import KeptObject
+from napari_hws.core.errors import InputError
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.viewer.colours import colour_of
 from napari_hws.widgets.viewer.pointer import on_click
 from napari_hws.widgets.viewer.sight import bring_into_sight
 
 _ROLE = Qt.ItemDataRole
 _NUMBER, _NAME = 0, 1
-_ROWS_IN_SIGHT = 6
+_CLASS = "class"
+_LEAST_ROWS = 2
 _TOP = QModelIndex()
+
+#: An object's time point and number, which it keeps through any edit.
+Key = tuple[int, ...]
 
 
 class _Rows(QAbstractTableModel):
@@ -30,6 +34,8 @@ class _Rows(QAbstractTableModel):
     def show(self, rows: list[Row]) -> None:
         self.beginResetModel()
         self.rows, self.titles = rows, list(rows[0].cells) if rows else []
+        if rows and self._dock.work.classes:
+            self.titles.insert(_NAME + 1, _CLASS)
         self.endResetModel()
 
     def rowCount(self, parent: Any = _TOP) -> int:
@@ -45,13 +51,18 @@ class _Rows(QAbstractTableModel):
 
     def data(self, index: Any, role: int = _ROLE.DisplayRole) -> Any:
         kept, cells = self.rows[index.row()]
-        value = cells[self.titles[index.column()]]
+        if (work := self._dock.workspace.annotation) is None:
+            return None
+        if (title := self.titles[index.column()]) == _CLASS:
+            value = next((one.name for one in work.classes if one.key == kept.class_key), "")
+        else:
+            value = cells[title]
         if role in (_ROLE.DisplayRole, _ROLE.EditRole):
             if isinstance(value, float):
                 return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
             return str(value)
         if role == _ROLE.DecorationRole and index.column() == _NUMBER:
-            return QColor(colour_of(kept.number))
+            return QColor(self._dock.workspace.labels.kept.colour_of(kept))
         return None
 
     def flags(self, index: Any) -> Any:
@@ -74,7 +85,11 @@ class ObjectTable(QTableView):
         self.content = _Rows(dock)
         self._known: dict[KeptObject, list[Row]] = {}  # the rows for `_measured`
         self._measured: tuple[Any, ...] = (None, None)  # `what_is_measured`, and the objects
-        self._follows = True  # whether the canvas goes to the row that becomes current
+        self._keys: list[Key] = []  # of the selected objects, whose rows may be yet to come
+        self._last: Key = ()  # the one that stepping goes on from
+        self._owner: tuple[int, str] = 0, ""  # the history and the set that they belong to
+        self._time_axes: tuple[int, ...] = ()
+        self._is_echo = False  # whether the rows are being made to show `_keys`
         self.setModel(self.content)
         self.setToolTip("Click a row to see its object. Double-click a name to change it.")
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -93,7 +108,8 @@ class ObjectTable(QTableView):
         columns.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         columns.setResizeContentsPrecision(50)
         columns.setMaximumSectionSize(140)
-        self.setFixedHeight(line * (_ROWS_IN_SIGHT + 2) + 4)
+        self.setMinimumHeight(line * (_LEAST_ROWS + 2) + 4)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.selectionModel().selectionChanged.connect(dock.guarded(self._on_selection))
         self._on_press = on_click(lambda event: dock.guarded(lambda: self._click(event))())
         dock.viewer.mouse_drag_callbacks.append(self._on_press)
@@ -101,27 +117,55 @@ class ObjectTable(QTableView):
         dock.listen(events.edited, self._measure)
         dock.listen(events.hierarchy_ready, self._measure)  # Cancel also stops the measuring
         dock.listen(events.source_changed, self._measure)
+        dock.listen(self._workspace.labels.kept.recoloured, self._repaint)
+        dock.bind_key("O", partial(self.step, 1))
+        dock.bind_key("Shift-O", partial(self.step, -1))
         self._measure()
 
     @property
     def chosen(self) -> list[KeptObject]:
-        """The selected objects, less any that has gone since the rows were measured."""
-        present = set(self._dock.work.kept if self._workspace.annotation else ())
-        rows = [self.content.rows[index.row()] for index in self.selectionModel().selectedRows()]
-        return list(dict.fromkeys(row.kept for row in rows if row.kept in present))
+        """The selected objects, in the order in which they were selected."""
+        if not self._keys or self._workspace.annotation is None:
+            return []
+        numbers = {key[-1] for key in self._keys}
+        present = {self._key(one): one for one in self._dock.work.kept if one.number in numbers}
+        return [present[key] for key in self._keys if key in present]
 
-    def choose_at(self, position: Any) -> None:
-        """Select the row of the object at a point of the world."""
-        kept = self._workspace.labels.object_at(position)
-        self._select([n for n, row in enumerate(self.content.rows) if row.kept is kept])
+    def choose(self, objects: list[KeptObject]) -> None:
+        """Select objects, and leave the canvas where it is."""
+        self._keys = list(map(self._key, objects))
+        self._last = [self._last, *self._keys][-1]
+        self._show_selection()
+
+    def choose_at(self, position: Any, *, adds: bool = False) -> None:
+        """Select the object at a point of the world. `adds` adds it, or takes it out again."""
+        kept, chosen = self._workspace.labels.object_at(position), self.chosen if adds else []
+        others = [one for one in chosen if one is not kept]
+        self.choose(others if kept is None or kept in chosen else [*others, kept])
+
+    def step(self, by: int) -> None:
+        """Select the next object of this time point, or the one before, and centre it."""
+        work = self._dock.work
+        objects = sorted((one for one in work.kept if one.is_at(work.view)), key=self._key)
+        if not objects:
+            raise InputError("There is no kept object to go to.")
+        places = range(len(objects))[::by]
+        beyond = (n for n in places if self._last and by * (objects[n].number - self._last[-1]) > 0)
+        kept = objects[index := next(beyond, places[0])]
+        self.choose([kept])
+        self._go_to(kept, centres=True)
+        work.status.say(f'"{kept.name}": {index + 1:,} of {len(objects):,}.')
 
     def release(self) -> None:
         self._dock.viewer.mouse_drag_callbacks.remove(self._on_press)
-        self._workspace.labels.highlight(frozenset())
+        self._workspace.labels.kept.select(frozenset())
 
     def keyPressEvent(self, event: Any) -> None:
         # A table takes letters for searching its rows. Here they are the window's keys.
-        if event.text().isprintable() and event.text():
+        is_ours = event.key() in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+        if (event.text().isprintable() and event.text()) or (
+            is_ours and self._workspace.folder.folder
+        ):
             event.ignore()
         elif event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
             if self.chosen:
@@ -132,9 +176,23 @@ class ObjectTable(QTableView):
     def _measure(self) -> None:
         work, (state, objects) = self._workspace.annotation, self._measured
         self._dock.cancel("measure")
+        owner = (id(work.history), work.contents.set_name) if work else (0, "")
+        self._time_axes = work.view.axes("time") if work else ()
+        if owner != self._owner:
+            self._owner, self._last, self._keys = owner, (), []
+            self.content.show([])
+        self.choose(self.chosen)
+        if work and bool(work.classes) != (_CLASS in self.content.titles) and self.content.rows:
+            self.content.show(self.content.rows)
+            self._show_selection()
+        self._repaint()
         if work is None or not work.kept:
             self._show((None, None), {}, [])
-        elif (now := what_is_measured(work.source)) != state or work.kept is not objects:
+        elif (
+            (now := what_is_measured(work.source)) != state
+            or work.kept is not objects
+            or not self.content.rows
+        ):
             known = self._known if now == state else {}
             known = {kept: known[kept] for kept in work.kept if kept in known}
             take = partial(self._show, (now, work.kept), known)
@@ -146,37 +204,48 @@ class ObjectTable(QTableView):
         self._measured, self._known, before = measured, known, self.content.rows
         if rows == before:
             return
-        # A renamed object is another instance, with the same pixels.
-        selected = {id(before[one.row()].kept.mask) for one in self.selectionModel().selectedRows()}
-        shown = {id(row.kept.mask) for row in before}
+        shown = {self._key(row.kept) for row in before}
         self.content.show(rows)
         self.doItemsLayout()  # or the scroll bar would not yet reach the last row
-        new = [n for n, row in enumerate(rows) if id(row.kept.mask) not in shown]
-        self._select([n for n, row in enumerate(rows) if id(row.kept.mask) in selected and not new])
-        if new:
-            self.scrollTo(self.content.index(new[-1], _NUMBER))
+        if new := [n for n, row in enumerate(rows) if self._key(row.kept) not in shown]:
+            self.scrollTo(self.content.index(new[-1] if len(new) < len(rows) else 0, _NUMBER))
+        self._show_selection()
 
-    def _select(self, rows: list[int]) -> None:
-        """Select rows, and leave the canvas where it is."""
-        flag = QItemSelectionModel.SelectionFlag
-        self._follows = False
+    def _key(self, kept: KeptObject) -> Key:
+        return *map(kept.corner.__getitem__, self._time_axes), kept.number
+
+    def _show_selection(self) -> None:
+        flag, keys = QItemSelectionModel.SelectionFlag, set(self._keys)
+        self._is_echo = True
         self.clearSelection()
-        for row in rows:
-            index = self.content.index(row, _NUMBER)
-            self.selectionModel().setCurrentIndex(index, flag.Select | flag.Rows)
-            self.scrollTo(index)
-        self._on_selection()
-        self._follows = True
+        for number, row in enumerate(self.content.rows) if keys else ():
+            if self._key(row.kept) in keys:
+                index = self.content.index(number, _NUMBER)
+                self.selectionModel().setCurrentIndex(index, flag.Select | flag.Rows)
+                self.scrollTo(index)
+        self._is_echo = False
+        self._workspace.labels.kept.select(frozenset(key[-1] for key in keys))
 
     def _on_selection(self) -> None:
-        chosen = self.chosen
-        self._workspace.labels.highlight(frozenset(kept.number for kept in chosen))
-        if self._follows and len(chosen) == 1:
-            placement = self._workspace.placement
-            bring_into_sight(
-                self._dock.viewer, placement, chosen[0].middle(placement.view.full_shape)
-            )
+        if self._is_echo:
+            return
+        rows = (self.content.rows[index.row()] for index in self.selectionModel().selectedRows())
+        self._keys = list(dict.fromkeys(self._key(row.kept) for row in rows))
+        self._last = [self._last, *self._keys][-1]
+        self._workspace.labels.kept.select(frozenset(key[-1] for key in self._keys))
+        if len(chosen := self.chosen) == 1:
+            self._go_to(chosen[0], centres=False)
+
+    def _go_to(self, kept: KeptObject, *, centres: bool) -> None:
+        point = kept.middle(self._dock.work.view.full_shape)
+        bring_into_sight(self._dock.viewer, self._workspace.placement, point, centres=centres)
+
+    def _repaint(self) -> None:
+        self.viewport().update()
 
     def _click(self, event: Any) -> None:
         if self._dock.viewer.dims.ndisplay == 2:
-            self.choose_at(event.position)
+            self.choose_at(
+                event.position,
+                adds=bool({"Shift", "Control"} & {key.name for key in event.modifiers}),
+            )

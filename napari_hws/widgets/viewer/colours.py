@@ -7,7 +7,11 @@ import numpy as np
 from napari.utils.colormaps import CyclicLabelColormap
 from skimage.color import hsv2rgb
 
+from napari_hws.widgets.viewer.stroke_tool import TOOL_LABEL
+
 OBJECT_COLOUR, BACKGROUND_COLOUR = "#22dd55", "#ee33cc"
+#: Those of kept objects. Any two are clearly different.
+KEPT_COLOURS = ("#ff3b30", "#00d5ff", "#2ee65a", "#ffd400", "#3d6bff", "#ffa8d0", "#a44dff")
 
 _N_COLOURS = 4096
 _GOLDEN_RATIO = 0.618034
@@ -21,8 +25,7 @@ def _palette() -> np.ndarray:
     hsv = np.stack([hues, 0.9 - 0.15 * (steps % 3), np.ones(_N_COLOURS)], axis=-1)
     palette = np.column_stack([hsv2rgb(hsv), np.ones(_N_COLOURS)])
     palette[0] = 0
-    for label, colour in enumerate((BACKGROUND_COLOUR, OBJECT_COLOUR), start=1):
-        palette[label, :3] = np.frombuffer(bytes.fromhex(colour[1:]), np.uint8) / 255
+    palette[[1, 2, _row_of(TOOL_LABEL)]] = rgba((BACKGROUND_COLOUR, OBJECT_COLOUR, "#ffffff"))
     return palette
 
 
@@ -31,11 +34,10 @@ def marker_colormap() -> CyclicLabelColormap:
     return CyclicLabelColormap(colors=_palette())
 
 
-def kept_colormap(in_white: Iterable[int]) -> CyclicLabelColormap:
-    """The markers' colours at half strength, and full white for some numbers."""
-    palette = _palette() * (1, 1, 1, 0.5)
-    palette[[_row_of(label) for label in in_white]] = 1
-    return CyclicLabelColormap(colors=palette)
+def rgba(colours: Iterable[str]) -> np.ndarray:
+    """A row from 0 to 1 for each "#rrggbb"."""
+    digits = "".join(f"{colour[1:]}ff" for colour in colours)
+    return np.frombuffer(bytes.fromhex(digits), np.uint8).reshape(-1, 4) / np.float32(255)
 
 
 def _row_of(label: int) -> int:

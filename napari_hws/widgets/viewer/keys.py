@@ -16,6 +16,11 @@ Action = Callable[[], object]
 UNDO, REDO = KeyMod.CtrlCmd | KeyCode.KeyZ, KeyMod.CtrlCmd | KeyMod.Shift | KeyCode.KeyZ
 
 
+def number_key(digit: int) -> Any:
+    """With Control or Command, since napari has the plain digits for its tools."""
+    return KeyMod.CtrlCmd | KeyCode.from_string(str(digit))
+
+
 class Keys:
     """Binds keys on a viewer and on its selected layer, whose own keys would come first.
 

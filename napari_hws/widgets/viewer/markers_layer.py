@@ -23,8 +23,12 @@ from napari_hws.widgets.viewer.label_events import LayerEdits, painted_box
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.own_layer import OwnLayer
 from napari_hws.widgets.viewer.scene import Scene
+from napari_hws.widgets.viewer.stroke_tool import TOOL_LABEL, StrokeTool
 
-_BRUSHES_ACROSS_IMAGE = 60
+#: So many first brushes span an object or, if its size is not known, the image.
+_BRUSHES_ACROSS_OBJECT, _BRUSHES_ACROSS_IMAGE = 7, 60
+#: A tool that only points is about so many pixels of the screen wide.
+_THIN = 3
 _DRAWING_MODES = ("paint", "fill", "polygon")
 
 
@@ -43,11 +47,14 @@ class MarkersLayer:
         self.object_number = FIRST_OBJECT  # that of the object's brush, in hand or not
         self.numbers_each_stroke = False  # whether each stroke on an object makes a new one
         self._box_tool = BoxTool(scene, self._on_box)
+        self.tool: StrokeTool | None = None
+        self._own_size, self._size_before = 0, 0  # the brush that we chose, and that before a tool
         self._is_busy = False
         self._announced: Box | None = None  # a stroke that napari is about to paint
         self._owner, self._contents = 0, Contents()  # the annotation's id and state, last seen
         scene.events.markers_changed.connect(self._on_markers)
         scene.events.edited.connect(self._on_edited)
+        scene.events.hierarchy_ready.connect(self._fit_brush)
 
     @property
     def layer(self) -> Any:
@@ -77,8 +84,11 @@ class MarkersLayer:
         layer = self.layer
         if layer is not before:
             self._connect(layer)
+            self.tool, self._own_size = None, layer.brush_size
+        if self.tool is not None:
+            self.tool.held = None
         if is_new or layer is not before:
-            layer.brush_size = max(2, round(max(markers.view.shape[-2:]) / _BRUSHES_ACROSS_IMAGE))
+            self._fit_brush()
             is_other = self._owner != id(scene.work.history) or layer is not before
             self._owner, self._contents = id(scene.work.history), scene.work.contents
             self.take_brush(self.present_number() if is_other else None)
@@ -88,7 +98,7 @@ class MarkersLayer:
         self._links.clear()
         self._own.close()
         self._markers, self._copy, self._data = None, np.empty(0), None
-        self._contents = Contents()
+        self._contents, self.tool = Contents(), None
         self.brush_changed.emit()
 
     def present_number(self) -> int:
@@ -106,13 +116,38 @@ class MarkersLayer:
         if not layer.visible:
             layer.visible = True
         if label is not None:
+            self.drop_tool()
             layer.selected_label = self._fitting(label)
-        if layer.mode not in _DRAWING_MODES:
+        if layer.mode not in _DRAWING_MODES and self._scene.viewer.dims.ndisplay == 2:
             layer.mode = "paint"
+
+    def take_tool(self, tool: StrokeTool) -> None:
+        """Give the next strokes to a tool, until another brush is taken."""
+        if self._scene.viewer.dims.ndisplay == 3:
+            raise InputError("Switch to the 2D view (Ctrl+Y) to use this tool.")
+        self.drop_tool()
+        self.take_brush()
+        if (layer := self.layer) is not None:
+            layer.mode, self.tool, self._size_before = "paint", tool, layer.brush_size
+            layer.selected_label = TOOL_LABEL
+            if tool.is_thin:
+                zoom = self._scene.viewer.scene.camera.zoom * self._scene.placement.spacing.min()
+                layer.brush_size = int(np.clip(_THIN / zoom, 1, max(1, layer.brush_size)))
+            self.brush_changed.emit()
+
+    def drop_tool(self) -> None:
+        tool, self.tool = self.tool, None
+        if tool is not None and self.layer is not None:
+            if tool.held is not None:
+                self._rub_out(tool.held.box)
+            if self.layer.selected_label == TOOL_LABEL:
+                self.layer.selected_label = self.object_number
+            if tool.is_thin:
+                self.layer.brush_size = self._size_before
 
     def take_box(self) -> None:
         """Make the next drag on the canvas draw a box around a new object."""
-        self.take_brush()
+        self.take_brush(self.object_number)
         if self.layer is not None:
             self._box_tool.take(self.layer)
             self.brush_changed.emit()
@@ -124,10 +159,31 @@ class MarkersLayer:
             edits.next_number(work.contents, work.view) if is_on else self.present_number()
         )
 
-    def put_brush_down(self) -> None:
-        """Make a drag on the canvas pan."""
+    def put_brush_down(self, *, and_select: bool = False) -> None:
+        """Make a drag on the canvas pan. `and_select` makes this the layer that gets the mouse."""
+        self.drop_tool()
         if self.layer is not None:
+            if and_select:
+                self._scene.viewer.layers.selection.active = self.layer
             self.layer.mode, self.layer.mouse_pan = "pan_zoom", True
+            self.brush_changed.emit()
+
+    def _fit_brush(self) -> None:
+        """Size the brush to the objects, unless the user has chosen a size."""
+        layer, scene = self.layer, self._scene
+        if (
+            layer is None
+            or self.tool
+            or not scene.is_workable
+            or layer.brush_size != self._own_size
+        ):
+            return
+        if scene.resolved is not None and scene.resolved.diameter:
+            size = scene.resolved.diameter / min(scene.work.source.spacing) / _BRUSHES_ACROSS_OBJECT
+        else:
+            size = max(scene.work.view.shape[-2:]) / _BRUSHES_ACROSS_IMAGE
+        if not scene.work.is_dragging:
+            layer.brush_size = self._own_size = max(2, round(size))
 
     def _fitting(self, label: int) -> int:
         """A label, once the layer's array is wide enough for it."""
@@ -156,8 +212,12 @@ class MarkersLayer:
             self.layer.selected_label = self._fitting(number)
 
     def _on_brush(self, event: Any) -> None:
-        if event.source.selected_label >= FIRST_OBJECT:
-            self.object_number = int(event.source.selected_label)
+        layer = event.source
+        is_other = event.type == "selected_label" and layer.selected_label != TOOL_LABEL
+        if self.tool and (is_other or layer.mode in ("erase", "fill", "pick")):
+            self.drop_tool()
+        if layer.selected_label >= FIRST_OBJECT and not self.tool:
+            self.object_number = int(layer.selected_label)
         self.brush_changed.emit()
 
     @contextmanager
@@ -201,7 +261,7 @@ class MarkersLayer:
     def _go_on_with(self, number: int) -> None:
         """Give the object's brush another number, and leave the tool in hand as it is."""
         self.object_number = self._fitting(number)
-        if self.layer.selected_label >= FIRST_OBJECT:
+        if self.layer.selected_label >= FIRST_OBJECT and not self.tool:
             self.layer.selected_label = number
         self.brush_changed.emit()
 
@@ -214,10 +274,18 @@ class MarkersLayer:
                 self._adopt(np.asarray(self.layer.data))
             elif self._announced is not None:
                 self._finish(self._announced)
+            elif self.tool is not None:
+                if box is not None and self.tool.first is None:
+                    space = tuple(box[axis] for axis in view.axes("space"))
+                    self.tool.first = self.tool.mark_in(
+                        self._copy[scene.work.view.time_point], space
+                    )
             else:
                 shown = [scene.placement.time_point_in(scene.viewer.dims)]
-                space = whole(view.shape) if box is None else [box[a] for a in view.axes("space")]
-                if self._send(self._copy, shown, tuple(space)) and box is None:
+                space = (
+                    whole(view.shape) if box is None else tuple(box[a] for a in view.axes("space"))
+                )
+                if self._send(self._copy, shown, space) and box is None:
                     scene.work.end_drag()
 
     def _on_paint(self, event: Any) -> None:
@@ -239,10 +307,31 @@ class MarkersLayer:
         earlier, self._announced, view = self._announced, None, self._scene.placement.view
         if earlier is not None and earlier is not box:
             self._finish(earlier)
+        if self.tool is not None:
+            return self._use(self.tool, tuple(box[axis] for axis in view.axes("space")))
         times = product(*(range(box[axis].start, box[axis].stop) for axis in view.axes("time")))
         differed = self._send(self._copy, times, tuple(box[axis] for axis in view.axes("space")))
         self._scene.work.end_drag()
         return differed
+
+    def _use(self, tool: StrokeTool, box: Box) -> bool:
+        """Hand a tool what was painted within a box of the picture, and say if anything was."""
+        mark = tool.mark_in(self._copy[self._scene.work.view.time_point], box)
+        if mark is None:
+            return False
+        first, tool.first, stays = tool.first or mark, None, False
+        with self._scene.status.reporting():
+            stays = tool.act(mark, first) is True
+        for gone in filter(None, (tool.held, None if stays else mark)):
+            self._rub_out(gone.box)
+        tool.held = mark if stays else None
+        return True
+
+    def _rub_out(self, box: Box) -> None:
+        if self._markers is not None:
+            for time_point in np.ndindex(self._markers.view.sizes("time")):
+                if (self._copy[time_point][box] == TOOL_LABEL).any():
+                    self._on_markers(time_point, box)
 
     def _adopt(self, data: np.ndarray) -> None:
         """Take over an array that a script or napari's Convert data type gave to the layer."""

@@ -136,6 +136,35 @@ class Reopening:
 
         self._run(lambda: [layer for layer in layers if work.is_made_on(rasters[layer])], take)
 
+    def ask(self, path: Path, work: Work, digest: str) -> None:
+        """Say that work of the image's name is of other pixels, and wait for the user's answer."""
+        trouble = f"{path.name} was made on another image of this name."
+        self.waiting = WaitingWork(path.absolute(), work, digest, trouble)
+        self.changed.emit()
+
+    def put_on_image(self, work: Work, missing: list[str], load: Callable[[Work], None]) -> None:
+        """Fit the layers and sliders to what `Work.on` gave for the image in sight, and load it."""
+        scene = self._scene
+        view = work.source.view
+        scene.fit_layers_to(view)
+        scene.place_image(work.source.transform)
+        place = Placement.on(scene.image, view)
+        for raster in dict.fromkeys((*work.source.rasters[1:], *(work.truths or ()))):
+            if scene.layer_of(raster) is None:
+                self._add(raster, work.source, raster in (work.source.mask, *(work.truths or ())))
+        place.face_space(scene.viewer)
+        if work.objects:
+            place.go_to(scene.viewer, work.objects[-1].middle(view.full_shape), "space")
+        first = view.to_full(view.time_point + (0,) * len(view.shape))
+        place.go_to(scene.viewer, first, "time")
+        self.waiting, self.news = None, ""
+        if missing:
+            self.news = f"It also used {' and '.join(missing)}: open and choose that again."
+        load(work)
+        self._labels.show()
+        self._labels.markers.take_brush()
+        self.changed.emit()
+
     def _put(self, saved: Work, load: Callable[[Work], None]) -> None:
         scene, image = self._scene, self._scene.placement.image
         others = [one for one in scene.user_layers(Image | Labels) if one is not image]
@@ -143,27 +172,7 @@ class Reopening:
         def take(found: tuple[Work, list[str]]) -> None:
             work, missing = found
             scene.choose_image(image)
-            view = work.source.view
-            scene.fit_layers_to(view)
-            scene.place_image(work.source.transform)
-            place = Placement.on(scene.image, view)
-            for raster in dict.fromkeys((*work.source.rasters[1:], *(work.truths or ()))):
-                if scene.layer_of(raster) is None:
-                    self._add(
-                        raster, work.source, raster in (work.source.mask, *(work.truths or ()))
-                    )
-            place.face_space(scene.viewer)
-            if work.objects:
-                place.go_to(scene.viewer, work.objects[-1].middle(view.full_shape), "space")
-            first = view.to_full(view.time_point + (0,) * len(view.shape))
-            place.go_to(scene.viewer, first, "time")
-            self.waiting, self.news = None, ""
-            if missing:
-                self.news = f"It also used {' and '.join(missing)}: open and choose that again."
-            load(work)
-            self._labels.show()
-            self._labels.markers.take_brush()
-            self.changed.emit()
+            self.put_on_image(work, missing, load)
 
         self._run(
             partial(saved.on, scene.work.source.image, list(map(scene.raster_of, others))), take

@@ -28,6 +28,7 @@ from napari_hws.widgets.viewer.label_events import LayerEdits
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.placement import Placement, follow_image, is_ours
 from napari_hws.widgets.viewer.rasters import owner_of, parts_of
+from napari_hws.widgets.viewer.refilling import refill
 from napari_hws.widgets.viewer.shared_units import SharedUnits
 from napari_hws.widgets.viewer.sight import bring_to_front, image_in_sight, show_whole, user_images
 
@@ -41,6 +42,7 @@ class Scene:
     """
 
     layers_changed = Signal()  # a layer of the user's came, went or was renamed
+    view_turned = Signal()  # other axes are displayed, or three in place of two
 
     def __init__(self, viewer: Any) -> None:
         self._viewer = weakref.ref(viewer)
@@ -110,6 +112,8 @@ class Scene:
         for event in (events.inserted, events.removed, events.renamed, events.reordered):
             self._viewer_links.connect(event, self._on_layers)
         self._viewer_links.connect(self.viewer.dims.events.point, self._on_slider)
+        for event in (self.viewer.dims.events.order, self.viewer.dims.events.ndisplay):
+            self._viewer_links.connect(event, self._on_turned)
         earlier = self.annotation
         with self.status.reporting():
             self._review_layers()
@@ -173,6 +177,23 @@ class Scene:
         bring_to_front(self.viewer, layer)
         self._show(layer)
         self.jobs.later(self._review_layers)
+
+    def replace_image(
+        self, old: Image | None, raster: Raster, data: list[rasters.LayerData]
+    ) -> None:
+        """Work on another image in the place of one. Layers are used again, as adding is slow."""
+        layers = self.viewer.layers
+        parts = [] if old is None else parts_of(old, layers)
+        if old is not None and (known := self._annotations.pop(owner_of(old), None)):
+            known.recovery.leave()
+        self._source_links.clear()
+        if is_refilled := refill(parts, data):
+            self._rasters[owner_of(parts[0])] = raster
+        new = parts[0] if is_refilled else self.add_raster(raster, data)
+        self.choose_image(new)
+        for part in [] if is_refilled else parts:
+            layers.remove(part)
+        show_whole(self.viewer, new)
 
     def place_image(self, transform: Transform) -> None:
         """Give the image in sight another transform. Layers that lay on it go along."""
@@ -358,6 +379,9 @@ class Scene:
             # Reading a lazy image again after every redraw would cost too much.
             if isinstance(layer, Labels) or isinstance(self.raster_of(layer).levels[0], np.ndarray):
                 LayerEdits(layer, self.viewer.dims, links, self._check_pixels)
+
+    def _on_turned(self, _event: Any) -> None:
+        self.jobs.later(self.view_turned.emit)
 
     def _on_slider(self, _event: Any) -> None:
         if self.annotation is not None and self.annotation.view.time_point:

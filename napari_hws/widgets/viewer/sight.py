@@ -107,14 +107,16 @@ def show_whole(viewer: Any, image: Any, point: Any = None) -> None:
     fit_view(viewer, image)
 
 
-def bring_into_sight(viewer: Any, placement: Placement, point: np.ndarray) -> None:
-    """Go to a full-resolution point's time point and slice, and pan to it if it is out of sight."""
+def bring_into_sight(
+    viewer: Any, placement: Placement, point: np.ndarray, *, centres: bool = False
+) -> None:
+    """Go to a full-resolution point's slice, and pan to it: always, or if it is out of sight."""
     placement.go_to(viewer, point, "time", "space")
     world = np.array(viewer.dims.point)
     world[-placement.image.ndim :] = placement.to_world(point)
     shown, camera = world[list(viewer.dims.displayed)], viewer.scene.camera
     away = np.abs(shown - camera.center[-len(shown) :])[-2:] * camera.zoom
-    if (away > 0.45 * np.array(viewer.canvas.size)).any():
+    if centres or (away > 0.45 * np.array(viewer.canvas.size)).any():
         camera.center = tuple(shown)
 
 

@@ -4,6 +4,7 @@ import weakref
 from typing import Any
 
 from napari_hws.widgets.viewer.cut_layers import CutLayers
+from napari_hws.widgets.viewer.folder_work import FolderWork
 from napari_hws.widgets.viewer.hierarchy_layers import HierarchyLayers
 from napari_hws.widgets.viewer.keys import Keys
 from napari_hws.widgets.viewer.label_layers import LabelLayers
@@ -31,6 +32,7 @@ class Workspace(Scene):
         self.cut_layers = CutLayers(self, self.labels.on_top)
         self.hierarchy_layers = HierarchyLayers(self)
         self.reopening = Reopening(self, self.labels)
+        self.folder = FolderWork(self, self.reopening)
         self.keys = Keys(self._viewer)
         self._n_docks = 0
 
@@ -45,4 +47,5 @@ class Workspace(Scene):
         self._n_docks -= 1
         if self._n_docks == 0:
             self.keys.release("undo")
+            self.folder.stop()
             self.stop()

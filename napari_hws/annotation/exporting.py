@@ -1,0 +1,211 @@
+"""The objects of one image or of many, as label images, masks, COCO, ImageJ ROIs or a table."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from math import prod
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from napari_hws.annotation.classes import MAX_CLASSES, ObjectClass, united
+from napari_hws.annotation.history import Contents
+from napari_hws.annotation.label_array import LabelArray
+from napari_hws.annotation.measuring import at_level_of, measure
+from napari_hws.annotation.patches import KeptObject
+from napari_hws.annotation.source import Source
+from napari_hws.core.boxes import union
+from napari_hws.core.errors import InputError
+from napari_hws.io.coco import CocoFile
+from napari_hws.io.labels import label_target, write_placed_labels, zarr_version
+from napari_hws.io.rois import Region, write_rois
+from napari_hws.io.tables import write_csv
+
+#: Labels of an image with more pixels are exported for the box around the objects alone.
+LARGEST_WHOLE = 2**28
+#: In a class mask, the value of an object that has no class. Training code usually ignores it.
+NO_CLASS = MAX_CLASSES + 1
+
+
+class Format(NamedTuple):
+    title: str
+    summary: str
+    suffixes: tuple[str, ...]  # the first is the default. For PNG, a stack gets the second
+    shared_name: str = ""  # that of the one file for all images, if there is one
+
+
+FORMATS = {
+    "labels": Format("Labels", "Each object's pixels have its number.", (".tif", ".png", ".zarr")),
+    "binary": Format("Masks", "Objects are 255, and the rest is 0.", (".png", ".tif", ".zarr")),
+    "classes": Format(
+        "Class masks",
+        f"Each object's pixels have the number of its class, or {NO_CLASS} if it has none.",
+        (".png", ".tif", ".zarr"),
+    ),
+    "coco": Format(
+        "COCO", "One JSON file, for training on flat images.", (".json",), "annotations.json"
+    ),
+    "rois": Format("ImageJ ROIs", "A ZIP file for Fiji's ROI Manager.", (".zip",)),
+    "table": Format(
+        "Table", "Size, shape and intensities, as one CSV file.", (".csv",), "objects.csv"
+    ),
+}
+
+
+def format_of(path: Path) -> str:
+    """The format that a file's name suggests."""
+    names = {".csv": "table", ".json": "coco", ".zip": "rois"}
+    return names.get(path.suffix.lower(), "labels")
+
+
+@dataclass(frozen=True)
+class Objects:
+    """An image's objects, kept or painted, with their classes and sets."""
+
+    source: Source
+    contents: Contents
+
+    @property
+    def image_name(self) -> str:
+        image = self.source.image
+        name = image.name if image.path is None else image.path.name
+        return name if image.series is None else f"{name} (series {image.series})"
+
+    @property
+    def sets(self) -> dict[str, tuple[KeptObject, ...]]:
+        """Those with objects, or else the first."""
+        every = self.contents.every_set
+        return {name: own for name, own in every.items() if own} or {next(iter(every)): ()}
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.sets.values()))
+
+    def paths(self, path: Path, format: str) -> list[Path]:
+        """The files of an export to this path. Label images and masks have one for each set."""
+        if len(FORMATS[format].suffixes) == 1:
+            return [path]
+        return _paths_of(self.contents.every_set, label_target(path))
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The whole table. Sets and classes have a column where there are any."""
+        names, rows = {one.key: one.name for one in self.contents.classes}, []
+        for name, objects in self.sets.items():
+            for kept, cells in measure(self.source, objects, in_full=True):
+                first: dict[str, Any] = {"set": name} if len(self.contents.every_set) > 1 else {}
+                first |= {"number": kept.number, "name": kept.name}
+                rows.append(first | {"class": names.get(kept.class_key, "")} | cells)
+        return rows
+
+
+class Exporter:
+    """Writes one image after another. `claim` may refuse any file before it is written.
+
+    Classes of the same key or name get the same number in all images.
+    """
+
+    def __init__(
+        self, format: str, classes: Sequence[ObjectClass], claim: Callable[[Path], object]
+    ) -> None:
+        self._format, self._classes, self._claim = format, tuple(classes), claim
+        self._rows: list[dict[str, Any]] = []
+        self._coco = CocoFile()
+
+    def add(self, objects: Objects, path: Path) -> list[Path]:
+        """Write an image's own files, with one for each set, or note it for `finish`."""
+        suffix, *others = FORMATS[self._format].suffixes
+        if not others and path.suffix.lower() != suffix:
+            raise InputError(f"Cannot write {path}: the name must end in {suffix}.")
+        self._classes, keys = united(self._classes, objects.contents.classes)
+        objects = replace(objects, contents=objects.contents.with_classes(self._classes, keys))
+        if self._format == "table":
+            self._rows += [{"image": objects.image_name} | row for row in objects.rows()]
+        elif self._format == "coco":
+            self._add_to_coco(objects)
+        elif self._format == "rois":
+            self._claim(path)
+            write_rois(path, [region for _, region in self._regions(objects)])
+            return [path]
+        else:
+            return self._write_images(objects, path)
+        return []
+
+    def finish(self, path: Path) -> list[Path]:
+        """Write the file that all images share."""
+        if not FORMATS[self._format].shared_name:
+            return []
+        self._claim(path)
+        if self._format == "table":
+            write_csv(path, self._rows, ("image", "number"))
+        else:
+            self._coco.write(path, {one.name: one.colour for one in self._classes})
+        return [path]
+
+    def write_legend(self, path: Path) -> None:
+        """Say which value of the class masks is which class."""
+        rows = [
+            {"value": n, "class": c.name, "colour": c.colour}
+            for n, c in enumerate(self._classes, 1)
+        ]
+        write_csv(path, [*rows, {"value": NO_CLASS, "class": "no class"}])
+
+    def _write_images(self, objects: Objects, path: Path) -> list[Path]:
+        numbers = {one.key: number for number, one in enumerate(self._classes, 1)}
+        paths, sets = objects.paths(path, self._format), objects.contents.every_set
+        for target in paths:
+            self._claim(target)
+        for target, own in zip(paths, sets.values(), strict=True):
+            if self._format == "classes":
+                own = tuple(replace(o, number=numbers.get(o.class_key, NO_CLASS)) for o in own)
+            elif self._format == "binary":
+                own = tuple(replace(one, number=255) for one in own)
+            _write_labels(target, objects.source, own)
+        return paths
+
+    def _regions(self, objects: Objects) -> Iterator[tuple[str, Region]]:
+        """Each object at full resolution, with the name of its class, or else of its set."""
+        view = objects.source.seen(level=0, crop=None).view
+        classes = {one.key: (number, one) for number, one in enumerate(self._classes, 1)}
+        if len(view.time_point) > 1:
+            raise InputError("COCO and ROIs hold one axis of time. Export labels instead.")
+        for name, own in objects.sets.items():
+            for kept in own:
+                number, known = classes.get(kept.class_key, (0, None))
+                title = kept.name if len(objects.sets) == 1 else f"{name}: {kept.name}"
+                for at, box, mask in kept.pieces(view):
+                    colour, frame = known.colour if known else None, at[0] if at else None
+                    region = Region(box, mask, frame, kept.number, title, number, colour)
+                    yield known.name if known else name, region
+
+    def _add_to_coco(self, objects: Objects) -> None:
+        view = objects.source.seen(level=0, crop=None).view
+        if len(view.shape) != 2:
+            raise InputError("COCO holds flat images, and this is a volume. Export labels instead.")
+        regions, n_frames = list(self._regions(objects)), prod(view.sizes("time"))
+        for frame in range(n_frames) if view.time_point else [None]:
+            own = [(category, region) for category, region in regions if region.frame == frame]
+            self._coco.add(objects.image_name, view.shape, frame, own)
+
+
+def _paths_of(sets: Mapping[str, Any], path: Path) -> list[Path]:
+    """The path, or for several sets one with each set's name in it."""
+    if len(sets) == 1:
+        return [path]
+    names = [re.sub(r"[^\w -]", "_", name)[:60] for name in sets]
+    if len(set(map(str.casefold, names))) < len(names):
+        names = [f"{name}-{number}" for number, name in enumerate(names, 1)]
+    return [path.with_name(f"{path.stem}-{name}{path.suffix}") for name in names]
+
+
+def _write_labels(path: Path, source: Source, objects: Sequence[KeptObject]) -> None:
+    """Write a label image that lies on the image, whatever the crop."""
+    source = at_level_of(source, objects)
+    view, space = source.view, list(source.view.axes("space"))
+    if prod(view.sizes("time", "space")) > LARGEST_WHOLE:
+        boxes = (kept.box_on(view.full_shape) for kept in objects)
+        around = reduce(union, boxes, None) or (slice(0, 1),) * len(view.roles)
+        view = replace(view, crop=tuple((around[axis].start, around[axis].stop) for axis in space))
+    labels = LabelArray(view)
+    labels.draw(objects)
+    axes, place = replace(source, view=view).calibration(all_times=True)
+    write_placed_labels(path, labels.array, axes, place, zarr_version(source.image.path))

@@ -1,0 +1,163 @@
+"""Carries kept objects through the time points of a movie, as one edit."""
+
+import weakref
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from napari_hws.annotation import edits, reshaping
+from napari_hws.annotation.label_array import LabelArray
+from napari_hws.annotation.patches import KeptObject
+from napari_hws.annotation.source import Source
+from napari_hws.core.errors import InputError
+from napari_hws.core.progress import checkpoint
+from napari_hws.core.tracking import Frame, carried
+from napari_hws.pipeline import Stages
+from napari_hws.pipeline.view import View
+
+#: An object that was kept at the next time point is the same one if they share this much.
+SAME_OBJECT = 0.5
+
+#: The objects that change at one time point, and those that are new there.
+_Step = tuple[dict[KeptObject, KeptObject | None], list[KeptObject]]
+
+
+class Following:
+    """`reached` is the last time point done. `lost` has the time point of each lost number."""
+
+    def __init__(self, editor: Any, objects: list[KeptObject], to_end: bool) -> None:
+        self._editor, self._objects = weakref.proxy(editor), objects
+        self._source: Source = editor.source
+        self._settings, self._stages = (
+            editor.builds.resolved or editor.settings,
+            editor.builds.stages,
+        )
+        self._kept = editor.kept
+        self._free = edits.free_numbers(editor.contents, None)
+        self._displaced: dict[int, int] = {}  # the new numbers of other objects that had ours
+        # The objects that are not followed, at the last time point done.
+        self._others = {one.number: one for one in self._kept if one.is_at(editor.view)}
+        self._made: Any = None  # the contents after the last step
+        self.numbers = [kept.number for kept in objects]
+        self.reached: int = editor.view.time_point[0]
+        self.lost: dict[int, int] = {}
+        last = editor.view.sizes("time")[0] if to_end else self.reached + 2
+        self._times = range(self.reached + 1, last)
+
+    def start(self, then: Callable[["Following"], object]) -> None:
+        def take(step: tuple[int, _Step] | None) -> None:
+            if step is not None:
+                self._take(*step)
+            else:
+                then(self)
+                self._editor.status.say(self.report, is_problem=bool(self.lost))
+
+        self._editor.jobs.run("follow", self._steps, take, "Following")
+
+    @property
+    def report(self) -> str:
+        """What came of it, in a sentence or two."""
+        count, lost = len(self.numbers) - len(self.lost), list(self.lost.items())
+        text = f"Followed {count} object{'s' * (count != 1)} to time point {self.reached}." * bool(
+            count
+        )
+        places = ", ".join(f"object {number} at time point {at}" for number, at in lost[:3])
+        more = f" and {len(lost) - 3} more" * (len(lost) > 3)
+        return (
+            f"{text} Lost {places}{more}. Paint there, and follow again.".strip() if lost else text
+        )
+
+    def _take(self, time: int, step: _Step) -> None:
+        editor, (changes, added) = self._editor, step
+        if editor.kept is not (self._kept if self._made is None else self._made.objects):
+            editor.jobs.cancel("follow")
+            raise InputError(
+                f"The objects were changed, so following stopped at time point {self.reached}."
+            )
+        if changes or added:
+            contents = edits.exchange(editor.contents, changes)
+            contents = contents.changed(objects=(*contents.objects, *added))
+            editor.edit("follow", lambda _: contents, amend=editor.contents is self._made)
+            self._made = contents
+        self.reached = time
+
+    def _steps(self) -> Iterator[tuple[int, _Step] | None]:
+        objects, before = self._objects, self._frame(self._source, self._stages)
+        for done, time in enumerate(self._times):
+            checkpoint(f"time point {time}", done / len(self._times))
+            source = self._source.seen(time_point=(time,))
+            after = self._frame(source)
+            objects, step = self._step(objects, before, after, source.view)
+            if not objects:
+                break
+            yield time, step
+            before = after
+        yield None
+
+    def _frame(self, source: Source, stages: Stages | None = None) -> Frame:
+        picture, for_contours, _ = source.read()
+        stages = stages or Stages(for_contours)
+        self._settings = stages.resolve(self._settings)  # every frame is seen in the same way
+        return Frame(picture.channels, stages.weights(self._settings))
+
+    def _step(
+        self, objects: list[KeptObject], before: Frame, after: Frame, view: View
+    ) -> tuple[list[KeptObject], _Step]:
+        """The objects at the view's time point, and the edit that puts them there."""
+        earlier = replace(view, time_point=(view.time_point[0] - 1,))
+        there = {one.number: one for one in self._kept if one.is_at(view)}
+        found = {
+            one.number: there[one.number] for one in objects if _is_by_hand(there.get(one.number))
+        }
+        moved, changes = list[KeptObject](), dict[KeptObject, KeptObject | None]()
+        for kept in objects:
+            checkpoint()
+            _, box, mask = next(kept.pieces(earlier))
+            if kept.number in found or not (
+                place := carried(box, mask, before, after, self._source.spacing)
+            ):
+                continue
+            moved.append(KeptObject.at(view, *place, kept.number, kept.name, (), kept.class_key))
+            if old := there.get(kept.number):
+                is_copy = old.within(moved[-1]) or old.within(_in_place(kept, earlier, view))
+                changes[old] = None if is_copy else self._displace(old)
+        others = {new.number: old for old in there.values() if (new := changes.get(old, old))}
+        taken, added = LabelArray(view), []
+        taken.draw(changes.get(one) or one for one in others.values())
+        for new in moved:
+            _, box, mask = next(new.pieces(view))
+            labels = taken.part(view.time_point, box, new.number)
+            numbers, counts = np.unique(labels[mask], return_counts=True)
+            number = int(numbers[counts.argmax()])
+            same, its_past = others.get(number), self._others.get(number)
+            if same and its_past and _in_place(its_past, earlier, view).within(same):
+                same = None  # it goes on from the frame before, so it is another cell
+            if same and counts.max() > SAME_OBJECT * max(same.n_pixels, new.n_pixels):
+                changes[others.pop(number)] = None  # such as one that Find all objects gave
+                added.append(replace(new, grid=same.grid, corner=same.corner, mask=same.mask))
+            elif np.count_nonzero(free := mask & (labels == 0)) > SAME_OBJECT * new.n_pixels:
+                labels[free] = new.number
+                added.append(reshaping.reshaped(new, view, box, free) or new)
+        self._others = {number: changes.get(old) or old for number, old in others.items()}
+        found |= {one.number: one for one in added}
+        self.lost |= {one.number: view.time_point[0] for one in objects if one.number not in found}
+        return list(found.values()), (changes, added)
+
+    def _displace(self, other: KeptObject) -> KeptObject:
+        """Another object that has one of our numbers gets a free one, the same in every frame."""
+        if other.number not in self._displaced:
+            self._displaced[other.number] = next(self._free)
+        return reshaping.renumbered(other, self._displaced[other.number])
+
+
+def _is_by_hand(kept: KeptObject | None) -> bool:
+    return kept is not None and bool(kept.strokes)
+
+
+def _in_place(kept: KeptObject, old: View, new: View) -> KeptObject:
+    """An object at another time point, where it was at its own."""
+    [axis], corner = old.axes("time"), list(kept.corner)
+    corner[axis] = new.time_point[0]
+    return replace(kept, corner=tuple(corner))

@@ -1,0 +1,204 @@
+"""Edits that give kept objects other pixels."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from napari_hws.annotation import edits
+from napari_hws.annotation.history import Contents
+from napari_hws.annotation.label_array import LabelArray
+from napari_hws.annotation.patches import KeptObject, joined, near
+from napari_hws.annotation.raster import Raster
+from napari_hws.core import shapes
+from napari_hws.core.arrays import Bools, Ints
+from napari_hws.core.boxes import grown, overlap, placed, relative, shape_of, split_labels, whole
+from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
+from napari_hws.core.markers import LAST_OBJECT
+from napari_hws.core.progress import checkpoint
+from napari_hws.core.weights import EdgeWeights
+from napari_hws.pipeline.view import View
+
+Pixels = tuple[Box, Bools]
+
+
+def objects_in(labels: Raster, view: View, class_key: str) -> list[KeptObject]:
+    """The objects of a label image. One without the time axes is of the view's time point."""
+    places = (replace(view, level=0, crop=None), view.uncropped, view)
+    fitting = (
+        one
+        for one in places
+        if (own := one.of_other(labels.shapes[0], False)) and (own.crop or one is view)
+    )
+    if labels.rgb or (place := next(fitting, None)) is None:
+        wanted = tuple(view.full_shape[axis] for axis in sorted(view.axes("time", "space")))
+        raise InputError(f"The labels have shape {labels.shapes[0]}, but the image has {wanted}.")
+    is_movie, objects = labels.under(place)[0].time_point, []
+    for own in place.each_time_point() if is_movie else [place]:
+        checkpoint()
+        its_view, data = labels.under(own)
+        numbers = _whole_numbers(replace(its_view, channels=(0,)).read(data)[..., 0])
+        objects += [
+            KeptObject.at(own, box, mask, number, edits.default_name(number), (), class_key)
+            for number, box, mask in split_labels(numbers, whole(numbers.shape))
+        ]
+    return objects
+
+
+def fitted(contents: Contents, new: list[KeptObject], view: View) -> tuple[list[KeptObject], int]:
+    """New objects less the pixels and the numbers that are taken, and how many that changed."""
+    if not (contents.objects and new):
+        return new, 0
+    time, fits = view.axes("time"), list[KeptObject | None]()
+
+    def key(kept: KeptObject) -> tuple[int, ...]:
+        return kept.number, *(kept.corner[axis] for axis in time)
+
+    used = set(map(key, contents.objects))
+    free = edits.free_numbers(contents.changed(objects=(*contents.objects, *new)), None)
+    numbers = dict(zip(sorted({one.number for one in new if key(one) in used}), free, strict=False))
+    level = view.shapes.index(new[0].grid)
+    taken = LabelArray(replace(view, level=level, crop=None))
+    taken.draw(contents.objects)
+    for kept in new:
+        kept = renumbered(kept, numbers[kept.number]) if kept.number in numbers else kept
+        at, box, mask = next(kept.pieces(taken.view))
+        free_part = mask & (taken.array[at][box] == 0)
+        is_whole = np.array_equal(free_part, mask)
+        fits.append(
+            kept if is_whole else reshaped(kept, replace(taken.view, time_point=at), box, free_part)
+        )
+    return list(filter(None, fits)), sum(a is not b for a, b in zip(fits, new, strict=True))
+
+
+def reshaped(kept: KeptObject, view: View, box: Box, mask: Bools) -> KeptObject | None:
+    """An object with the pixels of a mask in a box of the picture, or None if it has none."""
+    made = KeptObject.at(view, box, mask, kept.number, kept.name, kept.strokes, kept.class_key)
+    return made.trimmed(made.box, made.mask)
+
+
+def renumbered(kept: KeptObject, number: int) -> KeptObject:
+    is_named = kept.name != edits.default_name(kept.number)
+    return replace(
+        kept, number=number, name=kept.name if is_named else edits.default_name(number), strokes=()
+    )
+
+
+def check_editable(kept: KeptObject, view: View) -> None:
+    """Refuse an object that the picture does not show whole and pixel for pixel."""
+    edits.check_whole(kept, view)
+    if kept.grid != view.grid:
+        raise InputError(f"Go to the level that {edits.called([kept])} was made on first.")
+
+
+def draw(contents: Contents, drawn: KeptObject, view: View) -> Contents:
+    """Give pixels to the object with their number, which is made if need be. 0 is no object."""
+    if drawn.number > LAST_OBJECT:
+        raise InputError(f"An object's number is at most {LAST_OBJECT}.")
+    [(at, box, _)] = drawn.pieces(view)
+    own = next((o for o in contents.objects if o.number == drawn.number and o.is_at(view)), None)
+    rests = {one: one.without(drawn) for one in near(contents.objects, view, {at: box})}
+    changes = {one: rest for one, rest in rests.items() if rest is not one and one is not own}
+    if own is not None and drawn.without(own) is not None:
+        changes[own] = joined([own, drawn])
+    contents = edits.exchange(contents, changes) if changes else contents
+    if own is not None or not drawn.number:
+        return contents
+    return edits.add(contents, [replace(drawn, name=edits.default_name(drawn.number))], view)
+
+
+def split_by_seeds(
+    kept: KeptObject,
+    strokes: list[Pixels],
+    view: View,
+    weights: EdgeWeights,
+    spacing: Sequence[float],
+) -> list[KeptObject]:
+    box, mask = _with_margin(kept, view, 1)
+    seeds = np.zeros(mask.shape, np.int32)
+    for number, stroke in enumerate(strokes, 1):
+        seeds[_within(stroke, box) & mask] = number
+    parts = shapes.split_at_seeds(mask, seeds, shapes.contours_in(weights, box), spacing)
+    return _parts(kept, view, box, parts)
+
+
+def split_by_line(
+    kept: KeptObject, line: Pixels, view: View, weights: EdgeWeights
+) -> list[KeptObject]:
+    box, mask = _with_margin(kept, view, 1)
+    parts = shapes.split_at_line(mask, _within(line, box), shapes.contours_in(weights, box))
+    return [] if parts is None else _parts(kept, view, box, parts)
+
+
+def with_parts(
+    contents: Contents, splits: Mapping[KeptObject, list[KeptObject]]
+) -> tuple[Contents, list[KeptObject]]:
+    """Contents in which each object is its first part, and the others have new numbers."""
+    free = edits.free_numbers(contents, None)
+    added = [
+        replace(part, number=(number := next(free)), name=edits.default_name(number))
+        for parts in splits.values()
+        for part in parts[1:]
+    ]
+    contents = edits.exchange(contents, {kept: parts[0] for kept, parts in splits.items()})
+    firsts = [parts[0] for parts in splits.values()]
+    return contents.changed(objects=(*contents.objects, *added)), firsts + added
+
+
+def tidied(
+    chosen: Sequence[KeptObject],
+    every: Sequence[KeptObject],
+    view: View,
+    what: str,
+    spacing: Sequence[float],
+) -> dict[KeptObject, KeptObject | None]:
+    """What those objects become that change. Any that the crop cuts off is left alone."""
+    taken, changes = LabelArray(view), dict[KeptObject, KeptObject | None]()
+    taken.draw(every)
+    for done, kept in enumerate(chosen):
+        checkpoint(fraction=done / len(chosen))
+        own = replace(view, time_point=tuple(kept.corner[axis] for axis in view.axes("time")))
+        with suppress(InputError):
+            box, mask = _with_margin(kept, own, shapes.TIDY_MARGIN)
+            labels = taken.array[own.time_point][box]
+            new = shapes.TIDYINGS[what](mask, spacing) & (mask | (labels == 0))
+            if new.any() and (new != mask).any():
+                labels[new] = kept.number
+                changes[kept] = reshaped(kept, own, box, new)
+    return changes
+
+
+def _with_margin(kept: KeptObject, view: View, margin: int) -> Pixels:
+    check_editable(kept, view)
+    _, box, mask = next(kept.pieces(view))
+    around = grown(box, margin, view.shape)
+    return around, placed(mask, box, around)
+
+
+def _within(pixels: Pixels, box: Box) -> Bools:
+    """A mask of any box, in this one."""
+    own, mask = pixels
+    shared = overlap(own, box)
+    return (
+        placed(mask[relative(shared, own)], shared, box)
+        if shared
+        else np.zeros(shape_of(box), bool)
+    )
+
+
+def _parts(kept: KeptObject, view: View, box: Box, labels: Ints) -> list[KeptObject]:
+    """From the largest down. The strokes of the whole would bring back no part."""
+    pieces = sorted(split_labels(labels, box), key=lambda piece: -np.count_nonzero(piece[2]))
+    return [
+        KeptObject.at(view, own, mask, kept.number, kept.name, (), kept.class_key)
+        for _, own, mask in pieces
+    ]
+
+
+def _whole_numbers(labels: np.ndarray) -> np.ndarray:
+    is_whole = labels.dtype.kind in "biu" or (labels % 1 == 0).all()
+    if not is_whole or labels.min() < 0 or labels.max() > LAST_OBJECT:
+        raise InputError(f"Labels are whole numbers from 0 to {LAST_OBJECT:,}, and these are not.")
+    return labels if labels.dtype.kind in "iu" else labels.astype(np.int32)

@@ -1,0 +1,39 @@
+"""napari-hws export"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from napari_hws.annotation.export_many import export_many, work_files
+from napari_hws.annotation.exporting import FORMATS, format_of
+from napari_hws.cli.progress import complain
+from napari_hws.pipeline.settings import check_name
+
+
+def export(
+    work: Annotated[list[Path], typer.Argument(help="Saved .hws files, or folders of them.")],
+    out: Annotated[
+        Path,
+        typer.Option("--out", "-o", help="A folder. For one image, a table or COCO, also a file."),
+    ],
+    format: Annotated[
+        str | None,
+        typer.Option(help=f"{', '.join(FORMATS)}. Default: by the name of OUT, or labels."),
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace earlier results.")
+    ] = False,
+) -> None:
+    """Write the objects of saved work as labels, masks, COCO, ImageJ ROIs or one table."""
+    check_name("format", format := format or format_of(out), FORMATS)
+    failed = False
+    for outcome in export_many(work_files(work), out, format, overwrite):
+        for path in outcome.value or ():
+            print(path)
+        if outcome.error is not None:
+            is_named = str(outcome.item) in outcome.error
+            complain(outcome.error if is_named else f"{outcome.item}: {outcome.error}")
+            failed = True
+    if failed:
+        raise typer.Exit(1)

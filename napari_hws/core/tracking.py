@@ -1,0 +1,97 @@
+"""An object's mask in the next frame of a movie: moved with its pixels, then fitted to contours."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_hws.core.arrays import Bools
+from napari_hws.core.boxes import absolute, bounding_box, grown, placed, relative, shape_of
+from napari_hws.core.distance import distance_transform
+from napari_hws.core.grid import Box
+from napari_hws.core.shapes import contours_in, flood, scaled
+from napari_hws.core.weights import EdgeWeights
+
+#: An object is looked for up to this many of its radii away. So far, a match counts that less.
+REACH, DISTANCE_COST = 2.5, 0.5
+#: Its outline may move in by this share of the radius, and out by that.
+INWARD, OUTWARD = 0.55, 0.45
+#: Beside a strong contour, which counts 1, the outline that it had counts this much.
+MEMORY = 0.3
+#: It is lost if its best match correlates less than this.
+LEAST_MATCH = 0.3
+#: An outline is held where the contour has this share of its usual strength. The object is lost,
+#: as when it divides, if the share that is held falls by that much.
+HELD, MAX_FALL = 0.35, 0.2
+
+
+class Frame(NamedTuple):
+    """A picture with its channels last, and its contours."""
+
+    pixels: NDArray[Any]
+    weights: EdgeWeights
+
+
+def carried(
+    box: Box, mask: Bools, before: Frame, after: Frame, spacing: Sequence[float]
+) -> tuple[Box, Bools] | None:
+    """The object in the frame after, or None if it is lost."""
+    shape, steps = after.weights.shape, np.divide(spacing, min(spacing))
+    radius = float(distance_transform(~np.pad(mask, 1), steps.tolist()).max())
+    shift = _motion(box, mask, before.pixels, after.pixels, REACH * max(radius, 2) / steps)
+    if shift is None:
+        return None
+    moved = tuple(slice(p.start + by, p.stop + by) for p, by in zip(box, shift, strict=True))
+    outer = grown(moved, (2 + OUTWARD * radius / steps).astype(int).tolist(), shape)
+    inside = placed(mask, moved, outer)
+    depth, away = (distance_transform(one, steps.tolist()) for one in (~inside, inside))
+    inward, outward = max(1, INWARD * min(radius, depth.max())), max(1.5, OUTWARD * radius)
+    is_open = np.ones_like(inside) if after.weights.mask is None else after.weights.mask[outer]
+    seeds = ((depth >= inward) + 2 * (away > outward)) * is_open
+    if not (seeds == 1).any():
+        return None
+    nearness = 1 - np.where(inside, (depth - 0.5) / inward, (away - 0.5) / outward)
+    contours = contours_in(after.weights, outer)
+    found = flood(scaled(contours), MEMORY * nearness.clip(0), seeds, is_open) == 1
+    around = grown(box, 1, shape)
+    old = _on_outline(placed(mask, box, around), contours_in(before.weights, around))
+    least = HELD * np.quantile(old, 0.75)
+    if np.mean(_on_outline(found, contours) >= least) < np.mean(old >= least) - MAX_FALL:
+        return None
+    used = bounding_box(found) or ()
+    return absolute(used, outer), found[used]
+
+
+def _motion(
+    box: Box, mask: Bools, before: NDArray[Any], after: NDArray[Any], reach: NDArray[Any]
+) -> list[int] | None:
+    """How far the pixels in and just around a mask have moved along each axis."""
+    from skimage.feature import match_template
+
+    shape = after.shape[:-1]
+    own = grown(box, [2 + length // 8 for length in shape_of(box)], shape)
+    searched = grown(own, np.ceil(reach).astype(int).tolist(), shape)
+    template, window = (
+        np.nan_to_num(pixels[part].mean(axis=-1, dtype=float), posinf=0, neginf=0)
+        for pixels, part in ((before, own), (after, searched))
+    )
+    if np.ptp(template) == 0:
+        return [0] * mask.ndim
+    matches = match_template(window, template)
+    starts = [part.start for part in relative(own, searched)]
+    shifts = [at - start for at, start in zip(np.indices(matches.shape), starts, strict=True)]
+    far = np.sqrt(sum((shift / limit) ** 2 for shift, limit in zip(shifts, reach, strict=True)))
+    best = (matches - DISTANCE_COST * far).argmax()
+    return (
+        [int(shift.flat[best]) for shift in shifts] if matches.flat[best] >= LEAST_MATCH else None
+    )
+
+
+def _on_outline(mask: Bools, contours: NDArray[Any]) -> NDArray[Any]:
+    """The weights of the edges that leave a mask."""
+    parts = []
+    for axis, plane in enumerate(contours):
+        inner = plane[(slice(None),) * axis + (slice(-1),)]
+        parts.append(inner[np.diff(mask, axis=axis)])
+    return weights if len(weights := np.concatenate(parts)) else np.zeros(1)

@@ -1,0 +1,75 @@
+"""Objects in COCO's format for instance segmentation. Masks are run lengths, which hold holes."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_hws.io.atomic import atomic_write
+from napari_hws.io.rois import Region
+
+
+class CocoFile:
+    """Gathers images and their objects."""
+
+    def __init__(self) -> None:
+        self._images: list[dict[str, Any]] = []
+        self._annotations: list[tuple[str, dict[str, Any]]] = []
+
+    def add(
+        self,
+        name: str,
+        shape: tuple[int, ...],
+        frame: int | None,
+        regions: Iterable[tuple[str, Region]],
+    ) -> None:
+        """An image, or one frame of a movie, and its objects with the names of their categories."""
+        image = {
+            "id": len(self._images) + 1,
+            "file_name": name,
+            "height": shape[0],
+            "width": shape[1],
+        }
+        self._images.append(image | ({} if frame is None else {"frame_id": frame}))
+        for category, region in regions:
+            rows, columns = region.box
+            entry = {
+                "id": len(self._annotations) + 1,
+                "image_id": image["id"],
+                "iscrowd": 0,
+                "area": int(np.count_nonzero(region.mask)),
+                "bbox": [columns.start, rows.start, *region.mask.shape[::-1]],
+                "segmentation": {"size": list(shape), "counts": _run_lengths(region, shape)},
+                "attributes": {"number": region.number, "name": region.name},
+            }
+            self._annotations.append((category, entry))
+
+    def write(self, path: Path, colours: Mapping[str, str]) -> None:
+        """The categories in `colours` come first, from 1."""
+        names = dict.fromkeys([*colours, *(category for category, _ in self._annotations)])
+        numbers = {name: number for number, name in enumerate(names, 1)}
+        contents = {
+            "info": {"description": "Exported from napari-hws"},
+            "licenses": [],
+            "images": self._images,
+            "categories": [
+                {"id": number, "name": name} | ({"color": colours[name]} if name in colours else {})
+                for name, number in numbers.items()
+            ],
+            "annotations": [
+                one | {"category_id": numbers[name]} for name, one in self._annotations
+            ],
+        }
+        with atomic_write(path) as file:
+            file.write(json.dumps(contents).encode())
+
+
+def _run_lengths(region: Region, shape: tuple[int, ...]) -> list[int]:
+    """Of background and object in turn, down each column of the whole image."""
+    x, y = np.nonzero(np.diff(region.mask.T, axis=1, prepend=False, append=False))
+    changes = (x + region.box[1].start) * shape[0] + y + region.box[0].start
+    places, counts = np.unique(changes, return_counts=True)  # a run may go on in the next column
+    lengths = np.diff([0, *places[counts == 1].tolist(), shape[0] * shape[1]]).tolist()
+    return list(lengths if lengths[-1] else lengths[:-1])

@@ -1,0 +1,115 @@
+"""The class that objects get, and the set that they go into."""
+
+from collections.abc import Callable
+from functools import partial
+
+from qtpy.QtGui import QColor, QIcon, QPixmap
+from qtpy.QtWidgets import QColorDialog, QInputDialog, QWidget
+
+from napari_hws.core.errors import InputError
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import Choice, row
+from napari_hws.widgets.paint.table import ObjectTable
+from napari_hws.widgets.viewer.keys import number_key
+
+Entries = list[tuple[str, Callable[[], object]]]
+
+
+class ClassesRow:
+    """Two lists, each of which ends with the ways to change it."""
+
+    def __init__(self, dock: Dock, table: ObjectTable) -> None:
+        self._dock, self._table = dock, table
+        self.classes = Choice(
+            "",
+            "The class of selected and new objects. Ctrl+1 to Ctrl+9 pick one, Ctrl+0 none.",
+        )
+        self.sets = Choice(
+            "", "Objects of different sets may overlap, such as nuclei within cells."
+        )
+        self.native: QWidget = row(self.classes.native, self.sets.native)
+        for choice, entries in (self.classes, self._class_entries), (self.sets, self._set_entries):
+            choice.native.activated.connect(partial(self._activate, entries))
+        for number in range(10):
+            dock.bind_key(number_key(number), partial(self.pick, number))
+        events = dock.workspace.events
+        for signal in events.edited, events.settings_changed:
+            dock.listen(signal, self._refresh)
+        self._refresh()
+
+    def pick(self, number: int) -> None:
+        work, chosen = self._dock.work, self._table.chosen
+        if number > len(work.classes):
+            raise InputError(f'There is no class {number}. Choose "New class..." in the list.')
+        work.set_class(number or None, *chosen)
+        called = f'the class "{work.classes[number - 1].name}"' if number else "no class"
+        work.status.say(
+            f"{'The selected objects and new ones' if chosen else 'New objects'} get {called}."
+        )
+
+    @property
+    def _number(self) -> int:
+        work = self._dock.work
+        return next((n for n, one in enumerate(work.classes, 1) if one.key == work.class_key), 0)
+
+    def _class_entries(self) -> Entries:
+        work, number = self._dock.work, self._number
+        titles = ["No class", *(f"{n}  {one.name}" for n, one in enumerate(work.classes, 1))]
+        entries: Entries = [(title, partial(self.pick, n)) for n, title in enumerate(titles)]
+        entries.append(("New class...", partial(self._ask, "New class", "", self._add_class)))
+        if number:
+            rename = partial(work.change_class, number)
+            entries += [
+                (
+                    "Rename...",
+                    partial(self._ask, "Rename the class", work.classes[number - 1].name, rename),
+                ),
+                ("Colour...", self._ask_for_colour),
+                ("Remove", partial(work.remove_class, number)),
+            ]
+        return entries
+
+    def _set_entries(self) -> Entries:
+        work = self._dock.work
+        return [
+            *((f"Set: {name}", partial(work.use_set, name)) for name in work.sets),
+            ("New set...", partial(self._ask, "New set of objects", "", work.use_set)),
+            (
+                "Rename...",
+                partial(self._ask, "Rename the set", work.contents.set_name, work.rename_set),
+            ),
+        ]
+
+    def _add_class(self, name: str) -> None:
+        self._dock.work.add_class(name)
+        self.pick(len(self._dock.work.classes))
+
+    def _ask(self, title: str, text: str, take: Callable[[str], object]) -> None:
+        name, is_given = QInputDialog.getText(self._dock, title, "Name", text=text)
+        if is_given:
+            take(name)
+
+    def _ask_for_colour(self) -> None:
+        work, number = self._dock.work, self._number
+        colour = QColorDialog.getColor(QColor(work.classes[number - 1].colour), self._dock)
+        if colour.isValid():
+            work.change_class(number, colour=colour.name())
+
+    def _activate(self, entries: Callable[[], Entries], index: int) -> None:
+        self._dock.guarded(lambda: entries()[index][1]())()
+        self._refresh()
+        self._dock.focus_canvas()
+
+    def _refresh(self) -> None:
+        if (work := self._dock.workspace.annotation) is None:
+            return
+        present = list(work.sets).index(work.contents.set_name)
+        for choice, entries, index in (
+            (self.classes, self._class_entries(), self._number),
+            (self.sets, self._set_entries(), present),
+        ):
+            choice.offer({n: title for n, (title, _) in enumerate(entries)}, index)
+        for number, one in enumerate(work.classes, 1):
+            swatch = QPixmap(12, 12)
+            swatch.fill(QColor(one.colour))
+            self.classes.native.setItemIcon(number, QIcon(swatch))

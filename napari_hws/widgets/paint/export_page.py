@@ -1,0 +1,143 @@
+"""The tab that exports one image's objects, or a whole folder's."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from napari_hws.annotation.export_many import export_many
+from napari_hws.annotation.exporting import FORMATS
+from napari_hws.core.errors import InputError
+from napari_hws.io.images import is_zarr
+from napari_hws.io.labels import label_target
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import Choice, button, column, form
+from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.paint.files import ask_for_file
+
+_KINDS = {
+    ".tif": "TIFF",
+    ".png": "PNG",
+    ".zarr": "OME-Zarr",
+    ".json": "COCO",
+    ".zip": "ROIs",
+    ".csv": "CSV",
+}
+
+
+class ExportPage:
+    """An export holds the kept and the painted objects of every time point."""
+
+    def __init__(self, dock: Dock) -> None:
+        self._dock, self._workspace = dock, dock.workspace
+        self.format = Choice("Format", "What to write.")
+        self.format.offer_kinds(FORMATS, "labels")
+        self.format.changed.connect(lambda: self._refresh())
+        self._form, self._summary = form(self.format), plain_label()
+        self.one = button(
+            "Export this image...",
+            "With its pixel size, where the format holds one.",
+            dock.guarded(self._export_one),
+        )
+        self.all = button(
+            "Export the whole folder...",
+            "Every image that has objects or is done.",
+            dock.guarded(self._ask_for_folder),
+        )
+        self.into_zarr = button(
+            "Add labels to the OME-Zarr",
+            'Write the objects into it, as "labels/objects", where other viewers find them.',
+            dock.guarded(self._add_to_zarr),
+        )
+        self.native: QWidget = column(
+            self._form.native, self._summary, self.one, self.all, self.into_zarr
+        )
+        dock.listen(self._workspace.events.source_changed, self._refresh)
+        dock.listen(self._workspace.folder.changed, self._refresh)
+        self._refresh()
+
+    def export_folder(self, out: Path, *, overwrite: bool = False) -> None:
+        folder, format, status = (
+            self._workspace.folder.folder,
+            self.format.value,
+            self._workspace.status,
+        )
+        assert folder is not None
+
+        def write() -> Iterator[str]:
+            if not (files := folder.saved):
+                raise InputError("There is nothing to export: no image has objects or is done.")
+            outcomes = list(export_many(files, out, format, overwrite, folder.carried.classes))
+            failed = [one for one in outcomes if one.error]
+            text = (
+                f"Exported {len(files) - len(failed)} of {len(folder.images)} images to {out.name}."
+            )
+            if failed:
+                raise InputError(
+                    f"{text} {len(failed)} failed. {failed[0].item.name}: {failed[0].error}"
+                )
+            yield text
+
+        out.mkdir(parents=True, exist_ok=True)
+        self._workspace.folder.save(
+            lambda: self._workspace.jobs.run("export", write, status.say, "Exporting")
+        )
+
+    def _ask_for_folder(self) -> None:
+        folder, kind = self._workspace.folder.folder, FORMATS[self.format.value]
+        assert folder is not None
+        if not (
+            name := QFileDialog.getExistingDirectory(
+                self._dock, "Export into", str(folder.work_folder)
+            )
+        ):
+            return
+        endings = (kind.shared_name,) if kind.shared_name else kind.suffixes
+        images = {image.path for image in folder.images}
+        earlier = [
+            one for one in Path(name).iterdir() if one.name.endswith(endings) and one not in images
+        ]
+        if not earlier or self._confirm(
+            "This folder has such files already. Replace any of the same name?"
+        ):
+            self.export_folder(Path(name), overwrite=bool(earlier))
+
+    def _export_one(self) -> None:
+        work, format = self._dock.work, self.format.value
+        if not work.exported().count:  # say so before the user has chosen a name
+            raise InputError("There is nothing to export. Paint on an object first.")
+        is_flat = len(work.view.axes("time", "space")) == 2
+        suffixes = [one for one in FORMATS[format].suffixes if is_flat or one != ".png"]
+        kinds = ";;".join(
+            f"{_KINDS[one]} (*{one}{' *.tiff' * (one == '.tif')})" for one in suffixes
+        )
+        ending = "objects" if format == "table" else format
+        if path := ask_for_file(self._dock, f"-{ending}{suffixes[0]}", kinds):
+            others = [
+                one for one in work.exported().paths(path, format) if one != path and one.exists()
+            ]
+            if not others or self._confirm(
+                "Each set gets a file, and some of them exist. Replace them?"
+            ):
+                work.export(path, format)
+
+    def _add_to_zarr(self) -> None:
+        work = self._dock.work
+        assert work.source.image.path is not None
+        target = label_target(work.source.image.path)
+        is_new = not any(one.exists() for one in work.exported().paths(target, "labels"))
+        if is_new or self._confirm("The image already has labels of this name. Replace them?"):
+            work.export(target)
+
+    def _confirm(self, question: str) -> bool:
+        return (
+            QMessageBox.question(self._dock, "Replace", question) == QMessageBox.StandardButton.Yes
+        )
+
+    def _refresh(self) -> None:
+        work = self._workspace.annotation
+        image = work.source.image if work else None
+        self._summary.setText(FORMATS[self.format.value].summary)
+        self.all.setVisible(self._workspace.folder.folder is not None)
+        is_in_zarr = bool(image and image.path and image.series is None and is_zarr(image.path))
+        self.into_zarr.setVisible(is_in_zarr and self.format.value == "labels")

@@ -1,0 +1,64 @@
+"""The row that steps through a folder."""
+
+from functools import partial
+
+from qtpy.QtWidgets import QCheckBox, QWidget
+
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import Choice, button, column, narrow, row
+from napari_hws.widgets.controls.status_line import plain_label
+
+
+class FolderBar:
+    """In sight while a folder is open."""
+
+    def __init__(self, dock: Dock) -> None:
+        self._dock, self._work = dock, dock.workspace.folder
+        back, on = (dock.guarded(partial(self._work.step, by)) for by in (-1, 1))
+        self.previous = narrow(button("◀", "Save, and go to the image before (Page Up).", back))
+        self.next = narrow(button("▶", "Save, and go to the next image (Page Down).", on))
+        self.images = Choice("", "The folder's images. Those with a tick are done.")
+        self.images.native.activated.connect(dock.guarded(self._choose))
+        self.done = QCheckBox("Done")
+        self.done.setToolTip(
+            "Leaving an image that has objects ticks this. Tick it for one that has none."
+        )
+        self.done.clicked.connect(dock.guarded(lambda: self._work.set_done(self.done.isChecked())))
+        self.close = narrow(
+            button("✕", "Save, and close the folder.", dock.guarded(self._work.close))
+        )
+        self.note = plain_label()
+        bar = row(self.previous, self.images.native, self.next, self.done, self.close)
+        self.native: QWidget = column(bar, self.note)
+        dock.bind_key("PageUp", partial(self._work.step, -1))
+        dock.bind_key("PageDown", partial(self._work.step, 1))
+        dock.listen(self._work.changed, self._refresh)
+        self._refresh()
+
+    def _choose(self) -> None:
+        self._work.go(self.images.value)
+        self._dock.focus_canvas()
+
+    def _refresh(self) -> None:
+        work, folder = self._work, self._work.folder
+        self.native.setVisible(folder is not None)
+        if folder is None:
+            return
+        names, box = [image.name for image in folder.images], self.images.native
+        signs = (
+            "✗ " if n in work.troubles else "✓ " * (name in folder.done)
+            for n, name in enumerate(names)
+        )
+        titles = [f"{n + 1}/{len(names)}  {sign}{names[n]}" for n, sign in enumerate(signs)]
+        if box.count() != len(titles):
+            self.images.offer(dict(enumerate(titles)), 0)
+        for index, title in enumerate(titles):  # a plate has thousands, and few of them change
+            if box.itemText(index) != title:
+                box.setItemText(index, title)
+        box.setCurrentIndex(min(max(work.index or 0, 0), len(names) - 1))
+        self.done.setChecked(work.is_done)
+        skipped = [work.troubles[index] for index in work.skipped]
+        more = f" {len(skipped) - 1} more are marked ✗ in the list." * (len(skipped) > 1)
+        text = f"Skipped. {skipped[0]}{more}" if skipped else ""
+        self.note.setText(text.replace(str(folder.path / "x")[:-1], ""))
+        self.note.setVisible(bool(skipped))

@@ -1,0 +1,278 @@
+"""Steps through a folder. One image is open, the next is prepared, and leaving one saves it."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from psygnal import Signal
+
+from napari_hws.annotation.annotation import Annotation
+from napari_hws.annotation.folder import Carried, Folder, Prepared
+from napari_hws.annotation.source import Source
+from napari_hws.annotation.status import describe
+from napari_hws.annotation.work import Work
+from napari_hws.core.errors import InputError
+from napari_hws.core.progress import Cancelled
+from napari_hws.pipeline import Recipe
+from napari_hws.widgets.viewer.image_layers import image_layers
+from napari_hws.widgets.viewer.placement import is_ours
+from napari_hws.widgets.viewer.rasters import LayerData, parts_of
+from napari_hws.widgets.viewer.reopening import Reopening
+from napari_hws.widgets.viewer.scene import Scene
+
+_LEAVING, _READING = "leave the image", "read an image of the folder"
+
+#: An image with its layers, or why it cannot be read.
+_Read = tuple[Prepared, list[LayerData]] | str
+
+
+class _Visit(NamedTuple):
+    """The image that is open."""
+
+    place: int  # in the list, or -1 if it is of the last folder
+    work: Annotation
+    as_in_file: Source
+    first_state: tuple[Any, ...]
+    more_layers: list[Any]  # those that came with its saved work
+
+
+class FolderWork:
+    """`troubles` says, by their places in the list, why images were skipped."""
+
+    changed = Signal()
+
+    def __init__(self, scene: Scene, reopening: Reopening) -> None:
+        self._scene, self._reopening = scene, reopening
+        self.folder: Folder | None = None
+        self.troubles: dict[int, str] = {}
+        self.skipped: list[int] = []  # on the way to the present image
+        self._visit: _Visit | None = None
+        self._wanted: int | None = None  # the image that the user waits for
+        self._step = 1  # the direction in which they go
+        self._ahead: tuple[int, Recipe, _Read | None] | None = None  # None while it is being read
+        self._is_unticked = False  # whether the user said that this image is not done
+        scene.events.hierarchy_ready.connect(self._look_ahead)
+
+    @property
+    def index(self) -> int | None:
+        """The place in the list of the image that is open, or that is about to be."""
+        return self._visit.place if self._wanted is None and self._visit else self._wanted
+
+    @property
+    def is_done(self) -> bool:
+        return self.folder is not None and self._name in self.folder.done
+
+    def path_of(self, work: Annotation) -> Path | None:
+        """Where work is saved, if it is that of the folder's image."""
+        if self.folder is None or self._visit is None or self._visit.work is not work:
+            return None
+        return self.folder.work_path(self.folder.images[self._visit.place])
+
+    def open(self, path: Path, work_folder: Path | None = None) -> None:
+        """Go on where the user stopped in a folder, once any present one is saved."""
+
+        def take(folder: Folder) -> None:
+            if not folder.carried.is_recalled:
+                folder.carried = Carried(Recipe(self._scene.first_settings))
+            self._scene.jobs.cancel(_READING)
+            self.folder, self.troubles, self._ahead, self._step = folder, {}, None, 1
+            self._visit = self._visit and self._visit._replace(place=-1)
+            self._wanted = folder.first
+            self._fetch()
+
+        read = partial(Folder, path, work_folder)
+        self.save(partial(self._scene.jobs.run, _LEAVING, read, take, "Opening", lasting=True))
+
+    def close(self) -> None:
+        """Save, and leave the image open as any other."""
+
+        def forget() -> None:
+            self._scene.jobs.cancel(_READING)
+            self.folder = self._visit = self._wanted = self._ahead = None
+            self.changed.emit()
+
+        self.save(forget)
+
+    def step(self, by: int) -> None:
+        if self.folder is None or self.index is None:
+            raise InputError("Open a folder first.")
+        self.go(self.index + by, by)
+
+    def go(self, index: int, step: int = 1) -> None:
+        """Save, and open an image. If it is bad, go on by `step`."""
+        assert self.folder is not None
+        visit, self._wanted, self._step, self.skipped = self._visit, index, step, []
+        if visit and self._name and visit.work.contents and not self._is_unticked:
+            self.folder.done.add(self._name)
+        self.save(self._fetch)
+
+    def set_done(self, is_done: bool) -> None:
+        """An image that is done is exported, also if it has no objects."""
+        if self.folder is not None and self._name:
+            (self.folder.done.add if is_done else self.folder.done.discard)(self._name)
+            self._is_unticked = not is_done
+            self.save(bool)
+
+    def save(self, then: Callable[[], object]) -> None:
+        """Save the image's work and the folder's progress, and call `then` if that went well."""
+        if (write := self._writer()) is None or self._visit is None:
+            then()
+            return
+        work, contents = self._visit.work, self._visit.work.contents
+
+        def attempt() -> Exception | None:
+            try:
+                write()
+            except InputError as error:
+                return error
+            return None
+
+        def done(error: Exception | None) -> None:
+            work.events.file_changed.emit()
+            if error is not None:
+                self._wanted = None
+                self.changed.emit()
+                raise error
+            self.changed.emit()
+            if work.contents is contents:
+                then()
+            else:  # the user went on meanwhile
+                self.save(then)
+
+        self._scene.jobs.run(_LEAVING, attempt, done, lasting=True)
+
+    def stop(self) -> None:
+        """Save at once, since the last dock is closing."""
+        self._scene.jobs.cancel(_READING)
+        self._ahead = self._wanted = None
+        with self._scene.status.reporting():  # then the recovery copy stays
+            if self._visit is not None and (write := self._writer()):
+                write()
+                self._visit.work.events.file_changed.emit()
+
+    @property
+    def _name(self) -> str:
+        folder, visit = self.folder, self._visit
+        return folder.images[visit.place].name if folder and visit and visit.place >= 0 else ""
+
+    def _writer(self) -> Callable[[], None] | None:
+        """What any thread calls to save the present state."""
+        folder, visit = self.folder, self._visit
+        if folder is None or visit is None or visit.place < 0:
+            return None
+        work, path = visit.work, folder.work_path(folder.images[visit.place])
+        work.end_drag()
+        folder.carried, folder.present = folder.carried.after(work, visit.as_in_file), self._name
+        is_due = not work.file.holds(work.contents)
+        is_due |= _state(work) != visit.first_state if work.file.path else self.is_done
+        gather, progress = work.snapshot(), folder.progress()
+
+        def write() -> None:
+            if is_due and not work.file.write(path, gather(), overwrite=False):
+                raise InputError(f"Not saved: {path.name} holds other work. Say above what to do.")
+            progress()
+
+        return write
+
+    def _carried(self) -> Carried:
+        assert self.folder is not None
+        visit, carried = self._visit, self.folder.carried
+        return carried.after(visit.work, visit.as_in_file) if visit and self._name else carried
+
+    def _fetch(self) -> None:
+        """Show the wanted image as soon as it is read."""
+        assert self.folder is not None
+        index, count, ahead = self._wanted, len(self.folder.images), self._ahead
+        if index is None:
+            return
+        if not 0 <= index < count:
+            self._wanted, end = None, "last" if index > 0 else "first"
+            n_done = sum(image.name in self.folder.done for image in self.folder.images)
+            self._scene.status.say(
+                f"There is no image beyond the {end}. {n_done} of {count} are done."
+            )
+        elif ahead is None or ahead[0] != index:
+            self._read(index, build=False)
+        elif ahead[2] is None:
+            self._scene.status.say(f"Preparing {self.folder.images[index].path.name}...")
+        elif isinstance(ahead[2], str):
+            self.troubles[index], self._wanted, self._ahead = ahead[2], index + self._step, None
+            self.skipped.append(index)
+            self._fetch()
+        else:
+            self._wanted = self._ahead = None
+            self._show(index, *ahead[2])
+        self.changed.emit()
+
+    def _read(self, index: int, *, build: bool) -> None:
+        assert self.folder is not None
+        folder, carried = self.folder, self._carried()
+
+        def read() -> _Read:
+            try:
+                prepared = folder.prepare(folder.images[index], carried, build=build)
+                return prepared, image_layers(prepared.as_in_file)
+            except Cancelled:
+                raise
+            except Exception as error:  # no file may stop the user from going on
+                return describe(error)
+
+        def take(found: _Read) -> None:
+            self._ahead = index, carried.recipe, found
+            if self._wanted == index and not self._scene.jobs.is_running(_LEAVING):
+                self.save(self._fetch) if self._has_changes() else self._fetch()
+
+        self._ahead = index, carried.recipe, None
+        self._scene.jobs.run(_READING, read, take, "" if build else "Opening", lasting=True)
+
+    def _has_changes(self) -> bool:
+        return self._visit is not None and not self._visit.work.file.holds(
+            self._visit.work.contents
+        )
+
+    def _look_ahead(self) -> None:
+        folder, visit = self.folder, self._visit
+        if folder and visit and self._wanted is None and visit.work is self._scene.annotation:
+            index = visit.place + self._step
+            is_known = self._ahead is not None and self._ahead[:2] == (
+                index,
+                self._carried().recipe,
+            )
+            if 0 <= index < len(folder.images) and not is_known:
+                self._read(index, build=True)
+
+    def _show(self, index: int, prepared: Prepared, layers: list[LayerData]) -> None:
+        assert self.folder is not None
+        scene, folder, before = self._scene, self.folder, self._visit
+        old = scene.layer_of(before.work.source.image) if before else None
+
+        def load(saved: Work) -> None:
+            scene.events.unblock()
+            scene.work.builds.prepared = prepared.picture
+            scene.work.load(saved, prepared.saved_as)
+
+        with scene.events.blocked():  # or the docks and layers would follow each change twice
+            scene.replace_image(old, prepared.as_in_file.image, layers)
+            for layer in before.more_layers if before else ():
+                if layer in scene.viewer.layers:
+                    scene.viewer.layers.remove(layer)
+            known = list(scene.viewer.layers)
+            self._reopening.put_on_image(prepared.work(folder.carried), prepared.missing, load)
+        image, work = folder.images[index], scene.work
+        work.class_key = before.work.class_key if before else ""
+        more = [one for one in scene.viewer.layers if not (one in known or is_ours(one))]
+        more = [one for one in more if one not in parts_of(scene.image, more)]
+        self._visit, self._is_unticked = (
+            _Visit(index, work, prepared.as_in_file, _state(work), more),
+            False,
+        )
+        self.troubles.pop(index, None)
+        if prepared.foreign is not None:
+            self._reopening.ask(folder.work_path(image), *prepared.foreign)
+        elif prepared.saved_as is None and image.name in folder.labels:
+            work.import_labels(folder.labels[image.name])
+
+
+def _state(work: Annotation) -> tuple[Any, ...]:
+    return work.settings, work.view, work.source.spacing, work.source.unit

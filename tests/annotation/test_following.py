@@ -1,0 +1,82 @@
+"""Objects are carried through a movie under their numbers."""
+
+import numpy as np
+import pytest
+import tifffile
+from numpy.testing import assert_array_equal
+
+import napari_hws as hws
+
+Y, X = np.mgrid[:60, :120]
+
+
+def movie(n_gone=0):
+    """Work on two discs that move, the second of which is gone at the end, and their labels."""
+    labels = np.zeros((6, 60, 120), int)
+    for t, frame in enumerate(labels):
+        frame[np.hypot(Y - 20 - 3 * t, X - 20 - 5 * t) < 10 + t / 2] = 1
+        frame[np.hypot(Y - 35, X - 95 + 2 * t) < 12] = 7 * (t < 6 - n_gone)
+    image = (labels > 0) + np.random.default_rng(0).normal(0, 0.05, labels.shape)
+    work = hws.Annotation(image, gradient="rgb", roles=("time", "space", "space"))
+    return work, labels
+
+
+def objects(work):
+    return work.results.objects.array
+
+
+def test_one_frame_then_to_the_end_are_a_step_of_undo_each():
+    work, labels = movie()
+    work.import_labels(labels[0])
+    work.follow(7)
+    assert np.unique(objects(work)[1:]).tolist() == [0, 7] and not objects(work)[2:].any()
+    assert not work.follow(to_end=True).lost
+    assert_array_equal(objects(work), labels)
+    work.undo()
+    assert len(work.kept) == 3
+
+
+def test_a_lost_object_is_named_and_the_others_go_on():
+    work, labels = movie(n_gone=2)
+    work.import_labels(labels[0])
+    assert work.follow(to_end=True).lost == {7: 4}
+    assert work.status.is_problem and "object 7 at time point 4" in work.status.text
+    assert_array_equal(objects(work), labels)
+
+
+def test_a_correction_carries_forward():
+    work, labels = movie()
+    work.import_labels(labels[0])
+    work.follow(to_end=True)
+    work.change(time_point=2)
+    work.draw(np.s_[35:, 70:], 0)
+    work.follow(7, to_end=True)
+    upper = (labels == 7) & (Y < 35)
+    assert all(hws.object_scores(objects(work)[t] == 7, upper[t]).iou > 0.8 for t in (3, 5))
+    assert_array_equal(objects(work)[:2], labels[:2])
+
+
+def test_objects_found_in_each_frame_are_linked_and_none_is_lost():
+    work, labels = movie()
+    found = labels.copy()
+    found[1:] = np.select([labels[1:] == 1, labels[1:] == 7], [4, 1])
+    work.import_labels(found)
+    work.follow(1, to_end=True)
+    assert_array_equal(objects(work) == 1, labels == 1)
+    assert_array_equal(objects(work) > 0, labels > 0)
+
+
+def test_it_needs_a_next_frame():
+    with pytest.raises(hws.InputError, match="movie"):
+        hws.Annotation(np.eye(9), gradient="rgb").follow()
+
+
+def test_real_nuclei_keep_their_numbers(data):
+    work = hws.Annotation.open(data / "microscopy" / "movie" / "image.tif")
+    tracks = tifffile.imread(data / "microscopy" / "movie" / "tracks.tif")
+    work.detect()
+    work.follow(to_end=True)
+    lasting = [n for n in np.unique(tracks)[1:] if (tracks == n).any(axis=(1, 2)).all()]
+    pairs = list(zip(objects(work), tracks, strict=True))
+    numbers = [{np.bincount(own[dots == n]).argmax() for own, dots in pairs} for n in lasting]
+    assert sum(len(own) == 1 and own != {0} for own in numbers) >= 8

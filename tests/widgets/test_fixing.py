@@ -1,0 +1,129 @@
+"""The tools that correct kept objects, how objects look, and following in the dock."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from skimage.segmentation import find_boundaries
+from widgets.user import calm, press, settle, stroke
+
+from napari_hws.widgets.paint import PaintDock
+
+
+@pytest.fixture
+def labels():
+    """The left square in two halves, and the right square with the gap before it."""
+    labels = np.zeros((48, 64), np.int32)
+    labels[12:24, 8:28], labels[24:36, 8:28], labels[12:36, 30:56] = 1, 8, 15
+    return labels
+
+
+def test_proofreading_under_the_real_mouse(window, open_plugin_dock, mouse, squares, labels):
+    window.add_image(squares)
+    theirs = window.add_labels(labels)
+    dock = open_plugin_dock("Paint")
+    dock.work.change(gradient="lab")
+    menu = dock.objects.import_labels.menu()
+    menu.aboutToShow.emit()
+    menu.actions()[0].trigger()
+    settle(dock)
+    calm(window)
+    window.reset_view()
+    assert not theirs.visible and dock.body.parentWidget().height() <= dock.height()
+    mouse.key("g")
+    mouse.drag((30, 15), (18, 15))
+    assert (dock.work.objects[12:36, 8:28] == 8).all()
+    mouse.key("s")
+    mouse.drag((20, 32))
+    mouse.drag((20, 50))
+    assert (dock.work.objects[12:36, 36:56] == 15).all() and dock.work.objects[20, 32] == 16
+    mouse.click(dock.objects.fixing.delete)
+    mouse.drag((20, 32))
+    mouse.key("w")
+    mouse.drag((30, 20), (42, 20))
+    assert dock.work.objects[42, 20] == 8 and [one.number for one in dock.work.kept] == [8, 15]
+    assert not window.layers["markers"].data.any() and len(dock.work.history.past) == 5
+    dock.work.add_class("blue")
+    for key in "o", "o", "ctrl+1", "t":
+        mouse.key(key)
+    assert [row["class"] for row in dock.work.table()] == ["", "blue"]
+    assert window.scene.camera.center[-2:] == (24, 46) and dock.brushes.object.isChecked()
+    assert window.layers["markers"].selected_label == dock.brushes.number.value < 20
+
+
+@pytest.fixture
+def dock(viewer, open_dock, squares, labels):
+    viewer.add_image(squares)
+    dock = open_dock(PaintDock)
+    dock.work.import_labels(labels)
+    settle(dock)
+    return dock
+
+
+def test_rub_out_takes_exactly_the_pixels_under_the_brush(viewer, dock, labels):
+    dock.objects.fixing.rub_out.click()
+    plain = viewer.add_labels(labels.copy())
+    plain.brush_size = 7
+    plain.paint((23, 28), 0)
+    stroke(dock, viewer.layers["markers"].selected_label, (23, 28), size=7)
+    assert_array_equal(dock.work.objects, plain.data)
+    stroke(dock, viewer.layers["markers"].selected_label, (2, 2))
+    assert dock.workspace.status.is_problem and not viewer.layers["markers"].data.any()
+
+
+def test_selected_objects_are_merged_at_once(dock):
+    dock.objects.table.selectAll()
+    dock.objects.fixing.merge.click()
+    assert [kept.number for kept in dock.work.kept] == [1]
+
+
+def test_outlines_follow_each_edit_and_neighbours_differ(viewer, dock, rng):
+    colours = viewer.layers["objects"].colormap.map(np.array([1, 8, 15]))
+    assert len(np.unique(colours, axis=0)) == 3  # these numbers begin with one colour
+    for step in range(6):
+        top, left = rng.integers(0, 40, 2)
+        dock.work.undo() if step % 3 == 2 else dock.work.draw(np.s_[top : top + 9, left : left + 9])
+        expected = dock.work.objects * find_boundaries(dock.work.objects, mode="inner")
+        assert_array_equal(viewer.layers["outlines"].data, expected)
+    dock.work.use_set("nuclei")
+    assert_array_equal(viewer.layers["outlines"].data > 0, expected > 0)
+    assert not viewer.layers["objects"].data.any()
+
+
+def test_in_the_3d_view_a_drag_turns_and_objects_are_solid(viewer, open_dock):
+    viewer.add_image(np.pad(np.ones((4, 6, 6)), 3))
+    dock = open_dock(PaintDock)
+    looks = []
+    for ndisplay in 3, 2:
+        viewer.dims.ndisplay = ndisplay
+        settle(dock)
+        press(viewer, "T")
+        looks.append((viewer.layers["markers"].mode, viewer.layers["objects"].opacity))
+    assert looks == [("pan_zoom", 1), ("paint", 0.22)]
+
+
+def test_the_first_brush_fits_the_objects_until_the_user_sizes_it(viewer, open_dock, rng):
+    viewer.add_image(rng.random((90, 90)))
+    dock = open_dock(PaintDock)
+    for diameter, size in (70, 10), (35, 5), (140, 6):
+        dock.work.change(gradient="cells", diameter=diameter)
+        settle(dock)
+        assert viewer.layers["markers"].brush_size == size
+        viewer.layers["markers"].brush_size += size == 5
+
+
+def test_following_moves_the_slider_and_stops_where_the_object_is_lost(viewer, open_dock, rng):
+    movie = rng.normal(0, 0.02, (6, 40, 60))
+    for time in range(4):
+        movie[time, 10:26, 5 + 3 * time : 21 + 3 * time] += 1
+    viewer.add_image(movie, axis_labels=tuple("tyx"))
+    viewer.dims.set_point(0, 0)
+    dock = open_dock(PaintDock)
+    dock.work.change(gradient="rgb")
+    settle(dock)
+    stroke(dock, 2, (0, 18, 13))
+    for key, time in ("U", 1), ("Shift-U", 4):
+        press(viewer, key)
+        settle(dock)
+        assert viewer.dims.point[0] == time
+    assert_array_equal(viewer.layers["objects"].data, 2 * (movie > 0.5))
+    assert "object 2 at time point 4" in dock.workspace.status.text

@@ -1,0 +1,147 @@
+"""Working through a folder in the Paint dock."""
+
+import numpy as np
+import pytest
+import tifffile
+from napari.components import ViewerModel
+from qtpy.QtWidgets import QFileDialog
+from widgets.user import answer, copies, keep, notice, press, settle, stroke
+
+import napari_hws as hws
+from napari_hws.annotation import builds
+from napari_hws.widgets.paint import PaintDock
+
+
+@pytest.fixture
+def plate(tmp_path, squares):
+    (plate := tmp_path / "plate <b>").mkdir()
+    for number in 1, 2, 10, 11:
+        tifffile.imwrite(plate / f"well{number}.tif", squares + np.uint8(number))
+    return plate
+
+
+@pytest.fixture
+def start(qtbot):
+    """`start(folder)` is the Paint dock of a new viewer, after the last one has been closed."""
+    docks = []
+
+    def start(folder):
+        for dock, _ in docks:
+            dock.shut()
+        viewer = ViewerModel()
+        docks.append((dock := PaintDock(viewer), viewer))
+        qtbot.addWidget(dock)
+        dock.open_folder(folder)
+        settle(dock)
+        return dock
+
+    yield start
+    docks[-1][0].shut()
+
+
+def turn(dock, key="PageDown"):
+    assert press(dock.viewer, key)
+    settle(dock)
+    return dock.workspace.image_name
+
+
+def listed(dock):
+    box = dock.folder.images.native
+    return [box.itemText(index).split("  ")[1] for index in range(box.count())]
+
+
+def test_leaving_saves_and_settings_and_classes_carry_on(start, plate):
+    dock = start(plate)
+    n_layers = len(dock.viewer.layers)
+    dock.work.change(gradient="lab", hierarchy="area", channels=(0, 2))
+    dock.work.add_class("red")
+    dock.workspace.place_image(dock.work.source.transform.with_sizes((0, 1), (2, 2), "nm"))
+    settle(dock)
+    keep(dock, (20, 20))
+    stroke(dock, 3, (20, 45))
+    assert turn(dock) == "well2" and len(dock.viewer.layers) == n_layers
+    work = dock.work
+    assert not work.contents and dock.brushes.number.value == 2 and not copies(dock)
+    assert (work.settings.hierarchy, work.view.channels, work.source.unit) == ("area", (0, 2), "nm")
+    assert dock.workspace.image.data[0, 0, 0] == 22
+    keep(dock, (20, 20))
+    work.change_class("red", "crimson")
+    assert turn(dock, "PageUp") == "well1" and listed(dock) == [
+        "✓ well1",
+        "✓ well2",
+        "well10",
+        "well11",
+    ]
+    rows = dock.work.table()
+    assert [(row["class"], row["area (nm²)"]) for row in rows] == [("crimson", 1920)] * 2
+    assert hws.read_work(plate / "well2.hws").labels()[20, 20] == 2
+
+
+def test_the_next_image_is_ready_before_it_is_asked_for(start, plate, monkeypatch):
+    dock = start(plate)
+    read = []
+    monkeypatch.setattr(builds, "read_picture", read.append)
+    assert turn(dock) == "well2" and dock.work.results.live is not None and not read
+
+
+def test_tomorrow_goes_on_where_today_stopped(start, plate):
+    dock = start(plate)
+    dock.work.add_class("red")
+    dock.folder.done.click()  # it has no objects
+    turn(dock), turn(dock)
+    keep(dock, (20, 20))
+    dock = start(plate)
+    assert dock.workspace.image_name == "well10" and not notice(dock) and len(dock.work.kept) == 1
+    assert listed(dock) == ["✓ well1", "well2", "well10", "well11"]
+    assert [one.name for one in dock.work.classes] == ["red"]
+    dock.export.format.value = "binary"
+    dock.export.export_folder(plate / "masks")
+    settle(dock)
+    assert [hws.read_image(plate / f"masks/well{n}.png").data.max() for n in (1, 10)] == [0, 255]
+
+
+def test_a_bad_file_is_named_and_skipped(start, plate):
+    (plate / "well2.tif").write_text("no image")
+    tifffile.imwrite(plate / "well10.tif", np.zeros((2, 3, 9, 9), np.uint16), imagej=True)
+    dock = start(plate)
+    assert turn(dock) == "well10" and "well2.tif" in dock.folder.note.text()
+    assert turn(dock) == turn(dock) == "well11" and "beyond the last" in dock.workspace.status.text
+    assert listed(dock)[1] == "✗ well2" and len(dock.viewer.layers) == 5
+
+
+def test_labels_beside_an_image_are_where_its_work_starts(start, plate, squares):
+    hws.write_labels(plate / "well1_cp_masks.png", squares[..., 0] > 99)
+    dock = start(plate)
+    assert len(listed(dock)) == 4 and [kept.number for kept in dock.work.kept] == [1]
+
+
+def test_a_read_only_folder_asks_once(start, plate, tmp_path, monkeypatch):
+    (elsewhere := tmp_path / "work").mkdir()
+    answers = [str(elsewhere)]
+    monkeypatch.setattr("napari_hws.widgets.controls.dock.is_writable", lambda one: one != plate)
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: answers.pop())
+    dock = start(plate)
+    keep(dock, (20, 20))
+    turn(dock)
+    assert start(plate).workspace.image_name == "well2"
+    assert (elsewhere / "well1.hws").exists() and len(list(plate.iterdir())) == 4
+
+
+def test_work_that_another_window_saved_is_not_replaced_unasked(start, plate):
+    dock = start(plate)
+    other = hws.Annotation.open(plate / "well1.tif")
+    other.draw((3, 3))
+    other.save(plate / "well1.hws")
+    keep(dock, (20, 20))
+    assert turn(dock) == "well1" and hws.read_work(plate / "well1.hws").labels()[3, 3]
+    answer(dock, "Replace it")
+    assert turn(dock) == "well2"
+
+
+def test_work_on_an_earlier_image_of_the_name_is_asked_about(start, plate, squares):
+    keep(dock := start(plate), (20, 20))
+    dock.shut()
+    tifffile.imwrite(plate / "well1.tif", squares[::-1] // 2)
+    dock = start(plate)
+    assert not dock.work.kept and "another image" in notice(dock)
+    assert turn(dock) == "well2" and hws.read_work(plate / "well1.hws").objects

@@ -22,6 +22,7 @@ nav:
   - Choosing:
       - Gradients: gradients.md
       - Hierarchies: hierarchies.md
+      - Your own hierarchy: own-hierarchy.md
       - Objects from strokes: objects.md
       - The border: border.md
   - Reference:

@@ -32,16 +32,20 @@ run() {
 }
 
 filters=(--hierarchy=qfz --hierarchy=dynamics --min-area={0,0.04%,0.08%,0.16%})
+others=(--hierarchy={qfz,dynamics,area,volume,parents})
+others+=(--hierarchy=examples/new_attributes.py:{topological_height,descendants,stochastic})
 
 run ranking BSDS500 "${contours[@]}" --hierarchy={qfz,dynamics,area,volume,parents,mean,bpt}
+run attributes BSDS500 "${contours[@]}" "${others[@]}"
 run filter BSDS500 "${contours[@]}" "${filters[@]}"
 run combine BSDS500 "${contours[@]}" --hierarchy={dynamics,volume} --combine={mean,minimum,maximum}
 run gradients BSDS500 --gradient={rgb,lab} --hierarchy={dynamics,area,parents,bpt}
 run gpb BSDS500 --ucm "$data/BSDS500/ucm2"
 run objects grabcut --gradient "$object_gradient"
+run attributes-objects grabcut --gradient "$object_gradient" "${others[@]}"
 run objects-filter grabcut --gradient "$object_gradient" "${filters[@]}"
 run objects-gradients grabcut --gradient={rgb,lab} --hierarchy={dynamics,area,parents}
-run weizmann weizmann-1obj --gradient "$object_gradient"
+run pooled grabcut "$data/weizmann-1obj" --gradient "$object_gradient"
 
 summaries=("$out"/*/summary.json)
 napari-hws report "${summaries[@]%/*}" -o "$out/report.html"

@@ -1,6 +1,6 @@
-"""Read a hierarchy whose regions are ranges of leaves: cuts, areas and the binary tree."""
+"""Read a hierarchy whose regions are ranges of leaves: cuts and the binary tree."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t
 
 
 def number_regions(const float[::1] join_levels, double level, int32_t[::1] table):
@@ -20,14 +20,6 @@ def look_up(const int32_t[::1] table, const int32_t[::1] indices, int32_t[::1] o
     with nogil:
         for i in range(indices.shape[0]):
             out[i] = table[indices[i]] if indices[i] >= 0 else 0
-
-
-def count_pixels(const int32_t[::1] leaves, int64_t[::1] areas):
-    """Add each pixel to its leaf's area."""
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(leaves.shape[0]):
-            areas[leaves[i]] += 1
 
 
 def link_merges(

@@ -11,6 +11,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import build_hierarchies, build_hierarchy
 from napari_hws.core.hierarchies.combine import combine
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.nodes import Nodes
 from napari_hws.core.live import LiveSegmentation
 from napari_hws.core.threads import using_threads
 from napari_hws.core.weights import EdgeWeights
@@ -19,6 +20,7 @@ from napari_hws.evaluation.measures import score, scores
 from napari_hws.evaluation.objects import object_scores
 from napari_hws.evaluation.optimal import optimal_cuts
 from napari_hws.io.bsds import read_ucm, write_ucm
+from napari_hws.io.datasets import read_truths
 from napari_hws.io.labels import write_labels
 from napari_hws.io.markers import read_markers
 from napari_hws.pipeline.api import detect_objects, edge_weights, read_image, segment
@@ -29,6 +31,7 @@ __all__ = [
     "Hierarchy",
     "InputError",
     "LiveSegmentation",
+    "Nodes",
     "build_hierarchies",
     "build_hierarchy",
     "combine",
@@ -40,6 +43,7 @@ __all__ = [
     "optimal_cuts",
     "read_image",
     "read_markers",
+    "read_truths",
     "read_ucm",
     "read_work",
     "score",

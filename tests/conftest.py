@@ -52,7 +52,8 @@ def cluster():
         command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address]
         command += ["--nthreads=1", "--no-nanny", "--no-dashboard", "--host=127.0.0.1"]
         command += ["--dashboard-address=127.0.0.1:0"]
-        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+        paths = filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")])
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
         workers = [subprocess.Popen(command, env=environment) for _ in range(2)]
         try:
             with Client(local) as client:

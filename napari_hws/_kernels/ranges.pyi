@@ -7,7 +7,6 @@ def number_regions(
 def look_up(
     table: NDArray[np.int32], indices: NDArray[np.int32], out: NDArray[np.int32]
 ) -> None: ...
-def count_pixels(leaves: NDArray[np.int32], areas: NDArray[np.int64]) -> None: ...
 def link_merges(
     merges: NDArray[np.int32],
     node_at: NDArray[np.int32],

@@ -12,9 +12,10 @@ from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.core.hierarchies.combine import COMBINATIONS
 from napari_hws.core.live import METHODS
 from napari_hws.pipeline import GRADIENTS, Settings
-from napari_hws.pipeline.benchmark.plan import MEASURE_GROUPS, Request, make_plan
-from napari_hws.pipeline.benchmark.report import HEADLINES, write_report
+from napari_hws.pipeline.benchmark.plan import MEASURE_GROUPS, THRESHOLDS, Request, make_plan
+from napari_hws.pipeline.benchmark.report import write_report
 from napari_hws.pipeline.benchmark.run import REPORT, SUMMARY, Run
+from napari_hws.pipeline.benchmark.tables import HEADLINES
 
 
 def _built(help: str, metavar: str = "NAME") -> Any:
@@ -34,15 +35,20 @@ Names = list[str] | None
 
 
 def evaluate(
-    dataset: Annotated[
-        Path, typer.Argument(help="BSDS500, GrabCut, Weizmann, or a folder of images/ and labels/.")
+    datasets: Annotated[
+        list[Path],
+        typer.Argument(
+            help="BSDS500, GrabCut, Weizmann, or a folder of images/ and labels/. "
+            "Several are pooled."
+        ),
     ],
     out: Annotated[
         Path,
         typer.Option("--out", "-o", metavar="DIR", help="For the results. A run resumes here."),
     ],
     hierarchy: Annotated[
-        Names, _built(f"{', '.join(HIERARCHIES)}. Default: the first five.")
+        Names,
+        _built(f"{', '.join(HIERARCHIES)}, or your own as module:name. Default: the first five."),
     ] = None,
     gradient: Annotated[Names, _built(f"{', '.join(GRADIENTS)}. Default: auto.")] = None,
     min_area: Annotated[Names, _built("Pixels, or a share such as 0.08%.", "AREA")] = None,
@@ -63,6 +69,10 @@ def evaluate(
     measure: Annotated[
         Names, _scored(f"{', '.join(MEASURE_GROUPS)}. Default: those that suit the set.", "NAME")
     ] = None,
+    thresholds: Annotated[
+        str | None,
+        _scored(f"{' or '.join(THRESHOLDS)}. Default: official for others' ucm2.", "KIND"),
+    ] = None,
     split: Annotated[str, _scored("The part of BSDS500.", "NAME")] = "test",
     limit: Annotated[int | None, _scored("Only the first images by name.", "N", min=1)] = None,
     ignore: Annotated[int | None, _scored("A true label that counts nowhere.", "LABEL")] = None,
@@ -76,7 +86,8 @@ def evaluate(
     """Score hierarchies on a data set, and write a summary, a table and a report."""
     model = None if sed_model is None else str(sed_model.absolute())
     request = Request(
-        dataset,
+        datasets[0],
+        pooled_with=datasets[1:],
         hierarchies=hierarchy or (),
         gradients=gradient or (),
         contours=contours,
@@ -90,6 +101,7 @@ def evaluate(
         scribbles=scribbles or (),
         methods=method or (),
         ignore=ignore,
+        thresholds=thresholds,
         settings=Settings(
             sigma=sigma,
             diameter=diameter,
@@ -102,7 +114,7 @@ def evaluate(
     run = Run(plan, out)
     for note in plan.notes:
         complain(note)
-    total = len(plan.images)
+    total = sum(map(len, plan.images.values()))
     if len(run.tasks) < total:
         print(f"{total - len(run.tasks)} of {total} images are already scored.", file=sys.stderr)
     for _ in with_progress(run.score(scheduler, workers), len(run.tasks)):

@@ -92,13 +92,13 @@ MEASURES = {
     "fr": Measure(
         "Region F (FR)",
         "How well the pixel pairs that share a region agree with those that share a true one.",
-        _averaged(regions.fr),
+        lambda pair: regions.f_measure(*regions.pixel_pairs(pair.overlaps)),
     ),
     "fop": Measure(
         "Objects and parts F (FOP)",
-        "How many regions are found whole, with some credit for parts. Small regions count as "
-        "much as large ones.",
-        _averaged(regions.fop),
+        "How many regions are found whole, with some credit for parts. The smallest regions, "
+        "1% of the image, do not count; the others count alike.",
+        lambda pair: regions.f_measure(*regions.objects_and_parts(pair.overlaps)),
     ),
     "fb": Measure(
         "Boundary F (FB)",
@@ -123,7 +123,8 @@ def score(
     labels
         The partition, such as a cut. Every value is a region, 0 included.
     truth
-        A label image, or a list with one for each annotator. Region measures average over them.
+        A label image, or a list with one for each annotator. "fr" and "fop" pool them as
+        SEISM does, and the other region measures average over them.
     measure
         "bce" (bidirectional consistency) [1]_, "hamming", "cut_covering", "covering", "rand", "vi"
         (variation of information), or the F-measure of regions ("fr"), of objects and parts

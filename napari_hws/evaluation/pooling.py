@@ -12,11 +12,14 @@ from napari_hws.evaluation.fragmentation import FRAGMENTATIONS
 from napari_hws.evaluation.measures import MEASURES
 from napari_hws.evaluation.overlap import Doubles
 from napari_hws.evaluation.records import Record, rounded
-from napari_hws.evaluation.sweep import SWEPT_MEASURES
+from napari_hws.evaluation.sweep import F_MEASURES, MEAN_MEASURES
 
 
 class Pooled(NamedTuple):
-    """The data set's `scores`, the `curves` to plot, and some scores of each of the `images`."""
+    """The data set's `scores`, the `curves` to plot, and some scores of each of the `images`.
+
+    A curve whose name starts with "image_" has an entry for each image.
+    """
 
     scores: dict[str, float]
     curves: dict[str, Any]
@@ -55,7 +58,11 @@ def pool_boundaries(records: Sequence[Record]) -> Pooled:
         {"fb": _f(p, r), "fb_precision": p, "fb_recall": r, "fb_threshold": thresholds[at]}
         for p, r, at in zip(*precision_recall(own_best), by_image, strict=True)
     ]
-    curves = {"precision": rounded(precision), "recall": rounded(recall)}
+    curves = {
+        "precision": rounded(precision),
+        "recall": rounded(recall),
+        "image_precision_recall": [_own_curve(record["counts"]) for record in records],
+    }
     return Pooled(_floats(scores), curves, [_floats(image) for image in images])
 
 
@@ -81,7 +88,7 @@ def pool_regions(records: Sequence[Record]) -> Pooled:
     }
     images = [{name: record[name] for name in ("auc_foc", "auc_fhc")} for record in records]
     annotators = [len(record["true_counts"]) for record in records]
-    for name in SWEPT_MEASURES:
+    for name in MEAN_MEASURES:
         values = _aligned(records, name)[1]
         best = np.max if MEASURES[name].higher_is_better else np.min
         weights = annotators if name == "covering" else None  # as the Berkeley benchmark does
@@ -89,17 +96,33 @@ def pool_regions(records: Sequence[Record]) -> Pooled:
         scores[f"{name}_ois"] = np.average(best(values, axis=1), weights=weights)
         for image, row in zip(images, values, strict=True):
             image[name] = best(row)
+    for name in F_MEASURES:
+        ods, ois, own = best_f(_aligned(records, name)[1])
+        scores |= {f"{name}_ods": ods, f"{name}_ois": ois}
+        for image, value in zip(images, own, strict=True):
+            image[name] = value
     covered = [record["covering_best"] for record in records]
     scores["covering_best"] = np.average(covered, weights=annotators)
     quartiles = np.quantile([_increase(record) for record in records], [0.25, 0.75], axis=0)
     curves = {
         **{name: rounded(curve) for name, curve in mean.items() if curve.ndim},
+        **{f"image_{k}": [one[k] for one in records] for k, curve in mean.items() if curve.ndim},
         "error_increase": rounded(increase),
         "error_increase_quartiles": rounded(quartiles),
         "true_counts": true.tolist(),
         "optimal_counts": optimal.tolist(),
     }
     return Pooled(_floats(scores), curves, [_floats(image) for image in images])
+
+
+def best_f(pairs: Doubles) -> tuple[float, float, Doubles]:
+    """ODS, OIS and each image's best F, from precision and recall by image and threshold.
+
+    As in SEISM, precision and recall are averaged over images before F is taken.
+    """
+    own = _f(pairs[..., 0], pairs[..., 1])
+    chosen = pairs[np.arange(len(pairs)), own.argmax(axis=1)]
+    return _f(*pairs.mean(axis=0).T).max(), _f(*chosen.mean(axis=0)), own.max(axis=1)
 
 
 def pool_objects(records: Sequence[Record]) -> Pooled:
@@ -127,8 +150,16 @@ def pool_clicks(records: Sequence[Record]) -> Pooled:
         return _floats(means | {"setbacks": np.mean(np.diff(ious) < -SETBACK)})
 
     ious = np.concatenate([record["ious"] for record in records])
-    curves = {"click_ious": rounded(ious.mean(axis=0))}
+    curves = {
+        "click_ious": rounded(ious.mean(axis=0)),
+        "image_click_ious": [rounded(np.mean(record["ious"], axis=0)) for record in records],
+    }
     return Pooled(summed(ious), curves, [summed(record["ious"]) for record in records])
+
+
+def _own_curve(counts: list[list[int]]) -> list[Any]:
+    """One image's precision and recall, for the cuts that have a contour."""
+    return rounded(precision_recall(np.reshape([row for row in counts if row[1]], (-1, 4))))
 
 
 def _aligned(records: Sequence[Record], name: str) -> tuple[Doubles, NDArray[Any]]:

@@ -24,15 +24,15 @@ OPTIMAL_REGIONS = 200
 ERROR_REGIONS = 100
 
 
-def boundary_record(tree: Hierarchy, truth: GroundTruth, is_ucm: bool) -> Record:
-    """The matched pixels at each threshold."""
-    sweep = _sweep(tree, truth, is_ucm, FINEST_BOUNDARIES)
+def boundary_record(tree: Hierarchy, truth: GroundTruth, official: bool) -> Record:
+    """The matched pixels at each threshold: the 99 `official` ones, or else those of any level."""
+    sweep = _sweep(tree, truth, official, FINEST_BOUNDARIES)
     return {"thresholds": _thresholds(sweep), "counts": sweep.boundary_counts(truth).tolist()}
 
 
-def region_record(tree: Hierarchy, truth: GroundTruth, is_ucm: bool) -> Record:
+def region_record(tree: Hierarchy, truth: GroundTruth, official: bool) -> Record:
     """The region measures at each threshold, and both papers' curves."""
-    sweep = _sweep(tree, truth, is_ucm, FINEST_REGIONS)
+    sweep = _sweep(tree, truth, official, FINEST_REGIONS)
     swept, best_covering = sweep.region_scores(truth)
     curves = fragmentation(tree, truth, at_least=OPTIMAL_REGIONS)
     merging, bound = error_curves(tree, truth, ERROR_REGIONS)
@@ -61,9 +61,9 @@ def rounded(values: ArrayLike) -> list[Any]:
     return np.round(np.asarray(values, float), 6).tolist()
 
 
-def _sweep(tree: Hierarchy, truth: GroundTruth, is_ucm: bool, finest: int) -> Sweep:
+def _sweep(tree: Hierarchy, truth: GroundTruth, official: bool, finest: int) -> Sweep:
     most = max(finest, FINEST_PER_TRUE_REGION * max(truth.counts))
-    return Sweep.of_ucm(tree) if is_ucm else Sweep.of_levels(tree, most)
+    return Sweep.of_ucm(tree) if official else Sweep.of_levels(tree, most)
 
 
 def _thresholds(sweep: Sweep) -> list[float]:

@@ -1,12 +1,16 @@
-"""Region measures, each a function of one overlap table."""
+"""Region measures, each a function of one overlap table or of one for each annotator."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from napari_hws.core.arrays import Ints
+from napari_hws.core.arrays import Bools, Ints
 from napari_hws.evaluation.overlap import Doubles, Overlap
 
 #: Objects and parts: the share of a region that makes an object or a part, and a part's worth.
 OBJECT_SHARE, PART_SHARE, PART_WORTH = 0.9, 0.25, 0.1
+#: Only the largest regions count, until they cover this share of the image.
+COUNTED_SHARE = 0.99
 
 
 def f_measure(precision: float, recall: float) -> float:
@@ -47,19 +51,30 @@ def vi(table: Overlap) -> float:
     return float(table.shared @ np.log2(area * true_area / table.shared**2) / table.total)
 
 
-def fr(table: Overlap) -> float:
-    """The F-measure of the pixel pairs that share a region."""
-    both, found, true = _joined_pairs(table)
-    return 2 * both / (found + true) if found + true else 1.0
-
-
-def fop(table: Overlap) -> float:
-    """The F-measure for objects and parts (Pont-Tuset and Marques 2013)."""
-    of_region, of_truth = (table.shared / side for side in table.sides)
-    return f_measure(
-        _mean_worth(table.rows, of_region, of_truth, table.areas),
-        _mean_worth(table.columns, of_truth, of_region, table.true_areas),
+def pixel_pairs(tables: Sequence[Overlap]) -> tuple[float, float]:
+    """The precision and recall of FR: of the pixel pairs that share a region."""
+    both, found, true = np.transpose([_joined_pairs(table) for table in tables])
+    precision, recall = (
+        float(np.divide(both, pairs, out=np.ones_like(both), where=pairs > 0).mean())
+        for pairs in (found, true)
     )
+    return precision, recall
+
+
+def objects_and_parts(tables: Sequence[Overlap]) -> tuple[float, float]:
+    """The precision and recall of FOP (Pont-Tuset and Marques 2013), by the rules of SEISM."""
+    credits, true_worths = [], []
+    counted = [_largest(table.areas) for table in tables]
+    for table, own in zip(tables, counted, strict=True):
+        of_region, of_truth = (table.shared / side for side in table.sides)
+        true = _largest(table.true_areas)
+        both = own[table.rows] & true[table.columns]
+        credits.append(_credits(table.rows, of_region, of_truth, both, len(own)))
+        rank, fragments = _credits(table.columns, of_truth, of_region, both, len(true))
+        true_worths.append(np.where(rank > 0, rank, fragments)[true])
+    ranks, shares = np.swapaxes(credits, 0, 1)
+    worths = np.where(ranks.any(axis=0), ranks.max(axis=0), shares.mean(axis=0))
+    return float(worths[np.any(counted, axis=0)].mean()), float(np.concatenate(true_worths).mean())
 
 
 def _joined_pairs(table: Overlap) -> tuple[float, float, float]:
@@ -70,13 +85,25 @@ def _joined_pairs(table: Overlap) -> tuple[float, float, float]:
     return both, found, true
 
 
-def _mean_worth(regions: Ints, own: Doubles, other: Doubles, areas: Doubles) -> float:
-    """One side's regions: 1 for an object, a little for a part, else the share of its fragments.
+def _largest(areas: Doubles) -> Bools:
+    """The fewest regions that cover COUNTED_SHARE."""
+    order = np.argsort(-areas, kind="stable")
+    covered = areas[order].cumsum()
+    counted = np.zeros(len(areas), bool)
+    counted[order[: np.searchsorted(covered, COUNTED_SHARE * covered[-1]) + 1]] = True
+    return counted
 
-    `own` and `other` are each cell's share of its region on this side and on the other.
+
+def _credits(
+    regions: Ints, own: Doubles, other: Doubles, counted: Bools, size: int
+) -> tuple[Doubles, Doubles]:
+    """For one side's regions: the worth of being an object or a part, and the fragments' share.
+
+    `own` and `other` are each cell's share of its region on this side and on the other. A cell is
+    `counted` if both of those regions are.
     """
     inside, holds = own >= OBJECT_SHARE, other >= OBJECT_SHARE
-    worth = np.bincount(regions, own * holds, len(areas))
-    worth[regions[inside & (other >= PART_SHARE)]] = PART_WORTH
-    worth[regions[inside & holds]] = 1
-    return float(worth.sum() / np.count_nonzero(areas))
+    rank = np.zeros(size)
+    rank[regions[counted & inside & (other >= PART_SHARE)]] = PART_WORTH
+    rank[regions[counted & inside & holds]] = 1
+    return rank, np.bincount(regions, own * (holds & ~inside), size).astype(np.float64)

@@ -1,7 +1,8 @@
 """Score the horizontal cuts of one hierarchy, threshold by threshold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
@@ -20,13 +21,17 @@ UCM_THRESHOLDS = (np.arange(1, 100) / 100).astype(np.float32)
 #: For any other levels, the number of thresholds from one power of two to the next.
 STEPS = 16
 
-SWEPT_MEASURES: dict[str, Callable[[Overlap], float]] = {
+#: Measures that are averaged over annotators, and F-measures, which give precision and recall.
+MEAN_MEASURES: dict[str, Callable[[Overlap], float]] = {
     "covering": regions.covering,
     "rand": regions.rand,
     "vi": regions.vi,
-    "fr": regions.fr,
-    "fop": regions.fop,
 }
+F_MEASURES: dict[str, Callable[[Sequence[Overlap]], tuple[float, float]]] = {
+    "fr": regions.pixel_pairs,
+    "fop": regions.objects_and_parts,
+}
+SWEPT_MEASURES = (*MEAN_MEASURES, *F_MEASURES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +46,10 @@ class Sweep:
         """The sweep over the 99 thresholds of the Berkeley benchmark."""
         highest = tree.levels.max(initial=0)
         if highest > 1.001:
-            raise InputError(f"A ucm2 must lie between 0 and 1, and this one reaches {highest:g}.")
+            raise InputError(
+                f"The official thresholds are for levels from 0 to 1, and these reach {highest:g}. "
+                "Give --thresholds log."
+            )
         return cls(tree, UCM_THRESHOLDS)
 
     @classmethod
@@ -64,25 +72,39 @@ class Sweep:
         """The four counts of `TrueBoundaries.sweep` at each threshold."""
         return truth.boundaries.sweep(self.tree.leaves, self.lifetimes, len(self.thresholds))
 
+    def overlaps(self, truth: GroundTruth) -> tuple[Iterator[list[Overlap]], NDArray[np.intp]]:
+        """The annotators' tables for each distinct cut, and which cut each threshold gives."""
+        lifetimes = self.lifetimes[:-1]
+        firsts = np.union1d([0], lifetimes[lifetimes < len(self.thresholds)])
+
+        def coarser(tables: list[Overlap], left: Ints) -> Iterator[list[Overlap]]:
+            for first in firsts:
+                checkpoint()
+                kept = left > first
+                joined = np.concatenate([[0], kept.cumsum()], dtype=np.int32)
+                tables, left = [table.merged(joined) for table in tables], left[kept]
+                yield tables
+
+        index = np.searchsorted(firsts, np.arange(len(self.thresholds)), "right") - 1
+        return coarser(truth.leaf_overlaps(self.tree), lifetimes), index
+
     def region_scores(self, truth: GroundTruth) -> tuple[dict[str, Doubles], float]:
-        """Each of SWEPT_MEASURES at each threshold, and the covering by regions of any cut."""
-        tables, lifetimes = truth.leaf_overlaps(self.tree), self.lifetimes[:-1]
-        best = [np.zeros_like(table.true_areas) for table in tables]
-        rows: list[Any] = []
-        for cut in range(len(self.thresholds)):
-            checkpoint()
-            kept = lifetimes > cut
-            if rows and kept.all():
-                rows.append(rows[-1])
-                continue
-            joined = np.concatenate([[0], kept.cumsum()], dtype=np.int32)
-            tables, lifetimes = [table.merged(joined) for table in tables], lifetimes[kept]
-            rows.append([[one(table) for one in SWEPT_MEASURES.values()] for table in tables])
+        """Each of SWEPT_MEASURES at each threshold, and the covering by regions of any cut.
+
+        Each of F_MEASURES has two columns: its precision and its recall.
+        """
+        cuts, index = self.overlaps(truth)
+        best = [np.zeros(count + 1) for count in truth.counts]
+        rows: dict[str, list[Any]] = {name: [] for name in SWEPT_MEASURES}
+        for tables in cuts:
+            for name, of_one in MEAN_MEASURES.items():
+                rows[name].append(fmean(map(of_one, tables)))
+            for name, of_all in F_MEASURES.items():
+                rows[name].append(of_all(tables))
             for table, so_far in zip(tables, best, strict=True):
                 np.maximum(so_far, table.best_by_truth(table.iou), out=so_far)
-        covered = [
+        covered = fmean(
             so_far @ table.true_areas / table.total
             for table, so_far in zip(tables, best, strict=True)
-        ]
-        means = np.mean(rows, axis=1).T
-        return dict(zip(SWEPT_MEASURES, means, strict=True)), float(np.mean(covered))
+        )
+        return {name: np.array(values)[index] for name, values in rows.items()}, covered

@@ -18,17 +18,19 @@ from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.io.atomic import atomic_write
 
+#: Variables that `write_ucm` adds: the factor from `ucm2` back to the levels, and diagonal edges.
+SCALE, DIAGONALS = "ucm2_scale", "ucm2_diagonals"
+
 
 def is_bsds_file(path: str | PathLike[str]) -> bool:
     """Whether a MATLAB file is one for `read_mat`, or too damaged to tell."""
-    from scipy.io import whosmat
+    names = _variables(path)
+    return names is None or bool(names & {"groundTruth", "ucm2"})
 
-    try:
-        return any(name in ("groundTruth", "ucm2") for name, _, _ in whosmat(path))
-    except NotImplementedError:  # version 7.3, which the benchmark does not use
-        return False
-    except Exception:  # `read_mat` says what is wrong with it
-        return True
+
+def has_scale(path: str | PathLike[str]) -> bool:
+    """Whether a ucm2 file comes from `write_ucm`, and so has levels of any range."""
+    return SCALE in (_variables(path) or ())
 
 
 def read_mat(path: str | PathLike[str]) -> list[NDArray[Any]] | Hierarchy:
@@ -48,7 +50,8 @@ def read_ucm(path: str | PathLike[str]) -> Hierarchy:
     Parameters
     ----------
     path
-        A MATLAB file with the variable ``ucm2``, as in the Berkeley benchmark.
+        A MATLAB file with the variable ``ucm2``, as in the Berkeley benchmark. One from
+        `write_ucm` gets its own levels and diagonal edges back.
 
     Returns
     -------
@@ -71,8 +74,9 @@ def write_ucm(path: str | PathLike[str], tree: Hierarchy) -> None:
     path
         The MATLAB file to write.
     tree
-        A 2D hierarchy. Diagonal edges are left out. Levels above 1 are all divided by one power
-        of two, which loses nothing. The outline of a mask is at 1, above every other level.
+        A 2D hierarchy. Levels above 1 are all divided by one power of two, which is kept as
+        ``ucm2_scale``. The outline of a mask is at 1, above every other level. Any diagonal edges
+        are kept as ``ucm2_diagonals``.
 
     Examples
     --------
@@ -82,17 +86,32 @@ def write_ucm(path: str | PathLike[str], tree: Hierarchy) -> None:
 
     if len(tree.shape) != 2:
         raise InputError(f"A ucm2 file holds a 2D hierarchy, and the shape is {tree.shape}.")
-    offsets = neighbour_offsets(2)
-    values = tree.saliency().values[:2] - np.float32(min(tree.floor, 0))
+    values, power = tree.saliency().values - np.float32(min(tree.floor, 0)), 0
     top = float(values.max(initial=0, where=values < np.inf))
     if top > 1 or (top == 1 and (tree.mask is not None or tree.n_islands > 1)):
-        values = np.ldexp(values, -math.frexp(top)[1])
+        power = math.frexp(top)[1]
+    values = np.minimum(np.ldexp(values, -power), 1)
     if tree.mask is not None:
-        for plane, (first, second) in zip(values, map(edge_slices, offsets), strict=True):
+        for plane, (first, second) in zip(values, map(edge_slices, tree.offsets), strict=True):
             plane[first][~(tree.mask[first] | tree.mask[second])] = 0
-    picture = EdgeWeights.adopt(np.minimum(values, 1), offsets).to_image()
+    picture = EdgeWeights.adopt(values[:2], tree.offsets[:2]).to_image()
+    content = {"ucm2": np.pad(picture, 1, "edge").astype(float), SCALE: 2.0**power}
+    if len(values) > 2:
+        content[DIAGONALS] = values[2:]
     with atomic_write(path) as file:
-        savemat(file, {"ucm2": np.pad(picture, 1, "edge").astype(float)}, do_compression=True)
+        savemat(file, content, do_compression=True)
+
+
+def _variables(path: str | PathLike[str]) -> set[str] | None:
+    """The names in a MATLAB file. None if it is damaged, which its reader will explain."""
+    from scipy.io import whosmat
+
+    try:
+        return {name for name, _, _ in whosmat(path)}
+    except NotImplementedError:  # version 7.3, which the benchmark does not use
+        return set()
+    except Exception:
+        return None
 
 
 def _load(path: str | PathLike[str], *names: str) -> dict[str, Any]:
@@ -104,7 +123,7 @@ def _load(path: str | PathLike[str], *names: str) -> dict[str, Any]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     try:
-        found = loadmat(io.BytesIO(content), variable_names=names)
+        found = loadmat(io.BytesIO(content), variable_names=[*names, SCALE, DIAGONALS])
     except Exception as error:  # a damaged file fails in many ways
         raise InputError(
             f"Cannot read {path}: it is damaged, or not a MATLAB file saved with -v7."
@@ -133,6 +152,12 @@ def _hierarchy(found: dict[str, Any], path: str | PathLike[str]) -> Hierarchy:
         )
     if not (np.isfinite(ucm) & (ucm >= 0)).all():
         raise InputError(f"The ucm2 in {path} holds values that are negative, NaN or infinite.")
-    below_and_right = np.array([ucm[2::2, 1::2], ucm[1::2, 2::2]], np.float32, order="C")
-    weights = replace(EdgeWeights.adopt(below_and_right, neighbour_offsets(2)), are_levels=True)
-    return build_hierarchy(weights, "qfz").coarsened(level=0)
+    planes = [ucm[2::2, 1::2], ucm[1::2, 2::2]]
+    if DIAGONALS in found:
+        planes += list(numeric(found[DIAGONALS], f"{DIAGONALS} in {path}", (2, *planes[0].shape)))
+    scale = numeric(found.get(SCALE, 1), f"{SCALE} in {path}").ravel()
+    if scale.size != 1 or not 0 < scale[0] < np.inf:
+        raise InputError(f"The {SCALE} in {path} must be one number above 0.")
+    values = np.ascontiguousarray(np.array(planes) * float(scale[0]), np.float32)
+    weights = EdgeWeights.adopt(values, neighbour_offsets(2, len(planes) // 2))
+    return build_hierarchy(replace(weights, are_levels=True), "qfz").coarsened(level=0)

@@ -1,9 +1,12 @@
 """Recognise a data set by its folders, and read its ground truths."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -102,11 +105,35 @@ def read_case_truths(case: Case, layout: str) -> list[Pixels]:
         if len({vote.shape for vote in votes}) > 1:
             raise InputError(f"The files in {case.truths[0].parent} differ in size.")
         return [2 * np.sum(votes, axis=0) > len(votes)]
-    source = only_file(case.truths, "ground truth")
+    return read_truths(only_file(case.truths, "ground truth"))
+
+
+def read_truths(path: str | PathLike[str]) -> list[Pixels]:
+    """Read a ground truth, as the functions that score take it.
+
+    Parameters
+    ----------
+    path
+        A BSDS ``.mat`` file with ``groundTruth``, a label image, or a folder of such files.
+
+    Returns
+    -------
+    list of ndarray
+        A label image for each annotator.
+
+    Examples
+    --------
+    >>> hws.write_labels("truth.png", np.array([[1, 1, 2]]))
+    >>> [truth.tolist() for truth in hws.read_truths("truth.png")]
+    [[[1, 1, 2]]]
+    """
+    files = truth_files([Path(path)])
+    if not files:
+        raise InputError(f"The folder {path} holds no label image and no .mat file.")
     return [
         truth
-        for path in truth_files([source])
-        for truth in (read_ground_truths(path) if _is_mat(path) else [read_labels(path)])
+        for file in files
+        for truth in (read_ground_truths(file) if _is_mat(file) else [read_labels(file)])
     ]
 
 

@@ -2,18 +2,21 @@ import csv
 import json
 import os
 import re
+import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
 from scipy import ndimage
+from scipy.io import loadmat, savemat
 
 import napari_hws as hws
 from napari_hws.evaluation.markers import truth_markers
 from napari_hws.pipeline import Settings
-from napari_hws.pipeline.benchmark import figures, store
+from napari_hws.pipeline.benchmark import entries, figures, store
 from napari_hws.pipeline.benchmark.plan import Request, make_plan
 
 EVALUATE = "evaluate set -o out --workers 1"
@@ -33,7 +36,7 @@ def summary(folder="out"):
 def truths(run, rng, monkeypatch, request):
     """Noisy squares in ./set. Figures are slow, so only the tests of reports draw them."""
     if "report" not in request.node.name:
-        monkeypatch.setattr(figures, "draw_figures", lambda entries: [])
+        monkeypatch.setattr(figures, "draw_figures", lambda series: [])
     truths = {}
     for index, name in enumerate(["=a", "b", "c"]):
         truths[name] = np.zeros((30, 40), bool)
@@ -65,6 +68,117 @@ def test_results_are_named_by_what_varies_and_equal_the_librarys(run, truths):
         rows = list(csv.DictReader(file))
     assert [row["image"] for row in rows] == ["'=a", "b"]
     assert float(rows[1][f"{key} auc_foc"]) == pytest.approx(areas[1])
+
+
+MINE = """
+import napari_hws as hws
+from my_power import POWER
+
+def size(nodes): return nodes.area ** POWER
+def whole(weights, levels=None): return hws.build_hierarchy(weights, "volume")
+def bright(n, /, image): return n.sum(image).sum(axis=1)
+def falling(nodes): return -nodes.area
+def broken(w): return w.along(0)
+def greedy(nodes, sigma): return nodes.area
+"""
+
+
+@pytest.fixture
+def mine(monkeypatch):
+    """A user's module in the current folder, which imports another."""
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    Path("mine.py").write_text(MINE)
+    Path("my_power.py").write_text("POWER = 1")
+
+
+def test_a_users_function_is_scored_like_the_named_one(run, mine):
+    own = "--hierarchy mine:size --hierarchy mine.py:whole --hierarchy mine:bright"
+    line = f"{AREA} --hierarchy volume {own} --gradient rgb --min-area 0 --min-area 9 --limit 1"
+    assert run(f"{line} --combine mean").status == 0
+    results = summary()["results"]
+    assert results["mine:size/0"] == results["area/0"] != results["volume/0"]
+    assert results["mine:size/9"] == results["area/9"] != results["area/0"]
+    assert results["mine.py:whole/0"] == results["volume/0"] != results["mine.py:whole/9"]
+    assert "<td>size, filter 9 px</td>" in Path("out/report.html").read_text("utf-8")
+
+    line = f"{EVALUATE} --hierarchy mine:size --limit 1"
+    assert run(line).status == 0
+    assert "already scored" in run(line).err
+    for file, text in ("my_power.py", "POWER = 2.0"), ("mine.py", MINE.replace("** POWER", "* 7")):
+        before = summary()["results"]
+        Path(file).write_text(text)
+        assert "already scored" not in run(line).err
+        assert summary()["results"] != before
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("yours:size", "no Python module 'yours'"),
+        ("yours.py:size", "Cannot read"),
+        ("mine:other", "no function 'other'"),
+        ("mine:greedy", "needs 'sigma'"),
+        ("mine:falling", "falls toward the root"),
+        ("mine:broken", "AttributeError at line 9.* call it weights"),
+        ("bad:size", "Cannot import bad: ZeroDivisionError at line 1"),
+    ],
+)
+def test_a_users_function_that_fails_is_explained(run, mine, name, message):
+    Path("bad.py").write_text("1 / 0")
+    done = run(f"{EVALUATE} --hierarchy {name} --limit 1")
+    assert done.status == 1
+    assert re.search(message, done.err)
+
+
+def test_case_63_a_hierarchy_scores_the_same_from_a_file(run, data):
+    line = f"evaluate '{data / 'BSDS500'}' --limit 4 --workers 1"
+    assert run(f"{line} -o built --hierarchy volume --gradient lab").status == 0
+    for name in summary("built")["images"]:
+        image = hws.read_image(data / f"BSDS500/data/images/test/{name}.jpg").data
+        tree = hws.build_hierarchy(hws.edge_weights(image, "lab", channel_axis=-1), "volume")
+        hws.write_ucm(f"ucms/{name}.mat", tree)
+    assert run(f"{line} -o read --ucm ucms").status == 0
+    built, read = summary("built")["results"]["volume"], summary("read")["results"]["ucm"]
+    assert read == pytest.approx(built, abs=0.003)
+
+
+def test_other_programs_ucms_get_the_official_thresholds_unless_asked(run, truths):
+    for name in truths:
+        hws.write_ucm("one.mat", tree_of(name, "area"))
+        Path("ucms").mkdir(exist_ok=True)
+        savemat(f"ucms/{name}.mat", {"ucm2": loadmat("one.mat")["ucm2"] * 2**12})
+    assert "--thresholds log" in run(f"{EVALUATE} --ucm ucms").err
+    assert summary()["settings"]["thresholds"] == "official"
+    assert run(f"{EVALUATE} --ucm ucms --thresholds log").status == 0
+    ois = summary()["results"]["ucm"]["ois"]
+    assert run(f"{AREA} --gradient rgb").status == 0
+    assert summary()["results"]["area"]["ois"] == pytest.approx(ois)
+
+
+def test_several_data_sets_are_pooled_each_by_its_own_rules(run, truths, rng):
+    band = ndimage.binary_dilation(truths["b"], iterations=2)
+    save("cut/data_GT/b.png", 50 * band[..., None] + rng.integers(0, 160, (30, 40, 3)))
+    save("cut/boundary_GT/b.png", 128 * band + 127 * truths["b"])
+    options, alone = "--workers 1 --hierarchy area --gradient rgb", {}
+    for name in "set", "cut":
+        assert run(f"evaluate {name} -o {name}-out {options} --measure objects").status == 0
+        curves = json.loads(Path(f"{name}-out/curves.json").read_text())["curves"]
+        alone[name] = np.ravel(list(curves["area"]["object_f"].values()))
+    assert run(f"evaluate set cut set/ -o out {options}").status == 0
+    assert summary()["images"] == ["set/=a", "set/b", "set/c", "cut/b"]
+    pooled = summary()["results"]["area"]["odm"]
+    assert pooled == pytest.approx(np.median(np.concatenate(list(alone.values()))), abs=1e-6)
+    assert summary()["by_dataset"] == {name: summary(f"{name}-out")["results"] for name in alone}
+    assert Path("out/report-files/cut-scores.tex").exists()
+
+    markers = truth_markers(truths["b"], "Er-Er")
+    save("strokes/b.png", markers)
+    line = f"evaluate set cut -o out {options} --scribbles strokes"
+    assert "Several data sets have an image b" in run(line).err
+    for name in alone:
+        save(f"strokes/{name}/b.png", markers)
+    assert run(line).status == 0
+    assert summary()["images"] == ["set/b", "cut/b"]
 
 
 def test_perfect_contours_and_ucms_score_1(run, truths):
@@ -157,19 +271,20 @@ def test_the_contents_of_a_model_file_count():
     digests = set()
     for content in "old", "new":
         Path("model.yml").write_text(content)
-        digests.add(store.inputs_digest(plan.images[0]))
+        digests.add(store.inputs_digest(plan.images["set"][0]))
     assert len(digests) == 2
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_scores(run, cluster, monkeypatch):
+def test_a_cluster_that_loses_a_worker_gives_the_local_scores(run, cluster, mine, monkeypatch):
     address, workers = cluster
+    own = "--hierarchy qfz --hierarchy mine:size --hierarchy mine:whole"
     for copy in range(9):
         for kind in "images", "labels":
             save(f"set/{kind}/{copy}.png", np.roll(Image.open(f"set/{kind}/b.png"), copy, axis=0))
-    assert run(f"{AREA} --hierarchy qfz").status == 0
+    assert run(f"{AREA} {own}").status == 0
     add = store.Store.add
     monkeypatch.setattr(store.Store, "add", lambda *args: (workers[0].kill(), add(*args)))
-    line = f"evaluate set -o far --hierarchy area --hierarchy qfz --scheduler {address}"
+    line = f"evaluate set -o far --hierarchy area {own} --scheduler {address}"
     assert run(line).status == 0
     assert workers[0].wait() != 0
     assert summary("far") == summary()
@@ -182,11 +297,48 @@ def test_a_report_joins_runs_keeps_names_as_text_and_loads_nothing(run):
     assert run(f"{EVALUATE} --hierarchy qfz --measure boundaries").status == 0
     assert run(f"report out '{next(Path().glob('$x*'))}'").status == 0
     page = Path("report.html").read_text(encoding="utf-8")
-    assert page.count("<svg") == 6
-    assert f"out: qfz: ODS {summary()['results']['qfz']['ods']:.3f}" in page
+    assert page.count("<figure><svg") == 6
+    assert f"out: QFZ: ODS {summary()['results']['qfz']['ods']:.3f}" in page
     assert "$x^$ &amp;" in page
     assert "<i>" not in page
     assert not re.search(r'(src|href)="[^#]', page)
+
+    files = Path("report-files")
+    assert len(list(files.glob("*.svg"))) == len(list(files.glob("*.pdf"))) == 6
+    assert all(pdf.read_bytes().startswith(b"%PDF") for pdf in files.glob("*.pdf"))
+    own = sorted(files.glob("images/*.svg"))
+    assert len(own) == page.count('<div class="image"><svg') == 3
+    for picture in files / "boundaries.svg", own[0]:
+        assert any("$x^$ &" in text for text in ElementTree.parse(picture).getroot().itertext())
+        assert all(entries.COLOURS[place] in picture.read_text("utf-8") for place in (0, 2))
+    with (files / "scores.csv").open(encoding="utf-8-sig", newline="") as file:
+        first = next(csv.DictReader(file))
+    ods = summary()["results"]["qfz"]["ods"]
+    assert (first["hierarchy"], float(first["ods"])) == ("out: QFZ", ods)
+    latex = (files / "scores.tex").read_text()
+    assert r"\$x\textasciicircum{}\$ \&" in latex and f"{ods:.3f}" in latex
+
+
+def test_files_beside_the_page_replace_only_their_own(run):
+    assert run(AREA).status == 0
+    Path("out/report-files/notes.txt").write_text("my own")
+    assert run(f"{AREA} --measure boundaries --limit 1").status == 0
+    left = {path.name for path in Path("out/report-files").rglob("[!.]*.*")}
+    assert left == {"notes.txt", "scores.csv", "scores.tex", "-a.svg"}
+    Path("out/report-files/region-scores.csv").write_text("my own")
+    assert "not from a report" in run(AREA).err
+    assert Path("out/report-files/region-scores.csv").read_text() == "my own"
+
+
+def test_each_images_curves_are_its_own(run, truths):
+    assert run(f"{AREA} --gradient rgb").status == 0
+    curves = json.loads(Path("out/curves.json").read_text())["curves"]["area"]
+    own = hws.fragmentation(tree_of("c", "area"), truths["c"]).foc
+    assert curves["image_foc"][2] == pytest.approx(own, abs=1e-6)
+    # The second plot's first line is the FOC, in steps from its first point.
+    line = re.findall(r'd="M([^"]*l[^"]*)"', Path("out/report-files/images/c.svg").read_text())[1]
+    points = np.reshape(re.findall(r"-?\d+", line), (-1, 2)).astype(int).cumsum(axis=0)
+    assert points[:, 1] / points[:, 1].min() == pytest.approx(own / own.max(), abs=0.005)
 
 
 @pytest.mark.parametrize(
@@ -197,6 +349,7 @@ def test_a_report_joins_runs_keeps_names_as_text_and_loads_nothing(run):
         (f"{AREA} --ucm set", "--hierarchy does not apply"),
         (f"{EVALUATE} --ucm set", "No file in"),
         (f"{EVALUATE} --hierarchy best", "Choose from"),
+        (f"{EVALUATE} --thresholds fine", "Choose from"),
         (f"{EVALUATE} --measure fb", "Choose from"),
         (f"{EVALUATE} --min-area 0.8", "--min-area takes"),
         (f"{AREA} --combine mean", "at least two"),

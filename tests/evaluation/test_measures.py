@@ -49,6 +49,21 @@ def test_objects_and_parts_by_hand():
     assert score(labels, truth, "fop") == pytest.approx(2 * precision / (precision + recall))
 
 
+def test_objects_and_parts_pool_annotators_and_skip_the_smallest_regions():
+    labels = np.repeat([1, 2, 3, 4], [100, 50, 49, 1])  # the last is beyond 99%
+    truths = [np.repeat([1, 2], [100, 100]), np.repeat([1, 2, 3], [50, 50, 100])]
+    precision = (1 + 0.1 + 0.1) / 3  # one annotator is enough to make the first an object
+    recall = (1 + 1 + 0.1 + 0.1 + 1) / 5  # the crumb still counts as a fragment
+    assert score(labels, truths, "fop") == pytest.approx(2 / (1 / precision + 1 / recall))
+
+
+def test_region_f_averages_precision_and_recall_over_annotators_first(pair):
+    labels, truth = pair
+    truths = [truth, labels // 2]
+    sides = np.mean([adapted_rand_error(one + 1, labels)[1:] for one in truths], axis=0)
+    assert score(labels, truths, "fr") == pytest.approx(2 / (1 / sides).sum())
+
+
 def test_a_perfect_cut_gets_the_best_of_every_measure(pair):
     best = {name: float(measure.higher_is_better) for name, measure in MEASURES.items()}
     assert scores(7 - pair[1], pair[1]) == pytest.approx(best)

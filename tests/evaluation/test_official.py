@@ -1,9 +1,9 @@
-"""Against the output of the Berkeley benchmark's own programs."""
+"""Against the output of the Berkeley benchmark's own programs, and of SEISM."""
 
 import numpy as np
 import pytest
 
-from napari_hws.evaluation import pooling, records, sweep
+from napari_hws.evaluation import pooling, records, regions, sweep
 from napari_hws.evaluation.measures import score
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.io.bsds import read_ground_truths, read_ucm
@@ -31,6 +31,17 @@ def test_the_benchmarks_example(data, monkeypatch):
     ]:
         official = np.loadtxt(example / f"expected/eval_{file}.txt")[list(columns.values())]
         assert [ours[name] for name in columns] == pytest.approx(official, abs=tolerance)
+
+
+def test_case_65_objects_and_parts_equal_seisms(data):
+    pairs = []
+    for tree, truth in load(data, sorted(data.glob("BSDS500/ucm2/test/*.mat"))):
+        cuts, index = sweep.Sweep.of_ucm(tree).overlaps(truth)
+        pairs.append(np.array([regions.objects_and_parts(tables) for tables in cuts])[index])
+    assert pooling.best_f(np.array(pairs))[:2] == pytest.approx((0.3484, 0.385), abs=0.001)
+    # SEISM's stored precision and recall of the first three images, at the threshold 0.30.
+    stored = [(1, 0.508927), (0.670591, 0.273483), (0.771655, 0.517115)]
+    np.testing.assert_allclose([image[29] for image in pairs[:3]], stored, atol=1e-6)
 
 
 def test_each_images_best_boundary_f_at_99_thresholds(data):

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import napari_hws as hws
-from napari_hws.evaluation.pooling import pool_boundaries
-from napari_hws.evaluation.sweep import SWEPT_MEASURES, Sweep
+from napari_hws.evaluation.pooling import best_f, pool_boundaries
+from napari_hws.evaluation.regions import f_measure
+from napari_hws.evaluation.sweep import F_MEASURES, SWEPT_MEASURES, Sweep
 from napari_hws.evaluation.truth import GroundTruth
 
 
@@ -15,6 +16,7 @@ def test_each_threshold_scores_the_cut_just_below_it(rng, shift):
     truth = GroundTruth(rng.integers(0, 3, (2, *mask.shape)), mask.shape, mask=mask)
     sweep = Sweep.of_levels(tree, 25)
     swept, _ = sweep.region_scores(truth)
+    swept |= {name: [f_measure(*pair) for pair in swept[name]] for name in F_MEASURES}
     counts = sweep.boundary_counts(truth)
     cuts = [tree.cut(level=np.nextafter(level, np.float32(-np.inf))) for level in sweep.thresholds]
     assert 5 < len(cuts) <= 25
@@ -23,6 +25,11 @@ def test_each_threshold_scores_the_cut_just_below_it(rng, shift):
         expected = hws.scores(cut, truth, SWEPT_MEASURES)
         assert {name: swept[name][index] for name in swept} == pytest.approx(expected)
         assert counts[index, 1:].tolist() == truth.boundaries.match(cut)[1:].tolist()
+
+
+def test_precision_and_recall_are_averaged_over_images_before_f():
+    ods, ois, own = best_f(np.array([[[1, 0.2], [0.5, 0.5]], [[0.2, 1], [0.1, 0.1]]]))
+    assert (ods, ois, *own) == pytest.approx((0.6, f_measure(0.35, 0.75), 0.5, 1 / 3))
 
 
 def test_ods_takes_one_threshold_and_ois_each_images_own():

@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_hws.core.appearance import Appearance
 from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies import regions as given
+from napari_hws.core.hierarchies.attributes import ON_REGIONS, Attribute, SaddleRule, Zones
 from napari_hws.core.hierarchies.flooding import ATTRIBUTES, extinction_edges
 from napari_hws.core.hierarchies.forest import Forest
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
@@ -39,6 +42,7 @@ class Builder:
         weights: EdgeWeights,
         levels: int | None = DEFAULT_LEVELS,
         image: ArrayLike | None = None,
+        regions: ArrayLike | None = None,
     ) -> None:
         if not isinstance(weights, EdgeWeights):
             raise InputError(
@@ -51,10 +55,28 @@ class Builder:
         self._spanning, self._flooding = threading.Lock(), threading.Lock()
         self._forest: Forest | None = None
         self._saddles: dict[str, Edges] = {}
+        self._zones: Zones | None = None
+        #: A hierarchy whose leaves are the given regions, if there are any.
+        self.start: Hierarchy | None = None
+        if regions is not None:
+            parts = Builder(given.outlines(weights, regions)).build("qfz")
+            self.start = replace(parts, weights=weights)
 
-    def build(self, name: str = "parents", min_area: float = 0) -> Hierarchy:
-        """The hierarchy of that name, without regions of fewer than `min_area` pixels."""
-        kind = hierarchy_kind(name)
+    def build(
+        self,
+        hierarchy: str | Attribute = "parents",
+        min_area: float = 0,
+        saddle: SaddleRule | None = None,
+    ) -> Hierarchy:
+        """The hierarchy by a name or an attribute, without regions below `min_area` pixels."""
+        if callable(hierarchy):
+            kind = HierarchyKind(
+                "the watershed", "", _by_attribute(hierarchy, saddle or np.minimum)
+            )
+        elif saddle is None:
+            kind = hierarchy_kind(hierarchy)
+        else:
+            raise InputError("saddle= goes with a function as the attribute, not with a name.")
         if not (isinstance(min_area, Real) and 0 <= min_area < math.inf):
             raise InputError(f"min_area must be a number of pixels from 0, not {min_area!r}.")
         checkpoint(f"Building {kind.title}", 0)
@@ -74,6 +96,19 @@ class Builder:
             )
             return self._saddles[attribute]
 
+    def zones(self) -> Zones:
+        """The quasi-flat zones that an attribute is measured on, made on first use."""
+        with self._flooding:
+            self._zones = self._zones or _zones(self)
+            return self._zones
+
+    def joined(self, start: Hierarchy, edges: Edges, min_area: int) -> Hierarchy:
+        """The leaves of `start`, joined along the edges. Given regions stay the finest cut."""
+        if self.start is None:
+            return given.join_leaves(start, edges, min_area)
+        edges, floor = given.lifted(edges)
+        return given.join_leaves(start, edges, min_area, floor)
+
 
 class _SingleBuilder(Builder):
     """A builder for one hierarchy, which therefore floods for one attribute only."""
@@ -83,6 +118,8 @@ class _SingleBuilder(Builder):
 
 
 def _quasi_flat_zones(builder: Builder, min_area: int) -> Hierarchy:
+    if builder.start is not None:
+        return builder.joined(builder.start, given.edges_between(builder.start), min_area)
     forest, weights = builder.forest(), builder.weights
     queue, size = Queue(forest.pixel_edges()), len(forest.labels)
     if min_area > 1:
@@ -91,8 +128,28 @@ def _quasi_flat_zones(builder: Builder, min_area: int) -> Hierarchy:
     return Hierarchy(leaves.reshape(weights.shape), join_levels, merges, queue.floor, weights)
 
 
+def _zones(builder: Builder) -> Zones:
+    tree = _quasi_flat_zones(builder, 0)
+    if builder.start is not None:  # regions take the place of pixels, so none is a minimum
+        edges, _ = given.lifted(given.edges_between(tree))
+        return Zones(tree, Queue([edges]).in_order(), np.zeros(tree.n_leaves, bool))
+    edges = Queue(builder.forest().pixel_edges()).in_order()
+    edges[:, 1:] = tree.leaves.reshape(-1)[edges[:, 1:]]
+    return Zones(tree, edges, tree.areas[1:] > 1)
+
+
+def _by_attribute(attribute: Attribute, rule: SaddleRule) -> Callable[[Builder, int], Hierarchy]:
+    def build(builder: Builder, min_area: int) -> Hierarchy:
+        zones = builder.zones()
+        return builder.joined(zones.tree, zones.saddles(attribute, rule), min_area)
+
+    return build
+
+
 def _watershed(attribute: str) -> Callable[[Builder, int], Hierarchy]:
     def build(builder: Builder, min_area: int) -> Hierarchy:
+        if builder.start is not None:
+            return builder.build(ON_REGIONS[attribute], min_area)
         forest, weights = builder.forest(), builder.weights
         queue = Queue([builder.saddles(attribute)])
         if min_area > 1:
@@ -105,14 +162,16 @@ def _watershed(attribute: str) -> Callable[[Builder, int], Hierarchy]:
 
 
 def _mean_boundary(builder: Builder, min_area: int) -> Hierarchy:
-    return merge_regions(builder.build("dynamics"), min_area)
+    start = builder.start or builder.build("dynamics")
+    return builder.joined(start, merge_regions(start), min_area)
 
 
 def _binary_partition(builder: Builder, min_area: int) -> Hierarchy:
     if builder.image is None:
         raise InputError('The hierarchy "bpt" merges by colour, so it needs image=.')
-    start = builder.build("volume").coarsened(regions=BPT_REGIONS)
-    return merge_regions(start, min_area, Appearance(builder.image, start.shape, start.mask))
+    start = builder.start or builder.build("volume").coarsened(regions=BPT_REGIONS)
+    edges = merge_regions(start, Appearance(builder.image, start.shape, start.mask))
+    return builder.joined(start, edges, min_area)
 
 
 @dataclass(frozen=True)
@@ -170,6 +229,10 @@ PAPER_HIERARCHIES = ("qfz", "dynamics", "area", "volume", "parents")
 
 def hierarchy_kind(name: str) -> HierarchyKind:
     """The entry of HIERARCHIES, or an error that lists the names."""
+    if not isinstance(name, str):
+        raise InputError(
+            f"A hierarchy is a name or a function of the nodes, not {type(name).__name__}."
+        )
     if name not in HIERARCHIES:
         raise InputError(f"There is no hierarchy {name!r}. Choose from {', '.join(HIERARCHIES)}.")
     return HIERARCHIES[name]
@@ -177,10 +240,12 @@ def hierarchy_kind(name: str) -> HierarchyKind:
 
 def build_hierarchy(
     weights: EdgeWeights,
-    hierarchy: str = "parents",
+    hierarchy: str | Attribute = "parents",
     min_area: float = 0,
     levels: int | None = DEFAULT_LEVELS,
     image: ArrayLike | None = None,
+    regions: ArrayLike | None = None,
+    saddle: SaddleRule | None = None,
 ) -> Hierarchy:
     """Build a hierarchy of partitions on edge weights.
 
@@ -191,6 +256,8 @@ def build_hierarchy(
     hierarchy
         "qfz" for quasi-flat zones, or a watershed by "dynamics", "area", "volume" or number of
         "parents" [1]_. "mean" merges regions by mean boundary strength, and "bpt" by colour [2]_.
+        A function gives the watershed by an attribute of your own. It gets the `Nodes` of the
+        quasi-flat zones, and returns a number from 0 for each that never falls toward the root.
     min_area
         In merge order, each contour with fewer pixels than this on one side is removed.
     levels
@@ -199,6 +266,13 @@ def build_hierarchy(
         comes close to counting pixels.
     image
         The image, with any channels last. Only "bpt" needs it.
+    regions
+        A label image, such as superpixels, to be the finest cut. Each connected part of a label,
+        0 included, is one region. Regions then take the place of pixels, and the edge between two
+        is the lowest along their boundary. WS-Parents counts their nodes exactly.
+    saddle
+        With a function as `hierarchy`: ``saddle(a, b)`` gives the levels of the contours between
+        components whose attributes are the arrays a and b. By default it is ``np.minimum``.
 
     Returns
     -------
@@ -216,8 +290,12 @@ def build_hierarchy(
     >>> weights = hws.edge_weights([0, 0, 2, 2, 9, 9], "rgb")
     >>> hws.build_hierarchy(weights, "dynamics").cut(regions=2).tolist()
     [1, 1, 1, 1, 2, 2]
+    >>> hws.build_hierarchy(weights, lambda nodes: nodes.area).levels.tolist()
+    [2.0, 2.0]
+    >>> hws.build_hierarchy(weights, "mean", regions=[0, 0, 0, 1, 1, 1]).n_leaves
+    2
     """
-    return _SingleBuilder(weights, levels, image).build(hierarchy, min_area)
+    return _SingleBuilder(weights, levels, image, regions).build(hierarchy, min_area, saddle)
 
 
 def build_hierarchies(
@@ -226,12 +304,13 @@ def build_hierarchies(
     min_area: float = 0,
     levels: int | None = DEFAULT_LEVELS,
     image: ArrayLike | None = None,
+    regions: ArrayLike | None = None,
 ) -> dict[str, Hierarchy]:
     """Build several hierarchies, which share the work on one spanning forest.
 
     Parameters
     ----------
-    weights, min_area, levels, image
+    weights, min_area, levels, image, regions
         See `build_hierarchy`.
     hierarchies
         Their names. By default, the five of the paper that `build_hierarchy` cites first.
@@ -245,9 +324,10 @@ def build_hierarchies(
     >>> list(hws.build_hierarchies(hws.edge_weights([0, 0, 9, 9], "rgb")))
     ['qfz', 'dynamics', 'area', 'volume', 'parents']
     """
-    names, builder = list(hierarchies), Builder(weights, levels, image)
+    names, builder = list(hierarchies), Builder(weights, levels, image, regions)
     for name in names:
         hierarchy_kind(name)
-    builder.forest()
+    if regions is None:
+        builder.forest()
     trees = parallel(lambda name: builder.build(name, min_area), names)
     return dict(zip(names, trees, strict=True))

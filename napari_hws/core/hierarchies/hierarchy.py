@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import math
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import NamedTuple
@@ -16,11 +16,13 @@ from numpy.typing import ArrayLike, NDArray
 from napari_hws._kernels import ranges
 from napari_hws.core.arrays import Bools, Floats, Ints, distinct, frozen, numeric
 from napari_hws.core.errors import InputError
-from napari_hws.core.grid import Offset
+from napari_hws.core.grid import Offset, neighbour_offsets
 from napari_hws.core.hierarchies.label_ranges import RangeMaxIndex
+from napari_hws.core.hierarchies.nodes import Nodes, count_labels, link_nodes
+from napari_hws.core.hierarchies.parent_arrays import order_nodes
 from napari_hws.core.hierarchies.saliency import saliency_values
 from napari_hws.core.slabs import SLAB
-from napari_hws.core.threads import in_strides, parallel, spans
+from napari_hws.core.threads import parallel, spans
 from napari_hws.core.weights import EdgeWeights
 
 
@@ -38,7 +40,7 @@ class BinaryTree(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Hierarchy:
-    """Nested partitions of an image. Make one with `build_hierarchy`.
+    """Nested partitions of an image. Make one with `build_hierarchy` or `from_nodes`.
 
     The finest regions, or leaves, are numbered from 1 in depth-first order. So every region is
     a range of leaves, and two leaves join at the highest of the `join_levels` between them.
@@ -83,6 +85,54 @@ class Hierarchy:
         for array in (self.leaves, self.join_levels, self.merges):
             frozen(array)
 
+    @classmethod
+    def from_nodes(
+        cls,
+        parents: ArrayLike,
+        altitudes: ArrayLike,
+        leaves: ArrayLike,
+        weights: EdgeWeights | None = None,
+    ) -> Hierarchy:
+        """Make a hierarchy from a tree in Higra's arrays. This is the inverse of `nodes`.
+
+        Parameters
+        ----------
+        parents
+            Each node's parent. Leaves come first, each node comes before its parent, and the
+            root is last and its own parent.
+        altitudes
+            The level at which each node appears. It never falls toward the root. Leaves that
+            join at 0 become one finest region.
+        leaves
+            An image with each pixel's leaf node, or -1 outside the mask. If the leaves are the
+            pixels, that is ``np.arange(size).reshape(shape)``.
+        weights
+            The edge weights behind the tree, which give its connectivity and guide the refined
+            method. By default its own saliency stands in, without diagonals.
+
+        Returns
+        -------
+        Hierarchy
+
+        Examples
+        --------
+        >>> tree = hws.Hierarchy.from_nodes([4, 3, 3, 4, 4], [0, 0, 0, 1, 5], [0, 0, 1, 2])
+        >>> tree.saliency().along(0).tolist()
+        [0.0, 5.0, 1.0]
+        """
+        labels, join_levels, merges, floor = order_nodes(parents, altitudes, leaves)
+        if weights is None:
+            offsets = neighbour_offsets(labels.ndim)
+            values = saliency_values(labels, join_levels, floor, offsets)
+            weights = replace(EdgeWeights.adopt(values, offsets, labels), are_levels=True)
+        elif not isinstance(weights, EdgeWeights) or weights.shape != labels.shape:
+            raise InputError(
+                f"The weights must be edge weights of the leaves' shape {labels.shape}."
+            )
+        elif ((labels > 0) != (True if weights.mask is None else weights.mask)).any():
+            raise InputError("The leaves must be -1 outside the weights' mask, and only there.")
+        return cls(labels, join_levels, merges, floor, weights).coarsened(level=floor)
+
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of the image, without channels."""
@@ -116,10 +166,7 @@ class Hierarchy:
     @cached_property
     def areas(self) -> NDArray[np.int64]:
         """The number of pixels in each leaf. Entry 0 counts those outside the mask."""
-        areas, flat = np.zeros(len(self.join_levels), np.int64), self.leaves.reshape(-1)
-        for span in in_strides(flat.size):
-            ranges.count_pixels(flat[span], areas)
-        return frozen(areas)
+        return frozen(count_labels(self.leaves, len(self.join_levels)))
 
     @cached_property
     def binary_tree(self) -> BinaryTree:
@@ -129,6 +176,16 @@ class Hierarchy:
         first, last = np.empty((2, 2 * count - 1), np.int32)
         ranges.link_merges(self.merges, np.empty(count + 1, np.int32), children, first, last)
         return BinaryTree(frozen(children), frozen(first), frozen(last))
+
+    def nodes(self) -> Nodes:
+        """List every region once, in Higra's order. Merges that meet at one level are one node.
+
+        Returns
+        -------
+        Nodes
+            The tree as arrays, and the attributes of its nodes. Node i is leaf i + 1.
+        """
+        return link_nodes(self.leaves, self.join_levels, self.merges, self.floor)
 
     def count_at(self, level: float) -> int:
         """Count the regions of a horizontal cut.

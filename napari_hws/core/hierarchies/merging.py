@@ -7,16 +7,13 @@ from napari_hws.core.appearance import Appearance
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import MAX_PIXELS, flat_offset
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.core.hierarchies.ordering import filter_by_area, leaf_order
-from napari_hws.core.hierarchies.sorting import PORTION, Queue, new_edges
+from napari_hws.core.hierarchies.sorting import PORTION, Edges, new_edges
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.threads import in_strides
 
 
-def merge_regions(
-    start: Hierarchy, min_area: int, appearance: Appearance | None = None
-) -> Hierarchy:
-    """Merge the leaves of `start`, always the cheapest adjacent pair.
+def merge_regions(start: Hierarchy, appearance: Appearance | None = None) -> Edges:
+    """Merge the leaves of `start`, always the cheapest adjacent pair. Return the merges as edges.
 
     The cost and the level are the mean weight along the shared boundary. With an `appearance`
     the cost is the growth in squared error, and the level is the growth so far.
@@ -28,13 +25,7 @@ def merge_regions(
     while (count := graph.merge(PORTION, edges[done:])) >= 0:
         done += count
         checkpoint(fraction=done / n_nodes)
-    del graph
-    queue = Queue([edges[:done]])
-    if min_area > 1:
-        queue = filter_by_area(queue, n_nodes, start.areas.clip(1).astype(np.int32), min_area)
-    inside = (np.arange(n_nodes) > 0).view(np.uint8)
-    leaves, join_levels, merges = leaf_order(queue, n_nodes, inside)
-    return Hierarchy(start.reconstruct(leaves), join_levels, merges, queue.floor, start.weights)
+    return edges[:done]
 
 
 def _region_graph(start: Hierarchy, appearance: Appearance | None) -> kernel.RegionGraph:

@@ -18,7 +18,7 @@ def filter_by_area(queue: Queue, n_nodes: int, areas: Ints | int, min_area: int)
     for span in queue.stretches():
         kernel.lower_small_merges(queue.edges[span], nodes, min_area, queue.floor)
     del nodes
-    return Queue([queue.edges])
+    return Queue([queue.edges], queue.floor)
 
 
 def leaf_order(

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from napari_hws._kernels import radix
+from napari_hws.core.arrays import Floats
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.threads import ahead, parallel, spans
 
@@ -16,6 +17,7 @@ Edges = NDArray[np.uint32]
 
 #: The number of edges that one task takes.
 PORTION = 1 << 17
+_SIGN = np.int32(-(1 << 31))
 
 
 def new_edges(count: int) -> Edges:
@@ -23,19 +25,31 @@ def new_edges(count: int) -> Edges:
     return np.empty((count, 3), np.uint32)
 
 
+def keys_of(weights: ArrayLike) -> NDArray[np.uint32]:
+    """The keys of many weights, once they are rounded to float32. `radix.key_of` takes one."""
+    bits = (np.asarray(weights, np.float32) + np.float32(0)).view(np.int32)
+    return (bits ^ (bits >> 31 | _SIGN)).view(np.uint32)
+
+
+def weights_of(keys: NDArray[np.integer]) -> Floats:
+    """The inverse of `keys_of`."""
+    bits = keys.astype(np.uint32).view(np.int32)
+    return (bits ^ (~bits >> 31 | _SIGN)).view(np.float32)
+
+
 class Queue:
     """Edges by rising key. Equal keys keep the order in which they are given.
 
     The edges are put into buckets at once. All but the first are sorted while the caller, whose
-    work is serial, goes through the earlier ones. `floor` is the level of the finest regions: 0,
-    unless an edge lies below that. The `n_flat` edges at the floor are in place from the start.
+    work is serial, goes through the earlier ones. `floor` is the level of the finest regions,
+    unless an edge lies below it. The `n_flat` edges at the floor are in place from the start.
     """
 
-    def __init__(self, lists: Sequence[Edges]) -> None:
+    def __init__(self, lists: Sequence[Edges], floor: float = 0.0) -> None:
         self.edges, self._bounds = _deal(lists)
         first, *self._later = _portions(np.diff(self._bounds))
         self._sorted = self._finish(first)
-        self.floor = min(0.0, radix.weight_of(self.edges[0, 0])) if len(self.edges) else 0.0
+        self.floor = min(floor, radix.weight_of(self.edges[0, 0])) if len(self.edges) else floor
         self.n_flat = bisect.bisect_right(self.edges[:, 0], radix.key_of(self.floor))
 
     def stretches(self, start: int = 0) -> Iterator[slice]:
@@ -45,6 +59,11 @@ class Queue:
                 checkpoint(fraction=(start + span.start) / len(self.edges))
                 yield slice(start + span.start, start + span.stop)
             start = stop
+
+    def in_order(self) -> Edges:
+        """All the edges, sorted. Call this in place of `stretches`."""
+        list(self.stretches())
+        return self.edges
 
     def _finish(self, buckets: slice) -> int:
         bounds = self._bounds[buckets.start : buckets.stop + 1]

@@ -1,8 +1,8 @@
-"""Both papers' figures, as SVG text."""
+"""Both papers' figures, as SVG and PDF."""
 
 import io
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from napari_hws.evaluation.fragmentation import FRAGMENTATIONS
-
-#: Paul Tol's muted colours, which colour-blind readers can tell apart.
-COLOURS = [
-    "#332288", "#cc6677", "#117733", "#ddaa33", "#66bbdd",
-    "#882255", "#44aa99", "#999933", "#aa4499",
-]  # fmt: skip
+from napari_hws.pipeline.benchmark.entries import Series
 
 _STYLE: Any = {
     "font.size": 10,
@@ -25,34 +20,34 @@ _STYLE: Any = {
     "legend.frameon": False,
     "text.parse_math": False,  # names stay text
     "svg.fonttype": "none",
+    "pdf.fonttype": 42,  # many publishers refuse type 3
     "svg.hashsalt": "napari-hws",
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
 
 
-class Entry(NamedTuple):
-    """One variant's results."""
+class Drawn(NamedTuple):
+    """A figure, with a name for its files."""
 
     name: str
-    scores: dict[str, float]
-    curves: dict[str, Any]
+    caption: str
+    svg: str
+    pdf: bytes
 
 
-Series = Sequence[tuple[Entry, str]]
-
-
-def draw_figures(entries: Sequence[Entry]) -> list[tuple[str, str]]:
-    """The SVG and the caption of each figure that these entries have results for."""
+def draw_figures(series: Series) -> list[Drawn]:
+    """Each figure that these entries have results for."""
     drawn = []
-    # The browser draws the text, so a letter that Matplotlib's font lacks does no harm.
+    # The browser draws the text, so a letter that Matplotlib's font lacks is lost in the PDF only.
     with rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
-        for needs, draw, caption in _FIGURES:
-            series = [
-                pair for pair in zip(entries, COLOURS, strict=False) if needs in pair[0].curves
-            ]
-            if series:
-                drawn.append((_svg(draw(series)), caption))
+        for name, needs, draw, caption in _FIGURES:
+            if some := [pair for pair in series if needs in pair[0].curves]:
+                figure, pdf = draw(some), io.BytesIO()
+                svg = _svg(figure)
+                figure.set_layout_engine("none")
+                figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+                drawn.append(Drawn(name, caption, svg, pdf.getvalue()))
     return drawn
 
 
@@ -83,7 +78,7 @@ def _precision_recall(series: Series) -> Figure:
         recall = np.linspace(f / (2 - f), 1, 60)
         axes.plot(recall, f * recall / (2 * recall - f), color="#dddddd", linewidth=0.8)
         axes.text(1.01, f / (2 - f), f"F {f:.1f}", color="#777777", fontsize=8, va="center")
-    for (_, scores, curves), colour in series:
+    for (_, _, scores, curves), colour in series:
         axes.plot(curves["recall"], curves["precision"], color=colour)
         axes.plot(scores["ods_recall"], scores["ods_precision"], "^", color=colour)
         axes.plot(scores["ois_recall"], scores["ois_precision"], "s", color=colour)
@@ -124,7 +119,7 @@ def _objects(series: Series) -> Figure:
 
 
 def _region_counts(series: Series) -> Figure:
-    columns = min(len(series), 5)
+    columns = len(series) if len(series) <= 5 else 4
     rows = -(-len(series) // columns)
     figure = Figure(
         (max(2.2 * columns, 4), max(2.3 * rows + 0.4, 4 / columns)), layout="constrained"
@@ -181,39 +176,50 @@ def _clicks(series: Series) -> Figure:
     return _legend(figure, series, ": {setbacks:.1%} setbacks")
 
 
-_FIGURES: list[tuple[str, Callable[[Series], Figure], str]] = [
+_FIGURES: list[tuple[str, str, Callable[[Series], Figure], str]] = [
     (
+        "boundaries",
         "precision",
         _precision_recall,
         "Boundaries. The triangle is the best threshold for the whole set (ODS), and the square "
         "has each image at its own best (OIS).",
     ),
     (
+        "fragmentation",
         "foc",
         _fragmentation,
         "Regions. Solid: the optimal cut (FOC). Dashed: the horizontal cut (FHC). A peak left of "
         "1 means under-segmentation, and right of it over-segmentation.",
     ),
     (
+        "objects",
         "object_f",
         _objects,
         "Objects from markers, named background first. A box shows the median and the quartiles; "
         "its whiskers reach up to 1.5 times its height.",
     ),
-    ("click_ious", _clicks, "Objects from clicks, each where the error before it is deepest."),
     (
+        "clicks",
+        "click_ious",
+        _clicks,
+        "Objects from clicks, each where the error before it is deepest.",
+    ),
+    (
+        "errors",
         "bound_error",
         _errors,
         "Solid: the least error of any cut with that many regions. Dashed: the error of the "
         "merging sequence.",
     ),
     (
+        "error-increase",
         "error_increase",
         _error_increase,
         "How far the merging sequence's mean error lies above the upper bound's. A band, if "
         "shown, holds the middle half of the images.",
     ),
     (
+        "region-counts",
         "optimal_counts",
         _region_counts,
         "For each ground truth, the fewest regions that reach 99% of the best BCE. Points above "

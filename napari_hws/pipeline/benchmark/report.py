@@ -2,39 +2,20 @@
 
 import itertools
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from typing import Any
 
 from napari_hws.core.errors import InputError
-from napari_hws.evaluation.measures import MEASURES
-from napari_hws.evaluation.sweep import SWEPT_MEASURES
 from napari_hws.io.atomic import atomic_write
+from napari_hws.pipeline.benchmark.entries import COLOURS, Entry, coloured, entries_of
+from napari_hws.pipeline.benchmark.image_curves import draw_image
+from napari_hws.pipeline.benchmark.report_files import ReportFiles
 from napari_hws.pipeline.benchmark.run import CURVES, SUMMARY
 from napari_hws.pipeline.benchmark.store import digest
-
-#: The scores that sum a run up, with their titles and meanings.
-HEADLINES = {
-    "ods": ("ODS", "Boundary F with one threshold for all images."),
-    "ois": ("OIS", "Boundary F with each image's best threshold."),
-    "ap": ("AP", "The area under the precision-recall curve of boundaries."),
-    "auc_foc": ("AUC-FOC", "Mean BCE of the optimal cuts, up to twice the true number of regions."),
-    "auc_fhc": ("AUC-FHC", "The same for horizontal cuts."),
-    "odm": ("ODM", "The median F-measure of the objects, over images and markers."),
-    "f_mean": ("Mean F", "The mean F-measure of the objects, over images and markers."),
-    "iou_1": ("1 click", "The mean IoU of the objects after one click."),
-    "iou_3": ("3 clicks", "The same after three."),
-    "iou_5": ("5 clicks", "The same after five."),
-    "setbacks": ("Setbacks", "The share of corrections that cost over 0.1 of IoU."),
-}
-_REGION_COLUMNS = {
-    f"{name}_{scale}": (f"{title} {scale.upper()}", MEASURES[name].summary)
-    for name in SWEPT_MEASURES
-    for title in [name.upper() if len(name) < 4 else name.title()]
-    for scale in ("ods", "ois")
-}
+from napari_hws.pipeline.benchmark.tables import REGION_COLUMNS, Rows, Table, headlines, html_row
 
 _START = '<!DOCTYPE html>\n<html lang="en"><head><meta name="generator" content="napari-hws">'
 _HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -48,6 +29,11 @@ th, td { padding: .25em .7em; border-bottom: 1px solid #e4e4e4; text-align: left
 figure { display: inline-table; margin: .8em 1.5em .8em 0; vertical-align: top }
 figcaption { display: table-caption; caption-side: bottom }
 figcaption, .hint { color: #555; font-size: 13px }
+.file { color: #777; font: 12px ui-monospace, monospace; margin: .2em 0 }
+.image { content-visibility: auto; contain-intrinsic-size: auto 270px; margin: .8em 0 }
+svg { max-width: 100%; height: auto }
+summary { cursor: pointer }
+table:has(+ .file) { margin-bottom: 0 }
 .failed { color: #a00 }
 </style></head><body><h1>napari-hws evaluation</h1>"""
 
@@ -62,7 +48,10 @@ class _Saved:
 
 
 def write_report(folders: Sequence[Path], path: Path) -> None:
-    """Report on the runs in these folders. Runs on the same images are set side by side."""
+    """Report on the runs in these folders. Runs on the same images are set side by side.
+
+    The figures and tables also go to a folder beside the report, as in report-files.
+    """
     if path.exists() and not (path.is_file() and path.read_bytes().startswith(_START.encode())):
         raise InputError(f"{path} exists and is not a report, so it is not replaced.")
     unique = list(dict.fromkeys(folder.resolve() for folder in folders))
@@ -72,7 +61,14 @@ def write_report(folders: Sequence[Path], path: Path) -> None:
     for folder in unique:
         run = _read(folder, "/".join(folder.parts[len(above) :]))
         groups.setdefault(digest([run.summary["layout"], run.summary["images"]]), []).append(run)
-    page = "\n".join([_START, _HEAD, *map(_section, groups.values()), "</body></html>\n"])
+    files = ReportFiles(path)
+    sections = [
+        part
+        for runs in groups.values()
+        for part in _section(runs, files, is_alone=len(groups) == 1)
+    ]
+    page = "\n".join([_START, _HEAD, *sections, "</body></html>\n"])
+    files.write()
     with atomic_write(path) as file:
         file.write(page.encode(errors="replace"))
 
@@ -90,75 +86,71 @@ def _read(folder: Path, name: str) -> _Saved:
     )
 
 
-def _section(runs: Sequence[_Saved]) -> str:
-    from napari_hws.pipeline.benchmark.figures import COLOURS, Entry, draw_figures
-
+def _section(runs: Sequence[_Saved], files: ReportFiles, is_alone: bool) -> Iterator[str]:
+    """The part of the page for runs on the same images."""
     first, several = runs[0].summary, len(runs) > 1
     by_run = {
-        run.name: [
-            Entry(f"{run.name}: {name}" if several else name, scores, run.curves[name])
-            for name, scores in run.summary["results"].items()
-        ]
-        for run in runs
+        run.name: entries_of(run.summary, run.curves, f"{run.name}: " * several) for run in runs
     }
     entries = [entry for some in by_run.values() for entry in some]
-    results = {entry.name: entry.scores for entry in entries}
-    title = " ".join(filter(None, [_dataset_name(first), first["settings"]["split"]]))
-    parts = [f"<h2>{escape(title)}, {len(first['images'])} images</h2>"]
-    parts += [
-        f'<p class="failed">Left out of {escape(run.name)}: {escape(f"{image}: {error}")}</p>'
-        for run in runs
-        for image, error in run.summary["failed"].items()
-    ]
-    parts += [_scores(results, columns) for columns in (_headlines(results), _REGION_COLUMNS)]
-    parts.append('<p class="hint">The best is bold. Point at a heading for its meaning.</p>')
-    room = len(COLOURS)
-    for heading, some in ({"": entries} if len(entries) <= room else by_run).items():
-        parts.append(f"<h3>{escape(heading)}</h3>" if heading and several else "")
-        parts += [
-            f"<figure>{svg}<figcaption>{caption}</figcaption></figure>"
-            for start in range(0, len(some), room)
-            for svg, caption in draw_figures(some[start : start + room])
+    title, count = _dataset_title(first), len(first["images"])
+    prefix = "" if is_alone else f"{title.replace('/', '-')}-"
+    yield f"<h2>{escape(title)}, {count} image{'s' * (count != 1)}</h2>"
+    for run in runs:
+        for image, error in run.summary["failed"].items():
+            yield f'<p class="failed">Left out of {escape(f"{run.name}: {image}: {error}")}</p>'
+    yield '<p class="hint">The best is bold. Point at a heading for its meaning.</p>'
+    yield from _tables([(entry.name, entry.scores) for entry in entries], files, prefix)
+    for dataset in first.get("by_dataset", ()):
+        rows = [
+            (entry.name, scores)
+            for run in runs
+            for results in [run.summary.get("by_dataset", {}).get(dataset, {})]
+            for entry, scores in zip(by_run[run.name], results.values(), strict=False)
         ]
-    return "\n".join([*parts, "<h3>Settings</h3>", _settings(runs)])
+        yield f"<h3>Only {escape(dataset)}</h3>"
+        yield from _tables(rows, files, f"{prefix}{dataset.replace('/', '-')}-")
+    for heading, some in ({"": entries} if len(entries) <= len(COLOURS) else by_run).items():
+        yield f"<h3>{escape(heading if heading and several else 'Figures')}</h3>"
+        for start in range(0, len(some), len(COLOURS)):
+            yield from _figures(some[start : start + len(COLOURS)], first["images"], files, prefix)
+    yield f"<h3>Settings</h3>{_settings(runs)}"
 
 
-def _dataset_name(summary: Mapping[str, Any]) -> str:
-    return Path(summary["settings"]["dataset"]).name or summary["layout"]
+def _dataset_title(summary: Mapping[str, Any]) -> str:
+    settings = summary["settings"]
+    names = summary.get("by_dataset") or [Path(settings["dataset"]).name or summary["layout"]]
+    split = settings["split"] if isinstance(settings["split"], str) else ""
+    return f"{' + '.join(names)} {split}".strip()
 
 
-def _headlines(results: Mapping[str, Mapping[str, float]]) -> dict[str, tuple[str, str]]:
-    """HEADLINES, and the median for each set of markers."""
-    return HEADLINES | {
-        key: (key.partition("/")[2], "The median F-measure with these markers.")
-        for scores in results.values()
-        for key in scores
-        if key.startswith("f_median/")
-    }
+def _tables(rows: Rows, files: ReportFiles, prefix: str) -> Iterator[str]:
+    for name, columns in ("scores", headlines(rows)), ("region-scores", REGION_COLUMNS):
+        if (table := Table.of(columns, rows)).rows:
+            yield table.html() + _where(files.add(prefix + name, csv=table, tex=table.latex()))
 
 
-def _scores(
-    results: Mapping[str, Mapping[str, float]], columns: Mapping[str, tuple[str, str]]
-) -> str:
-    best = {
-        key: (min if key.startswith(("vi_", "setbacks")) else max)(values)
-        for key in columns
-        if (values := [scores[key] for scores in results.values() if key in scores])
-    }
+def _figures(
+    entries: Sequence[Entry], images: Sequence[str], files: ReportFiles, prefix: str
+) -> Iterator[str]:
+    from napari_hws.pipeline.benchmark.figures import draw_figures
 
-    def cell(scores: Mapping[str, float], key: str) -> str:
-        text = f"{scores[key]:.3f}" if key in scores else ""
-        return f"<b>{text}</b>" if len(results) > 1 and text == f"{best[key]:.3f}" else text
-
-    head = "".join(
-        f'<th title="{escape(columns[k][1])}">{escape(columns[k][0])}</th>' for k in best
-    )
-    rows = [
-        _row([escape(name), *(cell(scores, key) for key in best)])
-        for name, scores in results.items()
-        if scores.keys() & best
+    series = coloured(entries)
+    for name, caption, svg, pdf in draw_figures(series):
+        where = _where(files.add(prefix + name, svg=svg, pdf=pdf))
+        yield f"<figure>{svg}<figcaption>{caption}{where}</figcaption></figure>"
+    pictures = {name: draw_image(series, index, name) for index, name in enumerate(images)}
+    own = [
+        f'<div class="image">{one}{_where(files.add(f"{prefix}images/{name}", svg=one))}</div>'
+        for name, one in pictures.items()
+        if one
     ]
-    return f'<table class="scores"><tr><th></th>{head}</tr>{"".join(rows)}</table>' if best else ""
+    if own:
+        yield f"<details><summary>The curves of each image</summary>{''.join(own)}</details>"
+
+
+def _where(path: str) -> str:
+    return f'<p class="file">{escape(path)}</p>'
 
 
 def _settings(runs: Sequence[_Saved]) -> str:
@@ -172,9 +164,5 @@ def _settings(runs: Sequence[_Saved]) -> str:
             f"{key}: {text(value)}" for key, value in values.items() if value not in (None, [])
         ]
         lines += run.summary["notes"]
-        rows.append(_row([escape(run.name), "<br>".join(map(escape, lines))]))
+        rows.append(html_row([escape(run.name), "<br>".join(map(escape, lines))]))
     return f"<table>{''.join(rows)}</table>"
-
-
-def _row(cells: Iterable[str]) -> str:
-    return f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"

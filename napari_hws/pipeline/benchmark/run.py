@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from importlib.metadata import version
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ class Run:
         self.notes: list[str] = []
         self._keys: dict[str, dict[tuple[str, str], str]] = {}
         self._records: dict[str, Record] = {}
-        for inputs in plan.images:
+        for inputs in chain(*plan.images.values()):
             contents, stored = inputs_digest(inputs), self._store.load(inputs.case.name)
             keys = self._keys[inputs.case.name] = {
                 (name, measures): record_key(contents, variant, measures)
@@ -78,8 +79,7 @@ class Run:
         curves: dict[str, dict[str, Any]] = {}
         for variant in self.plan.variants if names else ():
             for measures in self.plan.measures:
-                records = [self._records[self._keys[name][variant, measures]] for name in names]
-                pooled = _POOLS[measures]([record["values"] for record in records])
+                records, pooled = self._pool(names, variant, measures)
                 if measures in (BOUNDARIES, REGIONS):
                     self._note_mixed_gradients(records)
                 results.setdefault(variant, {}).update(pooled.scores)
@@ -94,23 +94,43 @@ class Run:
         self._write_json(SUMMARY, {"results": results, **self._about(names)}, 2)
         return results
 
+    def _pool(
+        self, names: list[str], variant: str, measures: str
+    ) -> tuple[list[Record], pooling.Pooled]:
+        records = [self._records[self._keys[name][variant, measures]] for name in names]
+        return records, _POOLS[measures]([record["values"] for record in records])
+
+    def _by_dataset(self) -> dict[str, dict[str, dict[str, float]]]:
+        """Each variant's scores on each of the data sets that the run pools."""
+        results: dict[str, dict[str, dict[str, float]]] = {}
+        for dataset, images in self.plan.images.items():
+            names = [one.case.name for one in images if one.case.name not in self.failed]
+            for variant, measures in product(
+                self.plan.variants if names else (), self.plan.measures
+            ):
+                scores = self._pool(names, variant, measures)[1].scores
+                results.setdefault(dataset, {}).setdefault(variant, {}).update(scores)
+        return results
+
     def _about(self, names: list[str]) -> dict[str, Any]:
         plan, request = self.plan, self.plan.request
         gradients = {record["used"].get("gradient") for record in self._records.values()}
         settings = {name: value for name, value in vars(request).items() if name != "settings"}
         for name in "sigma", "diameter", "sed_model", "levels", "frame":
             settings[name] = getattr(request.settings, name)
+        sets = plan.datasets.values()
         has_method = OBJECTS in plan.measures or CLICKS in plan.measures
         settings |= {
-            "split": plan.dataset.split,
+            "split": _each([dataset.split for dataset in sets]),
             "measures": plan.measures,
-            "ignore": plan.images[0].ignore,
+            "ignore": _each([images[0].ignore for images in plan.images.values()]),
             "methods": request.methods or [request.settings.method] * has_method,
             "gradients": sorted(gradients - {None, "contours"}),
         }
         return {
             "version": version("napari-hws"),
-            "layout": plan.dataset.layout,
+            "layout": _each([dataset.layout for dataset in sets]),
+            **({"by_dataset": self._by_dataset()} if len(sets) > 1 else {}),
             "settings": settings,
             "notes": plan.notes + self.notes,
             "failed": dict(sorted(self.failed.items())),
@@ -143,3 +163,8 @@ class Run:
                     "replaced. Choose another folder."
                 )
         self._store.folder.mkdir(parents=True, exist_ok=True)
+
+
+def _each(values: list[Any]) -> Any:
+    """The value that all data sets share, or else that of each."""
+    return values[0] if len(set(values)) == 1 else values

@@ -25,6 +25,7 @@ from napari_hws.io.datasets import only_file, read_case_truths
 from napari_hws.io.images import open_image
 from napari_hws.io.markers import read_markers
 from napari_hws.io.stored import Pixels
+from napari_hws.pipeline.benchmark.functions import UserFunction
 from napari_hws.pipeline.benchmark.plan import BOUNDARIES, CLICKS, REGIONS, Inputs, Variant
 from napari_hws.pipeline.benchmark.store import inputs_digest
 from napari_hws.pipeline.inputs import InputImage
@@ -73,16 +74,16 @@ class _Image:
         self.truth = GroundTruth(truths, self.picture.shape, inputs.ignore, self.picture.mask)
         self._stages = Stages(self.picture)
         self._builders: dict[Settings, Builder] = {}
-        self._trees: dict[Settings | Variant, Hierarchy] = {}
+        self._trees: dict[tuple[Settings, str | UserFunction] | Variant, Hierarchy] = {}
 
     def record(self, variant: Variant, measures: str) -> Record:
         is_ucm = self.inputs.ucm is not None
         tree = self._ucm if is_ucm else self._tree(variant)
         truth = self.truth.within(tree.mask)
         if measures == BOUNDARIES:
-            values = records.boundary_record(tree, truth, is_ucm)
+            values = records.boundary_record(tree, truth, variant.official)
         elif measures == REGIONS:
-            values = records.region_record(tree, truth, is_ucm)
+            values = records.region_record(tree, truth, variant.official)
         elif measures == CLICKS:
             values = {"ious": self._clicked(start_live(tree, self.picture, variant.settings))}
         else:
@@ -130,13 +131,14 @@ class _Image:
 
     def _tree(self, variant: Variant) -> Hierarchy:
         if variant.combination is None:
-            return self._built(self._resolved(variant, variant.settings.hierarchy))
+            return self._built(variant, variant.function or variant.settings.hierarchy)
         if variant not in self._trees:
-            parts = [self._built(self._resolved(variant, name)) for name in variant.parts]
+            parts = [self._built(variant, part) for part in variant.parts]
             self._trees[variant] = combine(parts, variant.combination)
         return self._trees[variant]
 
-    def _built(self, settings: Settings) -> Hierarchy:
+    def _built(self, variant: Variant, kind: str | UserFunction) -> Hierarchy:
+        settings = self._resolved(variant, kind if isinstance(kind, str) else Settings.hierarchy)
         key = _of_weights(settings)
         if key not in self._builders:
             self._builders, self._trees = {}, {}
@@ -144,10 +146,11 @@ class _Image:
             self._builders[key] = Builder(
                 stages.weights(key), key.levels, self.picture.without_alpha
             )
-        if settings not in self._trees:
-            tree = self._builders[key].build(settings.hierarchy, settings.min_area or 0)
-            self._trees[settings] = tree
-        return self._trees[settings]
+        if (settings, kind) not in self._trees:
+            builder, area = self._builders[key], settings.min_area or 0
+            tree = builder.build(kind, area) if isinstance(kind, str) else kind.build(builder, area)
+            self._trees[settings, kind] = tree
+        return self._trees[settings, kind]
 
     @cached_property
     def _object_truth(self) -> GroundTruth:

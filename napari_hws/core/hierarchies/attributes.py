@@ -1,0 +1,128 @@
+"""The watershed by any attribute of the quasi-flat zones' nodes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_hws._kernels import nodes as kernel
+from napari_hws.core.arrays import Bools, numeric
+from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.nodes import Doubles, Nodes, per_node
+from napari_hws.core.hierarchies.parent_arrays import describe_fall
+from napari_hws.core.hierarchies.sorting import Edges, keys_of
+from napari_hws.core.threads import in_strides
+
+Attribute = Callable[[Nodes], ArrayLike]
+SaddleRule = Callable[[Doubles, Doubles], ArrayLike]
+
+#: An attribute may fall by this share of its largest value, as rounding makes it do.
+ROUNDING = 1e-12
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True, eq=False)
+class Zones:
+    """The quasi-flat zones `tree`, and sorted `edges` between its leaves that hold its merges.
+
+    `minima` tells which leaves are minima of the weights. The others are only flooded.
+    """
+
+    tree: Hierarchy
+    edges: Edges
+    minima: Bools
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        return self.tree.nodes()
+
+    def saddles(self, attribute: Attribute, rule: SaddleRule = np.minimum) -> Edges:
+        """The spanning forest, weighted by `rule` where two flooded components meet, or by 0."""
+        nodes, count = self.nodes, self.tree.n_leaves + 1
+        values = _checked(attribute(nodes), nodes)
+        values[: nodes.n_leaves][~self.minima] = -1
+        sets = np.full(count, -1, np.int32)
+        state = np.arange(-1, count - 1, dtype=np.int32).repeat(2).reshape(-1, 2)
+        sides = np.full((len(self.edges), 2), -1, np.int32)
+        for span in in_strides(len(sides)):
+            kernel.find_sides(
+                self.edges[span], nodes.parents, nodes.altitudes, values, sets, state, sides[span]
+            )
+        merges = sides[:, 0] >= 0
+        edges, (first, second) = self.edges[merges], values[sides[merges].T]
+        meet = np.flatnonzero((first >= 0) & (second >= 0))
+        levels = np.zeros(len(edges))
+        levels[meet] = _checked_levels(rule(first[meet], second[meet]), len(meet))
+        edges[:, 0] = keys_of(levels)
+        return edges
+
+
+def _checked(attribute: ArrayLike, nodes: Nodes) -> Doubles:
+    """The attribute as floats from 0. A whole image or island meets nothing, so is not read."""
+    values, parents = per_node(attribute, len(nodes), "attribute"), nodes.parents
+    is_read = nodes.altitudes[parents] < np.inf
+    is_read[-1] = False
+    for wrong, cause in [
+        (np.isnan(values), "NaN"),
+        (is_read & (np.abs(values) > _LARGEST), "infinite, or too large for a 32-bit float,"),
+    ]:
+        if (wrong := wrong & (nodes.altitudes < np.inf)).any():
+            raise InputError(f"The attribute is {cause} at node {wrong.argmax()}.")
+    slack = ROUNDING * np.abs(values).max(initial=0, where=is_read)
+    if (falls := is_read & (values - slack > values[parents])).any():
+        raise InputError(
+            "The attribute falls toward the root, and a watershed needs one that is increasing: "
+            f'{describe_fall(values, parents, falls)} Try nodes.over_subtree(values, "max").'
+        )
+    if (negative := is_read & (values < -slack)).any():
+        raise InputError(
+            f"The attribute is negative at node {negative.argmax()}. Levels start at 0, so "
+            "subtract its least value."
+        )
+    return np.maximum(values, 0)
+
+
+def _checked_levels(given: ArrayLike, count: int) -> np.ndarray:
+    levels = numeric(given, "result of saddle=")
+    if levels.shape != (count,):
+        raise InputError(f"saddle= must give {count:,} levels, not the shape {levels.shape}.")
+    if not ((levels >= 0) & (levels <= _LARGEST)).all():
+        raise InputError("saddle= gave a level that is negative, infinite or NaN.")
+    return levels
+
+
+def _dynamics(nodes: Nodes) -> Doubles:
+    spills = nodes.altitudes[nodes.parents]
+    with np.errstate(invalid="ignore"):
+        return np.nan_to_num(spills - nodes.over_subtree(_wet_at(nodes), "min"))
+
+
+def _volume(nodes: Nodes) -> Doubles:
+    with np.errstate(invalid="ignore"):
+        rises = nodes.altitudes[nodes.parents] - _wet_at(nodes)
+        return np.nan_to_num(nodes.over_subtree(nodes.area * rises))
+
+
+def _parents(nodes: Nodes) -> Doubles:
+    is_parent = np.zeros(len(nodes), bool)
+    is_parent[nodes.parents[nodes.n_leaves : -1]] = True
+    return 1 + nodes.over_subtree(is_parent)
+
+
+def _wet_at(nodes: Nodes) -> Doubles:
+    """The altitudes, with each leaf at its lowest edge."""
+    altitudes = nodes.altitudes.copy()
+    altitudes[: nodes.n_leaves] = altitudes[nodes.parents[: nodes.n_leaves]]
+    return altitudes
+
+
+#: The named watersheds where the leaves are given regions. On pixels, `flooding` needs no nodes.
+ON_REGIONS: dict[str, Attribute] = {
+    "dynamics": _dynamics,
+    "area": lambda nodes: nodes.area,
+    "volume": _volume,
+    "parents": _parents,
+}

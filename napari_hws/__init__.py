@@ -16,6 +16,7 @@ from napari_hws.core.live import LiveSegmentation
 from napari_hws.core.threads import using_threads
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.evaluation.fragmentation import fragmentation
+from napari_hws.evaluation.instances import instance_scores
 from napari_hws.evaluation.measures import score, scores
 from napari_hws.evaluation.objects import object_scores
 from napari_hws.evaluation.optimal import optimal_cuts
@@ -24,6 +25,7 @@ from napari_hws.io.datasets import read_truths
 from napari_hws.io.labels import write_labels
 from napari_hws.io.markers import read_markers
 from napari_hws.pipeline.api import detect_objects, edge_weights, read_image, segment
+from napari_hws.widgets.scripting import add_hierarchy
 
 __all__ = [
     "Annotation",
@@ -32,6 +34,7 @@ __all__ = [
     "InputError",
     "LiveSegmentation",
     "Nodes",
+    "add_hierarchy",
     "build_hierarchies",
     "build_hierarchy",
     "combine",
@@ -39,6 +42,7 @@ __all__ = [
     "detect_objects",
     "edge_weights",
     "fragmentation",
+    "instance_scores",
     "object_scores",
     "optimal_cuts",
     "read_image",

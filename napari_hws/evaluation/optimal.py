@@ -144,9 +144,12 @@ class OptimalCuts:
 
     def merging_cut(self, regions: int) -> Ints:
         """The cut of the merging sequence with this many regions, as labels from 1."""
+        return self.merging_table(regions)[self.tree.leaves]
+
+    def merging_table(self, regions: int) -> Ints:
+        """The label of each finest region in `merging_cut(regions)`."""
         undone = max(self._checked(regions), self.tree.n_islands) - 1
-        firsts = np.append(self.tree.merges[::-1][:undone] + 1, 1)
-        return self._table_from(firsts)[self.tree.leaves]
+        return self._table_from(np.append(self.tree.merges[::-1][:undone] + 1, 1))
 
     def enough_regions(self, share: float = 0.99) -> int:
         """The fewest regions with which a cut reaches this share of the best score."""

@@ -223,7 +223,7 @@ def _last_sample(path: Path, number: int, series: Any) -> Pixels:
 
 def _lazy_levels(path: Path, number: int) -> list[Any]:
     """Each level of a series, with the axes that it is stored with."""
-    import zarr  # it takes long to import
+    from napari_hws.io.tiff_tiles import tiles_of  # zarr takes long to import
 
     def read_pages(offsets: list[int], box: Box) -> Pixels:
         with tifffile.TiffFile(path) as file:  # its list of pages would take long to read again
@@ -243,7 +243,7 @@ def _lazy_levels(path: Path, number: int) -> list[Any]:
                 dtype = one.dtype.newbyteorder(tiff.byteorder)
                 arrays.append(mapped_array(path, dtype, one.dataoffset, one.shape, one.axes))
             else:
-                tiles: Any = zarr.open_array(series.aszarr(level=level), mode="r")
+                tiles = tiles_of(series, level)
                 arrays.append(
                     lazy_array(path, tiles.__getitem__, one.shape, one.dtype, tiles.chunks)
                 )

@@ -189,7 +189,7 @@ def test_without_a_display_the_sample_is_drawn_to_a_file(run, monkeypatch):
 
 def test_with_a_display_the_window_opens_the_image(run, photograph, monkeypatch):
     opened = []
-    launch = SimpleNamespace(open_window=opened.append)
+    launch = SimpleNamespace(open_window=lambda path, stack: opened.append(path))
     monkeypatch.setitem(sys.modules, "napari_hws.widgets.launch", launch)
     monkeypatch.setenv("DISPLAY", ":0")
     run("cup.png")

@@ -17,7 +17,7 @@ from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compare.cell_list import CombineDialog
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.viewer.mat_files import read_layers
+from napari_hws.widgets.viewer.mat_files import label_file, read_layers
 from napari_hws.widgets.viewer.sight import add_in_sight
 
 FIVE = ["QFZ", "WS-Dynamics", "WS-Area", "WS-Volume", "WS-Parents (working)"]
@@ -124,7 +124,7 @@ def test_one_click_shows_the_five_and_builds_nothing_twice(viewer, compare, nois
     ):
         labels = hws.build_hierarchy(weights, name).cut(regions=12)
         assert_shows(panel.contours.layer, image, labels)
-        assert row.count.text() == f"{labels.max()} regions"
+        assert row.count.text() == str(labels.max())
 
 
 def test_cells_appear_as_they_finish_and_a_cancel_can_be_taken_up(
@@ -132,6 +132,8 @@ def test_cells_appear_as_they_finish_and_a_cancel_can_be_taken_up(
 ):
     viewer.add_image(noisy)
     dock, gate, build = open_dock(CompareDock), threading.Event(), Builder.build
+    dock.work.change(min_area=0)
+    settle(dock)
 
     def held(builder, name, min_area):
         while name == "area" and not gate.wait(0.01):
@@ -192,7 +194,7 @@ def test_other_hierarchies_combinations_and_files_become_cells(viewer, compare, 
     hws.write_ucm(tmp_path / "<b>peer.mat", trees["area"])
     dock.add.add_file(tmp_path / "<b>peer.mat")
     settle(dock)
-    assert titles(viewer)[-2:] == ["Minimum of Volume + Parents", "<b>peer (imported)"]
+    assert titles(viewer)[-2:] == ["Minimum of Volume + Parents", "<b>peer"]
 
     both = hws.combine([trees["volume"], trees["parents"]], "minimum")
     for index, tree in enumerate([trees["mean"], trees["bpt"], both, trees["area"]], 2):
@@ -379,8 +381,10 @@ def test_the_grid_follows_the_frames_of_a_movie_with_channels(viewer, compare):
 def test_the_figure_holds_the_image_and_its_contours(viewer, compare, squares, tmp_path):
     viewer.add_image(squares)
     dock = compare(cells=1)
+    dialog = dock.open_figure()
+    dialog.ink.setCurrentText("White on black")
     for name in ("figure.png", "figure.svg", "figure.pdf"):
-        dock.export_to(tmp_path / name)
+        dialog.export_to(tmp_path / name)
     settle(dock)
     assert "WS-Parents" in (tmp_path / "figure.svg").read_text()
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
@@ -390,4 +394,89 @@ def test_the_figure_holds_the_image_and_its_contours(viewer, compare, squares, t
     lit = np.flatnonzero(cells[1][24 * 15, :, 0])
     assert lit.tolist() == [15 * x + side for x in (8, 28, 36, 56) for side in (-1, 0)]
     with pytest.raises(InputError, match="must end in"):
-        dock.export_to(tmp_path / "figure.doc")
+        dialog.export_to(tmp_path / "figure.doc")
+
+
+def test_a_figure_of_the_zoomed_view_in_black_with_letters(viewer, compare, squares, tmp_path):
+    viewer.add_image(squares, scale=(2, 2), translate=(100, 0))
+    dock = compare(cells=2)
+    room = np.array(viewer.canvas.viewbox_size(viewer.layers))
+    viewer.scene.camera.center, viewer.scene.camera.zoom = (148, 63), room[1] / 2 / 15.8
+    dialog = dock.open_figure()
+    dialog.part.setCurrentText("The zoomed view")
+    dialog.columns.setValue(1)
+    for name in ("figure.png", "figure.svg"):
+        dialog.export_to(tmp_path / name)
+    settle(dock)
+    text = (tmp_path / "figure.svg").read_text()
+    assert all(title in text for title in ("(a) Original", "(b) WS-Volume", "(c) WS-Parents"))
+    figure = np.asarray(Image.open(tmp_path / "figure.png"))[..., :3]
+    assert figure.shape[1] == 960 + 2 * 24 and not dialog.preview.pixmap().isNull()
+    down = (len(figure) - 24) // 3
+    middles = figure[24 + (down - 84) // 2 :: down, 24:-24]  # of columns 24 to 39, 60 dots each
+    np.testing.assert_array_equal(middles[0, 30::60], squares[24, 24:40])
+    dark = np.flatnonzero(middles[2, 5:-5, 0] < 255) + 5
+    assert dark.tolist() == [60 * (x - 24) + side for x in (28, 36) for side in (-1, 0)]
+
+    viewer.scene.camera.center = (148, 900)
+    dialog.letters.click()
+    assert "No part of the picture" in dialog.preview.text() and not dialog.save.isEnabled()
+
+
+def test_titles_tell_the_filter_and_the_score(viewer, compare, noisy, squares, tmp_path):
+    viewer.add_image(noisy)
+    dock = compare()
+    dock.work.change(min_area=None)
+    settle(dock)
+    assert titles(viewer)[1:4] == ["QFZ\nfilter 2 px", "WS-Dynamics\nfilter 2 px", "WS-Area"]
+    truth = (squares[..., 0] == 220).astype(np.uint8)
+    Image.fromarray(truth).save(tmp_path / "truth.png")
+    add_in_sight(viewer, label_file(str(tmp_path / "truth.png")))
+    settle(dock)
+    trees = [dock.comparison.built(cell).tree for cell in dock.comparison.cells]
+
+    def check(name, values):
+        settle(dock)
+        assert dock.cells.score_heading.text() == name
+        assert len(set(values)) > 1 or name == "best FB", "the cells must differ"
+        assert [row.score.text() for row in dock.cells.rows] == [f"{v:.3f}" for v in values]
+        assert titles(viewer)[1] == f"QFZ\nfilter 2 px, {name} {values[0]:.3f}"
+
+    def boundary_f(regions):
+        return [hws.score(tree.cut(regions=regions), truth, "fb") for tree in trees]
+
+    check("best FB", np.max([boundary_f(regions) for regions in range(2, 12)], axis=0))
+    dock.look.regions.setValue(6)
+    dock.status_line.cancel.click()
+    assert dock.cells.score_heading.isHidden(), "no score of another cut stays after a cancel"
+    dock.go_on.click()
+    check("FB", boundary_f(6))
+
+    click(dock, dock.brushes.object)
+    markers = viewer.layers["markers"]
+    markers.brush_size = 3
+    markers.paint((20, 12), markers.selected_label)
+    click(dock, dock.brushes.background)
+    assert not dock.brushes.object.isChecked()
+    markers.paint((30, 24), markers.selected_label)
+    settle(dock)
+    assert (dock.work.markers[20, 12], dock.work.markers[30, 24]) == (2, 1)
+    found = [panel.objects.layer.data == 2 for panel in dock.canvas.panels]
+    check("F", [2 * (one & truth).sum() / (one.sum() + truth.sum()) for one in found])
+    click(dock, dock.brushes.background)
+    assert markers.mode == "pan_zoom"
+    viewer.layers.remove("truth")
+    settle(dock)
+    assert titles(viewer)[1] == "QFZ\nfilter 2 px" and dock.cells.score_heading.isHidden()
+
+
+@pytest.mark.parametrize("ground", [(255, 235, 26), (255, 255, 255), (0, 0, 0)])
+def test_a_contour_over_the_image_shows_on_any_colour(viewer, compare, ground):
+    image = np.full((8, 8, 3), ground, np.uint8)
+    image[:, 4:] ^= 1
+    viewer.add_image(image, rgb=True)
+    dock = compare(cells=1)
+    click(dock, dock.look.over_image)
+    rgba = dock.canvas.panels[0].contours.layer.data[0][100, 120:136] / 255
+    seen = (rgba[:, 3:] * rgba[:, :3] + (1 - rgba[:, 3:]) * np.divide(ground, 255)).mean(axis=-1)
+    assert not rgba[[0, -1], 3].any() and seen[7:9].min() - seen[[6, 9]].max() > 0.5

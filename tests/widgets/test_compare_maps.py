@@ -5,8 +5,8 @@ import pytest
 
 import napari_hws as hws
 from napari_hws.widgets.compare import maps
-from napari_hws.widgets.compare.lines import draw
 from napari_hws.widgets.compare.maps import ContourMap
+from napari_hws.widgets.figures.drawing import draw
 from napari_hws.widgets.viewer.grid import best_shape
 
 

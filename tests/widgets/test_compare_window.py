@@ -59,6 +59,10 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, until):
     assert dock.window().height() <= 768 and dock.width() < 380
     assert scroll.verticalScrollBar().maximum() == scroll.horizontalScrollBar().maximum() == 0
 
+    rows = window.window._qt_viewer.layers
+    shown = (rows.model().index(row, 0) for row in range(len(window.layers)))
+    assert [row.data() for row in shown if not rows.isRowHidden(row.row())] == ["stripes"]
+
     # A drag pans every cell, and only a click chooses one.
     x, y = middle_of(mouse, 1)
     before = window.scene.camera.center
@@ -83,7 +87,7 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, until):
     until(line_is_on_the_step)
 
     # A stroke in one cell shows in another while the button is still down.
-    mouse.click(dock.brush)
+    mouse.click(dock.brushes.object)
     settle(dock)
     window.scene.camera.center, window.scene.camera.zoom = (450, 650), 0.25
     stroke(dock, 1, (20, 20))
@@ -98,9 +102,9 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, until):
 
     window.window.remove_dock_widget(dock)
     assert [(layer.name, layer.visible) for layer in window.layers] == [
-        (name, True) for name in ("stripes", "objects", "result", "markers")
+        (name, True) for name in ("stripes", "objects", "outlines", "result", "markers")
     ]
-    assert not window.canvas.grid.enabled
+    assert not window.canvas.grid.enabled and not any(map(rows.isRowHidden, range(4)))
 
 
 def test_turning_a_volume_keeps_the_slice_and_shows_contours(

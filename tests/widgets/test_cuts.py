@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from napari_builtins.io import napari_write_labels
 from oracles import same_partition
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QPointF, Qt
 from widgets.user import calm, press, settle
 
 import napari_hws as hws
@@ -178,6 +178,54 @@ def test_no_id_wraps_in_a_cut_of_90000_regions(cuts, viewer, tmp_path):
         np.testing.assert_array_equal(ids, np.arange(90_000) + 1)
 
 
+def walk(nodes):
+    for node in nodes:
+        yield node
+        yield from walk(node.children)
+
+
+@pytest.mark.parametrize("hierarchy", ["qfz", "area"])
+def test_the_dendrogram_zooms_down_to_a_fine_cut(cuts, qtbot, hierarchy):
+    dock = cuts(np.random.default_rng(0).random((150, 150)))
+    dock.work.change(hierarchy=hierarchy)
+    dock.slider.regions.setValue(3000)
+    settle(dock)
+    dendrogram, cut = dock.dendrogram, dock.workspace.cut
+    tree = cut.hierarchy
+    dendrogram.resize(300, 300)
+    assert cut.n_regions > 1500 and len(list(walk(dendrogram.roots))) < 130
+    while any(node.is_bundle for node in walk(dendrogram.roots)):
+        dendrogram.zoom_in.click()
+    for node in walk(dendrogram.roots):
+        first, last = dendrogram.twigs.region_of(node)
+        if node.children:  # it is a region of the cut at its level, and of no lower one
+            table = tree.cut_table(level=node.level)
+            assert np.flatnonzero(table == table[first])[[0, -1]].tolist() == [first, last]
+            assert tree.join_levels[first:last].max() == node.level
+        else:
+            assert cut.table[first] == cut.table[last]
+    levels = [level for _, level in sorted(dendrogram.sketch.level_ticks())]
+    assert cut.level in levels and len(levels) > 2 and levels == sorted(levels, reverse=True)
+
+    above = min(
+        (node for node in walk(dendrogram.roots) if node.level > cut.level),
+        key=lambda node: node.level,
+    )
+    region, place = dendrogram.twigs.region_of(above), dendrogram.sketch.place_of(above)
+    qtbot.mouseClick(dendrogram, Qt.MouseButton.LeftButton, pos=(place - QPointF(0, 1)).toPoint())
+    settle(dock)
+    assert dock.workspace.cut.region_of(region.first) == region != cut.region_of(region.first)
+
+    far = 1 if dendrogram.view[0] > len(dendrogram.twigs) / 2 else tree.n_leaves
+    dock.slider.regions.setValue(tree.n_leaves)
+    settle(dock)
+    before = dendrogram.view
+    dock.hand.point_at(np.argwhere(tree.leaves == far)[0])
+    assert before != dendrogram.view and far in dendrogram.twigs.leaves_of(dendrogram.view)
+    dendrogram.show_all.click()
+    assert dendrogram.view == (0, len(dendrogram.twigs))
+
+
 def test_taking_up_the_brush_puts_the_tool_away(cuts, open_dock, viewer):
     dock, paint = cuts(STRIPES), open_dock(PaintDock)
     double_clicks = list(viewer.mouse_double_click_callbacks)
@@ -215,7 +263,7 @@ def test_canvas_and_dendrogram_under_the_real_mouse(window, open_plugin_dock, mo
     assert stripes_of(dock) == "aabb", "a drag only pans"
 
     bright = next(node for node in dendrogram.roots[0].children if node.count == 3)
-    place = dendrogram.mapToGlobal(dendrogram.place_of(bright).toPoint())
+    place = dendrogram.mapToGlobal(dendrogram.sketch.place_of(bright).toPoint())
     mouse.send("mousemove", place.x(), place.y() - 6)
     np.testing.assert_array_equal(window.layers["region"].data, STRIPES > 50)
     mouse.send("click", 1)
@@ -224,3 +272,17 @@ def test_canvas_and_dendrogram_under_the_real_mouse(window, open_plugin_dock, mo
     assert stripes_of(dock) == "abcd"
     mouse.send("click", 1)
     assert stripes_of(dock) == "abcc"
+
+    dock.workspace.choose_image(window.add_image(np.random.default_rng(0).random((60, 60))))
+    dock.work.change(gradient="rgb")
+    settle(dock)
+    dock.work.cut_at(regions=200)
+    settle(dock)
+    calm(window)
+    cut, whole = dock.workspace.cut, dendrogram.view
+    middle = dendrogram.mapToGlobal(dendrogram.rect().center())
+    mouse.send("mousemove", middle.x(), middle.y(), "click", 4)
+    start, stop = dendrogram.view
+    assert 0 < start < stop < whole[1]
+    mouse.send("mousedown", 1, "mousemove", middle.x() + 30, middle.y(), "mouseup", 1)
+    assert dendrogram.view[0] < start and dock.workspace.cut is cut

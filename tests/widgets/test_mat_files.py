@@ -92,6 +92,25 @@ def test_it_takes_the_crop_and_the_filter_until_another_is_chosen(open_dock, vie
     assert workspace.hierarchy is workspace.work.builds.stages.cached(workspace.settings)
 
 
+def test_its_contours_are_not_drawn_over_cuts_or_other_hierarchies(open_dock, viewer, squares, ucm):
+    viewer.add_image(squares)
+    paint = open_dock(PaintDock)
+    [layer] = open_mat(paint, ucm)
+    seen = [layer.visible]
+    cuts = open_dock(CutsDock)
+    for act in (
+        bool,
+        cuts.shut,
+        lambda: paint.work.change(hierarchy="area"),
+        lambda: setattr(layer, "visible", True),
+        lambda: paint.work.change(hierarchy="volume"),
+    ):
+        act()
+        settle(paint)
+        seen.append(layer.visible)
+    assert seen == [True, False, True, False, True, True]
+
+
 def test_a_layer_for_each_annotator_and_none_for_the_next_image(
     open_dock, viewer, squares, tmp_path
 ):
@@ -107,11 +126,11 @@ def test_a_layer_for_each_annotator_and_none_for_the_next_image(
     assert dock.truth.ready is None
 
     Image.fromarray(squares).save(tmp_path / "colours.png")
-    dock.truth.open_file(str(tmp_path / "colours.png"))
+    dock.form.open_file(str(tmp_path / "colours.png"))
     settle(dock)
     assert dock.truth.ready.values[0].tolist() == [0x141414, 0x2850DC, 0xDC2828]
     (tmp_path / "broken.mat").write_text("no")
-    dock.truth.open_file(str(tmp_path / "broken.mat"))
+    dock.form.open_file(str(tmp_path / "broken.mat"))
     settle(dock)
     assert "broken.mat" in dock.workspace.status.text and dock.workspace.status.is_problem
 

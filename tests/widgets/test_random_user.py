@@ -56,6 +56,8 @@ def fresh_objects(work, time_point, tree=None):
         tree, _ = working_hierarchy(
             Stages(for_contours), source.view, settings, work.builds.imported
         )
+    else:  # that of a cell in Compare
+        settings = replace(settings, method="algorithm1")
     live = start_live(tree, picture, settings)
     if live.refinement is None:
         live.update(work.results.markers.array[time_point])
@@ -96,7 +98,7 @@ def assert_cells_are_fresh(workspace, comparison):
 
 
 def assert_scores_are_fresh(workspace, dock):
-    if dock.truth.layers and not dock.truth.hint.text():
+    if dock.truth.layers and not dock.form.hint.text():
         truths = [
             workspace.raster_of(layer).read(workspace.work.view)[..., 0]
             for layer in dock.truth.layers

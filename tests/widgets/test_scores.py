@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from qtpy.QtCore import Qt
-from widgets.user import calm, settle, stroke
+from widgets.user import calm, settle, stroke, until
 
 import napari_hws as hws
 from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES
@@ -16,6 +16,9 @@ from napari_hws.pipeline import Settings
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scores import ScoresDock
+from napari_hws.widgets.scores.cut_panel import CutPanelDialog
+from napari_hws.widgets.viewer.mat_files import read_layers
+from napari_hws.widgets.viewer.sight import add_in_sight
 
 
 @pytest.fixture
@@ -41,9 +44,9 @@ def half_of_red():
 
 
 def ignore(dock, qtbot, text):
-    dock.truth.ignore.clear()
-    qtbot.keyClicks(dock.truth.ignore, text)
-    qtbot.keyClick(dock.truth.ignore, Qt.Key.Key_Return)
+    dock.form.ignore.clear()
+    qtbot.keyClicks(dock.form.ignore, text)
+    qtbot.keyClick(dock.form.ignore, Qt.Key.Key_Return)
     settle(dock)
 
 
@@ -54,13 +57,13 @@ def rows_of(path):
 def test_it_says_what_it_needs(viewer, open_dock, squares):
     viewer.add_image(squares)
     dock = open_dock(ScoresDock)
-    assert "needs a ground truth" in dock.truth.hint.text() and dock.tabs.isHidden()
+    assert "needs a ground truth" in dock.form.hint.text() and dock.tabs.isHidden()
     viewer.add_labels(np.ones((64, 48), int))
     settle(dock)
-    assert "Tick" in dock.truth.hint.text()
-    dock.truth.list.item(0).setCheckState(Qt.CheckState.Checked)
+    assert "Tick" in dock.form.hint.text()
+    dock.form.list.item(0).setCheckState(Qt.CheckState.Checked)
     settle(dock)
-    assert "(64, 48)" in dock.truth.hint.text() and "(48, 64)" in dock.truth.hint.text()
+    assert "(64, 48)" in dock.form.hint.text() and "(48, 64)" in dock.form.hint.text()
 
 
 def test_object_scores_follow_the_brush_and_the_truth(scored, open_dock, squares, half_of_red):
@@ -101,7 +104,7 @@ def test_codes_do_not_matter_and_ignored_pixels_count_nowhere(
     red = squares[..., 0] == 220
     truth.data = np.where(red == half_of_red, 255 * half_of_red, 128)
     ignore(dock, qtbot, "a")
-    assert "whole number" in dock.truth.hint.text()
+    assert "whole number" in dock.form.hint.text()
     ignore(dock, qtbot, "128")
     assert present.object.values["f"] == present.cut.values["hamming"] == 1
     present.export_to(tmp_path / "scores.csv")
@@ -152,6 +155,146 @@ def test_each_point_is_the_score_of_the_cut_that_it_shows(scored, kind, measure,
     assert len(panel.plot.curves) == 8
 
 
+def test_kept_objects_are_scored_with_painted_ones_and_by_instance(scored, squares):
+    truth = (squares[..., 0] == 220) + 2 * (squares[..., 2] == 220)
+    truth[:4, :10], truth[-4:, :10] = 3, 4
+    dock = scored(squares, truth)
+    work, table = dock.work, dock.current.object
+
+    def instances():
+        settle(dock)
+        return [table.values[f"instance_{name}"] for name in ("precision", "recall", "f")]
+
+    work.paint((24, 14), 2)
+    settle(dock)
+    work.keep()
+    assert instances() == [1, 1 / 4, 0.4] and table.values["f"] == 1
+    work.paint((24, 44), 3)
+    assert instances() == pytest.approx([1, 1 / 2, 2 / 3])
+    work.keep()
+    work.merge(2, 3)
+    assert instances() == [0, 0, 0] and table.values["precision"] == 1
+    dock.truth.layers[0].data = np.minimum(truth, 1)
+    settle(dock)
+    assert "instance_f" not in table.values and table.values["recall"] == 960 / 1040
+    work.delete(2)
+    settle(dock)
+    assert not table.values
+
+
+def test_grabcuts_undecided_pixels_are_ignored_unless_told_otherwise(scored, qtbot, squares):
+    truth = np.select([squares[..., 0] == 220, squares[..., 2] == 220], [255, 128])
+    dock = scored(squares, truth)
+    np.testing.assert_array_equal(dock.truth.ready.regions[0] == 0, truth == 128)
+    assert "128" in dock.form.ignore.placeholderText()
+    ignore(dock, qtbot, "-1")
+    assert dock.truth.ready.counts == [3]
+    ignore(dock, qtbot, " ")
+    assert dock.truth.ready.counts == [2]
+    dock.truth.layers[0].data = truth + (truth == 255)
+    settle(dock)
+    assert dock.truth.ready.counts == [3] and "128" not in dock.form.ignore.placeholderText()
+
+
+def test_case_64_the_best_cut_is_the_best_for_all_annotators(viewer, open_dock, data):
+    [path] = data.glob("*/data/groundTruth/test/100007.mat")
+    viewer.add_image(np.asarray(Image.open(path.parents[2] / "images/test/100007.jpg")))
+    dock = open_dock(ScoresDock)
+    add_in_sight(viewer, read_layers(str(path)))
+    dock.tabs.setCurrentWidget(dock.curves)
+    settle(dock)
+    truths, found = [layer.data for layer in dock.truth.layers], dock.curves.assessments.values()
+    dock.curves.best.click()
+    settle(dock)
+    own = np.mean([hws.score(dock.workspace.cut.labels(), truth) for truth in truths])
+    best = max(hws.optimal_cuts(one.tree, truths, max_regions=1000).scores.max() for one in found)
+    assert len(truths) == 5 and own == pytest.approx(best) and own > 0.88
+    assert f"BCE: {own:.3f} for 5 annotators" in dock.workspace.status.text
+
+
+@pytest.mark.parametrize(
+    ("kind", "measure"),
+    [("cut_covering", "cut_covering"), ("error", "hamming"), ("boundary", "fb")],
+)
+def test_a_cut_for_two_annotators_comes_with_its_own_score(scored, kind, measure):
+    image, truth = (array[::6, ::6] for array in pebbles())
+    truths = truth, np.roll(truth // 3, 2, axis=0)
+    dock = scored(image, *truths)
+    dock.curves.kind.value = kind
+    dock.tabs.setCurrentWidget(dock.curves)
+    settle(dock)
+    for curve in dock.curves.plot.curves[:2]:
+        dock.curves.plot.picked.emit(curve, 12)
+        settle(dock)
+        own = hws.score(dock.workspace.cut.labels(), truths, measure)
+        assert f": {1 - own if kind == 'error' else own:.3f} for 2" in dock.workspace.status.text
+
+
+def test_the_boundary_curve_is_of_the_sliders_cuts(scored, tmp_path):
+    image, truth = (array[::6, ::6] for array in pebbles())
+    dock = scored(image, truth)
+    panel = dock.curves
+    panel.kind.value = "boundary"
+    dock.tabs.setCurrentWidget(panel)
+    settle(dock)
+    curve = next(curve for curve in panel.plot.curves if curve.key[0] == "area")
+    assert curve.y[0] < curve.y[-1], "a coarse cut has fewer wrong outlines"
+    for index in (0, len(curve.x) // 2, len(curve.x) - 1):
+        panel.plot.picked.emit(curve, index)
+        settle(dock)
+        f = 2 / (1 / curve.x[index] + 1 / curve.y[index])
+        assert dock.current.cut.values["fb"] == pytest.approx(f)
+    panel.best.click()
+    settle(dock)
+    panel.export_table(tmp_path / "ranks.csv")
+    first = rows_of(tmp_path / "ranks.csv")[0]
+    assert float(first["fb"]) == pytest.approx(dock.current.cut.values["fb"])
+    assert int(first["regions"]) == dock.workspace.cut.n_regions
+
+
+def test_the_panel_of_truth_merging_sequence_and_optimal_cut(scored, tmp_path):
+    # The last merge joins the first stripe, but the truth parts the last one from the others.
+    image = np.tile(np.repeat(np.array([0, 100, 130, 190], np.uint8), 10), (20, 1))
+    dock = scored(image, (image == 190).astype(int))
+    dock.work.change(hierarchy="qfz")
+    dock.tabs.setCurrentWidget(dock.curves)
+    settle(dock)
+    dock.curves.export.menu().actions()[-1].trigger()
+    dialog = dock.findChild(CutPanelDialog)
+    dialog.regions.setText("2, 9")
+    assert "from 1 to 4" in dialog.preview.text() and not dialog.save.isEnabled()
+    dialog.regions.setText("2, 3")
+    dialog.ink.setCurrentText("Black on white")
+    for name in ("cuts.png", "cuts.svg"):
+        dialog.export_to(tmp_path / name)
+    settle(dock)
+    text = (tmp_path / "cuts.svg").read_text()
+    assert text.count("2 regions, error 0.250") == text.count("3 regions, error 0.000") == 2
+    figure = np.asarray(Image.open(tmp_path / "cuts.png"))[..., 0]
+    rows = figure[200 :: len(figure) // 2, 24:].reshape(6, -1)[:, 240:960:240]
+    assert (rows == 0).tolist() == [
+        [0, 0, 1],
+        [1, 0, 0],
+        [1, 0, 0],
+        [0, 0, 1],
+        [1, 0, 1],
+        [1, 0, 1],
+    ]
+
+
+def test_outlines_are_brighter_where_annotators_agree(scored, viewer, squares, half_of_red):
+    dock = scored(squares, half_of_red, (squares[..., 0] == 220).astype(int))
+    active = viewer.layers.selection.active
+    dock.form.outlines.click()
+    settle(dock)
+    blue = viewer.layers["truth"].data[0][12 * 32, 16::32, 2]
+    assert np.flatnonzero(blue).tolist() == list(range(3, 28))
+    assert np.flatnonzero(blue == 255).tolist() == list(range(8, 18))
+    assert viewer.layers.selection.active is active
+    dock.shut()
+    assert "truth" not in viewer.layers
+
+
 def test_cancelled_scoring_can_go_on(scored, squares, half_of_red):
     dock = scored(squares, half_of_red)
     dock.tabs.setCurrentWidget(dock.curves)
@@ -167,7 +310,7 @@ def test_the_sample_under_the_real_mouse(window, open_plugin_dock, mouse, tmp_pa
     dock = open_plugin_dock("Scores")
     dock.workspace.first_settings = Settings(gradient="lab", sigma=1)
     calm(window)
-    mouse.click(dock.truth.sample)
+    mouse.click(dock.form.sample)
     dock.tabs.setCurrentWidget(dock.curves)
     settle(dock)
     calm(window)
@@ -182,6 +325,12 @@ def test_the_sample_under_the_real_mouse(window, open_plugin_dock, mouse, tmp_pa
     assert dock.current.cut.values["bce"] == pytest.approx(curve.y[99])
     assert dock.window().height() <= 768 and dock.width() < 380
 
+    small = plot.size()
+    mouse.click(dock.curves.enlarge)
+    assert plot.width() > 2 * small.width() and plot.height() > 1.5 * small.height()
+    mouse.click(dock.curves.enlarge)
+    until(lambda: plot.size() == small)
+
     assert plot.grab().toImage().pixelColor(1, 1).lightness() < 80
     window.theme = "light"
     assert plot.grab().toImage().pixelColor(1, 1).lightness() > 180
@@ -190,3 +339,12 @@ def test_the_sample_under_the_real_mouse(window, open_plugin_dock, mouse, tmp_pa
     assert (colours == list(bytes.fromhex(curve.colour[1:]))).all(axis=-1).sum() > 1000
     plot.save(tmp_path / "plot.svg")
     assert curve.name in "".join(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
+
+    for number in range(1, 10):
+        window.add_labels(window.layers["pebbles truth"].data, name=f"pebbles annotator {number}")
+    window.layers.remove("pebbles truth")
+    settle(dock)
+    calm(window)
+    ticks = dock.form.list
+    places = [ticks.visualItemRect(ticks.item(row)) for row in range(9)]
+    assert all(map(ticks.viewport().rect().contains, places)) and ticks.height() < 60

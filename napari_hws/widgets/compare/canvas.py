@@ -9,19 +9,19 @@ from psygnal import Signal
 
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.widgets.compare.backdrop import Backdrop
 from napari_hws.widgets.compare.cells import Cell
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.compare.panels import (
-    DIMMED,
-    ContourLayer,
     ObjectLayer,
     PictureLayer,
     show_title,
 )
+from napari_hws.widgets.figures.backdrop import Backdrop
+from napari_hws.widgets.figures.contour_layer import ContourLayer
+from napari_hws.widgets.figures.drawing import DIMMED, LINE_COLOUR
 from napari_hws.widgets.viewer.grid import BorrowedGrid, best_shape, staying_put
 from napari_hws.widgets.viewer.links import Links
-from napari_hws.widgets.viewer.mat_files import hierarchy_in
+from napari_hws.widgets.viewer.mat_files import hierarchy_in, truth_file_of
 from napari_hws.widgets.viewer.placement import Placement, is_ours
 from napari_hws.widgets.viewer.pointer import on_click
 from napari_hws.widgets.viewer.sight import fit_view, seen_size
@@ -60,6 +60,7 @@ class GridCanvas:
         comparison.workspace.labels.markers.brush_changed.connect(self._on_brush)
         comparison.look_changed.connect(self._refresh_soon)
         comparison.objects.replaced.connect(self._refresh_soon)
+        comparison.scores.changed.connect(self._refresh_soon)
         comparison.objects.changed.connect(self._redraw_objects)
 
     def cell_at(self, viewbox: tuple[int, int] | None) -> Cell | None:
@@ -136,9 +137,16 @@ class GridCanvas:
         self._markers = self._workspace.labels.markers.layer
         done = [i + 1 for i, cell in enumerate(comparison.cells) if comparison.outcome(cell)]
         del self.panels[len(comparison.cells) :]
+        colour = LINE_COLOUR if over and self._workspace.viewer.dims.ndisplay == 2 else None
+
+        def contours() -> ContourLayer:
+            made = ContourLayer(place, self._axes(place), colour)
+            show_title(made.layer)
+            return made
+
         if len(self.panels) < max(done, default=0):
             # napari is slow to add layers, so one panel comes at a time.
-            self.panels.append(Panel(None, ContourLayer(place, self._axes(place))))
+            self.panels.append(Panel(None, contours()))
             self._refresh_soon()
 
         def picture(old: PictureLayer | None, name: str, brightness: float) -> PictureLayer:
@@ -150,6 +158,8 @@ class GridCanvas:
         for panel in self.panels:
             panel.objects = None if self._markers is None else panel.objects or ObjectLayer(place)
             panel.picture = picture(panel.picture, "image copy", DIMMED) if over else None
+            if panel.contours.colour != colour:
+                panel.contours = contours()
             panel.contours.set_see_through(over)
         # All cells have as many layers. Where the others have two, this one has a hidden spare.
         image, spare = [*self._images, None, None][:2]
@@ -184,10 +194,10 @@ class GridCanvas:
         comparison = self._comparison
         if isinstance(comparison.outcome(cell), str):
             return f"{cell.title} (failed)"
-        if comparison.is_working(cell):
-            return f"{cell.title} (working)"
-        # A file's name is often a layer's too, and napari would number ours.
-        return cell.title if cell.imported is None else f"{cell.title} (imported)"
+        name = cell.title + " (working)" * comparison.is_working(cell)
+        title = "\n".join(filter(None, (name, comparison.details(cell))))
+        # A hierarchy's name is often a layer's too, and napari would number ours.
+        return title + " " * any(title == layer.name for layer in self._workspace.user_layers())
 
     def _arrange(self, grid: BorrowedGrid) -> None:
         viewer, count = self._workspace.viewer, len(self._comparison.cells) + 1
@@ -218,8 +228,9 @@ class GridCanvas:
                 panel.objects.redraw(self._workspace.viewer.dims, box)
 
     def _on_inserted(self, event: Any) -> None:
-        """Users want to see a layer that they add. A hierarchy becomes a cell; ours are hidden."""
-        if is_ours(event.value) or hierarchy_in(event.value) is not None:
+        """Users want to see a layer that they add, unless it is a hierarchy or a truth."""
+        layer = event.value
+        if is_ours(layer) or hierarchy_in(layer) is not None or truth_file_of(layer) is not None:
             self._refresh_soon()
         else:
             self._workspace.jobs.later(self._comparison.stop)

@@ -30,6 +30,7 @@ from napari_hws.widgets.compare.comparison import Built, Comparison
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.status_line import plain_label
 
+_CROSS, _SPACING = 18, 4  # the width of a row's last button, and between its parts
 _HOWS = {
     "mean": "Mean: a vote on every contour",
     "minimum": "Minimum: contours that all agree on",
@@ -42,26 +43,42 @@ def _as_text(title: str) -> str:
     return title.replace("&", "&&")
 
 
+def _columns() -> tuple[QLabel, QLabel]:
+    """The labels for a number of regions and for a score, which line up from row to row."""
+    count, score = QLabel(), QLabel()
+    count.setToolTip("The regions that a cell shows.")
+    score.setToolTip(
+        "Against the ground truth: the F-measure of a cell's object, or without strokes that of "
+        "its boundaries (FB). Higher is better; 1 is perfect."
+    )
+    for label in (count, score):
+        label.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+    score.setFixedWidth(score.fontMetrics().horizontalAdvance("best FB") + 12)
+    return count, score
+
+
 class CellRow(QWidget):
-    """One cell: a button that makes it the working one, its regions, and a way to remove it."""
+    """One cell: a button that makes it the working one, its figures, and a way to remove it."""
 
     def __init__(self, cells: "CellList", cell: Cell) -> None:
         super().__init__()
         self._cells, self.cell = cells, cell
-        self.choose = QRadioButton(_as_text(cell.title))
+        self.choose = QRadioButton()
         self.choose.setAutoExclusive(False)
         self.choose.setToolTip("Work with this hierarchy in every dock.")
         self.choose.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.count = QLabel()
-        self.count.setToolTip("The regions that this cell shows.")
+        self.count, self.score = _columns()
         self.remove = QToolButton()
         self.remove.setText("\N{MULTIPLICATION SIGN}")
         self.remove.setToolTip("Remove this cell.")
         self.remove.setStyleSheet("padding: 0; min-width: 16px; min-height: 16px;")
+        self.remove.setFixedWidth(_CROSS)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(_SPACING)
         layout.addWidget(self.choose, 1)
         layout.addWidget(self.count)
+        layout.addWidget(self.score)
         layout.addWidget(self.remove)
 
     def event(self, event: Any) -> bool:
@@ -84,8 +101,15 @@ class CellList(QWidget):
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setSpacing(2)
-        dock.listen(comparison.changed, self._refresh)
-        dock.listen(comparison.look_changed, self._refresh)
+        self.count_heading, self.score_heading = _columns()
+        headings = QHBoxLayout()
+        headings.setSpacing(_SPACING)
+        headings.setContentsMargins(0, 0, _CROSS + _SPACING, 0)
+        headings.addWidget(self.count_heading, 1)
+        headings.addWidget(self.score_heading)
+        self._layout.addLayout(headings)
+        for signal in (comparison.changed, comparison.look_changed, comparison.scores.changed):
+            dock.listen(signal, self._refresh)
         self._refresh()
 
     def describe(self, pointed: Cell | None) -> None:
@@ -105,17 +129,25 @@ class CellList(QWidget):
                 row.hide()
                 row.deleteLater()
             self.rows = [self._add_row(cell) for cell in comparison.cells]
-        for row in self.rows:
-            outcome = comparison.outcome(row.cell)
+        names: list[str] = []
+        for row, cell in zip(self.rows, comparison.cells, strict=True):
+            outcome = comparison.outcome(cell)
+            score = comparison.scores.of(outcome.tree) if isinstance(outcome, Built) else None
+            row.score.setText("..." if score is None else f"{score.value:.3f}")
+            names += [] if score is None else [score.name]
+            row.choose.setText(_as_text(cell.title))
             row.choose.setChecked(comparison.is_working(row.cell))
             can_wait = outcome is None and row.cell.change is not None
             row.choose.setEnabled(can_wait or isinstance(outcome, Built))
             row.remove.setEnabled(len(self.rows) > 1)
             if isinstance(outcome, Built):
-                count = outcome.contours.count(comparison.look.regions)
-                row.count.setText(f"{count:,} region{'s' * (count != 1)}")
+                row.count.setText(f"{outcome.contours.count(comparison.look.regions):,}")
             else:
                 row.count.setText("failed" if outcome else "..." if comparison.is_on else "")
+        self.count_heading.setText("regions" * comparison.is_on)
+        self.score_heading.setText(min(names, default=""))
+        for label in (self.score_heading, *(row.score for row in self.rows)):
+            label.setVisible(bool(names))
         self.describe(self._pointed)
 
     def _add_row(self, cell: Cell) -> CellRow:

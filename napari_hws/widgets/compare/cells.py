@@ -83,7 +83,7 @@ def filter_cell(pixels: int) -> Cell:
 
 
 def imported_cell(imported: ImportedHierarchy) -> Cell:
-    return Cell(imported.name, "A hierarchy that was made elsewhere.", imported=imported)
+    return Cell(imported.name, "A hierarchy from a file or a script.", imported=imported)
 
 
 def combined_cell(parts: Sequence[Cell], how: str) -> Cell:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from napari.layers import Layer
@@ -18,7 +19,6 @@ from napari_hws.core.progress import checkpoint
 from napari_hws.pipeline import Settings, Stages
 from napari_hws.pipeline.stages import tree_settings
 from napari_hws.pipeline.view import View
-from napari_hws.widgets.compare.backdrop import Backdrop, backdrop_of
 from napari_hws.widgets.compare.cells import (
     AXES,
     MAX_CELLS,
@@ -30,10 +30,10 @@ from napari_hws.widgets.compare.cells import (
 )
 from napari_hws.widgets.compare.maps import ContourMap
 from napari_hws.widgets.compare.objects import CellResults
-from napari_hws.widgets.viewer.colouring import colours_in_use
+from napari_hws.widgets.compare.scoring import CellScores
+from napari_hws.widgets.figures.backdrop import Backdrop, backdrop_job
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.mat_files import hierarchy_in
-from napari_hws.widgets.viewer.rasters import composite_of, parts_of
 from napari_hws.widgets.viewer.workspace import Workspace
 
 _CELLS, _BACKDROP = "compare cells", "compare backdrop"
@@ -51,11 +51,15 @@ class Look:
 
 @dataclass(frozen=True, eq=False)
 class Built:
-    """A finished cell. `resolved` are its settings with nothing left automatic, if it has any."""
+    """A finished cell. `resolved` are its settings with nothing left automatic, if it has any.
+
+    `filters` are the sizes of the area filters that it, or its parts, went through.
+    """
 
     tree: Hierarchy
     contours: ContourMap
     resolved: Settings | None
+    filters: frozenset[int]
 
     def greys(self, look: Look) -> np.ndarray:
         return self.contours.brightness(look.transfer, look.regions)
@@ -74,6 +78,9 @@ class Comparison:
         self.look = Look()
         self.backdrop: Backdrop | None = None
         self.objects = CellResults(workspace)
+        self.scores = CellScores(workspace, self.objects)
+        self.objects.replaced.connect(self._score)
+        self._met: WeakSet[Hierarchy] = WeakSet()  # those of layers, which got a cell unasked
         self._cells: dict[str, list[Cell]] = {}
         self._outcomes: dict[Blueprint, Built | str] = {}  # a text says why there is no hierarchy
         self._asked: list[Blueprint] = []
@@ -112,11 +119,23 @@ class Comparison:
         outcome = self.outcome(cell)
         return outcome if isinstance(outcome, Built) else None
 
+    def details(self, cell: Cell) -> str:
+        """What a title adds about a finished cell: its area filter and its score."""
+        if (built := self.built(cell)) is None:
+            return ""
+        said = cell.change is not None and cell.change[0] == "min_area"
+        sizes = " and ".join(f"{size:,}" for size in sorted(built.filters))
+        parts = [f"filter {sizes} px"] if sizes and not said else []
+        if score := self.scores.of(built.tree):
+            parts.append(f"{score.name} {score.value:.3f}")
+        return ", ".join(parts)
+
     @property
     def stalled(self) -> bool:
-        """Whether a cancel left cells unbuilt."""
+        """Whether a cancel left cells unbuilt or unscored."""
         jobs = self.workspace.jobs
         unfinished = self.backdrop is None or None in map(self.outcome, self.cells)
+        unfinished = unfinished or self.scores.stalled
         busy = jobs.is_running(_CELLS) or jobs.is_running(_BACKDROP)
         return self.is_on and self.workspace.picture is not None and unfinished and not busy
 
@@ -153,6 +172,11 @@ class Comparison:
             self.is_on = True
             self._live_links.connect(self.workspace.events.markers_changed, self.objects.follow)
             self._live_links.connect(self.workspace.events.cut_changed, self._on_cut)
+            self._live_links.connect(self.workspace.layers_changed, self._on_layers)
+            self._live_links.connect(self.workspace.jobs.changed, self.scores.drop_outdated)
+            self.workspace.truth.read_for(id(self))
+            for signal in (self.workspace.truth.changed, self.workspace.events.edited):
+                self._live_links.connect(signal, self._score)
             self._had_cut = self.workspace.cut is not None
             self._on_hierarchy()
 
@@ -166,10 +190,12 @@ class Comparison:
             stages.keep_only(self.workspace.settings)
         self.is_on = False
         self._live_links.clear()
+        self.workspace.truth.release(id(self))
         self._forget()
 
     def vary(self, axis: str) -> None:
         self.axis = axis
+        self._follow_layers()
         self.resume()
 
     def add(self, cell: Cell) -> None:
@@ -200,7 +226,7 @@ class Comparison:
             self._outcomes = {key: one for key, one in self._outcomes.items() if key in wanted}
             missing = {key: title for key, title in wanted.items() if key not in self._outcomes}
             if self.backdrop is None and not workspace.jobs.is_running(_BACKDROP):
-                self._start_backdrop()
+                workspace.jobs.run(_BACKDROP, backdrop_job(workspace), self._take_backdrop)
             if not missing:
                 workspace.jobs.cancel(_CELLS)
             elif list(missing) != self._asked or not workspace.jobs.is_running(_CELLS):
@@ -224,22 +250,39 @@ class Comparison:
         """A hierarchy that the user opened from a file joins the grid."""
         layer, working = self.workspace.hierarchy_layers.in_use, self.workspace.hierarchy
         self._lent = {blueprint: tree for blueprint, tree in self._lent.items() if tree is working}
+        self._follow_layers()
         if self.is_on and layer is not None and 0 < len(self.cells) < MAX_CELLS:
             self.add(self._layer_cell(layer))
         else:
             self.resume()
 
-    def _start_backdrop(self) -> None:
-        picture, layer = self.workspace.picture, self.workspace.placement.image
-        assert picture is not None
-        source = self.workspace.work.source
-        if composite_of(layer):  # if one stain is in use, the picture takes its look
-            parts = parts_of(layer, self.workspace.viewer.layers)
-            in_use = source.view.channels or ()
-            layer = next((p for p in parts if composite_of(p).number_of(p) in in_use), layer)
-        look = layer.contrast_limits, layer.colormap, layer.gamma
-        work = partial(backdrop_of, picture, colours_in_use(source), *look)
-        self.workspace.jobs.run(_BACKDROP, work, self._take_backdrop)
+    def _on_layers(self) -> None:
+        if self._follow_layers():
+            self.resume()
+
+    def _follow_layers(self) -> bool:
+        """Give each layer's hierarchy a cell once, for as long as it is open. Says if any moved."""
+        if not self.is_on or self.workspace.picture is None:
+            return False
+        offered = self.workspace.hierarchy_layers.offered()
+        held = {hierarchy_in(layer): self._layer_cell(layer) for layer in offered}
+        before = [(cell, cell.title) for cell in self.cells]
+        for axis, cells in list(self._cells.items()):
+            trees = [cell.imported.tree if cell.imported else None for cell in cells]
+            cells[:] = [
+                held.get(tree, cell)
+                for tree, cell in zip(trees, cells, strict=True)
+                if tree in held or tree not in self._met
+            ]
+            if not cells:
+                del self._cells[axis]
+        for tree, cell in held.items():
+            is_new = tree not in self._met and cell not in self.cells
+            if is_new and self.axis == "hierarchy" and len(self.cells) < MAX_CELLS:
+                self.cells.append(cell)
+            if cell in self.cells:
+                self._met.add(tree)
+        return before != [(cell, cell.title) for cell in self.cells]
 
     def _take_backdrop(self, backdrop: Backdrop) -> None:
         self.backdrop = backdrop
@@ -254,8 +297,15 @@ class Comparison:
             self.workspace.status.warn(result[1])
 
     def _keep_objects(self) -> None:
-        cells = self.cells if self.is_on and self.look.objects else []
-        self.objects.keep([built.tree for built in map(self.built, cells) if built is not None])
+        self.objects.keep(self._trees() if self.look.objects else [])
+        self._score()
+
+    def _score(self) -> None:
+        self.scores.follow(self._trees(), self.look.regions)
+
+    def _trees(self) -> list[Hierarchy]:
+        cells = self.cells if self.is_on and self._outcomes else []
+        return [built.tree for built in map(self.built, cells) if built is not None]
 
     def _forget(self) -> None:
         for job in (_CELLS, _BACKDROP):
@@ -274,6 +324,8 @@ class Comparison:
         """Another time point, channel or mask keeps the grid. Another image or crop ends it."""
         before, self._geometry = self._geometry, self._geometry_now()
         self._lent = {}
+        if self._geometry != before or not (before and self.workspace.work.view.time_point):
+            self._met.clear()  # they come back, but a hierarchy is of one time point only
         for cells in self._cells.values():
             cells[:] = [cell for cell in cells if not cell.is_imported]
         if self._geometry == before:
@@ -310,6 +362,14 @@ def _build_all(
             known[blueprint] = build(blueprint)
         return known[blueprint]
 
+    def filters_of(blueprint: Blueprint) -> frozenset[int]:
+        if isinstance(blueprint, Combination):
+            return frozenset().union(*map(filters_of, blueprint.parts))
+        size = (
+            stages.resolve(blueprint) if isinstance(blueprint, Settings) else blueprint
+        ).min_area
+        return frozenset([size] if size and size > 1 else [])
+
     for blueprint, title in titles.items():
         try:
             tree = tree_of(blueprint)
@@ -318,4 +378,4 @@ def _build_all(
         else:
             checkpoint(f"Drawing {title}")
             resolved = stages.resolve(blueprint) if isinstance(blueprint, Settings) else None
-            yield blueprint, Built(tree, ContourMap.of(tree), resolved)
+            yield blueprint, Built(tree, ContourMap.of(tree), resolved, filters_of(blueprint))

@@ -1,20 +1,22 @@
 """The Compare dock, put together from its parts."""
 
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
+from napari_hws.widgets.compare.brushes import Brushes
 from napari_hws.widgets.compare.canvas import GridCanvas
 from napari_hws.widgets.compare.cell_list import AddButton, CellList
 from napari_hws.widgets.compare.cells import AXES
 from napari_hws.widgets.compare.comparison import Comparison
-from napari_hws.widgets.compare.figure import FORMATS, export_job
+from napari_hws.widgets.compare.figure import GridFigureDialog
 from napari_hws.widgets.compare.look_form import LookForm
-from napari_hws.widgets.controls.brush_keys import bind_brush_keys, take_brush
+from napari_hws.widgets.controls.brush_keys import bind_brush_keys
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, ask_to_save, button, form, row
+from napari_hws.widgets.controls.forms import Choice, button, form, row
+from napari_hws.widgets.figures.page import FigureStyle
 from napari_hws.widgets.viewer.side_panel import SidePanel
 
 
@@ -39,15 +41,11 @@ class CompareDock(Dock):
         self.cells = CellList(self, comparison)
         self.add = AddButton(self, comparison)
         self.export = button(
-            "Export figure...", "Save the grid as PNG, PDF or SVG.", self.guarded(self._ask_where)
+            "Export figure...", "Save the grid as PNG, PDF or SVG.", self.guarded(self.open_figure)
         )
         self.look = LookForm(self, comparison)
-        self.brush = button(
-            "Paint in the cells",
-            "Take up the brush, and see every hierarchy's object follow it.",
-            self.guarded(self._toggle_brush),
-        )
-        self.brush.setCheckable(True)
+        self.brushes = Brushes(self, comparison)
+        self._figure_style = FigureStyle()
 
         self._tools = QWidget()
         tools = QVBoxLayout(self._tools)
@@ -57,7 +55,7 @@ class CompareDock(Dock):
         tools.addWidget(self.cells)
         tools.addWidget(row(self.add, self.export))
         tools.addWidget(self.look)
-        tools.addWidget(self.brush)
+        tools.addWidget(self.brushes)
         tools.addWidget(self.cells.caption)
         self.body.addWidget(self.chooser)
         self.body.addWidget(self._tools)
@@ -68,19 +66,18 @@ class CompareDock(Dock):
         self.listen(self.canvas.pointed, self.cells.describe)
         self.listen(comparison.changed, self._refresh)
         self.listen(self.workspace.jobs.changed, self._refresh)
-        self.listen(self.workspace.labels.markers.brush_changed, self._refresh)
         bind_brush_keys(self)
         self._refresh()
 
-    def export_to(self, path: Path) -> None:
-        """Save the grid as a figure, in the format that the name ends in."""
-        self.workspace.jobs.run(
-            ("figure", path),
-            export_job(self.comparison, path),
-            lambda _: self.workspace.status.say(f"Saved the figure as {path.name}."),
-            "Saving the figure",
-            lasting=True,
-        )
+    def open_figure(self) -> GridFigureDialog:
+        """Open the dialog that exports the grid, in the style that it was last left in."""
+        style = self._figure_style
+        if self.comparison.look.over_image:
+            style = replace(style, ink="image")
+        dialog = GridFigureDialog(self, self.comparison, style)
+        dialog.finished.connect(lambda: setattr(self, "_figure_style", dialog.figure_style))
+        dialog.open()
+        return dialog
 
     def on_front(self) -> None:
         self.workspace.labels.markers.put_brush_down()
@@ -102,23 +99,9 @@ class CompareDock(Dock):
                 "Pan and zoom in any cell. Choose the working one in the list."
             )
 
-    def _toggle_brush(self) -> None:
-        if self.brush.isChecked():
-            take_brush(self.workspace)
-            self.comparison.resume()
-            self.workspace.status.say("Paint in any cell, and all of them follow.")
-        else:
-            self.workspace.labels.markers.put_brush_down()
-            self.workspace.status.say(self.hint)
-
     def _vary(self) -> None:
         self.comparison.vary(self.axis.value)
         self.comparison.start()
-
-    def _ask_where(self) -> None:
-        kinds = ";;".join(f"{suffix.upper()} (*.{suffix})" for suffix in FORMATS)
-        if path := ask_to_save(self, "Export figure", f"comparison.{FORMATS[0]}", kinds):
-            self.export_to(path)
 
     def _refresh(self) -> None:
         workspace, is_on = self.workspace, self.comparison.is_on
@@ -130,5 +113,3 @@ class CompareDock(Dock):
         self.go_on.setVisible(self.comparison.stalled)
         self.add.setEnabled(workspace.picture is not None)
         self.export.setEnabled(is_on)
-        self.brush.setEnabled(is_on)
-        self.brush.setChecked(is_on and workspace.labels.markers.has_brush)

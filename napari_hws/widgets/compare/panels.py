@@ -4,20 +4,12 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Image, Layer
-from napari.utils.colormaps import Colormap
 
 from napari_hws.core.grid import Box
-from napari_hws.widgets.compare.backdrop import Backdrop
-from napari_hws.widgets.compare.lines import Ink, pyramid
+from napari_hws.widgets.figures.backdrop import Backdrop
+from napari_hws.widgets.figures.drawing import OBJECT_OPACITY
 from napari_hws.widgets.viewer.colours import marker_colormap
 from napari_hws.widgets.viewer.placement import Placement, redraw, set_data
-
-#: Over the image, contours are this colour, and the image is dimmed to this share.
-LINE_COLOUR, DIMMED = (1.0, 0.92, 0.1), 0.7
-OBJECT_OPACITY = 0.35
-
-_OVER_IMAGE = Colormap([(*LINE_COLOUR, 0), (*LINE_COLOUR, 1)], name="contours")
-_NO_GREYS = np.zeros(1, np.uint8)
 
 
 def show_title(layer: Layer) -> None:
@@ -49,44 +41,6 @@ class PictureLayer:
                 [*map(place.spread, levels)] if isinstance(levels, list) else place.spread(levels)
             )
             place.own(self.layer)
-
-
-class ContourLayer:
-    """A saliency map, whose name is the title of its cell."""
-
-    def __init__(self, place: Placement, axes: tuple[int, ...]) -> None:
-        self._ink, self._drawn = Ink(None, _NO_GREYS), (place, axes)
-        levels, placement = pyramid(self._ink, place, axes)
-        self.layer = Image(
-            levels,
-            multiscale=True,
-            rgb=False,
-            contrast_limits=(0, 255),
-            projection_mode="none",
-            interpolation2d="linear",
-            **placement.transform(),
-        )
-        placement.own(self.layer)
-        show_title(self.layer)
-
-    def show(
-        self, place: Placement, axes: tuple[int, ...], steps: np.ndarray | None, greys: np.ndarray
-    ) -> None:
-        """Draw a ContourMap's steps, or nothing, across the axes of the picture that are seen."""
-        if steps is not self._ink.steps or (place, axes) != self._drawn:
-            self._ink, self._drawn = Ink(steps, greys), (place, axes)
-            self.layer.data, placement = pyramid(self._ink, place, axes)
-            placement.own(self.layer)
-        elif not np.array_equal(greys, self._ink.greys):
-            self._ink.greys = greys
-            self.layer.refresh(extent=False)
-
-    def clear(self, place: Placement, axes: tuple[int, ...]) -> None:
-        self.show(place, axes, None, _NO_GREYS)
-
-    def set_see_through(self, see_through: bool) -> None:
-        if see_through != (self.layer.colormap.name == _OVER_IMAGE.name):
-            self.layer.colormap = _OVER_IMAGE if see_through else "gray"
 
 
 class ObjectLayer:

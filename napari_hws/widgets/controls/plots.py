@@ -3,22 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from napari.utils.theme import get_theme
 from qtpy.QtCore import QBuffer, QPointF, QRectF, QSize, Qt, Signal
 from qtpy.QtGui import QColor, QImage, QImageWriter, QPainter
 from qtpy.QtSvg import QSvgGenerator
+from qtpy.QtWidgets import QSizePolicy
 
 # isort: split
 import pyqtgraph as pg  # after qtpy, so that it takes the same binding of Qt
 
 from napari_hws.core.errors import InputError
 from napari_hws.io.atomic import atomic_write
-
-#: Okabe and Ito's colours, which colour-blind users can tell apart, and a few more.
-COLOURS = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#d55e00", "#3f7fd0", "#a8a000", "#8f8f8f")
 
 _PICK_PIXELS = 25
 _PAGE, _PNG_SCALE = QSize(560, 400), 3
@@ -36,16 +34,28 @@ class Curve:
     dashed: bool = False
 
 
+class Axes(NamedTuple):
+    """With `equal_f` they are recall and precision, behind which run lines of equal F-measure."""
+
+    x_title: str = ""
+    y_title: str = ""
+    log_x: bool = False
+    equal_f: bool = False
+
+
 class Plot(pg.PlotWidget):
-    """Rings the point nearest to the pointer, and reports a click on it."""
+    """Rings the point nearest to the pointer, and reports a click on it. The wheel zooms."""
 
     picked = Signal(object, int)  # a curve, and the index of its point
 
     def __init__(self, theme: str) -> None:
         super().__init__(enableMenu=False)
         self.curves: list[Curve] = []
-        self._titles = ("", "")
-        self._log_x = False
+        self._axes = Axes()
+        self._equal_f = pg.PlotCurveItem(*_equal_f_lines(), connect="finite", antialias=True)
+        self._equal_f.setPen(pg.mkPen("#80808070"))
+        self._equal_f.hide()
+        self.addItem(self._equal_f, ignoreBounds=True)
         self._lines: list[Any] = []
         self._pointed, self._chosen = pg.ScatterPlotItem(), pg.ScatterPlotItem()
         for ring in (self._pointed, self._chosen):
@@ -56,11 +66,11 @@ class Plot(pg.PlotWidget):
             self.getAxis(side).setStyle(maxTickLevel=1)
         self.getAxis("bottom").setHeight(2 * self.fontMetrics().height() + 8)
         self.getAxis("left").setWidth(self.fontMetrics().height() + 34)
-        self.setMouseEnabled(False, False)
+        self.setToolTip("Click a point to see its cut on the canvas. Scroll to zoom.")
         self.hideButtons()
-        self.showGrid(True, True, 0.12)
         self.getPlotItem().layout.setContentsMargins(1, 6, 8, 4)
         self.setMinimumSize(200, 150)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setStyleSheet("border: none; padding: 0px;")
         self.set_theme(theme)
 
@@ -71,7 +81,7 @@ class Plot(pg.PlotWidget):
         theme = get_theme(name)
         self._text = theme.text.as_hex()
         self.setBackground(theme.background.as_hex())
-        for side, title in zip(("bottom", "left"), self._titles, strict=True):
+        for side, title in zip(("bottom", "left"), self._axes[:2], strict=True):
             axis = self.getAxis(side)
             axis.setPen(self._text)
             axis.setTextPen(self._text)
@@ -79,34 +89,38 @@ class Plot(pg.PlotWidget):
             axis.resizeEvent()  # centres the new title
         self._theme = name
 
-    def show_curves(
-        self, curves: Sequence[Curve], x_title: str, y_title: str, *, log_x: bool = False
-    ) -> None:
+    def show_curves(self, curves: Sequence[Curve], axes: Axes) -> None:
         for line in self._lines:
             self.removeItem(line)
-        self.curves, self._titles, self._log_x = list(curves), (x_title, y_title), log_x
+        self.curves, self._axes = list(curves), axes
+        self._equal_f.setVisible(axes.equal_f)
+        self.showGrid(not axes.equal_f, not axes.equal_f, 0.12)
         self._lines = [
             pg.PlotCurveItem(*self._plotted(c), pen=_pen(c), antialias=True) for c in curves
         ]
         for line in self._lines:
             self.addItem(line)
         decades = [(np.log10(n), str(n)) for k in range(7) for n in np.multiply((1, 2, 5), 10**k)]
-        self.getAxis("bottom").setTicks([decades] if log_x else None)
+        self.getAxis("bottom").setTicks([decades] if axes.log_x else None)
         self._pointed.clear()
         self._chosen.clear()
         self.set_theme(self._theme)
-        if curves:
+        self.setLimits(xMin=None, xMax=None, yMin=None, yMax=None)
+        if axes.equal_f:
+            self.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.02)
+        elif curves:
             self.autoRange(padding=0.03)
+        (left, right), (bottom, top) = self.viewRange()
+        self.setLimits(xMin=left, xMax=right, yMin=bottom, yMax=top)  # zooming out ends here
 
     def place_of(self, curve: Curve, index: int) -> QPointF:
         """Where a point is in this widget."""
         x, y = self._plotted(curve)
         return self.getViewBox().mapViewToScene(QPointF(x[index], y[index]))
 
-    def pick(self, curve: Curve, index: int) -> None:
-        """Mark a point and report it, as a click on it does."""
-        self._ring(self._chosen, (curve, index), filled=True)
-        self.picked.emit(curve, index)
+    def mark(self, curve: Curve, index: int | None) -> None:
+        """Put the filled ring on a point, or take it away."""
+        self._ring(self._chosen, None if index is None else (curve, index), filled=True)
 
     def mouseMoveEvent(self, event: Any) -> None:
         self._ring(self._pointed, self._nearest(event.position()), filled=False)
@@ -114,7 +128,8 @@ class Plot(pg.PlotWidget):
     def mousePressEvent(self, event: Any) -> None:
         nearest = self._nearest(event.position())
         if nearest is not None:
-            self.pick(*nearest)
+            self.mark(*nearest)
+            self.picked.emit(*nearest)
 
     def leaveEvent(self, _event: Any) -> None:
         self._pointed.clear()
@@ -128,7 +143,7 @@ class Plot(pg.PlotWidget):
         page.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         page.resize(_PAGE)
         page.show()
-        page.show_curves(self.curves, *self._titles, log_x=self._log_x)
+        page.show_curves(self.curves, self._axes)
         if path.suffix.lower() == ".png":  # these pens count the picture's own, finer pixels
             for curve, line in zip(page.curves, page._lines, strict=True):
                 line.setPen(_pen(curve, _PNG_SCALE))
@@ -154,7 +169,8 @@ class Plot(pg.PlotWidget):
             painter.drawText(start + QPointF(40, 4), curve.name)
 
     def _plotted(self, curve: Curve) -> tuple[np.ndarray, np.ndarray]:
-        return np.log10(curve.x) if self._log_x else np.asarray(curve.x), np.asarray(curve.y)
+        x = np.log10(curve.x) if self._axes.log_x else np.asarray(curve.x)
+        return x, np.asarray(curve.y)
 
     def _nearest(self, point: QPointF) -> tuple[Curve, int] | None:
         box = self.getViewBox()
@@ -174,6 +190,13 @@ class Plot(pg.PlotWidget):
             x, y = self._plotted(curve)
             brush = curve.colour if filled else None
             ring.setData([x[index]], [y[index]], size=10, pen=self._text, brush=brush)
+
+
+def _equal_f_lines() -> tuple[np.ndarray, np.ndarray]:
+    """Recall and precision for an F of 0.1 to 0.9, with NaN between one line and the next."""
+    f = np.arange(1, 10)[:, None] / 10
+    recall = (f / (2 - f)) ** np.append(np.linspace(1, 0, 40), np.nan)
+    return recall.ravel(), (f * recall / (2 * recall - f)).ravel()
 
 
 def _pen(curve: Curve, scale: float = 1) -> Any:

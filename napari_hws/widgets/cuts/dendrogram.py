@@ -1,202 +1,182 @@
-"""The dendrogram of the top of the hierarchy, with the cut drawn across it."""
+"""The dendrogram of the hierarchy, down to the cut that is drawn across it."""
 
-import math
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from napari.utils.theme import get_theme
-from qtpy.QtCore import QLineF, QPointF, QRectF, QSize, Qt
-from qtpy.QtGui import QColor, QPainter, QPen, QPolygonF
-from qtpy.QtWidgets import QWidget
+from qtpy.QtCore import QPointF, QRectF, QSize, Qt
+from qtpy.QtGui import QPainter
+from qtpy.QtWidgets import QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
 from napari_hws.core.hierarchies.cuts import Cut, Region
-from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.cuts.top import Node, top_of
-from napari_hws.widgets.viewer.cut_layers import HIGHLIGHT_COLOUR, colour_of_key
+from napari_hws.widgets.controls.forms import button
+from napari_hws.widgets.cuts.sketch import Sketch
+from napari_hws.widgets.cuts.twigs import Node, Span, Twigs
 
-_TICKS = (1, 2, 5, 10, 20, 50, 100, 200)
-_LEFT, _TOP, _MARGIN = 30, 30, 8
+_FEWEST_IN_VIEW = 8
+_NOTCH, _ZOOM = 120, 2  # one notch of a wheel, and what it magnifies by
+_CLICK_PIXELS = 4  # a pointer that moves further is panning
+_MARGIN = 8
 
 
 class Dendrogram(QWidget):
-    """Height is the number of regions, on the slider's scale, since levels span decades.
+    """Pointing at a branch shows its region on the canvas. The wheel zooms, and a drag pans.
 
-    Pointing at a branch shows its region on the canvas. A click makes it a region of the cut,
-    or splits it if it is one already.
+    A click makes a branch a region of the cut, or splits it if it is one already.
     """
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
         self._dock, self._workspace = dock, dock.workspace
+        self.twigs: Twigs | None = None
+        self.view: Span = (0, 0)
         self.roots: list[Node] = []
         self.marked: Region | None = None
-        self._tree: Hierarchy | None = None
+        self._cut: Cut | None = None  # the one that is drawn, while the next one's twigs are made
+        self._press: tuple[float, int] | None = None  # the pointer's x, and the start of the view
+        self._is_panning = False
+        self.zoom_out = self._tool("\N{MINUS SIGN}", "Zoom out.", 1 / _ZOOM)
+        self.zoom_in = self._tool("+", "Zoom in. The wheel zooms too, and a drag pans.", _ZOOM)
+        self.show_all = self._tool("All", "Show the whole dendrogram.", 2.0**-32)
+        self._header = QHBoxLayout()
+        self._header.setSpacing(2)
+        self._header.addWidget(QLabel("Regions"), 1)
+        for tool in (self.zoom_out, self.zoom_in, self.show_all):
+            self._header.addWidget(tool)
+        self._header.addWidget(QLabel("Level", alignment=Qt.AlignmentFlag.AlignRight), 1)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addLayout(self._header)
+        layout.addStretch()
         self.setMouseTracking(True)
-        self.setMinimumHeight(120)
+        self.setMinimumHeight(140)
         self.setToolTip(
-            "The last merges, with the cut as a dashed line. Point at a branch to see its "
-            "region. Click it to make it one region, or to split it if it is one."
+            "The merges, with the cut as a dashed line. Point at a branch to see its region. "
+            "Click it to make it one region, or to split it if it is one. Scroll to zoom."
         )
         dock.listen(self._workspace.events.cut_changed, self._on_cut)
         dock.listen(dock.viewer.events.theme, lambda _event: self.update())
         self._on_cut()
 
+    @property
+    def sketch(self) -> Sketch | None:
+        if self.twigs is None or self._cut is None:
+            return None
+        room = QRectF(self.rect()).adjusted(0, self._header.geometry().bottom() + 4, 0, -_MARGIN)
+        return Sketch(self.twigs, self.view, self.roots, self._cut, room, self.font())
+
     def mark(self, region: Region | None) -> None:
+        """Tint a region's branch, and pan to it if it is out of view."""
         if region != self.marked:
             self.marked = region
+            if region is not None and self.twigs is not None:
+                (start, stop), width = self.twigs.span_of(region), self.view[1] - self.view[0]
+                if stop <= self.view[0] or start >= self.view[1]:
+                    self._look((start + stop - width) // 2, width)
             self.update()
 
-    def place_of(self, node: Node) -> QPointF:
-        """Where a node's children meet, or a twig ends."""
-        return QPointF(self._x(node.x), self._y(node.count))
-
-    def node_at(self, point: QPointF) -> Node | None:
-        """The node whose branch, the upright line above it, is nearest."""
-
-        def distance(branch: tuple[Node, float]) -> float:
-            place = self.place_of(branch[0])
-            along = max(branch[1] + 3 - point.y(), point.y() - place.y() - 3, 0)
-            return math.hypot(point.x() - place.x(), along)
-
-        nearest = min(self._branches(self.roots, _TOP - 12), key=distance, default=None)
-        return nearest[0] if nearest is not None and distance(nearest) < 14 else None
+    def zoom(self, factor: float, twig: float | None = None) -> None:
+        """Magnify around a twig, or around the middle of the view."""
+        (start, stop), twig = self.view, sum(self.view) / 2 if twig is None else twig
+        if self.twigs is not None:
+            width = round((stop - start) / factor)
+            if width == stop - start:  # a touchpad's step is too small to round to a twig
+                width += (factor < 1) - (factor > 1)
+            width = min(max(width, _FEWEST_IN_VIEW), len(self.twigs))
+            self._look(round(twig - (twig - start) * width / (stop - start)), width)
 
     def sizeHint(self) -> QSize:
         return QSize(260, 200)
 
+    def wheelEvent(self, event: Any) -> None:
+        if sketch := self.sketch:
+            factor = _ZOOM ** (event.angleDelta().y() / _NOTCH)
+            self.zoom(factor, sketch.twig_at(event.position().x()))
+            self._point_at(event.position())
+            event.accept()
+
+    def mousePressEvent(self, event: Any) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._press, self._is_panning = (event.position().x(), self.view[0]), False
+
     def mouseMoveEvent(self, event: Any) -> None:
-        node = self.node_at(event.position())
-        self._point_at(None if node is None else node.region)
+        if self._press is None or (sketch := self.sketch) is None:
+            self._point_at(event.position())
+            return
+        (x, start), now = self._press, event.position().x()
+        self._is_panning |= abs(now - x) > _CLICK_PIXELS
+        if self._is_panning:
+            shift = round(sketch.twig_at(x) - sketch.twig_at(now))
+            self._look(start + shift, self.view[1] - self.view[0])
+
+    def mouseReleaseEvent(self, event: Any) -> None:
+        is_click, self._press = self._press is not None and not self._is_panning, None
+        node, cut = self._node_at(event.position()), self._workspace.cut
+        if not is_click or node is None or cut is None or self.twigs is None:
+            return
+        if node.is_bundle:
+            self.zoom(_ZOOM**2, node.x)
+            return
+        region = self.twigs.region_of(node)
+        with self._workspace.status.reporting():
+            is_whole = cut.region_of(region.first) == region
+            self._workspace.work.set_cut(
+                cut.split(region.first) if is_whole else cut.containing(region)
+            )
 
     def leaveEvent(self, _event: Any) -> None:
         self._point_at(None)
 
-    def mousePressEvent(self, event: Any) -> None:
-        node, cut = self.node_at(event.position()), self._workspace.cut
-        if node is None or cut is None or event.button() != Qt.MouseButton.LeftButton:
-            return
-        with self._workspace.status.reporting():
-            is_whole = cut.region_of(node.region.first) == node.region
-            self._workspace.work.set_cut(
-                cut.split(node.region.first) if is_whole else cut.containing(node.region)
-            )
-
     def paintEvent(self, _event: Any) -> None:
-        theme, cut = get_theme(self._dock.viewer.theme), self._workspace.cut
-        text = QColor(theme.text.as_hex())
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(text)
-            if cut is None or not self.roots:
-                if cut is not None and cut.hierarchy.n_islands > 1:
-                    message = f"{cut.hierarchy.n_islands:,} islands"
-                    painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, message)
-                return
-            self._draw_scale(painter, text, QColor(theme.foreground.as_hex()))
-            self._draw_mark(painter)
-            grey, line = (
-                QColor(theme.secondary.as_hex()).lighter(120 if text.lightness() > 127 else 80),
-                list[QPointF](),
-            )
-            for root in self.roots:
-                self._draw_branch(painter, cut, root, _TOP - 12, grey, line)
-            painter.setPen(QPen(text, 1.2, Qt.PenStyle.DashLine))
-            painter.drawPolyline(QPolygonF(line))
+        if sketch := self.sketch:
+            with QPainter(self) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                sketch.paint(painter, get_theme(self._dock.viewer.theme), self.marked)
 
-    def _draw_scale(self, painter: QPainter, text: QColor, faint: QColor) -> None:
-        painter.drawText(0, self.fontMetrics().ascent(), "Regions")
-        for count in (tick for tick in _TICKS if tick <= self._n_twigs):
-            y = self._y(count + 0.5)
-            painter.setPen(faint)
-            painter.drawLine(QLineF(_LEFT, y, self.width() - _MARGIN, y))
-            painter.setPen(text)
-            right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-            painter.drawText(QRectF(0, y - 10, _LEFT - 5, 20), right, str(count))
+    def _tool(self, text: str, tooltip: str, factor: float) -> QPushButton:
+        tool = button(text, tooltip, lambda: self.zoom(factor))
+        tool.setStyleSheet("padding: 1px 2px; min-width: 22px; min-height: 14px;")
+        tool.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        return tool
 
-    def _draw_mark(self, painter: QPainter) -> None:
-        """Tint the lowest node that holds the marked region."""
-        if self.marked is None:
-            return
-        first, last = self.marked
-        holders = [
-            node
-            for node, _ in self._branches(self.roots, 0)
-            if node.region.first <= first and last <= node.region.last
-        ]
-        if holders:
-            node, tint = holders[-1], QColor.fromRgbF(*HIGHLIGHT_COLOUR[:3], 0.35)
-            corner = QPointF(self._x(node.span[0]), self._y(node.count) - 8)
-            painter.fillRect(QRectF(corner, QPointF(self._x(node.span[1]), self.height())), tint)
+    def _look(self, start: int, width: int) -> None:
+        count = 0 if self.twigs is None else len(self.twigs)
+        width = min(width, count)
+        start = min(max(start, 0), count - width)
+        self.view = start, start + width
+        self.roots = [] if self.twigs is None else self.twigs.roots(self.view)
+        self.zoom_in.setEnabled(width > _FEWEST_IN_VIEW)
+        for tool in (self.zoom_out, self.show_all):
+            tool.setEnabled(width < count)
+        self.update()
 
-    def _draw_branch(
-        self,
-        painter: QPainter,
-        cut: Cut,
-        node: Node,
-        top: float,
-        colour: QColor,
-        line: list[QPointF] | None,
-    ) -> None:
-        """Draw a node and all below it. Above the cut, add the cut's course to `line`."""
-        place = self.place_of(node)
-        is_whole = cut.table[node.region.first] == cut.table[node.region.last]
-        if line is not None and (is_whole or not node.children):
-            if not is_whole:
-                y = place.y() + 4
-            elif cut.level is not None:
-                y = self._y(min(cut.n_regions, self._n_twigs) + 0.5)
-            else:
-                y = (top + place.y()) / 2
-            line += [QPointF(self._x(edge), y) for edge in node.span]
-            if is_whole:
-                painter.setPen(QPen(colour, 1.5))
-                painter.drawLine(QLineF(place.x(), top, place.x(), y))
-                colour, top, line = QColor.fromRgbF(*colour_of_key(node.colour_key)), y, None
-        painter.setPen(QPen(colour, 1.5 if line is not None else 2.2))
-        painter.drawLine(QLineF(place.x(), top, place.x(), place.y()))
-        if node.children:
-            left, right = (self._x(node.children[end].x) for end in (0, -1))
-            painter.drawLine(QLineF(left, place.y(), right, place.y()))
-        for child in node.children:
-            self._draw_branch(painter, cut, child, place.y(), colour, line)
+    def _node_at(self, point: QPointF | None) -> Node | None:
+        sketch = self.sketch
+        return None if sketch is None or point is None else sketch.node_at(point)
 
-    def _branches(self, nodes: list[Node], top: float) -> Iterator[tuple[Node, float]]:
-        """Every node, after its parent, with the height at which its branch starts."""
-        for node in nodes:
-            yield node, top
-            yield from self._branches(node.children, self._y(node.count))
-
-    @property
-    def _n_twigs(self) -> int:
-        return self.roots[-1].span[1]
-
-    def _x(self, twigs: float) -> float:
-        return _LEFT + (self.width() - _LEFT - _MARGIN) * twigs / self._n_twigs
-
-    def _y(self, count: float) -> float:
-        """Twigs reach a little further, so that the lowest merges stand clear of the foot."""
-        room = self.height() - _TOP - _MARGIN
-        if count > self._n_twigs + 0.5:
-            return _TOP + room
-        return _TOP + (room - 8) * math.log(count / 1.5) / math.log(self._n_twigs / 1.5 + 0.5)
-
-    def _point_at(self, region: Region | None) -> None:
+    def _point_at(self, point: QPointF | None) -> None:
+        node, twigs = self._node_at(point), self.twigs
+        region = None if twigs is None or node is None or node.is_bundle else twigs.region_of(node)
         self.mark(region)
         self._workspace.cut_layers.highlight(region)
 
     def _on_cut(self) -> None:
-        cut = self._workspace.cut
-        tree = None if cut is None else cut.hierarchy
-        if tree is not self._tree:
-            self._tree, self.roots = tree, []
-            self._dock.cancel("top")
-        if tree is not None and not self.roots:
-            self._dock.run("top", partial(top_of, tree), self._take)
-        self.marked = None
+        cut, self.marked = self._workspace.cut, None
+        self._dock.cancel("twigs")
+        if cut is None or self.twigs is None or cut.hierarchy is not self.twigs.tree:
+            self.twigs = self._cut = None
+            self._look(0, 0)
+        if cut is not None and self.twigs is not None and self.twigs.serve(cut):
+            self._cut = cut
+        elif cut is not None:
+            self._dock.run("twigs", partial(Twigs.below, cut), partial(self._take, cut))
         self.update()
 
-    def _take(self, roots: list[Node]) -> None:
-        self.roots = roots
-        self.update()
+    def _take(self, cut: Cut, twigs: Twigs) -> None:
+        """A zoomed view stays on the same part of the hierarchy."""
+        start, stop = 0, len(twigs)
+        if self.twigs is not None and self.view != (0, len(self.twigs)):
+            start, stop = twigs.span_of(self.twigs.leaves_of(self.view))
+        self.twigs, self._cut = twigs, cut
+        self._look(start, max(stop - start, _FEWEST_IN_VIEW))

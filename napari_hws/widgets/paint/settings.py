@@ -122,9 +122,9 @@ class HierarchyForm:
         )
         self.hierarchy = hierarchy_choice(dock)
         self.hierarchy.label = "Merging"
-        self.hierarchy.tooltip += " The papers call it the hierarchy."
+        self.hierarchy.tooltip = f"{self.hierarchy.tooltip} The papers call it the hierarchy."
         self.min_area = area_box(dock, "Least area")
-        self.min_area.tooltip += " The papers call it the area filter."
+        self.min_area.tooltip = f"{self.min_area.tooltip} The papers call it the area filter."
         self.diagonal = CheckBox(
             text="Join across corners",
             tooltip="Pixels that touch only at a corner are neighbours too. It helps with thin "

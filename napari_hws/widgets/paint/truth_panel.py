@@ -11,7 +11,8 @@ from napari_hws.evaluation.markers import MARKER_PAIRS, truth_markers
 from napari_hws.widgets.controls.brush_keys import take_brush
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, Folded, LayerChoice, button, labelled
-from napari_hws.widgets.controls.truths import ignore_box, labels_in, likely_truths
+from napari_hws.widgets.controls.truths import ignore_box, labels_in
+from napari_hws.widgets.viewer.truth import likely_truths
 
 
 class TruthPanel:

@@ -1,29 +1,51 @@
 """One hierarchy against the ground truth: its curves, and the cut behind each of their points."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from napari_hws.core.hierarchies.cuts import Cut, table_from_starts
+from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.evaluation.fragmentation import (
-    FRAGMENTATIONS,
-    Fragmentation,
-    error_curves,
-    fragmentation,
-)
-from napari_hws.evaluation.measures import MEASURES
-from napari_hws.evaluation.optimal import OptimalCuts
-from napari_hws.evaluation.truth import GroundTruth, ground_truth_for
+from napari_hws.evaluation.boundary_curve import boundary_curve
+from napari_hws.evaluation.fragmentation import FRAGMENTATIONS, error_curves, fragmentation
+from napari_hws.evaluation.measures import MEASURES, score
+from napari_hws.evaluation.optimal import OptimalCuts, optimal_cuts
+from napari_hws.evaluation.truth import GroundTruth
 
-#: The error curves go up to this many regions, or to twice the true number if that is more.
-ERROR_REGIONS = 200
+#: Errors are plotted, and the best cut is sought, up to this many regions or twice the true number.
+MOST_REGIONS = 200
+
+
+class Column(NamedTuple):
+    """A column of the ranking."""
+
+    title: str
+    summary: str
+    format: str = ".3f"
+
+
+_AREAS = {
+    "auc_foc": Column(
+        "AUC-FOC",
+        "The mean score of the best cuts, with up to twice the true number of regions. It says "
+        "how good the hierarchy's regions are. Higher is better; 1 is perfect.",
+    ),
+    "auc_fhc": Column(
+        "AUC-FHC",
+        "The same for the cuts of the slider. It says how well the regions are ordered too. "
+        "Higher is better; 1 is perfect.",
+    ),
+}
+_BEST_BOUNDARIES = {
+    "fb": Column("Best FB", "The highest boundary F on the curve. Higher is better; 1 is perfect."),
+    "regions": Column("Regions", "The number of regions in that cut.", ",d"),
+}
 
 
 class PlotKind(NamedTuple):
-    """A plot with two lines for each hierarchy: its best cuts, and those it offers by itself."""
+    """A plot with a solid line for each hierarchy, and a dashed one if that has a name."""
 
     title: str
     summary: str
@@ -31,8 +53,114 @@ class PlotKind(NamedTuple):
     y_title: str
     best: str
     own: str
-    measure: str
-    is_error: bool = False
+    measure: str  # the one that a cut is chosen by
+    assessment: type["Assessment"]
+    columns: Mapping[str, Column] = _AREAS
+
+    @property
+    def is_error(self) -> bool:
+        return self.assessment is ErrorAssessment
+
+    @property
+    def is_boundary(self) -> bool:
+        return self.assessment is BoundaryAssessment
+
+
+class ScoredCut(NamedTuple):
+    """A cut with its own score against all annotators, and its point of the curve if it is one."""
+
+    cut: Cut
+    score: float
+    point: int | None = None
+
+
+class Assessment(ABC):
+    """A hierarchy's lines in a plot, and its `scores` in the ranking. Every method is slow."""
+
+    x: np.ndarray
+    best: np.ndarray
+    own: np.ndarray
+    scores: tuple[float, ...]
+
+    def __init__(self, title: str, tree: Hierarchy, truth: GroundTruth, kind: PlotKind) -> None:
+        self.title, self.tree, self.truth, self.kind = title, tree, truth, kind
+        self._most = min(max(MOST_REGIONS, 2 * max(truth.counts)), tree.n_leaves)
+        self._assess()
+
+    @abstractmethod
+    def _assess(self) -> None:
+        """Compute the lines and the scores."""
+
+    @abstractmethod
+    def cut_at(self, index: int, *, best: bool) -> ScoredCut:
+        """The cut behind a point of the solid line, or of the dashed one."""
+
+    def best_cut(self) -> ScoredCut:
+        """The cut with the highest mean score over the annotators."""
+        cuts = self._optimal(self._most)
+        return self._best_of(cuts, cuts.enough_regions(1))
+
+    def _optimal(self, regions: int) -> OptimalCuts:
+        return optimal_cuts(self.tree, self.truth, self.kind.measure, regions)
+
+    def _best_of(self, cuts: OptimalCuts, regions: int) -> ScoredCut:
+        cut = Cut(self.tree, cuts.cut_table(regions), title=f"best cut of {self.title}")
+        return ScoredCut(cut, float(cuts.scores[regions - 1]))
+
+
+class FragmentationAssessment(Assessment):
+    """The curves are means over annotators, each with their own cuts. A cut on show serves all."""
+
+    def _assess(self) -> None:
+        curves = self._curves = fragmentation(self.tree, self.truth, self.kind.measure)
+        self.x, self.best, self.own = FRAGMENTATIONS, curves.foc, curves.fhc
+        self.scores = curves.auc_foc, curves.auc_fhc
+
+    def cut_at(self, index: int, *, best: bool) -> ScoredCut:
+        regions = self._regions_at(index)
+        cuts = self._optimal(regions)
+        if best:
+            return self._best_of(cuts, regions)
+        cut = Cut.horizontal(self.tree, self.tree.level_for(regions), self.title)
+        return ScoredCut(cut, float(cuts.horizontal[-1]))
+
+    def best_cut(self) -> ScoredCut:
+        found = super().best_cut()
+        points = (i for i in range(len(self.x)) if self._regions_at(i) == found.cut.n_regions)
+        return found._replace(point=next(points, None) if len(self.truth.counts) == 1 else None)
+
+    def _regions_at(self, index: int) -> int:
+        annotators = range(len(self.truth.counts))
+        return round(np.mean([self._curves.regions_at(self.x[index], one) for one in annotators]))
+
+
+class ErrorAssessment(Assessment):
+    def _assess(self) -> None:
+        curves = fragmentation(self.tree, self.truth)
+        self.own, self.best = error_curves(self.tree, self.truth, self._most)
+        self.x, self.scores = np.arange(self._most) + 1, (curves.auc_foc, curves.auc_fhc)
+
+    def cut_at(self, index: int, *, best: bool) -> ScoredCut:
+        regions = index + 1
+        cuts = self._optimal(regions)
+        if best:
+            return self._best_of(cuts, regions)
+        cut = Cut(self.tree, cuts.merging_table(regions), title=f"merging sequence of {self.title}")
+        return ScoredCut(cut, float(cuts.merging[-1]))
+
+
+class BoundaryAssessment(Assessment):
+    def _assess(self) -> None:
+        curve = self._curve = boundary_curve(self.tree, self.truth)
+        self.x, self.best, self._peak = curve.recall, curve.precision, int(curve.f.argmax())
+        self.scores = float(curve.f[self._peak]), self.tree.count_at(curve.levels[self._peak])
+
+    def cut_at(self, index: int, *, best: bool = True) -> ScoredCut:
+        cut = Cut.horizontal(self.tree, float(self._curve.levels[index]), self.title)
+        return ScoredCut(cut, score(cut.labels(), self.truth, "fb", mask=self.tree.mask), index)
+
+    def best_cut(self) -> ScoredCut:
+        return self.cut_at(self._peak)
 
 
 def _fragmentation_plot(measure: str) -> PlotKind:
@@ -45,6 +173,7 @@ def _fragmentation_plot(measure: str) -> PlotKind:
         "best cut (FOC)",
         "horizontal cut (FHC)",
         measure,
+        FragmentationAssessment,
     )
 
 
@@ -59,51 +188,19 @@ PLOTS = {
         "1 - Hamming",
         "upper bound",
         "merging sequence",
-        "bce",
-        is_error=True,
+        "hamming",
+        ErrorAssessment,
+    ),
+    "boundary": PlotKind(
+        "Boundary precision, recall",
+        "For each cut of the slider, the share of its outlines that are true against the share "
+        "of the true outlines that it has. The upper right corner is best.",
+        "Recall",
+        "Precision",
+        "horizontal cuts",
+        "",
+        "fb",
+        BoundaryAssessment,
+        _BEST_BOUNDARIES,
     ),
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Assessment:
-    """A hierarchy's two lines in a plot, and the areas under its FOC and FHC curves."""
-
-    title: str
-    tree: Hierarchy
-    truth: GroundTruth
-    kind: PlotKind
-    curves: Fragmentation
-    x: np.ndarray
-    best: np.ndarray
-    own: np.ndarray
-
-    def cut_at(self, index: int, *, best: bool) -> Cut:
-        """The cut behind a point. Each annotator has their own; this is the first one's."""
-        tree, is_error = self.tree, self.kind.is_error
-        regions = int(self.x[index]) if is_error else self.curves.regions_at(self.x[index])
-        regions = min(regions, tree.n_leaves)
-        if best:
-            cuts = self.curves.cuts[0]
-            if is_error:
-                tables = ground_truth_for(tree, self.truth).leaf_overlaps(tree)
-                cuts = OptimalCuts(tree, tables[:1], "hamming", regions)
-            return Cut(tree, cuts.cut_table(regions), title=f"best cut of {self.title}")
-        if not is_error:
-            return Cut.horizontal(tree, tree.level_for(regions), self.title)
-        starts = np.arange(tree.n_leaves) == 0
-        starts[tree.merges[::-1][: max(regions, tree.n_islands) - 1]] = True
-        return Cut(tree, table_from_starts(starts), title=f"merging sequence of {self.title}")
-
-
-def assess(
-    title: str, build: Callable[[], Hierarchy], truth: GroundTruth, kind: PlotKind
-) -> Assessment:
-    """Build a hierarchy and compute its curves. This is slow."""
-    tree = build()
-    curves = fragmentation(tree, truth, kind.measure)
-    if not kind.is_error:
-        return Assessment(title, tree, truth, kind, curves, FRAGMENTATIONS, curves.foc, curves.fhc)
-    most = min(max(ERROR_REGIONS, 2 * max(truth.counts)), tree.n_leaves)
-    merging, bound = error_curves(tree, truth, most)
-    return Assessment(title, tree, truth, kind, curves, np.arange(most) + 1, bound, merging)

@@ -1,4 +1,4 @@
-"""The scores of the painted object and of the current cut, which follow every change."""
+"""The scores of the objects, painted or kept, and of the current cut, which follow every change."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -6,10 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
 
 from napari_hws.core.hierarchies.cuts import Cut
+from napari_hws.evaluation.instances import INSTANCE_MEASURES, instance_scores
 from napari_hws.evaluation.measures import MEASURES, scores
 from napari_hws.evaluation.objects import OBJECT_MEASURES, object_scores
 from napari_hws.evaluation.truth import GroundTruth
@@ -17,13 +19,14 @@ from napari_hws.io.tables import write_csv
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import ask_to_save, button
 from napari_hws.widgets.controls.status_line import plain_label
-from napari_hws.widgets.scores.truth_form import TruthForm
 
 Scores = dict[str, float]
 Task = tuple[str, Callable[[], Scores | Iterator[Scores]]]
 
 NO_OBJECT = "Go to Paint, and paint on an object."
 NO_CUT = "Choose one in Cuts, or click a curve under Hierarchies."
+
+_OBJECT_ROWS = OBJECT_MEASURES | {f"instance_{k}": row for k, row in INSTANCE_MEASURES.items()}
 
 
 class ScoreTable(QWidget):
@@ -99,10 +102,11 @@ class ScoreTable(QWidget):
 class CurrentScores(QWidget):
     """The two tables, and their export."""
 
-    def __init__(self, dock: Dock, truth: TruthForm) -> None:
+    def __init__(self, dock: Dock) -> None:
         super().__init__()
+        truth = dock.workspace.truth
         self._workspace, self._truth = dock.workspace, truth
-        self.object = ScoreTable(dock, "Object", NO_OBJECT, OBJECT_MEASURES, self._object_task)
+        self.object = ScoreTable(dock, "Objects", NO_OBJECT, _OBJECT_ROWS, self._object_task)
         measures = {name: (measure.title, measure.summary) for name, measure in MEASURES.items()}
         self.cut = ScoreTable(dock, "Cut", NO_CUT, measures, self._cut_task)
         self.export = button(
@@ -116,13 +120,14 @@ class CurrentScores(QWidget):
         layout.addWidget(self.export)
 
         events = self._workspace.events
-        dock.listen(
-            events.result_changed, lambda _at, _box: self.object.update_scores(patient=True)
-        )
+        for edit in (events.result_changed, events.objects_changed):
+            dock.listen(edit, lambda _at, _box: self.object.update_scores(patient=True))
         for signal in (truth.changed, events.source_changed):
             dock.listen(signal, self.object.update_scores)
         for signal in (truth.changed, self._workspace.events.cut_changed):
             dock.listen(signal, self.cut.update_scores)
+        self.object.update_scores()
+        self.cut.update_scores()
 
     def export_to(self, path: Path) -> None:
         rows = [
@@ -148,17 +153,27 @@ class CurrentScores(QWidget):
 
     def _object_task(self) -> Task | None:
         work, truth = self._workspace.annotation, self._truth.ready
-        if work is None or truth is None:
+        if work is None or truth is None or not self._workspace.is_workable:
             return None
         result = work.results.labels.array[work.view.time_point]
-        # The brush goes on writing to the result, so the worker takes a copy first.
-        return "", lambda: object_scores(result.copy(), truth)._asdict() if result.any() else {}
+        return "", partial(_object_scores, result, work.objects, truth)
 
     def _cut_task(self) -> Task | None:
         cut, truth = self._workspace.cut, self._truth.ready
         if cut is None or truth is None:
             return None
         return cut.caption, partial(_cut_scores, cut, truth)
+
+
+def _object_scores(result: np.ndarray, kept: np.ndarray, truth: GroundTruth) -> Scores:
+    """The kept objects with the painted ones. A truth with many is scored by instance too."""
+    found = np.where(kept > 0, kept, result)  # a copy: the brush goes on writing to the result
+    if not found.any():
+        return {}
+    values = object_scores(found, truth)._asdict()
+    if max(truth.counts) > 2:
+        values |= {f"instance_{k}": v for k, v in instance_scores(found, truth)._asdict().items()}
+    return values
 
 
 def _cut_scores(cut: Cut, truth: GroundTruth) -> Iterator[Scores]:

@@ -1,44 +1,35 @@
 """The hierarchies' curves and their ranking."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import partial
 from itertools import cycle
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QMenu, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
-from napari_hws.core.hierarchies.build import HIERARCHIES, PAPER_HIERARCHIES
-from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.evaluation.measures import MEASURES
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.io.tables import write_csv
-from napari_hws.pipeline.stages import tree_settings
+from napari_hws.pipeline.benchmark.entries import COLOURS
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, ask_to_save, button, row
-from napari_hws.widgets.controls.plots import COLOURS, Curve, Plot
+from napari_hws.widgets.controls.forms import Choice, ask_to_save, button, column, row
+from napari_hws.widgets.controls.plots import Axes, Curve, Plot
 from napari_hws.widgets.controls.status_line import plain_label
-from napari_hws.widgets.scores.assessment import PLOTS, Assessment, PlotKind, assess
+from napari_hws.widgets.scores.assessment import PLOTS, Assessment, PlotKind, ScoredCut
+from napari_hws.widgets.scores.cut_panel import CutPanelDialog
+from napari_hws.widgets.scores.entrants import Entrant, entrants_of
+from napari_hws.widgets.scores.own_window import OwnWindow
 from napari_hws.widgets.scores.ranking import Ranking, RankingRow
-from napari_hws.widgets.scores.truth_form import TruthForm
-from napari_hws.widgets.viewer.mat_files import hierarchy_in
-from napari_hws.widgets.viewer.workspace import Workspace
-
-
-class Entrant(NamedTuple):
-    """A hierarchy to assess. An equal `blueprint` gives the same hierarchy."""
-
-    title: str
-    blueprint: Any
-    build: Callable[[], Hierarchy]
 
 
 class CurvesPanel(QWidget):
     """Builds and assesses the hierarchies only while it is wanted, since that takes a while."""
 
-    def __init__(self, dock: Dock, truth: TruthForm) -> None:
+    def __init__(self, dock: Dock) -> None:
         super().__init__()
-        self._dock, self._workspace, self._truth = dock, dock.workspace, truth
+        self._dock, self._workspace, self._truth = dock, dock.workspace, dock.workspace.truth
         self._is_wanted = self._is_put_off = False
         self._entrants: dict[str, Entrant] = {}
         self._done: dict[Any, Assessment] = {}  # by blueprint
@@ -46,27 +37,33 @@ class CurvesPanel(QWidget):
         self.kind = Choice("Plot", "What the plot shows.")
         self.kind.offer_kinds(PLOTS, "bce")
         self.plot = Plot(dock.viewer.theme)
-        self.plot.setToolTip("Click a point to see its cut on the canvas.")
         self.legend = plain_label()
         self.ranking = Ranking()
         self.go_on = button("Score the rest", "Start the stopped work again.", self._restart)
         self.best = button(
             "Show the best cut",
-            "Show the best point of all the ticked curves on the canvas.",
+            "Show the cut of the ticked hierarchies that scores best against the ticked truths.",
             dock.guarded(self._show_best),
         )
         self.export = QPushButton("Export")
-        self.export.setToolTip("Save the plot or the table.")
+        self.export.setToolTip("Save the plot, the table, or a figure of cuts beside the truth.")
         self.export.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.export.setMenu(menu := QMenu(self))
         menu.addAction("Plot as PNG or SVG...", dock.guarded(self._ask_plot))
         menu.addAction("Table as CSV...", dock.guarded(self._ask_table))
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(2, 6, 2, 2)
-        layout.setSpacing(4)
-        top = row(self.kind.native, self.export)
-        for widget in (top, self.plot, self.legend, self.best, self.ranking, self.go_on):
-            layout.addWidget(widget, stretch=int(widget is self.plot))
+        menu.addAction("Truth, merging sequence and optimal cut...", dock.guarded(self._ask_panel))
+        self.enlarge = button(
+            "Enlarge", "Move the plot to a window of its own, or back.", dock.guarded(self._resize)
+        )
+        top, buttons = row(self.kind.native, self.export), row(self.best, self.enlarge)
+        self._content = column(top, self.plot, self.legend, buttons, self.ranking, self.go_on)
+        self.large: OwnWindow | None = None
+        self._bring_back = button("Bring the plot back", "Close its window.", self.shrink)
+        self._bring_back.hide()
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(2, 6, 2, 2)
+        self._layout.addWidget(self._bring_back, 0, Qt.AlignmentFlag.AlignTop)
+        self._layout.addWidget(self._content, 1)
 
         self.kind.changed.connect(dock.guarded(self._update))
         self.ranking.itemChanged.connect(dock.guarded(self._on_tick))
@@ -74,7 +71,11 @@ class CurvesPanel(QWidget):
         dock.listen(dock.viewer.events.theme, lambda event: self.plot.set_theme(event.value))
         dock.listen(self._workspace.jobs.changed, self._offer_to_go_on)
         workspace = self._workspace
-        for signal in (truth.changed, workspace.events.hierarchy_ready, workspace.layers_changed):
+        for signal in (
+            self._truth.changed,
+            workspace.events.hierarchy_ready,
+            workspace.layers_changed,
+        ):
             dock.listen(signal, self._update)
 
     @property
@@ -91,20 +92,22 @@ class CurvesPanel(QWidget):
         self._is_wanted = is_wanted
         self._update()
 
+    def shrink(self) -> None:
+        """Bring the plot back from its own window, if it is there."""
+        if self.large is not None:
+            self.large.reject()
+
     def export_table(self, path: Path) -> None:
         kind = PLOTS[self.kind.value]
         scored = [row for row in self.ranking.rows if row.scores]
-        shared = {"image": self._workspace.image_name, "measure": kind.measure}
+        measure = "bce" if kind.is_error else kind.measure
+        shared = {"image": self._workspace.image_name, "measure": measure}
         write_csv(
             path,
             (
-                {
-                    "rank": rank,
-                    "hierarchy": row.title,
-                    "auc_foc": row.scores[0],
-                    "auc_fhc": row.scores[1],
-                    **shared,
-                }
+                {"rank": rank, "hierarchy": row.title}
+                | dict(zip(kind.columns, row.scores, strict=True))
+                | shared
                 for rank, row in enumerate(scored, start=1)
             ),
         )
@@ -117,18 +120,26 @@ class CurvesPanel(QWidget):
 
     def _update(self) -> None:
         """Drop what is out of date, and start on what is missing."""
+        picture = self._workspace.picture
+        is_flat = picture is None or picture.ndim == 2
+        kinds = {name: kind for name, kind in PLOTS.items() if is_flat or not kind.is_boundary}
+        self.kind.offer_kinds(kinds, self.kind.value if self.kind.value in kinds else "bce")
         truth, kind = self._truth.ready, PLOTS[self.kind.value]
-        self._entrants = _entrants(self._workspace)
+        self._entrants = entrants_of(self._workspace)
         blueprints = [entrant.blueprint for entrant in self._entrants.values()]
+        n_done = len(self._done)
         self._done = {
             blueprint: done
             for blueprint, done in self._done.items()
             if blueprint in blueprints and done.truth is truth and done.kind is kind
         }
         self._dock.cancel("curves")
+        if len(self._done) < n_done:  # the cut that is sought may be of what has gone
+            self._dock.cancel("cut")
         missing = [one for one in self._entrants.values() if one.blueprint not in self._done]
         # The working hierarchy goes first, since the other docks wait for it.
-        is_due = missing and self._is_wanted and self._workspace.hierarchy is not None
+        is_wanted = self._is_wanted or self.large is not None
+        is_due = missing and is_wanted and self._workspace.hierarchy is not None
         self._is_put_off = bool(is_due) and self._dock.can_wait
         if is_due and truth is not None and not self._is_put_off:
             self._dock.run("curves", partial(_assess, missing, truth, kind), self._take, "Scoring")
@@ -149,15 +160,18 @@ class CurvesPanel(QWidget):
             rows.append(RankingRow(key, entrant.title, colour, self._ticks.get(key, True)))
             if (one := done.get(key)) is None:
                 continue
-            rows[-1] = rows[-1]._replace(scores=(one.curves.auc_foc, one.curves.auc_fhc))
+            rows[-1] = rows[-1]._replace(scores=one.scores)
             if rows[-1].ticked:
-                curves += [
-                    Curve((key, True), f"{one.title}, {kind.best}", one.x, one.best, colour),
-                    Curve((key, False), f"{one.title}, {kind.own}", one.x, one.own, colour, True),
-                ]
-        self.ranking.show_rows(rows)
-        self.plot.show_curves(curves, kind.x_title, kind.y_title, log_x=kind.is_error)
-        self.legend.setText(f"Solid: {kind.best}. Dashed: {kind.own}. Click to see a cut.")
+                name = f"{entrant.title}, {kind.best}"
+                curves.append(Curve((key, True), name, one.x, one.best, colour))
+            if rows[-1].ticked and kind.own:
+                name = f"{entrant.title}, {kind.own}"
+                curves.append(Curve((key, False), name, one.x, one.own, colour, True))
+        self.ranking.show_rows(rows, kind.columns.values())
+        axes = Axes(kind.x_title, kind.y_title, log_x=kind.is_error, equal_f=kind.is_boundary)
+        self.plot.show_curves(curves, axes)
+        lines = f"Solid: {kind.best}. Dashed: {kind.own}." if kind.own else "Grey lines: equal F."
+        self.legend.setText(f"{lines} Click to see a cut.")
         self.export.setEnabled(bool(done))
         self.best.setEnabled(bool(curves))
         self.best.setVisible(not kind.is_error)  # there, more regions are always better
@@ -172,21 +186,54 @@ class CurvesPanel(QWidget):
         self._truth.resume()
         self._update()
 
+    def _resize(self) -> None:
+        if self.large is not None:
+            self.shrink()
+            return
+        self.large = OwnWindow(self._dock, "Hierarchies against the ground truth", self._content)
+        self.large.finished.connect(self._take_back)
+        self.enlarge.setText("Shrink")
+        self._bring_back.show()
+        self.large.show()
+
+    def _take_back(self) -> None:
+        assert self.large is not None
+        self._layout.addWidget(self._content, 1)
+        self.large.deleteLater()
+        self.large = None
+        self.enlarge.setText("Enlarge")
+        self._bring_back.hide()
+
     def _show_best(self) -> None:
-        curve = max(self.plot.curves, key=lambda curve: curve.y.max())
-        self.plot.pick(curve, int(curve.y.argmax()))
+        solid = [curve for curve in self.plot.curves if curve.key[1]]
+        ticked = [(curve, self.assessments[curve.key[0]]) for curve in solid]
+
+        def find() -> tuple[ScoredCut, Curve]:
+            found = ((assessment.best_cut(), curve) for curve, assessment in ticked)
+            return max(found, key=lambda pair: pair[0].score)
+
+        def take(best: tuple[ScoredCut, Curve]) -> None:
+            self.plot.mark(best[1], best[0].point)
+            self._take_cut(best[0])
+
+        self._dock.run("cut", find, take, "Finding the best cut")
 
     def _show_cut(self, curve: Curve, index: int) -> None:
         key, best = curve.key
-        assessment = self.assessments[key]
-        score = f"{assessment.kind.y_title}: {curve.y[index]:.3f}"
+        find = partial(self.assessments[key].cut_at, index, best=best)
+        self._dock.run("cut", find, self._take_cut, "Finding the cut")
 
-        def take(cut: Any) -> None:
-            self._workspace.work.set_cut(cut)
-            whose = f' For "{self._truth.layers[0].name}".' * (len(self._truth.layers) > 1)
-            self._workspace.status.say(f"Showing {cut.caption}. {score}.{whose}")
+    def _take_cut(self, found: ScoredCut) -> None:
+        kind, count = PLOTS[self.kind.value], len(self._truth.layers)
+        name = kind.y_title if kind.is_error else MEASURES[kind.measure].title
+        value = max(1 - found.score, 0) if kind.is_error else found.score
+        whose = f" for {count} annotators" * (count > 1)
+        self._workspace.work.set_cut(found.cut)
+        self._workspace.status.say(f"Showing {found.cut.caption}. {name}: {value:.3f}{whose}.")
 
-        self._dock.run("cut", partial(assessment.cut_at, index, best=best), take, "Finding the cut")
+    def _ask_panel(self) -> None:
+        ranked = [self.assessments[row.key] for row in self.ranking.rows if row.scores]
+        CutPanelDialog(self._dock, ranked).open()
 
     def _ask_plot(self) -> None:
         if path := ask_to_save(self, "Export the plot", "curves.png", "Pictures (*.png *.svg)"):
@@ -198,28 +245,8 @@ class CurvesPanel(QWidget):
             self.export_table(path)
 
 
-def _entrants(workspace: Workspace) -> dict[str, Entrant]:
-    """The paper's five under the working settings, the working hierarchy, and opened ones."""
-    work, entrants = workspace.annotation, {}
-    if work is None or (stages := work.builds.stages) is None:
-        return {}
-    opened = workspace.hierarchy_layers.offered()
-    if workspace.image not in opened:  # otherwise there is no image to build on
-        for name in dict.fromkeys([*PAPER_HIERARCHIES, work.settings.hierarchy]):
-            settings = tree_settings(replace(work.settings, hierarchy=name))
-            build = partial(stages.hierarchy, settings)
-            entrants[name] = Entrant(HIERARCHIES[name].title, settings, build)
-    imported = {str(one.unique_id): work.imported_as(hierarchy_in(one), one.name) for one in opened}
-    if work.builds.in_use is not None and work.builds.in_use not in imported.values():
-        imported["imported"] = work.builds.in_use
-    for key, one in imported.items():
-        build = partial(one.fitted, work.view, stages.picture, work.settings.min_area)
-        entrants[key] = Entrant(one.name, (one, work.settings.min_area), build)
-    return entrants
-
-
 def _assess(
     entrants: list[Entrant], truth: GroundTruth, kind: PlotKind
 ) -> Iterator[tuple[Any, Assessment]]:
     for entrant in entrants:
-        yield entrant.blueprint, assess(entrant.title, entrant.build, truth, kind)
+        yield entrant.blueprint, kind.assessment(entrant.title, entrant.build(), truth, kind)

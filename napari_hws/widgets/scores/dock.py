@@ -20,15 +20,17 @@ class ScoresDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.chooser = ImageChooser(self)
-        self.truth = TruthForm(self)
-        self.current = CurrentScores(self, self.truth)
-        self.curves = CurvesPanel(self, self.truth)
+        self.truth = self.workspace.truth
+        self.truth.read_for(id(self))
+        self.form = TruthForm(self)
+        self.current = CurrentScores(self)
+        self.curves = CurvesPanel(self)
         self.tabs = QTabWidget()
-        self.tabs.addTab(self.current, "Object and cut")
+        self.tabs.addTab(self.current, "Objects and cut")
         self.tabs.addTab(self.curves, "Hierarchies")
         self.tabs.currentChanged.connect(self.guarded(self._on_tab))
         self.body.addWidget(self.chooser)
-        self.body.addWidget(self.truth)
+        self.body.addWidget(self.form)
         self.body.addWidget(self.tabs, 1)
         self.body.addStretch()
 
@@ -38,14 +40,17 @@ class ScoresDock(Dock):
         self.workspace.cut_layers.show_for(id(self))
 
     def on_front(self) -> None:
+        self.form.outlines.set_in_front(True)
         self.workspace.cut_layers.show_for(id(self))
 
     def on_behind(self) -> None:
+        self.form.outlines.set_in_front(False)
+        self.curves.shrink()
         self.workspace.cut_layers.hide_for(id(self))
 
     def on_close(self) -> None:
-        self.truth.release()
-        self.workspace.cut_layers.hide_for(id(self))
+        self.on_behind()
+        self.truth.release(id(self))
 
     def _on_tab(self) -> None:
         self.curves.set_wanted(self.tabs.currentWidget() is self.curves)
@@ -54,6 +59,6 @@ class ScoresDock(Dock):
         """A first ground truth opens on the curves, unless there is an object to score."""
         if self._is_new and self.truth.ready is not None:
             self._is_new = False
-            if self.isVisible() and not self.work.results.painted:
+            if self.isVisible() and not (self.work.results.painted or self.work.kept):
                 self.tabs.setCurrentWidget(self.curves)
-        self.tabs.setVisible(not self.truth.hint.text())
+        self.tabs.setVisible(not self.form.hint.text())

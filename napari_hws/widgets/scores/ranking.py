@@ -1,18 +1,16 @@
 """The table that ranks the hierarchies, and chooses those whose curves are drawn."""
 
+from collections.abc import Iterable
+from html import escape
 from typing import NamedTuple
 
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QHeaderView, QSizePolicy, QTableWidget, QTableWidgetItem
 
-_COLUMNS = {
-    "Hierarchy": "Best first. Tick those that you want to see in the plot.",
-    "AUC-FOC": "The mean score of the best cuts, with up to twice the true number of "
-    "regions. It says how good the hierarchy's regions are. Higher is better; 1 is perfect.",
-    "AUC-FHC": "The same for the cuts of the slider. It says how well the regions are "
-    "ordered too. Higher is better; 1 is perfect.",
-}
+from napari_hws.widgets.scores.assessment import Column
+
+_NAMES = Column("Hierarchy", "Best first. Tick those that you want to see in the plot.")
 
 
 class RankingRow(NamedTuple):
@@ -26,15 +24,15 @@ class RankingRow(NamedTuple):
 
 
 class Ranking(QTableWidget):
-    """Sorted by AUC-FOC, or by AUC-FHC after a click on that heading."""
+    """Sorted by the first score, or by the second after a click on its heading."""
 
     def __init__(self) -> None:
-        super().__init__(0, len(_COLUMNS))
+        super().__init__(0, 3)
         self.rows: list[RankingRow] = []
         self._order = 0
-        self._headings = [QTableWidgetItem(title) for title in _COLUMNS]
+        self._columns = [_NAMES]
+        self._headings = [QTableWidgetItem() for _ in range(self.columnCount())]
         for column, heading in enumerate(self._headings):
-            heading.setToolTip(_COLUMNS[heading.text()])
             self.setHorizontalHeaderItem(column, heading)
         header = self.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
@@ -57,15 +55,18 @@ class Ranking(QTableWidget):
             for place, row in enumerate(self.rows)
         }
 
-    def show_rows(self, rows: list[RankingRow]) -> None:
+    def show_rows(self, rows: list[RankingRow], columns: Iterable[Column]) -> None:
+        before, self._columns = self._columns, [_NAMES, *columns]
+        self._order *= self._columns == before
         self.rows = sorted(rows, key=lambda row: -row.scores[self._order] if row.scores else 1)
         self.blockSignals(True)
         self.setRowCount(len(rows))
         for place, row in enumerate(self.rows):
             self._fill(place, row)
         self.blockSignals(False)
-        for column, title in enumerate(_COLUMNS):
-            self._headings[column].setText(title + " ▾" * (column == self._order + 1))
+        for index, (heading, column) in enumerate(zip(self._headings, self._columns, strict=True)):
+            heading.setText(column.title + " ▾" * (index == self._order + 1))
+            heading.setToolTip(column.summary)
         header = self.horizontalHeader().sizeHint().height()
         self.setFixedHeight(header + self.verticalHeader().length() + 4)
 
@@ -77,7 +78,8 @@ class Ranking(QTableWidget):
         return item
 
     def _fill(self, place: int, row: RankingRow) -> None:
-        texts = [f"{score:.3f}" for score in row.scores] or ["...", "..."]
+        formats = (column.format for column in self._columns[1:])
+        texts = list(map(format, row.scores, formats)) or ["...", "..."]
         for column, text in enumerate(texts, start=1):
             self._cell(place, column).setText(text)
             self._cell(place, column).setTextAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -85,9 +87,10 @@ class Ranking(QTableWidget):
         swatch.fill(QColor(row.colour))
         name = self._cell(place, 0)
         name.setText(row.title)
+        name.setToolTip(f"<p>{escape(row.title)}</p>")
         name.setIcon(QIcon(swatch))
         name.setCheckState(Qt.CheckState.Checked if row.ticked else Qt.CheckState.Unchecked)
 
     def _sort_by(self, column: int) -> None:
         self._order = max(column - 1, 0)
-        self.show_rows(self.rows)
+        self.show_rows(self.rows, self._columns[1:])

@@ -177,6 +177,7 @@ class CutLayers:
         self._ready, self._marked = {}, None
         self._cut.close()
         self._region.close()
+        self.changed.emit()
 
 
 @cache

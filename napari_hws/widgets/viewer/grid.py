@@ -4,9 +4,14 @@ import math
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from itertools import product
 from typing import Any
 
+import numpy as np
 from napari.layers import Layer
+
+from napari_hws.core.grid import Box
+from napari_hws.widgets.viewer.placement import Placement
 
 _GAP = 4  # between cells, in pixels of the screen
 _FRAME = "#262626"  # shows where one black cell ends and the next begins
@@ -17,7 +22,8 @@ class BorrowedGrid:
     """Shows groups of layers as the cells of napari's grid, and hides all other layers.
 
     napari counts layers off into cells whether they are hidden or not. So the groups go to the
-    top of the list, and a negative stride counts from there.
+    top of the list, and a negative stride counts from there. The layers that are added for the
+    grid get no row in the window's layer list.
     """
 
     def __init__(self, viewer: Any) -> None:
@@ -68,6 +74,7 @@ class BorrowedGrid:
                     layers.move(now, place + (now < place))
             for name, value in settings.items():
                 setattr(grid, name, value)
+        _hide_rows(self._viewer, self._added)
 
     def give_back(self) -> None:
         viewer, layers = self._viewer, self._viewer.layers
@@ -78,6 +85,7 @@ class BorrowedGrid:
             viewer.canvas.background_color_override = self._background
             for layer in self._hidden:
                 layer.visible = True
+        _hide_rows(viewer, [])
         if viewer.dims.displayed == self._view:
             for name, value in self._camera.items():
                 setattr(viewer.scene.camera, name, value)
@@ -122,6 +130,25 @@ class BorrowedGrid:
                 layers.selection.update(selected)
         finally:
             self.is_arranging = False
+
+
+def _hide_rows(viewer: Any, hidden: list[Layer]) -> None:
+    """Have napari's layer list show all layers but these. Its first row is the last layer."""
+    if hasattr(viewer, "window"):
+        rows = viewer.window._qt_viewer.layers
+        for row, layer in enumerate(reversed(viewer.layers)):
+            rows.setRowHidden(row, layer in hidden)
+
+
+def box_in_sight(viewer: Any, place: Placement) -> Box:
+    """The pixels of a picture that the 2D view shows, on the canvas or in each cell of its grid."""
+    camera, shown = viewer.scene.camera, list(viewer.dims.displayed)
+    half = np.array(viewer.canvas.viewbox_size(viewer.layers)) / camera.zoom / 2
+    corners = np.tile(np.array(viewer.dims.point, float), (4, 1))
+    corners[:, shown] = camera.center[-2:] + half * list(product((-1, 1), repeat=2))
+    pixels = np.array([place.indices_at(one)[len(place.view.time_point) :] for one in corners])
+    starts, stops = np.clip([pixels.min(axis=0), pixels.max(axis=0) + 1], 0, place.view.shape)
+    return tuple(map(slice, starts.tolist(), stops.tolist()))
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def read_layers(path: str | list[str]) -> list[LayerData]:
         return [layer for one in path for layer in read_layers(one)]
     content, stem = read_mat(path), Path(path).stem
     if isinstance(content, Hierarchy):
-        return [_contours(content, stem)]
+        return [contours_of(content, f"{stem} ucm2", stem)]
     names = [f"{stem} annotator {number}" for number in range(1, len(content) + 1)]
     return _truths(dict(zip(names, content, strict=True)), stem)
 
@@ -94,15 +94,15 @@ def _as_integers(truth: np.ndarray) -> np.ndarray:
     return truth.astype(np.int64)
 
 
-def _contours(tree: Hierarchy, stem: str) -> LayerData:
+def contours_of(tree: Hierarchy, name: str, image_name: str) -> LayerData:
     """Each pixel shows the level of its lower or right edge. Black lets an image show through."""
     edges = tree.saliency().values
     strength = edges.max(axis=0, initial=0, where=np.isfinite(edges))
     options = {
-        "name": f"{stem} ucm2",
+        "name": name,
         "blending": "additive",
         "gamma": 0.7,
         "contrast_limits": (0, float(strength.max()) or 1),
-        "metadata": {_HIERARCHY: tree, _IMAGE_NAME: stem},
+        "metadata": {_HIERARCHY: tree, _IMAGE_NAME: image_name},
     }
     return strength, options, "image"

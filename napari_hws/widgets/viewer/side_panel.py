@@ -1,4 +1,4 @@
-"""Gives napari's panel on the left its width back. The grid's image layers widen it."""
+"""Gives napari's panel on the left its width back. Our image layers widen it."""
 
 from functools import partial
 
@@ -13,13 +13,14 @@ class SidePanel:
         self._dock = dock
         self._widths: dict[QDockWidget, int] | None = None
 
-    def follow(self, is_grid_on: bool) -> None:
+    def follow(self, has_layers: bool) -> None:
+        """Note the width before our layers come, and restore it when they have gone."""
         window = self._dock.window()
         if not isinstance(window, QMainWindow):
             return
-        if is_grid_on and self._widths is None:
+        if has_layers and self._widths is None:
             self._widths = {panel: panel.width() for panel in _on_the_left(window)}
-        elif not is_grid_on and self._widths is not None:
+        elif not has_layers and self._widths is not None:
             timer = QTimer(window, singleShot=True)  # it dies with the window
             timer.timeout.connect(partial(_resize, window, self._widths))
             timer.timeout.connect(timer.deleteLater)

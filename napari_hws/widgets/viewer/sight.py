@@ -22,7 +22,7 @@ def image_in_sight(viewer: Any, current: Any, in_use: list[Any], new: list[Image
     def is_part(layer: Image) -> bool:
         if hierarchy_in(layer) is None:
             return layer in in_use
-        fits = current not in (None, layer) and shape_of(current)[-2:] == shape_of(layer)
+        fits = current not in (None, layer) and shape_of(current)[-layer.ndim :] == shape_of(layer)
         return fits or any(is_named_after(layer, other) for other in every)
 
     def is_visible(image: Image) -> bool:

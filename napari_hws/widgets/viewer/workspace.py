@@ -10,6 +10,7 @@ from napari_hws.widgets.viewer.keys import Keys
 from napari_hws.widgets.viewer.label_layers import LabelLayers
 from napari_hws.widgets.viewer.reopening import Reopening
 from napari_hws.widgets.viewer.scene import Scene
+from napari_hws.widgets.viewer.truth import ChosenTruth
 
 _workspaces: dict[int, "Workspace"] = {}
 
@@ -30,7 +31,8 @@ class Workspace(Scene):
         super().__init__(viewer)
         self.labels = LabelLayers(self)
         self.cut_layers = CutLayers(self, self.labels.on_top)
-        self.hierarchy_layers = HierarchyLayers(self)
+        self.hierarchy_layers = HierarchyLayers(self, self.cut_layers)
+        self.truth = ChosenTruth(self)
         self.reopening = Reopening(self, self.labels)
         self.folder = FolderWork(self, self.reopening)
         self.keys = Keys(self._viewer)

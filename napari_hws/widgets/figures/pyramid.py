@@ -1,9 +1,7 @@
-"""Contours drawn as lines that keep their width at any zoom.
+"""Contours as an image pyramid, whose lines keep their width at any zoom.
 
-A drawing divides the picture into texels. A contour lights the texel on either side of the
-texel border nearest to it, and where several meet the strongest wins. napari shows the level of
-a pyramid that has one to two texels for each pixel of the screen, so a line is one to two pixels
-wide: it never vanishes, and never hides the pixels that it lies between.
+napari shows the level of a pyramid that has one to two texels for each pixel of the screen, so a
+line is one to two pixels wide: it never vanishes, and never hides the pixels that it lies between.
 """
 
 import math
@@ -14,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from napari_hws.core.grid import Box
+from napari_hws.widgets.figures.drawing import Colour, cased, draw
 from napari_hws.widgets.viewer.placement import Placement
 
 _FINEST = 32  # texels across a pixel
@@ -21,53 +20,16 @@ _COARSEST = 32  # texels across the picture
 _VOLUME = 256  # the most texels across a volume in napari's 3D view
 
 
-def draw(steps: np.ndarray, size: Sequence[int], axes: Sequence[int], window: Box) -> np.ndarray:
-    """A window of a drawing of `size` texels: the highest step that lights each of them.
-
-    `steps` are a ContourMap's. Only the contours that cross `axes` are drawn. Along any other
-    axis a texel is a pixel.
-    """
-    drawing = np.zeros([part.stop - part.start for part in window], steps.dtype)
-    for across in axes if drawing.size else ():
-        box, reaches = list(window), {}
-        for axis in axes:
-            low, high = _reach(steps.shape[1 + axis], size[axis], window[axis], axis == across)
-            box[axis], reaches[axis] = slice(low[0], high[-1]), (low - low[0], high - low[0])
-        lit = steps[across][tuple(box)]
-        if lit.size:
-            for axis in axes:
-                lit = _range_maxima(lit, axis, *reaches[axis])
-            np.maximum(drawing, lit, out=drawing)
-    return drawing
-
-
-def _reach(pixels: int, texels: int, window: slice, across: bool) -> tuple[np.ndarray, np.ndarray]:
-    """For each texel in the window, the start and stop of the edges that light it.
-
-    Across the contour, edge i lies on border i + 1. Along it, it runs from border i to i + 1.
-    """
-    borders = (2 * np.arange(pixels + 1) * texels + pixels) // (2 * pixels)
-    texel = np.arange(window.start, window.stop)
-    begins, ends = borders[1:] if across else borders[:-1], borders[1:]
-    return np.searchsorted(ends, texel), np.searchsorted(begins, texel + 1, "right")
-
-
-def _range_maxima(values: np.ndarray, axis: int, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """The maximum over each range of an axis, or 0 for an empty range."""
-    last = np.maximum(high - 1, 0)
-    maxima = values.take(last, axis)
-    for shift in range((high - low).max() - 1):
-        np.maximum(maxima, values.take(np.minimum(low + shift, last), axis), out=maxima)
-    np.moveaxis(maxima, axis, 0)[high <= low] = 0
-    return maxima
-
-
 @dataclass(eq=False)
 class Ink:
-    """What a pyramid shows: a ContourMap's steps, if there are any yet, and the grey of each."""
+    """What a pyramid shows: steps as `draw` takes them, if there are any yet, and the grey of each.
+
+    Lines of a `colour` are cased, and have a last axis of RGBA.
+    """
 
     steps: np.ndarray | None
     greys: np.ndarray
+    colour: Colour | None = None
 
 
 class Level:
@@ -80,9 +42,11 @@ class Level:
     ) -> None:
         self._ink, self._size, self._axes = ink, size, axes
         self._space = place.view.axes("space")
+        self._others = place.view.axes("time", "channel")
         lengths = dict(zip(place.view.axes("channel"), place.view.sizes("channel"), strict=True))
         lengths |= dict(zip(self._space, size, strict=True))
         self.shape = tuple(lengths.get(axis, 1) for axis in range(len(place.view.roles)))
+        self.shape += () if ink.colour is None else (4,)
         self.ndim, self.size = len(self.shape), math.prod(self.shape)
         self._latest: tuple[Box, np.ndarray] | None = None
 
@@ -93,10 +57,11 @@ class Level:
         spans = [one if isinstance(one, range) else range(one, one + 1) for one in picked]
         window = [slice(span.start, max(span.start, span.stop)) for span in spans]
         greys = self._ink.greys[self._drawing(tuple(window[axis] for axis in self._space))]
-        others = tuple(axis for axis in range(self.ndim) if axis not in self._space)
+        if self._ink.colour is not None:
+            greys = cased(greys, self._axes, self._ink.colour)[..., window[-1]]
         shape = [part.stop - part.start for part in window]
         rest = tuple(slice(None, None, one.step) if isinstance(one, range) else 0 for one in picked)
-        return np.broadcast_to(np.expand_dims(greys, others), shape)[rest]
+        return np.broadcast_to(np.expand_dims(greys, self._others), shape)[rest]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self[()], dtype)

@@ -1,13 +1,17 @@
 """The picture as it is shown beside and under the contours."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from napari_hws.core.slabs import slabs
 from napari_hws.pipeline import Picture
-from napari_hws.widgets.viewer.colouring import stain_colouring
+from napari_hws.widgets.viewer.colouring import colours_in_use, stain_colouring
+from napari_hws.widgets.viewer.rasters import composite_of, parts_of
+from napari_hws.widgets.viewer.scene import Scene
 
 _LARGEST_TEXTURE = 2048
 
@@ -34,7 +38,18 @@ class Backdrop:
         return (greys if self.is_rgb else self.colormap.map(greys)[:, :3])[pixels]
 
 
-def backdrop_of(
+def backdrop_job(scene: Scene) -> Callable[[], Backdrop]:
+    """Note how the image looks now, and return the slow work of making its backdrop."""
+    picture, layer, source = scene.picture, scene.placement.image, scene.work.source
+    assert picture is not None
+    if composite_of(layer):  # if one stain is in use, the picture takes its look
+        parts, in_use = parts_of(layer, scene.viewer.layers), source.view.channels or ()
+        layer = next((p for p in parts if composite_of(p).number_of(p) in in_use), layer)
+    look = layer.contrast_limits, layer.colormap, layer.gamma
+    return partial(_backdrop_of, picture, colours_in_use(source), *look)
+
+
+def _backdrop_of(
     picture: Picture, colours: list[str], limits: Any, colormap: Any, gamma: float
 ) -> Backdrop:
     """A picture with its layer's contrast. Stains each get a colour and a contrast of their own."""

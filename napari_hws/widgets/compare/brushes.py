@@ -1,0 +1,63 @@
+"""The two brushes, for painting in the cells."""
+
+from functools import partial
+
+from qtpy.QtWidgets import QHBoxLayout, QPushButton, QWidget
+
+from napari_hws.core.markers import BACKGROUND
+from napari_hws.widgets.compare.comparison import Comparison
+from napari_hws.widgets.controls.brush_keys import take_brush
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import tint
+from napari_hws.widgets.viewer.colours import colour_of
+
+
+class Brushes(QWidget):
+    """A second click on the brush in hand puts it down, so that a drag pans again."""
+
+    def __init__(self, dock: Dock, comparison: Comparison) -> None:
+        super().__init__()
+        self._dock, self._comparison = dock, comparison
+        self._markers = dock.workspace.labels.markers
+        self.object = self._tool("Object", "Paint inside what you want, in any cell.")
+        self.background = self._tool("Background", "Paint on what you do not want, in any cell.")
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        layout.addWidget(self.object)
+        layout.addWidget(self.background)
+        for signal in (self._markers.brush_changed, comparison.changed):
+            dock.listen(signal, self._refresh)
+        dock.listen(dock.viewer.layers.selection.events.active, lambda _event: self._refresh())
+        self._refresh()
+
+    def _tool(self, text: str, tooltip: str) -> QPushButton:
+        tool = QPushButton(text)
+        tool.setCheckable(True)
+        tool.setToolTip(f"{tooltip} T switches brushes. Click again to put the brush down.")
+        tool.setMinimumHeight(30)
+        tool.clicked.connect(self._dock.guarded(partial(self._on_click, tool)))
+        return tool
+
+    def _on_click(self, tool: QPushButton) -> None:
+        workspace, label = self._dock.workspace, None if tool is self.object else BACKGROUND
+        if tool.isChecked():
+            take_brush(workspace)  # a new layer of markers settles the object's number
+            take_brush(workspace, label or self._markers.object_number)
+            self._comparison.resume()
+            workspace.status.say("Paint in any cell, and all of them follow.")
+        else:
+            self._markers.put_brush_down()
+            workspace.status.say(self._dock.hint)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        markers, is_on = self._markers, self._comparison.is_on
+        is_painting = is_on and markers.has_brush and markers.layer.mode != "erase"
+        is_painting = is_painting and markers.tool is None
+        label = markers.layer.selected_label if is_painting else 0
+        self.setEnabled(is_on)
+        self.object.setChecked(label > BACKGROUND)
+        self.background.setChecked(label == BACKGROUND)
+        tint(self.object, colour_of(markers.object_number))
+        tint(self.background, colour_of(BACKGROUND))

@@ -1,0 +1,1 @@
+"""Pictures with contours, for the canvas and for figures that are fit to publish."""

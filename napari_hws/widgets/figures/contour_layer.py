@@ -1,0 +1,50 @@
+"""A layer of contours that lie between the pixels."""
+
+import numpy as np
+from napari.layers import Image
+from napari.utils.colormaps import Colormap
+
+from napari_hws.widgets.figures.drawing import LINE_COLOUR, Colour
+from napari_hws.widgets.figures.pyramid import Ink, pyramid
+from napari_hws.widgets.viewer.placement import Placement
+
+_OVER_IMAGE = Colormap([(*LINE_COLOUR, 0), (*LINE_COLOUR, 1)], name="contours")
+_NO_GREYS = np.zeros(1, np.uint8)
+
+
+class ContourLayer:
+    """Greys on black, or cased lines of a `colour`, which only the 2D view can show."""
+
+    def __init__(self, place: Placement, axes: tuple[int, ...], colour: Colour | None) -> None:
+        self.colour = colour
+        self._ink, self._drawn = Ink(None, _NO_GREYS, colour), (place, axes)
+        levels, placement = pyramid(self._ink, place, axes)
+        self.layer = Image(
+            levels,
+            multiscale=True,
+            rgb=colour is not None,
+            contrast_limits=(0, 255),
+            projection_mode="none",
+            interpolation2d="linear",
+            **placement.transform(),
+        )
+        placement.own(self.layer)
+
+    def show(
+        self, place: Placement, axes: tuple[int, ...], steps: np.ndarray | None, greys: np.ndarray
+    ) -> None:
+        """Draw steps, or nothing, across the axes of the picture that are seen."""
+        if steps is not self._ink.steps or (place, axes) != self._drawn:
+            self._ink, self._drawn = Ink(steps, greys, self.colour), (place, axes)
+            self.layer.data, placement = pyramid(self._ink, place, axes)
+            placement.own(self.layer)
+        elif not np.array_equal(greys, self._ink.greys):
+            self._ink.greys = greys
+            self.layer.refresh(extent=False)
+
+    def clear(self, place: Placement, axes: tuple[int, ...]) -> None:
+        self.show(place, axes, None, _NO_GREYS)
+
+    def set_see_through(self, see_through: bool) -> None:
+        if self.colour is None and see_through != (self.layer.colormap.name == _OVER_IMAGE.name):
+            self.layer.colormap = _OVER_IMAGE if see_through else "gray"

@@ -1,0 +1,20 @@
+"""A large window that borrows a part of a dock."""
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QDialog, QVBoxLayout, QWidget
+
+_SHARE = 0.55, 0.85  # of napari's width and height
+
+
+class OwnWindow(QDialog):
+    """It stays above napari's window, on the right, and leaves the rest of that usable."""
+
+    def __init__(self, dock: QWidget, title: str, content: QWidget) -> None:
+        super().__init__(dock)
+        self.setWindowTitle(title)
+        self.setWindowFlag(Qt.WindowType.WindowMaximizeButtonHint)
+        self.setSizeGripEnabled(True)
+        QVBoxLayout(self).addWidget(content)
+        around = dock.window().geometry()
+        self.resize(round(_SHARE[0] * around.width()), round(_SHARE[1] * around.height()))
+        self.move(around.right() - self.width(), around.center().y() - self.height() // 2)

@@ -157,7 +157,7 @@ def objects_of(
         earlier = (contents.reopened.get((number, at)) for at in (view.time_point, None))
         name, old, key = next(filter(None, earlier), (default_name(number), number, class_key))
         if old != number and not any(o.number == old and o.is_at(view) for o in contents.objects):
-            objects.append(KeptObject.at(view, own, mask, old, name, (), key))
+            objects.append(KeptObject.at(view, own, mask, old, name, (), key, True))
         else:
             objects.append(KeptObject.at(view, own, mask, number, name, strokes, key))
     return objects
@@ -187,9 +187,8 @@ def merge(contents: Contents, objects: Sequence[KeptObject]) -> Contents:
         for one in (objects if first.number >= FIRST_OBJECT else ())
         for stroke in _renumbered(_strokes_of(one, merged), {one.number: first.number})
     ]
-    return exchange(
-        contents, {first: replace(merged, strokes=tuple(strokes)), **dict.fromkeys(others)}
-    )
+    merged = replace(merged, strokes=tuple(strokes), is_corrected=True)
+    return exchange(contents, {first: merged, **dict.fromkeys(others)})
 
 
 def reopen(contents: Contents, kept: KeptObject, view: View, method: str) -> Contents:

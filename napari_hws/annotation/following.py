@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from napari_hws.annotation import edits, reshaping
+from napari_hws.annotation.history import Reopened
 from napari_hws.annotation.label_array import LabelArray
-from napari_hws.annotation.patches import KeptObject
+from napari_hws.annotation.patches import KeptObject, gaps
 from napari_hws.annotation.source import Source
 from napari_hws.core.errors import InputError
+from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.tracking import Frame, carried
 from napari_hws.pipeline import Stages
@@ -69,6 +71,22 @@ class Following:
             f"{text} Lost {places}{more}. Paint there, and follow again.".strip() if lost else text
         )
 
+    def marker_for_lost(self) -> int:
+        """The marker that paints the only object, with its number, name and class, where it was lost."""
+        editor, [kept] = self._editor, self._objects
+        marker = kept.number
+        if marker < FIRST_OBJECT:  # as a marker, that is the background
+            marker = next(edits.free_numbers(editor.contents, None))
+        own = Reopened(kept.name, kept.number, kept.class_key)
+        if own != Reopened(edits.default_name(marker), marker, editor.class_key):
+            reopened = {**editor.contents.reopened, (marker, (self.lost[kept.number],)): own}
+            editor.edit(
+                "follow",
+                lambda now: now.changed(reopened=reopened),
+                amend=editor.contents is self._made,
+            )
+        return marker
+
     def _take(self, time: int, step: _Step) -> None:
         editor, (changes, added) = self._editor, step
         if editor.kept is not (self._kept if self._made is None else self._made.objects):
@@ -108,20 +126,23 @@ class Following:
         """The objects at the view's time point, and the edit that puts them there."""
         earlier = replace(view, time_point=(view.time_point[0] - 1,))
         there = {one.number: one for one in self._kept if one.is_at(view)}
-        found = {
-            one.number: there[one.number] for one in objects if _is_by_hand(there.get(one.number))
-        }
+        found: dict[int, KeptObject] = {}
         moved, changes = list[KeptObject](), dict[KeptObject, KeptObject | None]()
         for kept in objects:
             checkpoint()
             _, box, mask = next(kept.pieces(earlier))
-            if kept.number in found or not (
-                place := carried(box, mask, before, after, self._source.spacing)
-            ):
+            place = carried(box, mask, before, after, self._source.spacing)
+            old, unmoved = there.get(kept.number), _in_place(kept, earlier, view)
+            # Imported frames may each have their own numbers, so one far away is another cell.
+            if old and _is_by_hand(old) and (place is None or _is_near(old, unmoved)):
+                if any(own.any() for _, _, own in old.pieces(view)):  # or the crop hides it
+                    found[kept.number] = old
+                continue
+            if place is None:
                 continue
             moved.append(KeptObject.at(view, *place, kept.number, kept.name, (), kept.class_key))
-            if old := there.get(kept.number):
-                is_copy = old.within(moved[-1]) or old.within(_in_place(kept, earlier, view))
+            if old:
+                is_copy = old.within(moved[-1]) or old.within(unmoved)
                 changes[old] = None if is_copy else self._displace(old)
         others = {new.number: old for old in there.values() if (new := changes.get(old, old))}
         taken, added = LabelArray(view), []
@@ -131,11 +152,15 @@ class Following:
             labels = taken.part(view.time_point, box, new.number)
             numbers, counts = np.unique(labels[mask], return_counts=True)
             number = int(numbers[counts.argmax()])
-            same, its_past = others.get(number), self._others.get(number)
+            same, its_past = (
+                None if number in found else others.get(number),
+                self._others.get(number),
+            )
             if same and its_past and _in_place(its_past, earlier, view).within(same):
                 same = None  # it goes on from the frame before, so it is another cell
             if same and counts.max() > SAME_OBJECT * max(same.n_pixels, new.n_pixels):
                 changes[others.pop(number)] = None  # such as one that Find all objects gave
+                new = replace(new, is_corrected=_is_by_hand(same))
                 added.append(replace(new, grid=same.grid, corner=same.corner, mask=same.mask))
             elif np.count_nonzero(free := mask & (labels == 0)) > SAME_OBJECT * new.n_pixels:
                 labels[free] = new.number
@@ -152,8 +177,13 @@ class Following:
         return reshaping.renumbered(other, self._displaced[other.number])
 
 
-def _is_by_hand(kept: KeptObject | None) -> bool:
-    return kept is not None and bool(kept.strokes)
+def _is_by_hand(kept: KeptObject) -> bool:
+    return kept.is_corrected or bool(kept.strokes)
+
+
+def _is_near(one: KeptObject, other: KeptObject) -> bool:
+    """Whether the gap between two objects is less than the length of the second."""
+    return bool(gaps([one], other.grid, other.box)[0] < max(other.mask.shape))
 
 
 def _in_place(kept: KeptObject, old: View, new: View) -> KeptObject:

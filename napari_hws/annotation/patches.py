@@ -171,6 +171,7 @@ class KeptObject(Patch):
     name: str
     strokes: tuple[Stroke, ...] = ()  # shared by the objects that were kept together
     class_key: str = ""  # that of its `ObjectClass`, if it has one
+    is_corrected: bool = False  # whether the user reshaped it in a way that left no strokes
 
 
 def gaps(patches: Sequence[Patch], grid: Shape, box: Box) -> np.ndarray:

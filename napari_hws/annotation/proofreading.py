@@ -177,8 +177,8 @@ class Proofreading(Labelling):
     ) -> Following:
         """Carry objects to the next time point under their numbers. What is painted is kept first.
 
-        An earlier copy there is replaced, unless it was painted by hand. An object that is lost
-        goes no further, and the others go on. It is one step of undo.
+        An earlier copy there is replaced, unless it was painted or corrected by hand. An object
+        that is lost goes no further, and the others go on. It is one step of undo.
 
         Parameters
         ----------

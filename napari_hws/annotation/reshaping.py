@@ -76,7 +76,7 @@ def fitted(contents: Contents, new: list[KeptObject], view: View) -> tuple[list[
 def reshaped(kept: KeptObject, view: View, box: Box, mask: Bools) -> KeptObject | None:
     """An object with the pixels of a mask in a box of the picture, or None if it has none."""
     made = KeptObject.at(view, box, mask, kept.number, kept.name, kept.strokes, kept.class_key)
-    return made.trimmed(made.box, made.mask)
+    return replace(made, is_corrected=kept.is_corrected).trimmed(made.box, made.mask)
 
 
 def renumbered(kept: KeptObject, number: int) -> KeptObject:
@@ -103,10 +103,12 @@ def draw(contents: Contents, drawn: KeptObject, view: View) -> Contents:
     changes = {one: rest for one, rest in rests.items() if rest is not one and one is not own}
     if own is not None and drawn.without(own) is not None:
         changes[own] = joined([own, drawn])
+    changes = {one: new and replace(new, is_corrected=True) for one, new in changes.items()}
     contents = edits.exchange(contents, changes) if changes else contents
     if own is not None or not drawn.number:
         return contents
-    return edits.add(contents, [replace(drawn, name=edits.default_name(drawn.number))], view)
+    new = replace(drawn, name=edits.default_name(drawn.number), is_corrected=True)
+    return edits.add(contents, [new], view)
 
 
 def split_by_seeds(
@@ -192,7 +194,7 @@ def _parts(kept: KeptObject, view: View, box: Box, labels: Ints) -> list[KeptObj
     """From the largest down. The strokes of the whole would bring back no part."""
     pieces = sorted(split_labels(labels, box), key=lambda piece: -np.count_nonzero(piece[2]))
     return [
-        KeptObject.at(view, own, mask, kept.number, kept.name, (), kept.class_key)
+        KeptObject.at(view, own, mask, kept.number, kept.name, (), kept.class_key, True)
         for _, own, mask in pieces
     ]
 

@@ -65,6 +65,7 @@ class _Object(_Patch):
     strokes: _Index
     class_key: str = ""
     object_set: _Index = 0
+    is_corrected: bool = False
 
 
 @dataclass
@@ -214,6 +215,7 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
                 strokes=places[id(one.strokes)],
                 class_key=one.class_key,
                 object_set=index,
+                is_corrected=one.is_corrected,
             )
             for index, objects in enumerate(sets.values())
             for one in objects
@@ -333,7 +335,8 @@ def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
     names, objects = packed.object_sets, [list[KeptObject]() for _ in packed.object_sets]
     for one in packed.objects:
         own = shared[one.strokes] if one.number >= FIRST_OBJECT else ()
-        objects[one.object_set].append(KeptObject(*pixels(one), one.name, own, one.class_key))
+        kept = KeptObject(*pixels(one), one.name, own, one.class_key, one.is_corrected)
+        objects[one.object_set].append(kept)
     sets, present = dict(zip(names, map(tuple, objects), strict=True)), names[packed.present_set]
     require(len(sets) == len(names), "two sets have one name")
     classes = tuple(replace(one, colour=checked_colour(one.colour)) for one in packed.classes)

@@ -56,6 +56,56 @@ def test_a_correction_carries_forward():
     assert_array_equal(objects(work)[:2], labels[:2])
 
 
+@pytest.mark.parametrize("how", ["draw", "rub out", "split", "merge", "reopen"])
+def test_a_later_correction_outlasts_following_again(tmp_path, how):
+    work, labels = movie()
+    work.import_labels(labels[0])
+    work.follow(to_end=True)
+    work.change(time_point=2)
+    {
+        "draw": lambda: work.draw(np.s_[24:28, 38:46], 1),
+        "rub out": lambda: work.draw(np.s_[24:28, 36:46], 0),
+        "split": lambda: work.split(np.s_[10:45, 35]),
+        "merge": lambda: work.merge(1, 7),
+        "reopen": lambda: (work.reopen(1), work.paint(np.s_[24:28, 37:41], 1), work.keep()),
+    }[how]()
+    corrected = work.objects == 1
+    assert (corrected != (labels[2] == 1)).any()
+    work.change(time_point=0)
+    work.save(tmp_path / "a.hws")
+    work = hws.Annotation.open(tmp_path / "a.hws")
+    work.follow(1, to_end=True)
+    assert_array_equal(objects(work)[2] == 1, corrected)
+
+
+def test_a_corrected_cell_far_away_with_the_same_number_is_another_one():
+    work, labels = movie()
+    work.import_labels(np.concatenate([labels[:1], 1 * (labels[1:] == 7)]))
+    work.change(time_point=1)
+    work.draw((35, 106), 1)
+    work.change(time_point=0)
+    work.follow(1)
+    assert_array_equal(objects(work)[1] == 1, labels[1] == 1)
+    assert objects(work)[1, 35, 106] == objects(work)[1, 35, 95] > 1
+
+
+@pytest.mark.parametrize("number", [1, 7])
+def test_a_lost_object_that_is_painted_again_has_its_number_name_and_class(number):
+    work, labels = movie(n_gone=2)
+    work.import_labels(number * (labels[0] == 7))
+    work.add_class("dying")
+    work.set_class("dying", number)
+    work.set_class(None)
+    work.rename(number, "Ada")
+    n_steps, following = len(work.history.past), work.follow(to_end=True)
+    work.change(time_point=4)
+    marker = following.marker_for_lost()
+    assert len(work.history.past) == n_steps + 1
+    work.paint((32, 40), marker)
+    assert work.keep() == [number]
+    assert {(row["name"], row["class"]) for row in work.table()} == {("Ada", "dying")}
+
+
 def test_objects_found_in_each_frame_are_linked_and_none_is_lost():
     work, labels = movie()
     found = labels.copy()

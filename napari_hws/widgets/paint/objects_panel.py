@@ -8,7 +8,6 @@ from napari.layers import Labels, Points
 from qtpy.QtWidgets import QFileDialog, QMenu, QVBoxLayout, QWidget
 
 from napari_hws.annotation.following import Following
-from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import LayerChoice, button, column, form, menu_button, row
 from napari_hws.widgets.paint.classes_row import ClassesRow
@@ -119,7 +118,7 @@ class ObjectsPanel(QWidget):
             )
             work.builds.keeps_warning = bool(following.lost)
             if is_stuck:
-                workspace.labels.markers.take_brush(max(FIRST_OBJECT, *following.numbers))
+                workspace.labels.markers.take_brush(following.marker_for_lost())
 
         work.follow(*chosen, to_end=to_end, then=go_there)
 

@@ -98,9 +98,17 @@ class Labelling(Keeping):
             Such as "nuclei". The first set is named "objects".
         """
         name = free_name("set", name, ())
-        if name != self.contents.set_name:
-            painted = self.painted()
-            self.edit(f'go to "{name}"', lambda now: self._keeping(painted, now).in_set(name))
+        if name == self.contents.set_name:
+            return
+        # Strokes belong to no set, so any that stayed would give their objects to the next one.
+        if edits.is_cropped(self.contents, self.view):
+            raise InputError("Keep or clear the strokes outside the crop first.")
+        painted, contents = self.painted(everywhere=True), self.contents
+        for at in {self.view.time_point, *self.results.painted}:
+            view = replace(self.view, time_point=at)
+            own = [one for one in painted if one.is_at(view)]
+            contents = edits.add(edits.split_strokes(contents, view)[1], own, view)
+        self.edit(f'go to "{name}"', lambda _: contents.in_set(name))
 
     def rename_set(self, name: str) -> None:
         """Rename the present set.

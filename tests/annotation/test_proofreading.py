@@ -175,3 +175,15 @@ def test_a_failed_click_is_not_kept_in_silence():
     work.paint(np.s_[14:17, 6:9], 2)
     work.keep()
     assert work.status.is_problem and "only 9 pixels" in work.status.text
+
+
+def test_what_is_painted_anywhere_stays_in_its_set():
+    work = hws.Annotation(np.stack([BOTH] * 2), gradient="rgb", roles=("time", "space", "space"))
+    work.paint((30, 60), 2)
+    work.change(time_point=1, crop=[(0, 60), (0, 30)])
+    with pytest.raises(hws.InputError, match="outside the crop"):
+        work.use_set("nuclei")
+    work.change(crop=None)
+    work.use_set("nuclei")
+    assert [(row["set"], row["frame"]) for row in work.table()] == [("objects", 0)]
+    assert not work.contents.strokes and len(work.history.past) == 2

@@ -124,7 +124,7 @@ class Editor:
         """Stop all jobs. `release` also frees the picture and all that was built on it."""
         self.end_drag()
         self.is_paused = True
-        self.jobs.cancel_all()
+        self.jobs.leave_picture()
         self.results.drop_live()
         if release:
             self._drop(picture=True)
@@ -326,7 +326,7 @@ class Editor:
     def _drop(self, *, picture: bool) -> None:
         """Drop the hierarchy, and perhaps the picture, with all that was made from them."""
         if picture:
-            self.jobs.cancel_all()
+            self.jobs.leave_picture()
             self.builds.picture = self.builds.stages = None
         self.jobs.cancel("hierarchy")
         self.builds.hierarchy = self.builds.resolved = self.cutting.plain = None

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from napari_hws.annotation.annotation import Annotation
 from napari_hws.annotation.classes import ObjectClass
 from napari_hws.annotation.exporting import FORMATS, Exporter, Objects
+from napari_hws.annotation.folder import done_in
+from napari_hws.annotation.history import Contents
 from napari_hws.annotation.storage import read_work
 from napari_hws.annotation.work import SUFFIX
 from napari_hws.core.errors import InputError
@@ -17,6 +20,7 @@ from napari_hws.io.listing import unique_names
 from napari_hws.pipeline.tasks import Outcome
 
 LEGEND = "classes.csv"
+NOTHING = "There is nothing to export: no image has objects or is done."
 
 
 def work_files(inputs: Sequence[Path]) -> list[Path]:
@@ -40,7 +44,8 @@ def export_many(
     """Yield the files written for each work, and last those for all. No failure stops the rest.
 
     `out` is a folder, or a file if there is only one to write. The numbers and names of classes
-    are those of `classes`, or else of the work that was saved last.
+    are those of `classes`, or else of the work that was saved last. Work without objects is left
+    out if its folder's progress says that it is not done.
     """
     kind, is_file = FORMATS[format], bool(out.suffix) and not is_folder(out)
     if is_file and len(files) > 1 and not kind.shared_name:
@@ -56,20 +61,26 @@ def export_many(
     legend = [] if is_file or format != "classes" else [out / LEGEND]
     for path in [shared] * bool(kind.shared_name) + legend:
         claim(path)
-    exporter, n_done = (
-        Exporter(format, _newest_classes(files) if classes is None else classes, claim),
-        0,
-    )
+    newest, n_done, n_left_out = _newest(files), 0, 0
+    exporter = Exporter(format, newest.classes if classes is None else classes, claim)
+    done = {folder: done_in(folder) for folder in {file.parent for file in files}}
     for index, (file, name) in enumerate(zip(files, unique_names(files), strict=True)):
         checkpoint(file.name, index / len(files))
         try:
             objects = _objects_in(file, needs_image=format == "table")
+            ticked = done[file.parent]
+            if not objects.count and ticked is not None and file.stem not in ticked:
+                n_left_out += 1
+                continue  # an empty mask would say that the image has no objects
+            objects = replace(objects, others_have_sets=len(newest.sets) > 1)
             images.update(path.resolve() for one in objects.source.rasters for path in one.paths)
             target = shared if is_file or kind.shared_name else _file_in(out, name, format, objects)
             yield Outcome(file, exporter.add(objects, target))
             n_done += 1
         except InputError as error:
             yield Outcome(file, error=str(error))
+    if n_left_out == len(files):
+        raise InputError(NOTHING)
     if n_done:
         for path in legend:
             exporter.write_legend(path)
@@ -91,7 +102,7 @@ def _file_in(folder: Path, name: str, format: str, objects: Objects) -> Path:
     return folder / f"{name}{f'-{format}' * is_beside}{suffix}"
 
 
-def _newest_classes(files: Sequence[Path]) -> Sequence[ObjectClass]:
+def _newest(files: Sequence[Path]) -> Contents:
     with suppress(InputError, OSError):  # its turn will tell
-        return read_work(max(files, key=lambda file: file.stat().st_mtime_ns)).contents.classes
-    return ()
+        return read_work(max(files, key=lambda file: file.stat().st_mtime_ns)).contents
+    return Contents()

@@ -64,6 +64,11 @@ class Objects:
 
     source: Source
     contents: Contents
+    others_have_sets: bool = False  # whether the images that it is exported with have several
+
+    @property
+    def names_sets(self) -> bool:
+        return self.others_have_sets or len(self.contents.sets) > 1
 
     @property
     def image_name(self) -> str:
@@ -85,14 +90,15 @@ class Objects:
         """The files of an export to this path. Label images and masks have one for each set."""
         if len(FORMATS[format].suffixes) == 1:
             return [path]
-        return _paths_of(self.contents.every_set, label_target(path))
+        target = label_target(path)
+        return _paths_of(self.contents.every_set, target) if self.names_sets else [target]
 
     def rows(self) -> list[dict[str, Any]]:
         """The whole table. Sets and classes have a column where there are any."""
         names, rows = {one.key: one.name for one in self.contents.classes}, []
         for name, objects in self.sets.items():
             for kept, cells in measure(self.source, objects, in_full=True):
-                first: dict[str, Any] = {"set": name} if len(self.contents.every_set) > 1 else {}
+                first: dict[str, Any] = {"set": name} if self.names_sets else {}
                 first |= {"number": kept.number, "name": kept.name}
                 rows.append(first | {"class": names.get(kept.class_key, "")} | cells)
         return rows
@@ -171,7 +177,7 @@ class Exporter:
         for name, own in objects.sets.items():
             for kept in own:
                 number, known = classes.get(kept.class_key, (0, None))
-                title = kept.name if len(objects.sets) == 1 else f"{name}: {kept.name}"
+                title = f"{name}: {kept.name}" if objects.names_sets else kept.name
                 for at, box, mask in kept.pieces(view):
                     colour, frame = known.colour if known else None, at[0] if at else None
                     region = Region(box, mask, frame, kept.number, title, number, colour)
@@ -188,9 +194,7 @@ class Exporter:
 
 
 def _paths_of(sets: Mapping[str, Any], path: Path) -> list[Path]:
-    """The path, or for several sets one with each set's name in it."""
-    if len(sets) == 1:
-        return [path]
+    """The path with each set's name in it."""
     names = [re.sub(r"[^\w -]", "_", name)[:60] for name in sets]
     if len(set(map(str.casefold, names))) < len(names):
         names = [f"{name}-{number}" for number, name in enumerate(names, 1)]

@@ -36,6 +36,13 @@ def is_writable(folder: Path) -> bool:
     return False
 
 
+def done_in(work_folder: Path) -> set[str] | None:
+    """The names of the images that are done, or None if the folder has no record of that."""
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        return set(_texts(json.loads((work_folder / PROGRESS).read_bytes())["done"]))
+    return None
+
+
 @dataclass(frozen=True)
 class Carried:
     """What goes on from one image to the next. The recipe holds only what the user changed."""

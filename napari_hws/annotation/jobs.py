@@ -20,6 +20,7 @@ class BackgroundJob:
     key: Hashable
     title: str
     lasting: bool
+    for_any_picture: bool = False
     thread: Thread = field(init=False)
     stage: str | None = None
     fraction: float | None = None
@@ -60,13 +61,15 @@ class Jobs:
         title: str = "",
         *,
         lasting: bool = False,
+        for_any_picture: bool = False,
     ) -> None:
         """Call `work()` in a thread, then `on_result(value)` on the main thread.
 
         If `work` is a generator function, `on_result` gets each value that it yields. A job
         replaces the one with the same key, whose results are dropped. Errors go to the status
         line, and so does the progress of a job with a title. Work is cancelled at its next
-        `checkpoint`, also when the picture changes, unless it is `lasting` (as a save is).
+        `checkpoint`, also when the picture changes, unless it is `lasting` (as a save is). One
+        `for_any_picture` outlasts such a change, but the user can still cancel it.
         """
         if not self.in_background:
             value = work()
@@ -74,7 +77,7 @@ class Jobs:
                 on_result(item)
             return
         self.cancel(key)
-        job = self._jobs[key] = BackgroundJob(key, title, lasting)
+        job = self._jobs[key] = BackgroundJob(key, title, lasting, for_any_picture)
         job.thread = Thread(target=self._work, args=(job, work, on_result), daemon=not lasting)
         # Starting on delivery means that a burst of changes starts only its last job.
         self._mail.append((job, job.thread.start))
@@ -98,6 +101,12 @@ class Jobs:
         """Cancel every job but the lasting ones."""
         for job in list(self._jobs.values()):
             if not job.lasting:
+                self.cancel(job.key)
+
+    def leave_picture(self) -> None:
+        """Cancel the jobs that were for the picture."""
+        for job in list(self._jobs.values()):
+            if not (job.lasting or job.for_any_picture):
                 self.cancel(job.key)
 
     def is_running(self, key: Hashable) -> bool:

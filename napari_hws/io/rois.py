@@ -30,6 +30,13 @@ class Region(NamedTuple):
     colour: str | None
 
 
+class _Name(str):
+    """roifile takes `len` for the length in UTF-16, and so would cut a name with an emoji short."""
+
+    def __len__(self) -> int:
+        return len(self.encode("utf-16-be")) // 2
+
+
 def write_rois(path: Path, regions: Iterable[Region]) -> None:
     """A ZIP file with an ROI for each object, and in a volume for each of its slices."""
     with atomic_write(path) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
@@ -61,7 +68,9 @@ def _rois(region: Region) -> Iterator[Any]:
         if not (rings := [np.add(ring, (columns.start, rows.start)) for ring in outlines(plane)]):
             continue
         corners = np.concatenate(rings)
-        roi = ImagejRoi(name=region.name, group=region.class_number)
+        roi = ImagejRoi(
+            name=_Name(region.name.encode(errors="replace").decode()), group=region.class_number
+        )
         (roi.left, roi.top), (roi.right, roi.bottom) = (
             corners.min(0).tolist(),
             corners.max(0).tolist(),

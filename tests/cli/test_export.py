@@ -1,6 +1,7 @@
 """Classes, sets and every format of export, against pycocotools, roifile and scikit-image."""
 
 import csv
+import os
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from skimage.measure import grid_points_in_poly, regionprops
 
 import napari_hws as hws
 
-ODD = '=1+1 <b>"細胞"/..'
+ODD = '=1+1 <b>"細胞"/..🧬'
 
 
 def saved(name, labels, classes=(), **options):
@@ -142,6 +143,18 @@ def test_sets_overlap_and_each_gets_a_file(run, labels):
     assert_array_equal(work.objects, labels)
     work.undo()
     assert work.objects.sum() == 25
+
+
+def test_an_image_from_before_there_were_sets_is_named_as_the_others(run, labels):
+    saved("a", labels)
+    os.utime("plate/a.hws", (0, 0))
+    work = saved("b", labels)
+    work.use_set("nuclei")
+    work.save()
+    assert run("export plate -o out").status == run("export plate -o all.csv").status == 0
+    assert sorted(os.listdir("out")) == ["a-objects.tif", "b-nuclei.tif", "b-objects.tif"]
+    with Path("all.csv").open(encoding="utf-8-sig") as file:
+        assert [row["set"] for row in csv.DictReader(file)] == ["objects"] * 6
 
 
 def test_nothing_is_overwritten_and_a_bad_file_stops_no_other(run, labels):

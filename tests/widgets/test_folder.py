@@ -1,14 +1,16 @@
 """Working through a folder in the Paint dock."""
 
+from threading import Event
+
 import numpy as np
 import pytest
 import tifffile
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QFileDialog
-from widgets.user import answer, copies, keep, notice, press, settle, stroke
+from widgets.user import answer, copies, keep, notice, press, settle, stroke, until
 
 import napari_hws as hws
-from napari_hws.annotation import builds
+from napari_hws.annotation import builds, export_many
 from napari_hws.widgets.paint import PaintDock
 
 
@@ -145,3 +147,25 @@ def test_work_on_an_earlier_image_of_the_name_is_asked_about(start, plate, squar
     dock = start(plate)
     assert not dock.work.kept and "another image" in notice(dock)
     assert turn(dock) == "well2" and hws.read_work(plate / "well1.hws").objects
+
+
+def test_an_export_goes_on_while_the_user_does_and_leaves_out_what_is_not_done(
+    start, plate, monkeypatch
+):
+    dock = start(plate)
+    keep(dock, (20, 20))
+    turn(dock)
+    for _ in "on", "off":
+        dock.folder.done.click()
+        settle(dock)
+    has_begun, may_go_on, read = Event(), Event(), export_many.read_work
+    monkeypatch.setattr(
+        export_many, "read_work", lambda path: (has_begun.set(), may_go_on.wait(9), read(path))[-1]
+    )
+    dock.export.export_folder(plate / "out")
+    until(has_begun.is_set)
+    press(dock.viewer, "PageDown")
+    until(lambda: dock.workspace.image_name == "well10")
+    may_go_on.set()
+    settle(dock)
+    assert [path.name for path in (plate / "out").iterdir()] == ["well1.tif"]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from napari_hws.annotation.export_many import export_many
+from napari_hws.annotation.export_many import NOTHING, export_many
 from napari_hws.annotation.exporting import FORMATS
 from napari_hws.core.errors import InputError
 from napari_hws.io.images import is_zarr
@@ -66,12 +66,11 @@ class ExportPage:
 
         def write() -> Iterator[str]:
             if not (files := folder.saved):
-                raise InputError("There is nothing to export: no image has objects or is done.")
+                raise InputError(NOTHING)
             outcomes = list(export_many(files, out, format, overwrite, folder.carried.classes))
             failed = [one for one in outcomes if one.error]
-            text = (
-                f"Exported {len(files) - len(failed)} of {len(folder.images)} images to {out.name}."
-            )
+            n_done = sum(one.item != out and not one.error for one in outcomes)
+            text = f"Exported {n_done} of {len(folder.images)} images to {out.name}."
             if failed:
                 raise InputError(
                     f"{text} {len(failed)} failed. {failed[0].item.name}: {failed[0].error}"
@@ -80,7 +79,9 @@ class ExportPage:
 
         out.mkdir(parents=True, exist_ok=True)
         self._workspace.folder.save(
-            lambda: self._workspace.jobs.run("export", write, status.say, "Exporting")
+            lambda: self._workspace.jobs.run(
+                "export", write, status.say, "Exporting", for_any_picture=True
+            )
         )
 
     def _ask_for_folder(self) -> None:

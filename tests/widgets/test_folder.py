@@ -7,7 +7,7 @@ import pytest
 import tifffile
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QFileDialog
-from widgets.user import answer, copies, keep, notice, press, settle, stroke, until
+from widgets.user import answer, copies, keep, notice, press, save, settle, stroke, until
 
 import napari_hws as hws
 from napari_hws.annotation import builds, export_many
@@ -169,3 +169,40 @@ def test_an_export_goes_on_while_the_user_does_and_leaves_out_what_is_not_done(
     may_go_on.set()
     settle(dock)
     assert [path.name for path in (plate / "out").iterdir()] == ["well1.tif"]
+
+
+def test_quick_keys_stop_at_the_end_and_there_and_back_keeps_the_history(start, plate):
+    dock = start(plate)
+    keep(dock, (20, 20))
+    press(dock.viewer, "PageDown")
+    assert turn(dock, "PageUp") == "well1" and len(dock.work.history.past) == 2
+    for _ in range(6):
+        press(dock.viewer, "PageDown")
+    dock.folder.done.click()
+    settle(dock)
+    assert dock.workspace.image_name == "well11"
+
+
+def test_the_folder_gets_work_that_was_saved_elsewhere_too(start, plate, tmp_path):
+    keep(dock := start(plate), (20, 20))
+    save(dock, tmp_path / "copy.hws")
+    assert turn(dock) == "well2" and hws.read_work(plate / "well1.hws").labels()[20, 20] == 2
+
+
+def test_a_finished_folder_with_a_bad_last_file_opens(start, plate):
+    (plate / "well11.tif").write_text("no image")
+    for number in 1, 2, 10:
+        hws.Annotation.open(plate / f"well{number}.tif").save(plate / f"well{number}.hws")
+    dock = start(plate)
+    assert dock.workspace.image_name == "well10" and "well11.tif" in dock.folder.note.text()
+
+
+def test_labels_beside_an_image_get_no_class_and_say_if_they_do_not_fit(start, plate, squares):
+    hws.write_labels(plate / "well2_masks.png", squares[..., 0] > 99)
+    hws.write_labels(plate / "well10_masks.png", np.eye(5, dtype=int))
+    dock = start(plate)
+    dock.work.add_class("rare")
+    turn(dock)
+    assert [row["class"] for row in dock.work.table()] == [""]
+    assert "rare" in dock.objects.classes.classes.native.currentText()
+    assert turn(dock) == "well10" and "(5, 5)" in dock.workspace.status.text

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from threading import Lock
 from typing import Any, NamedTuple
 
 from psygnal import Signal
@@ -22,6 +23,7 @@ from napari_hws.widgets.viewer.reopening import Reopening
 from napari_hws.widgets.viewer.scene import Scene
 
 _LEAVING, _READING = "leave the image", "read an image of the folder"
+_LISTING = "list the folder"
 
 #: An image with its layers, or why it cannot be read.
 _Read = tuple[Prepared, list[LayerData]] | str
@@ -52,6 +54,8 @@ class FolderWork:
         self._step = 1  # the direction in which they go
         self._ahead: tuple[int, Recipe, _Read | None] | None = None  # None while it is being read
         self._is_unticked = False  # whether the user said that this image is not done
+        self._after_saving: list[Callable[[], object]] = []
+        self._writing = Lock()  # closing the window does not wait for a save that is under way
         scene.events.hierarchy_ready.connect(self._look_ahead)
 
     @property
@@ -65,7 +69,7 @@ class FolderWork:
 
     def path_of(self, work: Annotation) -> Path | None:
         """Where work is saved, if it is that of the folder's image."""
-        if self.folder is None or self._visit is None or self._visit.work is not work:
+        if not (self.folder and self._visit and self._name) or self._visit.work is not work:
             return None
         return self.folder.work_path(self.folder.images[self._visit.place])
 
@@ -82,7 +86,7 @@ class FolderWork:
             self._fetch()
 
         read = partial(Folder, path, work_folder)
-        self.save(partial(self._scene.jobs.run, _LEAVING, read, take, "Opening", lasting=True))
+        self.save(partial(self._scene.jobs.run, _LISTING, read, take, "Opening", lasting=True))
 
     def close(self) -> None:
         """Save, and leave the image open as any other."""
@@ -97,7 +101,9 @@ class FolderWork:
     def step(self, by: int) -> None:
         if self.folder is None or self.index is None:
             raise InputError("Open a folder first.")
-        self.go(self.index + by, by)
+        # A key that is held down stops at the last image.
+        if self._wanted is None or 0 <= self.index + by < len(self.folder.images):
+            self.go(self.index + by, by)
 
     def go(self, index: int, step: int = 1) -> None:
         """Save, and open an image. If it is bad, go on by `step`."""
@@ -120,6 +126,7 @@ class FolderWork:
             then()
             return
         work, contents = self._visit.work, self._visit.work.contents
+        self._after_saving.append(then)  # this save takes the place of any that is under way
 
         def attempt() -> Exception | None:
             try:
@@ -130,22 +137,25 @@ class FolderWork:
 
         def done(error: Exception | None) -> None:
             work.events.file_changed.emit()
+            waiting, self._after_saving = self._after_saving, []
             if error is not None:
                 self._wanted = None
                 self.changed.emit()
                 raise error
             self.changed.emit()
-            if work.contents is contents:
-                then()
-            else:  # the user went on meanwhile
-                self.save(then)
+            for call in dict.fromkeys(waiting):
+                if work.contents is contents:
+                    call()
+                else:  # the user went on meanwhile
+                    self.save(call)
 
         self._scene.jobs.run(_LEAVING, attempt, done, lasting=True)
 
     def stop(self) -> None:
         """Save at once, since the last dock is closing."""
-        self._scene.jobs.cancel(_READING)
-        self._ahead = self._wanted = None
+        for key in _READING, _LEAVING:
+            self._scene.jobs.cancel(key)
+        self._ahead, self._wanted, self._after_saving = None, None, []
         with self._scene.status.reporting():  # then the recovery copy stays
             if self._visit is not None and (write := self._writer()):
                 write()
@@ -164,14 +174,20 @@ class FolderWork:
         work, path = visit.work, folder.work_path(folder.images[visit.place])
         work.end_drag()
         folder.carried, folder.present = folder.carried.after(work, visit.as_in_file), self._name
-        is_due = not work.file.holds(work.contents)
+        is_safe = work.file.holds(work.contents)
+        is_elsewhere = work.file.path not in (None, path.resolve())  # after Save as
+        is_due = not is_safe or is_elsewhere
         is_due |= _state(work) != visit.first_state if work.file.path else self.is_done
         gather, progress = work.snapshot(), folder.progress()
 
         def write() -> None:
-            if is_due and not work.file.write(path, gather(), overwrite=False):
-                raise InputError(f"Not saved: {path.name} holds other work. Say above what to do.")
-            progress()
+            with self._writing:
+                is_refused = is_due and not work.file.write(path, gather(), overwrite=False)
+                if is_refused and not (is_safe and is_elsewhere):
+                    raise InputError(
+                        f"Not saved: {path.name} holds other work. Say above what to do."
+                    )
+                progress()
 
         return write
 
@@ -182,11 +198,16 @@ class FolderWork:
 
     def _fetch(self) -> None:
         """Show the wanted image as soon as it is read."""
-        assert self.folder is not None
-        index, count, ahead = self._wanted, len(self.folder.images), self._ahead
-        if index is None:
+        if self.folder is None or (index := self._wanted) is None:
             return
-        if not 0 <= index < count:
+        count, ahead, visit = len(self.folder.images), self._ahead, self._visit
+        untried = [place for place in range(count) if place not in self.troubles]
+        if visit and visit.place == index and self._name and visit.work is self._scene.annotation:
+            self._wanted = None  # reading it again would drop its history, and any edit meanwhile
+        elif index == count and not self._name and untried:  # the folder's last files are bad
+            self._wanted = untried[-1]
+            self._fetch()
+        elif not 0 <= index < count:
             self._wanted, end = None, "last" if index > 0 else "first"
             n_done = sum(image.name in self.folder.done for image in self.folder.images)
             self._scene.status.say(
@@ -220,8 +241,9 @@ class FolderWork:
 
         def take(found: _Read) -> None:
             self._ahead = index, carried.recipe, found
-            if self._wanted == index and not self._scene.jobs.is_running(_LEAVING):
-                self.save(self._fetch) if self._has_changes() else self._fetch()
+            if self._wanted == index:
+                is_unsaved = self._scene.jobs.is_running(_LEAVING) or self._has_changes()
+                self.save(self._fetch) if is_unsaved else self._fetch()
 
         self._ahead = index, carried.recipe, None
         self._scene.jobs.run(_READING, read, take, "" if build else "Opening", lasting=True)
@@ -260,7 +282,6 @@ class FolderWork:
             known = list(scene.viewer.layers)
             self._reopening.put_on_image(prepared.work(folder.carried), prepared.missing, load)
         image, work = folder.images[index], scene.work
-        work.class_key = before.work.class_key if before else ""
         more = [one for one in scene.viewer.layers if not (one in known or is_ours(one))]
         more = [one for one in more if one not in parts_of(scene.image, more)]
         self._visit, self._is_unticked = (
@@ -271,7 +292,12 @@ class FolderWork:
         if prepared.foreign is not None:
             self._reopening.ask(folder.work_path(image), *prepared.foreign)
         elif prepared.saved_as is None and image.name in folder.labels:
+            scene.status.say("")
+            work.builds.keeps_warning = True  # such as that the labels do not fit
             work.import_labels(folder.labels[image.name])
+        # Only now, or another tool's labels would all get the class that was last picked.
+        work.class_key = before.work.class_key if before else ""
+        work.events.settings_changed.emit()
 
 
 def _state(work: Annotation) -> tuple[Any, ...]:

@@ -127,3 +127,26 @@ def test_following_moves_the_slider_and_stops_where_the_object_is_lost(viewer, o
         assert viewer.dims.point[0] == time
     assert_array_equal(viewer.layers["objects"].data, 2 * (movie > 0.5))
     assert "object 2 at time point 4" in dock.workspace.status.text
+
+
+def test_a_selection_goes_along_in_time_and_a_first_click_does_not(viewer, open_dock, labels):
+    viewer.add_image(np.stack([labels] * 2), axis_labels=tuple("tyx"))
+    viewer.dims.set_point(0, 0)
+    dock = open_dock(PaintDock)
+    dock.work.change(gradient="rgb")
+    dock.work.import_labels(np.stack([labels] * 2))
+    settle(dock)
+    press(viewer, "O"), press(viewer, "S")
+    markers = viewer.layers["markers"]
+    stroke(dock, markers.selected_label, (0, 20, 32), size=1)
+    viewer.dims.set_point(0, 1)
+    settle(dock)
+    assert not markers.data.any()
+    stroke(dock, markers.selected_label, (1, 20, 50), size=1)
+    press(viewer, "D")
+    assert [np.unique(one).tolist() for one in viewer.layers["objects"].data] == [
+        [0, 1, 8, 15],
+        [0, 8, 15],
+    ]
+    dock.on_behind()
+    assert dock.workspace.labels.markers.tool is None and not markers.data.any()

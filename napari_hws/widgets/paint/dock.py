@@ -67,6 +67,9 @@ class PaintDock(Dock):
     def on_front(self) -> None:
         take_brush(self.workspace)
 
+    def on_behind(self) -> None:
+        self.workspace.labels.markers.drop_tool()  # or a click would delete, with no button lit
+
     def on_close(self) -> None:
         self.objects.table.release()
         self.workspace.labels.markers.drop_tool()

@@ -89,6 +89,7 @@ class ObjectTable(QTableView):
         self._last: Key = ()  # the one that stepping goes on from
         self._owner: tuple[int, str] = 0, ""  # the history and the set that they belong to
         self._time_axes: tuple[int, ...] = ()
+        self._time_point: tuple[int, ...] = ()
         self._is_echo = False  # whether the rows are being made to show `_keys`
         self.setModel(self.content)
         self.setToolTip("Click a row to see its object. Double-click a name to change it.")
@@ -181,6 +182,10 @@ class ObjectTable(QTableView):
         if owner != self._owner:
             self._owner, self._last, self._keys = owner, (), []
             self.content.show([])
+        before, self._time_point = self._time_point, work.view.time_point if work else ()
+        if all(key[:-1] == before for key in self._keys):
+            # The selection goes along in time, or a key would act on an object out of sight.
+            self._keys = [(*self._time_point, key[-1]) for key in self._keys]
         self.choose(self.chosen)
         if work and bool(work.classes) != (_CLASS in self.content.titles) and self.content.rows:
             self.content.show(self.content.rows)

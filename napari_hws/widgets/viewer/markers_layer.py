@@ -53,6 +53,7 @@ class MarkersLayer:
         self._announced: Box | None = None  # a stroke that napari is about to paint
         self._owner, self._contents = 0, Contents()  # the annotation's id and state, last seen
         scene.events.markers_changed.connect(self._on_markers)
+        scene.events.source_changed.connect(self._drop_held)
         scene.events.edited.connect(self._on_edited)
         scene.events.hierarchy_ready.connect(self._fit_brush)
 
@@ -167,6 +168,12 @@ class MarkersLayer:
                 self._scene.viewer.layers.selection.active = self.layer
             self.layer.mode, self.layer.mouse_pan = "pan_zoom", True
             self.brush_changed.emit()
+
+    def _drop_held(self) -> None:
+        """The first click of a split does not count at another time point."""
+        if self.tool is not None and (held := self.tool.held) is not None:
+            self.tool.held = None
+            self._rub_out(held.box)
 
     def _fit_brush(self) -> None:
         """Size the brush to the objects, unless the user has chosen a size."""

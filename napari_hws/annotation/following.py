@@ -72,7 +72,7 @@ class Following:
         )
 
     def marker_for_lost(self) -> int:
-        """The marker that paints the only object, with its number, name and class, where it was lost."""
+        """The marker that paints the only object again where it was lost, with name and class."""
         editor, [kept] = self._editor, self._objects
         marker = kept.number
         if marker < FIRST_OBJECT:  # as a marker, that is the background

@@ -58,11 +58,13 @@ class Plain:
 
     def __init__(self):
         self.markers, self.objects = np.zeros(SHAPE, int), np.zeros(SHAPE, int)
+        self.other_set, self.set_name = np.zeros(SHAPE, int), "objects"
         self.cuts = {}  # the labels of each edited cut, by crop and time point
         self.results = {}  # those that were seen since the last edit, by picture and settings
 
     def __eq__(self, other):
         same = np.array_equal(self.markers, other.markers) and self.cuts == other.cuts
+        same = same and np.array_equal(self.other_set, other.other_set)
         return same and np.array_equal(self.objects, other.objects)
 
 
@@ -160,10 +162,12 @@ class RandomUser(RuleBasedStateMachine):
     def expect_keep(self, result):
         """Each object of the result is kept whole, under its marker unless that is taken."""
         plain, kept = self.plain, self.work.objects
+        reopened = self.work.history.past[-1].before.reopened
         taken = set(plain.objects[self.choices["time_point"]].flat)
         for marker in np.setdiff1d(result, [0]):
             [number] = np.unique(kept[result == marker])
-            assert number not in taken and (number == marker or marker in taken)
+            was_1 = number == 1 and any(marker == one for one, _ in reopened)
+            assert number not in taken and (number == marker or marker in taken or was_1)
             plain.objects[self.picture][result == marker] = number
             taken.add(number)
         plain.markers[self.picture] = 0
@@ -195,10 +199,15 @@ class RandomUser(RuleBasedStateMachine):
         # It gets strokes on its own pixels, and nothing but background elsewhere.
         markers, inside = self.work.markers, own[self.picture[1:]]
         is_new = markers != earlier
-        assert (markers[inside] == number).any() and (markers[~inside & is_new] <= 1).all()
+        marker = number if number > 1 else markers[inside].max()
+        assert (
+            marker > 1
+            and (markers[inside] == marker).any()
+            and (markers[~inside & is_new] <= 1).all()
+        )
         if self.work.settings.method == "refined":
             self.settle()
-            np.testing.assert_array_equal(self.work.result == number, inside)
+            np.testing.assert_array_equal(self.work.result == marker, inside)
         self.work.change(crop=None)
         plain.markers[self.choices["time_point"]] = self.work.markers
         self.work.change(**self.choices)
@@ -210,6 +219,74 @@ class RandomUser(RuleBasedStateMachine):
             self.work.delete(a) if a == b else self.work.merge(a, b)
             objects = self.edit().objects[self.choices["time_point"]]
             objects[objects == b] = 0 if a == b else a
+
+    @rule(box=boxes, number=st.sampled_from([0, 1, 2, 5]))
+    def draw(self, box, number):
+        mask = np.zeros(self.work.view.shape, bool)
+        mask[tuple(slice(a, min(b, a + 4)) for a, b in box)] = True
+        if mask.any():
+            self.work.draw(mask, number)
+        if (self.plain.objects[self.picture][mask] != number).any():
+            self.edit().objects[self.picture][mask] = number
+
+    @rule(box=boxes, number=st.sampled_from([1, 3, 9]))
+    def import_labels(self, box, number):
+        labels = np.zeros(SHAPE, int)
+        labels[:, *(slice(*span) for span in box)] = number
+        is_new, is_taken = (labels > 0) & (self.plain.objects == 0), number in self.plain.objects
+        with suppress(hws.InputError):
+            self.work.import_labels(labels)
+        self.work.jobs.wait()
+        if is_new.any():
+            [given] = np.unique(self.work.snapshot()().labels()[is_new])
+            assert given not in self.plain.objects and (is_taken or given == number)
+            self.edit().objects[is_new] = given
+
+    def expect_other_pixels(self, act):
+        """An edit whose outcome has no plain model. Returns the objects before and after it."""
+        self.settle()
+        contents, before = self.work.contents, self.plain.objects.copy()
+        with suppress(hws.InputError):
+            act()
+        self.work.jobs.wait()
+        if self.work.contents is not contents:
+            self.edit().objects[:] = self.work.snapshot()().labels()
+        return before, self.plain.objects
+
+    @rule(first=st.tuples(picks, picks), second=st.tuples(picks, picks))
+    def split(self, first, second):
+        points = [tuple(np.mod(one, self.work.view.shape)) for one in (first, second)]
+        before, after = self.expect_other_pixels(lambda: self.work.split(*points))
+        np.testing.assert_array_equal(before > 0, after > 0)
+        assert not np.isin(after[after != before], before).any()
+
+    @rule(what=st.sampled_from(["holes", "fragments", "outline"]))
+    def tidy(self, what):
+        before, after = self.expect_other_pixels(lambda: self.work.tidy(what))
+        assert not ((before != after) & (before > 0) & (after > 0)).any()
+
+    @precondition(lambda self: not self.plain.markers.any())
+    @rule()
+    def follow(self):
+        before, after = self.expect_other_pixels(self.work.follow)
+        np.testing.assert_array_equal(before[0], after[0])
+
+    @precondition(lambda self: not self.plain.markers.any())
+    @rule()
+    def change_sets(self):
+        self.settle()
+        plain = self.edit()
+        plain.set_name = "nuclei" if plain.set_name == "objects" else "objects"
+        plain.objects, plain.other_set = plain.other_set, plain.objects
+        self.work.use_set(plain.set_name)
+
+    @rule(pick=picks)
+    def classify(self, pick):
+        self.work.add_class(name := f"class {len(self.work.classes)}")
+        self.edit()
+        if number := self.a_kept_number(pick):
+            self.work.set_class(name, number)
+            self.edit()
 
     @rule()
     def undo(self):
@@ -312,7 +389,7 @@ class RandomUser(RuleBasedStateMachine):
     def check_table(self):
         rows = self.work.table()
         for time_point, kept in enumerate(self.plain.objects):
-            labels = [kept, self.result(time_point)]
+            labels = [kept, self.plain.other_set[time_point], self.result(time_point)]
             areas = [np.unique(one[one > 0], return_counts=True)[1] for one in labels]
             found = [row["pixels"] for row in rows if row["frame"] == time_point]
             assert sorted(found) == sorted(np.concatenate(areas))
@@ -322,6 +399,8 @@ class RandomUser(RuleBasedStateMachine):
         RandomUser.n_steps += 1
         np.testing.assert_array_equal(self.work.markers, self.plain.markers[self.picture])
         np.testing.assert_array_equal(self.work.objects, self.plain.objects[self.picture])
+        sizes = [kept.n_pixels for own in self.work.sets.values() for kept in own]
+        assert sum(sizes) == np.count_nonzero([self.plain.objects, self.plain.other_set])
         cut = self.work.cut
         edited = cut.labels().tolist() if cut is not None and cut.by_hand else None
         assert edited == self.plain.cuts.get(tuple(self.choices.values()))

@@ -152,7 +152,8 @@ def test_an_image_from_before_there_were_sets_is_named_as_the_others(run, labels
     work.use_set("nuclei")
     work.save()
     assert run("export plate -o out").status == run("export plate -o all.csv").status == 0
-    assert sorted(os.listdir("out")) == ["a-objects.tif", "b-nuclei.tif", "b-objects.tif"]
+    names = sorted(path.name for path in Path("out").iterdir())
+    assert names == ["a-objects.tif", "b-nuclei.tif", "b-objects.tif"]
     with Path("all.csv").open(encoding="utf-8-sig") as file:
         assert [row["set"] for row in csv.DictReader(file)] == ["objects"] * 6
 

@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 import tifffile
 from napari.components import ViewerModel
+from qtpy.QtGui import QCloseEvent
 from qtpy.QtWidgets import QFileDialog
 from widgets.user import answer, copies, keep, notice, press, save, settle, stroke, until
 
 import napari_hws as hws
 from napari_hws.annotation import builds, export_many
 from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.viewer.window import MainWindow
 
 
 @pytest.fixture
@@ -100,6 +102,15 @@ def test_tomorrow_goes_on_where_today_stopped(start, plate):
     dock.export.export_folder(plate / "masks")
     settle(dock)
     assert [hws.read_image(plate / f"masks/well{n}.png").data.max() for n in (1, 10)] == [0, 255]
+
+
+def test_closing_the_window_saves(window, open_plugin_dock, plate):
+    dock = open_plugin_dock("Paint")
+    dock.open_folder(plate)
+    until(lambda: dock.workspace.hierarchy is not None)
+    dock.work.draw((3, 3), 5)
+    dock.window().findChild(MainWindow).eventFilter(None, QCloseEvent())
+    assert hws.read_work(plate / "well1.hws").labels()[3, 3] == 5
 
 
 def test_a_bad_file_is_named_and_skipped(start, plate):

@@ -205,9 +205,15 @@ class Dock(QWidget):
         if self._window is not None:
             self._window.make_canvas_current()
 
+    def _on_closing(self) -> None:
+        """Qt may never destroy the docks of a closed window."""
+        if self.is_open:
+            self.workspace.folder.stop()
+
     def _deliver(self) -> None:
         if self._window is None and (window := MainWindow.around(self, self.viewer)):
             self._window = window
+            window.closing.connect(self._on_closing)
             Drops(self, self._take_drop).watch(window)
         if not self._has_arrived:
             self._has_arrived = True

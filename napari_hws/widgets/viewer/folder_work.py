@@ -152,7 +152,7 @@ class FolderWork:
         self._scene.jobs.run(_LEAVING, attempt, done, lasting=True)
 
     def stop(self) -> None:
-        """Save at once, since the last dock is closing."""
+        """Save at once, since the window or the last dock is closing."""
         for key in _READING, _LEAVING:
             self._scene.jobs.cancel(key)
         self._ahead, self._wanted, self._after_saving = None, None, []

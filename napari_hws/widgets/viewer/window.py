@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtCore import QEvent, QObject, Qt, Signal
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QMessageBox, QWidget
 
@@ -46,6 +46,8 @@ class Drops(QObject):
 class MainWindow(QObject):
     """Stays with napari's window, also after our last dock has closed."""
 
+    closing = Signal()  # the user may still call it off
+
     def __init__(self, window: QWidget, viewer: Any) -> None:
         super().__init__(window)
         self._window, self._layers = window, viewer.layers
@@ -69,9 +71,10 @@ class MainWindow(QObject):
 
     def eventFilter(self, _watched: Any, event: Any) -> bool:
         """Ask before work is lost. `viewer.close()` in a script has removed the layers by now."""
-        if event.type() != QEvent.Type.Close or not (event.spontaneous() or self._layers):
+        if event.type() != QEvent.Type.Close:
             return False
-        if not autosaver.at_risk():
+        self.closing.emit()
+        if not (event.spontaneous() or self._layers) or not autosaver.at_risk():
             return False
         buttons = QMessageBox.StandardButton
         answer = QMessageBox.warning(

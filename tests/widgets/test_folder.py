@@ -1,6 +1,7 @@
 """Working through a folder in the Paint dock."""
 
 from threading import Event
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -217,3 +218,25 @@ def test_labels_beside_an_image_get_no_class_and_say_if_they_do_not_fit(start, p
     assert [row["class"] for row in dock.work.table()] == [""]
     assert "rare" in dock.objects.classes.classes.native.currentText()
     assert turn(dock) == "well10" and "(5, 5)" in dock.workspace.status.text
+
+
+@pytest.mark.parametrize("key", ["T", "Q"])
+def test_a_stroke_does_not_go_on_into_the_next_image(start, plate, key):
+    dock = start(plate)
+    layer = dock.workspace.labels.markers.layer
+    press(dock.viewer, key)
+    label, event = layer.selected_label, SimpleNamespace(type="mouse_press")
+    next(button := layer.mouse_drag_callbacks[0](layer, event))
+    turn(dock)
+    stroke(dock, label, (20, 20))
+    event.type = "mouse_release"
+    list(button)
+    settle(dock)
+    assert not dock.work.contents and not layer.data.any()
+    stroke(dock, 2, (20, 20))
+    assert dock.work.markers[20, 20] == 2
+
+
+def test_a_brush_that_is_put_down_stays_down(start, plate):
+    press((dock := start(plate)).viewer, "I")
+    assert turn(dock) == "well2" and not dock.workspace.labels.markers.has_brush

@@ -17,6 +17,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.progress import Cancelled
 from napari_hws.pipeline import Recipe
 from napari_hws.widgets.viewer.image_layers import image_layers
+from napari_hws.widgets.viewer.markers_layer import MarkersLayer
 from napari_hws.widgets.viewer.placement import is_ours
 from napari_hws.widgets.viewer.rasters import LayerData, parts_of
 from napari_hws.widgets.viewer.reopening import Reopening
@@ -44,8 +45,8 @@ class FolderWork:
 
     changed = Signal()
 
-    def __init__(self, scene: Scene, reopening: Reopening) -> None:
-        self._scene, self._reopening = scene, reopening
+    def __init__(self, scene: Scene, reopening: Reopening, markers: MarkersLayer) -> None:
+        self._scene, self._reopening, self._markers = scene, reopening, markers
         self.folder: Folder | None = None
         self.troubles: dict[int, str] = {}
         self.skipped: list[int] = []  # on the way to the present image
@@ -268,6 +269,7 @@ class FolderWork:
         assert self.folder is not None
         scene, folder, before = self._scene, self.folder, self._visit
         old = scene.layer_of(before.work.source.image) if before else None
+        was_pointing = before is not None and self._markers.is_pointing
 
         def load(saved: Work) -> None:
             scene.events.unblock()
@@ -281,6 +283,8 @@ class FolderWork:
                     scene.viewer.layers.remove(layer)
             known = list(scene.viewer.layers)
             self._reopening.put_on_image(prepared.work(folder.carried), prepared.missing, load)
+        if was_pointing:  # as in Cuts, where a click must not paint
+            self._markers.put_brush_down()
         image, work = folder.images[index], scene.work
         more = [one for one in scene.viewer.layers if not (one in known or is_ours(one))]
         more = [one for one in more if one not in parts_of(scene.image, more)]

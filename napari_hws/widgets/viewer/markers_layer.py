@@ -50,6 +50,8 @@ class MarkersLayer:
         self.tool: StrokeTool | None = None
         self._own_size, self._size_before = 0, 0  # the brush that we chose, and that before a tool
         self._is_busy = False
+        # A stroke is void if the image or the tool changed while the button was down.
+        self._is_pressed = self._is_void = False
         self._announced: Box | None = None  # a stroke that napari is about to paint
         self._owner, self._contents = 0, Contents()  # the annotation's id and state, last seen
         scene.events.markers_changed.connect(self._on_markers)
@@ -72,6 +74,11 @@ class MarkersLayer:
         """Whether a drag on the canvas draws a box."""
         return self._box_tool.is_in_hand(self.layer)
 
+    @property
+    def is_pointing(self) -> bool:
+        """Whether the brush is put down, so that a click selects and a drag pans."""
+        return self.layer is not None and self.layer.mode == "pan_zoom" and not self.has_box
+
     def show(self) -> None:
         """Show the markers of the annotation in sight, and add the layer if it is missing."""
         scene, before, markers = self._scene, self.layer, self._scene.work.results.markers
@@ -91,6 +98,7 @@ class MarkersLayer:
         if is_new or layer is not before:
             self._fit_brush()
             is_other = self._owner != id(scene.work.history) or layer is not before
+            self._is_void |= self._is_pressed and is_other
             self._owner, self._contents = id(scene.work.history), scene.work.contents
             self.take_brush(self.present_number() if is_other else None)
         self.brush_changed.emit()
@@ -129,6 +137,7 @@ class MarkersLayer:
         self.drop_tool()
         self.take_brush()
         if (layer := self.layer) is not None:
+            self._is_void |= self._is_pressed
             layer.mode, self.tool, self._size_before = "paint", tool, layer.brush_size
             layer.selected_label = TOOL_LABEL
             if tool.is_thin:
@@ -139,6 +148,7 @@ class MarkersLayer:
     def drop_tool(self) -> None:
         tool, self.tool = self.tool, None
         if tool is not None and self.layer is not None:
+            self._is_void |= self._is_pressed
             if tool.held is not None:
                 self._rub_out(tool.held.box)
             if self.layer.selected_label == TOOL_LABEL:
@@ -207,9 +217,27 @@ class MarkersLayer:
     def _connect(self, layer: Any) -> None:
         self._links.clear()
         LayerEdits(layer, self._scene.viewer.dims, self._links, self._on_edit)
+        self._is_pressed = self._is_void = False
+        layer.mouse_drag_callbacks.insert(0, self._on_press)
         self._links.connect(layer.events.paint, self._on_paint)
         for event in (layer.events.selected_label, layer.events.brush_size, layer.events.mode):
             self._links.connect(event, self._on_brush)
+
+    def _on_press(self, _layer: Any, event: Any) -> Iterator[None]:
+        self._end_void()
+        self._is_pressed = True
+        while event.type != "mouse_release":
+            yield
+        self._is_pressed = False
+        self._scene.jobs.later(self._end_void)  # once napari has ended the stroke too
+
+    def _end_void(self) -> None:
+        if self._is_void and not self._is_pressed:
+            self._is_void = False
+            if self._is_in_step:
+                work = self._scene.work
+                work.end_drag()
+                self._on_markers(work.view.time_point, whole(work.view.shape))
 
     def _on_box(self, box: Box) -> None:
         work = self._scene.work
@@ -273,7 +301,7 @@ class MarkersLayer:
         self.brush_changed.emit()
 
     def _on_edit(self, box: Box | None) -> None:
-        if self._is_busy or not self._is_in_step:
+        if self._is_busy or self._is_void or not self._is_in_step:
             return
         scene, view = self._scene, self._scene.placement.view
         with scene.status.reporting():  # an exception would end the user's stroke
@@ -297,7 +325,7 @@ class MarkersLayer:
 
     def _on_paint(self, event: Any) -> None:
         """A drag sends this at its end. Other tools send it before they change the array."""
-        if self._is_in_step and (box := painted_box(event.value)):
+        if self._is_in_step and not self._is_void and (box := painted_box(event.value)):
             with self._scene.status.reporting():
                 was_dragged = self._scene.work.is_dragging
                 if not self._finish(box) and not was_dragged:
@@ -329,8 +357,10 @@ class MarkersLayer:
         first, tool.first, stays = tool.first or mark, None, False
         with self._scene.status.reporting():
             stays = tool.act(mark, first) is True
-        for gone in filter(None, (tool.held, None if stays else mark)):
-            self._rub_out(gone.box)
+        if tool.held is not None:
+            self._rub_out(tool.held.box)
+        if not stays:
+            self._rub_out(box)  # the stroke may have begun at another time point
         tool.held = mark if stays else None
         return True
 

@@ -154,18 +154,17 @@ class Proofreading(Labelling):
             reshaping.check_editable(one, self.view)
         work = partial(reshaping.tidied, chosen or kept, kept, self.view, what, self.source.spacing)
 
-        def take(changes: dict[KeptObject, KeptObject | None]) -> None:
+        def take(found: tuple[dict[KeptObject, KeptObject | None], int]) -> None:
+            changes, n_left = found
             if self.kept is not kept:
                 raise InputError("The objects were changed meanwhile, so none was tidied.")
             if changes:
                 self.edit(
                     f"tidy {edits.called(list(changes))}", partial(edits.exchange, changes=changes)
                 )
-            self.status.say(
-                f"Changed {edits.called(list(changes))}."
-                if changes
-                else "There was nothing to change."
-            )
+            text = f"Changed {edits.called(list(changes))}." if changes else "Nothing was changed."
+            left = f" Left out {n_left:,} beyond the crop or of another level."
+            self.status.say(text + left * bool(n_left), is_problem=bool(n_left))
 
         self.jobs.run("tidy", work, take, "Tidying")
 

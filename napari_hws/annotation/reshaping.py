@@ -1,7 +1,6 @@
 """Edits that give kept objects other pixels."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -155,21 +154,25 @@ def tidied(
     view: View,
     what: str,
     spacing: Sequence[float],
-) -> dict[KeptObject, KeptObject | None]:
-    """What those objects become that change. Any that the crop cuts off is left alone."""
+) -> tuple[dict[KeptObject, KeptObject | None], int]:
+    """What those objects become that change, and how many the picture does not hold whole."""
+    n_left = 0
     taken, changes = LabelArray(view), dict[KeptObject, KeptObject | None]()
     taken.draw(every)
     for done, kept in enumerate(chosen):
         checkpoint(fraction=done / len(chosen))
         own = replace(view, time_point=tuple(kept.corner[axis] for axis in view.axes("time")))
-        with suppress(InputError):
+        try:
             box, mask = _with_margin(kept, own, shapes.TIDY_MARGIN)
-            labels = taken.array[own.time_point][box]
-            new = shapes.TIDYINGS[what](mask, spacing) & (mask | (labels == 0))
-            if new.any() and (new != mask).any():
-                labels[new] = kept.number
-                changes[kept] = reshaped(kept, own, box, new)
-    return changes
+        except InputError:
+            n_left += 1
+            continue
+        labels = taken.array[own.time_point][box]
+        new = shapes.TIDYINGS[what](mask, spacing) & (mask | (labels == 0))
+        if new.any() and (new != mask).any():
+            labels[new] = kept.number
+            changes[kept] = reshaped(kept, own, box, new)
+    return changes, n_left
 
 
 def _with_margin(kept: KeptObject, view: View, margin: int) -> Pixels:

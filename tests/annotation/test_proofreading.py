@@ -140,6 +140,12 @@ def test_tidying_takes_no_other_objects_pixels():
     assert (work.objects[11, 41], work.objects[30, 30], len(work.history.past)) == (3, 0, 4)
 
 
+def test_tidying_says_what_the_crop_kept_it_from():
+    work = blank(BOTH, crop=[(0, 60), (0, 40)])
+    work.tidy("outline")
+    assert work.status.is_problem and "Left out 1 " in work.status.text
+
+
 def test_smoothing_shortens_the_outline_and_keeps_the_size(rng):
     rough = np.hypot(Y - 30, X - 45) < 20 + rng.normal(0, 1, Y.shape)
     work = blank(rough)

@@ -224,6 +224,7 @@ class MarkersLayer:
             self._links.connect(event, self._on_brush)
 
     def _on_press(self, _layer: Any, event: Any) -> Iterator[None]:
+        self._is_pressed = False  # another layer may have had the last release
         self._end_void()
         self._is_pressed = True
         while event.type != "mouse_release":

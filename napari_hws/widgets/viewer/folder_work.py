@@ -83,7 +83,7 @@ class FolderWork:
             self._scene.jobs.cancel(_READING)
             self.folder, self.troubles, self._ahead, self._step = folder, {}, None, 1
             self._visit = self._visit and self._visit._replace(place=-1)
-            self._wanted = folder.first
+            self._wanted, self.skipped = folder.first, []
             self._fetch()
 
         read = partial(Folder, path, work_folder)

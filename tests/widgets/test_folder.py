@@ -248,3 +248,17 @@ def test_another_folder_opens_just_after_a_bad_file(start, plate, tmp_path, squa
     (dock := start(plate)).open_folder(tmp_path)
     settle(dock)
     assert listed(dock) == ["other"] and not dock.folder.note.text() and not caplog.records
+
+
+@pytest.mark.parametrize("is_same", [True, False])
+def test_an_edit_while_a_folder_opens_is_saved(start, plate, tmp_path, squares, is_same):
+    tifffile.imwrite(tmp_path / "other.tif", squares)
+    dock = start(plate)
+    work, folder = dock.work, dock.workspace.folder.folder
+    dock.open_folder(plate if is_same else tmp_path)
+    dock.workspace.folder.changed.connect(
+        lambda: dock.workspace.folder.folder is folder or work.kept or work.draw((3, 3), 5)
+    )
+    settle(dock)
+    assert turn(dock) == ("well2" if is_same else "other")
+    assert hws.read_work(plate / "well1.hws").labels()[3, 3] == 5

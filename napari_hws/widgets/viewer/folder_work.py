@@ -34,6 +34,7 @@ class _Visit(NamedTuple):
     """The image that is open."""
 
     place: int  # in the list, or -1 if it is of the last folder
+    path: Path  # of its saved work
     work: Annotation
     as_in_file: Source
     first_state: tuple[Any, ...]
@@ -70,9 +71,7 @@ class FolderWork:
 
     def path_of(self, work: Annotation) -> Path | None:
         """Where work is saved, if it is that of the folder's image."""
-        if not (self.folder and self._visit and self._name) or self._visit.work is not work:
-            return None
-        return self.folder.work_path(self.folder.images[self._visit.place])
+        return self._visit.path if self._visit and self._visit.work is work else None
 
     def open(self, path: Path, work_folder: Path | None = None) -> None:
         """Go on where the user stopped in a folder, once any present one is saved."""
@@ -82,7 +81,10 @@ class FolderWork:
                 folder.carried = Carried(Recipe(self._scene.first_settings))
             self._scene.jobs.cancel(_READING)
             self.folder, self.troubles, self._ahead, self._step = folder, {}, None, 1
-            self._visit = self._visit and self._visit._replace(place=-1)
+            if (visit := self._visit) is not None:  # it may be the same folder
+                paths = list(map(folder.work_path, folder.images))
+                place = paths.index(visit.path) if visit.path in paths else -1
+                self._visit = visit._replace(place=place)
             self._wanted, self.skipped = folder.first, []
             self._fetch()
 
@@ -170,16 +172,16 @@ class FolderWork:
     def _writer(self) -> Callable[[], None] | None:
         """What any thread calls to save the present state."""
         folder, visit = self.folder, self._visit
-        if folder is None or visit is None or visit.place < 0:
+        if folder is None or visit is None:
             return None
-        work, path = visit.work, folder.work_path(folder.images[visit.place])
+        work, path = visit.work, visit.path
         work.end_drag()
-        folder.carried, folder.present = folder.carried.after(work, visit.as_in_file), self._name
+        folder.carried, folder.present = self._carried(), self._name or folder.present
         is_safe = work.file.holds(work.contents)
         is_elsewhere = work.file.path not in (None, path.resolve())  # after Save as
         is_due = not is_safe or is_elsewhere
         is_due |= _state(work) != visit.first_state if work.file.path else self.is_done
-        gather, progress = work.snapshot(), folder.progress()
+        gather, progress = work.snapshot(), folder.progress() if self._name else bool
 
         def write() -> None:
             with self._writing:
@@ -289,7 +291,7 @@ class FolderWork:
         more = [one for one in scene.viewer.layers if not (one in known or is_ours(one))]
         more = [one for one in more if one not in parts_of(scene.image, more)]
         self._visit, self._is_unticked = (
-            _Visit(index, work, prepared.as_in_file, _state(work), more),
+            _Visit(index, folder.work_path(image), work, prepared.as_in_file, _state(work), more),
             False,
         )
         self.troubles.pop(index, None)

@@ -109,9 +109,11 @@ class RandomUser(RuleBasedStateMachine):
     def result(self, time_point=None):
         picture = self.picture if time_point is None else (time_point, *self.picture[1:])
         found = markers = self.plain.markers[picture]
-        if markers.any() and self.settings.get("method") == "algorithm1":
+        is_refined = self.settings.get("method") != "algorithm1"
+        has_outline = any(stroke.kind == "outline" for stroke in self.work.contents.strokes)
+        if markers.any() and not is_refined:
             found = hws.segment(MOVIE[picture], markers, **self.settings)
-        elif markers.any():
+        elif is_refined and (markers.any() or has_outline):  # a crop may hold an outline alone
             found = self.refined(picture)
         found = found * (self.plain.objects[picture] == 0)
         painted = (markers > 0) & (self.plain.objects[picture] == 0)

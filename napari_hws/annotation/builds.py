@@ -71,7 +71,7 @@ class Builds:
         self.hierarchy: Hierarchy | None = None
         self.resolved: Settings | None = None  # what "auto" and None stood for in the hierarchy
         self.checksums: dict[TimePoint, list[int]] = {}  # of what results were made from
-        self.keeps_warning = False  # whether the next build leaves a warning in the status line
+        self.keeps_message = False  # whether the next build leaves the status line as it is
         self.prepared: tuple[Source, tuple[Any, ...]] | None = None  # with its `read_picture`
 
     @property
@@ -121,9 +121,9 @@ class Builds:
             text = f"Working with the hierarchy {self.in_use.name}."
         elif self.imported is not None:
             text += f" {self.imported.name} is of another crop, level or time point."
-        if not (self.keeps_warning and self._jobs.status.is_problem):
+        if not (self.keeps_message and self._jobs.status.text):
             self._jobs.status.say(text)
-        self.keeps_warning = False
+        self.keeps_message = False
         self._events.hierarchy_ready.emit()
         then()
 

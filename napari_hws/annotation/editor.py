@@ -125,6 +125,7 @@ class Editor:
         self.end_drag()
         self.is_paused = True
         self.jobs.leave_picture()
+        self.jobs.cancel("follow")
         self.results.drop_live()
         if release:
             self._drop(picture=True)

@@ -56,7 +56,7 @@ class Following:
                 then(self)
                 self._editor.status.say(self.report, is_problem=bool(self.lost))
 
-        self._editor.jobs.run("follow", self._steps, take, "Following")
+        self._editor.jobs.run("follow", self._steps, take, "Following", for_any_picture=True)
 
     @property
     def report(self) -> str:

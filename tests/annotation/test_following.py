@@ -6,6 +6,7 @@ import tifffile
 from numpy.testing import assert_array_equal
 
 import napari_hws as hws
+from napari_hws.annotation.jobs import Jobs
 
 Y, X = np.mgrid[:60, :120]
 
@@ -130,3 +131,15 @@ def test_real_nuclei_keep_their_numbers(data):
     pairs = list(zip(objects(work), tracks, strict=True))
     numbers = [{np.bincount(own[dots == n]).argmax() for own, dots in pairs} for n in lasting]
     assert sum(len(own) == 1 and own != {0} for own in numbers) >= 8
+
+
+def test_following_goes_on_while_the_user_looks_at_another_time_point():
+    script, labels = movie()
+    work = hws.Annotation.of(script.source, script.settings, Jobs(in_background=True))
+    work.resume()
+    work.import_labels(labels[0])
+    work.jobs.wait()
+    work.follow(to_end=True)
+    work.change(time_point=(3,))
+    work.jobs.wait()
+    assert_array_equal(objects(work), labels)

@@ -116,7 +116,7 @@ class ObjectsPanel(QWidget):
             self.table.choose(
                 [one for one in work.kept if one.number in numbers and one.is_at(work.view)]
             )
-            work.builds.keeps_warning = bool(following.lost)
+            work.builds.keeps_message = True
             if is_stuck:
                 workspace.labels.markers.take_brush(following.marker_for_lost())
 

@@ -299,7 +299,7 @@ class FolderWork:
             self._reopening.ask(folder.work_path(image), *prepared.foreign)
         elif prepared.saved_as is None and image.name in folder.labels:
             scene.status.say("")
-            work.builds.keeps_warning = True  # such as that the labels do not fit
+            work.builds.keeps_message = True  # such as that the labels do not fit
             work.import_labels(folder.labels[image.name])
         # Only now, or another tool's labels would all get the class that was last picked.
         work.class_key = before.work.class_key if before else ""

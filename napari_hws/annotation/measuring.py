@@ -10,6 +10,7 @@ from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.source import COLOURS, Source
 from napari_hws.core.arrays import Bools
 from napari_hws.core.progress import checkpoint
+from napari_hws.pipeline.view import Shape, TimePoint
 
 
 class Row(NamedTuple):
@@ -29,10 +30,13 @@ def measure(
     Only rows `in_full` have the outline, the shape, and more of the intensities than their mean.
     """
     known = {} if known is None else known
+    measurers: dict[Shape, _Measurer] = {}  # one for each level
     for done, kept in enumerate(objects):
         checkpoint(fraction=done / len(objects))
         if kept not in known:
-            known[kept] = list(_rows(at_level_of(source, [kept]), kept, in_full))
+            if kept.grid not in measurers:
+                measurers[kept.grid] = _Measurer(at_level_of(source, [kept]), in_full)
+            known[kept] = list(measurers[kept.grid].rows(kept))
     time, rows = source.view.axes("time"), [row for kept in objects for row in known[kept]]
     return sorted(rows, key=lambda row: ([row.kept.corner[axis] for axis in time], row.kept.number))
 
@@ -44,48 +48,49 @@ def what_is_measured(source: Source) -> tuple[Any, ...]:
     return pixels, names, source.view.roles, source.transform
 
 
-def _rows(source: Source, kept: KeptObject, in_full: bool) -> Iterator[Row]:
-    """One row, unless an axis along which the object extends has since become time."""
-    from skimage.measure import regionprops  # it takes long to import
+class _Measurer:
+    """It holds what is the same for all objects, which takes longer to find than a small row."""
 
-    space, unit = source.view.axes("space"), source.unit or "px"
-    size = f"area ({unit}²)" if len(space) == 2 else f"volume ({unit}³)"
-    time, skew = source.view.axes("time"), np.linalg.det(source.steps / source.spacing)
-    pixel, titles = prod(source.spacing) * abs(skew), _intensity_titles(source)
-    for time_point, box, mask in kept.pieces(source.view):
-        every = source.seen(time_point=time_point, channels=(0,) if source.is_grey else None)
-        channels = every.read_channels(box).astype(np.float64)
-        for found in regionprops(mask.astype(np.uint8), channels):
-            centroid = np.add(found.centroid, [part.start for part in box])
-            position = source.position([*time_point, *centroid])
-            cells: dict[str, Any] = {"number": kept.number, "name": kept.name}
-            cells[size] = float(found.num_pixels * pixel)
-            cells |= zip(
-                (f"mean {title}" for title in titles),
-                np.ravel(found.intensity_mean).tolist(),
-                strict=True,
-            )
-            cells |= _numbered("frame", time_point)
-            if time_unit := source.time_unit:
-                world = source.transform.to_world(source.view.to_full([*time_point, *centroid]))
-                cells[f"time ({time_unit})"] = float(world[time[0]])
-            for letter, value in zip("zyx"[-len(space) :], position, strict=True):
-                cells[f"centroid {letter} ({unit})"] = value
-            cells["pixels"] = int(found.num_pixels)
-            if in_full:
-                cells |= _shape(mask, source, cells[size])
-                sums = channels[mask].sum(axis=0)
-                for kind, values in (
-                    ("min", found.intensity_min),
-                    ("max", found.intensity_max),
-                    ("sum", sums),
-                ):
-                    cells |= zip(
-                        (f"{kind} {title}" for title in titles),
-                        np.ravel(values).tolist(),
-                        strict=True,
-                    )
-            yield Row(kept, cells)
+    def __init__(self, source: Source, in_full: bool) -> None:
+        self._source, self._in_full = source, in_full
+        n_space, unit = len(source.view.shape), source.unit or "px"
+        self._size = f"area ({unit}²)" if n_space == 2 else f"volume ({unit}³)"
+        self._centroids = [f"centroid {letter} ({unit})" for letter in "zyx"[-n_space:]]
+        self._pixel = prod(source.spacing) * abs(np.linalg.det(source.steps / source.spacing))
+        self._titles, self._time_unit = _intensity_titles(source), source.time_unit
+        self._at: dict[TimePoint, Source] = {}  # with every channel
+
+    def rows(self, kept: KeptObject) -> Iterator[Row]:
+        """One row, unless an axis along which the object extends has since become time."""
+        from skimage.measure import regionprops  # it takes long to import
+
+        source = self._source
+        for time_point, box, mask in kept.pieces(source.view):
+            if time_point not in self._at:
+                which = (0,) if source.is_grey else None
+                self._at[time_point] = source.seen(time_point=time_point, channels=which)
+            channels = self._at[time_point].read_channels(box).astype(np.float64)
+            for found in regionprops(mask.astype(np.uint8), channels):
+                indices = [*time_point, *np.add(found.centroid, [part.start for part in box])]
+                cells: dict[str, Any] = {"number": kept.number, "name": kept.name}
+                cells[self._size] = float(found.num_pixels * self._pixel)
+                cells |= self._intensities("mean", found.intensity_mean)
+                cells |= _numbered("frame", time_point)
+                if self._time_unit:
+                    world = source.transform.to_world(source.view.to_full(indices))
+                    cells[f"time ({self._time_unit})"] = float(world[source.view.axes("time")[0]])
+                cells |= zip(self._centroids, source.position(indices), strict=True)
+                cells["pixels"] = int(found.num_pixels)
+                if self._in_full:
+                    cells |= _shape(mask, source, cells[self._size])
+                    cells |= self._intensities("min", found.intensity_min)
+                    cells |= self._intensities("max", found.intensity_max)
+                    cells |= self._intensities("sum", channels[mask].sum(axis=0))
+                yield Row(kept, cells)
+
+    def _intensities(self, kind: str, values: Any) -> dict[str, float]:
+        titles = (f"{kind} {title}" for title in self._titles)
+        return dict(zip(titles, np.ravel(values).tolist(), strict=True))
 
 
 def _shape(mask: Bools, source: Source, size: float) -> dict[str, Any]:

@@ -26,13 +26,13 @@ ERROR_REGIONS = 100
 
 def boundary_record(tree: Hierarchy, truth: GroundTruth, official: bool) -> Record:
     """The matched pixels at each threshold: the 99 `official` ones, or else those of any level."""
-    sweep = _sweep(tree, truth, official, FINEST_BOUNDARIES)
+    sweep = sweep_for(tree, truth, FINEST_BOUNDARIES, official)
     return {"thresholds": _thresholds(sweep), "counts": sweep.boundary_counts(truth).tolist()}
 
 
 def region_record(tree: Hierarchy, truth: GroundTruth, official: bool) -> Record:
     """The region measures at each threshold, and both papers' curves."""
-    sweep = _sweep(tree, truth, official, FINEST_REGIONS)
+    sweep = sweep_for(tree, truth, FINEST_REGIONS, official)
     swept, best_covering = sweep.region_scores(truth)
     curves = fragmentation(tree, truth, at_least=OPTIMAL_REGIONS)
     merging, bound = error_curves(tree, truth, ERROR_REGIONS)
@@ -61,7 +61,8 @@ def rounded(values: ArrayLike) -> list[Any]:
     return np.round(np.asarray(values, float), 6).tolist()
 
 
-def _sweep(tree: Hierarchy, truth: GroundTruth, official: bool, finest: int) -> Sweep:
+def sweep_for(tree: Hierarchy, truth: GroundTruth, finest: int, official: bool = False) -> Sweep:
+    """The cuts to score: up to `finest` regions, or more for a truth with many."""
     most = max(finest, FINEST_PER_TRUE_REGION * max(truth.counts))
     return Sweep.of_ucm(tree) if official else Sweep.of_levels(tree, most)
 

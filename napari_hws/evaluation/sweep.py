@@ -68,6 +68,12 @@ class Sweep:
         """For each two consecutive leaves, the number of cuts that keep them apart."""
         return np.searchsorted(self.thresholds, self.tree.join_levels, "right").astype(np.int32)
 
+    @property
+    def n_regions(self) -> NDArray[np.intp]:
+        """The number of regions at each threshold."""
+        tree = self.tree
+        return tree.n_leaves - np.searchsorted(tree.join_levels[tree.merges], self.thresholds)
+
     def boundary_counts(self, truth: GroundTruth) -> NDArray[np.int64]:
         """The four counts of `TrueBoundaries.sweep` at each threshold."""
         return truth.boundaries.sweep(self.tree.leaves, self.lifetimes, len(self.thresholds))

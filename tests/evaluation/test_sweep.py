@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import napari_hws as hws
+from napari_hws.evaluation.boundary_curve import boundary_curve
 from napari_hws.evaluation.pooling import best_f, pool_boundaries
+from napari_hws.evaluation.records import boundary_record
 from napari_hws.evaluation.regions import f_measure
 from napari_hws.evaluation.sweep import F_MEASURES, SWEPT_MEASURES, Sweep
 from napari_hws.evaluation.truth import GroundTruth
@@ -25,6 +27,24 @@ def test_each_threshold_scores_the_cut_just_below_it(rng, shift):
         expected = hws.scores(cut, truth, SWEPT_MEASURES)
         assert {name: swept[name][index] for name in swept} == pytest.approx(expected)
         assert counts[index, 1:].tolist() == truth.boundaries.match(cut)[1:].tolist()
+
+
+@pytest.mark.parametrize("islands", [1, 2])
+def test_the_windows_boundary_curve_is_that_of_evaluate(rng, islands):
+    mask = np.arange(60)[None].repeat(50, axis=0) != (20 if islands == 2 else -1)
+    tree = hws.build_hierarchy(hws.edge_weights(rng.random(mask.shape), "rgb", mask=mask), "volume")
+    truth = GroundTruth(tree.cut(regions=37), mask.shape, mask=mask)
+    curve, pooled = (
+        boundary_curve(tree, truth),
+        pool_boundaries([boundary_record(tree, truth, False)]),
+    )
+    assert curve.f.max() == pytest.approx(pooled.images[0]["fb"])
+    precision, recall = pooled.curves["image_precision_recall"][0]
+    assert curve.precision[: len(precision)] == pytest.approx(precision, abs=1e-6)
+    assert curve.recall[: len(recall)] == pytest.approx(recall, abs=1e-6)
+    cuts = [tree.cut(level=level) for level in curve.levels]
+    assert (cuts[0].max(), cuts[-1].max()) == (tree.n_leaves, 2)
+    assert [hws.score(cut, truth, "fb") for cut in cuts[::9]] == pytest.approx(curve.f[::9])
 
 
 def test_precision_and_recall_are_averaged_over_images_before_f():

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from itertools import chain, product
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from napari_hws.core.errors import InputError
 from napari_hws.evaluation import pooling
 from napari_hws.evaluation.records import Record
+from napari_hws.evaluation.sweep import STEPS
 from napari_hws.io.atomic import atomic_write
 from napari_hws.io.tables import write_csv
 from napari_hws.pipeline.benchmark.plan import BOUNDARIES, CLICKS, OBJECTS, REGIONS, Plan
@@ -18,6 +20,9 @@ from napari_hws.pipeline.benchmark.store import Store, digest, inputs_digest, re
 from napari_hws.pipeline.tasks import Outcome, run_tasks
 
 SUMMARY, CURVES, TABLE, REPORT = "summary.json", "curves.json", "images.csv", "report.html"
+
+#: A user's hierarchy that the thresholds cut fewer times than this is worth a warning.
+_FEW_CUTS = 8
 
 _POOLS = {
     BOUNDARIES: pooling.pool_boundaries,
@@ -82,6 +87,8 @@ class Run:
                 records, pooled = self._pool(names, variant, measures)
                 if measures in (BOUNDARIES, REGIONS):
                     self._note_mixed_gradients(records)
+                if measures == BOUNDARIES and self.plan.variants[variant].function:
+                    self._note_few_cuts(variant, records)
                 results.setdefault(variant, {}).update(pooled.scores)
                 curves.setdefault(variant, {}).update(pooled.curves)
                 for name, record, scores in zip(names, records, pooled.images, strict=True):
@@ -144,6 +151,16 @@ class Run:
             "units of their levels. For a fair ODS, choose one with --gradient."
         )
         if len(used) > 1 and note not in self.notes:
+            self.notes.append(note)
+
+    def _note_few_cuts(self, variant: str, records: list[Record]) -> None:
+        cuts = median(len(record["values"]["thresholds"]) for record in records)
+        note = (
+            f"The thresholds, {STEPS} for each doubling of the level, find only {cuts:g} cuts of "
+            f"{variant} in a typical image. If its levels crowd together, its ODS and OIS are too "
+            "low: spread them, for instance by taking away an offset."
+        )
+        if cuts < _FEW_CUTS and note not in self.notes:
             self.notes.append(note)
 
     def _write_json(self, name: str, content: dict[str, Any], indent: int | None) -> None:

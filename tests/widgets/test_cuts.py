@@ -1,7 +1,10 @@
 """The Cuts dock."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
+from napari.utils.theme import get_theme
 from napari_builtins.io import napari_write_labels
 from oracles import same_partition
 from qtpy.QtCore import QPointF, Qt
@@ -84,10 +87,12 @@ def test_views(cuts, viewer, direct_pixels, monkeypatch):
     dock.slider.regions.setValue(2)
     assert same_partition(show(dock, "labels"), STRIPES > 50)
     assert show(dock, "mean")[0, [0, -1]].tolist() == [[5, 3, 0, 255], [125, 63, 0, 255]]
-    assert np.flatnonzero(show(dock, "outlines").any(axis=0)).tolist() == [19]
+    assert show(dock, "outlines").tolist() == [[0] * 19 + [1, 2] + [0] * 19] * 20
+    line, shadow = viewer.layers["cut"].colormap.map(np.array([1, 2]))
+    assert line[:2].min() > 0.8 and shadow.tolist() == pytest.approx([0, 0, 0, 0.7], abs=0.01)
     assert viewer.layers["cut"].data_to_world((0, 19))[1] == 19.5
     viewer.scene.camera.zoom = 0.34
-    assert np.flatnonzero(show(dock, "outlines").any(axis=0)).tolist() == [18, 19, 20]
+    assert show(dock, "outlines").tolist() == [[0] * 18 + [1, 1, 1, 2, 2, 2] + [0] * 16] * 20
     viewer.layers.remove("cut")
     dock.slider.regions.setValue(1)
     assert not show(dock, "outlines").any()
@@ -141,13 +146,28 @@ def test_each_frame_of_a_cropped_calibrated_movie_keeps_its_edits(cuts, viewer, 
     np.testing.assert_array_equal(saved.data, viewer.layers[-1].data[0])
 
 
+def test_the_labels_of_the_level_axis_fit(cuts):
+    dendrogram = cuts(STRIPES * 1.23e-14).dendrogram
+    dendrogram.resize(260, 300)
+    sketch, labels = dendrogram.sketch, Mock()
+    sketch.paint(labels, get_theme("dark"), None)
+    ends = {
+        text: box.left() + dendrogram.fontMetrics().horizontalAdvance(text)
+        for (box, align, text), _ in labels.drawText.call_args_list
+        if not align & Qt.AlignmentFlag.AlignRight
+    }
+    assert len(ends) > 1 and max(ends.values()) <= 260
+
+
 def test_a_volume_of_two_stains_is_outlined_in_the_plane_on_show(cuts, viewer):
     stain = np.zeros((6, 8, 10), np.uint8)
     stain[3:] = 200
     dock = cuts(np.stack([stain, 200 - stain]), axis_labels=("c", "z", "y", "x"))
     assert not show(dock, "outlines").any()
     viewer.dims.order = (0, 2, 1, 3)
-    assert np.unique(np.nonzero(show(dock, "outlines"))[1]).tolist() == [2]
+    assert np.unique(show(dock, "outlines")[0].reshape(6, -1).T, axis=0).tolist() == [
+        [0, 0, 1, 2, 0, 0]
+    ]
     assert show(dock, "mean")[1, [0, 5], 0, 0].tolist() == [[255, 0, 255, 255], [0, 255, 0, 255]]
 
 

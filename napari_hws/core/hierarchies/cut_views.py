@@ -49,6 +49,15 @@ def draw_outlines(cut: Cut, axes: Iterable[int], width: int, out: NDArray[np.uin
             marks[reach // 2 :][: len(along) - reach] |= along[reach:] != along[:-reach]
 
 
+def shade_outlines(axes: Iterable[int], width: int, out: NDArray[np.uint8]) -> None:
+    """Write 2 just after the lines of `draw_outlines`, along each of `axes`."""
+    lines = out.view(bool)
+    shade = np.zeros_like(lines)
+    for axis in axes:
+        np.moveaxis(shade, axis, 0)[width:] |= np.moveaxis(lines, axis, 0)[:-width]
+    out += np.greater(shade, lines, out=shade).view(np.uint8) * np.uint8(2)
+
+
 def draw_region(tree: Hierarchy, region: Region, out: NDArray[np.uint8]) -> None:
     """Write 1 on one region, and 0 elsewhere."""
     leaves, flat = tree.leaves.reshape(-1), out.reshape(-1)

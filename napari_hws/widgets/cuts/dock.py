@@ -26,7 +26,7 @@ class CutsDock(Dock):
         layers = self.workspace.cut_layers
         self.chooser = ImageChooser(self)
         self.hierarchy = hierarchy_choice(self)
-        self.min_area = area_box(self, "Min. size")
+        self.min_area = area_box(self, "Least area")
         self.view = Choice("View", "How the cut is drawn on the canvas.")
         self.view.offer_kinds(STYLES, layers.style)
         self.view.changed.connect(self.guarded(lambda: layers.set_style(self.view.value)))

@@ -14,7 +14,8 @@ from napari_hws.widgets.viewer.cut_layers import HIGHLIGHT_COLOUR, colour_of_key
 
 _STEM, _FOOT = 12, 8  # above the highest merge, and below the lowest
 _REACH = 14  # how far from a branch the pointer may be
-_LEVEL_LIKE = "0.0000"
+_LEVEL_LIKE = "0.0000"  # there is always room for this, so that a pan seldom moves the axis
+_LEVEL_GAP = 9  # from the branches to the levels' labels
 
 
 class Sketch:
@@ -31,8 +32,10 @@ class Sketch:
         counts = [node.count for node in _walk(roots) if node.children]
         counts += [cut.n_regions + 0.5] if cut.level is not None or not counts else []
         self._top, self._bottom = min(counts) - 0.5, max(counts) + 0.5
-        left, right = map(self._metrics.horizontalAdvance, (_short(len(twigs)) + "0", _LEVEL_LIKE))
-        self._box = room.adjusted(left, _STEM, -right - 4, 0)
+        width_of = self._metrics.horizontalAdvance
+        self._box = room.adjusted(width_of(_short(len(twigs)) + "0"), _STEM, 0, 0)
+        labels = [_LEVEL_LIKE, *(_short(level) for _, level in self.level_ticks())]
+        self._box.adjust(0, 0, -max(map(width_of, labels)) - _LEVEL_GAP, 0)
 
     def twig_at(self, x: float) -> float:
         start, stop = self._view
@@ -92,7 +95,9 @@ class Sketch:
         painter.drawLine(QLineF(box.right() + 4, box.top(), box.right() + 4, box.bottom()))
         for y, level in self.level_ticks():
             painter.drawLine(QLineF(box.right() + 1, y, box.right() + 4, y))
-            painter.drawText(QRectF(box.right() + 9, y - 10, 100, 20), middle, _short(level))
+            painter.drawText(
+                QRectF(box.right() + _LEVEL_GAP, y - 10, 100, 20), middle, _short(level)
+            )
 
     def _draw_mark(self, painter: QPainter, span: Span) -> None:
         """Tint the twigs of the marked region, from the lowest node that holds them all."""

@@ -32,6 +32,7 @@ STYLES = {
     "mean": CutStyle("Mean colour", "Each region in its average colour: the image, simplified."),
 }
 OUTLINE_COLOUR, HIGHLIGHT_COLOUR = (1, 0.9, 0.1, 1), (0.2, 0.85, 1, 1)
+_SHADOW = (0, 0, 0, 0.7)  # beside each outline, so that it shows on any colour
 #: Larger pictures are drawn in the background, since the window would wait too long for them.
 DIRECT_PIXELS = 6_000_000
 
@@ -134,7 +135,7 @@ class CutLayers:
         if self.style == "mean":
             return partial(prepared.draw, cut)
         self._lines = self._lines_now()
-        return partial(cut_views.draw_outlines, cut, *self._lines)
+        return partial(_draw_outlines, cut, *self._lines)
 
     def _add_layer(self, shape: tuple[int, ...]) -> None:
         show, image = partial(self._cut.show, name="cut"), self._scene.placement.image
@@ -143,7 +144,7 @@ class CutLayers:
             show(np.zeros(shape, np.uint16), colormap=colormap, opacity=0.6)
         elif self.style == "outlines":
             # Half a pixel centres the lines on the boundaries. In a volume it falls between slices.
-            offset, colormap = 0.5 * (len(shape) == 2), _tint(OUTLINE_COLOUR)
+            offset, colormap = 0.5 * (len(shape) == 2), _tint(OUTLINE_COLOUR, _SHADOW)
             show(np.zeros(shape, np.uint8), offset=offset, colormap=colormap, opacity=0.9)
         elif self._scene.picture is not None and self._scene.picture.channels.shape[-1] > 1:
             show(np.zeros((*shape, 4), np.uint8), "image", contrast_limits=(0, 255))
@@ -197,8 +198,14 @@ def colour_of_key(colour_key: int) -> np.ndarray:
     return region_colours()[((colour_key & 0xFFFF) - 1) % _N_COLOURS + 1]
 
 
-def _tint(colour: Any) -> CyclicLabelColormap:
-    return CyclicLabelColormap(colors=np.array([(0, 0, 0, 0), colour]))
+def _tint(*colours: Any) -> CyclicLabelColormap:
+    return CyclicLabelColormap(colors=np.array([(0, 0, 0, 0), *colours]))
+
+
+def _draw_outlines(cut: Cut, axes: tuple[int, ...], width: int, out: np.ndarray) -> None:
+    cut_views.draw_outlines(cut, axes, width, out)
+    if len(axes) < 3:  # in the 3D view a shadow would cover its line
+        cut_views.shade_outlines(axes, width, out)
 
 
 def _blank(own: OwnLayer) -> None:

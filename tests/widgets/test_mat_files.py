@@ -169,3 +169,25 @@ def test_markers_from_a_ground_truth_can_be_undone(open_dock, viewer, squares, p
     panel.make.click()
     settle(dock)
     assert "no label 9" in dock.workspace.status.text
+
+
+@pytest.mark.parametrize(
+    ("label", "ignore", "wanted"), [("", "", 255), ("", "-1", 255), ("128", "", 128)]
+)
+def test_markers_leave_grabcuts_undecided_pixels_out(
+    open_dock, viewer, squares, label, ignore, wanted
+):
+    viewer.add_image(squares)
+    truth = np.select([squares[..., 0] == 220, squares[..., 0] == 40], [255, 128])
+    viewer.add_labels(truth)
+    dock = open_dock(PaintDock)
+    dock.work.change(gradient="lab")
+    settle(dock)
+    dock.truth.object.setText(label)
+    dock.truth.ignore.setText(ignore)
+    dock.truth.make.click()
+    settle(dock)
+    counted = (truth != 128) | bool(label or ignore)
+    np.testing.assert_array_equal(
+        dock.work.markers, truth_markers(truth == wanted, "Sk-Sk", counted)
+    )

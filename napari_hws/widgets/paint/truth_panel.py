@@ -8,11 +8,12 @@ from qtpy.QtWidgets import QLineEdit
 
 from napari_hws.core.errors import InputError
 from napari_hws.evaluation.markers import MARKER_PAIRS, truth_markers
+from napari_hws.io.datasets import UNDECIDED
 from napari_hws.widgets.controls.brush_keys import take_brush
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, Folded, LayerChoice, button, labelled
 from napari_hws.widgets.controls.truths import ignore_box, labels_in
-from napari_hws.widgets.viewer.truth import likely_truths
+from napari_hws.widgets.viewer.truth import has_grabcut_labels, likely_truths
 
 
 class TruthPanel:
@@ -25,6 +26,7 @@ class TruthPanel:
         self.object.setPlaceholderText("The highest label")
         self.object.setToolTip("The true object's label. Put commas between several.")
         self.ignore = ignore_box()
+        self.ignore.setPlaceholderText(f"Only GrabCut's {UNDECIDED}")
         self.pair = Choice("Markers", "The background's marker, then the object's.")
         self.pair.offer({name: name for name in MARKER_PAIRS}, "Sk-Sk", MARKER_PAIRS.values())
         self.make = button(
@@ -74,6 +76,8 @@ class TruthPanel:
 
 
 def _markers(truth: np.ndarray, labels: list[int], ignored: list[int], pair: str) -> np.ndarray:
+    if not ignored and UNDECIDED not in labels and has_grabcut_labels(np.unique(truth)):
+        ignored = [UNDECIDED]
     counted = ~np.isin(truth, ignored)
     inside = np.isin(truth, labels or truth.max(initial=truth.min(), where=counted))
     if not inside.any():

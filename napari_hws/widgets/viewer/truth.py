@@ -39,6 +39,11 @@ def likely_truths(scene: Scene) -> list[Any]:
     return [layer for layer in likely if truth_file_of(layer) == truth_file_of(likely[-1])]
 
 
+def has_grabcut_labels(values: np.ndarray) -> bool:
+    """Whether these sorted labels are those of a GrabCut truth with undecided pixels."""
+    return bool(values.tolist() == _GRABCUT_LABELS)
+
+
 class ChosenTruth:
     """Follows the ticked layers for as long as a dock wants them.
 
@@ -154,7 +159,7 @@ def _read(
         # A copy, because the user may paint on the layer meanwhile.
         truths = [raster.read(view)[..., 0].copy() for raster in rasters]
         new = GroundTruth(truths, picture.shape, ignore or None, picture.mask)
-        is_grabcut = not ignore and all(one.tolist() == _GRABCUT_LABELS for one in new.values)
+        is_grabcut = not ignore and all(map(has_grabcut_labels, new.values))
         if is_grabcut:
             new = GroundTruth(truths, picture.shape, UNDECIDED, picture.mask)
     except InputError as error:

@@ -97,3 +97,13 @@ def test_a_name_without_an_ending_gets_one_but_replaces_no_file(tmp_path, monkey
     path.touch()
     with pytest.raises(InputError, match=r"mine\.tif exists"):
         ask_to_save(None, "Save", "cut.tif", "TIFF (*.tif)")
+
+
+def test_the_brush_leaves_no_square_where_the_pointer_was(window, open_plugin_dock, mouse):
+    window.add_image(np.full((48, 64, 3), 200, np.uint8), rgb=True)
+    paint = open_plugin_dock("Paint")
+    calm(window)
+    mouse.click(paint.brushes.object)
+    mouse.move((20, 20), (24, 32))
+    mouse.click(paint.switcher.buttons["Paint"])
+    assert mouse.colour_at((24, 32)) == (200, 200, 200)

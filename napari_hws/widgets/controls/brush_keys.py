@@ -3,10 +3,12 @@
 from napari_hws.annotation import edits
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.viewer.brush_circle import clear_brush_circle
 from napari_hws.widgets.viewer.workspace import Workspace
 
 
 def bind_brush_keys(dock: Dock) -> None:
+    clear_brush_circle(dock.viewer)
     dock.bind_key("T", lambda: switch(dock.workspace))
     dock.bind_key("N", lambda: paint_another(dock.workspace))
     dock.bind_key("C", lambda: dock.work.keep())

@@ -295,6 +295,26 @@ def test_outlines_are_brighter_where_annotators_agree(scored, viewer, squares, h
     assert "truth" not in viewer.layers
 
 
+def test_true_outlines_lie_over_the_cut(scored, open_dock, viewer, squares, half_of_red):
+    dock, cuts = scored(squares, half_of_red), open_dock(CutsDock)
+    settle(dock)
+    dock.form.outlines.click()
+    for style in ("outlines", "mean"):
+        cuts.view.value = style
+        settle(dock)
+        assert viewer.layers.index("truth") > viewer.layers.index("cut")
+
+
+def test_only_the_current_set_of_objects_is_scored(scored, squares):
+    red = (squares[..., 0] == 220).astype(int)
+    dock = scored(squares, red)
+    dock.work.import_labels(red)
+    for name, expected in (("objects", 1), ("other", None), ("objects", 1)):
+        dock.work.use_set(name)
+        settle(dock)
+        assert dock.current.object.values.get("f") == expected
+
+
 def test_cancelled_scoring_can_go_on(scored, squares, half_of_red):
     dock = scored(squares, half_of_red)
     dock.tabs.setCurrentWidget(dock.curves)

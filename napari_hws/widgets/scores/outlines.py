@@ -13,7 +13,6 @@ from napari_hws.widgets.figures.drawing import steps_between
 from napari_hws.widgets.viewer.grid import staying_put
 from napari_hws.widgets.viewer.placement import discard
 from napari_hws.widgets.viewer.side_panel import SidePanel
-from napari_hws.widgets.viewer.sight import top_of
 
 _COLOUR = (0.2, 0.75, 1.0)
 _DIMMEST = 0.4  # an outline that one annotator of many drew
@@ -34,7 +33,8 @@ class TruthOutlines(QCheckBox):
         )
         self.toggled.connect(dock.guarded(self._update))
         dock.listen(self._workspace.truth.changed, self._update)
-        for event in (dock.viewer.dims.events.order, dock.viewer.dims.events.ndisplay):
+        dims = dock.viewer.dims.events
+        for event in (dims.order, dims.ndisplay, self._workspace.cut_layers.changed):
             dock.listen(event, self._draw_soon)
 
     def set_in_front(self, is_in_front: bool) -> None:
@@ -78,7 +78,10 @@ class TruthOutlines(QCheckBox):
             self._contours = ContourLayer(place, axes, _COLOUR)
             self._contours.layer.name = "truth"
             self._side_panel.follow(True)
-            viewer.layers.insert(top_of(place.image, viewer.layers) + 1, self._contours.layer)
+            viewer.layers.append(self._contours.layer)
+        layers, cut = viewer.layers, self._workspace.cut_layers.layer
+        if cut is not None and layers.index(self._contours.layer) < layers.index(cut):
+            layers.move(layers.index(self._contours.layer), len(layers))  # or the cut may hide it
         bright = np.linspace(1, _DIMMEST, n_annotators)[::-1]
         self._contours.show(place, axes, votes, np.append(0, 255 * bright).astype(np.uint8))
 

@@ -14,6 +14,7 @@ from widgets.user import answer, copies, keep, notice, press, save, settle, stro
 import napari_hws as hws
 from napari_hws.annotation import builds, export_many
 from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.viewer.mat_files import label_file
 from napari_hws.widgets.viewer.window import MainWindow
 
 
@@ -262,3 +263,23 @@ def test_an_edit_while_a_folder_opens_is_saved(start, plate, tmp_path, squares, 
     settle(dock)
     assert turn(dock) == ("well2" if is_same else "other")
     assert hws.read_work(plate / "well1.hws").labels()[3, 3] == 5
+
+
+def test_a_truth_and_a_hierarchy_do_not_serve_the_next_image(start, plate, squares):
+    dock = start(plate)
+    workspace, truth = dock.workspace, plate.parent / "truth.tif"
+    workspace.truth.read_for("scores")
+    tifffile.imwrite(truth, squares[..., 0])
+    [(data, options, _)] = label_file(str(truth))
+    layer = dock.viewer.add_labels(data, **options)
+    tree = hws.build_hierarchy(hws.edge_weights(squares, "rgb", -1), "area")
+    mine = hws.add_hierarchy(tree, "mine", dock.viewer)
+    mine.visible = True
+    settle(dock)
+
+    def in_use():
+        return workspace.truth.layers, workspace.hierarchy_layers.offered()
+
+    assert in_use() == ([layer], [mine])
+    assert turn(dock) == "well2" and in_use() == ([], []) and not mine.visible
+    assert turn(dock, "PageUp") == "well1" and in_use() == ([layer], [mine])

@@ -8,7 +8,12 @@ from napari.layers import Image, Layer
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.widgets.viewer.cut_layers import CutLayers
-from napari_hws.widgets.viewer.mat_files import contours_of, hierarchy_in, is_named_after
+from napari_hws.widgets.viewer.mat_files import (
+    contours_of,
+    hierarchy_in,
+    is_named_after,
+    is_of_another_image,
+)
 from napari_hws.widgets.viewer.placement import Placement
 from napari_hws.widgets.viewer.scene import Scene
 
@@ -31,6 +36,10 @@ class HierarchyLayers:
 
     def offered(self) -> list[Image]:
         """The open layers that hold a hierarchy of the image in sight."""
+        return [one for one in self._fitting() if not is_of_another_image(one, self._scene.image)]
+
+    def _fitting(self) -> list[Image]:
+        """The open layers that hold a hierarchy of its shape."""
         work = self._scene.annotation
         if work is None or work.view.level:
             return []
@@ -49,7 +58,7 @@ class HierarchyLayers:
             raise InputError(f"{name} has shape {tree.shape}, but the image has {view.shape}.")
         strength, options, kind = contours_of(tree, name, scene.image_name)
         layer = Placement.on(scene.image, view).layer(kind, strength, visible=False, **options)
-        for old in self.offered():
+        for old in self._fitting():
             if old.name == name and old is not scene.image:
                 layers.remove(old)
         active = layers.selection.active
@@ -95,7 +104,7 @@ class HierarchyLayers:
             return
         wanted = self.in_use if self._cut_layers.layer is None else None
         before = self._in_the_way
-        self._in_the_way = WeakSet(set(self.offered()) - {wanted, self._scene.image})
+        self._in_the_way = WeakSet(set(self._fitting()) - {wanted, self._scene.image})
         for layer in self._in_the_way - before:
             if layer.visible:
                 layer.visible = False

@@ -1,6 +1,6 @@
 """Opens the MATLAB files of the Berkeley benchmark: ground truths and `ucm2` hierarchies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from napari_hws.widgets.viewer.rasters import FILE_SIZES, LayerData, name_of, si
 _HIERARCHY = "napari-hws hierarchy"
 _TRUTH = "napari-hws ground truth"  # the same value in all the layers of one file
 _IMAGE_NAME = "napari-hws image name"
+_LEFT_WITH = "napari-hws left with"  # the name of the image that was open when it came
 
 
 def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
@@ -74,6 +75,19 @@ def truth_file_of(layer: Layer) -> object:
 def is_named_after(layer: Layer, image: Layer) -> bool:
     """Whether a layer came from a file with the image's name, as in the benchmark's folders."""
     return layer is not image and layer.metadata.get(_IMAGE_NAME) == name_of(image)
+
+
+def leave_with(image: Layer, layers: Iterable[Layer]) -> None:
+    """Note that the ground truths and hierarchies among these are not for the next image."""
+    for layer in layers:
+        if hierarchy_in(layer) is not None or truth_file_of(layer) is not None:
+            layer.metadata.setdefault(_LEFT_WITH, name_of(image))
+
+
+def is_of_another_image(layer: Layer, image: Layer) -> bool:
+    """Whether a layer was left with an earlier image of a folder, and lacks this one's name."""
+    names = layer.metadata.get(_LEFT_WITH, name_of(image)), layer.metadata.get(_IMAGE_NAME)
+    return layer is not image and name_of(image) not in names
 
 
 def _truths(truths: dict[str, np.ndarray], stem: str) -> list[LayerData]:

@@ -26,6 +26,7 @@ from napari_hws.widgets.viewer.calibration import calibrate
 from napari_hws.widgets.viewer.image_layers import image_layers
 from napari_hws.widgets.viewer.label_events import LayerEdits
 from napari_hws.widgets.viewer.links import Links
+from napari_hws.widgets.viewer.mat_files import leave_with
 from napari_hws.widgets.viewer.placement import Placement, follow_image, is_ours
 from napari_hws.widgets.viewer.rasters import owner_of, parts_of
 from napari_hws.widgets.viewer.refilling import refill
@@ -184,8 +185,10 @@ class Scene:
         """Work on another image in the place of one. Layers are used again, as adding is slow."""
         layers = self.viewer.layers
         parts = [] if old is None else parts_of(old, layers)
-        if old is not None and (known := self._annotations.pop(owner_of(old), None)):
-            known.recovery.leave()
+        if old is not None:
+            leave_with(old, layers)
+            if known := self._annotations.pop(owner_of(old), None):
+                known.recovery.leave()
         self._source_links.clear()
         if is_refilled := refill(parts, data):
             self._rasters[owner_of(parts[0])] = raster

@@ -17,7 +17,7 @@ from napari_hws.pipeline import Picture
 from napari_hws.pipeline.view import View
 from napari_hws.widgets.viewer.label_events import LayerEdits
 from napari_hws.widgets.viewer.links import Links
-from napari_hws.widgets.viewer.mat_files import is_named_after, truth_file_of
+from napari_hws.widgets.viewer.mat_files import is_named_after, is_of_another_image, truth_file_of
 from napari_hws.widgets.viewer.scene import Scene
 
 _JOB = "ground truth"
@@ -33,6 +33,7 @@ def likely_truths(scene: Scene) -> list[Any]:
         return []
     image, layers = scene.placement.image, scene.viewer.layers
     truths = [layer for layer in scene.user_layers(Labels) if truth_file_of(layer) is not None]
+    truths = [layer for layer in truths if not is_of_another_image(layer, image)]
     likely = [layer for layer in truths if is_named_after(layer, image)]
     if not likely and image in layers:
         likely = [layer for layer in truths if layers.index(layer) > layers.index(image)]

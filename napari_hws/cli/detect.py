@@ -1,6 +1,7 @@
 """napari-hws detect"""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,12 +13,14 @@ from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.source import Source
 from napari_hws.annotation.transform import Transform
 from napari_hws.cli.options import Options, with_options
-from napari_hws.core.boxes import split_labels, whole
+from napari_hws.cli.progress import with_progress
 from napari_hws.core.errors import InputError
-from napari_hws.io.stored import Pixels
 from napari_hws.io.tables import write_csv
+from napari_hws.pipeline.batch import identity, why_not_written, with_absolute_paths
+from napari_hws.pipeline.block_run import BlockRun
 from napari_hws.pipeline.detection import Selection
 from napari_hws.pipeline.inputs import InputImage
+from napari_hws.pipeline.jobs import Job, Objects
 
 _NO_BEARING = ("gradient", "sed_model", "sigma", "connectivity", "hierarchy", "min_area")
 _FIRST = ("image", "number")
@@ -41,11 +44,14 @@ def _detect(
     """Find all cells, nuclei or particles in each image, and write their labels."""
     if table is not None and table.suffix.lower() != ".csv":
         raise InputError(f"Cannot write {table}: the name must end in .csv.")
-    if table is not None and table.exists() and not options.overwrite:
-        raise InputError(f"{table} exists. Pass --overwrite to replace it.")
     jobs = options.plan("detect", options.recipe())
     selection, describe = Selection(splitting, min_size, keep_border), _rows if table else None
     jobs = [replace(job, selection=selection, describe=describe) for job in jobs]
+    if table is not None and (refusal := why_not_written(table, (), options.overwrite)):
+        raise InputError(refusal)
+    if len(jobs) == 1 and BlockRun.suits(jobs[0]):
+        _in_blocks(jobs[0], options, table)
+        return
     rows: dict[Path, list[dict[str, Any]]] = {}
     try:
         for job, found in options.results(jobs):
@@ -59,16 +65,30 @@ def _detect(
 detect = with_options(_detect, without=_NO_BEARING)
 
 
-def _rows(image: InputImage, data: Pixels, labels: Pixels) -> list[dict[str, Any]]:
-    """The table of the Paint dock, for the labels of one image, less the objects' names."""
+def _in_blocks(job: Job, options: Options, table: Path | None) -> None:
+    if refusal := why_not_written(job.output, [identity(job.image)], options.overwrite):
+        raise InputError(refusal)
+    run = BlockRun(with_absolute_paths(job))
+    blocks = run.due()
+    outcomes = run.run(blocks, options.scheduler, options.workers)
+    if sum(one.error is not None for one in with_progress(outcomes, len(blocks), title="Blocks")):
+        raise InputError("Some blocks failed. Run this again to go on with those.")
+    run.write_labels()
+    print(job.output)
+    if table is not None:
+        write_csv(table, ({"image": str(job)} | row for row in run.rows()), _FIRST, are_alike=True)
+        print(table)
+    run.finish()
+
+
+def _rows(image: InputImage, data: Any, found: Objects) -> list[dict[str, Any]]:
+    """The table of the Paint dock, for objects of one image, less the objects' names."""
     view, transform = image.view, Transform.of_file(image.stored.axes, image.stored.calibration)
     if image.has_given_size:
         transform = transform.with_sizes(view.axes("space"), image.spacing, image.unit)
     raster = Raster("image", (data,), view.rgb, channel_names=image.stored.channel_names)
     source = Source(raster, view, transform)
-    objects, picture = [], whole(view.shape)
-    for own in view.each_time_point():
-        parts = split_labels(labels[image.in_result(own.time_point, picture)], picture)
-        objects += [KeptObject.at(own, box, mask, number, "") for number, box, mask in parts]
+    views = cache(lambda at: replace(view, time_point=at))
+    objects = [KeptObject.at(views(at), box, mask, number, "") for at, number, box, mask in found]
     rows = (row.cells for row in measure(source, objects, in_full=True))
     return [{title: cell for title, cell in row.items() if title != "name"} for row in rows]

@@ -20,7 +20,7 @@ WorkersOption = Annotated[
     int | None,
     typer.Option(
         min=1,
-        help="Images to work on at once on this machine. By default, one for each core.",
+        help="Images or blocks to work on at once on this machine. By default, one for each core.",
         rich_help_panel="Running",
     ),
 ]
@@ -32,7 +32,10 @@ def complain(message: str) -> None:
 
 
 def with_progress(
-    outcomes: Iterable[Outcome[Item, Value]], total: int, name: Callable[[Item], str] = str
+    outcomes: Iterable[Outcome[Item, Value]],
+    total: int,
+    name: Callable[[Item], str] = str,
+    title: str = "Images",
 ) -> Iterator[Outcome[Item, Value]]:
     """Pass the outcomes on, under a progress bar, and print a line for each failure.
 
@@ -50,7 +53,7 @@ def with_progress(
         redirect_stdout=sys.stdout.isatty(),  # else what is piped would go to the screen
     )
     with bar:
-        task = bar.add_task("Images", total=total)
+        task = bar.add_task(title, total=total)
         for count, outcome in enumerate(outcomes, 1):
             named, error = name(outcome.item), outcome.error
             if error is not None:

@@ -1,5 +1,7 @@
 """The one grey channel that the network for microscopy takes, from any image."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from napari_hws.contours.channels import sample_pixels
@@ -15,20 +17,37 @@ LIMITS = -1.0, 3.0
 SPIKE = 0.5
 
 
-def grey_input(channels: Image, mask: Bools | None, are_stains: bool) -> Floats:
-    """One value for each pixel, mostly from 0 to 1, whatever the image's type and range.
+class GreyScale(NamedTuple):
+    """How channels become one value, mostly from 0 to 1, whatever the image's type and range.
 
     Colours are averaged. Stains are each scaled to their own range first, so that a dim one
-    counts as much as a bright one. Pixels outside the mask repeat the nearest one inside it.
+    counts as much as a bright one.
     """
-    pixels = sample_pixels(channels, mask)
-    lows, extents = _range(pixels) if are_stains else (pixels[0], 1)
 
-    def mix(values: Image) -> Image:
-        return ((values - lows) / extents).mean(axis=-1)
+    lows: Any
+    extents: Any
+    low: Any = 0
+    extent: Any = 1
 
-    low, extent = _range(mix(pixels))
-    grey = map_pixels(lambda values: ((mix(values) - low) / extent).clip(*LIMITS), channels, mask)
+    @classmethod
+    def of(cls, pixels: Image, are_stains: bool) -> "GreyScale":
+        """From `sample_pixels`."""
+        mixing = cls(*_range(pixels)) if are_stains else cls(pixels[0].mean(), 1)
+        return cls(*mixing[:2], *_range(mixing.apply(pixels)))
+
+    def apply(self, values: Image) -> Image:
+        return (((values - self.lows) / self.extents).mean(axis=-1) - self.low) / self.extent
+
+
+def grey_input(
+    channels: Image, mask: Bools | None, are_stains: bool, scale: GreyScale | None = None
+) -> Floats:
+    """One value for each pixel. Those outside the mask repeat the nearest one inside it.
+
+    A part of a larger image takes the `scale` of the whole.
+    """
+    own = scale or GreyScale.of(sample_pixels(channels, mask), are_stains)
+    grey = map_pixels(lambda values: own.apply(values).clip(*LIMITS), channels, mask)
     if mask is not None:
         grey = filled(grey, mask)
     _remove_spikes(grey)

@@ -66,16 +66,10 @@ def write_placed_labels(
     place: Calibration,
     version: str | None = None,
 ) -> None:
-    """As `write_labels`, with a whole calibration."""
-    if labels.dtype.kind not in "biu" or not labels.size or labels.min() < 0:
-        raise InputError(f"Cannot write {path}: labels must be whole numbers from 0.")
-    highest = int(labels.max())
-    if _is_png(path) and highest > MAX_PNG_LABEL:
-        raise InputError(
-            f"Cannot write {path}: PNG holds labels up to {MAX_PNG_LABEL:,}, and these reach "
-            f"{highest:,}. Use .tif."
-        )
-    labels, path = labels.astype(np.min_scalar_type(highest), copy=False), label_target(Path(path))
+    """As `write_labels`, with a whole calibration. A dask array is written in parts, as it is."""
+    if isinstance(labels, np.ndarray):
+        labels = _narrowed(path, labels)
+    path = label_target(Path(path))
     if not is_zarr_name(path):
         _write(path, labels, axes, place, is_labels=True)
         return
@@ -85,6 +79,18 @@ def write_placed_labels(
         raise InputError(f'The version of OME-Zarr is "0.4" or "0.5", not {version!r}.')
     _check_place(path, labels.ndim, axes, place)
     zarr_labels.write_zarr_labels(path, labels, axes, place, version)
+
+
+def _narrowed(path: str | os.PathLike[str], labels: Pixels) -> Pixels:
+    if labels.dtype.kind not in "biu" or not labels.size or labels.min() < 0:
+        raise InputError(f"Cannot write {path}: labels must be whole numbers from 0.")
+    highest = int(labels.max())
+    if _is_png(path) and highest > MAX_PNG_LABEL:
+        raise InputError(
+            f"Cannot write {path}: PNG holds labels up to {MAX_PNG_LABEL:,}, and these reach "
+            f"{highest:,}. Use .tif."
+        )
+    return labels.astype(np.min_scalar_type(highest), copy=False)
 
 
 def label_target(path: Path, series: int | None = None) -> Path:

@@ -1,9 +1,10 @@
 """Tables for spreadsheets."""
 
+import codecs
 import csv
-import io
 import math
 from collections.abc import Iterable, Mapping
+from itertools import chain, islice
 from numbers import Integral, Real
 from os import PathLike
 
@@ -14,21 +15,27 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_csv(
-    path: str | PathLike[str], rows: Iterable[Mapping[str, object]], first: Iterable[str] = ()
+    path: str | PathLike[str],
+    rows: Iterable[Mapping[str, object]],
+    first: Iterable[str] = (),
+    *,
+    are_alike: bool = False,
 ) -> None:
     """Write rows under a header of `first` and all their keys. No value or NaN is an empty cell.
 
     Text is quoted, and gets a leading apostrophe where it would run as a formula. The byte
-    order mark tells Excel that the file is UTF-8.
+    order mark tells Excel that the file is UTF-8. Rows that `are_alike` in their keys are not
+    held in memory.
     """
-    rows = list(rows)
-    header = list(dict.fromkeys([*first, *(key for row in rows for key in row)]))
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(map(_cell, header))
-    writer.writerows([_cell(row.get(key)) for key in header] for row in rows)
+    rest = iter(rows)
+    head = list(islice(rest, 1 if are_alike else None))
+    header = list(dict.fromkeys([*first, *(key for row in head for key in row)]))
     with atomic_write(path) as file:
-        file.write(text.getvalue().encode("utf-8-sig", "replace"))
+        writer = csv.writer(
+            codecs.getwriter("utf-8-sig")(file, "replace"), quoting=csv.QUOTE_NONNUMERIC
+        )
+        writer.writerow(map(_cell, header))
+        writer.writerows([_cell(row.get(key)) for key in header] for row in chain(head, rest))
 
 
 def _cell(value: object) -> str | float:

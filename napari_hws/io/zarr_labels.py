@@ -2,6 +2,7 @@
 
 import shutil
 import warnings
+from itertools import product
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -22,6 +23,8 @@ from napari_hws.io.stored import Pixels
 FORMATS = {"0.4": 2, "0.5": 3}
 #: Levels are halved until no side is longer than this. It is the side of a chunk too.
 _COARSEST = 512
+#: So many chunks along each axis are held at once.
+_CHUNKS_AT_ONCE = 3
 _TYPES = {"T": "time", "C": "channel", **dict.fromkeys("ZYX", "space")}
 
 #: Labels with all the axes to write, their metadata, and the shape of each level.
@@ -160,12 +163,34 @@ def _write_group(
     group = zarr.create_group(path, zarr_format=form, attributes=_versioned(notes, form))  # type: ignore[arg-type]
     n_space = sum(axis.get("type") == "space" for axis in axes)
     sides = [*(1,) * (labels.ndim - n_space), *(8,) * (n_space - 2), _COARSEST, _COARSEST]
+    finer: Any = labels
     for level, shape in enumerate(shapes):
+        chunks = tuple(map(min, sides, shape))
+        array = group.create_array(
+            str(level), shape=shape, dtype=labels.dtype, chunks=chunks, **options
+        )
+        _fill(array, finer)
+        finer = array
+
+
+def _fill(array: Any, finer: Any) -> None:
+    """Write a level from the one before it, a few chunks at a time."""
+    sides = [side * (_CHUNKS_AT_ONCE if side > 1 else 1) for side in array.chunks]
+    starts = (range(0, length, side) for length, side in zip(array.shape, sides, strict=True))
+    for corner in product(*starts):
         checkpoint()
-        lengths = zip(shape, labels.shape, strict=True)
-        picks = [(2 * np.arange(n) + 1) * full // (2 * n) for n, full in lengths]
-        pixels = labels if shape == labels.shape else labels[np.ix_(*picks)]
-        group.create_array(str(level), data=pixels, chunks=tuple(map(min, sides, shape)), **options)
+        ends = np.minimum(np.add(corner, sides), array.shape).tolist()
+        box = tuple(map(slice, corner, ends))
+        if finer.shape == array.shape:
+            array[box] = np.asarray(finer[box])
+        else:
+            axes = zip(corner, ends, array.shape, finer.shape, strict=True)
+            picks = [
+                (2 * np.arange(start, stop) + 1) * old // (2 * new)
+                for start, stop, new, old in axes
+            ]
+            around = finer[tuple(slice(along[0], along[-1] + 1) for along in picks)]
+            array[box] = around[np.ix_(*(along - along[0] for along in picks))]
 
 
 def _list_in(folder: Path, name: str, form: int) -> None:

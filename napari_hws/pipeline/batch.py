@@ -1,7 +1,7 @@
 """Apply one recipe to many files, without ever overwriting by accident."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -43,7 +43,7 @@ def plan(
     if is_one and (out.suffix or is_zarr(out) or is_zarr_name(out)) and not is_folder(out):
         images, outputs = [only_image(inputs[0], series, out)], [out]
         outputs = outputs if product == "saliency" else [label_target(out, series)]
-    elif is_folder(out) and _identity(out) in map(_identity, inputs):
+    elif is_folder(out) and identity(out) in map(identity, inputs):
         raise InputError(
             f"{out} is a folder of inputs, where the next run would take the results for images. "
             "Choose another folder."
@@ -71,22 +71,27 @@ def run_jobs(
     workers: int | None = None,
 ) -> Iterator[Outcome[Job, Any]]:
     """Yield each job's outcome. One that would replace an input or a `protected` file fails."""
-    inputs = {_identity(path) for path in (*protected, *(p for job in jobs for p in job.inputs))}
+    inputs = {identity(path) for path in (*protected, *(p for job in jobs for p in job.inputs))}
     ready = []
     for job in jobs:
-        if not os.path.exists(job.output):  # noqa: PTH110 (Path.exists raises on odd names)
-            ready.append(job)
-        elif _identity(job.output) in inputs:
-            yield Outcome(job, error=f"{job.output} is an input, and is never overwritten.")
-        elif overwrite:
-            ready.append(job)
+        if refusal := why_not_written(job.output, inputs, overwrite):
+            yield Outcome(job, error=refusal)
         else:
-            yield Outcome(job, error=f"{job.output} exists. Pass --overwrite to replace it.")
+            ready.append(job)
     if scheduler is not None:
-        ready = [_absolute(job) for job in ready]
+        ready = [with_absolute_paths(job) for job in ready]
     elif len(ready) > 1:
         workers = min(workers or core_count(), _how_many_fit(ready))
     yield from run_tasks(Job.run, ready, scheduler, workers)
+
+
+def why_not_written(output: Path, inputs: Collection[object], overwrite: bool) -> str | None:
+    """`inputs` holds the `identity` of each file that is read."""
+    if not os.path.exists(output):  # noqa: PTH110 (Path.exists raises on odd names)
+        return None
+    if identity(output) in inputs:
+        return f"{output} is an input, and is never overwritten."
+    return None if overwrite else f"{output} exists. Pass --overwrite to replace it."
 
 
 def _companions(source: Path | None, names: Sequence[str]) -> list[Path | None]:
@@ -100,7 +105,7 @@ def _companions(source: Path | None, names: Sequence[str]) -> list[Path | None]:
     return [by_name.get(name.casefold(), source / f"{name}.tif") for name in names]
 
 
-def _identity(path: Path) -> object:
+def identity(path: Path) -> object:
     """A value that is equal for two paths to one file, whatever links lie between."""
     try:
         status = path.stat()
@@ -109,7 +114,7 @@ def _identity(path: Path) -> object:
     return status.st_dev, status.st_ino
 
 
-def _absolute(job: Job) -> Job:
+def with_absolute_paths(job: Job) -> Job:
     """The job for a worker that has another working folder."""
     settings = job.recipe.settings
     if settings.sed_model is not None:

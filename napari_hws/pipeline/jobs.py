@@ -1,7 +1,7 @@
 """From one image file to one result file."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -9,7 +9,10 @@ from typing import Any, Literal
 import numpy as np
 
 from napari_hws.core import memory
+from napari_hws.core.arrays import Bools
+from napari_hws.core.boxes import split_labels, whole
 from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
 from napari_hws.core.markers import BACKGROUND
 from napari_hws.io.images import LARGEST_HELD, is_read_in_parts, open_image, read_levels
 from napari_hws.io.labels import check_writable, write_map, write_placed_labels, zarr_version
@@ -22,8 +25,11 @@ from napari_hws.pipeline.inputs import InputImage
 from napari_hws.pipeline.picture import Picture
 from napari_hws.pipeline.recipe import Recipe
 from napari_hws.pipeline.stages import Stages
+from napari_hws.pipeline.view import TimePoint
 
 Product = Literal["segment", "cut", "saliency", "detect"]
+#: The time point, the number, the box and the mask of each object.
+Objects = Iterable[tuple[TimePoint, int, Box, Bools]]
 
 
 @dataclass(frozen=True)
@@ -39,9 +45,9 @@ class Job:
     series: int | None = None
     selection: Selection = field(default_factory=Selection)
     as_seeds: bool = False  # whether every label of the markers is an object
-    #: What `run` returns, from the image, its pixels and the result. With markers, it returns the
+    #: What `run` returns, from the image, its pixels and the objects. With markers, it returns the
     #: number of background pixels among them, and the highest marker.
-    describe: Callable[[InputImage, Pixels, Pixels], Any] | None = None
+    describe: Callable[[InputImage, Any, Objects], Any] | None = None
 
     def __str__(self) -> str:
         return f"{self.image}{'' if self.series is None else f' (series {self.series})'}"
@@ -53,12 +59,12 @@ class Job:
 
     def memory_needed(self) -> int:
         """The peak in bytes, from the image's header."""
-        return self._memory_needed(self._open())
+        return self._memory_needed(self.open())
 
     def run(self) -> Any:
         """Work on each time point, then write the result whole."""
-        image, is_map = self._open(), self.product == "saliency"
-        times, whole = image.view.sizes("time"), (slice(None),) * len(image.view.shape)
+        image, is_map = self.open(), self.product == "saliency"
+        times, everywhere = image.view.sizes("time"), whole(image.view.shape)
         check_writable(self.output, len(image.axes), is_labels=not is_map)
         memory.check_room(image.in_result(times, image.view.shape), self._memory_needed(image))
         read = read_seeds if self.as_seeds else read_markers
@@ -68,7 +74,7 @@ class Job:
 
         result = np.empty(self._result_shape(image), np.float32 if is_map else np.uint32)
         for time_point in np.ndindex(times):
-            index = image.in_result(time_point, whole)
+            index = image.in_result(time_point, (slice(None),) * len(everywhere))
             try:
                 picture = image.picture(data, time_point, None if mask is None else mask[index])
                 result[index] = self._make(picture, None if markers is None else markers[index])
@@ -85,9 +91,15 @@ class Job:
             write_placed_labels(self.output, result, image.axes, image.calibration(), version)
         if markers is not None:
             return int(np.count_nonzero(markers == BACKGROUND)), int(markers.max())
-        return self.describe(image, data, result) if self.describe else None
+        objects = (
+            (at, *one)
+            for at in np.ndindex(times)
+            for one in split_labels(result[image.in_result(at, everywhere)], everywhere)
+        )
+        return self.describe(image, data, objects) if self.describe else None
 
-    def _open(self) -> InputImage:
+    def open(self) -> InputImage:
+        """The image's header."""
         return InputImage(open_image(self.image, series=self.series), self.recipe)
 
     def _make(self, picture: Picture, markers: Pixels | None) -> Pixels:

@@ -80,6 +80,15 @@ def _attempt_with(threads: int, task: Callable[[Item], Value], item: Item) -> _A
         return _attempt(task, item)
 
 
+def _attempt_on_cluster(task: Callable[[Item], Value], item: Item) -> _Answer:
+    import dask.config
+
+    # Or a lazy image would be read by the cluster, to which an open file cannot be sent. The
+    # setting is the whole worker's, so it cannot be undone while other threads may be reading.
+    dask.config.set(scheduler="synchronous")
+    return _attempt_with(1, task, item)
+
+
 def _describe(error: BaseException) -> str:
     text = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     return " ".join(text.splitlines())
@@ -135,7 +144,7 @@ def _on_cluster(
         raise InputError(f"Cannot reach a scheduler at {address}: {error}") from error
     with client:
         # As bytes, a task passes a scheduler that lacks this package, and is never taken for a key.
-        calls = (pickle.dumps(partial(_attempt_with, 1, task, item)) for item in todo)
+        calls = (pickle.dumps(partial(_attempt_on_cluster, task, item)) for item in todo)
         items = {
             client.submit(operator.call, client.submit(pickle.loads, call, pure=False)): item
             for call, item in zip(calls, todo, strict=True)

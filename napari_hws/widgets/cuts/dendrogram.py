@@ -170,7 +170,7 @@ class Dendrogram(QWidget):
         if cut is not None and self.twigs is not None and self.twigs.serve(cut):
             self._cut = cut
         elif cut is not None:
-            self._dock.run("twigs", partial(Twigs.below, cut), partial(self._take, cut))
+            self._dock.run("twigs", partial(Twigs.below, cut, self.twigs), partial(self._take, cut))
         self.update()
 
     def _take(self, cut: Cut, twigs: Twigs) -> None:

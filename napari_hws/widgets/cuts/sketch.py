@@ -121,8 +121,8 @@ class Sketch:
             line += [QPointF(self._x(edge), y) for edge in node.span]
             painter.setPen(QPen(colour, 1.5))
             painter.drawLine(QLineF(place.x(), top, place.x(), y))
-            start, stop = twigs.span_of(cut.region_of(int(twigs.ends[int(node.x)]) + 1))
-            key = int(twigs.keys[start:stop].max())
+            region = cut.region_of(int(twigs.ends[int(node.x)]) + 1)
+            key = int(twigs.keys[region.first : region.last + 1].max())
             colour, top, line = QColor.fromRgbF(*colour_of_key(key)), y, None
         painter.setPen(QPen(colour, 1.5 if line is not None else 2.2))
         painter.drawLine(QLineF(place.x(), top, place.x(), place.y()))

@@ -52,21 +52,21 @@ class Twigs:
     level: float | None  # None unless they are a horizontal cut
     ends: np.ndarray  # twig i holds the leaves after ends[i], up to ends[i + 1]
     join_levels: np.ndarray  # entry i is the level at which twigs i - 1 and i join
-    keys: np.ndarray  # the highest colour key in each twig
+    keys: np.ndarray  # the colour key of each leaf
 
     @classmethod
-    def below(cls, cut: Cut) -> Self:
-        """This visits every leaf."""
+    def below(cls, cut: Cut, before: "Twigs | None" = None) -> Self:
+        """This visits every leaf. Twigs from `before`, of the same hierarchy, save time."""
         tree, level = cut.hierarchy, twig_level(cut)
         apart = tree.join_levels > level
         deeper = (cut.table[1:] != cut.table[:-1]) & ~apart[:-1]
         apart[:-1] |= deeper
         ends = np.flatnonzero(apart)
-        keys = np.maximum.reduceat(colour_keys(tree.n_leaves), ends[:-1] + 1)
+        keys = colour_keys(tree.n_leaves) if before is None else before.keys
         return cls(tree, None if deeper.any() else level, ends, tree.join_levels[ends], keys)
 
     def __len__(self) -> int:
-        return len(self.keys)
+        return len(self.ends) - 1
 
     def serve(self, cut: Cut) -> bool:
         """Whether these are the twigs below a cut too, as far as can be told at once."""

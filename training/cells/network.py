@@ -1,15 +1,13 @@
 """The network for microscopy: a small U-Net on one grey channel."""
 
 import copy
-import io
 from pathlib import Path
 
-import numpy as np
-import onnx
 import torch
-from onnx import helper, numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from training.files import write_onnx
 
 #: The diameters, in pixels, among which the network chooses for the object at each place.
 SIZES = (6, 12, 24, 48, 96, 192)
@@ -106,29 +104,11 @@ class Predictor(nn.Module):
 def export(network: nn.Module, path: Path) -> None:
     """Write the `Predictor` as ONNX, for any batch and size, in one atomic step."""
     axes = {0: "batch", 2: "height", 3: "width"}
-    buffer = io.BytesIO()
-    torch.onnx.export(
-        Predictor(copy.deepcopy(network)).eval(),
-        (torch.zeros(1, 1, 64, 64),),
-        buffer,
+    write_onnx(
+        Predictor(copy.deepcopy(network)),
+        torch.zeros(1, 1, 64, 64),
+        path,
         input_names=["grey"],
         output_names=["maps", "sizes"],
         dynamic_axes={"grey": axes, "maps": axes, "sizes": {0: "batch", 2: "rows", 3: "columns"}},
-        opset_version=17,
-        dynamo=False,  # the newer exporter is slower and writes source paths into the file
     )
-    model = onnx.load_from_string(buffer.getvalue())
-    _store_in_16_bits(model.graph)
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(model.SerializeToString())
-    partial.replace(path)
-
-
-def _store_in_16_bits(graph: onnx.GraphProto) -> None:
-    """Halve the file. onnxruntime turns the weights back into float32 as it loads them."""
-    for weights in graph.initializer:
-        if len(weights.dims) == 4:
-            name, values = weights.name, numpy_helper.to_array(weights).astype(np.float16)
-            weights.CopyFrom(numpy_helper.from_array(values, f"{name}.16"))
-            cast = helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT)
-            graph.node.insert(0, cast)

@@ -24,6 +24,7 @@ from training.cells.fields import Random
 from training.cells.network import SIZE_STEP, SIZES, CellNetwork, export, with_contrast
 from training.cells.optimiser import Muon
 from training.cells.samples import real_samples
+from training.files import read_checkpoint, write_checkpoint
 
 BATCH, SIDE = 8, 160
 RATE, WEIGHT_DECAY, WARM_UP_STEPS = 3e-3, 0.05, 100
@@ -35,7 +36,6 @@ POSITIVE_WEIGHT = 2.5
 #: What boundary, foreground, depth and size count for in the loss.
 LOSS_SHARES = (2.0, 1.0, 1.0, 0.15)
 CHECKPOINT_SECONDS = 300
-STATEFUL = ("network", "average", "muon", "adam")
 
 log = logging.getLogger("train")
 
@@ -94,18 +94,9 @@ class Trainer:
         return parts.detach().numpy()
 
     def save(self, folder: Path) -> None:
-        """Write the ONNX model and all that `resume` needs."""
+        """Write the ONNX model and the checkpoint."""
         export(self.average.module, folder / "cells.onnx")
-        state = {name: getattr(self, name).state_dict() for name in STATEFUL}
-        torch.save({**state, "steps": self.steps}, folder / "cells.partial")
-        (folder / "cells.partial").replace(folder / "cells.pt")
-
-    def resume(self, checkpoint: Path) -> None:
-        """Continue where `save` left off."""
-        state = torch.load(checkpoint, weights_only=True)
-        for name in STATEFUL:
-            getattr(self, name).load_state_dict(state[name])
-        self.steps = state["steps"]
+        write_checkpoint(self, folder / "cells.pt")
 
 
 def train(cells: Path, out: Path, steps: float, minutes: float) -> None:
@@ -115,7 +106,7 @@ def train(cells: Path, out: Path, steps: float, minutes: float) -> None:
     torch.manual_seed(0)
     trainer = Trainer()
     if (out / "cells.pt").exists():
-        trainer.resume(out / "cells.pt")
+        read_checkpoint(trainer, out / "cells.pt")
     source = Source(real_samples(cells), Random(trainer.steps))
     history = []
     while (left := 1 - max(trainer.steps / steps, (time.monotonic() - start) / 60 / minutes)) > 0:

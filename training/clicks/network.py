@@ -1,17 +1,16 @@
 """The network that edits a mask: a small U-Net whose coarsest features see the whole window."""
 
 import copy
-import io
 from pathlib import Path
 
-import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from napari_hws.core.refinement.correction import CHANNELS
 from napari_hws.core.refinement.window import SIDE
-from training.cells.network import Block, Rise, _layer, _store_in_16_bits
+from training.cells.network import Block, Rise, _layer
+from training.files import write_onnx
 
 
 class ClickNetwork(nn.Module):
@@ -44,19 +43,11 @@ class ClickNetwork(nn.Module):
 
 def export(network: nn.Module, path: Path) -> None:
     """Write the network as ONNX, for any batch, in one atomic step."""
-    buffer = io.BytesIO()
-    torch.onnx.export(
-        copy.deepcopy(network).eval(),
-        (torch.zeros(1, len(CHANNELS), SIDE, SIDE),),
-        buffer,
+    write_onnx(
+        copy.deepcopy(network),
+        torch.zeros(1, len(CHANNELS), SIDE, SIDE),
+        path,
         input_names=["planes"],
         output_names=["mask", "quality"],
         dynamic_axes={name: {0: "batch"} for name in ("planes", "mask", "quality")},
-        opset_version=17,
-        dynamo=False,  # the newer exporter is slower and writes source paths into the file
     )
-    model = onnx.load_from_string(buffer.getvalue())
-    _store_in_16_bits(model.graph)
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(model.SerializeToString())
-    partial.replace(path)

@@ -28,6 +28,7 @@ from training.cells.optimiser import Muon
 from training.clicks.episodes import Episode
 from training.clicks.network import ClickNetwork, export
 from training.clicks.pictures import Pictures
+from training.files import read_checkpoint, write_checkpoint
 
 #: So many batches of episodes take turns, so that successive steps see different objects.
 BATCH, GROUPS = 28, 6
@@ -39,7 +40,6 @@ AVERAGE_EVERY, AVERAGE_DECAY = 8, 0.985
 #: What cross-entropy, soft IoU and the expected IoU count for in the loss.
 LOSS_SHARES = (0.6, 1.0, 0.25)
 CHECKPOINT_SECONDS, LOG_STEPS = 300, 200
-STATEFUL = ("network", "average", "muon", "adam")
 
 log = logging.getLogger("train")
 
@@ -108,18 +108,9 @@ class Trainer:
         return logits.detach().numpy(), np.append(parts.detach().numpy(), reached.mean().item())
 
     def save(self, folder: Path) -> None:
-        """Write the ONNX model and all that `resume` needs."""
+        """Write the ONNX model and the checkpoint."""
         export(self.average.module, folder / "clicks.onnx")
-        state = {name: getattr(self, name).state_dict() for name in STATEFUL}
-        torch.save({**state, "steps": self.steps}, folder / "clicks.partial")
-        (folder / "clicks.partial").replace(folder / "clicks.pt")
-
-    def resume(self, checkpoint: Path) -> None:
-        """Continue where `save` left off."""
-        state = torch.load(checkpoint, weights_only=True)
-        for name in STATEFUL:
-            getattr(self, name).load_state_dict(state[name])
-        self.steps = state["steps"]
+        write_checkpoint(self, folder / "clicks.pt")
 
 
 def train(cells: Path, detector: Path, out: Path, minutes: float, rate: float) -> None:
@@ -132,7 +123,7 @@ def train(cells: Path, detector: Path, out: Path, minutes: float, rate: float) -
     torch.manual_seed(0)
     trainer = Trainer(rate)
     if (out / "clicks.pt").exists():
-        trainer.resume(out / "clicks.pt")
+        read_checkpoint(trainer, out / "clicks.pt")
     rng = Random(trainer.steps)
     pictures = Pictures(cells, detector, rng)
     groups = [[Episode(rng, pictures.pick()) for _ in range(BATCH)] for _ in range(GROUPS)]

@@ -10,18 +10,15 @@ from time import perf_counter
 import numpy as np
 from PIL import Image
 from scipy import ndimage
-from skimage import feature, filters, metrics, segmentation
+from skimage import feature, filters, segmentation
 
 import napari_hws as hws
 
 
 def matched_share(found: np.ndarray, truth: np.ndarray) -> float:
     """The objects that match at an IoU above 0.5, over all that are true or found."""
-    found, truth = (segmentation.relabel_sequential(one.astype(int))[0] for one in (found, truth))
-    table = metrics.contingency_table(truth, found, sparse_type="array").toarray()
-    unions = table.sum(axis=0) + table.sum(axis=1)[:, None] - table
-    matches = np.count_nonzero((2 * table > unions)[1:, 1:])
-    return matches / max(1, found.max() + truth.max() - matches)
+    f = hws.instance_scores(found, truth).f
+    return f / (2 - f)
 
 
 def ours(image: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from npe2 import PluginManager
 from qtpy.QtCore import QSettings
 from widgets.user import Mouse, settle
 
+from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.viewer import opening
 from napari_hws.widgets.viewer.sight import add_in_sight
@@ -126,3 +127,19 @@ def new_window(qtbot):
     yield new_window
     for dock in docks:
         dock.shut()
+
+
+@pytest.fixture
+def compare(open_dock):
+    """Opens the dock with a gradient that needs no workspace, and shows the grid."""
+
+    def compare(gradient="rgb", cells=5):
+        dock = open_dock(CompareDock)
+        dock.work.change(gradient=gradient, min_area=0)
+        for row in dock.cells.rows[: 5 - cells]:
+            row.remove.click()
+        dock.toggle.click()
+        settle(dock)
+        return dock
+
+    return compare

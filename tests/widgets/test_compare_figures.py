@@ -1,0 +1,53 @@
+"""The figures that the Compare dock exports."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from widgets.user import settle
+
+from napari_hws.core.errors import InputError
+
+
+def test_the_figure_holds_the_image_and_its_contours(viewer, compare, squares, tmp_path):
+    viewer.add_image(squares)
+    dock = compare(cells=1)
+    dialog = dock.open_figure()
+    dialog.ink.setCurrentText("White on black")
+    for name in ("figure.png", "figure.svg", "figure.pdf"):
+        dialog.export_to(tmp_path / name)
+    settle(dock)
+    assert "WS-Parents" in (tmp_path / "figure.svg").read_text()
+    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+    figure = np.asarray(Image.open(tmp_path / "figure.png"))[..., :3]
+    cells = [figure[24:744, left : left + 960] for left in (24, 1008)]
+    np.testing.assert_array_equal(cells[0][7::15, 7::15], squares)
+    lit = np.flatnonzero(cells[1][24 * 15, :, 0])
+    assert lit.tolist() == [15 * x + side for x in (8, 28, 36, 56) for side in (-1, 0)]
+    with pytest.raises(InputError, match="must end in"):
+        dialog.export_to(tmp_path / "figure.doc")
+
+
+def test_a_figure_of_the_zoomed_view_in_black_with_letters(viewer, compare, squares, tmp_path):
+    viewer.add_image(squares, scale=(2, 2), translate=(100, 0))
+    dock = compare(cells=2)
+    room = np.array(viewer.canvas.viewbox_size(viewer.layers))
+    viewer.scene.camera.center, viewer.scene.camera.zoom = (148, 63), room[1] / 2 / 15.8
+    dialog = dock.open_figure()
+    dialog.part.setCurrentText("The zoomed view")
+    dialog.columns.setValue(1)
+    for name in ("figure.png", "figure.svg"):
+        dialog.export_to(tmp_path / name)
+    settle(dock)
+    text = (tmp_path / "figure.svg").read_text()
+    assert all(title in text for title in ("(a) Original", "(b) WS-Volume", "(c) WS-Parents"))
+    figure = np.asarray(Image.open(tmp_path / "figure.png"))[..., :3]
+    assert figure.shape[1] == 960 + 2 * 24 and not dialog.preview.pixmap().isNull()
+    down = (len(figure) - 24) // 3
+    middles = figure[24 + (down - 84) // 2 :: down, 24:-24]  # of columns 24 to 39, 60 dots each
+    np.testing.assert_array_equal(middles[0, 30::60], squares[24, 24:40])
+    dark = np.flatnonzero(middles[2, 5:-5, 0] < 255) + 5
+    assert dark.tolist() == [60 * (x - 24) + side for x in (28, 36) for side in (-1, 0)]
+
+    viewer.scene.camera.center = (148, 900)
+    dialog.letters.click()
+    assert "No part of the picture" in dialog.preview.text() and not dialog.save.isEnabled()

@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -10,6 +11,21 @@ import pytest
 from napari_hws.annotation.autosave import autosaver
 
 DATA = Path(os.environ.get("HWS_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def pytest_configure():
+    gc.set_threshold(50_000)  # the garbage of a test is collected before the next one
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Spare each collection the half a million objects of the libraries and of earlier tests."""
+    gc.collect()
+    gc.freeze()
+
+
+def pytest_sessionfinish():
+    gc.unfreeze()  # pytest's last collection looks for errors in finalizers
 
 
 @pytest.fixture(scope="session")

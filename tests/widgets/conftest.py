@@ -5,13 +5,22 @@ import pytest
 import tifffile
 from napari.components import ViewerModel
 from npe2 import PluginManager
-from qtpy.QtCore import QSettings
+from qtpy.QtCore import QCoreApplication, QEvent, QSettings
 from widgets.user import Mouse, settle
 
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.viewer import opening
 from napari_hws.widgets.viewer.sight import add_in_sight
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_teardown():
+    """Qt destroys a test's widgets only in an event loop. Until then they hold their viewer."""
+    try:
+        return (yield)
+    finally:
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 @pytest.fixture(autouse=True)

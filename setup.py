@@ -24,7 +24,6 @@ GENERATED = Path("build/cython")
 GCC_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"]
 
 
-
 def extension(name: str, source: Path) -> Extension:
     """A module from one file."""
     return Extension(

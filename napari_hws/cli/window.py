@@ -15,6 +15,7 @@ from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.io import samples
 from napari_hws.io.labels import write_png
 from napari_hws.pipeline import segment
+from napari_hws.widgets.controls.collector import collector_paused
 
 _STROKE_COLOURS = {FIRST_OBJECT: (0, 255, 0), BACKGROUND: (255, 0, 255)}
 
@@ -42,7 +43,8 @@ def window(
         return
     if not any(map(find_spec, ("PySide6", "PyQt6"))):
         raise InputError("The window needs a Qt binding. Install one with: pip install PySide6")
-    from napari_hws.widgets.launch import open_window
+    with collector_paused(freeze=True):
+        from napari_hws.widgets.launch import open_window
 
     open_window(image, stack=stack)
 

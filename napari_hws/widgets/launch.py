@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QApplication
 from napari_hws.annotation.storage import read_with_digest
 from napari_hws.annotation.work import SUFFIX
 from napari_hws.io.images import images_in, is_folder
+from napari_hws.widgets.controls.collector import collector_paused
 from napari_hws.widgets.controls.dock import STAND_IN
 from napari_hws.widgets.viewer import opening
 from napari_hws.widgets.viewer.sight import add_in_sight
@@ -17,6 +18,7 @@ from napari_hws.widgets.viewer.sight import add_in_sight
 _ROOMY = 1366, 768
 
 
+@collector_paused()
 def make_window(path: str | PathLike[str] | None = None, *, stack: bool = False) -> Any:
     """A viewer with an image, a folder, saved work or the sample photograph, and the Paint dock."""
     work = read_with_digest(Path(path)) if path and Path(path).suffix.lower() == SUFFIX else None
@@ -26,12 +28,14 @@ def make_window(path: str | PathLike[str] | None = None, *, stack: bool = False)
     images = (
         [] if work or folder else opening.photograph() if path is None else opening.image_file(path)
     )
-    viewer = napari.Viewer(title="napari-hws")
-    _make_room(viewer)
+    with collector_paused(freeze=True):
+        viewer = napari.Viewer(title="napari-hws", show=False)  # or each addition would be drawn
     add_in_sight(viewer, images)
     if path is None:
         viewer.layers[0].metadata[STAND_IN] = True
     _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
+    viewer.show()
+    _make_room(viewer)
     QApplication.processEvents()  # the canvas gets its final size
     viewer.reset_view()
     if path and work:

@@ -6,6 +6,7 @@ from qtpy.QtWidgets import QFrame, QScrollArea, QTabWidget, QVBoxLayout, QWidget
 
 from napari_hws.widgets.controls.brush_keys import bind_brush_keys, take_brush
 from napari_hws.widgets.controls.chooser import ImageChooser
+from napari_hws.widgets.controls.collector import collector_paused
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.paint.brushes import Brushes
 from napari_hws.widgets.paint.export_page import ExportPage
@@ -28,6 +29,7 @@ class PaintDock(Dock):
     title = "Paint"
     hint = "Paint on the object. T switches to the background brush."
 
+    @collector_paused()
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.chooser, self.folder = ImageChooser(self), FolderBar(self)

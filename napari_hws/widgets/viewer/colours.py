@@ -1,11 +1,11 @@
 """The colours of markers and objects. Colour-blind users can tell green from magenta."""
 
 from collections.abc import Iterable
+from colorsys import hsv_to_rgb
 from functools import cache
 
 import numpy as np
 from napari.utils.colormaps import CyclicLabelColormap
-from skimage.color import hsv2rgb
 
 from napari_hws.widgets.viewer.stroke_tool import TOOL_LABEL
 
@@ -22,8 +22,9 @@ def _palette() -> np.ndarray:
     # Further objects step through the hues from orange to blue, well clear of magenta.
     steps = np.arange(_N_COLOURS) - 3
     hues = 0.03 + 0.65 * ((0.8 + steps * _GOLDEN_RATIO) % 1)
-    hsv = np.stack([hues, 0.9 - 0.15 * (steps % 3), np.ones(_N_COLOURS)], axis=-1)
-    palette = np.column_stack([hsv2rgb(hsv), np.ones(_N_COLOURS)])
+    saturations = 0.9 - 0.15 * (steps % 3)
+    pairs = zip(hues.tolist(), saturations.tolist(), strict=True)
+    palette = np.array([(*hsv_to_rgb(hue, saturation, 1), 1) for hue, saturation in pairs])
     palette[0] = 0
     palette[[1, 2, _row_of(TOOL_LABEL)]] = rgba((BACKGROUND_COLOUR, OBJECT_COLOUR, "#ffffff"))
     return palette

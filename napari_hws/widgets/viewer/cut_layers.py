@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from napari.utils.colormaps import CyclicLabelColormap
 from psygnal import Signal
-from skimage.color import hsv2rgb
+from skimage import color  # it loads only once it is used
 
 from napari_hws.core.boxes import whole
 from napari_hws.core.hierarchies import cut_views
@@ -189,7 +189,7 @@ def region_colours() -> np.ndarray:
     """
     turns = np.arange(_N_COLOURS + 1) / 2
     hue, saturation, value = (turns * step % 1 for step in (0.618034, 0.414214, 0.732051))
-    rgb = hsv2rgb(np.stack([hue, 0.5 + 0.5 * saturation, 0.7 + 0.3 * value], axis=-1))
+    rgb = color.hsv2rgb(np.stack([hue, 0.5 + 0.5 * saturation, 0.7 + 0.3 * value], axis=-1))
     return np.column_stack([rgb, np.arange(len(rgb)) > 0])
 
 

@@ -37,7 +37,7 @@ class Keys:
         if not self._actions:
             self._links.connect(self._viewer().layers.selection.events.active, self._rebind)
         self._actions.append((owner, coerce_keybinding(key), action, on_layers))
-        self._rebind()
+        self._put(self._actions[-1:])
 
     def bind_undo(self, owner: object, undo: Action, redo: Action) -> None:
         """A selected Labels layer takes these keys itself. Ours pass them on to the annotation."""
@@ -56,7 +56,10 @@ class Keys:
             keymap.pop(key, None)
             if earlier is not None:
                 keymap[key] = earlier
-        for _, key, action, on_layers in self._actions if self._viewer() else ():
+        self._put(self._actions)
+
+    def _put(self, actions: list[tuple[object, Any, Action, bool]]) -> None:
+        for _, key, action, on_layers in actions if self._viewer() else ():
             active = self._viewer().layers.selection.active
             layers = [active] if on_layers and isinstance(active, Image | Labels) else []
             for provider in (self._viewer(), *layers):

@@ -35,7 +35,8 @@ cdef inline void _keep_lower(
     cdef float weight, lowest
     for i in range(count):  # vectorised
         weight, lowest = weights[i], low[i]
-        step[i] ^= (step[i] ^ offset) & -<int32_t>(weight < lowest)
+        if step:
+            step[i] ^= (step[i] ^ offset) & -<int32_t>(weight < lowest)
         low[i] = weight if weight < lowest else lowest
 
 
@@ -46,6 +47,7 @@ cdef inline void descend(
 
     Of equal edges the one that starts at the earlier pixel wins, so both ends of an edge rank
     it alike and the only cycles are pairs. A pixel with no edge gets infinity and 0.
+    `step` may be NULL.
     """
     cdef Py_ssize_t done = 0, block, i, d, skip
     cdef int32_t offset
@@ -53,18 +55,19 @@ cdef inline void descend(
         block = min(count - done, 2048)
         for i in range(block):
             low[i] = INFINITY
-            step[i] = 0
+            if step:
+                step[i] = 0
         for d in range(grid.n_directions):
             offset = offset_of(grid, d)
             skip = max(offset - start, 0)
             if skip < block:
                 _keep_lower(
                     plane_of(grid, d) + start + skip - offset,
-                    -offset, block - skip, low + skip, step + skip,
+                    -offset, block - skip, low + skip, step + skip if step else NULL,
                 )
         for d in range(grid.n_directions):
             _keep_lower(plane_of(grid, d) + start, offset_of(grid, d), block, low, step)
         done += block
         start += block
         low += block
-        step += block
+        step = step + block if step else NULL

@@ -18,7 +18,8 @@ cdef extern from *:
     void prefetch "hws_prefetch"(const void* address) noexcept nogil
 
 
-# Python holds these as the rows of a uint32 array of shape (n, 3).
+# Python holds these as the rows of a uint32 array of shape (n, 3). A negative `v` is no node, but
+# one pixel that joins `u`.
 cdef struct Edge:
     uint32_t key
     int32_t u

@@ -2,33 +2,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 ATTRIBUTES: dict[str, int]
-COMPONENT_WORDS: int
+WORDS: dict[str, int]
 
-def name_saddles(
-    saddles: NDArray[np.uint32],
-    labels: NDArray[np.int32],
-    bases: NDArray[np.int32],
-    band_bits: int,
-    out: NDArray[np.uint32],
-) -> None: ...
-def fill_basins(
+def find_spills(
     values: NDArray[np.float32],
     directions: NDArray[np.int32],
     start: int,
     labels: NDArray[np.int32],
-    bottoms: NDArray[np.float32],
     saddles: NDArray[np.uint32],
     base: int,
+    spills: NDArray[np.float32],
+    low: NDArray[np.float32],
+) -> None: ...
+def fill_basins(
+    attribute: int,
+    labels: NDArray[np.int32],
+    low: NDArray[np.float32],
+    bottoms: NDArray[np.float32],
+    spills: NDArray[np.float32],
+    base: int,
     steps: dict[str, float],
-    component_space: NDArray[np.uint64],
-    scratch: NDArray[np.int32],
+    late_are_listed: bool,
+    component_space: NDArray[np.uint32],
+    scratch: NDArray[np.uint32],
     out: NDArray[np.uint32],
 ) -> int: ...
+def find_roots(
+    queue: NDArray[np.uint32], node_space: NDArray[np.int32], roots: NDArray[np.int32]
+) -> None: ...
 def flood(
+    attribute: int,
     queue: NDArray[np.uint32],
-    component_space: NDArray[np.uint64],
+    root_pairs: NDArray[np.int32],
+    component_space: NDArray[np.uint32],
     steps: dict[str, float],
-    attributes: NDArray[np.int32],
     out: NDArray[np.uint32],
-    n_out: int,
 ) -> int: ...

@@ -16,16 +16,26 @@ def span_basins(
     start: int,
     labels: NDArray[np.int32],
     n_nodes: int,
+    crossings: NDArray[np.float32],
     link_space: NDArray[np.uint32],
     best_space: NDArray[np.uint64],
     scratch: NDArray[np.int32],
     out: NDArray[np.uint32],
 ) -> int: ...
+def name_saddles(
+    band_saddles: NDArray[np.uint32],
+    base: int,
+    labels: NDArray[np.int32],
+    bases: NDArray[np.int32],
+    band_bits: int,
+) -> None: ...
 def list_descents(
     values: NDArray[np.float32],
     directions: NDArray[np.int32],
     start: int,
-    count: int,
+    labels: NDArray[np.int32],
+    base: int,
+    floor: float,
     scratch: NDArray[np.int32],
     out: NDArray[np.uint32],
 ) -> int: ...

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
@@ -108,3 +108,20 @@ def ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
         return pool.map(function, items)
     finally:
         pool.shutdown(wait=False)
+
+
+def behind(functions: list[Callable[[Item], object]], items: Iterable[Item]) -> None:
+    """Give the items in order to each function, on other threads as the caller makes the next."""
+    if thread_count() == 1:
+        for item in items:
+            for function in functions:
+                function(item)
+        return
+    with ThreadPoolExecutor(thread_count()) as pool:
+        running: list[Future[object]] = []
+        for item in items:
+            for future in running:
+                future.result()
+            running = [pool.submit(function, item) for function in functions]
+        for future in running:
+            future.result()

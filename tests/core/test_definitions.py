@@ -14,11 +14,13 @@ from oracles import (
     random_weights,
     same_partition,
 )
+from scipy import ndimage
 
 from napari_hws.core.hierarchies import forest
 from napari_hws.core.hierarchies.build import (
     HIERARCHIES,
     PAPER_HIERARCHIES,
+    Builder,
     build_hierarchies,
     build_hierarchy,
 )
@@ -155,6 +157,24 @@ def test_outliers_do_not_use_up_the_steps(rng):
         down[::20, 7] = outlier
         trees.append(build_hierarchy(EdgeWeights.from_axes(down, right), "parents"))
     np.testing.assert_array_equal(trees[0].levels, trees[1].levels)
+
+
+@pytest.mark.parametrize("levels", [2, 9, 256, 10_000, None])
+def test_leaving_out_pixels_on_a_known_step_changes_nothing(rng, monkeypatch, levels):
+    """Alone, WS-Parents queues one pixel for each basin and step. Beside WS-Area it sees all."""
+    monkeypatch.setattr(forest, "BAND_BITS", (9, 9))
+    hills = ndimage.gaussian_filter(rng.random((61, 50)), 2) + 0.004 * rng.random((61, 50))
+    weights = EdgeWeights.from_axes(hills[1:] + hills[:-1], hills[:, 1:] + hills[:, :-1])
+    alone = build_hierarchy(weights, "parents", levels=levels)
+    beside = build_hierarchies(weights, ["area", "parents"], levels=levels)["parents"]
+    np.testing.assert_array_equal(alone.saliency().values, beside.saliency().values)
+
+
+def test_a_builder_floods_again_for_further_attributes(weights):
+    builder = Builder(weights)
+    for name in reversed(WATERSHEDS):
+        expected = build_hierarchy(weights, name)
+        np.testing.assert_array_equal(builder.build(name).join_levels, expected.join_levels)
 
 
 def test_results_are_the_same_alone_together_and_on_any_threads(rng):

@@ -88,13 +88,17 @@ class Builder:
             self._forest = self._forest or Forest(self.weights)
             return self._forest
 
+    def flood(self, attributes: Iterable[str]) -> None:
+        """Flood once for all of these attributes that `saddles` does not have yet."""
+        with self._flooding:
+            if missing := [name for name in attributes if name not in self._saddles]:
+                self._saddles |= extinction_edges(self.forest(), missing, self.levels)
+
     def saddles(self, attribute: str) -> Edges:
         """The spanning tree of the basins, weighted by an attribute's extinction values."""
-        with self._flooding:
-            self._saddles = self._saddles or extinction_edges(
-                self.forest(), ATTRIBUTES, self.levels
-            )
-            return self._saddles[attribute]
+        if attribute not in self._saddles:  # whoever wants a second one is comparing them all
+            self.flood(ATTRIBUTES if self._saddles else [attribute])
+        return self._saddles[attribute]
 
     def zones(self) -> Zones:
         """The quasi-flat zones that an attribute is measured on, made on first use."""
@@ -110,22 +114,26 @@ class Builder:
         return given.join_leaves(start, edges, min_area, floor)
 
 
-class _SingleBuilder(Builder):
-    """A builder for one hierarchy, which therefore floods for one attribute only."""
-
-    def saddles(self, attribute: str) -> Edges:
-        return extinction_edges(self.forest(), [attribute], self.levels)[attribute]
+def _on_basins(forest: Forest, weights: EdgeWeights, queue: Queue, n_pixels: int = 0) -> Hierarchy:
+    """The hierarchy that joins the basins, and so many single pixels, along the queue."""
+    leaves, join_levels, merges = leaf_order(
+        queue, forest.n_basins, forest.reconstruct, n_pixels=n_pixels
+    )
+    return Hierarchy(leaves.reshape(weights.shape), join_levels, merges, queue.floor, weights)
 
 
 def _quasi_flat_zones(builder: Builder, min_area: int) -> Hierarchy:
     if builder.start is not None:
         return builder.joined(builder.start, given.edges_between(builder.start), min_area)
-    forest, weights = builder.forest(), builder.weights
-    queue, size = Queue(forest.pixel_edges()), len(forest.labels)
+    forest = builder.forest()
     if min_area > 1:
-        queue = filter_by_area(queue, size, 1, min_area)
-    leaves, join_levels, merges = leaf_order(queue, size, forest.inside)
-    return Hierarchy(leaves.reshape(weights.shape), join_levels, merges, queue.floor, weights)
+        queue = Queue([*forest.descents(), *forest.saddles])
+        queue = filter_by_area(queue, forest.n_basins, 1, min_area)
+        return _on_basins(forest, builder.weights, queue)
+    floor = forest.floor
+    queue = Queue([*forest.descents(above=floor), *forest.saddles], floor)
+    n_pixels = len(queue.edges) - sum(map(len, forest.saddles))
+    return _on_basins(forest, builder.weights, queue, n_pixels)
 
 
 def _zones(builder: Builder) -> Zones:
@@ -133,8 +141,11 @@ def _zones(builder: Builder) -> Zones:
     if builder.start is not None:  # regions take the place of pixels, so none is a minimum
         edges, _ = given.lifted(given.edges_between(tree))
         return Zones(tree, Queue([edges]).in_order(), np.zeros(tree.n_leaves, bool))
-    edges = Queue(builder.forest().pixel_edges()).in_order()
-    edges[:, 1:] = tree.leaves.reshape(-1)[edges[:, 1:]]
+    forest = builder.forest()
+    edges = Queue([*forest.descents(above=tree.floor), *forest.saddles]).in_order()
+    leaves, ends = tree.leaves.reshape(-1), edges.view(np.int32)[:, 1:]
+    # A basin's first pixel has its least leaf. Seen from its end, the table has pixel p at ~p.
+    ends[...] = np.concatenate([forest.least(leaves), leaves[::-1]])[ends]
     return Zones(tree, edges, tree.areas[1:] > 1)
 
 
@@ -150,13 +161,10 @@ def _watershed(attribute: str) -> Callable[[Builder, int], Hierarchy]:
     def build(builder: Builder, min_area: int) -> Hierarchy:
         if builder.start is not None:
             return builder.build(ON_REGIONS[attribute], min_area)
-        forest, weights = builder.forest(), builder.weights
-        queue = Queue([builder.saddles(attribute)])
+        forest, queue = builder.forest(), Queue([builder.saddles(attribute)])
         if min_area > 1:
             queue = filter_by_area(queue, forest.n_basins, forest.areas(), min_area)
-        leaves, join_levels, merges = leaf_order(queue, forest.n_basins)
-        leaves = forest.reconstruct(leaves).reshape(weights.shape)
-        return Hierarchy(leaves, join_levels, merges, 0.0, weights)
+        return _on_basins(forest, builder.weights, queue)
 
     return build
 
@@ -295,7 +303,7 @@ def build_hierarchy(
     >>> hws.build_hierarchy(weights, "mean", regions=[0, 0, 0, 1, 1, 1]).n_leaves
     2
     """
-    return _SingleBuilder(weights, levels, image, regions).build(hierarchy, min_area, saddle)
+    return Builder(weights, levels, image, regions).build(hierarchy, min_area, saddle)
 
 
 def build_hierarchies(
@@ -328,6 +336,6 @@ def build_hierarchies(
     for name in names:
         hierarchy_kind(name)
     if regions is None:
-        builder.forest()
+        builder.flood(name for name in names if name in ATTRIBUTES)
     trees = parallel(lambda name: builder.build(name, min_area), names)
     return dict(zip(names, trees, strict=True))

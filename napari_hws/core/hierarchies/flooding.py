@@ -1,16 +1,15 @@
 """Watershed levels: the extinction value of each saddle, for an attribute of the minima."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from napari_hws._kernels import flooding as kernel
-from napari_hws.core.arrays import Floats
-from napari_hws.core.hierarchies.forest import Forest, Scratch
-from napari_hws.core.hierarchies.sorting import Edges, Queue
-from napari_hws.core.threads import parallel
+from napari_hws.core.arrays import Floats, Ints
+from napari_hws.core.hierarchies.forest import Band, Forest, Scratch
+from napari_hws.core.hierarchies.sorting import PORTION, Edges, EdgeStore, Queue, new_edges
+from napari_hws.core.threads import behind, parallel, spans
 
 ATTRIBUTES = tuple(kernel.ATTRIBUTES)
 
@@ -19,51 +18,73 @@ OUTLIERS = 0.01
 SAMPLE = 1 << 14
 
 
+class _Flood:
+    """One attribute of the components as the water rises, and the saddles that it has weighed."""
+
+    def __init__(self, attribute: str, n_basins: int, steps: dict[str, float]) -> None:
+        self.attribute, self.code, self.steps = attribute, kernel.ATTRIBUTES[attribute], steps
+        self.components = np.empty((n_basins, kernel.WORDS[attribute]), np.uint32)
+        self._out, self._count = new_edges(n_basins), 0
+
+    def advance(self, stretch: tuple[Edges, Ints]) -> None:
+        """Take the next entries of the queue, with their roots."""
+        out = self._out[self._count :]
+        self._count += kernel.flood(self.code, *stretch, self.components, self.steps, out)
+
+    @property
+    def saddles(self) -> Edges:
+        """The saddles so far."""
+        return self._out[: self._count]
+
+
 def extinction_edges(
     forest: Forest, attributes: Sequence[str], levels: int | None
 ) -> dict[str, Edges]:
     """For each attribute, the spanning tree of the basins, weighted by extinction values.
 
-    One flooding serves all the attributes. `levels` is that of `build_hierarchy`.
+    One queue and one union-find serve all the attributes. `levels` is that of `build_hierarchy`.
     """
-    steps = _steps(forest.values, levels)
-    components = np.empty((forest.n_basins + 1, kernel.COMPONENT_WORDS), np.uint64)
-    queue = Queue(_fill_basins(forest, components, steps))
-    codes = np.array([kernel.ATTRIBUTES[attribute] for attribute in attributes], np.int32)
-    out, count = np.empty((len(codes), len(components), 3), np.uint32), 0
-    for span in queue.stretches():
-        count = kernel.flood(queue.edges[span], components, steps, codes, out, count)
-    return dict(zip(attributes, out[:, :count], strict=True))
+    steps = _steps(forest.values, levels if "parents" in attributes else None)
+    floods = [_Flood(name, forest.n_basins, steps) for name in ATTRIBUTES if name in attributes]
+    queue = Queue([*forest.saddles, *_fill_basins(forest, floods)])
+    behind([flood.advance for flood in floods], _with_roots(queue, forest.n_basins))
+    return {flood.attribute: flood.saddles for flood in floods}
 
 
-def _fill_basins(
-    forest: Forest, components: NDArray[np.uint64], steps: dict[str, float]
-) -> list[Edges]:
-    """Fill each basin until it spills. Return the saddles, then the pixels not yet flooded."""
-    scratch = Scratch()
+def _with_roots(queue: Queue, n_basins: int) -> Iterator[tuple[Edges, Ints]]:
+    """The queue in portions, each with the two components that its entries concern."""
+    nodes = np.full(n_basins, -1, np.int32)
+    for stretch in queue.stretches():
+        for span in spans(stretch.stop - stretch.start, PORTION):
+            entries = queue.edges[stretch][span]
+            roots = np.empty((len(entries), 2), np.int32)
+            kernel.find_roots(entries, nodes, roots)
+            yield entries, roots
 
-    def fill(index: int) -> tuple[Edges, Edges]:
-        band = forest.bands[index]
-        saddles = np.empty_like(band.saddles)
-        kernel.name_saddles(band.saddles, forest.labels, forest.bases, forest.band_bits, saddles)
-        late = scratch.get("late", (forest.band_size, 3), np.uint32)
-        n_late = kernel.fill_basins(
-            forest.values,
-            forest.directions,
-            band.pixels.start,
-            forest.labels[band.pixels],
-            band.bottoms,
-            saddles,
-            forest.bases[index],
-            steps,
-            components,
-            scratch.get("pairs", (2, forest.band_size), np.int32),
-            late,
-        )
-        return saddles, late[:n_late].copy()
 
-    bands = parallel(fill, range(len(forest.bands)))
-    return [band[kind] for kind in (0, 1) for band in bands]
+def _fill_basins(forest: Forest, floods: list[_Flood]) -> list[Edges]:
+    """Fill each basin until it spills. Return the pixels that are not yet flooded, and matter."""
+    size, scratch, store = forest.band_size, Scratch(), EdgeStore(len(forest.labels))
+    needs_pixels = any(flood.attribute != "dynamics" for flood in floods)
+
+    def fill(band: Band) -> list[Edges]:
+        labels, (low, spills) = forest.labels[band.pixels], scratch.get("low", (2, size), "f4")
+        spills = spills[: len(band.bottoms)]
+        if needs_pixels:
+            grid = forest.values, forest.directions, band.pixels.start
+            kernel.find_spills(*grid, labels, band.saddles, band.base, spills, low)
+        words, late = scratch.get("words", (size,), "u4"), scratch.get("late", (size, 3), "u4")
+        basins, lists, listed = (labels, low, band.bottoms, spills, band.base), [], False
+        for flood in floods:
+            count = kernel.fill_basins(
+                flood.code, *basins, flood.steps, listed, flood.components, words, late
+            )
+            lists.append(store.copy(late[:count]))
+            listed |= flood.attribute in ("area", "volume")
+        return lists
+
+    bands = [band for band in forest.bands if len(band.bottoms)]
+    return [late for lists in parallel(fill, bands) for late in lists]
 
 
 def _steps(values: Floats, levels: int | None) -> dict[str, float]:

@@ -15,7 +15,7 @@ from napari_hws._kernels import forest as kernel
 from napari_hws._kernels import ranges
 from napari_hws.core.arrays import Floats, Ints
 from napari_hws.core.grid import flat_offset
-from napari_hws.core.hierarchies.sorting import Edges, new_edges
+from napari_hws.core.hierarchies.sorting import Edges, EdgeStore
 from napari_hws.core.threads import parallel, spans
 from napari_hws.core.weights import EdgeWeights
 
@@ -39,9 +39,13 @@ class Scratch(threading.local):
 
 @dataclass(frozen=True)
 class Band:
-    """A run of pixels, the lowest weight of each of its basins, and the saddles that it owns."""
+    """A run of pixels, the lowest weight of each of its basins, and the saddles that it owns.
+
+    `base` is the number of basins before it. The ends of a saddle are basins of the whole image.
+    """
 
     pixels: slice
+    base: int
     bottoms: Floats
     saddles: Edges
 
@@ -50,7 +54,7 @@ class Forest:
     """The spanning forest of a weighted grid.
 
     The flat array `labels` holds each pixel's basin within its band, or -1 outside the mask.
-    `bases` holds the number of basins before each band, and at the end their total.
+    `n_basins` counts those that a plateau or the end of a band splits off too.
     """
 
     def __init__(self, weights: EdgeWeights) -> None:
@@ -61,57 +65,83 @@ class Forest:
         self.directions = np.array([pair for pair in pairs if pair[1]], np.int32).reshape(-1, 2)
 
         size, self._reach = self.values.shape[1], max(offsets)
-        self.band_bits = int(np.clip((BAND_DEPTH * self._reach - 1).bit_length(), *BAND_BITS))
-        self.band_size = min(1 << self.band_bits, size)
+        band_bits = int(np.clip((BAND_DEPTH * self._reach - 1).bit_length(), *BAND_BITS))
+        self.band_size = min(1 << band_bits, size)
         self.labels: Ints = np.empty(size, np.int32)
-        scratch = Scratch()
-        self.bands = parallel(lambda span: self._span(span, scratch), spans(size, self.band_size))
-        self.bases = np.cumsum([0, *(len(band.bottoms) for band in self.bands)], dtype=np.int32)
+        runs, scratch, store = spans(size, self.band_size), Scratch(), EdgeStore(size)
+        spanned = parallel(lambda pixels: self._span(pixels, scratch, store), runs)
+        bases = np.cumsum([0, *(len(bottoms) for bottoms, _ in spanned)], dtype=np.int32)
+        self.n_basins = int(bases[-1])
 
-    def _span(self, pixels: slice, scratch: Scratch) -> Band:
+        def name(index: int) -> Band:
+            base, (bottoms, saddles) = int(bases[index]), spanned[index]
+            if len(saddles):
+                kernel.name_saddles(saddles, base, self.labels, bases, band_bits)
+            return Band(runs[index], base, bottoms, saddles)
+
+        self.bands = parallel(name, range(len(runs)))
+
+    def _span(self, pixels: slice, scratch: Scratch, store: EdgeStore) -> tuple[Floats, Edges]:
         size, degree = self.band_size, len(self.directions)
         labels, start = self.labels[pixels], pixels.start
-        pairs = scratch.get("pairs", (2, size), np.int32)
+        work = scratch.get("work", (3, size), np.int32)
         bottoms = scratch.get("bottoms", (size,), np.float32)
         n_basins = kernel.label_basins(
-            self.values, self.directions, self.inside, start, labels, bottoms, pairs
+            self.values, self.directions, self.inside, start, labels, bottoms, work
         )
+        crossings = scratch.get("crossings", (size * degree + 1,), np.float32)
         links = scratch.get("links", (size * degree + 1, 4), np.uint32)
         best = scratch.get("best", (size,), np.uint64)
         out = scratch.get("out", (size + degree * min(self._reach, size) + 1, 3), np.uint32)
         n_saddles = kernel.span_basins(
-            self.values, self.directions, start, labels, n_basins, links, best, pairs, out
+            self.values, self.directions, start, labels, n_basins, crossings, links, best, work, out
         )
-        return Band(pixels, bottoms[:n_basins].copy(), out[:n_saddles].copy())
+        return bottoms[:n_basins].copy(), store.copy(out[:n_saddles])
 
     @property
-    def n_basins(self) -> int:
-        """The number of basins, counting those that a plateau or the end of a band splits off."""
-        return int(self.bases[-1])
+    def floor(self) -> float:
+        """The lowest weight, or 0 if that is lower."""
+        return min(float(band.bottoms.min(initial=0)) for band in self.bands)
 
-    def pixel_edges(self) -> list[Edges]:
-        """Edges between pixels that hold a minimum spanning forest."""
-        room, scratch = new_edges(len(self.labels)), Scratch()
+    @property
+    def saddles(self) -> list[Edges]:
+        """Edges between the basins that hold a minimum spanning forest."""
+        return [band.saddles for band in self.bands]
 
-        def descents(band: Band) -> Edges:
-            out, pairs = room[band.pixels], scratch.get("pairs", (2, self.band_size), np.int32)
+    def descents(self, above: float = -np.inf) -> list[Edges]:
+        """For each pixel but a basin's first, the edge at which it joins its basin, if `above`."""
+        scratch, store = Scratch(), EdgeStore(len(self.labels))
+
+        def descend(band: Band) -> Edges:
+            pairs = scratch.get("pairs", (2, self.band_size), np.int32)
+            out = scratch.get("out", (self.band_size, 3), np.uint32)
+            start, labels = band.pixels.start, self.labels[band.pixels]
             count = kernel.list_descents(
-                self.values, self.directions, band.pixels.start, len(out), pairs, out
+                self.values, self.directions, start, labels, band.base, above, pairs, out
             )
-            return out[:count]
+            return store.copy(out[:count])
 
-        return [*parallel(descents, self.bands), *(band.saddles for band in self.bands)]
+        return parallel(descend, self.bands)
 
     def reconstruct(self, table: Ints) -> Ints:
         """A flat image with each basin's entry of `table` on its pixels, and 0 outside the mask."""
         out = np.empty_like(self.labels)
 
-        def look_up(index: int) -> None:
-            pixels = self.bands[index].pixels
-            ranges.look_up(table[self.bases[index] :], self.labels[pixels], out[pixels])
+        def look_up(band: Band) -> None:
+            ranges.look_up(table[band.base :], self.labels[band.pixels], out[band.pixels])
 
-        parallel(look_up, range(len(self.bands)))
+        parallel(look_up, self.bands)
         return out
+
+    def least(self, image: Ints) -> Ints:
+        """The least value in each basin of a flat image."""
+
+        def reduce(band: Band) -> Ints:
+            found = np.full(len(band.bottoms) + 1, np.iinfo(np.int32).max, np.int32)
+            np.minimum.at(found, self.labels[band.pixels], image[band.pixels])
+            return found[:-1]
+
+        return np.concatenate(parallel(reduce, self.bands))
 
     def areas(self) -> Ints:
         """The number of pixels in each basin."""

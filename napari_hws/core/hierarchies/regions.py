@@ -62,10 +62,10 @@ def join_leaves(start: Hierarchy, edges: Edges, min_area: int, floor: float = 0.
     if min_area > 1:
         queue = filter_by_area(queue, n_nodes, start.areas.clip(1).astype(np.int32), min_area)
     inside = (np.arange(n_nodes) > 0).view(np.uint8)
-    leaves, levels, merges = leaf_order(queue, n_nodes, inside)
+    leaves, levels, merges = leaf_order(queue, n_nodes, start.reconstruct, inside)
     return replace(
         start,
-        leaves=start.reconstruct(leaves),
+        leaves=leaves,
         join_levels=levels,
         merges=merges,
         floor=queue.floor,

@@ -1,6 +1,7 @@
 """Lists of edges as the kernels hold them, and their stable sort on several threads."""
 
 import bisect
+import threading
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
@@ -10,9 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from napari_hws._kernels import radix
 from napari_hws.core.arrays import Floats
 from napari_hws.core.progress import checkpoint
-from napari_hws.core.threads import ahead, parallel, spans
+from napari_hws.core.threads import STRIDE, ahead, parallel, spans
 
-#: One row for each edge: a key that orders as its weight does, then its two ends.
+#: One row for each edge: a key that orders as its weight does, then its two ends. A second end
+#: that is negative as an int32 is no node, but one pixel that joins the first.
 Edges = NDArray[np.uint32]
 
 #: The number of edges that one task takes.
@@ -23,6 +25,22 @@ _SIGN = np.int32(-(1 << 31))
 def new_edges(count: int) -> Edges:
     """Room for `count` edges."""
     return np.empty((count, 3), np.uint32)
+
+
+class EdgeStore:
+    """Packs the short lists that threads make into a few large arrays, which get huge pages."""
+
+    def __init__(self, n_pixels: int) -> None:
+        self._size, self._free, self._lock = min(n_pixels, STRIDE), new_edges(0), threading.Lock()
+
+    def copy(self, edges: Edges) -> Edges:
+        """A copy of the edges."""
+        with self._lock:
+            if len(edges) > len(self._free):
+                self._free = new_edges(max(len(edges), self._size))
+            room, self._free = self._free[: len(edges)], self._free[len(edges) :]
+        room[...] = edges
+        return room
 
 
 def keys_of(weights: ArrayLike) -> NDArray[np.uint32]:

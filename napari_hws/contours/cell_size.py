@@ -5,14 +5,18 @@ object, it votes for that object's diameter. A vote counts most where the object
 size that the network knows best.
 """
 
+import heapq
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from napari_hws.contours.networks import Bounds, Shape, resize, run, zoomed
 from napari_hws.core.arrays import Floats
+from napari_hws.core.boxes import even_sides, tiled, whole
+from napari_hws.core.grid import Box
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.runtime import load
 from napari_hws.core.threads import parallel
@@ -32,17 +36,20 @@ SHORTEST_SIDE = 40
 MAX_PIXELS, WINDOW_SIDE = 512 * 512, 256
 #: A volume is judged by so many slices.
 SLICES = 16
+#: Of planes with more pixels than this in all, at least so many parts with as many pixels are
+#: judged. They are those that vary most, among so many times their number.
+MAX_HELD, PARTS, CANDIDATES = 2**25, 4, 4
 #: Votes are counted in steps of this many octaves, and each spreads over this many.
 STEP, SPREAD = 0.05, 0.5
 
 
-def find_diameter(grey: Floats, spacing: Sequence[float]) -> float:
+def find_diameter(grey: Any, spacing: Sequence[float]) -> float:
     """Estimate the objects' size. The network's work hardly grows with the image.
 
     Parameters
     ----------
     grey
-        The result of `grey_input`, with any number of axes.
+        The result of `grey_input`, with any number of axes. It may be lazy.
     spacing
         The size of a pixel along each axis.
 
@@ -61,30 +68,45 @@ def find_diameter(grey: Floats, spacing: Sequence[float]) -> float:
         zooms.append(zooms[-1] / 2)
     octaves = np.arange(0, len(zooms) + 5, STEP)
 
-    def count_votes(zoom: float) -> Floats:
-        windows = list(_windows(planes, zoomed(extent, zoom)))
-        votes = (_votes(window, zoom, len(octaves)) for window in windows)
-        return np.sum(list(votes), axis=0) / sum(window.size for window in windows)
+    windows = parallel(lambda zoom: list(_windows(planes, zoomed(extent, zoom))), zooms)
 
-    cover = np.sum(parallel(count_votes, zooms), axis=0)
+    def count_votes(job: tuple[int, Floats]) -> Any:
+        index, window = job
+        return _votes(window, zooms[index], len(octaves)) / (len(windows[index]) * window.size)
+
+    jobs = [(index, window) for index, own in enumerate(windows) for window in own]
+    cover = np.sum(parallel(count_votes, jobs), axis=0)
     nearness = np.exp(-0.5 * ((octaves - octaves[:, None]) / SPREAD) ** 2)
     best = int((nearness @ (cover * 2 ** (-SMALL_FIRST * octaves))).argmax())
     return SMALLEST * 2 ** float(octaves[best]) * min(steps)
 
 
-def _planes(grey: Floats, spacing: Sequence[float]) -> tuple[list[Floats], list[float]]:
-    """A few slices in the most finely sampled plane, and the spacing within them."""
-    if grey.ndim == 1:
+def _planes(grey: Any, spacing: Sequence[float]) -> tuple[list[Floats], list[float]]:
+    """A few slices in the most finely sampled plane, or parts of them, and their spacing."""
+    shape = grey.shape
+    if len(shape) == 1:
         return [grey[None]], [spacing[0]] * 2
-    order = sorted(
-        range(grey.ndim), key=lambda axis: (-min(grey.shape[axis], 16), spacing[axis], -axis)
-    )
-    axes = sorted(order[:2])
-    stack = np.moveaxis(grey, axes, (-2, -1))
-    total = math.prod(stack.shape[:-2])
-    picks = np.unique(((np.arange(SLICES) + 0.5) * total / SLICES).astype(int))
-    planes = [stack[np.unravel_index(pick, stack.shape[:-2])] for pick in picks]
-    return planes, [spacing[axis] for axis in axes]
+    order = sorted(range(len(shape)), key=lambda a: (-min(shape[a], 16), spacing[a], -a))
+    axes, across = sorted(order[:2]), sorted(order[2:])
+    stack, size = [shape[axis] for axis in across], [shape[axis] for axis in axes]
+    picks = np.unique(((np.arange(SLICES) + 0.5) * math.prod(stack) / SLICES).astype(int))
+    count, sides = len(picks), tuple(size)
+    if count * math.prod(size) > MAX_HELD:
+        count = max(count, PARTS)
+        sides = even_sides(size, MAX_HELD // count)
+    choices = list(itertools.product(picks, tiled(whole(size), sides)))
+
+    def read(pick: int, tile: Box) -> Floats:
+        box = [slice(at, at + 1) for at in np.unravel_index(pick, stack)]
+        for axis, part, side in zip(axes, tile, sides, strict=True):
+            box.insert(axis, slice(part.stop - side, part.stop))
+        return np.asarray(grey[tuple(box)]).reshape(sides)
+
+    chosen = np.sort(np.random.RandomState(0).permutation(len(choices))[: CANDIDATES * count])
+    planes: Iterator[Floats] = (read(*choices[index]) for index in chosen)
+    if len(chosen) > count:
+        planes = iter(heapq.nlargest(count, planes, key=lambda plane: plane[::4, ::4].std()))
+    return list(planes), [spacing[axis] for axis in axes]
 
 
 def _windows(planes: list[Floats], shape: Shape) -> Iterator[Floats]:

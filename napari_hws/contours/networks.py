@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -21,16 +21,17 @@ def run(network: Any, planes: Floats, margin: int = 0) -> list[Floats]:
     """A network's outputs for channels of any size, which are mirrored `margin` pixels outward.
 
     Each output has its channels first, and covers the image without the margin. An output that
-    is coarser than the image stays so.
+    is coarser than the image stays so. An axis before the channels holds a batch of images.
     """
-    shape = planes.shape[1:]
+    shape = planes.shape[-2:]
     margins = [(margin, margin + -side % MULTIPLE) for side in shape]
-    padded = np.pad(planes, [(0, 0), *margins], mode="symmetric")
+    batch = planes.reshape(-1, *planes.shape[-3:])
+    padded = np.pad(batch, [(0, 0), (0, 0), *margins], mode="symmetric")
     results = []
-    for output in network.run(None, {network.get_inputs()[0].name: padded[None]}):
+    for output in network.run(None, {network.get_inputs()[0].name: padded}):
         step = padded.shape[-1] // output.shape[-1]
         rows, columns = (slice(margin // step, math.ceil((margin + n) / step)) for n in shape)
-        results.append(output[0, :, rows, columns])
+        results.append((output if planes.ndim == 4 else output[0])[..., rows, columns])
     return results
 
 
@@ -60,37 +61,3 @@ def resize(
     (top, bottom), (left, right) = inner
     part = Image.fromarray(plane[tuple(near)])
     return np.asarray(part.resize(shape[::-1], kernel, (left, top, right, bottom)))
-
-
-class TileSpan(NamedTuple):
-    """A tile's extent along one axis of an image that the network sees resized.
-
-    Attributes:
-        own: The image's pixels for which this tile gives the result.
-        length: How many resized pixels the network gets.
-        source: Where those lie in the image.
-        result: Where `own` lies among those.
-    """
-
-    own: slice
-    length: int
-    source: tuple[float, float]
-    result: tuple[float, float]
-
-
-def tile_spans(length: int, resized: int, tile: int, margin: int) -> list[TileSpan]:
-    """Cut an axis into tiles of about `tile` resized pixels, with `margin` more on both sides.
-
-    Tiles start at multiples of the networks' stride. So with a margin as wide as a network's
-    view, their results are those of one pass over the whole image.
-    """
-    zoom = resized / length
-    count = min(length, max(1, math.ceil((resized - 2 * margin) / tile)))
-    spans = []
-    for index in range(count):
-        start, stop = index * length // count, (index + 1) * length // count
-        first = max(int(start * zoom - margin) // MULTIPLE * MULTIPLE, 0)
-        last = min(math.ceil((stop * zoom + margin) / MULTIPLE) * MULTIPLE, resized)
-        source, result = (first / zoom, last / zoom), (start * zoom - first, stop * zoom - first)
-        spans.append(TileSpan(slice(start, stop), last - first, source, result))
-    return spans

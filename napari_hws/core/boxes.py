@@ -1,6 +1,8 @@
 """Boxes: tuples of slices with explicit starts and stops, one for each axis."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -66,6 +68,25 @@ def grown(box: Box, margin: int | Sequence[int], limit: Box | Sequence[int]) -> 
         slice(max(part.start - more, end.start), min(part.stop + more, end.stop))
         for part, more, end in zip(box, margins, limits, strict=True)
     )
+
+
+def even_sides(shape: Sequence[int], n_pixels: int, multiple: int = 1) -> tuple[int, ...]:
+    """The sides of tiles of about so many pixels, near to cubes, that share a shape evenly."""
+    sides, room = list(shape), float(n_pixels)
+    for done, axis in enumerate(np.argsort(shape).tolist()):
+        count = ceil(shape[axis] / max(1, room ** (1 / (len(shape) - done))) - 0.25) or 1
+        sides[axis] = ceil(shape[axis] / count / multiple) * multiple
+        room /= shape[axis] / count
+    return tuple(sides)
+
+
+def tiled(box: Box, sides: Sequence[int]) -> list[Box]:
+    """A box in tiles with these sides. The last along an axis may be shorter."""
+    along = (
+        [slice(at, min(at + side, part.stop)) for at in range(part.start, part.stop, side)]
+        for part, side in zip(box, sides, strict=True)
+    )
+    return list(product(*along))
 
 
 def placed(mask: Bools | np.bool_, own: Box, box: Box) -> Bools:

@@ -1,16 +1,20 @@
 """Every object in a micrograph: a cut of WS-Dynamics within the network's foreground."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from napari_hws.contours.cells import CellMaps, cell_weights, detect_cells
 from napari_hws.contours.filters import add_gradient_magnitude, smooth
+from napari_hws.contours.slicing import Slicing, slicings
 from napari_hws.core import memory
-from napari_hws.core.arrays import Ints
+from napari_hws.core.arrays import Bools, Ints
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import build_hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.pipeline.picture import Picture
 from napari_hws.pipeline.settings import real_number, whole_number
 
@@ -40,6 +44,21 @@ class Selection:
         if self.min_size is not None:
             whole_number("min_size", self.min_size, 0)
 
+    @property
+    def level(self) -> float:
+        """That of the cut."""
+        return float(LEVEL * 4 ** (1 - 2 * self.splitting))
+
+    def takes(self, areas: Any, n_deep: Any, n_on_border: Any, least_size: float) -> Bools:
+        """Which regions are objects. Region 0 is the background."""
+        is_object = (areas >= (least_size if self.min_size is None else self.min_size)) & (
+            n_deep > 0
+        )
+        if not self.keep_border:
+            is_object &= n_on_border == 0
+        is_object[0] = False
+        return np.asarray(is_object)
+
 
 class Detection:
     """The slow part of finding a picture's objects. Each selection then costs one look-up."""
@@ -47,33 +66,51 @@ class Detection:
     def __init__(self, picture: Picture, diameter: float | None = None) -> None:
         memory.check_fits(picture.shape)
         self.shape, self.diameter = picture.shape, diameter
-        maps = _maps(picture, diameter or picture.diameter)
-        inside = maps.foreground > 0.5
-        inside = inside if picture.mask is None else inside & picture.mask
-        self._tree = None
-        if not inside.any() or _is_uneven_light(picture, diameter or picture.diameter, maps):
+        diameter = diameter or picture.diameter
+        maps = detect_cells(picture.grey(), picture.spacing, diameter, ways_to_see)
+        is_empty = _is_uneven_light(picture, diameter, maps)
+        self._tree = tree = None if is_empty else foreground_hierarchy(maps, picture.mask)
+        if tree is None:
             return
-        self._tree = tree = build_hierarchy(cell_weights(maps, 1, inside), "dynamics")
         self._is_deep, self._on_border = np.zeros((2, tree.n_leaves + 1), bool)
         self._is_deep[tree.leaves[maps.depth >= LEAST_DEPTH]] = True
-        axes = [axis for axis, length in enumerate(picture.shape) if length > 1]
-        for axis in axes:
+        for axis in np.flatnonzero(np.array(self.shape) > 1):
             self._on_border[tree.leaves.take([0, -1], axis)] = True
-        sides = picture.in_pixels(SMALLEST_SIDE * (diameter or picture.diameter))
-        self._least_size = math.prod(max(1, sides[axis]) for axis in axes)
+        self._least_size = least_size(self.shape, picture.spacing, diameter)
 
     def labels(self, selection: Selection) -> Ints:
         """The objects, numbered from 1, with 0 for the background."""
         if (tree := self._tree) is None:
             return np.zeros(self.shape, np.int32)
-        regions = tree.cut_table(level=LEVEL * 4 ** (1 - 2 * selection.splitting))
-        least = self._least_size if selection.min_size is None else selection.min_size
-        is_object = np.bincount(regions, tree.areas) >= least
-        is_object &= np.bincount(regions, self._is_deep) > 0
-        if not selection.keep_border:
-            is_object &= np.bincount(regions, self._on_border) == 0
-        is_object[0] = False
+        regions = tree.cut_table(level=selection.level)
+        areas, deep, border = (
+            np.bincount(regions, one) for one in (tree.areas, self._is_deep, self._on_border)
+        )
+        is_object = selection.takes(areas, deep, border, self._least_size)
         return tree.reconstruct((is_object.cumsum() * is_object)[regions])
+
+
+def ways_to_see(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) -> list[Slicing]:
+    """Two views of a plane. A volume is seen from three sides already."""
+    ways = slicings(shape, spacing, diameter)
+    if sum(length > 1 for length in shape) == 2:
+        ways += [
+            replace(w, is_turned=True) for w in slicings(shape, spacing, SECOND_VIEW * diameter)
+        ]
+    return ways
+
+
+def foreground_hierarchy(maps: CellMaps, mask: Bools | None) -> Hierarchy | None:
+    """WS-Dynamics within the foreground, if there is any."""
+    inside = maps.foreground > 0.5
+    inside = inside if mask is None else inside & mask
+    return build_hierarchy(cell_weights(maps, 1, inside), "dynamics") if inside.any() else None
+
+
+def least_size(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) -> float:
+    """The pixels of the smallest object, unless a minimum size is given."""
+    steps = (step for step, length in zip(spacing, shape, strict=True) if length > 1)
+    return math.prod(max(1, SMALLEST_SIDE * diameter / step) for step in steps)
 
 
 def _is_uneven_light(picture: Picture, diameter: float, maps: CellMaps) -> bool:
@@ -86,16 +123,3 @@ def _is_uneven_light(picture: Picture, diameter: float, maps: CellMaps) -> bool:
         slope, smooth(grey, picture.in_pixels(extent / 50)), picture.spacing, None
     )
     return bool(slope[is_outline].mean() < STEEP * slope.mean())
-
-
-def _maps(picture: Picture, diameter: float) -> CellMaps:
-    """The mean of two views of a plane. A volume has been seen from three sides already."""
-    grey = picture.grey()
-    maps = detect_cells(grey, picture.spacing, diameter)
-    if sum(length > 1 for length in picture.shape) == 2:
-        turned = np.ascontiguousarray(np.flip(grey))
-        second = detect_cells(turned, picture.spacing, SECOND_VIEW * diameter)
-        for plane, other in zip(maps, second, strict=True):
-            plane += np.flip(other)
-            plane /= 2
-    return maps

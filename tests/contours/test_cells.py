@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage import data as bundled
 
 import napari_hws as hws
-from napari_hws.contours import cells, networks
+from napari_hws.contours import cell_size, cells, networks, resampling, slicing
 from napari_hws.contours.cell_input import grey_input
 from napari_hws.pipeline import Picture, Settings, Stages
 from napari_hws.pipeline.detectors import cell_maps
@@ -129,12 +129,12 @@ def test_any_shape_and_diameter_give_probabilities(shape, diameter, rng):
         assert plane.min() >= 0 and plane.max() <= 1
 
 
-@pytest.mark.parametrize("diameter", [21, cells.DIAMETER, 45])
+@pytest.mark.parametrize("diameter", [21, slicing.DIAMETER, 45])
 def test_tiles_give_the_maps_of_one_pass(diameter, monkeypatch):
     grey = grey_input(bundled.gravel()[:501, :467, None], None, False)
-    monkeypatch.setattr(cells, "TILE", 10_000)
+    monkeypatch.setattr(slicing, "TILE", 10_000)
     whole = cells.detect_cells(grey, (1, 1), diameter)
-    monkeypatch.setattr(cells, "TILE", 150)
+    monkeypatch.setattr(slicing, "TILE", 100)
     np.testing.assert_allclose(cells.detect_cells(grey, (1, 1), diameter), whole, atol=0.01)
 
 
@@ -146,7 +146,26 @@ def test_a_resized_window_is_part_of_the_resized_whole(shape, rng):
     np.testing.assert_allclose(networks.resize(plane, (15, 15), window=window), expected, atol=1e-4)
 
 
-def test_a_few_objects_in_a_corner_of_a_large_image_set_the_size(rng):
+@pytest.mark.parametrize("shape", [(23, 31), (150, 170), (60, 9)])
+def test_a_resampled_box_is_part_of_what_pillow_gives(shape, rng, monkeypatch):
+    monkeypatch.setattr(resampling, "MAX_READ", 200)
+    plane, box = rng.random((60, 80), np.float32), np.s_[5:23, 0:9]
+    found = resampling.Resampling(plane.shape, shape).read(plane, box)
+    np.testing.assert_allclose(found, networks.resize(plane, shape)[box], atol=1e-5)
+
+
+def test_a_volume_seen_in_8_bits_and_in_fewer_slices_gives_nearly_the_same_maps(monkeypatch):
+    grey = grey_input(photographed(balls(26, (1, 1, 1), apart=1)[0] > 0)[..., None], None, False)
+    quick = np.array(cells.detect_cells(grey, (1, 1, 1), 30))
+    monkeypatch.setattr(slicing, "ROUNDED_NETWORK", slicing.NETWORK)
+    monkeypatch.setattr(slicing, "SLICE_STEP", 1)
+    difference = np.abs(quick - cells.detect_cells(grey, (1, 1, 1), 30))
+    assert quick.max() > 0.9 and difference.mean() < 0.003 and difference.max() < 0.2
+
+
+@pytest.mark.parametrize("held", [cell_size.MAX_HELD, 2**20])
+def test_a_few_objects_in_a_corner_of_a_large_image_set_the_size(rng, monkeypatch, held):
+    monkeypatch.setattr(cell_size, "MAX_HELD", held)
     image = rng.normal(0, 0.02, (1500, 2000))
     corner = photographed(balls(24)[0] > 0, 0)
     image[-len(corner) :, -len(corner) :] += corner
@@ -154,4 +173,5 @@ def test_a_few_objects_in_a_corner_of_a_large_image_set_the_size(rng):
 
 
 def test_the_weights_are_small():
-    assert len(files("napari_hws.contours").joinpath("cells.onnx").read_bytes()) < 3.5e6
+    both = slicing.NETWORK, slicing.ROUNDED_NETWORK
+    assert sum(len(files("napari_hws").joinpath(one).read_bytes()) for one in both) < 3.5e6

@@ -1,0 +1,158 @@
+"""How the network for microscopy gets to see an image of any size and any number of axes.
+
+The network is flat, and knows objects at one size. So the image is resized to bring its objects
+to that size, a large one is cut into tiles, and a volume into slices across each axis.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from napari_hws.contours.cell_size import NETWORK
+from napari_hws.contours.networks import MULTIPLE, run
+from napari_hws.contours.resampling import MAX_READ, Resampling
+from napari_hws.core.arrays import Floats
+from napari_hws.core.boxes import relative, shape_of, tiled
+from napari_hws.core.grid import Box
+from napari_hws.core.progress import checkpoint
+from napari_hws.core.runtime import load
+from napari_hws.core.threads import spans
+
+#: A faster copy, for slices across several axes. In their mean, its rounding does not show.
+ROUNDED_NETWORK = "contours/cells-int8.onnx"
+#: The network gives so many maps.
+N_MAPS = 3
+#: The image is resized so that its objects are this many pixels across...
+DIAMETER = 34.0
+#: ...but a plane is enlarged at most so many times, and a volume so many.
+MAX_ZOOM, MAX_VOLUME_ZOOM = 1.75, 1.25
+#: A tile's height, which is half its width, and the margin beyond which the network sees next to
+#: nothing.
+TILE, MARGIN = 768, 112
+#: Slices need this many pixels a side, and pixels at most so many times longer than the finest.
+SHORTEST_SIDE, MAX_ANISOTROPY = 8, 6.0
+#: Slices across several axes lie so many of the network's pixels apart. Each fills in for the rest.
+SLICE_STEP = 2
+#: A tile is up to so many slices thick, if that leaves so many tiles to share among threads.
+THICKEST, FEWEST = 16, 8
+#: Small slices go through the network together, up to so many pixels.
+BATCH_PIXELS = 2**16
+#: Slices whose values differ by no more than this are empty.
+FLAT = 1e-5
+
+
+@dataclass(frozen=True)
+class Slicing:
+    """The slices of an image along two `axes`, after it is resized to the shape `seen`."""
+
+    image_shape: tuple[int, ...]
+    axes: tuple[int, int]
+    seen: tuple[int, ...]
+    #: If there are slices across other axes too, the network's pixel in those of the image.
+    pixel: tuple[float, ...] | None = None
+    is_turned: bool = False  # whether each slice is seen upside down
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        """That of its maps, which are no finer than the image."""
+        return tuple(map(min, self.seen, self.image_shape))
+
+    @cached_property
+    def to_image(self) -> Resampling:
+        """From its maps to the image's. Slices that disagree would leave streaks unless blurred."""
+        if self.pixel is None:
+            return Resampling(self.shape, self.image_shape)
+        sigmas = np.multiply(self.pixel, self.shape) / self.image_shape
+        return Resampling(self.shape, self.image_shape, tuple(sigmas))
+
+    @cached_property
+    def _from_image(self) -> Resampling:
+        """A slice stays as thin as the network's pixel, however far away the next one is."""
+        sigmas = [0 if a in self.axes else side / 2 for a, side in enumerate(self.pixel or ())]
+        return Resampling(self.image_shape, self.seen, tuple(sigmas))
+
+    def tile_shape(self, box: Box) -> list[int]:
+        """The sides of the tiles into which a box of the maps is cut."""
+        sides = list(shape_of(box))
+        for axis, longest in zip(self.axes, (TILE, 2 * TILE), strict=True):
+            seen = sides[axis] * self.seen[axis] / self.shape[axis]
+            if (count := math.ceil((seen - 2 * MARGIN) / longest)) > 1:
+                sides[axis] = math.ceil(sides[axis] / count / MULTIPLE) * MULTIPLE
+        area = math.prod(sides[axis] * self.seen[axis] // self.shape[axis] for axis in self.axes)
+        for axis in set(range(len(sides))) - set(self.axes):
+            sides[axis] = max(1, min(THICKEST, math.ceil(sides[axis] / FEWEST), MAX_READ // area))
+            area *= sides[axis]
+        return sides
+
+    def tiles(self, box: Box) -> list[Box]:
+        return tiled(box, self.tile_shape(box))
+
+    def predict(self, grey: Any, tile: Box, out: Floats) -> None:
+        """Write the maps in a tile to `out`. They are those of one pass over the whole image."""
+        to_maps = Resampling(*(self._in_plane(shape) for shape in (self.seen, self.shape)))
+        own, box = self._in_plane(tile), list(tile)
+        used = to_maps.source(own)
+        for axis, part in zip(self.axes, used, strict=True):
+            box[axis] = self._with_margin(part, self.seen[axis])
+        resized = self._from_image.read(grey, tuple(box))
+        slices = np.moveaxis(resized, self.axes, (-2, -1))
+        maps = np.moveaxis(out, [axis + 1 for axis in self.axes], (-2, -1))
+        if slices.ndim == 2:
+            slices, maps = slices[None], maps[:, None]
+        inner = relative(used, self._in_plane(box))
+        batches = spans(slices.shape[-3], max(1, BATCH_PIXELS // math.prod(slices.shape[-2:])))
+        for index, batch in itertools.product(np.ndindex(slices.shape[:-3]), batches):
+            checkpoint()
+            found = self._run(slices[*index, batch])[..., inner[0], inner[1]]
+            maps[:, *index, batch] = to_maps.apply(found, own).swapaxes(0, 1)
+
+    def _run(self, slices: Floats) -> Floats:
+        if np.ptp(slices) <= FLAT:
+            return np.zeros((len(slices), N_MAPS, *slices.shape[1:]), np.float32)
+        turn = (-2, -1) if self.is_turned else ()
+        network = load(NETWORK if self.pixel is None else ROUNDED_NETWORK)
+        return np.flip(run(network, np.flip(slices[:, None], turn))[0], turn)
+
+    def _in_plane(self, values: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(values[axis] for axis in self.axes)
+
+    def _with_margin(self, part: slice, length: int) -> slice:
+        """Its ends are multiples of the network's stride, counted from where a slice begins."""
+        origin = length if self.is_turned else 0
+        start, stop = part.start - MARGIN, part.stop + MARGIN
+        start, stop = start - (start - origin) % MULTIPLE, stop + (origin - stop) % MULTIPLE
+        return slice(max(start, 0), min(stop, length))
+
+
+def slicings(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) -> list[Slicing]:
+    """One for a plane or a thin stack, and one across each axis of a volume."""
+    directions = _directions(shape, spacing)
+    finest = min(spacing[axis] for axes in directions for axis in axes)
+    most = MAX_ZOOM if len(directions) == 1 else MAX_VOLUME_ZOOM
+    pixel = max(diameter / DIAMETER, finest / most)
+    zooms = np.minimum(np.divide(spacing, pixel), most * MAX_ANISOTROPY)
+    own_pixel, step = (tuple(1 / zooms), SLICE_STEP) if len(directions) > 1 else (None, 1)
+
+    def seen(axes: tuple[int, int]) -> tuple[int, ...]:
+        own = [zoom if axis in axes else min(zoom / step, 1) for axis, zoom in enumerate(zooms)]
+        return tuple(max(1, round(length * zoom)) for length, zoom in zip(shape, own, strict=True))
+
+    return [Slicing(shape, axes, seen(axes), own_pixel) for axes in directions]
+
+
+def _directions(shape: Sequence[int], spacing: Sequence[float]) -> list[tuple[int, int]]:
+    """The pairs of axes whose slices show the objects' shapes."""
+    ranked = sorted(
+        range(len(shape)), key=lambda axis: (shape[axis] < SHORTEST_SIDE, spacing[axis], -axis)
+    )
+    others = [
+        axis
+        for axis in ranked[2:]
+        if shape[axis] >= SHORTEST_SIDE and spacing[axis] <= MAX_ANISOTROPY * spacing[ranked[0]]
+    ]
+    return list(itertools.combinations(sorted(ranked[:2] + others), 2))

@@ -1,4 +1,4 @@
-"""Colour conversion and distances between neighbours, in loops that the compiler vectorises."""
+"""Colour conversion and differences between neighbours, in loops that the compiler vectorises."""
 
 from libc.math cimport sqrt, sqrtf
 from libc.stdint cimport int32_t, uint8_t
@@ -102,3 +102,54 @@ def distances(const real[:, ::1] planes, Py_ssize_t step, float[::1] out):
                     a = planes[channel, i] - planes[channel, i + step]
                     b += a * a
                 out[i] = <float>sqrt(b)
+
+
+cdef inline float _sobel_energy(
+    const float* above, const float* row, const float* below,
+    Py_ssize_t left, Py_ssize_t centre, Py_ssize_t right,
+) noexcept nogil:
+    """Half the square of Sobel's gradient, from the differences along the two diagonals."""
+    cdef float down = below[centre] - above[centre], across = row[right] - row[left]
+    cdef float falling = below[right] - above[left] + (down + across)
+    cdef float rising = above[right] - below[left] + (across - down)
+    return falling * falling + rising * rising
+
+
+def colour_steps(const float[:, :, ::1] planes, Py_ssize_t first, float[:, ::1] out):
+    """Sobel's gradient magnitude over all planes, from row `first` on. A step of d gives d."""
+    cdef Py_ssize_t last = planes.shape[2] - 1, y, x, plane
+    cdef const float* above
+    cdef const float* row
+    cdef const float* below
+    cdef float* sums
+    with nogil:
+        for y in range(first, first + out.shape[0]):
+            sums = &out[y - first, 0]
+            for x in range(last + 1):
+                sums[x] = 0
+            for plane in range(planes.shape[0]):
+                above, row = &planes[plane, max(y - 1, 0), 0], &planes[plane, y, 0]
+                below = &planes[plane, min(y + 1, planes.shape[1] - 1), 0]
+                sums[0] += _sobel_energy(above, row, below, 0, 0, min(1, last))
+                for x in range(1, last):  # vectorised
+                    sums[x] += _sobel_energy(above, row, below, x - 1, x, x + 1)
+                if last:
+                    sums[last] += _sobel_energy(above, row, below, last - 1, last, last)
+            for x in range(last + 1):  # vectorised
+                sums[x] = sqrtf(sums[x] * <float>0.125)
+
+
+def lower_ridges(
+    const float[::1] ridges, const float[::1] strongest, float snap, float noise, float[::1] steps
+):
+    """Replace each step by its ridge, less up to `snap` of that as it falls short of the strongest.
+
+    The results are clipped to run from 0 to 1.
+    """
+    cdef Py_ssize_t i
+    cdef float shortfall, height
+    with nogil:
+        for i in range(steps.shape[0]):  # vectorised
+            shortfall = (strongest[i] - steps[i]) / (strongest[i] + noise)
+            height = ridges[i] * (<float>1 - snap * shortfall)
+            steps[i] = min(max(height, <float>0), <float>1)

@@ -36,7 +36,7 @@ def boundary_weights(strength: Image, connectivity: int, mask: Bools | None) -> 
 
     def mean(first: Box, second: Box, offset: Offset, out: Floats) -> None:
         with np.errstate(invalid="ignore", over="ignore"):  # masked pixels may hold anything
-            total = np.add(strength[first], strength[second], dtype=np.float64)
+            total = np.add(strength[first], strength[second], dtype=np.result_type(strength, "f4"))
             np.multiply(total, 0.5, out=out)
 
     return EdgeWeights.between_pixels(strength.shape, mean, connectivity, mask)

@@ -49,9 +49,7 @@ class ImageAnalysis:
     @cached_property
     def kind(self) -> ImageKind:
         """The kind of image."""
-        if self._look is None:
-            return ImageKind.PHOTOGRAPH if self.is_colour else ImageKind.OTHER
-        if self.is_colour and not self._is_micrograph():
+        if self.is_colour and not (self._is_micrograph() and self._look):
             return ImageKind.PHOTOGRAPH
         if self._phases:
             bright, dark = self._phases
@@ -81,7 +79,8 @@ class ImageAnalysis:
     @cached_property
     def _phases(self) -> "tuple[_Phase, ...]":
         """The bright and the dark phase, or none if no tile holds both."""
-        assert self._look is not None
+        if self._look is None:
+            return ()
         tiles, counted, _ = self._look
         above = tiles > otsu_threshold(tiles[counted])
         high, low = counted & above, counted & ~above

@@ -11,14 +11,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
 
+from napari_hws._kernels import gradients as kernels
 from napari_hws.contours.networks import MULTIPLE, Shape, resize, run, zoomed
 from napari_hws.contours.photograph import as_photograph
+from napari_hws.contours.resizing import CUBIC, LINEAR, Resizer
 from napari_hws.core.arrays import Floats
+from napari_hws.core.colour import colour_range, unit_planes, unit_rgb
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.runtime import load
-from napari_hws.core.threads import parallel, spans
+from napari_hws.core.slabs import Image, slabs
+from napari_hws.core.threads import parallel
 
 #: The map is the mean over these views of the working image, as (zoom, mirrored), costliest first.
 VIEWS = ((1.25, True), (1.0, False), (0.6, True))
@@ -62,15 +65,11 @@ def detect_contours(rgb: ArrayLike, channel_axis: int | None = None) -> Floats:
     checkpoint("Finding contours")
     shape = rgb.shape[0], rgb.shape[1]
     working = _working_shape(shape)
+    if working == shape:
+        return _mean_of_views(list(np.moveaxis(unit_rgb(rgb), -1, 0)), working).clip(0, 1)
     finest = zoomed(working, VIEWS[0][0])
-    source = min(shape[0], finest[0]), min(shape[1], finest[1])
-    planes = parallel(lambda plane: _without_rim(resize(plane, source)), np.moveaxis(rgb, -1, 0))
-    network = load("contours/contours.onnx")
-    maps = parallel(lambda view: _predict(network, planes, working, *view), VIEWS)
-    contours = np.mean(maps, axis=0)
-    if working != shape:
-        contours = _enlarge_along_edges(contours, rgb)
-    return np.clip(contours, 0, 1, out=contours)
+    planes, steps = _reduce(rgb, (min(shape[0], finest[0]), min(shape[1], finest[1])))
+    return _enlarge_along_edges(_mean_of_views(planes, working), steps)
 
 
 def _working_shape(shape: Shape) -> Shape:
@@ -82,6 +81,12 @@ def _working_shape(shape: Shape) -> Shape:
     if short < SHORT_SIDE:  # the margins of a thin strip can outweigh its pixels
         long = min(long, int(1.25 * MAX_WORKING_PIXELS / (short + 2 * MARGIN + MULTIPLE)))
     return (short, long) if shape[0] <= shape[1] else (long, short)
+
+
+def _mean_of_views(planes: list[Floats], working: Shape) -> Floats:
+    """The network's map of the colour planes, at the working size."""
+    planes, network = [_without_rim(plane) for plane in planes], load("contours/contours.onnx")
+    return np.mean(parallel(lambda view: _predict(network, planes, working, *view), VIEWS), axis=0)
 
 
 def _without_rim(plane: Floats) -> Floats:
@@ -102,57 +107,61 @@ def _predict(
     return resize(contours[0, :, order], working)
 
 
-def _enlarge_along_edges(contours: Floats, rgb: Floats) -> Floats:
-    """Enlarge a map to the size of `rgb`, and put the crest of each ridge on the image's edge.
+def _reduce(rgb: Image, shape: Shape) -> tuple[list[Floats], Floats]:
+    """In one pass, the three colours at a smaller size, and the colour step at each full pixel."""
+    height, width = rgb.shape[:2]
+    black, white = colour_range(rgb)
+    down, across = Resizer(height, shape[0]), Resizer(width, shape[1])
+    narrow = np.empty((3, height, shape[1]), np.float32)
+    steps = np.empty((height, width), np.float32)
+
+    def read(rows: slice) -> None:
+        top = min(rows.start, 1)
+        planes = unit_planes(rgb[rows.start - top : rows.stop + 1], black, white)
+        planes = planes.reshape(3, -1, width)
+        kernels.colour_steps(planes, top, steps[rows])
+        for plane, out in zip(planes, narrow[:, rows], strict=True):
+            out[...] = across.columns(plane[top : top + len(out)])
+
+    parallel(read, slabs(steps.shape, min_rows=8))
+    return parallel(down.rows, narrow), steps
+
+
+def _enlarge_along_edges(contours: Floats, steps: Floats) -> Floats:
+    """Enlarge a map over the image's colour steps, with the crest of each ridge on the edge.
 
     An enlarged ridge is many pixels wide. It keeps its height where the colour step is the
     strongest nearby and is lowered elsewhere, so contours move but keep their rank.
     """
-    shape = rgb.shape[0], rgb.shape[1]
-    strips = spans(shape[0], max(8, (1 << 16) // shape[1]))  # each stays in the cache
-    result = np.empty(shape, np.float32)
-
-    def measure(rows: slice) -> None:
-        result[rows] = _colour_step(rgb, rows)
-
-    parallel(measure, strips)
-    ridges, strongest = parallel(
-        lambda job: resize(job[0], shape, job[1]),
-        [
-            (contours, Image.Resampling.BICUBIC),
-            (_strongest_nearby(result, contours.shape), Image.Resampling.BILINEAR),
-        ],
-    )
+    (height, width), cells = steps.shape, contours.shape
     # A map that was hardly reduced is already in place.
-    snap = SNAP * (1 - math.sqrt(contours.size / result.size))
+    snap = SNAP * (1 - math.sqrt(contours.size / steps.size))
+    maps = [
+        (Resizer(cells[0], height, kernel), Resizer(cells[1], width, kernel).columns(plane))
+        for plane, kernel in [(contours, CUBIC), (_strongest_nearby(steps, cells), LINEAR)]
+    ]
 
     def lower(rows: slice) -> None:
-        shortfall = (strongest[rows] - result[rows]) / (strongest[rows] + NOISE)
-        result[rows] = ridges[rows] * (1 - snap * shortfall)
+        ridges, strongest = (down.rows(wide, rows).reshape(-1) for down, wide in maps)
+        kernels.lower_ridges(ridges, strongest, snap, NOISE, steps[rows].reshape(-1))
 
-    parallel(lower, strips)
-    return result
-
-
-def _colour_step(rgb: Floats, rows: slice) -> Floats:
-    """Sobel's gradient magnitude over the three colours, in some rows. A step of d gives d."""
-    around = np.arange(rows.start - 1, rows.stop + 1).clip(0, len(rgb) - 1)
-    strip = rgb[around]
-    strip = np.concatenate([strip[:, :1], strip, strip[:, -1:]], axis=1)
-    # Sums of neighbouring pairs, twice over, are Sobel's smoothing.
-    boxes = strip[1:] + strip[:-1]
-    boxes = boxes[:, 1:] + boxes[:, :-1]
-    falling = boxes[1:, 1:] - boxes[:-1, :-1]
-    rising = boxes[:-1, 1:] - boxes[1:, :-1]
-    energy = falling * falling + rising * rising
-    return np.sqrt((energy[..., 0] + energy[..., 1] + energy[..., 2]) / 8)
+    parallel(lower, slabs(steps.shape))
+    return steps
 
 
 def _strongest_nearby(steps: Floats, cells: tuple[int, ...]) -> Floats:
     """The largest step in or beside each cell of a coarser grid."""
-    from scipy import ndimage
+    rows, columns = (
+        np.arange(count + 1) * length // count
+        for count, length in zip(cells, steps.shape, strict=True)
+    )
+    largest = np.zeros((cells[0] + 2, cells[1] + 2), np.float32)
 
-    for axis in (1, 0):
-        starts = np.arange(cells[axis]) * steps.shape[axis] // cells[axis]
-        steps = np.maximum.reduceat(steps, starts, axis)
-    return ndimage.maximum_filter(steps, 3)
+    def fill(part: slice) -> None:
+        strip = np.array([steps[rows[i] : rows[i + 1]].max(axis=0) for i in range(len(rows))[part]])
+        largest[1:-1, 1:-1][part] = np.maximum.reduceat(strip, columns[:-1], axis=1)
+
+    parallel(fill, slabs((cells[0], steps.shape[1])))
+    for _ in range(2):
+        largest = np.maximum(np.maximum(largest[:-2], largest[2:]), largest[1:-1]).T
+    return np.ascontiguousarray(largest)

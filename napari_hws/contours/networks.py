@@ -40,16 +40,12 @@ def zoomed(shape: Sequence[int], zoom: float) -> Shape:
     return max(1, round(shape[0] * zoom)), max(1, round(shape[1] * zoom))
 
 
-def resize(
-    plane: Floats,
-    shape: Shape,
-    kernel: Image.Resampling = Image.Resampling.BICUBIC,
-    window: Bounds | None = None,
-) -> Floats:
+def resize(plane: Floats, shape: Shape, window: Bounds | None = None) -> Floats:
     """A read-only copy of one channel, or of a window on it, at another size, without aliasing.
 
     The pixels around a window take part, so that resized windows join without a seam.
     """
+    kernel = Image.Resampling.BICUBIC
     if window is None:
         return np.asarray(Image.fromarray(plane).resize(shape[::-1], kernel))
     near, inner = [], []

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_hws.core.arrays import Floats, numeric
-from napari_hws.core.colour import unit_rgb
+from napari_hws.core.arrays import numeric
 from napari_hws.core.errors import InputError
+from napari_hws.core.slabs import Image
 
 
-def as_photograph(image: ArrayLike, channel_axis: int | None) -> Floats:
-    """A 2D grey or colour image as (height, width, 3) in [0, 1], without its alpha channel."""
+def as_photograph(image: ArrayLike, channel_axis: int | None) -> Image:
+    """A view of a 2D grey or colour image as (height, width, 3), without its alpha channel."""
     given = numeric(image, "image")
     if channel_axis is None:
         pixels = given[..., None] if given.ndim == 2 else given
@@ -22,4 +22,4 @@ def as_photograph(image: ArrayLike, channel_axis: int | None) -> Floats:
             f"Contours are detected in one 2D grey or RGB image, not in one of shape {given.shape}."
         )
     colours = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1]
-    return unit_rgb(np.broadcast_to(colours, (*pixels.shape[:2], 3)))
+    return np.broadcast_to(colours, (*pixels.shape[:2], 3))

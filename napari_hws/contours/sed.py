@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from napari_hws.contours import _sed_process
 from napari_hws.contours.photograph import as_photograph
 from napari_hws.core.arrays import Floats
+from napari_hws.core.colour import unit_rgb
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint
 
@@ -33,7 +34,7 @@ def detect_structured_edges(
     `model_path` names a model in OpenCV's format, such as the published `model.yml.gz`. The image
     and `channel_axis` are as for `detect_contours`. This needs the `sed` extra.
     """
-    image = as_photograph(rgb, channel_axis)
+    image = unit_rgb(as_photograph(rgb, channel_axis))
     height, width = image.shape[:2]
     margins = [(0, max(PATCH - side, -side % MULTIPLE)) for side in (height, width)]
     model = Path(model_path).expanduser()

@@ -14,6 +14,7 @@ from napari_hws.core.threads import parallel
 
 #: White at 8, 10, 12, 14 and 16 bits.
 USUAL_WHITES = (255, 1023, 4095, 16383, 65535)
+_STRAIGHT = (np.arange(256) / 255).astype(np.float32)
 
 
 def colour_range(image: Image, mask: Bools | None = None) -> tuple[float, float]:
@@ -69,12 +70,18 @@ def unit_rgb(image: ArrayLike, mask: Bools | None = None) -> Floats:
     return out
 
 
-def lab_planes(rgb: Image, black: float, white: float) -> Floats:
-    """L, a and b of a slab of pixels, as an array of shape (3, pixels)."""
+def unit_planes(rgb: Image, black: float, white: float, curve: Floats = _STRAIGHT) -> Floats:
+    """A slab of pixels as an array of shape (3, pixels), through a curve from black to white."""
     is_bytes = rgb.dtype == np.uint8 and (black, white) == (0, 255)
     pixels = np.ascontiguousarray(rgb, np.uint8 if is_bytes else np.float64).reshape(-1, 3)
     planes = np.empty((3, len(pixels)), np.float32)
-    kernels.look_up(pixels, black, white, _linear_light(), planes)
+    kernels.look_up(pixels, black, white, curve, planes)
+    return planes
+
+
+def lab_planes(rgb: Image, black: float, white: float) -> Floats:
+    """L, a and b of a slab of pixels, as an array of shape (3, pixels)."""
+    planes = unit_planes(rgb, black, white, _linear_light())
     kernels.linear_rgb_to_lab(*planes)
     return planes
 

@@ -17,5 +17,6 @@ def load(path: str) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_cpu_mem_arena = False  # hand the memory back after each image
+    options.enable_mem_pattern = False  # its one large block is fresh memory on every run
     weights = files("napari_hws").joinpath(path).read_bytes()
     return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])

@@ -67,6 +67,8 @@ def blobs_for(picture: Picture) -> str | None:
 def _value_counts(picture: Picture) -> Image:
     """How often each value or colour occurs in a sample of the pixels."""
     pixels = np.ascontiguousarray(sample_pixels(picture.channels, picture.mask))
+    if picture.channels.dtype == np.uint8 and pixels.shape[1] <= 6:  # numbers sort far faster
+        pixels = np.einsum("pc,c->p", pixels, 256.0 ** np.arange(pixels.shape[1]))[:, None]
     keys = pixels if pixels.shape[1] == 1 else pixels.view(f"V{pixels[0].nbytes}")
     return np.unique(keys, return_counts=True)[1]
 

@@ -4,16 +4,20 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 from skimage import data as samples
 from skimage.segmentation import watershed
 
 from napari_hws.contours.learned import (
     MAX_WORKING_PIXELS,
-    _colour_step,
+    _reduce,
+    _strongest_nearby,
     _working_shape,
     detect_contours,
 )
+from napari_hws.contours.resizing import CUBIC, LINEAR, Resizer
+from napari_hws.core import slabs
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import Cancelled, watching
 from napari_hws.core.threads import using_threads
@@ -110,11 +114,31 @@ def test_the_working_size_is_bounded(shape):
     assert (height + 32) * (width + 32) <= 1.3 * MAX_WORKING_PIXELS
 
 
-def test_the_colour_step_is_sobels_in_any_strip(rng):
-    rgb = rng.random((9, 7, 3), np.float32)
+@pytest.mark.parametrize("shape", [(29, 7), (17, 2), (9, 1), (1, 9)])
+def test_the_colour_step_is_sobels_in_any_strip(rng, monkeypatch, shape):
+    monkeypatch.setattr(slabs, "SLAB", 1)
+    rgb = rng.random((*shape, 3), np.float32)
     slopes = [ndimage.sobel(rgb[..., colour], axis) for colour in range(3) for axis in (0, 1)]
-    strips = [_colour_step(rgb, rows) for rows in (slice(0, 4), slice(4, 9))]
-    np.testing.assert_allclose(np.vstack(strips), np.linalg.norm(slopes, axis=0) / 4, atol=1e-5)
+    planes, steps = _reduce(rgb, shape)
+    np.testing.assert_allclose(steps, np.linalg.norm(slopes, axis=0) / 4, atol=1e-5)
+    np.testing.assert_allclose(np.dstack(planes), rgb, atol=1e-6)
+
+
+def test_the_strongest_step_is_taken_from_the_cells_around(rng, monkeypatch):
+    monkeypatch.setattr(slabs, "SLAB", 50)
+    steps = rng.random((21, 20), np.float32)
+    expected = ndimage.maximum_filter(steps.reshape(7, 3, 5, 4).max(axis=(1, 3)), 3)
+    np.testing.assert_array_equal(_strongest_nearby(steps, (7, 5)), expected)
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [(CUBIC, "BICUBIC"), (LINEAR, "BILINEAR")])
+@pytest.mark.parametrize("shape", [(7, 13), (36, 40), (200, 61), (1, 2), (37, 1)])
+def test_strips_are_resized_as_pillow_does_it(rng, ours, theirs, shape):
+    plane = rng.random((37, 59), np.float32)
+    down, wide = Resizer(37, shape[0], ours), Resizer(59, shape[1], ours).columns(plane)
+    found = np.vstack([down.rows(wide, rows) for rows in (slice(5), slice(5, None))])
+    expected = Image.fromarray(plane).resize(shape[::-1], Image.Resampling[theirs])
+    np.testing.assert_allclose(found, np.asarray(expected), atol=1e-6)
 
 
 @pytest.mark.parametrize(

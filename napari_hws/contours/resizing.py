@@ -1,0 +1,51 @@
+"""Resize along one axis, a strip at a time. The weights are Pillow's, which takes whole images."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_hws._kernels import resampling
+from napari_hws.core.arrays import Floats
+
+
+class Kernel(NamedTuple):
+    """A weight for each distance in pixels, which is 0 from `reach` on."""
+
+    weigh: Callable[[np.ndarray], np.ndarray]
+    reach: int
+
+
+def _cubic(x: np.ndarray) -> np.ndarray:
+    """Keys' kernel with a = -0.5."""
+    return np.where(x < 1, (1.5 * x - 2.5) * x * x + 1, -0.5 * (x - 1) * (x - 2) ** 2)
+
+
+LINEAR, CUBIC = Kernel(lambda x: 1 - x, 1), Kernel(_cubic, 2)
+
+
+class Resizer:
+    """Takes an axis from one length to another, without aliasing."""
+
+    def __init__(self, old: int, new: int, kernel: Kernel = CUBIC) -> None:
+        self.length, stretch = new, max(old / new, 1)
+        count = min(2 * math.ceil(kernel.reach * stretch), old)
+        centres = (np.arange(new) + 0.5) * (old / new) - 0.5
+        self._starts = np.ceil(centres - count / 2).clip(0, old - count).astype(np.int32)
+        distances = np.abs((self._starts - centres)[:, None] + np.arange(count)) / stretch
+        taps = kernel.weigh(np.minimum(distances, kernel.reach))
+        self._taps = (taps / taps.sum(axis=1, keepdims=True)).astype(np.float32)
+
+    def rows(self, plane: Floats, wanted: slice = slice(None)) -> Floats:
+        """Some rows of the plane at its new height."""
+        starts = self._starts[wanted]
+        out = np.empty((len(starts), plane.shape[1]), np.float32)
+        resampling.resize_rows(plane, starts, self._taps[wanted], out)
+        return out
+
+    def columns(self, plane: Floats) -> Floats:
+        """The plane at its new width."""
+        out = np.empty((len(plane), self.length), np.float32)
+        resampling.resize_columns(plane, self._starts, self._taps, out)
+        return out

@@ -39,7 +39,7 @@ def each(values: dict[str, float], form: str) -> str:
 def against_higra(side: int, found: Costs) -> Iterator[Row]:
     """The rows for one size of mosaic."""
     size = f"{side**2 / 1e6:.1f} MP"
-    for label, field, target in [("Build", 0, "40; QFZ 15"), ("Saliency", 1, "30")]:
+    for label, field, target in [("Build", 0, "80; QFZ 20"), ("Saliency", 1, "30")]:
         ratios = {name: theirs[field] / ours[field] for name, (ours, theirs) in found.items()}
         target = target if side >= MEDIUM else "" if field else "10; QFZ 5"
         yield f"{label}, times Higra, {size}", each(ratios, ".0f"), target
@@ -47,7 +47,7 @@ def against_higra(side: int, found: Costs) -> Iterator[Row]:
         seconds = {name: pair[who].build for name, pair in found.items()}
         yield f"Build, seconds, {size}, {label}", each(seconds, ".3g"), ""
         memory = {name: pair[who].memory for name, pair in found.items()}
-        target = "48" if side >= MEDIUM and not who else ""
+        target = "30" if side >= MEDIUM and not who else ""
         yield f"Peak extra bytes a pixel, {size}, {label}", each(memory, ".0f"), target
 
 

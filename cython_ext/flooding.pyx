@@ -307,6 +307,12 @@ cdef inline float _extinguish_parents(
     return pick(holds_no_minimum, 0, min(first, second))
 
 
+cdef inline void _fetch(Component* component) noexcept nogil:
+    prefetch(component)
+    if Component is Area or Component is Volume:
+        prefetch(&component.before)  # may lie in the next cache line
+
+
 cdef Py_ssize_t _flood(
     const Edge* entries,
     const int32_t* roots,
@@ -323,8 +329,8 @@ cdef Py_ssize_t _flood(
     cdef float weight, value
     for i in range(count):
         if i + AHEAD < count:
-            prefetch(&components[roots[2 * (i + AHEAD)]])
-            prefetch(&components[roots[2 * (i + AHEAD) + 1]])
+            _fetch(&components[roots[2 * (i + AHEAD)]])
+            _fetch(&components[roots[2 * (i + AHEAD) + 1]])
         entry, a, b = entries[i], &components[roots[2 * i]], &components[roots[2 * i + 1]]
         weight = to_weight(entry.key)
         if a != b:

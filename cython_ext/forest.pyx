@@ -46,8 +46,22 @@ cdef inline void _label_trees(
         labels[i] = number[root]
 
 
-cdef inline bint _stays(Py_ssize_t target, Py_ssize_t count) noexcept nogil:
-    return <size_t>target < <size_t>count
+cdef void _point_down(
+    const Grid* grid, Py_ssize_t start, Py_ssize_t count, float* low, int32_t* step, int32_t* parent
+) noexcept nogil:
+    """The pixel of the band that each descends to. One that starts a basin points at itself."""
+    cdef Py_ssize_t i, d, offset
+    cdef int32_t pixel, target
+    cdef bint is_pair
+    descend(grid, start, count, low, step)
+    for pixel in range(<int32_t>count):  # vectorised
+        target = pixel + step[pixel]
+        parent[pixel] = pick(<uint32_t>target < <uint32_t>count, target, pixel)
+    for d in range(grid.n_directions):
+        offset = offset_of(grid, d)
+        for i in range(count - offset):  # vectorised
+            is_pair = (step[i] == <int32_t>offset) & (step[i + offset] == -<int32_t>offset)
+            parent[i] = pick(is_pair, i, parent[i])
 
 
 def label_basins(
@@ -65,23 +79,14 @@ def label_basins(
     plateau. Such basins spill at their bottom, and flooding gives them no importance.
     """
     cdef Grid grid = grid_of(values, directions)
-    cdef Py_ssize_t count = labels.shape[0], i, d, offset
-    cdef int32_t* step = &scratch[0, 0]
+    cdef Py_ssize_t count = labels.shape[0], i
+    cdef int32_t* number = &scratch[0, 0]
     cdef int32_t* parent = &scratch[1, 0]
-    cdef int32_t* number = step
     cdef float* low = &bottoms[0]
-    cdef int32_t pixel, target, n_basins = 0
-    cdef bint masked = inside is not None, is_pair
+    cdef int32_t n_basins = 0
+    cdef bint masked = inside is not None
     with nogil:
-        descend(&grid, start, count, low, step)
-        for pixel in range(<int32_t>count):  # vectorised
-            target = pixel + step[pixel]
-            parent[pixel] = pick(<uint32_t>target < <uint32_t>count, target, pixel)
-        for d in range(grid.n_directions):  # the first of a pair becomes its root
-            offset = offset_of(&grid, d)
-            for i in range(count - offset):  # vectorised
-                is_pair = (step[i] == <int32_t>offset) & (step[i + offset] == -<int32_t>offset)
-                parent[i] = pick(is_pair, i, parent[i])
+        _point_down(&grid, start, count, low, number, parent)
         if not masked:
             for i in range(count):
                 number[i], low[n_basins] = n_basins, low[i]
@@ -262,22 +267,19 @@ def list_descents(
     descends to, so that a basin is connected as it grows.
     """
     cdef Grid grid = grid_of(values, directions)
-    cdef int32_t* step = &scratch[0, 0]
-    cdef float* low = <float*>&scratch[1, 0]
+    cdef int32_t* parent = &scratch[1, 0]
+    cdef float* low = <float*>&scratch[2, 0]
     cdef Edge* edges = <Edge*>&out[0, 0]
     cdef Py_ssize_t count = labels.shape[0], i, target, n_out = 0
-    cdef bint descends, onward
     with nogil:
-        descend(&grid, start, count, low, step)
+        _point_down(&grid, start, count, low, &scratch[0, 0], parent)
         for i in range(count):
-            target = pick(_stays(i + step[i], count), i + step[i], i)
-            onward = (step[target] != -step[i]) & (target > i)
-            descends = ((target < i) | onward) & (low[i] > floor)
-            if descends & onward & (low[target] == low[i]):
-                # The target itself then descends to a pixel before this one.
-                edges[n_out] = Edge(to_key(low[i]), base + labels[i], ~(start + target))
-                n_out += (step[target] != 0) & _stays(target + step[target], count)
-                step[target] = 0
+            target = parent[i]
             edges[n_out] = Edge(to_key(low[i]), base + labels[i], ~(start + i))
-            n_out += descends
+            if (target > i) & (low[target] == low[i]) & (parent[target] != target):
+                # The target goes first. It descends to a pixel before this one, which is listed.
+                edges[n_out + 1] = edges[n_out]
+                edges[n_out].v, parent[target] = ~(start + target), target
+                n_out += low[i] > floor
+            n_out += (target != i) & (low[i] > floor)
     return n_out

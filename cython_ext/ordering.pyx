@@ -145,6 +145,7 @@ def fill_join_levels(
     targets[:] = [&nowhere, &leaves[0]]
     with nogil:
         for i in range(count):
+            prefetch(&places[done[min(i + 2 * AHEAD, count - 1)].u])
             offsets[i] += places[done[i].u] - 1
         for i in range(count):
             later = min(i + AHEAD, count - 1)

@@ -40,7 +40,9 @@ class Resampling:
 
     def source(self, box: Box) -> Box:
         """The old pixels on which a box of new ones depends."""
-        return tuple(mix.source if mix else part for mix, part in zip(self._mixes(box), box, strict=True))
+        return tuple(
+            mix.source if mix else part for mix, part in zip(self._mixes(box), box, strict=True)
+        )
 
     def apply(self, values: Floats, box: Box) -> Floats:
         """A box of the result, from the `values` in its source. More axes may come before those."""

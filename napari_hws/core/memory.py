@@ -11,7 +11,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.grid import check_shape, neighbour_offsets
 
 #: Bytes for each pixel that building a hierarchy takes at its peak, on top of the weights.
-BUILD_BYTES = 48
+BUILD_BYTES = 40
 #: Where Linux lists a process's control groups, and where it states their limits.
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 

@@ -34,7 +34,8 @@ BPT_REGIONS = 300
 class Builder:
     """Builds hierarchies on one set of weights, and keeps the work that they share.
 
-    Several threads may use it at once. The arguments are those of `build_hierarchy`.
+    Several threads may use it at once. The arguments are those of `build_hierarchy`. One for
+    `single_use` builds one hierarchy by its name, in less memory.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Builder:
         levels: int | None = DEFAULT_LEVELS,
         image: ArrayLike | None = None,
         regions: ArrayLike | None = None,
+        single_use: bool = False,
     ) -> None:
         if not isinstance(weights, EdgeWeights):
             raise InputError(
@@ -53,13 +55,14 @@ class Builder:
             raise InputError(f"levels must be None or a whole number from 2 to 2**30: {levels!r}.")
         self.weights, self.levels, self.image = weights, levels, image
         self._spanning, self._flooding = threading.Lock(), threading.Lock()
+        self._single_use = single_use
         self._forest: Forest | None = None
         self._saddles: dict[str, Edges] = {}
         self._zones: Zones | None = None
         #: A hierarchy whose leaves are the given regions, if there are any.
         self.start: Hierarchy | None = None
         if regions is not None:
-            parts = Builder(given.outlines(weights, regions)).build("qfz")
+            parts = Builder(given.outlines(weights, regions), single_use=True).build("qfz")
             self.start = replace(parts, weights=weights)
 
     def build(
@@ -85,7 +88,7 @@ class Builder:
     def forest(self) -> Forest:
         """The spanning forest, made on first use."""
         with self._spanning:
-            self._forest = self._forest or Forest(self.weights)
+            self._forest = self._forest or Forest(self.weights, self._single_use)
             return self._forest
 
     def flood(self, attributes: Iterable[str]) -> None:
@@ -127,13 +130,11 @@ def _quasi_flat_zones(builder: Builder, min_area: int) -> Hierarchy:
         return builder.joined(builder.start, given.edges_between(builder.start), min_area)
     forest = builder.forest()
     if min_area > 1:
-        queue = Queue([*forest.descents(), *forest.saddles])
-        queue = filter_by_area(queue, forest.n_basins, 1, min_area)
+        queue = filter_by_area(forest.queue(forest.descents()), forest.n_basins, 1, min_area)
         return _on_basins(forest, builder.weights, queue)
-    floor = forest.floor
-    queue = Queue([*forest.descents(above=floor), *forest.saddles], floor)
-    n_pixels = len(queue.edges) - sum(map(len, forest.saddles))
-    return _on_basins(forest, builder.weights, queue, n_pixels)
+    floor, n_saddles = forest.floor, sum(map(len, forest.saddles))
+    queue = forest.queue(forest.descents(above=floor), floor=floor)
+    return _on_basins(forest, builder.weights, queue, len(queue.edges) - n_saddles)
 
 
 def _zones(builder: Builder) -> Zones:
@@ -142,7 +143,7 @@ def _zones(builder: Builder) -> Zones:
         edges, _ = given.lifted(given.edges_between(tree))
         return Zones(tree, Queue([edges]).in_order(), np.zeros(tree.n_leaves, bool))
     forest = builder.forest()
-    edges = Queue([*forest.descents(above=tree.floor), *forest.saddles]).in_order()
+    edges = forest.queue(forest.descents(above=tree.floor)).in_order()
     leaves, ends = tree.leaves.reshape(-1), edges.view(np.int32)[:, 1:]
     # A basin's first pixel has its least leaf. Seen from its end, the table has pixel p at ~p.
     ends[...] = np.concatenate([forest.least(leaves), leaves[::-1]])[ends]
@@ -303,7 +304,8 @@ def build_hierarchy(
     >>> hws.build_hierarchy(weights, "mean", regions=[0, 0, 0, 1, 1, 1]).n_leaves
     2
     """
-    return Builder(weights, levels, image, regions).build(hierarchy, min_area, saddle)
+    builder = Builder(weights, levels, image, regions, single_use=not callable(hierarchy))
+    return builder.build(hierarchy, min_area, saddle)
 
 
 def build_hierarchies(

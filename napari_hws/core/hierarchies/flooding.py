@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_hws._kernels import flooding as kernel
 from napari_hws.core.arrays import Floats, Ints
-from napari_hws.core.hierarchies.forest import Band, Forest, Scratch
+from napari_hws.core.hierarchies.forest import Forest, Scratch
 from napari_hws.core.hierarchies.sorting import PORTION, Edges, EdgeStore, Queue, new_edges
 from napari_hws.core.threads import behind, parallel, spans
 
@@ -46,7 +46,7 @@ def extinction_edges(
     """
     steps = _steps(forest.values, levels if "parents" in attributes else None)
     floods = [_Flood(name, forest.n_basins, steps) for name in ATTRIBUTES if name in attributes]
-    queue = Queue([*forest.saddles, *_fill_basins(forest, floods)])
+    queue = forest.queue(after=_fill_basins(forest, floods))
     behind([flood.advance for flood in floods], _with_roots(queue, forest.n_basins))
     return {flood.attribute: flood.saddles for flood in floods}
 
@@ -67,12 +67,13 @@ def _fill_basins(forest: Forest, floods: list[_Flood]) -> list[Edges]:
     size, scratch, store = forest.band_size, Scratch(), EdgeStore(len(forest.labels))
     needs_pixels = any(flood.attribute != "dynamics" for flood in floods)
 
-    def fill(band: Band) -> list[Edges]:
+    def fill(index: int) -> list[Edges]:
+        band, saddles = forest.bands[index], forest.saddles[index]
         labels, (low, spills) = forest.labels[band.pixels], scratch.get("low", (2, size), "f4")
         spills = spills[: len(band.bottoms)]
         if needs_pixels:
             grid = forest.values, forest.directions, band.pixels.start
-            kernel.find_spills(*grid, labels, band.saddles, band.base, spills, low)
+            kernel.find_spills(*grid, labels, saddles, band.base, spills, low)
         words, late = scratch.get("words", (size,), "u4"), scratch.get("late", (size, 3), "u4")
         basins, lists, listed = (labels, low, band.bottoms, spills, band.base), [], False
         for flood in floods:
@@ -83,7 +84,7 @@ def _fill_basins(forest: Forest, floods: list[_Flood]) -> list[Edges]:
             listed |= flood.attribute in ("area", "volume")
         return lists
 
-    bands = [band for band in forest.bands if len(band.bottoms)]
+    bands = [index for index, band in enumerate(forest.bands) if len(band.bottoms)]
     return [late for lists in parallel(fill, bands) for late in lists]
 
 

@@ -6,6 +6,7 @@ Bands depend on the shape alone, so ties are settled alike on any number of thre
 """
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ from napari_hws._kernels import forest as kernel
 from napari_hws._kernels import ranges
 from napari_hws.core.arrays import Floats, Ints
 from napari_hws.core.grid import flat_offset
-from napari_hws.core.hierarchies.sorting import Edges, EdgeStore
+from napari_hws.core.hierarchies.sorting import Edges, EdgeStore, Queue
 from napari_hws.core.threads import parallel, spans
 from napari_hws.core.weights import EdgeWeights
 
@@ -39,25 +40,24 @@ class Scratch(threading.local):
 
 @dataclass(frozen=True)
 class Band:
-    """A run of pixels, the lowest weight of each of its basins, and the saddles that it owns.
-
-    `base` is the number of basins before it. The ends of a saddle are basins of the whole image.
-    """
+    """A run of pixels, the number of basins before it, and the lowest weight of each of its own."""
 
     pixels: slice
     base: int
     bottoms: Floats
-    saddles: Edges
 
 
 class Forest:
     """The spanning forest of a weighted grid.
 
     The flat array `labels` holds each pixel's basin within its band, or -1 outside the mask.
-    `n_basins` counts those that a plateau or the end of a band splits off too.
+    `n_basins` counts those that a plateau or the end of a band splits off too. `saddles` has
+    each band's edges between basins, which together hold a minimum spanning forest.
+    A forest for `single_use` gives up its arrays to the one hierarchy that is built on it.
     """
 
-    def __init__(self, weights: EdgeWeights) -> None:
+    def __init__(self, weights: EdgeWeights, single_use: bool = False) -> None:
+        self._single_use = single_use
         self.values = weights.values.reshape(len(weights.offsets), -1)
         self.inside = None if weights.mask is None else weights.mask.reshape(-1).view(np.uint8)
         offsets = [flat_offset(offset, weights.shape) for offset in weights.offsets]
@@ -72,14 +72,14 @@ class Forest:
         spanned = parallel(lambda pixels: self._span(pixels, scratch, store), runs)
         bases = np.cumsum([0, *(len(bottoms) for bottoms, _ in spanned)], dtype=np.int32)
         self.n_basins = int(bases[-1])
+        self.bands = [Band(run, int(bases[i]), spanned[i][0]) for i, run in enumerate(runs)]
+        self.saddles = [saddles for _, saddles in spanned]
 
-        def name(index: int) -> Band:
-            base, (bottoms, saddles) = int(bases[index]), spanned[index]
-            if len(saddles):
-                kernel.name_saddles(saddles, base, self.labels, bases, band_bits)
-            return Band(runs[index], base, bottoms, saddles)
+        def name(index: int) -> None:
+            if len(saddles := self.saddles[index]):
+                kernel.name_saddles(saddles, bases[index], self.labels, bases, band_bits)
 
-        self.bands = parallel(name, range(len(runs)))
+        parallel(name, range(len(runs)))
 
     def _span(self, pixels: slice, scratch: Scratch, store: EdgeStore) -> tuple[Floats, Edges]:
         size, degree = self.band_size, len(self.directions)
@@ -103,21 +103,25 @@ class Forest:
         """The lowest weight, or 0 if that is lower."""
         return min(float(band.bottoms.min(initial=0)) for band in self.bands)
 
-    @property
-    def saddles(self) -> list[Edges]:
-        """Edges between the basins that hold a minimum spanning forest."""
-        return [band.saddles for band in self.bands]
+    def queue(
+        self, before: Sequence[Edges] = (), after: Sequence[Edges] = (), floor: float = 0.0
+    ) -> Queue:
+        """The saddles in a queue, with pixels that come `before` or `after` them at a tie."""
+        queue = Queue([*before, *self.saddles, *after], floor)
+        if self._single_use:
+            del self.saddles
+        return queue
 
     def descents(self, above: float = -np.inf) -> list[Edges]:
-        """For each pixel but a basin's first, the edge at which it joins its basin, if `above`."""
+        """The edges `above` a weight by which pixels join their basin. Its first pixel has none."""
         scratch, store = Scratch(), EdgeStore(len(self.labels))
 
         def descend(band: Band) -> Edges:
-            pairs = scratch.get("pairs", (2, self.band_size), np.int32)
+            work = scratch.get("work", (3, self.band_size), np.int32)
             out = scratch.get("out", (self.band_size, 3), np.uint32)
             start, labels = band.pixels.start, self.labels[band.pixels]
             count = kernel.list_descents(
-                self.values, self.directions, start, labels, band.base, above, pairs, out
+                self.values, self.directions, start, labels, band.base, above, work, out
             )
             return store.copy(out[:count])
 
@@ -125,7 +129,7 @@ class Forest:
 
     def reconstruct(self, table: Ints) -> Ints:
         """A flat image with each basin's entry of `table` on its pixels, and 0 outside the mask."""
-        out = np.empty_like(self.labels)
+        out = self.labels if self._single_use else np.empty_like(self.labels)
 
         def look_up(band: Band) -> None:
             ranges.look_up(table[band.base :], self.labels[band.pixels], out[band.pixels])

@@ -244,7 +244,7 @@ def find_roots(const uint32_t[:, ::1] queue, int32_t[::1] node_space, int32_t[:,
         start_climbs(entries, count, ring)
         for i in range(count):
             pair = roots_of(nodes, entries, i, count, ring)
-            larger = unite(nodes, pair)
+            larger = unite(nodes, pair, 0)
             out[2 * i], out[2 * i + 1] = larger, pair.a ^ pair.b ^ larger
 
 

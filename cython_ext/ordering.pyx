@@ -44,7 +44,7 @@ def lower_small_merges(
             edge.key = pick(smaller < min_area, to_key(floor), edge.key)
             kept[n_kept] = edge
             n_kept += pair.a != pair.b
-            nodes[unite(nodes, pair)] -= edge.v < 0
+            unite(nodes, pair, edge.v < 0)
     return n_kept
 
 
@@ -78,8 +78,7 @@ def merge(
             is_pixel = edge.v < 0
             if append:
                 offsets[n_merges] = -min(nodes[pair.a], nodes[pair.b])
-            larger = unite(nodes, pair)
-            nodes[larger] -= is_pixel
+            larger = unite(nodes, pair, is_pixel)
             appended = pick(is_pixel, edge.v, pair.a ^ pair.b ^ larger)
             done[n_merges] = Edge(edge.key, larger, appended)
             n_merges += is_pixel | (pair.a != pair.b)

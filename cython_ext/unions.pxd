@@ -29,11 +29,14 @@ cdef inline int32_t find(int32_t* nodes, int32_t node) noexcept nogil:
     return root
 
 
-cdef inline int32_t unite(int32_t* nodes, Pair roots) noexcept nogil:
-    """Hang the smaller of two roots under the larger, and return that. They may be the same."""
+cdef inline int32_t unite(int32_t* nodes, Pair roots, int32_t n_pixels) noexcept nogil:
+    """Hang the smaller of two roots under the larger, and return that.
+
+    If they are the same, it grows by `n_pixels`.
+    """
     cdef int32_t a = roots.a, b = roots.b
     cdef int32_t larger = pick(nodes[a] <= nodes[b], a, b)
-    cdef int32_t size = nodes[a] + pick(a == b, 0, nodes[b])
+    cdef int32_t size = nodes[a] + pick(a == b, -n_pixels, nodes[b])
     nodes[a ^ b ^ larger] = larger
     nodes[larger] = size
     return larger

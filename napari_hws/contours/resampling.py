@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from napari_hws._kernels import resampling as kernel
+from napari_hws.contours.resizing import CUBIC
 from napari_hws.core.arrays import Floats
 from napari_hws.core.boxes import shape_of
 from napari_hws.core.grid import Box
@@ -84,9 +85,8 @@ def _mix(old: int, new: int, sigma: float, start: int, stop: int) -> _Mix | None
     away = np.abs(taps - centres) / width
     if sigma:
         shares = np.exp(-0.5 * away**2) * (away <= REACH)
-    else:  # Keys's cubic
-        near, far = (1.5 * away - 2.5) * away**2 + 1, ((2.5 - away / 2) * away - 4) * away + 2
-        shares = np.where(away < 1, near, far * (away < 2))
+    else:
+        shares = CUBIC.weigh(np.minimum(away, CUBIC.reach))
     shares *= (taps >= 0) & (taps < old)
     shares /= shares.sum(axis=1, keepdims=True)
     rows, used = np.nonzero(shares)

@@ -1,10 +1,15 @@
 """Region merging: always join the two neighbours that cost least.
 
-Boundaries sit in a heap by cost, in a hash table by their two regions, and in one list for each
-of those regions. A merge moves the boundaries of the region that has fewer to the other.
+Boundaries sit in a hash table by their two regions, and in one list for each of those regions.
+A merge moves the boundaries of the region that has fewer to the other.
+
+An entry of the queue is a boundary's cost, then its number. A new cost makes a new entry, and
+the old one is skipped when its turn comes. The caller sorts the queue a part at a time, so the
+next merges are known, and what they read is fetched for many of them at once.
 """
 
-from edges cimport Edge, to_key
+cimport cython
+from edges cimport Edge, pick, prefetch, to_key
 from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t, uint64_t
@@ -12,6 +17,8 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 cdef enum:
     NONE = -1
+    BATCH = 256
+    CHUNK = 1024
 
 
 cdef struct Boundary:
@@ -19,118 +26,191 @@ cdef struct Boundary:
     int32_t length  # the number of its edges, and 0 once it is gone
     int32_t regions[2]
     int32_t next[2]  # in each region's list, as 2 * boundary + side
-    int32_t origin[2]  # two of the first regions that touch here
     int32_t chain  # the next boundary in the same slot of the hash table
-    int32_t place  # in the heap
 
 BOUNDARY_WORDS = sizeof(Boundary) // 8
 
 
+cdef struct Region:
+    int32_t head  # of its list of boundaries
+    int32_t degree  # the length of that list
+
+
+def number_in_scan_order(
+    const int32_t[::1] leaves, int32_t[::1] numbers, int32_t count, int32_t[::1] out
+):
+    """Number the leaves as they first appear, so that neighbours are near in memory.
+
+    `numbers` starts as -1, and `count` have one so far. Returns the new count.
+    """
+    cdef Py_ssize_t i
+    cdef int32_t number
+    with nogil:
+        for i in range(leaves.shape[0]):
+            number = numbers[leaves[i]]
+            out[i] = numbers[leaves[i]] = pick(number < 0, count, number)
+            count += number < 0
+    return count
+
+
+@cython.final
 cdef class RegionGraph:
     """The regions' adjacency, in arrays that the caller allocates.
 
-    `slots` (a power of two long) and `heads` start as -1. With `colours`, the rows of which are
-    a region's area and the sums of its channels, the cost is the growth in squared error and a
-    merge's level is the total so far. Without, both are the boundary's mean weight.
+    `slots` starts as -1, and has 2**spread entries for each sum of two regions, and 16 more.
+    `origins` holds two of the first regions that touch at each boundary. With `colours`, the rows
+    of which are a region's area and the sums of its channels, the cost is the growth in squared
+    error and a merge's level is the total so far. Without, both are the boundary's mean weight.
     """
 
     cdef object arrays
     cdef Boundary* boundaries
-    cdef uint64_t* heap  # cost, then boundary
-    cdef int32_t[::1] slots, heads, degrees
+    cdef Region* regions
+    cdef int32_t* slots
+    cdef int32_t[:, ::1] origins
     cdef double[:, ::1] colours
+    cdef uint64_t[::1] queue, heap
+    cdef uint64_t horizon  # new entries up to this go into the heap, and others into the queue
+    cdef Edge* merges
     cdef bint by_colour
-    cdef int32_t n_boundaries, n_queued
+    cdef int spread
     cdef double level
+    cdef Py_ssize_t n_heaped, n_renewed
+    cdef readonly Py_ssize_t n_boundaries, n_queued, n_merges
 
     def __init__(
         self,
         uint64_t[:, ::1] boundary_space,
-        uint64_t[::1] heap,
+        int32_t[:, ::1] origins,
+        int32_t[:, ::1] region_space,
         int32_t[::1] slots,
-        int32_t[::1] heads,
-        int32_t[::1] degrees,
+        int spread,
         double[:, ::1] colours,
     ):
-        self.arrays = boundary_space, heap
-        self.boundaries, self.heap = <Boundary*>&boundary_space[0, 0], &heap[0]
-        self.slots, self.heads, self.degrees, self.colours = slots, heads, degrees, colours
+        self.arrays = boundary_space, region_space, slots
+        self.boundaries = <Boundary*>&boundary_space[0, 0]
+        self.regions, self.slots = <Region*>&region_space[0, 0], &slots[0]
+        self.origins, self.spread, self.colours = origins, spread, colours
         self.by_colour = colours is not None
         self.level = 0 if self.by_colour else -INFINITY
+        region_space[:, 0], region_space[:, 1] = NONE, 0
 
     def add_edges(
         self, const int32_t[::1] first, const int32_t[::1] second, const float[::1] weights
     ):
         """Add each grid edge that lies between two regions to their boundary."""
-        cdef Py_ssize_t i
-        cdef int32_t* link
-        cdef Boundary* boundary
-        cdef int side
+        cdef Py_ssize_t start = 0, i, j, count
+        cdef Py_ssize_t crossing[CHUNK]
         with nogil:
-            for i in range(second.shape[0]):
-                if first[i] == second[i] or weights[i] == INFINITY:
-                    continue
-                link = self._link(first[i], second[i])
-                if link[0] == NONE:
-                    boundary, link[0] = &self.boundaries[self.n_boundaries], self.n_boundaries
-                    boundary.total, boundary.length, boundary.chain = 0, 0, NONE
-                    for side in range(2):
-                        boundary.regions[side] = second[i] if side else first[i]
-                        boundary.origin[side] = boundary.regions[side]
-                        self._enlist(self.n_boundaries, side)
-                    self.n_boundaries += 1
-                self.boundaries[link[0]].total += weights[i]
-                self.boundaries[link[0]].length += 1
+            while start < second.shape[0]:
+                count = 0
+                for i in range(start, min(start + CHUNK, second.shape[0])):
+                    crossing[count] = i
+                    count += (first[i] != second[i]) & (weights[i] < INFINITY)
+                for j in range(count):
+                    i = crossing[j]
+                    self._add_edge(first[i], second[i], weights[i])
+                start += CHUNK
 
-    def merge(self, Py_ssize_t effort, uint32_t[:, ::1] out):
-        """Take about `effort` steps, writing each merge. Return their count, or -1 when done."""
-        cdef Edge* merges = <Edge*>&out[0, 0]
-        cdef Py_ssize_t n_out = 0
-        cdef Boundary* boundary
-        if not self.n_queued and not self.n_boundaries:
-            return -1
+    def fill_queue(self, uint64_t[::1] queue, uint64_t[::1] heap):
+        """Start the queue afresh. It has room for 3 entries a boundary, and the heap for 2."""
+        cdef Py_ssize_t index, count = 0
+        self.queue, self.heap = queue, heap
         with nogil:
-            while effort > 0 and self.n_boundaries:
-                self.n_boundaries -= 1
-                self.n_queued += 1
-                self._sift(self.n_queued - 1, self._entry(self.n_boundaries))
-                effort -= 1
-            while effort > 0 and self.n_queued:
-                boundary = &self.boundaries[<uint32_t>self.heap[0]]
-                if self.by_colour:
-                    self.level += self._cost(boundary)
-                else:
-                    self.level = max(self.level, self._cost(boundary))
-                merges[n_out] = Edge(
-                    to_key(min(self.level, FLT_MAX)), boundary.origin[0], boundary.origin[1]
-                )
-                n_out += 1
-                effort -= self._join(boundary)
-        return n_out
+            for index in range(self.n_boundaries):
+                if self.boundaries[index].length:
+                    queue[count] = self._entry(index)
+                    count += 1
+        self.n_queued, self.n_heaped, self.n_renewed = count, 0, 0
 
-    cdef int32_t* _link(self, int32_t a, int32_t b) noexcept nogil:
+    def merge(self, const uint64_t[::1] due, uint64_t horizon, uint32_t[:, ::1] out):
+        """Make the merges up to the last of the sorted entries `due`, and append them to `out`.
+
+        The queue's unsorted entries are from `horizon` up. Returns False if it stopped early,
+        for lack of room: then call `fill_queue`.
+        """
+        cdef uint64_t batch[BATCH]
+        cdef uint64_t last
+        cdef Py_ssize_t taken = 0, count, i
+        cdef bint has_room = True
+        self.horizon, self.merges = horizon, <Edge*>&out[0, 0]
+        with nogil:
+            while has_room and taken < due.shape[0]:
+                count = 0
+                while count < BATCH and taken < due.shape[0]:
+                    if self.n_heaped and self.heap[0] < due[taken]:
+                        last = self._pop()
+                    else:
+                        last = due[taken]
+                        taken += 1
+                    batch[count] = last
+                    prefetch(&self.boundaries[<uint32_t>last])
+                    count += 1
+                count = self._keep_current(batch, count)
+                self._fetch(batch, count)
+                i = 0
+                while has_room:
+                    if self.n_heaped and self.heap[0] <= (batch[i] if i < count else last):
+                        self._merge(self._pop())
+                    elif i < count:
+                        self._merge(batch[i])
+                        i += 1
+                    else:
+                        break
+                    has_room = self.n_renewed <= self.n_boundaries
+        return has_room
+
+    cdef inline void _add_edge(self, int32_t a, int32_t b, float weight) noexcept nogil:
+        cdef int32_t* link = self._link(a, b)
+        cdef int32_t index = link[0]
+        cdef Boundary* boundary
+        if index != NONE:
+            self.boundaries[index].total += weight
+            self.boundaries[index].length += 1
+            return
+        index = link[0] = self.n_boundaries
+        self.n_boundaries += 1
+        boundary = &self.boundaries[index]
+        boundary.total, boundary.length, boundary.chain = weight, 1, NONE
+        self.origins[index, 0], self.origins[index, 1] = a, b
+        self._enlist(index, 0, a)
+        self._enlist(index, 1, b)
+
+    cdef inline int32_t* _slot(self, int32_t a, int32_t b) noexcept nogil:
+        """Boundaries that are near in the image get slots that are near in memory."""
+        cdef uint32_t mixed = <uint32_t>(a ^ b) * 0x9E3779B1U >> 28
+        return &self.slots[(<Py_ssize_t>a + b << self.spread) + mixed]
+
+    cdef inline int32_t* _link(self, int32_t a, int32_t b) noexcept nogil:
         """Where the hash table points to the boundary of `a` and `b`, or would."""
-        cdef uint32_t mixed = <uint32_t>min(a, b) * 0x9E3779B1U + <uint32_t>max(a, b)
-        cdef int32_t* link = &self.slots[mixed & (self.slots.shape[0] - 1)]
+        cdef int32_t* link = self._slot(a, b)
         cdef Boundary* boundary
         while link[0] != NONE:
             boundary = &self.boundaries[link[0]]
-            if (boundary.regions[0] == a or boundary.regions[1] == a) and (
-                boundary.regions[0] == b or boundary.regions[1] == b
+            if ((boundary.regions[0] ^ boundary.regions[1]) == a ^ b) & (
+                (boundary.regions[0] == a) | (boundary.regions[0] == b)
             ):
                 break
             link = &boundary.chain
         return link
 
-    cdef void _enlist(self, int32_t index, int side) noexcept nogil:
-        cdef int32_t region = self.boundaries[index].regions[side]
-        self.boundaries[index].next[side] = self.heads[region]
-        self.heads[region] = 2 * index + side
-        self.degrees[region] += 1
+    cdef inline void _unhash(self, int32_t index) noexcept nogil:
+        cdef const Boundary* boundary = &self.boundaries[index]
+        cdef int32_t* link = self._slot(boundary.regions[0], boundary.regions[1])
+        while link[0] != index:
+            link = &self.boundaries[link[0]].chain
+        link[0] = boundary.chain
 
-    cdef double _cost(self, const Boundary* boundary) noexcept nogil:
-        if not self.by_colour:
-            return boundary.total / boundary.length
+    cdef inline void _enlist(self, int32_t index, int side, int32_t region) noexcept nogil:
+        self.boundaries[index].regions[side] = region
+        self.boundaries[index].next[side] = self.regions[region].head
+        self.regions[region].head = 2 * index + side
+        self.regions[region].degree += 1
+
+    cdef inline double _cost(self, const Boundary* boundary) noexcept nogil:
+        return self._growth(boundary) if self.by_colour else boundary.total / boundary.length
+
+    cdef double _growth(self, const Boundary* boundary) noexcept nogil:
         cdef const double* a = &self.colours[boundary.regions[0], 0]
         cdef const double* b = &self.colours[boundary.regions[1], 0]
         cdef double distance = 0
@@ -139,72 +219,147 @@ cdef class RegionGraph:
             distance += (a[channel] / a[0] - b[channel] / b[0]) ** 2
         return distance * a[0] * b[0] / (a[0] + b[0])
 
-    cdef uint64_t _entry(self, int32_t index) noexcept nogil:
-        return <uint64_t>to_key(self._cost(&self.boundaries[index])) << 32 | <uint64_t>index
+    cdef inline uint64_t _entry(self, uint32_t index) noexcept nogil:
+        return <uint64_t>to_key(self._cost(&self.boundaries[index])) << 32 | index
 
-    cdef void _sift(self, Py_ssize_t place, uint64_t entry) noexcept nogil:
-        """Put `entry` into the heap's hole at `place`, moving the hole up or down to suit."""
-        cdef uint64_t* heap = self.heap
-        cdef Py_ssize_t other, child
-        while True:
-            other = (place - 1) // 4
-            if not place or heap[other] < entry:
-                other = 4 * place + 1
-                for child in range(other + 1, min(other + 4, self.n_queued)):
-                    other = child if heap[child] < heap[other] else other
-                if other >= self.n_queued or entry < heap[other]:
-                    break
-            heap[place] = heap[other]
-            self.boundaries[<uint32_t>heap[place]].place = place
-            place = other
-        heap[place] = entry
-        self.boundaries[<uint32_t>entry].place = place
+    cdef inline bint _is_current(self, uint64_t entry) noexcept nogil:
+        cdef uint32_t index = <uint32_t>entry
+        return (self.boundaries[index].length != 0) & (self._entry(index) == entry)
 
-    cdef void _unhash(self, const Boundary* boundary) noexcept nogil:
-        self._link(boundary.regions[0], boundary.regions[1])[0] = boundary.chain
+    cdef inline void _renew(self, int32_t index) noexcept nogil:
+        """Queue a boundary at its new cost."""
+        cdef uint64_t entry = self._entry(index)
+        cdef Py_ssize_t place = self.n_heaped
+        self.n_renewed += 1
+        if entry > self.horizon:
+            self.queue[self.n_queued] = entry
+            self.n_queued += 1
+        else:
+            self.n_heaped += 1
+            self._lift(place, entry)
 
-    cdef void _drop(self, Boundary* boundary) noexcept nogil:
-        boundary.length = 0
-        self.n_queued -= 1
-        if boundary.place < self.n_queued:
-            self._sift(boundary.place, self.heap[self.n_queued])
+    cdef inline void _lift(self, Py_ssize_t place, uint64_t entry) noexcept nogil:
+        """Put `entry` into the heap's hole at `place`, or above it."""
+        while place and entry < self.heap[(place - 1) >> 1]:
+            self.heap[place] = self.heap[(place - 1) >> 1]
+            place = (place - 1) >> 1
+        self.heap[place] = entry
 
-    cdef Py_ssize_t _join(self, Boundary* boundary) noexcept nogil:
-        """Merge the boundary's two regions, and return how many boundaries that moved."""
-        cdef int side = self.degrees[boundary.regions[0]] < self.degrees[boundary.regions[1]]
+    cdef uint64_t _pop(self) noexcept nogil:
+        cdef uint64_t* heap = &self.heap[0]
+        cdef uint64_t lowest = heap[0]
+        cdef Py_ssize_t place = 0, child = 1, count = self.n_heaped - 1
+        while child < count:
+            child += heap[child + 1] < heap[child]
+            heap[place] = heap[child]
+            place, child = child, 2 * child + 1
+        self.n_heaped = count
+        self._lift(place, heap[count])
+        return lowest
+
+    cdef inline int _kept_side(self, const Boundary* boundary) noexcept nogil:
+        return self.regions[boundary.regions[0]].degree < self.regions[boundary.regions[1]].degree
+
+    cdef Py_ssize_t _keep_current(self, uint64_t* entries, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t i, kept = 0
+        for i in range(count):
+            entries[kept] = entries[i]
+            kept += self._is_current(entries[i])
+        return kept
+
+    cdef void _fetch(self, const uint64_t* entries, Py_ssize_t count) noexcept nogil:
+        """Bring what these merges will read into the cache, walking all their lists in step."""
+        cdef int32_t kept[BATCH]
+        cdef int32_t halves[BATCH]
+        cdef int32_t* slots[CHUNK]
+        cdef const Boundary* boundary
+        cdef Py_ssize_t i, left, n_slots = 0
+        cdef int32_t half, other
+        cdef int side
+        for i in range(count):
+            boundary = &self.boundaries[<uint32_t>entries[i]]
+            prefetch(&self.regions[boundary.regions[0]])
+            prefetch(&self.regions[boundary.regions[1]])
+            prefetch(&self.origins[<uint32_t>entries[i], 0])
+        for i in range(count):
+            boundary = &self.boundaries[<uint32_t>entries[i]]
+            side = self._kept_side(boundary)
+            kept[i] = boundary.regions[side]
+            halves[i] = self.regions[boundary.regions[1 - side]].head
+            prefetch(&self.boundaries[halves[i] >> 1])
+        while count and n_slots + 2 * count <= CHUNK:
+            left = 0
+            for i in range(count):
+                boundary, side = &self.boundaries[halves[i] >> 1], halves[i] & 1
+                other, half = boundary.regions[1 - side], boundary.next[side]
+                slots[n_slots] = self._slot(kept[i], other)
+                slots[n_slots + 1] = self._slot(boundary.regions[side], other)
+                prefetch(slots[n_slots])
+                prefetch(slots[n_slots + 1])
+                n_slots += 2 * (boundary.length != 0)
+                prefetch(&self.boundaries[max(half, 0) >> 1])
+                kept[left], halves[left] = kept[i], half
+                left += half != NONE
+            count = left
+        for i in range(n_slots):
+            prefetch(&self.boundaries[max(slots[i][0], 0)])
+
+    cdef void _merge(self, uint64_t entry) noexcept nogil:
+        """Merge the two regions of the entry's boundary, unless the entry is out of date."""
+        if not self._is_current(entry):
+            return
+        cdef int32_t index = <uint32_t>entry
+        cdef Boundary* boundary = &self.boundaries[index]
+        cdef int side = self._kept_side(boundary)
         cdef int32_t kept = boundary.regions[side], lost = boundary.regions[1 - side]
-        cdef int32_t half = self.heads[lost], index
+        if self.by_colour:
+            self.level += self._cost(boundary)
+        else:
+            self.level = max(self.level, self._cost(boundary))
+        self.merges[self.n_merges] = Edge(
+            to_key(min(self.level, FLT_MAX)), self.origins[index, 0], self.origins[index, 1]
+        )
+        self.n_merges += 1
+        self._unhash(index)
+        boundary.length = 0
+        self._move_boundaries(lost, kept)
+        if self.by_colour:
+            self._add_colour(lost, kept)
+
+    cdef inline void _move_boundaries(self, int32_t lost, int32_t kept) noexcept nogil:
+        cdef int32_t half = self.regions[lost].head, index
         cdef int32_t* link
+        cdef Boundary* boundary
         cdef Boundary* twin
-        cdef Py_ssize_t channel
-        self._unhash(boundary)
-        self._drop(boundary)
+        cdef int side
         while half != NONE:
             index, side = half >> 1, half & 1
             boundary = &self.boundaries[index]
             half = boundary.next[side]
             if not boundary.length:
                 continue
-            self._unhash(boundary)
+            self._unhash(index)
             link = self._link(kept, boundary.regions[1 - side])
             if link[0] == NONE:
-                boundary.regions[side], boundary.chain, link[0] = kept, NONE, index
-                self._enlist(index, side)
+                boundary.chain, link[0] = NONE, index
+                self._enlist(index, side, kept)
                 continue
             twin = &self.boundaries[link[0]]
             if boundary.length > twin.length:
-                twin.origin = boundary.origin
+                self.origins[link[0], 0] = self.origins[index, 0]
+                self.origins[link[0], 1] = self.origins[index, 1]
             twin.total += boundary.total
             twin.length += boundary.length
-            self._drop(boundary)
-            self._sift(twin.place, self._entry(link[0]))
-        if self.by_colour:
-            for channel in range(self.colours.shape[1]):
-                self.colours[kept, channel] += self.colours[lost, channel]
-            half = self.heads[kept]
-            while half != NONE:
-                boundary = &self.boundaries[half >> 1]
-                if boundary.length:
-                    self._sift(boundary.place, self._entry(half >> 1))
-                half = boundary.next[half & 1]
-        return self.degrees[lost]
+            boundary.length = 0
+            if not self.by_colour:
+                self._renew(link[0])
+
+    cdef void _add_colour(self, int32_t lost, int32_t kept) noexcept nogil:
+        cdef int32_t half = self.regions[kept].head
+        cdef Py_ssize_t channel
+        for channel in range(self.colours.shape[1]):
+            self.colours[kept, channel] += self.colours[lost, channel]
+        while half != NONE:
+            if self.boundaries[half >> 1].length:
+                self._renew(half >> 1)
+            half = self.boundaries[half >> 1].next[half & 1]

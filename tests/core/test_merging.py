@@ -3,8 +3,9 @@ import pytest
 from oracles import all_cuts, edge_list, random_weights, same_partition
 from skimage.color import rgb2lab
 
+from napari_hws import edge_weights
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchies import build
+from napari_hws.core.hierarchies import build, merging
 from napari_hws.core.hierarchies.build import build_hierarchy
 from napari_hws.core.hierarchies.combine import combine
 from napari_hws.core.weights import EdgeWeights
@@ -55,6 +56,18 @@ def test_bpt_adds_the_least_squared_error(rng, monkeypatch):
         total += growth
         assert same_partition(tree.cut(regions=tree.n_leaves - step - 1), labels)
         assert tree.levels[step] == pytest.approx(total, rel=1e-2)
+
+
+@pytest.mark.parametrize("name", ["mean", "bpt"])
+def test_ties_merge_alike_however_much_of_the_queue_is_sorted(rng, monkeypatch, name):
+    image = rng.integers(0, 3, (60, 70))
+    weights, trees = edge_weights(image, "rgb"), []
+    for count in (1, 300, 1 << 20):
+        monkeypatch.setattr(merging, "MIN_SORTED", count)
+        trees.append(build_hierarchy(weights, name, image=image, regions=image))
+    for tree in trees[1:]:
+        np.testing.assert_array_equal(tree.leaves, trees[0].leaves)
+        np.testing.assert_array_equal(tree.join_levels, trees[0].join_levels)
 
 
 def test_bpt_says_what_it_needs(rng):

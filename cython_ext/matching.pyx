@@ -1,58 +1,102 @@
 """Thin boundaries, and match their pixels one to one with true ones.
 
 Pictures are flattened and have an empty margin, so that no step from a boundary pixel leaves
-them. A boundary is a list of pixels.
+them. They hold a bit for each pixel, in rows of whole words. A boundary is a list of pixels.
 """
 
 import numpy as np
 
-from libc.stdint cimport int32_t, uint8_t
+cimport cython
+from edges cimport floor_log2
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 cdef enum:
     FREE = -1
+    UNREACHABLE = 1 << 30
+    RUN = 8  # entries that are copied at once
+    BITS = 32  # pixels that are read at once from a picture
 
 
-def thin(
-    const int32_t[::1] pixels, uint8_t[::1] picture, Py_ssize_t width, const uint8_t[::1] doomed
-):
-    """Draw `pixels` on `picture` and thin them there. Returns those that remain, in order.
+cdef inline bint _is_set(const uint64_t* picture, int32_t pixel) noexcept nogil:
+    return picture[pixel >> 6] >> (pixel & 63) & 1
 
-    Bit s of doomed[neighbourhood] says whether a pixel goes in the passes of parity s. The
-    neighbourhood has a bit for each neighbour, anticlockwise from the east.
-    """
-    cdef int32_t[::1] kept = np.array(pixels, np.int32)
-    cdef int32_t[::1] gone = np.empty(pixels.shape[0], np.int32)
-    cdef Py_ssize_t i, p, size = pixels.shape[0], n_kept, n_gone
-    cdef int code, parity = 0, idle = 0
+
+cdef inline uint64_t _bit(int32_t pixel) noexcept nogil:
+    return <uint64_t>1 << (pixel & 63)
+
+
+cdef inline uint32_t _bits(const uint64_t* picture, int32_t start, int32_t count) noexcept nogil:
+    """Up to BITS pixels from `start` on, the first in the lowest bit."""
+    cdef int shift = start & 63
+    picture += start >> 6
+    return (picture[0] >> shift | picture[1] << 1 << 63 - shift) & (_bit(min(count, BITS)) - 1)
+
+
+cdef inline uint64_t _east(const uint64_t* word) noexcept nogil:
+    return word[0] >> 1 | word[1] << 63
+
+
+cdef inline uint64_t _west(const uint64_t* word) noexcept nogil:
+    return word[0] << 1 | (word - 1)[0] >> 63
+
+
+cdef inline uint64_t _two_of(uint64_t a, uint64_t b, uint64_t c, uint64_t d) noexcept nogil:
+    """Where at least two of the four are set."""
+    return a & b | c & d | (a | b) & (c | d)
+
+
+cdef inline uint64_t _doomed(const uint64_t* word, Py_ssize_t row, bint second) noexcept nogil:
+    """The pixels of a word that a pass of Guo and Hall's algorithm A1 (1989) deletes."""
+    cdef uint64_t e = _east(word), ne = _east(word - row), n = word[-row], nw = _west(word - row)
+    cdef uint64_t w = _west(word), sw = _west(word + row), s = word[row], se = _east(word + row)
+    cdef uint64_t a = ~e & (ne | n), b = ~n & (nw | w), c = ~w & (sw | s), d = ~s & (se | e)
+    cdef uint64_t one_crossing = (a | b | c | d) & ~_two_of(a, b, c, d)
+    cdef uint64_t no_end = (
+        _two_of(e | ne, n | nw, w | sw, s | se) & _two_of(ne | n, nw | w, sw | s, se | e)
+    )
+    cdef uint64_t inner = (
+        (e | ne) & (n | nw) & (w | sw) & (s | se) & (ne | n) & (nw | w) & (sw | s) & (se | e)
+    )
+    cdef uint64_t spared = (sw | s | ~nw) & w if second else (ne | n | ~se) & e
+    return word[0] & one_crossing & no_end & ~inner & ~spared
+
+
+def thin(const int32_t[::1] pixels, uint64_t[::1] picture, Py_ssize_t width):
+    """Draw `pixels` on `picture` and thin them there. Returns those that remain, in order."""
+    cdef int32_t[::1] kept = np.empty(pixels.shape[0], np.int32)
+    cdef uint64_t[::1] doomed = np.empty(picture.shape[0], np.uint64)
+    cdef uint64_t* words = &picture[0]
+    cdef uint64_t changes
+    cdef Py_ssize_t i, row = width // 64, end = picture.shape[0] - row - 1, count = 0
+    cdef int idle = 0
+    cdef bint second = False
     with nogil:
-        for i in range(size):
-            picture[kept[i]] = 1
+        for i in range(pixels.shape[0]):
+            words[pixels[i] >> 6] |= _bit(pixels[i])
         while idle < 2:
-            n_kept = n_gone = 0
-            for i in range(size):
-                p = kept[i]
-                code = (
-                    picture[p + 1] | picture[p - width + 1] << 1
-                    | picture[p - width] << 2 | picture[p - width - 1] << 3
-                    | picture[p - 1] << 4 | picture[p + width - 1] << 5
-                    | picture[p + width] << 6 | picture[p + width + 1] << 7
-                )
-                code = doomed[code] >> parity & 1
-                gone[n_gone] = kept[n_kept] = <int32_t>p
-                n_gone += code
-                n_kept += 1 - code
-            for i in range(n_gone):
-                picture[gone[i]] = 0
-            size, parity = n_kept, 1 - parity
-            idle = 0 if n_gone else idle + 1
-    return np.asarray(kept)[:size]
+            changes = 0
+            for i in range(row + 1, end):
+                doomed[i] = _doomed(words + i, row, second)
+            for i in range(row + 1, end):
+                words[i] ^= doomed[i]
+                changes |= doomed[i]
+            second, idle = not second, 0 if changes else idle + 1
+        for i in range(pixels.shape[0]):
+            kept[count] = pixels[i]
+            count += _is_set(words, pixels[i])
+    return np.asarray(kept)[:count]
 
 
+@cython.final
 cdef class Matching:
     """A largest matching between one true boundary and a found one that changes step by step.
 
     `truth` is sorted. The pixels within reach of p are p + lows[r] up to, but without,
     p + highs[r], for each row r of the disc; the rows come nearest first.
+
+    With `prefer_near`, pixels take the nearest partners that they can. Without, only the number
+    of pairs has a meaning, and that is far quicker to find where boundaries are dense.
     """
 
     cdef const int32_t[::1] truth, lows, highs
@@ -62,7 +106,11 @@ cdef class Matching:
     cdef int32_t[::1] suitor  # by true pixel: the found pixel that has it, or FREE
     cdef int32_t[::1] reached_from, queue
     cdef uint8_t[::1] seen
+    cdef int32_t[::1] swaps  # by true pixel: at least so many lie between it and a free one
+    cdef int32_t[::1] offers, offered  # the swaps of the true pixels within reach, and which
+    cdef uint64_t[::1] unreached  # a picture of found pixels
     cdef int32_t width
+    cdef bint prefer_near
 
     def __init__(
         self,
@@ -71,6 +119,7 @@ cdef class Matching:
         int32_t width,
         const int32_t[::1] lows,
         const int32_t[::1] highs,
+        bint prefer_near,
     ):
         cdef Py_ssize_t i, row, p, done
         self.truth, self.width, self.lows, self.highs = truth, width, lows, highs
@@ -83,6 +132,9 @@ cdef class Matching:
         self.reached_from = np.empty(truth.shape[0], np.int32)
         self.queue = np.empty(truth.shape[0], np.int32)
         self.seen = np.zeros(truth.shape[0], np.uint8)
+        self.swaps = np.empty(truth.shape[0] + RUN, np.int32)
+        self.offers, self.offered = np.empty((2, np.subtract(highs, lows).sum() + RUN), np.int32)
+        self.unreached, self.prefer_near = np.empty(size // 64, np.uint64), prefer_near
         with nogil:
             for row in range(lows.shape[0]):
                 done = 0
@@ -91,37 +143,46 @@ cdef class Matching:
                         self.near[p] = 1
                     done = truth[i] + highs[row]
 
-    def update(self, const int32_t[::1] found, const uint8_t[::1] picture, uint8_t[::1] matched):
+    def update(self, const int32_t[::1] found, const uint64_t[::1] picture, uint64_t[::1] matched):
         """Match `found`, which `picture` shows, starting from the last matching.
 
-        Sets matched[i] where found[i] has a partner, and returns the number of pairs.
+        Draws the pixels that have a partner on `matched`, and returns the number of pairs.
         """
-        cdef Py_ssize_t i, pairs = 0
+        cdef int32_t[::1] spare = np.empty(found.shape[0], np.int32)
+        cdef Py_ssize_t i, pairs = 0, effort = 0
+        # Searching from one pixel at a time pays only while free true pixels are left over.
+        cdef Py_ssize_t n_true = self.truth.shape[0]
+        cdef Py_ssize_t budget = min(n_true // 3, 8 * (n_true - found.shape[0]))
         cdef int32_t p
         with nogil:
             for i in range(self.truth.shape[0]):
                 self.seen[i] = 0
                 p = self.suitor[i]
-                if p != FREE and not picture[p]:
+                if p != FREE and not _is_set(&picture[0], p):
                     self.suitor[i] = self.partner[p] = FREE
             for i in range(found.shape[0]):
                 p = found[i]
                 if self.near[p] and self.partner[p] == FREE:
-                    self.augment(p)
-            for i in range(found.shape[0]):
+                    if effort > budget and not self.prefer_near:
+                        self.complete(picture, spare)
+                        break
+                    effort += self.augment(p)
+            for i in range(found.shape[0] if self.prefer_near else 0):
                 p = found[i]
                 while p != FREE and self.near[p] and self.partner[p] == FREE:
                     p = self.displace(p)
-            for i in range(found.shape[0]):
-                if self.near[found[i]] and self.partner[found[i]] != FREE:
-                    matched[i] = 1
+            for i in range(self.truth.shape[0]):
+                p = self.suitor[i]
+                if p != FREE:
+                    matched[p >> 6] |= _bit(p)
                     pairs += 1
         return pairs
 
-    cdef int augment(self, int32_t start) except -1 nogil:
+    cdef Py_ssize_t augment(self, int32_t start) except -1 nogil:
         """Give `start` a partner if the others can make room, by the shortest chain of swaps.
 
         After a failure the true pixels that were seen stay marked: none leads to a free one.
+        Returns the number of found pixels that it looked at.
         """
         cdef Py_ssize_t row, head = 0, tail = 0
         cdef int32_t p = start, t, free = FREE, given_up
@@ -139,7 +200,7 @@ cdef class Matching:
             if free != FREE:
                 break
             if head == tail:
-                return 0
+                return head + 1
             p = self.suitor[self.queue[head]]
             head += 1
         while True:
@@ -148,9 +209,117 @@ cdef class Matching:
             if given_up == FREE:
                 break
             free, p = given_up, self.reached_from[given_up]
-        for head in range(tail):
-            self.seen[self.queue[head]] = 0
-        return 0
+        for row in range(tail):
+            self.seen[self.queue[row]] = 0
+        return head + 1
+
+    cdef int complete(self, const uint64_t[::1] picture, int32_t[::1] spare) except -1 nogil:
+        """Make the matching a largest one, by the push-relabel method of Goldberg and Kennedy.
+
+        The spare pixels take turns to oust one partner each, always towards a free true pixel.
+        So they travel together, and none searches the whole way by itself. `spare` is work space
+        with an entry for each found pixel.
+        """
+        cdef Py_ssize_t i, count, left, n_free = 0, free_before, allowance
+        cdef int32_t ousted
+        for i in range(self.truth.shape[0]):
+            n_free += self.suitor[i] == FREE
+        while True:
+            self.unreached[:] = picture
+            count = self.relabel(spare, &allowance)
+            if not count:
+                return 0
+            free_before = n_free
+            while count and n_free and (n_free == free_before or allowance > 0):
+                left = 0
+                for i in range(count):
+                    ousted = self.push(spare[i])
+                    spare[left] = ousted
+                    left += (ousted != FREE) & (ousted != UNREACHABLE)
+                    n_free -= ousted == FREE
+                count, allowance = left, allowance - count
+
+    cdef Py_ssize_t relabel(self, int32_t[::1] spare, Py_ssize_t* effort) except -1 nogil:
+        """Count the swaps from each true pixel to a free one, searching from all of those at once.
+
+        Lists the spare pixels that it meets, and returns their count. It stops at the distance
+        where it has them all, or far more than are free. `effort` gets its cost, counted in pushes.
+        """
+        cdef Py_ssize_t row, head = 0, tail = 0, count = 0, enough, ring_end = 0
+        cdef int32_t t, p, start, stop, taken
+        cdef uint32_t bits
+        cdef uint64_t* unreached = &self.unreached[0]
+        for t in range(self.truth.shape[0]):
+            self.swaps[t] = UNREACHABLE
+            if self.suitor[t] == FREE:
+                self.swaps[t], self.queue[tail] = 0, t
+                tail += 1
+        enough = min(4 * tail, spare.shape[0] - (self.truth.shape[0] - tail))
+        while head < tail:
+            if head == ring_end:
+                if count >= enough:
+                    break
+                ring_end = tail
+            t = self.queue[head]
+            head += 1
+            for row in range(self.lows.shape[0]):
+                start, stop = self.truth[t] + self.lows[row], self.truth[t] + self.highs[row]
+                while start < stop:
+                    bits = _bits(unreached, start, stop - start)
+                    while bits:
+                        p = start + floor_log2(bits & (0 - bits))
+                        bits &= bits - 1
+                        unreached[p >> 6] ^= _bit(p)
+                        taken = self.partner[p]
+                        if taken == FREE:
+                            spare[count] = p
+                            count += 1
+                        else:
+                            self.swaps[taken], self.queue[tail] = self.swaps[t] + 1, taken
+                            tail += 1
+                    start += BITS
+        if head < tail:
+            stop = self.swaps[self.queue[head]] + 1
+            for t in range(self.truth.shape[0]):
+                self.swaps[t] = min(self.swaps[t], stop)
+        effort[0] = tail // 2
+        return count
+
+    cdef int32_t push(self, int32_t p) except -2 nogil:
+        """Give the spare pixel p the true pixel within reach that is fewest swaps from a free one.
+
+        Returns the pixel that had it, FREE if none did, or UNREACHABLE if there is no way.
+        """
+        cdef Py_ssize_t row, i, count = 0
+        cdef int32_t t, stop, best, ousted, fewest = UNREACHABLE, second = UNREACHABLE
+        cdef int32_t* offers = &self.offers[0]
+        cdef int32_t* offered = &self.offered[0]
+        for row in range(self.lows.shape[0]):  # copies in runs, as the rows' lengths are erratic
+            t, stop = self.before[p + self.lows[row]], self.before[p + self.highs[row]]
+            while True:
+                memcpy(offers + count, &self.swaps[t], RUN * sizeof(int32_t))
+                for i in range(RUN):
+                    offered[count + i] = t + i
+                count += min(stop - t, RUN)
+                t += RUN
+                if t >= stop:
+                    break
+        for i in range(count):
+            fewest = min(fewest, offers[i])
+        if fewest == UNREACHABLE:
+            return UNREACHABLE
+        i = 0
+        while offers[i] != fewest:
+            i += 1
+        best, offers[i] = offered[i], UNREACHABLE
+        for i in range(count):
+            second = min(second, offers[i])
+        ousted = self.suitor[best]
+        if ousted != FREE:
+            self.partner[ousted] = FREE
+        self.partner[p], self.suitor[best] = best, p
+        self.swaps[best] = min(second + 1, UNREACHABLE)
+        return ousted
 
     cdef int32_t displace(self, int32_t p) except -2 nogil:
         """Let the spare pixel p take the partner of one that lies further from it.

@@ -150,6 +150,44 @@ def region_gains(
     return np.asarray(gains)
 
 
+cdef inline double _larger(double a, double b) noexcept nogil:
+    return a if a > b else b
+
+
+cdef void _best_sums(
+    const double* few, Py_ssize_t n_few, const double* wide, Py_ssize_t n_wide,
+    double* out, Py_ssize_t n_out,
+) noexcept nogil:
+    """out[k] becomes the largest few[p] + wide[k - p]. Neither list is longer than `out`."""
+    cdef Py_ssize_t p = 1, q, i, count
+    cdef double a = few[0], b, c, d
+    for q in range(n_wide):
+        out[q] = a + wide[q]
+    for q in range(n_wide, n_out):
+        out[q] = -INFINITY
+    while p < n_few:
+        count = min(n_wide, n_out - p)
+        if p + 4 > n_few or count < 16:
+            a = few[p]
+            for q in range(count):
+                out[p + q] = _larger(a + wide[q], out[p + q])
+            p += 1
+            continue
+        # Four entries of `few` share one pass over `out`. Its two ends are then made up.
+        a, b, c, d = few[p], few[p + 1], few[p + 2], few[p + 3]
+        for q in range(3, count):
+            out[p + q] = _larger(
+                _larger(_larger(a + wide[q], b + wide[q - 1]), out[p + q]),
+                _larger(c + wide[q - 2], d + wide[q - 3]),
+            )
+        for i in range(4):
+            for q in range(3 - i):
+                out[p + q] = _larger(few[p] + wide[q], out[p + q])
+            for q in range(count - i, min(n_wide, n_out - p)):
+                out[p + q] = _larger(few[p] + wide[q], out[p + q])
+            p += 1
+
+
 def fill_tables(
     const int32_t[::1] left,
     const double[::1] gains,
@@ -163,21 +201,16 @@ def fill_tables(
 
     tables[starts[i] + k - 1] becomes the best total gain of a cut of region i into k regions.
     """
-    cdef Py_ssize_t i, p, q, short, wide, at, source
-    cdef double part, total, best
+    cdef Py_ssize_t i, few, wide
     with nogil:
         for i in range(high - 1, low - 1, -1):
             tables[starts[i]] = gains[i]
             if not left[i]:
                 continue
-            for q in range(starts[i] + 1, starts[i] + sizes[i]):
-                tables[q] = -INFINITY
-            short, wide = left[i], left[i] + 1
-            if sizes[short] > sizes[wide]:
-                short, wide = wide, short
-            source = starts[wide]
-            for p in range(sizes[short]):
-                part, at = tables[starts[short] + p], starts[i] + p + 1
-                for q in range(min(sizes[wide], sizes[i] - 1 - p)):
-                    total, best = part + tables[source + q], tables[at + q]
-                    tables[at + q] = total if total > best else best
+            few, wide = left[i], left[i] + 1
+            if sizes[few] > sizes[wide]:
+                few, wide = wide, few
+            _best_sums(
+                &tables[starts[few]], sizes[few], &tables[starts[wide]], sizes[wide],
+                &tables[starts[i] + 1], sizes[i] - 1,
+            )

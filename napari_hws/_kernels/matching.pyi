@@ -1,13 +1,16 @@
+from typing import final
+
 import numpy as np
 from numpy.typing import NDArray
-from typing_extensions import disjoint_base
 
 _Ints = NDArray[np.int32]
-_Bytes = NDArray[np.uint8]
+_Picture = NDArray[np.uint64]
 
-def thin(pixels: _Ints, picture: _Bytes, width: int, doomed: _Bytes) -> _Ints: ...
+def thin(pixels: _Ints, picture: _Picture, width: int) -> _Ints: ...
 
-@disjoint_base
+@final
 class Matching:
-    def __init__(self, truth: _Ints, size: int, width: int, lows: _Ints, highs: _Ints) -> None: ...
-    def update(self, found: _Ints, picture: _Bytes, matched: _Bytes) -> int: ...
+    def __init__(
+        self, truth: _Ints, size: int, width: int, lows: _Ints, highs: _Ints, prefer_near: bool
+    ) -> None: ...
+    def update(self, found: _Ints, picture: _Picture, matched: _Picture) -> int: ...

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,8 @@ from napari_hws.core.progress import checkpoint
 
 #: How far apart two matched pixels may be, as a share of the image's diagonal.
 TOLERANCE = 0.0075
+#: The pixels in each word of the kernels' pictures.
+WORD = 64
 
 
 class TrueBoundaries:
@@ -29,9 +30,10 @@ class TrueBoundaries:
         if len(shape) != 2:
             raise InputError(f"Boundaries are scored in 2D only, and the shape is {shape}.")
         reach = TOLERANCE * math.hypot(*shape)
-        self._margin = int(reach) + 1
-        self._width = shape[1] + 2 * self._margin
-        self._size = (shape[0] + 2 * self._margin) * self._width
+        margin = int(reach) + 2
+        self._width = WORD * math.ceil((shape[1] + 2 * margin) / WORD)
+        self._margins = (margin, margin), (margin, self._width - shape[1] - margin)
+        self._size = (shape[0] + 2 * margin) * self._width
         self._disc = _disc_rows(reach, self._width)
         self._nearest: Any = ...
         self._drawn: Bools | bool = True
@@ -44,7 +46,7 @@ class TrueBoundaries:
             depth, nearest = distance_transform_edt(~counted, return_indices=True)
             self._nearest, self._drawn = tuple(nearest), depth <= max(reach, 1)
         self._truths = [
-            self._thin(self._corners(regions)[0], np.zeros(self._size, np.uint8))
+            matching.thin(self._corners(regions)[0], self._picture(), self._width)
             for regions in annotations
         ]
 
@@ -73,26 +75,27 @@ class TrueBoundaries:
         padded = np.pad(labels[self._nearest], (0, 1), "edge")
         lowest, highest = _around_corners(np.minimum, padded), _around_corners(np.maximum, padded)
         drawn = (lowest != highest) & self._drawn
-        pixels = np.flatnonzero(np.pad(drawn, self._margin)).astype(np.int32)
+        pixels = np.flatnonzero(np.pad(drawn, self._margins)).astype(np.int32)
         return pixels, lowest[drawn], highest[drawn]
 
-    def _thin(self, pixels: Ints, picture: NDArray[np.uint8]) -> Ints:
-        return matching.thin(pixels, picture, self._width, _thinning_rule())
+    def _picture(self) -> NDArray[np.uint64]:
+        return np.zeros(self._size // WORD, np.uint64)
 
     def _match_prefixes(self, pixels: Ints, lengths: Sequence[int]) -> NDArray[np.int64]:
         """Match ever longer prefixes of `pixels`, each from the matching of the one before."""
+        several = len(self._truths) > 1  # with one annotator, all largest matchings score alike
         matchings = [
-            matching.Matching(truth, self._size, self._width, *self._disc) for truth in self._truths
+            matching.Matching(truth, self._size, self._width, *self._disc, several)
+            for truth in self._truths
         ]
-        picture = np.zeros(self._size, np.uint8)
+        picture = self._picture()
         true = sum(len(truth) for truth in self._truths)
         rows = []
         for length in lengths:
             checkpoint()
-            found = self._thin(pixels[:length], picture)
-            matched = np.zeros(len(found), np.uint8)
+            found, matched = matching.thin(pixels[:length], picture, self._width), self._picture()
             recalled = sum(one.update(found, picture, matched) for one in matchings)
-            rows.append((np.count_nonzero(matched), len(found), recalled, true))
+            rows.append((int(np.bitwise_count(matched).sum()), len(found), recalled, true))
         return np.array(rows, np.int64)
 
 
@@ -126,16 +129,3 @@ def _range_maxima(values: Ints, starts: Ints, stops: Ints) -> Ints:
         maxima[now] = np.maximum(values[starts[now]], values[stops[now] - length])
         values = np.maximum(values[:-length], values[length:])
     return maxima
-
-
-@cache
-def _thinning_rule() -> NDArray[np.uint8]:
-    """For each neighbourhood, the passes that delete its pixel (Guo and Hall 1989, A1)."""
-    x = np.array([np.arange(256) >> bit & 1 for bit in range(8)], bool)
-    sides, corners, next_sides = x[0::2], x[1::2], np.roll(x[0::2], -1, axis=0)
-    crossings = (~sides & (corners | next_sides)).sum(0)
-    neighbours = np.minimum((sides | corners).sum(0), (corners | next_sides).sum(0))
-    simple = (crossings == 1) & (neighbours >= 2) & (neighbours <= 3)
-    first = simple & ~((x[1] | x[2] | ~x[7]) & x[0])
-    second = simple & ~((x[5] | x[6] | ~x[3]) & x[4])
-    return (first + 2 * second).astype(np.uint8)

@@ -86,11 +86,12 @@ def _joined_pairs(table: Overlap) -> tuple[float, float, float]:
 
 
 def _largest(areas: Doubles) -> Bools:
-    """The fewest regions that cover COUNTED_SHARE."""
-    order = np.argsort(-areas, kind="stable")
-    covered = areas[order].cumsum()
-    counted = np.zeros(len(areas), bool)
-    counted[order[: np.searchsorted(covered, COUNTED_SHARE * covered[-1]) + 1]] = True
+    """The fewest regions that cover COUNTED_SHARE. Of equal ones, the first count."""
+    falling = np.sort(areas)[::-1]
+    covered = falling.cumsum()
+    last = np.searchsorted(covered, COUNTED_SHARE * covered[-1])
+    counted = areas > falling[last]
+    counted[np.flatnonzero(areas == falling[last])[: last + 1 - np.count_nonzero(counted)]] = True
     return counted
 
 

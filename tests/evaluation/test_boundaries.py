@@ -22,17 +22,26 @@ def outline(labels):
     return np.argwhere(thin(np.any([labels != other for other in around], axis=0)))
 
 
-@pytest.mark.parametrize("reach", [0.5, 1.5, 4.3])
-def test_each_step_of_a_sweep_is_a_largest_matching_of_thin_lines(rng, monkeypatch, reach):
+@pytest.mark.parametrize("annotators", [1, 2])
+@pytest.mark.parametrize(("reach", "n_true"), [(0.5, 12), (1.5, 12), (4.3, 12), (2, 50), (19, 50)])
+def test_each_step_of_a_sweep_is_a_largest_matching_of_thin_lines(
+    rng, monkeypatch, reach, n_true, annotators
+):
     monkeypatch.setattr(boundaries, "TOLERANCE", reach / np.hypot(40, 50))
-    leaves, truth = cells(rng, 150), cells(rng, 12)
+    leaves, truth = cells(rng, 150), cells(rng, n_true)
     lifetimes = rng.integers(0, 9, 151).astype(np.int32) * (rng.random(151) < 0.3)
-    counts = TrueBoundaries([truth]).sweep(leaves, lifetimes, 10)
+    counts = TrueBoundaries([truth] * annotators).sweep(leaves, lifetimes, 10)
     for cut, row in enumerate(counts):
         labels = np.concatenate([[0], np.cumsum(lifetimes > cut)])[leaves]
         close = cdist(outline(labels), outline(truth)) <= reach
         pairs = (maximum_bipartite_matching(csr_array(close)) >= 0).sum()
-        assert row.tolist() == [pairs, close.shape[0], pairs, close.shape[1]]
+        assert row.tolist() == [pairs, len(close), annotators * pairs, annotators * close.shape[1]]
+
+
+@pytest.mark.parametrize("share", [0.02, 0.1, 0.5])
+def test_thick_boundaries_are_thinned_across_words(rng, share):
+    specks = (rng.random((30, 200)) < share).astype(np.int32) + 1
+    assert TrueBoundaries([specks]).match(specks).tolist() == [len(outline(specks))] * 4
 
 
 def test_a_line_matches_within_the_tolerance_only():

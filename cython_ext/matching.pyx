@@ -7,7 +7,7 @@ them. They hold a bit for each pixel, in rows of whole words. A boundary is a li
 import numpy as np
 
 cimport cython
-from edges cimport floor_log2
+from edges cimport floor_log2, pick
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
@@ -15,7 +15,8 @@ cdef enum:
     FREE = -1
     UNREACHABLE = 1 << 30
     RUN = 8  # entries that are copied at once
-    BITS = 32  # pixels that are read at once from a picture
+
+LONGEST_ROW = 32
 
 
 cdef inline bint _is_set(const uint64_t* picture, int32_t pixel) noexcept nogil:
@@ -24,13 +25,6 @@ cdef inline bint _is_set(const uint64_t* picture, int32_t pixel) noexcept nogil:
 
 cdef inline uint64_t _bit(int32_t pixel) noexcept nogil:
     return <uint64_t>1 << (pixel & 63)
-
-
-cdef inline uint32_t _bits(const uint64_t* picture, int32_t start, int32_t count) noexcept nogil:
-    """Up to BITS pixels from `start` on, the first in the lowest bit."""
-    cdef int shift = start & 63
-    picture += start >> 6
-    return (picture[0] >> shift | picture[1] << 1 << 63 - shift) & (_bit(min(count, BITS)) - 1)
 
 
 cdef inline uint64_t _east(const uint64_t* word) noexcept nogil:
@@ -93,7 +87,8 @@ cdef class Matching:
     """A largest matching between one true boundary and a found one that changes step by step.
 
     `truth` is sorted. The pixels within reach of p are p + lows[r] up to, but without,
-    p + highs[r], for each row r of the disc; the rows come nearest first.
+    p + highs[r], for each row r of the disc. The rows come nearest first, and those longer than
+    LONGEST_ROW in pieces.
 
     With `prefer_near`, pixels take the nearest partners that they can. Without, only the number
     of pairs has a meaning, and that is far quicker to find where boundaries are dense.
@@ -105,7 +100,9 @@ cdef class Matching:
     cdef uint8_t[::1] near  # by pixel: whether a true pixel is within reach
     cdef int32_t[::1] suitor  # by true pixel: the found pixel that has it, or FREE
     cdef int32_t[::1] reached_from, queue
-    cdef uint8_t[::1] seen
+    cdef uint64_t[::1] drawn, unseen  # pictures of true pixels
+    cdef uint32_t[::1] masks, row_bits  # by row of the disc
+    cdef int32_t[::1] row_starts, taken
     cdef int32_t[::1] swaps  # by true pixel: at least so many lie between it and a free one
     cdef int32_t[::1] offers, offered  # the swaps of the true pixels within reach, and which
     cdef uint64_t[::1] unreached  # a picture of found pixels
@@ -131,11 +128,17 @@ cdef class Matching:
         self.suitor = np.full(truth.shape[0], FREE, np.int32)
         self.reached_from = np.empty(truth.shape[0], np.int32)
         self.queue = np.empty(truth.shape[0], np.int32)
-        self.seen = np.zeros(truth.shape[0], np.uint8)
-        self.swaps = np.empty(truth.shape[0] + RUN, np.int32)
-        self.offers, self.offered = np.empty((2, np.subtract(highs, lows).sum() + RUN), np.int32)
-        self.unreached, self.prefer_near = np.empty(size // 64, np.uint64), prefer_near
+        self.drawn, self.unseen, self.unreached = np.zeros((3, size // 64), np.uint64)
+        lengths = np.subtract(highs, lows, dtype=np.int64)
+        self.masks = ((1 << lengths) - 1).astype(np.uint32)
+        self.row_bits = np.empty(lows.shape[0], np.uint32)
+        self.row_starts = np.empty(lows.shape[0], np.int32)
+        self.swaps = np.zeros(truth.shape[0] + RUN, np.int32)
+        self.offers, self.offered, self.taken = np.empty((3, lengths.sum() + RUN), np.int32)
+        self.prefer_near = prefer_near
         with nogil:
+            for i in range(truth.shape[0]):
+                self.drawn[truth[i] >> 6] |= _bit(truth[i])
             for row in range(lows.shape[0]):
                 done = 0
                 for i in range(truth.shape[0]):
@@ -149,28 +152,18 @@ cdef class Matching:
         Draws the pixels that have a partner on `matched`, and returns the number of pairs.
         """
         cdef int32_t[::1] spare = np.empty(found.shape[0], np.int32)
-        cdef Py_ssize_t i, pairs = 0, effort = 0
-        # Searching from one pixel at a time pays only while free true pixels are left over.
-        cdef Py_ssize_t n_true = self.truth.shape[0]
-        cdef Py_ssize_t budget = min(n_true // 3, 8 * (n_true - found.shape[0]))
+        cdef Py_ssize_t i, pairs = 0
         cdef int32_t p
         with nogil:
+            self.unseen[:] = self.drawn
             for i in range(self.truth.shape[0]):
-                self.seen[i] = 0
                 p = self.suitor[i]
                 if p != FREE and not _is_set(&picture[0], p):
                     self.suitor[i] = self.partner[p] = FREE
-            for i in range(found.shape[0]):
-                p = found[i]
-                if self.near[p] and self.partner[p] == FREE:
-                    if effort > budget and not self.prefer_near:
-                        self.complete(picture, spare)
-                        break
-                    effort += self.augment(p)
-            for i in range(found.shape[0] if self.prefer_near else 0):
-                p = found[i]
-                while p != FREE and self.near[p] and self.partner[p] == FREE:
-                    p = self.displace(p)
+            if self.prefer_near:
+                self.match_near(found)
+            elif found.shape[0] > self.truth.shape[0] or not self.match_few(found, spare):
+                self.match_many(picture, spare)
             for i in range(self.truth.shape[0]):
                 p = self.suitor[i]
                 if p != FREE:
@@ -178,66 +171,132 @@ cdef class Matching:
                     pairs += 1
         return pairs
 
-    cdef Py_ssize_t augment(self, int32_t start) except -1 nogil:
+    cdef Py_ssize_t take(self, uint64_t* picture, int32_t centre) except -1 nogil:
+        """Move the picture's pixels within reach of `centre` to `taken`. Returns their count."""
+        cdef const int32_t* lows = &self.lows[0]
+        cdef const uint32_t* masks = &self.masks[0]
+        cdef uint32_t* row_bits = &self.row_bits[0]
+        cdef int32_t* row_starts = &self.row_starts[0]
+        cdef Py_ssize_t row, n_rows = 0, count = 0
+        cdef const uint64_t* word
+        cdef uint32_t start, bits
+        cdef int32_t p
+        for row in range(self.lows.shape[0]):
+            start = centre + lows[row]
+            word = picture + (start >> 6)
+            bits = masks[row] & (word[0] >> (start & 63) | word[1] << 1 << (~start & 63))
+            row_bits[n_rows], row_starts[n_rows] = bits, start
+            n_rows += bits != 0
+        row = 0
+        while row < n_rows:
+            bits = row_bits[row]
+            p = self.taken[count] = row_starts[row] + floor_log2(bits & (0 - bits))
+            picture[p >> 6] ^= _bit(p)
+            row_bits[row] = bits & (bits - 1)
+            row += bits & (bits - 1) == 0
+            count += 1
+        return count
+
+    cdef inline bint is_spare(self, int32_t p) except -1 nogil:
+        return self.near[p] and self.partner[p] == FREE
+
+    cdef int match_near(self, const int32_t[::1] found) except -1 nogil:
+        """Make the matching a largest one, a pixel at a time, and then shorten its pairs."""
+        cdef Py_ssize_t i
+        cdef int32_t p
+        for i in range(found.shape[0]):
+            if self.is_spare(found[i]):
+                self.augment(found[i], found.shape[0])
+        for i in range(found.shape[0]):
+            p = found[i]
+            while p != FREE and self.is_spare(p):
+                p = self.displace(p)
+        return 0
+
+    cdef bint match_few(self, const int32_t[::1] found, int32_t[::1] spare) except -1 nogil:
+        """Try to make the matching a largest one without going through all of it.
+
+        The swaps that were counted for the last boundary still show most pixels the way.
+        """
+        cdef Py_ssize_t i, count = 0, effort = 0, n_true = self.truth.shape[0]
+        for i in range(found.shape[0]):
+            if self.is_spare(found[i]):
+                self.augment(found[i], 0)
+                spare[count] = found[i]
+                count += self.partner[found[i]] == FREE
+        if not count:
+            return True
+        for i in range(n_true):
+            self.swaps[i] = pick(self.suitor[i] == FREE, 0, max(self.swaps[i], 1))
+        self.advance(spare, count, min(32 * count, n_true // 16), False)
+        for i in range(found.shape[0]):
+            if self.is_spare(found[i]):
+                effort += self.augment(found[i], found.shape[0]) * (self.partner[found[i]] != FREE)
+                if effort > n_true // 2:
+                    return False
+        return True
+
+    cdef Py_ssize_t augment(self, int32_t start, Py_ssize_t limit) except -1 nogil:
         """Give `start` a partner if the others can make room, by the shortest chain of swaps.
 
-        After a failure the true pixels that were seen stay marked: none leads to a free one.
-        Returns the number of found pixels that it looked at.
+        After a failure the true pixels that were seen stay so: none leads to a free one.
+        It gives up after trying `limit` others, and returns how many it tried.
         """
-        cdef Py_ssize_t row, head = 0, tail = 0
+        cdef Py_ssize_t i, head = 0, tail = 0
         cdef int32_t p = start, t, free = FREE, given_up
         while True:
-            for row in range(self.lows.shape[0]):
-                for t in range(self.before[p + self.lows[row]], self.before[p + self.highs[row]]):
-                    if self.suitor[t] == FREE:
-                        if free == FREE or self.gap(p, t) < self.gap(p, free):
-                            free = t
-                    elif not self.seen[t]:
-                        self.seen[t] = 1
-                        self.reached_from[t] = p
-                        self.queue[tail] = t
-                        tail += 1
+            for i in range(self.take(&self.unseen[0], p)):
+                t = self.queue[tail] = self.before[self.taken[i]]
+                self.reached_from[t] = p
+                tail += 1
+                if self.suitor[t] == FREE and (free == FREE or self.gap(p, t) < self.gap(p, free)):
+                    free = t
             if free != FREE:
                 break
             if head == tail:
-                return head + 1
+                return head
+            if head == limit:
+                break
             p = self.suitor[self.queue[head]]
             head += 1
-        while True:
+        while free != FREE:
             given_up = self.partner[p]
             self.partner[p], self.suitor[free] = free, p
-            if given_up == FREE:
-                break
-            free, p = given_up, self.reached_from[given_up]
-        for row in range(tail):
-            self.seen[self.queue[row]] = 0
-        return head + 1
+            free, p = given_up, self.reached_from[max(given_up, 0)]
+        for i in range(tail):
+            p = self.truth[self.queue[i]]
+            self.unseen[p >> 6] |= _bit(p)
+        return head
 
-    cdef int complete(self, const uint64_t[::1] picture, int32_t[::1] spare) except -1 nogil:
-        """Make the matching a largest one, by the push-relabel method of Goldberg and Kennedy.
+    cdef int match_many(self, const uint64_t[::1] picture, int32_t[::1] spare) except -1 nogil:
+        """Make the matching a largest one by the push-relabel method.
 
-        The spare pixels take turns to oust one partner each, always towards a free true pixel.
-        So they travel together, and none searches the whole way by itself. `spare` is work space
-        with an entry for each found pixel.
+        `spare` is work space with an entry for each found pixel.
         """
-        cdef Py_ssize_t i, count, left, n_free = 0, free_before, allowance
-        cdef int32_t ousted
-        for i in range(self.truth.shape[0]):
-            n_free += self.suitor[i] == FREE
-        while True:
+        cdef Py_ssize_t count = 1, effort
+        while count:
             self.unreached[:] = picture
-            count = self.relabel(spare, &allowance)
-            if not count:
-                return 0
-            free_before = n_free
-            while count and n_free and (n_free == free_before or allowance > 0):
-                left = 0
-                for i in range(count):
-                    ousted = self.push(spare[i])
-                    spare[left] = ousted
-                    left += (ousted != FREE) & (ousted != UNREACHABLE)
-                    n_free -= ousted == FREE
-                count, allowance = left, allowance - count
+            count = self.relabel(spare, &effort)
+            self.advance(spare, count, effort, True)
+        return 0
+
+    cdef int advance(
+        self, int32_t[::1] spare, Py_ssize_t count, Py_ssize_t pushes, bint must_gain
+    ) except -1 nogil:
+        """Let the spare pixels take turns to oust a partner, for about so many pushes.
+
+        So they travel to the free true pixels together, and none searches the whole way by itself.
+        """
+        cdef Py_ssize_t i, left
+        cdef int32_t ousted
+        while count and (pushes > 0 or must_gain):
+            left = 0
+            for i in range(count):
+                ousted = spare[left] = self.push(spare[i])
+                left += (ousted != FREE) & (ousted != UNREACHABLE)
+                must_gain &= ousted != FREE
+            count, pushes = left, pushes - count
+        return 0
 
     cdef Py_ssize_t relabel(self, int32_t[::1] spare, Py_ssize_t* effort) except -1 nogil:
         """Count the swaps from each true pixel to a free one, searching from all of those at once.
@@ -245,10 +304,8 @@ cdef class Matching:
         Lists the spare pixels that it meets, and returns their count. It stops at the distance
         where it has them all, or far more than are free. `effort` gets its cost, counted in pushes.
         """
-        cdef Py_ssize_t row, head = 0, tail = 0, count = 0, enough, ring_end = 0
-        cdef int32_t t, p, start, stop, taken
-        cdef uint32_t bits
-        cdef uint64_t* unreached = &self.unreached[0]
+        cdef Py_ssize_t i, head = 0, tail = 0, count = 0, enough, ring_end = 0
+        cdef int32_t t, partner, least
         for t in range(self.truth.shape[0]):
             self.swaps[t] = UNREACHABLE
             if self.suitor[t] == FREE:
@@ -262,27 +319,19 @@ cdef class Matching:
                 ring_end = tail
             t = self.queue[head]
             head += 1
-            for row in range(self.lows.shape[0]):
-                start, stop = self.truth[t] + self.lows[row], self.truth[t] + self.highs[row]
-                while start < stop:
-                    bits = _bits(unreached, start, stop - start)
-                    while bits:
-                        p = start + floor_log2(bits & (0 - bits))
-                        bits &= bits - 1
-                        unreached[p >> 6] ^= _bit(p)
-                        taken = self.partner[p]
-                        if taken == FREE:
-                            spare[count] = p
-                            count += 1
-                        else:
-                            self.swaps[taken], self.queue[tail] = self.swaps[t] + 1, taken
-                            tail += 1
-                    start += BITS
+            for i in range(self.take(&self.unreached[0], self.truth[t])):
+                partner = self.partner[self.taken[i]]
+                if partner == FREE:
+                    spare[count] = self.taken[i]
+                    count += 1
+                else:
+                    self.swaps[partner], self.queue[tail] = self.swaps[t] + 1, partner
+                    tail += 1
         if head < tail:
-            stop = self.swaps[self.queue[head]] + 1
+            least = self.swaps[self.queue[head]] + 1
             for t in range(self.truth.shape[0]):
-                self.swaps[t] = min(self.swaps[t], stop)
-        effort[0] = tail // 2
+                self.swaps[t] = min(self.swaps[t], least)
+        effort[0] = tail // 8
         return count
 
     cdef int32_t push(self, int32_t p) except -2 nogil:

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 _Ints = NDArray[np.int32]
 _Picture = NDArray[np.uint64]
 
+LONGEST_ROW: int
+
 def thin(pixels: _Ints, picture: _Picture, width: int) -> _Ints: ...
 
 @final

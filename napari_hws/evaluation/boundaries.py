@@ -11,6 +11,7 @@ from napari_hws._kernels import matching
 from napari_hws.core.arrays import Bools, Ints
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint
+from napari_hws.core.threads import spans
 
 #: How far apart two matched pixels may be, as a share of the image's diagonal.
 TOLERANCE = 0.0075
@@ -115,9 +116,13 @@ def _around_corners(extreme: np.ufunc, labels: Ints) -> Ints:
 
 def _disc_rows(reach: float, width: int) -> tuple[Ints, Ints]:
     """Where each row of a disc starts and ends, as flat offsets from its centre."""
-    rows = np.array(sorted(range(-int(reach), int(reach) + 1), key=abs))
-    half = np.sqrt(reach**2 - rows**2).astype(int)
-    return (rows * width - half).astype(np.int32), (rows * width + half + 1).astype(np.int32)
+    lows, highs = [], []
+    for row in sorted(range(-int(reach), int(reach) + 1), key=abs):
+        half = int(math.sqrt(reach**2 - row**2))
+        for piece in spans(2 * half + 1, matching.LONGEST_ROW):
+            lows.append(row * width - half + piece.start)
+            highs.append(row * width - half + piece.stop)
+    return np.array(lows, np.int32), np.array(highs, np.int32)
 
 
 def _range_maxima(values: Ints, starts: Ints, stops: Ints) -> Ints:

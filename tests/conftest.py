@@ -79,3 +79,10 @@ def cluster():
             for worker in workers:
                 worker.kill()
                 worker.wait()
+
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    """Pictures are large from 256 x 256 pixels on, and huge from 512 x 512. Parts are 128 x 128."""
+    for name, pixels in {"SMALLEST": 2**14, "LARGE": 2**16, "HUGE": 2**18}.items():
+        monkeypatch.setattr(f"napari_hws.pipeline.parts.{name}", pixels)

@@ -32,12 +32,12 @@ def summed(results: Results, time_point: TimePoint) -> tuple[object, int] | None
 
 def advice_on(before: Contents, results: Results, builds: Builds, unpainted: object) -> str | None:
     """Why the stroke that was added to these contents left the result as it was, if it did."""
-    added, view = results.contents.strokes[len(before.strokes) :], builds.source.view
+    added, view = results.contents.strokes[len(before.strokes) :], builds.shown.view
     if len(added) != 1 or results.contents.strokes[:-1] != before.strokes:
         return None
     [stroke], shown = added, view.time_point
     box, mask = next(((b, m) for at, b, m in stroke.pieces(view) if at == shown), (None, None))
-    if box is None or mask is None or mask.size > LARGEST_COMPARED:
+    if box is None or mask is None or not mask.any() or mask.size > LARGEST_COMPARED:
         return None
     kept, picture = results.objects.array[shown][box][mask], builds.picture
     if picture is not None and picture.mask is not None and not picture.mask[box][mask].any():

@@ -41,7 +41,9 @@ class Annotation(Proofreading):
     """The work on one image: its strokes, objects, cuts, settings, history and file.
 
     Each call returns when its result is ready. Defaults are the window's. The *picture* is the
-    image's space axes at one time point, within the crop.
+    image's space axes at one time point, within the crop. It may be of any size: of a huge one,
+    only the parts around the strokes are read, and `markers`, `result` and `objects` are drawn
+    where they are indexed.
 
     Parameters
     ----------
@@ -122,16 +124,17 @@ class Annotation(Proofreading):
         return made
 
     @property
-    def markers(self) -> np.ndarray:
+    def markers(self) -> Any:
         """The picture's strokes: 0 unmarked, 1 background, 2 and up objects. Read-only."""
-        self.require_room()
-        return self.results.markers.lend(self.view.time_point)
+        return self._as_array(self.results.markers, self.contents.strokes)
 
     @property
-    def result(self) -> np.ndarray:
+    def result(self) -> Any:
         """What the strokes give, less the kept objects. The background is 0. Read-only."""
-        self._require_results(self.view.time_point)
-        return self.results.labels.lend(self.view.time_point)
+        self._require_results(at := self.view.time_point)
+        return self._as_array(
+            self.results.labels, self.results.found(at) if self.builds.is_huge else (), self.kept
+        )
 
     def paint(self, where: Any, marker: ArrayLike) -> None:
         """Paint a stroke, as one step of undo.
@@ -144,11 +147,11 @@ class Annotation(Proofreading):
             1 for the background, 2 and up for an object, or 0 to erase.
         """
         self.end_drag()
-        if chosen := edits.selected(self.view.shape, where, marker):
-            try:
-                self.drag(self.view.time_point, *chosen)
-            finally:
-                self.end_drag()
+        try:
+            for piece in edits.selected(self.view.shape, where, marker):
+                self.drag(self.view, *piece)
+        finally:
+            self.end_drag()
 
     def enclose(self, where: Any, marker: int) -> None:
         """Make an object of what a box encloses, as one step of undo. It needs the refined method.
@@ -160,16 +163,13 @@ class Annotation(Proofreading):
         marker : int
             The object's number, from 2 up.
         """
-        self.require_room()
         if self.settings.method != "refined":
             raise InputError(f"A box needs the {METHODS['refined'].title} method.")
-        chosen = edits.selected(self.view.shape, where, marker)
+        edits.checked_markers(marker)
         if np.ndim(marker) or marker < FIRST_OBJECT:
             raise InputError(f"A box takes the number of one object, from 2 up, not {marker}.")
-        if chosen:
-            self.edit(
-                "box", partial(edits.enclose, view=self.view, box=chosen[0], marker=int(marker))
-            )
+        if around := edits.patch_at(self.view, where):
+            self.edit("box", partial(edits.enclose, around=around, marker=int(marker)))
 
     def undo(self) -> None:
         """Take back the last edit, wherever it was made. With none left, nothing happens."""
@@ -230,9 +230,7 @@ class Annotation(Proofreading):
             self.cutting.wish = (
                 {"level": wish.level} if regions is None else {"regions": wish.regions}
             )
-        if not self.jobs.in_background:
-            self.require_room()
-            self.resume()
+        self._require_hierarchy()
         if self.builds.hierarchy is not None:
             self.set_cut(self.cutting.horizontal(self.builds.hierarchy))
 
@@ -266,7 +264,7 @@ class Annotation(Proofreading):
         pixel : sequence of int
             A pixel of the picture.
         """
-        (cut, leaf), view = self._leaf_at(pixel), self.view
+        (cut, leaf), view = self._leaf_at(pixel), self.shown
 
         def keep(region: KeptObject) -> None:
             self.edit(
@@ -356,7 +354,7 @@ class Annotation(Proofreading):
     def _leaf_at(self, pixel: Sequence[int]) -> tuple[Cut, int]:
         if self.cut is None:
             raise InputError("There is no cut yet. Make one with cut_at.")
-        index, shape = np.array(pixel), self.view.shape
+        index, shape = np.array(pixel), self.shown.shape
         is_pixel = index.shape == (len(shape),) and index.dtype.kind in "iu"
         is_inside = is_pixel and ((index >= 0) & (index < shape)).all()
         if not is_inside or not (leaf := int(self.cut.hierarchy.leaves[tuple(index)])):

@@ -12,11 +12,13 @@ from napari_hws.annotation.events import Events
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.annotation.source import Source
 from napari_hws.core.boxes import overlap, relative
+from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import build_hierarchy
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.pipeline import GRADIENTS, Picture, Settings, Stages
-from napari_hws.pipeline.view import TimePoint, View
+from napari_hws.pipeline.parts import Parts, is_huge, is_large
+from napari_hws.pipeline.view import View
 
 
 @dataclass(frozen=True)
@@ -59,18 +61,24 @@ def working_hierarchy(
 
 
 class Builds:
-    """The picture, its stages and the working hierarchy. Each is None until it is up to date."""
+    """The picture, its stages and the working hierarchy. Each is None until it is up to date.
+
+    All are of what is `shown`: the source's picture, or the part of a huge one that is in view.
+    """
 
     def __init__(self, source: Source, settings: Settings, jobs: Jobs, events: Events) -> None:
         self.source, self.settings, self._jobs, self._events = source, settings, jobs, events
         self.imported: ImportedHierarchy | None = None
-        self.refusal = source.refusal()
+        self.in_view: View | None = None  # None is all of the picture
+        self.is_by_parts = self.is_huge = False
+        self._picture = source.view.geometry  # the one that `in_view` is a part of
+        self.review()
         self.picture: Picture | None = None
         self.stages: Stages | None = None  # of the boundary map, if the source has one
         self.gradients = tuple(GRADIENTS)  # those that apply to the last picture read
         self.hierarchy: Hierarchy | None = None
         self.resolved: Settings | None = None  # what "auto" and None stood for in the hierarchy
-        self.checksums: dict[TimePoint, list[int]] = {}  # of what results were made from
+        self.checksums: dict[View, list[int]] = {}  # of what results were made from
         self.keeps_message = False  # whether the next build leaves the status line as it is
         self.prepared: tuple[Source, tuple[Any, ...]] | None = None  # with its `read_picture`
 
@@ -80,14 +88,38 @@ class Builds:
         return self.imported if self.imported and self.imported.covers(self.source.view) else None
 
     @property
-    def label_view(self) -> View:
-        """The view that arrays of labels are made for: one pixel, if the picture is refused."""
-        view = self.source.view
-        return view.changed(crop=[(0, 1)] * len(view.shape)) if self.refusal else view
+    def shown(self) -> Source:
+        view = self.in_view
+        return (
+            self.source if view is None else self.source.seen(crop=view.crop, sampled=view.sampled)
+        )
+
+    @property
+    def parts(self) -> Parts:
+        return Parts(self.source.view, self.source.spacing)
+
+    def review(self) -> None:
+        """Decide whether to work by parts, after a change of the source or the settings."""
+        view, was_huge = self.source.view, self.is_huge
+        self.is_by_parts, self.is_huge = how_to_work(self.source, self.settings, self.in_use)
+        if not self.is_huge:
+            self.in_view = None
+        elif not was_huge or self._picture != view.geometry:
+            middle = ((part.start + part.stop) // 2 for part in view.space_window)
+            self.in_view = self.parts.around(tuple(slice(at, at + 1) for at in middle))
+        self._picture = view.geometry
+
+    def drop(self, *, picture: bool) -> None:
+        """Let go of the hierarchy, and perhaps of the picture."""
+        if picture:
+            self._jobs.cancel("picture")
+            self.picture = self.stages = None
+        self._jobs.cancel("hierarchy")
+        self.hierarchy = self.resolved = None
 
     def advance(self, then: Callable[[], object]) -> None:
         """Start the first step that is not done. `then` is called once there is a hierarchy."""
-        jobs, source, stages = self._jobs, self.source, self.stages
+        jobs, source, stages = self._jobs, self.shown, self.stages
         if self.hierarchy is not None:
             then()
         elif stages is None and (read := self._prepared_for(source)):
@@ -107,7 +139,7 @@ class Builds:
 
     def _take_picture(self, then: Callable[[], object], read: tuple[Any, ...]) -> None:
         self.picture, self.stages, self.gradients, checksums = read
-        self.checksums.setdefault(self.source.view.time_point, checksums)
+        self.checksums.setdefault(self.shown.view, checksums)
         if self._jobs.in_background and self.settings.gradient not in self.gradients:
             self.settings = replace(self.settings, gradient="auto")  # the dock offers no other
             self._events.settings_changed.emit()
@@ -117,7 +149,10 @@ class Builds:
     def _take_hierarchy(self, then: Callable[[], object], start: float, built: Any) -> None:
         self.hierarchy, self.resolved = built
         text = f"Prepared in {perf_counter() - start:.2f} s."
-        if self.in_use is not None:
+        if self.in_view is not None:
+            text = self._jobs.status.text or "Zoom in, and paint on an object."
+            self.keeps_message = True
+        elif self.in_use is not None:
             text = f"Working with the hierarchy {self.in_use.name}."
         elif self.imported is not None:
             text += f" {self.imported.name} is of another crop, level or time point."
@@ -129,6 +164,21 @@ class Builds:
 
 
 def read_picture(source: Source) -> tuple[Picture, Stages, tuple[str, ...], list[int]]:
+    source.check_fits()
     picture, for_contours, checksums = source.read()
     gradients = tuple(name for name, kind in GRADIENTS.items() if kind.applies(for_contours))
     return picture, Stages(for_contours), gradients, checksums
+
+
+def how_to_work(
+    source: Source, settings: Settings, imported: ImportedHierarchy | None = None
+) -> tuple[bool, bool]:
+    """Whether strokes are followed part by part, and whether only what is in view is shown."""
+    view, is_refined = source.view, settings.method == "refined"
+    if imported is not None or not is_large(view) or not source.has_parts:
+        return False, False
+    try:
+        source.check_fits()
+    except InputError:
+        return True, True
+    return is_refined and (is_huge(view) or not view.is_colour), is_refined and is_huge(view)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -17,7 +17,9 @@ from napari_hws.annotation.events import Events
 from napari_hws.annotation.exporting import Objects
 from napari_hws.annotation.history import Contents, History
 from napari_hws.annotation.jobs import Jobs
-from napari_hws.annotation.label_array import Boxes
+from napari_hws.annotation.label_array import Boxes, LabelArray
+from napari_hws.annotation.lazy_labels import LazyLabels
+from napari_hws.annotation.part_results import PartResults
 from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.recovery import Recovery
@@ -25,6 +27,7 @@ from napari_hws.annotation.results import Results
 from napari_hws.annotation.search import Search
 from napari_hws.annotation.source import Source
 from napari_hws.annotation.storage import WorkFile
+from napari_hws.annotation.whole_results import WholeResults
 from napari_hws.annotation.work import Work
 from napari_hws.core.arrays import Bools
 from napari_hws.core.errors import InputError
@@ -33,7 +36,7 @@ from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.pipeline import Settings
 from napari_hws.pipeline.stages import check_names, tree_settings
-from napari_hws.pipeline.view import TimePoint, View
+from napari_hws.pipeline.view import View
 
 
 class Editor:
@@ -56,7 +59,7 @@ class Editor:
         self.jobs, self.status, self.events = jobs, jobs.status, Events()
         self.history, self.cutting = History(Contents()), Cutting()
         self.builds = Builds(source, settings, jobs, self.events)
-        self.results = Results(self.builds, self.contents, jobs, self.events)
+        self.results = self._new_results()
         self.file = WorkFile(None, None)
         self.truths: tuple[Raster, ...] | None = None  # None until they are chosen
         self.ignore: tuple[int, ...] = ()  # the truths' labels that count nowhere
@@ -75,6 +78,11 @@ class Editor:
     def view(self) -> View:
         """The axis roles, level, crop, time point and channels."""
         return self.builds.source.view
+
+    @property
+    def shown(self) -> View:
+        """The view of the hierarchy and the layers: of a huge picture, only what is in view."""
+        return self.builds.shown.view
 
     @property
     def settings(self) -> Settings:
@@ -108,17 +116,27 @@ class Editor:
     @property
     def is_stalled(self) -> bool:
         """Whether a cancel or an error stopped the work, so that `resume` has something to do."""
-        unfinished = self.results.live is None or bool(self.results.stale)
-        running = any(map(self.jobs.is_running, ("picture", "hierarchy", "live", "time points")))
-        return unfinished and not running and not self.builds.refusal
+        keys = "picture", "hierarchy", "live", "time points", "parts"
+        return not self.results.is_ready and not any(map(self.jobs.is_running, keys))
 
     def resume(self) -> None:
         """Start the first step towards the result that is not done."""
         self.is_paused = False
-        if self.builds.refusal:
-            self.status.warn(self.builds.refusal)
-        else:
+        if self.builds.is_by_parts:
+            self.results.advance(retry=True)
+        if self.jobs.in_background or not self.builds.is_by_parts:
             self.builds.advance(partial(self.results.advance, retry=True))
+
+    def look_at(self, box: Box, axes: Sequence[int], pixel: float) -> None:
+        """Show and prepare what is in view of a huge picture. See `Parts.in_view`."""
+        builds, view = self.builds, self.view
+        if builds.in_view is not None and not self.is_dragging:
+            cuts = (
+                cut.view for cut in self.contents.cuts if cut.view.time_point == view.time_point
+            )
+            wanted = builds.parts.in_view(box, axes, pixel, self.shown)
+            edited = (one for one in cuts if builds.parts.in_view(box, axes, pixel, one) is one)
+            self._show(next(edited, wanted))
 
     def pause(self, *, release: bool = False) -> None:
         """Stop all jobs. `release` also frees the picture and all that was built on it."""
@@ -129,7 +147,7 @@ class Editor:
         self.results.drop_live()
         if release:
             self._drop(picture=True)
-            self.cutting.follow(self.contents, self.view, self.builds.picture)
+            self.cutting.follow(self.contents, self.shown, self.builds.picture)
 
     def imported_as(self, tree: Hierarchy, name: str, min_area: int = 0) -> ImportedHierarchy:
         """A hierarchy of the whole image or of the picture, with its place."""
@@ -157,20 +175,30 @@ class Editor:
         new_pixels |= in_place.seen(time_point=old.view.time_point) != old
         new_picture = new_pixels or in_place != old
         new_tree = tree_settings(settings) != tree_settings(old_settings)
-        new_tree |= imported != builds.imported
+        new_tree, new_arrays = new_tree or imported != builds.imported, False
+        was_by_parts, shown = builds.is_by_parts, self.shown.geometry
         builds.source, builds.settings, builds.imported = source, settings, imported
+        if new_pixels or new_tree or settings != old_settings:
+            builds.review()
+        new_picture |= self.shown.geometry != shown
         if new_picture or new_tree:
             self._drop(picture=new_picture)
         if new_pixels:
-            builds.checksums, builds.refusal = {}, source.refusal()
-        if builds.label_view.geometry != self.results.markers.view.geometry:
-            self.results = Results(builds, self.contents, self.jobs, self.events)
+            builds.checksums = {}
+        if (
+            builds.is_by_parts != was_by_parts
+            or self.shown.geometry != shown
+            or source.view.geometry != old.view.geometry
+        ):
+            self.results.drop_live()
+            self.jobs.cancel("time points")
+            self.results, new_arrays = self._new_results(), True
         elif new_pixels or new_tree or settings != old_settings:
             self.results.follow_settings(restart=settings.method != old_settings.method)
         self._follow_cut()
         if settings != old_settings:
             self.events.settings_changed.emit()
-        if new_picture:
+        if new_picture or new_arrays:
             self.events.source_changed.emit()
         if new_picture or new_tree:
             self.events.hierarchy_outdated.emit()
@@ -188,14 +216,13 @@ class Editor:
         self._drop(picture=True)
         builds, self.truths, self.ignore = self.builds, work.truths, work.ignore
         builds.source, builds.imported, builds.checksums = source, work.imported, {}
-        builds.settings, builds.refusal = Settings.from_dict(work.settings), source.refusal()
+        builds.settings = Settings.from_dict(work.settings)
+        builds.review()
         self.history, self.file = History(work.contents), WorkFile(saved_as, work.contents)
         self.cutting.wish = dict(work.cut_at) or self.cutting.wish
-        self.results = Results(builds, work.contents, self.jobs, self.events)
-        if not builds.refusal:
-            self.results.restore(work.results)
-            self.results.prompts.hold_to(work.contents, work.results)
-        self.cutting.follow(self.contents, self.view, self.builds.picture)
+        self.results = self._new_results()
+        self.results.restore(work.results)
+        self.cutting.follow(self.contents, self.shown, self.builds.picture)
         self.recovery.renew()
         self.events.announce()
         if self.jobs.in_background and not self.is_paused:
@@ -212,7 +239,7 @@ class Editor:
             cut_at=self.cutting.wish,
             truths=self.truths,
             ignore=self.ignore,
-            checksum=builds.checksums.get(self.view.time_point, [None])[0],
+            checksum=builds.checksums.get(self.view, [None])[0],
         )
         return lambda: replace(work.with_checksum(), results=read_results())
 
@@ -227,7 +254,7 @@ class Editor:
         source, known = self.source, dict(self.builds.checksums)
 
         def changed() -> set[Raster]:
-            now = {at: source.seen(time_point=at).checksums() for at in known}
+            now = {at: replace(source, view=at).checksums() for at in known}
             sums = (zip(source.rasters, known[at], now[at], strict=True) for at in known)
             return {raster for each in sums for raster, old, new in each if old != new}
 
@@ -236,27 +263,28 @@ class Editor:
         elif not self.is_paused:
             self.jobs.run("pixels", changed, lambda rasters: rasters and on_change(*rasters))
 
-    def drag(self, time_point: TimePoint, box: Box, mask: Bools, markers: Any) -> None:
-        """Paint a part of a stroke. All parts up to `end_drag` are one step of undo."""
-        self.require_room()
-        view, before = replace(self.view, time_point=time_point), self.contents
+    def drag(self, view: View, box: Box, mask: Bools, markers: Any) -> None:
+        """Paint in a view's picture. All that is painted up to `end_drag` is one step of undo."""
+        before, time_point = self.contents, view.time_point
         contents, erases = edits.paint(before, view, box, mask, markers), not np.any(markers)
         if self._dragged is None:
             self._unpainted = summed(self.results, time_point)
         if contents is not before:
             self.history.add("erase" if erases else "stroke", contents, self._dragged is not None)
-            self._dragged = self.results.prompts.dragged = self.history.past[-1].before
-            self._follow({time_point: box} if erases else None)
+            self._dragged = self.results.dragged = self.history.past[-1].before
+            is_shown = view.geometry == self.shown.geometry
+            self._follow({time_point: box} if erases and is_shown else None)
 
     def end_drag(self) -> None:
         if self._dragged is not None:
             before, self._dragged = self._dragged, None
             fused = edits.fuse(self.contents, before)
             self.history.add(self.history.past[-1].title, fused, amend=True)
-            self.results.contents, self.results.prompts.dragged = fused, None
+            self.results.end_drag(fused)
             if advice := advice_on(before, self.results, self.builds, self._unpainted):
                 self.status.warn(advice)
             self.events.edited.emit()
+            self._catch_up()
 
     def edit(
         self, title: str, change: Callable[[Contents], Contents], *, amend: bool = False
@@ -270,7 +298,7 @@ class Editor:
     def set_cut(self, cut: Cut) -> None:
         """Show a cut of any hierarchy of this picture. One that was made by hand is an edit."""
         title = "change the cut" if cut.by_hand else "leave the edited cut"
-        self.edit(title, partial(self.cutting.with_cut, view=self.view, cut=cut))
+        self.edit(title, partial(self.cutting.with_cut, view=self.shown, cut=cut))
         self._follow_cut()
 
     def painted(self, *, everywhere: bool = False) -> list[KeptObject]:
@@ -284,25 +312,53 @@ class Editor:
                     f"Object {number} is only a box, which Algorithm 1 cannot use. Paint on it, "
                     "or switch to the Refined method."
                 )
-        labels, objects = self.results.labels, []
-        for at in filter(labels.written.__contains__, times):
-            view = replace(self.view, time_point=at)
-            objects += edits.objects_of(
-                self.contents, view, labels.array[at], labels.written[at], self.class_key
+        views = (replace(self.view, time_point=at) for at in times)
+        return [
+            kept
+            for view in views
+            for kept in edits.objects_of(
+                self.contents, view, self.results.found(view.time_point), self.class_key
             )
-        return objects
+        ]
 
     def exported(self) -> Objects:
         """The objects that `export` writes: those that are kept, and those that are painted."""
         objects = (*self.contents.objects, *self.painted(everywhere=True))
         return Objects(self.source, self.contents.changed(objects=objects))
 
-    def require_room(self) -> None:
-        if self.builds.refusal:
-            raise InputError(self.builds.refusal)
+    def _new_results(self) -> Results:
+        kind = PartResults if self.builds.is_by_parts else WholeResults
+        return kind(self.builds, self.contents, self.jobs, self.events)
+
+    def _show(self, view: View) -> None:
+        """Go on with another part of a huge picture in view, or with all of it."""
+        if view.geometry != self.shown.geometry:
+            builds = self.builds
+            builds.checksums.pop(self.shown, None)
+            builds.in_view = view
+            builds.drop(picture=True)
+            self.cutting.plain = None
+            self.results.show()
+            self._follow_cut()
+            self.events.source_changed.emit()
+            self.events.hierarchy_outdated.emit()
+            if not self.is_paused:
+                self.resume()
+
+    def _require_hierarchy(self) -> None:
+        """A script waits for the hierarchy, which is of all its picture."""
+        if not self.jobs.in_background:
+            if self.shown.geometry != self.view.geometry:
+                self.source.check_fits()
+                self._show(self.view)
+            self.builds.advance(self.resume)
+
+    def _as_array(self, labels: LabelArray, *patches: Iterable[Any]) -> Any:
+        """The picture in one of the results' arrays. A huge one is drawn where it is read."""
+        view = self.view
+        return LazyLabels(view, *patches) if self.builds.is_huge else labels.lend(view.time_point)
 
     def _require_results(self, *time_points: tuple[int, ...]) -> None:
-        self.require_room()
         self._catch_up()
         self.results.require(time_points)
 
@@ -321,14 +377,13 @@ class Editor:
             self.results.advance()
 
     def _follow_cut(self) -> None:
-        if self.cutting.follow(self.contents, self.view, self.builds.picture):
+        if self.cutting.follow(self.contents, self.shown, self.builds.picture):
             self.events.cut_changed.emit()
 
     def _drop(self, *, picture: bool) -> None:
         """Drop the hierarchy, and perhaps the picture, with all that was made from them."""
         if picture:
             self.jobs.leave_picture()
-            self.builds.picture = self.builds.stages = None
-        self.jobs.cancel("hierarchy")
-        self.builds.hierarchy = self.builds.resolved = self.cutting.plain = None
+        self.builds.drop(picture=picture)
+        self.cutting.plain = None
         self.results.drop_live()

@@ -10,21 +10,26 @@ import numpy as np
 
 from napari_hws.annotation.history import Contents, Reopened
 from napari_hws.annotation.patches import (
+    JOINED_PIXELS,
     KeptObject,
     Patch,
     Stroke,
+    check_size,
     gaps,
     joined,
+    joined_if_near,
     near,
 )
 from napari_hws.core.arrays import Bools, numeric
 from napari_hws.core.boxes import (
     absolute,
     bounding_box,
+    by_tile,
     grown,
     overlap,
     placed,
     shape_of,
+    size_of,
     split_labels,
     whole,
 )
@@ -33,34 +38,55 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT
+from napari_hws.pipeline.parts import is_huge
 from napari_hws.pipeline.view import View
 
 #: An object that is reopened gets back at most so many of the strokes around it: the nearest.
 MAX_STROKES_AROUND = 64
 
 
-def selected(shape: tuple[int, ...], where: Any, marker: Any) -> tuple[Box, Bools, Any] | None:
-    """What `picture[where] = marker` sets: a box, a mask in it, and one marker or a box of them."""
-    values = checked_markers(marker)
+def selected(shape: tuple[int, ...], where: Any, marker: Any) -> list[tuple[Box, Bools, Any]]:
+    """What `picture[where] = marker` sets: a box, a mask in it, and one marker or a box of them.
+
+    There are several if the pixels lie far apart.
+    """
+    values, pieces = checked_markers(marker), []
     try:
         is_mask = hasattr(where, "shape") and np.asarray(where).dtype == bool
         if is_mask and where.shape == shape and not values.ndim:
             where = np.asarray(where)
             box = bounding_box(where)
-            return (box, where[box].copy(), values) if box else None
+            return [(box, where[box].copy(), values)] if box else []
         # Indexing broadcast coordinates costs only as much as is selected.
         along = [np.broadcast_to(axis, shape)[where] for axis in np.indices(shape, sparse=True)]
-        if not along[0].size:
-            return None
-        box = tuple(slice(int(one.min()), int(one.max()) + 1) for one in along)
-        if along[0].size == np.prod(shape_of(box)) and 0 in along[0].strides and not values.ndim:
-            return box, np.ones(shape_of(box), bool), values  # plain slices
-        index = tuple(one - part.start for one, part in zip(along, box, strict=True))
-        mask, painted = np.zeros(shape_of(box), bool), np.zeros(shape_of(box), np.int32)
-        mask[index], painted[index] = True, values
+        if along[0].size and 0 in along[0].strides and not values.ndim:
+            ends = [one[tuple(slice(None if n else 1) for n in one.strides)] for one in along]
+            box = tuple(slice(int(one.min()), int(one.max()) + 1) for one in ends)
+            if along[0].size == size_of(box):  # plain slices
+                check_size(box if values else ())
+                mask = np.broadcast_to(True, shape_of(box))
+                return [(box, mask.copy() if values else mask, values)]
+        check_size(whole(along[0].shape))
+        for box, chosen in by_tile(along, JOINED_PIXELS):
+            index = tuple(one[chosen] - part.start for one, part in zip(along, box, strict=True))
+            mask, painted = np.zeros(shape_of(box), bool), np.zeros(shape_of(box), np.int32)
+            mask[index] = True
+            if values.ndim:
+                painted[index] = np.broadcast_to(values, along[0].shape)[chosen]
+            pieces.append((box, mask, painted if values.ndim else values))
+    except InputError:
+        raise
     except (IndexError, TypeError, ValueError) as error:
         raise InputError(f"Cannot paint there on a picture of shape {shape}: {error}") from error
-    return box, mask, painted if values.ndim else values
+    return pieces
+
+
+def patch_at(view: View, where: Any) -> Patch | None:
+    """The pixels that index a view's picture, if there are any. The window gives a patch."""
+    if isinstance(where, Patch):
+        return where
+    pieces = [Patch.at(view, box, mask) for box, mask, _ in selected(view.shape, where, 1)]
+    return joined(pieces) if len(pieces) > 1 else next(iter(pieces), None)
 
 
 def checked_markers(markers: Any) -> np.ndarray:
@@ -87,14 +113,18 @@ def paint(contents: Contents, view: View, box: Box, mask: Bools, markers: Any) -
         )
     else:
         added = []
-    strokes = _erased(contents.strokes, view, box, mask) if mask.any() else contents.strokes
+    strokes = (
+        _erased(contents.strokes, view, box, mask)
+        if mask.flat[0] or mask.any()
+        else contents.strokes
+    )
     strokes += tuple(added)
     return contents if strokes == contents.strokes else contents.changed(strokes=strokes)
 
 
-def enclose(contents: Contents, view: View, box: Box, marker: int) -> Contents:
+def enclose(contents: Contents, around: Patch, marker: int) -> Contents:
     """Add a box around an object."""
-    stroke = Stroke.at(view, box, np.ones(shape_of(box), bool), marker, "box")
+    stroke = Stroke(around.grid, around.corner, np.ones(around.mask.shape, bool), marker, "box")
     return contents.changed(strokes=(*contents.strokes, stroke))
 
 
@@ -104,7 +134,8 @@ def fuse(contents: Contents, earlier: Contents) -> Contents:
     if contents.strokes[:n] != earlier.strokes:
         return contents
     runs = groupby(contents.strokes[n:], lambda one: (one.number, one.grid, one.kind))
-    return contents.changed(strokes=(*earlier.strokes, *(joined(list(run)) for _, run in runs)))
+    fused = (stroke for _, run in runs for stroke in joined_if_near(list(run)))
+    return contents.changed(strokes=(*earlier.strokes, *fused))
 
 
 def split_strokes(contents: Contents, view: View) -> tuple[tuple[Stroke, ...], Contents]:
@@ -140,26 +171,30 @@ def next_number(contents: Contents, view: View) -> int:
 
 
 def objects_of(
-    contents: Contents, view: View, result: np.ndarray, box: Box, class_key: str
+    contents: Contents, view: View, result: Sequence[KeptObject], class_key: str
 ) -> list[KeptObject]:
-    """The objects in a result, which lie within `box`. A number that is kept gets a free one."""
+    """The objects in a result. A number that is kept gets a free one.
+
+    So do the further pieces of an object, if they lie too far apart for one mask.
+    """
     strokes, _ = split_strokes(contents, view)
-    markers = sorted({stroke.number for stroke in strokes} - {BACKGROUND})
-    parts = list(split_labels(result[box], box, markers))
-    wanted = set(markers)
-    taken = {one.number for one in contents.objects if one.number in wanted and one.is_at(view)}
+    groups = groupby(sorted(result, key=attrgetter("number")), attrgetter("number"))
+    pieces = {marker: joined_if_near(list(group)) for marker, group in groups}
+    taken = {one.number for one in contents.objects if one.number in pieces and one.is_at(view)}
     free = free_numbers(contents, view)
-    numbers = {marker: next(free) for marker, *_ in parts if marker in taken}
+    numbers = {marker: next(free) for marker in pieces if marker in taken}
     strokes = _renumbered(tuple(stroke for stroke in strokes if stroke.is_paint), numbers)
     objects = []
-    for marker, own, mask in parts:
+    for marker, (found, *far) in pieces.items():
         number = numbers.get(marker, marker)
         earlier = (contents.reopened.get((number, at)) for at in (view.time_point, None))
         name, old, key = next(filter(None, earlier), (default_name(number), number, class_key))
+        kept = replace(found, number=number, name=name, strokes=strokes, class_key=key)
         if old != number and not any(o.number == old and o.is_at(view) for o in contents.objects):
-            objects.append(KeptObject.at(view, own, mask, old, name, (), key, True))
-        else:
-            objects.append(KeptObject.at(view, own, mask, number, name, strokes, key))
+            kept = replace(kept, number=old, strokes=(), is_corrected=True)
+        objects.append(kept)
+        for one, new in zip(far, free, strict=False):
+            objects.append(replace(one, number=new, name=default_name(new), class_key=key))
     return objects
 
 
@@ -202,6 +237,7 @@ def reopen(contents: Contents, kept: KeptObject, view: View, method: str) -> Con
     )
     if kept.number < FIRST_OBJECT:
         kept = replace(kept, number=next_number(contents, view))
+    view = view.on_grid(min(kept.grid, view.grid)) if is_huge(view) else view
     strokes, (_, box, mask) = _strokes_of(kept), next(kept.pieces(view))
     if not any(stroke.number == kept.number for stroke in strokes):
         from scipy.ndimage import binary_dilation
@@ -266,6 +302,7 @@ def add_rest(contents: Contents, region: KeptObject, view: View) -> Contents:
 
 def check_whole(kept: KeptObject, view: View) -> None:
     """Refuse to reopen an object of which keeping it again would bring back only a part."""
+    view = view.on_grid(min(kept.grid, view.grid))
     box = kept.box_on(view.grid)
     if any(kept.mask.shape[axis] > 1 for axis in view.axes("time", "channel")):
         raise InputError(f"Give the axes the roles that {called([kept])} was made with first.")
@@ -325,7 +362,8 @@ def _strokes_of(kept: KeptObject, partner: KeptObject | None = None) -> tuple[St
         distances = np.where(is_own, np.inf, gaps(strokes, kept.grid, kept.box))
         around = [strokes[index] for index in np.argsort(distances)[:MAX_STROKES_AROUND]]
         levels = groupby(sorted(around, key=lambda one: one.grid), lambda one: one.grid)
-        strokes = (*(joined(list(some)) for _, some in levels), *compress(strokes, is_own))
+        others = (one for _, some in levels for one in joined_if_near(list(some)))
+        strokes = (*others, *compress(strokes, is_own))
     parts = []
     for stroke in strokes:
         if stroke.number == kept.number:

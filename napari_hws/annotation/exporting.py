@@ -3,26 +3,22 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from napari_hws.annotation.classes import MAX_CLASSES, ObjectClass, united
 from napari_hws.annotation.history import Contents
-from napari_hws.annotation.label_array import LabelArray
-from napari_hws.annotation.measuring import at_level_of, measure
+from napari_hws.annotation.lazy_labels import LazyLabels
+from napari_hws.annotation.measuring import measure
 from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.source import Source
-from napari_hws.core.boxes import union
 from napari_hws.core.errors import InputError
 from napari_hws.io.coco import CocoFile
 from napari_hws.io.labels import label_target, write_placed_labels, zarr_version
 from napari_hws.io.rois import Region, write_rois
 from napari_hws.io.tables import write_csv
 
-#: Labels of an image with more pixels are exported for the box around the objects alone.
-LARGEST_WHOLE = 2**28
 #: In a class mask, the value of an object that has no class. Training code usually ignores it.
 NO_CLASS = MAX_CLASSES + 1
 
@@ -203,13 +199,12 @@ def _paths_of(sets: Mapping[str, Any], path: Path) -> list[Path]:
 
 def _write_labels(path: Path, source: Source, objects: Sequence[KeptObject]) -> None:
     """Write a label image that lies on the image, whatever the crop."""
-    source = at_level_of(source, objects)
-    view, space = source.view, list(source.view.axes("space"))
-    if prod(view.sizes("time", "space")) > LARGEST_WHOLE:
-        boxes = (kept.box_on(view.full_shape) for kept in objects)
-        around = reduce(union, boxes, None) or (slice(0, 1),) * len(view.roles)
-        view = replace(view, crop=tuple((around[axis].start, around[axis].stop) for axis in space))
-    labels = LabelArray(view)
-    labels.draw(objects)
-    axes, place = replace(source, view=view).calibration(all_times=True)
-    write_placed_labels(path, labels.array, axes, place, zarr_version(source.image.path))
+    view, grids = source.view, {kept.grid for kept in objects}
+    # The chosen level, unless an object was made on a finer one.
+    level = next(
+        (n for n in range(view.level) if max(grids, default=()) >= view.shapes[n]), view.level
+    )
+    source = source.seen(level=level, crop=None)
+    labels = LazyLabels(source.view, objects, all_times=True, least_type="uint8")
+    axes, place = source.calibration(all_times=True)
+    write_placed_labels(path, labels, axes, place, zarr_version(source.image.path))

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-from napari_hws.annotation.builds import read_picture
+from napari_hws.annotation.builds import how_to_work, read_picture
 from napari_hws.annotation.classes import ObjectClass, checked_colour, united
 from napari_hws.annotation.editor import Editor
 from napari_hws.annotation.history import FIRST_SET, Contents
@@ -169,7 +169,7 @@ class Folder:
             else:
                 prepared = replace(prepared, foreign=(saved, digest))
         work = prepared.work(carried)
-        if build and not work.source.refusal():
+        if build and not how_to_work(work.source, Settings.from_dict(work.settings))[1]:
             with suppress(InputError):  # the annotation will meet it too, and say so
                 picture = read_picture(work.source)
                 picture[1].hierarchy(Settings.from_dict(work.settings))

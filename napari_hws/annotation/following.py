@@ -29,13 +29,14 @@ _Step = tuple[dict[KeptObject, KeptObject | None], list[KeptObject]]
 class Following:
     """`reached` is the last time point done. `lost` has the time point of each lost number."""
 
-    def __init__(self, editor: Any, objects: list[KeptObject], to_end: bool) -> None:
+    def __init__(
+        self, editor: Any, source: Source, objects: list[KeptObject], to_end: bool
+    ) -> None:
         self._editor, self._objects = weakref.proxy(editor), objects
-        self._source: Source = editor.source
-        self._settings, self._stages = (
-            editor.builds.resolved or editor.settings,
-            editor.builds.stages,
-        )
+        self._source = source
+        builds, is_shown = editor.builds, source.view.geometry == editor.shown.geometry
+        self._settings = (is_shown and builds.resolved) or editor.settings
+        self._stages = builds.stages if is_shown else None
         self._kept = editor.kept
         self._free = edits.free_numbers(editor.contents, None)
         self._displaced: dict[int, int] = {}  # the new numbers of other objects that had ours
@@ -115,6 +116,7 @@ class Following:
         yield None
 
     def _frame(self, source: Source, stages: Stages | None = None) -> Frame:
+        source.check_fits()
         picture, for_contours, _ = source.read()
         stages = stages or Stages(for_contours)
         self._settings = stages.resolve(self._settings)  # every frame is seen in the same way

@@ -21,6 +21,7 @@ class BackgroundJob:
     title: str
     lasting: bool
     for_any_picture: bool = False
+    then: Callable[[], object] = bool
     thread: Thread = field(init=False)
     stage: str | None = None
     fraction: float | None = None
@@ -62,6 +63,7 @@ class Jobs:
         *,
         lasting: bool = False,
         for_any_picture: bool = False,
+        then: Callable[[], object] = bool,
     ) -> None:
         """Call `work()` in a thread, then `on_result(value)` on the main thread.
 
@@ -69,7 +71,8 @@ class Jobs:
         replaces the one with the same key, whose results are dropped. Errors go to the status
         line, and so does the progress of a job with a title. Work is cancelled at its next
         `checkpoint`, also when the picture changes, unless it is `lasting` (as a save is). One
-        `for_any_picture` outlasts such a change, but the user can still cancel it.
+        `for_any_picture` outlasts such a change, but the user can still cancel it. `then` is
+        called once a background job has ended, unless it was cancelled.
         """
         if not self.in_background:
             value = work()
@@ -77,7 +80,7 @@ class Jobs:
                 on_result(item)
             return
         self.cancel(key)
-        job = self._jobs[key] = BackgroundJob(key, title, lasting, for_any_picture)
+        job = self._jobs[key] = BackgroundJob(key, title, lasting, for_any_picture, then)
         job.thread = Thread(target=self._work, args=(job, work, on_result), daemon=not lasting)
         # Starting on delivery means that a burst of changes starts only its last job.
         self._mail.append((job, job.thread.start))
@@ -182,3 +185,4 @@ class Jobs:
         self._threads.pop(job.key, None)
         if last is not None:
             last()
+        job.then()

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
-
-import numpy as np
+from typing import Any
 
 from napari_hws.annotation import edits
 from napari_hws.annotation.advice import specks_among
@@ -17,10 +16,9 @@ from napari_hws.pipeline.detection import Selection
 
 class Keeping(Editor):
     @property
-    def objects(self) -> np.ndarray:
+    def objects(self) -> Any:
         """The kept objects in the picture, each with its number. Read-only."""
-        self.require_room()
-        return self.results.objects.lend(self.view.time_point)
+        return self._as_array(self.results.objects, self.kept)
 
     @property
     def kept(self) -> tuple[KeptObject, ...]:
@@ -51,7 +49,6 @@ class Keeping(Editor):
         splitting, min_size, keep_border
             As for `detect_objects`. The diameter is among the settings.
         """
-        self.require_room()
         self.search.run(Selection(splitting, min_size, keep_border))
 
     def reopen(self, number: int | KeptObject) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from napari_hws.annotation.patches import KeptObject, Stroke, near
+from napari_hws.core.arrays import Bools
 from napari_hws.core.boxes import overlap, relative, union
 from napari_hws.core.grid import Box
 from napari_hws.pipeline.view import TimePoint, View
@@ -25,6 +26,12 @@ def blank(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
         return np.zeros(shape, dtype)
     with TemporaryFile() as file:
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
+
+
+def draw_into(labels: np.ndarray, patch: Stroke | KeptObject, mask: Bools) -> None:
+    """A stroke covers what is there, and an object gives way to it."""
+    where = mask & (patch.is_paint if isinstance(patch, Stroke) else labels == 0)
+    np.copyto(labels, patch.number, where=where)
 
 
 class LabelArray:
@@ -70,15 +77,14 @@ class LabelArray:
         return cleared
 
     def draw(self, patches: Iterable[Stroke | KeptObject], within: Boxes | None = None) -> Boxes:
-        """Draw patches in order. A stroke covers what is there, and an object gives way to it."""
+        """Draw patches in order."""
         changed: Boxes = {}
         for patch in patches:
             for time_point, own, mask in patch.pieces(self.view):
                 limit = own if within is None else within.get(time_point)
                 if box := limit and overlap(own, limit):
                     part, mask = self.part(time_point, box, patch.number), mask[relative(box, own)]
-                    where = mask & (patch.is_paint if isinstance(patch, Stroke) else part == 0)
-                    np.copyto(part, patch.number, where=where)
+                    draw_into(part, patch, mask)
                     changed[time_point] = union(changed.get(time_point), box) or box
         return changed
 

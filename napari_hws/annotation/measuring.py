@@ -1,6 +1,7 @@
 """Objects as rows of measurements, by scikit-image."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import pi, prod
 from typing import Any, NamedTuple
 
@@ -35,7 +36,9 @@ def measure(
         checkpoint(fraction=done / len(objects))
         if kept not in known:
             if kept.grid not in measurers:
-                measurers[kept.grid] = _Measurer(at_level_of(source, [kept]), in_full)
+                measurers[kept.grid] = _Measurer(
+                    replace(source, view=source.view.uncropped.on_grid(kept.grid)), in_full
+                )
             known[kept] = list(measurers[kept.grid].rows(kept))
     time, rows = source.view.axes("time"), [row for kept in objects for row in known[kept]]
     return sorted(rows, key=lambda row: ([row.kept.corner[axis] for axis in time], row.kept.number))
@@ -80,7 +83,7 @@ class _Measurer:
                     world = source.transform.to_world(source.view.to_full(indices))
                     cells[f"time ({self._time_unit})"] = float(world[source.view.axes("time")[0]])
                 cells |= zip(self._centroids, source.position(indices), strict=True)
-                cells["pixels"] = int(found.num_pixels)
+                cells["pixels"] = round(found.num_pixels * source.view.factors.prod())
                 if self._in_full:
                     cells |= _shape(mask, source, cells[self._size])
                     cells |= self._intensities("min", found.intensity_min)
@@ -136,13 +139,6 @@ def _intensity_titles(source: Source) -> list[str]:
     # A script may give two arrays one name.
     names = [f"{name} {n}" if name in names[:n] else name for n, name in enumerate(names)]
     return [f"intensity ({name})" for name in names]
-
-
-def at_level_of(source: Source, objects: Sequence[KeptObject]) -> Source:
-    """All of the image, at the finest level that any of the objects was made on."""
-    grids = {kept.grid for kept in objects}
-    level = next((n for n, shape in enumerate(source.view.shapes) if shape in grids), 0)
-    return source.seen(level=level, crop=None)
 
 
 def _numbered(title: str, values: Sequence[float]) -> dict[str, Any]:

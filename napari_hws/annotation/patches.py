@@ -11,12 +11,26 @@ from typing import Any, Self
 import numpy as np
 
 from napari_hws.core.arrays import Bools
-from napari_hws.core.boxes import absolute, bounding_box, overlap, relative, shape_of, union, whole
+from napari_hws.core.boxes import (
+    absolute,
+    bounding_box,
+    covering,
+    overlap,
+    relative,
+    shape_of,
+    size_of,
+    union,
+)
+from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.refinement.prompts import PAINTED, Kind
 from napari_hws.core.threads import spans
-from napari_hws.pipeline.view import Shape, TimePoint, View, nearest, rescale
+from napari_hws.pipeline.view import Shape, TimePoint, View, centres, nearest, rescale
 
+#: The box of one patch holds at most so many pixels.
+MAX_MASK_PIXELS = 2**30
+#: Patches that need not be one stay apart if their box would hold more than this.
+JOINED_PIXELS = 2**25
 _BAND_PIXELS = 2**18
 
 
@@ -46,7 +60,7 @@ class Patch:
 
     @cached_property
     def extent(self) -> bytes:
-        """The box's starts and stops as shares of the image, packed for `gaps`."""
+        """The box's starts and stops as shares of the image, packed for `extents`."""
         ends = (*self.corner, *(part.stop for part in self.box))
         return array("d", map(truediv, ends, self.grid * 2)).tobytes()
 
@@ -85,8 +99,13 @@ class Patch:
         box = overlap(self.box_on(grid), window)
         if box is None or grid == self.grid:
             return None if box is None else (box, self.mask[relative(box, self.box)])
-        axes = zip(_centres(box, grid, self.grid), self.box, strict=True)
+        check_size(box)
+        axes = zip(centres(box, grid, self.grid), self.box, strict=True)
         return box, self.mask[np.ix_(*(i.clip(p.start, p.stop - 1) - p.start for i, p in axes))]
+
+    def box_in(self, view: View) -> Box | None:
+        """A box of the view's grid, on its space axes, around the patch within the crop."""
+        return overlap(view.of_space(covering(self.box, self.grid, view.grid)), view.space_window)
 
     def shown(self, grid: Shape, window: Box) -> tuple[Box, Bools] | None:
         """How the patch shows in a window of any level."""
@@ -149,17 +168,25 @@ class Stroke(Patch):
         return self.kind in PAINTED
 
     def shown(self, grid: Shape, window: Box) -> tuple[Box, Bools] | None:
-        """Each pixel of paint marks the one under its centre, so it shows on every level."""
+        """Each pixel of paint marks the one under its centre, so it shows on every level.
+
+        On a finer level, those between marked neighbours are marked too.
+        """
         if grid == self.grid or not self.is_paint:
             return self.sampled(grid, window)
-        centres = _centres(self.box, self.grid, grid)
-        inside = [(i >= p.start) & (i < p.stop) for i, p in zip(centres, window, strict=True)]
-        if not all(map(np.any, inside)):
+        marked = centres(self.box, self.grid, grid)
+        box = overlap(tuple(slice(int(at[0]), int(at[-1]) + 1) for at in marked), window)
+        if box is None:
             return None
-        centres = [along[chosen] for along, chosen in zip(centres, inside, strict=True)]
-        box = tuple(slice(int(along[0]), int(along[-1]) + 1) for along in centres)
-        mask, painted = np.zeros(shape_of(box), bool), np.nonzero(self.mask[np.ix_(*inside)])
-        mask[tuple(along[i] - along[0] for along, i in zip(centres, painted, strict=True))] = True
+        check_size(box)
+        mask = self.mask
+        for axis, (at, part) in enumerate(zip(marked, box, strict=True)):
+            wanted = np.arange(part.start, part.stop)
+            before, after = at.searchsorted(wanted, "right") - 1, at.searchsorted(wanted)
+            if grid[axis] >= self.grid[axis]:
+                mask = mask.take(before, axis) & mask.take(after, axis)
+            else:
+                mask = np.logical_or.reduceat(mask.take(range(before[-1] + 1), axis), after, axis)
         return box, mask
 
 
@@ -174,11 +201,17 @@ class KeptObject(Patch):
     is_corrected: bool = False  # whether the user reshaped it in a way that left no strokes
 
 
+def extents(patches: Sequence[Patch], grid: Shape) -> np.ndarray:
+    """For each patch, the starts and the stops of its box on any grid, in fractions of pixels."""
+    shares = np.frombuffer(b"".join([patch.extent for patch in patches]))
+    return np.asarray(shares.reshape(-1, 2, len(grid)) * grid)
+
+
 def gaps(patches: Sequence[Patch], grid: Shape, box: Box) -> np.ndarray:
     """How far each patch's box is from a box on a grid, in its pixels. Below 0, they overlap."""
-    ends = np.frombuffer(b"".join([patch.extent for patch in patches])).reshape(-1, 2, len(grid))
+    ends = extents(patches, grid)
     starts, stops = np.transpose([(part.start, part.stop) for part in box])
-    return np.maximum(ends[:, 0] * grid - stops, starts - ends[:, 1] * grid).max(axis=1)
+    return np.maximum(ends[:, 0] - stops, starts - ends[:, 1]).max(axis=1)
 
 
 def near(patches: Sequence[Any], view: View, boxes: Mapping[TimePoint, Box]) -> list[Any]:
@@ -195,19 +228,36 @@ def near(patches: Sequence[Any], view: View, boxes: Mapping[TimePoint, Box]) -> 
     ]
 
 
+def joined_if_near(patches: list[Any]) -> list[Any]:
+    """One patch, unless they lie so far apart that its mask would be large."""
+    is_far = len(patches) > 1 and size_of(_around(patches)[1]) > JOINED_PIXELS
+    return patches if is_far else [joined(patches)]
+
+
 def joined(patches: list[Any]) -> Any:
     """The first patch, grown to hold the pixels of all, on the finest of their levels."""
-    grid = max(patch.grid for patch in patches)
-    parts = [patch.sampled(grid, whole(grid)) for patch in patches]
-    ends = np.array([[(part.start, part.stop) for part in box] for box, _ in parts])
-    around = tuple(map(slice, ends[..., 0].min(axis=0).tolist(), ends[..., 1].max(axis=0).tolist()))
+    if len(patches) == 1:
+        return patches[0]
+    grid, around = _around(patches)
+    check_size(around)
+    parts = (patch.sampled(grid, around) for patch in patches)
     mask = np.zeros(shape_of(around), bool)
     for box, part in parts:
         mask[relative(box, around)] |= part
     return replace(patches[0], grid=grid, corner=tuple(part.start for part in around), mask=mask)
 
 
-def _centres(box: Box, grid: Shape, other: Shape) -> list[np.ndarray]:
-    """For each axis, the pixels of another level under the centres of those in the box."""
-    axes = zip(box, grid, other, strict=True)
-    return [nearest(rescale(np.arange(part.start, part.stop), *sizes)) for part, *sizes in axes]
+def _around(patches: Sequence[Patch]) -> tuple[Shape, Box]:
+    grid = max(patch.grid for patch in patches)
+    ends = np.array([[(part.start, part.stop) for part in one.box_on(grid)] for one in patches])
+    starts, stops = ends[..., 0].min(axis=0), ends[..., 1].max(axis=0)
+    return grid, tuple(map(slice, starts.tolist(), stops.tolist()))
+
+
+def check_size(box: Box) -> None:
+    """Refuse a box that is too large for a mask."""
+    if size_of(box) > MAX_MASK_PIXELS:
+        raise InputError(
+            f"That spans {' x '.join(f'{n:,}' for n in shape_of(box) if n > 1)} pixels, and one "
+            f"object or stroke spans at most {MAX_MASK_PIXELS:,}. Use a coarser level."
+        )

@@ -6,7 +6,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from napari_hws.annotation import edits
 from napari_hws.annotation.history import Contents
 from napari_hws.annotation.label_array import LabelArray
 from napari_hws.annotation.patches import KeptObject, Stroke
@@ -30,7 +29,6 @@ class Prompts:
     """The prompts at each time point of one geometry."""
 
     def __init__(self, view: View) -> None:
-        self.dragged: Contents | None = None  # the contents before the drag that is under way
         self._view = view
         self._known: WeakKeyDictionary[Stroke, dict[TimePoint, Prompt]] = WeakKeyDictionary()
         self._saved: dict[TimePoint, _Saved] = {}
@@ -42,8 +40,7 @@ class Prompts:
         }
 
     def at(self, time_point: TimePoint, contents: Contents) -> list[Prompt]:
-        """A drag is one prompt all along, so its result does not depend on the mouse's speed."""
-        strokes = (contents if self.dragged is None else edits.fuse(contents, self.dragged)).strokes
+        strokes = contents.strokes
         for stroke in strokes:
             if stroke not in self._known:
                 self._known[stroke] = {

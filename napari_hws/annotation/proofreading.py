@@ -3,21 +3,22 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from napari_hws.annotation import edits, reshaping
+from napari_hws.annotation.builds import read_picture
 from napari_hws.annotation.following import Following
 from napari_hws.annotation.labelling import Labelling
-from napari_hws.annotation.patches import KeptObject, Patch, near
+from napari_hws.annotation.patches import KeptObject, Patch, gaps
 from napari_hws.annotation.raster import Raster
-from napari_hws.core.arrays import Bools
+from napari_hws.annotation.source import Source
+from napari_hws.core.boxes import grown, shape_of, union
 from napari_hws.core.errors import InputError
-from napari_hws.core.grid import Box
 from napari_hws.core.shapes import TIDYINGS
-from napari_hws.core.weights import EdgeWeights
 from napari_hws.io.overlays import read_labels
 from napari_hws.pipeline.settings import check_name, whole_number
 
@@ -34,7 +35,6 @@ class Proofreading(Labelling):
             Whole numbers, with 0 for the background. It has the shape of the image less its
             channels, or of the picture.
         """
-        self.require_room()
         view, key = self.view, self.class_key
 
         def read() -> list[KeptObject]:
@@ -65,15 +65,11 @@ class Proofreading(Labelling):
         where
             Indexes the picture, as for `paint`.
         """
-        box, mask = self._pixels(where)
-        numbers, counts = np.unique(
-            self.results.objects.array[self.view.time_point][box][mask], return_counts=True
-        )
-        close = near(self.kept, self.view, {self.view.time_point: box})
-        found = {one.number: one for one in close if one.is_at(self.view)}
-        return [
-            found[n] for n in numbers[np.argsort(-counts, kind="stable")].tolist() if n in found
-        ]
+        pixels = self._pixels(where)
+        close = (self.kept[i] for i in np.flatnonzero(gaps(self.kept, pixels.grid, pixels.box) < 0))
+        shared = {one: pixels.within(one) or one.within(pixels) for one in close}
+        areas = {one: part.n_pixels / prod(part.grid) for one, part in shared.items() if part}
+        return sorted(areas, key=lambda one: (-areas[one], one.number))
 
     def split(self, *where: Any) -> list[int]:
         """Split a kept object along the image's contours, and return the numbers of its parts.
@@ -87,29 +83,37 @@ class Proofreading(Labelling):
             objects that it crosses. In a volume it lies in one slice. Each is as for `paint`.
         """
         strokes = list(map(self._pixels, where))
-        under = [self.objects_under(Patch.at(self.view, *stroke)) for stroke in strokes]
+        under = [self.objects_under(stroke) for stroke in strokes]
         if not under or not all(under):
             raise InputError("There is no kept object there. Click in each part, or draw across.")
         shared = [one for one in under[0] if all(one in others for others in under)]
         if not shared:
             raise InputError("These clicks are on different objects. Click twice in the same one.")
-        weights, view, spacing = self._weights(), self.view, self.source.spacing
-        if len(strokes) == 1:
-            splits = {
-                one: reshaping.split_by_line(one, strokes[0], view, weights) for one in shared
-            }
+        chosen, numbers = shared if len(strokes) == 1 else shared[:1], list[int]()
+        source, settings, kept = self._around(chosen), self.settings, self.kept
+        if not self.builds.is_by_parts:
+            self._require_hierarchy()
+        tree = self.builds.hierarchy if source.view.geometry == self.shown.geometry else None
+
+        def find() -> dict[KeptObject, list[KeptObject]]:
+            weights = tree.weights if tree else read_picture(source)[1].weights(settings)
+            return reshaping.split(chosen, strokes, source.view, weights, source.spacing)
+
+        def take(splits: dict[KeptObject, list[KeptObject]]) -> None:
+            if self.kept is not kept:
+                raise InputError("The objects were changed meanwhile, so none was split.")
+            contents, parts = reshaping.with_parts(self.contents, splits)
+            self.edit(f"split {edits.called(list(splits))}", lambda _: contents)
+            self.status.say(f"Split {edits.called(list(splits))} into {len(parts)} parts.")
+            numbers.extend(part.number for part in parts)
+
+        if tree is not None:
+            take(find())
+        elif self.builds.is_by_parts:
+            self.jobs.run("split", find, take, "Splitting")
         else:
-            splits = {
-                shared[0]: reshaping.split_by_seeds(shared[0], strokes, view, weights, spacing)
-            }
-        if not (splits := {one: parts for one, parts in splits.items() if len(parts) > 1}):
-            raise InputError(
-                "That does not divide an object. Draw right across, or click in each part."
-            )
-        contents, parts = reshaping.with_parts(self.contents, splits)
-        self.edit(f"split {edits.called(list(splits))}", lambda _: contents)
-        self.status.say(f"Split {edits.called(list(splits))} into {len(parts)} parts.")
-        return [part.number for part in parts]
+            raise InputError("The image's contours are not ready yet. Try again once they are.")
+        return numbers
 
     def draw(self, where: Any, number: int | None = None) -> None:
         """Give exactly these pixels to a kept object, whichever had them before.
@@ -122,9 +126,11 @@ class Proofreading(Labelling):
             That of an object, which is made if there is none. 0 rubs the pixels out. By default
             they are a new object.
         """
-        view, (box, mask) = self.view, self._pixels(where)
+        view, pixels = self.view, self._pixels(where)
         number = edits.next_number(self.contents, view) if number is None else number
-        drawn = KeptObject.at(view, box, mask, whole_number("number", number, 0), "")
+        drawn = KeptObject(
+            pixels.grid, pixels.corner, pixels.mask, whole_number("number", number, 0), ""
+        )
         before = self.contents
         self.edit(
             "draw" if number else "rub out",
@@ -148,10 +154,9 @@ class Proofreading(Labelling):
             The numbers of objects at this time point.
         """
         check_name("way to tidy", what, TIDYINGS)
-        self.require_room()
         kept, chosen = self.kept, list(map(self._find, numbers))
         for one in chosen:
-            reshaping.check_editable(one, self.view)
+            edits.check_whole(one, self.view)
         work = partial(reshaping.tidied, chosen or kept, kept, self.view, what, self.source.spacing)
 
         def take(found: tuple[dict[KeptObject, KeptObject | None], int]) -> None:
@@ -204,24 +209,27 @@ class Proofreading(Labelling):
         ]
         if not chosen:
             raise InputError("There is no object at this time point. Paint or select one first.")
-        for one in chosen:
-            reshaping.check_editable(one, self.view)
-        following = Following(self, chosen, to_end)
+        following = Following(self, self._around(chosen), chosen, to_end)
         following.start(then)
         return following
 
-    def _pixels(self, where: Any) -> tuple[Box, Bools]:
-        self.require_room()
+    def _pixels(self, where: Any) -> Patch:
         self.end_drag()
-        if isinstance(where, Patch):
-            return next(where.pieces(self.view))[1:]
-        if (chosen := edits.selected(self.view.shape, where, 1)) is None:
+        if (pixels := edits.patch_at(self.view, where)) is None:
             raise InputError("That selects no pixel.")
-        return chosen[:2]
+        return pixels
 
-    def _weights(self) -> EdgeWeights:
-        if not self.jobs.in_background:
-            self.resume()
-        if self.builds.hierarchy is None:
-            raise InputError("The image's contours are not ready yet. Try again once they are.")
-        return self.builds.hierarchy.weights
+    def _around(self, objects: list[KeptObject]) -> Source:
+        """The picture, or of a large one a part, that shows some objects pixel for pixel."""
+        source, builds = self.source, self.builds
+        is_all_ready = builds.hierarchy is not None and not builds.is_huge
+        if builds.is_by_parts and not is_all_ready:
+            box = (
+                reduce(union, (one.box_in(source.view) for one in objects))
+                or source.view.space_window
+            )
+            room = grown(box, max(shape_of(box)) // 2, source.view.space_window)
+            source = replace(source, view=builds.parts.around(room, grid=objects[0].grid))
+        for one in objects:
+            reshaping.check_editable(one, source.view)
+        return source

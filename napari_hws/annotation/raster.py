@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import prod
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -10,14 +11,18 @@ from typing import Any, Self
 import numpy as np
 
 from napari_hws.core.arrays import numeric
+from napari_hws.core.boxes import absolute, relative, shape_of, tiles
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
+from napari_hws.core.progress import checkpoint
 from napari_hws.core.slabs import slabs
 from napari_hws.io.fingerprints import Fingerprint
-from napari_hws.pipeline.view import Shape, View
+from napari_hws.pipeline.view import Shape, View, centres
 
 #: A sample of a lazy image is at most this many pixels wide and high.
 _SAMPLE_SIDE = 2048
+#: A large array is gone through in tiles of so many pixels.
+TILE_PIXELS = 2**24
 
 
 @dataclass(eq=False)
@@ -124,5 +129,37 @@ class Raster:
 
     def read(self, view: View, box: Box | None = None) -> np.ndarray:
         """The pixels under the picture of an image's view, with channels last."""
-        own, data = self.under(view)
-        return own.read(data, box)
+        own, data = self.under(replace(view, sampled=None))
+        return own.read(data, box) if view.sampled is None else self._read_on(view, own, box)
+
+    def read_own(self, view: View, box: Box | None = None) -> np.ndarray:
+        """As `read`, for a view of this array, with its choice of channels."""
+        if view.sampled is None:
+            return view.read(self.levels[view.level], box)
+        return self._read_on(view, view, box)
+
+    def _read_on(self, view: View, own: View, box: Box | None) -> np.ndarray:
+        """Sample a view's grid from the coarsest level that is fine enough."""
+        grid, window = view.of_space(view.grid), view.space_window
+        fine = (
+            n for n, one in enumerate(self.shapes) if min(np.subtract(own.of_space(one), grid)) >= 0
+        )
+        level = max(fine, default=0)
+        own = replace(own, shapes=(self.shapes[level],), level=0, crop=None, sampled=None)
+        return _sampled(own, self.levels[level], grid, absolute(box, window) if box else window)
+
+
+def _sampled(view: View, data: Any, grid: Shape, box: Box) -> np.ndarray:
+    """The pixels under the centres of those in a box of another grid, read a tile at a time."""
+    if grid == view.shape:
+        return view.read(data, box)
+    pixels = None
+    for tile in tiles(box, TILE_PIXELS * prod(grid) / view.n_pixels):
+        checkpoint()
+        picks = centres(tile, grid, view.shape)
+        part = view.read(data, tuple(slice(int(one[0]), int(one[-1]) + 1) for one in picks))
+        if pixels is None:
+            pixels = np.empty((*shape_of(box), part.shape[-1]), part.dtype)
+        pixels[relative(tile, box)] = part[np.ix_(*(one - one[0] for one in picks))]
+    assert pixels is not None
+    return pixels

@@ -2,22 +2,42 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import compress
 
 import numpy as np
 
 from napari_hws.annotation import edits
 from napari_hws.annotation.history import Contents
-from napari_hws.annotation.label_array import LabelArray
-from napari_hws.annotation.patches import KeptObject, joined, near
-from napari_hws.annotation.raster import Raster
+from napari_hws.annotation.lazy_labels import LazyLabels
+from napari_hws.annotation.patches import (
+    JOINED_PIXELS,
+    KeptObject,
+    Patch,
+    Stroke,
+    gaps,
+    joined,
+    near,
+)
+from napari_hws.annotation.raster import TILE_PIXELS, Raster
 from napari_hws.core import shapes
 from napari_hws.core.arrays import Bools, Ints
-from napari_hws.core.boxes import grown, overlap, placed, relative, shape_of, split_labels, whole
+from napari_hws.core.boxes import (
+    absolute,
+    grown,
+    placed,
+    shape_of,
+    size_of,
+    split_labels,
+    tiles,
+    whole,
+)
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.markers import LAST_OBJECT
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.weights import EdgeWeights
+from napari_hws.pipeline.parts import is_huge
 from napari_hws.pipeline.view import View
 
 Pixels = tuple[Box, Bools]
@@ -38,11 +58,15 @@ def objects_in(labels: Raster, view: View, class_key: str) -> list[KeptObject]:
     for own in place.each_time_point() if is_movie else [place]:
         checkpoint()
         its_view, data = labels.under(own)
-        numbers = _whole_numbers(replace(its_view, channels=(0,)).read(data)[..., 0])
-        objects += [
-            KeptObject.at(own, box, mask, number, edits.default_name(number), (), class_key)
-            for number, box, mask in split_labels(numbers, whole(numbers.shape))
-        ]
+        pieces: dict[int, list[KeptObject]] = {}
+        for tile in tiles(whole(own.shape), TILE_PIXELS):
+            checkpoint()
+            numbers = _whole_numbers(replace(its_view, channels=(0,)).read(data, tile)[..., 0])
+            for number, box, mask in split_labels(numbers, tile):
+                name = edits.default_name(number)
+                found = KeptObject.at(own, box, mask, number, name, (), class_key)
+                pieces.setdefault(number, []).append(found)
+        objects += [joined(pieces[number]) for number in sorted(pieces)]
     return objects
 
 
@@ -58,16 +82,16 @@ def fitted(contents: Contents, new: list[KeptObject], view: View) -> tuple[list[
     used = set(map(key, contents.objects))
     free = edits.free_numbers(contents.changed(objects=(*contents.objects, *new)), None)
     numbers = dict(zip(sorted({one.number for one in new if key(one) in used}), free, strict=False))
-    level = view.shapes.index(new[0].grid)
-    taken = LabelArray(replace(view, level=level, crop=None))
-    taken.draw(contents.objects)
+    taken = LazyLabels(
+        view := view.uncropped.on_grid(new[0].grid), contents.objects, all_times=True
+    )
     for kept in new:
         kept = renumbered(kept, numbers[kept.number]) if kept.number in numbers else kept
-        at, box, mask = next(kept.pieces(taken.view))
-        free_part = mask & (taken.array[at][box] == 0)
+        at, box, mask = next(kept.pieces(view))
+        free_part = mask & (taken.read_at(at, box) == 0)
         is_whole = np.array_equal(free_part, mask)
         fits.append(
-            kept if is_whole else reshaped(kept, replace(taken.view, time_point=at), box, free_part)
+            kept if is_whole else reshaped(kept, replace(view, time_point=at), box, free_part)
         )
     return list(filter(None, fits)), sum(a is not b for a, b in zip(fits, new, strict=True))
 
@@ -96,12 +120,17 @@ def draw(contents: Contents, drawn: KeptObject, view: View) -> Contents:
     """Give pixels to the object with their number, which is made if need be. 0 is no object."""
     if drawn.number > LAST_OBJECT:
         raise InputError(f"An object's number is at most {LAST_OBJECT}.")
-    [(at, box, _)] = drawn.pieces(view)
     own = next((o for o in contents.objects if o.number == drawn.number and o.is_at(view)), None)
-    rests = {one: one.without(drawn) for one in near(contents.objects, view, {at: box})}
+    close = compress(contents.objects, gaps(contents.objects, drawn.grid, drawn.box) < 0)
+    rests = {one: one.without(drawn) for one in close}
     changes = {one: rest for one, rest in rests.items() if rest is not one and one is not own}
     if own is not None and drawn.without(own) is not None:
-        changes[own] = joined([own, drawn])
+        is_vast = size_of(own.box_on(drawn.grid)) > JOINED_PIXELS  # then its own grid must do
+        added = drawn.sampled(own.grid, whole(own.grid)) if is_vast else None
+        corner = added and tuple(part.start for part in added[0])
+        changes[own] = joined(
+            [own, Patch(own.grid, corner, added[1]) if added and corner else drawn]
+        )
     changes = {one: new and replace(new, is_corrected=True) for one, new in changes.items()}
     contents = edits.exchange(contents, changes) if changes else contents
     if own is not None or not drawn.number:
@@ -110,27 +139,35 @@ def draw(contents: Contents, drawn: KeptObject, view: View) -> Contents:
     return edits.add(contents, [new], view)
 
 
-def split_by_seeds(
-    kept: KeptObject,
-    strokes: list[Pixels],
+def split(
+    objects: Sequence[KeptObject],
+    strokes: Sequence[Patch],
     view: View,
     weights: EdgeWeights,
     spacing: Sequence[float],
-) -> list[KeptObject]:
-    box, mask = _with_margin(kept, view, 1)
-    seeds = np.zeros(mask.shape, np.int32)
-    for number, stroke in enumerate(strokes, 1):
-        seeds[_within(stroke, box) & mask] = number
-    parts = shapes.split_at_seeds(mask, seeds, shapes.contours_in(weights, box), spacing)
-    return _parts(kept, view, box, parts)
-
-
-def split_by_line(
-    kept: KeptObject, line: Pixels, view: View, weights: EdgeWeights
-) -> list[KeptObject]:
-    box, mask = _with_margin(kept, view, 1)
-    parts = shapes.split_at_line(mask, _within(line, box), shapes.contours_in(weights, box))
-    return [] if parts is None else _parts(kept, view, box, parts)
+) -> dict[KeptObject, list[KeptObject]]:
+    """The parts of those objects that a line divides, or of one with a stroke in each part."""
+    splits = {}
+    for kept in objects:
+        box, mask = _with_margin(kept, view, 1)
+        marks, contours = (
+            [_within(one, view, box) for one in strokes],
+            shapes.contours_in(weights, box),
+        )
+        if len(marks) == 1:
+            labels = shapes.split_at_line(mask, marks[0], contours)
+        else:
+            seeds = np.zeros(mask.shape, np.int32)
+            for number, mark in enumerate(marks, 1):
+                seeds[mark & mask] = number
+            labels = shapes.split_at_seeds(mask, seeds, contours, spacing)
+        if labels is not None and len(parts := _parts(kept, view, box, labels)) > 1:
+            splits[kept] = parts
+    if not splits:
+        raise InputError(
+            "That does not divide an object. Draw right across, or click in each part."
+        )
+    return splits
 
 
 def with_parts(
@@ -157,21 +194,26 @@ def tidied(
 ) -> tuple[dict[KeptObject, KeptObject | None], int]:
     """What those objects become that change, and how many the picture does not hold whole."""
     n_left = 0
-    taken, changes = LabelArray(view), dict[KeptObject, KeptObject | None]()
-    taken.draw(every)
+    changes, gains = dict[KeptObject, KeptObject | None](), list[KeptObject]()
+    taken = cache(lambda grid: LazyLabels(view.on_grid(grid), every, all_times=True))
     for done, kept in enumerate(chosen):
         checkpoint(fraction=done / len(chosen))
         own = replace(view, time_point=tuple(kept.corner[axis] for axis in view.axes("time")))
+        own = own.on_grid(kept.grid) if is_huge(view) else own
         try:
             box, mask = _with_margin(kept, own, shapes.TIDY_MARGIN)
         except InputError:
             n_left += 1
             continue
-        labels = taken.array[own.time_point][box]
-        new = shapes.TIDYINGS[what](mask, spacing) & (mask | (labels == 0))
+        steps = np.multiply(spacing, own.of_space(own.factors / view.factors)).tolist()
+        new = shapes.TIDYINGS[what](mask, steps)
+        if (new & ~mask).any():
+            new &= mask | (taken(own.grid).read_at(own.time_point, box) == 0)
+            for other in near(gains, own, {own.time_point: box}):
+                new &= mask | ~_within(other, own, box)
         if new.any() and (new != mask).any():
-            labels[new] = kept.number
-            changes[kept] = reshaped(kept, own, box, new)
+            changes[kept] = changed = reshaped(kept, own, box, new)
+            gains += [changed] if changed and (new & ~mask).any() else []
     return changes, n_left
 
 
@@ -182,15 +224,15 @@ def _with_margin(kept: KeptObject, view: View, margin: int) -> Pixels:
     return around, placed(mask, box, around)
 
 
-def _within(pixels: Pixels, box: Box) -> Bools:
-    """A mask of any box, in this one."""
-    own, mask = pixels
-    shared = overlap(own, box)
-    return (
-        placed(mask[relative(shared, own)], shared, box)
-        if shared
-        else np.zeros(shape_of(box), bool)
+def _within(pixels: Patch, view: View, box: Box) -> Bools:
+    """A stroke of a tool, on any grid, within a box of the picture."""
+    patch = (
+        pixels if pixels.grid < view.grid else Stroke(pixels.grid, pixels.corner, pixels.mask, 1)
     )
+    mask = np.zeros(shape_of(box), bool)
+    for at, own, part in patch.pieces(view.within(absolute(box, view.space_window))):
+        mask[own] |= part & (at == view.time_point)
+    return mask
 
 
 def _parts(kept: KeptObject, view: View, box: Box, labels: Ints) -> list[KeptObject]:

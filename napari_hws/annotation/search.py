@@ -11,13 +11,17 @@ from napari_hws.annotation import edits
 from napari_hws.annotation.history import Contents
 from napari_hws.annotation.label_array import LabelArray
 from napari_hws.annotation.patches import KeptObject, near
+from napari_hws.annotation.source import Source
 from napari_hws.core.boxes import split_labels, whole
+from napari_hws.core.errors import InputError
 from napari_hws.pipeline import Picture
 from napari_hws.pipeline.detection import Detection, Selection
 from napari_hws.pipeline.view import View
 
 #: A found object of which more than this share is kept already is that same object.
 SAME_OBJECT = 0.3
+
+_COMMAND = "The command napari-hws detect finds those of a whole image of any size."
 
 
 class Search:
@@ -33,22 +37,31 @@ class Search:
     @property
     def is_last_edit(self) -> bool:
         editor = self._editor
-        return self._last == (editor.contents, editor.view) and bool(editor.history.past)
+        return self._last == (editor.contents, editor.shown) and bool(editor.history.past)
 
     def run(self, selection: Selection) -> None:
         """Keep those objects that are not kept or painted. A search just before is replaced."""
         editor = self._editor
         editor.end_drag()
-        source, diameter, picture = editor.source, editor.settings.diameter, editor.builds.picture
+        builds, diameter = editor.builds, editor.settings.diameter
+        source = builds.shown if editor.jobs.in_background else editor.source
+        picture = builds.picture if source.view.geometry == editor.shown.geometry else None
+        if source.view.grid != editor.view.grid:
+            raise InputError(f"Zoom in to find the objects in view. {_COMMAND}")
+        parts, shown = builds.parts, editor.shown
         kept, strokes = self._before().objects, editor.contents.strokes
         taken = [*kept, *editor.painted()]
 
         def find() -> list[KeptObject]:
-            read = picture or source.read()[0]
+            read = picture or _read(source)
             detection = self._detections.get(read)
             if detection is None or detection.diameter != diameter:
                 detection = self._detections[read] = Detection(read, diameter)
-            return _not_yet_kept(detection.labels(selection), taken, source.view)
+            found, view = (
+                _not_yet_kept(detection.labels(selection), taken, source.view),
+                source.view,
+            )
+            return [one for one in found if not parts.cuts_off(view, view.of_space(one.box))]
 
         def take(found: list[KeptObject]) -> None:
             editor.end_drag()
@@ -63,9 +76,10 @@ class Search:
             ]
             if found or is_again:
                 contents = before.changed(objects=(*kept, *found))
-                self._last = contents, source.view
+                self._last = contents, shown
                 editor.edit("find all objects", lambda _: contents, amend=is_again)
             text = f"{len(found):,} {'more ' * bool(taken)}object{'s' * (len(found) != 1)}"
+            text += " in view" * (source.view.geometry != editor.view.geometry)
             editor.status.say(f"Found {text}.{' Ctrl+Z takes them back.' * bool(found)}")
 
         editor.jobs.run("search", find, take, "Finding objects")
@@ -73,6 +87,14 @@ class Search:
     def _before(self) -> Contents:
         history = self._editor.history
         return history.past[-1].before if self.is_last_edit else history.contents
+
+
+def _read(source: Source) -> Picture:
+    try:
+        source.check_fits()
+    except InputError as error:
+        raise InputError(f"{error} {_COMMAND}") from error
+    return source.read()[0]
 
 
 def _not_yet_kept(labels: np.ndarray, kept: Sequence[KeptObject], view: View) -> list[KeptObject]:

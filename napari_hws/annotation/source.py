@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import prod
 from pathlib import Path
 from typing import Any, Self
 
@@ -181,16 +180,15 @@ class Source:
         for other in self.rasters[1:]:
             other.under(self.view)
 
-    def refusal(self) -> str | None:
-        """Why the picture is too large to read, judged by its shape alone."""
-        itemsize = np.dtype(self.image.levels[0].dtype).itemsize
-        try:
-            memory.check_fits(
-                self.view.shape, 1, prod(self.view.shape) * self.n_channels * itemsize
-            )
-        except InputError as error:
-            return str(error)
-        return None
+    @property
+    def has_parts(self) -> bool:
+        """Whether any part can be read, as it cannot of a mask that covers only the crop."""
+        return all(other.under(self.view)[0].crop for other in self.rasters[1:])
+
+    def check_fits(self) -> None:
+        """Raise InputError if the picture, judged by its shape, is too large for a hierarchy."""
+        size = self.view.n_pixels * self.n_channels * np.dtype(self.image.levels[0].dtype).itemsize
+        memory.check_fits(self.view.shape, 1, size)
 
     def read_channels(self, box: Box | None = None) -> np.ndarray:
         """The stored values of the picture, or of a box of it, with the channels in use last."""
@@ -217,7 +215,7 @@ class Source:
         return list(map(_checksum, self._arrays()))
 
     def _arrays(self, box: Box | None = None, n: int | None = None) -> list[np.ndarray]:
-        own = self.view.read(self.image.levels[self.view.level], box)
+        own = self.image.read_own(self.view, box)
         return [own, *(other.read(self.view, box) for other in self.rasters[1:n])]
 
 

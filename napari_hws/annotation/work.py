@@ -21,6 +21,7 @@ from napari_hws.annotation.transform import Transform
 from napari_hws.core import memory
 from napari_hws.core.errors import InputError
 from napari_hws.io.plain import plain_readings
+from napari_hws.pipeline.parts import is_huge, is_large
 
 SUFFIX = ".hws"
 
@@ -78,14 +79,14 @@ class Work:
         if not own.matches(other) or (own.pixels and other.pixels) or self.checksum is None:
             return own.matches(other)
         source = self.source_on(image)
-        if source.view.grid != self.source.view.grid or source.refusal():
+        if source.view.grid != self.source.view.grid or is_huge(source.view):
             return True  # there is no more to go by
         return source.checksums() == [self.checksum]
 
     def with_checksum(self) -> Work:
         """This work with the checksum that tells its image, if that is lazy, from others."""
         source = Source(self.source.image, self.source.view, self.source.transform)
-        if self.checksum is not None or source.image.fingerprint.pixels or source.refusal():
+        if self.checksum is not None or source.image.fingerprint.pixels or is_large(source.view):
             return self
         return replace(self, checksum=source.checksums()[0])
 

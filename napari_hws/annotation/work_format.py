@@ -368,8 +368,9 @@ def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
 
 
 def _checked_view(view: View, shape: tuple[int, ...]) -> View:
-    sizes = [size for level in view.shapes for size in level]
-    require({len(view.roles), *map(len, view.shapes)} == {len(shape)}, "the numbers of axes differ")
+    levels = (*view.shapes, *filter(None, [view.sampled]))
+    sizes = [size for level in levels for size in level]
+    require({len(view.roles), *map(len, levels)} == {len(shape)}, "the numbers of axes differ")
     require(view.full_shape == shape and min(sizes) > 0 and max(sizes) < 2**31, "no such shape")
     try:
         return replace(view, crop=None).changed(**{name: getattr(view, name) for name in CHOICES})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
-from math import ceil
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,10 @@ def whole(shape: Iterable[int]) -> Box:
 
 def shape_of(box: Box) -> tuple[int, ...]:
     return tuple(part.stop - part.start for part in box)
+
+
+def size_of(box: Box) -> int:
+    return prod(shape_of(box))
 
 
 def union(first: Box | None, second: Box | None) -> Box | None:
@@ -89,6 +93,17 @@ def tiled(box: Box, sides: Sequence[int]) -> list[Box]:
     return list(product(*along))
 
 
+def covering(box: Box, grid: Sequence[int], other: Sequence[int]) -> Box:
+    """The smallest box on another grid that covers a box. Both grids cover the same area."""
+    axes = zip(box, grid, other, strict=True)
+    return tuple(slice(a.start * new // old, -(-a.stop * new // old)) for a, old, new in axes)
+
+
+def tiles(box: Box, n_pixels: float) -> list[Box]:
+    """A box in tiles of about so many pixels."""
+    return tiled(box, even_sides(shape_of(box), ceil(n_pixels)))
+
+
 def placed(mask: Bools | np.bool_, own: Box, box: Box) -> Bools:
     """A mask that covers its `own` box, in a larger one."""
     result = np.zeros(shape_of(box), bool)
@@ -117,3 +132,21 @@ def split_labels(
     for number, own in zip(numbers, boxes, strict=True):
         if own is not None:
             yield number, absolute(own, box), labels[own] == number
+
+
+def by_tile(along: Sequence[np.ndarray], pixels: int) -> Iterator[tuple[Box, Any]]:
+    """Pixels, with an array for each axis, in groups whose box holds at most about so many.
+
+    Each group is its box and an index into the arrays.
+    """
+
+    def around(chosen: Any) -> Box:
+        return tuple(slice(int(one[chosen].min()), int(one[chosen].max()) + 1) for one in along)
+
+    if along[0].size and size_of(box := around(...)) <= pixels:
+        yield box, ...
+    elif along[0].size:
+        side = int(pixels ** (1 / len(along)))
+        cells = np.ravel_multi_index([a // side for a in along], [a.stop // side + 1 for a in box])
+        for cell in np.unique(cells):
+            yield around(chosen := cells == cell), chosen

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +18,8 @@ from napari_hws.io.images import is_zarr, open_image
 from napari_hws.io.stored import Pixels
 
 MAX_PNG_LABEL = 65535
+#: Pixels, of a PNG file and of lazy labels that are read whole.
+LARGEST_PNG, LARGEST_AT_ONCE = 2**28, 2**24
 
 
 def write_labels(
@@ -61,14 +64,19 @@ def write_labels(
 
 def write_placed_labels(
     path: str | os.PathLike[str],
-    labels: Pixels,
+    labels: Any,
     axes: str,
     place: Calibration,
     version: str | None = None,
 ) -> None:
-    """As `write_labels`, with a whole calibration. A dask array is written in parts, as it is."""
-    if isinstance(labels, np.ndarray):
-        labels = _narrowed(path, labels)
+    """As `write_labels`, with a whole calibration. Large lazy labels are written in parts.
+
+    They may have `touches(box)`, which is false where they hold only 0.
+    """
+    if _is_png(path) and labels.size > LARGEST_PNG:
+        raise InputError(f"Cannot write {path}: it has too many pixels for PNG. Use .tif or .zarr.")
+    if isinstance(labels, np.ndarray) or labels.size <= LARGEST_AT_ONCE or _is_png(path):
+        labels = _narrowed(path, np.asarray(labels))
     path = label_target(Path(path))
     if not is_zarr_name(path):
         _write(path, labels, axes, place, is_labels=True)

@@ -2,13 +2,25 @@
 
 import json
 import re
+import zlib
+from collections.abc import Iterator
+from functools import cache
+from itertools import product
+from math import prod
 from typing import Any, BinaryIO
 
+import numpy as np
 import tifffile
 
+from napari_hws.core.boxes import shape_of, whole
+from napari_hws.core.progress import checkpoint
+from napari_hws.core.threads import spans
+from napari_hws.io.arranged import Arranged
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.stored import Pixels
 from napari_hws.io.tiff_notes import DIRECTIONS, LABELS
+
+_LARGEST_PLANE, _TILE = 2**28, 512
 
 
 def write_tiff(
@@ -30,22 +42,48 @@ def write_tiff(
         notes[DIRECTIONS] = json.dumps(calibration.directions)
     if is_labels:
         notes[LABELS] = True
-    if suits_fiji := len(set(axes)) == len(axes) and set(axes) <= set("TZYX"):
-        order = sorted(axes, key="TZYX".index)
-        pixels, axes = pixels.transpose(list(map(axes.index, order))), "".join(order)
+    suits_fiji = len(set(axes)) == len(axes) and set(axes) <= set("TZYX")
+    letters = "".join(sorted(axes, key="TZYX".index)) if suits_fiji else axes
+    arranged, axes = Arranged(pixels, axes, letters), letters
+    is_read = isinstance(pixels, np.ndarray)
     # tifffile's own ImageJ mode refuses 32-bit integers, which Fiji reads.
     tifffile.imwrite(
         file,
-        pixels,
+        **({"data": arranged[whole(arranged.shape)]} if is_read else _in_pieces(arranged)),
         photometric="minisblack",
         compression="zlib",
         resolution=(1 / steps["X"], 1 / steps["Y"]),
         resolutionunit="none",
-        description=tifffile.imagej_description(pixels.shape, axes, **notes)
+        description=tifffile.imagej_description(arranged.shape, axes, **notes)
         if suits_fiji
         else None,
         metadata=None if suits_fiji else {"axes": axes, **notes},
     )
+
+
+def _in_pieces(pixels: Arranged) -> dict[str, Any]:
+    """Options that write a strip at a time. A plane that Fiji could not hold gets tiles."""
+    *others, height, width = pixels.shape
+    is_tiled = height * width > _LARGEST_PLANE
+    rows, columns = (_TILE, _TILE) if is_tiled else (min(height, 1 + _TILE**2 // width), width)
+    blank = cache(lambda size: zlib.compress(bytes(size * pixels.dtype.itemsize)))
+
+    def pieces() -> Iterator[bytes]:
+        for at, y, x in product(np.ndindex(*others), spans(height, rows), spans(width, columns)):
+            checkpoint()
+            box, shape = (
+                (*(slice(n, n + 1) for n in at), y, x),
+                (rows if is_tiled else y.stop - y.start, columns),
+            )
+            if pixels.touches(box):
+                piece = np.zeros(shape, pixels.dtype)
+                piece[whole(shape_of((y, x)))] = pixels[box]
+                yield zlib.compress(piece.data)
+            else:
+                yield blank(prod(shape))
+
+    layout: Any = {"tile": (rows, columns), "bigtiff": True} if is_tiled else {"rowsperstrip": rows}
+    return {"data": pieces(), "shape": pixels.shape, "dtype": pixels.dtype, **layout}
 
 
 def _for_imagej(unit: str) -> str:

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 import zarr
 
+from napari_hws.core.boxes import covering
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint
 from napari_hws.io import units
+from napari_hws.io.arranged import Arranged
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.faults import reading
 from napari_hws.io.images import is_zarr
@@ -28,7 +30,7 @@ _CHUNKS_AT_ONCE = 3
 _TYPES = {"T": "time", "C": "channel", **dict.fromkeys("ZYX", "space")}
 
 #: Labels with all the axes to write, their metadata, and the shape of each level.
-_Layout = tuple[Pixels, dict[str, Any], list[tuple[int, ...]]]
+_Layout = tuple[Arranged, dict[str, Any], list[tuple[int, ...]]]
 
 
 def write_zarr_labels(
@@ -43,9 +45,9 @@ def write_zarr_labels(
         is_inside = path.parent.name == "labels" and is_zarr(path.parent.parent)
         image = open_node(path.parent.parent) if is_inside else None
         if image is None:
-            labels, multiscale, shapes = _laid_out_alone(labels, axes, place)
+            finest, multiscale, shapes = _laid_out_alone(labels, axes, place)
         else:
-            labels, multiscale, shapes = _laid_out_on(image, labels, axes, place, path)
+            finest, multiscale, shapes = _laid_out_on(image, labels, axes, place, path)
     form: Any = FORMATS[version or "0.4"] if image is None else image.metadata.zarr_format
     source = {} if image is None else {"source": {"image": "../../"}}
     try:
@@ -55,7 +57,7 @@ def write_zarr_labels(
         folder = Path(mkdtemp(".partial", ".napari-hws-", path.parent))
         try:
             notes = {"multiscales": [{"name": path.stem, **multiscale}], "image-label": source}
-            _write_group(folder / "new", form, notes, labels, shapes)
+            _write_group(folder / "new", form, notes, finest, shapes)
             if image is None and place.directions is not None:
                 zarr.open_group(folder / "new", mode="r+").attrs[DIRECTIONS] = place.directions
             if path.exists():
@@ -80,15 +82,15 @@ def _places(axes: str, place: Calibration) -> dict[str, tuple[float, float, str 
     return places | {"T": (place.interval or 1.0, 0.0, place.time_unit)}
 
 
-def _laid_out_alone(labels: Pixels, axes: str, place: Calibration) -> _Layout:
+def _laid_out_alone(pixels: Pixels, axes: str, place: Calibration) -> _Layout:
     letters = "".join(sorted(axes, key="TZYX".index))
-    labels, factors = labels.transpose(list(map(axes.index, letters))), [np.ones(len(axes))]
+    labels, factors = Arranged(pixels, axes, letters), [np.ones(len(axes))]
     while max(labels.shape[-2:] / factors[-1][-2:]) > _COARSEST:
         factors.append(factors[-1] * [1 + (letter in "YX") for letter in letters])
     return _pyramid(labels, letters, _places(axes, place), factors)
 
 
-def _laid_out_on(image: Any, labels: Pixels, axes: str, place: Calibration, path: Path) -> _Layout:
+def _laid_out_on(image: Any, pixels: Pixels, axes: str, place: Calibration, path: Path) -> _Layout:
     """With the axes and the levels of an image, and lying on it whatever size was typed for it."""
     theirs = ome_notes(image)["multiscales"][0]
     letters = axis_letters(theirs)
@@ -99,17 +101,16 @@ def _laid_out_on(image: Any, labels: Pixels, axes: str, place: Calibration, path
         axes = axes.replace(
             own.pop(), its.pop()
         )  # its slices may have been taken as time, or the reverse
-    lengths = dict(zip(axes, labels.shape, strict=True))
+    lengths = dict(zip(axes, pixels.shape, strict=True))
     shape = np.array([lengths.get(letter, 1) for letter in letters])
     is_whole, has_unit = (shape == full[0]).all(), any("unit" in one for one in theirs["axes"])
     is_placed = is_whole or place.on_image or place.unit or not has_unit
-    if shape.prod() != labels.size or (shape > full[0]).any() or not is_placed:
+    if shape.prod() != pixels.size or (shape > full[0]).any() or not is_placed:
         raise InputError(
-            f"Cannot write {path}: the labels have shape {labels.shape}, and do not fit an "
+            f"Cannot write {path}: the labels have shape {pixels.shape}, and do not fit an "
             f"image of shape {tuple(full[0].tolist())}."
         )
-    order = sorted(range(len(axes)), key=lambda axis: letters.find(axes[axis]))
-    labels = labels.transpose(order).reshape(shape)
+    labels = Arranged(pixels, axes, letters)
     if is_whole:
         datasets = [{**one, "path": str(n)} for n, one in enumerate(theirs["datasets"])]
         kept = {k: theirs[k] for k in ("axes", "coordinateTransformations") if theirs.get(k)}
@@ -127,7 +128,7 @@ def _laid_out_on(image: Any, labels: Pixels, axes: str, place: Calibration, path
     return _pyramid(labels, letters, places, list(full[0] / full))
 
 
-def _pyramid(labels: Pixels, letters: str, places: dict[str, Any], factors: list[Any]) -> _Layout:
+def _pyramid(labels: Arranged, letters: str, places: dict[str, Any], factors: list[Any]) -> _Layout:
     steps, starts, names = zip(*(places.get(a, (1.0, 0.0, None)) for a in letters), strict=True)
     axes = [
         {"name": letter.lower(), "type": _TYPES.get(letter, "channel")}
@@ -152,7 +153,7 @@ def _pyramid(labels: Pixels, letters: str, places: dict[str, Any], factors: list
 
 
 def _write_group(
-    path: Path, form: int, notes: dict[str, Any], labels: Pixels, shapes: list[tuple[int, ...]]
+    path: Path, form: int, notes: dict[str, Any], labels: Arranged, shapes: list[tuple[int, ...]]
 ) -> None:
     axes = notes["multiscales"][0]["axes"]
     if form == FORMATS["0.4"]:
@@ -162,27 +163,29 @@ def _write_group(
         options = {"dimension_names": [axis["name"] for axis in axes]}
     group = zarr.create_group(path, zarr_format=form, attributes=_versioned(notes, form))  # type: ignore[arg-type]
     n_space = sum(axis.get("type") == "space" for axis in axes)
-    sides = [*(1,) * (labels.ndim - n_space), *(8,) * (n_space - 2), _COARSEST, _COARSEST]
+    sides = [*(1,) * (len(labels.shape) - n_space), *(8,) * (n_space - 2), _COARSEST, _COARSEST]
     finer: Any = labels
     for level, shape in enumerate(shapes):
         chunks = tuple(map(min, sides, shape))
         array = group.create_array(
             str(level), shape=shape, dtype=labels.dtype, chunks=chunks, **options
         )
-        _fill(array, finer)
+        _fill(array, finer, labels)
         finer = array
 
 
-def _fill(array: Any, finer: Any) -> None:
-    """Write a level from the one before it, a few chunks at a time."""
+def _fill(array: Any, finer: Any, finest: Arranged) -> None:
+    """Write a level from the one before it, a few chunks at a time, and none that holds only 0."""
     sides = [side * (_CHUNKS_AT_ONCE if side > 1 else 1) for side in array.chunks]
     starts = (range(0, length, side) for length, side in zip(array.shape, sides, strict=True))
     for corner in product(*starts):
         checkpoint()
         ends = np.minimum(np.add(corner, sides), array.shape).tolist()
         box = tuple(map(slice, corner, ends))
+        if not finest.touches(covering(box, array.shape, finest.shape)):
+            continue
         if finer.shape == array.shape:
-            array[box] = np.asarray(finer[box])
+            array[box] = finer[box]
         else:
             axes = zip(corner, ends, array.shape, finer.shape, strict=True)
             picks = [

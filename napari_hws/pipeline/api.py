@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_hws.core.arrays import numeric
+from napari_hws.core.boxes import bounding_box, split_labels
 from napari_hws.core.errors import InputError
+from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.io.images import ImageFile, open_image, read_levels
 from napari_hws.pipeline.detection import Detection, Selection
+from napari_hws.pipeline.parts import Parts, has_outline, is_large
 from napari_hws.pipeline.picture import Picture
 from napari_hws.pipeline.settings import Settings
 from napari_hws.pipeline.stages import Stages
+from napari_hws.pipeline.view import View
 
 
 def edge_weights(
@@ -196,9 +201,36 @@ def segment_picture(picture: Picture, markers: ArrayLike, settings: Settings) ->
             "The markers are true or false, and true would count as background. "
             "Use 0 for unmarked pixels, 1 for the background, and 2 and up for objects."
         )
+    in_part = _segment_part(picture, painted, settings) if settings.method == "refined" else None
+    return _segment_all(picture, painted, settings) if in_part is None else in_part
+
+
+def _segment_all(picture: Picture, markers: NDArray[Any], settings: Settings) -> NDArray[Any]:
     live = Stages(picture).live(settings)
-    live.update(painted)
+    live.update(markers)
     return live.labels
+
+
+def _segment_part(
+    picture: Picture, markers: NDArray[Any], settings: Settings
+) -> NDArray[Any] | None:
+    """The objects of a large micrograph, if one part around their markers is enough for them."""
+    view = View((picture.shape,), ("space",) * picture.ndim)
+    if picture.rgb or not is_large(view) or markers.dtype.kind not in "iu" or markers.min() < 0:
+        return None
+    parts, painted = Parts(view, picture.spacing), bounding_box(markers >= FIRST_OBJECT)
+    part = parts.around(parts.room_around(painted, 0.5), grid=view.grid) if painted else view
+    box, mask = part.space_window, picture.mask
+    if 2 * part.n_pixels > view.n_pixels or (mask is not None and not mask[box].any()):
+        return None
+    own = replace(picture, data=picture.data[box], mask=None if mask is None else mask[box].copy())
+    found = _segment_all(own, markers[box], settings)
+    for _, at, inside in split_labels(found, box):
+        if parts.cuts_off(part, at) or not has_outline(picture.all_channels, at, inside):
+            return None
+    labels = np.zeros(picture.shape, found.dtype)
+    labels[box] = found
+    return labels
 
 
 def read_image(

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_hws.core.boxes import shape_of, whole
+from napari_hws.core.boxes import covering, shape_of, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.pipeline.settings import check_name, whole_number
@@ -25,8 +25,6 @@ ROLE_OF_LABEL = {
     **dict.fromkeys(("c", "ch", "channel", "channels"), "channel"),
     **dict.fromkeys(("z", "y", "x", "depth", "plane"), "space"),
 }
-#: A pyramid opens at its finest level that has no more pixels than this.
-PYRAMID_PIXELS = 2**25
 
 
 def rescale(coordinates: ArrayLike, old: Any, new: Any) -> np.ndarray:
@@ -40,6 +38,12 @@ def rescale(coordinates: ArrayLike, old: Any, new: Any) -> np.ndarray:
 def nearest(coordinates: ArrayLike) -> np.ndarray:
     """The pixels that hold these coordinates."""
     return np.floor(np.add(coordinates, 0.5)).astype(np.intp)
+
+
+def centres(box: Box, grid: Shape, other: Shape) -> list[np.ndarray]:
+    """For each axis, the pixels of another level under the centres of those in the box."""
+    axes = zip(box, grid, other, strict=True)
+    return [nearest(rescale(np.arange(part.start, part.stop), *sizes)) for part, *sizes in axes]
 
 
 @dataclass(frozen=True)
@@ -57,14 +61,13 @@ class View:
     crop: tuple[tuple[int, int], ...] | None = None  # on each space axis, at full resolution
     time_point: TimePoint = ()
     channels: tuple[int, ...] | None = None  # None is all of them
+    sampled: Shape | None = None  # a grid in place of the level's, for a part of a large picture
 
     @classmethod
     def of(cls, shapes: Sequence[Shape], labels: Sequence[str], rgb: bool = False) -> Self:
         """All of an image, with the roles that its axis labels and its shape suggest."""
         view = cls(tuple(shapes), _guess_roles(shapes[0], labels), rgb)
-        sizes = [prod(shape[axis] for axis in view.axes("space")) for shape in shapes]
-        level = next((i for i, size in enumerate(sizes) if size <= PYRAMID_PIXELS), len(sizes) - 1)
-        return replace(view, level=level, time_point=(0,) * len(view.axes("time")))
+        return replace(view, time_point=(0,) * len(view.axes("time")))
 
     def changed(self, **choices: Any) -> Self:
         """This view with other `CHOICES`. Raises InputError if they make no picture."""
@@ -87,7 +90,7 @@ class View:
 
     def check(self) -> None:
         """Raise InputError unless the choices make a picture."""
-        space = tuple(self.full_shape[axis] for axis in self.axes("space"))
+        space = self.of_space(self.full_shape)
         if len(space) not in (2, 3):
             raise InputError(f"Two or three axes must be space, not {len(space)}.")
         if 0 in self.full_shape:
@@ -120,8 +123,22 @@ class View:
 
     @property
     def grid(self) -> Shape:
-        """The shape of the chosen level."""
-        return self.shapes[self.level]
+        """The shape of the chosen level, or of the grid that is sampled."""
+        return self.sampled or self.shapes[self.level]
+
+    def of_space(self, values: Sequence[Any]) -> tuple[Any, ...]:
+        """Those of the values, one for each axis, that belong to space."""
+        return tuple(values[axis] for axis in self.axes("space"))
+
+    def on_grid(self, grid: Shape) -> Self:
+        """The same area at any resolution."""
+        return replace(self, sampled=None if grid == self.shapes[self.level] else grid)
+
+    def within(self, box: Box) -> Self:
+        """This view with another crop: a box on the space axes of the grid."""
+        axes = zip(box, self.of_space(self.grid), self.of_space(self.full_shape), strict=True)
+        crop = tuple((-(-a.start * full // n), a.stop * full // n) for a, n, full in axes)
+        return replace(self, crop=crop)
 
     @property
     def factors(self) -> np.ndarray:
@@ -131,11 +148,10 @@ class View:
     @cached_property
     def window(self) -> Box:
         """The crop, on every axis of the grid."""
-        window = list(whole(self.grid))
-        for axis, (start, stop) in zip(self.axes("space"), self.crop or (), strict=False):
-            size, full = self.grid[axis], self.full_shape[axis]
-            window[axis] = slice(start * size // full, -(-stop * size // full))
-        return tuple(window)
+        window = list(whole(self.full_shape))
+        for axis, span in zip(self.axes("space"), self.crop or (), strict=False):
+            window[axis] = slice(*span)
+        return covering(tuple(window), self.full_shape, self.grid)
 
     @property
     def uncropped(self) -> Self:
@@ -144,12 +160,17 @@ class View:
     @property
     def space_window(self) -> Box:
         """The crop, on the space axes of the grid."""
-        return tuple(self.window[axis] for axis in self.axes("space"))
+        return self.of_space(self.window)
 
     @cached_property
     def shape(self) -> Shape:
         """The picture's shape."""
         return self.sizes("space")
+
+    @property
+    def n_pixels(self) -> int:
+        """The picture's."""
+        return prod(self.shape)
 
     @property
     def geometry(self) -> tuple[Any, ...]:
@@ -170,7 +191,8 @@ class View:
         """The same picture in an array that lacks this axis of channels."""
         shapes = tuple(shape[:axis] + shape[axis + 1 :] for shape in self.shapes)
         roles = self.roles[:axis] + self.roles[axis + 1 :]
-        return replace(self, shapes=shapes, roles=roles, channels=None)
+        sampled = self.sampled and self.sampled[:axis] + self.sampled[axis + 1 :]
+        return replace(self, shapes=shapes, roles=roles, channels=None, sampled=sampled)
 
     def each_time_point(self) -> list[Self]:
         return [replace(self, time_point=at) for at in np.ndindex(self.sizes("time"))]

@@ -238,15 +238,6 @@ def test_an_image_file_stays_out_of_the_work_until_its_pixels_are_edited(image, 
     assert hws.Annotation.open(tmp_path / "a.hws").table()[0]["mean intensity"] == 100
 
 
-def test_too_large_an_image_is_refused_until_it_is_cropped():
-    work = hws.Annotation(dask.array.zeros((1600,) * 3, np.uint8, chunks=200))
-    with pytest.raises(hws.InputError, match="Crop"):
-        work.paint((0, 0, 0), 2)
-    work.change(crop=np.s_[:8, :9, 1590:1600])
-    work.paint((0, 0, 0), 2)
-    assert work.result.shape == (8, 9, 10)
-
-
 def test_work_whose_copy_cannot_be_written_is_still_offered(work, image, unsaved_folder):
     unsaved_folder.parent.mkdir(exist_ok=True)
     unsaved_folder.write_text("a file, where a folder should be")

@@ -7,7 +7,7 @@ import pytest
 from scipy import ndimage
 
 import napari_hws as hws
-from napari_hws.annotation import results
+from napari_hws.annotation import whole_results
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.core.refinement import editing
 from napari_hws.core.refinement.state import Piece
@@ -225,7 +225,7 @@ def test_a_drag_gives_the_same_at_any_speed(grid):
         work.paint(dab(75, 75), 2)
     whole.paint(np.s_[75:77, 84:100], 2)
     for x in range(84, 100, 4):
-        pieces.drag((), np.s_[75:77, x : x + 4], np.ones((2, 4), bool), 2)
+        pieces.drag(pieces.view, np.s_[75:77, x : x + 4], np.ones((2, 4), bool), 2)
     np.testing.assert_array_equal(pieces.result, whole.result)
 
 
@@ -250,7 +250,7 @@ def test_a_window_goes_on_in_the_background_when_strokes_take_long(grid, monkeyp
     work = hws.Annotation.of(script.source, script.settings, Jobs(in_background=True))
     work.resume()
     work.jobs.wait()
-    monkeypatch.setattr(results, "DIRECT_SECONDS", 0.0)
+    monkeypatch.setattr(whole_results, "DIRECT_SECONDS", 0.0)
     seeds = np.zeros_like(truth)
     seeds[tuple(centres.T)] = truth[tuple(centres.T)]
     for one in script, work:

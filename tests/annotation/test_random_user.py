@@ -25,7 +25,7 @@ from hypothesis.stateful import (
 )
 
 import napari_hws as hws
-from napari_hws.annotation import results
+from napari_hws.annotation import whole_results
 from napari_hws.annotation.autosave import autosaver
 from napari_hws.annotation.history import MAX_UNDOS
 from napari_hws.annotation.jobs import Jobs
@@ -156,7 +156,7 @@ class RandomUser(RuleBasedStateMachine):
         markers = self.edit().markers[self.picture]
         for point in np.mod(points, markers.shape).tolist():
             box = tuple(slice(at, at + 1) for at in point)
-            self.work.drag(self.work.view.time_point, box, np.ones((1, 1), bool), marker)
+            self.work.drag(self.work.view, box, np.ones((1, 1), bool), marker)
             self.work.jobs.deliver()
             markers[box] = marker
         self.work.end_drag()
@@ -374,7 +374,10 @@ class RandomUser(RuleBasedStateMachine):
         self.settings["method"] = (
             "refined" if self.work.settings.method != "refined" else "algorithm1"
         )
-        with patch.object(results, "start_live", side_effect=MemoryError), suppress(MemoryError):
+        with (
+            patch.object(whole_results, "start_live", side_effect=MemoryError),
+            suppress(MemoryError),
+        ):
             self.work.change(method=self.settings["method"])
             if how == "cancel":
                 self.work.jobs.cancel_all()

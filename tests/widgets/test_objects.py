@@ -10,7 +10,6 @@ from qtpy.QtCore import Qt
 from widgets.user import keep, press, settle, stroke
 
 import napari_hws as hws
-from napari_hws.annotation import exporting
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.viewer import opening
@@ -270,14 +269,14 @@ def cropped_volume(viewer, open_dock, tmp_path):
     return dock
 
 
-@pytest.mark.parametrize("largest_whole", [exporting.LARGEST_WHOLE, 100])
-def test_labels_of_a_crop_lie_on_the_image(cropped_volume, tmp_path, monkeypatch, largest_whole):
-    monkeypatch.setattr(exporting, "LARGEST_WHOLE", largest_whole)
+@pytest.mark.parametrize("at_once", [10**6, 100])
+def test_labels_of_a_crop_lie_on_the_image(cropped_volume, tmp_path, monkeypatch, at_once):
+    monkeypatch.setattr("napari_hws.io.labels.LARGEST_AT_ONCE", at_once)
     cropped_volume.work.export(tmp_path / "labels.tif")
     settle(cropped_volume)
     labels, image = (hws.read_image(tmp_path / name) for name in ("labels.tif", "volume.tif"))
     assert (labels.spacing, labels.unit) == ((2, 0.5, 0.5), "µm")
-    assert labels.data.shape == ((2, 6, 10) if largest_whole == 100 else (8, 40, 40))
+    assert labels.data.shape == (8, 40, 40)
     np.testing.assert_allclose(
         np.argwhere(labels.data == 2) * labels.spacing + labels.origin,
         np.argwhere(image.data == 200) * image.spacing + image.origin,

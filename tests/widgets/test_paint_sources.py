@@ -6,7 +6,6 @@ import dask.array as da
 import numpy as np
 import pytest
 import tifffile
-import zarr
 from PIL import Image
 from qtpy.QtCore import Qt
 from widgets.user import choose_algorithm1, settle, stroke
@@ -333,17 +332,6 @@ def test_a_mask_of_another_shape_is_refused_with_both_shapes(viewer, paint):
     choose_layer(dock, dock.source.mask, viewer.add_labels(np.ones((5, 6), int)))
     assert "(5, 6)" in dock.workspace.status.text and "(20, 30)" in dock.workspace.status.text
     assert dock.source.mask.value == "" and dock.workspace.hierarchy is not None
-
-
-def test_too_large_an_image_is_refused_unread_until_it_is_cropped(viewer, paint):
-    volume = zarr.zeros((1600,) * 3, chunks=(1, 800, 800), dtype=np.uint8)
-    dock = paint(volume, contrast_limits=(0, 255))
-    assert "GB" in dock.workspace.status.text and "Crop" in dock.workspace.status.text
-    assert dock.workspace.picture is None and dock.source.section.is_open
-    for axis in dock.source.axes:
-        axis.stop.value = 12
-    settle(dock)
-    assert dock.workspace.hierarchy.shape == result(dock).shape == (12, 12, 12)
 
 
 def test_another_layer_serves_as_the_boundary_map(viewer, paint, rng):

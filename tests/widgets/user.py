@@ -33,6 +33,7 @@ def stroke(dock, label, *points, size=3):
 def keep(dock, point, label=None):
     """Paint a dab, with the brush's own number unless one is given, and keep its object."""
     stroke(dock, label or dock.workspace.labels.markers.layer.selected_label, point)
+    settle(dock)
     dock.brushes.keep.click()
     settle(dock)
 

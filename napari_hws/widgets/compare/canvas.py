@@ -150,7 +150,7 @@ class GridCanvas:
             self._refresh_soon()
 
         def picture(old: PictureLayer | None, name: str, brightness: float) -> PictureLayer:
-            if old is None or old.backdrop.is_rgb != backdrop.is_rgb:
+            if old is None or not old.can_show(backdrop):
                 return PictureLayer(place, backdrop, name, brightness)
             old.show(place, backdrop)
             return old
@@ -212,7 +212,7 @@ class GridCanvas:
             self._made_for = count, dims.displayed
             self._shape = best_shape(count, viewer.canvas.size, seen_size(viewer, image).tolist())
         grid.arrange([first, *(panel.layers for panel in self.panels)], self._shape)
-        if is_new:
+        if is_new and not self._workspace.work.builds.is_huge:  # whose cells follow the view
             fit_view(viewer, image, margin=0.01)
 
     def _axes(self, place: Placement) -> tuple[int, ...]:

@@ -164,7 +164,7 @@ class Comparison:
             work.configure(work.source, work.settings, cell.imported)
         elif built is not None:
             self._lent = {cell.blueprint(workspace.settings): built.tree}
-            own = ImportedHierarchy(cell.title, built.tree, work.view, work.settings.min_area or 0)
+            own = ImportedHierarchy(cell.title, built.tree, work.shown, work.settings.min_area or 0)
             work.configure(work.source, work.settings, own)
 
     def start(self) -> None:
@@ -232,7 +232,7 @@ class Comparison:
             elif list(missing) != self._asked or not workspace.jobs.is_running(_CELLS):
                 self._asked = list(missing)
                 work = partial(
-                    _build_all, stages, workspace.work.view, missing, self._known_trees()
+                    _build_all, stages, workspace.work.shown, missing, self._known_trees()
                 )
                 workspace.jobs.run(_CELLS, work, self._take, "Comparing")
             self._keep_objects()

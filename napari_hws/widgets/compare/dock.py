@@ -16,6 +16,7 @@ from napari_hws.widgets.controls.brush_keys import bind_brush_keys
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, button, form, row
+from napari_hws.widgets.controls.view_note import view_note
 from napari_hws.widgets.figures.page import FigureStyle
 from napari_hws.widgets.viewer.side_panel import SidePanel
 
@@ -58,6 +59,7 @@ class CompareDock(Dock):
         tools.addWidget(self.brushes)
         tools.addWidget(self.cells.caption)
         self.body.addWidget(self.chooser)
+        self.view_note = view_note(self)
         self.body.addWidget(self._tools)
         self.body.addStretch()
 
@@ -81,7 +83,7 @@ class CompareDock(Dock):
 
     def on_front(self) -> None:
         self.workspace.labels.markers.put_brush_down()
-        if self.workspace.is_workable:
+        if self.workspace.annotation is not None:
             self.comparison.start()
 
     def on_behind(self) -> None:
@@ -105,7 +107,7 @@ class CompareDock(Dock):
 
     def _refresh(self) -> None:
         workspace, is_on = self.workspace, self.comparison.is_on
-        self._tools.setVisible(workspace.is_workable)
+        self._tools.setVisible(workspace.annotation is not None)
         self.toggle.setText("Leave Compare" if is_on else "Show the grid")
         self.toggle.setToolTip(
             "Give the viewer back as it was." if is_on else "Show these hierarchies side by side."

@@ -33,6 +33,10 @@ class PictureLayer:
         )
         place.own(self.layer)
 
+    def can_show(self, backdrop: Backdrop) -> bool:
+        is_pyramid = isinstance(backdrop.levels(), list)
+        return (backdrop.is_rgb, is_pyramid) == (self.backdrop.is_rgb, self.layer.multiscale)
+
     def show(self, place: Placement, backdrop: Backdrop) -> None:
         """Show another picture of the same kind, such as the next time point."""
         if backdrop is not self.backdrop:
@@ -48,9 +52,12 @@ class ObjectLayer:
 
     def __init__(self, place: Placement) -> None:
         self._shown: np.ndarray | None = None
-        self._blank = np.zeros(place.view.shape, np.uint8)
         self.layer = place.layer(
-            "labels", self._blank, colormap=marker_colormap(), opacity=OBJECT_OPACITY, visible=False
+            "labels",
+            _blank(place),
+            colormap=marker_colormap(),
+            opacity=OBJECT_OPACITY,
+            visible=False,
         )
         self.layer.editable = False
         place.own(self.layer)
@@ -59,9 +66,13 @@ class ObjectLayer:
         if shown is not self._shown:
             self._shown = shown
             place.own(self.layer)
-            set_data(self.layer, self._blank if shown is None else shown)
+            set_data(self.layer, _blank(place) if shown is None else shown)
             if self.layer.visible != (shown is not None):
                 self.layer.visible = shown is not None
 
     def redraw(self, dims: Any, box: Box) -> None:
         redraw(self.layer, dims, box)
+
+
+def _blank(place: Placement) -> np.ndarray:
+    return np.zeros(place.view.shape, np.uint8)

@@ -8,6 +8,7 @@ from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, form
 from napari_hws.widgets.controls.hierarchy_controls import area_box, hierarchy_choice
+from napari_hws.widgets.controls.view_note import view_note
 from napari_hws.widgets.cuts.dendrogram import Dendrogram
 from napari_hws.widgets.cuts.export import Export
 from napari_hws.widgets.cuts.hand import HandTools
@@ -42,6 +43,7 @@ class CutsDock(Dock):
         for widget in (self._form.native, self.slider, self.hand, self.dendrogram, self.export):
             tools.addWidget(widget, stretch=int(widget is self.dendrogram))
         self.body.addWidget(self.chooser)
+        self.view_note = view_note(self)
         self.body.addWidget(self._tools, 1)
         self.body.addStretch()
 

@@ -32,7 +32,7 @@ class Export(QWidget):
         self._refresh()
 
     def save(self, path: Path) -> None:
-        cut, source = self._workspace.cut, self._dock.work.source
+        cut, source = self._workspace.cut, self._dock.work.builds.shown
         assert cut is not None
         source.image.protect(path)
         place = source.calibration()

@@ -122,7 +122,7 @@ class Brushes(QWidget):
 
     def _refresh(self) -> None:
         layer = self._markers.layer
-        self.setEnabled(self._workspace.is_workable)
+        self.setEnabled(self._workspace.annotation is not None)
         erasing = layer is not None and layer.mode == "erase"
         painting = layer is not None and layer.mode in ("paint", "fill", "polygon")
         painting &= self._markers.tool is None

@@ -80,8 +80,6 @@ class PaintDock(Dock):
         has_image = self.workspace.annotation is not None
         self.tabs.setVisible(has_image)
         self.source.summary.setVisible(has_image)
-        if has_image and not self.workspace.is_workable:  # it has to be cropped
-            self.tabs.setCurrentWidget(self._settings)
 
 
 def _page(*widgets: QWidget, filling: QWidget | None = None) -> QWidget:

@@ -90,13 +90,12 @@ class Fixing:
     def _take(
         self, name: str, act: Callable[[Mark, Mark], object], hint: str, *, is_thin: bool = True
     ) -> None:
-        self._dock.work.require_room()
         self._dock.workspace.labels.show()
         self._markers.take_tool(StrokeTool(name, act, is_thin))
         self._dock.workspace.status.say(hint)
 
     def _pixels(self, mark: Mark) -> Patch:
-        return Patch.at(self._dock.work.view, *mark)
+        return Patch.at(self._dock.work.shown, *mark)
 
     def _under(self, mark: Mark) -> list[KeptObject]:
         return self._dock.work.objects_under(self._pixels(mark))

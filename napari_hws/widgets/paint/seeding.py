@@ -7,9 +7,11 @@ import numpy as np
 from napari.layers import Points
 
 from napari_hws.annotation import edits
+from napari_hws.annotation.lazy_labels import LazyLabels
 from napari_hws.annotation.patches import Stroke
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import BACKGROUND
+from napari_hws.widgets.viewer.placement import Placement
 from napari_hws.widgets.viewer.rasters import own_transform
 from napari_hws.widgets.viewer.workspace import Workspace
 
@@ -19,16 +21,16 @@ def plant(workspace: Workspace, layer: Points, *, as_background: bool = False) -
 
     Points on a stroke or a kept object are passed over, so a layer can be used again as it grows.
     """
-    work, view, place = workspace.work, workspace.work.view, workspace.placement
-    work.require_room()
+    work, view = workspace.work, workspace.work.view
+    place = Placement.on(workspace.image, view)
     # On axes that the layer lacks, the sliders decide.
     world = np.tile(np.array(workspace.viewer.dims.point, float), (len(layer.data), 1))
     world[:, -layer.ndim :] = own_transform(layer).to_world(layer.data)
     world = world[np.isfinite(world).all(axis=1), -place.image.ndim :]
     indices = place.view.from_full(own_transform(place.image).from_world(world).clip(-2, 2**31))
     indices = indices[view.holds(indices)]
-    for labels in (work.results.markers, work.results.objects):
-        indices = indices[labels.array[tuple(indices.T)] == 0]
+    for patches in (work.contents.strokes, work.kept):
+        indices = indices[LazyLabels(view, patches, all_times=True)[tuple(indices.T)] == 0]
     if not len(indices):
         raise InputError(f'"{layer.name}" has no point on an unmarked pixel of the image.')
     numbers = repeat(BACKGROUND) if as_background else edits.free_numbers(work.contents, None)

@@ -105,7 +105,7 @@ class SourceForm:
         self.uncrop = button(
             "Whole image", "Undo the crop.", self._slot(lambda: self._change(crop=None))
         )
-        self.level = Choice("Level", "The resolution to work at. Coarser levels need less memory.")
+        self.level = Choice("Level", "The finest resolution to work at.")
         self.mask = LayerChoice("Mask", "Pixels where this layer is 0 are left out.")
         self.boundaries = LayerChoice(
             "Boundaries", "Take the boundaries from another layer, such as a network's prediction."
@@ -245,8 +245,6 @@ class SourceForm:
         ):
             others = [layer for layer in workspace.user_layers(kind) if layer is not image]
             choice.offer_layers(others, workspace.layer_of(chosen), "None")
-        if not workspace.is_workable:
-            self.section.set_open(True)
 
     def _add_axis_row(self, axis: int) -> None:
         one = AxisRow()

@@ -153,10 +153,12 @@ class CurrentScores(QWidget):
 
     def _object_task(self) -> Task | None:
         work, truth = self._workspace.annotation, self._truth.ready
-        if work is None or truth is None or not self._workspace.is_workable:
+        if work is None or truth is None:
             return None
         result = work.results.labels.array[work.view.time_point]
-        return "", partial(_object_scores, result, work.objects, truth)
+        return "", partial(
+            _object_scores, result, work.results.objects.lend(work.view.time_point), truth
+        )
 
     def _cut_task(self) -> Task | None:
         cut, truth = self._workspace.cut, self._truth.ready

@@ -6,6 +6,7 @@ from qtpy.QtWidgets import QTabWidget
 
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.view_note import view_note
 from napari_hws.widgets.scores.current_scores import CurrentScores
 from napari_hws.widgets.scores.curves import CurvesPanel
 from napari_hws.widgets.scores.truth_form import TruthForm
@@ -30,6 +31,7 @@ class ScoresDock(Dock):
         self.tabs.addTab(self.curves, "Hierarchies")
         self.tabs.currentChanged.connect(self.guarded(self._on_tab))
         self.body.addWidget(self.chooser)
+        self.view_note = view_note(self)
         self.body.addWidget(self.form)
         self.body.addWidget(self.tabs, 1)
         self.body.addStretch()

@@ -35,6 +35,6 @@ def entrants_of(workspace: Workspace) -> dict[str, Entrant]:
     if work.builds.in_use is not None and work.builds.in_use not in imported.values():
         imported["imported"] = work.builds.in_use
     for key, one in imported.items():
-        build = partial(one.fitted, work.view, stages.picture, work.settings.min_area)
+        build = partial(one.fitted, work.shown, stages.picture, work.settings.min_area)
         entrants[key] = Entrant(one.name, (one, work.settings.min_area), build)
     return entrants

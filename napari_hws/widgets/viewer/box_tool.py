@@ -61,7 +61,7 @@ class BoxTool:
             self._on_box(self._box(first, event.position))
 
     def _box(self, *corners: Any) -> Box:
-        placement, shape = self._scene.placement, self._scene.work.view.shape
+        placement, shape = self._scene.placement, self._scene.work.shown.shape
         if self._scene.viewer.dims.ndisplay == 3:
             raise InputError("Switch to the 2D view to draw a box.")
         pixels = np.array([placement.indices_at(corner)[-len(shape) :] for corner in corners])

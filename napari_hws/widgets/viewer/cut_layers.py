@@ -153,8 +153,8 @@ class CutLayers:
             show(np.zeros(shape, np.float32), "image", **{n: getattr(image, n) for n in names})
 
     def _write(self, key: str, own: OwnLayer, drawing: Callable[[np.ndarray], None]) -> None:
-        array, box = own.array, whole(self._scene.work.view.shape)
-        if math.prod(self._scene.work.view.shape) <= DIRECT_PIXELS:
+        array, box = own.array, whole(self._scene.work.shown.shape)
+        if math.prod(self._scene.work.shown.shape) <= DIRECT_PIXELS:
             drawing(array)
             own.redraw(box)
         else:

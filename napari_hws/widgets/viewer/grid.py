@@ -141,11 +141,16 @@ def _hide_rows(viewer: Any, hidden: list[Layer]) -> None:
 
 
 def box_in_sight(viewer: Any, place: Placement) -> Box:
-    """The pixels of a picture that the 2D view shows, on the canvas or in each cell of its grid."""
+    """The pixels of a picture in view, on the canvas or in each cell of its grid.
+
+    The 3D view is taken to be as deep as it is wide.
+    """
     camera, shown = viewer.scene.camera, list(viewer.dims.displayed)
     half = np.array(viewer.canvas.viewbox_size(viewer.layers)) / camera.zoom / 2
-    corners = np.tile(np.array(viewer.dims.point, float), (4, 1))
-    corners[:, shown] = camera.center[-2:] + half * list(product((-1, 1), repeat=2))
+    half = half if len(shown) == 2 else half.max()
+    signs = list(product((-1, 1), repeat=len(shown)))
+    corners = np.tile(np.array(viewer.dims.point, float), (len(signs), 1))
+    corners[:, shown] = camera.center[-len(shown) :] + half * np.array(signs)
     pixels = np.array([place.indices_at(one)[len(place.view.time_point) :] for one in corners])
     starts, stops = np.clip([pixels.min(axis=0), pixels.max(axis=0) + 1], 0, place.view.shape)
     return tuple(map(slice, starts.tolist(), stops.tolist()))

@@ -10,6 +10,7 @@ from napari_hws.widgets.viewer.colours import marker_colormap
 from napari_hws.widgets.viewer.markers_layer import MarkersLayer
 from napari_hws.widgets.viewer.object_layers import ObjectLayers
 from napari_hws.widgets.viewer.own_layer import OwnLayer
+from napari_hws.widgets.viewer.placement import Placement
 from napari_hws.widgets.viewer.scene import Scene
 
 
@@ -41,11 +42,13 @@ class LabelLayers:
 
     def object_at(self, position: Sequence[float]) -> KeptObject | None:
         """The kept object at a point of the world."""
-        pixel = self._scene.placement.pixel_at(position) if self._scene.is_workable else None
-        return None if pixel is None else next(iter(self._scene.work.objects_under(pixel)), None)
+        if (work := self._scene.annotation) is None:
+            return None
+        pixel = Placement.on(self._scene.image, work.view).pixel_at(position)
+        return None if pixel is None else next(iter(work.objects_under(pixel)), None)
 
     def _on_source(self) -> None:
-        if not self._scene.is_workable:
+        if self._scene.annotation is None:
             for one in (self.result, self.kept, self.markers):
                 one.close()
             return
@@ -81,7 +84,7 @@ class LabelLayers:
             self.kept.follow(time_point, box)
 
     def _on_edited(self) -> None:
-        if self._scene.is_workable and self.objects.layer and self.kept.outlines.layer:
+        if self._scene.annotation and self.objects.layer and self.kept.outlines.layer:
             self.kept.show()
 
     def _on_turned(self) -> None:

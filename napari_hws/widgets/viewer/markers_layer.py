@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -12,7 +13,8 @@ from psygnal import Signal
 from napari_hws.annotation import edits
 from napari_hws.annotation.history import Contents
 from napari_hws.annotation.label_array import LabelArray, blank
-from napari_hws.core.boxes import absolute, bounding_box, whole
+from napari_hws.annotation.patches import Patch
+from napari_hws.core.boxes import absolute, bounding_box, shape_of, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.markers import FIRST_OBJECT
@@ -191,14 +193,16 @@ class MarkersLayer:
         if (
             layer is None
             or self.tool
-            or not scene.is_workable
+            or scene.annotation is None
             or layer.brush_size != self._own_size
         ):
             return
-        if scene.resolved is not None and scene.resolved.diameter:
+        if scene.work.shown.grid != scene.work.view.grid:  # the objects may be too small to see
+            size = float(_THIN)
+        elif scene.resolved is not None and scene.resolved.diameter:
             size = scene.resolved.diameter / min(scene.work.source.spacing) / _BRUSHES_ACROSS_OBJECT
         else:
-            size = max(scene.work.view.shape[-2:]) / _BRUSHES_ACROSS_IMAGE
+            size = max(scene.work.shown.shape[-2:]) / _BRUSHES_ACROSS_IMAGE
         if not scene.work.is_dragging:
             layer.brush_size = self._own_size = max(2, round(size))
 
@@ -227,8 +231,9 @@ class MarkersLayer:
         self._is_pressed = False  # another layer may have had the last release
         self._end_void()
         self._is_pressed = True
-        while event.type != "mouse_release":
-            yield
+        with self._scene.sight.held():
+            while event.type != "mouse_release":
+                yield
         self._is_pressed = False
         self._scene.jobs.later(self._end_void)  # once napari has ended the stroke too
 
@@ -238,12 +243,12 @@ class MarkersLayer:
             if self._is_in_step:
                 work = self._scene.work
                 work.end_drag()
-                self._on_markers(work.view.time_point, whole(work.view.shape))
+                self._on_markers(work.view.time_point, whole(work.shown.shape))
 
     def _on_box(self, box: Box) -> None:
         work = self._scene.work
         number = edits.next_number(work.contents, work.view)
-        work.enclose(box, number)
+        work.enclose(Patch.at(work.shown, box, np.ones(shape_of(box), bool)), number)
         if not self.numbers_each_stroke:
             self.layer.selected_label = self._fitting(number)
 
@@ -395,5 +400,10 @@ class MarkersLayer:
                 first = values[0][mask[0]][0]
                 is_one = not ((values != first) & mask).any()
                 with self._busy():
-                    work.drag(time_point, absolute(part, box), mask, first if is_one else values)
+                    work.drag(
+                        replace(work.shown, time_point=time_point),
+                        absolute(part, box),
+                        mask,
+                        first if is_one else values,
+                    )
         return differed

@@ -47,7 +47,7 @@ class ObjectLayers:
     def show(self) -> None:
         """Show the annotation in sight, and add any layer that is missing."""
         scene, work = self._scene, self._scene.work
-        objects, view = work.results.objects, work.view
+        objects, view = work.results.objects, work.shown
         if not self._traced or self._traced[0] is not objects:
             self._forget_colours()
         if self.fill.layer is None or self.fill.array is not objects.array:
@@ -124,7 +124,7 @@ class ObjectLayers:
         if (due := union(self._due, box)) is None:
             return
         objects, time_point, axes, others = self._traced
-        view, self._due = self._scene.work.view, due
+        view, self._due = self._scene.work.shown, due
         work = partial(_outlines, objects.array[time_point], others, view, sorted(axes), due)
         if prod(shape_of(due)) > _DIRECT_PIXELS:
             self._scene.jobs.run("outlines", work, self._take, lasting=True)

@@ -32,6 +32,7 @@ from napari_hws.widgets.viewer.rasters import owner_of, parts_of
 from napari_hws.widgets.viewer.refilling import refill
 from napari_hws.widgets.viewer.shared_units import SharedUnits
 from napari_hws.widgets.viewer.sight import bring_to_front, image_in_sight, show_whole, user_images
+from napari_hws.widgets.viewer.sight_follower import SightFollower
 
 NO_IMAGE = "Open an image, or try a sample."
 
@@ -62,6 +63,7 @@ class Scene:
             Links() for _ in range(4)
         )
         self._is_on = False
+        self.sight = SightFollower(self)
 
     @property
     def viewer(self) -> Any:
@@ -76,13 +78,8 @@ class Scene:
 
     @property
     def placement(self) -> Placement:
-        """Where the picture lies in the viewer."""
-        return Placement.on(self.image, self.work.view)
-
-    @property
-    def is_workable(self) -> bool:
-        """Whether there is an image, and its picture is not too large."""
-        return self.annotation is not None and not self.annotation.builds.refusal
+        """Where the picture, or the part of it that is shown, lies in the viewer."""
+        return Placement.on(self.image, self.work.shown)
 
     @property
     def settings(self) -> Settings:
@@ -115,6 +112,7 @@ class Scene:
         self._viewer_links.connect(self.viewer.dims.events.point, self._on_slider)
         for event in (self.viewer.dims.events.order, self.viewer.dims.events.ndisplay):
             self._viewer_links.connect(event, self._on_turned)
+        self.sight.start(self._viewer_links)
         earlier = self.annotation
         with self.status.reporting():
             self._review_layers()
@@ -262,9 +260,10 @@ class Scene:
                 if self._share_units(layer):
                     show_whole(self.viewer, layer)
                 self.image, self.annotation = layer, known or self._new_annotation(layer)
+                Placement.on(layer, self.work.view).face_space(self.viewer)
+                self.sight.follow()
                 self._relays.connect(self.work.events, self._relay)
                 self._relays.connect(self.work.events.source_changed, self._watch_source)
-                self.placement.face_space(self.viewer)
         finally:
             self.events.announce()
         if layer is None:
@@ -308,6 +307,7 @@ class Scene:
         self._review_source()
         self._watch_source()
         self.review_time_point()
+        self.sight.follow()
         self.work.resume()
         self._check_pixels()
 

@@ -111,7 +111,7 @@ class ChosenTruth:
         scene.jobs.cancel(_JOB)
         if self.layers and scene.picture is not None:
             truths, work = list(map(scene.raster_of, self.layers)), scene.work
-            read = partial(_read, work.view, scene.picture, truths, work.ignore, self.ready)
+            read = partial(_read, work.shown, scene.picture, truths, work.ignore, self.ready)
             scene.jobs.run(_JOB, read, self._take_if_new, "Reading the ground truth")
 
     def _take_if_new(self, outcome: tuple[GroundTruth | str, bool]) -> None:

@@ -1,0 +1,25 @@
+"""Says that a dock is about only what is in view of a huge picture."""
+
+from qtpy.QtWidgets import QLabel
+
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.status_line import plain_label
+
+
+def view_note(dock: Dock) -> QLabel:
+    label = plain_label()
+    label.setToolTip("To work on one fixed area, crop the image under Settings in Paint.")
+
+    def refresh() -> None:
+        work = dock.workspace.annotation
+        label.setVisible(work is not None and work.builds.is_huge)
+        if work is not None:
+            size = " x ".join(f"{length:,}" for length in work.shown.shape)
+            step = work.builds.parts.step_of(work.shown.grid)
+            share = "full" if step == 1 else f"1/{step:g} of the"
+            label.setText(f"A large image, so this follows the view: {size} at {share} resolution.")
+
+    dock.listen(dock.workspace.events.source_changed, refresh)
+    dock.body.addWidget(label)
+    refresh()
+    return label

@@ -1,0 +1,113 @@
+"""The window on a huge picture, with limits that make a small one huge."""
+
+import dask.array
+import numpy as np
+import pytest
+from discs import Discs
+from widgets.user import keep, settle, stroke
+
+from napari_hws.widgets.cuts import CutsDock
+from napari_hws.widgets.paint import PaintDock
+
+NEAR, FAR = (300, 320, 9), (1500, 1700, 12)
+
+
+@pytest.fixture
+def image(viewer, small_limits):
+    image = Discs((1800, 2000), NEAR, FAR)
+    pixels = image[:, :]
+    viewer.canvas.size = 100, 120
+    viewer.add_image([pixels[::step, ::step] for step in (1, 2, 4)], scale=(0.5, 0.5))
+    return image
+
+
+@pytest.fixture
+def paint(image, open_dock):
+    dock = open_dock(PaintDock)
+    dock.work.change(gradient="rgb")
+    return dock
+
+
+def look(dock, point, zoom):
+    """Centre a pixel of the image, at so many pixels of the screen to one. Returns its index."""
+    layer, camera = dock.workspace.image, dock.viewer.scene.camera
+    world = layer.data_to_world(point)
+    camera.center, camera.zoom = world, zoom / layer.scale[-1]
+    dock.viewer.dims.point = world
+    settle(dock)
+    markers = dock.workspace.labels.markers.layer
+    return markers and tuple(np.round(markers.world_to_data(world)).astype(int))
+
+
+def test_zoom_and_click_anywhere(paint, image):
+    labels = paint.workspace.labels
+    assert labels.markers.layer.data.size <= 2**16 and paint.work.view.level == 0
+    stroke(paint, 2, look(paint, NEAR[:2], 1))
+    stroke(paint, 3, look(paint, FAR[:2], 0.25), size=1)
+    settle(paint)
+    assert image.share(paint.work.result, NEAR, 2) == image.share(paint.work.result, FAR, 3) == 1
+    middle = look(paint, NEAR[:2], 2)
+    assert labels.markers.layer.data[middle] == 2 and (labels.result.layer.data == 2).sum() == 249
+    paint.brushes.keep.click()
+    middle = look(paint, FAR[:2], 0.5)
+    assert labels.objects.layer.data[middle] == 3 and not labels.result.layer.data.any()
+    assert labels.object_at(np.multiply(FAR[:2], 0.5)).number == 3
+    paint.work.undo()
+    assert labels.result.layer.data[middle] == 3
+
+
+def test_what_is_in_view_is_prepared_for_the_click(paint):
+    stroke(paint, 2, look(paint, NEAR[:2], 2))
+    settle(paint)
+    assert [part.view for part in paint.work.results.parts] == [paint.work.shown]
+
+
+def test_the_tools_act_where_they_are_used(paint, image):
+    keep(paint, look(paint, NEAR[:2], 1))
+    keep(paint, middle := look(paint, FAR[:2], 1))
+    paint.objects.fixing.split.click()
+    stroke(paint, 65520, *((middle[0] + y, middle[1]) for y in range(-15, 16)), size=1)
+    settle(paint)
+    paint.objects.fixing.delete.click()
+    stroke(paint, 65520, look(paint, NEAR[:2], 0.25), size=1)
+    assert [one.number for one in paint.work.kept] == [3, 4]
+
+
+def test_a_volume_is_followed_through_its_slices(viewer, open_dock, small_limits):
+    ball = 200, 40, 260, 5
+    image = Discs((300, 300, 300), ball)
+    viewer.canvas.size = 60, 60
+    viewer.add_image(
+        dask.array.from_array(image, (1, 300, 300), meta=np.empty((0, 0, 0))),
+        contrast_limits=(0, 255),
+    )
+    dock = open_dock(PaintDock)
+    dock.work.change(gradient="rgb")
+    keep_at = look(dock, ball[:3], 0.5)
+    stroke(dock, 2, keep_at, size=1)
+    settle(dock)
+    assert image.share(dock.work.result, ball, 2) == 1
+    assert viewer.dims.point[0] == 200 and dock.workspace.labels.result.layer.data[keep_at] == 2
+
+
+def test_cuts_follow_the_view_and_say_so_and_an_edited_one_comes_back(image, open_dock):
+    dock = open_dock(CutsDock)
+    dock.work.change(gradient="rgb")
+    look(dock, NEAR[:2], 1)
+    assert "follows the view" in dock.view_note.text() and dock.work.cut.n_regions == 2
+    dock.work.merge_region((0, 0))
+    edited = dock.work.shown
+    look(dock, (900, 1000), 0.05)
+    assert "1/16" in dock.view_note.text() and not dock.work.cut.by_hand
+    look(dock, np.add(NEAR[:2], 3), 1)
+    assert dock.work.shown == edited and dock.work.cut.by_hand
+
+
+def test_compare_follows_the_view(image, compare):
+    dock = compare(cells=1)
+    for disc in NEAR, FAR:
+        look(dock, disc[:2], 2)
+        [cell], [panel] = dock.comparison.cells, dock.canvas.panels
+        assert dock.comparison.built(cell).tree.n_leaves == 2
+        low, high = panel.contours.layer.extent.world * 2
+        assert (low < disc[:2]).all() and (disc[:2] < high).all() and (high - low < 200).all()

@@ -16,6 +16,7 @@ nav:
       - Proofreading: proofreading.md
       - Keeping and saving: saving.md
       - Folders and exports: folders.md
+      - Large images: larger-than-memory.md
       - Compare: compare.md
       - Cuts: cuts.md
       - Scores: scores.md
@@ -38,4 +39,3 @@ nav:
       - The papers' claims: claims.md
   - Inside:
       - Architecture: architecture.md
-      - Larger than memory: larger-than-memory.md

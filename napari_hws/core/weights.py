@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from napari_hws.core.arrays import Bools, Floats, checked_mask, frozen, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box, Offset, check_shape, edge_slices, neighbour_offsets
+from napari_hws.core.interpixel import interpixel_image
 from napari_hws.core.slabs import slabs
 from napari_hws.core.threads import parallel
 
@@ -215,24 +216,7 @@ class EdgeWeights:
             2n - 1 long on each axis. Pixels lie at even positions and are 0, as are missing edges.
             An edge lies between its pixels, and a corner takes the largest edge that meets it.
         """
-        picture = np.zeros([2 * length - 1 for length in self.shape], np.float32)
-
-        def cells(odd: Sequence[int]) -> Floats:
-            return picture[tuple(slice(start, None, 2) for start in odd)]
-
-        for odd in sorted(np.ndindex((2,) * self.ndim), key=sum)[1:]:
-            axes = [axis for axis in range(self.ndim) if odd[axis]]
-            out = cells(odd)
-            if len(axes) == 1:
-                edges = self.along(axes[0])
-                np.copyto(out, edges, where=edges < np.inf)
-                continue
-            out[...] = -np.inf
-            for axis in axes:
-                beside = cells([step and other != axis for other, step in enumerate(odd)])
-                for side in edge_slices(self.offsets[axis]):
-                    np.maximum(out, beside[side], out=out)
-        return picture
+        return interpixel_image([self.along(axis) for axis in range(self.ndim)])
 
     def __repr__(self) -> str:
         return f"EdgeWeights(shape={self.shape}, neighbours={2 * len(self.offsets)})"

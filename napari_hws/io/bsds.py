@@ -2,6 +2,7 @@
 
 import io
 import math
+import struct
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -15,11 +16,14 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.grid import edge_slices, neighbour_offsets
 from napari_hws.core.hierarchies.build import build_hierarchy
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.progress import checkpoint
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.io.atomic import atomic_write
 
 #: Variables that `write_ucm` adds: the factor from `ucm2` back to the levels, and diagonal edges.
 SCALE, DIAGONALS = "ucm2_scale", "ucm2_diagonals"
+#: In a MATLAB file: the length of its header, and the type of a variable that zlib has packed.
+HEADER_BYTES, COMPRESSED = 128, 15
 
 
 def is_bsds_file(path: str | PathLike[str]) -> bool:
@@ -82,8 +86,6 @@ def write_ucm(path: str | PathLike[str], tree: Hierarchy) -> None:
     --------
     >>> hws.write_ucm("tree.mat", hws.build_hierarchy(hws.edge_weights([[0, 0, 9, 9]], "rgb")))
     """
-    from scipy.io import savemat
-
     if len(tree.shape) != 2:
         raise InputError(f"A ucm2 file holds a 2D hierarchy, and the shape is {tree.shape}.")
     values, power = tree.saliency().values - np.float32(min(tree.floor, 0)), 0
@@ -95,11 +97,26 @@ def write_ucm(path: str | PathLike[str], tree: Hierarchy) -> None:
         for plane, (first, second) in zip(values, map(edge_slices, tree.offsets), strict=True):
             plane[first][~(tree.mask[first] | tree.mask[second])] = 0
     picture = EdgeWeights.adopt(values[:2], tree.offsets[:2]).to_image()
-    content = {"ucm2": np.pad(picture, 1, "edge").astype(float), SCALE: 2.0**power}
+    ucm = np.pad(picture, 1, "edge").astype(float, order="F")
+    content = {"ucm2": ucm, SCALE: 2.0**power}
     if len(values) > 2:
         content[DIAGONALS] = values[2:]
+    _save(path, content)
+
+
+def _save(path: str | PathLike[str], content: dict[str, Any]) -> None:
+    """As SciPy's `savemat` with compression, whose own zlib takes seven times as long."""
+    from imagecodecs import deflate_encode
+    from scipy.io import savemat
+
     with atomic_write(path) as file:
-        savemat(file, content, do_compression=True)
+        savemat(file, {})
+        for name, value in content.items():
+            checkpoint()
+            savemat(plain := io.BytesIO(), {name: value})
+            packed = deflate_encode(plain.getbuffer()[HEADER_BYTES:], level=1)
+            file.write(struct.pack("=II", COMPRESSED, len(packed)))
+            file.write(packed)
 
 
 def _variables(path: str | PathLike[str]) -> set[str] | None:

@@ -128,6 +128,13 @@ def test_an_attribute_gives_its_named_watershed_on_ties_too(rng, monkeypatch, na
             np.testing.assert_array_equal(levels(ours), levels(named))
 
 
+@pytest.mark.parametrize("rules", [(min, np.minimum), (max, np.maximum)])
+def test_pythons_min_and_max_serve_as_saddle_rules(rng, rules):
+    weights = random_weights(rng, (9, 10))
+    trees = [hws.build_hierarchy(weights, lambda nodes: nodes.area, saddle=rule) for rule in rules]
+    np.testing.assert_array_equal(*(tree.saliency().values for tree in trees))
+
+
 def test_a_saddle_rule_gets_both_sides():
     weights = hws.EdgeWeights.from_axes([0, 5, 0, 0, 7, 1, 2, 3])
     tree = hws.build_hierarchy(weights, lambda nodes: nodes.area, saddle=np.multiply)
@@ -208,6 +215,8 @@ def test_arrays_that_make_no_tree_are_explained(change, message):
         ({"hierarchy": np.ones(3)}, "a name or a function"),
         ({"hierarchy": lambda nodes: nodes.area, "saddle": np.dot}, "must give"),
         ({"hierarchy": lambda nodes: nodes.area, "saddle": lambda a, b: -a}, "negative"),
+        ({"hierarchy": lambda nodes: nodes.area, "saddle": lambda a, b: min(a, b)}, "whole arrays"),
+        ({"hierarchy": lambda nodes: nodes.area, "saddle": "min"}, "must be a function"),
         ({"saddle": np.add}, "goes with a function"),
         ({"regions": np.zeros((7, 6))}, r"\(7, 6\)"),
         ({"regions": np.full((6, 7), np.nan)}, "whole numbers"),

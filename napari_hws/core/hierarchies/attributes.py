@@ -55,7 +55,7 @@ class Zones:
         edges, (first, second) = self.edges[merges], values[sides[merges].T]
         meet = np.flatnonzero((first >= 0) & (second >= 0))
         levels = np.zeros(len(edges))
-        levels[meet] = _checked_levels(rule(first[meet], second[meet]), len(meet))
+        levels[meet] = _checked_levels(rule, first[meet], second[meet])
         edges[:, 0] = keys_of(levels)
         return edges
 
@@ -85,8 +85,16 @@ def _checked(attribute: ArrayLike, nodes: Nodes) -> Doubles:
     return np.maximum(values, 0)
 
 
-def _checked_levels(given: ArrayLike, count: int) -> np.ndarray:
-    levels = numeric(given, "result of saddle=")
+def _checked_levels(rule: SaddleRule, first: Doubles, second: Doubles) -> np.ndarray:
+    """What the rule gives for each pair. Python's `min` and `max` stand for NumPy's."""
+    on_arrays = np.minimum if rule is min else np.maximum if rule is max else rule
+    try:
+        given = on_arrays(first, second)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"saddle= must be a function of two whole arrays, such as np.minimum: {error}"
+        ) from error
+    levels, count = numeric(given, "result of saddle="), len(first)
     if levels.shape != (count,):
         raise InputError(f"saddle= must give {count:,} levels, not the shape {levels.shape}.")
     if not ((levels >= 0) & (levels <= _LARGEST)).all():

@@ -66,8 +66,10 @@ def combine(
 
 def _by_rank(tree: Hierarchy) -> Hierarchy:
     """The same hierarchy, with levels that depend only on the number of regions."""
-    levels = tree.levels[tree.levels < np.inf]
+    count = tree.n_leaves - tree.n_islands
+    levels = tree.levels[:count]
+    firsts = np.flatnonzero(levels != np.append(np.float32(np.nan), levels[:-1]))
+    widths = ((count - firsts) ** -0.5).astype(np.float32)
     join_levels: Floats = tree.join_levels.copy()
-    ranks = len(levels) - np.searchsorted(levels, levels)
-    join_levels[tree.merges[: len(levels)]] = ranks**-0.5
+    join_levels[tree.merges[:count]] = widths.repeat(np.diff(firsts, append=count))
     return Hierarchy(tree.leaves, join_levels, tree.merges, 0.0, tree.weights)

@@ -2,7 +2,8 @@
 # make test   run the tests (TESTS="tests/core -k cut" picks some)
 # make test-newest    run the tests of files on the newest Python that is installed
 # make lint   run the linters and type checks
-# make bench  measure speed and memory beside the peers (HWS_DATA=folder of data sets)
+# make bench  measure speed and memory, into benchmarks/results/ (HWS_DATA=folder of data sets;
+#             TABLES="features targets" picks tables, and ROWS="combine ucm" their rows)
 # make docs   build the manual into site/
 # make check-install  install a wheel in a new environment and paint there (FROM=git: from git)
 # make sanitize       run the kernels' tests under AddressSanitizer
@@ -10,6 +11,7 @@
 
 PYTHON ?= python3
 HWS_DATA ?= ../shared/data
+TABLES ?= features targets speed window
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 KERNELS := $(wildcard cython_ext/*.pyx cython_ext/*.pxd)
@@ -40,8 +42,9 @@ lint: build
 
 bench: build
 	@scripts/system-packages test
-	$(BIN)/python benchmarks/speed.py "$(HWS_DATA)"
-	$(SCREEN) $(BIN)/python benchmarks/window.py
+	for table in $(TABLES); do \
+	    $(SCREEN) $(BIN)/python benchmarks/$$table.py "$(HWS_DATA)" $(ROWS) || failed=1; \
+	done; exit $${failed:-0}
 
 docs: build
 	$(BIN)/mkdocs build --strict --quiet

@@ -1,39 +1,27 @@
 """Speed and memory beside Higra and scikit-image, in one run.
 
-python benchmarks/speed.py DATA [PART...]
+    python benchmarks/speed.py DATA [ROW...]
 
-DATA holds BSDS500 and microscopy. The parts are builds, traps, strokes and volume; `quick`
-measures only the builds at 1 MP. The whole run takes ten minutes and needs 12 GB.
+DATA holds BSDS500 and microscopy. The whole run takes ten minutes and needs 12 GB.
 """
 
-import os
-import platform
-import sys
 from collections.abc import Iterator
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 
 import inputs
 import numpy as np
 from matplotlib.figure import Figure
 from measure import HIGRA, Cost, apart, build_and_cut, costs, fastest, resident
-from skimage.filters import sobel
-from skimage.segmentation import watershed
 from strokes import stroke_times
+from tables import RESULTS, Row, Table, each
 
 import napari_hws as hws
 
-Row = tuple[str, str, str]
 Costs = dict[str, tuple[Cost, Cost]]
 
 SMALL, MEDIUM, LARGE = 1265, 1924, 4000  # the sides of 1.6, 3.7 and 16 MP
-PLOT = Path("out/time-against-size.png")
-
-
-def each(values: dict[str, float], form: str) -> str:
-    """A figure for each name."""
-    return ", ".join(f"{name} {value:{form}}" for name, value in values.items())
+PLOT = RESULTS / "time-against-size.png"
 
 
 def against_higra(side: int, found: Costs) -> Iterator[Row]:
@@ -51,24 +39,16 @@ def against_higra(side: int, found: Costs) -> Iterator[Row]:
         yield f"Peak extra bytes a pixel, {size}, {label}", each(memory, ".0f"), target
 
 
-def quick(data: Path) -> Iterator[Row]:
-    """The builds at 1 MP."""
-    yield from against_higra(1000, costs(inputs.lab_weights(inputs.mosaic(data, 1000))))
-
-
 def builds(data: Path) -> Iterator[Row]:
-    """The builds at each size, together and on one thread, and the way to a first object."""
+    """The builds at each size, together and on one thread."""
     found = {}
     for side in (400, 1000, SMALL, MEDIUM, LARGE):
-        image = inputs.mosaic(data, side)
-        weights = inputs.lab_weights(image)
+        weights = inputs.lab_weights(inputs.mosaic(data, side))
         found[side] = costs(weights)
         if side in (1000, MEDIUM, LARGE):
             yield from against_higra(side, found[side])
         if side >= MEDIUM:
             yield from _sharing(weights, f"{side**2 / 1e6:.1f} MP")
-        if side == MEDIUM:
-            yield _first_object(image)
     growth = {name: found[LARGE][name][0].build / found[SMALL][name][0].build for name in HIGRA}
     per_pixel = {name: ratio * (SMALL / LARGE) ** 2 for name, ratio in growth.items()}
     yield "Time a pixel, 16 MP against 1.6 MP", each(per_pixel, ".2f"), "at most 1.4"
@@ -85,15 +65,6 @@ def _sharing(weights: hws.EdgeWeights, size: str) -> Iterator[Row]:
     five = fastest(lambda: [t.cut(regions=100) for t in hws.build_hierarchies(weights).values()])
     one = fastest(partial(build_and_cut, weights, "parents"))
     yield f"All five against WS-Parents alone, {size}", f"{five / one:.2f}", "at most 2.5"
-
-
-def _first_object(image: np.ndarray) -> Row:
-    markers = np.zeros(image.shape[:2], np.uint8)
-    markers[150:170, 200:300], markers[10:30, 10:110] = 2, 1
-    gradient = sobel(image.mean(axis=-1, dtype=np.float32))
-    ours = fastest(lambda: hws.segment(image, markers, -1, "algorithm1", gradient="lab"))
-    theirs = fastest(lambda: watershed(gradient, markers))
-    return "Image to first object, 3.7 MP", f"{ours:.2f} s", f"scikit-image: {theirs:.2f} s"
 
 
 def _plot(found: dict[int, Costs]) -> None:
@@ -144,17 +115,6 @@ def _paint_volume(data: Path) -> str:
     return f"built in {seconds:.0f} s; median update {update:.0f} ms; {peak:.1f} GB in all"
 
 
-def main(data: Path, names: list[str]) -> None:
-    """Print the table, row by row."""
-    parts = {part.__name__: part for part in (builds, traps, strokes, volume, quick)}
-    packages = ("napari-hws", "higra", "scikit-image", "numpy")
-    print(", ".join(f"{name} {version(name)}" for name in packages), end=", ")
-    print(f"Python {platform.python_version()}, {os.cpu_count()} {platform.machine()} cores\n")
-    print("| What | Measured | Target |\n|---|---|---|")
-    for name in names or list(parts)[:-1]:
-        for row in parts[name](data):
-            print("|", " | ".join(row), "|", flush=True)
-
-
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:])
+    parts = {part.__name__: part for part in (builds, traps, strokes, volume)}
+    Table("speed", __doc__).run(("What", "Measured", "Target"), parts)

@@ -1,13 +1,15 @@
 """Time the real window: mouse move to updated layer, freezes during a build, and cancel.
 
-    xvfb-run -a python benchmarks/window.py [--quick]
+    xvfb-run -a python benchmarks/window.py DATA [ROW...] [--quick]
 
 Drawing is switched off, since it measures the graphics card. `--quick` uses small images.
 """
 
 import os
-import sys
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter, thread_time
 from typing import Any
@@ -19,6 +21,7 @@ from qtpy.QtGui import QMouseEvent
 from qtpy.QtWidgets import QApplication
 from scipy import ndimage
 from skimage import data
+from tables import Row, Table
 
 from napari_hws.annotation.autosave import FOLDER_VARIABLE
 from napari_hws.core.live import METHODS
@@ -108,6 +111,7 @@ def drag(canvas: Any, first: np.ndarray, last: np.ndarray) -> Iterator[tuple[flo
 def time_strokes(dock: Any, canvas: Any) -> str:
     """Object and background strokes. Only the moves that change the result count, now or soon."""
     workspace, changes, times, lags = dock.workspace, [], [], []
+    dock.viewer.screenshot(flash=False)  # one drawing, to make the textures that strokes patch
     note = workspace.events.result_changed.connect(changes.append)
     middle, reach = np.array([canvas.width(), canvas.height()]) / 2, canvas.height() * 0.3
     for index, height in enumerate((0, 0.8, -0.3, -0.9, 0.3, 0.55)):
@@ -142,38 +146,54 @@ def time_keep(dock: Any) -> Iterator[tuple[str, str]]:
         yield name, longest_freeze(workspace, step)
 
 
-def measure(image: np.ndarray) -> None:
+def quiet_viewer() -> Any:
+    """A window with the Paint dock, whose canvas is not drawn."""
     viewer = napari.Viewer()
     viewer.window.set_geometry(0, 0, 1366, 768)
-    canvas = viewer.window._qt_viewer.canvas.native
-    _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
-    workspace = dock.workspace
+    viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
     spin(500)
-    canvas.setUpdatesEnabled(False)
-    viewer.add_image(image)
-    began = perf_counter()
-    workspace.jobs.deliver()
-    print(f"  adding our layers {perf_counter() - began:5.1f} s, in napari's own code")
-    print(f"  first build       {longest_freeze(workspace, lambda: None)}")
-    viewer.screenshot(flash=False)  # one drawing, to make the textures that strokes then patch
-    for name in METHODS:
-        took = longest_freeze(workspace, lambda name=name: workspace.work.change(method=name))
-        print(f"  start {name:11} {took}")
-        print(f"  move, {name:11} {time_strokes(dock, canvas)}")
-        for step, took in time_keep(dock):
-            print(f"    {step:15} {took}")
-    took = longest_freeze(workspace, lambda: workspace.work.change(hierarchy="area"))
-    print(f"  other hierarchy   {took}")
-    print(f"  cancel            {time_to_cancel(workspace)}")
-    viewer.close()
+    viewer.window._qt_viewer.canvas.native.setUpdatesEnabled(False)
+    return viewer
+
+
+@contextmanager
+def painting(image: np.ndarray, **options: Any) -> Iterator[tuple[Any, Any]]:
+    """The Paint dock and the canvas of such a window, to which an image has just been added."""
+    viewer = quiet_viewer()
+    _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
+    viewer.add_image(image, **options)
+    try:
+        yield dock, viewer.window._qt_viewer.canvas.native
+    finally:
+        viewer.close()
+
+
+def measure(image: np.ndarray) -> Iterator[tuple[str, str]]:
+    with painting(image) as (dock, canvas):
+        workspace, began = dock.workspace, perf_counter()
+        workspace.jobs.deliver()
+        yield "adding our layers", f"{perf_counter() - began:.1f} s, in napari's own code"
+        yield "first build", longest_freeze(workspace, lambda: None)
+        for name in METHODS:
+            start = partial(workspace.work.change, method=name)
+            yield f"start {name}", longest_freeze(workspace, start)
+            yield f"move, {name}", time_strokes(dock, canvas)
+            yield from ((f"{step}, {name}", took) for step, took in time_keep(dock))
+        other = partial(workspace.work.change, hierarchy="area")
+        yield "other hierarchy", longest_freeze(workspace, other)
+        yield "cancel", time_to_cancel(workspace)
 
 
 def main() -> None:
-    side, depth = (1000, 100) if "--quick" in sys.argv else (4000, 256)
-    print(f"Photographs, {side} x {side}")
-    measure(mosaic(side))
-    print(f"Volume, {depth}^3")
-    measure(volume(depth))
+    table = Table("window", __doc__, quick={"action": "store_true", "help": "small images"})
+    side, depth = (1000, 100) if table.options.quick else (4000, 256)
+
+    def rows(make: Callable[[int], np.ndarray], length: int, _data: Path) -> Iterator[Row]:
+        image = make(length)
+        return ((" x ".join(map(str, image.shape)), *row) for row in measure(image))
+
+    parts = {"photographs": partial(rows, mosaic, side), "volume": partial(rows, volume, depth)}
+    table.run(("Image", "What", "Measured"), parts)
 
 
 if __name__ == "__main__":

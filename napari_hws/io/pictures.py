@@ -10,12 +10,14 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from napari_hws.core.errors import InputError
+from napari_hws.core.threads import spans
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.stored import Decoded, Pixels, StoredImage, upright
 
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "GIF", "WEBP", "PPM")
 #: A palette with so many greys, and no more other colours than this, is that of a grey image.
 _MANY_GREYS, _FEW_COLOURS = 128, 32
+_STRIP_PIXELS = 2**17
 
 _GREY_TYPES = {"1": "u1", "L": "u1", "LA": "u1", "I": "i4", "F": "f4", "I;16": "u2", "I;16B": "u2"}
 
@@ -44,7 +46,7 @@ def open_picture(path: Path, is_overlay: bool) -> StoredImage:
             pixels = np.dstack([greys[indices], pixels[..., 3:]])
         pixels = np.atleast_3d(upright(pixels, orientation))
         return Decoded(
-            np.array(pixels[..., 0] if is_grey else pixels[..., :3], dtype, order="C"),
+            np.require(pixels[..., 0] if is_grey else pixels[..., :3], dtype, ["C", "W"]),
             pixels[..., -1] if pixels.shape[-1] in (2, 4) else None,
             None if indices is None else upright(indices, orientation),
         )
@@ -93,4 +95,16 @@ def _load(path: Path) -> tuple[Pixels, Pixels | None]:
             mode = "L" if picture.mode == "1" else picture.mode
         else:
             mode = "RGBA" if picture.has_transparency_data else "RGB"
-        return np.asarray(picture.convert(mode)), indices
+        return _array_of(picture, mode), indices
+
+
+def _array_of(picture: Image.Image, mode: str) -> Pixels:
+    """Pillow copies what it hands over three times, which is quick only for a strip."""
+    picture.load()  # it may turn a TIFF
+    width, height = picture.size
+    corner = np.asarray(picture.crop((0, 0, 1, 1)).convert(mode))
+    pixels = np.empty((height, width, *corner.shape[2:]), corner.dtype)
+    for rows in spans(height, max(1, _STRIP_PIXELS // width)):
+        strip = picture.crop((0, rows.start, width, rows.stop))
+        pixels[rows] = strip if strip.mode == mode else strip.convert(mode)
+    return pixels

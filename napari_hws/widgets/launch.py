@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import napari
+from napari.viewer import Viewer  # before Qt: PySide reads the source of every later import
 from qtpy.QtWidgets import QApplication
 
 from napari_hws.annotation.storage import read_with_digest
@@ -29,7 +30,7 @@ def make_window(path: str | PathLike[str] | None = None, *, stack: bool = False)
         [] if work or folder else opening.photograph() if path is None else opening.image_file(path)
     )
     with collector_paused(freeze=True):
-        viewer = napari.Viewer(title="napari-hws", show=False)  # or each addition would be drawn
+        viewer = Viewer(title="napari-hws", show=False)  # or each addition would be drawn
     add_in_sight(viewer, images)
     if path is None:
         viewer.layers[0].metadata[STAND_IN] = True

@@ -62,6 +62,14 @@ def warm_up(data: Path, kind: str) -> None:
     click(small.image, next(small.clicks()), **small.options)
 
 
+@cache
+def opened_once(data: Path) -> Path:
+    """A small photograph. Opening it caches the bytecode, which an ordinary install has."""
+    path = min((data / "BSDS500/data/images/test").glob("*.jpg"))
+    stages("command", path, (100, 100))
+    return path
+
+
 def first_object(kind: str, data: Path) -> Iterator[Row]:
     """From pixels in memory. The peer also gets the border as background."""
     sample = large(data, kind)
@@ -89,6 +97,7 @@ def first_object(kind: str, data: Path) -> Iterator[Row]:
 
 def from_file(kind: str, data: Path) -> Iterator[Row]:
     """From the start of a process, with the drawing of the window."""
+    opened_once(data)
     sample, suffix = large(data, kind), ".jpg" if kind == "photographs" else ".tif"
     with TemporaryDirectory() as folder:
         path, pixel = sample.write(Path(folder, f"image{suffix}")), next(sample.clicks())
@@ -207,8 +216,7 @@ def mouse(kind: str, _data: Path) -> Iterator[Row]:
 
 def opening(data: Path) -> Iterator[Row]:
     """The window on a small photograph, beyond bare napari on the same."""
-    path = min((data / "BSDS500/data/images/test").glob("*.jpg"))
-    stages("command", path)  # caches the bytecode
+    path = opened_once(data)
     menu, own, labels = (stages(name, path) for name in ("menu", "command", "labels"))
     bare = menu["bare"].cpu
     for name, marks in {"`napari-hws IMAGE`": own, "Paint from napari's menu": menu}.items():

@@ -11,6 +11,7 @@ def edge_saliency(
     first: NDArray[np.int32],
     second: NDArray[np.int32],
     near: NDArray[np.float32],
+    middle: NDArray[np.float32],
     far: NDArray[np.float32],
     floor: float,
     out: NDArray[np.float32],

@@ -13,12 +13,9 @@ def saliency_values(
     leaves: Ints, join_levels: Floats, floor: float, offsets: tuple[Offset, ...]
 ) -> Floats:
     """One plane of levels for each offset. Edges off the grid or the mask are left undefined."""
-    near = np.empty((len(join_levels), kernel.ROWS), np.float32)
-    parallel(
-        lambda span: kernel.fill_windows(join_levels, span.start, near[span]),
-        spans(len(join_levels), SLAB),
-    )
-    far = _doubling_maxima(near[:: kernel.BLOCK_SIZE, -1])
+    near = _windows(join_levels)
+    middle = _windows(near[:: kernel.BLOCK_SIZE, -1].copy())
+    tables = near, middle, _doubling_maxima(middle[:: kernel.BLOCK_SIZE, -1])
     flat = leaves.reshape(-1)
     values = np.empty((len(offsets), flat.size), np.float32)
     steps = [flat_offset(offset, leaves.shape) for offset in offsets]
@@ -26,10 +23,19 @@ def saliency_values(
     def fill(span: slice) -> None:
         for plane, step in zip(values, steps, strict=True):
             second = flat[span.start + step : span.stop + step]
-            kernel.edge_saliency(flat[span], second, near, far, floor, plane[span][: len(second)])
+            kernel.edge_saliency(flat[span], second, *tables, floor, plane[span][: len(second)])
 
     parallel(fill, spans(flat.size, SLAB))
     return values.reshape(len(offsets), *leaves.shape)
+
+
+def _windows(levels: Floats) -> Floats:
+    """Column k holds the largest of 2**k levels from each one on."""
+    table = np.empty((len(levels), kernel.ROWS), np.float32)
+    parallel(
+        lambda span: kernel.fill_windows(levels, span.start, table[span]), spans(len(levels), SLAB)
+    )
+    return table
 
 
 def _doubling_maxima(blocks: Floats) -> Floats:

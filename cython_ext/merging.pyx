@@ -17,8 +17,8 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 cdef enum:
     NONE = -1
-    BATCH = 256
-    CHUNK = 1024
+    BATCH = 768
+    CHUNK = 4096
 
 
 cdef struct Boundary:
@@ -57,16 +57,19 @@ def number_in_scan_order(
 cdef class RegionGraph:
     """The regions' adjacency, in arrays that the caller allocates.
 
+    Region i starts as leaf `leaves[i]`, and `origins` holds two leaves that touch at each boundary.
     `slots` starts as -1, and has 2**spread entries for each sum of two regions, and 16 more.
-    `origins` holds two of the first regions that touch at each boundary. With `colours`, the rows
-    of which are a region's area and the sums of its channels, the cost is the growth in squared
-    error and a merge's level is the total so far. Without, both are the boundary's mean weight.
+
+    With `colours`, the rows of which are a region's area and the sums of its channels, the cost is
+    the growth in squared error and a merge's level is the total so far. Without, both are the
+    boundary's mean weight.
     """
 
     cdef object arrays
     cdef Boundary* boundaries
     cdef Region* regions
     cdef int32_t* slots
+    cdef const int32_t[::1] leaves
     cdef int32_t[:, ::1] origins
     cdef double[:, ::1] colours
     cdef uint64_t[::1] queue, heap
@@ -80,6 +83,7 @@ cdef class RegionGraph:
 
     def __init__(
         self,
+        const int32_t[::1] leaves,
         uint64_t[:, ::1] boundary_space,
         int32_t[:, ::1] origins,
         int32_t[:, ::1] region_space,
@@ -90,7 +94,7 @@ cdef class RegionGraph:
         self.arrays = boundary_space, region_space, slots
         self.boundaries = <Boundary*>&boundary_space[0, 0]
         self.regions, self.slots = <Region*>&region_space[0, 0], &slots[0]
-        self.origins, self.spread, self.colours = origins, spread, colours
+        self.leaves, self.origins, self.spread, self.colours = leaves, origins, spread, colours
         self.by_colour = colours is not None
         self.level = 0 if self.by_colour else -INFINITY
         region_space[:, 0], region_space[:, 1] = NONE, 0
@@ -172,7 +176,7 @@ cdef class RegionGraph:
         self.n_boundaries += 1
         boundary = &self.boundaries[index]
         boundary.total, boundary.length, boundary.chain = weight, 1, NONE
-        self.origins[index, 0], self.origins[index, 1] = a, b
+        self.origins[index, 0], self.origins[index, 1] = self.leaves[a], self.leaves[b]
         self._enlist(index, 0, a)
         self._enlist(index, 1, b)
 
@@ -272,8 +276,9 @@ cdef class RegionGraph:
         cdef int32_t kept[BATCH]
         cdef int32_t halves[BATCH]
         cdef int32_t* slots[CHUNK]
+        cdef int32_t chains[CHUNK]
         cdef const Boundary* boundary
-        cdef Py_ssize_t i, left, n_slots = 0
+        cdef Py_ssize_t i, left, n_slots = 0, steps = 16 * count  # many may share one long list
         cdef int32_t half, other
         cdef int side
         for i in range(count):
@@ -287,7 +292,7 @@ cdef class RegionGraph:
             kept[i] = boundary.regions[side]
             halves[i] = self.regions[boundary.regions[1 - side]].head
             prefetch(&self.boundaries[halves[i] >> 1])
-        while count and n_slots + 2 * count <= CHUNK:
+        while 0 < count <= steps and n_slots + 2 * count <= CHUNK:
             left = 0
             for i in range(count):
                 boundary, side = &self.boundaries[halves[i] >> 1], halves[i] & 1
@@ -296,13 +301,19 @@ cdef class RegionGraph:
                 slots[n_slots + 1] = self._slot(boundary.regions[side], other)
                 prefetch(slots[n_slots])
                 prefetch(slots[n_slots + 1])
+                prefetch(&self.origins[pick(boundary.length > 1, halves[i] >> 1, 0), 0])
                 n_slots += 2 * (boundary.length != 0)
                 prefetch(&self.boundaries[max(half, 0) >> 1])
                 kept[left], halves[left] = kept[i], half
                 left += half != NONE
-            count = left
+            count, steps = left, steps - count
+        count = 0
         for i in range(n_slots):
-            prefetch(&self.boundaries[max(slots[i][0], 0)])
+            chains[count] = slots[i][0]
+            prefetch(&self.boundaries[max(chains[count], 0)])
+            count += chains[count] != NONE
+        for i in range(count):
+            prefetch(&self.boundaries[max(self.boundaries[chains[i]].chain, 0)])
 
     cdef void _merge(self, uint64_t entry) noexcept nogil:
         """Merge the two regions of the entry's boundary, unless the entry is out of date."""

@@ -13,6 +13,7 @@ def number_in_scan_order(
 class RegionGraph:
     def __init__(
         self,
+        leaves: NDArray[np.int32],
         boundary_space: NDArray[np.uint64],
         origins: NDArray[np.int32],
         region_space: NDArray[np.int32],

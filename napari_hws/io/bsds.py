@@ -114,7 +114,8 @@ def _save(path: str | PathLike[str], content: dict[str, Any]) -> None:
         for name, value in content.items():
             checkpoint()
             savemat(plain := io.BytesIO(), {name: value})
-            packed = deflate_encode(plain.getbuffer()[HEADER_BYTES:], level=1)
+            variable = plain.getbuffer()[HEADER_BYTES:]
+            packed = deflate_encode(variable, level=1)  # type: ignore[arg-type]
             file.write(struct.pack("=II", COMPRESSED, len(packed)))
             file.write(packed)
 

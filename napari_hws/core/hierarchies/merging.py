@@ -26,7 +26,7 @@ def merge_regions(start: Hierarchy, appearance: Appearance | None = None) -> Edg
     the cost is the growth in squared error, and the level is the growth so far.
     """
     checkpoint("Merging regions", 0)
-    graph, leaves = _region_graph(start, appearance)
+    graph = _region_graph(start, appearance)
     edges = new_edges(start.n_leaves)
     queue, heap = (np.empty(entries * graph.n_boundaries, np.uint64) for entries in (3, 2))
     finished = False
@@ -35,9 +35,7 @@ def merge_regions(start: Hierarchy, appearance: Appearance | None = None) -> Edg
         finished = all(
             graph.merge(*part, edges) for part in _sorted_parts(graph, queue, len(edges))
         )
-    edges = edges[: graph.n_merges]
-    edges[:, 1:] = leaves[edges[:, 1:]]
-    return edges
+    return edges[: graph.n_merges]
 
 
 def _sorted_parts(
@@ -55,14 +53,11 @@ def _sorted_parts(
         taken += len(due)
 
 
-def _region_graph(
-    start: Hierarchy, appearance: Appearance | None
-) -> tuple[kernel.RegionGraph, Ints]:
-    """The graph of the leaves, and the leaf that each of its regions stands for."""
+def _region_graph(start: Hierarchy, appearance: Appearance | None) -> kernel.RegionGraph:
     regions, leaves = _in_scan_order(start)
     steps = [flat_offset(offset, start.shape) for offset in start.offsets]
     crossings = sum(np.count_nonzero(regions[step:] != regions[:-step]) for step in steps if step)
-    room = min(crossings, len(leaves) ** 2) + 1  # only the part that is used takes up memory
+    room = min(int(crossings), len(leaves) ** 2) + 1  # only the part that is used takes up memory
     if room > MAX_PIXELS:
         raise InputError("The image has too many regions to merge. Crop it, or smooth it more.")
     colours = None
@@ -71,6 +66,7 @@ def _region_graph(
         colours = np.column_stack([start.areas, sums])[leaves]
     spread = len(steps).bit_length()
     graph = kernel.RegionGraph(
+        leaves,
         _aligned(room, kernel.BOUNDARY_WORDS),
         np.empty((room, 2), np.int32),
         np.empty((len(leaves), 2), np.int32),
@@ -83,7 +79,7 @@ def _region_graph(
         for plane, step in zip(planes, steps, strict=True):
             second = regions[span.start + step : span.stop + step]
             graph.add_edges(regions[span], second, plane[span])
-    return graph, leaves
+    return graph
 
 
 def _in_scan_order(start: Hierarchy) -> tuple[Ints, Ints]:

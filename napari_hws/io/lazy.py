@@ -28,18 +28,21 @@ def lazy_array(
     """A dask array that calls `read` with boxes of whole tiles. Any thread may call that."""
     import dask.array  # it takes long to import
 
+    from napari_hws.io.local_array import local
+
     def read_block(_source: Any, box: Box) -> Pixels:
         with reading(path):
-            return np.asarray(read(box))
+            return np.asarray(local(read(box)))
 
     source = SimpleNamespace(shape=tuple(shape), dtype=np.dtype(dtype), ndim=len(shape))
-    return dask.array.from_array(
+    array = dask.array.from_array(
         source,
         _block_shape(shape, tile),
         name=False,
         getitem=read_block,
         meta=np.empty((0,) * len(shape), dtype),
     )
+    return local(array)
 
 
 def mapped_array(

@@ -21,7 +21,7 @@ _LETTERS = {"time": "T", "channel": "C"}
 
 def open_node(path: Path) -> Any:
     """The group or array at a path, for reading."""
-    return zarr.open(zarr.storage.LocalStore(path, read_only=True), mode="r")
+    return zarr.open(zarr.storage.LocalStore(path.absolute(), read_only=True), mode="r")
 
 
 def ome_notes(node: Any) -> dict[str, Any]:

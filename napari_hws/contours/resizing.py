@@ -23,19 +23,36 @@ def _cubic(x: np.ndarray) -> np.ndarray:
 
 
 LINEAR, CUBIC = Kernel(lambda x: 1 - x, 1), Kernel(_cubic, 2)
+GAUSSIAN = Kernel(lambda x: np.exp(-x * x / 2) * (x < 3), 3)
 
 
 class Resizer:
-    """Takes an axis from one length to another, without aliasing."""
+    """Takes an axis from one length to another, without aliasing.
 
-    def __init__(self, old: int, new: int, kernel: Kernel = CUBIC) -> None:
-        self.length, stretch = new, max(old / new, 1)
+    Given a `span` of the new pixels, it makes only those, from the old pixels in `source`.
+    A `stretch` sets the kernel's unit of distance, in old pixels.
+    """
+
+    def __init__(
+        self,
+        old: int,
+        new: int,
+        kernel: Kernel = CUBIC,
+        stretch: float = 0,
+        span: range | None = None,
+    ) -> None:
+        span, stretch = span or range(new), stretch or max(old / new, 1)
         count = min(2 * math.ceil(kernel.reach * stretch), old)
-        centres = (np.arange(new) + 0.5) * (old / new) - 0.5
+        centres = (np.arange(span.start, span.stop) + 0.5) * (old / new) - 0.5
         self._starts = np.ceil(centres - count / 2).clip(0, old - count).astype(np.int32)
         distances = np.abs((self._starts - centres)[:, None] + np.arange(count)) / stretch
         taps = kernel.weigh(np.minimum(distances, kernel.reach))
         self._taps = (taps / taps.sum(axis=1, keepdims=True)).astype(np.float32)
+        self.length, self.source = (
+            len(span),
+            slice(int(self._starts[0]), int(self._starts[-1]) + count),
+        )
+        self._starts -= self.source.start
 
     def rows(self, plane: Floats, wanted: slice = slice(None)) -> Floats:
         """Some rows of the plane at its new height."""
@@ -49,3 +66,14 @@ class Resizer:
         out = np.empty((len(plane), self.length), np.float32)
         resampling.resize_columns(plane, self._starts, self._taps, out)
         return out
+
+    def along(self, values: Floats, axis: int) -> Floats:
+        """An array at its new length along any axis."""
+        values = np.ascontiguousarray(values, np.float32)
+        before, after = values.shape[:axis], values.shape[axis:][1:]
+        if not after:
+            return self.columns(values.reshape(-1, values.shape[-1])).reshape(*before, -1)
+        out = np.empty((math.prod(before), self.length, math.prod(after)), np.float32)
+        for plane, own in zip(values.reshape(len(out), -1, out.shape[2]), out, strict=True):
+            resampling.resize_rows(plane, self._starts, self._taps, own)
+        return out.reshape(*before, self.length, *after)

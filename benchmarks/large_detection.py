@@ -20,16 +20,19 @@ COMMAND = [sys.executable, "-c", "from napari_hws.cli import main; main()", "det
 
 
 def detect(image: Path, out: Path) -> np.ndarray:
-    """Print the time, and the most memory that the command and its workers held together."""
-    start, peak = perf_counter(), 0
+    """Print the time, and the most memory and disk that the command and its workers held."""
+    start, peak, disk = perf_counter(), 0, 0
     command = psutil.Popen([*COMMAND, image, "-o", out], stdout=subprocess.DEVNULL)
     while command.poll() is None:
         with suppress(psutil.Error):
             every = [command, *command.children(recursive=True)]
             peak = max(peak, sum(one.memory_info().rss for one in every))
+        if not disk and any(out.parent.glob(".*-blocks-*/*/numbers-*")):  # nothing large follows
+            disk = sum(file.stat().st_size for file in out.parent.glob(".*-blocks-*/**/*"))
         sleep(0.05)
     seconds, labels = perf_counter() - start, hws.read_image(out).data
-    print(f"{out.name}: {labels.max()} objects, {seconds:.0f} s, {peak / 1e9:.2f} GB", flush=True)
+    room = f"{peak / 1e9:.2f} GB of memory, {disk / 1e9:.2f} GB on disk"
+    print(f"{out.name}: {labels.max()} objects, {seconds:.0f} s, {room}", flush=True)
     return labels
 
 

@@ -17,10 +17,12 @@ from napari_hws.cli.progress import with_progress
 from napari_hws.core.errors import InputError
 from napari_hws.io.tables import write_csv
 from napari_hws.pipeline.batch import identity, why_not_written, with_absolute_paths
-from napari_hws.pipeline.block_run import BlockRun
+from napari_hws.pipeline.block_run import BlockRun, workers_that_fit
+from napari_hws.pipeline.blocks import Step
 from napari_hws.pipeline.detection import Selection
 from napari_hws.pipeline.inputs import InputImage
 from napari_hws.pipeline.jobs import Job, Objects
+from napari_hws.pipeline.tasks import Workers
 
 _NO_BEARING = ("gradient", "sed_model", "sigma", "connectivity", "hierarchy", "min_area")
 _FIRST = ("image", "number")
@@ -69,10 +71,11 @@ def _in_blocks(job: Job, options: Options, table: Path | None) -> None:
     if refusal := why_not_written(job.output, [identity(job.image)], options.overwrite):
         raise InputError(refusal)
     run = BlockRun(with_absolute_paths(job))
-    blocks = run.due()
-    outcomes = run.run(blocks, options.scheduler, options.workers)
-    if sum(one.error is not None for one in with_progress(outcomes, len(blocks), title="Blocks")):
-        raise InputError("Some blocks failed. Run this again to go on with those.")
+    with Workers(options.scheduler, workers_that_fit(options.workers)) as workers:
+        for title, steps in run.stages():
+            outcomes = with_progress(workers.run(Step.run, steps), len(steps), title=title)
+            if sum(one.error is not None for one in outcomes):
+                raise InputError("Some blocks failed. Run this again to go on with those.")
     run.write_labels()
     print(job.output)
     if table is not None:

@@ -13,12 +13,16 @@ from napari_hws.core.slabs import Image
 SAMPLE = 1 << 16
 
 
+def sample_stride(shape: tuple[int, ...]) -> int:
+    """How far apart the sampled pixels lie, along each axis."""
+    long = [length for length in shape if length > 1] or [1]
+    return max(1, int((math.prod(long) / SAMPLE) ** (1 / len(long))))
+
+
 def sample_pixels(channels: Image, mask: Bools | None) -> Image:
     """Some pixels from all over the mask, as float64 of shape (pixels, channels)."""
     shape = channels.shape[:-1]
-    long = [length for length in shape if length > 1] or [1]
-    stride = max(1, int((math.prod(long) / SAMPLE) ** (1 / len(long))))
-    grid = (slice(None, None, stride),) * len(shape)
+    grid = (slice(None, None, sample_stride(shape)),) * len(shape)
     if mask is None:
         return channels[grid].reshape(-1, channels.shape[-1]).astype(np.float64)
     return (channels[grid][mask[grid]] if mask[grid].any() else channels[mask]).astype(np.float64)

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_hws.contours.cell_input import GreyScale, grey_input
+from napari_hws.contours.cell_input import grey_input
 from napari_hws.contours.cell_size import find_diameter
 from napari_hws.contours.channels import ChannelScaling, sample_pixels
 from napari_hws.contours.image_kind import ImageAnalysis
@@ -43,7 +43,6 @@ class Picture:
     mask: Bools | None = None
     n_invalid: int = 0
     rgb: bool = False
-    grey_scale: GreyScale | None = None  # that of the whole image, if this is a part of one
 
     @classmethod
     def from_array(
@@ -149,7 +148,7 @@ class Picture:
 
     def grey(self) -> Floats:
         """A new array with one value for each pixel, as the network for microscopy takes it."""
-        return grey_input(self.channels, self.mask, self.has_stains, self.grey_scale)
+        return grey_input(self.channels, self.mask, self.has_stains)
 
     @cached_property
     def diameter(self) -> float:

@@ -1,18 +1,20 @@
-"""Run one task for each image, on all cores or on a dask cluster."""
+"""Run tasks with dask: in processes on this machine's cores, or on a cluster."""
 
 import multiprocessing
 import operator
+import os
 import pickle
 import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from queue import SimpleQueue
+from threading import Event, Thread
 from time import monotonic, sleep
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import Cancelled
@@ -56,14 +58,60 @@ def run_tasks(
     default one for each core. With one worker or one item, the work is done in this process.
     """
     todo = list(items)
-    workers = min(workers or core_count(), len(todo))
-    workers = min(workers, MAX_WINDOWS_WORKERS) if sys.platform == "win32" else workers
-    if scheduler is not None:
-        yield from _on_cluster(task, todo, scheduler)
-    elif workers > 1:
-        yield from _in_processes(task, deque(todo), workers)
-    else:
-        yield from (Outcome(item, *_attempt(task, item)) for item in todo)
+    with Workers(scheduler, min(workers or core_count(), len(todo))) as team:
+        yield from team.run(task, todo)
+
+
+class Workers:
+    """A cluster, or `count` processes that last from one `run` to the next. See `run_tasks`."""
+
+    def __init__(self, scheduler: str | None, count: int) -> None:
+        self._scheduler = scheduler
+        self._count = min(count, MAX_WINDOWS_WORKERS) if sys.platform == "win32" else count
+        self._pool: ProcessPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+    def run(
+        self, task: Callable[[Item], Value], todo: list[Item]
+    ) -> Iterator[Outcome[Item, Value]]:
+        if self._scheduler is not None:
+            yield from _on_cluster(task, todo, self._scheduler)
+        elif min(self._count, len(todo)) > 1:
+            yield from self._in_processes(task, dict(enumerate(todo)))
+        else:
+            yield from (Outcome(item, *_attempt(task, item)) for item in todo)
+
+    def _in_processes(
+        self, task: Callable[[Item], Value], todo: dict[int, Item]
+    ) -> Iterator[Outcome[Item, Value]]:
+        """If a worker dies, the tasks that had begun are run again alone, to find the cause."""
+        threads = max(1, core_count() // self._count)
+        while todo:
+            spawn = multiprocessing.get_context("spawn")
+            self._pool = self._pool or ProcessPoolExecutor(self._count, spawn, _end_with_parent)
+            calls = {key: partial(_attempt_with, threads, task, item) for key, item in todo.items()}
+            begun: list[int] = []
+            try:
+                for key, answer in _on_local_scheduler(calls, self._pool, begun):
+                    yield Outcome(todo.pop(key), *answer)
+            except Exception as error:
+                self.__exit__()
+                if not begun:
+                    raise
+                reason = _DIED if isinstance(error, BrokenProcessPool) else _describe(error)
+                for key in filter(todo.__contains__, begun):
+                    if self._count == 1:
+                        yield Outcome(todo.pop(key), error=reason)
+                    else:
+                        with Workers(None, 1) as alone:
+                            yield from alone._in_processes(task, {key: todo.pop(key)})
 
 
 def _attempt(task: Callable[[Item], Value], item: Item) -> _Answer:
@@ -80,53 +128,48 @@ def _attempt_with(threads: int, task: Callable[[Item], Value], item: Item) -> _A
         return _attempt(task, item)
 
 
-def _attempt_on_cluster(task: Callable[[Item], Value], item: Item) -> _Answer:
-    import dask.config
-
-    # Or a lazy image would be read by the cluster, to which an open file cannot be sent. The
-    # setting is the whole worker's, so it cannot be undone while other threads may be reading.
-    dask.config.set(scheduler="synchronous")
-    return _attempt_with(1, task, item)
-
-
 def _describe(error: BaseException) -> str:
     text = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     return " ".join(text.splitlines())
 
 
-def _in_processes(
-    task: Callable[[Item], Value], todo: deque[Item], workers: int
-) -> Iterator[Outcome[Item, Value]]:
-    """Run tasks in a pool. If a worker dies, rerun the pool's tasks alone to find the cause."""
-    while todo:
-        suspects: list[Item] = []
-        yield from _until_broken(task, todo, workers, suspects)
-        for item in suspects:
-            if workers == 1:
-                yield Outcome(item, error=_DIED)
-            else:
-                yield from _in_processes(task, deque([item]), 1)
+def _end_with_parent() -> None:
+    """A worker whose parent is killed would wait for ever, and keep its memory."""
+
+    def watch(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    Thread(target=watch, args=[multiprocessing.parent_process()], daemon=True).start()
 
 
-def _until_broken(
-    task: Callable[[Item], Value], todo: deque[Item], workers: int, suspects: list[Item]
-) -> Iterator[Outcome[Item, Value]]:
-    threads = max(1, core_count() // workers)
-    running: dict[Future[_Answer], Item] = {}
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-        while running or (todo and not suspects):
-            try:
-                while todo and not suspects and len(running) < workers:
-                    running[pool.submit(_attempt_with, threads, task, todo[0])] = todo[0]
-                    todo.popleft()
-            except BrokenProcessPool:
-                suspects.append(todo.popleft())
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                item, error = running.pop(future), future.exception()
-                if isinstance(error, BrokenProcessPool):
-                    suspects.append(item)
-                else:
-                    yield Outcome(item, *((None, _describe(error)) if error else future.result()))
+def _on_local_scheduler(
+    calls: Mapping[int, Callable[[], _Answer]], pool: ProcessPoolExecutor, begun: list[int]
+) -> Iterator[tuple[int, _Answer]]:
+    """Each call's key and answer, as it ends. dask's scheduler blocks, so it gets a thread."""
+    import dask.multiprocessing  # it takes long to import
+
+    ended: SimpleQueue[tuple[int, _Answer] | None] = SimpleQueue()
+    is_stopped = Event()
+
+    def before(key: tuple[str, int], *_: object) -> None:
+        if is_stopped.is_set():
+            raise Cancelled
+        begun.append(key[1])
+
+    def after(key: tuple[str, int], answer: _Answer, *_: object) -> None:
+        ended.put((key[1], answer))
+
+    graph: Any = {("task", key): (call,) for key, call in calls.items()}
+    options: Any = {"chunksize": 1, "callbacks": [(None, None, before, after, None)]}
+    with ThreadPoolExecutor(1) as thread:
+        run = thread.submit(dask.multiprocessing.get, graph, list(graph), pool=pool, **options)
+        run.add_done_callback(lambda _: ended.put(None))
+        try:
+            yield from iter(ended.get, None)
+        finally:
+            is_stopped.set()
+        run.result()
 
 
 def _on_cluster(
@@ -144,7 +187,7 @@ def _on_cluster(
         raise InputError(f"Cannot reach a scheduler at {address}: {error}") from error
     with client:
         # As bytes, a task passes a scheduler that lacks this package, and is never taken for a key.
-        calls = (pickle.dumps(partial(_attempt_on_cluster, task, item)) for item in todo)
+        calls = (pickle.dumps(partial(_attempt_with, 1, task, item)) for item in todo)
         items = {
             client.submit(operator.call, client.submit(pickle.loads, call, pure=False)): item
             for call, item in zip(calls, todo, strict=True)
@@ -164,12 +207,12 @@ def _on_cluster(
 
 def _as_they_end(client: Any, futures: Iterable[Any], address: str) -> Iterator[Any]:
     """The futures as they end. Without a scheduler or any worker, waiting would never end."""
-    waiting, last_worker = list(futures), monotonic()
+    waiting, last_worker = set(futures), monotonic()
     while waiting:
         ended = [future for future in waiting if future.status != "pending"]
         if client.status != "running" or any(one.status == "cancelled" for one in ended):
             raise InputError(f"The scheduler at {address} is gone. Run this again to go on.")
-        waiting = [future for future in waiting if future not in ended]
+        waiting.difference_update(ended)
         yield from ended
         with suppress(OSError, AttributeError):  # the next turn sees that the scheduler is gone
             last_worker = monotonic() if client.nthreads() else last_worker

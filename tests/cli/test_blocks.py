@@ -9,8 +9,10 @@ import tifffile
 from oracles import drawn_nuclei
 
 import napari_hws as hws
-from napari_hws.pipeline import block_run
-from napari_hws.pipeline.blocks import Block
+from napari_hws.contours.cells import CellMaps
+from napari_hws.pipeline import block_run, tasks
+from napari_hws.pipeline.block_maps import Reader
+from napari_hws.pipeline.blocks import Step
 
 COMMAND = "detect a.tif -o a.zarr --diameter 22"
 
@@ -18,20 +20,25 @@ COMMAND = "detect a.tif -o a.zarr --diameter 22"
 @pytest.fixture
 def image(run, monkeypatch):
     """Nuclei in a tiled file of six blocks, with nothing but noise on the right."""
-    monkeypatch.setattr(block_run, "BLOCK_PIXELS", 110 * 110)
-    image = drawn_nuclei((220, 330))[0].astype(np.float32)
+    monkeypatch.setattr(block_run, "BLOCK_PIXELS", 104 * 104)
+    image = drawn_nuclei((208, 312))[0].astype(np.float32)
     image[:, 200:] = np.random.default_rng(0).normal(
-        np.quantile(image, 0.2), image.std() / 9, (220, 130)
+        np.quantile(image, 0.2), image.std() / 9, (208, 112)
     )
     tifffile.imwrite("a.tif", image, tile=(64, 64))
     return image
+
+
+def table():
+    with Path("a.csv").open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
 
 
 def assert_same_objects(labels, expected):
     assert np.unique(labels).tolist() == np.unique(expected).tolist()
     for number in range(1, expected.max() + 1):
         own = np.bincount(labels[expected == number]).argmax()
-        assert own and hws.object_scores(labels == own, expected == number).iou > 0.8
+        assert own and hws.object_scores(labels == own, expected == number).iou > 0.97
 
 
 @pytest.mark.parametrize("keep_border", [True, False])
@@ -40,44 +47,81 @@ def test_objects_across_faces_come_out_whole_and_once(run, image, keep_border):
     assert done.status == 0 and "6/6" in done.err
     labels = hws.read_image("a.zarr").data
     assert_same_objects(labels, hws.detect_objects(image, diameter=22, keep_border=keep_border))
-    assert (labels[109] * labels[110]).any() and (labels[:, 109] * labels[:, 110]).any()
-    with Path("a.csv").open(encoding="utf-8-sig") as file:
-        rows = list(csv.DictReader(file))
+    assert (labels[103] * labels[104]).any() and (labels[:, 103] * labels[:, 104]).any()
+    rows = table()
     assert [int(row["number"]) for row in rows] == list(range(1, labels.max() + 1))
     means = [image[labels == number].mean() for number in range(1, labels.max() + 1)]
-    assert [float(row["mean intensity"]) for row in rows] == pytest.approx(means, rel=0.02)
+    assert [float(row["mean intensity"]) for row in rows] == pytest.approx(means, rel=1e-5)
     assert sorted(path.name for path in Path().iterdir()) == ["a.csv", "a.tif", "a.zarr"]
     assert "--overwrite" in run(COMMAND).err
 
 
-def test_a_run_that_was_stopped_does_only_the_blocks_that_are_left(run, image, monkeypatch):
-    real, started = Block.run, []
+def test_an_object_that_winds_through_many_blocks_is_one(run, monkeypatch, rng):
+    monkeypatch.setattr(block_run, "BLOCK_PIXELS", 48 * 48)
+    y, x = np.indices((144, 144)) - 72
+    hook = (np.abs(np.hypot(y, x) - 46) < 10) & ((x < 0) | (np.abs(y) > 16))
+    tifffile.imwrite("a.tif", (hook + rng.normal(0, 0.02, hook.shape)).astype("f4"), tile=(64, 64))
+    assert run("detect a.tif -o a.zarr --diameter 30 --table a.csv --workers 1").status == 0
+    labels = hws.read_image("a.zarr").data
+    assert labels.max() == 1 and hws.object_scores(labels == 1, hook).iou > 0.9
+    assert [int(row["pixels"]) for row in table()] == [labels.sum()]
 
-    def stopping(block):
-        started.append(block.file.name)
-        if len(started) == 4:
+
+def test_an_object_whose_middle_is_beyond_the_margin_stays_apart(run, monkeypatch):
+    """Two halves of a bar meet at a weak boundary, in the first block. One deepens slowly."""
+    x, maps = np.arange(96), np.zeros((3, 16, 96), np.float32)
+    maps[0, 4:12, 43:45], maps[1, 4:12] = 0.1, 1
+    maps[2, 4:12] = np.interp(x, [20, 43, 44, 52, 90], [1, 0, 0, 0.3, 1])
+    monkeypatch.setattr(Reader, "maps", lambda _, box: CellMaps(*maps[:, *box].copy()))
+    monkeypatch.setattr(block_run, "BLOCK_PIXELS", 16 * 48)
+    monkeypatch.setattr(block_run, "FEW_BLOCKS", 1)
+    tifffile.imwrite("a.tif", maps[1], tile=(16, 16))
+    assert run(f"{COMMAND} --workers 1").status == 0
+    assert hws.read_image("a.zarr").data[8, [0, 40, 47, 95]].tolist() == [1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("shape, spacing", [((30, 70, 80), (2, 1, 1)), ((6, 70, 80), (7, 1, 1))])
+def test_a_volume_gets_the_size_and_the_objects_found_in_memory(run, monkeypatch, shape, spacing):
+    monkeypatch.setattr(block_run, "BLOCK_PIXELS", np.prod(shape) // 8)
+    volume = drawn_nuclei(shape, spacing)[0].astype(np.float32)
+    volume[2, 20, 20] = np.nan
+    tifffile.imwrite("a.tif", volume, tile=(32, 32), metadata={"axes": "ZYX"})
+    done = run(f"detect a.tif -o a.zarr --workers 1 --spacing {spacing[0]},1,1")
+    assert done.status == 0, done.err
+    labels, expected = hws.read_image("a.zarr").data, hws.detect_objects(volume, spacing=spacing)
+    assert_same_objects(labels, expected)
+    assert expected.max() > 1 and np.mean((labels > 0) != (expected > 0)) < 1e-4
+
+
+def test_a_run_that_was_stopped_does_only_the_steps_that_are_left(run, image, monkeypatch):
+    real, started = Step.run, []
+
+    def stopping(step):
+        started.append(step.file.name)
+        if len(started) == 11:  # the fourth block to be cut
             raise KeyboardInterrupt
-        real(block)
+        real(step)
 
-    monkeypatch.setattr(Block, "run", stopping)
+    monkeypatch.setattr(Step, "run", stopping)
     assert run(f"{COMMAND} --workers 1").status and not Path("a.zarr").exists()
     assert run(f"{COMMAND} --workers 1").status == 0
-    assert len(started) == 7 and len(set(started)) == 6
+    assert len(started) == 14 and len(set(started)) == 13
     assert_same_objects(hws.read_image("a.zarr").data, hws.detect_objects(image, diameter=22))
 
 
 def test_a_worker_that_dies_changes_nothing(run, image, cluster, monkeypatch):
-    (address, workers), real = cluster, block_run.run_tasks
+    (address, workers), real = cluster, tasks.Workers.run
 
     def with_a_death(*arguments):
         for outcome in real(*arguments):
-            workers[0].kill()
+            if outcome.item.name == "cut":
+                workers[0].kill()
             yield outcome
 
     assert run(f"{COMMAND} --workers 1".replace("a.zarr", "local.zarr")).status == 0
-    monkeypatch.setattr(block_run, "run_tasks", with_a_death)
+    monkeypatch.setattr(tasks.Workers, "run", with_a_death)
     done = run(f"{COMMAND} --scheduler {address}")
-    assert done.status == 0, done.err
+    assert done.status == 0 and workers[0].wait(10), done.err
     np.testing.assert_array_equal(*(hws.read_image(name).data for name in ("a.zarr", "local.zarr")))
 
 

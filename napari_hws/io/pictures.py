@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
+from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import imagecodecs
 import numpy as np
@@ -12,6 +13,7 @@ from PIL import ExifTags, Image
 from napari_hws.core.errors import InputError
 from napari_hws.core.threads import spans
 from napari_hws.io.calibration import Calibration
+from napari_hws.io.lossy import is_lossy_webp
 from napari_hws.io.stored import Decoded, Pixels, StoredImage, upright
 
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "GIF", "WEBP", "PPM")
@@ -22,6 +24,12 @@ _STRIP_PIXELS = 2**17
 _GREY_TYPES = {"1": "u1", "L": "u1", "LA": "u1", "I": "i4", "F": "f4", "I;16": "u2", "I;16B": "u2"}
 
 
+class _Decoder(NamedTuple):
+    mode: str  # as Pillow names it
+    dtype: str
+    read: Callable[[], Pixels]
+
+
 def open_picture(path: Path, is_overlay: bool) -> StoredImage:
     """Read the header of a file that holds one 2D picture."""
     with Image.open(path, formats=FORMATS) as picture:
@@ -30,18 +38,18 @@ def open_picture(path: Path, is_overlay: bool) -> StoredImage:
             raise InputError(f"{path} is an animation. Save its frames as a TIFF stack.")
         if picture.format == "WEBP":
             lossy = is_lossy_webp(path.read_bytes())
-        deep, read_deep = _deep_colours(path, picture)
+        own = _own_decoder(path, picture)
         # Pillow turns a TIFF by itself. For a PNG, getexif would decode every pixel.
         has_exif = picture.format != "TIFF" and "exif" in picture.info
         orientation = picture.getexif().get(ExifTags.Base.Orientation, 1) if has_exif else 1
         size = picture.size if orientation in (5, 6, 7, 8) else picture.size[::-1]
         greys = None if is_overlay or picture.mode != "P" else _grey_table(picture.getpalette())
-        mode = deep or (picture.mode if greys is None else "L")
+        mode = own.mode if own else picture.mode if greys is None else "L"
     is_grey = mode in _GREY_TYPES
-    dtype = np.dtype("u2" if deep else _GREY_TYPES.get(mode, "u1"))
+    dtype = np.dtype(own.dtype if own else _GREY_TYPES.get(mode, "u1"))
 
     def decode() -> Decoded:
-        pixels, indices = (read_deep(), None) if deep else _load(path)
+        pixels, indices = (own.read(), None) if own else _load(path)
         if greys is not None:
             pixels = np.dstack([greys[indices], pixels[..., 3:]])
         pixels = np.atleast_3d(upright(pixels, orientation))
@@ -55,22 +63,37 @@ def open_picture(path: Path, is_overlay: bool) -> StoredImage:
     return StoredImage(shape, dtype, axes, Calibration((1.0, 1.0), (0.0, 0.0)), decode, lossy=lossy)
 
 
-def is_lossy_webp(content: bytes) -> bool:
-    """Whether the first chunk of pixels is in the lossy format."""
-    found = re.search(b"VP8[ L]", content)
-    return found is None or found[0] == b"VP8 "
-
-
-def _deep_colours(path: Path, picture: Any) -> tuple[str | None, Callable[[], Pixels]]:
-    """The mode of a file with several 16-bit channels, which Pillow cuts to 8, and its decoder."""
-    if picture.format == "PPM" and picture.mode == "RGB" and picture.tile[0].codec_name == "ppm":
-        tile, shape = picture.tile[0], (picture.height, picture.width, 3)
-        mode = "RGB" if tile.args[-1] > 255 else None
-        return mode, lambda: np.array(np.memmap(path, ">u2", "r", tile.offset, shape))
+def _own_decoder(path: Path, picture: Any) -> _Decoder | None:
+    """A decoder for a file whose values Pillow would change."""
+    if picture.format == "PPM":
+        return _netpbm_decoder(path, picture)
+    if picture.format != "PNG":
+        return None
     with path.open("rb") as file:
-        bits, colour_type = file.read(26)[24:] if picture.format == "PNG" else (8, 0)
-    mode = {2: "RGB", 4: "LA", 6: "RGBA"}.get(colour_type) if bits == 16 else None
-    return mode, lambda: imagecodecs.png_decode(path.read_bytes())
+        bits, colour_type = file.read(26)[24:]
+    mode = {2: "RGB", 4: "LA", 6: "RGBA"}.get(colour_type)
+    if bits != 16 or mode is None:  # Pillow cuts 16 bits to 8 only where there are several channels
+        return None
+    return _Decoder(mode, "u2", lambda: imagecodecs.png_decode(path.read_bytes()))
+
+
+def _netpbm_decoder(path: Path, picture: Any) -> _Decoder | None:
+    """Pillow stretches PGM and PPM to their stated maximum. That suits only colours of 8 bits."""
+    codec, _, offset, arguments = picture.tile[0]
+    if codec == "raw" or picture.mode not in ("L", "I", "RGB"):
+        return None
+    is_deep, is_colour = arguments[-1] > 255, picture.mode == "RGB"
+    if is_colour and not is_deep:
+        return None
+    shape, dtype = (picture.height, picture.width, 3 if is_colour else 1), "u2" if is_deep else "u1"
+
+    def read() -> Pixels:
+        if codec != "ppm_plain":
+            return np.fromfile(path, f">{dtype}", prod(shape), offset=offset).reshape(shape)
+        numbers = re.sub(rb"#[^\r\n]*", b"", path.read_bytes()[offset:]).split()[: prod(shape)]
+        return np.array(list(map(int, numbers)), dtype).reshape(shape)
+
+    return _Decoder("RGB" if is_colour else "L", dtype, read)
 
 
 def _grey_table(palette: list[int] | None) -> Pixels | None:

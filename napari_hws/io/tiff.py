@@ -16,7 +16,8 @@ from tifffile import PHOTOMETRIC
 
 from napari_hws.core.grid import Box
 from napari_hws.io.lazy import lazy_array, mapped_array
-from napari_hws.io.pictures import is_lossy_webp, open_picture
+from napari_hws.io.lossy import is_lossy_tiff
+from napari_hws.io.pictures import open_picture
 from napari_hws.io.stored import (
     MAX_CHANNELS,
     Decoded,
@@ -31,10 +32,6 @@ from napari_hws.io.stored import (
 from napari_hws.io.tiff_notes import LABELS, TiffNotes
 from napari_hws.io.transparency import is_alpha
 
-#: The compressions that change values, or may.
-_LOSSY = ("JPEG", "OJPEG", "JPEG_LOSSY", "APERIO_JP2000_YCBC", "JPEG_2000_LOSSY", "JPEGXR_NDPI")
-#: These change values unless they were told not to, which their headers say.
-_WEBP, _JPEG_2000 = "WEBP", ("JPEG2000", "APERIO_JP2000_RGB")
 #: tifffile's letters for stage positions and for the tiles of a mosaic.
 _POSITIONS = "RM"
 #: What scanners and Bio-Formats call the pictures that come with a slide.
@@ -195,8 +192,9 @@ def _header(
         calibration,
         decode,
         levels,
-        is_tiled=page.is_tiled or len(series.levels) > 1,
-        lossy=_is_lossy(page),
+        # Lazy levels drop alpha, and a black shape on a transparent ground with it.
+        is_tiled=(page.is_tiled and not has_alpha) or len(series.levels) > 1,
+        lossy=is_lossy_tiff(page),
         is_labels=bool(notes.general.get(LABELS)),
         channel_names=stain_names(notes.channel_names(series), axes, shape),
     )
@@ -250,24 +248,11 @@ def _lazy_levels(path: Path, number: int) -> list[Any]:
     return arrays
 
 
-def _is_lossy(page: tifffile.TiffPage) -> bool:
-    name = getattr(page.compression, "name", "")
-    if name != _WEBP and name not in _JPEG_2000:
-        return name in _LOSSY
-    file = page.parent.filehandle
-    file.seek(page.dataoffsets[0])
-    start = file.read(1024)
-    if name == _WEBP:
-        return is_lossy_webp(start)
-    style = start.find(b"\xff\x52")  # the COD segment, whose 14th byte names the wavelet
-    return start[style + 13 : style + 14] != b"\x01"
-
-
 def _needs_converting(page: tifffile.TiffPage) -> bool:
     """Whether Pillow must turn the stored numbers into the picture: palette, CMYK or inverted."""
     if page.photometric in (PHOTOMETRIC.PALETTE, PHOTOMETRIC.MINISWHITE):
         return page.bitspersample <= 8  # deeper ones are measurements with a lookup table
-    is_jpeg = page.photometric == PHOTOMETRIC.YCBCR and _is_lossy(page)  # decoded as RGB
+    is_jpeg = page.photometric == PHOTOMETRIC.YCBCR and is_lossy_tiff(page)  # decoded as RGB
     return not is_jpeg and page.photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
 
 

@@ -9,6 +9,8 @@ import tifffile
 from PIL import Image
 
 import napari_hws as hws
+from napari_hws.annotation.source import Source
+from napari_hws.io.images import open_image
 from napari_hws.io.overlays import read_labels, read_mask
 
 INSIDE = np.zeros((12, 16), bool)
@@ -55,13 +57,13 @@ def test_nan_is_outside(tmp_path):
 
 
 @pytest.mark.parametrize("is_exact", [False, True])
-@pytest.mark.parametrize("kind", ["webp file", "webp", "jpeg2000"])
+@pytest.mark.parametrize("kind", ["webp file", "webp", "jpeg2000", "jpegxl"])
 def test_labels_are_refused_if_their_compression_loses_values(tmp_path, kind, is_exact):
     labels = np.kron(np.arange(6, dtype=np.uint8).reshape(2, 3), np.ones((32, 32), np.uint8))
     if kind == "webp file":
         Image.fromarray(labels).save(path := tmp_path / "a.webp", lossless=is_exact)
     else:
-        options = {"lossless": is_exact} if kind == "webp" else {"reversible": is_exact}
+        options = {"reversible" if kind == "jpeg2000" else "lossless": is_exact}
         options |= {} if is_exact else {"level": 50}
         pixels = np.dstack([labels] * 3) if kind == "webp" else labels
         tifffile.imwrite(
@@ -72,6 +74,40 @@ def test_labels_are_refused_if_their_compression_loses_values(tmp_path, kind, is
     else:
         with pytest.raises(hws.InputError, match="lossy"):
             read_labels(path)
+
+
+@pytest.mark.parametrize("shape", [(16, 16), (9, 601), (24, 40, 3), (9, 13, 4)])
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4"])
+def test_the_header_of_jpeg_xl_tells_whether_it_is_lossy(tmp_path, rng, shape, dtype):
+    pixels, path = rng.integers(0, 200, shape).astype(dtype), tmp_path / "a.tif"
+    for options in {"lossless": True}, {"distance": 1}, {"distance": 1, "usecontainer": True}:
+        kind = "rgb" if len(shape) == 3 else None
+        tifffile.imwrite(
+            path, pixels, photometric=kind, compression="jpegxl", compressionargs=options
+        )
+        assert open_image(path).lossy == ("distance" in options)
+
+
+@pytest.mark.parametrize("is_text", [False, True])
+@pytest.mark.parametrize("highest", [5, 255, 4095, 65535])
+def test_a_pgm_keeps_its_numbers_whatever_its_maximum(tmp_path, rng, highest, is_text):
+    labels, path = rng.integers(0, highest + 1, (3, 4)), tmp_path / "a.pgm"
+    binary = labels.astype(">u2" if highest > 255 else "u1").tobytes()
+    text = ("# a comment\n" + " ".join(map(str, labels.flat))).encode()
+    content = b"P2 4 3 %d\n" % highest + text if is_text else b"P5 4 3 %d\n" % highest + binary
+    path.write_bytes(content)
+    np.testing.assert_array_equal(read_labels(path), labels)
+    np.testing.assert_array_equal(hws.read_image(path).data, labels)
+    path.write_bytes(content[:-8])
+    with pytest.raises(hws.InputError, match=r"Cannot read .*a\.pgm"):
+        hws.read_image(path)
+
+
+def test_a_black_shape_on_a_transparent_tiled_tiff_is_not_lost(tmp_path):
+    pixels = np.dstack([0 * INSIDE] * 3 + [255 * INSIDE]).astype(np.uint8)
+    tifffile.imwrite(path := tmp_path / "a.tif", pixels, photometric="rgb", tile=(16, 16))
+    np.testing.assert_array_equal(read_mask(path), INSIDE)
+    np.testing.assert_array_equal(Source.of_file(path).image.levels[0][..., 0], 255 * ~INSIDE)
 
 
 def test_reading_on_several_threads_leaves_the_warning_filters_alone(tmp_path):

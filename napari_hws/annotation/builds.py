@@ -12,13 +12,15 @@ from napari_hws.annotation.events import Events
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.annotation.source import Source
 from napari_hws.core.boxes import overlap, relative
-from napari_hws.core.errors import InputError
+from napari_hws.core.errors import EmptyPicture, InputError
 from napari_hws.core.hierarchies.build import build_hierarchy
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.pipeline import GRADIENTS, Picture, Settings, Stages
 from napari_hws.pipeline.parts import Parts, is_huge, is_large
 from napari_hws.pipeline.view import View
+
+NOTHING_IN_VIEW = "All that is in view is NaN or lies outside the mask."
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,8 @@ class Builds:
             self._take_picture(then, read)
         elif stages is None and not jobs.is_running("picture"):
             take: Any = partial(self._take_picture, then)
-            jobs.run("picture", partial(read_picture, source), take, "Reading the image")
+            reader = partial(read_picture if self.in_view is None else _read_in_view, source)
+            jobs.run("picture", reader, take, "Reading the image")
         elif stages is not None and not jobs.is_running("hierarchy"):
             work = partial(working_hierarchy, stages, source.view, self.settings, self.imported)
             take = partial(self._take_hierarchy, then, perf_counter())
@@ -150,8 +153,8 @@ class Builds:
         self.hierarchy, self.resolved = built
         text = f"Prepared in {perf_counter() - start:.2f} s."
         if self.in_view is not None:
-            text = self._jobs.status.text or "Zoom in, and paint on an object."
-            self.keeps_message = True
+            text = "Zoom in, and paint on an object."
+            self.keeps_message = self._jobs.status.text != NOTHING_IN_VIEW
         elif self.in_use is not None:
             text = f"Working with the hierarchy {self.in_use.name}."
         elif self.imported is not None:
@@ -168,6 +171,13 @@ def read_picture(source: Source) -> tuple[Picture, Stages, tuple[str, ...], list
     picture, for_contours, checksums = source.read()
     gradients = tuple(name for name, kind in GRADIENTS.items() if kind.applies(for_contours))
     return picture, Stages(for_contours), gradients, checksums
+
+
+def _read_in_view(source: Source) -> tuple[Any, ...]:
+    try:
+        return read_picture(source)
+    except EmptyPicture as error:
+        raise InputError(NOTHING_IN_VIEW) from error
 
 
 def how_to_work(

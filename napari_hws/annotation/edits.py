@@ -18,6 +18,7 @@ from napari_hws.annotation.patches import (
     gaps,
     joined,
     joined_if_near,
+    joined_object,
     near,
 )
 from napari_hws.core.arrays import Bools, numeric
@@ -216,7 +217,7 @@ def exchange(contents: Contents, changes: Mapping[KeptObject, KeptObject | None]
 def merge(contents: Contents, objects: Sequence[KeptObject]) -> Contents:
     """Make objects one, with the number, the name and the class of the first."""
     first, *others = objects
-    merged = joined(list(objects))
+    merged = joined_object(list(objects))
     strokes = [
         stroke
         for one in (objects if first.number >= FIRST_OBJECT else ())

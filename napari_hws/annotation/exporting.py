@@ -18,6 +18,7 @@ from napari_hws.io.coco import CocoFile
 from napari_hws.io.labels import label_target, write_placed_labels, zarr_version
 from napari_hws.io.rois import Region, write_rois
 from napari_hws.io.tables import write_csv
+from napari_hws.pipeline.view import edges
 
 #: In a class mask, the value of an object that has no class. Training code usually ignores it.
 NO_CLASS = MAX_CLASSES + 1
@@ -165,7 +166,7 @@ class Exporter:
         return paths
 
     def _regions(self, objects: Objects) -> Iterator[tuple[str, Region]]:
-        """Each object at full resolution, with the name of its class, or else of its set."""
+        """Each object, with the name of its class, or else of its set."""
         view = objects.source.seen(level=0, crop=None).view
         classes = {one.key: (number, one) for number, one in enumerate(self._classes, 1)}
         if len(view.time_point) > 1:
@@ -174,9 +175,11 @@ class Exporter:
             for kept in own:
                 number, known = classes.get(kept.class_key, (0, None))
                 title = f"{name}: {kept.name}" if objects.names_sets else kept.name
-                for at, box, mask in kept.pieces(view):
+                on_own = view.on_grid(kept.grid)
+                for at, box, mask in kept.pieces(on_own):
+                    places = edges(box, on_own.shape, view.shape)
                     colour, frame = known.colour if known else None, at[0] if at else None
-                    region = Region(box, mask, frame, kept.number, title, number, colour)
+                    region = Region(places, mask, frame, kept.number, title, number, colour)
                     yield known.name if known else name, region
 
     def _add_to_coco(self, objects: Objects) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 from napari_hws.annotation import edits, reshaping
 from napari_hws.annotation.history import Reopened
 from napari_hws.annotation.label_array import LabelArray
-from napari_hws.annotation.patches import KeptObject, gaps
-from napari_hws.annotation.source import Source
+from napari_hws.annotation.patches import KeptObject, gaps, near
+from napari_hws.core.boxes import whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.core.progress import checkpoint
@@ -29,14 +29,15 @@ _Step = tuple[dict[KeptObject, KeptObject | None], list[KeptObject]]
 class Following:
     """`reached` is the last time point done. `lost` has the time point of each lost number."""
 
-    def __init__(
-        self, editor: Any, source: Source, objects: list[KeptObject], to_end: bool
-    ) -> None:
+    def __init__(self, editor: Any, objects: list[KeptObject], to_end: bool) -> None:
         self._editor, self._objects = weakref.proxy(editor), objects
-        self._source = source
-        builds, is_shown = editor.builds, source.view.geometry == editor.shown.geometry
-        self._settings = (is_shown and builds.resolved) or editor.settings
-        self._stages = builds.stages if is_shown else None
+        builds, self._source = editor.builds, editor.source
+        self._parts = builds.parts if builds.is_by_parts else None
+        self._settings = (not builds.is_huge and builds.resolved) or editor.settings
+        self._stages = None if builds.is_huge else builds.stages
+        for one in objects:
+            view = editor.view.on_grid(one.grid) if builds.is_by_parts else editor.view
+            reshaping.check_editable(one, view)
         self._kept = editor.kept
         self._free = edits.free_numbers(editor.contents, None)
         self._displaced: dict[int, int] = {}  # the new numbers of other objects that had ours
@@ -103,37 +104,65 @@ class Following:
         self.reached = time
 
     def _steps(self) -> Iterator[tuple[int, _Step] | None]:
-        objects, before = self._objects, self._frame(self._source, self._stages)
+        objects, views, last = self._objects, list[View](), None
         for done, time in enumerate(self._times):
             checkpoint(f"time point {time}", done / len(self._times))
-            source = self._source.seen(time_point=(time,))
-            after = self._frame(source)
-            objects, step = self._step(objects, before, after, source.view)
+            view = replace(self._source.view, time_point=(time,))
+            there = {one.number: one for one in self._kept if one.is_at(view)}
+            groups, found = self._groups(objects, views), dict[int, KeptObject]()
+            for part, group in groups.items():
+                now, earlier = (replace(part, time_point=(at,)) for at in (time, time - 1))
+                before = last[1] if last and last[0] == earlier else self._frame(earlier)
+                last = now, self._frame(now)
+                step, there = self._step(group, before, last[1], now, there, found)
+                if any(one.number in found for one in group):
+                    yield time, step
+            self.lost |= {one.number: time for one in objects if one.number not in found}
+            self._others, objects, views = there, list(found.values()), list(groups)
             if not objects:
                 break
-            yield time, step
-            before = after
         yield None
 
-    def _frame(self, source: Source, stages: Stages | None = None) -> Frame:
+    def _groups(self, objects: list[KeptObject], views: list[View]) -> dict[View, list[KeptObject]]:
+        """The objects by the part that has room for them, which is one of `views` if possible."""
+        picture, groups = self._source.view, dict[View, list[KeptObject]]()
+        if self._parts is None:
+            return {picture: objects}
+        for one in objects:
+            room = self._parts.room_around(one.box_in(picture) or picture.space_window, 0.5)
+            known = (view for view in (*groups, *views) if view.grid == one.grid)
+            part = next((view for view in known if self._parts.holds(view, room)), None)
+            groups.setdefault(part or self._parts.around(room, grid=one.grid), []).append(one)
+        return groups
+
+    def _frame(self, view: View) -> Frame:
+        source = replace(self._source, view=view)
         source.check_fits()
         picture, for_contours, _ = source.read()
-        stages = stages or Stages(for_contours)
+        stages = (view == self._source.view and self._stages) or Stages(for_contours)
         self._settings = stages.resolve(self._settings)  # every frame is seen in the same way
         return Frame(picture.channels, stages.weights(self._settings))
 
     def _step(
-        self, objects: list[KeptObject], before: Frame, after: Frame, view: View
-    ) -> tuple[list[KeptObject], _Step]:
-        """The objects at the view's time point, and the edit that puts them there."""
+        self,
+        objects: list[KeptObject],
+        before: Frame,
+        after: Frame,
+        view: View,
+        there: dict[int, KeptObject],
+        found: dict[int, KeptObject],
+    ) -> tuple[_Step, dict[int, KeptObject]]:
+        """The edit that puts objects at the view's time point, and what stays of those `there`.
+
+        They are added to the ones that were `found` in other parts.
+        """
         earlier = replace(view, time_point=(view.time_point[0] - 1,))
-        there = {one.number: one for one in self._kept if one.is_at(view)}
-        found: dict[int, KeptObject] = {}
+        spacing = replace(self._source, view=view).spacing
         moved, changes = list[KeptObject](), dict[KeptObject, KeptObject | None]()
         for kept in objects:
             checkpoint()
             _, box, mask = next(kept.pieces(earlier))
-            place = carried(box, mask, before, after, self._source.spacing)
+            place = carried(box, mask, before, after, spacing)
             old, unmoved = there.get(kept.number), _in_place(kept, earlier, view)
             # Imported frames may each have their own numbers, so one far away is another cell.
             if old and _is_by_hand(old) and (place is None or _is_near(old, unmoved)):
@@ -148,7 +177,8 @@ class Following:
                 changes[old] = None if is_copy else self._displace(old)
         others = {new.number: old for old in there.values() if (new := changes.get(old, old))}
         taken, added = LabelArray(view), []
-        taken.draw(changes.get(one) or one for one in others.values())
+        staying = [*(changes.get(one) or one for one in others.values()), *found.values()]
+        taken.draw(near(staying, view, {view.time_point: whole(view.shape)}))
         for new in moved:
             _, box, mask = next(new.pieces(view))
             labels = taken.part(view.time_point, box, new.number)
@@ -167,10 +197,8 @@ class Following:
             elif np.count_nonzero(free := mask & (labels == 0)) > SAME_OBJECT * new.n_pixels:
                 labels[free] = new.number
                 added.append(reshaping.reshaped(new, view, box, free) or new)
-        self._others = {number: changes.get(old) or old for number, old in others.items()}
         found |= {one.number: one for one in added}
-        self.lost |= {one.number: view.time_point[0] for one in objects if one.number not in found}
-        return list(found.values()), (changes, added)
+        return (changes, added), {number: changes.get(old) or old for number, old in others.items()}
 
     def _displace(self, other: KeptObject) -> KeptObject:
         """Another object that has one of our numbers gets a free one, the same in every frame."""

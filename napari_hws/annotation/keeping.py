@@ -7,14 +7,14 @@ from typing import Any
 
 from napari_hws.annotation import edits
 from napari_hws.annotation.advice import specks_among
-from napari_hws.annotation.editor import Editor
+from napari_hws.annotation.configuring import Configuring
 from napari_hws.annotation.history import Contents
 from napari_hws.annotation.patches import KeptObject
 from napari_hws.core.errors import InputError
 from napari_hws.pipeline.detection import Selection
 
 
-class Keeping(Editor):
+class Keeping(Configuring):
     @property
     def objects(self) -> Any:
         """The kept objects in the picture, each with its number. Read-only."""

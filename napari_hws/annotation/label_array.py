@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Iterable, Sequence
 from math import prod
+from operator import attrgetter
 from tempfile import TemporaryFile
 from typing import Any
 
@@ -13,7 +14,7 @@ from napari_hws.annotation.patches import KeptObject, Stroke, near
 from napari_hws.core.arrays import Bools
 from napari_hws.core.boxes import overlap, relative, union
 from napari_hws.core.grid import Box
-from napari_hws.pipeline.view import TimePoint, View
+from napari_hws.pipeline.view import Shape, TimePoint, View
 
 Boxes = dict[TimePoint, Box]
 
@@ -34,6 +35,14 @@ def draw_into(labels: np.ndarray, patch: Stroke | KeptObject, mask: Bools) -> No
     np.copyto(labels, patch.number, where=where)
 
 
+def in_drawing_order(patches: Iterable[Any]) -> list[Any]:
+    """Strokes as they come. Of objects the finer go first, so no coarse one takes their pixels."""
+    patches = list(patches)
+    if patches and isinstance(patches[0], KeptObject):
+        patches.sort(key=attrgetter("grid"), reverse=True)
+    return patches
+
+
 class LabelArray:
     """The labels of every time point of a view. Only the boxes that were written are touched.
 
@@ -44,6 +53,7 @@ class LabelArray:
         self.view = view
         self.array = blank(view.sizes("time", "space"), np.uint16)
         self.written: Boxes = {}  # around all that is not 0
+        self._grids: set[Shape] = set()  # those of the objects that were drawn
         self._lent: list[weakref.ref[np.ndarray]] = []
 
     def lend(self, time_point: TimePoint) -> np.ndarray:
@@ -76,10 +86,19 @@ class LabelArray:
                 del self.written[time_point]
         return cleared
 
+    def copy_from(self, other: "LabelArray") -> None:
+        """Take over all that was written in another array of this view."""
+        self._grids |= other._grids
+        for time_point, box in other.written.items():
+            highest = np.iinfo(other.array.dtype).max
+            self.part(time_point, box, highest)[...] = other.array[time_point][box]
+
     def draw(self, patches: Iterable[Stroke | KeptObject], within: Boxes | None = None) -> Boxes:
         """Draw patches in order."""
         changed: Boxes = {}
-        for patch in patches:
+        for patch in in_drawing_order(patches):
+            if isinstance(patch, KeptObject):
+                self._grids.add(patch.grid)
             for time_point, own, mask in patch.pieces(self.view):
                 limit = own if within is None else within.get(time_point)
                 if box := limit and overlap(own, limit):
@@ -95,8 +114,9 @@ class LabelArray:
 
         Returns boxes around the changes, and a bound on the number of pixels that changed.
         """
-        if after[: len(before)] == before:
-            added = after[len(before) :]
+        added = after[len(before) :]
+        is_finer = self._grids and added and max(one.grid for one in added) > min(self._grids)
+        if after[: len(before)] == before and not is_finer:
             return self.draw(added), _n_drawn(added)
         differing, boxes = set(before) ^ set(after), dict(within or {})
         for patch in differing if within is None else ():

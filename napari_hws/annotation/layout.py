@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress, product
+from operator import is_not
 from typing import Self
 
 from napari_hws.annotation.history import Contents
@@ -36,6 +37,7 @@ class Part:
     is_unsettled: bool = False  # whether it was solved during a drag, when no object moves
     settled: frozenset[int] = frozenset()  # the objects for which a better part has been sought
     saved: tuple[Contents, tuple[KeptObject, ...]] | None = None  # the result that a file gave it
+    among: tuple[View, tuple[KeptObject, ...]] | None = None  # what `kept` was picked for and from
     key: object = field(default_factory=object)  # the same for all its states
 
     def following(self, contents: Contents, own: Iterable[Stroke]) -> Self:
@@ -43,15 +45,18 @@ class Part:
         own, picture = set(own), {self.view.time_point: whole(self.view.shape)}
         strokes = near(contents.strokes, self.view, picture)
         strokes = [one for one in strokes if one in own or one.number == BACKGROUND]
-        new = tuple(strokes), tuple(near(contents.objects, self.view, picture))
-        if new == (self.strokes, self.kept):
-            return self
+        kept, among = self.kept, (self.view, contents.objects)
+        if self.among is None or any(map(is_not, among, self.among)):
+            kept = tuple(near(contents.objects, self.view, picture))
+        if (tuple(strokes), kept) == (self.strokes, self.kept):
+            return replace(self, among=among)
         numbers = {one.number for one in own}
         return replace(
             self,
             own=tuple(one for one in strokes if one in own),
-            strokes=new[0],
-            kept=new[1],
+            strokes=tuple(strokes),
+            kept=kept,
+            among=among,
             objects=tuple(one for one in self.objects if one.number in numbers),
             is_solved=False,
             failure="",

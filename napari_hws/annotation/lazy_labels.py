@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from napari_hws.annotation.label_array import draw_into
+from napari_hws.annotation.label_array import draw_into, in_drawing_order
 from napari_hws.annotation.patches import KeptObject, Stroke, extents
 from napari_hws.annotation.raster import TILE_PIXELS
 from napari_hws.core import memory
@@ -33,7 +33,7 @@ class LazyLabels(NDArrayOperatorsMixin):
         all_times: bool = False,
         least_type: Any = np.uint16,
     ) -> None:
-        self._view, self._patches = view, list(patches)
+        self._view, self._patches = view, in_drawing_order(patches)
         self._time_point = () if all_times else view.time_point
         self.shape = view.sizes("time", "space")[len(self._time_point) :]
         self.ndim, self.size = len(self.shape), prod(self.shape)
@@ -67,7 +67,7 @@ class LazyLabels(NDArrayOperatorsMixin):
         key = key if isinstance(key, tuple) else (key,)
         if not all(one is ... or isinstance(one, slice | Integral) for one in key):
             return self._at_pixels(key)
-        shape = np.broadcast_to(0, self.shape)[key].shape  # NumPy checks the index
+        shape = np.broadcast_to(False, self.shape)[key].shape  # NumPy checks the index
         at = key.index(...) if ... in key else len(key)
         rest = (slice(None),) * (self.ndim - len(key) + (... in key))
         axes = zip(self.shape, key[:at] + rest + key[at + 1 :], strict=True)

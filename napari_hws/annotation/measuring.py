@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from math import pi, prod
+from math import ceil, pi, prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +10,15 @@ import numpy as np
 from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.source import COLOURS, Source
 from napari_hws.core.arrays import Bools
+from napari_hws.core.boxes import relative, tiles
+from napari_hws.core.grid import Box
 from napari_hws.core.progress import checkpoint
 from napari_hws.pipeline.view import Shape, TimePoint
+
+#: Intensities are read in tiles of so many pixels.
+_TILE_PIXELS = 2**22
+#: The shape of an object whose box has more pixels is measured at a lower resolution.
+_LARGEST_SHAPE = 2**25
 
 
 class Row(NamedTuple):
@@ -65,42 +72,73 @@ class _Measurer:
 
     def rows(self, kept: KeptObject) -> Iterator[Row]:
         """One row, unless an axis along which the object extends has since become time."""
-        from skimage.measure import regionprops  # it takes long to import
-
         source = self._source
         for time_point, box, mask in kept.pieces(source.view):
             if time_point not in self._at:
                 which = (0,) if source.is_grey else None
                 self._at[time_point] = source.seen(time_point=time_point, channels=which)
-            channels = self._at[time_point].read_channels(box).astype(np.float64)
-            for found in regionprops(mask.astype(np.uint8), channels):
-                indices = [*time_point, *np.add(found.centroid, [part.start for part in box])]
-                cells: dict[str, Any] = {"number": kept.number, "name": kept.name}
-                cells[self._size] = float(found.num_pixels * self._pixel)
-                cells |= self._intensities("mean", found.intensity_mean)
-                cells |= _numbered("frame", time_point)
-                if self._time_unit:
-                    world = source.transform.to_world(source.view.to_full(indices))
-                    cells[f"time ({self._time_unit})"] = float(world[source.view.axes("time")[0]])
-                cells |= zip(self._centroids, source.position(indices), strict=True)
-                cells["pixels"] = round(found.num_pixels * source.view.factors.prod())
-                if self._in_full:
-                    cells |= _shape(mask, source, cells[self._size])
-                    cells |= self._intensities("min", found.intensity_min)
-                    cells |= self._intensities("max", found.intensity_max)
-                    cells |= self._intensities("sum", channels[mask].sum(axis=0))
-                yield Row(kept, cells)
+            if (found := _sums(self._at[time_point], box, mask)) is None:
+                continue
+            indices = [*time_point, *(found.places / found.n_pixels)]
+            cells: dict[str, Any] = {"number": kept.number, "name": kept.name}
+            cells[self._size] = float(found.n_pixels * self._pixel)
+            cells |= self._intensities("mean", found.total / found.n_pixels)
+            cells |= _numbered("frame", time_point)
+            if self._time_unit:
+                world = source.transform.to_world(source.view.to_full(indices))
+                cells[f"time ({self._time_unit})"] = float(world[source.view.axes("time")[0]])
+            cells |= zip(self._centroids, source.position(indices), strict=True)
+            cells["pixels"] = round(found.n_pixels * source.view.factors.prod())
+            if self._in_full:
+                cells |= _shape(mask, source, cells[self._size])
+                cells |= self._intensities("min", found.lowest)
+                cells |= self._intensities("max", found.highest)
+                cells |= self._intensities("sum", found.total * source.view.factors.prod())
+            yield Row(kept, cells)
 
     def _intensities(self, kind: str, values: Any) -> dict[str, float]:
         titles = (f"{kind} {title}" for title in self._titles)
         return dict(zip(titles, np.ravel(values).tolist(), strict=True))
 
 
+class _Sums(NamedTuple):
+    """Of an object's pixels: their number, the sum of their indices, and each channel's values."""
+
+    n_pixels: int
+    places: np.ndarray
+    total: np.ndarray
+    lowest: np.ndarray
+    highest: np.ndarray
+
+
+def _sums(source: Source, box: Box, mask: Bools) -> _Sums | None:
+    """The image is read by tile, and only where the mask is."""
+    each = []
+    for tile in tiles(box, _TILE_PIXELS) if mask.size > _TILE_PIXELS else [box]:
+        checkpoint()
+        if (inside := mask[relative(tile, box)]).any():
+            values = source.read_channels(tile)[inside].astype(np.float64)
+            along = zip(np.nonzero(inside), tile, strict=True)
+            places = np.array([at.sum() + len(at) * part.start for at, part in along])
+            each.append(_Sums(len(values), places, values.sum(0), values.min(0), values.max(0)))
+    if len(each) < 2:
+        return next(iter(each), None)
+    counts, places, totals, lows, highs = map(np.array, zip(*each, strict=True))
+    return _Sums(int(counts.sum()), places.sum(0), totals.sum(0), lows.min(0), highs.max(0))
+
+
 def _shape(mask: Bools, source: Source, size: float) -> dict[str, Any]:
     """The outline's length or area, the axes of the ellipse with the same moments, and ratios."""
-    from skimage import measure
+    from skimage import measure  # it takes long to import
 
-    unit, steps, spacing = source.unit or "px", source.steps, source.spacing
+    step = ceil((mask.size / _LARGEST_SHAPE) ** (1 / mask.ndim))
+    for axis in range(mask.ndim if step > 1 else 0):
+        mask = np.logical_or.reduceat(mask, range(0, mask.shape[axis], step), axis)
+    unit, steps, spacing = (
+        source.unit or "px",
+        source.steps * step,
+        np.multiply(source.spacing, step),
+    )
     [region], padded = measure.regionprops(mask.astype(np.uint8)), np.pad(mask, 1)
     tensor = region.inertia_tensor
     moments = steps @ (np.trace(tensor) / (mask.ndim - 1) * np.eye(mask.ndim) - tensor) @ steps.T

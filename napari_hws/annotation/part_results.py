@@ -141,6 +141,8 @@ class PartResults(Results):
         index = next((i for i, part in enumerate(parts) if part.key is asked.key), None)
         if index is None or (now := parts[index]).is_solved:
             return
+        if new.is_unsettled and self.dragged is None:  # the drag ended while this was solved
+            new = replace(new, is_solved=False)
         if (now.strokes, now.kept) == (asked.strokes, asked.kept):
             parts[index : index + 1] = [part for part in (new, *moved) if part.own]
         else:  # the brush has moved on, but this is worth seeing meanwhile

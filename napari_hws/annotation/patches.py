@@ -25,7 +25,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.refinement.prompts import PAINTED, Kind
 from napari_hws.core.threads import spans
-from napari_hws.pipeline.view import Shape, TimePoint, View, centres, nearest, rescale
+from napari_hws.pipeline.view import Shape, TimePoint, View, centres, first_within, nearest, rescale
 
 #: The box of one patch holds at most so many pixels.
 MAX_MASK_PIXELS = 2**30
@@ -91,8 +91,10 @@ class Patch:
         """The pixels of any level whose centres lie in the box."""
         if grid == self.grid:
             return self.box
-        edges = np.array([self.corner, np.add(self.corner, self.mask.shape)]) - 0.5
-        return tuple(map(slice, *np.ceil(rescale(edges, self.grid, grid)).astype(int).tolist()))
+        return tuple(
+            slice(first_within(a.start, old, new), first_within(a.stop, old, new))
+            for a, old, new in zip(self.box, self.grid, grid, strict=True)
+        )
 
     def sampled(self, grid: Shape, window: Box) -> tuple[Box, Bools] | None:
         """The pixels in a window of any level whose centres lie in the mask: a box and a mask."""
@@ -100,8 +102,14 @@ class Patch:
         if box is None or grid == self.grid:
             return None if box is None else (box, self.mask[relative(box, self.box)])
         check_size(box)
-        axes = zip(centres(box, grid, self.grid), self.box, strict=True)
-        return box, self.mask[np.ix_(*(i.clip(p.start, p.stop - 1) - p.start for i, p in axes))]
+        picks = centres(box, grid, self.grid)
+        part = tuple(
+            slice(at[0] - c, at[-1] + 1 - c) for at, c in zip(picks, self.corner, strict=True)
+        )
+        mask = self.mask[part]
+        for axis, at in enumerate(picks):
+            mask = mask.take(at - at[0], axis)
+        return box, mask
 
     def box_in(self, view: View) -> Box | None:
         """A box of the view's grid, on its space axes, around the patch within the crop."""
@@ -230,28 +238,42 @@ def near(patches: Sequence[Any], view: View, boxes: Mapping[TimePoint, Box]) -> 
 
 def joined_if_near(patches: list[Any]) -> list[Any]:
     """One patch, unless they lie so far apart that its mask would be large."""
-    is_far = len(patches) > 1 and size_of(_around(patches)[1]) > JOINED_PIXELS
+    is_far = len(patches) > 1 and size_of(_around(patches, _finest(patches))) > JOINED_PIXELS
     return patches if is_far else [joined(patches)]
 
 
-def joined(patches: list[Any]) -> Any:
-    """The first patch, grown to hold the pixels of all, on the finest of their levels."""
+def joined_object(patches: list[Any]) -> Any:
+    """As `joined`, on the grid of the largest patch if the finest would take a large mask."""
+    grid = _finest(patches)
+    if size_of(_around(patches, grid)) > JOINED_PIXELS:
+        grid = max(patches, key=lambda one: size_of(one.box_on(grid))).grid
+        needed = sum(size_of(one.box_on(grid)) for one in patches)
+        if size_of(_around(patches, grid)) > max(JOINED_PIXELS, 4 * needed):
+            raise InputError("These pixels lie too far apart to be one object.")
+    return joined(patches, grid)
+
+
+def joined(patches: list[Any], grid: Shape | None = None) -> Any:
+    """The first patch, grown to hold the pixels of all, by default on the finest of their grids."""
     if len(patches) == 1:
         return patches[0]
-    grid, around = _around(patches)
+    around = _around(patches, grid := grid or _finest(patches))
     check_size(around)
-    parts = (patch.sampled(grid, around) for patch in patches)
+    parts = filter(None, (patch.sampled(grid, around) for patch in patches))
     mask = np.zeros(shape_of(around), bool)
     for box, part in parts:
         mask[relative(box, around)] |= part
     return replace(patches[0], grid=grid, corner=tuple(part.start for part in around), mask=mask)
 
 
-def _around(patches: Sequence[Patch]) -> tuple[Shape, Box]:
-    grid = max(patch.grid for patch in patches)
+def _finest(patches: Sequence[Patch]) -> Shape:
+    return max(patch.grid for patch in patches)
+
+
+def _around(patches: Sequence[Patch], grid: Shape) -> Box:
     ends = np.array([[(part.start, part.stop) for part in one.box_on(grid)] for one in patches])
     starts, stops = ends[..., 0].min(axis=0), ends[..., 1].max(axis=0)
-    return grid, tuple(map(slice, starts.tolist(), stops.tolist()))
+    return tuple(map(slice, starts.tolist(), stops.tolist()))
 
 
 def check_size(box: Box) -> None:

@@ -209,7 +209,7 @@ class Proofreading(Labelling):
         ]
         if not chosen:
             raise InputError("There is no object at this time point. Paint or select one first.")
-        following = Following(self, self._around(chosen), chosen, to_end)
+        following = Following(self, chosen, to_end)
         following.start(then)
         return following
 

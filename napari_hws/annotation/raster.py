@@ -1,8 +1,8 @@
 """An array that an annotation reads, with where it comes from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 from os import PathLike
 from pathlib import Path
@@ -17,12 +17,15 @@ from napari_hws.core.grid import Box
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.slabs import slabs
 from napari_hws.io.fingerprints import Fingerprint
-from napari_hws.pipeline.view import Shape, View, centres
+from napari_hws.pipeline.view import Shape, View, centres, edges
 
 #: A sample of a lazy image is at most this many pixels wide and high.
 _SAMPLE_SIDE = 2048
 #: A large array is gone through in tiles of so many pixels.
 TILE_PIXELS = 2**24
+
+_Read = Callable[[Box], np.ndarray]
+_Shrink = Callable[[_Read, Box, Shape, Shape], np.ndarray]
 
 
 @dataclass(eq=False)
@@ -127,39 +130,57 @@ class Raster:
             f'"{self.name}" has shape {self.shapes[0]}, but the image has {view.grid}.'
         )
 
-    def read(self, view: View, box: Box | None = None) -> np.ndarray:
-        """The pixels under the picture of an image's view, with channels last."""
+    def read(self, view: View, box: Box | None = None, *, has_walls: bool = False) -> np.ndarray:
+        """The pixels under the picture of an image's view, with channels last.
+
+        On a coarser grid each is the one under its centre, or a mean so that thin walls stay whole.
+        """
         own, data = self.under(replace(view, sampled=None))
-        return own.read(data, box) if view.sampled is None else self._read_on(view, own, box)
+        if view.sampled is None:
+            return own.read(data, box)
+        return self._read_on(view, own, box, _averaged if has_walls else _picked)
 
     def read_own(self, view: View, box: Box | None = None) -> np.ndarray:
         """As `read`, for a view of this array, with its choice of channels."""
         if view.sampled is None:
             return view.read(self.levels[view.level], box)
-        return self._read_on(view, view, box)
+        return self._read_on(view, view, box, _picked)
 
-    def _read_on(self, view: View, own: View, box: Box | None) -> np.ndarray:
-        """Sample a view's grid from the coarsest level that is fine enough."""
+    def _read_on(self, view: View, own: View, box: Box | None, shrink: _Shrink) -> np.ndarray:
+        """Read a view's grid from the coarsest level that is fine enough, a tile at a time."""
         grid, window = view.of_space(view.grid), view.space_window
         fine = (
             n for n, one in enumerate(self.shapes) if min(np.subtract(own.of_space(one), grid)) >= 0
         )
-        level = max(fine, default=0)
+        level, box = max(fine, default=0), absolute(box, window) if box else window
         own = replace(own, shapes=(self.shapes[level],), level=0, crop=None, sampled=None)
-        return _sampled(own, self.levels[level], grid, absolute(box, window) if box else window)
+        if grid == own.shape:
+            return own.read(self.levels[level], box)
+        every, pixels = tiles(box, TILE_PIXELS * prod(grid) / own.n_pixels), None
+        for done, tile in enumerate(every):
+            checkpoint(fraction=done / len(every) if len(every) > 1 else None)
+            part = shrink(partial(own.read, self.levels[level]), tile, grid, own.shape)
+            if pixels is None:
+                pixels = np.empty((*shape_of(box), part.shape[-1]), part.dtype)
+            pixels[relative(tile, box)] = part
+        assert pixels is not None
+        return pixels
 
 
-def _sampled(view: View, data: Any, grid: Shape, box: Box) -> np.ndarray:
-    """The pixels under the centres of those in a box of another grid, read a tile at a time."""
-    if grid == view.shape:
-        return view.read(data, box)
-    pixels = None
-    for tile in tiles(box, TILE_PIXELS * prod(grid) / view.n_pixels):
-        checkpoint()
-        picks = centres(tile, grid, view.shape)
-        part = view.read(data, tuple(slice(int(one[0]), int(one[-1]) + 1) for one in picks))
-        if pixels is None:
-            pixels = np.empty((*shape_of(box), part.shape[-1]), part.dtype)
-        pixels[relative(tile, box)] = part[np.ix_(*(one - one[0] for one in picks))]
-    assert pixels is not None
-    return pixels
+def _picked(read: _Read, box: Box, grid: Shape, own: Shape) -> np.ndarray:
+    """The pixels under the centres of those in a box of another grid."""
+    picks = centres(box, grid, own)
+    part = read(tuple(slice(int(one[0]), int(one[-1]) + 1) for one in picks))
+    return part[np.ix_(*(one - one[0] for one in picks))]
+
+
+def _averaged(read: _Read, box: Box, grid: Shape, own: Shape) -> np.ndarray:
+    """The means of the pixels within those in a box of a coarser grid."""
+    if min(np.subtract(own, grid)) < 0:
+        return _picked(read, box, grid, own)
+    ends = edges(box, grid, own)
+    means = read(tuple(slice(int(one[0]), int(one[-1])) for one in ends))
+    for axis, one in reversed(list(enumerate(ends))):
+        means = np.add.reduceat(means, one[:-1] - one[0], axis, np.float32)
+        means /= np.diff(one).reshape(-1, *[1] * (means.ndim - axis - 1))
+    return means

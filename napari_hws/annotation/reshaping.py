@@ -11,12 +11,12 @@ from napari_hws.annotation import edits
 from napari_hws.annotation.history import Contents
 from napari_hws.annotation.lazy_labels import LazyLabels
 from napari_hws.annotation.patches import (
-    JOINED_PIXELS,
     KeptObject,
     Patch,
     Stroke,
     gaps,
     joined,
+    joined_object,
     near,
 )
 from napari_hws.annotation.raster import TILE_PIXELS, Raster
@@ -27,7 +27,6 @@ from napari_hws.core.boxes import (
     grown,
     placed,
     shape_of,
-    size_of,
     split_labels,
     tiles,
     whole,
@@ -125,12 +124,10 @@ def draw(contents: Contents, drawn: KeptObject, view: View) -> Contents:
     rests = {one: one.without(drawn) for one in close}
     changes = {one: rest for one, rest in rests.items() if rest is not one and one is not own}
     if own is not None and drawn.without(own) is not None:
-        is_vast = size_of(own.box_on(drawn.grid)) > JOINED_PIXELS  # then its own grid must do
-        added = drawn.sampled(own.grid, whole(own.grid)) if is_vast else None
-        corner = added and tuple(part.start for part in added[0])
-        changes[own] = joined(
-            [own, Patch(own.grid, corner, added[1]) if added and corner else drawn]
-        )
+        if own.grid > drawn.grid:  # a fine object does not become coarse
+            box, mask = drawn.sampled(own.grid, whole(own.grid)) or (own.box, own.mask)
+            drawn = replace(drawn, grid=own.grid).trimmed(box, mask) or own
+        changes[own] = joined_object([own, drawn])
     changes = {one: new and replace(new, is_corrected=True) for one, new in changes.items()}
     contents = edits.exchange(contents, changes) if changes else contents
     if own is not None or not drawn.number:

@@ -1,7 +1,8 @@
 """The markers, the kept objects and the result as arrays, kept in step with the contents."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,13 +11,17 @@ from napari_hws.annotation.builds import Builds
 from napari_hws.annotation.events import Events
 from napari_hws.annotation.history import Contents
 from napari_hws.annotation.jobs import Jobs
-from napari_hws.annotation.label_array import Boxes, LabelArray
+from napari_hws.annotation.label_array import Boxes, LabelArray, in_drawing_order
 from napari_hws.annotation.patches import KeptObject, near
 from napari_hws.core.boxes import overlap, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.live import LiveSegmentation
-from napari_hws.pipeline.view import TimePoint
+from napari_hws.core.progress import checkpoint
+from napari_hws.core.threads import spans
+from napari_hws.pipeline.view import TimePoint, View
 
+#: When the view of a huge picture moves, more kept objects than this are drawn in the background.
+DIRECT_OBJECTS = 1000
 #: The result at each time point where it is up to date, as objects without names or strokes.
 SavedResults = dict[TimePoint, list[KeptObject]]
 
@@ -102,7 +107,13 @@ class Results(ABC):
         self.markers, self.labels, self.objects = (LabelArray(view) for _ in range(3))
         everywhere = dict.fromkeys(np.ndindex(view.sizes("time")), whole(view.shape))
         self.markers.draw(near(self.contents.strokes, view, everywhere))
-        self.objects.draw(near(self.contents.objects, view, everywhere))
+        objects, job = near(self.contents.objects, view, everywhere), ("draw", id(self._events))
+        self._jobs.cancel(job)
+        if self._builds.is_huge and self._jobs.in_background and len(objects) > DIRECT_OBJECTS:
+            take = partial(self._take_objects, self.contents.objects)
+            self._jobs.run(job, partial(_drawn, view, objects), take, lasting=True)
+        else:
+            self.objects.draw(objects)
 
     def end_drag(self, fused: Contents) -> None:
         """Go on with the contents in which the pieces of the drag are one stroke."""
@@ -115,6 +126,12 @@ class Results(ABC):
             if time_point in self.failures:
                 raise InputError(f"There is no result{name}: {self.failures[time_point]}")
             raise InputError(f"The result{name} is not ready yet. Try again once it is.")
+
+    def _take_objects(self, before: Sequence[KeptObject], drawn: LabelArray) -> None:
+        drawn.follow(before, self.contents.objects)
+        self.objects.copy_from(drawn)
+        self._hide_kept(drawn.written)
+        self._announce({}, drawn.written)
 
     def _draw(self, contents: Contents, erased: Boxes | None) -> tuple[Boxes, Boxes, int]:
         """Boxes around the markers and the objects that changed, and a bound on those markers."""
@@ -133,3 +150,11 @@ class Results(ABC):
         for at, box in boxes.items():
             if at in self.objects.written and (both := overlap(box, self.objects.written[at])):
                 self.labels.array[at][both] *= self.objects.array[at][both] == 0
+
+
+def _drawn(view: View, objects: list[KeptObject]) -> LabelArray:
+    labels, objects = LabelArray(view), in_drawing_order(objects)
+    for some in spans(len(objects), 100):
+        checkpoint()
+        labels.draw(objects[some])
+    return labels

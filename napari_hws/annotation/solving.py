@@ -1,6 +1,7 @@
 """From the strokes of a part to its objects, and to a better part for one that needs it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 
@@ -12,8 +13,8 @@ from napari_hws.annotation.layout import Part
 from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.prompting import Prompts
 from napari_hws.annotation.source import Source
-from napari_hws.core.arrays import is_inside
 from napari_hws.core.boxes import overlap, relative, split_labels, union
+from napari_hws.core.errors import EmptyPicture
 from napari_hws.core.grid import Box
 from napari_hws.core.live import LiveSegmentation
 from napari_hws.core.progress import checkpoint
@@ -116,18 +117,21 @@ class Solver:
         return replace(part, objects=objects, is_solved=True)
 
     def _engine(self, view: View, shown: Engine | None) -> Engine | None:
-        """None if all of the part lies outside the mask."""
+        """None if all of the part is NaN or lies outside the mask."""
         known = (one for one in (*self._engines, shown) if one and is_same_picture(one.view, view))
         engine, source = next(known, None), replace(self._source, view=view)
         others = [one for one in self._engines if one is not engine]
         while others and view.n_pixels + sum(one.view.n_pixels for one in others) > READY_PIXELS:
-            self._checksums.pop(others.pop(0).view, None)
+            dropped = others.pop(0).view
+            if shown is None or dropped != shown.view:
+                self._checksums.pop(dropped, None)
         self._engines = (*others, *filter(None, [engine]))
-        if engine is None and (not source.mask or is_inside(source.mask.read(view)).any()):
+        if engine is None:
             checkpoint("Reading the image")
             source.check_fits()
-            picture, for_contours, self._checksums[view] = source.read()
-            self._engines += (engine := Engine(view, picture, Stages(for_contours)),)
+            with suppress(EmptyPicture):
+                picture, for_contours, self._checksums[view] = source.read()
+                self._engines += (engine := Engine(view, picture, Stages(for_contours)),)
         return engine
 
     def _better(self, part: Part, found: KeptObject) -> View | None:
@@ -144,7 +148,7 @@ class Solver:
         return better and replace(better, time_point=view.time_point)
 
     def _is_found(self, part: Part, found: KeptObject) -> bool:
-        [(_, box, mask)], picture = found.pieces(part.view), self._engines[-1].picture
+        [(_, box, mask)], picture = found.pieces(part.view), self._engines[-1].stages.picture
         return self.parts.cuts_off(part.view, part.view.of_space(found.box)) or has_outline(
             picture.all_channels, box, mask
         )

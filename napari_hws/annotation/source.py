@@ -216,7 +216,11 @@ class Source:
 
     def _arrays(self, box: Box | None = None, n: int | None = None) -> list[np.ndarray]:
         own = self.image.read_own(self.view, box)
-        return [own, *(other.read(self.view, box) for other in self.rasters[1:n])]
+        others = self.rasters[1:n]
+        return [
+            own,
+            *(one.read(self.view, box, has_walls=one is self.boundaries) for one in others),
+        ]
 
 
 def _joined(arrays: list[np.ndarray]) -> np.ndarray:

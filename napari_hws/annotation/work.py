@@ -13,6 +13,7 @@ import numpy as np
 from napari_hws.annotation.builds import ImportedHierarchy
 from napari_hws.annotation.history import Contents
 from napari_hws.annotation.label_array import LabelArray
+from napari_hws.annotation.lazy_labels import LazyLabels
 from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.results import SavedResults
@@ -65,11 +66,14 @@ class Work:
     def image(self) -> Transform:
         return self.source.transform
 
-    def labels(self, set_name: str | None = None) -> np.ndarray:
-        """`objects`, or one of `sets`, as labels with the image's shape less its channels."""
+    def labels(self, set_name: str | None = None) -> Any:
+        """`objects`, or one of `sets`, as labels with the image's shape less its channels.
+
+        Those of a huge image are drawn where they are indexed.
+        """
         return self._draw(self.objects if set_name is None else self.sets[set_name])
 
-    def markers(self) -> np.ndarray:
+    def markers(self) -> Any:
         """The strokes that are not yet kept, as an array of the same shape."""
         return self._draw(self.contents.strokes)
 
@@ -173,13 +177,15 @@ class Work:
         results = self.results if is_same else {}
         return replace(self, source=source, truths=truths, results=results), missing
 
-    def _draw(self, patches: Iterable[Any]) -> np.ndarray:
+    def _draw(self, patches: Iterable[Any]) -> Any:
         view = replace(self.source.view.uncropped, level=0)
-        shape = view.sizes("time", "space")
+        shape, axes = view.sizes("time", "space"), view.axes("time", "space")
+        if is_huge(view) and list(axes) == sorted(axes):
+            return LazyLabels(view, patches, all_times=True)
         memory.check_room(shape, 4 * prod(shape))
         labels = LabelArray(view)
         labels.draw(patches)
-        return labels.array.transpose(np.argsort(view.axes("time", "space")))
+        return labels.array.transpose(np.argsort(axes))
 
 
 def _as_once_read(path: Path, saved: Raster) -> Raster | None:

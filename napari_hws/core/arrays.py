@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from napari_hws.core.errors import InputError
+from napari_hws.core.errors import EmptyPicture, InputError
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
@@ -47,5 +47,5 @@ def checked_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Bools | None
         return None
     inside = is_inside(numeric(mask, "mask", shape))
     if not inside.any():
-        raise InputError("The mask is empty: it leaves no pixel to work on.")
+        raise EmptyPicture("The mask is empty: it leaves no pixel to work on.")
     return None if inside.all() else frozen(inside)

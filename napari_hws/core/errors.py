@@ -1,4 +1,4 @@
-"""The one exception that stands for a user's mistake."""
+"""The exceptions that stand for a user's mistake."""
 
 
 class InputError(ValueError):
@@ -10,3 +10,7 @@ class InputError(ValueError):
     Traceback (most recent call last):
     napari_hws.core.errors.InputError: There are no hierarchies to combine.
     """
+
+
+class EmptyPicture(InputError):
+    """No pixel is left to work on."""

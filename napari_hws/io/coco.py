@@ -34,14 +34,15 @@ class CocoFile:
         }
         self._images.append(image | ({} if frame is None else {"frame_id": frame}))
         for category, region in regions:
-            rows, columns = region.box
+            (top, *_, bottom), (left, *_, right) = (one.tolist() for one in region.edges)
+            counts = _run_lengths(region, shape)
             entry = {
                 "id": len(self._annotations) + 1,
                 "image_id": image["id"],
                 "iscrowd": 0,
-                "area": int(np.count_nonzero(region.mask)),
-                "bbox": [columns.start, rows.start, *region.mask.shape[::-1]],
-                "segmentation": {"size": list(shape), "counts": _run_lengths(region, shape)},
+                "area": sum(counts[1::2]),
+                "bbox": [left, top, right - left, bottom - top],
+                "segmentation": {"size": list(shape), "counts": counts},
                 "attributes": {"number": region.number, "name": region.name},
             }
             self._annotations.append((category, entry))
@@ -69,7 +70,10 @@ class CocoFile:
 def _run_lengths(region: Region, shape: tuple[int, ...]) -> list[int]:
     """Of background and object in turn, down each column of the whole image."""
     x, y = np.nonzero(np.diff(region.mask.T, axis=1, prepend=False, append=False))
-    changes = (x + region.box[1].start) * shape[0] + y + region.box[0].start
+    rows, columns = region.edges
+    widths = np.diff(columns)[x]  # each change is in so many columns of the image
+    within = np.arange(widths.sum()) - np.repeat(widths.cumsum() - widths, widths)
+    changes = np.repeat(columns[x] * shape[0] + rows[y], widths) + within * shape[0]
     places, counts = np.unique(changes, return_counts=True)  # a run may go on in the next column
     lengths = np.diff([0, *places[counts == 1].tolist(), shape[0] * shape[1]]).tolist()
     return list(lengths if lengths[-1] else lengths[:-1])

@@ -9,7 +9,6 @@ import numpy as np
 
 from napari_hws.core.arrays import Bools
 from napari_hws.core.errors import InputError
-from napari_hws.core.grid import Box
 from napari_hws.core.progress import checkpoint
 from napari_hws.io.atomic import atomic_write
 
@@ -19,9 +18,9 @@ _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a composite ROI's path
 
 
 class Region(NamedTuple):
-    """An object at one time point, at full resolution."""
+    """An object at one time point, at any resolution."""
 
-    box: Box
+    edges: list[np.ndarray]  # for each axis, where the mask's pixels start and end in the image
     mask: Bools
     frame: int | None
     number: int
@@ -61,11 +60,15 @@ def outlines(mask: Bools) -> list[np.ndarray]:
 def _rois(region: Region) -> Iterator[Any]:
     from roifile import ROI_TYPE, ImagejRoi
 
-    *slices, rows, columns = region.box
-    if max(rows.stop, columns.stop) > LARGEST_COORDINATE:
+    *slices, rows, columns = region.edges
+    if max(rows[-1], columns[-1]) > LARGEST_COORDINATE:
         raise InputError(f"ImageJ's ROIs reach only {LARGEST_COORDINATE:,} pixels. Export labels.")
-    for z, plane in enumerate(region.mask.reshape(-1, *region.mask.shape[-2:])):
-        if not (rings := [np.add(ring, (columns.start, rows.start)) for ring in outlines(plane)]):
+    planes = region.mask.reshape(-1, *region.mask.shape[-2:])
+    for z, index in enumerate(np.arange(len(planes)).repeat(np.diff(slices[0]) if slices else 1)):
+        rings = [
+            np.column_stack([columns[r[:, 0]], rows[r[:, 1]]]) for r in outlines(planes[index])
+        ]
+        if not rings:
             continue
         corners = np.concatenate(rings)
         roi = ImagejRoi(
@@ -86,7 +89,7 @@ def _rois(region: Region) -> Iterator[Any]:
             roi.shape_roi_size = len(roi.multi_coordinates)
         if region.colour:
             roi.stroke_color = b"\xff" + bytes.fromhex(region.colour[1:])
-        roi.z_position = slices[0].start + z + 1 if slices else 0
+        roi.z_position = int(slices[0][0]) + z + 1 if slices else 0
         roi.t_position = 0 if region.frame is None else region.frame + 1
         roi.position = 0 if roi.z_position and roi.t_position else roi.z_position + roi.t_position
         yield roi

@@ -191,5 +191,7 @@ def has_outline(image: np.ndarray, box: Box, mask: Bools) -> bool:
     rim = ndimage.binary_dilation(inside)
     rings = core, rim & ~core, ndimage.binary_dilation(rim, iterations=6) & ~rim
     means = [np.nanmean(pixels[ring], axis=0) for ring in rings if ring.any()]
-    noise = np.nanstd(pixels[rings[-1] if rings[-1].any() else rim], axis=0)
+    # From near neighbours, so that other objects around do not count as noise.
+    lines = np.moveaxis(pixels, np.argmax(inside.shape), 0)
+    noise = np.nanmean(np.abs(lines[2:] - lines[:-2]).reshape(-1, pixels.shape[-1]), axis=0)
     return len(means) > 1 and bool((np.ptp(means, axis=0) > LEAST_CONTRAST * noise).any())

@@ -17,7 +17,7 @@ from napari_hws.contours.channels import ChannelScaling, sample_pixels
 from napari_hws.contours.image_kind import ImageAnalysis
 from napari_hws.core.arrays import Bools, Floats, checked_mask, frozen, is_inside, numeric
 from napari_hws.core.colour import could_be_colours
-from napari_hws.core.errors import InputError
+from napari_hws.core.errors import EmptyPicture, InputError
 from napari_hws.core.memory import check_fits
 from napari_hws.core.slabs import Image, slabs, value_range
 from napari_hws.core.threads import parallel
@@ -206,7 +206,7 @@ def _finite_part(channels: Image, mask: Bools | None) -> tuple[Bools | None, int
     n_invalid = int(before - np.count_nonzero(inside))
     if n_invalid == before:
         where = "" if mask is None else " inside the mask"
-        raise InputError(f"Every pixel of the image{where} is NaN or infinite.")
+        raise EmptyPicture(f"Every pixel of the image{where} is NaN or infinite.")
     mask = frozen(inside) if n_invalid else mask
     largest = max(map(abs, value_range(channels, mask)))
     if largest > LARGEST_VALUE:

@@ -43,7 +43,21 @@ def nearest(coordinates: ArrayLike) -> np.ndarray:
 def centres(box: Box, grid: Shape, other: Shape) -> list[np.ndarray]:
     """For each axis, the pixels of another level under the centres of those in the box."""
     axes = zip(box, grid, other, strict=True)
-    return [nearest(rescale(np.arange(part.start, part.stop), *sizes)) for part, *sizes in axes]
+    return [
+        np.arange((2 * part.start + 1) * new, (2 * part.stop + 1) * new, 2 * new) // (2 * old)
+        for part, old, new in axes
+    ]
+
+
+def edges(box: Box, grid: Shape, other: Shape) -> list[np.ndarray]:
+    """For each axis, where the pixels in the box start on another level, and the last ends."""
+    axes = zip(box, grid, other, strict=True)
+    return [first_within(np.arange(part.start, part.stop + 1), *sizes) for part, *sizes in axes]
+
+
+def first_within(index: Any, old: int, new: int) -> Any:
+    """Of `new` pixels, the first whose centre lies in or beyond one of `old`."""
+    return -((old - 2 * index * new) // (2 * old))
 
 
 @dataclass(frozen=True)

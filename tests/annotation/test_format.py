@@ -191,7 +191,7 @@ def test_a_huge_declared_shape_is_an_input_error(path):
     change(path, **contents)
     for read in (lambda work: work.labels(), lambda work: work.markers()):
         with pytest.raises(hws.InputError, match="GB"):
-            read(hws.read_work(path))
+            np.asarray(read(hws.read_work(path)))
     with pytest.raises(hws.InputError):
         hws.Annotation.open(path)
 

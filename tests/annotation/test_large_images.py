@@ -1,16 +1,19 @@
 """Pictures that are worked on part by part. Most tests shrink the limits, to be quick."""
 
+import json
 import os
 import tracemalloc
 
 import dask.array
 import numpy as np
 import pytest
+import roifile
 from discs import Discs
 
 import napari_hws as hws
 from napari_hws.annotation.lazy_labels import LazyLabels
 from napari_hws.annotation.patches import KeptObject
+from napari_hws.core.boxes import bounding_box
 from napari_hws.pipeline import parts
 from napari_hws.pipeline.view import View
 
@@ -120,6 +123,98 @@ def test_a_mask_without_a_pyramid_applies_to_a_coarse_part(work, image):
     work.paint(WIDE[:2], 3)
     assert np.mean((np.asarray(work.result) == 3) != (mask & image.mask(WIDE))) < 0.002
     assert work.keep() == [3]
+
+
+def test_a_click_where_all_is_nan_finds_nothing_and_the_work_goes_on(small_limits, image):
+    pixels = image[:, :].astype(np.float32)
+    pixels[800:] = np.nan
+    work = hws.Annotation(pixels, gradient="rgb")
+    work.paint((950, 500), 2)
+    work.paint(NEAR[:2], 3)
+    assert work.keep() == [3]
+
+
+def test_a_faint_object_among_bright_ones_sets_off_no_search():
+    discs = Discs((80, 80), (40, 40, 12))
+    faint, pixels = discs.mask(discs.discs[0]), np.random.default_rng(0).normal(0, 1, (80, 80, 1))
+    pixels[22:27, 30:50] += 100
+    box = np.s_[28:53, 28:53]
+    pixels[53:58, 30:50] -= 100
+    assert parts.has_outline(pixels + 8 * faint[..., None], box, faint[box])
+
+
+@pytest.fixture
+def coarse(work):
+    """With WIDE kept as object 2, at a lower resolution."""
+    work.paint(WIDE[:2], 2)
+    work.keep()
+    assert work.kept[0].grid < work.view.grid
+    return work
+
+
+def test_a_fine_object_has_all_its_pixels_on_a_coarse_one(coarse, tmp_path):
+    dot = np.s_[601:603, 301:304]
+    coarse.look_at(np.s_[580:620, 280:320], (0, 1), 1)
+    coarse.draw(dot, 3)
+    coarse.save(tmp_path / "a.hws")
+    saved = hws.read_work(tmp_path / "a.hws").labels()
+    assert isinstance(saved, LazyLabels) and (saved[dot] == 3).all()
+    assert (coarse.results.objects.array == 3).sum() == 6
+
+
+def test_coco_and_rois_of_a_coarse_object_are_its_labels(coarse, tmp_path):
+    labels = np.asarray(coarse.objects) == 2
+    coarse.export(tmp_path / "a.json")
+    [entry] = json.loads((tmp_path / "a.json").read_text())["annotations"]
+    counts = entry["segmentation"]["counts"]
+    assert np.array_equal(np.repeat(np.arange(len(counts)) % 2, counts), labels.T.ravel())
+    rows, columns = bounding_box(labels)
+    assert entry["area"] == labels.sum() and entry["bbox"][:2] == [columns.start, rows.start]
+    coarse.export(tmp_path / "a.zip")
+    [roi] = roifile.roiread(tmp_path / "a.zip")
+    x, y = roi.coordinates().T
+    assert abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) == 2 * labels.sum()
+
+
+def test_no_edit_makes_a_vast_mask(coarse, image, monkeypatch):
+    monkeypatch.setattr("napari_hws.annotation.patches.JOINED_PIXELS", 50_000)
+    for number, where in enumerate([np.s_[590:610, 440:470], np.s_[:5, :5], np.s_[-5:, -5:]], 3):
+        coarse.draw(where, number)
+    for too_far in lambda: coarse.merge(4, 5), lambda: coarse.draw(np.s_[-9:-7, -9:], 4):
+        with pytest.raises(hws.InputError, match="too far apart"):
+            too_far()
+    coarse.merge(3, 2)
+    assert coarse.kept[0].mask.size < 50_000 and coarse.objects[600, 460] == 3
+    assert image.share(coarse.objects, WIDE, 3) > 0.96
+
+
+def test_a_large_object_is_measured_by_tile(work, image, monkeypatch):
+    work.draw(np.roll(image.mask(WIDE), 40, 1), 2)
+    [whole] = work.table()
+    monkeypatch.setattr("napari_hws.annotation.measuring._TILE_PIXELS", 2**12)
+    assert work.table() == [pytest.approx(whole)]
+    monkeypatch.setattr("napari_hws.annotation.measuring._LARGEST_SHAPE", 2**15)
+    for title in "perimeter (px)", "major axis (px)", "solidity":
+        assert work.table()[0][title] == pytest.approx(whole[title], rel=0.03)
+
+
+def test_objects_far_apart_and_of_two_resolutions_are_followed_in_parts(small_limits, image):
+    frames = np.stack([np.roll(image[:, :], 3 * time, 1) for time in range(3)])
+    work = hws.Annotation(frames[:, None], gradient="rgb")
+    work.change(roles=("time", "channel", "space", "space"))
+    for number, disc in enumerate((NEAR, WIDE, FAR), 2):
+        work.paint(disc[:2], number)
+    assert not work.follow(to_end=True).lost
+    work.change(time_point=2)
+    for number, (y, x, radius) in enumerate((NEAR, WIDE, FAR), 2):
+        assert image.share(work.objects, (y, x + 6, radius), number) > 0.95
+
+
+def test_thin_walls_of_a_boundary_map_hold_at_a_lower_resolution(small_limits, image):
+    walls = image.mask(WIDE) ^ image.mask((*WIDE[:2], WIDE[2] - 2))
+    work = hws.Annotation(np.zeros(image.shape), boundaries=walls)
+    work.paint(WIDE[:2], 2)
+    assert image.share(work.result, WIDE, 2) > 0.93
 
 
 def test_labels_are_imported_split_and_exported_by_tile(work, image, tmp_path, monkeypatch):

@@ -9,12 +9,12 @@ from widgets.user import keep, settle, stroke
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
 
-NEAR, FAR = (300, 320, 9), (1500, 1700, 12)
+NEAR, FAR, WIDE = (300, 320, 9), (1500, 1700, 12), (1300, 500, 200)
 
 
 @pytest.fixture
 def image(viewer, small_limits):
-    image = Discs((1800, 2000), NEAR, FAR)
+    image = Discs((1800, 2000), NEAR, FAR, WIDE)
     pixels = image[:, :]
     viewer.canvas.size = 100, 120
     viewer.add_image([pixels[::step, ::step] for step in (1, 2, 4)], scale=(0.5, 0.5))
@@ -60,6 +60,42 @@ def test_what_is_in_view_is_prepared_for_the_click(paint):
     stroke(paint, 2, look(paint, NEAR[:2], 2))
     settle(paint)
     assert [part.view for part in paint.work.results.parts] == [paint.work.shown]
+
+
+def test_a_click_that_ends_before_its_result_still_gets_a_wider_part(paint, image):
+    look(paint, WIDE[:2], 2)
+    work = paint.work
+    work.drag(work.shown, np.s_[60:61, 60:61], np.ones((1, 1), bool), 2)
+    work.end_drag()
+    settle(paint)
+    assert image.share(work.result, WIDE, 2) > 0.95 and not work.status.is_problem
+
+
+def test_the_eraser_leaves_no_ghost_of_a_stroke_that_was_painted_from_afar(paint):
+    stroke(paint, 1, look(paint, (800, 800), 0.125), size=5)
+    stroke(paint, 0, look(paint, (800, 800), 1), size=9)
+    layer = paint.workspace.labels.markers.layer
+    assert np.array_equal(layer.data, paint.work.markers[paint.work.shown.window])
+
+
+def test_many_objects_are_drawn_in_the_background(paint, monkeypatch):
+    monkeypatch.setattr("napari_hws.annotation.results.DIRECT_OBJECTS", 1)
+    work, labels = paint.work, paint.workspace.labels
+    for number in 2, 3, 4:
+        work.draw(np.s_[300:310, 20 * number : 20 * number + 10], number)
+    work.look_at(np.s_[280:330, 20:110], (0, 1), 1)
+    assert not labels.objects.layer.data.any()
+    work.delete(3)
+    look(paint, (305, 65), 1)
+    assert np.bincount(labels.objects.layer.data.ravel()).tolist()[1:] == [0, 100, 0, 100]
+    assert labels.kept.outlines.layer.data.any()
+
+
+def test_a_brush_with_a_high_number_outlasts_a_move(paint):
+    paint.workspace.labels.markers.take_brush(70_000)
+    stroke(paint, 70_000, look(paint, FAR[:2], 1))
+    settle(paint)
+    assert paint.work.result[FAR[:2]] == 70_000
 
 
 def test_the_tools_act_where_they_are_used(paint, image):

@@ -1,5 +1,6 @@
 """The form that says which pixels of an image are worked on."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ from napari_hws.widgets.controls.forms import (
 )
 from napari_hws.widgets.controls.status_line import plain_label
 from napari_hws.widgets.paint.pixel_size import PixelSize, sizes_text
+from napari_hws.widgets.viewer.grid import box_in_sight
+from napari_hws.widgets.viewer.placement import Placement
 from napari_hws.widgets.viewer.rasters import name_of, shape_of, stain_axis
 
 _ROLES = {role: role.capitalize() for role in ROLES}
@@ -179,23 +182,16 @@ class SourceForm:
         self._change(crop=[(one.start.value, one.stop.value) for one in rows])
 
     def _crop_to_view(self) -> None:
-        view, viewer, placement = self._view, self._dock.viewer, self._workspace.placement
+        viewer, everything = self._dock.viewer, replace(self._view, level=0, crop=None)
         if viewer.dims.ndisplay != 2:
             raise InputError("Switch to the 2D view to crop to it.")
-        displayed = list(viewer.dims.displayed)
-        half = np.divide(viewer.canvas.size, 2 * viewer.scene.camera.zoom)
-        corners = np.tile(viewer.dims.point, (4, 1)).astype(float)
-        signs = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
-        corners[:, displayed] = viewer.scene.camera.center[-2:] + signs * half
-        pixels = np.array([placement.image.world_to_data(corner) for corner in corners]) + 0.5
-        spans = list(view.crop or ((0, view.full_shape[axis]) for axis in view.axes("space")))
-        for own in placement.seen_axes(viewer.dims):
-            axis, along = view.axes("space")[own], pixels[:, placement.view.axes("space")[own]]
-            ends = np.floor(along.min()), np.ceil(along.max())
-            start, stop = np.clip(ends, 0, view.full_shape[axis])
-            if start == stop:
+        place = Placement.on(self._workspace.image, everything)
+        box = box_in_sight(viewer, place)
+        spans = list(self._view.crop or ((0, length) for length in everything.shape))
+        for axis in place.seen_axes(viewer.dims):
+            if box[axis].start == box[axis].stop:
                 raise InputError("The crop holds no pixel.")
-            spans[own] = int(start), int(stop)
+            spans[axis] = box[axis].start, box[axis].stop
         self._change(crop=spans)
 
     def _other_channels(self) -> list[Image]:

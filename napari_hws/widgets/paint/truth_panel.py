@@ -6,9 +6,12 @@ import numpy as np
 from napari.layers import Labels
 from qtpy.QtWidgets import QLineEdit
 
+from napari_hws.annotation.lazy_labels import LazyLabels
+from napari_hws.core.boxes import bounding_box
 from napari_hws.core.errors import InputError
 from napari_hws.evaluation.markers import MARKER_PAIRS, truth_markers
 from napari_hws.io.datasets import UNDECIDED
+from napari_hws.pipeline.view import View
 from napari_hws.widgets.controls.brush_keys import take_brush
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, Folded, LayerChoice, button, labelled
@@ -57,20 +60,23 @@ class TruthPanel:
 
     def _make(self) -> None:
         layer = self.truth.layer(self._dock.viewer)
-        truth, view = self._workspace.raster_of(layer), self._dock.work.view
+        truth, view = self._workspace.raster_of(layer), self._dock.work.shown
         labels, ignored = labels_in(self.object.text()), labels_in(self.ignore.text())
         pair = self.pair.value
         self._dock.run(
             "truth markers",
             lambda: _markers(truth.read(view)[..., 0], labels, ignored, pair),
-            partial(self._write, pair),
+            partial(self._write, pair, view),
             "Making markers",
         )
 
-    def _write(self, pair: str, markers: np.ndarray) -> None:
+    def _write(self, pair: str, view: View, markers: np.ndarray) -> None:
         work = self._dock.work
-        differs = work.markers != markers
-        work.paint(differs, markers[differs])
+        differs = LazyLabels(view, work.contents.strokes) != markers
+        work.end_drag()
+        if box := bounding_box(differs):
+            work.drag(view, box, differs[box], markers[box])
+            work.end_drag()
         take_brush(self._workspace)
         work.status.say(f"Made the {pair} markers. Ctrl+Z takes them back.")
 

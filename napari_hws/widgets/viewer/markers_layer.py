@@ -87,6 +87,12 @@ class MarkersLayer:
         is_new = markers is not self._markers
         if not is_new and before and markers.array.dtype == self._copy.dtype:
             return
+        # napari fails on a brush whose number does not fit the array.
+        if is_new and before and self._owner == id(scene.work.history):
+            markers.make_room(self.object_number)
+        elif is_new and before and self.object_number > np.iinfo(markers.array.dtype).max:
+            self.drop_tool()
+            before.selected_label = FIRST_OBJECT
         self._markers, self._copy = markers, blank(markers.array.shape, markers.array.dtype)
         for time_point, box in markers.written.items():
             self._copy[time_point][box] = markers.array[time_point][box]
@@ -352,7 +358,11 @@ class MarkersLayer:
             return self._use(self.tool, tuple(box[axis] for axis in view.axes("space")))
         times = product(*(range(box[axis].start, box[axis].stop) for axis in view.axes("time")))
         differed = self._send(self._copy, times, tuple(box[axis] for axis in view.axes("space")))
-        self._scene.work.end_drag()
+        work = self._scene.work
+        work.end_drag()
+        if differed and any(one.grid != work.shown.grid for one in work.contents.strokes):
+            # The eraser takes more or less of such a stroke than napari has rubbed out.
+            self._on_markers(work.view.time_point, whole(work.shown.shape))
         return differed
 
     def _use(self, tool: StrokeTool, box: Box) -> bool:

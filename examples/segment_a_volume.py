@@ -9,8 +9,8 @@ CENTRES = [(8, 30, 30), (8, 36, 58), (9, 70, 44)]
 RADIUS = 8.0
 
 # A drawn stand-in for `hws.read_image("nuclei.tif")`, which has .data and .spacing.
-places = np.moveaxis(np.indices((18, 96, 96)), 0, -1)
-distances = [np.linalg.norm((places - centre) * SPACING, axis=-1) for centre in CENTRES]
+coordinates = np.moveaxis(np.indices((18, 96, 96)), 0, -1)
+distances = [np.linalg.norm((coordinates - centre) * SPACING, axis=-1) for centre in CENTRES]
 volume = np.random.default_rng(0).poisson(np.where(np.min(distances, axis=0) < RADIUS, 90, 15))
 
 markers = np.zeros(volume.shape, np.uint8)

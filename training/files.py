@@ -10,36 +10,43 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
-#: A trainer has these, each with a `state_dict`, and `steps`.
-STATEFUL = ("network", "average", "muon", "adam")
 
-
-def write_onnx(network: nn.Module, example: Tensor, path: Path, **names: Any) -> None:
+def write_onnx(
+    network: nn.Module, example: Tensor, path: Path, *, in_16_bits: bool = True, **names: Any
+) -> None:
     """`names` are those of the inputs, the outputs and the dynamic axes, as torch takes them."""
     buffer = io.BytesIO()
     # The newer exporter is slower and writes source paths into the file.
     torch.onnx.export(network.eval(), (example,), buffer, opset_version=17, dynamo=False, **names)
     model = onnx.load_from_string(buffer.getvalue())
-    _store_in_16_bits(model.graph)
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(model.SerializeToString())
-    partial.replace(path)
+    if in_16_bits:
+        _store_in_16_bits(model.graph)
+    _replace(path, model.SerializeToString())
 
 
 def write_checkpoint(trainer: Any, path: Path) -> None:
-    """Write all that `read_checkpoint` needs."""
-    state = {name: getattr(trainer, name).state_dict() for name in STATEFUL}
-    partial = path.with_suffix(".partial")
-    torch.save({**state, "steps": trainer.steps}, partial)
-    partial.replace(path)
+    """Write the attributes that the trainer's `SAVED` names: numbers, modules and optimisers."""
+    parts = {name: getattr(trainer, name) for name in trainer.SAVED}
+    state = {k: one.state_dict() if hasattr(one, "state_dict") else one for k, one in parts.items()}
+    torch.save(state, buffer := io.BytesIO())
+    _replace(path, buffer.getvalue())
 
 
 def read_checkpoint(trainer: Any, path: Path) -> None:
-    """Put a trainer where `write_checkpoint` left off."""
-    state = torch.load(path, weights_only=True)
-    for name in STATEFUL:
-        getattr(trainer, name).load_state_dict(state[name])
-    trainer.steps = state["steps"]
+    """Put a trainer where `write_checkpoint` left off, if there is such a file."""
+    if not path.exists():
+        return
+    for name, value in torch.load(path, weights_only=True).items():
+        if hasattr(part := getattr(trainer, name), "load_state_dict"):
+            part.load_state_dict(value)
+        else:
+            setattr(trainer, name, value)
+
+
+def _replace(path: Path, content: bytes) -> None:
+    partial = path.with_suffix(".partial")
+    partial.write_bytes(content)
+    partial.replace(path)
 
 
 def _store_in_16_bits(graph: onnx.GraphProto) -> None:

@@ -6,6 +6,7 @@ import copy
 from pathlib import Path
 
 import torch
+from files import write_onnx
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
@@ -112,20 +113,16 @@ class ContourNetwork(nn.Module):
 
 def export(network: nn.Module, path: Path) -> None:
     """Write `network` and a sigmoid as ONNX, for any batch and size, in one atomic step."""
-    model = nn.Sequential(copy.deepcopy(network), nn.Sigmoid()).eval()
     axes = {0: "batch", 2: "height", 3: "width"}
-    partial = path.with_suffix(".partial")
-    torch.onnx.export(
-        model,
-        (torch.zeros(1, 3, 64, 64),),
-        partial,
+    write_onnx(
+        nn.Sequential(copy.deepcopy(network), nn.Sigmoid()),
+        torch.zeros(1, 3, 64, 64),
+        path,
+        in_16_bits=False,
         input_names=["rgb"],
         output_names=["contours"],
         dynamic_axes={"rgb": axes, "contours": axes},
-        opset_version=17,
-        dynamo=False,  # the newer exporter is slower and writes source paths into the file
     )
-    partial.replace(path)
 
 
 def _freeze(module: nn.Module, conv: str, norm: str) -> None:

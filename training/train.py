@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from files import read_checkpoint, write_checkpoint
 from network import ContourNetwork, export
 from photographs import Photograph, contour_share, load, random_batch, split
 from torch import Tensor, nn
@@ -32,7 +33,6 @@ AVERAGE_DECAY = 0.997
 # Statistics of so few crops are noisy, so the end of training uses those that prediction will.
 FIXED_STATISTICS_FROM = 0.8
 CHECKPOINT_SECONDS = 300
-STATEFUL = ("network", "average", "optimiser")
 
 log = logging.getLogger("train")
 
@@ -56,8 +56,10 @@ def held_out_loss(network: nn.Module, photographs: list[Photograph]) -> float:
     return float(torch.stack(losses).mean())
 
 
-class Trainer:
+class ContourTrainer:
     """The network, its optimiser, and the running average of its weights that is exported."""
+
+    SAVED = ("network", "average", "optimiser", "steps", "progress")
 
     def __init__(self) -> None:
         self.network = ContourNetwork()
@@ -101,19 +103,9 @@ class Trainer:
         return loss.item()
 
     def save(self, folder: Path) -> None:
-        """Write the ONNX model and all that `resume` needs."""
+        """Write the ONNX model and the checkpoint."""
         export(self.average.module, folder / "contours.onnx")
-        state = {name: getattr(self, name).state_dict() for name in STATEFUL}
-        partial = folder / "checkpoint.partial"
-        torch.save({**state, "steps": self.steps, "progress": self.progress}, partial)
-        partial.replace(folder / "checkpoint.pt")
-
-    def resume(self, checkpoint: Path) -> None:
-        """Continue where `save` left off."""
-        state = torch.load(checkpoint, weights_only=True)
-        for name in STATEFUL:
-            getattr(self, name).load_state_dict(state[name])
-        self.steps, self.progress = state["steps"], state["progress"]
+        write_checkpoint(self, folder / "checkpoint.pt")
 
 
 def train(bsds: Path, out: Path, steps: float, minutes: float) -> None:
@@ -125,9 +117,8 @@ def train(bsds: Path, out: Path, steps: float, minutes: float) -> None:
     held_out = [load(path) for path in held_out_files]
     out.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
-    trainer = Trainer()
-    if (out / "checkpoint.pt").exists():
-        trainer.resume(out / "checkpoint.pt")
+    trainer = ContourTrainer()
+    read_checkpoint(trainer, out / "checkpoint.pt")
     rng = np.random.default_rng(trainer.steps)
     losses = []
     saved = before = time.monotonic()

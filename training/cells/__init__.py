@@ -1,1 +1,1 @@
-"""Training of the network for microscopy. `samples` and `drawn` serve any other network too."""
+"""Training of the network for microscopy. The network for clicks uses its images too."""

@@ -29,7 +29,7 @@ REAL_SHARES = {
 POOL, USES = 1600, 28
 
 
-class Source:
+class SampleSupply:
     """An endless supply of real and drawn samples."""
 
     def __init__(self, real: list[Sample], rng: Random) -> None:
@@ -117,7 +117,7 @@ def relit(rng: Random, image: Plane, is_real: bool) -> Plane:
     return (image * gain + (1 - gain) * rng.random() + rng.normal(0, 0.04)).clip(-1, 3)
 
 
-def random_batch(source: Source, count: int, side: int) -> tuple[np.ndarray, np.ndarray]:
+def random_batch(source: SampleSupply, count: int, side: int) -> tuple[np.ndarray, np.ndarray]:
     """Images, and their targets: boundary, foreground, depth and diameter."""
     rng, images, targets = source.rng, [], []
     for _ in range(count):

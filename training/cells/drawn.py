@@ -67,7 +67,7 @@ def _nothing(rng: Random, side: int, size: float) -> Labels:
     return np.zeros((side, side), np.int32)
 
 
-class Kind(NamedTuple):
+class DrawnKind(NamedTuple):
     """A kind of drawn image, with its share of all and the share of it that is negated."""
 
     share: float
@@ -78,16 +78,16 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "fluorescent": Kind(0.11, _glowing, looks.fluorescent, (18, 100), 0.15),
-    "walls": Kind(0.10, _outlined, looks.walls, (16, 100), 0.25),
-    "thick-walls": Kind(0.07, _packed, looks.thick_walls, (18, 70), 0.0),
-    "stained": Kind(0.13, _nuclei, looks.stained, (16, 55), 0.05),
-    "relief": Kind(0.12, _cultured, looks.relief, (28, 150), 0.5),
-    "phase": Kind(0.13, _cultured, looks.phase, (22, 130), 0.1),
-    "electron": Kind(0.13, _neurites, looks.electron, (24, 90), 0.0),
-    "particles": Kind(0.13, _heap, looks.particles, (20, 150), 0.15),
-    "textured": Kind(0.05, _anything, looks.textured, (22, 130), 0.5),
-    "empty": Kind(0.03, _nothing, looks.empty, (30, 30), 0.5),
+    "fluorescent": DrawnKind(0.11, _glowing, looks.fluorescent, (18, 100), 0.15),
+    "walls": DrawnKind(0.10, _outlined, looks.walls, (16, 100), 0.25),
+    "thick-walls": DrawnKind(0.07, _packed, looks.thick_walls, (18, 70), 0.0),
+    "stained": DrawnKind(0.13, _nuclei, looks.stained, (16, 55), 0.05),
+    "relief": DrawnKind(0.12, _cultured, looks.relief, (28, 150), 0.5),
+    "phase": DrawnKind(0.13, _cultured, looks.phase, (22, 130), 0.1),
+    "electron": DrawnKind(0.13, _neurites, looks.electron, (24, 90), 0.0),
+    "particles": DrawnKind(0.13, _heap, looks.particles, (20, 150), 0.15),
+    "textured": DrawnKind(0.05, _anything, looks.textured, (22, 130), 0.5),
+    "empty": DrawnKind(0.03, _nothing, looks.empty, (30, 30), 0.5),
 }
 
 

@@ -20,7 +20,7 @@ def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Seq
     return nn.Sequential(conv, nn.BatchNorm2d(outputs, momentum=0.02))
 
 
-def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+def conv_layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     return _conv(inputs, outputs, kernel, stride).append(nn.ReLU(inplace=True))
 
 
@@ -29,7 +29,7 @@ class Block(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.first, self.second = _layer(channels, channels), _conv(channels, channels)
+        self.first, self.second = conv_layer(channels, channels), _conv(channels, channels)
         nn.init.constant_(self.second[1].weight, 0.3)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -67,13 +67,13 @@ class CellNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.to_half = nn.Sequential(_layer(2, 16, 4, 2), _layer(16, 16))
-        self.to_quarter = nn.Sequential(_layer(16, 48, 4, 2), _layer(48, 48))
-        self.to_eighth = nn.Sequential(_layer(48, 80, 3, 2), Block(80))
-        self.to_sixteenth = nn.Sequential(_layer(80, 128, 3, 2), Block(128), Block(128))
+        self.to_half = nn.Sequential(conv_layer(2, 16, 4, 2), conv_layer(16, 16))
+        self.to_quarter = nn.Sequential(conv_layer(16, 48, 4, 2), conv_layer(48, 48))
+        self.to_eighth = nn.Sequential(conv_layer(48, 80, 3, 2), Block(80))
+        self.to_sixteenth = nn.Sequential(conv_layer(80, 128, 3, 2), Block(128), Block(128))
         self.eighth = Rise(128, 80, Block(80))
         self.quarter = Rise(80, 48, Block(48))
-        self.half_size = Rise(48, 16, _layer(16, 16))
+        self.half_size = Rise(48, 16, conv_layer(16, 16))
         self.maps = nn.Conv2d(16, 3 * 4, 3, padding=1)
         self.sizes = nn.Conv2d(80, len(SIZES), 1)
         with torch.no_grad():  # no chequerboard to unlearn

@@ -12,7 +12,7 @@ import onnx
 from onnx import numpy_helper
 from onnxruntime import quantization
 
-from training.cells.crops import Source, random_batch
+from training.cells.crops import SampleSupply, random_batch
 from training.cells.fields import Random
 from training.cells.samples import real_samples
 
@@ -27,7 +27,9 @@ class Crops(quantization.CalibrationDataReader):
     """Crops as the training sees them."""
 
     def __init__(self, cells: Path) -> None:
-        self._images = iter(random_batch(Source(real_samples(cells), Random(0)), CROPS, SIDE)[0])
+        self._images = iter(
+            random_batch(SampleSupply(real_samples(cells), Random(0)), CROPS, SIDE)[0]
+        )
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         """The next input, or None after the last."""

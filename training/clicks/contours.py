@@ -9,7 +9,7 @@ import onnxruntime
 
 from training.cells.fields import Labels, Plane, Random, blur, noise, step, warp
 from training.cells.layouts import outlines
-from training.clicks.photographs import Photograph
+from training.clicks.photographs import DrawnPhotograph
 
 #: The diameter at which the package shows objects to the network for microscopy.
 DIAMETER = 34
@@ -28,7 +28,8 @@ class CellDetector:
         error = math.exp(rng.normal(0, 0.7 if rng.chance(0.4) else 0.2))
         zoom = min(DIAMETER / diameter * error, 1.75)
         side = int(np.clip(round(len(grey) * zoom / 16), 3, 16)) * 16
-        view = cv2.resize(grey, (side, side), None, 0, 0, cv2.INTER_AREA if zoom < 1 else 2)
+        kernel = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+        view = cv2.resize(grey, (side, side), interpolation=kernel)
         if rng.chance(0.12):
             view = 1 - view
         if rng.chance(0.15):
@@ -56,7 +57,7 @@ def _ridges(rng: Random, regions: Labels, low: float, high: float) -> Plane:
     return outlines(regions) * heights[cv2.dilate(numbers, kernel), cv2.erode(numbers, kernel)]
 
 
-def imitated(rng: Random, photograph: Photograph) -> Plane:
+def imitated(rng: Random, photograph: DrawnPhotograph) -> Plane:
     """What a detector of people's contours would give: figures strong, and parts by contrast."""
     image, labels, parts = photograph
     side = len(labels)

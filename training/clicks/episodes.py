@@ -14,7 +14,7 @@ from napari_hws.core.refinement.prompts import Prompt, extent, points_of
 from napari_hws.core.refinement.window import GROWTH, MARGIN, SIDE, Window
 from training.cells.fields import Labels, Random, noise, warp
 from training.clicks import user
-from training.clicks.pictures import Picture
+from training.clicks.pictures import LabelledPicture
 
 TO_COLOURS = np.linalg.inv(OPPONENTS)
 MAX_STROKES = 9
@@ -57,7 +57,7 @@ def _varied(rng: Random, mask: Bools, labels: Labels) -> Bools:
 class Episode:
     """The state of the work on one object, just after a stroke that the network has yet to see."""
 
-    def __init__(self, rng: Random, picture: Picture) -> None:
+    def __init__(self, rng: Random, picture: LabelledPicture) -> None:
         self.rng, self.planes = rng, picture.planes
         labels = picture.labels
         shown = labels == rng.choice(len(picture.chances), p=picture.chances)

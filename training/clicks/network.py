@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from napari_hws.core.refinement.correction import CHANNELS
 from napari_hws.core.refinement.window import SIDE
-from training.cells.network import Block, Rise, _layer
+from training.cells.network import Block, Rise, conv_layer
 from training.files import write_onnx
 
 
@@ -18,13 +18,15 @@ class ClickNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.to_half = _layer(len(CHANNELS), 32, 4, 2)
-        self.to_quarter = nn.Sequential(_layer(32, 48, 3, 2), _layer(48, 48))
-        self.to_eighth = nn.Sequential(_layer(48, 96, 3, 2), Block(96))
-        self.to_sixteenth = nn.Sequential(_layer(96, 128, 3, 2), *(Block(128) for _ in range(3)))
+        self.to_half = conv_layer(len(CHANNELS), 32, 4, 2)
+        self.to_quarter = nn.Sequential(conv_layer(32, 48, 3, 2), conv_layer(48, 48))
+        self.to_eighth = nn.Sequential(conv_layer(48, 96, 3, 2), Block(96))
+        self.to_sixteenth = nn.Sequential(
+            conv_layer(96, 128, 3, 2), *(Block(128) for _ in range(3))
+        )
         self.eighth = Rise(128, 96, Block(96))
         self.quarter = Rise(96, 48, Block(48))
-        self.half_size = Rise(48, 32, _layer(32, 16))
+        self.half_size = Rise(48, 32, conv_layer(32, 16))
         self.mask = nn.Conv2d(16, 4, 3, padding=1)
         self.quality = nn.Sequential(nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, 1))
         with torch.no_grad():  # no chequerboard to unlearn

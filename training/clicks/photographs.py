@@ -20,7 +20,7 @@ COMPOUND_SHARE = 0.5
 REAL = ("astronaut", "brick", "camera", "chelsea", "coffee", "grass", "gravel", "rocket")
 
 
-class Photograph(NamedTuple):
+class DrawnPhotograph(NamedTuple):
     """RGB from about 0 to 1, the figures, and the patches of one colour and texture."""
 
     image: Plane
@@ -68,7 +68,7 @@ def _figure(rng: Random, centre: np.ndarray, radius: float) -> list[np.ndarray]:
     return limbs + bodies
 
 
-class Canvas:
+class Collage:
     """Parts that are laid over each other, each with a colour and an owner."""
 
     def __init__(self, rng: Random) -> None:
@@ -132,25 +132,25 @@ class Canvas:
             self.add(outline, self.like(colour), owner, clipped=True)
 
 
-def draw_photograph(rng: Random) -> Photograph:
+def draw_photograph(rng: Random) -> DrawnPhotograph:
     """A new picture with one to four figures, of which the last is large and in front."""
-    canvas = Canvas(rng)
-    ground = [canvas.any_colour() for _ in range(rng.integers(2, 6))]
-    canvas.add_clutter(rng.integers(1, 7), (50, 160), ground)
-    canvas.add_clutter(int(rng.scale(1, 90)), (3, rng.uniform(10, 35)), ground)
+    collage = Collage(rng)
+    ground = [collage.any_colour() for _ in range(rng.integers(2, 6))]
+    collage.add_clutter(rng.integers(1, 7), (50, 160), ground)
+    collage.add_clutter(int(rng.scale(1, 90)), (3, rng.uniform(10, 35)), ground)
     for owner in range(rng.choice([1, 1, 1, 2, 2, 3, 4]), 0, -1):
         reach = 0.13 if owner == 1 else 0.42
         centre = SIDE * (0.5 + rng.uniform(-reach, reach, 2))
         count = rng.integers(2, 6) if owner == 1 and rng.chance(COMPOUND_SHARE) else 1
         radius = rng.scale(18, 58 if owner == 1 else 35) / count**0.4
         for _ in range(count):
-            canvas.add_figure(owner, centre, radius * rng.scale(0.7, 1.3), ground)
+            collage.add_figure(owner, centre, radius * rng.scale(0.7, 1.3), ground)
             angle = rng.uniform(0, 2 * math.pi)
             centre = centre + radius * rng.uniform(1, 2) * np.array([np.cos(angle), np.sin(angle)])
-    canvas.add_clutter(rng.integers(1, 4) if rng.chance(0.25) else 0, (4, 16), ground)
-    parts = warp(rng, canvas.parts, rng.scale(6, 40), rng.scale(0.2, 1.8)).astype(np.int32)
-    labels = np.array(canvas.owners, np.int32)[parts]
-    return Photograph(_render(rng, parts, labels, np.array(canvas.colours)), labels, parts)
+    collage.add_clutter(rng.integers(1, 4) if rng.chance(0.25) else 0, (4, 16), ground)
+    parts = warp(rng, collage.parts, rng.scale(6, 40), rng.scale(0.2, 1.8)).astype(np.int32)
+    labels = np.array(collage.owners, np.int32)[parts]
+    return DrawnPhotograph(_render(rng, parts, labels, np.array(collage.colours)), labels, parts)
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_hws.core.refinement.correction import OPPONENTS
-from training.cells.crops import Source, crop, relit
+from training.cells.crops import SampleSupply, crop, relit
 from training.cells.drawn import KINDS
 from training.cells.fields import Labels, Plane, Random, blur, clouds, noise
 from training.cells.samples import real_samples
@@ -19,15 +19,15 @@ from training.clicks.shapes import draw_shapes
 PHOTOGRAPH_SHARE = 0.4
 #: The share of the other pictures that show rings, hooks and corners, which few cells have.
 SHAPE_SHARE = 0.1
-#: So many pictures of each sort are kept...
+#: The number of micrographs that are kept, and of photographs.
 POOL = 200
-#: ...and each serves about so many times before it is replaced.
+#: How often each is used, on average, before it is replaced.
 MICROGRAPH_USES, PHOTOGRAPH_USES = 3, 6
 #: The smallest object to be asked for, in pixels.
 SMALLEST = 20
 
 
-class Picture(NamedTuple):
+class LabelledPicture(NamedTuple):
     """The result of `_planes`, the labels, and the chance of each label to be asked for."""
 
     planes: Plane
@@ -66,12 +66,12 @@ class Pictures:
 
     def __init__(self, cells: Path, detector: Path, rng: Random) -> None:
         self.rng = rng
-        self.source = Source(real_samples(cells), rng)
+        self.source = SampleSupply(real_samples(cells), rng)
         self.detect = CellDetector(detector)
         self.micrographs = [self._micrograph() for _ in range(POOL // 4)]
         self.photographs = [self._photograph() for _ in range(POOL // 4)]
 
-    def pick(self) -> Picture:
+    def pick(self) -> LabelledPicture:
         """Any picture, turned and mirrored in any way."""
         rng = self.rng
         if rng.chance(PHOTOGRAPH_SHARE):
@@ -91,7 +91,7 @@ class Pictures:
             planes[3] = 0
         return picture._replace(planes=planes, labels=labels.copy())
 
-    def _micrograph(self) -> Picture:
+    def _micrograph(self) -> LabelledPicture:
         rng = self.rng
         while True:
             sample = draw_shapes(rng) if rng.chance(SHAPE_SHARE) else self.source.pick()
@@ -119,9 +119,9 @@ class Pictures:
         planes = _planes(grey, contours)
         if rng.chance(0.3):
             planes[1:3] = [_chroma(rng, grey, labels, size) for _ in range(2)]
-        return Picture(planes, labels, chances, is_photograph=False)
+        return LabelledPicture(planes, labels, chances, is_photograph=False)
 
-    def _photograph(self) -> Picture:
+    def _photograph(self) -> LabelledPicture:
         rng = self.rng
         while not (chances := _chances((photograph := draw_photograph(rng)).labels)).any():
             pass
@@ -133,4 +133,4 @@ class Pictures:
             contours = corrupted(rng, contours, 50)
         planes = _planes(photograph.image, contours)
         planes[1:3] += 0.01 * noise(rng, len(contours), 8) * math.exp(rng.normal())
-        return Picture(planes, photograph.labels, chances, is_photograph=True)
+        return LabelledPicture(planes, photograph.labels, chances, is_photograph=True)

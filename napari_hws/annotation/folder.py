@@ -62,7 +62,7 @@ class Carried:
         size = self.recipe.spacing, self.recipe.unit
         if first.unit is None and (source.unit or set(source.spacing) != {1}):
             size = source.spacing, source.unit
-        recipe = Recipe(work.settings, view, size[0], unit=size[1])
+        recipe = Recipe(work.settings, view, size[0], unit=units.if_length(size[1]))
         return Carried(recipe, work.contents.classes, tuple(work.contents.sets), True)
 
     def applied_to(self, source: Source) -> Source:

@@ -34,6 +34,11 @@ def factor(old: str | None, new: str | None) -> float | None:
     return float(f"{(1 * first).to(second).magnitude:.14g}")
 
 
+def if_length(name: str | None) -> str | None:
+    """The name if it is that of a known unit of length, and otherwise None."""
+    return name if factor(name, "µm") else None
+
+
 def full_name(name: str) -> str:
     """A unit as OME spells it, such as "micrometer"."""
     return str(_parsed(name) or name)

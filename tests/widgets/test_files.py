@@ -229,6 +229,22 @@ def test_61_a_smoothed_copy_stays_on_its_image(viewer, open_dock, tmp_path):
     assert_allclose([layer.data_to_world((9, 9)) for layer in (image, copy)], 4.5)
 
 
+def test_a_unit_that_napari_does_not_know_still_reaches_the_table(new_window, tmp_path):
+    pixels, path = tifffile.imread(flat(tmp_path / "a.tif")), tmp_path / "b.tif"
+    tifffile.imwrite(path, pixels, imagej=True, resolution=(2, 2), metadata={"unit": "a.u."})
+    dock = new_window(path)
+    stroke(dock, 2, (20, 20))
+    assert dock.work.table()[0]["area (a.u.²)"] == 100
+    size = dock.source.pixel_size.size
+    for text, unit, area in ("2", "a.u.", 1600), ("3", "nm", 3600), ("", "px", 400):
+        size.unit.value = unit if text else size.unit.value
+        size.text.setText(text)
+        size.text.editingFinished.emit()
+        settle(dock)
+        assert dock.work.table()[0][f"area ({unit}²)"] == area
+        dock.hierarchy.export_to(tmp_path / "settings.json")
+
+
 def test_a_typed_size_reaches_the_table_the_labels_and_the_commands(new_window, tmp_path):
     dock = new_window(flat(tmp_path / "a.tif"))
     size = dock.source.pixel_size.size

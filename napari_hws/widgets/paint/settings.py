@@ -8,6 +8,7 @@ from magicgui.widgets import CheckBox, FileEdit, FloatSpinBox, RadioButtons
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.live import METHODS
+from napari_hws.io.units import if_length
 from napari_hws.pipeline import GRADIENTS, Recipe, Settings
 from napari_hws.pipeline.recipe import VIEW_KEYS
 from napari_hws.widgets.controls import preferences
@@ -191,7 +192,7 @@ class HierarchyForm:
         as_in_file = is_placed_by_file(image)  # so that each file keeps its own size
         choices = {name: getattr(view, name) for name in VIEW_KEYS}
         spacing, unit = (None, None) if as_in_file else (source.spacing, source.unit)
-        Recipe(work.settings, choices, spacing, unit=unit).save(path)
+        Recipe(work.settings, choices, spacing, unit=if_length(unit)).save(path)
         if source.mask is not None:
             workspace.status.warn(f"Saved {path.name}. Give the mask to the commands with --mask.")
         else:

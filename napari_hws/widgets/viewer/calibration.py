@@ -15,6 +15,7 @@ from napari_hws.io.stored import StoredImage
 from napari_hws.widgets.viewer.image_layers import placing
 from napari_hws.widgets.viewer.rasters import (
     FILE_SIZES,
+    UNITS,
     own_shape,
     own_transform,
     path_of,
@@ -94,7 +95,7 @@ def _follow_file(layer: Layer) -> bool:
         return False
     transform = Transform.of_file(stored.axes, stored.calibration)
     options = placing(stored.axes.rstrip("S").lower(), transform)
-    layer.metadata[FILE_SIZES] = sizes_of(transform)
+    layer.metadata.update({FILE_SIZES: sizes_of(transform), UNITS: transform.units})
     if not all(str(label).lstrip("-").isdigit() for label in layer.axis_labels):
         del options["axis_labels"]
     for name, value in options.items():

@@ -7,10 +7,17 @@ import numpy as np
 from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.source import Source
 from napari_hws.annotation.transform import Transform
-from napari_hws.io import units
 from napari_hws.pipeline.view import View
 from napari_hws.widgets.viewer.colouring import contrast_of, stain_colours
-from napari_hws.widgets.viewer.rasters import FILE_SIZES, SHOWN, LayerData, Shown, sizes_of
+from napari_hws.widgets.viewer.rasters import (
+    FILE_SIZES,
+    SHOWN,
+    UNITS,
+    LayerData,
+    Shown,
+    for_napari,
+    sizes_of,
+)
 
 #: More stains than this stay in one layer, with a slider. napari is slow with many layers.
 MAX_STAINS = 8
@@ -36,12 +43,7 @@ def image_layers(source: Source, kind: str = "image", *, is_whole: bool = False)
 def placing(labels: Any, transform: Transform) -> dict[str, Any]:
     """A file's axes and calibration as the properties of a layer."""
     options = {name: np.array(value) for name, value in vars(transform).items() if value}
-    del options["units"]
-    # A file may name any unit, but napari refuses odd ones.
-    is_known = all(name == "pixel" or units.is_known(name) for name in transform.units)
-    return (
-        options | {"axis_labels": tuple(labels)} | ({"units": transform.units} if is_known else {})
-    )
+    return options | {"axis_labels": tuple(labels), "units": for_napari(transform.units)}
 
 
 def axis_labels(view: View) -> list[str]:
@@ -72,7 +74,7 @@ def _composite(source: Source, axis: int) -> list[LayerData]:
 
 def _options(shown: Shown, view: View, transform: Transform) -> dict[str, Any]:
     path = shown.raster.path
-    metadata = {SHOWN: shown} | (
+    metadata = {SHOWN: shown, UNITS: transform.units} | (
         {"path": str(path), FILE_SIZES: sizes_of(transform)} if path else {}
     )
     is_pyramid = len(shown.raster.levels) > 1

@@ -20,6 +20,8 @@ LayerData = tuple[Any, dict[str, Any], str]
 
 #: The keys of a layer's metadata that hold the `sizes_of` its file, and its `Shown`.
 FILE_SIZES, SHOWN = "napari-hws sizes", "napari-hws image"
+#: The key for the names of its units. napari refuses odd ones, such as "a.u.", and gets "pixel".
+UNITS = "napari-hws units"
 TRANSFORM_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
 
 
@@ -106,7 +108,16 @@ def own_transform(layer: Layer) -> Transform:
         shear[np.triu_indices(layer.ndim, 1)] = upper
     matrices = map(as_matrix, (layer.rotate, shear, layer.affine.affine_matrix))
     scale, translate = (tuple(map(float, values)) for values in (layer.scale, layer.translate))
-    return Transform(scale, translate, tuple(map(str, layer.units)), *matrices)
+    names, given = tuple(map(str, layer.units)), layer.metadata.get(UNITS, ())
+    if len(given) == len(names):
+        triples = zip(names, given, for_napari(given), strict=True)
+        names = tuple(odd if name == taken == "pixel" else name for name, odd, taken in triples)
+    return Transform(scale, translate, names, *matrices)
+
+
+def for_napari(names: Iterable[str]) -> tuple[str, ...]:
+    """Names of units, with "pixel" for those that napari would refuse."""
+    return tuple(name if name == "pixel" or units.is_known(name) else "pixel" for name in names)
 
 
 def transform_of(layer: Layer) -> Transform:
@@ -129,9 +140,11 @@ def set_transform(layer: Layer, transform: Transform) -> None:
         transform = transform.without_axis(axis)
     changes = {k: v for k, v in vars(transform).items() if v is not None and v != getattr(now, k)}
     with moved_at_once([layer] if changes else []):
+        if "units" in changes:
+            layer.metadata[UNITS] = transform.units
         for name, value in changes.items():
             try:
-                setattr(layer, name, value if name == "units" else np.array(value))
+                setattr(layer, name, for_napari(value) if name == "units" else np.array(value))
             except ValueError as error:
                 raise InputError(f"napari cannot take the {name} {value}.") from error
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_hws.annotation.transform import Transform
 from napari_hws.io.calibration import as_matrix
-from napari_hws.widgets.viewer.rasters import LayerData, set_transform
+from napari_hws.widgets.viewer.rasters import UNITS, LayerData, set_transform
 
 
 def refill(layers: list[Any], data: list[LayerData]) -> bool:
@@ -18,7 +18,7 @@ def refill(layers: list[Any], data: list[LayerData]) -> bool:
         layer.metadata.clear()
         layer.metadata.update(options["metadata"])
         layer.data, layer.name = array, options["name"]
-        n, names = layer.ndim, options.get("units", ("pixel",) * layer.ndim)
+        n, names = layer.ndim, options["metadata"][UNITS]
         sizes = {"rotate": n, "shear": n, "affine": n + 1}
         matrices = (as_matrix(options.get(name, np.eye(size))) for name, size in sizes.items())
         scale, translate = (tuple(options[name].tolist()) for name in ("scale", "translate"))

@@ -170,11 +170,14 @@ def test_leaving_out_pixels_on_a_known_step_changes_nothing(rng, monkeypatch, le
     np.testing.assert_array_equal(alone.saliency().values, beside.saliency().values)
 
 
-def test_a_builder_floods_again_for_further_attributes(weights):
-    builder = Builder(weights)
-    for name in reversed(WATERSHEDS):
+@pytest.mark.parametrize("single_use", [False, True])
+def test_a_builder_gives_the_same_hierarchies_when_it_is_used_again(weights, single_use):
+    builder = Builder(weights, single_use=single_use)
+    names = ["parents", "parents", *PAPER_HIERARCHIES, lambda nodes: nodes.area]
+    for name, tree in [(name, builder.build(name)) for name in names]:
         expected = build_hierarchy(weights, name)
-        np.testing.assert_array_equal(builder.build(name).join_levels, expected.join_levels)
+        np.testing.assert_array_equal(tree.leaves, expected.leaves)
+        np.testing.assert_array_equal(tree.join_levels, expected.join_levels)
 
 
 def test_results_are_the_same_alone_together_and_on_any_threads(rng):

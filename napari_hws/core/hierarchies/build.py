@@ -34,8 +34,8 @@ BPT_REGIONS = 300
 class Builder:
     """Builds hierarchies on one set of weights, and keeps the work that they share.
 
-    Several threads may use it at once. The arguments are those of `build_hierarchy`. One for
-    `single_use` builds one hierarchy by its name, in less memory.
+    The arguments are those of `build_hierarchy`. Several threads may use a builder at once, unless
+    it is for `single_use`. Then it needs less memory, but spans the image anew for each hierarchy.
     """
 
     def __init__(
@@ -88,7 +88,8 @@ class Builder:
     def forest(self) -> Forest:
         """The spanning forest, made on first use."""
         with self._spanning:
-            self._forest = self._forest or Forest(self.weights, self._single_use)
+            if self._forest is None or self._forest.is_used_up:
+                self._forest = Forest(self.weights, self._single_use)
             return self._forest
 
     def flood(self, attributes: Iterable[str]) -> None:

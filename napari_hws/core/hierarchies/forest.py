@@ -53,11 +53,12 @@ class Forest:
     The flat array `labels` holds each pixel's basin within its band, or -1 outside the mask.
     `n_basins` counts those that a plateau or the end of a band splits off too. `saddles` has
     each band's edges between basins, which together hold a minimum spanning forest.
-    A forest for `single_use` gives up its arrays to the one hierarchy that is built on it.
+    A forest for `single_use` gives up its arrays to the first hierarchy that is built on it, and
+    then `is_used_up`.
     """
 
     def __init__(self, weights: EdgeWeights, single_use: bool = False) -> None:
-        self._single_use = single_use
+        self._single_use, self.is_used_up = single_use, False
         self.values = weights.values.reshape(len(weights.offsets), -1)
         self.inside = None if weights.mask is None else weights.mask.reshape(-1).view(np.uint8)
         offsets = [flat_offset(offset, weights.shape) for offset in weights.offsets]
@@ -109,6 +110,7 @@ class Forest:
         """The saddles in a queue, with pixels that come `before` or `after` them at a tie."""
         queue = Queue([*before, *self.saddles, *after], floor)
         if self._single_use:
+            self.is_used_up = True
             del self.saddles
         return queue
 
@@ -130,6 +132,7 @@ class Forest:
     def reconstruct(self, table: Ints) -> Ints:
         """A flat image with each basin's entry of `table` on its pixels, and 0 outside the mask."""
         out = self.labels if self._single_use else np.empty_like(self.labels)
+        self.is_used_up = self._single_use
 
         def look_up(band: Band) -> None:
             ranges.look_up(table[band.base :], self.labels[band.pixels], out[band.pixels])

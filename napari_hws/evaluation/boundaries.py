@@ -35,6 +35,11 @@ class TrueBoundaries:
         self._width = WORD * math.ceil((shape[1] + 2 * margin) / WORD)
         self._margins = (margin, margin), (margin, self._width - shape[1] - margin)
         self._size = (shape[0] + 2 * margin) * self._width
+        if self._size > np.iinfo(np.int32).max:
+            raise InputError(
+                f"An image of shape {shape} is too long and thin for its boundaries to be scored. "
+                "Crop it, or choose another measure."
+            )
         self._disc = _disc_rows(reach, self._width)
         self._nearest: Any = ...
         self._drawn: Bools | bool = True

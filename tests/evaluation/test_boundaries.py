@@ -5,6 +5,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 from scipy.spatial.distance import cdist
 from skimage.morphology import thin
 
+from napari_hws.core.errors import InputError
 from napari_hws.evaluation import boundaries
 from napari_hws.evaluation.boundaries import TrueBoundaries
 from napari_hws.evaluation.measures import score
@@ -51,3 +52,9 @@ def test_a_line_matches_within_the_tolerance_only():
     both = (columns > 100).astype(int) + (columns > 200)
     assert score(both, [columns > 100, columns > 200], "fb") == 1
     assert score(both, columns > 100, "fb") == pytest.approx(2 / 3, abs=0.01)
+
+
+def test_a_strip_whose_margins_the_kernel_cannot_number_is_refused():
+    labels = np.arange(400_000)[None] // 100_000
+    with pytest.raises(InputError, match="too long and thin"):
+        score(labels, labels, "fb")

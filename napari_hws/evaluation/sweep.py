@@ -20,6 +20,8 @@ from napari_hws.evaluation.truth import GroundTruth
 UCM_THRESHOLDS = (np.arange(1, 100) / 100).astype(np.float32)
 #: For any other levels, the number of thresholds from one power of two to the next.
 STEPS = 16
+#: Levels have an offset if half of them lie above the lowest by less than this share of it.
+CROWDED = 0.25
 
 #: Measures that are averaged over annotators, and F-measures, which give precision and recall.
 MEAN_MEASURES: dict[str, Callable[[Overlap], float]] = {
@@ -56,12 +58,15 @@ class Sweep:
     def of_levels(cls, tree: Hierarchy, max_regions: int) -> Self:
         """The sweep over thresholds that all images share, from a cut of `max_regions` or fewer.
 
-        Thresholds that give the same cut are listed once, by the highest. The last is infinite.
+        Each level is rounded down to a multiple of a power of two, which grows with its distance
+        from 0, or from the levels' offset. Thresholds that give the same cut are listed once, by
+        the highest. The last is infinite.
         """
         top = tree.coarsened(regions=max_regions)
-        fractions, powers = np.frexp(top.levels)
-        steps = np.ldexp(np.floor(fractions * 2 * STEPS) / (2 * STEPS), powers)
-        return cls(top, np.unique(np.append(steps, np.inf)).astype(np.float32))
+        levels = np.unique(top.levels[top.levels < np.inf]).astype(np.float64)
+        steps = np.ldexp(1 / (2 * STEPS), np.frexp(levels - _offset(tree, levels))[1])
+        thresholds = np.append(np.floor(levels / steps) * steps, np.inf)
+        return cls(top, np.unique(thresholds.astype(np.float32)))
 
     @property
     def lifetimes(self) -> Ints:
@@ -114,3 +119,11 @@ class Sweep:
             for table, so_far in zip(tables, best, strict=True)
         )
         return {name: np.array(values)[index] for name, values in rows.items()}, covered
+
+
+def _offset(tree: Hierarchy, levels: Doubles) -> float:
+    """The tree's lowest level if these distinct ones from its top crowd there, and else 0."""
+    if len(levels) < 2:
+        return 0
+    lowest = float(tree.join_levels[tree.merges[0]])
+    return lowest if np.median(levels) - lowest < CROWDED * abs(lowest) else 0

@@ -77,7 +77,7 @@ from my_power import POWER
 def size(nodes): return nodes.area ** POWER
 def whole(weights, levels=None): return hws.build_hierarchy(weights, "volume")
 def bright(n, /, image): return n.sum(image).sum(axis=1)
-def crowded(nodes): return nodes.area + 1e6
+def crowded(nodes): return nodes.area + 1e6 * (nodes.area > 4)
 def falling(nodes): return -nodes.area
 def broken(w): return w.along(0)
 def greedy(nodes, sigma): return nodes.area
@@ -134,7 +134,7 @@ def test_a_users_function_that_fails_is_explained(run, mine, name, message):
 def test_levels_that_crowd_together_get_a_warning(run, mine):
     done = run(f"{EVALUATE} --hierarchy mine:size --hierarchy mine:crowded --gradient rgb")
     [note] = summary()["notes"]
-    assert "only 2 cuts of mine:crowded" in note and note in done.err
+    assert "only 5 cuts of mine:crowded" in note and note in done.err
 
 
 def test_case_63_a_hierarchy_scores_the_same_from_a_file(run, data):

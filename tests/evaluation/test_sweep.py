@@ -1,3 +1,6 @@
+from dataclasses import replace
+from itertools import repeat
+
 import numpy as np
 import pytest
 
@@ -45,6 +48,25 @@ def test_the_windows_boundary_curve_is_that_of_evaluate(rng, islands):
     cuts = [tree.cut(level=level) for level in curve.levels]
     assert (cuts[0].max(), cuts[-1].max()) == (tree.n_leaves, 2)
     assert [hws.score(cut, truth, "fb") for cut in cuts[::9]] == pytest.approx(curve.f[::9])
+
+
+@pytest.mark.parametrize("offset", [3e3, 1e6, -1e6])
+def test_an_offset_in_the_levels_leaves_the_scores_as_they_are(rng, offset):
+    trees = [
+        hws.build_hierarchy(hws.edge_weights(x, "rgb"), "area") for x in rng.random((3, 60, 70))
+    ]
+    truths = [GroundTruth(tree.cut(level=200), tree.shape) for tree in trees]
+
+    def pooled(shift):
+        shifted = (
+            replace(t, join_levels=t.join_levels + shift, floor=min(shift, 0)) for t in trees
+        )
+        return pool_boundaries(list(map(boundary_record, shifted, truths, repeat(False)))).scores
+
+    plain, moved = pooled(0), pooled(offset)
+    for name in "ods", "ois":
+        assert moved[name] == pytest.approx(plain[name], abs=0.01)
+    assert moved["ods_threshold"] - offset == pytest.approx(plain["ods_threshold"], rel=0.05)
 
 
 def test_precision_and_recall_are_averaged_over_images_before_f():

@@ -158,7 +158,7 @@ class Run:
         note = (
             f"The thresholds, {STEPS} for each doubling of the level, find only {cuts:g} cuts of "
             f"{variant} in a typical image. If its levels crowd together, its ODS and OIS are too "
-            "low: spread them, for instance by taking away an offset."
+            "low: spread them, such as probabilities by -log(1 - p)."
         )
         if cuts < _FEW_CUTS and note not in self.notes:
             self.notes.append(note)

@@ -1,4 +1,4 @@
-"""Make the pictures in docs/images, by following the tutorial with a real mouse.
+"""Make the pictures in docs/images, by following the tutorials with a real mouse.
 
 It needs xdotool, and a screen of its own:
 
@@ -8,7 +8,7 @@ It needs xdotool, and a screen of its own:
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,13 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageGrab
 from qtpy.QtWidgets import QWidget
+from scipy.ndimage import gaussian_filter
 
 ROOT = Path(__file__).resolve().parents[1]
 IMAGES = ROOT / "docs" / "images"
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path[:0] = str(ROOT), str(ROOT / "tests")
 
+from training.cells import fields, layouts, looks, scene  # noqa: E402
 from widgets.user import Mouse, calm  # noqa: E402
 
 Line = Sequence[tuple[float, float]]  # rows and columns of the image
@@ -28,6 +30,7 @@ Line = Sequence[tuple[float, float]]  # rows and columns of the image
 COFFEE = ((105, 195), (70, 240), (100, 280), (150, 300))
 CUP = ((160, 330), (190, 330), (222, 320), (235, 280), (228, 240), (250, 222), (280, 212))
 SPOON = ((85, 420), (150, 424), (215, 402), (280, 372), (305, 330), (308, 270))
+SPECK, MISSED = (259, 208), (297, 503)  # the two mistakes of Find all objects on the drawn nuclei
 
 MARGIN = 10  # pixels of the image around it in the animation
 STEP = 9  # pixels of the image from one frame of the animation to the next
@@ -35,7 +38,7 @@ FRAME_MS, PAUSE_MS = 70, 900
 
 
 class Visitor:
-    """Uses the window as the tutorial says, and photographs the screen."""
+    """Uses the window as the tutorials say, and photographs the screen."""
 
     def __init__(self, viewer: Any) -> None:
         self.viewer, self.mouse = viewer, Mouse(viewer)
@@ -134,19 +137,48 @@ def find_the_best_cut(visitor: Visitor) -> None:
     visitor.photograph("scores.webp")
 
 
+def draw_nuclei() -> Path:
+    """The sample of the tutorial for cells: fluorescent nuclei, as they are drawn for training."""
+    rng, side, diameter = fields.Random(0), 512, 36
+    labels = layouts.scatter(rng, side, diameter, layouts.ovals(rng), 0.3, 0.15, 0.15)
+    image = gaussian_filter(looks.fluorescent(rng, scene.Scene(labels), diameter), 1)
+    image = image / np.quantile(image, 0.998) + rng.normal(0, 0.015, image.shape)
+    Image.fromarray((255 * image.clip(0, 1)).astype(np.uint8)).save(path := IMAGES / "nuclei.png")
+    return path
+
+
+def find_and_proofread(visitor: Visitor) -> None:
+    visitor.click(visitor.dock.objects.finder.button)
+    visitor.photograph("cells.webp")
+    work, found = visitor.dock.work, len(visitor.dock.work.kept)
+    assert work.objects[SPECK] and not work.objects[MISSED], "the tutorial names other mistakes"
+    for key, point in ("d", SPECK), ("t", MISSED):
+        visitor.key(key)
+        visitor.mouse.drag(point)
+        visitor.wait()
+    visitor.key("c")
+    assert work.objects[MISSED] and not work.objects[SPECK] and len(work.kept) == found
+
+
+def visit(path: Path | None, *steps: Callable[[Visitor], None]) -> None:
+    """Take some steps in a new window."""
+    from napari_hws.widgets.launch import make_window
+
+    visitor = Visitor(make_window(path))
+    visitor.wait()
+    for step in steps:
+        step(visitor)
+    visitor.viewer.window.remove_dock_widget("all")
+    visitor.viewer.close()
+
+
 def main() -> None:
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         # A first visit, which neither sees nor changes the developer's own settings and work.
         os.environ.update(NAPARI_HWS_UNSAVED=folder, XDG_CONFIG_HOME=folder)
-        from napari_hws.widgets.launch import make_window
-
-        visitor = Visitor(make_window())
-        visitor.wait()
-        for step in (cut_out_the_cup, keep_it, compare_and_cut, find_the_best_cut):
-            step(visitor)
-        visitor.viewer.window.remove_dock_widget("all")
-        visitor.viewer.close()
+        visit(None, cut_out_the_cup, keep_it, compare_and_cut, find_the_best_cut)
+        visit(draw_nuclei(), find_and_proofread)
 
 
 if __name__ == "__main__":

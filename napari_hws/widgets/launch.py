@@ -6,6 +6,7 @@ from typing import Any
 
 import napari
 from napari.viewer import Viewer  # before Qt: PySide reads the source of every later import
+from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QApplication
 
 from napari_hws.annotation.storage import read_with_digest
@@ -16,7 +17,7 @@ from napari_hws.widgets.controls.dock import STAND_IN
 from napari_hws.widgets.viewer import opening
 from napari_hws.widgets.viewer.sight import add_in_sight
 
-_ROOMY = 1366, 768
+_ROOMY = QSize(1366, 768)
 
 
 @collector_paused()
@@ -47,12 +48,12 @@ def make_window(path: str | PathLike[str] | None = None, *, stack: bool = False)
 
 
 def _make_room(viewer: Any) -> None:
-    """napari's first window is so small that a dock leaves little of the canvas."""
-    _, _, width, height = viewer.window.geometry()
-    screen = QApplication.primaryScreen().availableGeometry()
-    wanted = min(_ROOMY[0], screen.width()), min(_ROOMY[1], screen.height())
-    if width < wanted[0] or height < wanted[1]:
-        viewer.window.resize(max(width, wanted[0]), max(height, wanted[1]))
+    """napari's first window leaves little of the canvas, or with the dock overhangs the screen."""
+    size, screen = QSize(*viewer.window.geometry()[2:]), QApplication.primaryScreen()
+    roomy = _ROOMY.boundedTo(screen.availableSize())
+    wanted = size.expandedTo(roomy).boundedTo(screen.availableVirtualSize())
+    if wanted != size:
+        viewer.window.resize(wanted.width(), wanted.height())
 
 
 def open_window(path: str | PathLike[str] | None = None, *, stack: bool = False) -> None:

@@ -4,38 +4,51 @@ theme:
   name: readthedocs
   highlightjs: false # it would be fetched from another site
 markdown_extensions: [tables, fenced_code]
+plugins:
+  - search
+  - mkdocstrings:
+      custom_templates: docs/templates
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            docstring_options: { warn_missing_types: false, warn_unknown_params: false }
+            inherited_members: # of Annotation, without the calls that only the window needs
+              [add_class, change_class, classes, cut, delete, detect, draw, follow, import_labels,
+               keep, kept, merge, objects, objects_under, remove_class, rename, rename_set, reopen,
+               set_class, sets, settings, split, tidy, use_set, view]
+            separate_signature: true
+            show_bases: false
+            show_root_toc_entry: false
+            show_signature_annotations: true
+            show_source: false
 validation:
   omitted_files: warn
   anchors: warn
 nav:
-  - Tutorial: index.md
-  - The window:
-      - Painting and keys: painting.md
-      - Images and units: images.md
-      - Finding all objects: detection.md
+  - Tutorials:
+      - A photograph: index.md
+      - Cells: cells.md
+  - Guides:
+      - Installing: install.md
+      - Painting: painting.md
       - Proofreading: proofreading.md
-      - Keeping and saving: saving.md
-      - Folders and exports: folders.md
+      - Saving, folders and exports: saving.md
+      - Images: images.md
       - Large images: larger-than-memory.md
-      - Compare: compare.md
-      - Cuts: cuts.md
+      - Compare and Cuts: compare.md
       - Scores: scores.md
-  - Choosing:
-      - Gradients: gradients.md
-      - Hierarchies: hierarchies.md
       - Your own hierarchy: own-hierarchy.md
-      - Objects from strokes: objects.md
-      - The border: border.md
   - Reference:
       - Commands: commands.md
       - Evaluation: evaluation.md
       - Python: api.md
       - File format: file-format.md
       - Limits: limits.md
-      - Installing: install.md
-  - Measured:
-      - Benchmarks: benchmarks.md
+  - How it works:
+      - Methods: methods.md
       - Model card: model-card.md
+      - Benchmarks: benchmarks.md
       - The papers' claims: claims.md
-  - Inside:
       - Architecture: architecture.md

@@ -22,8 +22,9 @@ ROOT = Path(__file__).resolve().parents[1]
 IMAGES = ROOT / "docs" / "images"
 sys.path[:0] = str(ROOT), str(ROOT / "tests")
 
-from training.cells import fields, layouts, looks, scene  # noqa: E402
 from widgets.user import Mouse, calm  # noqa: E402
+
+from training.cells import fields, layouts, looks, scene  # noqa: E402
 
 Line = Sequence[tuple[float, float]]  # rows and columns of the image
 
@@ -122,7 +123,8 @@ def keep_it(visitor: Visitor) -> None:
 
 
 def compare_and_cut(visitor: Visitor) -> None:
-    visitor.viewer.layers["objects"].visible = False
+    for name in "objects", "outlines":
+        visitor.viewer.layers[name].visible = False
     visitor.go_to("Compare")
     visitor.photograph("compare.webp")
     visitor.go_to("Cuts")

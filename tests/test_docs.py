@@ -4,10 +4,11 @@ import re
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
+import yaml
 
 import napari_hws as hws
+from napari_hws.annotation.keeping import Keeping
 from napari_hws.io.drawn_sample import pebbles
 
 ROOT = Path(__file__).parents[1]
@@ -20,24 +21,32 @@ PAGES = [
 
 
 def readers_own_names():
-    """What a page of reference takes the reader to have at hand."""
+    """What the guide to your own hierarchy takes the reader to have at hand."""
     image, truth = (array[::2, ::2] for array in pebbles())
-    markers = np.zeros(truth.shape, np.uint8)
-    markers[50, 50:60] = 2
-    tree = hws.build_hierarchy(hws.edge_weights(image, "lab", channel_axis=-1))
-    labels, result = tree.cut(regions=10), tree.extract(markers, truth == 0)
-    return locals() | {"hws": hws, "np": np, "k": 5, "box": np.s_[50:51, 50:60]}
+    return {"image": image, "truth": truth}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_code_runs(page, tmp_path, monkeypatch):
     shutil.copy(ROOT / "tests/annotation/saved/version-2.hws", tmp_path / "cells.hws")
     monkeypatch.chdir(tmp_path)
-    names = {} if page.stem in ("README", "api") else readers_own_names()
+    names = readers_own_names() if page.stem == "own-hierarchy" else {}
     for code in BLOCK.findall(page.read_text("utf-8")):
         exec(compile(code, page.name, "exec"), names)
 
 
-def test_every_public_name_is_documented():
-    page = (ROOT / "docs/api.md").read_text("utf-8")
-    assert [name for name in hws.__all__ if not re.search(rf"\b{name}\b", page)] == []
+def test_the_reference_takes_every_public_name_and_inherited_call():
+    assert "\n::: napari_hws\n" in (ROOT / "docs/api.md").read_text("utf-8")
+    plugins = yaml.safe_load((ROOT / "mkdocs.yml").read_text("utf-8"))["plugins"]
+    listed = plugins[-1]["mkdocstrings"]["handlers"]["python"]["options"]["inherited_members"]
+    bases = hws.Annotation.__mro__
+    public = bases[1 : bases.index(Keeping) + 1]  # the others hold the window's calls
+    inherited = {name for base in public for name in vars(base) if not name.startswith("_")}
+    assert set(listed) == inherited | {"cut", "settings", "view"}
+
+
+def test_the_links_outside_the_manual_lead_somewhere():
+    text = "".join((ROOT / name).read_text("utf-8") for name in ("README.md", "CHANGELOG.md"))
+    targets = set(re.findall(r'(?:\]\(|src=")(?!https:)([^)#"]+)', text))
+    assert [target for target in targets if not (ROOT / target).is_file()] == []
+    assert targets >= {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")}

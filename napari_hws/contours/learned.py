@@ -44,6 +44,8 @@ NOISE = 0.02
 def detect_contours(rgb: ArrayLike, channel_axis: int | None = None) -> Floats:
     """Estimate how likely people are to draw a contour at each pixel of a photograph.
 
+    The network is for non-commercial use only: see the file NOTICE beside it.
+
     Parameters
     ----------
     rgb

@@ -142,7 +142,12 @@ def _sigma_for_noise(picture: Picture, least: float = 1.0) -> float:
 
 
 GRADIENTS: dict[str, Gradient] = {
-    "auto": Gradient("Automatic", "Picks a gradient from the kind of image.", weigh),
+    "auto": Gradient(
+        "Automatic",
+        "Picks a gradient from the kind of image. For colour photographs that is Learned "
+        "contours, which is for non-commercial use only.",
+        weigh,
+    ),
     "cells": Gradient(
         "Learned cells",
         "The outlines of cells, nuclei and particles, found by a built-in network. For microscopy.",
@@ -150,7 +155,8 @@ GRADIENTS: dict[str, Gradient] = {
     ),
     "learned": Gradient(
         "Learned contours",
-        "The outlines that people would draw, found by a built-in network. For photographs.",
+        "The outlines that people would draw, found by a built-in network. For photographs. "
+        "This network is for non-commercial use only.",
         detectors.learned,
         applies=detectors.applies,
         needs=detectors.NEEDS,

@@ -145,8 +145,8 @@ def draw_nuclei() -> Path:
     labels = layouts.scatter(rng, side, diameter, layouts.ovals(rng), 0.3, 0.15, 0.15)
     image = gaussian_filter(looks.fluorescent(rng, scene.Scene(labels), diameter), 1)
     image = image / np.quantile(image, 0.998) + rng.normal(0, 0.015, image.shape)
-    Image.fromarray((255 * image.clip(0, 1)).astype(np.uint8)).save(path := IMAGES / "nuclei.png")
-    return path
+    Image.fromarray((255 * image.clip(0, 1)).astype(np.uint8)).save(NUCLEI)
+    return NUCLEI
 
 
 def find_and_proofread(visitor: Visitor) -> None:
@@ -164,7 +164,8 @@ def find_and_proofread(visitor: Visitor) -> None:
 
 def visit(path: Path | None, *steps: Callable[[Visitor], None]) -> None:
     """Take some steps in a new window."""
-    from napari_hws.widgets.launch import make_window
+    from napari_hws.io.samples import NUCLEI
+from napari_hws.widgets.launch import make_window
 
     visitor = Visitor(make_window(path))
     visitor.wait()

@@ -65,9 +65,9 @@ class ImageAnalysis:
         return least + min(int(noise / 0.08), 6) / 2
 
     def _is_micrograph(self) -> bool:
-        """Whether a colour image shows purple tissue, or many pieces in a dye's colours."""
+        """Whether a colour image shows stained tissue, or many pieces in a dye's colours."""
         rgb = sample_pixels(self.channels, self.mask)
-        if _is_purple(rgb):
+        if _is_purple(rgb) or _is_brown_and_blue(rgb):
             return True
         is_on_black = np.quantile(rgb.max(axis=-1), 0.25) <= 0.1 * rgb.max()
         if not ((is_on_black or _is_one_stain(rgb)) and self._phases):
@@ -143,6 +143,25 @@ def _is_purple(rgb: Image) -> bool:
     tissue = rgb[np.ptp(rgb, axis=-1) > 0.05 * rgb.max()]
     is_purple = tissue[:, 1] < np.minimum(tissue[:, 0], tissue[:, 2])
     return len(tissue) > 0.05 * len(rgb) and bool(is_purple.mean() > PURPLE_SHARE)
+
+
+def _is_brown_and_blue(rgb: Image) -> bool:
+    """Whether the colours are mixtures of DAB and haematoxylin, with light shining through."""
+    white = rgb.max()
+    if white <= 0 or np.quantile(rgb.max(axis=-1), 0.05) <= 0.38 * white:
+        return False
+    from skimage.color import hdx_from_rgb  # it takes long to import
+
+    density = -np.log(np.maximum(rgb / white, 1 / 255))
+    density = density[density.sum(axis=-1) > 0.3]
+    if len(density) < 0.05 * len(rgb) or np.quantile(rgb.min(axis=-1), 0.9) < 0.55 * white:
+        return False
+    amounts = density @ hdx_from_rgb  # of the two stains, and of what neither explains
+    is_explained = np.abs(amounts[:, 2]).mean() < 0.2 * np.linalg.norm(density, axis=-1).mean()
+    is_coloured = np.mean(np.ptp(rgb, axis=-1) > 0.05 * white) > 0.25
+    return bool(
+        is_explained and is_coloured and np.mean(amounts[:, :2].min(axis=-1) < -0.05) < 0.15
+    )
 
 
 def _is_one_stain(rgb: Image) -> bool:

@@ -1,10 +1,13 @@
-"""Sample images that ship inside scikit-image, so that they need no download."""
+"""Sample images that need no download."""
+
+from pathlib import Path
 
 import numpy as np
 
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.io.stored import Pixels
 
+NUCLEI = Path(__file__).with_name("nuclei.png")
 #: Strokes on the photograph, as a marker and the (x, y) corners of a line.
 STROKES = (
     (
@@ -27,14 +30,11 @@ def photograph() -> Pixels:
 
 
 def microscopy() -> Pixels:
-    """Colonic glands, stained with DAB and haematoxylin, 512 x 512 RGB.
+    """Fluorescent nuclei, 512 x 512, as scripts/make_pictures.py draws them."""
+    from PIL import Image
 
-    From the Center for Microscopy and Molecular Imaging (CMMI), with no known copyright
-    restrictions.
-    """
-    from skimage import data
-
-    return data.immunohistochemistry()
+    with Image.open(NUCLEI) as image:
+        return np.array(image)
 
 
 def photograph_markers() -> Pixels:

@@ -89,3 +89,9 @@ def test_stained_tissue_is_told_from_photographs(data):
     stained = kinds(path for path in nuclei if Image.open(path).mode == "RGB")
     assert len(stained) > 80 and np.mean(stained) < 0.05
     assert np.mean(kinds(sorted(data.glob("BSDS500/**/images/val/*.jpg")))) > 0.97
+
+
+def test_tissue_in_brown_and_blue_is_no_photograph():
+    pictures = bundled.immunohistochemistry(), samples.photograph(), bundled.chelsea()
+    kinds = [Picture.from_array(one, -1).analysis.kind for one in pictures]
+    assert [kind is ImageKind.PHOTOGRAPH for kind in kinds] == [False, True, True]

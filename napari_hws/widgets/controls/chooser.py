@@ -39,7 +39,7 @@ class ImageChooser(QWidget):
                 button(text, tip, dock.guarded(partial(dock.open_layers, sample)))
                 for text, tip, sample in (
                     ("Try a photograph", "A cup of coffee.", opening.photograph),
-                    ("Try a microscopy image", "Stained glands of the colon.", opening.microscopy),
+                    ("Try a microscopy image", "Fluorescent nuclei, drawn.", opening.microscopy),
                 )
             ),
         ]

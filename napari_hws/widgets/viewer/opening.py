@@ -26,7 +26,7 @@ def photograph() -> list[LayerData]:
 
 
 def microscopy() -> list[LayerData]:
-    return [(samples.microscopy(), {"name": "glands"}, "image")]
+    return [(samples.microscopy(), {"name": "nuclei"}, "image")]
 
 
 def is_image_file(path: Path) -> bool:

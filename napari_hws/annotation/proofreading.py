@@ -18,7 +18,7 @@ from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.source import Source
 from napari_hws.core.boxes import grown, shape_of, union
 from napari_hws.core.errors import InputError
-from napari_hws.core.shapes import TIDYINGS
+from napari_hws.core.tidying import TIDYINGS
 from napari_hws.io.overlays import read_labels
 from napari_hws.pipeline.settings import check_name, whole_number
 

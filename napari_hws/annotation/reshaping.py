@@ -20,7 +20,7 @@ from napari_hws.annotation.patches import (
     near,
 )
 from napari_hws.annotation.raster import TILE_PIXELS, Raster
-from napari_hws.core import shapes
+from napari_hws.core import splitting, tidying
 from napari_hws.core.arrays import Bools, Ints
 from napari_hws.core.boxes import (
     absolute,
@@ -149,15 +149,15 @@ def split(
         box, mask = _with_margin(kept, view, 1)
         marks, contours = (
             [_within(one, view, box) for one in strokes],
-            shapes.contours_in(weights, box),
+            splitting.contours_in(weights, box),
         )
         if len(marks) == 1:
-            labels = shapes.split_at_line(mask, marks[0], contours)
+            labels = splitting.split_at_line(mask, marks[0], contours)
         else:
             seeds = np.zeros(mask.shape, np.int32)
             for number, mark in enumerate(marks, 1):
                 seeds[mark & mask] = number
-            labels = shapes.split_at_seeds(mask, seeds, contours, spacing)
+            labels = splitting.split_at_seeds(mask, seeds, contours, spacing)
         if labels is not None and len(parts := _parts(kept, view, box, labels)) > 1:
             splits[kept] = parts
     if not splits:
@@ -198,12 +198,12 @@ def tidied(
         own = replace(view, time_point=tuple(kept.corner[axis] for axis in view.axes("time")))
         own = own.on_grid(kept.grid) if is_huge(view) else own
         try:
-            box, mask = _with_margin(kept, own, shapes.TIDY_MARGIN)
+            box, mask = _with_margin(kept, own, tidying.TIDY_MARGIN)
         except InputError:
             n_left += 1
             continue
         steps = np.multiply(spacing, own.of_space(own.factors / view.factors)).tolist()
-        new = shapes.TIDYINGS[what](mask, steps)
+        new = tidying.TIDYINGS[what](mask, steps)
         if (new & ~mask).any():
             new &= mask | (taken(own.grid).read_at(own.time_point, box) == 0)
             for other in near(gains, own, {own.time_point: box}):

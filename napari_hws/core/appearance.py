@@ -1,11 +1,10 @@
 """What pixels look like, in units in which distances between them are comparable."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from napari_hws.core.arrays import Bools, Floats, Ints, numeric
+from napari_hws.core.arrays import Bools, Doubles, Floats, Ints, with_channels
 from napari_hws.core.colour import colour_range, could_be_colours, lab_planes
-from napari_hws.core.errors import InputError
 from napari_hws.core.slabs import slabs, value_range
 from napari_hws.core.threads import parallel
 
@@ -18,13 +17,7 @@ class Appearance:
     """
 
     def __init__(self, image: ArrayLike, shape: tuple[int, ...], mask: Bools | None) -> None:
-        pixels = numeric(image, "image")
-        if shape not in (pixels.shape, pixels.shape[:-1]):
-            raise InputError(
-                f"The image's shape is {pixels.shape}, but the hierarchy's is {shape}. "
-                "Any channels must come last."
-            )
-        pixels = pixels[..., None] if pixels.shape == shape else pixels
+        pixels = with_channels(image, shape)
         ranges = [value_range(plane, mask) for plane in np.moveaxis(pixels, -1, 0)]
         is_colour = len(ranges) == 3 or (len(ranges) == 4 and ranges[3][0] == ranges[3][1])
         is_colour = is_colour and could_be_colours(np.array(ranges)[:3, 1])
@@ -46,10 +39,10 @@ class Appearance:
         stretched = (pixels.reshape(-1, self.n_channels) - self._low) * self._scale
         return np.fmin(np.fmax(stretched, 0), 100).T.astype(np.float32, order="C")
 
-    def sums(self, labels: Ints, count: int) -> NDArray[np.float64]:
+    def sums(self, labels: Ints, count: int) -> Doubles:
         """The sum of the pixels with each label below `count`, as an array (count, channels)."""
 
-        def add(rows: slice) -> NDArray[np.float64]:
+        def add(rows: slice) -> Doubles:
             flat = labels[rows].ravel().astype(np.intp)
             return np.stack([np.bincount(flat, plane, count) for plane in self[rows]], axis=1)
 

@@ -1,5 +1,7 @@
-"""Checks and conversions for the arrays that callers hand in."""
+"""Checks and conversions for the arrays and numbers that callers hand in."""
 
+import math
+from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from napari_hws.core.errors import EmptyPicture, InputError
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Ints = NDArray[np.int32]
 Bools = NDArray[np.bool_]
 Array = TypeVar("Array", bound=np.ndarray)
@@ -33,6 +36,34 @@ def numeric(values: ArrayLike, name: str, shape: tuple[int, ...] | None = None) 
     if shape is not None and array.shape != shape:
         raise InputError(f"The shape of the {name} is {array.shape}, but the image's is {shape}.")
     return array
+
+
+def with_channels(image: ArrayLike, shape: tuple[int, ...]) -> NDArray[Any]:
+    """The image of a hierarchy of this shape, with its channels last even if it has only one."""
+    pixels = numeric(image, "image")
+    if shape not in (pixels.shape, pixels.shape[:-1]):
+        raise InputError(
+            f"The image's shape is {pixels.shape}, but the hierarchy's is {shape}. "
+            "Any channels must come last."
+        )
+    return pixels[..., None] if pixels.shape == shape else pixels
+
+
+def check_whole_numbers(values: NDArray[Any], name: str) -> None:
+    """Refuse an array of real numbers that holds a fraction, an infinity or NaN."""
+    if values.dtype.kind == "f":
+        is_whole = np.isfinite(values) & (values == np.rint(values))
+        if not is_whole.all():
+            raise InputError(f"The {name} must hold whole numbers, not {values[~is_whole][0]:g}.")
+
+
+def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> int:
+    """`value` as an int from `least` to `most`, or an InputError that starts with `name`."""
+    is_whole = isinstance(value, Real) and float(value).is_integer()
+    if not (is_whole and least <= int(value) <= most):
+        bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise InputError(f"{name} must be a whole number {bounds}, not {value!r}.")
+    return int(value)
 
 
 def is_inside(mask: NDArray[Any]) -> Bools:

@@ -15,6 +15,7 @@ _FEW_LABELS = 4
 
 
 def whole(shape: Iterable[int]) -> Box:
+    """The box that covers an array of this shape."""
     return tuple(slice(0, size) for size in shape)
 
 
@@ -35,6 +36,7 @@ def union(first: Box | None, second: Box | None) -> Box | None:
 
 
 def overlap(first: Box, second: Box) -> Box | None:
+    """The intersection of two boxes, or None if it is empty."""
     parts = zip(first, second, strict=True)
     box = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in parts)
     return box if all(part.start < part.stop for part in box) else None
@@ -75,7 +77,7 @@ def grown(box: Box, margin: int | Sequence[int], limit: Box | Sequence[int]) -> 
 
 
 def even_sides(shape: Sequence[int], n_pixels: int, multiple: int = 1) -> tuple[int, ...]:
-    """The sides of tiles of about so many pixels, near to cubes, that share a shape evenly."""
+    """The sides of equal, nearly cubic tiles of about `n_pixels` that cover a shape."""
     sides, room = list(shape), float(n_pixels)
     for done, axis in enumerate(np.argsort(shape).tolist()):
         count = ceil(shape[axis] / max(1, room ** (1 / (len(shape) - done))) - 0.25) or 1
@@ -85,7 +87,7 @@ def even_sides(shape: Sequence[int], n_pixels: int, multiple: int = 1) -> tuple[
 
 
 def tiled(box: Box, sides: Sequence[int]) -> list[Box]:
-    """A box in tiles with these sides. The last along an axis may be shorter."""
+    """Cut a box into tiles with these sides. The last along an axis may be shorter."""
     along = (
         [slice(at, min(at + side, part.stop)) for at in range(part.start, part.stop, side)]
         for part, side in zip(box, sides, strict=True)
@@ -100,12 +102,12 @@ def covering(box: Box, grid: Sequence[int], other: Sequence[int]) -> Box:
 
 
 def tiles(box: Box, n_pixels: float) -> list[Box]:
-    """A box in tiles of about so many pixels."""
+    """Cut a box into equal tiles of about `n_pixels`."""
     return tiled(box, even_sides(shape_of(box), ceil(n_pixels)))
 
 
 def placed(mask: Bools | np.bool_, own: Box, box: Box) -> Bools:
-    """A mask that covers its `own` box, in a larger one."""
+    """Copy a mask that covers its `own` box into an array that covers a larger `box`."""
     result = np.zeros(shape_of(box), bool)
     result[relative(own, box)] = mask
     return result
@@ -135,7 +137,7 @@ def split_labels(
 
 
 def by_tile(along: Sequence[np.ndarray], pixels: int) -> Iterator[tuple[Box, Any]]:
-    """Pixels, with an array for each axis, in groups whose box holds at most about so many.
+    """Group coordinates, with an array for each axis, so that no box exceeds about `pixels`.
 
     Each group is its box and an index into the arrays.
     """

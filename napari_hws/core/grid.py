@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from numbers import Integral
 
+from napari_hws.core.arrays import whole_number
 from napari_hws.core.errors import InputError
 
 Offset = tuple[int, ...]
@@ -33,11 +33,7 @@ def neighbour_offsets(ndim: int, connectivity: int = 1) -> tuple[Offset, ...]:
 
     As in scikit-image, neighbours differ along at most `connectivity` axes.
     """
-    if not isinstance(connectivity, Integral) or not 1 <= connectivity <= ndim:
-        raise InputError(
-            f"Connectivity must be a whole number from 1 to {ndim} for an image with "
-            f"{ndim} axes, not {connectivity!r}."
-        )
+    connectivity = whole_number(f"Connectivity in {ndim}D", connectivity, 1, ndim)
     reaches = range(1, connectivity + 1)
     if sum(math.comb(ndim, reach) << (reach - 1) for reach in reaches) > MAX_OFFSETS:
         raise InputError(

@@ -51,4 +51,4 @@ def pedestal(image: Image, mask: Bools | None = None) -> float:
     if image.dtype.itemsize <= 2:  # float32 holds these types exactly
         return 0
     low, high = value_range(image, mask)
-    return low if 0 < high - low < abs(low) / (1 << 16) else 0  # under 8 bits would remain
+    return low if 0 < high - low < abs(low) / (1 << 16) else 0  # float32 would keep under 8 bits

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
-from napari_hws.core.errors import InputError
+from napari_hws.core.arrays import whole_number
 from napari_hws.core.progress import checkpoint
 
 Item = TypeVar("Item")
@@ -46,9 +46,7 @@ def using_threads(count: int) -> Iterator[None]:
     >>> with hws.using_threads(1):
     ...     weights = hws.edge_weights([[0, 1, 9, 9]], "rgb")
     """
-    if count < 1:
-        raise InputError(f"The number of threads must be at least 1, not {count}.")
-    token = _limit.set(count)
+    token = _limit.set(whole_number("The number of threads", count, 1))
     try:
         yield
     finally:
@@ -100,7 +98,7 @@ def parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[
 
 
 def ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`function` of each item, in order, worked out by other threads as the caller goes on."""
+    """Yield `function` of each item, in order. Other threads compute ahead of the caller."""
     if thread_count() == 1:
         return map(function, items)
     pool = ThreadPoolExecutor(thread_count() - 1)

@@ -1,4 +1,4 @@
-"""An object's mask in the next frame of a movie: moved with its pixels, then fitted to contours."""
+"""Carry a mask to a movie's next time point: move it with its pixels, then fit it to contours."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,23 +10,23 @@ from napari_hws.core.arrays import Bools
 from napari_hws.core.boxes import absolute, bounding_box, grown, placed, relative, shape_of
 from napari_hws.core.distance import distance_transform
 from napari_hws.core.grid import Box
-from napari_hws.core.shapes import contours_in, flood, scaled
+from napari_hws.core.splitting import contours_in, flood, scaled
 from napari_hws.core.weights import EdgeWeights
 
-#: An object is looked for up to this many of its radii away. So far, a match counts that less.
+#: An object is looked for up to REACH radii away, where a match loses DISTANCE_COST.
 REACH, DISTANCE_COST = 2.5, 0.5
-#: Its outline may move in by this share of the radius, and out by that.
+#: The shares of its radius by which its outline may move in and out.
 INWARD, OUTWARD = 0.55, 0.45
-#: Beside a strong contour, which counts 1, the outline that it had counts this much.
+#: How much the new outline is drawn to the old one. A strong contour counts 1.
 MEMORY = 0.3
-#: It is lost if its best match correlates less than this.
-LEAST_MATCH = 0.3
-#: An outline is held where the contour has this share of its usual strength. The object is lost,
-#: as when it divides, if the share that is held falls by that much.
+#: The object is lost if its best match correlates less than this.
+MIN_MATCH = 0.3
+#: An outline is held where the contour has HELD of its usual strength. The object is lost, as
+#: when it divides, if the share of its outline that is held falls by more than MAX_FALL.
 HELD, MAX_FALL = 0.35, 0.2
 
 
-class Frame(NamedTuple):
+class TimePoint(NamedTuple):
     """A picture with its channels last, and its contours."""
 
     pixels: NDArray[Any]
@@ -34,9 +34,9 @@ class Frame(NamedTuple):
 
 
 def carried(
-    box: Box, mask: Bools, before: Frame, after: Frame, spacing: Sequence[float]
+    box: Box, mask: Bools, before: TimePoint, after: TimePoint, spacing: Sequence[float]
 ) -> tuple[Box, Bools] | None:
-    """The object in the frame after, or None if it is lost."""
+    """The box and mask of the object at the time point `after`, or None if it is lost."""
     shape, steps = after.weights.shape, np.divide(spacing, min(spacing))
     radius = float(distance_transform(~np.pad(mask, 1), steps.tolist()).max())
     shift = _motion(box, mask, before.pixels, after.pixels, REACH * max(radius, 2) / steps)
@@ -83,9 +83,7 @@ def _motion(
     shifts = [at - start for at, start in zip(np.indices(matches.shape), starts, strict=True)]
     far = np.sqrt(sum((shift / limit) ** 2 for shift, limit in zip(shifts, reach, strict=True)))
     best = (matches - DISTANCE_COST * far).argmax()
-    return (
-        [int(shift.flat[best]) for shift in shifts] if matches.flat[best] >= LEAST_MATCH else None
-    )
+    return [int(shift.flat[best]) for shift in shifts] if matches.flat[best] >= MIN_MATCH else None
 
 
 def _on_outline(mask: Bools, contours: NDArray[Any]) -> NDArray[Any]:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_hws.core.arrays import Doubles
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.evaluation.boundaries import precision_recall
-from napari_hws.evaluation.overlap import Doubles
 from napari_hws.evaluation.records import FINEST_BOUNDARIES, sweep_for
 from napari_hws.evaluation.regions import f_measure
 from napari_hws.evaluation.truth import GroundTruth, ground_truth_for
@@ -30,6 +30,4 @@ def boundary_curve(tree: Hierarchy, truth: GroundTruth) -> BoundaryCurve:
         counts, regions = counts[:-1], regions[:-1]
     levels = np.array([tree.level_for(count) for count in regions.tolist()])
     precision, recall = precision_recall(counts)
-    return BoundaryCurve(
-        levels, precision, recall, np.vectorize(f_measure, [float])(precision, recall)
-    )
+    return BoundaryCurve(levels, precision, recall, f_measure(precision, recall))

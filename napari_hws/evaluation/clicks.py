@@ -15,9 +15,9 @@ Item = TypeVar("Item")
 
 #: Each object gets this many clicks.
 CLICKS = 5
-#: About this many objects of a data set are tried, of at least this many pixels.
+#: About how many objects of a data set are tried, and the fewest pixels that one may have.
 OBJECTS, SMALLEST = 32, 40
-#: Of more images than objects, about this many are used.
+#: If a data set has more images than OBJECTS, about this many of them are used.
 IMAGES = 8
 #: A correction that lowers the IoU by more than this is a setback.
 SETBACK = 0.1

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_hws.core.arrays import frozen
+from napari_hws.core.arrays import Doubles, frozen
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.evaluation.optimal import OptimalCuts
-from napari_hws.evaluation.overlap import Doubles
 from napari_hws.evaluation.truth import Ignore, Truth, ground_truth_for
 
 #: Where the curves are sampled: regions in the cut for each true region.

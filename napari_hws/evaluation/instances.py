@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from napari_hws.core.arrays import numeric
+from napari_hws.evaluation.objects import mean_over_annotators
 from napari_hws.evaluation.overlap import Overlap
 from napari_hws.evaluation.regions import f_measure
-from napari_hws.evaluation.truth import Ignore, Truth, as_ground_truth, renumber
+from napari_hws.evaluation.truth import Ignore, Truth
 
 #: Above this intersection over union two objects match, and neither can match another.
 MATCHING_IOU = 0.5
@@ -58,11 +58,7 @@ def instance_scores(
     >>> hws.instance_scores([5, 5, 0, 0, 0], [1, 1, 0, 2, 2]).recall
     0.5
     """
-    found = numeric(found, "result")
-    ready = as_ground_truth(truth, found.shape, ignore, mask)
-    labels, values = renumber(found, "result", ignore=0)
-    rows = list(map(_scores, ready.overlaps(labels, len(values)), ready.values))
-    return InstanceScores(*np.mean(rows, axis=0).tolist())
+    return InstanceScores(*mean_over_annotators(_scores, found, truth, ignore, mask))
 
 
 def _scores(table: Overlap, true_values: NDArray[Any]) -> InstanceScores:

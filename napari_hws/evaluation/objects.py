@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,15 +58,22 @@ def object_scores(
     >>> hws.object_scores([0, 0, 0, 2], [0, 0, 1, 1]).recall
     0.5
     """
+    return ObjectScores(*mean_over_annotators(_scores, found, truth, ignore, mask))
+
+
+def mean_over_annotators(
+    measure: Callable[[Overlap, NDArray[Any]], tuple[float, ...]],
+    found: ArrayLike,
+    truth: Truth,
+    ignore: Ignore,
+    mask: ArrayLike | None,
+) -> list[float]:
+    """Score found objects. `measure` gets each annotator's overlap table and label values."""
     found = numeric(found, "result")
     ready = as_ground_truth(truth, found.shape, ignore, mask)
     labels, values = renumber(found, "result", ignore=0)
-    tables = ready.overlaps(labels, len(values))
-    rows = [
-        _scores(table, _true_object(table, true_values))
-        for table, true_values in zip(tables, ready.values, strict=True)
-    ]
-    return ObjectScores(*np.mean(rows, axis=0).tolist())
+    rows = list(map(measure, ready.overlaps(labels, len(values)), ready.values))
+    return np.mean(rows, axis=0).tolist()
 
 
 def _true_object(table: Overlap, values: NDArray[Any]) -> Bools:
@@ -81,7 +89,8 @@ def _true_object(table: Overlap, values: NDArray[Any]) -> Bools:
     return chosen
 
 
-def _scores(table: Overlap, chosen: Bools) -> ObjectScores:
+def _scores(table: Overlap, true_values: NDArray[Any]) -> ObjectScores:
+    chosen = _true_object(table, true_values)
     both = table.shared[chosen[table.columns] & (table.rows > 0)].sum()
     found, true = table.areas[1:].sum(), table.true_areas[chosen].sum()
     if not (found and true):

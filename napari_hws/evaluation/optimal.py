@@ -9,13 +9,14 @@ from numbers import Integral
 import numpy as np
 
 from napari_hws._kernels import overlaps as kernels
-from napari_hws.core.arrays import Ints, frozen
+from napari_hws.core.arrays import Doubles, Ints, frozen, whole_number
 from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.cuts import table_from_starts
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.threads import spans
 from napari_hws.evaluation import regions as region_measures
-from napari_hws.evaluation.overlap import Doubles, Overlap
+from napari_hws.evaluation.overlap import Overlap
 from napari_hws.evaluation.truth import Ignore, Truth, ground_truth_for
 
 #: The measures that add up over the regions of a cut, in the kernel's order.
@@ -96,12 +97,10 @@ class OptimalCuts:
             raise InputError(
                 f"Optimal cuts exist for {', '.join(ADDITIVE_MEASURES)}, not for {measure!r}."
             )
-        if not isinstance(max_regions, Integral) or max_regions < 1:
-            raise InputError(f"max_regions must be a whole number from 1 up, not {max_regions!r}.")
         self.tree, self.measure = tree, measure
         self._tables: Sequence[Overlap] = tables
         self._root: int = 2 * tree.n_leaves - 2
-        self._limit: int = min(int(max_regions), tree.n_leaves)
+        self._limit: int = min(whole_number("max_regions", max_regions, 1), tree.n_leaves)
         if self._limit <= tree.n_islands:
             best = merging = np.full(self._limit, self._islands_score())
         else:
@@ -169,9 +168,9 @@ class OptimalCuts:
 
     def _table_from(self, firsts: Ints) -> Ints:
         """The cut table whose regions start at these leaves."""
-        starts = np.zeros(self.tree.n_leaves + 1, np.int32)
-        starts[firsts] = 1
-        return starts.cumsum(dtype=np.int32)
+        starts = np.zeros(self.tree.n_leaves, bool)
+        starts[firsts - 1] = True
+        return table_from_starts(starts)
 
     def _islands_score(self) -> float:
         islands, measure = self.tree.cut_table(regions=1), getattr(region_measures, self.measure)
@@ -221,9 +220,9 @@ class _Search:
         rows = bounds[firsts]  # where each depth would start if all were kept
         kept = min(max(int(np.searchsorted(rows, budget, "right")) - 1, 2), len(rows) - 1)
         widest = int(np.diff(rows[kept:]).max(initial=0))
-        places = rows[kept] + np.arange(len(rows)) % 2 * widest
-        places[:kept] = rows[:kept]
-        self._starts, self._n_kept = bounds[:-1] + (places - rows)[depth], firsts[kept]
+        row_starts = rows[kept] + np.arange(len(rows)) % 2 * widest
+        row_starts[:kept] = rows[:kept]
+        self._starts, self._n_kept = bounds[:-1] + (row_starts - rows)[depth], firsts[kept]
         return int(rows[kept]) + 2 * widest
 
     def kept(self, entry: int) -> bool:

@@ -5,12 +5,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from napari_hws._kernels import overlaps
-from napari_hws.core.arrays import Ints
-
-Doubles = NDArray[np.float64]
+from napari_hws.core.arrays import Doubles, Ints
 
 
 @dataclass(frozen=True, eq=False)

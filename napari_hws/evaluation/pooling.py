@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_hws.core.arrays import Doubles
 from napari_hws.evaluation.boundaries import precision_recall
 from napari_hws.evaluation.clicks import SETBACK
 from napari_hws.evaluation.fragmentation import FRAGMENTATIONS
 from napari_hws.evaluation.measures import MEASURES
-from napari_hws.evaluation.overlap import Doubles
 from napari_hws.evaluation.records import Record, rounded
+from napari_hws.evaluation.regions import f_measure
 from napari_hws.evaluation.sweep import F_MEASURES, MEAN_MEASURES
 
 
@@ -37,16 +38,16 @@ def pool_boundaries(records: Sequence[Record]) -> Pooled:
     steps = np.arange(len(recall))
     between = np.linspace(0, steps[-1], 100 * steps[-1] + 1)
     fine = np.array([np.interp(between, steps, side) for side in (precision, recall)])
-    best = _f(*fine).argmax()
+    best = f_measure(*fine).argmax()
 
-    by_image = _f(*precision_recall(counts)).argmax(axis=1)
+    by_image = f_measure(*precision_recall(counts)).argmax(axis=1)
     own_best = counts[np.arange(len(counts)), by_image]
     ois = precision_recall(own_best.sum(axis=0))
     recalls, firsts = np.unique(recall, return_index=True)
     area = np.interp(np.arange(101) / 100, recalls, precision[firsts], left=0, right=0).sum() / 100
     scores = {
-        "ods": _f(*fine[:, best]),
-        "ois": _f(*ois),
+        "ods": f_measure(*fine[:, best]),
+        "ois": f_measure(*ois),
         "ap": min(area, 1),
         "ods_precision": fine[0, best],
         "ods_recall": fine[1, best],
@@ -55,7 +56,7 @@ def pool_boundaries(records: Sequence[Record]) -> Pooled:
         "ois_recall": ois[1],
     }
     images = [
-        {"fb": _f(p, r), "fb_precision": p, "fb_recall": r, "fb_threshold": thresholds[at]}
+        {"fb": f_measure(p, r), "fb_precision": p, "fb_recall": r, "fb_threshold": thresholds[at]}
         for p, r, at in zip(*precision_recall(own_best), by_image, strict=True)
     ]
     curves = {
@@ -120,9 +121,9 @@ def best_f(pairs: Doubles) -> tuple[float, float, Doubles]:
 
     As in SEISM, precision and recall are averaged over images before F is taken.
     """
-    own = _f(pairs[..., 0], pairs[..., 1])
+    own = f_measure(pairs[..., 0], pairs[..., 1])
     chosen = pairs[np.arange(len(pairs)), own.argmax(axis=1)]
-    return _f(*pairs.mean(axis=0).T).max(), _f(*chosen.mean(axis=0)), own.max(axis=1)
+    return f_measure(*pairs.mean(axis=0).T).max(), f_measure(*chosen.mean(axis=0)), own.max(axis=1)
 
 
 def pool_objects(records: Sequence[Record]) -> Pooled:
@@ -168,10 +169,6 @@ def _aligned(records: Sequence[Record], name: str) -> tuple[Doubles, NDArray[Any
     return thresholds, np.array(
         [np.array(one[name])[np.searchsorted(one["thresholds"], thresholds)] for one in records]
     )
-
-
-def _f(precision: Any, recall: Any) -> Any:
-    return 2 * precision * recall / np.maximum(precision + recall, 1e-300)
 
 
 def _increase(errors: Record) -> Doubles:

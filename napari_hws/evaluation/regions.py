@@ -1,11 +1,12 @@
 """Region measures, each a function of one overlap table or of one for each annotator."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from napari_hws.core.arrays import Bools, Ints
-from napari_hws.evaluation.overlap import Doubles, Overlap
+from napari_hws.core.arrays import Bools, Doubles, Ints
+from napari_hws.evaluation.overlap import Overlap
 
 #: Objects and parts: the share of a region that makes an object or a part, and a part's worth.
 OBJECT_SHARE, PART_SHARE, PART_WORTH = 0.9, 0.25, 0.1
@@ -13,9 +14,10 @@ OBJECT_SHARE, PART_SHARE, PART_WORTH = 0.9, 0.25, 0.1
 COUNTED_SHARE = 0.99
 
 
-def f_measure(precision: float, recall: float) -> float:
-    """The harmonic mean of precision and recall, or 0 if both are 0."""
-    return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+def f_measure(precision: Any, recall: Any) -> Any:
+    """The harmonic mean of precision and recall, or 0 where both are 0. Numbers or arrays."""
+    total = precision + recall
+    return 2 * precision * recall / (total + (total == 0))
 
 
 def bce(table: Overlap) -> float:

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_hws.core.arrays import Floats, Ints
+from napari_hws.core.arrays import Doubles, Floats, Ints
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.progress import checkpoint
 from napari_hws.evaluation import regions
-from napari_hws.evaluation.overlap import Doubles, Overlap
+from napari_hws.evaluation.overlap import Overlap
 from napari_hws.evaluation.truth import GroundTruth
 
 #: The thresholds of the Berkeley benchmark, for maps that lie between 0 and 1.

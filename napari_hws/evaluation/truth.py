@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from napari_hws.core.arrays import Bools, Ints, checked_mask, numeric
+from napari_hws.core.arrays import Bools, Ints, check_whole_numbers, checked_mask, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import check_shape
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
@@ -118,8 +118,7 @@ def renumber(
     for label in [] if ignore is None else np.ravel(ignore).tolist():
         counted &= runs != label if label == label else ~np.isnan(runs)
     values, numbers = np.unique(runs[counted], return_inverse=True)
-    if values.dtype.kind == "f" and (odd := values[values != np.rint(values)]).size:
-        raise InputError(f"The {name} must hold whole numbers, but it holds {odd[0]:g}.")
+    check_whole_numbers(values, name)
     run_numbers = np.zeros(len(runs), np.int32)
     run_numbers[counted] = numbers + 1
     return run_numbers.repeat(np.diff(starts, append=flat.size)).reshape(labels.shape), values

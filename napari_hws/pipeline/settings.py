@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, fields
 from numbers import Real
 from typing import Any, Literal, Self
 
+from napari_hws.core.arrays import whole_number
 from napari_hws.core.errors import InputError
 
 
@@ -81,13 +82,6 @@ def check_name(what: str, name: str, known: Collection[str]) -> None:
     """Refuse a name that is not known, listing those that are."""
     if name not in known:
         raise InputError(f"There is no {what} {name!r}. Choose from: {', '.join(known)}.")
-
-
-def whole_number(name: str, value: Any, least: int) -> int:
-    """`value` as an int of at least `least`, or InputError."""
-    if not isinstance(value, Real) or not float(value).is_integer() or float(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(float(value))
 
 
 def real_number(name: str, value: Any, least: float = -math.inf) -> float:

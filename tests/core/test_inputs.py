@@ -93,7 +93,7 @@ def test_results_cannot_be_changed(rng):
         (lambda: build_hierarchy(row([1]), min_area=-1), "min_area"),
         (lambda: build_hierarchy(row([1]), levels=1), "levels"),
         (lambda: build_hierarchy(row([1])).cut(), "either"),
-        (lambda: build_hierarchy(row([1])).cut(regions=0), "from 1"),
+        (lambda: build_hierarchy(row([1])).cut(regions=0), "at least 1"),
         (lambda: build_hierarchy(row([1])).cut(level=np.nan), "NaN"),
         (lambda: build_hierarchy(row([1])).extract([[1]], [[0, 1]]), r"\(1, 1\).*\(1, 2\)"),
     ],

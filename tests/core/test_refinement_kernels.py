@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import maximum_flow, minimum_spanning_tree
 import napari_hws as hws
 from napari_hws._kernels import mincut, rays
 from napari_hws.core.boxes import whole
-from napari_hws.core.refinement.inputs import Inputs
+from napari_hws.core.refinement.inputs import RefinementInputs
 from napari_hws.core.refinement.proposal import Rays
 from napari_hws.core.refinement.regrowth import CLOSED, FREE, regrow
 
@@ -19,7 +19,7 @@ def random_inputs(rng, shape):
     ranks = rng.permutation(sum(map(np.prod, sizes))) + 1
     parts = np.split(ranks, np.cumsum([np.prod(size) for size in sizes])[:-1])
     weights = hws.EdgeWeights.from_axes(*map(np.reshape, parts, sizes))
-    return Inputs(hws.build_hierarchy(weights, "area"), np.zeros(shape), None)
+    return RefinementInputs(hws.build_hierarchy(weights, "area"), np.zeros(shape), None)
 
 
 @pytest.mark.parametrize("count", [2, 7, 60, 400])

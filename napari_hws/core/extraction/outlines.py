@@ -24,7 +24,7 @@ HANDICAP = 2
 #: ...unless the background strokes alone leave the object at most this share.
 FENCED = 0.3
 #: No object takes more of the border than this, short of being painted there.
-LARGEST = 0.6
+MAX_BORDER_SHARE = 0.6
 
 
 class Outlines:
@@ -59,7 +59,7 @@ class Outlines:
         for (start, stop), share in zip(self._nodes[free], self._sums(shares)[free], strict=True):
             needed[start:stop] = share
         handicap = HANDICAP * (shares[needed < np.inf].sum() > FENCED)
-        limits = np.unique(needed[needed <= LARGEST])
+        limits = np.unique(needed[needed <= MAX_BORDER_SHARE])
         if self._lacks_contrast and handicap:  # no outline says to go beyond the first candidate
             limits = limits[:1]
         if not len(limits):

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_hws._kernels import nodes as kernel
-from napari_hws.core.arrays import Bools, numeric
+from napari_hws.core.arrays import Bools, Doubles, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.core.hierarchies.nodes import Doubles, Nodes, per_node
+from napari_hws.core.hierarchies.nodes import Nodes, per_node
 from napari_hws.core.hierarchies.parent_arrays import describe_fall
 from napari_hws.core.hierarchies.sorting import Edges, keys_of
 from napari_hws.core.threads import in_strides

@@ -6,12 +6,13 @@ import math
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_hws.core.appearance import Appearance
+from napari_hws.core.arrays import whole_number
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies import regions as given
 from napari_hws.core.hierarchies.attributes import ON_REGIONS, Attribute, SaddleRule, Zones
@@ -51,8 +52,8 @@ class Builder:
                 f"A hierarchy is built on edge weights, not on {type(weights).__name__}. "
                 "Make them with edge_weights(image)."
             )
-        if levels is not None and not (isinstance(levels, Integral) and 2 <= levels <= MAX_LEVELS):
-            raise InputError(f"levels must be None or a whole number from 2 to 2**30: {levels!r}.")
+        if levels is not None:
+            levels = whole_number("levels", levels, 2, MAX_LEVELS)
         self.weights, self.levels, self.image = weights, levels, image
         self._spanning, self._flooding = threading.Lock(), threading.Lock()
         self._single_use = single_use
@@ -100,7 +101,7 @@ class Builder:
 
     def saddles(self, attribute: str) -> Edges:
         """The spanning tree of the basins, weighted by an attribute's extinction values."""
-        if attribute not in self._saddles:  # whoever wants a second one is comparing them all
+        if attribute not in self._saddles:  # a second attribute means a comparison: flood for all
             self.flood(ATTRIBUTES if self._saddles else [attribute])
         return self._saddles[attribute]
 
@@ -119,7 +120,7 @@ class Builder:
 
 
 def _on_basins(forest: Forest, weights: EdgeWeights, queue: Queue, n_pixels: int = 0) -> Hierarchy:
-    """The hierarchy that joins the basins, and so many single pixels, along the queue."""
+    """The hierarchy that joins the basins, and `n_pixels` single pixels, along the queue."""
     leaves, join_levels, merges = leaf_order(
         queue, forest.n_basins, forest.reconstruct, n_pixels=n_pixels
     )
@@ -146,7 +147,7 @@ def _zones(builder: Builder) -> Zones:
     forest = builder.forest()
     edges = forest.queue(forest.descents(above=tree.floor)).in_order()
     leaves, ends = tree.leaves.reshape(-1), edges.view(np.int32)[:, 1:]
-    # A basin's first pixel has its least leaf. Seen from its end, the table has pixel p at ~p.
+    # The ends become leaves: for a basin its first and least, and for ~p that of pixel p.
     ends[...] = np.concatenate([forest.least(leaves), leaves[::-1]])[ends]
     return Zones(tree, edges, tree.areas[1:] > 1)
 

@@ -11,6 +11,7 @@ from napari_hws._kernels import cut_views as kernel
 from napari_hws.core.arrays import Floats
 from napari_hws.core.hierarchies.cuts import Cut, Region
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.nodes import fold_pixels
 from napari_hws.core.threads import STRIDE, in_strides, parallel, spans
 
 #: About as many leaves as a thread takes at a time.
@@ -85,7 +86,7 @@ class MeanColours:
             pixels[leaves == 0] = 0  # these may be NaN
             for span in in_strides(len(leaves)):
                 values = pixels[span] if to_rgb is None else 255 * to_rgb(pixels[span]).clip(0, 1)
-                kernel.add_to_leaves(leaves[span], np.ascontiguousarray(values, np.float32), sums)
+                fold_pixels(leaves[span], np.ascontiguousarray(values, np.float32), "sum", sums)
         sums /= np.maximum(tree.areas, 1)[:, None]
         self._means: NDArray[Any] = (
             sums[:, 0].astype(np.float32) if to_rgb is None else sums.round().astype(np.uint8)

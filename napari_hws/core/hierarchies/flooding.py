@@ -13,7 +13,7 @@ from napari_hws.core.threads import behind, parallel, spans
 
 ATTRIBUTES = tuple(kernel.ATTRIBUTES)
 
-#: The share of the weights at either end that has no say in the width of WS-Parents' steps.
+#: The share of the weights at either end that is ignored for the width of WS-Parents' steps.
 OUTLIERS = 0.01
 SAMPLE = 1 << 14
 

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import bisect
 import math
-import operator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_hws._kernels import ranges
-from napari_hws.core.arrays import Bools, Floats, Ints, distinct, frozen, numeric
+from napari_hws.core.arrays import Bools, Floats, Ints, distinct, frozen, numeric, whole_number
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Offset, neighbour_offsets
 from napari_hws.core.hierarchies.label_ranges import RangeMaxIndex
@@ -199,11 +197,11 @@ class Hierarchy:
         -------
         int
         """
-        closed = bisect.bisect_right(self.merges, self._finite(level), key=self._join_level)
-        return self.n_leaves - closed
+        n_merged = bisect.bisect_right(self.merges, self._finite(level), key=self._join_level)
+        return self.n_leaves - n_merged
 
     def level_for(self, regions: int) -> float:
-        """Find the level of the finest horizontal cut with at most so many regions.
+        """Find the level of the finest horizontal cut with at most `regions` regions.
 
         Parameters
         ----------
@@ -214,10 +212,9 @@ class Hierarchy:
         -------
         float
         """
-        if not isinstance(regions, Integral) or regions < 1:
-            raise InputError(f"The number of regions must be a whole number from 1: {regions!r}.")
-        closed = self.n_leaves - max(operator.index(regions), self.n_islands)
-        return self._join_level(self.merges[closed - 1]) if closed > 0 else self.floor
+        regions = whole_number("The number of regions", regions, 1)
+        n_merged = self.n_leaves - max(regions, self.n_islands)
+        return self._join_level(self.merges[n_merged - 1]) if n_merged > 0 else self.floor
 
     def cut(self, regions: int | None = None, level: float | None = None) -> Ints:
         """Cut the hierarchy horizontally. Give either `regions` or `level`.

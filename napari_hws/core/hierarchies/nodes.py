@@ -11,11 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_hws._kernels import nodes as kernel
-from napari_hws.core.arrays import Floats, Ints, frozen, numeric
+from napari_hws.core.arrays import Doubles, Floats, Ints, frozen, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.threads import in_strides
-
-Doubles = NDArray[np.float64]
 
 #: What each way of folding values starts from.
 _NEUTRAL = {"sum": 0, "min": np.inf, "max": -np.inf}
@@ -186,7 +184,7 @@ class Nodes:
         return add_down(self.parents, per_node(values, len(self), "values"))
 
     def on_pixels(self) -> Self:
-        """Make each pixel a leaf, which those of Higra's functions need that read its graph.
+        """Make each pixel a leaf. Higra's functions need that if they read its graph.
 
         Returns
         -------
@@ -215,7 +213,7 @@ class Nodes:
         values = np.ascontiguousarray(values, kind).reshape(flat.size, -1)
         totals = np.full((len(self) + 1, math.prod(channels)), _NEUTRAL[how], np.float64)
         for span in in_strides(flat.size):
-            kernel.fold_pixels(flat[span], values[span], kernel.FOLDS[how], totals)
+            fold_pixels(flat[span], values[span], how, totals)
         return fold_up(self.parents, totals[1:], how).reshape(-1, *channels)
 
     def __repr__(self) -> str:
@@ -249,6 +247,11 @@ def per_node(values: ArrayLike, count: int, name: str) -> Doubles:
             f"not the shape {array.shape}."
         )
     return array.astype(np.float64)
+
+
+def fold_pixels(labels: Ints, values: NDArray[Any], how: str, totals: Doubles) -> None:
+    """Fold each pixel's row of values into its label's row of totals, by "sum", "min" or "max"."""
+    kernel.fold_pixels(labels, values, kernel.FOLDS[how], totals)
 
 
 def fold_up(parents: Ints, totals: NDArray[Any], how: str) -> NDArray[Any]:

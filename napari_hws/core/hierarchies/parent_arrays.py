@@ -1,19 +1,19 @@
-"""From anyone's array of parents to leaves in depth-first order, and their join levels."""
+"""From any array of parents to leaves in depth-first order, and their join levels."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_hws.core.arrays import Floats, Ints, numeric
+from napari_hws.core.arrays import Doubles, Floats, Ints, check_whole_numbers, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import check_shape
-from napari_hws.core.hierarchies.nodes import Doubles, add_down, count_labels, fold_up, per_node
+from napari_hws.core.hierarchies.nodes import add_down, count_labels, fold_up, per_node
 from napari_hws.core.hierarchies.sorting import keys_of, weights_of
 
 
 def order_nodes(
     parents: ArrayLike, altitudes: ArrayLike, leaves: ArrayLike
 ) -> tuple[Ints, Floats, Ints, float]:
-    """A `Hierarchy`'s leaves, join levels, merges and floor. Leaves in order keep their places."""
+    """A `Hierarchy`'s leaves, join levels, merges and floor. Leaves already in order stay so."""
     above, n_leaves = _checked_parents(parents)
     labels = _checked_leaves(leaves, n_leaves)
     levels, floor = _checked_altitudes(altitudes, above, n_leaves)
@@ -32,14 +32,13 @@ def order_nodes(
     younger = younger[np.argsort(levels[above[younger]], kind="stable")]
     join_levels = np.full(n_leaves + 1, np.inf, np.float32)
     join_levels[starts[younger]] = levels[above[younger]]
-    places = np.concatenate([[0], starts[:n_leaves] + 1], dtype=np.int32)
-    return places[labels], join_levels, starts[younger], floor
+    new_numbers = np.concatenate([[0], starts[:n_leaves] + 1], dtype=np.int32)
+    return new_numbers[labels], join_levels, starts[younger], floor
 
 
 def _whole_numbers(values: ArrayLike, name: str) -> np.ndarray:
     array = numeric(values, name)
-    if array.dtype.kind == "f" and not (np.isfinite(array) & (array == np.rint(array))).all():
-        raise InputError(f"The {name} must be whole numbers: each is the index of a node.")
+    check_whole_numbers(array, name)
     return array
 
 

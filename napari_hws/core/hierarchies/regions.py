@@ -1,19 +1,16 @@
 """Hierarchies whose finest regions are given, or are the leaves of another hierarchy."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_hws.core.arrays import numeric
-from napari_hws.core.errors import InputError
+from napari_hws.core.arrays import check_whole_numbers, numeric
 from napari_hws.core.grid import Box, Offset, edge_slices
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.hierarchies.ordering import filter_by_area, leaf_order
 from napari_hws.core.hierarchies.sorting import Edges, Queue, keys_of, weights_of
 from napari_hws.core.weights import EdgeWeights
 
-#: Given regions that would join at the floor do so this share of the way up to the next level.
+#: Given regions must not join at the floor. Such joins rise by this share of the next step.
 LIFT = 2.0**-20
 
 
@@ -21,9 +18,7 @@ def outlines(weights: EdgeWeights, regions: ArrayLike) -> EdgeWeights:
     """The same edges, weighted by 1 between two labels and by 0 within one."""
     labels = numeric(regions, "regions", weights.shape)
     if labels.dtype.kind == "f":
-        inside = labels if weights.mask is None else labels[weights.mask]
-        if (inside != np.rint(inside)).any():
-            raise InputError("The regions must be a label image, which holds whole numbers.")
+        check_whole_numbers(labels if weights.mask is None else labels[weights.mask], "regions")
 
     def differ(first: Box, second: Box, offset: Offset, out: np.ndarray) -> None:
         has_edge = weights.values[weights.offsets.index(offset)][first] < np.inf
@@ -45,7 +40,7 @@ def edges_between(start: Hierarchy) -> Edges:
 
 
 def lifted(edges: Edges) -> tuple[Edges, float]:
-    """The edges, changed so that none is at the floor, and that floor."""
+    """Raise the edges at the floor a little, in place. Return the edges and the floor."""
     levels = weights_of(edges[:, 0])
     floor = levels.min(initial=0)
     higher = levels[levels > floor]
@@ -63,10 +58,4 @@ def join_leaves(start: Hierarchy, edges: Edges, min_area: int, floor: float = 0.
         queue = filter_by_area(queue, n_nodes, start.areas.clip(1).astype(np.int32), min_area)
     inside = (np.arange(n_nodes) > 0).view(np.uint8)
     leaves, levels, merges = leaf_order(queue, n_nodes, start.reconstruct, inside)
-    return replace(
-        start,
-        leaves=leaves,
-        join_levels=levels,
-        merges=merges,
-        floor=queue.floor,
-    )
+    return Hierarchy(leaves, levels, merges, queue.floor, start.weights)

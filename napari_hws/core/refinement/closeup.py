@@ -8,18 +8,18 @@ from numpy.typing import NDArray
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.colour import could_be_colours
 from napari_hws.core.grid import Box
-from napari_hws.core.refinement.inputs import Inputs
+from napari_hws.core.refinement.inputs import RefinementInputs
 from napari_hws.core.refinement.prompts import points_of
 from napari_hws.core.refinement.state import State
 from napari_hws.core.refinement.window import Window
 
-#: A drawing has at most so many values, and this share of its pixels equal the next one.
+#: A drawing has at most FLAT_COLOURS values, and FLAT_SHARE of its pixels equal the next one.
 FLAT_COLOURS, FLAT_SHARE = 16, 0.85
 #: Beside a crisp edge, the values change by less than this share of its step.
 CRISP = 0.25
 #: Levels are raised to this power to stand for contours.
 LEVEL_POWER = 0.3
-#: A picture with a shorter side shows no shapes.
+#: The network is not used on a picture with a shorter side.
 SHORTEST_SIDE = 16
 
 
@@ -63,7 +63,7 @@ class CloseUp(NamedTuple):
         return self._replace(mask=np.zeros_like(self.mask))
 
 
-def is_natural(inputs: Inputs, box: Box) -> bool:
+def is_natural(inputs: RefinementInputs, box: Box) -> bool:
     """Whether a box lies in a plane that a camera took, as opposed to a volume or a drawing."""
     if len(inputs.shape) != 2 or min(inputs.shape) < SHORTEST_SIDE:
         return False
@@ -103,7 +103,7 @@ def three_colours(pixels: NDArray[Any], valid: Bools | None) -> Floats:
     return np.broadcast_to(planes.astype(np.float32, copy=False), (3, *planes.shape[1:]))
 
 
-def _contours(inputs: Inputs, window: Window) -> Floats:
+def _contours(inputs: RefinementInputs, window: Window) -> Floats:
     """The mean weight of each sample's edges."""
     low, strong = inputs.weight_range
     rows, columns = (np.arange(s.pixels.start, s.pixels.stop, s.samples.step) for s in window)

@@ -31,18 +31,18 @@ CHANNELS = (
 )
 #: From red, green and blue to the first three channels.
 OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
-#: How far a stroke, and the nearness to it, spread in cells.
+#: The radii, in cells, of the narrow and the wide bump that stand for a stroke.
 STROKE_RADIUS, NEAR_RADIUS = 3.0, 24.0
 #: Away from the stroke, a cell changes only if its logit says so by this much.
 INERTIA = 0.25
-#: A stroke within so many cells of the outline changes only what is joined to it...
+#: A stroke within this many cells of the outline changes only what is joined to it...
 SHALLOW = 5
-#: ...and lies within so many cells, or so many pixels.
+#: ...and lies within this reach, in cells or in pixels, whichever is further.
 SHALLOW_REACH, NEAR_PIXELS = 18, 16
 
 
 class Answer(NamedTuple):
-    """The logits of the next mask, and that of the IoU which the network expects of it."""
+    """The logits of the next mask, and the logit of the IoU that the network expects it to have."""
 
     closeup: CloseUp
     logits: Floats

@@ -15,22 +15,22 @@ from napari_hws.core.refinement.prompts import Mark, Points, Prompt, box_around,
 from napari_hws.core.refinement.proposal import NO_LEAVES, Proposal, Rays
 from napari_hws.core.refinement.state import Piece, State
 
-#: So many proposals are tried for an object's first stroke.
-CHOICES = 2
+#: The number of proposals that are tried for an object's first stroke.
+FIRST_CHOICES = 2
 #: A stroke belongs to a piece of its object if the gap is at most this share of that one's length.
 NEAR = 0.3
-#: So it does if its proposal reaches the piece, unless that is this many times longer.
+#: It also does if its proposal reaches the piece, unless the proposal is this many times longer.
 GROUND_SIZE = 4
-#: A stroke of this many pixels is a scribble, on an object of that many. The stroke's length is
-#: kept between a sixteenth and a quarter of the picture's.
+#: The least lengths, in pixels, of a scribble and of the object that it is on. The first is
+#: clipped to between a sixteenth and a quarter of the picture's length.
 LONG_STROKE, LARGE_OBJECT = 40, 120
 #: A scribble is at least this many times longer than wide.
 SLENDER = 2.5
-#: Seeds share all of a volume if there are so many, and their proposals fill so much of it.
+#: MANY_SEEDS or more share all of a volume if their proposals fill FILLED of it.
 #: Between walls there is seldom a background, so less is enough.
 MANY_SEEDS, FILLED, FILLED_WITH_WALLS = 8, 0.8, 0.5
-#: That is judged from at most so many seeds. A proposal that fills this share is the ground.
-SEED_SAMPLE, GROUND = 128, 0.35
+#: The most seeds that are tried for that, and the share from which a proposal is the background.
+SEED_SAMPLE, GROUND_SHARE = 128, 0.35
 
 
 def lay(state: State, prompt: Prompt) -> None:
@@ -41,7 +41,7 @@ def lay(state: State, prompt: Prompt) -> None:
 
 
 def follow(state: State, prompt: Prompt) -> None:
-    """Let the objects follow paint that is laid."""
+    """Edit the objects that a stroke concerns, once `lay` has put its paint down."""
     marker, solved = prompt.marker, set[int]()
     state.look(prompt.box)
     for mark in prompt.marks:
@@ -89,7 +89,7 @@ def fills_volume(state: State, seeds: list[Prompt]) -> bool:
     shares = np.append(0, areas.cumsum()) / areas[1:].sum() * len(seeds) / len(sample)
     for seed in sample:
         for start, stop, _ in Rays(inputs, seed.marks[0].points).proposals()[0].ranges.rows:
-            is_taken[start:stop] |= shares[stop] - shares[start] < GROUND
+            is_taken[start:stop] |= shares[stop] - shares[start] < GROUND_SHARE
     return bool(
         np.diff(shares)[is_taken].sum() >= (FILLED_WITH_WALLS if inputs.has_walls else FILLED)
     )
@@ -98,7 +98,7 @@ def fills_volume(state: State, seeds: list[Prompt]) -> bool:
 def _grow(state: State, mark: Mark, around: Box) -> bool:
     """Add to an object. Returns whether all its paint was taken into account."""
     inputs, marker, pieces = state.inputs, mark.marker, state.pieces(mark.marker)
-    proposals = _propose(state, marker, mark.points, CHOICES)
+    proposals = _propose(state, marker, mark.points, FIRST_CHOICES)
     best, natural = proposals[0], is_natural(inputs, proposals[0].box)
     piece = min(pieces, key=lambda piece: _gap(piece.box, mark.box), default=None)
     if piece is not None and _belongs(mark, best, piece):

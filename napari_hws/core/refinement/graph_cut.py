@@ -8,10 +8,9 @@ import math
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from napari_hws._kernels import mincut
-from napari_hws.core.arrays import Bools, Floats, Ints
+from napari_hws.core.arrays import Bools, Doubles, Floats, Ints
 from napari_hws.core.boxes import bounding_box, placed, whole
 from napari_hws.core.colour import lab_planes
 from napari_hws.core.grid import Box
@@ -34,7 +33,7 @@ TRUST = 0.5
 BLUR = 4
 #: The share of the colours that the strokes miss, taken to be like those of the whole window.
 UNSEEN = 0.1
-#: The sides of the window are background, unless the object is painted within so many cells.
+#: The sides of the window are background, unless the object is painted within this many cells.
 NEAR_SIDE = 3
 
 
@@ -69,9 +68,7 @@ def _surroundings(own: Bools, shown: Box) -> Bools:
     return around
 
 
-def _log_odds(
-    colours: Floats, own: Bools, rival: Bools, around: Bools, is_open: Bools
-) -> NDArray[np.float64]:
+def _log_odds(colours: Floats, own: Bools, rival: Bools, around: Bools, is_open: Bools) -> Doubles:
     """How much more usual each cell's colour is under the object's strokes than elsewhere."""
     from scipy import ndimage
 
@@ -80,10 +77,10 @@ def _log_odds(
     shape = tuple(bins.max(axis=1) + 1)
     shades = np.ravel_multi_index(tuple(bins), shape).reshape(own.shape)
 
-    def shares(cells: Bools) -> NDArray[np.float64]:
+    def shares(cells: Bools) -> Doubles:
         return np.bincount(shades[cells], minlength=math.prod(shape)) / max(cells.sum(), 1)
 
-    def usual(counts: NDArray[np.float64]) -> NDArray[np.float64]:
+    def usual(counts: Doubles) -> Doubles:
         counts = (counts + UNSEEN * shares(is_open)).reshape(shape)
         return np.log(ndimage.gaussian_filter(counts, 1, truncate=3).take(shades) + 1e-12)
 

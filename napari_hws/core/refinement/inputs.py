@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from napari_hws.core.arrays import numeric
+from napari_hws.core.arrays import Doubles, with_channels
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.hierarchies.label_ranges import RangeMaxIndex
@@ -19,8 +19,8 @@ SAMPLE = 2**15
 WALLS = 0.7
 
 
-class Inputs:
-    """All arrays lack the picture's axes of length 1, so one slice of a stack is a plane.
+class RefinementInputs:
+    """The image, weights and leaves without their axes of length 1, so that a slice is a plane.
 
     Attributes
     ----------
@@ -39,12 +39,7 @@ class Inputs:
     ) -> None:
         if image is None:
             raise InputError("The refined method needs the image: pass it as image=.")
-        pixels = numeric(image, "image")
-        if tree.shape not in (pixels.shape, pixels.shape[:-1]):
-            raise InputError(
-                f"The image's shape is {pixels.shape}, but the hierarchy's is {tree.shape}. "
-                "Any channels must come last."
-            )
+        pixels = with_channels(image, tree.shape)
         self.tree, self.index = tree, RangeMaxIndex(tree.join_levels)
         self.are_levels = tree.weights.are_levels
         self.axes = [axis for axis, length in enumerate(tree.shape) if length > 1] or [0]
@@ -56,7 +51,7 @@ class Inputs:
             planes = tree.weights.values[self.axes]
         self.weights = planes.reshape(-1, *shape)
         steps = np.broadcast_to(1.0 if spacing is None else spacing, len(tree.shape))[self.axes]
-        self.spacing: NDArray[np.float64] = steps / steps.min()
+        self.spacing: Doubles = steps / steps.min()
 
     @cached_property
     def weight_range(self) -> tuple[float, float]:

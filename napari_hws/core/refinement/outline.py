@@ -20,7 +20,7 @@ from napari_hws.core.refinement.window import Window
 SNAP_STEP = 2.0
 #: ...across the pixels whose logit is within this of 0.
 UNSURE = 1.0
-#: Onto a crisp edge it is always moved, by up to so many pixels or cells.
+#: Onto a crisp edge it is always moved, by up to the longer of these, in pixels and in cells.
 CRISP_PIXELS, CRISP_CELLS = 4, 1.5
 #: At the outline, this share of the window's range of colours weighs as much as a strong contour.
 STRONG_COLOUR = 0.5

@@ -17,13 +17,13 @@ from napari_hws.core.refinement.proposal import Proposal
 from napari_hws.core.refinement.state import Piece, State
 from napari_hws.core.refinement.window import Window
 
-#: A mask that reaches the side of its window is sought again in a wider one, at most so often.
+#: A mask that reaches the side of its window is sought again in a wider one, up to this often.
 MAX_WIDENINGS = 2
 #: A first mask is sought again if the window that fits it is this much larger or smaller.
 MISFIT = 1.2
 #: The window of a graph cut shows this share of the proposal's size more on each side.
 CUT_MARGIN = 0.25
-#: Its outline may then move by so many cells.
+#: Its outline may then move by this many cells.
 CUT_BAND = 1.5
 
 

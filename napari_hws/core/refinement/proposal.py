@@ -13,27 +13,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_hws._kernels import rays
-from napari_hws.core.arrays import Bools, Floats, Ints, distinct
+from napari_hws.core.arrays import Bools, Doubles, Floats, Ints, distinct
 from napari_hws.core.boxes import absolute, bounding_box, grown, shape_of, union
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.label_ranges import LabelRanges
 from napari_hws.core.markers import FIRST_OBJECT
-from napari_hws.core.refinement.inputs import Inputs
+from napari_hws.core.refinement.inputs import RefinementInputs
 from napari_hws.core.refinement.prompts import Points, box_around
 
 #: There are this many rays in a plane, and three times as many in a volume.
 RAYS = 48
-#: A ray ends after it has entered so many leaves.
+#: A ray ends after it has entered this many leaves.
 MAX_CROSSINGS = 256
 #: The score of a region is the mean weight of its outline, less this share of the highest weight
 #: that a ray crosses inside it...
 INNER_SHARE = 0.25
-#: ...and falls by this much if all rays end at the image's border. It needs a share that do not,
-#: and a third of that if a long stroke itself runs into the border.
-BORDER_COST, LEAST_ENCLOSED = 0.5, 0.3
-#: Rays stay in their slice of a stack that is thinner than this, or most would end at its lids.
+#: ...and loses the share BORDER_COST if all rays end at the image's border. At least MIN_ENCLOSED
+#: of them must end elsewhere, or a third of that if a long stroke itself runs into the border.
+BORDER_COST, MIN_ENCLOSED = 0.5, 0.3
+#: In a stack thinner than this, rays stay in their slice. Else most would end at its top or bottom.
 THIN = 16
-#: Levels below this share of a high one hardly differ.
+#: This share of a strong contour's level is added to a divisor that may be near 0.
 FAINT = 0.01
 #: Regions whose radii differ by less than this factor count as one choice.
 DISTINCT_SIZES = 1.5
@@ -48,10 +48,10 @@ class Proposal(NamedTuple):
     box: Box
     strength: float
 
-    def bounds(self, inputs: Inputs, step: int = 1) -> Box:
+    def bounds(self, inputs: RefinementInputs, step: int = 1) -> Box:
         """The box around the region, which may reach round corners that no ray did.
 
-        With a `step`, only every so many pixels are looked at.
+        With a `step`, only pixels that far apart are looked at.
         """
         box = self.box
         while True:
@@ -63,7 +63,7 @@ class Proposal(NamedTuple):
             if grown(box, step, inputs.shape) == grown(box, step, outer):
                 return box
 
-    def mask(self, inputs: Inputs, box: Box) -> Bools:
+    def mask(self, inputs: RefinementInputs, box: Box) -> Bools:
         """The region's pixels in a box, whose slices may have a step."""
         return (self.ranges.table(inputs.tree.n_leaves) > 0)[inputs.leaves[box]]
 
@@ -71,13 +71,13 @@ class Proposal(NamedTuple):
 class Rays:
     """The crossings of the rays from some painted pixels."""
 
-    def __init__(self, inputs: Inputs, points: Points) -> None:
+    def __init__(self, inputs: RefinementInputs, points: Points) -> None:
         self._inputs, self._points = inputs, points
         shape = np.array(inputs.shape)
         is_thin = (shape * inputs.spacing < THIN) & (2 * shape <= np.sort(shape)[-2:].min())
         is_on_border = (((points == 0) | (points == shape - 1)) & ~is_thin).any()
         is_long = (np.ptp(points, axis=0) > shape.max() / 4).any()
-        self._least_enclosed = LEAST_ENCLOSED / 3 if is_on_border and is_long else LEAST_ENCLOSED
+        self._min_enclosed = MIN_ENCLOSED / 3 if is_on_border and is_long else MIN_ENCLOSED
         directions = _directions(len(shape)) * ~is_thin / inputs.spacing
         self._origins = points[np.arange(len(directions)) * len(points) // len(directions)]
         self._moves = directions / np.abs(directions).sum(axis=1, keepdims=True)
@@ -110,7 +110,7 @@ class Rays:
         if self._inputs.are_levels:  # then the region that lasts longest is the best
             scores = strengths / (inner.mean(axis=0) + FAINT * self._inputs.weight_range[1])
         scores *= 1 - BORDER_COST * (1 - enclosed)
-        scores[enclosed < self._least_enclosed] = -np.inf
+        scores[enclosed < self._min_enclosed] = -np.inf
         lengths, found = self._steps.take(exits), list[Proposal]()
         sizes = np.log(lengths.mean(axis=0) + 1)
         while not found or (len(found) < count and scores.max() > -np.inf):
@@ -126,7 +126,7 @@ class Rays:
 
 
 @cache
-def _directions(ndim: int) -> NDArray[np.float64]:
+def _directions(ndim: int) -> Doubles:
     """Directions all around, mixed so that any few in a row are spread out."""
     if ndim == 2:
         angles = (np.arange(RAYS) * 19 % RAYS + 0.5) * 2 * math.pi / RAYS
@@ -146,8 +146,8 @@ def _exits(ranks: NDArray[np.intp], outside: int) -> tuple[NDArray[np.intp], NDA
 
 def _join_levels(join_levels: Floats, leaves: Ints, is_marked: Bools) -> Floats:
     """The level at which each of the sorted leaves, 0 among them, first joins a marked one."""
-    gaps = np.maximum.reduceat(join_levels[: leaves[-1]], leaves[:-1])
-    levels, ranks = np.unique(np.concatenate([[np.inf], gaps, [np.inf]]), return_inverse=True)
+    between = np.maximum.reduceat(join_levels[: leaves[-1]], leaves[:-1])
+    levels, ranks = np.unique(np.concatenate([[np.inf], between, [np.inf]]), return_inverse=True)
 
     def from_one_side(before: NDArray[np.intp], marks: Bools) -> NDArray[np.intp]:
         # A higher offset after each marked leaf makes the running maximum start afresh.

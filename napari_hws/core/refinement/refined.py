@@ -16,7 +16,7 @@ from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.refinement import editing, regions
-from napari_hws.core.refinement.inputs import Inputs
+from napari_hws.core.refinement.inputs import RefinementInputs
 from napari_hws.core.refinement.prompts import Prompt
 from napari_hws.core.refinement.state import State, Step, TooSlow
 
@@ -43,10 +43,10 @@ class Refinement:
     def __init__(
         self, tree: Hierarchy, image: ArrayLike | None, spacing: Sequence[float] | None = None
     ) -> None:
-        self._state, self._shape = State(Inputs(tree, image, spacing)), tree.shape
+        self._state, self._shape = State(RefinementInputs(tree, image, spacing)), tree.shape
         self._steps: list[Step] = []
-        self._undone: list[Step] = []  # those that may be repeated, the next one last
-        self._changes = _Changes()  # how the state differs from the one that the next of those saw
+        self._undone: list[Step] = []  # steps that may be repeated, the next one last
+        self._changes = _Changes()  # how the state differs from what the next undone step saw
         self._tasks: list[Task] = []
         self._filling: tuple[Hashable, bool] = None, False
 

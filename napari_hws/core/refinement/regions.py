@@ -9,7 +9,7 @@ from napari_hws.core.boxes import grown, placed, shape_of, union, whole
 from napari_hws.core.distance import distance_transform
 from napari_hws.core.grid import Box
 from napari_hws.core.refinement.components import components_of
-from napari_hws.core.refinement.inputs import Inputs
+from napari_hws.core.refinement.inputs import RefinementInputs
 from napari_hws.core.refinement.prompts import Mark, extent, points_of
 from napari_hws.core.refinement.proposal import Proposal, Rays
 from napari_hws.core.refinement.regrowth import CLOSED, FREE, regrow
@@ -24,10 +24,10 @@ SHALLOW = 0.4
 #: It adds or removes a whole region only if it lies deeper than this share of that one's radius...
 DEEP = 0.7
 #: ...and adds none that is more than this many times as large as the object.
-LARGEST = 3
+MAX_GROWTH = 3
 #: The watershed of one stroke is kept to about this many pixels, so that it follows the brush.
 MAX_FLOODED = 2**20
-#: So many proposals are compared with a box.
+#: The number of proposals that are compared with a box.
 BOX_CHOICES = 5
 
 
@@ -81,7 +81,7 @@ def correct(state: State, marker: int, piece: Piece, mark: Mark, proposal: Propo
         is_rival = state.paint(own) == marker
         if not grows and not (region & is_rival).any():
             return state.reshape(marker, own, (state.labels(own) == marker) & ~region)
-        if grows and np.count_nonzero(region) <= LARGEST * area:
+        if grows and np.count_nonzero(region) <= MAX_GROWTH * area:
             return begin(state, marker, proposal)
     return made
 
@@ -174,7 +174,7 @@ def _faces(box: Box, shape: tuple[int, ...], axes: Iterable[bool] | None = None)
     return ~placed(np.True_, inner, box)
 
 
-def _heights(inputs: Inputs, box: Box) -> Floats:
+def _heights(inputs: RefinementInputs, box: Box) -> Floats:
     """The lowest edge of each pixel."""
     heights = inputs.weights[(slice(None), *box)].min(axis=0)
     for axis, plane in enumerate(inputs.weights):

@@ -11,14 +11,16 @@ from napari_hws.core.arrays import Floats
 from napari_hws.core.boxes import whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import MAX_PIXELS, Box
-from napari_hws.core.refinement.inputs import Inputs
+from napari_hws.core.refinement.inputs import RefinementInputs
 
 FREE, CLOSED = int(kernel.FREE), int(kernel.CLOSED)
 
 _NO_COLOURS = np.zeros((1, 1), np.uint8)
 
 
-def regrow(inputs: Inputs, box: Box, seeds: NDArray[Any], strong_colour: float = 0) -> NDArray[Any]:
+def regrow(
+    inputs: RefinementInputs, box: Box, seeds: NDArray[Any], strong_colour: float = 0
+) -> NDArray[Any]:
     """The seeds, int8 or int32, with each FREE pixel given the label that reaches it first.
 
     Nothing passes a CLOSED pixel. A change of colour by `strong_colour` costs as much as a strong

@@ -13,7 +13,7 @@ from napari_hws.core.grid import Box
 from napari_hws.core.refinement import planes, regions
 from napari_hws.core.refinement.closeup import SHORTEST_SIDE, has_flat_colours
 from napari_hws.core.refinement.components import components_of
-from napari_hws.core.refinement.inputs import Inputs
+from napari_hws.core.refinement.inputs import RefinementInputs
 from napari_hws.core.refinement.prompts import Mark, Points, extent
 from napari_hws.core.refinement.state import Piece, State
 
@@ -23,7 +23,7 @@ INNER, OUTER = 0.75, 1.25
 CLICK = 0.7
 
 
-def applies(inputs: Inputs, mark: Mark, box: Box) -> bool:
+def applies(inputs: RefinementInputs, mark: Mark, box: Box) -> bool:
     """Whether a stroke, with the box of its proposal, is a click on a solid object in a volume."""
     if len(inputs.shape) != 3 or min(inputs.shape) < SHORTEST_SIDE or inputs.has_walls:
         return False

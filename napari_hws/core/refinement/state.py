@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Bools
-from napari_hws.core.boxes import absolute, bounding_box, overlap, shape_of, union, whole
+from napari_hws.core.boxes import absolute, bounding_box, overlap, size_of, union, whole
 from napari_hws.core.grid import Box
-from napari_hws.core.refinement.inputs import Inputs
+from napari_hws.core.refinement.inputs import RefinementInputs
 
-#: A step that reads more pixels than this is not a quick one.
+#: Under a deadline, a step that reads more pixels than this is given up at once.
 QUICK_PIXELS = 2**20
 
 Name = Literal["labels", "paint"]
@@ -69,7 +69,7 @@ class Step:
 class State:
     """The labels and the paint so far. Steps read and write them only through these methods."""
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: RefinementInputs) -> None:
         self.inputs = inputs
         self.arrays: dict[Name, NDArray[Any]] = {
             name: np.zeros(inputs.shape, np.uint16) for name in ("labels", "paint")
@@ -153,9 +153,9 @@ class State:
         self._pieces |= step.pieces_after
 
     def look(self, box: Box) -> Box:
-        """Note that the step depends on a box. In a hurry, it may have to be given up here."""
+        """Note that the step depends on a box. Raise TooSlow if it would miss its deadline."""
         if self.deadline < math.inf and (
-            math.prod(shape_of(box)) > QUICK_PIXELS or perf_counter() > self.deadline
+            size_of(box) > QUICK_PIXELS or perf_counter() > self.deadline
         ):
             raise TooSlow
         self.step.seen = union(self.step.seen, box)

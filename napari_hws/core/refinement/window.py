@@ -16,13 +16,13 @@ from napari_hws.core.refinement.prompts import Points
 
 #: The square has this many cells a side, which is what the network takes.
 SIDE = 96
-#: A window is this many times as long as what it must show, and so many pixels more.
+#: A window is GROWTH times as long as what it must show, plus MARGIN pixels.
 GROWTH, MARGIN = 1.45, 10
 #: It is at most this many times longer than wide, and is stretched to the square.
 MAX_ASPECT = 1.8
 #: At most this share of its length lies beyond an edge of the image, if its aspect allows.
 OVERHANG = 0.04
-#: Along each axis, a large window reads only about so many pixels for each cell.
+#: Along each axis, a large window reads only about this many pixels for each cell.
 MAX_SAMPLES = 3
 
 

@@ -1,4 +1,4 @@
-"""Masks of single objects: split along the image's contours, or tidied."""
+"""Split the mask of one object along the image's contours."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,21 +12,21 @@ from napari_hws.core.grid import Box
 from napari_hws.core.refinement.regrowth import CLOSED, FREE, watershed
 from napari_hws.core.weights import EdgeWeights
 
-#: Beside a strong contour, which counts 1: a neck of an object, the middle between two clicks,
-#: and a line that the user drew.
+#: How much a split is drawn to a neck of the object, to the middle between two clicks, and to a
+#: line that the user drew. A strong contour counts 1.
 NECK, MIDDLE, LINE = 0.4, 0.08, 0.35
 #: A split may leave the user's line by this share of the object's width, or by two pixels.
 LINE_BAND = 0.12
 
 
 def contours_in(weights: EdgeWeights, box: Box) -> Floats:
-    """For each axis, the weight from each pixel of a box to the next. No edge weighs 0."""
+    """For each axis, the weight from each pixel of a box to the next. A missing edge gets 0."""
     planes = weights.values[(slice(len(box)), *box)]
     return np.where(np.isfinite(planes), planes, np.float32(0))
 
 
 def scaled(contours: Floats) -> Floats:
-    """From 0 on flat ground to about 1 on a strong contour."""
+    """The contours, rescaled from 0 on flat ground to about 1 on a strong one."""
     low, high = np.quantile(contours, [0.05, 0.99])
     return (contours - low).clip(0) / ((high if high > low else contours.max()) - low or 1)
 
@@ -39,9 +39,9 @@ def split_at_seeds(mask: Bools, seeds: Ints, contours: Floats, spacing: Sequence
     depths = distance_transform(~np.pad(mask, 1), spacing)[(slice(1, -1),) * mask.ndim]
     first, second = np.sort([distance_transform(seeds == n, spacing) for n in numbers], axis=0)[:2]
     middle = 2 * first / (first + second)
-    counts = (3 * middle).clip(max=1)  # or a click near the outline would be shut in
-    shape = counts * NECK * (1 - depths / depths.max()) + MIDDLE * middle
-    return flood(scaled(contours) * counts, shape, seeds, mask)
+    fade = (3 * middle).clip(max=1)  # 0 at a seed, or a click near the outline would be shut in
+    heights = fade * NECK * (1 - depths / depths.max()) + MIDDLE * middle
+    return flood(scaled(contours) * fade, heights, seeds, mask)
 
 
 def split_at_line(mask: Bools, line: Bools, contours: Floats) -> Ints | None:
@@ -88,34 +88,6 @@ def flood(contours: Floats, heights: Any, seeds: Ints, mask: Bools) -> Ints:
         nearest = ndimage.distance_transform_edt(parts == 0, None, False, True)
         parts = parts[tuple(nearest)] * mask
     return np.asarray(parts, np.int32)
-
-
-def without_holes(mask: Bools, spacing: Sequence[float]) -> Bools:
-    from scipy import ndimage
-
-    return np.asarray(ndimage.binary_fill_holes(mask.squeeze())).reshape(mask.shape)
-
-
-def largest_piece(mask: Bools, spacing: Sequence[float]) -> Bools:
-    from scipy import ndimage
-
-    pieces = ndimage.label(mask, np.ones((3,) * mask.ndim))[0]
-    return np.asarray(pieces == np.bincount(pieces[mask]).argmax())
-
-
-def smoothed(mask: Bools, spacing: Sequence[float]) -> Bools:
-    """Blurred by a tenth of its width, and as large as before."""
-    from scipy import ndimage
-
-    steps, count = np.divide(spacing, min(spacing)), np.count_nonzero(mask)
-    sigma = np.clip((count * steps.prod()) ** (1 / mask.ndim) / 10, 1, 4)
-    blurred = ndimage.gaussian_filter(mask.astype(np.float32), sigma / steps, mode="nearest")
-    return np.asarray(blurred >= np.partition(blurred, -count, axis=None)[-count])
-
-
-#: The ways to tidy an object. Each takes a mask with a margin of `TIDY_MARGIN` around it.
-TIDYINGS = {"holes": without_holes, "fragments": largest_piece, "outline": smoothed}
-TIDY_MARGIN = 3
 
 
 def _continued(line: Bools) -> Bools:

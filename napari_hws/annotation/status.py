@@ -29,6 +29,7 @@ class Status:
     def __init__(self) -> None:
         self.text = ""
         self.is_problem = False
+        self.hint = "Paint on the object."  # what to do next, once an image is ready
 
     def say(self, text: str, *, is_problem: bool = False) -> None:
         self.text, self.is_problem = text, is_problem

@@ -33,7 +33,6 @@ DIRECT_PIXELS = 100_000
 DIRECT_SECONDS = 0.1
 
 _STUCK = "Object and background meet in one region with no boundary inside"
-_HINT = " Paint on the object."
 
 
 class WholeResults(Results):
@@ -227,7 +226,7 @@ class WholeResults(Results):
         if live.stuck or status.text.startswith(_STUCK):
             self._describe("")
         elif not (self.contents or status.is_problem):
-            status.say(status.text.removesuffix(_HINT) + _HINT)
+            status.say(f"{status.text.removesuffix(status.hint).strip()} {status.hint}".strip())
         self.advance()
 
     def _update(self, live: LiveSegmentation) -> None:

@@ -13,7 +13,7 @@ from napari_hws.annotation.storage import read_with_digest
 from napari_hws.annotation.work import SUFFIX
 from napari_hws.io.images import images_in, is_folder
 from napari_hws.widgets.controls.collector import collector_paused
-from napari_hws.widgets.controls.dock import STAND_IN
+from napari_hws.widgets.controls.dock import IS_SAMPLE
 from napari_hws.widgets.viewer import opening
 from napari_hws.widgets.viewer.sight import add_in_sight
 
@@ -34,7 +34,7 @@ def make_window(path: str | PathLike[str] | None = None, *, stack: bool = False)
         viewer = Viewer(title="napari-hws", show=False)  # or each addition would be drawn
     add_in_sight(viewer, images)
     if path is None:
-        viewer.layers[0].metadata[STAND_IN] = True
+        viewer.layers[0].metadata[IS_SAMPLE] = True
     _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
     viewer.show()
     _make_room(viewer)

@@ -14,7 +14,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES, Builder
 from napari_hws.core.progress import checkpoint
 from napari_hws.widgets.compare import CompareDock
-from napari_hws.widgets.compare.cell_list import CombineDialog
+from napari_hws.widgets.compare.add_menu import CombineDialog
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.viewer.mat_files import label_file, read_layers
@@ -34,8 +34,8 @@ def click(dock, control):
 
 
 def add(dock, text):
-    dock.add.fill()
-    next(entry for entry in dock.add.entries.actions() if entry.text() == text).trigger()
+    (menu := dock.add.button.menu()).aboutToShow.emit()
+    next(entry for entry in menu.actions() if entry.text() == text).trigger()
     settle(dock)
 
 

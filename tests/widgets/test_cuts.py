@@ -149,7 +149,7 @@ def test_each_frame_of_a_cropped_calibrated_movie_keeps_its_edits(cuts, viewer, 
 def test_the_labels_of_the_level_axis_fit(cuts):
     dendrogram = cuts(STRIPES * 1.23e-14).dendrogram
     dendrogram.resize(260, 300)
-    sketch, labels = dendrogram.sketch, Mock()
+    sketch, labels = dendrogram.drawing, Mock()
     sketch.paint(labels, get_theme("dark"), None)
     ends = {
         text: box.left() + dendrogram.fontMetrics().horizontalAdvance(text)
@@ -224,14 +224,14 @@ def test_the_dendrogram_zooms_down_to_a_fine_cut(cuts, qtbot, hierarchy):
             assert tree.join_levels[first:last].max() == node.level
         else:
             assert cut.table[first] == cut.table[last]
-    levels = [level for _, level in sorted(dendrogram.sketch.level_ticks())]
+    levels = [level for _, level in sorted(dendrogram.drawing.level_ticks())]
     assert cut.level in levels and len(levels) > 2 and levels == sorted(levels, reverse=True)
 
     above = min(
         (node for node in walk(dendrogram.roots) if node.level > cut.level),
         key=lambda node: node.level,
     )
-    region, place = dendrogram.twigs.region_of(above), dendrogram.sketch.place_of(above)
+    region, place = dendrogram.twigs.region_of(above), dendrogram.drawing.position_of(above)
     qtbot.mouseClick(dendrogram, Qt.MouseButton.LeftButton, pos=(place - QPointF(0, 1)).toPoint())
     settle(dock)
     assert dock.workspace.cut.region_of(region.first) == region != cut.region_of(region.first)
@@ -283,7 +283,7 @@ def test_canvas_and_dendrogram_under_the_real_mouse(window, open_plugin_dock, mo
     assert stripes_of(dock) == "aabb", "a drag only pans"
 
     bright = next(node for node in dendrogram.roots[0].children if node.count == 3)
-    place = dendrogram.mapToGlobal(dendrogram.sketch.place_of(bright).toPoint())
+    place = dendrogram.mapToGlobal(dendrogram.drawing.position_of(bright).toPoint())
     mouse.send("mousemove", place.x(), place.y() - 6)
     np.testing.assert_array_equal(window.layers["region"].data, STRIPES > 50)
     mouse.send("click", 1)

@@ -9,10 +9,11 @@ import tifffile
 from napari.components import ViewerModel
 from qtpy.QtGui import QCloseEvent
 from qtpy.QtWidgets import QFileDialog
-from widgets.user import answer, copies, keep, notice, press, save, settle, stroke, until
+from widgets.user import answer, calm, copies, keep, notice, press, save, settle, stroke, until
 
 import napari_hws as hws
 from napari_hws.annotation import builds, export_many
+from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.viewer.mat_files import label_file
 from napari_hws.widgets.viewer.window import MainWindow
@@ -283,3 +284,35 @@ def test_a_truth_and_a_hierarchy_do_not_serve_the_next_image(start, plate, squar
     assert in_use() == ([layer], [mine])
     assert turn(dock) == "well2" and in_use() == ([], []) and not mine.visible
     assert turn(dock, "PageUp") == "well1" and in_use() == ([layer], [mine])
+
+
+def test_compare_stays_on_from_image_to_image(start, plate, squares, qtbot):
+    tifffile.imwrite(plate / "well10.tif", squares[:30, :, 0])
+    dock = start(plate)
+    qtbot.addWidget(compare := CompareDock(dock.viewer))
+    for row in compare.cells.rows[:4]:
+        row.remove.click()
+    compare.on_front()
+    settle(dock)
+    [panel], comparison = compare.canvas.panels, compare.comparison
+    for name, is_alike in ("well2", True), ("well10", False):
+        assert turn(dock) == name and dock.viewer.canvas.grid.enabled
+        assert comparison.built(comparison.cells[0]).tree is dock.workspace.hierarchy
+        assert (compare.canvas.panels == [panel]) == is_alike and not dock.workspace.image.visible
+        np.testing.assert_array_equal(
+            dock.viewer.layers["Original"].data.shape[:2], dock.work.view.shape
+        )
+    compare.shut()
+    assert dock.workspace.image.visible and dock.viewer.scene.camera.center[-2:] == (14.5, 31.5)
+
+
+def test_page_down_steps_whichever_control_has_the_focus(window, open_plugin_dock, mouse, plate):
+    dock = open_plugin_dock("Paint")
+    dock.open_folder(plate)
+    settle(dock)
+    calm(window)
+    for control, name in (dock.brushes.size_slider.native, "well2"), (dock.brushes.keep, "well10"):
+        mouse.click(control)
+        mouse.key("Next")
+        settle(dock)
+        assert dock.workspace.image_name == name

@@ -259,6 +259,7 @@ def test_the_panel_of_truth_merging_sequence_and_optimal_cut(scored, tmp_path):
     dock.work.change(hierarchy="qfz")
     dock.tabs.setCurrentWidget(dock.curves)
     settle(dock)
+    dock.curves.export.menu().aboutToShow.emit()
     dock.curves.export.menu().actions()[-1].trigger()
     dialog = dock.findChild(CutPanelDialog)
     dialog.regions.setText("2, 9")
@@ -338,7 +339,7 @@ def test_the_sample_under_the_real_mouse(window, open_plugin_dock, mouse, tmp_pa
     row = [row.key for row in ranking.rows].index("parents")  # its curve crosses the point
     ranking.item(row, 0).setCheckState(Qt.CheckState.Unchecked)
     curve = next(curve for curve in plot.curves if curve.key == ("area", False))
-    place = plot.mapToGlobal(plot.place_of(curve, 99).toPoint())
+    place = plot.mapToGlobal(plot.position_of(curve, 99).toPoint())
     mouse.send("mousemove", place.x(), place.y(), "click", 1)
     settle(dock)
     assert dock.workspace.cut.caption == "20 regions, WS-Area" and window.layers["cut"].data.any()

@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QFileDialog
 from widgets.user import calm, settle
 
 from napari_hws.core.errors import InputError
-from napari_hws.widgets.controls.dock import STAND_IN
+from napari_hws.widgets.controls.dock import IS_SAMPLE
 from napari_hws.widgets.controls.forms import ask_to_save
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scores import ScoresDock
@@ -63,7 +63,7 @@ def test_an_opened_image_fills_the_view_and_replaces_an_unused_sample(
     path = tmp_path / "cells.tif"
     volume = np.random.default_rng(0).integers(0, 255, (9, 20, 20), np.uint8)
     tifffile.imwrite(path, volume, imagej=True, metadata={"axes": "ZYX"})
-    sample = viewer.add_image(squares, metadata={STAND_IN: True})
+    sample = viewer.add_image(squares, metadata={IS_SAMPLE: True})
     dock = open_dock(PaintDock)
     if is_painted:
         dock.workspace.labels.markers.layer.paint((20, 14), 2)

@@ -6,7 +6,7 @@ import time
 import numpy as np
 from napari.utils.key_bindings import KeymapHandler
 from qtpy.QtCore import QEvent, QObject, QPoint, QTimer
-from qtpy.QtWidgets import QApplication
+from qtpy.QtWidgets import QApplication, QFileDialog
 
 from napari_hws.annotation.autosave import autosaver, recovery_folder
 
@@ -158,3 +158,13 @@ class Mouse:
 
     def screenshot(self, path):
         QApplication.primaryScreen().grabWindow(0).save(str(path))
+
+
+def numbers(dock):
+    return [kept.number for kept in dock.work.kept]
+
+
+def open_with_button(dock, path, monkeypatch):
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
+    dock.chooser.openers[0].click()
+    settle(dock)

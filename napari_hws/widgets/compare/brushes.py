@@ -1,18 +1,16 @@
 """The two brushes, for painting in the cells."""
 
-from functools import partial
-
 from qtpy.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
 from napari_hws.core.markers import BACKGROUND
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.controls.brush_keys import take_brush
+from napari_hws.widgets.controls.buttons import tint, tool_button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import tint
 from napari_hws.widgets.viewer.colours import colour_of
 
 
-class Brushes(QWidget):
+class GridBrushes(QWidget):
     """A second click on the brush in hand puts it down, so that a drag pans again."""
 
     def __init__(self, dock: Dock, comparison: Comparison) -> None:
@@ -32,11 +30,11 @@ class Brushes(QWidget):
         self._refresh()
 
     def _tool(self, text: str, tooltip: str) -> QPushButton:
-        tool = QPushButton(text)
-        tool.setCheckable(True)
-        tool.setToolTip(f"{tooltip} T switches brushes. Click again to put the brush down.")
+        tooltip += " T switches brushes. Click again to put the brush down."
+        tool: QPushButton = tool_button(
+            text, tooltip, self._dock.guarded(lambda: self._on_click(tool))
+        )
         tool.setMinimumHeight(30)
-        tool.clicked.connect(self._dock.guarded(partial(self._on_click, tool)))
         return tool
 
     def _on_click(self, tool: QPushButton) -> None:

@@ -2,6 +2,8 @@
 
 import gc
 from dataclasses import dataclass
+from itertools import chain
+from textwrap import wrap
 from typing import Any
 
 from napari.layers import Layer
@@ -24,11 +26,13 @@ from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.mat_files import hierarchy_in, truth_file_of
 from napari_hws.widgets.viewer.placement import Placement, is_ours
 from napari_hws.widgets.viewer.pointer import on_click
-from napari_hws.widgets.viewer.sight import fit_view, seen_size
+from napari_hws.widgets.viewer.sight import fit_view, seen_size, show_whole
+
+_LETTER_WIDTH, _TITLE_MARGINS = 8.6, 20  # in pixels of the screen
 
 
 @dataclass(eq=False)
-class Panel:
+class CellLayers:
     """One cell's layers, from the top down. Those that no cell needs are None."""
 
     objects: ObjectLayer | None
@@ -47,7 +51,7 @@ class GridCanvas:
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison, self._workspace = comparison, comparison.workspace
-        self.panels: list[Panel] = []
+        self.panels: list[CellLayers] = []
         self._images: list[PictureLayer] = []
         self._markers: Layer | None = None
         self._grid: BorrowedGrid | None = None
@@ -55,6 +59,7 @@ class GridCanvas:
         self._made_for: tuple[Any, ...] = ()  # the number of cells and the displayed axes
         self._room = (0, 0), 0  # the size of the canvas and the number of panels, when last seen
         self._is_due = False
+        self._entered_with = self._last_work = 0  # ids of annotations
         self._links, self._on_press = Links(), on_click(self._on_click)
         comparison.changed.connect(self._on_change)
         comparison.workspace.labels.markers.brush_changed.connect(self._on_brush)
@@ -73,9 +78,16 @@ class GridCanvas:
 
     def _on_change(self) -> None:
         if self._comparison.is_on:
+            self._hide_new_image()
             self._refresh_soon()
         elif self._grid is not None:
             self._leave(self._grid)
+
+    def _hide_new_image(self) -> None:
+        """A step through a folder shows the image's own layers, which have no cell."""
+        before, self._last_work = self._last_work, id(self._workspace.annotation)
+        if self._grid is not None and before != self._last_work:
+            self._grid.hide_again()
 
     def _on_brush(self) -> None:
         if self._comparison.is_on and self._markers is not self._workspace.labels.markers.layer:
@@ -114,8 +126,10 @@ class GridCanvas:
         self._links.connect(viewer.layers.events.inserted, self._on_inserted)
         for event in (viewer.dims.events.order, viewer.dims.events.ndisplay):
             self._links.connect(event, self._refresh_soon)
+        self._links.connect(viewer.canvas.events.size, self._on_resize)
         viewer.mouse_drag_callbacks.append(self._on_press)
         viewer.mouse_move_callbacks.append(self._on_move)
+        self._entered_with = self._last_work = id(self._workspace.annotation)
         return BorrowedGrid(viewer)
 
     def _leave(self, grid: BorrowedGrid) -> None:
@@ -128,6 +142,9 @@ class GridCanvas:
         if self._markers is not None:
             grid.put_back(self._markers)
             self._markers = None
+        image = self._workspace.image
+        if image in viewer.layers and self._entered_with != id(self._workspace.annotation):
+            show_whole(viewer, image)  # the camera that the grid gave back was another image's
         self.pointed.emit(None)
         self._workspace.jobs.next_turn(gc.collect)  # napari's layers refer to themselves
 
@@ -146,7 +163,7 @@ class GridCanvas:
 
         if len(self.panels) < max(done, default=0):
             # napari is slow to add layers, so one panel comes at a time.
-            self.panels.append(Panel(None, contours()))
+            self.panels.append(CellLayers(None, contours()))
             self._refresh_soon()
 
         def picture(old: PictureLayer | None, name: str, brightness: float) -> PictureLayer:
@@ -183,6 +200,9 @@ class GridCanvas:
                 panel.objects.show(place, objects.shown if objects else None)
         self._name()
 
+    def _on_resize(self, _event: Any) -> None:
+        self._workspace.jobs.later(self._name)  # titles wrap at the width of a cell
+
     def _name(self) -> None:
         for panel, cell in zip(self.panels, self._comparison.cells, strict=False):
             panel.contours.layer.name = self._title(cell)
@@ -195,7 +215,13 @@ class GridCanvas:
         if isinstance(comparison.outcome(cell), str):
             return f"{cell.title} (failed)"
         name = cell.title + " (working)" * comparison.is_working(cell)
-        title = "\n".join(filter(None, (name, comparison.details(cell))))
+        viewer = self._workspace.viewer
+        letters = (viewer.canvas.size[1] / self._shape[1] - _TITLE_MARGINS) / _LETTER_WIDTH
+        lines = (
+            wrap(text, max(int(letters), 12), break_on_hyphens=False)
+            for text in (name, comparison.details(cell))
+        )
+        title = "\n".join(chain.from_iterable(lines))
         # A hierarchy's name is often a layer's too, and napari would number ours.
         return title + " " * any(title == layer.name for layer in self._workspace.user_layers())
 

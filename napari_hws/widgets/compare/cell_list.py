@@ -1,21 +1,12 @@
-"""The list of cells in the dock, and the ways to add one."""
+"""The list of the grid's cells, with the number of regions and the score of each."""
 
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import QEvent, Qt
 from qtpy.QtWidgets import (
-    QCheckBox,
-    QDialog,
-    QDialogButtonBox,
-    QFileDialog,
     QHBoxLayout,
-    QInputDialog,
     QLabel,
-    QMenu,
-    QPushButton,
     QRadioButton,
     QSizePolicy,
     QToolButton,
@@ -23,24 +14,14 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_hws.core.hierarchies.combine import COMBINATIONS
-from napari_hws.io.bsds import read_ucm
-from napari_hws.widgets.compare.cells import Cell, combined_cell, filter_cell, imported_cell
-from napari_hws.widgets.compare.comparison import Built, Comparison
+from napari_hws.widgets.compare.building import BuiltCell
+from napari_hws.widgets.compare.cells import Cell
+from napari_hws.widgets.compare.comparison import Comparison
+from napari_hws.widgets.controls.buttons import literal
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.controls.forms import plain_label
 
 _CROSS, _SPACING = 18, 4  # the width of a row's last button, and between its parts
-_HOWS = {
-    "mean": "Mean: a vote on every contour",
-    "minimum": "Minimum: contours that all agree on",
-    "maximum": "Maximum: contours that any one has",
-}
-
-
-def _as_text(title: str) -> str:
-    """A title for a button or a menu, where a lone ampersand would mark a shortcut."""
-    return title.replace("&", "&&")
 
 
 def _columns() -> tuple[QLabel, QLabel]:
@@ -132,15 +113,15 @@ class CellList(QWidget):
         names: list[str] = []
         for row, cell in zip(self.rows, comparison.cells, strict=True):
             outcome = comparison.outcome(cell)
-            score = comparison.scores.of(outcome.tree) if isinstance(outcome, Built) else None
+            score = comparison.scores.of(outcome.tree) if isinstance(outcome, BuiltCell) else None
             row.score.setText("..." if score is None else f"{score.value:.3f}")
             names += [] if score is None else [score.name]
-            row.choose.setText(_as_text(cell.title))
+            row.choose.setText(literal(cell.title))
             row.choose.setChecked(comparison.is_working(row.cell))
             can_wait = outcome is None and row.cell.change is not None
-            row.choose.setEnabled(can_wait or isinstance(outcome, Built))
+            row.choose.setEnabled(can_wait or isinstance(outcome, BuiltCell))
             row.remove.setEnabled(len(self.rows) > 1)
-            if isinstance(outcome, Built):
+            if isinstance(outcome, BuiltCell):
                 row.count.setText(f"{outcome.contours.count(comparison.look.regions):,}")
             else:
                 row.count.setText("failed" if outcome else "..." if comparison.is_on else "")
@@ -157,90 +138,3 @@ class CellList(QWidget):
         row.remove.clicked.connect(guarded(partial(self._comparison.remove, cell)))
         self._layout.addWidget(row)
         return row
-
-
-class AddButton(QPushButton):
-    """Opens a menu of the cells that can be added."""
-
-    def __init__(self, dock: Dock, comparison: Comparison) -> None:
-        super().__init__("Add a cell")
-        self._dock, self._comparison = dock, comparison
-        self.setToolTip("Another hierarchy, a combination of those listed, or one from a file.")
-        self.entries = QMenu(self, toolTipsVisible=True)
-        self.entries.aboutToShow.connect(self.fill)
-        self.setMenu(self.entries)
-
-    def fill(self) -> None:
-        comparison = self._comparison
-        actions: list[tuple[str, str, Callable[[], object]]] = [
-            (_as_text(cell.title), cell.summary, partial(self.add, cell))
-            for cell in comparison.offered()
-        ]
-        if comparison.axis == "min_area":
-            actions.append(("Another size...", "A filter of any size.", self._ask_for_size))
-        if len(comparison.cells) > 1:
-            actions.append(("Combination...", "One hierarchy from several.", self._ask_for_parts))
-        actions.append(("From a ucm2 file...", "Such as gPb-owt-ucm or MCG.", self._ask_for_file))
-        self.entries.clear()
-        for text, tip, action in actions:
-            entry = self.entries.addAction(text)
-            entry.setToolTip(tip)
-            entry.triggered.connect(self._dock.guarded(action))
-
-    def add(self, cell: Cell) -> None:
-        self._comparison.add(cell)
-        self._comparison.start()
-
-    def add_file(self, path: Path) -> None:
-        def take(tree: Any) -> None:
-            self.add(imported_cell(self._dock.work.imported_as(tree, path.stem)))
-
-        self._dock.run("ucm2", partial(read_ucm, path), take, f"Reading {path.name}")
-
-    def _ask_for_file(self) -> None:
-        path, _ = QFileDialog.getOpenFileName(self, "Open a hierarchy", "", "ucm2 (*.mat)")
-        if path:
-            self.add_file(Path(path))
-
-    def _ask_for_size(self) -> None:
-        pixels, accepted = QInputDialog.getInt(self, "Area filter", "Fewest pixels", 100, 0)
-        if accepted:
-            self.add(filter_cell(pixels))
-
-    def _ask_for_parts(self) -> None:
-        dialog = CombineDialog(self._dock, self._comparison.cells)
-        dialog.accepted.connect(self._dock.guarded(lambda: self.add(dialog.cell())))
-        dialog.finished.connect(dialog.deleteLater)
-        dialog.open()
-
-
-class CombineDialog(QDialog):
-    """Asks which cells to combine, and how."""
-
-    def __init__(self, parent: QWidget, cells: list[Cell]) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Combine hierarchies")
-        self.parts = {cell: QCheckBox(_as_text(cell.title)) for cell in cells}
-        self.hows = {how: QRadioButton(_HOWS[how]) for how in COMBINATIONS}
-        self.hows["mean"].setChecked(True)
-        choices = QDialogButtonBox.StandardButton
-        buttons = QDialogButtonBox(choices.Ok | choices.Cancel)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        self.ok = buttons.button(choices.Ok)
-        layout = QVBoxLayout(self)
-        layout.addWidget(QLabel("Tick two or more:"))
-        for box in self.parts.values():
-            box.toggled.connect(self._refresh)
-            layout.addWidget(box)
-        layout.addSpacing(8)
-        for widget in (*self.hows.values(), buttons):
-            layout.addWidget(widget)
-        self._refresh()
-
-    def cell(self) -> Cell:
-        how = next(how for how, button in self.hows.items() if button.isChecked())
-        return combined_cell([cell for cell, box in self.parts.items() if box.isChecked()], how)
-
-    def _refresh(self, *_arguments: Any) -> None:
-        self.ok.setEnabled(sum(box.isChecked() for box in self.parts.values()) > 1)

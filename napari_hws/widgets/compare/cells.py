@@ -94,10 +94,10 @@ def combined_cell(parts: Sequence[Cell], how: str) -> Cell:
 
 
 @dataclass(frozen=True)
-class Axis:
+class Variable:
     """One thing to vary from cell to cell.
 
-    It opens on the first five cells that it can `offer`, and on that of the `working` settings.
+    The grid starts with the first five cells of `offer`, and the cell of the `working` settings.
     """
 
     title: str
@@ -125,21 +125,21 @@ def _filters(workspace: Workspace) -> list[Cell]:
     return [filter_cell(round(share / 1000 * workspace.picture.n_pixels)) for share in FILTERS]
 
 
-AXES = {
-    "hierarchy": Axis(
+VARIABLES = {
+    "hierarchy": Variable(
         "Hierarchies",
         "Ways to rank the regions, all on the working gradient.",
         _hierarchies,
     ),
-    "gradient": Axis(
+    "gradient": Variable(
         "Gradients",
         "Ways to find borders, all with the working hierarchy.",
         _gradients,
         lambda settings: gradient_cell(settings.gradient),
     ),
-    "min_area": Axis(
+    "min_area": Variable(
         "Area filters",
-        "The working hierarchy, without ever larger specks.",
+        "The working hierarchy, with larger and larger specks removed.",
         _filters,
         lambda settings: filter_cell(settings.min_area or 0),
     ),

@@ -1,34 +1,26 @@
 """The state behind the Compare dock, free of Qt and of layers."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakSet
 
-import numpy as np
 from napari.layers import Layer
 from psygnal import Signal
 
 from napari_hws.annotation.builds import ImportedHierarchy
-from napari_hws.core import memory
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchies.combine import combine
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.core.progress import checkpoint
 from napari_hws.pipeline import Settings, Stages
 from napari_hws.pipeline.stages import tree_settings
-from napari_hws.pipeline.view import View
+from napari_hws.widgets.compare.building import BuiltCell, Look, build_all
 from napari_hws.widgets.compare.cells import (
-    AXES,
     MAX_CELLS,
+    VARIABLES,
     Blueprint,
     Cell,
-    Combination,
-    Imported,
     imported_cell,
 )
-from napari_hws.widgets.compare.maps import ContourMap
 from napari_hws.widgets.compare.objects import CellResults
 from napari_hws.widgets.compare.scoring import CellScores
 from napari_hws.widgets.figures.backdrop import Backdrop, backdrop_job
@@ -39,30 +31,12 @@ from napari_hws.widgets.viewer.workspace import Workspace
 _CELLS, _BACKDROP = "compare cells", "compare backdrop"
 
 
-@dataclass(frozen=True)
-class Look:
-    """How every cell is shown. `regions` is the most to show, or None for all."""
+class _ImageKey(NamedTuple):
+    """What the grid was made for. It holds ids, so that it keeps no image alive."""
 
-    transfer: str = "rank"
-    regions: int | None = None
-    over_image: bool = False
-    objects: bool = True
-
-
-@dataclass(frozen=True, eq=False)
-class Built:
-    """A finished cell. `resolved` are its settings with nothing left automatic, if it has any.
-
-    `filters` are the sizes of the area filters that it, or its parts, went through.
-    """
-
-    tree: Hierarchy
-    contours: ContourMap
-    resolved: Settings | None
-    filters: frozenset[int]
-
-    def greys(self, look: Look) -> np.ndarray:
-        return self.contours.brightness(look.transfer, look.regions)
+    work: int
+    layer: int
+    geometry: Any
 
 
 class Comparison:
@@ -80,13 +54,15 @@ class Comparison:
         self.objects = CellResults(workspace)
         self.scores = CellScores(workspace, self.objects)
         self.objects.replaced.connect(self._score)
-        self._met: WeakSet[Hierarchy] = WeakSet()  # those of layers, which got a cell unasked
+        self._given_a_cell: WeakSet[Hierarchy] = WeakSet()  # the hierarchies of layers
         self._cells: dict[str, list[Cell]] = {}
-        self._outcomes: dict[Blueprint, Built | str] = {}  # a text says why there is no hierarchy
-        self._asked: list[Blueprint] = []
+        self._outcomes: dict[
+            Blueprint, BuiltCell | str
+        ] = {}  # a text says why there is no hierarchy
+        self._building: list[Blueprint] = []
         self._had_cut = False
-        self._lent: dict[Blueprint, Hierarchy] = {}  # a combination, while it is the working one
-        self._geometry = self._geometry_now()
+        self._working_combination: dict[Blueprint, Hierarchy] = {}
+        self._shown = self._shown_now()
         self._links, self._live_links = Links(), Links()
         self._links.connect(workspace.events.source_changed, self._on_source)
         self._links.connect(workspace.events.hierarchy_ready, self._on_hierarchy)
@@ -101,23 +77,23 @@ class Comparison:
     def cells(self) -> list[Cell]:
         """The cells along the chosen axis. There are none until the picture is read."""
         if self.axis not in self._cells and self.workspace.picture is not None:
-            self._cells[self.axis] = AXES[self.axis].opening(self.workspace)
+            self._cells[self.axis] = VARIABLES[self.axis].opening(self.workspace)
         return self._cells.get(self.axis, [])
 
     def offered(self) -> list[Cell]:
         """Ready-made cells that can still be added."""
         workspace = self.workspace
-        cells = [] if workspace.picture is None else AXES[self.axis].offer(workspace)
+        cells = [] if workspace.picture is None else VARIABLES[self.axis].offer(workspace)
         cells += map(self._layer_cell, workspace.hierarchy_layers.offered())
         return [cell for cell in dict.fromkeys(cells) if cell not in self.cells]
 
-    def outcome(self, cell: Cell) -> Built | str | None:
+    def outcome(self, cell: Cell) -> BuiltCell | str | None:
         """What was built for a cell, or why nothing could be, or None so far."""
         return self._outcomes.get(cell.blueprint(self.workspace.settings))
 
-    def built(self, cell: Cell) -> Built | None:
+    def built(self, cell: Cell) -> BuiltCell | None:
         outcome = self.outcome(cell)
-        return outcome if isinstance(outcome, Built) else None
+        return outcome if isinstance(outcome, BuiltCell) else None
 
     def details(self, cell: Cell) -> str:
         """What a title adds about a finished cell: its area filter and its score."""
@@ -160,10 +136,12 @@ class Comparison:
         work = workspace.work
         if cell.change is not None:
             work.change(**dict([("hierarchy", work.settings.hierarchy), cell.change]))
+            workspace.status.say(f"Every dock now works with {cell.title}.")
+            work.builds.keeps_message = workspace.hierarchy is None
         elif cell.imported is not None:
             work.configure(work.source, work.settings, cell.imported)
         elif built is not None:
-            self._lent = {cell.blueprint(workspace.settings): built.tree}
+            self._working_combination = {cell.blueprint(workspace.settings): built.tree}
             own = ImportedHierarchy(cell.title, built.tree, work.shown, work.settings.min_area or 0)
             work.configure(work.source, work.settings, own)
 
@@ -182,11 +160,7 @@ class Comparison:
 
     def stop(self) -> None:
         """Let go of all that was built, but for the working hierarchy."""
-        if (
-            self.is_on
-            and self.workspace.annotation is not None
-            and (stages := self.workspace.work.builds.stages)
-        ):
+        if stages := self._stages():
             stages.keep_only(self.workspace.settings)
         self.is_on = False
         self._live_links.clear()
@@ -217,11 +191,7 @@ class Comparison:
     def resume(self) -> None:
         """Drop what no cell needs any more, and start to build what is missing."""
         workspace = self.workspace
-        if (
-            self.is_on
-            and workspace.annotation is not None
-            and (stages := workspace.work.builds.stages)
-        ):
+        if stages := self._stages():
             wanted = {cell.blueprint(workspace.settings): cell.title for cell in self.cells}
             self._outcomes = {key: one for key, one in self._outcomes.items() if key in wanted}
             missing = {key: title for key, title in wanted.items() if key not in self._outcomes}
@@ -229,27 +199,38 @@ class Comparison:
                 workspace.jobs.run(_BACKDROP, backdrop_job(workspace), self._take_backdrop)
             if not missing:
                 workspace.jobs.cancel(_CELLS)
-            elif list(missing) != self._asked or not workspace.jobs.is_running(_CELLS):
-                self._asked = list(missing)
+            elif list(missing) != self._building or not workspace.jobs.is_running(_CELLS):
+                self._building = list(missing)
                 work = partial(
-                    _build_all, stages, workspace.work.shown, missing, self._known_trees()
+                    build_all, stages, workspace.work.shown, missing, self._known_trees()
                 )
                 workspace.jobs.run(_CELLS, work, self._take, "Comparing")
             self._keep_objects()
         self.changed.emit()
 
+    def _stages(self) -> Stages | None:
+        """The image's cached stages, while the grid is on."""
+        work = self.workspace.annotation
+        return work.builds.stages if self.is_on and work is not None else None
+
     def _known_trees(self) -> dict[Blueprint, Hierarchy]:
         """The hierarchies at hand, which the stages may have dropped to save memory."""
         workspace, outcomes = self.workspace, self._outcomes.items()
-        known = {blueprint: built.tree for blueprint, built in outcomes if isinstance(built, Built)}
+        known = {
+            blueprint: built.tree for blueprint, built in outcomes if isinstance(built, BuiltCell)
+        }
         if workspace.hierarchy is not None and workspace.work.builds.in_use is None:
             known[tree_settings(workspace.settings)] = workspace.hierarchy
-        return known | self._lent
+        return known | self._working_combination
 
     def _on_hierarchy(self) -> None:
         """A hierarchy that the user opened from a file joins the grid."""
         layer, working = self.workspace.hierarchy_layers.in_use, self.workspace.hierarchy
-        self._lent = {blueprint: tree for blueprint, tree in self._lent.items() if tree is working}
+        self._working_combination = {
+            blueprint: tree
+            for blueprint, tree in self._working_combination.items()
+            if tree is working
+        }
         self._follow_layers()
         if self.is_on and layer is not None and 0 < len(self.cells) < MAX_CELLS:
             self.add(self._layer_cell(layer))
@@ -261,7 +242,10 @@ class Comparison:
             self.resume()
 
     def _follow_layers(self) -> bool:
-        """Give each layer's hierarchy a cell once, for as long as it is open. Says if any moved."""
+        """Add a cell for each new hierarchy layer, and drop those of deleted ones.
+
+        Returns whether the cells have changed.
+        """
         if not self.is_on or self.workspace.picture is None:
             return False
         offered = self.workspace.hierarchy_layers.offered()
@@ -272,25 +256,25 @@ class Comparison:
             cells[:] = [
                 held.get(tree, cell)
                 for tree, cell in zip(trees, cells, strict=True)
-                if tree in held or tree not in self._met
+                if tree in held or tree not in self._given_a_cell
             ]
             if not cells:
                 del self._cells[axis]
         for tree, cell in held.items():
-            is_new = tree not in self._met and cell not in self.cells
+            is_new = tree not in self._given_a_cell and cell not in self.cells
             if is_new and self.axis == "hierarchy" and len(self.cells) < MAX_CELLS:
                 self.cells.append(cell)
             if cell in self.cells:
-                self._met.add(tree)
+                self._given_a_cell.add(tree)
         return before != [(cell, cell.title) for cell in self.cells]
 
     def _take_backdrop(self, backdrop: Backdrop) -> None:
         self.backdrop = backdrop
         self.changed.emit()
 
-    def _take(self, result: tuple[Blueprint, Built | str]) -> None:
+    def _take(self, result: tuple[Blueprint, BuiltCell | str]) -> None:
         blueprint, self._outcomes[blueprint] = result
-        self._asked.remove(blueprint)
+        self._building.remove(blueprint)
         self._keep_objects()
         self.changed.emit()
         if isinstance(result[1], str):
@@ -310,72 +294,42 @@ class Comparison:
     def _forget(self) -> None:
         for job in (_CELLS, _BACKDROP):
             self.workspace.jobs.cancel(job)
-        self._outcomes, self._asked, self.backdrop = {}, [], None
+        self._outcomes, self._building, self.backdrop = {}, [], None
         self._keep_objects()
         self.changed.emit()
 
     def _on_cut(self) -> None:
-        """A user who picks another cut wants to see it. A rebuild drops the old cut first."""
+        """Leave the grid when the user picks a cut. After a rebuild there was no cut before."""
         had_cut, self._had_cut = self._had_cut, self.workspace.cut is not None
         if had_cut and self._had_cut:
             self.workspace.jobs.later(self.stop)
 
     def _on_source(self) -> None:
-        """Another time point, channel or mask keeps the grid. Another image or crop ends it."""
-        before, self._geometry = self._geometry, self._geometry_now()
-        self._lent = {}
-        if self._geometry != before or not (before and self.workspace.work.view.time_point):
-            self._met.clear()  # they come back, but a hierarchy is of one time point only
+        """Another time point, channel or mask keeps the grid. Another image or crop ends it.
+
+        The next image of a folder keeps it too, in the same layers if it has the same shape.
+        """
+        workspace, before, self._shown = self.workspace, self._shown, self._shown_now()
+        is_alike = self._shown.geometry == before.geometry
+        is_same = is_alike and self._shown.work == before.work
+        is_step = self.is_on and bool(workspace.folder.folder) and self._shown.work != before.work
+        self._working_combination = {}
+        if not (is_same and workspace.annotation and workspace.work.view.time_point):
+            self._given_a_cell.clear()  # they come back, but a hierarchy is of one time point only
         for cells in self._cells.values():
             cells[:] = [cell for cell in cells if not cell.is_imported]
-        if self._geometry == before:
+        if is_same or (is_step and is_alike and self._shown.layer == before.layer):
             self._forget()
         else:
-            self._cells = (
-                {"hierarchy": cells} if (cells := self._cells.get("hierarchy", [])) else {}
-            )
+            cells = self._cells.get("hierarchy", [])
+            self._cells = {"hierarchy": cells} if cells else {}
             self.stop()
+        if is_step:
+            workspace.jobs.later(self.start)
 
-    def _geometry_now(self) -> tuple[Any, ...] | None:
+    def _shown_now(self) -> _ImageKey:
         work = self.workspace.annotation
-        return None if work is None else (id(work), work.view.geometry)
+        return _ImageKey(id(work), id(self.workspace.image), work and work.view.geometry)
 
     def _layer_cell(self, layer: Layer) -> Cell:
         return imported_cell(self.workspace.work.imported_as(hierarchy_in(layer), layer.name))
-
-
-def _build_all(
-    stages: Stages, view: View, titles: dict[Blueprint, str], known: dict[Blueprint, Hierarchy]
-) -> Iterator[tuple[Blueprint, Built | str]]:
-    """Each blueprint with its outcome. One that cannot be built does not stop the others."""
-
-    def build(blueprint: Blueprint) -> Hierarchy:
-        if isinstance(blueprint, Combination):
-            return combine(map(tree_of, blueprint.parts), blueprint.how)
-        if isinstance(blueprint, Imported):
-            return blueprint.imported.fitted(view, stages.picture, blueprint.min_area)
-        return stages.hierarchy(blueprint)
-
-    def tree_of(blueprint: Blueprint) -> Hierarchy:
-        if blueprint not in known:
-            memory.check_fits(stages.picture.shape)
-            known[blueprint] = build(blueprint)
-        return known[blueprint]
-
-    def filters_of(blueprint: Blueprint) -> frozenset[int]:
-        if isinstance(blueprint, Combination):
-            return frozenset().union(*map(filters_of, blueprint.parts))
-        size = (
-            stages.resolve(blueprint) if isinstance(blueprint, Settings) else blueprint
-        ).min_area
-        return frozenset([size] if size and size > 1 else [])
-
-    for blueprint, title in titles.items():
-        try:
-            tree = tree_of(blueprint)
-        except InputError as error:
-            yield blueprint, f"{title}: {error}"
-        else:
-            checkpoint(f"Drawing {title}")
-            resolved = stages.resolve(blueprint) if isinstance(blueprint, Settings) else None
-            yield blueprint, Built(tree, ContourMap.of(tree), resolved, filters_of(blueprint))

@@ -5,17 +5,19 @@ from typing import Any
 
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from napari_hws.widgets.compare.brushes import Brushes
+from napari_hws.widgets.compare.add_menu import AddMenu
+from napari_hws.widgets.compare.brushes import GridBrushes
 from napari_hws.widgets.compare.canvas import GridCanvas
-from napari_hws.widgets.compare.cell_list import AddButton, CellList
-from napari_hws.widgets.compare.cells import AXES
+from napari_hws.widgets.compare.cell_list import CellList
+from napari_hws.widgets.compare.cells import VARIABLES
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.compare.figure import GridFigureDialog
 from napari_hws.widgets.compare.look_form import LookForm
 from napari_hws.widgets.controls.brush_keys import bind_brush_keys
+from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, button, form, row
+from napari_hws.widgets.controls.forms import Choice, form, row
 from napari_hws.widgets.controls.view_note import view_note
 from napari_hws.widgets.figures.page import FigureStyle
 from napari_hws.widgets.viewer.side_panel import SidePanel
@@ -36,16 +38,16 @@ class CompareDock(Dock):
         self.toggle.setStyleSheet("font-weight: bold; padding: 6px;")
         self.go_on = button("Continue", "Build the missing cells.", self.guarded(comparison.resume))
         self.axis = Choice("Compare", "What differs from cell to cell.")
-        self.axis.offer_kinds(AXES, comparison.axis)
+        self.axis.offer_kinds(VARIABLES, comparison.axis)
         self.axis.changed.connect(self.guarded(self._vary))
         self._form = form(self.axis)
         self.cells = CellList(self, comparison)
-        self.add = AddButton(self, comparison)
+        self.add = AddMenu(self, comparison)
         self.export = button(
             "Export figure...", "Save the grid as PNG, PDF or SVG.", self.guarded(self.open_figure)
         )
         self.look = LookForm(self, comparison)
-        self.brushes = Brushes(self, comparison)
+        self.brushes = GridBrushes(self, comparison)
         self._figure_style = FigureStyle()
 
         self._tools = QWidget()
@@ -54,7 +56,7 @@ class CompareDock(Dock):
         tools.addWidget(row(self.toggle, self.go_on))
         tools.addWidget(self._form.native)
         tools.addWidget(self.cells)
-        tools.addWidget(row(self.add, self.export))
+        tools.addWidget(row(self.add.button, self.export))
         tools.addWidget(self.look)
         tools.addWidget(self.brushes)
         tools.addWidget(self.cells.caption)
@@ -113,5 +115,5 @@ class CompareDock(Dock):
             "Give the viewer back as it was." if is_on else "Show these hierarchies side by side."
         )
         self.go_on.setVisible(self.comparison.stalled)
-        self.add.setEnabled(workspace.picture is not None)
+        self.add.button.setEnabled(workspace.picture is not None)
         self.export.setEnabled(is_on)

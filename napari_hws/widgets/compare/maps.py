@@ -44,24 +44,24 @@ class ContourMap:
         regions = tree.n_leaves - np.searchsorted(merged, levels, "right")
         return cls(steps, levels.astype(float) - tree.floor, regions)
 
-    def count(self, most: int | None) -> int:
-        """The regions in the finest cut with at most `most`, or else in the finest of all."""
-        return int(self.regions[self._last_hidden(most)])
+    def count(self, max_regions: int | None) -> int:
+        """The number of regions in the finest cut with at most `max_regions`."""
+        return int(self.regions[self._last_hidden(max_regions)])
 
-    def brightness(self, transfer: str, most: int | None) -> np.ndarray:
+    def brightness(self, transfer: str, max_regions: int | None) -> np.ndarray:
         """Each step's grey, from 0 to 255, with only the contours of that cut."""
         bright = np.zeros(len(self.levels))
         if len(bright) > 1:
             bright[1:] = TRANSFERS[transfer].apply(self)
-        if most is not None:
+        if max_regions is not None:
             bright = _DIMMEST + (1 - _DIMMEST) * bright
-        bright[: self._last_hidden(most) + 1] = 0
+        bright[: self._last_hidden(max_regions) + 1] = 0
         return np.round(255 * bright).astype(np.uint8)
 
-    def _last_hidden(self, most: int | None) -> int:
-        if most is None:
+    def _last_hidden(self, max_regions: int | None) -> int:
+        if max_regions is None:
             return 0
-        return min(int(np.count_nonzero(self.regions > most)), len(self.regions) - 1)
+        return min(int(np.count_nonzero(self.regions > max_regions)), len(self.regions) - 1)
 
 
 def _step_levels(merged: np.ndarray, floor: float) -> np.ndarray:

@@ -48,17 +48,17 @@ class CellResults:
         self._workspace = workspace
         self._trees: list[Hierarchy] = []
         self._ready: dict[Hierarchy, CellObjects] = {}
-        self._frame = workspace.settings.frame
+        self._border = workspace.settings.frame
 
     def of(self, tree: Hierarchy) -> CellObjects | None:
         return self._ready.get(tree)
 
     def keep(self, trees: list[Hierarchy]) -> None:
         """Follow these hierarchies and no others."""
-        frame = self._workspace.settings.frame
-        if (trees, frame) != (self._trees, self._frame):
-            kept = trees if frame == self._frame else []
-            self._trees, self._frame = trees, frame
+        border = self._workspace.settings.frame
+        if (trees, border) != (self._trees, self._border):
+            kept = trees if border == self._border else []
+            self._trees, self._border = trees, border
             self._restart(kept)
 
     def follow(self, time_point: TimePoint, box: Box) -> None:

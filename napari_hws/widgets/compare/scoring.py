@@ -26,7 +26,7 @@ class Score(NamedTuple):
 
 
 class CellScores:
-    """That of a cell's objects while there are strokes, and otherwise that of its boundaries."""
+    """Scores a cell's objects while there are strokes, and otherwise its boundaries."""
 
     changed = Signal()
 

@@ -3,16 +3,14 @@
 from napari_hws.annotation import edits
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.viewer.brush_circle import clear_brush_circle
 from napari_hws.widgets.viewer.workspace import Workspace
 
 
 def bind_brush_keys(dock: Dock) -> None:
-    clear_brush_circle(dock.viewer)
-    dock.bind_key("T", lambda: switch(dock.workspace))
+    dock.bind_key("T", lambda: switch_brush(dock.workspace))
     dock.bind_key("N", lambda: paint_another(dock.workspace))
     dock.bind_key("C", lambda: dock.work.keep())
-    dock.bind_key("Shift-C", lambda: clear(dock.workspace))
+    dock.bind_key("Shift-C", lambda: clear_strokes(dock.workspace))
 
 
 def take_brush(workspace: Workspace, label: int | None = None) -> None:
@@ -20,7 +18,7 @@ def take_brush(workspace: Workspace, label: int | None = None) -> None:
     workspace.labels.markers.take_brush(label)
 
 
-def switch(workspace: Workspace) -> None:
+def switch_brush(workspace: Workspace) -> None:
     """Go from the object's brush to the background's, or back."""
     markers = workspace.labels.markers
     on_object = markers.layer is not None and markers.layer.selected_label >= FIRST_OBJECT
@@ -33,7 +31,7 @@ def paint_another(workspace: Workspace) -> None:
     take_brush(workspace, edits.next_number(workspace.work.contents, workspace.work.view))
 
 
-def clear(workspace: Workspace) -> None:
+def clear_strokes(workspace: Workspace) -> None:
     work = workspace.work
     work.edit("clear the strokes", lambda now: edits.split_strokes(now, work.view)[1])
     paint_another(workspace)

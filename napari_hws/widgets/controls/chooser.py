@@ -8,8 +8,9 @@ from qtpy.QtWidgets import QFileDialog, QMenu, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.annotation.work import SUFFIX
 from napari_hws.io.images import is_folder
+from napari_hws.widgets.controls.buttons import button, menu_button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, LayerChoice, button, form, menu_button, row
+from napari_hws.widgets.controls.forms import Choice, LayerChoice, form, row
 from napari_hws.widgets.viewer import mat_files, opening
 
 _OPEN_TIP = "Open an image file with its channels, axes and pixel size, or saved work."
@@ -28,10 +29,8 @@ class ImageChooser(QWidget):
         self.choice.changed.connect(dock.guarded(self._choose))
         self.series = Choice("Series", "The file holds several images. Each has its own work.")
         self.series.changed.connect(dock.guarded(self._choose_series))
-        self._form, self._series_form = (
-            form(self.choice, lined_up=False),
-            form(self.series, lined_up=False),
-        )
+        self._form = form(self.choice, lined_up=False)
+        self._series_form = form(self.series, lined_up=False)
         self.openers = [
             button("Open an image...", _OPEN_TIP, dock.guarded(self._ask_for_file)),
             menu_button("Open a folder", _FOLDER_TIP, self._offer_folders),

@@ -6,14 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import QSize, Qt, QTimer
-from qtpy.QtWidgets import QFileDialog, QFrame, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer
+from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
 
 from napari_hws.annotation.annotation import Annotation
 from napari_hws.annotation.folder import is_writable
 from napari_hws.core.errors import InputError
 from napari_hws.io.images import is_folder
 from napari_hws.widgets.controls import preferences
+from napari_hws.widgets.controls.forms import scrolling
 from napari_hws.widgets.controls.status_line import StatusLine
 from napari_hws.widgets.controls.switcher import Switcher
 from napari_hws.widgets.viewer import opening
@@ -24,8 +25,10 @@ from napari_hws.widgets.viewer.window import Drops, MainWindow, is_taken_out
 from napari_hws.widgets.viewer.workspace import Workspace, workspace_of
 
 #: In the metadata of the sample that the `napari-hws` command opens for want of an image.
-STAND_IN = "napari-hws stand-in"
+IS_SAMPLE = "napari-hws sample"
 _DELIVERY_MS = 15
+_MIN_WIDTH = 320  # a narrower dock would cut its rows of buttons off
+_FOLDER_KEYS = Qt.Key.Key_PageUp, Qt.Key.Key_PageDown
 #: Work on a larger picture takes long enough to slow the brush and the slider down.
 SMALL_PIXELS = 1_000_000
 
@@ -50,6 +53,7 @@ class Dock(QWidget):
         self.status_line = StatusLine(self.workspace)
         self.switcher = Switcher(self)
         self.body = self._lay_out()
+        self.setMinimumWidth(_MIN_WIDTH)
         self.listen(self.workspace.status.changed, self.status_line.refresh)
         self.listen(self.workspace.jobs.changed, self.status_line.refresh)
         self._window: MainWindow | None = None
@@ -58,7 +62,7 @@ class Dock(QWidget):
         self._timer.timeout.connect(self._deliver)
         self._timer.start(_DELIVERY_MS)
         self._has_arrived = False
-        self.destroyed.connect(lambda: self._let_go())
+        self.destroyed.connect(lambda: self._detach())
         self.workspace.attach()
         self.status_line.refresh()
 
@@ -105,7 +109,7 @@ class Dock(QWidget):
     def open_layers(
         self, read: Callable[[], list[LayerData]], first: Callable[[], object] = bool
     ) -> None:
-        """Read layers in the background, call `first`, and add them. No other image stops that."""
+        """Read layers in the background, call `first`, and add them, even if the image changes."""
 
         def add(layers: list[LayerData]) -> None:
             first()
@@ -116,7 +120,7 @@ class Dock(QWidget):
     def open_image(self, path: Path, series: int | None = None) -> None:
         """Open a file or a folder of slices. It replaces the window's first sample, if unused."""
 
-        is_sample = self.workspace.image and self.workspace.image.metadata.get(STAND_IN)
+        is_sample = self.workspace.image and self.workspace.image.metadata.get(IS_SAMPLE)
         planes = [] if is_sample else open_planes(self.viewer)
         self.open_layers(partial(opening.image_file, path, series, planes), self._drop_sample)
 
@@ -154,7 +158,7 @@ class Dock(QWidget):
             self._window.canvas.setFocus()
 
     def on_close(self) -> None:
-        """Undo here whatever else a dock did to the viewer."""
+        """The dock is closing. Undo whatever else it did to the viewer."""
 
     def shut(self) -> None:
         """End this dock's part in the viewer. Closing the dock calls it."""
@@ -163,10 +167,10 @@ class Dock(QWidget):
             self._links.clear()
             self._make_canvas_current()
             self.on_close()
-            self._let_go()
+            self._detach()
             self.workspace.restore_units()
 
-    def _let_go(self) -> None:
+    def _detach(self) -> None:
         """The part of `shut` that is safe when the whole window is already gone."""
         if self.is_open:
             self.is_open = False
@@ -180,19 +184,23 @@ class Dock(QWidget):
         if is_taken_out(self, event):
             self.switcher.leave()
             self.shut()
+        is_key = event.type() == QEvent.Type.ShortcutOverride  # sent just before the key itself
+        if is_key and event.key() in _FOLDER_KEYS and self.workspace.folder.folder is not None:
+            self.focus_canvas()  # or a list, a slider or the scroll area would take the key
         return super().event(event)
 
     def sizeHint(self) -> QSize:
         content = self.body.sizeHint()
-        return QSize(max(320, content.width()), content.height() + 120)
+        return QSize(max(_MIN_WIDTH, content.width()), content.height() + 120)
 
     def _drop_sample(self) -> None:
         image = self.workspace.image
         is_open = image is not None and image in self.viewer.layers
-        if image and is_open and image.metadata.get(STAND_IN) and not self.work.contents:
+        if image and is_open and image.metadata.get(IS_SAMPLE) and not self.work.contents:
             self.viewer.layers.remove(image)
 
     def _take_drop(self, paths: list[Path]) -> bool:
+        """Open what was dropped on the window. Returns False for files that napari should read."""
         if self.is_open and len(paths) == 1 and is_folder(paths[0]):
             self.workspace.jobs.later(partial(self.open_folder, paths[0]))
             return True
@@ -206,7 +214,7 @@ class Dock(QWidget):
             self._window.make_canvas_current()
 
     def _on_closing(self) -> None:
-        """Qt may never destroy the docks of a closed window."""
+        """Save the folder's image now: Qt may never destroy the docks of a closed window."""
         if self.is_open:
             self.workspace.folder.stop()
 
@@ -225,15 +233,10 @@ class Dock(QWidget):
         content = QWidget()
         body = QVBoxLayout(content)
         body.setContentsMargins(6, 4, 6, 4)
-        scroll = QScrollArea()
-        scroll.setWidgetResizable(True)
-        scroll.setFrameShape(QFrame.Shape.NoFrame)
-        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
-        scroll.setWidget(content)
         outer = QVBoxLayout(self)
         outer.setContentsMargins(0, 0, 0, 0)
         outer.setSpacing(2)
         outer.addWidget(self.switcher)
-        outer.addWidget(scroll, 1)
+        outer.addWidget(scrolling(content), 1)
         outer.addWidget(self.status_line)
         return body

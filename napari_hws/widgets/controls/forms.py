@@ -1,38 +1,39 @@
 """Small parts from which the docks build their forms."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from magicgui.widgets import ComboBox, Container, Widget
+from magicgui.widgets import ComboBox, Container, FloatSpinBox, Widget
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtWidgets import (
     QBoxLayout,
     QComboBox,
     QFileDialog,
     QFormLayout,
+    QFrame,
     QHBoxLayout,
     QLabel,
-    QMenu,
-    QPushButton,
+    QScrollArea,
+    QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
 
 from napari_hws.core.errors import InputError
+from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.viewer.rasters import name_of
 
-LABEL_FILES = "TIFF (*.tif *.tiff);;PNG (*.png);;OME-Zarr (*.zarr)"
 _LONGEST_LABEL = "Boundaries    "  # all forms line up with it
 
 
 class _LettersPassOn(QObject):
-    """A list takes letters for searching its entries. In a dock they are the window's keys."""
+    """Keeps a list from searching its entries by a typed letter, which is a shortcut of ours."""
 
     def eventFilter(self, _watched: Any, event: Any) -> bool:
-        is_letter = event.type() == QEvent.Type.KeyPress and event.text().strip().isprintable()
-        if is_letter and event.text().strip():
+        text = event.text().strip() if event.type() == QEvent.Type.KeyPress else ""
+        if text and text.isprintable():
             event.ignore()
             return True
         return False
@@ -108,6 +109,37 @@ def labelled(**widgets: QWidget) -> QWidget:
     return made
 
 
+def plain_label(text: str = "") -> QLabel:
+    """A label that wraps, and shows file and layer names as they are, never as HTML."""
+    label = QLabel()
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    label.setText(text)
+    return label
+
+
+def auto_box(label: str, tooltip: str, *, step: float, decimals: int = 0, **options: Any) -> Any:
+    """A number box whose lowest value reads "Auto". magicgui's SpinBox cannot show that."""
+    box = FloatSpinBox(label=label, tooltip=tooltip, max=10**9, step=step, **options)
+    box.native.setDecimals(decimals)
+    box.native.setKeyboardTracking(False)
+    box.native.setSpecialValueText("Auto")
+    box.native.setMinimumWidth(60)
+    return box
+
+
+def none_if_negative(value: float) -> float | None:
+    return None if value < 0 else value
+
+
+def show_number(box: Any, chosen: float | None, used: float | None) -> None:
+    """Show a setting. None is the box's lowest value, which reads "Auto" and what was used."""
+    automatic = "Auto" if chosen is not None or used is None else f"Auto: {round(used, 3):g}"
+    box.native.setSpecialValueText(automatic)
+    set_quietly(box, box.min if chosen is None else chosen)
+
+
 def set_quietly(widget: Any, value: Any) -> None:
     """Show a value of the annotation in a magicgui control, without sending it back."""
     window = widget.native.window()
@@ -117,38 +149,6 @@ def set_quietly(widget: Any, value: Any) -> None:
     # A number box takes the focus when its value is set, and would then swallow our keys.
     if window.focusWidget() is not focused:
         (focused or window).setFocus()
-
-
-def button(text: str, tooltip: str, slot: Callable[..., object]) -> QPushButton:
-    made = QPushButton(text)
-    made.setToolTip(tooltip)
-    made.clicked.connect(slot)
-    return made
-
-
-def narrow(made: QPushButton) -> QPushButton:
-    """A button for one sign."""
-    made.setFixedWidth(26)
-    return made
-
-
-def menu_button(text: str, tooltip: str, fill: Callable[[QMenu], object]) -> QPushButton:
-    """A button whose menu is filled anew each time that it opens."""
-    made = QPushButton(f"{text} ▾")
-    made.setToolTip(tooltip)
-    made.setStyleSheet("QPushButton::menu-indicator { image: none; width: 0; }")
-    made.setMenu(menu := QMenu(made))
-    menu.aboutToShow.connect(menu.clear)
-    menu.aboutToShow.connect(lambda: fill(menu))
-    return made
-
-
-def tint(tool: QPushButton, colour: str, *, is_underlined: bool = True) -> None:
-    """Fill a tool's button with a colour while it is in hand."""
-    style = f"QPushButton {{ border-bottom: 3px solid {colour}; }}" * is_underlined
-    style += f"QPushButton:checked {{ background: {colour}; color: black; }}"
-    if style != tool.styleSheet():
-        tool.setStyleSheet(style)
 
 
 def ask_to_save(parent: QWidget, title: str, suggestion: str, kinds: str) -> Path | None:
@@ -175,6 +175,15 @@ def column(*widgets: QWidget) -> QWidget:
     """Controls one under the other."""
     made = QWidget()
     _fill(QVBoxLayout(made), widgets)
+    return made
+
+
+def scrolling(content: QWidget) -> QScrollArea:
+    """`content`, with a scroll bar whenever it does not fit."""
+    made = QScrollArea()
+    made.setWidgetResizable(True)
+    made.setFrameShape(QFrame.Shape.NoFrame)
+    made.setWidget(content)
     return made
 
 

@@ -1,22 +1,26 @@
 """The controls for the working hierarchy that several docks show."""
 
+from collections.abc import Callable
 from typing import Any
 
 from magicgui.widgets import FloatSpinBox
 
 from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, set_quietly
+from napari_hws.widgets.controls.forms import (
+    Choice,
+    auto_box,
+    none_if_negative,
+    show_number,
+)
 
 _IMPORTED = ""  # the entry for a hierarchy that is neither built here nor held by a layer
 
 
 def hierarchy_choice(dock: Dock) -> Choice:
     """A list of our hierarchies and of those opened from files, which sets the working one."""
-    workspace, choice = (
-        dock.workspace,
-        Choice("Hierarchy", "Which regions stay apart longest as they merge."),
-    )
+    workspace = dock.workspace
+    choice = Choice("Hierarchy", "Which regions stay apart longest as they merge.")
 
     def choose() -> None:
         name = choice.value
@@ -49,20 +53,11 @@ def hierarchy_choice(dock: Dock) -> Choice:
     return choice
 
 
-def area_box(dock: Dock, label: str) -> FloatSpinBox:
+def area_box(dock: Dock) -> FloatSpinBox:
     """The area filter of the working hierarchy."""
     workspace = dock.workspace
-    box = FloatSpinBox(  # magicgui's SpinBox cannot read "Auto"
-        label=label,
-        min=-1,
-        max=10**9,
-        step=10,
-        tooltip="Regions of fewer pixels join a neighbour, in every dock. "
-        "Go below 0 for automatic.",
-    )
-    box.native.setDecimals(0)
-    box.native.setKeyboardTracking(False)
-    box.native.setMinimumWidth(60)
+    tip = "Regions of fewer pixels join a neighbour, in every dock. Go below 0 for automatic."
+    box = auto_box("Least area", tip, min=-1, step=10)
 
     def refresh() -> None:
         used = workspace.resolved.min_area if workspace.resolved else None
@@ -77,12 +72,14 @@ def area_box(dock: Dock, label: str) -> FloatSpinBox:
     return box
 
 
-def none_if_negative(value: float) -> float | None:
-    return None if value < 0 else value
+def bind_setting(
+    dock: Dock, control: Any, name: str, convert: Callable[[Any], Any] = lambda x: x
+) -> None:
+    """Let a control set one of the settings."""
 
+    def change() -> None:
+        # magicgui also sends the signal when a control gets another parent.
+        if (value := convert(control.value)) != getattr(dock.workspace.settings, name):
+            dock.work.change(**{name: value})
 
-def show_number(box: Any, chosen: float | None, used: float | None) -> None:
-    """Show a setting. None is the box's lowest value, which reads "Auto" and what was used."""
-    automatic = "Auto" if chosen is not None or used is None else f"Auto: {round(used, 3):g}"
-    box.native.setSpecialValueText(automatic)
-    set_quietly(box, box.min if chosen is None else chosen)
+    control.changed.connect(dock.guarded(change))

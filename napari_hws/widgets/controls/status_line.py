@@ -1,21 +1,11 @@
 """The status line at the foot of every dock."""
 
 from napari.utils.theme import get_theme
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QGridLayout, QLabel, QProgressBar, QSizePolicy, QWidget
+from qtpy.QtWidgets import QGridLayout, QProgressBar, QWidget
 
-from napari_hws.widgets.controls.forms import button
+from napari_hws.widgets.controls.buttons import button
+from napari_hws.widgets.controls.forms import plain_label
 from napari_hws.widgets.viewer.workspace import Workspace
-
-
-def plain_label(text: str = "") -> QLabel:
-    """A label that wraps, and shows file and layer names as they are, never as HTML."""
-    label = QLabel()
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    label.setWordWrap(True)
-    label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-    label.setText(text)
-    return label
 
 
 class StatusLine(QWidget):

@@ -6,7 +6,7 @@ from typing import Any
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QPushButton, QWidget
 
-from napari_hws.widgets.controls.forms import button
+from napari_hws.widgets.controls.buttons import button
 
 #: The docks by their names in napari.yaml, with what each is for.
 DOCKS = {
@@ -47,11 +47,12 @@ class Switcher(QWidget):
 
     def arrive(self) -> None:
         """Call once the dock is in napari's window."""
-        frame = self._dock.parentWidget()
-        if isinstance(frame, QDockWidget):
-            frame.toggleViewAction().toggled.connect(self._on_shown)
+        holder = self._dock.parentWidget()
+        if isinstance(holder, QDockWidget):
+            holder.toggleViewAction().toggled.connect(self._on_shown)
             if not self._is_behind:
                 self._cover_others()
+                self._dock.workspace.status.hint = self._dock.hint
 
     def go_to(self, name: str) -> None:
         """Show the dock of this name, and open it first if need be."""
@@ -61,18 +62,19 @@ class Switcher(QWidget):
     def come_forward(self) -> None:
         """Show this dock, and have the canvas and the pointer ready for it."""
         self._is_behind = False
-        frame = self._dock.parentWidget()
-        assert frame is not None
-        frame.show()
-        frame.raise_()
+        holder = self._dock.parentWidget()
+        assert holder is not None
+        holder.show()
+        holder.raise_()
         self._cover_others()
         self._dock.on_front()
         self._dock.focus_canvas()
+        self._dock.workspace.status.hint = self._dock.hint
         if self._dock.workspace.hierarchy is not None:  # otherwise the status line says why not
             self._dock.workspace.status.say(self._dock.hint)
 
     def leave(self) -> None:
-        """A closed dock makes room for one that it hid."""
+        """Call when the dock closes, to show again a dock that it hid."""
         if self._others and not self._is_behind:
             self._dock.workspace.jobs.later(partial(_uncover, self._others))
 
@@ -91,16 +93,16 @@ class Switcher(QWidget):
     def _cover_others(self) -> None:
         side = self._side()
         for other in self._others:
-            frame = other._dock.parentWidget()
-            if side is not None and frame and other._side() == side and not other._is_behind:
+            holder = other._dock.parentWidget()
+            if side is not None and holder and other._side() == side and not other._is_behind:
                 other._is_behind = True
-                frame.hide()
+                holder.hide()
                 other._dock.on_behind()
 
     def _side(self) -> Qt.DockWidgetArea | None:
-        frame, window = self._dock.parentWidget(), self.window()
-        if isinstance(frame, QDockWidget) and isinstance(window, QMainWindow):
-            return window.dockWidgetArea(frame)
+        holder, window = self._dock.parentWidget(), self.window()
+        if isinstance(holder, QDockWidget) and isinstance(window, QMainWindow):
+            return window.dockWidgetArea(holder)
         return None  # it floats
 
 

@@ -3,7 +3,7 @@
 from qtpy.QtWidgets import QLabel
 
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.controls.forms import plain_label
 
 
 def view_note(dock: Dock) -> QLabel:

@@ -9,12 +9,12 @@ from qtpy.QtGui import QPainter
 from qtpy.QtWidgets import QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
 from napari_hws.core.hierarchies.cuts import Cut, Region
+from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import button
-from napari_hws.widgets.cuts.sketch import Sketch
+from napari_hws.widgets.cuts.drawing import TreeDrawing
 from napari_hws.widgets.cuts.twigs import Node, Span, Twigs
 
-_FEWEST_IN_VIEW = 8
+_MIN_IN_VIEW = 8
 _NOTCH, _ZOOM = 120, 2  # one notch of a wheel, and what it magnifies by
 _CLICK_PIXELS = 4  # a pointer that moves further is panning
 _MARGIN = 8
@@ -60,11 +60,11 @@ class Dendrogram(QWidget):
         self._on_cut()
 
     @property
-    def sketch(self) -> Sketch | None:
+    def drawing(self) -> TreeDrawing | None:
         if self.twigs is None or self._cut is None:
             return None
         room = QRectF(self.rect()).adjusted(0, self._header.geometry().bottom() + 4, 0, -_MARGIN)
-        return Sketch(self.twigs, self.view, self.roots, self._cut, room, self.font())
+        return TreeDrawing(self.twigs, self.view, self.roots, self._cut, room, self.font())
 
     def mark(self, region: Region | None) -> None:
         """Tint a region's branch, and pan to it if it is out of view."""
@@ -83,16 +83,16 @@ class Dendrogram(QWidget):
             width = round((stop - start) / factor)
             if width == stop - start:  # a touchpad's step is too small to round to a twig
                 width += (factor < 1) - (factor > 1)
-            width = min(max(width, _FEWEST_IN_VIEW), len(self.twigs))
+            width = min(max(width, _MIN_IN_VIEW), len(self.twigs))
             self._look(round(twig - (twig - start) * width / (stop - start)), width)
 
     def sizeHint(self) -> QSize:
         return QSize(260, 200)
 
     def wheelEvent(self, event: Any) -> None:
-        if sketch := self.sketch:
+        if drawing := self.drawing:
             factor = _ZOOM ** (event.angleDelta().y() / _NOTCH)
-            self.zoom(factor, sketch.twig_at(event.position().x()))
+            self.zoom(factor, drawing.twig_at(event.position().x()))
             self._point_at(event.position())
             event.accept()
 
@@ -101,13 +101,13 @@ class Dendrogram(QWidget):
             self._press, self._is_panning = (event.position().x(), self.view[0]), False
 
     def mouseMoveEvent(self, event: Any) -> None:
-        if self._press is None or (sketch := self.sketch) is None:
+        if self._press is None or (drawing := self.drawing) is None:
             self._point_at(event.position())
             return
         (x, start), now = self._press, event.position().x()
         self._is_panning |= abs(now - x) > _CLICK_PIXELS
         if self._is_panning:
-            shift = round(sketch.twig_at(x) - sketch.twig_at(now))
+            shift = round(drawing.twig_at(x) - drawing.twig_at(now))
             self._look(start + shift, self.view[1] - self.view[0])
 
     def mouseReleaseEvent(self, event: Any) -> None:
@@ -129,10 +129,10 @@ class Dendrogram(QWidget):
         self._point_at(None)
 
     def paintEvent(self, _event: Any) -> None:
-        if sketch := self.sketch:
+        if drawing := self.drawing:
             with QPainter(self) as painter:
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                sketch.paint(painter, get_theme(self._dock.viewer.theme), self.marked)
+                drawing.paint(painter, get_theme(self._dock.viewer.theme), self.marked)
 
     def _tool(self, text: str, tooltip: str, factor: float) -> QPushButton:
         tool = button(text, tooltip, lambda: self.zoom(factor))
@@ -146,14 +146,14 @@ class Dendrogram(QWidget):
         start = min(max(start, 0), count - width)
         self.view = start, start + width
         self.roots = [] if self.twigs is None else self.twigs.roots(self.view)
-        self.zoom_in.setEnabled(width > _FEWEST_IN_VIEW)
+        self.zoom_in.setEnabled(width > _MIN_IN_VIEW)
         for tool in (self.zoom_out, self.show_all):
             tool.setEnabled(width < count)
         self.update()
 
     def _node_at(self, point: QPointF | None) -> Node | None:
-        sketch = self.sketch
-        return None if sketch is None or point is None else sketch.node_at(point)
+        drawing = self.drawing
+        return None if drawing is None or point is None else drawing.node_at(point)
 
     def _point_at(self, point: QPointF | None) -> None:
         node, twigs = self._node_at(point), self.twigs
@@ -167,7 +167,7 @@ class Dendrogram(QWidget):
         if cut is None or self.twigs is None or cut.hierarchy is not self.twigs.tree:
             self.twigs = self._cut = None
             self._look(0, 0)
-        if cut is not None and self.twigs is not None and self.twigs.serve(cut):
+        if cut is not None and self.twigs is not None and self.twigs.fit(cut):
             self._cut = cut
         elif cut is not None:
             self._dock.run("twigs", partial(Twigs.below, cut, self.twigs), partial(self._take, cut))
@@ -179,4 +179,4 @@ class Dendrogram(QWidget):
         if self.twigs is not None and self.view != (0, len(self.twigs)):
             start, stop = twigs.span_of(self.twigs.leaves_of(self.view))
         self.twigs, self._cut = twigs, cut
-        self._look(start, max(stop - start, _FEWEST_IN_VIEW))
+        self._look(start, max(stop - start, _MIN_IN_VIEW))

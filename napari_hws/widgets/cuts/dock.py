@@ -10,8 +10,8 @@ from napari_hws.widgets.controls.forms import Choice, form
 from napari_hws.widgets.controls.hierarchy_controls import area_box, hierarchy_choice
 from napari_hws.widgets.controls.view_note import view_note
 from napari_hws.widgets.cuts.dendrogram import Dendrogram
-from napari_hws.widgets.cuts.export import Export
-from napari_hws.widgets.cuts.hand import HandTools
+from napari_hws.widgets.cuts.export import CutExport
+from napari_hws.widgets.cuts.region_tools import RegionTools
 from napari_hws.widgets.cuts.slider import CutSlider
 from napari_hws.widgets.viewer.cut_layers import STYLES
 
@@ -27,15 +27,15 @@ class CutsDock(Dock):
         layers = self.workspace.cut_layers
         self.chooser = ImageChooser(self)
         self.hierarchy = hierarchy_choice(self)
-        self.min_area = area_box(self, "Least area")
+        self.min_area = area_box(self)
         self.view = Choice("View", "How the cut is drawn on the canvas.")
         self.view.offer_kinds(STYLES, layers.style)
         self.view.changed.connect(self.guarded(lambda: layers.set_style(self.view.value)))
         self._form = form(self.hierarchy, self.min_area, self.view)
         self.slider = CutSlider(self)
         self.dendrogram = Dendrogram(self)
-        self.hand = HandTools(self, self.dendrogram)
-        self.export = Export(self)
+        self.hand = RegionTools(self, self.dendrogram)
+        self.export = CutExport(self)
 
         self._tools = QWidget()
         tools = QVBoxLayout(self._tools)
@@ -51,6 +51,7 @@ class CutsDock(Dock):
         self.listen(self.workspace.labels.markers.brush_changed, self._on_brush)
         self.bind_key(",", self.slider.coarser)
         self.bind_key(".", self.slider.finer)
+        self._shown_work = id(self.workspace.annotation)
         self.listen(self.workspace.events.source_changed, self._refresh)
         self._refresh()
         layers.show_for(id(self))
@@ -94,3 +95,6 @@ class CutsDock(Dock):
 
     def _refresh(self) -> None:
         self._tools.setVisible(self.workspace.annotation is not None)
+        before, self._shown_work = self._shown_work, id(self.workspace.annotation)
+        if before != self._shown_work and self.isVisible():  # a new image comes with the brush
+            self.workspace.labels.markers.put_brush_down()

@@ -7,11 +7,14 @@ import numpy as np
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_hws.io.labels import write_placed_labels
+from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import LABEL_FILES, ask_to_save, button, row
+from napari_hws.widgets.controls.forms import ask_to_save, row
+
+_LABEL_FILES = "TIFF (*.tif *.tiff);;PNG (*.png);;OME-Zarr (*.zarr)"
 
 
-class Export(QWidget):
+class CutExport(QWidget):
     """Both ways number the regions from 1, in a type that holds every number."""
 
     def __init__(self, dock: Dock) -> None:
@@ -45,7 +48,7 @@ class Export(QWidget):
         )
 
     def _ask(self) -> None:
-        if path := ask_to_save(self, "Save the cut", "cut.tif", LABEL_FILES):
+        if path := ask_to_save(self, "Save the cut", "cut.tif", _LABEL_FILES):
             self.save(path)
 
     def _make_layer(self) -> None:

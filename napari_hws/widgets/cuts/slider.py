@@ -9,8 +9,7 @@ from qtpy.QtWidgets import QLabel, QLineEdit, QSizePolicy, QSlider, QSpinBox, QV
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.cuts import Cut, level_for_at_least
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import row
-from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.controls.forms import plain_label, row
 
 STEPS = 1000
 #: One press of a key changes the number of regions by about this factor.

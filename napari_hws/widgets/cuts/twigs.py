@@ -12,7 +12,7 @@ from napari_hws.core.hierarchies.cuts import Cut, Region, level_for_at_least
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 
 #: The dendrogram goes down to at least this many regions, and draws at most the second number.
-FEWEST_TWIGS, MOST_DRAWN = 32, 60
+MIN_TWIGS, MAX_DRAWN = 32, 60
 
 #: Twigs side by side: the first, and the one after the last.
 Span = tuple[int, int]
@@ -38,8 +38,8 @@ class Node:
 
 def twig_level(cut: Cut) -> float:
     """A level somewhat below a cut. It moves in large steps, so that the drawing stays put."""
-    tree, doublings = cut.hierarchy, math.log2(1.25 * cut.n_regions / FEWEST_TWIGS)
-    wanted = FEWEST_TWIGS << max(math.ceil(doublings), 0)
+    tree, doublings = cut.hierarchy, math.log2(1.25 * cut.n_regions / MIN_TWIGS)
+    wanted = MIN_TWIGS << max(math.ceil(doublings), 0)
     level = level_for_at_least(tree, wanted)
     return tree.level_for(wanted) if tree.count_at(level) > 4 * wanted else level
 
@@ -56,7 +56,7 @@ class Twigs:
 
     @classmethod
     def below(cls, cut: Cut, before: "Twigs | None" = None) -> Self:
-        """This visits every leaf. Twigs from `before`, of the same hierarchy, save time."""
+        """The twigs of a cut. It is slow; `before`, of the same hierarchy, lends its colours."""
         tree, level = cut.hierarchy, twig_level(cut)
         apart = tree.join_levels > level
         deeper = (cut.table[1:] != cut.table[:-1]) & ~apart[:-1]
@@ -68,8 +68,8 @@ class Twigs:
     def __len__(self) -> int:
         return len(self.ends) - 1
 
-    def serve(self, cut: Cut) -> bool:
-        """Whether these are the twigs below a cut too, as far as can be told at once."""
+    def fit(self, cut: Cut) -> bool:
+        """Whether these twigs can be drawn for another cut too. It may say no to save time."""
         is_plain = cut.hierarchy is self.tree and cut.level is not None
         return is_plain and self.level == twig_level(cut)
 
@@ -94,7 +94,7 @@ class Twigs:
     def roots(self, view: Span) -> list[Node]:
         """The tree of each island in view. If twigs crowd, the highest merge of each few stays."""
         inner = self.join_levels[view[0] + 1 : view[1]]
-        step = math.ceil((view[1] - view[0]) / MOST_DRAWN)
+        step = math.ceil((view[1] - view[0]) / MAX_DRAWN)
         starts = [0, *range(-(view[0] + 1) % step or step, len(inner), step)]  # a pan keeps them
         bins = pairwise([*starts, len(inner)]) if len(inner) else ()
         ends = [view[0], *(view[0] + 1 + a + int(inner[a:b].argmax()) for a, b in bins), view[1]]

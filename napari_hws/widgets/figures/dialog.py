@@ -22,8 +22,7 @@ from qtpy.QtWidgets import (
 from napari_hws.core.errors import InputError
 from napari_hws.io.atomic import atomic_write
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import ask_to_save
-from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.controls.forms import ask_to_save, plain_label
 from napari_hws.widgets.figures.backdrop import backdrop_job
 from napari_hws.widgets.figures.page import FORMATS, INKS, FigurePanel, FigureStyle, render
 from napari_hws.widgets.figures.plane import Plane, plane_in_view

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 from magicgui.widgets import CheckBox, Slider, SpinBox
-from qtpy.QtWidgets import QLabel, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QLabel, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT
-from napari_hws.widgets.controls.brush_keys import clear, paint_another, take_brush
+from napari_hws.widgets.controls.brush_keys import clear_strokes, paint_another, take_brush
+from napari_hws.widgets.controls.buttons import button, tint, tool_button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import button, row, set_quietly, tint
+from napari_hws.widgets.controls.forms import row, set_quietly
 from napari_hws.widgets.viewer.colours import colour_of
 
 
@@ -28,7 +29,9 @@ class Brushes(QWidget):
             "Paint on what you do not want. T switches brushes.",
             self.paint_background,
         )
-        self.erase = self._tool("Erase", "Erase strokes that are not yet kept (E).", self.rub_out)
+        self.erase = self._tool(
+            "Erase", "Erase strokes that are not yet kept (E).", self.take_eraser
+        )
         self.box = self._tool("Box", "Drag a box around a new object (B).", self.draw_box)
         self.each = CheckBox(
             text="New object each click",
@@ -50,13 +53,13 @@ class Brushes(QWidget):
         self.clear = button(
             "Clear",
             "Remove all strokes from this image or time point (Shift+C). Ctrl+Z brings them back.",
-            dock.guarded(lambda: clear(dock.workspace)),
+            dock.guarded(lambda: clear_strokes(dock.workspace)),
         )
         self.number = SpinBox(
             value=FIRST_OBJECT,
             min=FIRST_OBJECT,
             max=LAST_OBJECT,
-            tooltip="The number of the object being painted. It has the same in the result.",
+            tooltip="The number of the object being painted. It keeps that number in the result.",
         )
         self.number.changed.connect(dock.guarded(self.paint_object))
         self.size_slider = Slider(
@@ -65,14 +68,16 @@ class Brushes(QWidget):
         self.size_slider.changed.connect(dock.guarded(self._resize))
         self.size_slider.native.setToolTip(self.size_slider.tooltip)
         self.number.native.setButtonSymbols(self.number.native.ButtonSymbols.NoButtons)
-        self.number.native.setStyleSheet("min-width: 40px; max-width: 58px; padding: 1px 2px;")
+        self.number.native.setStyleSheet("min-width: 40px; max-width: 48px; padding: 1px 2px;")
 
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(row(self.object, self.background, self.box, self.erase))
         layout.setSpacing(4)
         layout.addWidget(row(QLabel("Size"), self.size_slider.native, self.each.native))
-        layout.addWidget(row(self.keep, self.another, self.clear, self.number.native))
+        sign = QLabel("#")
+        sign.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        layout.addWidget(row(self.keep, self.another, self.clear, sign, self.number.native))
 
         dock.bind_key("B", self.draw_box)
         dock.listen(self._markers.brush_changed, self._refresh)
@@ -94,7 +99,7 @@ class Brushes(QWidget):
         self._markers.take_box()
         self._workspace.status.say("Drag a box around an object.")
 
-    def rub_out(self) -> None:
+    def take_eraser(self) -> None:
         self._require_flat_view()
         take_brush(self._workspace)
         if self._markers.layer is not None:
@@ -114,8 +119,7 @@ class Brushes(QWidget):
             self._markers.layer.brush_size = self.size_slider.value
 
     def _tool(self, text: str, tooltip: str, action: Callable[[], None]) -> QPushButton:
-        tool = button(text, tooltip, self._dock.guarded(action))
-        tool.setCheckable(True)
+        tool = tool_button(text, tooltip, self._dock.guarded(action))
         tool.clicked.connect(lambda: self._refresh())
         tool.setMinimumHeight(28)
         return tool

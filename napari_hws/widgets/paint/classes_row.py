@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from qtpy.QtGui import QColor, QIcon, QPixmap
+from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QColorDialog, QInputDialog, QWidget
 
 from napari_hws.core.errors import InputError
+from napari_hws.widgets.controls.buttons import swatch
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, row
 from napari_hws.widgets.paint.table import ObjectTable
@@ -16,7 +17,7 @@ Entries = list[tuple[str, Callable[[], object]]]
 
 
 class ClassesRow:
-    """Two lists, each of which ends with the ways to change it."""
+    """A list of classes and one of sets. Their last entries are commands, such as Rename."""
 
     def __init__(self, dock: Dock, table: ObjectTable) -> None:
         self._dock, self._table = dock, table
@@ -103,13 +104,11 @@ class ClassesRow:
     def _refresh(self) -> None:
         if (work := self._dock.workspace.annotation) is None:
             return
-        present = list(work.sets).index(work.contents.set_name)
+        current = list(work.sets).index(work.contents.set_name)
         for choice, entries, index in (
             (self.classes, self._class_entries(), self._number),
-            (self.sets, self._set_entries(), present),
+            (self.sets, self._set_entries(), current),
         ):
             choice.offer({n: title for n, (title, _) in enumerate(entries)}, index)
         for number, one in enumerate(work.classes, 1):
-            swatch = QPixmap(12, 12)
-            swatch.fill(QColor(one.colour))
-            self.classes.native.setItemIcon(number, QIcon(swatch))
+            self.classes.native.setItemIcon(number, swatch(one.colour, 12))

@@ -2,18 +2,20 @@
 
 from typing import Any
 
-from qtpy.QtWidgets import QFrame, QScrollArea, QTabWidget, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from napari_hws.widgets.controls.brush_keys import bind_brush_keys, take_brush
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.collector import collector_paused
 from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import scrolling
 from napari_hws.widgets.paint.brushes import Brushes
 from napari_hws.widgets.paint.export_page import ExportPage
 from napari_hws.widgets.paint.folder_bar import FolderBar
+from napari_hws.widgets.paint.hierarchy_form import HierarchyForm
+from napari_hws.widgets.paint.method_form import MethodForm
 from napari_hws.widgets.paint.notice import NoticeBox
 from napari_hws.widgets.paint.objects_panel import ObjectsPanel
-from napari_hws.widgets.paint.settings import HierarchyForm, MethodForm
 from napari_hws.widgets.paint.source_form import SourceForm
 from napari_hws.widgets.paint.truth_panel import TruthPanel
 
@@ -42,19 +44,14 @@ class PaintDock(Dock):
         self.source = SourceForm(self)
         self.truth = TruthPanel(self)
 
-        self._settings = QScrollArea()
-        self._settings.setWidgetResizable(True)
-        self._settings.setFrameShape(QFrame.Shape.NoFrame)
-        self._settings.setWidget(
-            _page(self.source.section, self.hierarchy.section, self.truth.section)
-        )
+        settings = _page(self.source.section, self.hierarchy.section, self.truth.section)
         self.source.section.set_open(True)
         self.hierarchy.section.set_open(True)
         self.tabs = QTabWidget()
         self.tabs.setStyleSheet(_TAB_STYLE)
         self.tabs.addTab(_page(self.brushes, self.method.native, filling=self.objects), "Objects")
         self.tabs.addTab(_page(self.export.native), "Export")
-        self.tabs.addTab(self._settings, "Settings")
+        self.tabs.addTab(scrolling(settings), "Settings")
         self.body.setSpacing(4)
         for widget in self.chooser, self.folder.native, self.notice, self.source.summary:
             self.body.addWidget(widget)

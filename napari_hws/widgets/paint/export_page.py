@@ -10,9 +10,9 @@ from napari_hws.annotation.exporting import FORMATS
 from napari_hws.core.errors import InputError
 from napari_hws.io.images import is_zarr
 from napari_hws.io.labels import label_target
+from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, button, column, form
-from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.controls.forms import Choice, column, form, plain_label
 from napari_hws.widgets.paint.files import ask_for_file
 
 _KINDS = {
@@ -57,11 +57,8 @@ class ExportPage:
         self._refresh()
 
     def export_folder(self, out: Path, *, overwrite: bool = False) -> None:
-        folder, format, status = (
-            self._workspace.folder.folder,
-            self.format.value,
-            self._workspace.status,
-        )
+        folder, status = self._workspace.folder.folder, self._workspace.status
+        format = self.format.value
         assert folder is not None
 
         def write() -> Iterator[str]:
@@ -87,11 +84,8 @@ class ExportPage:
     def _ask_for_folder(self) -> None:
         folder, kind = self._workspace.folder.folder, FORMATS[self.format.value]
         assert folder is not None
-        if not (
-            name := QFileDialog.getExistingDirectory(
-                self._dock, "Export into", str(folder.work_folder)
-            )
-        ):
+        name = QFileDialog.getExistingDirectory(self._dock, "Export into", str(folder.work_folder))
+        if not name:
             return
         endings = (kind.shared_name,) if kind.shared_name else kind.suffixes
         images = {image.path for image in folder.images}

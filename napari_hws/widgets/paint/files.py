@@ -6,8 +6,9 @@ from napari.layers import Image
 
 from napari_hws.annotation.work import SUFFIX
 from napari_hws.io.images import stem_of
+from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import ask_to_save, button
+from napari_hws.widgets.controls.forms import ask_to_save
 
 
 def ask_for_file(dock: Dock, ending: str, kinds: str) -> Path | None:
@@ -22,7 +23,9 @@ def ask_for_file(dock: Dock, ending: str, kinds: str) -> Path | None:
     return path
 
 
-class Files:
+class SaveButtons:
+    """Save asks for a name only the first time, and never in a folder."""
+
     def __init__(self, dock: Dock) -> None:
         self._dock = dock
         tip = (
@@ -36,7 +39,8 @@ class Files:
     def ask_to_save(self) -> None:
         work = self._dock.work
         if path := ask_for_file(self._dock, SUFFIX, f"napari-hws work (*{SUFFIX})"):
-            # The dialog has asked, but knows of no other window.
+            # The dialog has asked about replacing it. But another window may have changed our
+            # own file, and that needs a question of its own.
             work.save(path, overwrite=path.resolve() != work.file.path)
 
     def _save(self) -> None:

@@ -1,18 +1,18 @@
 """The button that finds all objects, and the controls that adjust what it found."""
 
-from magicgui.widgets import CheckBox, FloatSpinBox
+from magicgui.widgets import CheckBox
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QSlider, QWidget
 
+from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import button, column, form, row
-from napari_hws.widgets.controls.hierarchy_controls import none_if_negative
+from napari_hws.widgets.controls.forms import auto_box, column, form, none_if_negative, row
 
 _STEPS = 20
 
 
 class Finder:
-    """The controls show while the last edit is a search, which each change of them redoes."""
+    """The controls show right after a search. Changing one of them repeats that search."""
 
     def __init__(self, dock: Dock) -> None:
         self._dock = dock
@@ -27,18 +27,9 @@ class Finder:
         self.splitting.setValue(_STEPS // 2)
         self.splitting.setPageStep(2)
         self.splitting.setToolTip("Left merges objects that touch, and right splits them.")
-        self.min_size = FloatSpinBox(
-            label="Min. size",
-            value=-1,
-            min=-1,
-            max=10**9,
-            step=10,
-            tooltip="Objects of fewer pixels are left out. Go below 0 to leave out only specks.",
-        )
-        self.min_size.native.setDecimals(0)
-        self.min_size.native.setKeyboardTracking(False)
-        self.min_size.native.setSpecialValueText("Auto")
-        self.no_border = CheckBox(text="Leave out those at the edge")
+        tip = "Objects of fewer pixels are left out. Go below 0 to leave out only specks."
+        self.min_size = auto_box("Min. size", tip, value=-1, min=-1, step=10)
+        self.no_border = CheckBox(text="Leave out those at the border")
         self._form = form(self.min_size, self.no_border)
         slider = row(QLabel("Merge"), self.splitting, QLabel("Split"))
         self.controls: QWidget = column(slider, self._form.native)
@@ -63,6 +54,6 @@ class Finder:
 
     def _refresh(self) -> None:
         work = self._dock.workspace.annotation
-        # Controls that leave objects out stay in sight, or they would do so unseen.
+        # A filter stays in sight while it is set, since it also applies to the next search.
         is_strict = self.min_size.value >= 0 or self.no_border.value
         self.controls.setVisible(work is not None and (work.search.is_last_edit or is_strict))

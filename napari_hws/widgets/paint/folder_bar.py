@@ -4,9 +4,9 @@ from functools import partial
 
 from qtpy.QtWidgets import QCheckBox, QWidget
 
+from napari_hws.widgets.controls.buttons import button, narrow
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, button, column, narrow, row
-from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.controls.forms import Choice, column, plain_label, row
 
 
 class FolderBar:

@@ -9,15 +9,15 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QFrame, QPushButton, QVBoxLayout
 
+from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import button, row
-from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.controls.forms import plain_label, row
 
 Answers = dict[str, Callable[[], object]]
 
 
 class NoticeBox(QFrame):
-    """It blocks nothing: the user may paint on and answer later."""
+    """Unlike a dialog it blocks nothing: the user may paint on and answer later."""
 
     def __init__(self, dock: Dock, save_as: Callable[[], object]) -> None:
         super().__init__()
@@ -51,8 +51,9 @@ class NoticeBox(QFrame):
         if reopening.news:
             return reopening.news, {"OK": reopening.dismiss}
         if work is None or not work.recovery.found:
-            name = self._workspace.left_behind
-            return f'Your work on "{name}" is kept. Choose it under Image.' if name else "", {}
+            if not (name := self._workspace.left_behind):
+                return "", {}
+            return f'Your work on "{name}" is kept. Choose it under Image.', {"OK": self._dismiss}
         copy = work.recovery.found[0]
         text = strftime("This image has unsaved work from %d %b, %H:%M", localtime(copy.time))
         text += f": {copy.work.contents.summary}."
@@ -78,6 +79,10 @@ class NoticeBox(QFrame):
             # Or the focus would go on to a number box, which swallows the window's keys.
             made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             layout.addWidget(made)
+
+    def _dismiss(self) -> None:
+        self._workspace.left_behind = None
+        self._refresh()
 
     def _answer(self, text: str) -> None:
         self._question()[1][text]()

@@ -8,53 +8,53 @@ from napari.layers import Labels, Points
 from qtpy.QtWidgets import QFileDialog, QMenu, QVBoxLayout, QWidget
 
 from napari_hws.annotation.following import Following
+from napari_hws.widgets.controls.buttons import button, literal, menu_button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import LayerChoice, button, column, form, menu_button, row
+from napari_hws.widgets.controls.forms import LayerChoice, column, form, row
+from napari_hws.widgets.controls.undo_buttons import undo_buttons
 from napari_hws.widgets.paint.classes_row import ClassesRow
-from napari_hws.widgets.paint.files import Files
+from napari_hws.widgets.paint.files import SaveButtons
 from napari_hws.widgets.paint.finder import Finder
-from napari_hws.widgets.paint.fixing import Fixing
-from napari_hws.widgets.paint.seeding import plant
+from napari_hws.widgets.paint.proofreading import ProofreadingTools
+from napari_hws.widgets.paint.seeding import add_seeds
 from napari_hws.widgets.paint.table import ObjectTable
 
 
 class ObjectsPanel(QWidget):
-    """The seeds show once there is a Points layer, and the buttons that follow in a movie."""
+    """The Seeds row shows only if there is a Points layer, and the Follow row only in a movie."""
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
         self._dock, self._workspace = dock, dock.workspace
         self.points = LayerChoice("Seeds", "A Points layer whose points can become markers.")
         self.seed_objects = button(
-            "Use as objects", "Make each point the marker of an object.", dock.guarded(self._plant)
+            "Use as objects",
+            "Make each point the marker of an object.",
+            dock.guarded(self._add_seeds),
         )
         self.seed_background = button(
             "Use as background",
             "Make the points background markers.",
-            dock.guarded(partial(self._plant, as_background=True)),
+            dock.guarded(partial(self._add_seeds, as_background=True)),
         )
         self.table = ObjectTable(dock)
-        self.files, self.finder = Files(dock), Finder(dock)
-        self.fixing, self.classes = Fixing(dock, self.table), ClassesRow(dock, self.table)
+        self.files, self.finder = SaveButtons(dock), Finder(dock)
+        self.fixing, self.classes = (
+            ProofreadingTools(dock, self.table),
+            ClassesRow(dock, self.table),
+        )
         self.import_labels = menu_button(
             "Import labels", "Make kept objects of another tool's labels.", self._offer_labels
         )
         to_next, to_end = (partial(self._follow, to_end=one) for one in (False, True))
         tip = "Carry the selected objects, or else all, to the {} under their numbers ({})."
         self.follow = button(
-            "Follow one frame", tip.format("next frame", "U"), dock.guarded(to_next)
+            "Follow one step", tip.format("next time point", "U"), dock.guarded(to_next)
         )
         self.follow_to_end = button(
-            "Follow to the end", tip.format("last frame", "Shift+U"), dock.guarded(to_end)
+            "Follow to the end", tip.format("last time point", "Shift+U"), dock.guarded(to_end)
         )
-        self.undo = button(
-            "Undo",
-            "Take back the last stroke or other edit (Ctrl+Z).",
-            dock.guarded(dock.workspace.undo),
-        )
-        self.redo = button(
-            "Redo", "Make it again (Ctrl+Shift+Z).", dock.guarded(dock.workspace.redo)
-        )
+        self.undo, self.redo = undo_buttons(dock)
 
         self._form = form(self.points)
         self._seeds = column(self._form.native, row(self.seed_objects, self.seed_background))
@@ -82,7 +82,7 @@ class ObjectsPanel(QWidget):
 
     def _offer_labels(self, menu: QMenu) -> None:
         for layer in self._workspace.user_layers(Labels):
-            title = f'From the layer "{layer.name}"'.replace("&", "&&")
+            title = literal(f'From the layer "{layer.name}"')
             menu.addAction(title, self._dock.guarded(partial(self._import_layer, layer)))
         menu.addAction("From a file...", self._dock.guarded(self._ask_for_labels))
 
@@ -122,8 +122,10 @@ class ObjectsPanel(QWidget):
 
         work.follow(*chosen, to_end=to_end, then=go_there)
 
-    def _plant(self, *, as_background: bool = False) -> None:
-        plant(self._workspace, self.points.layer(self._dock.viewer), as_background=as_background)
+    def _add_seeds(self, *, as_background: bool = False) -> None:
+        add_seeds(
+            self._workspace, self.points.layer(self._dock.viewer), as_background=as_background
+        )
 
     def _refresh(self) -> None:
         layers, work = self._workspace.user_layers(Points), self._workspace.annotation

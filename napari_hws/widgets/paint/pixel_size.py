@@ -1,4 +1,4 @@
-"""The size of a pixel, and the time between frames, to read and to type."""
+"""The size of a pixel, and the time between time points, to read and to type."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ def sizes_text(sizes: Sequence[float]) -> str:
 
 
 def sizes_in(text: str, count: int) -> list[float]:
-    """What a user typed. A comma is a decimal one, unless a space follows or a point is there."""
+    """Parse sizes. In a text without a point, a comma just before a digit is a decimal comma."""
     text = text.replace(",", " ") if "." in text else re.sub(r",(?=\d)", ".", text)
     try:
         sizes = [
@@ -61,7 +61,7 @@ class _Measure:
         self._shown = shown
 
     def typed(self, count: int) -> tuple[list[float], str | None] | None:
-        """None unless it has changed. No text means plain pixels."""
+        """The sizes and unit that the user entered, or None if unchanged. Empty means pixels."""
         text, unit = self.text.text().strip(), self.unit.value
         if (text, unit) == self._shown or not (text or self._shown[0]):
             return None
@@ -79,7 +79,7 @@ class PixelSize:
         self._dock, take = dock, dock.guarded(self._take)
         self.size = _Measure("Pixel size", _SIZE_TIP, ["µm", "nm", "mm"], take)
         self.interval = _Measure(
-            "Interval", "The time from one frame to the next.", ["s", "ms", "min", "h"], take
+            "Interval", "The time from one time point to the next.", ["s", "ms", "min", "h"], take
         )
         self.native: QWidget = column(self.size.native, self.interval.native)
 

@@ -16,7 +16,7 @@ from napari_hws.widgets.viewer.rasters import own_transform
 from napari_hws.widgets.viewer.workspace import Workspace
 
 
-def plant(workspace: Workspace, layer: Points, *, as_background: bool = False) -> None:
+def add_seeds(workspace: Workspace, layer: Points, *, as_background: bool = False) -> None:
     """Make each point a marker: of an object of its own, or of the background.
 
     Points on a stroke or a kept object are passed over, so a layer can be used again as it grows.

@@ -6,24 +6,24 @@ from typing import Any
 import numpy as np
 from magicgui.widgets import SpinBox
 from napari.layers import Image, Labels
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QGridLayout, QListWidget, QListWidgetItem, QWidget
+from qtpy.QtWidgets import QGridLayout, QWidget
 
 from napari_hws.annotation.source import Source
 from napari_hws.core.errors import InputError
 from napari_hws.pipeline import Picture
 from napari_hws.pipeline.view import ROLES, View
+from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import (
     Choice,
     Folded,
     LayerChoice,
-    button,
     form,
+    plain_label,
     row,
     set_quietly,
 )
-from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.controls.tick_list import TickList
 from napari_hws.widgets.paint.pixel_size import PixelSize, sizes_text
 from napari_hws.widgets.viewer.grid import box_in_sight
 from napari_hws.widgets.viewer.placement import Placement
@@ -113,7 +113,7 @@ class SourceForm:
         self.boundaries = LayerChoice(
             "Boundaries", "Take the boundaries from another layer, such as a network's prediction."
         )
-        self.channels = QListWidget()
+        self.channels = TickList()
         self.channels.setToolTip("Boundaries are looked for in the ticked channels.")
         self._form = form(self.level, self.mask, self.boundaries)
         self.section = Folded(
@@ -200,9 +200,7 @@ class SourceForm:
         return [layer for layer in fitting if layer is not self._workspace.image]
 
     def _pick_channels(self) -> None:
-        items = map(self.channels.item, range(self.channels.count()))
-        ticks = [item is not None and item.checkState() == Qt.CheckState.Checked for item in items]
-        n_own = self._view.n_channels
+        ticks, n_own = self.channels.ticks(), self._view.n_channels
         own = tuple(np.flatnonzero(ticks[:n_own]).tolist())
         if not own:
             name = self._workspace.image_name
@@ -252,23 +250,9 @@ class SourceForm:
         one.stop.changed.connect(self._slot(self._crop_to_boxes))
 
     def _show_channels(self, source: Source) -> None:
-        n_own, more = (
-            source.view.n_channels,
-            list(map(self._workspace.layer_of, source.more_channels)),
-        )
-        names = source.channel_names
-        entries = [
-            (name, i in (source.view.channels or range(n_own))) for i, name in enumerate(names)
-        ]
-        entries += [(name_of(one), one in more) for one in self._other_channels()]
-        # Items are changed in place: Qt may be in the middle of a click on one of them.
-        self.channels.blockSignals(True)
-        while self.channels.count() > len(entries):
-            self.channels.takeItem(len(entries))
-        for index, (name, ticked) in enumerate(entries):
-            item = self.channels.item(index) or QListWidgetItem(self.channels)
-            item.setText(name)
-            item.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
-        self.channels.blockSignals(False)
-        self.channels.setVisible(len(entries) > 1)
-        self.channels.setFixedHeight(min(len(entries), 5) * self.channels.sizeHintForRow(0) + 8)
+        own, others = source.channel_names, self._other_channels()
+        in_use = list(map(self._workspace.layer_of, source.more_channels))
+        ticks = [n in (source.view.channels or range(len(own))) for n in range(len(own))]
+        ticks += [layer in in_use for layer in others]
+        self.channels.show_names([*own, *map(name_of, others)], ticks)
+        self.channels.setVisible(len(ticks) > 1)

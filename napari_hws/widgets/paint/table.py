@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from qtpy.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Qt
-from qtpy.QtGui import QColor
+from qtpy.QtGui import QColor, QPainter
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTableView
 
 from napari_hws.annotation.measuring import Row, measure, what_is_measured
@@ -16,15 +16,16 @@ from napari_hws.widgets.viewer.sight import bring_into_sight
 
 _ROLE = Qt.ItemDataRole
 _NUMBER, _NAME = 0, 1
-_CLASS = "class"
-_LEAST_ROWS = 2
+_CLASS, _TIME_POINT = "class", "frame"
+_MIN_ROWS = 2
+_EMPTY = "Objects that you keep (C), find or import are listed here."
 _TOP = QModelIndex()
 
 #: An object's time point and number, which it keeps through any edit.
 Key = tuple[int, ...]
 
 
-class _Rows(QAbstractTableModel):
+class _ObjectModel(QAbstractTableModel):
     def __init__(self, dock: Dock) -> None:
         super().__init__()
         self._dock = dock
@@ -34,6 +35,10 @@ class _Rows(QAbstractTableModel):
     def show(self, rows: list[Row]) -> None:
         self.beginResetModel()
         self.rows, self.titles = rows, list(rows[0].cells) if rows else []
+        # In a movie the same number has a row at each time point, so say which beside it.
+        times = [title for title in self.titles if title.startswith(_TIME_POINT)]
+        rest = [title for title in self.titles[_NAME + 1 :] if title not in times]
+        self.titles[_NAME + 1 :] = times + rest
         if rows and self._dock.work.classes:
             self.titles.insert(_NAME + 1, _CLASS)
         self.endResetModel()
@@ -82,12 +87,12 @@ class ObjectTable(QTableView):
     def __init__(self, dock: Dock) -> None:
         super().__init__()
         self._dock, self._workspace = dock, dock.workspace
-        self.content = _Rows(dock)
+        self.content = _ObjectModel(dock)
         self._known: dict[KeptObject, list[Row]] = {}  # the rows for `_measured`
         self._measured: tuple[Any, ...] = (None, None)  # `what_is_measured`, and the objects
         self._keys: list[Key] = []  # of the selected objects, whose rows may be yet to come
-        self._last: Key = ()  # the one that stepping goes on from
-        self._owner: tuple[int, str] = 0, ""  # the history and the set that they belong to
+        self._last: Key = ()  # the object from which O and Shift+O go on
+        self._owner: tuple[int, str] = 0, ""  # the annotation and the set of `_keys`
         self._time_axes: tuple[int, ...] = ()
         self._time_point: tuple[int, ...] = ()
         self._is_echo = False  # whether the rows are being made to show `_keys`
@@ -99,7 +104,6 @@ class ObjectTable(QTableView):
             | QAbstractItemView.EditTrigger.EditKeyPressed
         )
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setWordWrap(False)
         line = self.fontMetrics().height() + 4
         rows, columns = self.verticalHeader(), self.horizontalHeader()
@@ -109,7 +113,7 @@ class ObjectTable(QTableView):
         columns.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         columns.setResizeContentsPrecision(50)
         columns.setMaximumSectionSize(140)
-        self.setMinimumHeight(line * (_LEAST_ROWS + 2) + 4)
+        self.setMinimumHeight(line * (_MIN_ROWS + 2) + 4)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.selectionModel().selectionChanged.connect(dock.guarded(self._on_selection))
         self._on_press = on_click(lambda event: dock.guarded(lambda: self._click(event))())
@@ -129,8 +133,8 @@ class ObjectTable(QTableView):
         if not self._keys or self._workspace.annotation is None:
             return []
         numbers = {key[-1] for key in self._keys}
-        present = {self._key(one): one for one in self._dock.work.kept if one.number in numbers}
-        return [present[key] for key in self._keys if key in present]
+        existing = {self._key(one): one for one in self._dock.work.kept if one.number in numbers}
+        return [existing[key] for key in self._keys if key in existing]
 
     def choose(self, objects: list[KeptObject]) -> None:
         """Select objects, and leave the canvas where it is."""
@@ -150,9 +154,11 @@ class ObjectTable(QTableView):
         objects = sorted((one for one in work.kept if one.is_at(work.view)), key=self._key)
         if not objects:
             raise InputError("There is no kept object to go to.")
-        places = range(len(objects))[::by]
-        beyond = (n for n in places if self._last and by * (objects[n].number - self._last[-1]) > 0)
-        kept = objects[index := next(beyond, places[0])]
+        indices = range(len(objects))[::by]
+        beyond = (
+            n for n in indices if self._last and by * (objects[n].number - self._last[-1]) > 0
+        )
+        kept = objects[index := next(beyond, indices[0])]
         self.choose([kept])
         self._go_to(kept, centres=True)
         work.status.say(f'"{kept.name}": {index + 1:,} of {len(objects):,}.')
@@ -161,12 +167,17 @@ class ObjectTable(QTableView):
         self._dock.viewer.mouse_drag_callbacks.remove(self._on_press)
         self._workspace.labels.kept.select(frozenset())
 
+    def paintEvent(self, event: Any) -> None:
+        super().paintEvent(event)
+        if not self.content.rows:
+            with QPainter(self.viewport()) as painter:
+                painter.setOpacity(0.6)
+                centred = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(self.viewport().rect().adjusted(16, 0, -16, 0), centred, _EMPTY)
+
     def keyPressEvent(self, event: Any) -> None:
-        # A table takes letters for searching its rows. Here they are the window's keys.
-        is_ours = event.key() in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
-        if (event.text().isprintable() and event.text()) or (
-            is_ours and self._workspace.folder.folder
-        ):
+        # A table would search its rows by a typed letter, which is a shortcut of ours.
+        if event.text() and event.text().isprintable():
             event.ignore()
         elif event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
             if self.chosen:

@@ -13,8 +13,9 @@ from napari_hws.evaluation.markers import MARKER_PAIRS, truth_markers
 from napari_hws.io.datasets import UNDECIDED
 from napari_hws.pipeline.view import View
 from napari_hws.widgets.controls.brush_keys import take_brush
+from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, Folded, LayerChoice, button, labelled
+from napari_hws.widgets.controls.forms import Choice, Folded, LayerChoice, labelled
 from napari_hws.widgets.controls.truths import ignore_box, labels_in
 from napari_hws.widgets.viewer.truth import has_grabcut_labels, likely_truths
 

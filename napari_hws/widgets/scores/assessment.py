@@ -15,7 +15,7 @@ from napari_hws.evaluation.optimal import OptimalCuts, optimal_cuts
 from napari_hws.evaluation.truth import GroundTruth
 
 #: Errors are plotted, and the best cut is sought, up to this many regions or twice the true number.
-MOST_REGIONS = 200
+MAX_REGIONS = 200
 
 
 class Column(NamedTuple):
@@ -84,7 +84,7 @@ class Assessment(ABC):
 
     def __init__(self, title: str, tree: Hierarchy, truth: GroundTruth, kind: PlotKind) -> None:
         self.title, self.tree, self.truth, self.kind = title, tree, truth, kind
-        self._most = min(max(MOST_REGIONS, 2 * max(truth.counts)), tree.n_leaves)
+        self._max_regions = min(max(MAX_REGIONS, 2 * max(truth.counts)), tree.n_leaves)
         self._assess()
 
     @abstractmethod
@@ -97,7 +97,7 @@ class Assessment(ABC):
 
     def best_cut(self) -> ScoredCut:
         """The cut with the highest mean score over the annotators."""
-        cuts = self._optimal(self._most)
+        cuts = self._optimal(self._max_regions)
         return self._best_of(cuts, cuts.enough_regions(1))
 
     def _optimal(self, regions: int) -> OptimalCuts:
@@ -109,7 +109,7 @@ class Assessment(ABC):
 
 
 class FragmentationAssessment(Assessment):
-    """The curves are means over annotators, each with their own cuts. A cut on show serves all."""
+    """The curves average each annotator's own best cuts. A shown cut is the best for all."""
 
     def _assess(self) -> None:
         curves = self._curves = fragmentation(self.tree, self.truth, self.kind.measure)
@@ -137,8 +137,8 @@ class FragmentationAssessment(Assessment):
 class ErrorAssessment(Assessment):
     def _assess(self) -> None:
         curves = fragmentation(self.tree, self.truth)
-        self.own, self.best = error_curves(self.tree, self.truth, self._most)
-        self.x, self.scores = np.arange(self._most) + 1, (curves.auc_foc, curves.auc_fhc)
+        self.own, self.best = error_curves(self.tree, self.truth, self._max_regions)
+        self.x, self.scores = np.arange(self._max_regions) + 1, (curves.auc_foc, curves.auc_fhc)
 
     def cut_at(self, index: int, *, best: bool) -> ScoredCut:
         regions = index + 1

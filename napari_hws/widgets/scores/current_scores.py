@@ -16,9 +16,9 @@ from napari_hws.evaluation.measures import MEASURES, scores
 from napari_hws.evaluation.objects import OBJECT_MEASURES, object_scores
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.io.tables import write_csv
+from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import ask_to_save, button
-from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.controls.forms import ask_to_save, plain_label
 
 Scores = dict[str, float]
 Task = tuple[str, Callable[[], Scores | Iterator[Scores]]]
@@ -65,7 +65,7 @@ class ScoreTable(QWidget):
         self._show("", {})
 
     def update_scores(self, *, patient: bool = False) -> None:
-        """Score anew. Being patient lets a running job end first, so strokes do not starve it."""
+        """Score again. With `patient` a running job ends first, so a long stroke gets scores."""
         task = self._task()
         self._is_stale = patient and self._dock.is_running(self.title)
         if task is not None and self._is_stale:

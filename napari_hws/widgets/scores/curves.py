@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QMenu, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QMenu, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.evaluation.measures import MEASURES
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.io.tables import write_csv
 from napari_hws.pipeline.benchmark.entries import COLOURS
+from napari_hws.widgets.controls.buttons import button, menu_button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, ask_to_save, button, column, row
-from napari_hws.widgets.controls.plots import Axes, Curve, Plot
-from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.controls.forms import Choice, ask_to_save, column, plain_label, row
 from napari_hws.widgets.scores.assessment import PLOTS, Assessment, PlotKind, ScoredCut
+from napari_hws.widgets.scores.candidates import Candidate, candidates_of
 from napari_hws.widgets.scores.cut_panel import CutPanelDialog
-from napari_hws.widgets.scores.entrants import Entrant, entrants_of
-from napari_hws.widgets.scores.own_window import OwnWindow
+from napari_hws.widgets.scores.plot_window import PlotWindow
+from napari_hws.widgets.scores.plots import Axes, Curve, Plot
 from napari_hws.widgets.scores.ranking import Ranking, RankingRow
 
 
@@ -31,7 +31,7 @@ class CurvesPanel(QWidget):
         super().__init__()
         self._dock, self._workspace, self._truth = dock, dock.workspace, dock.workspace.truth
         self._is_wanted = self._is_put_off = False
-        self._entrants: dict[str, Entrant] = {}
+        self._candidates: dict[str, Candidate] = {}
         self._done: dict[Any, Assessment] = {}  # by blueprint
         self._ticks: dict[str, bool] = {}
         self.kind = Choice("Plot", "What the plot shows.")
@@ -45,19 +45,15 @@ class CurvesPanel(QWidget):
             "Show the cut of the ticked hierarchies that scores best against the ticked truths.",
             dock.guarded(self._show_best),
         )
-        self.export = QPushButton("Export")
-        self.export.setToolTip("Save the plot, the table, or a figure of cuts beside the truth.")
+        tip = "Save the plot, the table, or a figure of cuts beside the truth."
+        self.export = menu_button("Export", tip, self._offer_exports)
         self.export.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        self.export.setMenu(menu := QMenu(self))
-        menu.addAction("Plot as PNG or SVG...", dock.guarded(self._ask_plot))
-        menu.addAction("Table as CSV...", dock.guarded(self._ask_table))
-        menu.addAction("Truth, merging sequence and optimal cut...", dock.guarded(self._ask_panel))
         self.enlarge = button(
             "Enlarge", "Move the plot to a window of its own, or back.", dock.guarded(self._resize)
         )
         top, buttons = row(self.kind.native, self.export), row(self.best, self.enlarge)
         self._content = column(top, self.plot, self.legend, buttons, self.ranking, self.go_on)
-        self.large: OwnWindow | None = None
+        self.large: PlotWindow | None = None
         self._bring_back = button("Bring the plot back", "Close its window.", self.shrink)
         self._bring_back.hide()
         self._layout = QVBoxLayout(self)
@@ -81,7 +77,7 @@ class CurvesPanel(QWidget):
     @property
     def assessments(self) -> dict[str, Assessment]:
         """The finished ones, by the hierarchy's name."""
-        blueprints = {key: entrant.blueprint for key, entrant in self._entrants.items()}
+        blueprints = {key: candidate.blueprint for key, candidate in self._candidates.items()}
         return {
             key: self._done[blueprint]
             for key, blueprint in blueprints.items()
@@ -125,8 +121,8 @@ class CurvesPanel(QWidget):
         kinds = {name: kind for name, kind in PLOTS.items() if is_flat or not kind.is_boundary}
         self.kind.offer_kinds(kinds, self.kind.value if self.kind.value in kinds else "bce")
         truth, kind = self._truth.ready, PLOTS[self.kind.value]
-        self._entrants = entrants_of(self._workspace)
-        blueprints = [entrant.blueprint for entrant in self._entrants.values()]
+        self._candidates = candidates_of(self._workspace)
+        blueprints = [candidate.blueprint for candidate in self._candidates.values()]
         n_done = len(self._done)
         self._done = {
             blueprint: done
@@ -136,7 +132,7 @@ class CurvesPanel(QWidget):
         self._dock.cancel("curves")
         if len(self._done) < n_done:  # the cut that is sought may be of what has gone
             self._dock.cancel("cut")
-        missing = [one for one in self._entrants.values() if one.blueprint not in self._done]
+        missing = [one for one in self._candidates.values() if one.blueprint not in self._done]
         # The working hierarchy goes first, since the other docks wait for it.
         is_wanted = self._is_wanted or self.large is not None
         is_due = missing and is_wanted and self._workspace.hierarchy is not None
@@ -156,16 +152,16 @@ class CurvesPanel(QWidget):
     def _show(self) -> None:
         kind, done = PLOTS[self.kind.value], self.assessments
         rows, curves = [], []
-        for (key, entrant), colour in zip(self._entrants.items(), cycle(COLOURS), strict=False):
-            rows.append(RankingRow(key, entrant.title, colour, self._ticks.get(key, True)))
+        for (key, candidate), colour in zip(self._candidates.items(), cycle(COLOURS), strict=False):
+            rows.append(RankingRow(key, candidate.title, colour, self._ticks.get(key, True)))
             if (one := done.get(key)) is None:
                 continue
             rows[-1] = rows[-1]._replace(scores=one.scores)
             if rows[-1].ticked:
-                name = f"{entrant.title}, {kind.best}"
+                name = f"{candidate.title}, {kind.best}"
                 curves.append(Curve((key, True), name, one.x, one.best, colour))
             if rows[-1].ticked and kind.own:
-                name = f"{entrant.title}, {kind.own}"
+                name = f"{candidate.title}, {kind.own}"
                 curves.append(Curve((key, False), name, one.x, one.own, colour, True))
         self.ranking.show_rows(rows, kind.columns.values())
         axes = Axes(kind.x_title, kind.y_title, log_x=kind.is_error, equal_f=kind.is_boundary)
@@ -178,7 +174,7 @@ class CurvesPanel(QWidget):
         self._offer_to_go_on()
 
     def _offer_to_go_on(self) -> None:
-        unfinished = self._truth.ready is None or len(self.assessments) < len(self._entrants)
+        unfinished = self._truth.ready is None or len(self.assessments) < len(self._candidates)
         self.go_on.setVisible(unfinished and self._workspace.jobs.shown is None)
 
     def _restart(self) -> None:
@@ -190,7 +186,7 @@ class CurvesPanel(QWidget):
         if self.large is not None:
             self.shrink()
             return
-        self.large = OwnWindow(self._dock, "Hierarchies against the ground truth", self._content)
+        self.large = PlotWindow(self._dock, "Hierarchies against the ground truth", self._content)
         self.large.finished.connect(self._take_back)
         self.enlarge.setText("Shrink")
         self._bring_back.show()
@@ -231,6 +227,12 @@ class CurvesPanel(QWidget):
         self._workspace.work.set_cut(found.cut)
         self._workspace.status.say(f"Showing {found.cut.caption}. {name}: {value:.3f}{whose}.")
 
+    def _offer_exports(self, menu: QMenu) -> None:
+        guarded = self._dock.guarded
+        menu.addAction("Plot as PNG or SVG...", guarded(self._ask_plot))
+        menu.addAction("Table as CSV...", guarded(self._ask_table))
+        menu.addAction("Truth, merging sequence and optimal cut...", guarded(self._ask_panel))
+
     def _ask_panel(self) -> None:
         ranked = [self.assessments[row.key] for row in self.ranking.rows if row.scores]
         CutPanelDialog(self._dock, ranked).open()
@@ -246,7 +248,7 @@ class CurvesPanel(QWidget):
 
 
 def _assess(
-    entrants: list[Entrant], truth: GroundTruth, kind: PlotKind
+    candidates: list[Candidate], truth: GroundTruth, kind: PlotKind
 ) -> Iterator[tuple[Any, Assessment]]:
-    for entrant in entrants:
-        yield entrant.blueprint, kind.assessment(entrant.title, entrant.build(), truth, kind)
+    for candidate in candidates:
+        yield candidate.blueprint, kind.assessment(candidate.title, candidate.build(), truth, kind)

@@ -5,9 +5,10 @@ from html import escape
 from typing import NamedTuple
 
 from qtpy.QtCore import Qt
-from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QHeaderView, QSizePolicy, QTableWidget, QTableWidgetItem
 
+from napari_hws.widgets.controls.buttons import swatch
+from napari_hws.widgets.controls.tick_list import TICK_STYLE
 from napari_hws.widgets.scores.assessment import Column
 
 _NAMES = Column("Hierarchy", "Best first. Tick those that you want to see in the plot.")
@@ -42,6 +43,7 @@ class Ranking(QTableWidget):
         self.verticalHeader().setMinimumSectionSize(0)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 5)
         self.setShowGrid(False)
+        self.setStyleSheet(TICK_STYLE)
         self.setWordWrap(False)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
@@ -51,8 +53,8 @@ class Ranking(QTableWidget):
 
     def ticks(self) -> dict[str, bool]:
         return {
-            row.key: self._cell(place, 0).checkState() == Qt.CheckState.Checked
-            for place, row in enumerate(self.rows)
+            row.key: self._cell(position, 0).checkState() == Qt.CheckState.Checked
+            for position, row in enumerate(self.rows)
         }
 
     def show_rows(self, rows: list[RankingRow], columns: Iterable[Column]) -> None:
@@ -61,8 +63,8 @@ class Ranking(QTableWidget):
         self.rows = sorted(rows, key=lambda row: -row.scores[self._order] if row.scores else 1)
         self.blockSignals(True)
         self.setRowCount(len(rows))
-        for place, row in enumerate(self.rows):
-            self._fill(place, row)
+        for position, row in enumerate(self.rows):
+            self._fill(position, row)
         self.blockSignals(False)
         for index, (heading, column) in enumerate(zip(self._headings, self._columns, strict=True)):
             heading.setText(column.title + " ▾" * (index == self._order + 1))
@@ -70,25 +72,23 @@ class Ranking(QTableWidget):
         header = self.horizontalHeader().sizeHint().height()
         self.setFixedHeight(header + self.verticalHeader().length() + 4)
 
-    def _cell(self, place: int, column: int) -> QTableWidgetItem:
+    def _cell(self, position: int, column: int) -> QTableWidgetItem:
         """Items are reused, since the table may be filled inside one's own signal."""
-        item = self.item(place, column)
+        item = self.item(position, column)
         if item is None:
-            self.setItem(place, column, item := QTableWidgetItem())
+            self.setItem(position, column, item := QTableWidgetItem())
         return item
 
-    def _fill(self, place: int, row: RankingRow) -> None:
+    def _fill(self, position: int, row: RankingRow) -> None:
         formats = (column.format for column in self._columns[1:])
         texts = list(map(format, row.scores, formats)) or ["...", "..."]
         for column, text in enumerate(texts, start=1):
-            self._cell(place, column).setText(text)
-            self._cell(place, column).setTextAlignment(Qt.AlignmentFlag.AlignCenter)
-        swatch = QPixmap(8, 8)
-        swatch.fill(QColor(row.colour))
-        name = self._cell(place, 0)
+            self._cell(position, column).setText(text)
+            self._cell(position, column).setTextAlignment(Qt.AlignmentFlag.AlignCenter)
+        name = self._cell(position, 0)
         name.setText(row.title)
         name.setToolTip(f"<p>{escape(row.title)}</p>")
-        name.setIcon(QIcon(swatch))
+        name.setIcon(swatch(row.colour, 8))
         name.setCheckState(Qt.CheckState.Checked if row.ticked else Qt.CheckState.Unchecked)
 
     def _sort_by(self, column: int) -> None:

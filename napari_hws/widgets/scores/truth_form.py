@@ -3,22 +3,19 @@
 from functools import partial
 from typing import Any
 
-from qtpy.QtCore import QSignalBlocker, QSize, Qt
 from qtpy.QtWidgets import (
     QFileDialog,
     QLabel,
-    QListWidget,
-    QListWidgetItem,
-    QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
 
 from napari_hws.core.errors import InputError
 from napari_hws.io.datasets import UNDECIDED
+from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import button, labelled, row
-from napari_hws.widgets.controls.status_line import plain_label
+from napari_hws.widgets.controls.forms import labelled, plain_label, row
+from napari_hws.widgets.controls.tick_list import TickList
 from napari_hws.widgets.controls.truths import ignore_box, labels_in
 from napari_hws.widgets.scores.outlines import TruthOutlines
 from napari_hws.widgets.viewer import mat_files
@@ -28,55 +25,6 @@ NO_TRUTH = (
     "draw one in a new Labels layer, or try the sample."
 )
 NOT_TICKED = "Tick the layers that hold the true regions of this image."
-
-_MAX_ROWS = 6
-_TICK_WIDTH = 28
-
-
-class TickList(QListWidget):
-    """Names to tick, in as many columns as fit. It is as tall as they need."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.setFlow(QListWidget.Flow.LeftToRight)
-        self.setWrapping(True)
-        self.setResizeMode(QListWidget.ResizeMode.Adjust)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setSelectionMode(QListWidget.SelectionMode.NoSelection)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-
-    def show_names(self, names: list[str], ticks: list[bool]) -> None:
-        """Items are reused, since this may run inside one's own signal."""
-        with QSignalBlocker(self):
-            while self.count() > len(names):
-                self.takeItem(self.count() - 1)
-            for index, (name, tick) in enumerate(zip(names, ticks, strict=True)):
-                item = self.item(index) or QListWidgetItem(self)
-                item.setText(name)
-                item.setCheckState(Qt.CheckState.Checked if tick else Qt.CheckState.Unchecked)
-        self._fit()
-
-    def ticks(self) -> list[bool]:
-        return [item.checkState() == Qt.CheckState.Checked for item in self._items()]
-
-    def resizeEvent(self, event: Any) -> None:
-        super().resizeEvent(event)
-        self._fit()
-
-    def _items(self) -> list[QListWidgetItem]:
-        return list(map(self.item, range(self.count())))
-
-    def _fit(self) -> None:
-        metrics, items = self.fontMetrics(), self._items()
-        room = max(self.width() - 2 * self.frameWidth() - 18, 1)  # Qt keeps a scroll bar's width
-        widest = max((metrics.horizontalAdvance(item.text()) for item in items), default=0)
-        columns = max(room // (widest + _TICK_WIDTH), 1)
-        size = QSize(room // columns, metrics.height() + 2)
-        with QSignalBlocker(self):
-            for item in items:
-                item.setSizeHint(size)
-        rows = min(-(-len(items) // columns), _MAX_ROWS + 0.5)  # half a row shows there are more
-        self.setFixedHeight(round(rows * size.height()) + 2 * self.frameWidth() + 4)
 
 
 class TruthForm(QWidget):

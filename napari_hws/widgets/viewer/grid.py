@@ -76,6 +76,10 @@ class BorrowedGrid:
                 setattr(grid, name, value)
         _hide_rows(self._viewer, self._added)
 
+    def hide_again(self) -> None:
+        for layer in self._hidden:
+            layer.visible = False
+
     def give_back(self) -> None:
         viewer, layers = self._viewer, self._viewer.layers
         with staying_put(viewer.dims), self._arranging(), layers.batched_update():

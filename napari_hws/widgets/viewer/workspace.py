@@ -37,6 +37,9 @@ class Workspace(Scene):
         self.folder = FolderWork(self, self.reopening, self.labels.markers)
         self.keys = Keys(self._viewer)
         self._n_docks = 0
+        if "_brush_circle" in viewer.canvas.overlays:
+            # napari 0.9 draws a dark square at its centre, and leaves it when the pointer goes.
+            viewer.canvas.overlays["_brush_circle"].box = False
 
     def attach(self) -> None:
         """Count one more open dock."""

@@ -6,13 +6,15 @@ from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.cuts import Region
+from napari_hws.widgets.controls.buttons import tool_button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import button, row
+from napari_hws.widgets.controls.forms import row
+from napari_hws.widgets.controls.undo_buttons import undo_buttons
 from napari_hws.widgets.cuts.dendrogram import Dendrogram
 from napari_hws.widgets.viewer.pointer import is_drawing, on_click
 
 
-class HandTools(QWidget):
+class RegionTools(QWidget):
     """While a tool is down, the `cut` layer is selected and takes the clicks.
 
     Selecting another layer, as taking up the brush does, puts the tool away.
@@ -28,9 +30,7 @@ class HandTools(QWidget):
         )
         self.take = self._tool("Take", "Click a region to keep it as an object. Paint lists them.")
         self._tools = (self.split, self.merge, self.take)
-        undo, redo = map(dock.guarded, (dock.workspace.undo, dock.workspace.redo))
-        self.undo = button("Undo", "Take back the last edit (Ctrl+Z).", undo)
-        self.redo = button("Redo", "Do it again (Ctrl+Shift+Z).", redo)
+        self.undo, self.redo = undo_buttons(dock)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 4, 0, 0)
         layout.addWidget(row(*self._tools, self.undo, self.redo))
@@ -78,10 +78,9 @@ class HandTools(QWidget):
         return any(tool.isChecked() for tool in self._tools)
 
     def _tool(self, text: str, tooltip: str) -> QPushButton:
-        tool = QPushButton(text)
-        tool.setToolTip(tooltip)
-        tool.setCheckable(True)
-        tool.clicked.connect(lambda down: self._choose(tool if down else None))
+        tool: QPushButton = tool_button(
+            text, tooltip, lambda: self._choose(tool if tool.isChecked() else None)
+        )
         return tool
 
     def _choose(self, chosen: QPushButton | None) -> None:
@@ -144,9 +143,6 @@ class HandTools(QWidget):
     def _refresh(self) -> None:
         for tool in self._tools:
             tool.setEnabled(self._workspace.cut is not None)
-        work = self._workspace.annotation
-        self.undo.setEnabled(bool(work and work.history.past))
-        self.redo.setEnabled(bool(work and work.history.future))
         self._take_layer()
 
 

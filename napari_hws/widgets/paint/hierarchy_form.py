@@ -1,93 +1,27 @@
-"""The forms for an annotation's settings."""
+"""The settings of the gradient and the hierarchy, and their export for the commands."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from magicgui.widgets import CheckBox, FileEdit, FloatSpinBox, RadioButtons
+from magicgui.widgets import CheckBox, FileEdit
 
 from napari_hws.core.errors import InputError
-from napari_hws.core.live import METHODS
 from napari_hws.io.units import if_length
-from napari_hws.pipeline import GRADIENTS, Recipe, Settings
+from napari_hws.pipeline import GRADIENTS, Recipe
 from napari_hws.pipeline.recipe import VIEW_KEYS
-from napari_hws.widgets.controls import preferences
+from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, Folded, ask_to_save, button, form, set_quietly
-from napari_hws.widgets.controls.hierarchy_controls import (
-    area_box,
-    hierarchy_choice,
+from napari_hws.widgets.controls.forms import (
+    Choice,
+    Folded,
+    ask_to_save,
+    auto_box,
+    form,
     none_if_negative,
+    set_quietly,
     show_number,
 )
+from napari_hws.widgets.controls.hierarchy_controls import area_box, bind_setting, hierarchy_choice
 from napari_hws.widgets.viewer.calibration import differs_from_file, is_placed_by_file
-
-_BORDERS = {
-    "auto": (
-        "Auto background",
-        "Background while one object is painted, so that one stroke is enough.",
-    ),
-    True: ("Always background", "The border always counts as background."),
-    False: ("Never background", "Only your strokes count. Paint some background too."),
-}
-
-
-def _drive(
-    dock: Dock, control: Any, name: str, convert: Callable[[Any], Any] = lambda x: x
-) -> None:
-    """Let a control set one of the settings."""
-
-    def change() -> None:
-        # magicgui also sends the signal when a control gets another parent.
-        if (value := convert(control.value)) != getattr(dock.workspace.settings, name):
-            dock.work.change(**{name: value})
-
-    control.changed.connect(dock.guarded(change))
-
-
-class MethodForm:
-    """How strokes become objects. The method is remembered between runs."""
-
-    def __init__(self, dock: Dock) -> None:
-        self._workspace = dock.workspace
-        summaries = (f"{kind.title}: {kind.summary}" for kind in METHODS.values())
-        self.method = RadioButtons(
-            label="Method",
-            tooltip="\n".join([*summaries, "A switches between them."]),
-            choices=[(kind.title, name) for name, kind in METHODS.items()],
-            orientation="horizontal",
-        )
-        self.border = Choice("Border", "Whether the outer edge of the image counts as background.")
-        self._form = form(self.method, self.border)
-        self.native = self._form.native
-        self.method.native.layout().setContentsMargins(0, 0, 0, 0)
-        self.method.native.setStyleSheet("QGroupBox { border: none; margin: 0; padding: 0; }")
-        remembered = preferences.recall("method")
-        if remembered in METHODS:
-            self._workspace.first_settings = Settings(method=remembered)
-            if self._workspace.annotation and not (dock.work.contents or dock.work.file.path):
-                dock.work.change(method=remembered)
-        self.method.changed.connect(self._on_method)
-        _drive(dock, self.method, "method")
-        _drive(dock, self.border, "frame")
-        dock.bind_key("A", self._switch)
-        dock.listen(self._workspace.events.settings_changed, self._refresh)
-        self._refresh()
-
-    def _switch(self) -> None:
-        self.method.value = next(name for name in METHODS if name != self.method.value)
-
-    def _on_method(self, method: str) -> None:
-        if method != self._workspace.settings.method:
-            preferences.remember("method", method)
-            self._workspace.first_settings = Settings(method=method)
-
-    def _refresh(self) -> None:
-        settings = self._workspace.settings
-        set_quietly(self.method, settings.method)
-        titles = {value: title for value, (title, _) in _BORDERS.items()}
-        self.border.offer(titles, settings.frame, (tip for _, tip in _BORDERS.values()))
-        self.border.visible = settings.method == "algorithm1"
 
 
 class HierarchyForm:
@@ -106,25 +40,26 @@ class HierarchyForm:
         )
         self.sed_model.choose_btn.text = "..."
         self.sed_model.line_edit.native.setReadOnly(True)  # each typed letter would rebuild
-        self.sigma = FloatSpinBox(
-            label="Smoothing",
+        self.sigma = auto_box(
+            "Smoothing",
+            "Blurs away noise and fine texture first. It is a distance in the units of the image's "
+            "scale. Go below 0 for automatic.",
             min=-0.5,
-            max=1e9,
             step=0.5,
-            tooltip="Blurs away noise and fine texture first. It is a distance in the units of "
-            "the image's scale. Go below 0 for automatic.",
+            decimals=3,
         )
-        self.diameter = FloatSpinBox(
-            label="Diameter",
+        self.diameter = auto_box(
+            "Diameter",
+            "The width of a typical object, in the units of the image's scale. Learned cells and "
+            "Find all objects use it. Go to 0 for automatic.",
             min=0,
-            max=1e9,
-            tooltip="That of a typical object, in the units of the image's scale, for Learned "
-            "cells and Find all objects. Go to 0 to have it found.",
+            step=1,
+            decimals=3,
         )
         self.hierarchy = hierarchy_choice(dock)
         self.hierarchy.label = "Merging"
         self.hierarchy.tooltip = f"{self.hierarchy.tooltip} The papers call it the hierarchy."
-        self.min_area = area_box(dock, "Least area")
+        self.min_area = area_box(dock)
         self.min_area.tooltip = f"{self.min_area.tooltip} The papers call it the area filter."
         self.diagonal = CheckBox(
             text="Join across corners",
@@ -136,10 +71,6 @@ class HierarchyForm:
             "Save these settings, to apply them to many files with --settings.",
             dock.guarded(self._ask_where),
         )
-        for box in (self.sigma.native, self.diameter.native):
-            box.setDecimals(3)
-            box.setKeyboardTracking(False)
-            box.setMinimumWidth(60)
         self._form = form(
             self.gradient,
             self.sed_model,
@@ -155,11 +86,11 @@ class HierarchyForm:
             self._form.native,
             self.export,
         )
-        _drive(dock, self.gradient, "gradient")
-        _drive(dock, self.sed_model, "sed_model")
-        _drive(dock, self.sigma, "sigma", none_if_negative)
-        _drive(dock, self.diameter, "diameter", lambda value: value or None)
-        _drive(dock, self.diagonal, "connectivity", lambda on: 2 if on else 1)
+        bind_setting(dock, self.gradient, "gradient")
+        bind_setting(dock, self.sed_model, "sed_model")
+        bind_setting(dock, self.sigma, "sigma", none_if_negative)
+        bind_setting(dock, self.diameter, "diameter", lambda value: value or None)
+        bind_setting(dock, self.diagonal, "connectivity", lambda on: 2 if on else 1)
         workspace = self._workspace
         for signal in (
             workspace.events.settings_changed,
@@ -203,11 +134,8 @@ class HierarchyForm:
             self.export_to(path)
 
     def _refresh(self) -> None:
-        workspace, settings, resolved = (
-            self._workspace,
-            self._workspace.settings,
-            self._workspace.resolved,
-        )
+        workspace = self._workspace
+        settings, resolved = workspace.settings, workspace.resolved
         titles = {
             name: GRADIENTS[name].title
             for name in (workspace.work.builds.gradients if workspace.annotation else GRADIENTS)

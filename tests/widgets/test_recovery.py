@@ -1,6 +1,4 @@
-"""Ways in which work was lost, or went to the wrong place, in the window."""
-
-from functools import partial
+"""Work comes back as it was, and neither a second window nor closing loses any."""
 
 import dask.array
 import numpy as np
@@ -16,16 +14,16 @@ from widgets.user import (
     copies,
     keep,
     notice,
+    numbers,
+    open_with_button,
     press,
     save,
     settle,
     state,
     stroke,
-    until,
 )
 
 import napari_hws as hws
-from napari_hws.annotation import whole_results
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compare.cells import combined_cell
 from napari_hws.widgets.cuts import CutsDock
@@ -43,25 +41,6 @@ def dock(new_window, folder):
     return new_window(folder / "image.tif")
 
 
-def numbers(dock):
-    return [kept.number for kept in dock.work.kept]
-
-
-def open_with_button(dock, path, monkeypatch):
-    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
-    dock.chooser.openers[0].click()
-    settle(dock)
-
-
-def test_undo_counts_while_the_markers_are_hidden(dock):
-    stroke(dock, 2, RED)
-    stroke(dock, 3, BLUE)
-    dock.viewer.layers["markers"].visible = False
-    dock.objects.undo.click()
-    dock.brushes.keep.click()
-    assert numbers(dock) == [2] and not dock.work.objects[BLUE]
-
-
 def test_opening_is_not_an_undo_step(dock, new_window, folder):
     keep(dock, RED)
     save(dock, folder / "work.hws")
@@ -72,91 +51,6 @@ def test_opening_is_not_an_undo_step(dock, new_window, folder):
     settle(again)
     saved = hws.read_work(folder / "work.hws")
     assert [kept.number for kept in saved.objects] == [2] and saved.markers()[BLUE] == 3
-
-
-def test_undo_takes_back_the_last_edit_after_a_crop(dock):
-    keep(dock, RED)
-    stroke(dock, 3, BLUE)
-    dock.source.axes[0].start.value = 4
-    settle(dock)
-    press(dock.viewer, UNDO)
-    assert numbers(dock) == [2] and not dock.viewer.layers["markers"].data.any()
-
-
-def test_a_time_point_that_failed_is_not_taken_for_empty(
-    viewer, open_dock, squares, tmp_path, monkeypatch
-):
-    def short_of_memory(tree, picture, settings):
-        if picture.data[0, 0, 0] == 21:
-            raise MemoryError
-        return start_live(tree, picture, settings)
-
-    viewer.add_image(np.stack([squares, squares + 1]), axis_labels=tuple("tyx"), rgb=True)
-    viewer.dims.set_point(0, 0)
-    dock, start_live = open_dock(PaintDock), whole_results.start_live
-    for time_point in (0, 1):
-        stroke(dock, 2, (time_point, *RED))
-    with monkeypatch.context() as patch:
-        patch.setattr(whole_results, "start_live", short_of_memory)
-        dock.method.method.value = "refined"
-        settle(dock)
-    assert dock.work.status.is_problem and "time point 1" in dock.work.status.text
-    with pytest.raises(hws.InputError, match=r"time point 1: .*memory"):
-        dock.work.export(tmp_path / "labels.tif")
-    dock.status_line.resume.click()
-    settle(dock)
-    dock.work.export(tmp_path / "labels.tif")
-    settle(dock)
-    assert tifffile.imread(tmp_path / "labels.tif")[:, *RED].tolist() == [2, 2]
-
-
-@pytest.mark.parametrize("first_shape", [(48, 64), (5, 48, 64)])
-def test_a_stroke_goes_to_the_image_in_sight(
-    new_window, squares, tmp_path, monkeypatch, first_shape
-):
-    axes = {"axes": "TYX"[-len(first_shape) :]}
-    first = np.broadcast_to(squares[..., 0], first_shape)
-    tifffile.imwrite(tmp_path / "first.tif", first, imagej=True, metadata=axes)
-    tifffile.imwrite(tmp_path / "second.tif", squares[..., 2])
-    dock = new_window(tmp_path / "first.tif")
-    layers, first_work = dock.viewer.layers, dock.work
-    keep(dock, (*dock.work.view.time_point, *RED))
-    open_with_button(dock, tmp_path / "second.tif", monkeypatch)
-    stroke(dock, 2, BLUE)
-    assert dock.workspace.image.name == "second" and dock.work.markers[BLUE] == 2
-    assert not first_work.contents.strokes and layers.index("markers") > layers.index("second")
-    for act, name in (
-        (partial(setattr, layers["second"], "visible", False), "first"),
-        (partial(setattr, layers["second"], "visible", True), "second"),
-        (lambda: layers.move(layers.index("first"), len(layers)), "first"),
-        (partial(dock.chooser.choice.native.setCurrentText, "second"), "second"),
-    ):
-        act()
-        settle(dock)
-        assert dock.workspace.image.name == dock.chooser.choice.native.currentText() == name
-        assert layers.index("markers") > layers.index("result") > layers.index(name)
-    assert layers.index("second") > layers.index("first")
-
-
-def test_nothing_passes_between_images(dock, squares):
-    keep(dock, RED)
-    stroke(dock, 3, BLUE)
-    dock.hierarchy.sigma.value = 2
-    dock.brushes.background.click()
-    settle(dock)
-    before, markers = state(dock), dock.viewer.layers["markers"]
-    dock.viewer.add_image(squares[::-1], name="other")
-    settle(dock)
-    assert (
-        not markers.data.any()
-        and not dock.work.kept
-        and not dock.viewer.layers["objects"].data.any()
-    )
-    assert markers.selected_label == 2 and dock.work.settings.sigma is None
-    press(dock.viewer, UNDO)
-    dock.chooser.choice.native.setCurrentText("image")
-    settle(dock)
-    assert state(dock) == before and markers.selected_label == 3
 
 
 def test_a_second_window_does_not_save_over_the_first(dock, new_window, folder, monkeypatch):
@@ -237,34 +131,6 @@ def test_closing_asks_while_copies_cannot_be_written(
     window.window.remove_dock_widget(dock)
     main_window.close()
     assert len(asked) == 1 and "not saved" in asked[0] and main_window.isVisible()
-
-
-@pytest.mark.parametrize("how", ["assign", "refresh"])
-def test_the_table_and_the_hierarchy_follow_edited_pixels(
-    viewer, open_dock, squares, tmp_path, how
-):
-    layer = viewer.add_image(squares[..., 0].copy())
-    dock = open_dock(PaintDock)
-    dock.hierarchy.gradient.value = "rgb"
-    settle(dock)
-    keep(dock, RED)
-    stroke(dock, 3, BLUE)
-    layer.data[12:36, 50:56] = 20
-    if how == "assign":
-        layer.data -= 20
-    else:
-        layer.data[...] -= 20
-        layer.refresh()
-    settle(dock)
-    assert dock.objects.table.content.rows[0].cells["mean intensity"] == 200
-    assert [(r["mean intensity"], r["pixels"]) for r in dock.work.table()] == [
-        (200, 480),
-        (20, 336),
-    ]
-    tree = dock.workspace.hierarchy
-    layer.refresh()
-    settle(dock)
-    assert dock.workspace.hierarchy is tree
 
 
 @pytest.mark.parametrize("kind", ["imported", "combined"])
@@ -349,63 +215,6 @@ def test_another_lazy_array_of_the_same_name_and_shape_gets_no_work_unasked(
     assert not dock.work.kept and "Use this one" in dock.notice.buttons
 
 
-def test_keys_act_after_using_the_image_list(window, open_plugin_dock, mouse, squares):
-    for name in ("tall", "the other"):
-        window.add_image(squares, name=name)
-    dock = open_plugin_dock("Paint")
-    calm(window)
-    mouse.click(box := dock.chooser.choice.native)
-    until(box.view().isVisible)
-    mouse.send("key", "Up", "Return")
-    settle(dock)
-    mouse.key("t")
-    assert dock.workspace.image.name == "tall" and window.layers["markers"].selected_label == 1
-
-
-def test_the_brush_keys_act_in_compare_before_paint_was_open(viewer, open_dock, squares):
-    viewer.add_image(squares)
-    dock = open_dock(CompareDock)
-    dock.toggle.click()
-    dock.brushes.object.click()
-    settle(dock)
-    assert press(viewer, "T") and viewer.layers["markers"].selected_label == 1
-
-
-@pytest.mark.parametrize("style", ["outlines", "mean"])
-def test_the_systems_undo_key_acts_in_cuts(viewer, open_dock, squares, style):
-    viewer.add_image(squares)
-    dock = open_dock(CutsDock)
-    dock.view.value = style
-    settle(dock)
-    dock.hand.merge.click()
-    dock.hand.click_at(RED)
-    assert dock.work.cut.by_hand and viewer.layers.selection.active.name == "cut"
-    assert press(viewer, UNDO) and not dock.work.cut.by_hand
-
-
-def test_a_stroke_counts_while_its_slice_loads(dock):
-    markers = dock.viewer.layers["markers"]
-    markers._slicing_state._set_loaded(False)  # as with NAPARI_ASYNC=1
-    stroke(dock, 2, RED)
-    assert dock.work.result[12:36, 8:28].all()
-    markers.paint(BLUE, 3)
-    settle(dock)
-    assert dock.work.markers[BLUE] == 3
-
-
-@pytest.mark.parametrize("name", ["objects", "result"])
-def test_a_converted_layer_cannot_show_what_the_export_lacks(dock, name):
-    keep(dock, RED)
-    stroke(dock, 3, BLUE)
-    layer = dock.viewer.layers[name]
-    layer.data = layer.data.astype(np.int32)
-    layer.fill(RED if name == "objects" else BLUE, 0)
-    settle(dock)
-    assert not layer.editable
-    np.testing.assert_array_equal(layer.data, getattr(dock.work, name))
-    assert [row["pixels"] for row in dock.work.table()] == [480, 480]
-
-
 @pytest.mark.parametrize(
     "transform", [{"scale": (1, 1)}, {"rotate": 30, "shear": [0.2], "affine": np.diag([2, 3, 1])}]
 )
@@ -431,30 +240,3 @@ def test_an_array_without_a_file_is_saved_with_its_work(viewer, open_dock, new_w
     keep(dock, (200, 200))
     save(dock, tmp_path / "work.hws")
     assert state(new_window(tmp_path / "work.hws")) == state(dock)
-
-
-def test_hiding_a_channel_leaves_the_work_where_it_is_and_a_covering_image_says_so(
-    viewer, open_dock, squares
-):
-    viewer.add_image(squares, channel_axis=-1, name=["r", "g", "b"])
-    dock = open_dock(PaintDock)
-    keep(dock, BLUE)
-    for is_visible in (False, True):
-        viewer.layers["b"].visible = is_visible
-        settle(dock)
-        assert dock.workspace.image.name == "b" and numbers(dock) == [2]
-    viewer.add_image(squares[..., 0], name="prediction")
-    settle(dock)
-    assert dock.workspace.image.name == "prediction" and 'work on "b" is kept' in notice(dock)
-
-
-def test_a_step_in_time_measures_no_object_again(viewer, open_dock, squares):
-    viewer.add_image(np.stack([squares] * 2), axis_labels=tuple("tyx"), rgb=True)
-    viewer.dims.set_point(0, 0)
-    dock = open_dock(PaintDock)
-    keep(dock, (0, *RED))
-    [row] = dock.objects.table.content.rows
-    viewer.dims.set_point(0, 1)
-    dock.workspace.jobs.deliver()
-    assert dock.work.view.time_point == (1,) and not dock.is_running("measure")
-    assert dock.objects.table.content.rows == [row]

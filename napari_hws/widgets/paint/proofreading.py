@@ -8,18 +8,19 @@ from qtpy.QtWidgets import QMenu, QPushButton, QWidget
 from napari_hws.annotation.patches import KeptObject, Patch
 from napari_hws.core.boxes import shape_of
 from napari_hws.core.errors import InputError
+from napari_hws.widgets.controls.buttons import button, menu_button, tint, tool_button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import button, column, menu_button, row, tint
+from napari_hws.widgets.controls.forms import column, row
 from napari_hws.widgets.paint.table import ObjectTable
 from napari_hws.widgets.viewer.stroke_tool import Mark, StrokeTool
 
 _TIDYINGS = {"holes": "Fill holes in", "fragments": "Drop fragments of", "outline": "Smooth"}
 #: A stroke is a click if it is no longer than its brush is wide, and so many pixels more.
-_CLICK = 2
+_CLICK_SLACK = 2
 
 
-class Fixing:
-    """Merge and Delete act on selected objects at once. With none, they are tools as the others."""
+class ProofreadingTools:
+    """Merge and Delete act on selected objects at once. With no selection they are tools."""
 
     def __init__(self, dock: Dock, table: ObjectTable) -> None:
         self._dock, self._table, self._markers = dock, table, dock.workspace.labels.markers
@@ -71,8 +72,7 @@ class Fixing:
         self._refresh()
 
     def _button(self, name: str, key: str, tip: str, action: Callable[[], None]) -> QPushButton:
-        made = self._tools[name] = button(name, f"{tip} ({key})", self._dock.guarded(action))
-        made.setCheckable(True)
+        made = self._tools[name] = tool_button(name, f"{tip} ({key})", self._dock.guarded(action))
         made.clicked.connect(lambda: self._refresh())
         tint(made, "#a8adb3", is_underlined=False)
         self._dock.bind_key(key, action)
@@ -80,10 +80,7 @@ class Fixing:
 
     def _refresh(self) -> None:
         markers = self._markers
-        is_panning = markers.layer is not None and markers.layer.mode == "pan_zoom"
-        in_hand = (
-            "Select" * (not markers.has_box) if is_panning else markers.tool and markers.tool.name
-        )
+        in_hand = "Select" if markers.is_pointing else markers.tool and markers.tool.name
         for name, made in self._tools.items():
             made.setChecked(name == in_hand)
 
@@ -96,6 +93,9 @@ class Fixing:
 
     def _pixels(self, mark: Mark) -> Patch:
         return Patch.at(self._dock.work.shown, *mark)
+
+    def _is_click(self, mark: Mark) -> bool:
+        return bool(max(shape_of(mark.box)) <= self._markers.layer.brush_size + _CLICK_SLACK)
 
     def _under(self, mark: Mark) -> list[KeptObject]:
         return self._dock.work.objects_under(self._pixels(mark))
@@ -122,7 +122,7 @@ class Fixing:
     def _split(self) -> None:
         def act(mark: Mark, _first: Mark) -> bool:
             tool, work = self._markers.tool, self._dock.work
-            if max(shape_of(mark.box)) > self._markers.layer.brush_size + _CLICK:
+            if not self._is_click(mark):
                 work.split(self._pixels(mark))
             elif tool and tool.held and set(self._under(tool.held)) & set(self._under(mark)):
                 work.split(self._pixels(tool.held), self._pixels(mark))
@@ -139,8 +139,7 @@ class Fixing:
         def act(mark: Mark, _first: Mark) -> None:
             if not (objects := self._under(mark)):
                 raise InputError("There is no kept object there.")
-            is_click = max(shape_of(mark.box)) <= self._markers.layer.brush_size + _CLICK
-            self._dock.work.delete(*(objects[:1] if is_click else objects))
+            self._dock.work.delete(*(objects[:1] if self._is_click(mark) else objects))
 
         if self._table.chosen:
             self._dock.work.delete(*self._table.chosen)

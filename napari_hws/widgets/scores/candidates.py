@@ -12,7 +12,7 @@ from napari_hws.widgets.viewer.mat_files import hierarchy_in
 from napari_hws.widgets.viewer.workspace import Workspace
 
 
-class Entrant(NamedTuple):
+class Candidate(NamedTuple):
     """A hierarchy to assess. An equal `blueprint` gives the same hierarchy."""
 
     title: str
@@ -20,9 +20,9 @@ class Entrant(NamedTuple):
     build: Callable[[], Hierarchy]
 
 
-def entrants_of(workspace: Workspace) -> dict[str, Entrant]:
+def candidates_of(workspace: Workspace) -> dict[str, Candidate]:
     """The paper's five under the working settings, the working hierarchy, and opened ones."""
-    work, entrants = workspace.annotation, {}
+    work, candidates = workspace.annotation, {}
     if work is None or (stages := work.builds.stages) is None:
         return {}
     opened = workspace.hierarchy_layers.offered()
@@ -30,11 +30,11 @@ def entrants_of(workspace: Workspace) -> dict[str, Entrant]:
         for name in dict.fromkeys([*PAPER_HIERARCHIES, work.settings.hierarchy]):
             settings = tree_settings(replace(work.settings, hierarchy=name))
             build = partial(stages.hierarchy, settings)
-            entrants[name] = Entrant(HIERARCHIES[name].title, settings, build)
+            candidates[name] = Candidate(HIERARCHIES[name].title, settings, build)
     imported = {str(one.unique_id): work.imported_as(hierarchy_in(one), one.name) for one in opened}
     if work.builds.in_use is not None and work.builds.in_use not in imported.values():
         imported["imported"] = work.builds.in_use
     for key, one in imported.items():
         build = partial(one.fitted, work.shown, stages.picture, work.settings.min_area)
-        entrants[key] = Entrant(one.name, (one, work.settings.min_area), build)
-    return entrants
+        candidates[key] = Candidate(one.name, (one, work.settings.min_area), build)
+    return candidates

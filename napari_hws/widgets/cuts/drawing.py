@@ -18,7 +18,7 @@ _LEVEL_LIKE = "0.0000"  # there is always room for this, so that a pan seldom mo
 _LEVEL_GAP = 9  # from the branches to the levels' labels
 
 
-class Sketch:
+class TreeDrawing:
     """Height is the number of regions, on the slider's scale, since levels span decades.
 
     It runs from the highest merge in view to the lowest, and always takes in a horizontal cut.
@@ -41,7 +41,7 @@ class Sketch:
         start, stop = self._view
         return start + (stop - start) * (x - self._box.left()) / self._box.width()
 
-    def place_of(self, node: Node) -> QPointF:
+    def position_of(self, node: Node) -> QPointF:
         """Where a node's children meet, or a twig ends."""
         return QPointF(self._x(node.x), self._y(node.count))
 
@@ -49,9 +49,9 @@ class Sketch:
         """The node whose branch, the upright line above it, is nearest."""
 
         def distance(branch: tuple[Node, float]) -> float:
-            place = self.place_of(branch[0])
-            along = max(branch[1] + 3 - point.y(), point.y() - place.y() - 3, 0)
-            return math.hypot(point.x() - place.x(), along)
+            node = self.position_of(branch[0])
+            along = max(branch[1] + 3 - point.y(), point.y() - node.y() - 3, 0)
+            return math.hypot(point.x() - node.x(), along)
 
         nearest = min(self._branches(self._roots, self._room.top()), key=distance)
         return nearest[0] if distance(nearest) < _REACH else None
@@ -114,23 +114,23 @@ class Sketch:
         self, painter: QPainter, node: Node, top: float, colour: QColor, line: list[QPointF] | None
     ) -> None:
         """Draw a node and all below it. Above the cut, add the cut's course to `line`."""
-        cut, twigs, place = self._cut, self._twigs, self.place_of(node)
+        cut, twigs, point = self._cut, self._twigs, self.position_of(node)
         first, last = twigs.leaves_of(node.span)
         if line is not None and (cut.table[first] == cut.table[last] or not node.children):
-            y = (top + place.y()) / 2 if cut.level is None else self._y(cut.n_regions + 0.5)
+            y = (top + point.y()) / 2 if cut.level is None else self._y(cut.n_regions + 0.5)
             line += [QPointF(self._x(edge), y) for edge in node.span]
             painter.setPen(QPen(colour, 1.5))
-            painter.drawLine(QLineF(place.x(), top, place.x(), y))
+            painter.drawLine(QLineF(point.x(), top, point.x(), y))
             region = cut.region_of(int(twigs.ends[int(node.x)]) + 1)
             key = int(twigs.keys[region.first : region.last + 1].max())
             colour, top, line = QColor.fromRgbF(*colour_of_key(key)), y, None
         painter.setPen(QPen(colour, 1.5 if line is not None else 2.2))
-        painter.drawLine(QLineF(place.x(), top, place.x(), place.y()))
+        painter.drawLine(QLineF(point.x(), top, point.x(), point.y()))
         if node.children:
             left, right = (self._x(node.children[end].x) for end in (0, -1))
-            painter.drawLine(QLineF(left, place.y(), right, place.y()))
+            painter.drawLine(QLineF(left, point.y(), right, point.y()))
         for child in node.children:
-            self._draw_branch(painter, child, place.y(), colour, line)
+            self._draw_branch(painter, child, point.y(), colour, line)
 
     def _branches(self, nodes: list[Node], top: float) -> Iterator[tuple[Node, float]]:
         """Every node, after its parent, with the height at which its branch starts."""

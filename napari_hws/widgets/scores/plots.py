@@ -113,7 +113,7 @@ class Plot(pg.PlotWidget):
         (left, right), (bottom, top) = self.viewRange()
         self.setLimits(xMin=left, xMax=right, yMin=bottom, yMax=top)  # zooming out ends here
 
-    def place_of(self, curve: Curve, index: int) -> QPointF:
+    def position_of(self, curve: Curve, index: int) -> QPointF:
         """Where a point is in this widget."""
         x, y = self._plotted(curve)
         return self.getViewBox().mapViewToScene(QPointF(x[index], y[index]))

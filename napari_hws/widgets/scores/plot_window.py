@@ -1,4 +1,4 @@
-"""A large window that borrows a part of a dock."""
+"""A large window that the plot and its controls move into."""
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QVBoxLayout, QWidget
@@ -6,7 +6,7 @@ from qtpy.QtWidgets import QDialog, QVBoxLayout, QWidget
 _SHARE = 0.55, 0.85  # of napari's width and height
 
 
-class OwnWindow(QDialog):
+class PlotWindow(QDialog):
     """It stays above napari's window, on the right, and leaves the rest of that usable."""
 
     def __init__(self, dock: QWidget, title: str, content: QWidget) -> None:

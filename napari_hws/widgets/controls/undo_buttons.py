@@ -1,0 +1,28 @@
+"""The buttons for the annotation's history."""
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QPushButton
+
+from napari_hws.widgets.controls.buttons import button
+from napari_hws.widgets.controls.dock import Dock
+
+
+def undo_buttons(dock: Dock) -> tuple[QPushButton, QPushButton]:
+    """Undo and Redo, each enabled while it has an edit to act on."""
+    workspace = dock.workspace
+    undo = button("Undo", "Take back the last edit (Ctrl+Z).", dock.guarded(workspace.undo))
+    redo = button("Redo", "Make it again (Ctrl+Shift+Z).", dock.guarded(workspace.redo))
+
+    def refresh() -> None:
+        work = workspace.annotation
+        undo.setEnabled(bool(work and work.history.past))
+        redo.setEnabled(bool(work and work.history.future))
+
+    events = workspace.events
+    for signal in events.edited, events.source_changed, events.cut_changed:
+        dock.listen(signal, refresh)
+    for made in undo, redo:
+        # A button that is disabled under the pointer would pass the focus to a number box.
+        made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    refresh()
+    return undo, redo

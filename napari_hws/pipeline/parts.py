@@ -69,14 +69,18 @@ class Parts:
         steps = 2 ** np.log2(np.maximum(wanted, 1)).round()
         margins = [length // 4 for length in shape_of(box)]
         while True:
-            grid = self._grid(tuple(steps))
+            grid = self._grid(tuple(steps), axes)
             if grid == present.grid and self.holds(present, box):
                 return present
             around = self._filled(grown(box, margins, self._window), self._sides(grid))
             part, depths = self._on(around, grid), [a for a in range(len(box)) if a not in axes]
             for axis in depths:  # as many slices as there is room for
-                depth = LARGE * part.shape[axis] // part.n_pixels
-                sides = [min(n, depth) if a == axis else n for a, n in enumerate(shape_of(around))]
+                factor = self._factors(grid)[axis]
+                depth = int((LARGE * part.shape[axis] // part.n_pixels - (factor > 1)) * factor)
+                sides = [
+                    min(n, max(depth, 1)) if a == axis else n
+                    for a, n in enumerate(shape_of(around))
+                ]
                 part = self._on(
                     self._filled((*around[:axis], box[axis], *around[axis + 1 :]), sides), grid
                 )
@@ -136,15 +140,15 @@ class Parts:
         lengths = step * min(self.spacing) / np.array(self.spacing)
         return tuple(2 ** np.log2(lengths).clip(0).round())
 
-    def _grid(self, steps: _Steps) -> Shape:
-        """That of a pyramid level, if one differs only by rounding."""
-        grid = list(self.picture.grid)
-        for axis, step in zip(self.picture.axes("space"), steps, strict=True):
+    def _grid(self, steps: _Steps, axes: Sequence[int] = ()) -> Shape:
+        """That of a pyramid level, if one differs only by rounding: along some axes, or all."""
+        grid, space = list(self.picture.grid), self.picture.axes("space")
+        compared = [space[axis] for axis in axes] or list(space)
+        for axis, step in zip(space, steps, strict=True):
             grid[axis] = ceil(grid[axis] / step)
         levels = self.picture.shapes[self.picture.level :]
-        return next(
-            (one for one in levels if np.abs(np.subtract(one, grid)).max() <= 1), tuple(grid)
-        )
+        alike = (one for one in levels if np.abs(np.subtract(one, grid))[compared].max() <= 1)
+        return next(alike, tuple(grid))
 
     def _sides(self, grid: Shape) -> list[int]:
         """Those of the smallest part on a grid: a cube, as far as the picture has room for one."""

@@ -264,6 +264,16 @@ def test_a_random_user_can_undo_and_reopen_every_result(small_limits, side, tmp_
         }
 
 
+@pytest.mark.parametrize("pixel", [1, 2, 4, 64])
+def test_a_slice_of_a_volume_is_shown_from_the_level_that_the_screen_needs(pixel):
+    view = View(tuple((2048 // step,) * 3 for step in (1, 2, 4)), ("space",) * 3)
+    side = min(2048, 600 * pixel)
+    box, own = np.s_[901:902, 0:side, 0:side], parts.Parts(view, (1, 1, 1))
+    part = own.in_view(box, (1, 2), pixel, own.around(np.s_[0:1, 0:1, 0:1]))
+    assert own.holds(part, box) and part.n_pixels <= parts.LARGE
+    assert part.grid == ((2048 // pixel,) * 3 if pixel < 64 else (2048, 32, 32))
+
+
 def test_lazy_labels_index_as_numpy_does(monkeypatch):
     monkeypatch.setattr("napari_hws.annotation.lazy_labels.TILE_PIXELS", 16)
     view, rng = View(((9, 14),), ("space",) * 2), np.random.default_rng(0)

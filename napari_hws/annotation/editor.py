@@ -212,10 +212,11 @@ class Editor:
 
     def _catch_up(self) -> None:
         """A script waits for any result that is out of date. A window resumes nothing unasked."""
-        if not self.jobs.in_background and self.results.stale:
+        if self.jobs.in_background:
+            if not self.is_paused:
+                self.results.advance()
+        elif self.results.stale and not (self.is_dragging and self.builds.is_by_parts):
             self.resume()
-        elif self.jobs.in_background and not self.is_paused:
-            self.results.advance()
 
     def _follow_cut(self) -> None:
         if self.cutting.follow(self.contents, self.shown, self.builds.picture):

@@ -75,12 +75,15 @@ class Layout:
         self._parts, self._prepared = parts, list(prepared)
         self._present, self._n_before = list(present), len(present)
         self._own = [list(part.own) for part in present]
+        self._seeds: list[Box] = []  # those of the new strokes that are seeds and have no part yet
         self._note_all()
 
     def following(self, contents: Contents) -> tuple[Part, ...]:
         """The parts that have strokes in these contents, the last one painted in last."""
         known = {stroke for part in self._present for stroke in part.own}
         new = [one for one in contents.strokes if one.number >= FIRST_OBJECT and one not in known]
+        boxes = (one.box_in(self._parts.picture) for one in new if one.kind == "seed")
+        self._seeds = list(filter(None, boxes))
         for stroke in sorted(new, key=lambda stroke: stroke.kind != "outline"):
             for time_point in self._time_points(stroke):
                 self._own[self._place(stroke, time_point)].append(stroke)
@@ -137,8 +140,12 @@ class Layout:
         if 2 * (added + needed.n_pixels) >= parts.picture.n_pixels and not is_huge(parts.picture):
             self._gather(replace(parts.picture, time_point=needed.time_point))
         else:
-            self._present.append(Part(next(filter(serves, self._prepared), needed)))
+            view = next(filter(serves, self._prepared), None) or parts.shared(needed, self._seeds)
+            self._present.append(Part(view))
             self._own.append([])
+            self._seeds = [
+                one for one in self._seeds if not parts.holds(view, one, with_margin=True)
+            ]
         return len(self._present) - 1
 
     def _gather(self, view: View) -> None:

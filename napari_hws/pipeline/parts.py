@@ -4,13 +4,14 @@ All boxes lie on the space axes of the picture's grid.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from math import ceil, prod
 
 import numpy as np
 
 from napari_hws.core.arrays import Bools
-from napari_hws.core.boxes import covering, grown, overlap, placed, shape_of, size_of
+from napari_hws.core.boxes import covering, grown, overlap, placed, shape_of, size_of, union
 from napari_hws.core.grid import Box
 from napari_hws.pipeline.view import Shape, View
 
@@ -47,6 +48,7 @@ class Parts:
 
     picture: View
     spacing: tuple[float, ...]
+    _known_sides: dict[Shape, list[int]] = field(default_factory=dict, init=False, compare=False)
 
     def around(self, box: Box, step: float = 1, grid: Shape | None = None) -> View:
         """A part that holds a box, on a given grid or else on the finest that will do.
@@ -59,6 +61,18 @@ class Parts:
             if grid or not (is_large(part) and is_huge(self.picture)):
                 return part
             step *= 2
+
+    def shared(self, part: View, boxes: Sequence[Box]) -> View:
+        """A part that is made wider for the boxes near it, so that fewer parts overlap."""
+        own, sides = self.box_of(part), self._sides(part.grid)
+        margins = [ceil(MARGIN * side) for side in sides]
+        for share in (1, 0.5, 0.25) if boxes else ():
+            reach = grown(own, [int(share * side) for side in sides], self._window)
+            rooms = (grown(box, margins, self._window) for box in boxes)
+            box = reduce(union, (one for one in rooms if overlap(one, reach) == one), own) or own
+            if (wider := self._on(box, part.grid)).n_pixels <= LARGE:
+                return replace(wider, time_point=part.time_point)
+        return part
 
     def in_view(self, box: Box, axes: Sequence[int], pixel: float, present: View) -> View:
         """The part to show for a box that is in view along some axes: the present one if it does.
@@ -152,6 +166,11 @@ class Parts:
 
     def _sides(self, grid: Shape) -> list[int]:
         """Those of the smallest part on a grid: a cube, as far as the picture has room for one."""
+        if grid not in self._known_sides:
+            self._known_sides[grid] = self._cube(grid)
+        return self._known_sides[grid]
+
+    def _cube(self, grid: Shape) -> list[int]:
         spacing, limits = np.array(self.spacing), np.array(self.picture.shape)
         size, is_full = SMALLEST * self._factors(grid).prod(), np.zeros(len(limits), bool)
         sides = limits

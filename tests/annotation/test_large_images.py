@@ -217,6 +217,15 @@ def test_thin_walls_of_a_boundary_map_hold_at_a_lower_resolution(small_limits, i
     assert image.share(work.result, WIDE, 2) > 0.93
 
 
+def test_many_seeds_share_a_few_parts_that_are_each_read_once(small_limits):
+    seeds = np.mgrid[300:460:30, 300:460:30].reshape(2, -1)
+    image = Discs((1000, 1100), *((y, x, 6) for y, x in seeds.T))
+    work = hws.Annotation(image, gradient="rgb")
+    work.paint(tuple(seeds), np.arange(36) + 2)
+    assert image.n_read < 5 * parts.SMALLEST
+    assert all(image.share(work.result, one, n) == 1 for n, one in enumerate(image.discs, 2))
+
+
 def test_labels_are_imported_split_and_exported_by_tile(work, image, tmp_path, monkeypatch):
     monkeypatch.setattr("napari_hws.annotation.reshaping.TILE_PIXELS", 2**14)
     monkeypatch.setattr("napari_hws.io.labels.LARGEST_AT_ONCE", 100)

@@ -69,7 +69,7 @@ class Parts:
         for share in (1, 0.5, 0.25) if boxes else ():
             reach = grown(own, [int(share * side) for side in sides], self._window)
             rooms = (grown(box, margins, self._window) for box in boxes)
-            box = reduce(union, (one for one in rooms if overlap(one, reach) == one), own) or own
+            box = reduce(union, [own, *(one for one in rooms if overlap(one, reach) == one)]) or own
             if (wider := self._on(box, part.grid)).n_pixels <= LARGE:
                 return replace(wider, time_point=part.time_point)
         return part

@@ -5,7 +5,6 @@ All boxes lie on the space axes of the picture's grid.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from math import ceil, prod
 
 import numpy as np
@@ -69,7 +68,9 @@ class Parts:
         for share in (1, 0.5, 0.25) if boxes else ():
             reach = grown(own, [int(share * side) for side in sides], self._window)
             rooms = (grown(box, margins, self._window) for box in boxes)
-            box = reduce(union, [own, *(one for one in rooms if overlap(one, reach) == one)]) or own
+            box = own
+            for room in rooms:
+                box = (overlap(room, reach) == room and union(box, room)) or box
             if (wider := self._on(box, part.grid)).n_pixels <= LARGE:
                 return replace(wider, time_point=part.time_point)
         return part

@@ -18,6 +18,8 @@ from PIL import Image, ImageGrab
 from qtpy.QtWidgets import QWidget
 from scipy.ndimage import gaussian_filter
 
+from napari_hws.io.samples import NUCLEI
+
 ROOT = Path(__file__).resolve().parents[1]
 IMAGES = ROOT / "docs" / "images"
 sys.path[:0] = str(ROOT), str(ROOT / "tests")
@@ -164,8 +166,7 @@ def find_and_proofread(visitor: Visitor) -> None:
 
 def visit(path: Path | None, *steps: Callable[[Visitor], None]) -> None:
     """Take some steps in a new window."""
-    from napari_hws.io.samples import NUCLEI
-from napari_hws.widgets.launch import make_window
+    from napari_hws.widgets.launch import make_window
 
     visitor = Visitor(make_window(path))
     visitor.wait()

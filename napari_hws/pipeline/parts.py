@@ -38,7 +38,8 @@ def is_large(view: View) -> bool:
 
 
 def is_huge(view: View) -> bool:
-    return view.n_pixels > HUGE
+    """A click on a photograph may mean all of it, so any camera's picture is taken whole."""
+    return view.n_pixels > HUGE * (2 if view.is_colour else 1)
 
 
 @dataclass(frozen=True)

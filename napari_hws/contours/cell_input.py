@@ -31,7 +31,7 @@ class GreyScale(NamedTuple):
 
     @classmethod
     def of(cls, pixels: Image, are_stains: bool) -> "GreyScale":
-        """From `sample_pixels`."""
+        """Measure the scale on the result of `sample_pixels`."""
         mixing = cls(*_range(pixels)) if are_stains else cls(pixels[0].mean(), 1)
         return cls(*mixing[:2], *_range(mixing.apply(pixels)))
 

@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from napari_hws.contours.networks import Bounds, Shape, resize, run, zoomed
+from napari_hws.contours.networks import run
+from napari_hws.contours.resizing import Bounds, Shape, resize, zoomed
 from napari_hws.core.arrays import Floats
 from napari_hws.core.boxes import even_sides, tiled, whole
 from napari_hws.core.grid import Box
@@ -23,23 +24,23 @@ from napari_hws.core.threads import parallel
 
 NETWORK = "contours/cells.onnx"
 #: The network chooses among diameters of this many pixels, twice that, four times that and so on...
-SMALLEST = 6.0
+MIN_DIAMETER = 6.0
 #: ...for each block of this many pixels a side.
 BLOCK = 8
-#: It judges objects of this diameter best, and those this many octaves away much less well.
+#: The diameter that it judges best, and the octaves from there at which it is much worse.
 BEST_SEEN, TOLERANCE = 24.0, 0.8
 #: A vote is divided by this power of the diameter. At 0 area would win, and at 2 number.
 SMALL_FIRST = 1.5
 #: The image is halved while its short side keeps this many pixels.
 SHORTEST_SIDE = 40
-#: At each size the network sees at most so many pixels, in windows of this side.
+#: The most pixels that the network sees at each size, and the side of its windows on more.
 MAX_PIXELS, WINDOW_SIDE = 512 * 512, 256
-#: A volume is judged by so many slices.
+#: The number of slices by which a volume is judged.
 SLICES = 16
-#: Of planes with more pixels than this in all, at least so many parts with as many pixels are
-#: judged. They are those that vary most, among so many times their number.
+#: If the slices hold more than MAX_HELD pixels, at least PARTS tiles with that total stand for
+#: them: those that vary most among CANDIDATES times as many.
 MAX_HELD, PARTS, CANDIDATES = 2**25, 4, 4
-#: Votes are counted in steps of this many octaves, and each spreads over this many.
+#: The width of the votes' bins, and the sigma by which each vote spreads, both in octaves.
 STEP, SPREAD = 0.05, 0.5
 
 
@@ -78,7 +79,7 @@ def find_diameter(grey: Any, spacing: Sequence[float]) -> float:
     cover = np.sum(parallel(count_votes, jobs), axis=0)
     nearness = np.exp(-0.5 * ((octaves - octaves[:, None]) / SPREAD) ** 2)
     best = int((nearness @ (cover * 2 ** (-SMALL_FIRST * octaves))).argmax())
-    return SMALLEST * 2 ** float(octaves[best]) * min(steps)
+    return MIN_DIAMETER * 2 ** float(octaves[best]) * min(steps)
 
 
 def _planes(grey: Any, spacing: Sequence[float]) -> tuple[list[Floats], list[float]]:
@@ -131,12 +132,12 @@ def _windows(planes: list[Floats], shape: Shape) -> Iterator[Floats]:
 
 
 def _votes(window: Floats, zoom: float, n_steps: int) -> Floats:
-    """How many of the window's pixels vote for each diameter, in octaves above SMALLEST."""
+    """How many of the window's pixels vote for each diameter, in octaves above MIN_DIAMETER."""
     maps, shares = run(load(NETWORK), window[None])
     choices = np.arange(len(shares))
     mean = np.tensordot(choices, shares, 1)
     doubt = np.tensordot(choices**2, shares, 1) - mean**2
-    away = (mean - math.log2(BEST_SEEN / SMALLEST)) / TOLERANCE
+    away = (mean - math.log2(BEST_SEEN / MIN_DIAMETER)) / TOLERANCE
     if zoom == 1:  # no closer look is taken at small objects
         away = np.maximum(away, 0)
     foreground = resize(maps[1], (mean.shape[0], mean.shape[1])).clip(0, 1)

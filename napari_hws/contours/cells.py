@@ -17,7 +17,7 @@ from napari_hws.core.weights import EdgeWeights
 RIM_SHARE = 0.25
 #: Lower weights are noise. Without them, an empty background is one basin.
 FLOOR = 0.03
-#: The maps are averaged in boxes of about so many pixels.
+#: The maps are averaged in boxes of about this many pixels.
 BOX_PIXELS = 2**18
 
 
@@ -50,7 +50,7 @@ def detect_cells(
     spacing
         The size of a pixel along each axis.
     diameter
-        That of a typical object, in the units of the spacing, as from `find_diameter`.
+        The size of a typical object, in the units of the spacing, as from `find_diameter`.
     slicer
         Gives the ways to slice the image, from its shape, the spacing and the diameter.
 
@@ -81,7 +81,7 @@ def maps_of(grey: Any, ways: Sequence[Slicing], box: Box) -> CellMaps:
 
 
 def mean_maps(ways: Sequence[Slicing], found: Sequence[Floats], box: Box) -> CellMaps:
-    """The maps in a box of the image, from each slicing's own in `to_image.source(box)`."""
+    """The mean maps in a box. `found` holds each slicing's maps in `to_image.source(box)`."""
     maps = np.empty((N_MAPS, *shape_of(box)), np.float32)
     held = [way.to_image.source(box) for way in ways]
 

@@ -19,7 +19,7 @@ from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.distance import distance_transform
 from napari_hws.core.slabs import Image
 
-#: At most this many tiles are looked at, of at most this side. Smaller images tell nothing.
+#: The most tiles that are looked at, their longest side, and the shortest side of any use.
 TILES, TILE_SIDE, SHORTEST_SIDE = 4, 512, 16
 #: Pieces with fewer pixels are specks.
 SPECK = 20
@@ -49,7 +49,7 @@ class ImageAnalysis:
     @cached_property
     def kind(self) -> ImageKind:
         """The kind of image."""
-        if self.is_colour and not (self._is_micrograph() and self._look):
+        if self.is_colour and not (self._is_micrograph() and self._sample):
             return ImageKind.PHOTOGRAPH
         if self._phases:
             bright, dark = self._phases
@@ -61,7 +61,7 @@ class ImageAnalysis:
 
     def smoothing(self, least: float) -> float:
         """A sigma in pixels: `least`, and half a pixel more for each 8% of noise, up to 3 more."""
-        noise = 0.0 if self._look is None else self._look.noise
+        noise = 0.0 if self._sample is None else self._sample.noise
         return least + min(int(noise / 0.08), 6) / 2
 
     def _is_micrograph(self) -> bool:
@@ -79,9 +79,9 @@ class ImageAnalysis:
     @cached_property
     def _phases(self) -> "tuple[_Phase, ...]":
         """The bright and the dark phase, or none if no tile holds both."""
-        if self._look is None:
+        if self._sample is None:
             return ()
-        tiles, counted, _ = self._look
+        tiles, counted, _ = self._sample
         above = tiles > otsu_threshold(tiles[counted])
         high, low = counted & above, counted & ~above
         mixed = high.any(axis=(1, 2)) & low.any(axis=(1, 2))
@@ -89,7 +89,7 @@ class ImageAnalysis:
         return tuple(_Phase.measure(tiles[mixed], own[mixed], other[mixed]) for own, other in sides)
 
     @cached_property
-    def _look(self) -> "_Look | None":
+    def _sample(self) -> "_Sample | None":
         boxes = _tiles(self.channels.shape[:-1], self.spacing)
         if not boxes:
             return None
@@ -103,10 +103,10 @@ class ImageAnalysis:
         grain = _grain(tiles, counted)
         smooth(tiles, (0, 1.5, 1.5), valid)
         contrast = float(np.ptp(np.quantile(tiles[counted], [0.001, 0.999])))
-        return _Look(tiles, counted, grain / contrast if contrast else 0.0)
+        return _Sample(tiles, counted, grain / contrast if contrast else 0.0)
 
 
-class _Look(NamedTuple):
+class _Sample(NamedTuple):
     """Smoothed tiles, their pixels inside the mask, and their noise as a share of the contrast."""
 
     tiles: Floats

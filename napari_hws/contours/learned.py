@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_hws._kernels import gradients as kernels
-from napari_hws.contours.networks import MULTIPLE, Shape, resize, run, zoomed
+from napari_hws.contours.networks import MULTIPLE, run
 from napari_hws.contours.photograph import as_photograph
-from napari_hws.contours.resizing import CUBIC, LINEAR, Resizer
+from napari_hws.contours.resizing import CUBIC, LINEAR, Resizer, Shape, resize, zoomed
 from napari_hws.core.arrays import Floats
 from napari_hws.core.colour import colour_range, unit_planes, unit_rgb
 from napari_hws.core.progress import checkpoint
@@ -31,7 +31,7 @@ WORKING_PIXELS = 640 * 480
 SHORT_SIDE = 320
 #: ...while that takes no more pixels than this.
 MAX_WORKING_PIXELS = 750_000
-#: Reflected pixels around a view, without which the frame would show as a contour.
+#: Reflected pixels around a view, without which the border would show as a contour.
 MARGIN = 16
 #: Scanned and compressed photographs often have a dark or bright rim of up to this many pixels.
 RIM = 2

@@ -12,10 +12,10 @@ from napari_hws.core.arrays import Floats
 from napari_hws.core.boxes import shape_of
 from napari_hws.core.grid import Box
 
-#: At most so many values of the source are read at once.
+#: The most values of the source that are read at once.
 MAX_READ = 2**23
-#: A Gaussian that interpolates has a sigma of at least so many pixels.
-LEAST_SIGMA = 0.5
+#: The least sigma, in pixels, of a Gaussian that interpolates.
+MIN_SIGMA = 0.5
 
 
 @dataclass(frozen=True)
@@ -68,5 +68,5 @@ def _resizer(old: int, new: int, sigma: float, span: range) -> Resizer | None:
     if old == new and GAUSSIAN.reach * sigma <= 1:
         return None
     if sigma and old != new:
-        sigma = max(sigma, LEAST_SIGMA)
+        sigma = max(sigma, MIN_SIGMA)
     return Resizer(old, new, GAUSSIAN if sigma else CUBIC, sigma, span)

@@ -1,13 +1,18 @@
-"""Resize along one axis, a strip at a time. The weights are Pillow's, which takes whole images."""
+"""Resize a whole plane with Pillow, or a strip of one axis at a time with the same weights."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from napari_hws._kernels import resampling
 from napari_hws.core.arrays import Floats
+
+Shape = tuple[int, int]
+#: Start and stop along the rows and along the columns. They need not be whole pixels.
+Bounds = Sequence[tuple[float, float]]
 
 
 class Kernel(NamedTuple):
@@ -48,10 +53,8 @@ class Resizer:
         distances = np.abs((self._starts - centres)[:, None] + np.arange(count)) / stretch
         taps = kernel.weigh(np.minimum(distances, kernel.reach))
         self._taps = (taps / taps.sum(axis=1, keepdims=True)).astype(np.float32)
-        self.length, self.source = (
-            len(span),
-            slice(int(self._starts[0]), int(self._starts[-1]) + count),
-        )
+        self.length = len(span)
+        self.source = slice(int(self._starts[0]), int(self._starts[-1]) + count)
         self._starts -= self.source.start
 
     def rows(self, plane: Floats, wanted: slice = slice(None)) -> Floats:
@@ -77,3 +80,27 @@ class Resizer:
         for plane, own in zip(values.reshape(len(out), -1, out.shape[2]), out, strict=True):
             resampling.resize_rows(plane, self._starts, self._taps, own)
         return out.reshape(*before, self.length, *after)
+
+
+def zoomed(shape: Sequence[int], zoom: float) -> Shape:
+    """The shape of a plane after a zoom, at least one pixel a side."""
+    return max(1, round(shape[0] * zoom)), max(1, round(shape[1] * zoom))
+
+
+def resize(plane: Floats, shape: Shape, window: Bounds | None = None) -> Floats:
+    """A read-only copy of one channel, or of a window on it, at another size, without aliasing.
+
+    The pixels around a window take part, so that resized windows join without a seam.
+    """
+    kernel = Image.Resampling.BICUBIC
+    if window is None:
+        return np.asarray(Image.fromarray(plane).resize(shape[::-1], kernel))
+    near, inner = [], []
+    for (start, stop), old, new in zip(window, plane.shape, shape, strict=True):
+        reach = 2 * max((stop - start) / new, 1) + 1  # of the kernel
+        first, last = max(int(start - reach), 0), min(math.ceil(stop + reach), old)
+        near.append(slice(first, last))
+        inner.append((max(start - first, 0), min(stop, last) - first))
+    (top, bottom), (left, right) = inner
+    part = Image.fromarray(plane[tuple(near)])
+    return np.asarray(part.resize(shape[::-1], kernel, (left, top, right, bottom)))

@@ -1,6 +1,6 @@
 """How the network for microscopy gets to see an image of any size and any number of axes.
 
-The network is flat, and knows objects at one size. So the image is resized to bring its objects
+The network is 2D, and knows objects at one size. So the image is resized to bring its objects
 to that size, a large one is cut into tiles, and a volume into slices across each axis.
 """
 
@@ -25,22 +25,22 @@ from napari_hws.core.threads import spans
 
 #: A faster copy, for slices across several axes. In their mean, its rounding does not show.
 ROUNDED_NETWORK = "contours/cells-int8.onnx"
-#: The network gives so many maps.
+#: The number of maps that the network gives.
 N_MAPS = 3
 #: The image is resized so that its objects are this many pixels across...
 DIAMETER = 34.0
-#: ...but a plane is enlarged at most so many times, and a volume so many.
+#: ...but a plane and a volume are enlarged by these factors at most.
 MAX_ZOOM, MAX_VOLUME_ZOOM = 1.75, 1.25
 #: A tile's height, which is half its width, and the margin beyond which the network sees next to
 #: nothing.
 TILE, MARGIN = 768, 112
-#: Slices need this many pixels a side, and pixels at most so many times longer than the finest.
+#: The shortest side of a usable slice, and the most that its pixels may exceed the finest spacing.
 SHORTEST_SIDE, MAX_ANISOTROPY = 8, 6.0
-#: Slices across several axes lie so many of the network's pixels apart. Each fills in for the rest.
+#: The step between slices, in the network's pixels, if those across other axes fill the gaps.
 SLICE_STEP = 2
-#: A tile is up to so many slices thick, if that leaves so many tiles to share among threads.
-THICKEST, FEWEST = 16, 8
-#: Small slices go through the network together, up to so many pixels.
+#: A tile is up to MAX_THICKNESS slices thick, while that leaves MIN_TILES for the threads.
+MAX_THICKNESS, MIN_TILES = 16, 8
+#: Small slices go through the network in batches of up to this many pixels.
 BATCH_PIXELS = 2**16
 #: Slices whose values differ by no more than this are empty.
 FLAT = 1e-5
@@ -59,12 +59,12 @@ class Slicing:
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
-        """That of its maps, which are no finer than the image."""
+        """The shape of this slicing's maps, which are no finer than the image."""
         return tuple(map(min, self.seen, self.image_shape))
 
     @cached_property
     def to_image(self) -> Resampling:
-        """From its maps to the image's. Slices that disagree would leave streaks unless blurred."""
+        """Resamples the maps to the image's shape. A blur hides the streaks between slices."""
         if self.pixel is None:
             return Resampling(self.shape, self.image_shape)
         sigmas = np.multiply(self.pixel, self.shape) / self.image_shape
@@ -72,7 +72,7 @@ class Slicing:
 
     @cached_property
     def _from_image(self) -> Resampling:
-        """A slice stays as thin as the network's pixel, however far away the next one is."""
+        """Resamples the image to `seen`. A slice stays as thin as the network's pixel."""
         sigmas = [0 if a in self.axes else side / 2 for a, side in enumerate(self.pixel or ())]
         return Resampling(self.image_shape, self.seen, tuple(sigmas))
 
@@ -85,7 +85,9 @@ class Slicing:
                 sides[axis] = math.ceil(sides[axis] / count / MULTIPLE) * MULTIPLE
         area = math.prod(sides[axis] * self.seen[axis] // self.shape[axis] for axis in self.axes)
         for axis in set(range(len(sides))) - set(self.axes):
-            sides[axis] = max(1, min(THICKEST, math.ceil(sides[axis] / FEWEST), MAX_READ // area))
+            sides[axis] = max(
+                1, min(MAX_THICKNESS, math.ceil(sides[axis] / MIN_TILES), MAX_READ // area)
+            )
             area *= sides[axis]
         return sides
 
@@ -122,7 +124,7 @@ class Slicing:
         return tuple(values[axis] for axis in self.axes)
 
     def _with_margin(self, part: slice, length: int) -> slice:
-        """Its ends are multiples of the network's stride, counted from where a slice begins."""
+        """`part` with a margin, out to multiples of the network's stride from a slice's start."""
         origin = length if self.is_turned else 0
         start, stop = part.start - MARGIN, part.stop + MARGIN
         start, stop = start - (start - origin) % MULTIPLE, stop + (origin - stop) % MULTIPLE
@@ -130,7 +132,7 @@ class Slicing:
 
 
 def slicings(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) -> list[Slicing]:
-    """One for a plane or a thin stack, and one across each axis of a volume."""
+    """The ways to slice an image: one for a plane or thin stack, one for each axis of a volume."""
     directions = _directions(shape, spacing)
     finest = min(spacing[axis] for axes in directions for axis in axes)
     most = MAX_ZOOM if len(directions) == 1 else MAX_VOLUME_ZOOM

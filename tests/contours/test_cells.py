@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage import data as bundled
 
 import napari_hws as hws
-from napari_hws.contours import cell_size, cells, networks, resampling, slicing
+from napari_hws.contours import cell_size, cells, resampling, resizing, slicing
 from napari_hws.contours.cell_input import grey_input
 from napari_hws.pipeline import Picture, Settings, Stages
 from napari_hws.pipeline.detectors import cell_maps
@@ -142,8 +142,8 @@ def test_tiles_give_the_maps_of_one_pass(diameter, monkeypatch):
 def test_a_resized_window_is_part_of_the_resized_whole(shape, rng):
     plane = rng.random((60, 80), np.float32)
     window = [(5 * old / new, 20 * old / new) for old, new in zip(plane.shape, shape, strict=True)]
-    expected = networks.resize(plane, shape)[5:20, 5:20]
-    np.testing.assert_allclose(networks.resize(plane, (15, 15), window=window), expected, atol=1e-4)
+    expected = resizing.resize(plane, shape)[5:20, 5:20]
+    np.testing.assert_allclose(resizing.resize(plane, (15, 15), window=window), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("shape", [(23, 31), (150, 170), (60, 9)])
@@ -151,7 +151,7 @@ def test_a_resampled_box_is_part_of_what_pillow_gives(shape, rng, monkeypatch):
     monkeypatch.setattr(resampling, "MAX_READ", 200)
     plane, box = rng.random((60, 80), np.float32), np.s_[5:23, 0:9]
     found = resampling.Resampling(plane.shape, shape).read(plane, box)
-    np.testing.assert_allclose(found, networks.resize(plane, shape)[box], atol=1e-5)
+    np.testing.assert_allclose(found, resizing.resize(plane, shape)[box], atol=1e-5)
 
 
 def test_a_volume_seen_in_8_bits_and_in_fewer_slices_gives_nearly_the_same_maps(monkeypatch):

@@ -44,15 +44,6 @@ def highest_keys(const uint32_t[::1] keys, const int32_t[::1] table, uint16_t[::
             out[table[leaf]] = <uint16_t>best
 
 
-def add_to_leaves(const int32_t[::1] leaves, const float[:, ::1] pixels, double[:, ::1] sums):
-    """Add each pixel's channels to those of its leaf."""
-    cdef Py_ssize_t i, channel
-    with nogil:
-        for i in range(leaves.shape[0]):
-            for channel in range(pixels.shape[1]):
-                sums[leaves[i], channel] += pixels[i, channel]
-
-
 def mean_greys(
     const float[::1] greys, const int64_t[::1] areas, const int32_t[::1] table, float[::1] out
 ):

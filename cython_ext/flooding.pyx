@@ -60,7 +60,7 @@ ctypedef fused Sized:
     Volume
 
 ATTRIBUTES = {"area": AREA, "dynamics": DYNAMICS, "volume": VOLUME, "parents": PARENTS}
-#: Python holds a component as a row of so many uint32.
+#: Python holds a component as a row of this many uint32.
 WORDS = {
     "area": sizeof(Area) // 4,
     "dynamics": sizeof(Dynamics) // 4,

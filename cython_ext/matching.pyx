@@ -2,6 +2,7 @@
 
 Pictures are flattened and have an empty margin, so that no step from a boundary pixel leaves
 them. They hold a bit for each pixel, in rows of whole words. A boundary is a list of pixels.
+A found pixel without a partner is spare, and a true one is free.
 """
 
 import numpy as np
@@ -40,7 +41,7 @@ cdef inline uint64_t _two_of(uint64_t a, uint64_t b, uint64_t c, uint64_t d) noe
     return a & b | c & d | (a | b) & (c | d)
 
 
-cdef inline uint64_t _doomed(const uint64_t* word, Py_ssize_t row, bint second) noexcept nogil:
+cdef inline uint64_t _deletable(const uint64_t* word, Py_ssize_t row, bint second) noexcept nogil:
     """The pixels of a word that a pass of Guo and Hall's algorithm A1 (1989) deletes."""
     cdef uint64_t e = _east(word), ne = _east(word - row), n = word[-row], nw = _west(word - row)
     cdef uint64_t w = _west(word), sw = _west(word + row), s = word[row], se = _east(word + row)
@@ -59,7 +60,7 @@ cdef inline uint64_t _doomed(const uint64_t* word, Py_ssize_t row, bint second) 
 def thin(const int32_t[::1] pixels, uint64_t[::1] picture, Py_ssize_t width):
     """Draw `pixels` on `picture` and thin them there. Returns those that remain, in order."""
     cdef int32_t[::1] kept = np.empty(pixels.shape[0], np.int32)
-    cdef uint64_t[::1] doomed = np.empty(picture.shape[0], np.uint64)
+    cdef uint64_t[::1] deletable = np.empty(picture.shape[0], np.uint64)
     cdef uint64_t* words = &picture[0]
     cdef uint64_t changes
     cdef Py_ssize_t i, row = width // 64, end = picture.shape[0] - row - 1, count = 0
@@ -71,10 +72,10 @@ def thin(const int32_t[::1] pixels, uint64_t[::1] picture, Py_ssize_t width):
         while idle < 2:
             changes = 0
             for i in range(row + 1, end):
-                doomed[i] = _doomed(words + i, row, second)
+                deletable[i] = _deletable(words + i, row, second)
             for i in range(row + 1, end):
-                words[i] ^= doomed[i]
-                changes |= doomed[i]
+                words[i] ^= deletable[i]
+                changes |= deletable[i]
             second, idle = not second, 0 if changes else idle + 1
         for i in range(pixels.shape[0]):
             kept[count] = pixels[i]
@@ -98,12 +99,12 @@ cdef class Matching:
     cdef int32_t[::1] before  # by pixel: the true pixels that precede it
     cdef int32_t[::1] partner  # by found pixel: an index into truth, or FREE
     cdef uint8_t[::1] near  # by pixel: whether a true pixel is within reach
-    cdef int32_t[::1] suitor  # by true pixel: the found pixel that has it, or FREE
+    cdef int32_t[::1] taken_by  # by true pixel: the found pixel that has it, or FREE
     cdef int32_t[::1] reached_from, queue
     cdef uint64_t[::1] drawn, unseen  # pictures of true pixels
     cdef uint32_t[::1] masks, row_bits  # by row of the disc
     cdef int32_t[::1] row_starts, taken
-    cdef int32_t[::1] swaps  # by true pixel: at least so many lie between it and a free one
+    cdef int32_t[::1] swaps  # by true pixel: a lower bound on the swaps from it to a free one
     cdef int32_t[::1] offers, offered  # the swaps of the true pixels within reach, and which
     cdef uint64_t[::1] unreached  # a picture of found pixels
     cdef int32_t width
@@ -125,7 +126,7 @@ cdef class Matching:
         )
         self.partner = np.full(size, FREE, np.int32)
         self.near = np.zeros(size, np.uint8)
-        self.suitor = np.full(truth.shape[0], FREE, np.int32)
+        self.taken_by = np.full(truth.shape[0], FREE, np.int32)
         self.reached_from = np.empty(truth.shape[0], np.int32)
         self.queue = np.empty(truth.shape[0], np.int32)
         self.drawn, self.unseen, self.unreached = np.zeros((3, size // 64), np.uint64)
@@ -157,15 +158,15 @@ cdef class Matching:
         with nogil:
             self.unseen[:] = self.drawn
             for i in range(self.truth.shape[0]):
-                p = self.suitor[i]
+                p = self.taken_by[i]
                 if p != FREE and not _is_set(&picture[0], p):
-                    self.suitor[i] = self.partner[p] = FREE
+                    self.taken_by[i] = self.partner[p] = FREE
             if self.prefer_near:
                 self.match_near(found)
             elif found.shape[0] > self.truth.shape[0] or not self.match_few(found, spare):
                 self.match_many(picture, spare)
             for i in range(self.truth.shape[0]):
-                p = self.suitor[i]
+                p = self.taken_by[i]
                 if p != FREE:
                     matched[p >> 6] |= _bit(p)
                     pairs += 1
@@ -218,7 +219,7 @@ cdef class Matching:
 
         The swaps that were counted for the last boundary still show most pixels the way.
         """
-        cdef Py_ssize_t i, count = 0, effort = 0, n_true = self.truth.shape[0]
+        cdef Py_ssize_t i, count = 0, cost = 0, n_true = self.truth.shape[0]
         for i in range(found.shape[0]):
             if self.is_spare(found[i]):
                 self.augment(found[i], 0)
@@ -227,12 +228,12 @@ cdef class Matching:
         if not count:
             return True
         for i in range(n_true):
-            self.swaps[i] = pick(self.suitor[i] == FREE, 0, max(self.swaps[i], 1))
+            self.swaps[i] = pick(self.taken_by[i] == FREE, 0, max(self.swaps[i], 1))
         self.advance(spare, count, min(32 * count, n_true // 16), False)
         for i in range(found.shape[0]):
             if self.is_spare(found[i]):
-                effort += self.augment(found[i], found.shape[0]) * (self.partner[found[i]] != FREE)
-                if effort > n_true // 2:
+                cost += self.augment(found[i], found.shape[0]) * (self.partner[found[i]] != FREE)
+                if cost > n_true // 2:
                     return False
         return True
 
@@ -249,19 +250,20 @@ cdef class Matching:
                 t = self.queue[tail] = self.before[self.taken[i]]
                 self.reached_from[t] = p
                 tail += 1
-                if self.suitor[t] == FREE and (free == FREE or self.gap(p, t) < self.gap(p, free)):
-                    free = t
+                if self.taken_by[t] == FREE:
+                    if free == FREE or self.squared_gap(p, t) < self.squared_gap(p, free):
+                        free = t
             if free != FREE:
                 break
             if head == tail:
                 return head
             if head == limit:
                 break
-            p = self.suitor[self.queue[head]]
+            p = self.taken_by[self.queue[head]]
             head += 1
         while free != FREE:
             given_up = self.partner[p]
-            self.partner[p], self.suitor[free] = free, p
+            self.partner[p], self.taken_by[free] = free, p
             free, p = given_up, self.reached_from[max(given_up, 0)]
         for i in range(tail):
             p = self.truth[self.queue[i]]
@@ -273,19 +275,20 @@ cdef class Matching:
 
         `spare` is work space with an entry for each found pixel.
         """
-        cdef Py_ssize_t count = 1, effort
+        cdef Py_ssize_t count = 1, cost
         while count:
             self.unreached[:] = picture
-            count = self.relabel(spare, &effort)
-            self.advance(spare, count, effort, True)
+            count = self.relabel(spare, &cost)
+            self.advance(spare, count, cost, True)
         return 0
 
     cdef int advance(
         self, int32_t[::1] spare, Py_ssize_t count, Py_ssize_t pushes, bint must_gain
     ) except -1 nogil:
-        """Let the spare pixels take turns to oust a partner, for about so many pushes.
+        """Let the spare pixels take turns to oust a partner, about `pushes` times in all.
 
-        So they travel to the free true pixels together, and none searches the whole way by itself.
+        They travel to the free true pixels together, and none searches the whole way by itself.
+        With `must_gain`, they go on until at least one has arrived.
         """
         cdef Py_ssize_t i, left
         cdef int32_t ousted
@@ -298,17 +301,17 @@ cdef class Matching:
             count, pushes = left, pushes - count
         return 0
 
-    cdef Py_ssize_t relabel(self, int32_t[::1] spare, Py_ssize_t* effort) except -1 nogil:
+    cdef Py_ssize_t relabel(self, int32_t[::1] spare, Py_ssize_t* cost) except -1 nogil:
         """Count the swaps from each true pixel to a free one, searching from all of those at once.
 
         Lists the spare pixels that it meets, and returns their count. It stops at the distance
-        where it has them all, or far more than are free. `effort` gets its cost, counted in pushes.
+        where it has them all, or far more than are free. `cost` gets its work, counted in pushes.
         """
         cdef Py_ssize_t i, head = 0, tail = 0, count = 0, enough, ring_end = 0
         cdef int32_t t, partner, least
         for t in range(self.truth.shape[0]):
             self.swaps[t] = UNREACHABLE
-            if self.suitor[t] == FREE:
+            if self.taken_by[t] == FREE:
                 self.swaps[t], self.queue[tail] = 0, t
                 tail += 1
         enough = min(4 * tail, spare.shape[0] - (self.truth.shape[0] - tail))
@@ -331,7 +334,7 @@ cdef class Matching:
             least = self.swaps[self.queue[head]] + 1
             for t in range(self.truth.shape[0]):
                 self.swaps[t] = min(self.swaps[t], least)
-        effort[0] = tail // 8
+        cost[0] = tail // 8
         return count
 
     cdef int32_t push(self, int32_t p) except -2 nogil:
@@ -363,10 +366,10 @@ cdef class Matching:
         best, offers[i] = offered[i], UNREACHABLE
         for i in range(count):
             second = min(second, offers[i])
-        ousted = self.suitor[best]
+        ousted = self.taken_by[best]
         if ousted != FREE:
             self.partner[ousted] = FREE
-        self.partner[p], self.suitor[best] = best, p
+        self.partner[p], self.taken_by[best] = best, p
         self.swaps[best] = min(second + 1, UNREACHABLE)
         return ousted
 
@@ -379,16 +382,16 @@ cdef class Matching:
         cdef int32_t t, best = FREE, spare, saving, most = 0
         for row in range(self.lows.shape[0]):
             for t in range(self.before[p + self.lows[row]], self.before[p + self.highs[row]]):
-                saving = self.gap(self.suitor[t], t) - self.gap(p, t)
+                saving = self.squared_gap(self.taken_by[t], t) - self.squared_gap(p, t)
                 if saving > most:
                     best, most = t, saving
         if best == FREE:
             return FREE
-        spare = self.suitor[best]
-        self.partner[spare], self.partner[p], self.suitor[best] = FREE, best, p
+        spare = self.taken_by[best]
+        self.partner[spare], self.partner[p], self.taken_by[best] = FREE, best, p
         return spare
 
-    cdef inline int32_t gap(self, int32_t p, int32_t t) except -1 nogil:
+    cdef inline int32_t squared_gap(self, int32_t p, int32_t t) except -1 nogil:
         """The squared distance from pixel p to a true pixel within reach."""
         cdef int32_t apart = p - self.truth[t] if p > self.truth[t] else self.truth[t] - p
         cdef int32_t down = (apart + self.width // 2) // self.width

@@ -194,7 +194,7 @@ cdef inline void _bound_row(
         box[axis], box[ndim + axis] = row[axis], -1 - row[axis]
         step[axis], step[ndim + axis] = axis == ndim - 1, -(axis == ndim - 1)
     for x in range(count):
-        _fold_row(boxes + labels[x] * 2 * ndim, &box[0], 2 * ndim, MIN)
+        _fold_row(boxes + 2 * ndim * labels[x], &box[0], 2 * ndim, MIN)
         _fold_row(&box[0], &step[0], 2 * ndim, SUM)
 
 

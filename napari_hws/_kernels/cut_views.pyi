@@ -12,9 +12,6 @@ def mark_range(
 def highest_keys(
     keys: NDArray[np.uint32], table: NDArray[np.int32], out: NDArray[np.uint16]
 ) -> None: ...
-def add_to_leaves(
-    leaves: NDArray[np.int32], pixels: NDArray[np.float32], sums: NDArray[np.float64]
-) -> None: ...
 def mean_greys(
     greys: NDArray[np.float32],
     areas: NDArray[np.int64],

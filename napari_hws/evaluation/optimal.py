@@ -8,7 +8,7 @@ from numbers import Integral
 
 import numpy as np
 
-from napari_hws._kernels import overlaps as kernels
+from napari_hws._kernels import optimal_cuts as kernels
 from napari_hws.core.arrays import Doubles, Ints, frozen, whole_number
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.cuts import table_from_starts
@@ -19,8 +19,8 @@ from napari_hws.evaluation import regions as region_measures
 from napari_hws.evaluation.overlap import Overlap
 from napari_hws.evaluation.truth import Ignore, Truth, ground_truth_for
 
-#: The measures that add up over the regions of a cut, in the kernel's order.
-ADDITIVE_MEASURES = ("bce", "hamming", "cut_covering")
+#: The measures that add up over the regions of a cut.
+ADDITIVE_MEASURES = tuple(kernels.MEASURES)
 #: Table entries kept for tracing cuts back. Deeper tables are computed again when needed.
 KEPT_ENTRIES = 1 << 22
 #: Sums that the dynamic programme may try between two checkpoints.
@@ -201,7 +201,7 @@ class _Search:
         for table in tables:
             cells = table.starts[first], table.starts[end], table.columns, table.counts
             self._gains += kernels.region_gains(
-                self.left, depth, *cells, table.true_areas, ADDITIVE_MEASURES.index(measure)
+                self.left, depth, *cells, table.true_areas, kernels.MEASURES[measure]
             ) / (table.total * len(tables))
         joins_islands = self.nodes > 2 * tree.n_leaves - 1 - tree.n_islands
         gains = np.where(joins_islands, -np.inf, self._gains)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from psygnal import Signal
+from psygnal import EmitLoopError, Signal
 
 from napari_hws.core.errors import InputError
 
@@ -13,6 +13,8 @@ logger = logging.getLogger(__name__)
 
 def describe(error: Exception) -> str:
     """An error in words for the user. One that is not the user's mistake also goes to the log."""
+    if isinstance(error, EmitLoopError) and isinstance(error.__cause__, Exception):
+        return describe(error.__cause__)  # psygnal's own text is a page long
     if isinstance(error, InputError | OSError):
         return str(error)
     if isinstance(error, MemoryError):

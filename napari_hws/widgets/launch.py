@@ -15,7 +15,7 @@ from napari_hws.io.images import images_in, is_folder
 from napari_hws.widgets.controls.collector import collector_paused
 from napari_hws.widgets.controls.dock import IS_SAMPLE
 from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.sight import add_in_sight
+from napari_hws.widgets.viewer.stacking import add_in_sight
 
 _ROOMY = QSize(1366, 768)
 

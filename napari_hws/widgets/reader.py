@@ -8,7 +8,7 @@ import napari
 
 from napari_hws.annotation.storage import read_with_digest
 from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.sight import open_planes
+from napari_hws.widgets.viewer.stacking import open_planes
 
 
 def get_image_reader(path: str | list[str]) -> Callable[[Any], list[Any]] | None:

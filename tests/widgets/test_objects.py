@@ -13,7 +13,7 @@ import napari_hws as hws
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.sight import add_in_sight
+from napari_hws.widgets.viewer.stacking import add_in_sight
 
 RED, BLUE = np.s_[12:36, 8:28], np.s_[12:36, 36:56]
 

@@ -14,7 +14,7 @@ import napari_hws as hws
 from napari_hws.pipeline import Recipe, Settings
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.sight import add_in_sight
+from napari_hws.widgets.viewer.stacking import add_in_sight
 
 
 @pytest.fixture

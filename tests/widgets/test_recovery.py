@@ -31,7 +31,7 @@ from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scores import ScoresDock
 from napari_hws.widgets.viewer import mat_files, opening
 from napari_hws.widgets.viewer.keys import UNDO
-from napari_hws.widgets.viewer.sight import add_in_sight
+from napari_hws.widgets.viewer.stacking import add_in_sight
 
 RED, BLUE = (20, 18), (20, 46)
 

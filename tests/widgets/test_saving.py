@@ -15,7 +15,7 @@ from widgets.user import answer, copies, keep, notice, press, save, settle, stat
 import napari_hws as hws
 from napari_hws.annotation import work_format
 from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.sight import add_in_sight
+from napari_hws.widgets.viewer.stacking import add_in_sight
 
 
 @pytest.fixture
@@ -168,7 +168,7 @@ PAINTER = """
 import sys
 from napari.components import ViewerModel
 from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.sight import add_in_sight
+from napari_hws.widgets.viewer.stacking import add_in_sight
 from napari_hws.widgets.viewer.workspace import workspace_of
 
 viewer = ViewerModel()

@@ -18,7 +18,7 @@ from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scores import ScoresDock
 from napari_hws.widgets.scores.cut_panel import CutPanelDialog
 from napari_hws.widgets.viewer.mat_files import read_layers
-from napari_hws.widgets.viewer.sight import add_in_sight
+from napari_hws.widgets.viewer.stacking import add_in_sight
 
 
 @pytest.fixture

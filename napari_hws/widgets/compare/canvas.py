@@ -21,12 +21,12 @@ from napari_hws.widgets.compare.panels import (
 from napari_hws.widgets.figures.backdrop import Backdrop
 from napari_hws.widgets.figures.contour_layer import ContourLayer
 from napari_hws.widgets.figures.drawing import DIMMED, LINE_COLOUR
-from napari_hws.widgets.viewer.grid import BorrowedGrid, best_shape, staying_put
+from napari_hws.widgets.viewer.camera import fit_view, seen_size, show_whole, staying_put
+from napari_hws.widgets.viewer.grid import BorrowedGrid, best_shape
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.mat_files import hierarchy_in, truth_file_of
 from napari_hws.widgets.viewer.placement import Placement, is_ours
 from napari_hws.widgets.viewer.pointer import on_click
-from napari_hws.widgets.viewer.sight import fit_view, seen_size, show_whole
 
 _LETTER_WIDTH, _TITLE_MARGINS = 8.6, 20  # in pixels of the screen
 

@@ -20,7 +20,7 @@ from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, form, row
 from napari_hws.widgets.controls.view_note import view_note
 from napari_hws.widgets.figures.page import FigureStyle
-from napari_hws.widgets.viewer.side_panel import SidePanel
+from napari_hws.widgets.viewer.side_panel import keep_side_panel
 
 
 class CompareDock(Dock):
@@ -65,8 +65,7 @@ class CompareDock(Dock):
         self.body.addWidget(self._tools)
         self.body.addStretch()
 
-        self._side_panel = SidePanel(self)
-        self.listen(comparison.changed, lambda: self._side_panel.follow(comparison.is_on))
+        self.listen(comparison.changed, lambda: keep_side_panel(self, has_layers=comparison.is_on))
         self.listen(self.canvas.pointed, self.cells.describe)
         self.listen(comparison.changed, self._refresh)
         self.listen(self.workspace.jobs.changed, self._refresh)

@@ -20,7 +20,7 @@ from napari_hws.widgets.controls.switcher import Switcher
 from napari_hws.widgets.viewer import opening
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.rasters import LayerData
-from napari_hws.widgets.viewer.sight import add_in_sight, open_planes
+from napari_hws.widgets.viewer.stacking import add_in_sight, open_planes
 from napari_hws.widgets.viewer.window import Drops, MainWindow, is_taken_out
 from napari_hws.widgets.viewer.workspace import Workspace, workspace_of
 

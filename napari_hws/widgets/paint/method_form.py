@@ -55,7 +55,7 @@ class MethodForm:
         if method != self._workspace.settings.method:
             preferences.remember("method", method)
             self._workspace.first_settings = Settings(method=method)
-            self._workspace.status.say(f"{METHODS[method].title}: {METHODS[method].summary}")
+            self._workspace.status.say(f"The method is now {METHODS[method].title}.")
 
     def _refresh(self) -> None:
         settings = self._workspace.settings

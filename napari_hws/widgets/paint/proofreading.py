@@ -12,7 +12,7 @@ from napari_hws.widgets.controls.buttons import button, menu_button, tint, tool_
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import column, row
 from napari_hws.widgets.paint.table import ObjectTable
-from napari_hws.widgets.viewer.stroke_tool import Mark, StrokeTool
+from napari_hws.widgets.viewer.stroke_tool import StrokeTool, ToolStroke
 
 _TIDYINGS = {"holes": "Fill holes in", "fragments": "Drop fragments of", "outline": "Smooth"}
 #: A stroke is a click if it is no longer than its brush is wide, and so many pixels more.
@@ -85,19 +85,24 @@ class ProofreadingTools:
             made.setChecked(name == in_hand)
 
     def _take(
-        self, name: str, act: Callable[[Mark, Mark], object], hint: str, *, is_thin: bool = True
+        self,
+        name: str,
+        act: Callable[[ToolStroke, ToolStroke], object],
+        hint: str,
+        *,
+        is_thin: bool = True,
     ) -> None:
         self._dock.workspace.labels.show()
         self._markers.take_tool(StrokeTool(name, act, is_thin))
         self._dock.workspace.status.say(hint)
 
-    def _pixels(self, mark: Mark) -> Patch:
+    def _pixels(self, mark: ToolStroke) -> Patch:
         return Patch.at(self._dock.work.shown, *mark)
 
-    def _is_click(self, mark: Mark) -> bool:
+    def _is_click(self, mark: ToolStroke) -> bool:
         return bool(max(shape_of(mark.box)) <= self._markers.layer.brush_size + _CLICK_SLACK)
 
-    def _under(self, mark: Mark) -> list[KeptObject]:
+    def _under(self, mark: ToolStroke) -> list[KeptObject]:
         return self._dock.work.objects_under(self._pixels(mark))
 
     def _select(self) -> None:
@@ -106,7 +111,7 @@ class ProofreadingTools:
         self._dock.workspace.status.say("Click an object to select it.")
 
     def _merge(self) -> None:
-        def act(mark: Mark, first: Mark) -> None:
+        def act(mark: ToolStroke, first: ToolStroke) -> None:
             objects = list(dict.fromkeys([*self._under(first), *self._under(mark)]))
             if len(objects) < 2:
                 raise InputError(
@@ -120,7 +125,7 @@ class ProofreadingTools:
             self._take("Merge", act, "Draw from one object into another.")
 
     def _split(self) -> None:
-        def act(mark: Mark, _first: Mark) -> bool:
+        def act(mark: ToolStroke, _first: ToolStroke) -> bool:
             tool, work = self._markers.tool, self._dock.work
             if not self._is_click(mark):
                 work.split(self._pixels(mark))
@@ -136,7 +141,7 @@ class ProofreadingTools:
         self._take("Split", act, "Draw a line across an object, or click in each of its parts.")
 
     def _delete(self) -> None:
-        def act(mark: Mark, _first: Mark) -> None:
+        def act(mark: ToolStroke, _first: ToolStroke) -> None:
             if not (objects := self._under(mark)):
                 raise InputError("There is no kept object there.")
             self._dock.work.delete(*(objects[:1] if self._is_click(mark) else objects))
@@ -147,7 +152,7 @@ class ProofreadingTools:
             self._take("Delete", act, "Click an object to delete it.")
 
     def _draw(self) -> None:
-        def act(mark: Mark, first: Mark) -> None:
+        def act(mark: ToolStroke, first: ToolStroke) -> None:
             chosen = [one for one in self._table.chosen if one.is_at(self._dock.work.view)]
             owners = [*self._under(first), *chosen[: len(chosen) == 1], *self._under(mark)]
             self._dock.work.draw(self._pixels(mark), owners[0].number if owners else None)
@@ -156,7 +161,7 @@ class ProofreadingTools:
         self._take("Draw", act, hint, is_thin=False)
 
     def _rub_out(self) -> None:
-        def act(mark: Mark, _first: Mark) -> None:
+        def act(mark: ToolStroke, _first: ToolStroke) -> None:
             self._dock.work.draw(self._pixels(mark), 0)
 
         self._take("Rub out", act, "Paint over what no object should have.", is_thin=False)

@@ -25,7 +25,7 @@ from napari_hws.widgets.controls.forms import (
 )
 from napari_hws.widgets.controls.tick_list import TickList
 from napari_hws.widgets.paint.pixel_size import PixelSize, sizes_text
-from napari_hws.widgets.viewer.grid import box_in_sight
+from napari_hws.widgets.viewer.camera import box_in_sight
 from napari_hws.widgets.viewer.placement import Placement
 from napari_hws.widgets.viewer.rasters import name_of, shape_of, stain_axis
 

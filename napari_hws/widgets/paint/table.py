@@ -11,8 +11,8 @@ from napari_hws.annotation.measuring import Row, measure, what_is_measured
 from napari_hws.annotation.patches import KeptObject
 from napari_hws.core.errors import InputError
 from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.viewer.camera import bring_into_sight
 from napari_hws.widgets.viewer.pointer import on_click
-from napari_hws.widgets.viewer.sight import bring_into_sight
 
 _ROLE = Qt.ItemDataRole
 _NUMBER, _NAME = 0, 1

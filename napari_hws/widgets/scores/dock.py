@@ -16,7 +16,7 @@ class ScoresDock(Dock):
     """The ground truth on top, and below it the current scores or the hierarchies' curves."""
 
     title = "Scores"
-    hint = "Score objects, cuts and hierarchies. Point at a measure for its meaning."
+    hint = "Score objects, cuts and hierarchies against a ground truth."
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)

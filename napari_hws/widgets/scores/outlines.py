@@ -10,9 +10,9 @@ from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.figures.contour_layer import ContourLayer
 from napari_hws.widgets.figures.drawing import steps_between
-from napari_hws.widgets.viewer.grid import staying_put
+from napari_hws.widgets.viewer.camera import staying_put
 from napari_hws.widgets.viewer.placement import discard
-from napari_hws.widgets.viewer.side_panel import SidePanel
+from napari_hws.widgets.viewer.side_panel import keep_side_panel
 
 _COLOUR = (0.2, 0.75, 1.0)
 _DIMMEST = 0.4  # an outline that one annotator of many drew
@@ -27,7 +27,6 @@ class TruthOutlines(QCheckBox):
         self._contours: ContourLayer | None = None
         self._votes: np.ndarray | None = None  # for each edge, the annotators who drew it
         self._is_in_front = True
-        self._side_panel = SidePanel(dock)
         self.setToolTip(
             "Draw the true outlines in blue. The more annotators drew one, the brighter it is."
         )
@@ -67,7 +66,7 @@ class TruthOutlines(QCheckBox):
             elif self._contours is not None:
                 discard(layers, self._contours.layer)
                 self._contours = None
-                self._side_panel.follow(False)
+                keep_side_panel(self._dock, has_layers=False)
         if active in layers:
             layers.selection.active = active
 
@@ -77,7 +76,7 @@ class TruthOutlines(QCheckBox):
         if self._contours is None or self._contours.layer not in viewer.layers:
             self._contours = ContourLayer(place, axes, _COLOUR)
             self._contours.layer.name = "truth"
-            self._side_panel.follow(True)
+            keep_side_panel(self._dock, has_layers=True)
             viewer.layers.append(self._contours.layer)
         layers, cut = viewer.layers, self._workspace.cut_layers.layer
         if cut is not None and layers.index(self._contours.layer) < layers.index(cut):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from napari.settings import get_settings
 from qtpy.QtCore import QPoint, QRect
 from qtpy.QtGui import QCursor
 from qtpy.QtWidgets import QApplication, QRubberBand
@@ -15,13 +16,17 @@ from napari_hws.widgets.viewer.scene import Scene
 
 #: A box is at least this many pixels wide and high.
 _SMALLEST = 3
+_PAN_MODE = "napari:activate_labels_pan_zoom_mode"
 
 
 class BoxTool:
     """napari's layers have no such mode. It is their pan mode, with the panning switched off."""
 
-    def __init__(self, scene: Scene, on_box: Callable[[Box], object]) -> None:
-        self._scene, self._on_box = scene, on_box
+    def __init__(
+        self, scene: Scene, on_box: Callable[[Box], object], on_put_down: Callable[[], object]
+    ) -> None:
+        self._scene, self._on_box, self._on_put_down = scene, on_box, on_put_down
+        self._pan_keys: list[Any] = []
 
     def is_in_hand(self, layer: Any) -> bool:
         return layer is not None and layer.mode == "pan_zoom" and not layer.mouse_pan
@@ -34,9 +39,24 @@ class BoxTool:
             layer.mouse_drag_callbacks.append(self._on_press)
             layer.events.mode.connect(self._on_mode)
         layer.bind_key("Space", self._pan, overwrite=True)
+        # napari's keys for its pan mode change nothing, since the layer is in that mode.
+        self._pan_keys = get_settings().shortcuts.shortcuts.get(_PAN_MODE, [])
+        for key in self._pan_keys:
+            layer.bind_key(key, self.put_down, overwrite=True)
+
+    def put_down(self, layer: Any) -> None:
+        """Let a drag pan again."""
+        if self.is_in_hand(layer):
+            self._unbind(layer)
+            layer.mouse_pan, layer.cursor = True, "standard"
+            self._on_put_down()
 
     def _on_mode(self, event: Any) -> None:
-        event.source.bind_key("Space", None, overwrite=True)
+        self._unbind(event.source)
+
+    def _unbind(self, layer: Any) -> None:
+        for key in "Space", *self._pan_keys:
+            layer.bind_key(key, None, overwrite=True)
 
     def _pan(self, layer: Any) -> Iterator[None]:
         """napari's own key for panning does nothing in its pan mode."""

@@ -72,7 +72,7 @@ def differs_from_file(layer: Image) -> bool:
 
 
 def _header(layer: Layer) -> StoredImage | None:
-    """That of the file from which napari's own reader made a layer."""
+    """The header of the file from which napari's own reader made a layer."""
     path = layer.source.path
     if layer.source.reader_plugin != "napari" or not path or not Path(path).is_file():
         return None

@@ -65,7 +65,7 @@ def stain_colouring(picture: Picture, colours: Sequence[str]) -> Callable[[np.nd
 
 
 def colours_in_use(source: Source) -> list[str]:
-    """Those of the channels that make up the picture."""
+    """The colours of the channels that make up the picture."""
     own = source.channel_names
     colours = stain_colours([*own, *(other.name for other in source.more_channels)])
     return [*(colours[n] for n in source.view.channels or range(len(own))), *colours[len(own) :]]

@@ -10,7 +10,7 @@ from napari.utils.colormaps import CyclicLabelColormap
 from napari_hws.widgets.viewer.stroke_tool import TOOL_LABEL
 
 OBJECT_COLOUR, BACKGROUND_COLOUR = "#22dd55", "#ee33cc"
-#: Those of kept objects. Any two are clearly different.
+#: The colours of kept objects. Any two are clearly different.
 KEPT_COLOURS = ("#ff3b30", "#00d5ff", "#2ee65a", "#ffd400", "#3d6bff", "#ffa8d0", "#a44dff")
 
 _N_COLOURS = 4096

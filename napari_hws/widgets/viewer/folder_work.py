@@ -33,7 +33,7 @@ _Read = tuple[Prepared, list[LayerData]] | str
 class _Visit(NamedTuple):
     """The image that is open."""
 
-    place: int  # in the list, or -1 if it is of the last folder
+    position: int  # in the list, or -1 if it is of the last folder
     path: Path  # of its saved work
     work: Annotation
     as_in_file: Source
@@ -63,7 +63,7 @@ class FolderWork:
     @property
     def index(self) -> int | None:
         """The place in the list of the image that is open, or that is about to be."""
-        return self._visit.place if self._wanted is None and self._visit else self._wanted
+        return self._visit.position if self._wanted is None and self._visit else self._wanted
 
     @property
     def is_done(self) -> bool:
@@ -84,7 +84,7 @@ class FolderWork:
             if (visit := self._visit) is not None:  # it may be the same folder
                 paths = list(map(folder.work_path, folder.images))
                 place = paths.index(visit.path) if visit.path in paths else -1
-                self._visit = visit._replace(place=place)
+                self._visit = visit._replace(position=place)
             self._wanted, self.skipped = folder.first, []
             self._fetch()
 
@@ -167,7 +167,9 @@ class FolderWork:
     @property
     def _name(self) -> str:
         folder, visit = self.folder, self._visit
-        return folder.images[visit.place].name if folder and visit and visit.place >= 0 else ""
+        return (
+            folder.images[visit.position].name if folder and visit and visit.position >= 0 else ""
+        )
 
     def _writer(self) -> Callable[[], None] | None:
         """What any thread calls to save the present state."""
@@ -188,7 +190,7 @@ class FolderWork:
                 is_refused = is_due and not work.file.write(path, gather(), overwrite=False)
                 if is_refused and not (is_safe and is_elsewhere):
                     raise InputError(
-                        f"Not saved: {path.name} holds other work. Say above what to do."
+                        f"Not saved: {path.name} holds other work. Choose what to do in Paint."
                     )
                 progress()
 
@@ -205,7 +207,12 @@ class FolderWork:
             return
         count, ahead, visit = len(self.folder.images), self._ahead, self._visit
         untried = [place for place in range(count) if place not in self.troubles]
-        if visit and visit.place == index and self._name and visit.work is self._scene.annotation:
+        if (
+            visit
+            and visit.position == index
+            and self._name
+            and visit.work is self._scene.annotation
+        ):
             self._wanted = None  # reading it again would drop its history, and any edit meanwhile
         elif index == count and not self._name and untried:  # the folder's last files are bad
             self._wanted = untried[-1]
@@ -252,18 +259,15 @@ class FolderWork:
         self._scene.jobs.run(_READING, read, take, "" if build else "Opening", lasting=True)
 
     def _has_changes(self) -> bool:
-        return self._visit is not None and not self._visit.work.file.holds(
-            self._visit.work.contents
-        )
+        visit = self._visit
+        return visit is not None and not visit.work.file.holds(visit.work.contents)
 
     def _look_ahead(self) -> None:
         folder, visit = self.folder, self._visit
         if folder and visit and self._wanted is None and visit.work is self._scene.annotation:
-            index = visit.place + self._step
-            is_known = self._ahead is not None and self._ahead[:2] == (
-                index,
-                self._carried().recipe,
-            )
+            index = visit.position + self._step
+            wanted = index, self._carried().recipe
+            is_known = self._ahead is not None and self._ahead[:2] == wanted
             if 0 <= index < len(folder.images) and not is_known:
                 self._read(index, build=True)
 
@@ -290,13 +294,12 @@ class FolderWork:
         image, work = folder.images[index], scene.work
         more = [one for one in scene.viewer.layers if not (one in known or is_ours(one))]
         more = [one for one in more if one not in parts_of(scene.image, more)]
-        self._visit, self._is_unticked = (
-            _Visit(index, folder.work_path(image), work, prepared.as_in_file, _state(work), more),
-            False,
-        )
+        path = folder.work_path(image)
+        self._visit = _Visit(index, path, work, prepared.as_in_file, _state(work), more)
+        self._is_unticked = False
         self.troubles.pop(index, None)
         if prepared.foreign is not None:
-            self._reopening.ask(folder.work_path(image), *prepared.foreign)
+            self._reopening.ask(path, *prepared.foreign)
         elif prepared.saved_as is None and image.name in folder.labels:
             scene.status.say("")
             work.builds.keeps_message = True  # such as that the labels do not fit

@@ -4,17 +4,14 @@ import math
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from itertools import product
 from typing import Any
 
-import numpy as np
 from napari.layers import Layer
 
-from napari_hws.core.grid import Box
-from napari_hws.widgets.viewer.placement import Placement
+from napari_hws.widgets.viewer.camera import staying_put
 
 _GAP = 4  # between cells, in pixels of the screen
-_FRAME = "#262626"  # shows where one black cell ends and the next begins
+_GAP_COLOUR = "#262626"  # shows where one black cell ends and the next begins
 _NARROWEST = 0.6  # a cell is this wide for its height, or its title would not fit
 
 
@@ -35,7 +32,7 @@ class BorrowedGrid:
         self._camera = {name: getattr(camera, name) for name in ("center", "zoom", "angles")}
         self._background = viewer.canvas.background_color_override
         if not viewer.canvas.background_color[:3].any():
-            viewer.canvas.background_color_override = _FRAME
+            viewer.canvas.background_color_override = _GAP_COLOUR
         self._view = viewer.dims.displayed
         self._order = list(viewer.layers)
         self._added: list[Layer] = []
@@ -142,31 +139,6 @@ def _hide_rows(viewer: Any, hidden: list[Layer]) -> None:
         rows = viewer.window._qt_viewer.layers
         for row, layer in enumerate(reversed(viewer.layers)):
             rows.setRowHidden(row, layer in hidden)
-
-
-def box_in_sight(viewer: Any, place: Placement) -> Box:
-    """The pixels of a picture in view, on the canvas or in each cell of its grid.
-
-    The 3D view is taken to be as deep as it is wide.
-    """
-    camera, shown = viewer.scene.camera, list(viewer.dims.displayed)
-    half = np.array(viewer.canvas.viewbox_size(viewer.layers)) / camera.zoom / 2
-    half = half if len(shown) == 2 else half.max()
-    signs = list(product((-1, 1), repeat=len(shown)))
-    corners = np.tile(np.array(viewer.dims.point, float), (len(signs), 1))
-    corners[:, shown] = camera.center[-len(shown) :] + half * np.array(signs)
-    pixels = np.array([place.indices_at(one)[len(place.view.time_point) :] for one in corners])
-    starts, stops = np.clip([pixels.min(axis=0), pixels.max(axis=0) + 1], 0, place.view.shape)
-    return tuple(map(slice, starts.tolist(), stops.tolist()))
-
-
-@contextmanager
-def staying_put(dims: Any) -> Iterator[None]:
-    """Keep the slice. napari's sliders jump when a layer changes the steps of their axes."""
-    point = dims.point
-    yield
-    if len(point) == dims.ndim:
-        dims.point = point
 
 
 def best_shape(count: int, room: Sequence[float], cell: Sequence[float]) -> tuple[int, int]:

@@ -14,7 +14,7 @@ from napari_hws.widgets.viewer.rasters import (
     SHOWN,
     UNITS,
     LayerData,
-    Shown,
+    ShownRaster,
     for_napari,
     sizes_of,
 )
@@ -29,10 +29,12 @@ def image_layers(source: Source, kind: str = "image", *, is_whole: bool = False)
     axes = () if is_whole else view.axes("channel")
     if kind == "image" and len(axes) == 1 and 1 < view.n_channels <= MAX_STAINS and not image.rgb:
         return _composite(source, axes[0])
-    options = _options(Shown(image, image.levels[:1], None), view, source.transform)
+    options = _options(ShownRaster(image, image.levels[:1], None), view, source.transform)
     options["name"] = image.name
     if kind == "image":
         options["rgb"] = image.rgb
+        # Otherwise, in the 3D view, each ray's brightest voxel hides the objects behind it.
+        options["blending"] = "translucent_no_depth" if len(view.shape) == 3 else "translucent"
         # napari would scale 16 bits to the hottest pixel, and a lazy image to its type.
         is_plain = isinstance(image.levels[0], np.ndarray) and image.levels[0].dtype != np.uint16
         if image.is_grey or not (image.rgb or is_plain):
@@ -55,7 +57,7 @@ def axis_labels(view: View) -> list[str]:
 def _composite(source: Source, axis: int) -> list[LayerData]:
     image, names, before = source.image, source.channel_names, (slice(None),) * axis
     stains = [[level[(*before, n)] for level in image.levels] for n in range(len(names))]
-    shown = Shown(image, tuple(levels[0] for levels in stains), axis)
+    shown = ShownRaster(image, tuple(levels[0] for levels in stains), axis)
     limits = contrast_of(np.moveaxis(_pixels(image, axis), axis, -1))
     view, transform = source.view.without_channels(axis), source.transform.without_axis(axis)
     return [
@@ -72,7 +74,7 @@ def _composite(source: Source, axis: int) -> list[LayerData]:
     ]
 
 
-def _options(shown: Shown, view: View, transform: Transform) -> dict[str, Any]:
+def _options(shown: ShownRaster, view: View, transform: Transform) -> dict[str, Any]:
     path = shown.raster.path
     metadata = {SHOWN: shown, UNITS: transform.units} | (
         {"path": str(path), FILE_SIZES: sizes_of(transform)} if path else {}

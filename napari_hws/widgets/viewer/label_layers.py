@@ -15,7 +15,7 @@ from napari_hws.widgets.viewer.scene import Scene
 
 
 class LabelLayers:
-    """There are none until `show`, but for those of the objects once one is kept.
+    """The layers come with `show`. Those of the objects also come once one is kept.
 
     napari takes a fifth of a second to add a layer, which the first keep should not wait for.
     """
@@ -56,7 +56,17 @@ class LabelLayers:
             self.markers.show()
             self._show_result()
         self._show_objects()
+        self._show_crop()
         self._fit_looks()
+
+    def _show_crop(self) -> None:
+        """Draw a line around a crop, outside which the brush does nothing."""
+        work, layer = self._scene.work, self.markers.layer
+        is_cropped = work.view.crop is not None and not work.builds.is_huge
+        if layer is not None and layer.bounding_box.visible != is_cropped:
+            layer.bounding_box.update(
+                {"points": False, "line_color": "white", "visible": is_cropped}
+            )
 
     def _show_result(self) -> bool:
         """Have the layer show the result, and say whether it did not already."""

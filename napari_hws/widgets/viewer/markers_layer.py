@@ -27,7 +27,7 @@ from napari_hws.widgets.viewer.own_layer import OwnLayer
 from napari_hws.widgets.viewer.scene import Scene
 from napari_hws.widgets.viewer.stroke_tool import TOOL_LABEL, StrokeTool
 
-#: So many first brushes span an object or, if its size is not known, the image.
+#: The first brush is this many times narrower than a typical object, or else than the image.
 _BRUSHES_ACROSS_OBJECT, _BRUSHES_ACROSS_IMAGE = 7, 60
 #: A tool that only points is about so many pixels of the screen wide.
 _THIN = 3
@@ -44,13 +44,16 @@ class MarkersLayer:
 
     def __init__(self, scene: Scene, own: OwnLayer) -> None:
         self._scene, self._own, self._links = scene, own, Links()
-        self._markers: LabelArray | None = None  # those that `_copy` follows
+        self._markers: LabelArray | None = None  # the array that `_copy` follows
         self._copy, self._data = np.empty(0), None
-        self.object_number = FIRST_OBJECT  # that of the object's brush, in hand or not
+        self.object_number = FIRST_OBJECT  # the object brush's number, in hand or not
         self.numbers_each_stroke = False  # whether each stroke on an object makes a new one
-        self._box_tool = BoxTool(scene, self._on_box)
+        self._box_tool = BoxTool(scene, self._on_box, self.brush_changed.emit)
         self.tool: StrokeTool | None = None
-        self._own_size, self._size_before = 0, 0  # the brush that we chose, and that before a tool
+        self._own_size, self._size_before = (
+            0,
+            0,
+        )  # the size that we chose, and the size before a tool
         self._is_busy = False
         # A stroke is void if the image or the tool changed while the button was down.
         self._is_pressed = self._is_void = False
@@ -108,7 +111,7 @@ class MarkersLayer:
             is_other = self._owner != id(scene.work.history) or layer is not before
             self._is_void |= self._is_pressed and is_other
             self._owner, self._contents = id(scene.work.history), scene.work.contents
-            self.take_brush(self.present_number() if is_other else None)
+            self.take_brush(self.current_number() if is_other else None)
         self.brush_changed.emit()
 
     def close(self) -> None:
@@ -118,7 +121,7 @@ class MarkersLayer:
         self._contents, self.tool = Contents(), None
         self.brush_changed.emit()
 
-    def present_number(self) -> int:
+    def current_number(self) -> int:
         """The number of the last object that is painted in the picture, or else a new one."""
         work = self._scene.work
         strokes = (one for one in reversed(work.contents.strokes) if one.is_at(work.view))
@@ -175,7 +178,7 @@ class MarkersLayer:
         """Let each stroke on an object make a new one, or go on with the last one."""
         self.numbers_each_stroke, work = is_on, self._scene.work
         self.take_brush(
-            edits.next_number(work.contents, work.view) if is_on else self.present_number()
+            edits.next_number(work.contents, work.view) if is_on else self.current_number()
         )
 
     def put_brush_down(self, *, and_select: bool = False) -> None:
@@ -184,7 +187,8 @@ class MarkersLayer:
         if self.layer is not None:
             if and_select:
                 self._scene.viewer.layers.selection.active = self.layer
-            self.layer.mode, self.layer.mouse_pan = "pan_zoom", True
+            self._box_tool.put_down(self.layer)
+            self.layer.mode = "pan_zoom"
             self.brush_changed.emit()
 
     def _drop_held(self) -> None:
@@ -237,7 +241,7 @@ class MarkersLayer:
         self._is_pressed = False  # another layer may have had the last release
         self._end_void()
         self._is_pressed = True
-        with self._scene.sight.held():
+        with self._scene.camera_follower.held():
             while event.type != "mouse_release":
                 yield
         self._is_pressed = False
@@ -301,9 +305,9 @@ class MarkersLayer:
             added = (kept.number for kept in set(now.objects).difference(before.objects))
             if before.strokes != now.strokes:
                 keeps_box = self.has_box and set(now.strokes) <= set(before.strokes)
-                (self._go_on_with if keeps_box else self.take_brush)(self.present_number())
+                (self._go_on_with if keeps_box else self.take_brush)(self.current_number())
             elif self.object_number in added:  # such as by Find all objects
-                self._go_on_with(self.present_number())
+                self._go_on_with(self.current_number())
 
     def _go_on_with(self, number: int) -> None:
         """Give the object's brush another number, and leave the tool in hand as it is."""

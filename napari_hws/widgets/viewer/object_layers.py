@@ -87,20 +87,14 @@ class ObjectLayers:
         self.recolour()
 
     def colour_of(self, kept: KeptObject) -> str:
-        """That of its class, or else its own, as "#rrggbb"."""
+        """The colour of an object's class, or else its own, as "#rrggbb"."""
         colours = {one.key: one.colour for one in self._scene.work.classes}
         return colours.get(kept.class_key) or KEPT_COLOURS[self._hues[_entry(kept.number)]]
 
     def recolour(self) -> None:
         palette, work = rgba(KEPT_COLOURS)[self._hues], self._scene.annotation
         if work is not None and work.classes:
-            colours = dict(
-                zip(
-                    (c.key for c in work.classes),
-                    rgba([c.colour for c in work.classes]),
-                    strict=True,
-                )
-            )
+            colours = {one.key: rgba([one.colour])[0] for one in work.classes}
             shown = (one for one in work.kept if one.class_key in colours and one.is_at(work.view))
             for kept in shown:
                 palette[_entry(kept.number)] = colours[kept.class_key]
@@ -135,10 +129,10 @@ class ObjectLayers:
         (box, outlines, pairs), self._due = traced, None
         self.outlines.array[box] = outlines
         self.outlines.redraw(box)
-        self._part_neighbours(pairs.tolist())
+        self._recolour_neighbours(pairs.tolist())
         self.recolour()
 
-    def _part_neighbours(self, pairs: Iterable[list[int]]) -> None:
+    def _recolour_neighbours(self, pairs: Iterable[list[int]]) -> None:
         """The later of two neighbours with one colour takes that which is rarest around it."""
         hues, neighbours, pairs = self._hues, self._neighbours, list(pairs)
         for first, second in pairs:

@@ -10,7 +10,7 @@ from napari.layers import Labels
 from napari_hws.core.grid import Box
 from napari_hws.widgets.viewer.placement import discard, redraw, set_data
 from napari_hws.widgets.viewer.scene import Scene
-from napari_hws.widgets.viewer.sight import top_of
+from napari_hws.widgets.viewer.stacking import top_of
 
 
 class OwnLayer:

@@ -18,7 +18,7 @@ from napari_hws.io.calibration import as_matrix
 
 LayerData = tuple[Any, dict[str, Any], str]
 
-#: The keys of a layer's metadata that hold the `sizes_of` its file, and its `Shown`.
+#: The keys of a layer's metadata that hold the `sizes_of` its file, and its `ShownRaster`.
 FILE_SIZES, SHOWN = "napari-hws sizes", "napari-hws image"
 #: The key for the names of its units. napari refuses odd ones, such as "a.u.", and gets "pixel".
 UNITS = "napari-hws units"
@@ -26,7 +26,7 @@ TRANSFORM_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
+class ShownRaster:
     """A raster that we made layers of: one, or a *composite* with one for each stain."""
 
     raster: Raster
@@ -40,7 +40,7 @@ class Shown:
 
 
 def composite_of(layer: Layer) -> Any:
-    """The `Shown` of a layer that is one stain, or None."""
+    """The `ShownRaster` of a layer that is one stain, or None."""
     shown = _shown(layer)
     return shown if shown and shown.stain_axis is not None else None
 
@@ -56,7 +56,7 @@ def owner_of(layer: Layer) -> Any:
 
 
 def parts_of(layer: Layer, layers: Iterable[Layer]) -> list[Any]:
-    """Those of the layers that are one image with this. The first stands for all."""
+    """The layers that make up one image with `layer`. The first stands for all."""
     if (composite := composite_of(layer)) is None:
         return [one for one in layers if one is layer]
     return sorted(
@@ -168,6 +168,6 @@ def moved_at_once(layers: Iterable[Layer]) -> Iterator[None]:
                     getattr(layer.events, name)()
 
 
-def _shown(layer: Layer) -> Shown | None:
+def _shown(layer: Layer) -> ShownRaster | None:
     shown = layer.metadata.get(SHOWN)
-    return shown if isinstance(shown, Shown) and shown.number_of(layer) is not None else None
+    return shown if isinstance(shown, ShownRaster) and shown.number_of(layer) is not None else None

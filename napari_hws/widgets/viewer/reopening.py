@@ -86,7 +86,7 @@ class Reopening:
             before, now = waiting.work.source.image.former_path, work.source.image.path
             if before and now and now.resolve() != before.resolve():
                 self.news = f"The image has moved from {before} to {now}. {self.news}"
-            scene.status.say(f"Opened {waiting.path.name}: {work.contents.summary}.")
+            self._say(f"Opened {waiting.path.name}: {work.contents.summary}.")
 
         self._put(waiting.work, load)
 
@@ -95,7 +95,7 @@ class Reopening:
 
         def load(work: Work) -> None:
             self._scene.work.recovery.restore(copy, work)
-            self._scene.status.say(f"Restored {work.contents.summary}.")
+            self._say(f"Restored {work.contents.summary}.")
 
         self._put(copy.work, load)
 
@@ -103,6 +103,11 @@ class Reopening:
         self._scene.jobs.cancel(_JOB)
         self.waiting, self.news = None, ""
         self.changed.emit()
+
+    def _say(self, text: str) -> None:
+        """Say something that outlasts the build which loading has started."""
+        self._scene.status.say(text)
+        self._scene.work.builds.keeps_message = self._scene.hierarchy is None
 
     def _run(self, work: Callable[[], Any], on_result: Callable[[Any], object]) -> None:
         self._scene.jobs.run(_JOB, work, on_result, "Opening the work", lasting=True)

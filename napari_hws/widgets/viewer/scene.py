@@ -23,6 +23,8 @@ from napari_hws.pipeline import Picture, Settings
 from napari_hws.pipeline.view import View
 from napari_hws.widgets.viewer import rasters
 from napari_hws.widgets.viewer.calibration import calibrate
+from napari_hws.widgets.viewer.camera import show_whole
+from napari_hws.widgets.viewer.camera_follower import CameraFollower
 from napari_hws.widgets.viewer.image_layers import image_layers
 from napari_hws.widgets.viewer.label_events import LayerEdits
 from napari_hws.widgets.viewer.links import Links
@@ -31,8 +33,7 @@ from napari_hws.widgets.viewer.placement import Placement, follow_image, is_ours
 from napari_hws.widgets.viewer.rasters import owner_of, parts_of
 from napari_hws.widgets.viewer.refilling import refill
 from napari_hws.widgets.viewer.shared_units import SharedUnits
-from napari_hws.widgets.viewer.sight import bring_to_front, image_in_sight, show_whole, user_images
-from napari_hws.widgets.viewer.sight_follower import SightFollower
+from napari_hws.widgets.viewer.stacking import bring_to_front, image_in_sight, user_images
 
 NO_IMAGE = "Open an image, or try a sample."
 
@@ -53,7 +54,7 @@ class Scene:
         self.image: Image | None = None
         self.annotation: Annotation | None = None
         self.left_behind: str | None = None  # the name of the image whose work was last covered
-        self.first_settings = Settings()  # those of a new annotation
+        self.first_settings = Settings()  # the settings of a new annotation
         # The keys are what `owner_of` gives.
         self._annotations: WeakKeyDictionary[Any, Annotation] = WeakKeyDictionary()
         self._rasters: WeakKeyDictionary[Any, Raster] = WeakKeyDictionary()
@@ -63,7 +64,7 @@ class Scene:
             Links() for _ in range(4)
         )
         self._is_on = False
-        self.sight = SightFollower(self)
+        self.camera_follower = CameraFollower(self)
 
     @property
     def viewer(self) -> Any:
@@ -112,7 +113,7 @@ class Scene:
         self._viewer_links.connect(self.viewer.dims.events.point, self._on_slider)
         for event in (self.viewer.dims.events.order, self.viewer.dims.events.ndisplay):
             self._viewer_links.connect(event, self._on_turned)
-        self.sight.start(self._viewer_links)
+        self.camera_follower.start(self._viewer_links)
         earlier = self.annotation
         with self.status.reporting():
             self._review_layers()
@@ -261,7 +262,7 @@ class Scene:
                     show_whole(self.viewer, layer)
                 self.image, self.annotation = layer, known or self._new_annotation(layer)
                 Placement.on(layer, self.work.view).face_space(self.viewer)
-                self.sight.follow()
+                self.camera_follower.follow()
                 self._relays.connect(self.work.events, self._relay)
                 self._relays.connect(self.work.events.source_changed, self._watch_source)
         finally:
@@ -269,6 +270,8 @@ class Scene:
         if layer is None:
             self.status.say(NO_IMAGE)
         else:
+            if known is None and self.work.builds.is_huge:
+                self.status.say("")  # its builds replace no message, since they follow the camera
             self._catch_up()
 
     def _relay(self, emission: Any) -> None:
@@ -294,7 +297,7 @@ class Scene:
         return self._rasters.get(owner_of(layer)) in self.work.source.rasters
 
     def _share_units(self, image: Image | None, *new: Layer) -> bool:
-        """Says whether the image had to be converted back, so that the camera has lost it."""
+        """Put all layers in the image's units. Returns whether its own scale has changed."""
         layers = [one for one in self.viewer.layers if not is_ours(one)]
         parts = [] if image is None else parts_of(image, layers)
         has_changed = self._units.give_back(parts)
@@ -307,7 +310,7 @@ class Scene:
         self._review_source()
         self._watch_source()
         self.review_time_point()
-        self.sight.follow()
+        self.camera_follower.follow()
         self.work.resume()
         self._check_pixels()
 

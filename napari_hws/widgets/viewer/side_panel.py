@@ -1,38 +1,42 @@
 """Gives napari's panel on the left its width back. Our image layers widen it."""
 
-from functools import partial
-
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 _CONTROLS_GONE_MS = 100  # napari deletes a layer's controls some turns after the layer
 
 
-class SidePanel:
-    def __init__(self, dock: QWidget) -> None:
-        self._dock = dock
-        self._widths: dict[QDockWidget, int] | None = None
-
-    def follow(self, has_layers: bool) -> None:
-        """Note the width before our layers come, and restore it when they have gone."""
-        window = self._dock.window()
-        if not isinstance(window, QMainWindow):
-            return
-        if has_layers and self._widths is None:
-            self._widths = {panel: panel.width() for panel in _on_the_left(window)}
-        elif not has_layers and self._widths is not None:
-            timer = QTimer(window, singleShot=True)  # it dies with the window
-            timer.timeout.connect(partial(_resize, window, self._widths))
-            timer.timeout.connect(timer.deleteLater)
-            timer.start(_CONTROLS_GONE_MS)
-            self._widths = None
+def keep_side_panel(dock: QWidget, *, has_layers: bool) -> None:
+    """Call before a dock's image layers come, and after they have gone."""
+    if isinstance(window := dock.window(), QMainWindow):
+        (window.findChild(_Widths) or _Widths(window)).follow(id(dock), has_layers)
 
 
-def _on_the_left(window: QMainWindow) -> list[QDockWidget]:
-    left, panels = Qt.DockWidgetArea.LeftDockWidgetArea, window.findChildren(QDockWidget)
-    return [panel for panel in panels if window.dockWidgetArea(panel) == left]
+class _Widths(QTimer):
+    """One for each window, since one dock's layers may come before another's have gone."""
 
+    def __init__(self, window: QMainWindow) -> None:
+        super().__init__(window, singleShot=True, interval=_CONTROLS_GONE_MS)
+        self._window = window
+        self._docks: set[int] = set()  # the ids of those that have layers
+        self._widths: dict[QDockWidget, int] = {}
+        self.timeout.connect(self._restore)
 
-def _resize(window: QMainWindow, widths: dict[QDockWidget, int]) -> None:
-    panels = [panel for panel in _on_the_left(window) if panel in widths]
-    window.resizeDocks(panels, [widths[panel] for panel in panels], Qt.Orientation.Horizontal)
+    def follow(self, dock: int, has_layers: bool) -> None:
+        if has_layers:
+            self.stop()
+            self._docks.add(dock)
+            self._widths = self._widths or {panel: panel.width() for panel in self._panels()}
+        elif dock in self._docks:
+            self._docks.remove(dock)
+            if not self._docks:
+                self.start()
+
+    def _panels(self) -> list[QDockWidget]:
+        left, panels = Qt.DockWidgetArea.LeftDockWidgetArea, self._window.findChildren(QDockWidget)
+        return [panel for panel in panels if self._window.dockWidgetArea(panel) == left]
+
+    def _restore(self) -> None:
+        widths, self._widths = self._widths, {}
+        panels = [panel for panel in self._panels() if panel in widths]
+        self._window.resizeDocks(panels, [widths[one] for one in panels], Qt.Orientation.Horizontal)

@@ -14,7 +14,7 @@ from napari_hws.core.grid import Box
 TOOL_LABEL = 65520
 
 
-class Mark(NamedTuple):
+class ToolStroke(NamedTuple):
     """Pixels of the picture."""
 
     box: Box
@@ -26,12 +26,12 @@ class StrokeTool:
     """`act` gets a stroke and its first dab. If it returns True, the stroke stays, as `held`."""
 
     name: str
-    act: Callable[[Mark, Mark], object]
+    act: Callable[[ToolStroke, ToolStroke], object]
     is_thin: bool  # whether it points, so that the width of the brush would only be in the way
-    held: Mark | None = field(default=None, init=False)
-    first: Mark | None = field(default=None, init=False)
+    held: ToolStroke | None = field(default=None, init=False)
+    first: ToolStroke | None = field(default=None, init=False)
 
-    def mark_in(self, painted: np.ndarray, box: Box) -> Mark | None:
+    def mark_in(self, painted: np.ndarray, box: Box) -> ToolStroke | None:
         """What was painted within a box, besides the held stroke."""
         if self.held is not None:
             painted[self.held.box][self.held.mask] = 0
@@ -39,4 +39,4 @@ class StrokeTool:
         if self.held is not None:
             painted[self.held.box][self.held.mask] = TOOL_LABEL
         used = bounding_box(mask)
-        return None if used is None else Mark(absolute(used, box), mask[used])
+        return None if used is None else ToolStroke(absolute(used, box), mask[used])

@@ -7,7 +7,7 @@ from time import monotonic
 from typing import Any
 
 from napari_hws.core.boxes import absolute
-from napari_hws.widgets.viewer.grid import box_in_sight, staying_put
+from napari_hws.widgets.viewer.camera import box_in_sight, staying_put
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.placement import Placement
 
@@ -15,7 +15,9 @@ from napari_hws.widgets.viewer.placement import Placement
 _REST = 0.15
 
 
-class SightFollower:
+class CameraFollower:
+    """Tells the annotation what is in view, once the camera rests and no stroke is under way."""
+
     def __init__(self, scene: Any) -> None:
         self._scene = weakref.proxy(scene)
         self._due: float | None = None

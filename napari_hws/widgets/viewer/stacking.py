@@ -1,12 +1,12 @@
-"""Which image is in sight on the canvas, and how to bring one there."""
+"""Which image of the layer list is in sight, and how to bring one to the front."""
 
 from typing import Any
 
-import numpy as np
 from napari.layers import Image, Layer
 
+from napari_hws.widgets.viewer.camera import show_whole
 from napari_hws.widgets.viewer.mat_files import hierarchy_in, is_named_after
-from napari_hws.widgets.viewer.placement import Placement, is_ours
+from napari_hws.widgets.viewer.placement import is_ours
 from napari_hws.widgets.viewer.rasters import LayerData, composite_of, own_shape, parts_of, shape_of
 
 
@@ -91,50 +91,9 @@ def bring_to_front(viewer: Any, image: Image, *, is_new: bool = False) -> None:
             part.visible = False
     if sticking_out or (is_new and len(others) == 1):
         show_whole(viewer, image)
-
-
-def show_whole(viewer: Any, image: Any, point: Any = None) -> None:
-    """Fit an image to the canvas at a point of its data, or else in its middle slice."""
-    ends = image.extent.world
-    for axis, label in enumerate(image.axis_labels, -image.ndim):
-        at = (
-            ends[:, axis].mean()
-            if label == "z"
-            else np.clip(viewer.dims.point[axis], *ends[:, axis])
-        )
-        at = at if point is None else image.data_to_world(point)[axis]
-        viewer.dims.set_point(viewer.dims.ndim + axis, at)
-    fit_view(viewer, image)
-
-
-def bring_into_sight(
-    viewer: Any, placement: Placement, point: np.ndarray, *, centres: bool = False
-) -> None:
-    """Go to a full-resolution point's slice, and pan to it: always, or if it is out of sight."""
-    placement.go_to(viewer, point, "time", "space")
-    world = np.array(viewer.dims.point)
-    world[-placement.image.ndim :] = placement.to_world(point)
-    shown, camera = world[list(viewer.dims.displayed)], viewer.scene.camera
-    away = np.abs(shown - camera.center[-len(shown) :])[-2:] * camera.zoom
-    if centres or (away > 0.45 * np.array(viewer.canvas.size)).any():
-        camera.center = tuple(shown)
-
-
-def seen_size(viewer: Any, image: Image) -> np.ndarray:
-    """An image's height and width in the world, along the displayed axes."""
-    low, high = image.extent.world
-    return _seen(viewer.dims, high - low + image.extent.step, 1)
-
-
-def fit_view(viewer: Any, image: Image, margin: float = 0.05) -> None:
-    """Fill the canvas, or each cell of its grid, with an image."""
-    if image.ndim == viewer.dims.ndim:
-        viewer.fit_to_view(layers=[image], margin=margin)
-        return
-    # napari fits only a layer that has all the viewer's axes.
-    room = viewer.canvas.viewbox_size(viewer.layers)
-    viewer.scene.camera.center = tuple(_seen(viewer.dims, image.extent.world.mean(axis=0), 0))
-    viewer.scene.camera.zoom = (1 - margin) * min(room / seen_size(viewer, image))
+    if is_new and len(others) == 1 and "t" in image.axis_labels:  # napari starts in the middle
+        axis = image.axis_labels.index("t") - image.ndim
+        viewer.dims.set_point(viewer.dims.ndim + axis, image.extent.world[0, axis])
 
 
 def _is_opaque(layer: Image) -> bool:
@@ -151,9 +110,3 @@ def _covers(upper: Image, lower: Image, layers: Any) -> bool:
     first, second = (layer.extent.world[:, -2:] for layer in (upper, lower))
     overlaps = (first[0] <= second[1]).all() and (second[0] <= first[1]).all()
     return overlaps and any(one.opacity == 1 and _is_opaque(one) for one in parts_of(upper, layers))
-
-
-def _seen(dims: Any, values: np.ndarray, lacking: float) -> np.ndarray:
-    """Those of a layer's values, one for each axis, that belong to the displayed plane."""
-    padded = np.pad(values, (dims.ndim - len(values), 0), constant_values=lacking)
-    return padded[list(dims.displayed[-2:])]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 from widgets.user import (
+    answer,
     calm,
     keep,
     notice,
@@ -225,6 +226,8 @@ def test_hiding_a_channel_leaves_the_work_where_it_is_and_a_covering_image_says_
     viewer.add_image(squares[..., 0], name="prediction")
     settle(dock)
     assert dock.workspace.image.name == "prediction" and 'work on "b" is kept' in notice(dock)
+    answer(dock, "OK")
+    assert not notice(dock)
 
 
 def test_a_step_in_time_measures_no_object_again(viewer, open_dock, squares):
@@ -237,3 +240,26 @@ def test_a_step_in_time_measures_no_object_again(viewer, open_dock, squares):
     dock.workspace.jobs.deliver()
     assert dock.work.view.time_point == (1,) and not dock.is_running("measure")
     assert dock.objects.table.content.rows == [row]
+
+
+def test_a_crop_has_a_line_around_it(dock):
+    for crop in ([(4, 40), (0, 30)], None):
+        dock.work.change(crop=crop)
+        settle(dock)
+        assert dock.viewer.layers["markers"].bounding_box.visible == bool(crop)
+
+
+def test_a_movie_opens_at_its_first_time_point(new_window, squares, tmp_path):
+    movie = np.stack([squares[..., 0]] * 5)
+    tifffile.imwrite(tmp_path / "movie.tif", movie, imagej=True, metadata={"axes": "TYX"})
+    assert new_window(tmp_path / "movie.tif").work.view.time_point == (0,)
+
+
+def test_an_error_within_a_signal_shows_only_its_own_text(dock):
+    def refuse():
+        raise hws.InputError("Not now.")
+
+    dock.workspace.events.cut_changed.connect(refuse)
+    dock.guarded(dock.workspace.events.cut_changed.emit)()
+    dock.workspace.events.cut_changed.disconnect(refuse)
+    assert dock.workspace.status.text == "Not now."

@@ -91,6 +91,7 @@ def test_work_on_a_deleted_layer_is_offered_in_the_same_window(dock, folder, mon
     open_with_button(dock, folder / "image.tif", monkeypatch)
     answer(dock, "Restore")
     assert state(dock) == before and len(copies(dock)) == 1
+    assert dock.workspace.status.text.startswith("Restored 1 kept object")
 
 
 def test_discard_spares_the_copy_of_an_open_window(dock, new_window, folder):

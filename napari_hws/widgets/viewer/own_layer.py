@@ -51,7 +51,13 @@ class OwnLayer:
             self._layer = layer = placement.layer(kind, array, **options)
             placement.own(layer)
             active = layers.selection.active
-            layers.insert(self._top(), layer)
+            top = self._top()
+            if top < len(layers) and getattr(layers[-1], "multiscale", False):
+                # An insertion redraws a pyramid before Qt knows its new row, and Qt warns.
+                layers.append(layer)
+                layers.move(len(layers) - 1, top)
+            else:
+                layers.insert(top, layer)
             layers.selection.active = active or layer
             if isinstance(layer, Labels):
                 # napari's undo keys call these.

@@ -39,7 +39,7 @@ def result(dock):
 def fresh(dock, image):
     """What the library gives for the dock's markers and settings."""
     markers, settings = dock.work.markers, dock.workspace.settings.to_dict()
-    return hws.segment(image, markers, channel_axis=-1, **settings)
+    return hws.segment(image, markers, channel_axis=-1 if image.ndim == 3 else None, **settings)
 
 
 def test_it_opens_with_the_object_brush_and_one_stroke_gives_the_object(viewer, dock, red):

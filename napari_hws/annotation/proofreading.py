@@ -27,7 +27,8 @@ class Proofreading(Labelling):
     def import_labels(self, labels: Any) -> None:
         """Keep each label of another tool as an object with that number, 1 included.
 
-        Objects that are kept already stay as they are. A label whose number is taken gets another.
+        Objects that are kept already stay as they are, and a label that they mostly cover is left
+        out. One whose number is taken gets another.
 
         Parameters
         ----------

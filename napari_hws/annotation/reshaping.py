@@ -41,6 +41,9 @@ from napari_hws.pipeline.view import View
 
 Pixels = tuple[Box, Bools]
 
+#: An imported label of which no more than this share is free is an object that is kept already.
+SLIVER = 0.3
+
 
 def objects_in(labels: Raster, view: View, class_key: str) -> list[KeptObject]:
     """The objects of a label image. One without the time axes is of the view's time point."""
@@ -88,10 +91,9 @@ def fitted(contents: Contents, new: list[KeptObject], view: View) -> tuple[list[
         kept = renumbered(kept, numbers[kept.number]) if kept.number in numbers else kept
         at, box, mask = next(kept.pieces(view))
         free_part = mask & (taken.read_at(at, box) == 0)
-        is_whole = np.array_equal(free_part, mask)
-        fits.append(
-            kept if is_whole else reshaped(kept, replace(view, time_point=at), box, free_part)
-        )
+        share, own = np.count_nonzero(free_part) / kept.n_pixels, replace(view, time_point=at)
+        rest = reshaped(kept, own, box, free_part) if SLIVER < share < 1 else None
+        fits.append(kept if share == 1 else rest)
     return list(filter(None, fits)), sum(a is not b for a, b in zip(fits, new, strict=True))
 
 

@@ -69,6 +69,12 @@ def test_a_second_import_takes_nothing_from_the_first():
     assert work.objects[0].tolist() == [1, 1, 5, 0, 6, 6] and work.status.is_problem
 
 
+def test_an_import_over_the_same_objects_leaves_no_slivers():
+    work = blank([[1, 1, 1, 1, 0, 0, 0]] * 2)
+    work.import_labels([[4, 4, 4, 4, 4, 0, 5]] * 2)
+    assert work.objects[0].tolist() == [1, 1, 1, 1, 0, 0, 5]
+
+
 @pytest.mark.parametrize("method", ["refined", "algorithm1"])
 def test_object_1_is_reopened_corrected_and_kept_as_1(tmp_path, method):
     work, left = two_cells()

@@ -236,6 +236,8 @@ class RandomUser(RuleBasedStateMachine):
         labels = np.zeros(SHAPE, int)
         labels[:, *(slice(*span) for span in box)] = number
         is_new, is_taken = (labels > 0) & (self.plain.objects == 0), number in self.plain.objects
+        for free, own in zip(is_new, labels, strict=True):  # a sliver is left out
+            free &= free.sum() > 0.3 * np.count_nonzero(own)
         with suppress(hws.InputError):
             self.work.import_labels(labels)
         self.work.jobs.wait()

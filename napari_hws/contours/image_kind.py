@@ -148,7 +148,9 @@ def _is_purple(rgb: Image) -> bool:
 def _is_brown_and_blue(rgb: Image) -> bool:
     """Whether the colours are mixtures of DAB and haematoxylin, with light shining through."""
     white = rgb.max()
-    if white <= 0 or np.quantile(rgb.max(axis=-1), 0.05) <= 0.38 * white:
+    if (
+        white <= 0 or np.quantile(rgb.max(axis=-1), 0.05) <= 0.41 * white
+    ):  # a photograph has shadows
         return False
     from skimage.color import hdx_from_rgb  # it takes long to import
 

@@ -91,7 +91,8 @@ def test_stained_tissue_is_told_from_photographs(data):
     assert np.mean(kinds(sorted(data.glob("BSDS500/**/images/val/*.jpg")))) > 0.97
 
 
-def test_tissue_in_brown_and_blue_is_no_photograph():
-    pictures = bundled.immunohistochemistry(), samples.photograph(), bundled.chelsea()
+def test_tissue_in_brown_and_blue_is_no_photograph(data):
+    sandstone = hws.read_image(data / "grabcut/data_GT/memorial.jpg").data
+    pictures = bundled.immunohistochemistry(), samples.photograph(), sandstone
     kinds = [Picture.from_array(one, -1).analysis.kind for one in pictures]
     assert [kind is ImageKind.PHOTOGRAPH for kind in kinds] == [False, True, True]

@@ -12,17 +12,17 @@ class Arranged:
 
     def __init__(self, pixels: Pixels, axes: str, letters: str) -> None:
         self._pixels, self.dtype = pixels, np.dtype(pixels.dtype)
-        self._places = list(range(len(axes)) if axes == letters else map(letters.find, axes))
-        lengths = dict(zip(self._places, pixels.shape, strict=True))
+        self._targets = list(range(len(axes)) if axes == letters else map(letters.find, axes))
+        lengths = dict(zip(self._targets, pixels.shape, strict=True))
         self.shape = tuple(lengths.get(axis, 1) for axis in range(len(letters)))
 
     def __getitem__(self, box: Box) -> np.ndarray:
         part = np.asarray(self._pixels[self._own(box)])
-        return part.transpose(np.argsort(self._places)).reshape(shape_of(box))
+        return part.transpose(np.argsort(self._targets)).reshape(shape_of(box))
 
     def touches(self, box: Box) -> bool:
         """False if the pixels know that a box holds only 0."""
         return getattr(self._pixels, "touches", bool)(self._own(box))
 
     def _own(self, box: Box) -> Box:
-        return tuple(box[place] if place >= 0 else slice(0, 1) for place in self._places)
+        return tuple(box[target] if target >= 0 else slice(0, 1) for target in self._targets)

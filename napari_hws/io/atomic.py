@@ -9,7 +9,7 @@ from pathlib import Path
 from time import time
 from typing import BinaryIO
 
-from napari_hws.core.errors import InputError
+from napari_hws.io.faults import writing
 
 #: A partial file that has not been written to for this many seconds was left by a killed program.
 ABANDONED_AFTER = 600
@@ -25,7 +25,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """
     target = Path(path).resolve()
     partial = target.parent / _PARTIAL.format(secrets.token_hex(8))
-    try:
+    with writing(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with open(partial, "x+b", opener=_open_unnamed) as file:
@@ -39,8 +39,6 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def _open_unnamed(path: str, flags: int) -> int:

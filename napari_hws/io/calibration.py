@@ -1,4 +1,4 @@
-"""The size and place of an image's pixels."""
+"""The size and position of an image's pixels."""
 
 import math
 from collections.abc import Mapping
@@ -38,7 +38,7 @@ class Calibration:
 
     @classmethod
     def of(cls, axes: str, sizes: Sizes, offsets: Mapping[str, float] | None = None) -> Self:
-        """From a file's sizes, and the first pixel's place in pixels. All take the unit of X.
+        """From a file's sizes, and the first pixel's offsets in pixels. All get the unit of X.
 
         A size that is missing is that of X, so that it does not depend on the unit.
         """

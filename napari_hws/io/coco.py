@@ -74,6 +74,6 @@ def _run_lengths(region: Region, shape: tuple[int, ...]) -> list[int]:
     widths = np.diff(columns)[x]  # each change is in so many columns of the image
     within = np.arange(widths.sum()) - np.repeat(widths.cumsum() - widths, widths)
     changes = np.repeat(columns[x] * shape[0] + rows[y], widths) + within * shape[0]
-    places, counts = np.unique(changes, return_counts=True)  # a run may go on in the next column
-    lengths = np.diff([0, *places[counts == 1].tolist(), shape[0] * shape[1]]).tolist()
+    offsets, counts = np.unique(changes, return_counts=True)  # a run may go on in the next column
+    lengths = np.diff([0, *offsets[counts == 1].tolist(), shape[0] * shape[1]]).tolist()
     return list(lengths if lengths[-1] else lengths[:-1])

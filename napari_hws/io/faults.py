@@ -1,7 +1,8 @@
-"""Any fault in reading a file becomes one line that names the file."""
+"""Any fault in reading or writing a file becomes one line that names the file."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 
 from napari_hws.core.errors import InputError
@@ -27,3 +28,11 @@ def reading(path: Path) -> Iterator[None]:
         detail = " ".join(str(error).split()).rstrip(".") or type(error).__name__
         cause = getattr(error, "strerror", None) or f"it is damaged or unsupported ({detail})"
         raise InputError(f"Cannot read {path}: {cause}.") from error
+
+
+@contextmanager
+def writing(path: str | PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error

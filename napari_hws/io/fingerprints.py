@@ -24,7 +24,7 @@ class Fingerprint:
     shape: tuple[int, ...]
     pixels: str | None = None
     file: str | None = None
-    #: `file` leaves out what changes in a Zarr folder when it gets labels. Version 0.1.0 did not.
+    #: A Zarr folder's digest as 0.1.0 took it, with the labels and metadata that `file` omits.
     whole_folder: str | None = None
 
     @classmethod
@@ -87,12 +87,12 @@ def _of_file(path: Path, series: int | None, left_out: Collection[str]) -> str |
 
 
 def _blocks(path: Path, left_out: Collection[str]) -> Iterator[tuple[Path, int]]:
-    """Evenly spaced places in a file, or the start of each file in a folder such as zarr's."""
+    """Evenly spaced offsets in a file, or the start of each file in a folder such as zarr's."""
     if not path.is_dir():
         size = path.stat().st_size
         yield from ((path, start) for start in range(0, size, max(_BLOCK, -(-size // _N_BLOCKS))))
         return
     for folder, folders, names in os.walk(path):
-        folders[:], names = ([n for n in all if n not in left_out] for all in (folders, names))
-        folders.sort()
-        yield from ((Path(folder, name), 0) for name in sorted(names) if name != ".DS_Store")
+        folders[:] = sorted(set(folders).difference(left_out))
+        for name in sorted(set(names).difference(left_out, [".DS_Store"])):
+            yield Path(folder, name), 0

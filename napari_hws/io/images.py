@@ -85,8 +85,14 @@ class ImageFile:
 
     @classmethod
     def of(cls, stored: StoredImage, levels: list[Any]) -> "ImageFile":
-        place = stored.calibration
-        sizes = place.spacing, place.origin, place.unit, place.interval, place.time_unit
+        calibration = stored.calibration
+        sizes = (
+            calibration.spacing,
+            calibration.origin,
+            calibration.unit,
+            calibration.interval,
+            calibration.time_unit,
+        )
         return cls(levels[0], stored.axes, *sizes, stored.channel_names, tuple(levels))
 
     @property
@@ -104,8 +110,9 @@ class ImageFile:
 def list_series(path: FileName, is_overlay: bool = False) -> list[Series]:
     """The images in a file. A plain folder is one volume, with a file for each slice.
 
-    Now, on opening or on decoding, any fault is an InputError that names the file. An overlay,
-    such as markers or a mask, gives its stored numbers, and three planes are slices, not RGB.
+    Any fault, here or later in opening or decoding, is an InputError that names the file. An
+    overlay, such as markers or a mask, gives its stored numbers, and three planes of it are
+    slices, not RGB.
     """
     file = Path(path)
 
@@ -126,12 +133,13 @@ def list_series(path: FileName, is_overlay: bool = False) -> list[Series]:
 
 
 def open_image(path: FileName, is_overlay: bool = False, series: int | None = None) -> StoredImage:
-    """Read the header of one of `list_series`. Of several, only a main one needs no number."""
+    """Read the header of one of `list_series`. `series` may be None if there is one main image."""
     found = list_series(path, is_overlay)
     return found[chosen_series(path, found, series)].open()
 
 
 def chosen_series(path: FileName, found: list[Series], series: int | None) -> int:
+    """The index that `series` stands for, or an InputError that lists the choices."""
     main = [n for n, one in enumerate(found) if not one.is_minor]
     if series is None and len(main) == 1:
         return main[0]
@@ -162,8 +170,13 @@ def is_zarr(path: Path) -> bool:
     return any((path / name).is_file() for name in (".zgroup", ".zarray", "zarr.json"))
 
 
+def is_inside_zarr(path: Path) -> bool:
+    """Whether a path is where an OME-Zarr image keeps a label image."""
+    return path.parent.name == "labels" and is_zarr(path.parent.parent)
+
+
 def is_folder(path: Path) -> bool:
-    """Whether a path holds files that are images, and is not an image itself."""
+    """Whether a path is a plain folder. A Zarr folder counts as a file."""
     return path.is_dir() and not is_zarr(path)
 
 
@@ -192,7 +205,7 @@ def _natural_key(name: str) -> list[Any]:
 
 
 def _series_in(file: Path, is_overlay: bool) -> list[Series]:
-    from napari_hws.io import pictures, tiff, vendors  # they take long to import
+    from napari_hws.io import npy, pictures, tiff, vendors  # they take long to import
 
     def only(open_it: Callable[[Path, bool], StoredImage]) -> list[Series]:
         return [Series(stem_of(file), partial(open_it, file, is_overlay))]
@@ -223,7 +236,7 @@ def _series_in(file: Path, is_overlay: bool) -> list[Series]:
                 'Install it with: pip install "napari-hws[formats]"'
             ) from error
         return list(getattr(vendors, vendor.function)(file))
-    return only(vendors.open_npy if suffix == ".npy" else pictures.open_picture)
+    return only(npy.open_npy if suffix == ".npy" else pictures.open_picture)
 
 
 def _open_slices(folder: Path, is_overlay: bool) -> StoredImage:
@@ -238,7 +251,7 @@ def _open_slices(folder: Path, is_overlay: bool) -> StoredImage:
                 f"{folder} is no volume: {file.name} is {one.dtype} of shape {one.shape}, but "
                 f"{files[0].name} is {first.dtype} of shape {first.shape}."
             )
-    shape, place = (len(slices), *first.shape), first.calibration
+    shape, calibration = (len(slices), *first.shape), first.calibration
 
     def read(box: tuple[slice, ...]) -> Pixels:
         return np.stack([one.decode().data[box[1:]] for one in slices[box[0]]])
@@ -251,7 +264,9 @@ def _open_slices(folder: Path, is_overlay: bool) -> StoredImage:
         shape=shape,
         axes="Z" + first.axes,
         calibration=Calibration(
-            (place.spacing[-1], *place.spacing), (0.0, *place.origin), place.unit
+            (calibration.spacing[-1], *calibration.spacing),
+            (0.0, *calibration.origin),
+            calibration.unit,
         ),
         decode=lambda: Decoded(np.asarray(levels()[0])),
         levels=levels,

@@ -14,11 +14,11 @@ from napari_hws.core.errors import InputError
 from napari_hws.io import units
 from napari_hws.io.atomic import atomic_write
 from napari_hws.io.calibration import Calibration
-from napari_hws.io.images import is_zarr, open_image
+from napari_hws.io.images import is_inside_zarr, is_zarr, open_image
 from napari_hws.io.stored import Pixels
 
 MAX_PNG_LABEL = 65535
-#: Pixels, of a PNG file and of lazy labels that are read whole.
+#: The most pixels of a PNG file, and of lazy labels that are read in one piece.
 LARGEST_PNG, LARGEST_AT_ONCE = 2**28, 2**24
 
 
@@ -48,7 +48,7 @@ def write_labels(
     axes
         A letter for each axis. By default the last of TZYX, which is the file's order.
     version
-        That of a new OME-Zarr folder: "0.4", the default, or "0.5".
+        The version of a new OME-Zarr folder: "0.4", the default, or "0.5".
 
     Examples
     --------
@@ -58,15 +58,17 @@ def write_labels(
     letters = axes or "ZYX".rjust(ids.ndim, "T")[-ids.ndim :]
     steps = tuple(map(float, np.ravel(1 if spacing is None else spacing)))
     starts = (0.0,) * ids.ndim if origin is None else tuple(map(float, origin))
-    place = Calibration(steps * ids.ndim if len(steps) == 1 else steps, starts, units.symbol(unit))
-    write_placed_labels(path, ids, letters, place, version)
+    calibration = Calibration(
+        steps * ids.ndim if len(steps) == 1 else steps, starts, units.symbol(unit)
+    )
+    write_placed_labels(path, ids, letters, calibration, version)
 
 
 def write_placed_labels(
     path: str | os.PathLike[str],
     labels: Any,
     axes: str,
-    place: Calibration,
+    calibration: Calibration,
     version: str | None = None,
 ) -> None:
     """As `write_labels`, with a whole calibration. Large lazy labels are written in parts.
@@ -79,14 +81,14 @@ def write_placed_labels(
         labels = _narrowed(path, np.asarray(labels))
     path = label_target(Path(path))
     if not is_zarr_name(path):
-        _write(path, labels, axes, place, is_labels=True)
+        _write(path, labels, axes, calibration, is_labels=True)
         return
     from napari_hws.io import zarr_labels  # it takes long to import
 
     if version not in (None, *zarr_labels.FORMATS):
         raise InputError(f'The version of OME-Zarr is "0.4" or "0.5", not {version!r}.')
-    _check_place(path, labels.ndim, axes, place)
-    zarr_labels.write_zarr_labels(path, labels, axes, place, version)
+    _check_calibration(path, labels.ndim, axes, calibration)
+    zarr_labels.write_zarr_labels(path, labels, axes, calibration, version)
 
 
 def _narrowed(path: str | os.PathLike[str], labels: Pixels) -> Pixels:
@@ -121,7 +123,9 @@ def zarr_version(image: Path | None) -> str | None:
     return "0.5" if image is not None and (image / "zarr.json").is_file() else None
 
 
-def write_map(path: str | os.PathLike[str], values: Pixels, axes: str, place: Calibration) -> None:
+def write_map(
+    path: str | os.PathLike[str], values: Pixels, axes: str, calibration: Calibration
+) -> None:
     """As `write_placed_labels`, for a map such as saliency.
 
     TIFF holds the values as float32. PNG holds 16 bits, with the highest value as white, and
@@ -132,7 +136,7 @@ def write_map(path: str | os.PathLike[str], values: Pixels, axes: str, place: Ca
         values = np.ceil(shares * MAX_PNG_LABEL).astype(np.uint16)
     else:
         values = values.astype(np.float32, copy=False)
-    _write(path, values, axes, place, is_labels=False)
+    _write(path, values, axes, calibration, is_labels=False)
 
 
 def write_png(path: str | os.PathLike[str], pixels: Pixels) -> None:
@@ -159,12 +163,16 @@ def _is_png(path: str | os.PathLike[str]) -> bool:
 
 
 def is_zarr_name(path: Path) -> bool:
-    is_inside = path.parent.name == "labels" and is_zarr(path.parent.parent)
-    return is_inside or path.suffix.lower() == ".zarr"
+    """Whether labels of this name are written as OME-Zarr."""
+    return is_inside_zarr(path) or path.suffix.lower() == ".zarr"
 
 
 def _write(
-    path: str | os.PathLike[str], pixels: Pixels, axes: str, place: Calibration, is_labels: bool
+    path: str | os.PathLike[str],
+    pixels: Pixels,
+    axes: str,
+    calibration: Calibration,
+    is_labels: bool,
 ) -> None:
     from napari_hws.io.tiff_writing import write_tiff
 
@@ -172,13 +180,15 @@ def _write(
     if _is_png(path):
         write_png(path, pixels)
         return
-    _check_place(path, pixels.ndim, axes, place)
+    _check_calibration(path, pixels.ndim, axes, calibration)
     with atomic_write(path) as file:
-        write_tiff(file, pixels, axes, place, is_labels)
+        write_tiff(file, pixels, axes, calibration, is_labels)
 
 
-def _check_place(path: str | os.PathLike[str], ndim: int, axes: str, place: Calibration) -> None:
-    steps, starts = place.spacing, place.origin
+def _check_calibration(
+    path: str | os.PathLike[str], ndim: int, axes: str, calibration: Calibration
+) -> None:
+    steps, starts = calibration.spacing, calibration.origin
     fits = len(axes) == len(steps) == len(starts) == ndim and set("YX") <= set(axes) <= set("TZYX")
     if not (fits and np.isfinite(steps + starts).all() and min(steps) > 0):
         raise InputError(

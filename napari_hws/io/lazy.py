@@ -58,6 +58,12 @@ def mapped_array(
     return lazy_array(path, read, shape, native, tile)
 
 
+def from_memmap(path: Path, pixels: Any, axes: str) -> Any:
+    """The `mapped_array` with the values of a NumPy memmap."""
+    order = "F" if np.isfortran(pixels) else "C"
+    return mapped_array(path, pixels.dtype, pixels.offset, pixels.shape, axes, order)
+
+
 def _block_shape(shape: Sequence[int], tile: Sequence[int]) -> tuple[int, ...]:
     """Tiles are doubled along their shortest side, within a plane for as long as that is possible.
 

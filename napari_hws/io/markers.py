@@ -114,8 +114,8 @@ def _from_palette(indices: Pixels, rgb: Pixels, path: str | os.PathLike[str]) ->
     ground, name = (white, "white") if white.mean() > 0.5 else (black, "black")
     if ground.any() and indices[ground].all():
         raise InputError(f"The palette of {path} does not have {name} as entry 0. {_CONVENTION}")
-    entries, places = np.unique(indices, return_index=True)
-    colours = rgb.reshape(-1, 3)[places]
+    entries, first_pixels = np.unique(indices, return_index=True)
+    colours = rgb.reshape(-1, 3)[first_pixels]
     meant = {
         _meaning(colour): entry for entry, colour in zip(entries, colours, strict=True) if entry
     }

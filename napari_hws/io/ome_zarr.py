@@ -11,8 +11,7 @@ import zarr
 from napari_hws.core.errors import InputError
 from napari_hws.io.calibration import directions_in
 from napari_hws.io.lazy import lazy_array
-from napari_hws.io.stored import Series, StoredImage
-from napari_hws.io.vendors import guessed_axes
+from napari_hws.io.stored import Series, StoredImage, guessed_axes
 
 #: The attribute in which our label images hold `Calibration.directions`.
 DIRECTIONS = "napari-hws directions"
@@ -24,7 +23,7 @@ def open_node(path: Path) -> Any:
     return zarr.open(zarr.storage.LocalStore(path.absolute(), read_only=True), mode="r")
 
 
-def ome_notes(node: Any) -> dict[str, Any]:
+def ome_metadata(node: Any) -> dict[str, Any]:
     """A group's metadata, which 0.5 keeps under a key of its own."""
     return dict(node.attrs.get("ome", node.attrs))
 
@@ -34,23 +33,23 @@ def zarr_series(path: Path) -> list[Series]:
     if isinstance(node := open_node(path), zarr.Array):
         return [Series(path.stem, partial(_open_array, path, node))]
 
-    def open_at(place: str) -> StoredImage:
-        return _open_image(path, node[place] if place else node)
+    def open_at(inner: str) -> StoredImage:
+        return _open_image(path, node[inner] if inner else node)
 
-    return [Series(at or path.stem, partial(open_at, at)) for at in _image_places(path, node)]
+    return [Series(at or path.stem, partial(open_at, at)) for at in _image_paths(path, node)]
 
 
 def image_folders(path: Path) -> list[Path]:
     """The folder of each of `zarr_series`, in which its labels lie. A bare array has none."""
     node = open_node(path)
-    return [] if isinstance(node, zarr.Array) else [path / at for at in _image_places(path, node)]
+    return [] if isinstance(node, zarr.Array) else [path / at for at in _image_paths(path, node)]
 
 
 def label_images(path: Path, series: int | None = None) -> list[Path]:
     """The label images that an OME-Zarr image lists."""
     for folder in image_folders(path)[series or 0 :][:1]:
         if (labels := open_node(folder).get("labels")) is not None:
-            names = ome_notes(labels).get("labels", [])
+            names = ome_metadata(labels).get("labels", [])
             return [folder / "labels" / name for name in names if name in labels]
     return []
 
@@ -76,25 +75,25 @@ def axis_letters(multiscale: dict[str, Any]) -> str:
     return "".join(next(space) if kind == "space" else _LETTERS.get(kind, "Q") for kind in kinds)
 
 
-def _image_places(path: Path, group: Any) -> list[str]:
-    notes = ome_notes(group)
-    if "multiscales" in notes:
+def _image_paths(path: Path, group: Any) -> list[str]:
+    metadata = ome_metadata(group)
+    if "multiscales" in metadata:
         return [""]
-    if "bioformats2raw.layout" in notes and "plate" not in notes:
+    if "bioformats2raw.layout" in metadata and "plate" not in metadata:
         return sorted(filter(str.isdecimal, group.group_keys()), key=int)
-    if "plate" not in notes and "well" not in notes:
+    if "plate" not in metadata and "well" not in metadata:
         raise InputError(f"{path} is a Zarr group, but no OME-Zarr image. Open one of its arrays.")
-    wells = [well["path"] for well in notes["plate"]["wells"]] if "plate" in notes else [""]
+    wells = [well["path"] for well in metadata["plate"]["wells"]] if "plate" in metadata else [""]
     return [
         f"{well}/{field['path']}".lstrip("/")
         for well in wells
-        for field in ome_notes(group[well] if well else group)["well"]["images"]
+        for field in ome_metadata(group[well] if well else group)["well"]["images"]
     ]
 
 
 def _open_image(path: Path, group: Any) -> StoredImage:
-    notes = ome_notes(group)
-    multiscale = notes["multiscales"][0]
+    metadata = ome_metadata(group)
+    multiscale = metadata["multiscales"][0]
     letters, (scale, start) = axis_letters(multiscale), finest_placement(multiscale)
     sizes = {
         letter: (size, axis.get("unit"))
@@ -102,7 +101,7 @@ def _open_image(path: Path, group: Any) -> StoredImage:
     }
     # A scale of 1 with no unit is what writers put where they know none.
     known = {letter: size for letter, size in sizes.items() if size != (1, None)}
-    if sizes["X"][1] is None:  # beside other bare numbers, it is a size like them
+    if sizes["X"][1] is None:  # but where X has no unit either, 1 is a size like the others
         known |= {letter: sizes[letter] for letter in "ZYX" if letter in sizes}
     starts = zip(letters, start.tolist(), strict=True)
     stored = StoredImage.of_levels(
@@ -110,14 +109,14 @@ def _open_image(path: Path, group: Any) -> StoredImage:
         letters,
         known,
         {a: first / abs(sizes[a][0] or 1) for a, first in starts if a in "ZYX"},
-        [channel.get("label") for channel in notes.get("omero", {}).get("channels", ())],
+        [channel.get("label") for channel in metadata.get("omero", {}).get("channels", ())],
         is_tiled=True,
-        is_labels="image-label" in notes,
+        is_labels="image-label" in metadata,
     )
     signs = [-1 if sizes.get(a, (1,))[0] < 0 else 1 for a in stored.axes if a in "ZYX"]
     matrix = np.diag(signs) if -1 in signs else group.attrs.get(DIRECTIONS)
-    place = replace(stored.calibration, directions=directions_in(matrix, len(signs)))
-    return replace(stored, calibration=place)
+    calibration = replace(stored.calibration, directions=directions_in(matrix, len(signs)))
+    return replace(stored, calibration=calibration)
 
 
 def _open_array(path: Path, array: Any) -> StoredImage:

@@ -43,8 +43,8 @@ def read_overlay(path: str | os.PathLike[str], what: str) -> Decoded:
         return Decoded(indices, palette_indices=indices, colours=pixels)
     if pixels.dtype.kind != "u":
         raise InputError(f"{path} holds colours of type {pixels.dtype}, which are not {what}.")
-    places = (1 << min(8 * pixels.itemsize, 16)) ** np.arange(3)[::-1]
-    return Decoded(pixels.astype(np.int64) @ places, colours=pixels)
+    weights = (1 << min(8 * pixels.itemsize, 16)) ** np.arange(3)[::-1]
+    return Decoded(pixels.astype(np.int64) @ weights, colours=pixels)
 
 
 def read_labels(path: str | os.PathLike[str]) -> Pixels:

@@ -1,4 +1,4 @@
-"""A file's pixels as its library gives them, with none of our rules for axes and alpha."""
+"""A file's pixels as its library gives them, which is how version 0.1.0 read some files."""
 
 from collections.abc import Iterator
 from contextlib import suppress

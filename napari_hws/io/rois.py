@@ -12,7 +12,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint
 from napari_hws.io.atomic import atomic_write
 
-#: ImageJ holds an ROI's place in 16 bits.
+#: ImageJ holds an ROI's coordinates in 16 bits.
 LARGEST_COORDINATE = 60_000
 _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a composite ROI's path
 

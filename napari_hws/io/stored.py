@@ -102,6 +102,15 @@ def named_axes(letters: str, shape: tuple[int, ...]) -> str:
     return "".join(axes)
 
 
+def guessed_axes(shape: tuple[int, ...]) -> str:
+    """Letters for an array that has none. Q is an axis that `named_axes` decides on.
+
+    A last axis of 3 is colour, and one of 2 or 4 holds stains.
+    """
+    last = {1: "C", 2: "C", 3: "S", 4: "C"}.get(shape[-1], "") if len(shape) > 2 else ""
+    return ("YX" + last).rjust(len(shape), "Q")
+
+
 def stain_names(names: Sequence[object], axes: str, shape: tuple[int, ...]) -> tuple[str, ...]:
     """A file's names for its stains, if it has one for each. Those it leaves blank are numbered."""
     texts = [" ".join(str(name or "").split()) for name in names]

@@ -2,11 +2,9 @@
 
 import logging
 import re
-import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +12,6 @@ import numpy as np
 import tifffile
 from tifffile import PHOTOMETRIC
 
-from napari_hws.core.grid import Box
-from napari_hws.io.lazy import lazy_array, mapped_array
 from napari_hws.io.lossy import is_lossy_tiff
 from napari_hws.io.pictures import open_picture
 from napari_hws.io.stored import (
@@ -29,125 +25,69 @@ from napari_hws.io.stored import (
     upright,
     without_channels,
 )
-from napari_hws.io.tiff_notes import LABELS, TiffNotes
+from napari_hws.io.tiff_listing import all_series, check_whole, files_of, without_extras
+from napari_hws.io.tiff_metadata import LABELS, TiffMetadata
 from napari_hws.io.transparency import is_alpha
 
 #: tifffile's letters for stage positions and for the tiles of a mosaic.
 _POSITIONS = "RM"
-#: What scanners and Bio-Formats call the pictures that come with a slide.
-_EXTRAS = re.compile(r"(label|macro|thumbnail)( image)?", re.IGNORECASE)
 #: Only the middle of a page that is wider or higher shows whether its fourth sample is alpha.
 _SIDE_LOOKED_AT = 4096
 
-# tifffile logs what it finds odd, which Python would print. `_check_whole` finds what matters.
+# tifffile logs what it finds odd, which Python would print. `check_whole` finds what matters.
 tifffile.logger().addHandler(logging.NullHandler())
 
 
 def tiff_series(path: Path, is_overlay: bool) -> list[Series]:
     """The images in a TIFF file, less its thumbnails. See `list_series`."""
     with tifffile.TiffFile(path) as tiff:
-        every, notes = _all_series(tiff), TiffNotes(tiff)
-        _check_whole(tiff)
+        every, metadata = all_series(tiff), TiffMetadata(tiff)
+        check_whole(tiff)
         # The other series of an SVS file are its thumbnail, its label and a photograph of it.
-        numbers = [0] if tiff.is_svs else _without_extras(every)
+        numbers = [0] if tiff.is_svs else without_extras(every)
         # Each file of a set describes all its images, but holds only some.
-        files = {n: _files_of(every[n]) if tiff.is_ome else None for n in numbers}
-        numbers = [
-            n for n in numbers if path.resolve() in (files[n] or [path.resolve()])
-        ] or numbers
+        files = {n: files_of(every[n]) if tiff.is_ome else frozenset() for n in numbers}
+        held = [n for n in numbers if not files[n] or path.resolve() in files[n]]
+        numbers = held or numbers
         largest, found = max((every[n].size for n in numbers), default=0), []
         for number in numbers:
             series, is_minor = every[number], 2 * every[number].size <= largest
             if is_minor and not tiff.is_ome:
                 continue
             name = series.name if tiff.is_ome and series.name else f"Series {number + 1}"
-            places = list(_places(series))
-            for count, place in enumerate(places, 1):
-                stored = _header(path, number, series, place, notes, is_overlay)
-                title = name if len(places) == 1 else f"Position {count}"
-                title = f"{name}, {title}" if len(places) > 1 and len(numbers) > 1 else title
+            positions = list(_positions(series))
+            for count, position in enumerate(positions, 1):
+                stored = _header(path, number, series, position, metadata, is_overlay)
+                title = name if len(positions) == 1 else f"Position {count}"
+                title = f"{name}, {title}" if len(positions) > 1 and len(numbers) > 1 else title
                 key = (files[number], number, count) if files[number] else None
                 found.append(Series(title, partial(replace, stored), is_minor, key))
     return found
 
 
-def _without_extras(every: list[Any]) -> list[int]:
-    """The numbers of the series. A "label" of an image's own size is no slide's, and stays."""
-    planes = [(one.keyframe.imagelength, one.keyframe.imagewidth) for one in every]
-    kept = {planes[n] for n, one in enumerate(every) if not _EXTRAS.fullmatch(one.name or "")}
-    return [n for n, plane in enumerate(planes) if plane in kept or not kept]
-
-
-def _all_series(tiff: tifffile.TiffFile) -> list[Any]:
-    """Planes of one shape are one stack, also if each was written or compressed by itself."""
-    series = list(tiff.series)
-    if len(series) < 2 or not all(one.kind in ("generic", "shaped") for one in series):
-        return series
-    first = max(series, key=lambda one: one.keyframe.size).keyframe
-    planes = [one for one in series if 2 * one.keyframe.size > first.size]
-    is_stack = len(planes) > 1 and all(
-        (one.keyframe.shape, one.dtype) == (first.shape, first.dtype)
-        and (one.kind == "generic" or len(one) == 1)
-        for one in planes
-    )
-    if not is_stack:
-        return series
-    return [_Stack(sorted((page for one in planes for page in one), key=lambda page: page.offset))]
-
-
-class _Stack:
-    """Pages that tifffile counts as several series, with as much of a series as is used here."""
-
-    name, kind, dataoffset, is_multifile = "", "stack", None, False
-
-    def __init__(self, pages: list[Any]) -> None:
-        self.pages, self.keyframe, self.levels = pages, pages[0].keyframe, [self]
-        self.shape, self.axes = (len(pages), *self.keyframe.shape), "Q" + self.keyframe.axes
-        self.dtype, self.size = self.keyframe.dtype, prod(self.shape)
-
-    def asarray(self) -> Pixels:
-        return np.stack([page.asarray() for page in self.pages])
-
-
-def _files_of(series: Any) -> frozenset[Path]:
-    """Its files, if the set has several."""
-    names = {page.parent.filehandle.path for page in series if page and series.is_multifile}
-    return frozenset(Path(name).resolve() for name in names)
-
-
-def _places(series: Any) -> Iterator[tuple[Any, ...]]:
+def _positions(series: Any) -> Iterator[tuple[Any, ...]]:
     """An index into the series for each stage position."""
     is_apart = [letter in _POSITIONS for letter in series.axes]
-    for place in np.ndindex(*np.where(is_apart, series.shape, 1)):
-        yield tuple(at if apart else slice(None) for at, apart in zip(place, is_apart, strict=True))
-
-
-def _check_whole(tiff: tifffile.TiffFile) -> None:
-    """tifffile reads as much as there is of a file that was cut short. Here that is an error."""
-    file, last = tiff.filehandle, tiff.pages[len(tiff.pages) - 1]
-    file.seek(tiff.pages.next_page_offset or 0)
-    following = struct.unpack(tiff.tiff.offsetformat, file.read(tiff.tiff.offsetsize))[0]
-    ends = np.add(last.dataoffsets, last.databytecounts).tolist()
-    if last.is_contiguous:  # some writers state too many bytes for the last strip
-        ends = [last.dataoffsets[0] + last.nbytes]
-    n_stated = (tiff.imagej_metadata or {}).get("images", 1)
-    n_found = sum(one.size // prod(one.keyframe.shaped[2:]) for one in tiff.series)
-    if max(ends, default=0) > file.size or (following and not tiff.is_lsm) or n_found < n_stated:
-        raise ValueError("it is cut short")
-    for page in (one.keyframe for one in tiff.series):
-        if not page.is_contiguous and len(page.dataoffsets) < prod(page.chunked):
-            raise ValueError("it has fewer strips or tiles than its size needs")
+    for position in np.ndindex(*np.where(is_apart, series.shape, 1)):
+        yield tuple(
+            at if apart else slice(None) for at, apart in zip(position, is_apart, strict=True)
+        )
 
 
 def _header(
-    path: Path, number: int, series: Any, place: tuple[Any, ...], notes: TiffNotes, is_overlay: bool
+    path: Path,
+    number: int,
+    series: Any,
+    position: tuple[Any, ...],
+    metadata: TiffMetadata,
+    is_overlay: bool,
 ) -> StoredImage:
-    page, tiff = series.keyframe, notes.tiff
+    page, tiff = series.keyframe, metadata.tiff
     letters = re.sub(f"[{_POSITIONS}]", "", series.axes.upper())
     is_rgb = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
     has_alpha = any(page.extrasamples[-1:]) or (is_rgb and page.samplesperpixel == 4)
     # Unasked, tifffile saves 3 or 4 slices as RGB or RGBA, and a fourth stain as alpha.
-    is_guess = tiff.is_shaped and "axes" not in notes.general
+    is_guess = tiff.is_shaped and "axes" not in metadata.general
     if is_guess and letters.endswith("SYX") and (has_alpha or is_overlay):
         letters, is_rgb, has_alpha = letters.replace("S", "Q"), False, False
     elif is_guess and _has_stains_last(series):
@@ -162,10 +102,10 @@ def _header(
     white = (1 << page.bitspersample) - 1 if is_inverted else None
     orientation = page.tags.valueof("Orientation", 1) if is_plain else 1
     arrange = _Arrangement(letters, is_rgb, has_alpha, orientation, white)
-    outline = np.broadcast_to(np.zeros((), series.dtype), series.shape)[place]
-    shape = replace(arrange, white=None)(outline).data.shape
+    stand_in = np.broadcast_to(np.zeros((), series.dtype), series.shape)[position]
+    shape = replace(arrange, white=None)(stand_in).data.shape
     axes = named_axes(arrange.letters(len(shape)), shape)
-    calibration = notes.calibration(series, without_channels(axes))
+    calibration = metadata.calibration(series, without_channels(axes))
     if orientation in (5, 6, 7, 8):
         spacing, origin = calibration.spacing[::-1], calibration.origin[::-1]
         calibration = replace(calibration, spacing=spacing, origin=origin)
@@ -173,16 +113,16 @@ def _header(
         return replace(open_picture(path, is_overlay), calibration=calibration)
     if tiff.is_ome and any(one is None for one in series.pages):
         raise ValueError("some of its planes or of its other files are missing")
-    dtype, is_one = series.dtype, all(isinstance(part, slice) for part in place)
+    dtype, has_one_position = series.dtype, all(isinstance(part, slice) for part in position)
 
     def levels() -> list[Any]:
-        return [arrange(level[place]).data for level in _lazy_levels(path, number)]
+        return [arrange(level[position]).data for level in _lazy_levels(path, number)]
 
     def decode() -> Decoded:
-        if not is_one:
+        if not has_one_position:
             return Decoded(np.asarray(levels()[0]))
         with tifffile.TiffFile(path) as file:
-            own = _all_series(file)[number]
+            own = all_series(file)[number]
             return arrange(own.asarray().reshape(own.shape))
 
     return StoredImage(
@@ -195,8 +135,8 @@ def _header(
         # Lazy levels drop alpha, and a black shape on a transparent ground with it.
         is_tiled=(page.is_tiled and not has_alpha) or len(series.levels) > 1,
         lossy=is_lossy_tiff(page),
-        is_labels=bool(notes.general.get(LABELS)),
-        channel_names=stain_names(notes.channel_names(series), axes, shape),
+        is_labels=bool(metadata.general.get(LABELS)),
+        channel_names=stain_names(metadata.channel_names(series), axes, shape),
     )
 
 
@@ -207,7 +147,7 @@ def _has_stains_last(series: Any) -> bool:
 
 
 def _last_sample(path: Path, number: int, series: Any) -> Pixels:
-    """That of the first page, or of its middle if it is large."""
+    """The last sample of each pixel of the first page, or of its middle if it is large."""
     page = series.keyframe
     if max(page.imagelength, page.imagewidth) <= _SIDE_LOOKED_AT:
         return np.asarray(page.asarray().take(-1, page.axes.index("S")))
@@ -220,32 +160,9 @@ def _last_sample(path: Path, number: int, series: Any) -> Pixels:
 
 
 def _lazy_levels(path: Path, number: int) -> list[Any]:
-    """Each level of a series, with the axes that it is stored with."""
-    from napari_hws.io.tiff_tiles import tiles_of  # zarr takes long to import
+    from napari_hws.io.tiff_levels import lazy_levels  # zarr takes long to import
 
-    def read_pages(offsets: list[int], box: Box) -> Pixels:
-        with tifffile.TiffFile(path) as file:  # its list of pages would take long to read again
-            planes = []
-            for offset in offsets[box[0]]:
-                file.filehandle.seek(offset)
-                planes.append(tifffile.TiffPage(file, 0).asarray()[box[1:]])
-            return np.stack(planes)
-
-    with tifffile.TiffFile(path) as tiff:
-        series, arrays = _all_series(tiff)[number], []
-        if isinstance(series, _Stack):
-            read = partial(read_pages, [page.offset for page in series.pages])
-            return [lazy_array(path, read, series.shape, series.dtype, (1, *series.shape[1:]))]
-        for level, one in enumerate(series.levels):
-            if one.dataoffset is not None and not one.is_multifile:  # it has no strips to decode
-                dtype = one.dtype.newbyteorder(tiff.byteorder)
-                arrays.append(mapped_array(path, dtype, one.dataoffset, one.shape, one.axes))
-            else:
-                tiles = tiles_of(series, level)
-                arrays.append(
-                    lazy_array(path, tiles.__getitem__, one.shape, one.dtype, tiles.chunks)
-                )
-    return arrays
+    return lazy_levels(path, number)
 
 
 def _needs_converting(page: tifffile.TiffPage) -> bool:
@@ -264,7 +181,7 @@ class _Arrangement:
     is_rgb: bool
     has_alpha: bool
     orientation: int
-    white: int | None  # if that is stored as 0
+    white: int | None  # the value of white, if the file stores white as 0
 
     def __call__(self, pixels: Pixels) -> Decoded:
         pixels = pixels if self.white is None else self.white - pixels

@@ -18,7 +18,7 @@ from napari_hws.core.threads import spans
 from napari_hws.io.arranged import Arranged
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.stored import Pixels
-from napari_hws.io.tiff_notes import DIRECTIONS, LABELS
+from napari_hws.io.tiff_metadata import DIRECTIONS, LABELS
 
 _LARGEST_PLANE, _TILE = 2**28, 512
 
@@ -29,19 +29,19 @@ def write_tiff(
     """Write one channel as Fiji does: spacing, unit, and the origin counted in pixels."""
     calibration = calibration.in_handy_unit(axes)
     steps = dict(zip(axes, calibration.spacing, strict=True))
-    notes: dict[str, Any] = {"spacing": steps["Z"]} if "Z" in steps else {}
+    metadata: dict[str, Any] = {"spacing": steps["Z"]} if "Z" in steps else {}
     if calibration.unit or set(calibration.spacing) != {1}:
-        notes["unit"] = _for_imagej(calibration.unit or "unit")
+        metadata["unit"] = _for_imagej(calibration.unit or "unit")
     for axis, start in zip(axes, calibration.origin, strict=True):
         if start and axis in "ZYX":
-            notes[f"{axis.lower()}origin"] = -start / steps[axis]
+            metadata[f"{axis.lower()}origin"] = -start / steps[axis]
     if calibration.interval and "T" in axes:
-        notes["finterval"] = calibration.interval
-        notes["tunit"] = _for_imagej(calibration.time_unit or "frame")
+        metadata["finterval"] = calibration.interval
+        metadata["tunit"] = _for_imagej(calibration.time_unit or "frame")
     if calibration.directions is not None:
-        notes[DIRECTIONS] = json.dumps(calibration.directions)
+        metadata[DIRECTIONS] = json.dumps(calibration.directions)
     if is_labels:
-        notes[LABELS] = True
+        metadata[LABELS] = True
     suits_fiji = len(set(axes)) == len(axes) and set(axes) <= set("TZYX")
     letters = "".join(sorted(axes, key="TZYX".index)) if suits_fiji else axes
     arranged, axes = Arranged(pixels, axes, letters), letters
@@ -54,10 +54,10 @@ def write_tiff(
         compression="zlib",
         resolution=(1 / steps["X"], 1 / steps["Y"]),
         resolutionunit="none",
-        description=tifffile.imagej_description(arranged.shape, axes, **notes)
+        description=tifffile.imagej_description(arranged.shape, axes, **metadata)
         if suits_fiji
         else None,
-        metadata=None if suits_fiji else {"axes": axes, **notes},
+        metadata=None if suits_fiji else {"axes": axes, **metadata},
     )
 
 

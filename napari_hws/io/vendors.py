@@ -1,4 +1,4 @@
-"""The formats of microscope makers, each through its own library, and NumPy's."""
+"""The formats of microscope makers, each through its own library."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from napari_hws.core.boxes import shape_of
-from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.io.calibration import Sizes
-from napari_hws.io.lazy import lazy_array, mapped_array
+from napari_hws.io.lazy import from_memmap, lazy_array
 from napari_hws.io.stored import Pixels, Series, StoredImage
 
 _CZI_TYPES = {"Gray8": "u1", "Gray16": "u2", "Gray32Float": "f4"}
@@ -27,14 +26,15 @@ def czi_series(path: Path) -> Iterator[Series]:
     with open_czi(str(path)) as file:
         bounds, types = file.total_bounding_box, list(file.pixel_types.values())
         scenes = file.scenes_bounding_rectangle or {None: file.total_bounding_rectangle}
-        notes = file.metadata["ImageDocument"]["Metadata"]
-    distances = _listed(_at(notes, "Scaling", "Items", "Distance"))
+        metadata = file.metadata["ImageDocument"]["Metadata"]
+    distances = _listed(_nested(metadata, "Scaling", "Items", "Distance"))
     sizes: dict[str, Any] = {one["@Id"]: (1e6 * float(one["Value"]), "µm") for one in distances}
-    dimensions = _at(notes, "Information", "Image", "Dimensions")
-    sizes["T"] = float(_at(dimensions, "T", "Positions", "Interval", "Increment") or 0), "s"
-    names = [one.get("@Name") for one in _listed(_at(dimensions, "Channels", "Channel"))]
+    dimensions = _nested(metadata, "Information", "Image", "Dimensions")
+    sizes["T"] = float(_nested(dimensions, "T", "Positions", "Interval", "Increment") or 0), "s"
+    names = [one.get("@Name") for one in _listed(_nested(dimensions, "Channels", "Channel"))]
     titles = {
-        one["@Index"]: one.get("@Name") for one in _listed(_at(dimensions, "S", "Scenes", "Scene"))
+        one["@Index"]: one.get("@Name")
+        for one in _listed(_nested(dimensions, "S", "Scenes", "Scene"))
     }
     # Views, phases and the like come first, and count as positions.
     planes = sorted(set(bounds) - set("YX"), key=lambda letter: ("TCZ".find(letter), letter))
@@ -108,7 +108,7 @@ def mrc_series(path: Path) -> Iterator[Series]:
         # A stack of images is a tilt series or a movie, unless it states a size along Z.
         letters = {2: "YX", 3: "ZYX" if file.is_volume() or voxel.z else "TYX", 4: "TZYX"}
         axes = letters[file.data.ndim]
-        array = _mapped(path, file.data, axes)
+        array = from_memmap(path, file.data, axes)
         order = [int(header[name]) - 1 for name in ("maps", "mapr", "mapc")]
     steps = [float(voxel[axis]) / 10 for axis in "xyz"]  # they are in ångströms
     order = order if sorted(order) == [0, 1, 2] else [2, 1, 0]
@@ -116,43 +116,15 @@ def mrc_series(path: Path) -> Iterator[Series]:
     return _positions("", array, axes, "", sizes, ())
 
 
-def open_npy(path: Path, is_overlay: bool) -> StoredImage:
-    """A last axis of 3 is colour, and one of 2 or 4 holds stains."""
-    try:
-        pixels = np.lib.format.open_memmap(path, "r")
-    except ValueError as error:
-        if "object" in str(error):
-            raise InputError(
-                f"{path} holds Python objects, which are not opened since they can run code. "
-                "Save the array of numbers alone."
-            ) from error
-        raise
-    if pixels.dtype.kind not in "biuf" or pixels.ndim < 2:
-        raise InputError(f"{path} is no image: it holds {pixels.dtype} of shape {pixels.shape}.")
-    axes = guessed_axes(pixels.shape)
-    return StoredImage.of_levels([_mapped(path, pixels, axes)], axes, {})
-
-
-def guessed_axes(shape: tuple[int, ...]) -> str:
-    """Letters for an array that has none. Q is an axis that `named_axes` decides on."""
-    last = {1: "C", 2: "C", 3: "S", 4: "C"}.get(shape[-1], "") if len(shape) > 2 else ""
-    return ("YX" + last).rjust(len(shape), "Q")
-
-
-def _mapped(path: Path, pixels: Any, axes: str) -> Any:
-    order = "F" if np.isfortran(pixels) else "C"
-    return mapped_array(path, pixels.dtype, pixels.offset, pixels.shape, axes, order)
-
-
 def _positions(
     title: str, array: Any, letters: str, apart: str, sizes: Sizes, names: Sequence[object]
 ) -> Iterator[Series]:
-    """A series for each place along the axes whose letter is `apart`."""
+    """A series for each position along the axes whose letter is `apart`."""
     axes = [axis for axis, letter in enumerate(letters) if letter == apart]
-    places = list(product(*(range(array.shape[axis]) for axis in axes)))
+    positions = list(product(*(range(array.shape[axis]) for axis in axes)))
 
-    def open_at(place: tuple[int, ...]) -> StoredImage:
-        at = dict(zip(axes, place, strict=True))
+    def open_at(position: tuple[int, ...]) -> StoredImage:
+        at = dict(zip(axes, position, strict=True))
         part = array[tuple(at.get(axis, slice(None)) for axis in range(array.ndim))]
         own = "".join(letter for letter in letters if letter != apart)
         if "C" in own and "S" in own and part.shape[-1] > 1:  # several channels, each in colour
@@ -160,15 +132,15 @@ def _positions(
             part, own = part.reshape(*part.shape[:-2], -1), own.replace("C", "").replace("S", "C")
         return StoredImage.of_levels([part], own, sizes, names=names)
 
-    for number, place in enumerate(places, 1):
-        position = f"Position {number}" * (len(places) > 1)
-        yield Series(", ".join(filter(None, (title, position))), partial(open_at, place))
+    for number, position in enumerate(positions, 1):
+        name = f"Position {number}" * (len(positions) > 1)
+        yield Series(", ".join(filter(None, (title, name))), partial(open_at, position))
 
 
-def _at(notes: Any, *keys: str) -> Any:
+def _nested(metadata: Any, *keys: str) -> Any:
     for key in keys:
-        notes = (notes or {}).get(key)
-    return notes
+        metadata = (metadata or {}).get(key)
+    return metadata
 
 
 def _listed(entries: Any) -> list[Any]:

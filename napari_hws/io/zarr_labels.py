@@ -16,9 +16,15 @@ from napari_hws.core.progress import checkpoint
 from napari_hws.io import units
 from napari_hws.io.arranged import Arranged
 from napari_hws.io.calibration import Calibration
-from napari_hws.io.faults import reading
-from napari_hws.io.images import is_zarr
-from napari_hws.io.ome_zarr import DIRECTIONS, axis_letters, finest_placement, ome_notes, open_node
+from napari_hws.io.faults import reading, writing
+from napari_hws.io.images import is_inside_zarr, is_zarr
+from napari_hws.io.ome_zarr import (
+    DIRECTIONS,
+    axis_letters,
+    finest_placement,
+    ome_metadata,
+    open_node,
+)
 from napari_hws.io.stored import Pixels
 
 #: The Zarr format that goes with each version of OME-Zarr.
@@ -34,32 +40,33 @@ _Layout = tuple[Arranged, dict[str, Any], list[tuple[int, ...]]]
 
 
 def write_zarr_labels(
-    path: Path, labels: Pixels, axes: str, place: Calibration, version: str | None = None
+    path: Path, labels: Pixels, axes: str, calibration: Calibration, version: str | None = None
 ) -> None:
     """Write a label image whole or not at all. Only another label image is ever replaced."""
     if len(set(axes)) < len(axes):
         raise InputError(f"Cannot write {path}: OME-Zarr holds one axis of time. Use .tif.")
     with reading(path):
-        if path.exists() and not (is_zarr(path) and "image-label" in ome_notes(open_node(path))):
+        if path.exists() and not (is_zarr(path) and "image-label" in ome_metadata(open_node(path))):
             raise InputError(f"Cannot write {path}: it exists, and is not a label image.")
-        is_inside = path.parent.name == "labels" and is_zarr(path.parent.parent)
-        image = open_node(path.parent.parent) if is_inside else None
+        image = open_node(path.parent.parent) if is_inside_zarr(path) else None
         if image is None:
-            finest, multiscale, shapes = _laid_out_alone(labels, axes, place)
+            finest, multiscale, shapes = _laid_out_alone(labels, axes, calibration)
         else:
-            finest, multiscale, shapes = _laid_out_on(image, labels, axes, place, path)
-    form: Any = FORMATS[version or "0.4"] if image is None else image.metadata.zarr_format
+            finest, multiscale, shapes = _laid_out_on(image, labels, axes, calibration, path)
+    zarr_format: Any = FORMATS[version or "0.4"] if image is None else image.metadata.zarr_format
     source = {} if image is None else {"source": {"image": "../../"}}
-    try:
+    with writing(path):
         if image is not None:
-            zarr.open_group(path.parent, mode="a", zarr_format=form)
+            zarr.open_group(path.parent, mode="a", zarr_format=zarr_format)
         path.parent.mkdir(parents=True, exist_ok=True)
         folder = Path(mkdtemp(".partial", ".napari-hws-", path.parent))
         try:
-            notes = {"multiscales": [{"name": path.stem, **multiscale}], "image-label": source}
-            _write_group(folder / "new", form, notes, finest, shapes)
-            if image is None and place.directions is not None:
-                zarr.open_group(folder / "new", mode="r+").attrs[DIRECTIONS] = place.directions
+            metadata = {"multiscales": [{"name": path.stem, **multiscale}], "image-label": source}
+            _write_group(folder / "new", zarr_format, metadata, finest, shapes)
+            if image is None and calibration.directions is not None:
+                zarr.open_group(folder / "new", mode="r+").attrs[DIRECTIONS] = (
+                    calibration.directions
+                )
             if path.exists():
                 path.rename(folder / "old")
             (folder / "new").rename(path)
@@ -68,43 +75,42 @@ def write_zarr_labels(
                 (folder / "old").rename(path)
             shutil.rmtree(folder)
         if image is not None:
-            _list_in(path.parent, path.name, form)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+            _list_in(path.parent, path.name, zarr_format)
 
 
-def _places(axes: str, place: Calibration) -> dict[str, tuple[float, float, str | None]]:
+def _scales(axes: str, calibration: Calibration) -> dict[str, tuple[float, float, str | None]]:
     """The step, the start and the unit along each axis."""
-    places = {
-        letter: (step, start, place.unit)
-        for letter, step, start in zip(axes, place.spacing, place.origin, strict=True)
+    scales = {
+        letter: (step, start, calibration.unit)
+        for letter, step, start in zip(axes, calibration.spacing, calibration.origin, strict=True)
     }
-    return places | {"T": (place.interval or 1.0, 0.0, place.time_unit)}
+    return scales | {"T": (calibration.interval or 1.0, 0.0, calibration.time_unit)}
 
 
-def _laid_out_alone(pixels: Pixels, axes: str, place: Calibration) -> _Layout:
+def _laid_out_alone(pixels: Pixels, axes: str, calibration: Calibration) -> _Layout:
     letters = "".join(sorted(axes, key="TZYX".index))
     labels, factors = Arranged(pixels, axes, letters), [np.ones(len(axes))]
     while max(labels.shape[-2:] / factors[-1][-2:]) > _COARSEST:
         factors.append(factors[-1] * [1 + (letter in "YX") for letter in letters])
-    return _pyramid(labels, letters, _places(axes, place), factors)
+    return _pyramid(labels, letters, _scales(axes, calibration), factors)
 
 
-def _laid_out_on(image: Any, pixels: Pixels, axes: str, place: Calibration, path: Path) -> _Layout:
-    """With the axes and the levels of an image, and lying on it whatever size was typed for it."""
-    theirs = ome_notes(image)["multiscales"][0]
+def _laid_out_on(
+    image: Any, pixels: Pixels, axes: str, calibration: Calibration, path: Path
+) -> _Layout:
+    """With an image's axes and levels, and with its scale even if the user typed another."""
+    theirs = ome_metadata(image)["multiscales"][0]
     letters = axis_letters(theirs)
     full = np.array([image[dataset["path"]].shape for dataset in theirs["datasets"]])
     full[:, [letter not in "TZYX" for letter in letters]] = 1
     long = {letter for letter, length in zip(letters, full[0], strict=True) if length > 1}
     if len(own := set(axes) & set("TZ")) == len(its := long & set("TZ")) == 1:
-        axes = axes.replace(
-            own.pop(), its.pop()
-        )  # its slices may have been taken as time, or the reverse
+        # The image's slices may have been taken as time points, or the reverse.
+        axes = axes.replace(own.pop(), its.pop())
     lengths = dict(zip(axes, pixels.shape, strict=True))
     shape = np.array([lengths.get(letter, 1) for letter in letters])
     is_whole, has_unit = (shape == full[0]).all(), any("unit" in one for one in theirs["axes"])
-    is_placed = is_whole or place.on_image or place.unit or not has_unit
+    is_placed = is_whole or calibration.on_image or calibration.unit or not has_unit
     if shape.prod() != pixels.size or (shape > full[0]).any() or not is_placed:
         raise InputError(
             f"Cannot write {path}: the labels have shape {pixels.shape}, and do not fit an "
@@ -115,21 +121,21 @@ def _laid_out_on(image: Any, pixels: Pixels, axes: str, place: Calibration, path
         datasets = [{**one, "path": str(n)} for n, one in enumerate(theirs["datasets"])]
         kept = {k: theirs[k] for k in ("axes", "coordinateTransformations") if theirs.get(k)}
         return labels, kept | {"datasets": datasets}, list(map(tuple, full.tolist()))
-    places = _places(axes, place)
-    if part := place.on_image:
+    scales = _scales(axes, calibration)
+    if part := calibration.on_image:
         for at, (scale, start) in enumerate(zip(*finest_placement(theirs), strict=True)):
             axis = axes.find(letters[at])
             step, first = (part.spacing[axis], part.origin[axis]) if axis >= 0 else (1, 0)
-            places[letters[at]] = (
+            scales[letters[at]] = (
                 scale * step,
                 start + scale * first,
                 theirs["axes"][at].get("unit"),
             )
-    return _pyramid(labels, letters, places, list(full[0] / full))
+    return _pyramid(labels, letters, scales, list(full[0] / full))
 
 
-def _pyramid(labels: Arranged, letters: str, places: dict[str, Any], factors: list[Any]) -> _Layout:
-    steps, starts, names = zip(*(places.get(a, (1.0, 0.0, None)) for a in letters), strict=True)
+def _pyramid(labels: Arranged, letters: str, scales: dict[str, Any], factors: list[Any]) -> _Layout:
+    steps, starts, names = zip(*(scales.get(a, (1.0, 0.0, None)) for a in letters), strict=True)
     axes = [
         {"name": letter.lower(), "type": _TYPES.get(letter, "channel")}
         | ({"unit": units.full_name(name)} if name else {})
@@ -153,15 +159,21 @@ def _pyramid(labels: Arranged, letters: str, places: dict[str, Any], factors: li
 
 
 def _write_group(
-    path: Path, form: int, notes: dict[str, Any], labels: Arranged, shapes: list[tuple[int, ...]]
+    path: Path,
+    zarr_format: Any,
+    metadata: dict[str, Any],
+    labels: Arranged,
+    shapes: list[tuple[int, ...]],
 ) -> None:
-    axes = notes["multiscales"][0]["axes"]
-    if form == FORMATS["0.4"]:
-        notes["multiscales"][0]["version"] = notes["image-label"]["version"] = "0.4"
+    axes = metadata["multiscales"][0]["axes"]
+    if zarr_format == FORMATS["0.4"]:
+        metadata["multiscales"][0]["version"] = metadata["image-label"]["version"] = "0.4"
         options: Any = {"chunk_key_encoding": {"name": "v2", "separator": "/"}}
     else:
         options = {"dimension_names": [axis["name"] for axis in axes]}
-    group = zarr.create_group(path, zarr_format=form, attributes=_versioned(notes, form))  # type: ignore[arg-type]
+    group = zarr.create_group(
+        path, zarr_format=zarr_format, attributes=_versioned(metadata, zarr_format)
+    )
     n_space = sum(axis.get("type") == "space" for axis in axes)
     sides = [*(1,) * (len(labels.shape) - n_space), *(8,) * (n_space - 2), _COARSEST, _COARSEST]
     finer: Any = labels
@@ -196,15 +208,15 @@ def _fill(array: Any, finer: Any, finest: Arranged) -> None:
             array[box] = around[np.ix_(*(along - along[0] for along in picks))]
 
 
-def _list_in(folder: Path, name: str, form: int) -> None:
+def _list_in(folder: Path, name: str, zarr_format: int) -> None:
     group = zarr.open_group(folder, mode="r+", use_consolidated=False)
-    names = list(dict.fromkeys([*ome_notes(group).get("labels", ()), name]))
-    group.attrs.update(_versioned(ome_notes(group) | {"labels": names}, form))
+    names = list(dict.fromkeys([*ome_metadata(group).get("labels", ()), name]))
+    group.attrs.update(_versioned(ome_metadata(group) | {"labels": names}, zarr_format))
     # A reader that trusts a summary of all the metadata would not see the new labels.
     if open_node(folder.parent).metadata.consolidated_metadata is not None:
-        with warnings.catch_warnings(action="ignore"):  # that it is not part of format 3
+        with warnings.catch_warnings(action="ignore"):  # zarr warns that format 3 has no summary
             zarr.consolidate_metadata(folder.parent)
 
 
-def _versioned(notes: dict[str, Any], form: int) -> dict[str, Any]:
-    return notes if form == FORMATS["0.4"] else {"ome": {**notes, "version": "0.5"}}
+def _versioned(metadata: dict[str, Any], zarr_format: int) -> dict[str, Any]:
+    return metadata if zarr_format == FORMATS["0.4"] else {"ome": {**metadata, "version": "0.5"}}

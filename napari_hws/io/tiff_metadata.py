@@ -20,7 +20,7 @@ DIRECTIONS, LABELS = "directions", "labelimage"
 _LARGEST_PIXEL = 10.0
 
 
-class TiffNotes:
+class TiffMetadata:
     """The metadata of an open file."""
 
     def __init__(self, tiff: tifffile.TiffFile) -> None:
@@ -38,18 +38,18 @@ class TiffNotes:
         self._ome = dict(zip(map(id, tiff.series), images, strict=False))
 
     def calibration(self, series: Any, axes: str) -> Calibration:
-        """That of one series, whose axes less the channels' have these letters."""
-        tiff, notes, page = self.tiff, self.general, series.keyframe
+        """The calibration of one series. `axes` are its letters without those of channels."""
+        tiff, metadata, page = self.tiff, self.general, series.keyframe
         if id(series) in self._ome:
             sizes = _ome_sizes(self._ome[id(series)].attrib)
-        elif tiff.is_imagej or "unit" in notes or "spacing" in notes:
-            sizes = _imagej_sizes(page, notes)
+        elif tiff.is_imagej or "unit" in metadata or "spacing" in metadata:
+            sizes = _imagej_sizes(page, metadata)
         else:
             sizes = _vendor_sizes(tiff, page) or _tag_sizes(page)
-        offsets = {axis: -float(notes.get(f"{axis.lower()}origin", 0)) for axis in "ZYX"}
-        if notes.get("inverty"):  # ImageJ then counts y upward from the origin
+        offsets = {axis: -float(metadata.get(f"{axis.lower()}origin", 0)) for axis in "ZYX"}
+        if metadata.get("inverty"):  # ImageJ then counts y upward from the origin
             offsets["Y"] = -offsets["Y"]
-        directions = _directions(notes.get(DIRECTIONS), sum(axis in "ZYX" for axis in axes))
+        directions = _directions(metadata.get(DIRECTIONS), sum(axis in "ZYX" for axis in axes))
         return replace(Calibration.of(axes, sizes, offsets), directions=directions)
 
     def channel_names(self, series: Any) -> list[Any]:
@@ -83,15 +83,15 @@ def _ome_sizes(given: Mapping[str, str]) -> Sizes:
     }
 
 
-def _imagej_sizes(page: tifffile.TiffPage, notes: Mapping[str, Any]) -> Sizes:
-    """ImageJ counts pixels for each of the unit that it names, whatever unit the tags name."""
+def _imagej_sizes(page: tifffile.TiffPage, metadata: Mapping[str, Any]) -> Sizes:
+    """ImageJ's resolution is in pixels per its own unit, whatever unit the tags name."""
     width, height = (1 / count if count else 1 for count in page.resolution)
-    unit = str(notes.get("unit", ""))
+    unit = str(metadata.get("unit", ""))
     if units.symbol(unit) == "µm" and page.resolutionunit == tifffile.RESUNIT.CENTIMETER:
-        width, height = 1e4 * width, 1e4 * height  # its one exception
-    time = {"T": (notes.get("finterval"), str(notes.get("tunit", "s")))}
-    depth = notes.get("spacing", 1)  # ImageJ writes no spacing where it is 1
-    if isinstance(depth, list):  # a script's, with a size for each axis
+        width, height = 1e4 * width, 1e4 * height  # but it counts pixels per cm here
+    time = {"T": (metadata.get("finterval"), str(metadata.get("tunit", "s")))}
+    depth = metadata.get("spacing", 1)  # ImageJ writes no spacing where it is 1
+    if isinstance(depth, list):  # a script has saved a size for each axis
         return {axis: (size, unit) for axis, size in zip("XYZ", depth[::-1], strict=False)} | time
     if not unit and page.resolutionunit != tifffile.RESUNIT.NONE:  # so they count in the tags' unit
         if sizes := _tag_sizes(page):
@@ -99,8 +99,8 @@ def _imagej_sizes(page: tifffile.TiffPage, notes: Mapping[str, Any]) -> Sizes:
         width = height = 1
     return time | {
         "X": (width, unit),
-        "Y": (height, str(notes.get("yunit", unit))),
-        "Z": (depth, str(notes.get("zunit", unit))),
+        "Y": (height, str(metadata.get("yunit", unit))),
+        "Z": (depth, str(metadata.get("zunit", unit))),
     }
 
 

@@ -21,9 +21,9 @@ from napari_hws.evaluation.measures import score, scores
 from napari_hws.evaluation.objects import object_scores
 from napari_hws.evaluation.optimal import optimal_cuts
 from napari_hws.io.bsds import read_ucm, write_ucm
-from napari_hws.io.datasets import read_truths
 from napari_hws.io.labels import write_labels
 from napari_hws.io.markers import read_markers
+from napari_hws.io.truths import read_truths
 from napari_hws.pipeline.api import detect_objects, edge_weights, read_image, segment
 from napari_hws.widgets.scripting import add_hierarchy
 

@@ -1,4 +1,4 @@
-"""Recognise a data set by its folders, and read its ground truths."""
+"""Recognise a data set by its folders, and pair its images with their ground truths."""
 
 from __future__ import annotations
 
@@ -6,16 +6,12 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from os import PathLike
+from functools import cache
 from pathlib import Path
 
-import numpy as np
-
 from napari_hws.core.errors import InputError
-from napari_hws.io.bsds import read_ground_truths
 from napari_hws.io.images import SUFFIXES, is_folder, open_image
-from napari_hws.io.overlays import read_labels
-from napari_hws.io.stored import Pixels
+from napari_hws.io.listing import name_of_series, numbers_in, title_of_series
 
 BSDS, GRABCUT, WEIZMANN, PLAIN = "BSDS500", "GrabCut", "Weizmann", "plain"
 #: GrabCut's label for the band between object and background.
@@ -36,20 +32,25 @@ Files = dict[str, list[Path]]
 
 @dataclass(frozen=True)
 class Case:
-    """An image with its ground truths. `images` has one file, unless two share the name."""
+    """An image with its ground truths. `images` has one file, unless two share the name.
+
+    `series` and `truth_series` say which image of a file is meant, where it holds several.
+    """
 
     name: str
     images: tuple[Path, ...]
     truths: tuple[Path, ...]
+    series: int | None = None
+    truth_series: int | None = None
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """The `cases` of a data set, with names sorted as text, and the files left `unpaired`."""
+    """The `cases` of a data set, with names sorted as text, and what is left `unpaired`."""
 
     layout: str
     cases: list[Case]
-    unpaired: list[Path]
+    unpaired: list[str]
     split: str | None = None
 
 
@@ -83,9 +84,9 @@ def companions(
 
 def holds_volumes(dataset: Dataset) -> bool:
     """Whether the first image that can be opened is 3D."""
-    for path in (path for case in dataset.cases for path in case.images):
+    for case in dataset.cases:
         with suppress(InputError):
-            return "Z" in open_image(path).axes
+            return "Z" in open_image(only_file(case.images, "image"), series=case.series).axes
     return False
 
 
@@ -96,45 +97,6 @@ def only_file(paths: Sequence[Path], what: str) -> Path:
     if len(paths) > 1:
         raise InputError(f"It has more than one {what}: {' and '.join(map(str, paths))}.")
     return paths[0]
-
-
-def read_case_truths(case: Case, layout: str) -> list[Pixels]:
-    """A label image for each annotator. Weizmann's annotators vote for one object."""
-    if layout == WEIZMANN:
-        votes = [_painted_red(path) for path in case.truths]
-        if len({vote.shape for vote in votes}) > 1:
-            raise InputError(f"The files in {case.truths[0].parent} differ in size.")
-        return [2 * np.sum(votes, axis=0) > len(votes)]
-    return read_truths(only_file(case.truths, "ground truth"))
-
-
-def read_truths(path: str | PathLike[str]) -> list[Pixels]:
-    """Read a ground truth, as the functions that score take it.
-
-    Parameters
-    ----------
-    path
-        A BSDS ``.mat`` file with ``groundTruth``, a label image, or a folder of such files.
-
-    Returns
-    -------
-    list of ndarray
-        A label image for each annotator.
-
-    Examples
-    --------
-    >>> hws.write_labels("truth.png", np.array([[1, 1, 2]]))
-    >>> [truth.tolist() for truth in hws.read_truths("truth.png")]
-    [[[1, 1, 2]]]
-    """
-    files = truth_files([Path(path)])
-    if not files:
-        raise InputError(f"The folder {path} holds no label image and no .mat file.")
-    return [
-        truth
-        for file in files
-        for truth in (read_ground_truths(file) if _is_mat(file) else [read_labels(file)])
-    ]
 
 
 def truth_files(truths: Iterable[Path]) -> list[Path]:
@@ -199,10 +161,28 @@ def _side_by_side(folder: Path) -> Dataset:
 
 
 def _paired(layout: str, images: Files, truths: Files, split: str | None = None) -> Dataset:
-    matched = _matched(images, truths)
-    cases = [Case(name, tuple(images[name]), tuple(matched[name])) for name in sorted(matched)]
-    used = {path for case in cases for path in (*case.images, *case.truths)}
-    unpaired = [path for path in _flat(images) + _flat(truths) if path not in used]
+    """Each series of a file is an image, named as the commands name its result.
+
+    Its ground truth has that name, or is the same series of a file that is named as its file.
+    """
+    series_of = cache(numbers_in)
+    every = {
+        name_of_series(stem, series): (stem, series)
+        for stem, paths in images.items()
+        for series in (series_of(paths[0]) if len(paths) == 1 else [None])
+    }
+    every |= {stem: (stem, None) for stem in images.keys() & every.keys()}  # a file comes first
+    matched, cases, unpaired = _matched({*every, *images}, truths), [], []
+    for name, (stem, series) in sorted(every.items()):
+        paths, shared = tuple(images[stem]), tuple(matched.get(stem, ()))
+        if name in matched:
+            cases.append(Case(name, paths, tuple(matched[name]), series))
+        elif len(shared) == 1 and series_of(shared[0]) == series_of(paths[0]):
+            cases.append(Case(name, paths, shared, series, series))
+        else:
+            unpaired += [title_of_series(path, series) for path in paths]
+    used = {path for case in cases for path in case.truths}
+    unpaired += [str(path) for path in _flat(truths) if path not in used]
     return Dataset(layout, cases, unpaired, split)
 
 
@@ -235,15 +215,3 @@ def _entries(folder: Path) -> list[Path]:
 
 def _flat(files: Mapping[str, list[Path]]) -> list[Path]:
     return [path for paths in files.values() for path in paths]
-
-
-def _is_mat(path: Path) -> bool:
-    return path.suffix.lower() == ".mat"
-
-
-def _painted_red(path: Path) -> Pixels:
-    stored = open_image(path)
-    if not stored.axes.endswith("S"):
-        raise InputError(f"{path} is grey, but should show the object painted in red.")
-    red, green, blue = np.moveaxis(stored.decode().data, -1, 0)
-    return red // 2 > np.maximum(green, blue)

@@ -37,7 +37,7 @@ def find_images(
             found.append(Listed(file, series, name))
         for number, one in zip(series_numbers(every), every, strict=True):
             if one.key is None or one.key not in seen:
-                found.append(Listed(file, number, name if number is None else f"{name}-s{number}"))
+                found.append(Listed(file, number, name_of_series(name, number)))
             seen.add(one.key)
     names = _numbered([image.name for image in found])
     return [image._replace(name=name) for image, name in zip(found, names, strict=True)]
@@ -45,7 +45,7 @@ def find_images(
 
 def only_image(path: Path, series: int | None, out: Path) -> Listed:
     """The image of a file whose result is to be the file `out`."""
-    if series is None and None not in (numbers := series_numbers(_series_of(path)) or [None]):
+    if series is None and None not in (numbers := numbers_in(path)):
         raise InputError(
             f"{path} holds {len(numbers)} separate images, but {out} names one file. Name a "
             f"folder for their results, or choose one with --series, from 0 to {len(numbers) - 1}."
@@ -59,6 +59,27 @@ def series_numbers(every: Sequence[Series]) -> list[int | None]:
     return [None if is_sole and not one.is_minor else n for n, one in enumerate(every)]
 
 
+def numbers_in(file: Path) -> list[int | None]:
+    """The `series_numbers` of a file. One that cannot be read counts as one image."""
+    return series_numbers(_series_of(file)) or [None]
+
+
+def name_of_series(stem: str, series: int | None) -> str:
+    """The name of an image's result."""
+    return stem if series is None else f"{stem}-s{series}"
+
+
+def title_of_series(path: Path, series: int | None) -> str:
+    """What messages and tables call an image."""
+    return str(path) if series is None else f"{path} (series {series})"
+
+
+def n_shared_folders(paths: Iterable[Path]) -> int:
+    """How many of the first parts of their folders all these paths share."""
+    levels = zip(*(path.parent.parts for path in paths), strict=False)
+    return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+
+
 def unique_names(paths: Sequence[Path]) -> list[str]:
     """Each file's stem. Where stems are equal, the suffix or the folders tell them apart."""
     names = [stem_of(path) for path in paths]
@@ -66,14 +87,11 @@ def unique_names(paths: Sequence[Path]) -> list[str]:
         group = {
             i: path.absolute() for i, path in enumerate(paths) if stem_of(path).casefold() == stem
         }
-        folders = [path.parent.parts[1:] for path in group.values()]
-        shared = sum(
-            1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))
-        )
+        shared = max(1, n_shared_folders(group.values()))  # the root is never in a name
         suffixes = {path.suffix for path in group.values()}
         for index, path in group.items():
             parts = (
-                *path.parent.parts[1 + shared :],
+                *path.parent.parts[shared:],
                 stem_of(path),
                 path.suffix[1:] * (len(suffixes) > 1),
             )

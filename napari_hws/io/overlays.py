@@ -11,13 +11,13 @@ from napari_hws.io.images import open_image
 from napari_hws.io.stored import Decoded, Pixels
 
 
-def read_overlay(path: str | os.PathLike[str], what: str) -> Decoded:
+def read_overlay(path: str | os.PathLike[str], what: str, series: int | None = None) -> Decoded:
     """The stored numbers, with 0 where the file is transparent or NaN.
 
     `colours` is set if the file is in colour or has a palette of colours. Without a palette,
     each colour is then one number, and black is 0.
     """
-    stored = open_image(path, is_overlay=True)
+    stored = open_image(path, is_overlay=True, series=series)
     if stored.lossy:
         raise InputError(
             f"{path} is a JPEG or another lossy file, which blurs values. "
@@ -47,9 +47,9 @@ def read_overlay(path: str | os.PathLike[str], what: str) -> Decoded:
     return Decoded(pixels.astype(np.int64) @ weights, colours=pixels)
 
 
-def read_labels(path: str | os.PathLike[str]) -> Pixels:
+def read_labels(path: str | os.PathLike[str], series: int | None = None) -> Pixels:
     """A label image. Each grey value, palette entry or colour is one label."""
-    return read_overlay(path, "labels").data
+    return read_overlay(path, "labels", series).data
 
 
 def read_mask(path: str | os.PathLike[str]) -> Bools:

@@ -16,6 +16,7 @@ from napari_hws.core.grid import Box
 from napari_hws.core.markers import BACKGROUND
 from napari_hws.io.images import LARGEST_HELD, is_read_in_parts, open_image, read_levels
 from napari_hws.io.labels import check_writable, write_map, write_placed_labels, zarr_version
+from napari_hws.io.listing import title_of_series
 from napari_hws.io.markers import read_markers, read_seeds
 from napari_hws.io.overlays import read_mask
 from napari_hws.io.stored import Pixels
@@ -50,7 +51,7 @@ class Job:
     describe: Callable[[InputImage, Any, Objects], Any] | None = None
 
     def __str__(self) -> str:
-        return f"{self.image}{'' if self.series is None else f' (series {self.series})'}"
+        return title_of_series(self.image, self.series)
 
     @property
     def inputs(self) -> list[Path]:

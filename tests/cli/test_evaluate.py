@@ -410,3 +410,23 @@ def test_a_report_sets_both_methods_clicks_side_by_side(run):
     assert list(summary()["results"]) == ["parents/refined", "parents/algorithm1"]
     assert "Objects from clicks" in Path("out/report.html").read_text()
     assert "a run of its own" in run(f"{line} --measure regions").err
+
+
+def test_each_series_of_a_file_is_an_image(run, truths):
+    def save_series(path, arrays):
+        with tifffile.TiffWriter(path, ome=True) as file:
+            for array in arrays:
+                file.write(array)
+
+    images = [np.array(Image.open(f"set/images/{name}.png")) for name in "bc"]
+    for stem in "both", "one", "wrong":
+        save_series(f"set/images/{stem}.ome.tif", images)
+    save_series("set/labels/both.ome.tif", [truths[name].astype(np.uint8) for name in "bc"])
+    save("set/labels/one-s1.png", truths["c"])
+    save("set/labels/wrong.png", truths["b"])
+    done = run(f"{AREA} --gradient rgb --measure regions")
+    assert done.status == 0 and done.err.count("has no partner") == 4
+    assert "one.ome.tif (series 0) has no partner" in done.err
+    with Path("out/images.csv").open(encoding="utf-8-sig") as file:
+        rows = {name: scores for name, *scores in csv.reader(file)}
+    assert rows["both-s0"] == rows["b"] != rows["c"] == rows["both-s1"] == rows["one-s1"]

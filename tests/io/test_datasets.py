@@ -4,8 +4,9 @@ import tifffile
 from PIL import Image
 
 from napari_hws.core.errors import InputError
-from napari_hws.io.datasets import find_dataset, holds_volumes, read_case_truths
+from napari_hws.io.datasets import find_dataset, holds_volumes
 from napari_hws.io.overlays import read_labels
+from napari_hws.io.truths import read_case_truths
 
 
 def touch(folder, *names):
@@ -48,7 +49,7 @@ def test_files_pair_by_name_and_strays_are_left_out(tmp_path):
     found = find_dataset(tmp_path)
     pairs = {case.name: [path.name for path in case.truths] for case in found.cases}
     assert pairs == {"a": ["a_mask.png"], "a_b": ["a_b.tif"], "c_2": ["c_2"]}
-    assert [path.name for path in found.unpaired] == ["c.png"]
+    assert found.unpaired == [str(tmp_path / "images" / "c.png")]
 
 
 def test_a_wrong_folder_or_split_says_what_was_expected(tmp_path):

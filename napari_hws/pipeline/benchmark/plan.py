@@ -121,7 +121,7 @@ def _inputs(
     dataset, prefix = sets[name], f"{name}/" * (len(sets) > 1)
     names = {case.name for case in dataset.cases}
     elsewhere = {case.name for other in sets.keys() - {name} for case in sets[other].cases}
-    notes += [f"{path} has no partner, and is left out." for path in dataset.unpaired]
+    notes += [f"{one} has no partner, and is left out." for one in dataset.unpaired]
 
     def files(folder: Path | None, *suffixes: Sequence[str]) -> datasets.Files | None:
         if folder is None:

@@ -21,10 +21,11 @@ from napari_hws.evaluation.markers import all_truth_markers
 from napari_hws.evaluation.records import Record
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.io.bsds import read_ucm
-from napari_hws.io.datasets import only_file, read_case_truths
+from napari_hws.io.datasets import only_file
 from napari_hws.io.images import open_image
 from napari_hws.io.markers import read_markers
 from napari_hws.io.stored import Pixels
+from napari_hws.io.truths import read_case_truths
 from napari_hws.pipeline.benchmark.functions import UserFunction
 from napari_hws.pipeline.benchmark.plan import BOUNDARIES, CLICKS, REGIONS, Inputs, Variant
 from napari_hws.pipeline.benchmark.store import inputs_digest
@@ -69,7 +70,7 @@ class _Image:
 
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
-        self.picture = _read_picture(only_file(inputs.case.images, "image"))
+        self.picture = _read_picture(only_file(inputs.case.images, "image"), inputs.case.series)
         self._labels = truths = read_case_truths(inputs.case, inputs.layout)
         self.truth = GroundTruth(truths, self.picture.shape, inputs.ignore, self.picture.mask)
         self._stages = Stages(self.picture)
@@ -205,8 +206,8 @@ def _of_weights(settings: Settings) -> Settings:
     return replace(settings, hierarchy=Settings.hierarchy, min_area=0, method=Settings.method)
 
 
-def _read_picture(path: Path) -> Picture:
-    image = InputImage(open_image(path), Recipe())
+def _read_picture(path: Path, series: int | None = None) -> Picture:
+    image = InputImage(open_image(path, series=series), Recipe())
     if image.view.time_point:
         raise InputError(f"{path} is a movie. Save each time point as an image of its own.")
     memory.check_fits(image.view.shape)

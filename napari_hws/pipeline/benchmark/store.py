@@ -28,7 +28,8 @@ def inputs_digest(inputs: Inputs) -> str:
     files = inputs.case.images, truth_files(truths), inputs.contours, inputs.ucm, model
     scribbles = {name: contents(paths) for name, paths in inputs.scribbles.items()}
     reading = version("napari-hws"), inputs.layout, inputs.ignore, len(truths), inputs.n_clicked
-    return digest([reading, [contents(paths) for paths in files], scribbles])
+    series = inputs.case.series, inputs.case.truth_series
+    return digest([reading, series, [contents(paths) for paths in files], scribbles])
 
 
 def record_key(inputs: str, variant: Variant, measures: str) -> str:

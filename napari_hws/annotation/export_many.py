@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from napari_hws.annotation.annotation import Annotation
@@ -17,6 +18,7 @@ from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.core.progress import checkpoint
 from napari_hws.io.images import is_folder
 from napari_hws.io.listing import unique_names
+from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.pipeline.tasks import Outcome
 
 LEGEND = "classes.csv"
@@ -50,30 +52,24 @@ def export_many(
     kind, is_file = FORMATS[format], bool(out.suffix) and not is_folder(out)
     if is_file and len(files) > 1 and not kind.shared_name:
         raise InputError(f"Several images need a folder for their results, but {out} names a file.")
-    shared, images = out if is_file else out / kind.shared_name, set[Path]()
-
-    def claim(path: Path) -> None:
-        if path.resolve() in images:
-            raise InputError(f"{path} is an image, and is never overwritten.")
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists. Pass --overwrite to replace it.")
-
+    shared, images = out if is_file else out / kind.shared_name, set[object]()
+    check = partial(check_replaceable, inputs=images, overwrite=overwrite)
     legend = [] if is_file or format != "classes" else [out / LEGEND]
     for path in [shared] * bool(kind.shared_name) + legend:
-        claim(path)
+        check(path)
     newest, n_done, n_left_out = _newest(files), 0, 0
-    exporter = Exporter(format, newest.classes if classes is None else classes, claim)
+    exporter = Exporter(format, newest.classes if classes is None else classes, check)
     done = {folder: done_in(folder) for folder in {file.parent for file in files}}
     for index, (file, name) in enumerate(zip(files, unique_names(files), strict=True)):
         checkpoint(file.name, index / len(files))
         try:
             objects = _objects_in(file, needs_image=format == "table")
-            ticked = done[file.parent]
-            if not objects.count and ticked is not None and file.stem not in ticked:
+            done_names = done[file.parent]
+            if not objects.count and done_names is not None and file.stem not in done_names:
                 n_left_out += 1
                 continue  # an empty mask would say that the image has no objects
             objects = replace(objects, others_have_sets=len(newest.sets) > 1)
-            images.update(path.resolve() for one in objects.source.rasters for path in one.paths)
+            images.update(identity(path) for one in objects.source.rasters for path in one.paths)
             target = shared if is_file or kind.shared_name else _file_in(out, name, format, objects)
             yield Outcome(file, exporter.add(objects, target))
             n_done += 1
@@ -95,7 +91,7 @@ def _objects_in(file: Path, *, needs_image: bool) -> Objects:
 
 
 def _file_in(folder: Path, name: str, format: str, objects: Objects) -> Path:
-    """It has the work's name, unless it lies beside the image, which has that name too."""
+    """The result has the work's name. Beside the image, the format's name is added to it."""
     view, image, suffixes = objects.source.view, objects.source.image.path, FORMATS[format].suffixes
     suffix = suffixes[suffixes[0] == ".png" and len(view.axes("time", "space")) > 2]
     is_beside = image is not None and image.parent.resolve() == folder.resolve()
@@ -103,6 +99,6 @@ def _file_in(folder: Path, name: str, format: str, objects: Objects) -> Path:
 
 
 def _newest(files: Sequence[Path]) -> Contents:
-    with suppress(InputError, OSError):  # its turn will tell
+    with suppress(InputError, OSError):  # the fault is reported when that file is exported
         return read_work(max(files, key=lambda file: file.stat().st_mtime_ns)).contents
     return Contents()

@@ -15,17 +15,18 @@ from napari_hws.annotation.transform import Transform
 from napari_hws.cli.options import Options, with_options
 from napari_hws.cli.progress import with_progress
 from napari_hws.core.errors import InputError
+from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.io.tables import write_csv
-from napari_hws.pipeline.batch import identity, why_not_written, with_absolute_paths
+from napari_hws.pipeline.batch import with_absolute_paths
 from napari_hws.pipeline.block_run import BlockRun, workers_that_fit
 from napari_hws.pipeline.blocks import Step
 from napari_hws.pipeline.detection import Selection
 from napari_hws.pipeline.inputs import InputImage
-from napari_hws.pipeline.jobs import Job, Objects
+from napari_hws.pipeline.jobs import FoundObjects, Job
 from napari_hws.pipeline.tasks import Workers
 
-_NO_BEARING = ("gradient", "sed_model", "sigma", "connectivity", "hierarchy", "min_area")
-_FIRST = ("image", "number")
+_UNUSED_OPTIONS = ("gradient", "sed_model", "sigma", "connectivity", "hierarchy", "min_area")
+_FIRST_COLUMNS = ("image", "number")
 
 
 def _detect(
@@ -37,7 +38,7 @@ def _detect(
         int | None, typer.Option(help="Leave out objects of fewer pixels. Default: only specks.")
     ] = None,
     keep_border: Annotated[
-        bool, typer.Option(help="Whether objects that touch the image's edge count.")
+        bool, typer.Option(help="Keep the objects that touch the image's border.")
     ] = True,
     table: Annotated[
         Path | None, typer.Option(help="Also measure the objects of all images, in one .csv file.")
@@ -49,8 +50,8 @@ def _detect(
     jobs = options.plan("detect", options.recipe())
     selection, describe = Selection(splitting, min_size, keep_border), _rows if table else None
     jobs = [replace(job, selection=selection, describe=describe) for job in jobs]
-    if table is not None and (refusal := why_not_written(table, (), options.overwrite)):
-        raise InputError(refusal)
+    if table is not None:
+        check_replaceable(table, (), options.overwrite)
     if len(jobs) == 1 and BlockRun.suits(jobs[0]):
         _in_blocks(jobs[0], options, table)
         return
@@ -60,16 +61,17 @@ def _detect(
             rows[job.output] = [{"image": str(job), **row} for row in found or ()]
     finally:
         if table is not None and rows:
-            write_csv(table, [row for job in jobs for row in rows.get(job.output, ())], _FIRST)
+            write_csv(
+                table, [row for job in jobs for row in rows.get(job.output, ())], _FIRST_COLUMNS
+            )
             print(table)
 
 
-detect = with_options(_detect, without=_NO_BEARING)
+detect = with_options(_detect, without=_UNUSED_OPTIONS)
 
 
 def _in_blocks(job: Job, options: Options, table: Path | None) -> None:
-    if refusal := why_not_written(job.output, [identity(job.image)], options.overwrite):
-        raise InputError(refusal)
+    check_replaceable(job.output, [identity(job.image)], options.overwrite)
     run = BlockRun(with_absolute_paths(job))
     with Workers(options.scheduler, workers_that_fit(options.workers)) as workers:
         for title, steps in run.stages():
@@ -79,13 +81,15 @@ def _in_blocks(job: Job, options: Options, table: Path | None) -> None:
     run.write_labels()
     print(job.output)
     if table is not None:
-        write_csv(table, ({"image": str(job)} | row for row in run.rows()), _FIRST, are_alike=True)
+        write_csv(
+            table, ({"image": str(job)} | row for row in run.rows()), _FIRST_COLUMNS, are_alike=True
+        )
         print(table)
     run.finish()
 
 
-def _rows(image: InputImage, data: Any, found: Objects) -> list[dict[str, Any]]:
-    """The table of the Paint dock, for objects of one image, less the objects' names."""
+def _rows(image: InputImage, data: Any, found: FoundObjects) -> list[dict[str, Any]]:
+    """The rows of the Paint dock's table for one image's objects, without their names."""
     view, transform = image.view, Transform.of_file(image.stored.axes, image.stored.calibration)
     if image.has_given_size:
         transform = transform.with_sizes(view.axes("space"), image.spacing, image.unit)

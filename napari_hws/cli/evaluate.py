@@ -44,17 +44,21 @@ def evaluate(
     ],
     out: Annotated[
         Path,
-        typer.Option("--out", "-o", metavar="DIR", help="For the results. A run resumes here."),
+        typer.Option(
+            "--out", "-o", metavar="DIR", help="The folder for the results. A run resumes in it."
+        ),
     ],
     hierarchy: Annotated[
         Names,
         _built(f"{', '.join(HIERARCHIES)}, or your own as module:name. Default: the first five."),
     ] = None,
     gradient: Annotated[Names, _built(f"{', '.join(GRADIENTS)}. Default: auto.")] = None,
-    min_area: Annotated[Names, _built("Pixels, or a share such as 0.08%.", "AREA")] = None,
+    min_area: Annotated[
+        Names, _built("The area filter: pixels, or a share such as 0.08%.", "AREA")
+    ] = None,
     connectivity: Annotated[list[int] | None, _built("1, or more for diagonals.", "N")] = None,
     combine: Annotated[
-        Names, _built(f"Also score the hierarchies' {', '.join(COMBINATIONS)}.", "HOW")
+        Names, _built(f"Also score the hierarchies combined by: {', '.join(COMBINATIONS)}.", "HOW")
     ] = None,
     method: Annotated[
         Names, _built(f"{', '.join(METHODS)}. Default: algorithm1, or refined for clicks.")
@@ -71,13 +75,20 @@ def evaluate(
     ] = None,
     thresholds: Annotated[
         str | None,
-        _scored(f"{' or '.join(THRESHOLDS)}. Default: official for others' ucm2.", "KIND"),
+        _scored(
+            f"{' or '.join(THRESHOLDS)}. Default: log, or official for other programs' ucm2.",
+            "KIND",
+        ),
     ] = None,
-    split: Annotated[str, _scored("The part of BSDS500.", "NAME")] = "test",
-    limit: Annotated[int | None, _scored("Only the first images by name.", "N", min=1)] = None,
-    ignore: Annotated[int | None, _scored("A true label that counts nowhere.", "LABEL")] = None,
+    split: Annotated[str, _scored("The split of the data set, such as val.", "NAME")] = "test",
+    limit: Annotated[
+        int | None, _scored("Score only the first N images by name.", "N", min=1)
+    ] = None,
+    ignore: Annotated[
+        int | None, _scored("A label of the truth to leave out of all scores.", "LABEL")
+    ] = None,
     scribbles: Annotated[
-        list[Path] | None, _scored("Markers to use in place of Sk, Er and Fr.", "DIR")
+        list[Path] | None, _scored("Your own markers, in place of generated ones.", "DIR")
     ] = None,
     frame: Annotated[bool, _scored("Take the border as background, as the window does.")] = False,
     workers: WorkersOption = None,

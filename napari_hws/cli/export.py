@@ -7,7 +7,7 @@ import typer
 
 from napari_hws.annotation.export_many import export_many, work_files
 from napari_hws.annotation.exporting import FORMATS, format_of
-from napari_hws.cli.progress import complain
+from napari_hws.cli.progress import complain_about
 from napari_hws.pipeline.settings import check_name
 
 
@@ -15,7 +15,7 @@ def export(
     work: Annotated[list[Path], typer.Argument(help="Saved .hws files, or folders of them.")],
     out: Annotated[
         Path,
-        typer.Option("--out", "-o", help="A folder. For one image, a table or COCO, also a file."),
+        typer.Option("--out", "-o", help="A folder, or a file if there is only one to write."),
     ],
     format: Annotated[
         str | None,
@@ -32,8 +32,7 @@ def export(
         for path in outcome.value or ():
             print(path)
         if outcome.error is not None:
-            is_named = str(outcome.item) in outcome.error
-            complain(outcome.error if is_named else f"{outcome.item}: {outcome.error}")
+            complain_about(outcome.item, outcome.error)
             failed = True
     if failed:
         raise typer.Exit(1)

@@ -30,7 +30,7 @@ def _image(help: str, metavar: str | None, *names: str) -> Any:
 
 @dataclass(frozen=True)
 class Options:
-    """Each field is an option. One that is named as a field of Settings overrides that."""
+    """Each field is an option. Those named as a field of Settings override the settings file."""
 
     images: Annotated[list[Path], typer.Argument(help="Image files, or folders of them.")]
     out: Annotated[
@@ -54,7 +54,7 @@ class Options:
     )
     min_area: Annotated[int | None, _setting("Filter out regions with fewer pixels.")] = None
     axes: Annotated[
-        str | None, _image("A letter for each axis but RGB, if the file is wrong: TYX.", "TCZYX")
+        str | None, _image("The axes in order, without RGB, in place of the file's.", "TCZYX")
     ] = None
     series: Annotated[
         int | None, _image("One series or position, counted from 0. Default: each.", "N")
@@ -63,12 +63,14 @@ class Options:
         bool, _image("Take a folder's files as the slices of one volume.", None, "--stack")
     ] = False
     channels: Annotated[str | None, _image("The channels to use, counted from 0.", "0,2")] = None
-    spacing: Annotated[str | None, _image("Pixel size, if the file is wrong.", "Z,Y,X")] = None
-    unit: Annotated[str | None, _image("The unit of --spacing. Default: the file's.", "um")] = None
-    crop: Annotated[str | None, _image("Start:stop on each axis of space.", "0:50,10:90")] = None
-    mask: Annotated[Path | None, _image("Work where this is not 0. A file or folder.", "PATH")] = (
+    spacing: Annotated[str | None, _image("The pixel size, in place of the file's.", "Z,Y,X")] = (
         None
     )
+    unit: Annotated[str | None, _image("The unit of --spacing. Default: the file's.", "um")] = None
+    crop: Annotated[str | None, _image("Start:stop on each axis of space.", "0:50,10:90")] = None
+    mask: Annotated[
+        Path | None, _image("Work only where this image is not 0. Or a folder of masks.", "PATH")
+    ] = None
     overwrite: Annotated[
         bool,
         typer.Option("--overwrite", help="Replace earlier results.", rich_help_panel="Running"),
@@ -82,17 +84,16 @@ class Options:
         settings = {
             field.name: getattr(self, field.name, None) for field in fields(Settings)
         } | settings
+        letters = self.axes and ",".join(self.axes.lower())
         view = {
-            "roles": _parse(
-                "--axes", self.axes and ",".join(self.axes.lower()), ROLE_OF_LABEL.__getitem__
-            ),
+            "roles": _parse("--axes", letters, ROLE_OF_LABEL.__getitem__),
             "channels": _parse("--channels", self.channels, int),
             "crop": _parse("--crop", self.crop, lambda span: tuple(map(int, span.split(":")))),
         }
         return replace(
             recipe,
-            settings=replace(recipe.settings, **_given(settings)),
-            view={**recipe.view, **_given(view)},
+            settings=replace(recipe.settings, **_without_none(settings)),
+            view={**recipe.view, **_without_none(view)},
             spacing=_parse("--spacing", self.spacing, float) or recipe.spacing,
             unit=self.unit or recipe.unit,
         )
@@ -149,5 +150,5 @@ def _parse(
         raise InputError(f"{option} cannot take that value ({error}). See --help.") from error
 
 
-def _given(values: dict[str, Any]) -> dict[str, Any]:
+def _without_none(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}

@@ -1,7 +1,7 @@
 """What the commands say while they work."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 import typer
@@ -31,10 +31,15 @@ def complain(message: str) -> None:
     print("napari-hws:", " ".join(message.splitlines()), file=sys.stderr)
 
 
+def complain_about(item: object, error: str) -> None:
+    """Print an item's error, led by the item's name unless the error starts with that."""
+    subject = error.removeprefix("Cannot read ").removeprefix("Cannot open ")
+    complain(error if subject.startswith((f"{item}:", f"{item} ")) else f"{item}: {error}")
+
+
 def with_progress(
     outcomes: Iterable[Outcome[Item, Value]],
     total: int,
-    name: Callable[[Item], str] = str,
     title: str = "Images",
 ) -> Iterator[Outcome[Item, Value]]:
     """Pass the outcomes on, under a progress bar, and print a line for each failure.
@@ -55,11 +60,9 @@ def with_progress(
     with bar:
         task = bar.add_task(title, total=total)
         for count, outcome in enumerate(outcomes, 1):
-            named, error = name(outcome.item), outcome.error
-            if error is not None:
-                names_it = error.removeprefix("Cannot read ").startswith((f"{named}:", f"{named} "))
-                complain(error if names_it else f"{named}: {error}")
+            if outcome.error is not None:
+                complain_about(outcome.item, outcome.error)
             elif total > 1 and not console.is_terminal:
-                print(f"{count}/{total} {named}", file=sys.stderr)
+                print(f"{count}/{total} {outcome.item}", file=sys.stderr)
             bar.advance(task)
             yield outcome

@@ -42,8 +42,8 @@ class Fingerprint:
         pixels = _of_pixels(data[..., :3] if has_colours else data) if in_memory else None
         if path is None:
             return cls(name, shape, pixels)
-        whole = _of_file(path, series, ()) if path.is_dir() else None
-        return cls(name, shape, pixels, _of_file(path, series, _ABOUT_LABELS), whole)
+        whole = digest_of_file(path, series, ()) if path.is_dir() else None
+        return cls(name, shape, pixels, digest_of_file(path, series), whole)
 
     @property
     def keys(self) -> list[str]:
@@ -74,7 +74,10 @@ def _of_pixels(data: np.ndarray) -> str:
     return digest.hexdigest()
 
 
-def _of_file(path: Path, series: int | None, left_out: Collection[str]) -> str | None:
+def digest_of_file(
+    path: Path, series: int | None, left_out: Collection[str] = _ABOUT_LABELS
+) -> str | None:
+    """SHA-256 of at most 64 MiB of a file or folder, or None if it cannot be read."""
     digest = hashlib.sha256(b"" if series is None else b"%d" % series)
     try:
         for file, start in islice(_blocks(path, left_out), _N_BLOCKS):

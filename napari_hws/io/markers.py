@@ -12,7 +12,7 @@ from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT, UNMAR
 from napari_hws.io.overlays import read_labels, read_overlay
 from napari_hws.io.stored import Pixels
 
-_CONVENTION = "Use 0 for unmarked pixels, 1 for the background, and 2 and up for objects."
+CONVENTION = "Use 0 for unmarked pixels, 1 for the background, and 2 and up for objects."
 #: The colours of the scribbles published for the GrabCut images.
 _SCRIBBLES = {(0, 0, 0): UNMARKED, (219, 0, 0): BACKGROUND, (255, 255, 207): FIRST_OBJECT}
 #: Strokes from a paint program, by which of red, green and blue are strong in them.
@@ -47,7 +47,7 @@ def read_markers(path: str | os.PathLike[str]) -> Pixels:
         markers = _from_numbers(numbers * np.uint8(255) if numbers.dtype == bool else numbers, path)
     if markers.max() < FIRST_OBJECT:
         held = "only 0 and 1" if markers.any() else "only 0"
-        raise InputError(f"{path} marks no object: it holds {held}. {_CONVENTION}")
+        raise InputError(f"{path} marks no object: it holds {held}. {CONVENTION}")
     return markers
 
 
@@ -67,16 +67,16 @@ def _from_numbers(pixels: Pixels, path: str | os.PathLike[str], is_checked: bool
         or not (np.isfinite(values) & (values >= 0)).all()
         or (values % 1).any()
     ):
-        raise InputError(f"{path} holds values that are not whole numbers from 0. {_CONVENTION}")
+        raise InputError(f"{path} holds values that are not whole numbers from 0. {CONVENTION}")
     if is_checked and values[-1] in (255, 65535):
         greys, white = values[(values > 0) & (values < values[-1])], counts[-1]
         if white > pixels.size / 2 and not len(greys):
-            raise InputError(f"{path} is mostly white, which would all be object. {_CONVENTION}")
+            raise InputError(f"{path} is mostly white, which would all be object. {CONVENTION}")
         is_smoothed = len(greys) > 16 and white > counts[values > 0].sum() / 4
         if is_smoothed or (0 < len(greys) <= 16 and greys[0] > 16):
             raise InputError(
                 f"{path} holds white and shades of grey, such as {int(greys[-1])}, which could "
-                f"be objects, background or the soft edge of a brush. {_CONVENTION}"
+                f"be objects, background or the soft edge of a brush. {CONVENTION}"
             )
     return pixels.astype(np.min_scalar_type(int(values[-1])), copy=False)
 
@@ -113,7 +113,7 @@ def _from_palette(indices: Pixels, rgb: Pixels, path: str | os.PathLike[str]) ->
     black, white = ~rgb.any(axis=-1), (rgb == 255).all(axis=-1)
     ground, name = (white, "white") if white.mean() > 0.5 else (black, "black")
     if ground.any() and indices[ground].all():
-        raise InputError(f"The palette of {path} does not have {name} as entry 0. {_CONVENTION}")
+        raise InputError(f"The palette of {path} does not have {name} as entry 0. {CONVENTION}")
     entries, first_pixels = np.unique(indices, return_index=True)
     colours = rgb.reshape(-1, 3)[first_pixels]
     meant = {

@@ -16,6 +16,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.io.images import ImageFile, open_image, read_levels
+from napari_hws.io.markers import CONVENTION
 from napari_hws.pipeline.detection import Detection, Selection
 from napari_hws.pipeline.parts import Parts, has_outline, is_large
 from napari_hws.pipeline.picture import Picture
@@ -163,7 +164,7 @@ def detect_objects(
     image, channel_axis, spacing, mask
         As for `edge_weights`.
     diameter
-        That of a typical object, in the units of `spacing`. None finds it.
+        The diameter of a typical object, in the units of `spacing`. None finds it.
     splitting
         From 0, which merges objects that touch, to 1, which splits them.
     min_size
@@ -198,8 +199,7 @@ def segment_picture(picture: Picture, markers: ArrayLike, settings: Settings) ->
     painted = numeric(markers, "markers", picture.shape)
     if painted.dtype == bool:
         raise InputError(
-            "The markers are true or false, and true would count as background. "
-            "Use 0 for unmarked pixels, 1 for the background, and 2 and up for objects."
+            f"The markers are true or false, and true would count as background. {CONVENTION}"
         )
     in_part = _segment_part(picture, painted, settings) if settings.method == "refined" else None
     return _segment_all(picture, painted, settings) if in_part is None else in_part

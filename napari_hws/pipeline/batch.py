@@ -1,7 +1,6 @@
 """Apply one recipe to many files, without ever overwriting by accident."""
 
-import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from napari_hws.core.threads import core_count
 from napari_hws.io.images import SUFFIXES, images_in, is_folder, is_zarr, stem_of
 from napari_hws.io.labels import is_zarr_name, label_target
 from napari_hws.io.listing import find_images, only_image, repeated_in
+from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.pipeline.jobs import Job, Product
 from napari_hws.pipeline.recipe import Recipe
 from napari_hws.pipeline.stages import check_names
@@ -74,8 +74,10 @@ def run_jobs(
     inputs = {identity(path) for path in (*protected, *(p for job in jobs for p in job.inputs))}
     ready = []
     for job in jobs:
-        if refusal := why_not_written(job.output, inputs, overwrite):
-            yield Outcome(job, error=refusal)
+        try:
+            check_replaceable(job.output, inputs, overwrite)
+        except InputError as error:
+            yield Outcome(job, error=str(error))
         else:
             ready.append(job)
     if scheduler is not None:
@@ -83,15 +85,6 @@ def run_jobs(
     elif len(ready) > 1:
         workers = min(workers or core_count(), _how_many_fit(ready))
     yield from run_tasks(Job.run, ready, scheduler, workers)
-
-
-def why_not_written(output: Path, inputs: Collection[object], overwrite: bool) -> str | None:
-    """`inputs` holds the `identity` of each file that is read."""
-    if not os.path.exists(output):  # noqa: PTH110 (Path.exists raises on odd names)
-        return None
-    if identity(output) in inputs:
-        return f"{output} is an input, and is never overwritten."
-    return None if overwrite else f"{output} exists. Pass --overwrite to replace it."
 
 
 def _companions(source: Path | None, names: Sequence[str]) -> list[Path | None]:
@@ -103,15 +96,6 @@ def _companions(source: Path | None, names: Sequence[str]) -> list[Path | None]:
         raise InputError(f"{source} holds several files named {min(twice)}. Keep one.")
     by_name = {stem_of(file).casefold(): file for file in files}
     return [by_name.get(name.casefold(), source / f"{name}.tif") for name in names]
-
-
-def identity(path: Path) -> object:
-    """A value that is equal for two paths to one file, whatever links lie between."""
-    try:
-        status = path.stat()
-    except OSError:
-        return path
-    return status.st_dev, status.st_ino
 
 
 def with_absolute_paths(job: Job) -> Job:

@@ -1,4 +1,4 @@
-"""The network's maps of an image that is never in memory. They are those of the whole image.
+"""The network's maps of an image that is never in memory, equal to those of a single pass.
 
 The network needs a wide margin, which in a small cube would be most of the work. So a volume's
 slices are seen in large tiles, each direction by itself, and their maps wait on disk. The slices

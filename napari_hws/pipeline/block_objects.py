@@ -14,7 +14,7 @@ from napari_hws.core.boxes import absolute, grown, overlap, relative, shape_of, 
 from napari_hws.core.grid import Box
 from napari_hws.io.images import read_levels
 from napari_hws.pipeline.block_maps import Reader, diameter_of
-from napari_hws.pipeline.blocks import Blocks, Part, Step
+from napari_hws.pipeline.blocks import Blocks, HeldBox, Step
 from napari_hws.pipeline.detection import LEAST_DEPTH, foreground_hierarchy, least_size
 from napari_hws.pipeline.view import Shape
 
@@ -192,5 +192,5 @@ def _measure(blocks: Blocks, core: Box, first: int, ends: np.ndarray) -> dict[st
             memory.check_room(shape_of(box), MEASURING_BYTES * prod(shape_of(box)))
             own = read_labels(blocks, box)
         objects.append((blocks.time_point, number, box, own == number))
-    part = Part(image.view, read_levels(image.stored, lazy=True)[0], blocks.time_point, held)
+    part = HeldBox(image.view, read_levels(image.stored, lazy=True)[0], blocks.time_point, held)
     return {"rows": np.frombuffer(json.dumps(describe(image, part, objects)).encode(), np.uint8)}

@@ -14,7 +14,7 @@ from napari_hws.core import memory
 from napari_hws.core.boxes import even_sides, shape_of
 from napari_hws.core.grid import Box
 from napari_hws.core.threads import core_count
-from napari_hws.io.fingerprints import Fingerprint
+from napari_hws.io.fingerprints import digest_of_file
 from napari_hws.io.labels import is_zarr_name, write_placed_labels, zarr_version
 from napari_hws.io.lazy import lazy_array
 from napari_hws.pipeline import block_maps, block_objects
@@ -41,23 +41,17 @@ class BlockRun:
         self._job, self._image = job, job.open()
         view = self._image.view
         sides = even_sides(view.shape, BLOCK_PIXELS, block_objects.THICKNESS)
-        image = Fingerprint.of(
-            "", view.full_shape, np.broadcast_to(0, 0), job.image, job.series
-        ).file
+        image = digest_of_file(job.image, job.series)
         changed = job.image.stat().st_mtime_ns if job.image.is_file() else None
         asked = job.recipe, job.selection, sides
         key = hashlib.sha256(repr((image, changed, asked, version("napari-hws"))).encode())
-        # Inside an OME-Zarr image, other programs would stumble over it.
-        top = next(
-            p
-            for p in (*job.output.parents[::-1], job.output)
-            if p.suffix == ".zarr" or p == job.output
-        )
+        # The folder lies outside any OME-Zarr image, where it would confuse other programs.
+        top = next((p for p in job.output.parents[::-1] if p.suffix == ".zarr"), job.output)
         self._prefix = top.parent / f".{top.name}-{job.output.name}-blocks-"
         self.folder = self._prefix.with_name(self._prefix.name + key.hexdigest()[:12])
 
         pixels = (
-            len(view.channels or range(view.n_channels)),
+            self._image.n_channels,
             self._image.stored.dtype.newbyteorder("="),
         )
         layout = view.shape, self._image.spacing, *pixels, sides
@@ -110,8 +104,8 @@ class BlockRun:
         chunk = block_objects.chunk_of(self._blocks[(0,) * len(times)])
         tile = image.in_result((1,) * len(times), chunk)
         labels = lazy_array(self._job.output, read, image.in_result(times, shape), dtype, tile)
-        place, version = image.calibration(), zarr_version(self._job.image)
-        write_placed_labels(self._job.output, labels, image.axes, place, version)
+        calibration, version = image.calibration(), zarr_version(self._job.image)
+        write_placed_labels(self._job.output, labels, image.axes, calibration, version)
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """The table, after the last stage."""

@@ -17,7 +17,7 @@ from napari_hws.pipeline.view import Shape, TimePoint, View
 
 @dataclass(frozen=True)
 class Blocks:
-    """It holds no pixel and no open file, so any process can be given it."""
+    """The blocks of one time point. No pixel or open file is held, so any process can take it."""
 
     job: Job
     time_point: TimePoint
@@ -86,7 +86,7 @@ class Step:
         self.blocks.save(self.name, self.box, self.work(self.blocks, self.box, *self.more))
 
 
-class Part:
+class HeldBox:
     """A box of a lazy image, read once. It is indexed as the whole image is."""
 
     def __init__(self, view: View, data: Any, time_point: TimePoint, box: Box) -> None:

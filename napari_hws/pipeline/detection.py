@@ -46,14 +46,13 @@ class Selection:
 
     @property
     def level(self) -> float:
-        """That of the cut."""
+        """The level at which the hierarchy is cut."""
         return float(LEVEL * 4 ** (1 - 2 * self.splitting))
 
     def takes(self, areas: Any, n_deep: Any, n_on_border: Any, least_size: float) -> Bools:
         """Which regions are objects. Region 0 is the background."""
-        is_object = (areas >= (least_size if self.min_size is None else self.min_size)) & (
-            n_deep > 0
-        )
+        least = least_size if self.min_size is None else self.min_size
+        is_object = (areas >= least) & (n_deep > 0)
         if not self.keep_border:
             is_object &= n_on_border == 0
         is_object[0] = False

@@ -18,10 +18,8 @@ from napari_hws.pipeline.settings import Settings
 NEEDS = "one 2D image, grey or RGB. If an axis holds the colours, name it with channel_axis"
 #: In a picture with a shorter side, the network's ridges are as wide as the objects.
 SHORTEST_SIDE = 100
-#: A drawing has flat colours, whose exact edges Lab finds better. Its commonest few colours...
-FEW_COLOURS = 16
-#: ...fill more than this share of it.
-FLAT_SHARE = 0.95
+#: In a drawing, so many colours fill more than this share. Lab finds its exact edges better.
+FEW_COLOURS, FLAT_SHARE = 16, 0.95
 #: A picture with a shorter side has no room for one object of the size that `cells` knows.
 CELLS_SHORTEST_SIDE = 32
 #: A mask or a plain drawing has at most so many values. A network would round its corners.

@@ -23,7 +23,7 @@ class InputImage:
 
     def __init__(self, stored: StoredImage, recipe: Recipe) -> None:
         self.stored = stored
-        # A window that never learnt the file's spacing exported ones, which are no calibration.
+        # Settings from a window that did not know the file's spacing hold ones. Those say nothing.
         self.has_given_size = bool(recipe.unit) or set(recipe.spacing or [1]) != {1}
         self.unit = units.symbol(recipe.unit) if recipe.unit else stored.calibration.unit
         letters = stored.axes.removesuffix("S")
@@ -58,6 +58,11 @@ class InputImage:
             f"The shape of the {name} is {array.shape}, but the image's is "
             f"{self.in_result(times, full)}."
         )
+
+    @property
+    def n_channels(self) -> int:
+        """The number of channels in use."""
+        return len(self.view.channels or range(self.view.n_channels))
 
     @property
     def axes(self) -> str:

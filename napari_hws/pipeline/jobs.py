@@ -30,7 +30,7 @@ from napari_hws.pipeline.view import TimePoint
 
 Product = Literal["segment", "cut", "saliency", "detect"]
 #: The time point, the number, the box and the mask of each object.
-Objects = Iterable[tuple[TimePoint, int, Box, Bools]]
+FoundObjects = Iterable[tuple[TimePoint, int, Box, Bools]]
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,8 @@ class Job:
     series: int | None = None
     selection: Selection = field(default_factory=Selection)
     as_seeds: bool = False  # whether every label of the markers is an object
-    #: What `run` returns, from the image, its pixels and the objects. With markers, it returns the
-    #: number of background pixels among them, and the highest marker.
-    describe: Callable[[InputImage, Any, Objects], Any] | None = None
+    #: Gives what `run` returns, from the image, its pixels and the objects.
+    describe: Callable[[InputImage, Any, FoundObjects], Any] | None = None
 
     def __str__(self) -> str:
         return title_of_series(self.image, self.series)
@@ -63,7 +62,11 @@ class Job:
         return self._memory_needed(self.open())
 
     def run(self) -> Any:
-        """Work on each time point, then write the result whole."""
+        """Work on each time point, then write the result whole.
+
+        With markers, it returns their number of background pixels and the highest marker.
+        Otherwise it returns what `describe` gives.
+        """
         image, is_map = self.open(), self.product == "saliency"
         times, everywhere = image.view.sizes("time"), whole(image.view.shape)
         check_writable(self.output, len(image.axes), is_labels=not is_map)
@@ -119,8 +122,7 @@ class Job:
         return image.in_result(image.view.sizes("time"), space)
 
     def _memory_needed(self, image: InputImage) -> int:
-        n_channels = len(image.view.channels or range(image.view.n_channels))
-        picture = math.prod(image.view.shape) * n_channels * image.stored.dtype.itemsize
+        picture = math.prod(image.view.shape) * image.n_channels * image.stored.dtype.itemsize
         held = min(image.stored.n_bytes, LARGEST_HELD) + picture
         results = 8 * math.prod(self._result_shape(image))  # with the copy that is written
         return memory.memory_needed(

@@ -152,7 +152,7 @@ class Picture:
 
     @cached_property
     def diameter(self) -> float:
-        """That of a typical object, as the network for microscopy sees it, in physical units."""
+        """A typical object's diameter in physical units, found by the network for microscopy."""
         return find_diameter(self.grey(), self.spacing)
 
     @property

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,7 +34,7 @@ class Recipe:
     def __post_init__(self) -> None:
         checks: dict[str, Any] = {
             "view": lambda view: checked_choices({k: v for k, v in view.items() if v is not None}),
-            "spacing": lambda all: each("spacing", all, lambda step: real_number("spacing", step)),
+            "spacing": lambda steps: each("spacing", steps, partial(real_number, "spacing")),
             "unit": _length_unit,
             "regions": lambda regions: whole_number("regions", regions, 1),
             "level": lambda level: real_number("level", level),
@@ -83,6 +84,6 @@ class Recipe:
 
 def _length_unit(name: Any) -> str:
     unit = units.symbol(name) if isinstance(name, str) else ""
-    if unit is not None and not units.factor(unit, "µm"):
+    if unit is not None and not units.if_length(unit):
         raise InputError(f'The unit must be one of length, such as "um" or "nm", not {name!r}.')
     return unit or "pixel"

@@ -25,7 +25,7 @@ Value = TypeVar("Value")
 
 #: Seconds to wait for a scheduler to answer, and for it to have a worker.
 CONNECT_TIMEOUT, WORKER_TIMEOUT = 10, 60
-#: A pool of more processes is an error there.
+#: Windows refuses a pool of more processes.
 MAX_WINDOWS_WORKERS = 61
 
 _DIED = "The process that worked on it died, perhaps for lack of memory."

@@ -26,7 +26,8 @@ class Entry(NamedTuple):
     curves: dict[str, Any]
 
 
-Series = Sequence[tuple[Entry, str]]
+#: The entries of a figure, each with its colour.
+Lines = Sequence[tuple[Entry, str]]
 
 
 def entries_of(summary: Mapping[str, Any], curves: Mapping[str, Any], prefix: str) -> list[Entry]:
@@ -40,7 +41,7 @@ def entries_of(summary: Mapping[str, Any], curves: Mapping[str, Any], prefix: st
     return entries
 
 
-def coloured(entries: Sequence[Entry]) -> Series:
+def coloured(entries: Sequence[Entry]) -> Lines:
     """At most as many entries as COLOURS, each with one. The paper's five have theirs if free."""
     own = dict(zip(PAPER_HIERARCHIES, COLOURS, strict=False))
     chosen = [own.pop(entry.kind, None) for entry in entries]

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from napari_hws.evaluation.fragmentation import FRAGMENTATIONS
-from napari_hws.pipeline.benchmark.entries import Series
+from napari_hws.pipeline.benchmark.entries import Lines
 
 _STYLE: Any = {
     "font.size": 10,
@@ -36,13 +36,13 @@ class Drawn(NamedTuple):
     pdf: bytes
 
 
-def draw_figures(series: Series) -> list[Drawn]:
+def draw_figures(lines: Lines) -> list[Drawn]:
     """Each figure that these entries have results for."""
     drawn = []
     # The browser draws the text, so a letter that Matplotlib's font lacks is lost in the PDF only.
     with rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
         for name, needs, draw, caption in _FIGURES:
-            if some := [pair for pair in series if needs in pair[0].curves]:
+            if some := [pair for pair in lines if needs in pair[0].curves]:
                 figure, pdf = draw(some), io.BytesIO()
                 svg = _svg(figure)
                 figure.set_layout_engine("none")
@@ -59,48 +59,48 @@ def _svg(figure: Figure) -> str:
     return "<svg" + text.getvalue().partition("<svg")[2]
 
 
-def _plot(series: Series, across: str, up: str) -> tuple[Figure, Axes]:
-    figure = Figure((5.4, 4.1 + 0.2 * len(series)), layout="constrained")
+def _plot(lines: Lines, across: str, up: str) -> tuple[Figure, Axes]:
+    figure = Figure((5.4, 4.1 + 0.2 * len(lines)), layout="constrained")
     return figure, figure.add_subplot(xlabel=across, ylabel=up)
 
 
-def _legend(figure: Figure, series: Series, scores: str = "") -> Figure:
+def _legend(figure: Figure, lines: Lines, scores: str = "") -> Figure:
     """List the entries below the plot, each followed by `scores` filled in from its own."""
-    handles = [Patch(color=colour) for _, colour in series]
-    labels = [entry.name + scores.format_map(entry.scores) for entry, _ in series]
+    handles = [Patch(color=colour) for _, colour in lines]
+    labels = [entry.name + scores.format_map(entry.scores) for entry, _ in lines]
     figure.legend(handles, labels, loc="outside lower left")
     return figure
 
 
-def _precision_recall(series: Series) -> Figure:
-    figure, axes = _plot(series, "Recall", "Precision")
+def _precision_recall(lines: Lines) -> Figure:
+    figure, axes = _plot(lines, "Recall", "Precision")
     for f in np.arange(1, 10) / 10:
         recall = np.linspace(f / (2 - f), 1, 60)
         axes.plot(recall, f * recall / (2 * recall - f), color="#dddddd", linewidth=0.8)
         axes.text(1.01, f / (2 - f), f"F {f:.1f}", color="#777777", fontsize=8, va="center")
-    for (_, _, scores, curves), colour in series:
+    for (_, _, scores, curves), colour in lines:
         axes.plot(curves["recall"], curves["precision"], color=colour)
         axes.plot(scores["ods_recall"], scores["ods_precision"], "^", color=colour)
         axes.plot(scores["ois_recall"], scores["ois_precision"], "s", color=colour)
     axes.set(xlim=(0, 1), ylim=(0, 1))
-    return _legend(figure, series, ": ODS {ods:.3f}, OIS {ois:.3f}")
+    return _legend(figure, lines, ": ODS {ods:.3f}, OIS {ois:.3f}")
 
 
-def _fragmentation(series: Series) -> Figure:
-    figure, axes = _plot(series, "Regions in the cut for each true region", "BCE")
+def _fragmentation(lines: Lines) -> Figure:
+    figure, axes = _plot(lines, "Regions in the cut for each true region", "BCE")
     axes.axvline(1, color="#dddddd", linewidth=0.8)
-    for entry, colour in series:
+    for entry, colour in lines:
         axes.plot(FRAGMENTATIONS, entry.curves["foc"], color=colour)
         axes.plot(FRAGMENTATIONS, entry.curves["fhc"], "--", color=colour, linewidth=1.1)
     axes.set_xlim(0, 2)
-    return _legend(figure, series, ": AUC-FOC {auc_foc:.3f}, AUC-FHC {auc_fhc:.3f}")
+    return _legend(figure, lines, ": AUC-FOC {auc_foc:.3f}, AUC-FHC {auc_fhc:.3f}")
 
 
-def _objects(series: Series) -> Figure:
-    figure, axes = _plot(series, "Markers", "F-measure")
-    sets = list(dict.fromkeys(name for entry, _ in series for name in entry.curves["object_f"]))
-    width = 0.8 / len(series)
-    for index, (entry, colour) in enumerate(series):
+def _objects(lines: Lines) -> Figure:
+    figure, axes = _plot(lines, "Markers", "F-measure")
+    sets = list(dict.fromkeys(name for entry, _ in lines for name in entry.curves["object_f"]))
+    width = 0.8 / len(lines)
+    for index, (entry, colour) in enumerate(lines):
         by_set = entry.curves["object_f"]
         axes.boxplot(
             list(by_set.values()),
@@ -115,21 +115,21 @@ def _objects(series: Series) -> Figure:
         )
     axes.set_xticks(range(len(sets)), sets)
     axes.set(xlim=(-0.5, len(sets) - 0.5), ylim=(0, 1.02))
-    return _legend(figure, series, ": ODM {odm:.3f}")
+    return _legend(figure, lines, ": ODM {odm:.3f}")
 
 
-def _region_counts(series: Series) -> Figure:
-    columns = len(series) if len(series) <= 5 else 4
-    rows = -(-len(series) // columns)
+def _region_counts(lines: Lines) -> Figure:
+    columns = len(lines) if len(lines) <= 5 else 4
+    rows = -(-len(lines) // columns)
     figure = Figure(
         (max(2.2 * columns, 4), max(2.3 * rows + 0.4, 4 / columns)), layout="constrained"
     )
     points = [
         np.unique([entry.curves["true_counts"], entry.curves["optimal_counts"]], axis=1)
-        for entry, _ in series
+        for entry, _ in lines
     ]
     limits = 0.8, 1.3 * max(10, *(counts.max() for counts in points))
-    for index, ((entry, colour), counts) in enumerate(zip(series, points, strict=True)):
+    for index, ((entry, colour), counts) in enumerate(zip(lines, points, strict=True)):
         axes = figure.add_subplot(rows, columns, index + 1, xscale="log", yscale="log")
         axes.plot(limits, limits, color="#999999", linewidth=0.8)
         axes.plot(*counts, ".", color=colour, markersize=6, alpha=0.6, markeredgewidth=0)
@@ -143,40 +143,40 @@ def _region_counts(series: Series) -> Figure:
     return figure
 
 
-def _errors(series: Series) -> Figure:
-    figure, axes = _plot(series, "Regions", "Error (1 - Hamming)")
-    for entry, colour in series:
+def _errors(lines: Lines) -> Figure:
+    figure, axes = _plot(lines, "Regions", "Error (1 - Hamming)")
+    for entry, colour in lines:
         counts = np.arange(len(entry.curves["bound_error"])) + 1
         axes.plot(counts, entry.curves["bound_error"], color=colour)
         axes.plot(counts, entry.curves["merging_error"], "--", color=colour, linewidth=1.1)
     axes.set(xlim=(0, None), ylim=(0, None))
-    return _legend(figure, series)
+    return _legend(figure, lines)
 
 
-def _error_increase(series: Series) -> Figure:
-    figure, axes = _plot(series, "Regions", "More error than the upper bound")
-    for entry, colour in series:
+def _error_increase(lines: Lines) -> Figure:
+    figure, axes = _plot(lines, "Regions", "More error than the upper bound")
+    for entry, colour in lines:
         counts = np.arange(len(entry.curves["error_increase"])) + 1
         axes.plot(counts, entry.curves["error_increase"], color=colour)
-        if len(series) <= 2:
+        if len(lines) <= 2:
             axes.fill_between(
                 counts, *entry.curves["error_increase_quartiles"], color=colour, alpha=0.15, lw=0
             )
     axes.set(xlim=(0, None), ylim=(0, None))
     axes.yaxis.set_major_formatter("{x:.0%}")
-    return _legend(figure, series, ": {error_increase:.0%} at {error_increase_regions:.0f} regions")
+    return _legend(figure, lines, ": {error_increase:.0%} at {error_increase_regions:.0f} regions")
 
 
-def _clicks(series: Series) -> Figure:
-    figure, axes = _plot(series, "Clicks", "Mean IoU")
-    for entry, colour in series:
+def _clicks(lines: Lines) -> Figure:
+    figure, axes = _plot(lines, "Clicks", "Mean IoU")
+    for entry, colour in lines:
         counts = np.arange(len(entry.curves["click_ious"])) + 1
         axes.plot(counts, entry.curves["click_ious"], "o-", color=colour)
         axes.set(xticks=counts, ylim=(0, 1))
-    return _legend(figure, series, ": {setbacks:.1%} setbacks")
+    return _legend(figure, lines, ": {setbacks:.1%} setbacks")
 
 
-_FIGURES: list[tuple[str, str, Callable[[Series], Figure], str]] = [
+_FIGURES: list[tuple[str, str, Callable[[Lines], Figure], str]] = [
     (
         "boundaries",
         "precision",

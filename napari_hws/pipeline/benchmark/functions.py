@@ -66,9 +66,9 @@ class UserFunction:
         """Call the function on one image."""
         asked = self._parameters()
         values = {name: ARGUMENTS.get(name, ARGUMENTS["nodes"])(builder) for name in asked}
-        by_place = [values.pop(k) for k, one in asked.items() if one.kind == one.POSITIONAL_ONLY]
+        positional = [values.pop(k) for k, one in asked.items() if one.kind == one.POSITIONAL_ONLY]
         try:
-            result = self._function()(*by_place, **values)
+            result = self._function()(*positional, **values)
         except Exception as error:
             hint = "".join(
                 f" Its parameter {name} got the nodes; call it weights or image to get those."
@@ -99,10 +99,12 @@ class UserFunction:
     def _parameters(self) -> dict[str, inspect.Parameter]:
         """The parameters to fill. A first one of any other name gets the nodes."""
         asked = {}
-        for place, (name, one) in enumerate(inspect.signature(self._function()).parameters.items()):
+        for position, (name, one) in enumerate(
+            inspect.signature(self._function()).parameters.items()
+        ):
             is_variadic = one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
             is_needed = one.default is one.empty and not is_variadic
-            if name in ARGUMENTS or (is_needed and place == 0):
+            if name in ARGUMENTS or (is_needed and position == 0):
                 asked[name] = one
             elif is_needed:
                 raise InputError(

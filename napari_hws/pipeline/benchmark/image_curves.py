@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_hws.evaluation.fragmentation import FRAGMENTATIONS
-from napari_hws.pipeline.benchmark.entries import Series
+from napari_hws.pipeline.benchmark.entries import Lines
 
 #: The size of a plot and the room around it, in pixels. Points are rounded to 1 / FINE of a pixel.
 WIDTH, HEIGHT, LEFT, TOP, RIGHT, BOTTOM, FINE = 240, 190, 56, 28, 18, 40, 3
 LEGEND_WIDTH, LINE, LETTER = 36, 17, 7
 
 
-class Panel(NamedTuple):
+class _Plot(NamedTuple):
     """A plot of the curve `solid`, and of `dashed` if that is named. `points` gives x and y."""
 
     across: str
@@ -30,16 +30,16 @@ def _counted(values: Any) -> tuple[ArrayLike, ArrayLike]:
     return np.arange(len(values)) + 1, values
 
 
-_PANELS = [
-    Panel("Recall", "Precision", "image_precision_recall", "", lambda pair: (pair[1], pair[0])),
-    Panel(
+_PLOTS = [
+    _Plot("Recall", "Precision", "image_precision_recall", "", lambda pair: (pair[1], pair[0])),
+    _Plot(
         "Regions for each true region",
         "BCE: FOC, FHC dashed",
         "image_foc",
         "image_fhc",
         lambda values: (FRAGMENTATIONS, values),
     ),
-    Panel(
+    _Plot(
         "Regions",
         "Error: least, merging dashed",
         "image_bound_error",
@@ -47,26 +47,26 @@ _PANELS = [
         _counted,
         has_unit_height=False,
     ),
-    Panel("Clicks", "Mean IoU", "image_click_ious", "", _counted),
+    _Plot("Clicks", "Mean IoU", "image_click_ious", "", _counted),
 ]
 
 
-def draw_image(series: Series, index: int, name: str) -> str | None:
+def draw_image(entries: Lines, index: int, name: str) -> str | None:
     """The SVG of one image's curves, or None if the entries have none."""
-    panels = [one for one in _PANELS if any(one.solid in entry.curves for entry, _ in series)]
-    if not panels:
+    plots = [one for one in _PLOTS if any(one.solid in entry.curves for entry, _ in entries)]
+    if not plots:
         return None
     step = LEFT + WIDTH + RIGHT
     parts = [_text(0, 14, name, 'font-weight="bold" font-size="14"')]
-    for place, panel in enumerate(panels):
-        shift = f"translate({place * step + LEFT} {TOP})"
-        parts.append(f'<g transform="{shift}">{_plot(panel, series, index)}</g>')
-    left = step * len(panels)
-    for line, (entry, colour) in enumerate(series):
+    for column, plot in enumerate(plots):
+        shift = f"translate({column * step + LEFT} {TOP})"
+        parts.append(f'<g transform="{shift}">{_draw(plot, entries, index)}</g>')
+    left = step * len(plots)
+    for line, (entry, colour) in enumerate(entries):
         y = TOP + line * LINE
         parts.append(f'<rect x="{left}" y="{y}" width="14" height="9" fill="{colour}"/>')
         parts.append(_text(left + 20, y + 9, entry.name))
-    width = left + LEGEND_WIDTH + LETTER * max(len(entry.name) for entry, _ in series)
+    width = left + LEGEND_WIDTH + LETTER * max(len(entry.name) for entry, _ in entries)
     height = TOP + HEIGHT + BOTTOM
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
@@ -75,26 +75,26 @@ def draw_image(series: Series, index: int, name: str) -> str | None:
     )
 
 
-def _plot(panel: Panel, series: Series, index: int) -> str:
+def _draw(plot: _Plot, entries: Lines, index: int) -> str:
     def points(curves: Mapping[str, Any], key: str) -> np.ndarray:
-        return np.array(panel.points(curves[key][index]), float)
+        return np.array(plot.points(curves[key][index]), float)
 
     lines = [
-        (points(entry.curves, key), colour, key == panel.dashed)
-        for entry, colour in series
-        for key in (panel.solid, panel.dashed)
+        (points(entry.curves, key), colour, key == plot.dashed)
+        for entry, colour in entries
+        for key in (plot.solid, plot.dashed)
         if key in entry.curves
     ]
     right, top = np.max([xy.max(axis=1, initial=1e-9) for xy, _, _ in lines], axis=0)
-    right, top = np.ceil(right), 1 if panel.has_unit_height else np.ceil(top * 4) / 4
+    right, top = np.ceil(right), 1 if plot.has_unit_height else np.ceil(top * 4) / 4
     parts = [f'<path d="M0 0V{HEIGHT}H{WIDTH}" fill="none" stroke="black"/>']
     for share in np.arange(6) / 5:
         x, y = round(share * WIDTH), round((1 - share) * HEIGHT)
         parts.append(f'<path d="M{x} {HEIGHT}v4M0 {y}h-4" stroke="black"/>')
         parts.append(_text(x, HEIGHT + 17, f"{share * right:g}", 'text-anchor="middle"'))
         parts.append(_text(-7, y + 4, f"{share * top:g}", 'text-anchor="end"'))
-    parts.append(_text(WIDTH // 2, HEIGHT + 33, panel.across, 'text-anchor="middle"'))
-    parts.append(_text(-HEIGHT // 2, -43, panel.up, 'text-anchor="middle" transform="rotate(-90)"'))
+    parts.append(_text(WIDTH // 2, HEIGHT + 33, plot.across, 'text-anchor="middle"'))
+    parts.append(_text(-HEIGHT // 2, -43, plot.up, 'text-anchor="middle" transform="rotate(-90)"'))
     style = f'fill="none" stroke-width="{1.4 * FINE:g}" stroke-linecap="round"'
     parts.append(f'<g transform="translate(0 {HEIGHT}) scale({1 / FINE:.5f})" {style}>')
     for xy, colour, is_dashed in lines:

@@ -66,7 +66,7 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Inputs:
+class ImageFiles:
     """The files of one image. `contours` and `ucm` are None where the run does not use them.
 
     `n_clicked` is the number of its objects that the simulated user tries.
@@ -93,7 +93,7 @@ class Plan:
     datasets: dict[str, Dataset]
     variants: dict[str, Variant]
     measures: list[str]
-    images: dict[str, list[Inputs]]  # by data set
+    images: dict[str, list[ImageFiles]]  # by data set
     notes: list[str]
 
 
@@ -116,7 +116,7 @@ def make_plan(request: Request) -> Plan:
 
 def _inputs(
     request: Request, name: str, sets: dict[str, Dataset], notes: list[str]
-) -> list[Inputs]:
+) -> list[ImageFiles]:
     """The images of one of the data sets. What is left out is added to the notes."""
     dataset, prefix = sets[name], f"{name}/" * (len(sets) > 1)
     names = {case.name for case in dataset.cases}
@@ -158,7 +158,7 @@ def _inputs(
     if ignore is None and dataset.layout == datasets.GRABCUT:
         ignore = datasets.UNDECIDED
     return [
-        Inputs(
+        ImageFiles(
             replace(case, name=prefix + case.name),
             dataset.layout,
             ignore,

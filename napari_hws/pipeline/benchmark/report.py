@@ -1,6 +1,5 @@
 """One HTML file for one run or several. It loads nothing, so it opens offline."""
 
-import itertools
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 from napari_hws.core.errors import InputError
 from napari_hws.io.atomic import atomic_write
+from napari_hws.io.listing import n_shared_folders
 from napari_hws.pipeline.benchmark.entries import COLOURS, Entry, coloured, entries_of
 from napari_hws.pipeline.benchmark.image_curves import draw_image
 from napari_hws.pipeline.benchmark.report_files import ReportFiles
@@ -55,11 +55,10 @@ def write_report(folders: Sequence[Path], path: Path) -> None:
     if path.exists() and not (path.is_file() and path.read_bytes().startswith(_START.encode())):
         raise InputError(f"{path} exists and is not a report, so it is not replaced.")
     unique = list(dict.fromkeys(folder.resolve() for folder in folders))
-    parents = zip(*(folder.parent.parts for folder in unique), strict=False)
-    above = list(itertools.takewhile(lambda names: len(set(names)) == 1, parents))
+    shared = n_shared_folders(unique)
     groups: dict[str, list[_Saved]] = {}
     for folder in unique:
-        run = _read(folder, "/".join(folder.parts[len(above) :]))
+        run = _read(folder, "/".join(folder.parts[shared:]))
         groups.setdefault(digest([run.summary["layout"], run.summary["images"]]), []).append(run)
     files = ReportFiles(path)
     sections = [
@@ -135,11 +134,11 @@ def _figures(
 ) -> Iterator[str]:
     from napari_hws.pipeline.benchmark.figures import draw_figures
 
-    series = coloured(entries)
-    for name, caption, svg, pdf in draw_figures(series):
+    lines = coloured(entries)
+    for name, caption, svg, pdf in draw_figures(lines):
         where = _where(files.add(prefix + name, svg=svg, pdf=pdf))
         yield f"<figure>{svg}<figcaption>{caption}{where}</figcaption></figure>"
-    pictures = {name: draw_image(series, index, name) for index, name in enumerate(images)}
+    pictures = {name: draw_image(lines, index, name) for index, name in enumerate(images)}
     own = [
         f'<div class="image">{one}{_where(files.add(f"{prefix}images/{name}", svg=one))}</div>'
         for name, one in pictures.items()

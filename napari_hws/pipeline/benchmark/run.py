@@ -42,7 +42,7 @@ class Run:
 
     def __init__(self, plan: Plan, folder: Path) -> None:
         self.plan, self.folder, self._store = plan, folder, Store(folder / "stored")
-        self._claim_folder()
+        self._make_folder()
         self.tasks: list[ImageTask] = []
         self.failed: dict[str, str] = {}
         self.notes: list[str] = []
@@ -168,7 +168,7 @@ class Run:
         with atomic_write(self.folder / name) as file:
             file.write(text.encode() + b"\n")
 
-    def _claim_folder(self) -> None:
+    def _make_folder(self) -> None:
         """Make the results' folder, unless files would be replaced that no earlier run wrote."""
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"The results need a folder, but {self.folder} is a file.")

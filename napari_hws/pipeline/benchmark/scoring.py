@@ -27,7 +27,7 @@ from napari_hws.io.markers import read_markers
 from napari_hws.io.stored import Pixels
 from napari_hws.io.truths import read_case_truths
 from napari_hws.pipeline.benchmark.functions import UserFunction
-from napari_hws.pipeline.benchmark.plan import BOUNDARIES, CLICKS, REGIONS, Inputs, Variant
+from napari_hws.pipeline.benchmark.plan import BOUNDARIES, CLICKS, REGIONS, ImageFiles, Variant
 from napari_hws.pipeline.benchmark.store import inputs_digest
 from napari_hws.pipeline.inputs import InputImage
 from napari_hws.pipeline.picture import Picture
@@ -44,7 +44,7 @@ class ImageTask:
     of the inputs from which the keys were made.
     """
 
-    inputs: Inputs
+    inputs: ImageFiles
     wanted: dict[str, tuple[Variant, str]]
     digest: str
 
@@ -68,7 +68,7 @@ class ImageTask:
 class _Image:
     """One image's files, each read once, and the hierarchies on the latest weights."""
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: ImageFiles) -> None:
         self.inputs = inputs
         self.picture = _read_picture(only_file(inputs.case.images, "image"), inputs.case.series)
         self._labels = truths = read_case_truths(inputs.case, inputs.layout)

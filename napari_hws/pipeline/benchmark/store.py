@@ -11,14 +11,14 @@ from typing import Any
 from napari_hws.evaluation.records import Record
 from napari_hws.io.atomic import atomic_write
 from napari_hws.io.datasets import truth_files
-from napari_hws.pipeline.benchmark.plan import Inputs, Variant
+from napari_hws.pipeline.benchmark.plan import ImageFiles, Variant
 
 _PACKAGE = Path(__file__).parents[2]
 _COMPUTING = ("_kernels", "contours", "core", "evaluation", "io", "pipeline")
 _LIBRARIES = ("numpy", "onnxruntime", "pillow", "scikit-image", "scipy")
 
 
-def inputs_digest(inputs: Inputs) -> str:
+def inputs_digest(inputs: ImageFiles) -> str:
     """A hash of the contents of an image's files, and of the release that reads them."""
 
     def contents(paths: Any) -> list[str | None] | None:

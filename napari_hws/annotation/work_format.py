@@ -42,6 +42,9 @@ FORMAT, VERSION = "napari-hws work", 2
 #: A box and an outline belong to an object.
 _LEAST = {"box": FIRST_OBJECT, "outline": FIRST_OBJECT}
 
+#: A mask is repeated along time or channels at most so often, or drawing it would take very long.
+_MAX_STRETCH = 1024
+
 _Index = Annotated[int, Field(ge=0)]
 
 
@@ -284,11 +287,15 @@ def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
     _check_transform(packed.transform, len(shape))
     check_names(Settings.from_dict(packed.settings))
 
+    beyond_space = view.axes("time", "channel")
+
     def pixels(one: _Patch, least: int = BACKGROUND) -> tuple[Any, Any, Any, int]:
         mask = archive.array(one.mask, "|b1").view(np.uint8) != 0
         fits = len(one.grid) == len(one.corner) == mask.ndim == len(shape)
         fits = fits and all(np.add(one.corner, mask.shape) <= one.grid)
-        require(fits and all(np.less_equal(one.grid, shape)), f"{one.mask} does not fit the image")
+        fits = fits and all(np.less_equal(one.grid, shape))
+        fits = fits and all(shape[a] <= _MAX_STRETCH * one.grid[a] for a in beyond_space)
+        require(fits, f"{one.mask} does not fit the image")
         require(mask.any() and one.number >= least, f"{one.mask} has no pixel, or a bad number")
         return one.grid, one.corner, mask, one.number
 
@@ -299,7 +306,8 @@ def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
 
     def raster(one: _Raster) -> Raster:
         given = filter(None, (one.relative_path, one.absolute_path))
-        paths = [Path(os.path.normpath(folder / path)) for path in given] or [None]  # type: ignore[list-item]
+        whole = (Path(os.path.normpath(folder / path)) for path in given)
+        paths: list[Any] = list(filter(_can_look_for, whole)) or [None]
         levels = tuple(map(archive.array, one.levels))
         made = Raster(one.name, levels, one.rgb, paths[0], not levels, paths[-1])
         made.series, made.channel_names = one.series, one.channel_names
@@ -410,6 +418,15 @@ def _tree(entry: _Hierarchy, archive: Archive) -> Hierarchy:
         weights = EdgeWeights.adopt(values, offsets, leaves)
         weights = replace(weights, are_levels=entry.weights_are_levels)
     return Hierarchy(leaves, levels, merges, entry.floor, weights)
+
+
+def _can_look_for(path: Path) -> bool:
+    """False for a name that this system refuses, or in a folder that the user may not enter."""
+    try:
+        path.stat()
+    except (OSError, ValueError) as error:
+        return isinstance(error, FileNotFoundError)
+    return True
 
 
 def _relative(path: Path, folder: Path) -> str | None:

@@ -214,6 +214,24 @@ def test_impossible_contents_are_refused(path, values):
         hws.read_work(path)
 
 
+def test_a_huge_declared_number_of_time_points_is_refused(path):
+    path.write_bytes((SAVED / "version-1.hws").read_bytes())
+    contents = contents_of(path)
+    contents["image"]["fingerprint"]["shape"][0] = 10**6
+    change(path, **contents)
+    with pytest.raises(hws.InputError, match="does not fit the image"):
+        hws.read_work(path)
+
+
+@pytest.mark.parametrize("name", ["\0", "\ud800", "a" * 5000], ids=["null", "surrogate", "long"])
+def test_a_path_that_this_system_refuses_is_passed_over(path, name):
+    contents = contents_of(path)
+    change(path, image=contents["image"] | {"absolute_path": name, "relative_path": name})
+    work = hws.Annotation.open(path)
+    work.export(path.with_name("labels.tif"))
+    assert work.source.image.paths == [] and path.with_name("labels.tif").exists()
+
+
 def test_absurd_sizes_are_refused_before_anything_is_unpacked(path):
     header = {"descr": "|b1", "fortran_order": False, "shape": (1, 10**6, 10**6)}
     np.lib.format.write_array_header_1_0(file := io.BytesIO(), header)

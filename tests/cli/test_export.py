@@ -166,6 +166,8 @@ def test_nothing_is_overwritten_and_a_bad_file_stops_no_other(run, labels):
     assert done.status == 1 and "0.hws" in done.err and Path("plate/a-labels.tif").exists()
     assert "--overwrite" in run("export plate/a.hws -o plate").err
     assert "never" in run("export plate/a.hws -o plate/a.tif --overwrite").err
+    os.link("plate/a.tif", "link.tif")
+    assert "never" in run("export plate/a.hws -o link.tif --overwrite").err
     assert Path("plate/a.tif").read_bytes() == before
     assert "folder" in run("export plate -o one.tif").err
 

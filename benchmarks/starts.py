@@ -46,7 +46,7 @@ def script(path: str, pixel: tuple[int, ...]) -> Iterator[str]:
 
 
 def command(path: str, pixel: tuple[int, ...]) -> Iterator[str]:
-    """`napari-hws FILE`, up to where it would wait for the user, and then a click."""
+    """`napari-hws FILE`, up to where it would wait for the user, who may click at once."""
     import napari  # it loads its parts only when they are used
 
     from napari_hws.cli import window
@@ -57,16 +57,19 @@ def command(path: str, pixel: tuple[int, ...]) -> Iterator[str]:
     _draw(viewer := shown[0])
     yield "shown"
     workspace = _paint_dock(viewer).workspace
-    workspace.jobs.wait()
-    yield "ready"
-    if pixel:
-        layer = workspace.labels.markers.layer
-        viewer.dims.point = layer.data_to_world(pixel)
-        layer.paint(pixel, 2)
+    if not pixel:
         workspace.jobs.wait()
-        _draw(viewer)
-        assert workspace.work.result[pixel] == 2
-        yield "object"
+        yield "ready"
+        return
+    layer = workspace.labels.markers.layer
+    viewer.dims.point = layer.data_to_world(pixel)
+    layer.paint(pixel, 2)
+    while workspace.work.results.stale:  # a large picture's own hierarchy may come later
+        workspace.jobs.deliver()
+        time.sleep(0.01)
+    _draw(viewer)
+    assert workspace.work.result[pixel] == 2
+    yield "object"
 
 
 def menu(path: str, _pixel: tuple[int, ...]) -> Iterator[str]:

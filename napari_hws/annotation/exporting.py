@@ -16,7 +16,7 @@ from napari_hws.annotation.source import Source
 from napari_hws.core.errors import InputError
 from napari_hws.io.coco import CocoFile
 from napari_hws.io.labels import label_target, write_placed_labels, zarr_version
-from napari_hws.io.rois import Region, write_rois
+from napari_hws.io.rois import Roi, write_rois
 from napari_hws.io.tables import write_csv
 from napari_hws.pipeline.view import edges
 
@@ -102,15 +102,15 @@ class Objects:
 
 
 class Exporter:
-    """Writes one image after another. `claim` may refuse any file before it is written.
+    """Writes one image after another. `check_target` may refuse any file before it is written.
 
     Classes of the same key or name get the same number in all images.
     """
 
     def __init__(
-        self, format: str, classes: Sequence[ObjectClass], claim: Callable[[Path], object]
+        self, format: str, classes: Sequence[ObjectClass], check_target: Callable[[Path], object]
     ) -> None:
-        self._format, self._classes, self._claim = format, tuple(classes), claim
+        self._format, self._classes, self._check_target = format, tuple(classes), check_target
         self._rows: list[dict[str, Any]] = []
         self._coco = CocoFile()
 
@@ -126,7 +126,7 @@ class Exporter:
         elif self._format == "coco":
             self._add_to_coco(objects)
         elif self._format == "rois":
-            self._claim(path)
+            self._check_target(path)
             write_rois(path, [region for _, region in self._regions(objects)])
             return [path]
         else:
@@ -137,7 +137,7 @@ class Exporter:
         """Write the file that all images share."""
         if not FORMATS[self._format].shared_name:
             return []
-        self._claim(path)
+        self._check_target(path)
         if self._format == "table":
             write_csv(path, self._rows, ("image", "number"))
         else:
@@ -156,7 +156,7 @@ class Exporter:
         numbers = {one.key: number for number, one in enumerate(self._classes, 1)}
         paths, sets = objects.paths(path, self._format), objects.contents.every_set
         for target in paths:
-            self._claim(target)
+            self._check_target(target)
         for target, own in zip(paths, sets.values(), strict=True):
             if self._format == "classes":
                 own = tuple(replace(o, number=numbers.get(o.class_key, NO_CLASS)) for o in own)
@@ -165,7 +165,7 @@ class Exporter:
             _write_labels(target, objects.source, own)
         return paths
 
-    def _regions(self, objects: Objects) -> Iterator[tuple[str, Region]]:
+    def _regions(self, objects: Objects) -> Iterator[tuple[str, Roi]]:
         """Each object, with the name of its class, or else of its set."""
         view = objects.source.seen(level=0, crop=None).view
         classes = {one.key: (number, one) for number, one in enumerate(self._classes, 1)}
@@ -179,7 +179,7 @@ class Exporter:
                 for at, box, mask in kept.pieces(on_own):
                     places = edges(box, on_own.shape, view.shape)
                     colour, frame = known.colour if known else None, at[0] if at else None
-                    region = Region(places, mask, frame, kept.number, title, number, colour)
+                    region = Roi(places, mask, frame, kept.number, title, number, colour)
                     yield known.name if known else name, region
 
     def _add_to_coco(self, objects: Objects) -> None:

@@ -19,7 +19,7 @@ from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.io.tables import write_csv
 from napari_hws.pipeline.batch import with_absolute_paths
 from napari_hws.pipeline.block_run import BlockRun, workers_that_fit
-from napari_hws.pipeline.blocks import Step
+from napari_hws.pipeline.blocks import BlockStep
 from napari_hws.pipeline.detection import Selection
 from napari_hws.pipeline.inputs import InputImage
 from napari_hws.pipeline.jobs import FoundObjects, Job
@@ -75,7 +75,7 @@ def _in_blocks(job: Job, options: Options, table: Path | None) -> None:
     run = BlockRun(with_absolute_paths(job))
     with Workers(options.scheduler, workers_that_fit(options.workers)) as workers:
         for title, steps in run.stages():
-            outcomes = with_progress(workers.run(Step.run, steps), len(steps), title=title)
+            outcomes = with_progress(workers.run(BlockStep.run, steps), len(steps), title=title)
             if sum(one.error is not None for one in outcomes):
                 raise InputError("Some blocks failed. Run this again to go on with those.")
     run.write_labels()

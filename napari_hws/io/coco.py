@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from napari_hws.io.atomic import atomic_write
-from napari_hws.io.rois import Region
+from napari_hws.io.rois import Roi
 
 
 class CocoFile:
@@ -23,7 +23,7 @@ class CocoFile:
         name: str,
         shape: tuple[int, ...],
         frame: int | None,
-        regions: Iterable[tuple[str, Region]],
+        regions: Iterable[tuple[str, Roi]],
     ) -> None:
         """An image, or one frame of a movie, and its objects with the names of their categories."""
         image = {
@@ -67,7 +67,7 @@ class CocoFile:
             file.write(json.dumps(contents).encode())
 
 
-def _run_lengths(region: Region, shape: tuple[int, ...]) -> list[int]:
+def _run_lengths(region: Roi, shape: tuple[int, ...]) -> list[int]:
     """Of background and object in turn, down each column of the whole image."""
     x, y = np.nonzero(np.diff(region.mask.T, axis=1, prepend=False, append=False))
     rows, columns = region.edges

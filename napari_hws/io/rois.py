@@ -17,7 +17,7 @@ LARGEST_COORDINATE = 60_000
 _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a composite ROI's path
 
 
-class Region(NamedTuple):
+class Roi(NamedTuple):
     """An object at one time point, at any resolution."""
 
     edges: list[np.ndarray]  # for each axis, where the mask's pixels start and end in the image
@@ -36,7 +36,7 @@ class _Name(str):
         return len(self.encode("utf-16-be")) // 2
 
 
-def write_rois(path: Path, regions: Iterable[Region]) -> None:
+def write_rois(path: Path, regions: Iterable[Roi]) -> None:
     """A ZIP file with an ROI for each object, and in a volume for each of its slices."""
     with atomic_write(path) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive:
         for index, roi in enumerate((roi for one in regions for roi in _rois(one)), 1):
@@ -57,7 +57,7 @@ def outlines(mask: Bools) -> list[np.ndarray]:
     return rings
 
 
-def _rois(region: Region) -> Iterator[Any]:
+def _rois(region: Roi) -> Iterator[Any]:
     from roifile import ROI_TYPE, ImagejRoi
 
     *slices, rows, columns = region.edges

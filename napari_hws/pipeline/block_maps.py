@@ -22,7 +22,7 @@ from napari_hws.core.boxes import grown, relative, shape_of, tiled, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.io.images import read_levels
-from napari_hws.pipeline.blocks import Blocks, Step
+from napari_hws.pipeline.blocks import Blocks, BlockStep
 from napari_hws.pipeline.detection import ways_to_see
 
 #: The copy is in cubes of this side, and is made from about so many bytes at a time.
@@ -81,7 +81,7 @@ class Reader:
         return GreyScale(**self._blocks.load("scale"))
 
 
-def reading(blocks: Blocks) -> list[Step]:
+def reading(blocks: Blocks) -> list[BlockStep]:
     """The steps that sample the pixels, and copy a volume."""
     boxes = blocks.cores
     if blocks.is_volume:
@@ -89,15 +89,17 @@ def reading(blocks: Blocks) -> list[Step]:
         blocks.create("copy", (*blocks.shape, n_channels), (CUBE,) * 3 + (n_channels,), dtype)
         side = CUBE * max(1, isqrt(READ_BYTES // (CUBE**3 * n_channels * dtype.itemsize)))
         boxes = tiled(whole(blocks.shape), (CUBE, side, side))
-    return [Step("read", _read, blocks, box) for box in boxes]
+    return [BlockStep("read", _read, blocks, box) for box in boxes]
 
 
-def sizing(blocks: Blocks) -> list[Step]:
+def sizing(blocks: Blocks) -> list[BlockStep]:
     """The step that finds what all blocks share: the range of values, and the diameter."""
-    return [Step("diameter", _find_diameter, blocks, (), ([one.box for one in reading(blocks)],))]
+    return [
+        BlockStep("diameter", _find_diameter, blocks, (), ([one.box for one in reading(blocks)],))
+    ]
 
 
-def predicting(blocks: Blocks) -> list[Step]:
+def predicting(blocks: Blocks) -> list[BlockStep]:
     """The steps that store a volume's maps."""
     steps = []
     for index, way in enumerate(_ways(blocks) if blocks.is_volume else ()):
@@ -107,7 +109,7 @@ def predicting(blocks: Blocks) -> list[Step]:
                 chunks[axis] = ceil(chunks[axis] / 2)
         blocks.create(name, (N_MAPS, *way.shape), (N_MAPS, *chunks), np.int16)
         tiles = way.tiles(whole(way.shape))
-        steps += [Step(name, _predict, blocks, tile, (name, way)) for tile in tiles]
+        steps += [BlockStep(name, _predict, blocks, tile, (name, way)) for tile in tiles]
     return steps
 
 

@@ -14,7 +14,7 @@ from napari_hws.core.boxes import absolute, grown, overlap, relative, shape_of, 
 from napari_hws.core.grid import Box
 from napari_hws.io.images import read_levels
 from napari_hws.pipeline.block_maps import Reader, diameter_of
-from napari_hws.pipeline.blocks import Blocks, HeldBox, Step
+from napari_hws.pipeline.blocks import Blocks, BlockStep, HeldBox
 from napari_hws.pipeline.detection import LEAST_DEPTH, foreground_hierarchy, least_size
 from napari_hws.pipeline.view import Shape
 
@@ -36,10 +36,10 @@ def chunk_of(blocks: Blocks) -> tuple[int, ...]:
     return (*(THICKNESS,) * (len(blocks.shape) - 2), *blocks.sides[-2:])
 
 
-def cutting(blocks: Blocks) -> list[Step]:
+def cutting(blocks: Blocks) -> list[BlockStep]:
     """The steps that store each block's pieces."""
     blocks.create("pieces", blocks.shape, chunk_of(blocks), np.int32)
-    return [Step("cut", _cut, blocks, core) for core in blocks.cores]
+    return [BlockStep("cut", _cut, blocks, core) for core in blocks.cores]
 
 
 def join(blocks: Blocks) -> list[Any]:
@@ -82,14 +82,16 @@ def read_labels(blocks: Blocks, box: Box) -> np.ndarray:
     return np.asarray(labels)
 
 
-def measuring(blocks: Blocks, boxes: list[Any]) -> list[Step]:
+def measuring(blocks: Blocks, boxes: list[Any]) -> list[BlockStep]:
     """The steps that save the table's rows, for what `join` returned."""
     firsts = np.cumsum([1, *map(len, boxes)]).tolist()
     each = zip(blocks.cores, firsts, boxes, strict=False)
-    return [Step("rows", _measure, blocks, core, (n, own)) for core, n, own in each if len(own)]
+    return [
+        BlockStep("rows", _measure, blocks, core, (n, own)) for core, n, own in each if len(own)
+    ]
 
 
-def rows_of(step: Step) -> list[dict[str, Any]]:
+def rows_of(step: BlockStep) -> list[dict[str, Any]]:
     return list(json.loads(step.blocks.load(step.name, step.box)["rows"].tobytes()))
 
 

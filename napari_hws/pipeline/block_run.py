@@ -18,7 +18,7 @@ from napari_hws.io.fingerprints import digest_of_file
 from napari_hws.io.labels import is_zarr_name, write_placed_labels, zarr_version
 from napari_hws.io.lazy import lazy_array
 from napari_hws.pipeline import block_maps, block_objects
-from napari_hws.pipeline.blocks import Blocks, Step
+from napari_hws.pipeline.blocks import Blocks, BlockStep
 from napari_hws.pipeline.jobs import Job
 
 #: A block has about so many pixels. A picture of more than so many blocks is worked on in blocks.
@@ -60,7 +60,7 @@ class BlockRun:
             for index, at in enumerate(np.ndindex(view.sizes("time")))
         }
         self._highest = 0
-        self._measuring: list[Step] = []
+        self._measuring: list[BlockStep] = []
 
     @classmethod
     def suits(cls, job: Job) -> bool:
@@ -72,7 +72,7 @@ class BlockRun:
             image.stored.levels is not None and prod(image.view.shape) > FEW_BLOCKS * BLOCK_PIXELS
         )
 
-    def stages(self) -> Iterator[tuple[str, list[Step]]]:
+    def stages(self) -> Iterator[tuple[str, list[BlockStep]]]:
         """Each stage's title and the steps that it still needs. Run those before taking the next.
 
         What is left from another image or other settings is deleted.
@@ -121,6 +121,6 @@ def workers_that_fit(wanted: int | None) -> int:
     return min(wanted or core_count(), max(1, memory.free_memory() // WORKER_BYTES))
 
 
-def _due(title: str, steps: list[Step]) -> Iterator[tuple[str, list[Step]]]:
+def _due(title: str, steps: list[BlockStep]) -> Iterator[tuple[str, list[BlockStep]]]:
     if due := [step for step in steps if not step.file.exists()]:
         yield title, due

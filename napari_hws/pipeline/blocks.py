@@ -66,7 +66,7 @@ class Blocks:
 
 
 @dataclass(frozen=True)
-class Step:
+class BlockStep:
     """A task that saves what `work(blocks, box, *more)` returns. Its file shows that it is done."""
 
     name: str

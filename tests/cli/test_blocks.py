@@ -12,7 +12,7 @@ import napari_hws as hws
 from napari_hws.contours.cells import CellMaps
 from napari_hws.pipeline import block_run, tasks
 from napari_hws.pipeline.block_maps import Reader
-from napari_hws.pipeline.blocks import Step
+from napari_hws.pipeline.blocks import BlockStep
 
 COMMAND = "detect a.tif -o a.zarr --diameter 22"
 
@@ -94,7 +94,7 @@ def test_a_volume_gets_the_size_and_the_objects_found_in_memory(run, monkeypatch
 
 
 def test_a_run_that_was_stopped_does_only_the_steps_that_are_left(run, image, monkeypatch):
-    real, started = Step.run, []
+    real, started = BlockStep.run, []
 
     def stopping(step):
         started.append(step.file.name)
@@ -102,7 +102,7 @@ def test_a_run_that_was_stopped_does_only_the_steps_that_are_left(run, image, mo
             raise KeyboardInterrupt
         real(step)
 
-    monkeypatch.setattr(Step, "run", stopping)
+    monkeypatch.setattr(BlockStep, "run", stopping)
     assert run(f"{COMMAND} --workers 1").status and not Path("a.zarr").exists()
     assert run(f"{COMMAND} --workers 1").status == 0
     assert len(started) == 14 and len(set(started)) == 13

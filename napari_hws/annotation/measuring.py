@@ -1,4 +1,4 @@
-"""Objects as rows of measurements, by scikit-image."""
+"""Objects as rows of measurements."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,6 +13,7 @@ from napari_hws.core.arrays import Bools
 from napari_hws.core.boxes import relative, tiles
 from napari_hws.core.grid import Box
 from napari_hws.core.progress import checkpoint
+from napari_hws.core.surface import surface
 from napari_hws.pipeline.view import Shape, TimePoint
 
 #: Intensities are read in tiles of so many pixels.
@@ -139,21 +140,19 @@ def _shape(mask: Bools, source: Source, size: float) -> dict[str, Any]:
         source.steps * step,
         np.multiply(source.spacing, step),
     )
-    [region], padded = measure.regionprops(mask.astype(np.uint8)), np.pad(mask, 1)
+    [region] = measure.regionprops(mask.astype(np.uint8))
     tensor = region.inertia_tensor
     moments = steps @ (np.trace(tensor) / (mask.ndim - 1) * np.eye(mask.ndim) - tensor) @ steps.T
     lengths = 2 * np.sqrt((mask.ndim + 2) * np.linalg.eigvalsh(moments).clip(0))
     axes = {f"major axis ({unit})": float(lengths[-1]), f"minor axis ({unit})": float(lengths[0])}
     if mask.ndim == 3:
-        corners, faces = measure.marching_cubes(padded, 0.5)[:2]
-        surface = float(measure.mesh_surface_area(corners.astype(float) @ steps.T, faces))
-        sphericity = (36 * pi * size**2) ** (1 / 3) / surface
-        return {f"surface ({unit}²)": surface} | axes | {"sphericity": sphericity}
+        area = surface(mask, steps)
+        sphericity = (36 * pi * size**2) ** (1 / 3) / area
+        return {f"surface ({unit}²)": area} | axes | {"sphericity": sphericity}
     if np.allclose(steps.T @ steps / spacing[0] ** 2, np.eye(2)):
         perimeter = float(region.perimeter * spacing[0])
     else:  # regionprops has none for pixels that are not square
-        moves = np.vstack([np.diff(ring, axis=0) for ring in measure.find_contours(padded, 0.5)])
-        perimeter = float(np.linalg.norm(moves @ steps.T, axis=1).sum())
+        perimeter = surface(mask, steps)
     return (
         {f"perimeter ({unit})": perimeter}
         | axes

@@ -50,8 +50,11 @@ def neighbour_offsets(ndim: int, connectivity: int = 1) -> tuple[Offset, ...]:
 
 def edge_slices(offset: Offset) -> tuple[Box, Box]:
     """Slices of an image that give the first and the second ends of the edges along `offset`."""
-    ends = {1: slice(None, -1), 0: slice(None), -1: slice(1, None)}
-    return tuple(ends[step] for step in offset), tuple(ends[-step] for step in offset)
+
+    def ends(step: int) -> slice:
+        return slice(None, -step) if step > 0 else slice(-step or None, None)
+
+    return tuple(ends(step) for step in offset), tuple(ends(-step) for step in offset)
 
 
 def flat_offset(offset: Offset, shape: tuple[int, ...]) -> int:

@@ -111,7 +111,7 @@ def test_one_table_has_every_measure_of_every_channel(run, labels):
         assert {key: float(row[key]) for key in expected} == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("spacing", [(1, 0.5), (2, 0.5, 1)])
+@pytest.mark.parametrize("spacing", [(1, 0.5), (1, 1, 1), (2, 0.5, 1), (3, 0.4, 0.4)])
 def test_a_ball_has_its_shape_in_pixels_of_any_proportions(spacing):
     axes = np.meshgrid(*(np.arange(-24, 24, step) for step in spacing), indexing="ij")
     ball = np.linalg.norm(axes, axis=0) < 20
@@ -122,7 +122,8 @@ def test_a_ball_has_its_shape_in_pixels_of_any_proportions(spacing):
     title, exact = (
         ("surface (px²)", 1600 * np.pi) if ball.ndim == 3 else ("perimeter (px)", 40 * np.pi)
     )
-    assert exact < row[title] < 1.25 * exact  # the steps of the pixels add to it
+    assert row[title] == pytest.approx(exact, rel=0.02)
+    assert row["sphericity" if ball.ndim == 3 else "circularity"] == pytest.approx(1, abs=0.02)
 
 
 def test_sets_overlap_and_each_gets_a_file(run, labels):

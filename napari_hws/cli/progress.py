@@ -40,7 +40,7 @@ def complain_about(item: object, error: str) -> None:
 def with_progress(
     outcomes: Iterable[Outcome[Item, Value]],
     total: int,
-    title: str = "Images",
+    title: str = "",
 ) -> Iterator[Outcome[Item, Value]]:
     """Pass the outcomes on, under a progress bar, and print a line for each failure.
 
@@ -58,11 +58,12 @@ def with_progress(
         redirect_stdout=sys.stdout.isatty(),  # else what is piped would go to the screen
     )
     with bar:
-        task = bar.add_task(title, total=total)
+        task = bar.add_task(title or "Images", total=total)
+        stage = title and f"{title}: "
         for count, outcome in enumerate(outcomes, 1):
             if outcome.error is not None:
                 complain_about(outcome.item, outcome.error)
             elif total > 1 and not console.is_terminal:
-                print(f"{count}/{total} {outcome.item}", file=sys.stderr)
+                print(f"{count}/{total} {stage}{outcome.item}", file=sys.stderr)
             bar.advance(task)
             yield outcome

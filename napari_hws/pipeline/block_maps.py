@@ -14,7 +14,7 @@ import numpy as np
 
 from napari_hws.contours.cell_input import GreyScale, grey_input
 from napari_hws.contours.cell_size import find_diameter
-from napari_hws.contours.cells import CellMaps, maps_of, mean_maps
+from napari_hws.contours.cells import CellMaps, detect_cells, maps_of, mean_maps
 from napari_hws.contours.channels import sample_stride
 from napari_hws.contours.slicing import N_MAPS, Slicing
 from napari_hws.core.arrays import Bools, Floats
@@ -23,7 +23,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.io.images import read_levels
 from napari_hws.pipeline.blocks import Blocks, BlockStep
-from napari_hws.pipeline.detection import ways_to_see
+from napari_hws.pipeline.detection import fills_picture, is_uneven_light, ways_to_see
 
 #: The copy is in cubes of this side, and is made from about so many bytes at a time.
 CUBE, READ_BYTES = 64, 2**27
@@ -93,7 +93,7 @@ def reading(blocks: Blocks) -> list[BlockStep]:
 
 
 def sizing(blocks: Blocks) -> list[BlockStep]:
-    """The step that finds what all blocks share: the range of values, and the diameter."""
+    """The step that finds what all blocks share: the range of values, and the objects' size."""
     return [
         BlockStep("diameter", _find_diameter, blocks, (), ([one.box for one in reading(blocks)],))
     ]
@@ -115,6 +115,11 @@ def predicting(blocks: Blocks) -> list[BlockStep]:
 
 def diameter_of(blocks: Blocks) -> float:
     return float(blocks.load("diameter")["diameter"])
+
+
+def is_empty(blocks: Blocks) -> bool:
+    """Whether the image is an unevenly lit field without objects."""
+    return bool(blocks.load("diameter")["is_empty"])
 
 
 def _ways(blocks: Blocks) -> list[Slicing]:
@@ -141,8 +146,28 @@ def _find_diameter(blocks: Blocks, _: Box, read: list[Box]) -> dict[str, Any]:
         raise InputError("Every pixel that was looked at is NaN or infinite.")
     are_stains = sample.shape[1] > 1 and not blocks.job.open().view.is_colour
     blocks.save("scale", (), GreyScale.of(sample, are_stains)._asdict())
-    given = blocks.job.recipe.settings.diameter
-    return {"diameter": given or find_diameter(Reader(blocks), blocks.spacing)}
+    diameter = blocks.job.recipe.settings.diameter or find_diameter(Reader(blocks), blocks.spacing)
+    is_bare = False
+    if fills_picture(blocks.shape, blocks.spacing, diameter):
+        grey, spacing = _overview(blocks, read)
+        is_bare = is_uneven_light(grey, spacing, detect_cells(grey, spacing, diameter, ways_to_see))
+    return {"diameter": diameter, "is_empty": is_bare}
+
+
+def _overview(blocks: Blocks, read: list[Box]) -> tuple[Floats, list[float]]:
+    """The grey values with about as many pixels as the sample has, and their spacing."""
+    from skimage.transform import resize_local_mean  # it takes long to import
+
+    reader, stride = Reader(blocks), sample_stride(blocks.shape)
+
+    def shrunk(box: Box) -> Box:
+        return tuple(slice(ceil(part.start / stride), ceil(part.stop / stride)) for part in box)
+
+    grey = np.empty(shape_of(shrunk(whole(blocks.shape))), np.float32)
+    for box in read:
+        if (own := grey[shrunk(box)]).size:
+            own[...] = resize_local_mean(reader[box], own.shape)
+    return grey, (np.multiply(blocks.spacing, blocks.shape) / grey.shape).tolist()
 
 
 def _predict(blocks: Blocks, tile: Box, name: str, way: Slicing) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from napari_hws.core.arrays import Floats
 from napari_hws.core.boxes import absolute, grown, overlap, relative, shape_of, tiled
 from napari_hws.core.grid import Box
 from napari_hws.io.images import read_levels
-from napari_hws.pipeline.block_maps import Reader, diameter_of
+from napari_hws.pipeline.block_maps import Reader, diameter_of, is_empty
 from napari_hws.pipeline.blocks import Blocks, BlockStep, HeldBox
 from napari_hws.pipeline.detection import LEAST_DEPTH, foreground_hierarchy, least_size
 from napari_hws.pipeline.view import Shape
@@ -108,7 +108,7 @@ def _cut(blocks: Blocks, core: Box) -> dict[str, Any]:
     maps, inner = reader.maps(outer), relative(core, outer)
     is_deep = maps.depth[inner] >= LEAST_DEPTH
     _deepen_cut_objects(maps.depth, outer, blocks.shape)
-    tree = foreground_hierarchy(maps, reader.mask(outer))
+    tree = None if is_empty(blocks) else foreground_hierarchy(maps, reader.mask(outer))
     del maps
     labels = (
         np.zeros(shape_of(outer), np.int32)

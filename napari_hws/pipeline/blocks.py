@@ -76,7 +76,10 @@ class BlockStep:
     more: tuple[Any, ...] = ()
 
     def __str__(self) -> str:
-        return f"{self.blocks.job}, {self.file.parent.name}, {self.file.stem}"
+        letters = "zyx"[-len(self.box) :]
+        place = [f"time point {at}" for at in self.blocks.time_point]
+        place += [f"{a} {p.start} to {p.stop}" for a, p in zip(letters, self.box, strict=False)]
+        return ", ".join([str(self.blocks.job), *place])
 
     @cached_property
     def file(self) -> Path:

@@ -11,7 +11,7 @@ from napari_hws.contours.cells import CellMaps, cell_weights, detect_cells
 from napari_hws.contours.filters import add_gradient_magnitude, smooth
 from napari_hws.contours.slicing import Slicing, slicings
 from napari_hws.core import memory
-from napari_hws.core.arrays import Bools, Ints
+from napari_hws.core.arrays import Bools, Floats, Ints
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import build_hierarchy
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
@@ -67,7 +67,9 @@ class Detection:
         self.shape, self.diameter = picture.shape, diameter
         diameter = diameter or picture.diameter
         maps = detect_cells(picture.grey(), picture.spacing, diameter, ways_to_see)
-        is_empty = _is_uneven_light(picture, diameter, maps)
+        is_empty = fills_picture(self.shape, picture.spacing, diameter) and is_uneven_light(
+            picture.grey(), picture.spacing, maps
+        )
         self._tree = tree = None if is_empty else foreground_hierarchy(maps, picture.mask)
         if tree is None:
             return
@@ -112,13 +114,15 @@ def least_size(shape: tuple[int, ...], spacing: Sequence[float], diameter: float
     return math.prod(max(1, SMALLEST_SIDE * diameter / step) for step in steps)
 
 
-def _is_uneven_light(picture: Picture, diameter: float, maps: CellMaps) -> bool:
+def fills_picture(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) -> bool:
+    """Whether objects of this diameter are so large that one may be only uneven light."""
+    return bool(diameter >= HUGE * max(np.multiply(shape, spacing)))
+
+
+def is_uneven_light(grey: Floats, spacing: Sequence[float], maps: CellMaps) -> bool:
     """Whether what seems one huge object has no edge, as the bright middle of an empty field."""
-    extent = max(np.multiply(picture.shape, picture.spacing))
-    if diameter < HUGE * extent or not (is_outline := maps.boundary > 0.5).any():
+    if not (is_outline := maps.boundary > 0.5).any():
         return False
-    slope, grey = np.zeros(picture.shape, np.float32), picture.grey()
-    add_gradient_magnitude(
-        slope, smooth(grey, picture.in_pixels(extent / 50)), picture.spacing, None
-    )
+    slope, sigma = np.zeros(grey.shape, np.float32), max(np.multiply(grey.shape, spacing)) / 50
+    add_gradient_magnitude(slope, smooth(grey, [sigma / step for step in spacing]), spacing, None)
     return bool(slope[is_outline].mean() < STEEP * slope.mean())

@@ -131,3 +131,14 @@ def test_each_time_point_of_a_movie_has_its_own_objects(run, image):
     assert "12/12" in run(f"{COMMAND} --workers 1").err
     for labels, frame in zip(hws.read_image("a.zarr").data, movie, strict=True):
         assert_same_objects(labels, hws.detect_objects(frame, diameter=22))
+
+
+@pytest.mark.parametrize(("side", "ndim", "n_cells"), [(601, 2, 0), (601, 2, 1), (84, 3, 1)])
+def test_an_unevenly_lit_field_is_no_object(run, monkeypatch, rng, side, ndim, n_cells):
+    monkeypatch.setattr(block_run, "BLOCK_PIXELS", side**ndim // 6)
+    squares = np.square(np.indices((side,) * ndim) / side - 0.5).sum(axis=0)
+    image = np.exp(-2 * squares) * (1 + n_cells * (squares < 0.3**2))
+    tifffile.imwrite("a.tif", rng.normal(image, 0.01).astype("f4"), tile=(64, 64))
+    done = run("detect a.tif -o a.zarr --workers 1")
+    assert "Objects: " in done.err and ", y 0 to " in done.err
+    assert hws.read_image("a.zarr").data.max() == n_cells

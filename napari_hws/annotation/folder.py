@@ -13,6 +13,7 @@ from napari_hws.annotation.builds import how_to_work, read_picture
 from napari_hws.annotation.classes import ObjectClass, checked_colour, united
 from napari_hws.annotation.editor import Editor
 from napari_hws.annotation.history import FIRST_SET, Contents
+from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.source import Source
 from napari_hws.annotation.storage import read_with_digest
 from napari_hws.annotation.work import SUFFIX, Work
@@ -156,13 +157,19 @@ class Folder:
 
         return write
 
-    def prepare(self, image: Listed, carried: Carried, *, build: bool) -> Prepared:
-        """Read an image and any work on it. With `build`, also do what painting waits for."""
+    def prepare(
+        self, image: Listed, carried: Carried, at_hand: Sequence[Raster] = (), *, build: bool
+    ) -> Prepared:
+        """Read an image and any work on it. With `build`, also do what painting waits for.
+
+        The work takes a mask or truth from `at_hand` if that has the name and pixels of its own.
+        """
         prepared, path = Prepared(Source.of_file(image.path, image.series)), self.work_path(image)
         if path.exists():
             (saved, digest), raster = read_with_digest(path), prepared.as_in_file.image
             if saved.is_made_on(raster):
                 saved, missing = saved.on(raster)
+                saved = saved.on(raster, at_hand)[0]  # only now are its own pixels known
                 prepared = Prepared(
                     prepared.as_in_file, saved, (str(path.resolve()), digest), missing
                 )

@@ -286,6 +286,16 @@ def test_a_truth_and_a_hierarchy_do_not_serve_the_next_image(start, plate, squar
     assert turn(dock, "PageUp") == "well1" and in_use() == ([layer], [mine])
 
 
+def test_coming_back_to_an_image_does_not_add_its_truth_again(start, plate, squares):
+    dock = start(plate)
+    truth, layer = dock.workspace.truth, dock.viewer.add_labels(squares[..., 0] // 100, name="true")
+    truth.read_for("scores")
+    truth.tick([layer])
+    dock.work.draw((3, 3), 5)
+    assert turn(dock) == "well2" and turn(dock, "PageUp") == "well1"
+    assert truth.layers == truth.offered == [layer]
+
+
 def test_compare_stays_on_from_image_to_image(start, plate, squares, qtbot):
     tifffile.imwrite(plate / "well10.tif", squares[:30, :, 0])
     dock = start(plate)

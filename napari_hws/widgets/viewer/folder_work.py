@@ -6,6 +6,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
 
+from napari.layers import Image, Labels
 from psygnal import Signal
 
 from napari_hws.annotation.annotation import Annotation
@@ -238,11 +239,14 @@ class FolderWork:
 
     def _read(self, index: int, *, build: bool) -> None:
         assert self.folder is not None
-        folder, carried = self.folder, self._carried()
+        folder, carried, scene = self.folder, self._carried(), self._scene
+        leaving = [scene.image, *(self._visit.more_layers if self._visit else ())]
+        staying = [one for one in scene.user_layers(Image | Labels) if one not in leaving]
+        at_hand = list(map(scene.raster_of, staying))
 
         def read() -> _Read:
             try:
-                prepared = folder.prepare(folder.images[index], carried, build=build)
+                prepared = folder.prepare(folder.images[index], carried, at_hand, build=build)
                 return prepared, image_layers(prepared.as_in_file)
             except Cancelled:
                 raise

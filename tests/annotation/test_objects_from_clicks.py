@@ -311,6 +311,16 @@ def test_a_crisp_shape_comes_whole_from_a_click_in_its_corner(hollow, rng):
     assert iou(work.result == 2, truth) > 0.98
 
 
+@pytest.mark.parametrize("radius", [20, 60])
+@pytest.mark.parametrize("hole", [0, 0.4])
+def test_a_click_near_the_rim_gives_a_hole_only_if_there_is_one(radius, hole):
+    away = np.hypot(*(np.indices((240, 240)) - 120)) / radius
+    truth = (hole <= away) & (away < 1)
+    work = hws.Annotation(photographed(truth, 0.03))
+    work.paint((120, 120 + int(0.8 * radius)), 2)
+    assert iou(work.result == 2, truth) > 0.95
+
+
 @pytest.mark.parametrize("inset", [0, 1])
 def test_a_tight_box_gives_its_object(inset):
     truth = np.pad(np.ones((30, 40), int), 15)

@@ -39,6 +39,8 @@ INERTIA = 0.25
 SHALLOW = 5
 #: ...and lies within this reach, in cells or in pixels, whichever is further.
 SHALLOW_REACH, NEAR_PIXELS = 18, 16
+#: A hole in a first mask needs a contour, or a slope, of this share of that along the outline.
+HOLE_EDGE = 0.7
 
 
 class Answer(NamedTuple):
@@ -61,6 +63,29 @@ def ask(closeup: CloseUp, last: Points | None = None, box: Box | None = None) ->
     planes = network_input(closeup, None if last is None else closeup.window.cover(last), box)
     logits, quality = load(NETWORK).run(None, {"planes": planes[None]})
     return Answer(closeup, logits[0], float(quality[0]))
+
+
+def without_false_holes(answer: Answer) -> Answer:
+    """Fill the holes that nothing outlines. From a stroke near a rim, the network guesses rings."""
+    from scipy import ndimage
+
+    closeup, mask = answer.closeup, answer.logits > 0
+    holes, count = ndimage.label(np.pad(~mask, 1, constant_values=True))  # 1 is the outside
+    if count < 2:
+        return answer
+    slopes = ndimage.gaussian_gradient_magnitude(closeup.colours, 1, axes=(1, 2))
+    edges = np.array([closeup.contours, np.linalg.norm(slopes, axis=0)])
+
+    def edges_around(cells: Bools) -> Floats:
+        rim = ndimage.binary_dilation(cells) & ~cells
+        return np.asarray(edges[:, rim].sum(axis=1) / max(1, rim.sum()))
+
+    holes, logits = holes[1:-1, 1:-1], answer.logits.copy()
+    least, is_barred = HOLE_EDGE * edges_around(holes == 1), closeup.rival | (closeup.blocked > 0.5)
+    for number in range(2, count + 1):
+        if not is_barred[hole := holes == number].any() and (edges_around(hole) < least).all():
+            logits[hole] *= -1
+    return answer._replace(logits=logits)
 
 
 def network_input(closeup: CloseUp, last: Bools | None, box: Box | None) -> Floats:

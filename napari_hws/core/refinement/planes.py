@@ -42,7 +42,7 @@ def first_answer(state: State, mark: Mark, boxes: list[Box]) -> Answer:
         if not window.cuts(found) and (attempt or 1 / MISFIT < zoom < MISFIT):
             break
         best = look(found)
-    return best
+    return correction.without_false_holes(best)
 
 
 def begin(state: State, mark: Mark, proposals: list[Proposal]) -> Piece:

@@ -2,10 +2,10 @@
 
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import product
-from operator import truediv
+from operator import add, truediv
 from typing import Any, Self
 
 import numpy as np
@@ -41,6 +41,13 @@ class Patch:
     grid: Shape  # the level's shape
     corner: tuple[int, ...]
     mask: Bools
+    #: The box's starts and stops as shares of the image, packed for `extents`. It is made with the
+    #: patch, so that a worker does that for many objects, and not the first stroke among them.
+    extent: bytes = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        ends = (*self.corner, *map(add, self.corner, self.mask.shape))
+        object.__setattr__(self, "extent", array("d", map(truediv, ends, self.grid * 2)).tobytes())
 
     @classmethod
     def at(cls, view: View, box: Box, mask: Bools, *more: Any) -> Self:
@@ -57,12 +64,6 @@ class Patch:
     @cached_property
     def n_pixels(self) -> int:
         return int(np.count_nonzero(self.mask))
-
-    @cached_property
-    def extent(self) -> bytes:
-        """The box's starts and stops as shares of the image, packed for `extents`."""
-        ends = (*self.corner, *(part.stop for part in self.box))
-        return array("d", map(truediv, ends, self.grid * 2)).tobytes()
 
     def bands(self) -> list[Self]:
         """A large patch in parts that share its mask, so that an edit copies only one of them."""

@@ -43,7 +43,7 @@ class Zones:
         """The spanning forest, weighted by `rule` where two flooded components meet, or by 0."""
         nodes, count = self.nodes, self.tree.n_leaves + 1
         values = _checked(attribute(nodes), nodes)
-        values[: nodes.n_leaves][~self.minima] = -1
+        np.putmask(values[: nodes.n_leaves], ~self.minima, -1)
         sets = np.full(count, -1, np.int32)
         state = np.arange(-1, count - 1, dtype=np.int32).repeat(2).reshape(-1, 2)
         sides = np.full((len(self.edges), 2), -1, np.int32)
@@ -52,7 +52,8 @@ class Zones:
                 self.edges[span], nodes.parents, nodes.altitudes, values, sets, state, sides[span]
             )
         merges = sides[:, 0] >= 0
-        edges, (first, second) = self.edges[merges], values[sides[merges].T]
+        edges = self.edges.compress(merges, axis=0)
+        first, second = values.take(sides.compress(merges, axis=0)).T
         meet = np.flatnonzero((first >= 0) & (second >= 0))
         levels = np.zeros(len(edges))
         levels[meet] = _checked_levels(rule, first[meet], second[meet])
@@ -63,26 +64,31 @@ class Zones:
 def _checked(attribute: ArrayLike, nodes: Nodes) -> Doubles:
     """The attribute as floats from 0. A whole image or island meets nothing, so is not read."""
     values, parents = per_node(attribute, len(nodes), "attribute"), nodes.parents
-    is_read = nodes.altitudes[parents] < np.inf
-    is_read[-1] = False
-    for wrong, cause in [
-        (np.isnan(values), "NaN"),
-        (is_read & (np.abs(values) > _LARGEST), "infinite, or too large for a 32-bit float,"),
-    ]:
-        if (wrong := wrong & (nodes.altitudes < np.inf)).any():
-            raise InputError(f"The attribute is {cause} at node {wrong.argmax()}.")
-    slack = ROUNDING * np.abs(values).max(initial=0, where=is_read)
-    if (falls := is_read & (values - slack > values[parents])).any():
+    n_finite = nodes.n_leaves + int(nodes.altitudes[nodes.n_leaves :].searchsorted(np.inf))
+    if (is_nan := np.isnan(values[:n_finite])).any():
+        raise InputError(f"The attribute is NaN at node {is_nan.argmax()}.")
+    unread = np.append(np.flatnonzero(parents >= n_finite), len(nodes) - 1)
+    above = values.take(parents)
+    values[unread] = above[unread] = 0
+    lowest, highest = values.min(), values.max()
+    if max(-lowest, highest) > _LARGEST:
+        raise InputError(
+            "The attribute is infinite, or too large for a 32-bit float, at node "
+            f"{(np.abs(values) > _LARGEST).argmax()}."
+        )
+    slack = ROUNDING * max(-lowest, highest)
+    if (falls := values > np.add(above, slack, out=above)).any():
+        given = per_node(attribute, len(nodes), "attribute")
         raise InputError(
             "The attribute falls toward the root, and a watershed needs one that is increasing: "
-            f'{describe_fall(values, parents, falls)} Try nodes.over_subtree(values, "max").'
+            f'{describe_fall(given, parents, falls)} Try nodes.over_subtree(values, "max").'
         )
-    if (negative := is_read & (values < -slack)).any():
+    if lowest < -slack:
         raise InputError(
-            f"The attribute is negative at node {negative.argmax()}. Levels start at 0, so "
-            "subtract its least value."
+            f"The attribute is negative at node {(values < -slack).argmax()}. Levels start at 0, "
+            "so subtract its least value."
         )
-    return np.maximum(values, 0)
+    return np.maximum(values, 0, out=values)
 
 
 def _checked_levels(rule: SaddleRule, first: Doubles, second: Doubles) -> np.ndarray:

@@ -16,7 +16,7 @@ from napari_hws.annotation.work import SUFFIX
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.core.progress import checkpoint
-from napari_hws.io.images import is_folder
+from napari_hws.io.file_names import is_folder
 from napari_hws.io.listing import unique_names
 from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.pipeline.tasks import Outcome

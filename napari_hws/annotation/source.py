@@ -19,7 +19,8 @@ from napari_hws.core.grid import Box
 from napari_hws.core.slabs import slabs
 from napari_hws.io import units
 from napari_hws.io.calibration import Calibration, as_matrix
-from napari_hws.io.images import chosen_series, is_read_in_parts, list_series, read_levels, stem_of
+from napari_hws.io.file_names import stem_of
+from napari_hws.io.images import chosen_series, is_read_in_parts, list_series, read_levels
 from napari_hws.io.listing import series_numbers
 from napari_hws.pipeline import Picture
 from napari_hws.pipeline.inputs import picture_of

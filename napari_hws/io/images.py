@@ -1,13 +1,12 @@
 """Read images as people save them. Every file comes in through `list_series`."""
 
 import os
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,36 +14,13 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.memory import check_room
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.faults import reading
+from napari_hws.io.file_names import UNREAD, VENDORS, images_in, is_zarr, stem_of
 from napari_hws.io.lazy import lazy_array
 from napari_hws.io.stored import CHANNEL_AXES, Decoded, Pixels, Series, StoredImage
 from napari_hws.io.transparency import flattened
 
 FileName = str | os.PathLike[str]
 
-
-class _Vendor(NamedTuple):
-    title: str
-    library: str
-    function: str  # in `vendors`
-
-
-_VENDORS = {
-    ".czi": _Vendor("Zeiss CZI", "pylibCZIrw", "czi_series"),
-    ".nd2": _Vendor("Nikon ND2", "nd2", "nd2_series"),
-    ".lif": _Vendor("Leica LIF", "liffile", "lif_series"),
-    **dict.fromkeys((".mrc", ".mrcs", ".rec"), _Vendor("MRC", "mrcfile", "mrc_series")),
-}
-#: These are not read. Such a file is named, so that it is not passed over in silence.
-UNREAD = dict.fromkeys((".h5", ".hdf5"), "HDF5") | {".ims": "Imaris", ".dv": "DeltaVision"}
-UNREAD |= dict.fromkeys((".oib", ".oif", ".oir", ".vsi"), "Olympus")
-UNREAD |= dict.fromkeys((".dm3", ".dm4"), "Gatan")
-_PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
-#: How the names of image files end, for picking them out of a folder.
-SUFFIXES = (
-    *_PICTURES,
-    *(".tif", ".tiff", ".btf", ".tf2", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff"),
-    *(".zarr", ".npy", *_VENDORS, *UNREAD),
-)
 #: An image of more bytes than this is read in parts, if its format allows.
 LARGEST_HELD = 1 << 28
 
@@ -166,44 +142,6 @@ def read_levels(stored: StoredImage, lazy: bool) -> list[Any]:
     return [stored.decode().data]
 
 
-def is_zarr(path: Path) -> bool:
-    return any((path / name).is_file() for name in (".zgroup", ".zarray", "zarr.json"))
-
-
-def is_inside_zarr(path: Path) -> bool:
-    """Whether a path is where an OME-Zarr image keeps a label image."""
-    return path.parent.name == "labels" and is_zarr(path.parent.parent)
-
-
-def is_folder(path: Path) -> bool:
-    """Whether a path is a plain folder. A Zarr folder counts as a file."""
-    return path.is_dir() and not is_zarr(path)
-
-
-def is_single_picture(path: Path) -> bool:
-    """Whether the name alone shows that a file has no second series."""
-    return path.suffix.lower() in _PICTURES
-
-
-def images_in(folder: Path) -> list[Path]:
-    """The image files in a folder, with numbers in their names in order: 9 before 10."""
-    found = (path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES)
-    images = [path for path in found if not path.name.startswith(".") and not is_folder(path)]
-    if not images:
-        raise InputError(f"There is no image in {folder}.")
-    return sorted(images, key=lambda path: (_natural_key(path.name), path.name))
-
-
-def stem_of(path: Path) -> str:
-    """A file's name without its ending, such as ".png" or ".ome.tif"."""
-    return path.absolute().name if is_folder(path) else path.stem.removesuffix(".ome")
-
-
-def _natural_key(name: str) -> list[Any]:
-    parts = re.split(r"([0-9]+)", name.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
-
-
 def _series_in(file: Path, is_overlay: bool) -> list[Series]:
     from napari_hws.io import npy, pictures, tiff, vendors  # they take long to import
 
@@ -227,7 +165,7 @@ def _series_in(file: Path, is_overlay: bool) -> list[Series]:
         )
     if start in _TIFF_STARTS:
         return tiff.tiff_series(file, is_overlay)
-    if vendor := _VENDORS.get(suffix):
+    if vendor := VENDORS.get(suffix):
         try:
             import_module(vendor.library)
         except ModuleNotFoundError as error:

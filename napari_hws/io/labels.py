@@ -14,7 +14,8 @@ from napari_hws.core.errors import InputError
 from napari_hws.io import units
 from napari_hws.io.atomic import atomic_write
 from napari_hws.io.calibration import Calibration
-from napari_hws.io.images import is_inside_zarr, is_zarr, open_image
+from napari_hws.io.file_names import is_inside_zarr, is_zarr
+from napari_hws.io.images import open_image
 from napari_hws.io.stored import Pixels
 
 MAX_PNG_LABEL = 65535

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from napari_hws.core.errors import InputError
-from napari_hws.io.images import images_in, is_folder, is_single_picture, list_series, stem_of
+from napari_hws.io.file_names import images_in, is_folder, is_single_picture, stem_of
+from napari_hws.io.images import list_series
 from napari_hws.io.stored import Series
 
 

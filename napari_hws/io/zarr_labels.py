@@ -17,7 +17,7 @@ from napari_hws.io import units
 from napari_hws.io.arranged import Arranged
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.faults import reading, writing
-from napari_hws.io.images import is_inside_zarr, is_zarr
+from napari_hws.io.file_names import is_inside_zarr, is_zarr
 from napari_hws.io.ome_zarr import (
     DIRECTIONS,
     axis_letters,

@@ -9,7 +9,7 @@ from typing import Any
 from napari_hws.core import memory
 from napari_hws.core.errors import InputError
 from napari_hws.core.threads import core_count
-from napari_hws.io.images import SUFFIXES, images_in, is_folder, is_zarr, stem_of
+from napari_hws.io.file_names import SUFFIXES, images_in, is_folder, is_zarr, stem_of
 from napari_hws.io.labels import is_zarr_name, label_target
 from napari_hws.io.listing import find_images, only_image, repeated_in
 from napari_hws.io.overwriting import check_replaceable, identity

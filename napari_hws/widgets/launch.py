@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QApplication
 
 from napari_hws.annotation.storage import read_with_digest
 from napari_hws.annotation.work import SUFFIX
-from napari_hws.io.images import images_in, is_folder
+from napari_hws.io.file_names import images_in, is_folder
 from napari_hws.widgets.controls.collector import collector_paused
 from napari_hws.widgets.controls.dock import IS_SAMPLE
 from napari_hws.widgets.viewer import opening

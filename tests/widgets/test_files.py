@@ -16,7 +16,7 @@ from scipy import ndimage
 from widgets.user import calm, keep, save, settle, stroke
 
 import napari_hws as hws
-from napari_hws.io.images import SUFFIXES, UNREAD
+from napari_hws.io.file_names import SUFFIXES, UNREAD
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.paint.pixel_size import sizes_in
 from napari_hws.widgets.reader import get_image_reader

@@ -7,7 +7,7 @@ from napari.layers import Image
 from qtpy.QtWidgets import QFileDialog, QMenu, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.annotation.work import SUFFIX
-from napari_hws.io.images import is_folder
+from napari_hws.io.file_names import is_folder
 from napari_hws.widgets.controls.buttons import button, menu_button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, LayerChoice, form, row

@@ -12,7 +12,7 @@ from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
 from napari_hws.annotation.annotation import Annotation
 from napari_hws.annotation.folder import is_writable
 from napari_hws.core.errors import InputError
-from napari_hws.io.images import is_folder
+from napari_hws.io.file_names import is_folder
 from napari_hws.widgets.controls import preferences
 from napari_hws.widgets.controls.forms import scrolling
 from napari_hws.widgets.controls.status_line import StatusLine

@@ -15,7 +15,8 @@ from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.memory import check_room
 from napari_hws.io.bsds import is_bsds_file, read_mat
 from napari_hws.io.drawn_sample import pebbles
-from napari_hws.io.images import open_image, stem_of
+from napari_hws.io.file_names import stem_of
+from napari_hws.io.images import open_image
 from napari_hws.io.overlays import read_labels
 from napari_hws.widgets.viewer.image_layers import placing
 from napari_hws.widgets.viewer.rasters import FILE_SIZES, LayerData, name_of, sizes_of

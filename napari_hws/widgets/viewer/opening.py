@@ -11,7 +11,8 @@ import numpy as np
 from napari_hws.annotation.source import Source
 from napari_hws.core.errors import InputError
 from napari_hws.io import samples
-from napari_hws.io.images import SUFFIXES, is_zarr, open_image
+from napari_hws.io.file_names import SUFFIXES, is_zarr
+from napari_hws.io.images import open_image
 from napari_hws.io.overlays import read_mask
 from napari_hws.pipeline.view import Shape
 from napari_hws.widgets.viewer.image_layers import image_layers

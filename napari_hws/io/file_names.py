@@ -1,0 +1,70 @@
+"""What a path says of an image before it is opened."""
+
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from napari_hws.core.errors import InputError
+
+
+class _Vendor(NamedTuple):
+    title: str
+    library: str
+    function: str  # in `vendors`
+
+
+VENDORS = {
+    ".czi": _Vendor("Zeiss CZI", "pylibCZIrw", "czi_series"),
+    ".nd2": _Vendor("Nikon ND2", "nd2", "nd2_series"),
+    ".lif": _Vendor("Leica LIF", "liffile", "lif_series"),
+    **dict.fromkeys((".mrc", ".mrcs", ".rec"), _Vendor("MRC", "mrcfile", "mrc_series")),
+}
+#: These are not read. Such a file is named, so that it is not passed over in silence.
+UNREAD = dict.fromkeys((".h5", ".hdf5"), "HDF5") | {".ims": "Imaris", ".dv": "DeltaVision"}
+UNREAD |= dict.fromkeys((".oib", ".oif", ".oir", ".vsi"), "Olympus")
+UNREAD |= dict.fromkeys((".dm3", ".dm4"), "Gatan")
+_PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
+#: How the names of image files end, for picking them out of a folder.
+SUFFIXES = (
+    *_PICTURES,
+    *(".tif", ".tiff", ".btf", ".tf2", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff"),
+    *(".zarr", ".npy", *VENDORS, *UNREAD),
+)
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / name).is_file() for name in (".zgroup", ".zarray", "zarr.json"))
+
+
+def is_inside_zarr(path: Path) -> bool:
+    """Whether a path is where an OME-Zarr image keeps a label image."""
+    return path.parent.name == "labels" and is_zarr(path.parent.parent)
+
+
+def is_folder(path: Path) -> bool:
+    """Whether a path is a plain folder. A Zarr folder counts as a file."""
+    return path.is_dir() and not is_zarr(path)
+
+
+def is_single_picture(path: Path) -> bool:
+    """Whether the name alone shows that a file has no second series."""
+    return path.suffix.lower() in _PICTURES
+
+
+def images_in(folder: Path) -> list[Path]:
+    """The image files in a folder, with numbers in their names in order: 9 before 10."""
+    found = (path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES)
+    images = [path for path in found if not path.name.startswith(".") and not is_folder(path)]
+    if not images:
+        raise InputError(f"There is no image in {folder}.")
+    return sorted(images, key=lambda path: (_natural_key(path.name), path.name))
+
+
+def stem_of(path: Path) -> str:
+    """A file's name without its ending, such as ".png" or ".ome.tif"."""
+    return path.absolute().name if is_folder(path) else path.stem.removesuffix(".ome")
+
+
+def _natural_key(name: str) -> list[Any]:
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]

@@ -263,3 +263,27 @@ def test_an_error_within_a_signal_shows_only_its_own_text(dock):
     dock.guarded(dock.workspace.events.cut_changed.emit)()
     dock.workspace.events.cut_changed.disconnect(refuse)
     assert dock.workspace.status.text == "Not now."
+
+
+@pytest.mark.parametrize("width", [24, 30], ids=["covered", "hidden"])
+def test_sliders_and_slices_are_those_of_the_image_in_sight(
+    new_window, tmp_path, rng, monkeypatch, width
+):
+    volume, movie = (
+        rng.integers(1, 200, shape, np.uint8) for shape in [(12, 24, 24), (5, 24, width)]
+    )
+    for name, pixels, metadata in [
+        ("volume", volume, {"axes": "ZYX", "spacing": 0.25}),
+        ("movie", movie, {"axes": "TYX", "finterval": 30}),
+    ]:
+        path, metadata = tmp_path / f"{name}.tif", metadata | {"unit": "um"}
+        tifffile.imwrite(path, pixels, imagej=True, resolution=(2, 2), metadata=metadata)
+    dock = new_window(tmp_path / "volume.tif")
+    first, dims = dock.workspace.image, dock.viewer.dims
+    open_with_button(dock, tmp_path / "movie.tif", monkeypatch)
+    assert dims.nsteps[0] == 5
+    dims.set_current_step(0, 0)
+    dock.workspace.choose_image(first)
+    settle(dock)
+    assert dims.nsteps[0] == 12
+    assert first.get_value((dims.point[0], 0, 0), world=True) == volume[dims.current_step[0], 0, 0]

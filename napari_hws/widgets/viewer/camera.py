@@ -10,10 +10,12 @@ from napari.layers import Image
 
 from napari_hws.core.grid import Box
 from napari_hws.widgets.viewer.placement import Placement
+from napari_hws.widgets.viewer.rasters import is_opaque, own_shape
 
 
 def show_whole(viewer: Any, image: Any, point: Any = None) -> None:
     """Fit an image to the canvas at a point of its data, or else in its middle slice."""
+    fit_sliders(viewer, image)
     ends = image.extent.world
     for axis, label in enumerate(image.axis_labels, -image.ndim):
         at = (
@@ -24,6 +26,38 @@ def show_whole(viewer: Any, image: Any, point: Any = None) -> None:
         at = at if point is None else image.data_to_world(point)[axis]
         viewer.dims.set_point(viewer.dims.ndim + axis, at)
     fit_view(viewer, image)
+
+
+def fit_sliders(viewer: Any, image: Any = None) -> None:
+    """Leave images that are out of sight beside `image` out of the sliders' ranges and steps.
+
+    napari counts them, so beside a hidden volume a frame of a movie can take a hundred steps.
+    """
+    layers, dims = viewer.layers, viewer.dims
+    if image in layers:
+        covers = image.visible and is_opaque(image) and not viewer.canvas.grid.enabled
+        below = list(layers)[: layers.index(image)] if covers else ()
+
+        def is_seen(one: Image) -> bool:
+            is_covered = one in below and own_shape(one)[-2:] == own_shape(image)[-2:]
+            return one is image or (one.visible and not is_covered)
+
+        layers = [one for one in layers if not isinstance(one, Image) or is_seen(one)]
+    if not layers:
+        return
+    extent = viewer.layers.get_extent(layers)
+    ranges = list(zip(*extent.world, extent.step, strict=True))
+    ranges[:0] = [(at, at, 1) for at in dims.point[: dims.ndim - len(ranges)]]
+    if ranges != list(dims.range):
+        with staying_put(dims):
+            dims.range = ranges
+
+
+def slice_again(viewer: Any) -> None:
+    """After the sliders' units have changed. napari goes on slicing each layer in the old ones."""
+    viewer.dims.events.point(value=viewer.dims.point)
+    for layer in viewer.layers:
+        layer.refresh(thumbnail=False, extent=False)
 
 
 def bring_into_sight(

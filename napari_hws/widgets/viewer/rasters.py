@@ -73,6 +73,11 @@ def path_of(layer: Layer) -> Path | None:
     return Path(path).absolute() if isinstance(path, str | Path) else None
 
 
+def is_opaque(layer: Layer) -> bool:
+    """Whether it hides the layers below, at full opacity."""
+    return str(layer.blending).startswith(("translucent", "opaque"))
+
+
 def own_shape(layer: Layer) -> tuple[int, ...]:
     """A layer's shape at full resolution, without the RGB axis."""
     return tuple(int(size) for size in layer.level_shapes[0][: layer.ndim])

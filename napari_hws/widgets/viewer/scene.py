@@ -23,7 +23,7 @@ from napari_hws.pipeline import Picture, Settings
 from napari_hws.pipeline.view import View
 from napari_hws.widgets.viewer import rasters
 from napari_hws.widgets.viewer.calibration import calibrate
-from napari_hws.widgets.viewer.camera import show_whole
+from napari_hws.widgets.viewer.camera import fit_sliders, show_whole, slice_again
 from napari_hws.widgets.viewer.camera_follower import CameraFollower
 from napari_hws.widgets.viewer.image_layers import image_layers
 from napari_hws.widgets.viewer.label_events import LayerEdits
@@ -111,6 +111,9 @@ class Scene:
         for event in (events.inserted, events.removed, events.renamed, events.reordered):
             self._viewer_links.connect(event, self._on_layers)
         self._viewer_links.connect(self.viewer.dims.events.point, self._on_slider)
+        for event in (self.viewer.dims.events.range, self.viewer.canvas.grid.events.enabled):
+            self._viewer_links.connect(event, self._fit_sliders)
+        self._viewer_links.connect(self.viewer.dims.events.units, self._on_units)
         for event in (self.viewer.dims.events.order, self.viewer.dims.events.ndisplay):
             self._viewer_links.connect(event, self._on_turned)
         self.camera_follower.start(self._viewer_links)
@@ -133,8 +136,12 @@ class Scene:
 
     def restore_units(self) -> None:
         """After `stop`, while the window is still there to draw the layers."""
-        if not self._is_on:
-            self._units.give_back(list(getattr(self.viewer, "layers", ())))
+        if not self._is_on and (layers := list(getattr(self.viewer, "layers", ()))):
+            units = self.viewer.dims.units
+            self._units.give_back(layers)
+            fit_sliders(self.viewer)
+            if units != self.viewer.dims.units:
+                slice_again(self.viewer)
 
     def lend_units(self, new: list[Layer]) -> None:
         """Before layers are added: napari draws them at once, and would warn of their units."""
@@ -260,6 +267,7 @@ class Scene:
             if layer is not None:
                 if self._share_units(layer):
                     show_whole(self.viewer, layer)
+                fit_sliders(self.viewer, layer)
                 self.image, self.annotation = layer, known or self._new_annotation(layer)
                 Placement.on(layer, self.work.view).face_space(self.viewer)
                 self.camera_follower.follow()
@@ -348,6 +356,7 @@ class Scene:
             )
             self._show(image_in_sight(self.viewer, current, others, new), is_unasked=True)
             self._review_source()
+            self._fit_sliders()
         finally:
             self.layers_changed.emit()
 
@@ -388,6 +397,13 @@ class Scene:
 
     def _on_turned(self, _event: Any) -> None:
         self.jobs.later(self.view_turned.emit)
+
+    def _fit_sliders(self, _event: Any = None) -> None:
+        """At once, or a slider that only a hidden image needs would flash up."""
+        fit_sliders(self.viewer, self.image)
+
+    def _on_units(self, _event: Any) -> None:
+        self.jobs.later(partial(slice_again, self.viewer))
 
     def _on_slider(self, _event: Any) -> None:
         if self.annotation is not None and self.annotation.view.time_point:

@@ -7,7 +7,14 @@ from napari.layers import Image, Layer
 from napari_hws.widgets.viewer.camera import show_whole
 from napari_hws.widgets.viewer.mat_files import hierarchy_in, is_named_after
 from napari_hws.widgets.viewer.placement import is_ours
-from napari_hws.widgets.viewer.rasters import LayerData, composite_of, own_shape, parts_of, shape_of
+from napari_hws.widgets.viewer.rasters import (
+    LayerData,
+    composite_of,
+    is_opaque,
+    own_shape,
+    parts_of,
+    shape_of,
+)
 
 
 def image_in_sight(viewer: Any, current: Any, in_use: list[Any], new: list[Image]) -> Image | None:
@@ -96,17 +103,13 @@ def bring_to_front(viewer: Any, image: Image, *, is_new: bool = False) -> None:
         viewer.dims.set_point(viewer.dims.ndim + axis, image.extent.world[0, axis])
 
 
-def _is_opaque(layer: Image) -> bool:
-    return str(layer.blending).startswith(("translucent", "opaque"))
-
-
 def _blends(first: Image, second: Image) -> bool:
     """Whether two layers are channels of one picture, as napari shows those of a file."""
     is_apart = composite_of(first) or composite_of(second) or shape_of(first) != shape_of(second)
-    return not is_apart and not (_is_opaque(first) and _is_opaque(second))
+    return not is_apart and not (is_opaque(first) and is_opaque(second))
 
 
 def _covers(upper: Image, lower: Image, layers: Any) -> bool:
     first, second = (layer.extent.world[:, -2:] for layer in (upper, lower))
     overlaps = (first[0] <= second[1]).all() and (second[0] <= first[1]).all()
-    return overlaps and any(one.opacity == 1 and _is_opaque(one) for one in parts_of(upper, layers))
+    return overlaps and any(one.opacity == 1 and is_opaque(one) for one in parts_of(upper, layers))

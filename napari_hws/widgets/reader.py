@@ -6,7 +6,7 @@ from typing import Any
 
 import napari
 
-from napari_hws.annotation.storage import read_with_digest
+from napari_hws.annotation.storage import read_work
 from napari_hws.widgets.viewer import opening
 from napari_hws.widgets.viewer.stacking import open_planes
 
@@ -31,13 +31,13 @@ def get_reader(path: str | list[str]) -> Callable[[Any], list[Any]]:
 def read_layers(path: str | list[str]) -> list[Any]:
     """Hand the work to the Paint dock, which adds the layers. Without a window, give its labels."""
     file = Path(path if isinstance(path, str) else path[0])
-    (work, digest), viewer = read_with_digest(file), napari.current_viewer()
-    if viewer is None:
+    if (viewer := napari.current_viewer()) is None:
+        work = read_work(file)
         axes = sorted(work.source.view.axes("time", "space"))
         names = ("scale", "translate", "units")
         options = {name: [getattr(work.image, name)[axis] for axis in axes] for name in names}
         return [(work.labels(), {"name": file.stem, **options}, "labels")]
     _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
     dock.switcher.come_forward()
-    dock.workspace.reopening.take(file, work, digest)
+    dock.workspace.reopening.open(file)
     return [(None,)]

@@ -212,6 +212,11 @@ def test_a_dropped_file_opens_and_the_mouse_picks_and_reopens(dock, folder, wind
     mouse.key("r")
     assert [kept.number for kept in again.workspace.work.kept] == [3]
 
+    (folder / "cut.hws").write_bytes((folder / "work.hws").read_bytes()[:-40])
+    window.open(folder / "cut.hws", plugin="napari-hws")
+    settle(again)
+    assert "cut short" in again.workspace.status.text and len(again.work.kept) == 1
+
 
 def test_a_file_of_version_1_opens_whole(new_window):
     dock = new_window(Path(__file__).parents[1] / "annotation" / "saved" / "version-1.hws")

@@ -13,6 +13,7 @@ from napari_hws.annotation.jobs import Jobs
 from napari_hws.annotation.source import Source
 from napari_hws.core.boxes import overlap, relative
 from napari_hws.core.errors import EmptyPicture, InputError
+from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.build import build_hierarchy
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.weights import EdgeWeights
@@ -72,6 +73,7 @@ class Builds:
         self.source, self.settings, self._jobs, self._events = source, settings, jobs, events
         self.imported: ImportedHierarchy | None = None
         self.in_view: View | None = None  # None is all of the picture
+        self.in_sight: Box | None = None  # what is on the screen, which `in_view` holds
         self.is_by_parts = self.is_huge = False
         self._picture = source.view.geometry  # the one that `in_view` is a part of
         self.review()

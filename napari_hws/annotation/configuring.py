@@ -31,6 +31,7 @@ class Configuring(Editor):
             cuts = (
                 cut.view for cut in self.contents.cuts if cut.view.time_point == view.time_point
             )
+            builds.in_sight = box
             wanted = builds.parts.in_view(box, axes, pixel, self.shown)
             edited = (one for one in cuts if builds.parts.in_view(box, axes, pixel, one) is one)
             self._show(next(edited, wanted))

@@ -12,8 +12,9 @@ from napari_hws.annotation.history import Contents
 from napari_hws.annotation.label_array import LabelArray
 from napari_hws.annotation.patches import KeptObject, near
 from napari_hws.annotation.source import Source
-from napari_hws.core.boxes import split_labels, whole
+from napari_hws.core.boxes import overlap, split_labels, whole
 from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
 from napari_hws.pipeline import Picture
 from napari_hws.pipeline.detection import Detection, Selection
 from napari_hws.pipeline.view import View
@@ -33,6 +34,7 @@ class Search:
             weakref.WeakKeyDictionary()
         )
         self._last: tuple[Contents, View] | None = None  # what the last search left, and where
+        self._sights: list[Box] = []  # what was in view of a huge picture, for it and its repeats
 
     @property
     def is_last_edit(self) -> bool:
@@ -50,7 +52,9 @@ class Search:
             raise InputError(f"Zoom in to find the objects in view. {_COMMAND}")
         parts, shown = builds.parts, editor.shown
         kept, strokes = self._before().objects, editor.contents.strokes
-        taken = [*kept, *editor.painted()]
+        taken, sights = [*kept, *editor.painted()], self._sights * self.is_last_edit
+        if source.view.geometry != editor.view.geometry and builds.in_sight is not None:
+            sights.append(builds.in_sight)
 
         def find() -> list[KeptObject]:
             read = picture or _read(source)
@@ -61,7 +65,11 @@ class Search:
                 _not_yet_kept(detection.labels(selection), taken, source.view),
                 source.view,
             )
-            return [one for one in found if not parts.cuts_off(view, view.of_space(one.box))]
+            return [one for one in found if is_wanted(view.of_space(one.box))]
+
+        def is_wanted(box: Box) -> bool:
+            is_seen = not sights or any(overlap(box, sight) for sight in sights)
+            return is_seen and not parts.cuts_off(source.view, box)
 
         def take(found: list[KeptObject]) -> None:
             editor.end_drag()
@@ -76,7 +84,7 @@ class Search:
             ]
             if found or is_again:
                 contents = before.changed(objects=(*kept, *found))
-                self._last = contents, shown
+                self._last, self._sights = (contents, shown), sights
                 editor.edit("find all objects", lambda _: contents, amend=is_again)
             text = f"{len(found):,} {'more ' * bool(taken)}object{'s' * (len(found) != 1)}"
             text += " in view" * (source.view.geometry != editor.view.geometry)

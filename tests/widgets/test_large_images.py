@@ -147,3 +147,18 @@ def test_compare_follows_the_view(image, compare):
         assert dock.comparison.built(cell).tree.n_leaves == 2
         low, high = panel.contours.layer.extent.world * 2
         assert (low < disc[:2]).all() and (disc[:2] < high).all() and (high - low < 200).all()
+
+
+def test_find_all_objects_takes_those_in_view_and_keeps_them_after_a_pan(
+    viewer, small_limits, open_dock
+):
+    first, second = (300, 320, 9), (300, 355, 9)
+    viewer.canvas.size = 100, 120
+    viewer.add_image(Discs((1800, 2000), first, second)[:, :])
+    paint = open_dock(PaintDock)
+    paint.work.change(diameter=18)
+    for disc, count in (first, 1), (second, 2):
+        look(paint, disc[:2], 4)
+        paint.work.detect()
+        settle(paint)
+        assert len(paint.work.kept) == count and paint.work.objects[disc[:2]]

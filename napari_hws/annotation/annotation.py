@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_hws.annotation import edits
-from napari_hws.annotation.exporting import FORMATS, Exporter, format_of
+from napari_hws.annotation.exporting import FORMATS, Exporter, format_of, legends_of
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.proofreading import Proofreading
@@ -290,6 +290,7 @@ class Annotation(Proofreading):
         ----------
         path : str or path
             The file. With several sets, each label image or mask gets a set's name added to it.
+            Class masks come with ``NAME-legend.csv``.
         format : {"labels", "binary", "classes", "coco", "rois", "table"}, optional
             By default a table for ``.csv``, COCO for ``.json``, ImageJ ROIs for ``.zip``, and
             otherwise labels, as `write_labels` takes them.
@@ -308,7 +309,8 @@ class Annotation(Proofreading):
             self.status.say(text, is_problem=is_partial)
 
         def write() -> list[Path]:
-            return exporter.add(objects, path) + exporter.finish(path)
+            paths = exporter.add(objects, path) + exporter.finish(path)
+            return paths + list(map(exporter.write_legend, legends_of(path, format)))
 
         self.jobs.run(("save", path), write, done, "Exporting", lasting=True)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from napari_hws.annotation.annotation import Annotation
 from napari_hws.annotation.classes import ObjectClass
-from napari_hws.annotation.exporting import FORMATS, Exporter, Objects
+from napari_hws.annotation.exporting import FORMATS, Exporter, Objects, legends_of
 from napari_hws.annotation.folder import done_in
 from napari_hws.annotation.history import Contents
 from napari_hws.annotation.storage import read_work
@@ -54,7 +54,7 @@ def export_many(
         raise InputError(f"Several images need a folder for their results, but {out} names a file.")
     shared, images = out if is_file else out / kind.shared_name, set[object]()
     check = partial(check_replaceable, inputs=images, overwrite=overwrite)
-    legend = [] if is_file or format != "classes" else [out / LEGEND]
+    legend = legends_of(out, format) if is_file else [out / LEGEND] * (format == "classes")
     for path in [shared] * bool(kind.shared_name) + legend:
         check(path)
     newest, n_done, n_left_out = _newest(files), 0, 0
@@ -92,8 +92,7 @@ def _objects_in(file: Path, *, needs_image: bool) -> Objects:
 
 def _file_in(folder: Path, name: str, format: str, objects: Objects) -> Path:
     """The result has the work's name. Beside the image, the format's name is added to it."""
-    view, image, suffixes = objects.source.view, objects.source.image.path, FORMATS[format].suffixes
-    suffix = suffixes[suffixes[0] == ".png" and len(view.axes("time", "space")) > 2]
+    image, suffix = objects.source.image.path, objects.suffixes(format)[0]
     is_beside = image is not None and image.parent.resolve() == folder.resolve()
     return folder / f"{name}{f'-{format}' * is_beside}{suffix}"
 

@@ -15,7 +15,8 @@ from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.source import Source
 from napari_hws.core.errors import InputError
 from napari_hws.io.coco import CocoFile
-from napari_hws.io.labels import label_target, write_placed_labels, zarr_version
+from napari_hws.io.file_names import stem_of
+from napari_hws.io.labels import LARGEST_PNG, label_target, write_placed_labels, zarr_version
 from napari_hws.io.rois import Roi, write_rois
 from napari_hws.io.tables import write_csv
 from napari_hws.pipeline.view import edges
@@ -27,7 +28,7 @@ NO_CLASS = MAX_CLASSES + 1
 class Format(NamedTuple):
     title: str
     summary: str
-    suffixes: tuple[str, ...]  # the first is the default. For PNG, a stack gets the second
+    suffixes: tuple[str, ...]
     shared_name: str = ""  # that of the one file for all images, if there is one
 
 
@@ -53,6 +54,11 @@ def format_of(path: Path) -> str:
     """The format that a file's name suggests."""
     names = {".csv": "table", ".json": "coco", ".zip": "rois"}
     return names.get(path.suffix.lower(), "labels")
+
+
+def legends_of(path: Path, format: str) -> list[Path]:
+    """The file that names the classes of a mask that is exported by itself, if it has classes."""
+    return [path.with_name(f"{stem_of(path)}-legend.csv")] if format == "classes" else []
 
 
 @dataclass(frozen=True)
@@ -89,6 +95,12 @@ class Objects:
             return [path]
         target = label_target(path)
         return _paths_of(self.contents.every_set, target) if self.names_sets else [target]
+
+    def suffixes(self, format: str) -> list[str]:
+        """Those of a format that can hold this image, with the default first."""
+        view = self.source.seen(level=0, crop=None).view
+        fits_png = len(view.axes("time", "space")) == 2 and view.n_pixels <= LARGEST_PNG
+        return [one for one in FORMATS[format].suffixes if fits_png or one != ".png"]
 
     def rows(self) -> list[dict[str, Any]]:
         """The whole table. Sets and classes have a column where there are any."""
@@ -144,13 +156,14 @@ class Exporter:
             self._coco.write(path, {one.name: one.colour for one in self._classes})
         return [path]
 
-    def write_legend(self, path: Path) -> None:
+    def write_legend(self, path: Path) -> Path:
         """Say which value of the class masks is which class."""
         rows = [
             {"value": n, "class": c.name, "colour": c.colour}
             for n, c in enumerate(self._classes, 1)
         ]
         write_csv(path, [*rows, {"value": NO_CLASS, "class": "no class"}])
+        return path
 
     def _write_images(self, objects: Objects, path: Path) -> list[Path]:
         numbers = {one.key: number for number, one in enumerate(self._classes, 1)}

@@ -19,8 +19,8 @@ from napari_hws.io.images import open_image
 from napari_hws.io.stored import Pixels
 
 MAX_PNG_LABEL = 65535
-#: The most pixels of a PNG file, and of lazy labels that are read in one piece.
-LARGEST_PNG, LARGEST_AT_ONCE = 2**28, 2**24
+#: The most pixels of a PNG file that Pillow opens, and of lazy labels that are read in one piece.
+LARGEST_PNG, LARGEST_AT_ONCE = 178_956_970, 2**24
 
 
 def write_labels(

@@ -58,6 +58,11 @@ def test_label_images_and_masks_agree_on_the_classes_of_all_images(run, labels):
     assert_array_equal(hws.read_image("classes/a.png").data, np.array([0, 2, 1, 255])[labels])
     assert_array_equal(hws.read_image("classes/b.png").data, np.array([0, 1, 255, 255])[labels])
     assert "'=1+1" in Path("classes/classes.csv").read_text("utf-8-sig").splitlines()[1]
+    assert run("export plate/b.hws -o one.png --format classes").status == 0
+    hws.Annotation.open("plate/b.hws").export("two.png", "classes")
+    for name in "one", "two":
+        with Path(f"{name}-legend.csv").open(encoding="utf-8-sig") as file:
+            assert [row[:2] for row in csv.reader(file)][1] == ["1", f"'{ODD}"]
 
 
 def test_coco_gives_each_mask_back(run, labels):

@@ -6,7 +6,7 @@ from pathlib import Path
 from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from napari_hws.annotation.export_many import NOTHING, export_many
-from napari_hws.annotation.exporting import FORMATS
+from napari_hws.annotation.exporting import FORMATS, legends_of
 from napari_hws.core.errors import InputError
 from napari_hws.io.file_names import is_zarr
 from napari_hws.io.labels import label_target
@@ -99,20 +99,19 @@ class ExportPage:
 
     def _export_one(self) -> None:
         work, format = self._dock.work, self.format.value
-        if not work.exported().count:  # say so before the user has chosen a name
+        objects = work.exported()
+        if not objects.count:  # say so before the user has chosen a name
             raise InputError("There is nothing to export. Paint on an object first.")
-        is_flat = len(work.view.axes("time", "space")) == 2
-        suffixes = [one for one in FORMATS[format].suffixes if is_flat or one != ".png"]
+        suffixes = objects.suffixes(format)
         kinds = ";;".join(
             f"{_KINDS[one]} (*{one}{' *.tiff' * (one == '.tif')})" for one in suffixes
         )
         ending = "objects" if format == "table" else format
         if path := ask_for_file(self._dock, f"-{ending}{suffixes[0]}", kinds):
-            others = [
-                one for one in work.exported().paths(path, format) if one != path and one.exists()
-            ]
+            paths = objects.paths(path, format) + legends_of(path, format)
+            others = [one for one in paths if one != path and one.exists()]
             if not others or self._confirm(
-                "Each set gets a file, and some of them exist. Replace them?"
+                "The export has a file for each set or a legend, and some exist. Replace them?"
             ):
                 work.export(path, format)
 

@@ -166,7 +166,11 @@ class Folder:
         """
         prepared, path = Prepared(Source.of_file(image.path, image.series)), self.work_path(image)
         if path.exists():
-            (saved, digest), raster = read_with_digest(path), prepared.as_in_file.image
+            try:
+                saved, digest = read_with_digest(path)
+            except InputError as error:
+                raise InputError(f"{error} To start this image anew, move that file.") from error
+            raster = prepared.as_in_file.image
             if saved.is_made_on(raster):
                 saved, missing = saved.on(raster)
                 saved = saved.on(raster, at_hand)[0]  # only now are its own pixels known

@@ -104,7 +104,8 @@ class Contents:
             "strokes": self.strokes,
             "an edited cut" if len(self.cuts) == 1 else "edited cuts": self.cuts,
         }
-        return " and ".join(text for text, part in parts.items() if part) or "the settings"
+        *first, last = [text for text, part in parts.items() if part] or ["the settings"]
+        return f"{', '.join(first)} and {last}" if first else last
 
 
 class Edit(NamedTuple):

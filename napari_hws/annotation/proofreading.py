@@ -50,11 +50,10 @@ class Proofreading(Labelling):
                     "These labels hold no object" + " that is not kept yet" * bool(found) + "."
                 )
             self.edit("import labels", lambda now: now.changed(objects=(*now.objects, *added)))
-            text = f" {n_changed:,} gave up pixels or a number to those that were kept before."
-            self.status.say(
-                f"Imported {edits.called(added)}.{text * bool(n_changed)}",
-                is_problem=bool(n_changed),
-            )
+            n_covered = len(found) - len(added)
+            text = f" {n_changed:,} gave up pixels or a number to kept objects." * bool(n_changed)
+            text += f" Left out {n_covered:,} that kept objects cover." * bool(n_covered)
+            self.status.say(f"Imported {edits.called(added)}.{text}", is_problem=bool(text))
 
         self.jobs.run(("import", id(self)), read, take, "Importing", lasting=True)
 

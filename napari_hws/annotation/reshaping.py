@@ -73,7 +73,7 @@ def objects_in(labels: Raster, view: View, class_key: str) -> list[KeptObject]:
 
 
 def fitted(contents: Contents, new: list[KeptObject], view: View) -> tuple[list[KeptObject], int]:
-    """New objects less the pixels and the numbers that are taken, and how many that changed."""
+    """New objects less the pixels and the numbers that are taken, and how many of those changed."""
     if not (contents.objects and new):
         return new, 0
     time, fits = view.axes("time"), list[KeptObject | None]()
@@ -94,7 +94,7 @@ def fitted(contents: Contents, new: list[KeptObject], view: View) -> tuple[list[
         share, own = np.count_nonzero(free_part) / kept.n_pixels, replace(view, time_point=at)
         rest = reshaped(kept, own, box, free_part) if SLIVER < share < 1 else None
         fits.append(kept if share == 1 else rest)
-    return list(filter(None, fits)), sum(a is not b for a, b in zip(fits, new, strict=True))
+    return list(filter(None, fits)), len(set(fits) - {None, *new})
 
 
 def reshaped(kept: KeptObject, view: View, box: Box, mask: Bools) -> KeptObject | None:

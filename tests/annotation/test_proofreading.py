@@ -72,6 +72,8 @@ def test_a_second_import_takes_nothing_from_the_first():
 def test_an_import_over_the_same_objects_leaves_no_slivers():
     work = blank([[1, 1, 1, 1, 0, 0, 0]] * 2)
     work.import_labels([[4, 4, 4, 4, 4, 0, 5]] * 2)
+    assert work.status.text.endswith(". Left out 1 that kept objects cover.")
+    assert "gave up" not in work.status.text
     assert work.objects[0].tolist() == [1, 1, 1, 1, 0, 0, 5]
 
 

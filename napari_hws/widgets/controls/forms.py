@@ -133,9 +133,11 @@ def none_if_negative(value: float) -> float | None:
     return None if value < 0 else value
 
 
-def show_number(box: Any, chosen: float | None, used: float | None) -> None:
+def show_number(box: Any, chosen: float | None, used: float | None, unit: str = "") -> None:
     """Show a setting. None is the box's lowest value, which reads "Auto" and what was used."""
     automatic = "Auto" if chosen is not None or used is None else f"Auto: {round(used, 3):g}"
+    box.native.setSuffix(suffix := unit and f" {unit}")
+    automatic += suffix * (automatic != "Auto")
     box.native.setSpecialValueText(automatic)
     set_quietly(box, box.min if chosen is None else chosen)
 

@@ -58,7 +58,7 @@ class FolderBar:
         box.setCurrentIndex(min(max(work.index or 0, 0), len(names) - 1))
         self.done.setChecked(work.is_done)
         skipped = [work.troubles[index] for index in work.skipped]
-        more = f" {len(skipped) - 1} more are marked ✗ in the list." * (len(skipped) > 1)
+        more = " Others too: choose one with ✗ in the list to see why." * (len(skipped) > 1)
         text = f"Skipped. {skipped[0]}{more}" if skipped else ""
         self.note.setText(text.replace(str(folder.path / "x")[:-1], ""))
         self.note.setVisible(bool(skipped))

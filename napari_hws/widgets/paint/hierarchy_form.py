@@ -151,6 +151,7 @@ class HierarchyForm:
                 self.sigma.step = max(workspace.picture.pixel_size / 2, 0.001)
                 self.sigma.min = -self.sigma.step
             self.diameter.step = 2 * workspace.picture.pixel_size
-        show_number(self.diameter, settings.diameter, resolved.diameter if resolved else None)
-        show_number(self.sigma, settings.sigma, resolved.sigma if resolved else None)
+        unit = (workspace.annotation and workspace.annotation.source.unit) or ""
+        show_number(self.diameter, settings.diameter, resolved.diameter if resolved else None, unit)
+        show_number(self.sigma, settings.sigma, resolved.sigma if resolved else None, unit)
         set_quietly(self.diagonal, settings.connectivity > 1)

@@ -10,8 +10,8 @@ from napari.utils.colormaps import CyclicLabelColormap
 from napari_hws.widgets.viewer.stroke_tool import TOOL_LABEL
 
 OBJECT_COLOUR, BACKGROUND_COLOUR = "#22dd55", "#ee33cc"
-#: The colours of kept objects. Any two are clearly different.
-KEPT_COLOURS = ("#ff3b30", "#00d5ff", "#2ee65a", "#ffd400", "#3d6bff", "#ffa8d0", "#a44dff")
+#: The colours of kept objects. Any two are clearly different, and none is haematoxylin's purple.
+KEPT_COLOURS = ("#ff3b30", "#00d5ff", "#2ee65a", "#ffd400", "#3d6bff", "#ffa8d0", "#009e8a")
 
 _N_COLOURS = 4096
 _GOLDEN_RATIO = 0.618034

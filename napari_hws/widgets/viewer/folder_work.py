@@ -221,9 +221,8 @@ class FolderWork:
         elif not 0 <= index < count:
             self._wanted, end = None, "last" if index > 0 else "first"
             n_done = sum(image.name in self.folder.done for image in self.folder.images)
-            self._scene.status.say(
-                f"There is no image beyond the {end}. {n_done} of {count} are done."
-            )
+            text = f"There is no image beyond the {end}{' that opens' * bool(self.skipped)}."
+            self._scene.status.say(f"{text} {n_done} of {count} are done.")
         elif ahead is None or ahead[0] != index:
             self._read(index, build=False)
         elif ahead[2] is None:

@@ -30,9 +30,9 @@ from training.cells import fields, layouts, looks, scene  # noqa: E402
 
 Line = Sequence[tuple[float, float]]  # rows and columns of the image
 
-COFFEE = ((105, 195), (70, 240), (100, 280), (150, 300))
-CUP = ((160, 330), (190, 330), (222, 320), (235, 280), (228, 240), (250, 222), (280, 212))
-SPOON = ((85, 420), (150, 424), (215, 402), (280, 372), (305, 330), (308, 270))
+RIM = ((80, 188), (130, 185), (178, 228), (194, 300), (165, 370), (110, 398), (58, 375))
+HANDLE = ((130, 280), (215, 280), (235, 230), (280, 218))
+AROUND = ((140, 150), (240, 160), (330, 200), (340, 300), (280, 370), (200, 406), (85, 422))
 SPECK, MISSED = (259, 208), (297, 503)  # the two mistakes of Find all objects on the drawn nuclei
 
 MARGIN = 10  # pixels of the image around it in the animation
@@ -110,10 +110,10 @@ def cut_out_the_cup(visitor: Visitor) -> None:
     # The film leaves out the empty canvas, so the photograph goes up beside the dock's buttons.
     camera.center = (visitor.mouse.canvas.height() / 2 / camera.zoom - MARGIN, middle[-1])
     visitor.film(PAUSE_MS)
-    visitor.paint(COFFEE)
-    visitor.paint(CUP)
+    visitor.paint(RIM)
+    visitor.paint(HANDLE)
     visitor.key("t")
-    visitor.paint(SPOON)
+    visitor.paint(AROUND)
     visitor.film(2 * PAUSE_MS)
     visitor.save_film("painting.gif")
     camera.center = middle

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from napari_hws._kernels import matching
 from napari_hws.core.arrays import Bools, Ints
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint
-from napari_hws.core.threads import spans
+from napari_hws.core.threads import parallel, spans, thread_count
 
 #: How far apart two matched pixels may be, as a share of the image's diagonal.
 TOLERANCE = 0.0075
@@ -74,7 +75,11 @@ class TrueBoundaries:
         order = np.argsort(-lasts, kind="stable")
         lengths = np.searchsorted(-lasts[order], -np.arange(cuts))
         distinct, index = np.unique(lengths, return_inverse=True)
-        return self._match_prefixes(pixels[order], distinct.tolist())[index]
+        # With several annotators, which pixels are matched depends on the matching before.
+        n_runs = 1 if len(self._truths) > 1 else thread_count()
+        runs = np.array_split(distinct, min(n_runs, len(distinct)))
+        match = partial(self._match_prefixes, pixels[order])
+        return np.concatenate(parallel(match, [run.tolist() for run in runs]))[index]
 
     def _corners(self, labels: Ints) -> tuple[Ints, Ints, Ints]:
         """Pixels whose lower right corner is on a boundary, and the range of labels around it."""

@@ -60,7 +60,7 @@ def mapped_array(
 
 def from_memmap(path: Path, pixels: Any, axes: str) -> Any:
     """The `mapped_array` with the values of a NumPy memmap."""
-    order = "F" if np.isfortran(pixels) else "C"
+    order = "F" if pixels.flags.fnc else "C"
     return mapped_array(path, pixels.dtype, pixels.offset, pixels.shape, axes, order)
 
 

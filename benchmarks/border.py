@@ -1,6 +1,6 @@
 """Mean F on the scribbled GrabCut photographs for each use of the frame, as strokes are added.
 
-python benchmarks/border.py GRABCUT
+python benchmarks/border.py DATA
 """
 
 import sys
@@ -42,4 +42,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1], "grabcut"))

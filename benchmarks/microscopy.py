@@ -1,6 +1,6 @@
 """The default result on four microscopy sets, beside scikit-image's recipes from the same seeds.
 
-    python benchmarks/microscopy.py DATA/microscopy
+    python benchmarks/microscopy.py DATA
 
 Each object gets one seed, at its innermost pixel. Where the set has background, it gets seeds on
 a coarse grid. The score is the mean, over the seeded objects, of the intersection over union.
@@ -140,8 +140,8 @@ def one_click(case: Case) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    sets = list(data_sets(parser.parse_args().folder))
+    parser.add_argument("data", type=Path)
+    sets = list(data_sets(parser.parse_args().data / "microscopy"))
     titles = [kind.title for kind in METHODS.values()]
     header = ["Set", "`auto` picks", *titles, "scikit-image", "At its best sigma"]
     for caption, smallest in ("Without crumbs", CRUMB), ("Every label", 0):

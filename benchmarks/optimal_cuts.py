@@ -1,6 +1,6 @@
 """Time optimal cuts against Higra's, on a BSDS500 image with 100 regions.
 
-python benchmarks/optimal_cuts.py BSDS500
+python benchmarks/optimal_cuts.py DATA
 """
 
 import sys
@@ -62,4 +62,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1], "BSDS500"))

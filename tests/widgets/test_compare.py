@@ -15,6 +15,7 @@ from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES, Builder
 from napari_hws.core.progress import checkpoint
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compare.add_menu import CombineDialog
+from napari_hws.widgets.compare.cells import combined_cell, hierarchy_cell
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.viewer.mat_files import label_file, read_layers
@@ -197,6 +198,13 @@ def test_other_hierarchies_combinations_and_files_become_cells(viewer, compare, 
     dock.add.add_file(tmp_path / "other.mat")
     settle(dock)
     assert dock.workspace.status.text == "other has shape (64, 3), but the image has (48, 64)."
+
+
+def test_a_combination_is_named_after_all_its_parts():
+    qfz, area, volume = map(hierarchy_cell, ("qfz", "area", "volume"))
+    assert combined_cell([qfz, area, volume], "mean").title == "Mean of QFZ + Area + Volume"
+    nested = combined_cell([combined_cell([qfz, area], "mean"), volume], "maximum")
+    assert nested.title == "Maximum of (Mean of QFZ + Area) + Volume"
 
 
 def test_a_ucm2_file_dropped_on_the_window_joins_the_grid(viewer, compare, noisy, tmp_path):

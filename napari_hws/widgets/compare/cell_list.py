@@ -9,6 +9,9 @@ from qtpy.QtWidgets import (
     QLabel,
     QRadioButton,
     QSizePolicy,
+    QStyle,
+    QStyleOptionButton,
+    QStylePainter,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -38,13 +41,25 @@ def _columns() -> tuple[QLabel, QLabel]:
     return count, score
 
 
+class _ElidingRadioButton(QRadioButton):
+    """Leaves out the middle of a title that is too long."""
+
+    def paintEvent(self, _event: Any) -> None:
+        self.initStyleOption(option := QStyleOptionButton())
+        room = self.style().subElementRect(QStyle.SubElement.SE_RadioButtonContents, option, self)
+        option.text = self.fontMetrics().elidedText(
+            option.text, Qt.TextElideMode.ElideMiddle, room.width(), Qt.TextFlag.TextShowMnemonic
+        )
+        QStylePainter(self).drawControl(QStyle.ControlElement.CE_RadioButton, option)
+
+
 class CellRow(QWidget):
     """One cell: a button that makes it the working one, its figures, and a way to remove it."""
 
     def __init__(self, cells: "CellList", cell: Cell) -> None:
         super().__init__()
         self._cells, self.cell = cells, cell
-        self.choose = QRadioButton()
+        self.choose = _ElidingRadioButton()
         self.choose.setAutoExclusive(False)
         self.choose.setToolTip("Work with this hierarchy in every dock.")
         self.choose.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

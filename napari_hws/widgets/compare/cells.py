@@ -87,8 +87,8 @@ def imported_cell(imported: ImportedHierarchy) -> Cell:
 
 
 def combined_cell(parts: Sequence[Cell], how: str) -> Cell:
-    names = [part.title.removeprefix("WS-") for part in parts]
-    title = f"{how.capitalize()} of {' + '.join(names) if len(names) == 2 else len(names)}"
+    names = (f"({part.title})" if part.parts else part.title.removeprefix("WS-") for part in parts)
+    title = f"{how.capitalize()} of {' + '.join(names)}"
     summary = f"The {how} of the saliency maps of {', '.join(part.title for part in parts)}."
     return Cell(title, summary, parts=tuple(parts), how=how)
 

@@ -1,5 +1,6 @@
 """napari-hws detect"""
 
+import os
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -13,8 +14,9 @@ from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.source import Source
 from napari_hws.annotation.transform import Transform
 from napari_hws.cli.options import Options, with_options
-from napari_hws.cli.progress import with_progress
+from napari_hws.cli.progress import complain, with_progress
 from napari_hws.core.errors import InputError
+from napari_hws.io.listing import labels_among
 from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.io.tables import write_csv
 from napari_hws.pipeline.batch import with_absolute_paths
@@ -47,27 +49,54 @@ def _detect(
     """Find all cells, nuclei or particles in each image, and write their labels."""
     if table is not None and table.suffix.lower() != ".csv":
         raise InputError(f"Cannot write {table}: the name must end in .csv.")
-    jobs = options.plan("detect", options.recipe())
+    jobs = _without_labels(options.plan("detect", options.recipe()), options)
     selection, describe = Selection(splitting, min_size, keep_border), _rows if table else None
     jobs = [replace(job, selection=selection, describe=describe) for job in jobs]
-    if table is not None:
-        check_replaceable(table, (), options.overwrite)
+    if table is not None and not options.overwrite:
+        if table.exists():
+            raise InputError(
+                f"{table} exists. Delete it to go on with the images that are left, or pass "
+                "--overwrite to start anew."
+            )
+        jobs = _resumed(jobs) if len(jobs) > 1 else jobs
     if len(jobs) == 1 and BlockRun.suits(jobs[0]):
         _in_blocks(jobs[0], options, table)
         return
     rows: dict[Path, list[dict[str, Any]]] = {}
+    status = 0
     try:
         for job, found in options.results(jobs):
             rows[job.output] = [{"image": str(job), **row} for row in found or ()]
-    finally:
-        if table is not None and rows:
-            write_csv(
-                table, [row for job in jobs for row in rows.get(job.output, ())], _FIRST_COLUMNS
-            )
-            print(table)
+    except typer.Exit as failure:  # an interrupted run writes no table, which would look whole
+        status = failure.exit_code
+    if table is not None and rows:
+        write_csv(table, [row for job in jobs for row in rows.get(job.output, ())], _FIRST_COLUMNS)
+        print(table)
+    raise typer.Exit(status)
 
 
 detect = with_options(_detect, without=_UNUSED_OPTIONS)
+
+
+def _without_labels(jobs: list[Job], options: Options) -> list[Job]:
+    """Leave out a folder's files that are named as the labels of its other images."""
+    extras = labels_among([job.output.stem for job in jobs])
+    left_out = [j for j in jobs if j.output.stem in extras and j.image not in options.images]
+    if left_out:
+        complain(f"Files named as labels are left out: {len(left_out)}, such as {left_out[0]}.")
+    outputs = {job.output for job in left_out}
+    return [job for job in jobs if job.output not in outputs]
+
+
+def _resumed(jobs: list[Job]) -> list[Job]:
+    """The table also needs the images of an earlier run."""
+    jobs = [replace(job, is_done=os.path.isfile(job.output)) for job in jobs]  # noqa: PTH113
+    if count := sum(job.is_done for job in jobs):
+        complain(
+            f"Labels exist for {count} of {len(jobs)} images, and are measured as they are. "
+            "Pass --overwrite to find them again."
+        )
+    return jobs
 
 
 def _in_blocks(job: Job, options: Options, table: Path | None) -> None:

@@ -1,5 +1,6 @@
 """The images in some files and folders, each with a name of its own."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -11,6 +12,11 @@ from napari_hws.core.errors import InputError
 from napari_hws.io.file_names import images_in, is_folder, is_single_picture, stem_of
 from napari_hws.io.images import list_series
 from napari_hws.io.stored import Series
+
+#: How label files are named after their image: by Cellpose and others, and by our own export.
+_OF_AN_IMAGE = re.compile(
+    r"(.+?)[-_. ](?:(cp_masks|masks?|labels?)|binary|classes)(-.+)?", re.IGNORECASE
+)
 
 
 class Listed(NamedTuple):
@@ -42,6 +48,12 @@ def find_images(
             seen.add(one.key)
     names = _numbered([image.name for image in found])
     return [image._replace(name=name) for image, name in zip(found, names, strict=True)]
+
+
+def labels_among(names: Sequence[str]) -> dict[str, str | None]:
+    """The names of labels of the other images. Those of all its objects give that image's name."""
+    known, matches = set(names), filter(None, map(_OF_AN_IMAGE.fullmatch, names))
+    return {m[0]: m[1] if m[2] and not m[3] else None for m in matches if m[1] in known}
 
 
 def only_image(path: Path, series: int | None, out: Path) -> Listed:

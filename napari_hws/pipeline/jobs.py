@@ -18,7 +18,7 @@ from napari_hws.io.images import LARGEST_HELD, is_read_in_parts, open_image, rea
 from napari_hws.io.labels import check_writable, write_map, write_placed_labels, zarr_version
 from napari_hws.io.listing import title_of_series
 from napari_hws.io.markers import read_markers, read_seeds
-from napari_hws.io.overlays import read_mask
+from napari_hws.io.overlays import read_labels, read_mask
 from napari_hws.io.stored import Pixels
 from napari_hws.pipeline.api import segment_picture
 from napari_hws.pipeline.detection import Detection, Selection
@@ -46,6 +46,7 @@ class Job:
     series: int | None = None
     selection: Selection = field(default_factory=Selection)
     as_seeds: bool = False  # whether every label of the markers is an object
+    is_done: bool = False  # whether the labels are written already, and are only to be described
     #: Gives what `run` returns, from the image, its pixels and the objects.
     describe: Callable[[InputImage, Any, FoundObjects], Any] | None = None
 
@@ -71,6 +72,8 @@ class Job:
         times, everywhere = image.view.sizes("time"), whole(image.view.shape)
         check_writable(self.output, len(image.axes), is_labels=not is_map)
         memory.check_room(image.in_result(times, image.view.shape), self._memory_needed(image))
+        if self.is_done:
+            return self._describe_again(image)
         read = read_seeds if self.as_seeds else read_markers
         markers = image.overlay(read(self.markers), "markers") if self.markers else None
         mask = image.overlay(read_mask(self.mask), "mask") if self.mask else None
@@ -95,16 +98,25 @@ class Job:
             write_placed_labels(self.output, result, image.axes, image.calibration(), version)
         if markers is not None:
             return int(np.count_nonzero(markers == BACKGROUND)), int(markers.max())
-        objects = (
-            (at, *one)
-            for at in np.ndindex(times)
-            for one in split_labels(result[image.in_result(at, everywhere)], everywhere)
-        )
-        return self.describe(image, data, objects) if self.describe else None
+        return self._described(image, data, lambda at: result[image.in_result(at, everywhere)])
 
     def open(self) -> InputImage:
         """The image's header."""
         return InputImage(open_image(self.image, series=self.series), self.recipe)
+
+    def _describe_again(self, image: InputImage) -> Any:
+        labels, shape = read_labels(self.output), (*image.view.sizes("time"), *image.view.shape)
+        if np.squeeze(labels).shape != tuple(length for length in shape if length != 1):
+            raise InputError(f"{self.output} has another shape. Delete it, and run this again.")
+        data = read_levels(image.stored, is_read_in_parts(image.stored))[0]
+        return self._described(image, data, labels.reshape(shape).__getitem__)
+
+    def _described(
+        self, image: InputImage, data: Any, labels_at: Callable[[TimePoint], Pixels]
+    ) -> Any:
+        times, everywhere = np.ndindex(image.view.sizes("time")), whole(image.view.shape)
+        objects = ((at, *one) for at in times for one in split_labels(labels_at(at), everywhere))
+        return self.describe(image, data, objects) if self.describe else None
 
     def _make(self, picture: Picture, markers: Pixels | None) -> Pixels:
         recipe = self.recipe

@@ -9,6 +9,7 @@ import tifffile
 from oracles import drawn_nuclei
 
 import napari_hws as hws
+from napari_hws.cli.options import Options
 
 
 def test_labels_and_one_table_for_a_folder_with_a_movie_and_a_bad_file(run):
@@ -31,3 +32,53 @@ def test_labels_and_one_table_for_a_folder_with_a_movie_and_a_bad_file(run):
     assert [row["frame"] for row in rows[len(first) :]] == ["0"] * len(first) + ["2"] * len(first)
     again = run("detect in/a.tif -o other.tif --table all.csv")
     assert again.status == 1 and "--overwrite" in again.err and not Path("other.tif").exists()
+
+
+@pytest.fixture
+def plate(run):
+    image = drawn_nuclei((90, 128))[0].astype(np.float32)
+    Path("in").mkdir()
+    tifffile.imwrite("in/a.tif", image)
+    movie = np.stack([image, image[::-1]], axis=1)
+    tifffile.imwrite("in/b.tif", movie, metadata={"axes": "YTX"}, photometric="minisblack")
+    tifffile.imwrite("in/c.tif", image[:, ::-1])
+    return "detect in -o out --diameter 11 --table all.csv --workers 1"
+
+
+def test_a_resumed_batch_has_every_image_in_its_table(run, plate):
+    assert run(plate).status == 0
+    whole, written = Path("all.csv").read_bytes(), Path("out/a.tif").stat().st_mtime_ns
+    assert "Delete it to go on" in run(plate).err
+    for name in "all.csv", "out/c.tif":
+        Path(name).unlink()
+    again = run(plate)
+    assert again.status == 0 and "Labels exist for 2 of 3 images" in again.err
+    assert Path("all.csv").read_bytes() == whole and Path("out/a.tif").stat().st_mtime_ns == written
+
+
+def test_earlier_labels_of_another_shape_are_not_measured(run, plate):
+    Path("out").mkdir()
+    hws.write_labels("out/a.tif", np.ones((128, 90), int))
+    done = run(plate)
+    assert done.status == 1 and "a.tif has another shape" in done.err
+    assert "a.tif" not in Path("all.csv").read_text(encoding="utf-8-sig")
+
+
+def test_an_interrupted_batch_writes_no_table(run, plate, monkeypatch):
+    results = Options.results
+
+    def interrupted(options, jobs):
+        yield from results(options, jobs[:1])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Options, "results", interrupted)
+    assert run(plate).status != 0
+    assert Path("out/a.tif").exists() and not Path("all.csv").exists()
+
+
+def test_a_folders_label_files_are_no_images_unless_they_are_named(run, plate):
+    hws.write_labels("in/a_masks.png", hws.detect_objects(tifffile.imread("in/a.tif"), diameter=11))
+    assert "a_masks.png" in run(plate).err
+    assert sorted(path.stem for path in Path("out").iterdir()) == ["a", "b", "c"]
+    assert run("detect in/a.tif in/a_masks.png -o both --diameter 11 --workers 1").status == 0
+    assert Path("both/a_masks.tif").exists()

@@ -1,7 +1,6 @@
 """The images of a folder, where their work goes, and how far the user has come."""
 
 import json
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -20,15 +19,11 @@ from napari_hws.annotation.work import SUFFIX, Work
 from napari_hws.core.errors import InputError
 from napari_hws.io import units
 from napari_hws.io.atomic import atomic_write
-from napari_hws.io.listing import Listed, find_images
+from napari_hws.io.listing import Listed, find_images, labels_among
 from napari_hws.pipeline import Recipe, Settings
 from napari_hws.pipeline.stages import check_names
 
 PROGRESS = "napari-hws-folder.json"
-#: How label files are named after their image: by Cellpose and others, and by our own export.
-_OF_AN_IMAGE = re.compile(
-    r"(.+?)[-_. ](?:(cp_masks|masks?|labels?)|binary|classes)(-.+)?", re.IGNORECASE
-)
 
 
 def is_writable(folder: Path) -> bool:
@@ -112,14 +107,13 @@ class Folder:
     def __init__(self, path: Path, work_folder: Path | None = None) -> None:
         self.path, self.work_folder = path.absolute(), (work_folder or path).absolute()
         listed = find_images([self.path])
-        names = {image.name for image in listed}
-        matches = {image: _OF_AN_IMAGE.fullmatch(image.name) for image in listed}
-        extras = {image: found for image, found in matches.items() if found and found[1] in names}
-        self.images = [image for image in listed if image not in extras]
+        extras = labels_among([image.name for image in listed])
+        self.images = [image for image in listed if image.name not in extras]
         #: Another tool's labels, by the name of their image.
-        self.labels = {m[1]: image.path for image, m in extras.items() if m[2] and not m[3]}
+        self.labels = {of: one.path for one in listed if (of := extras.get(one.name))}
         self.done: set[str] = set()
         self.present, self.carried = "", Carried()
+        self._progress: dict[str, Any] = {}
         try:
             self._recall(json.loads((self.work_folder / PROGRESS).read_bytes()))
         except (OSError, ValueError, TypeError, KeyError):  # the work itself is in other files
@@ -142,8 +136,8 @@ class Folder:
         return [*(index for index in stopped if index in todo), *todo, *stopped, 0][0]
 
     def progress(self) -> Callable[[], None]:
-        """What any thread calls to write down how far the user has come now."""
-        progress = {
+        """What any thread calls to write down how far the user had come at the last call."""
+        self._progress = {
             "present": self.present,
             "done": sorted(self.done),
             "settings": self.carried.recipe.to_dict(),
@@ -153,7 +147,7 @@ class Folder:
 
         def write() -> None:
             with atomic_write(self.work_folder / PROGRESS) as file:
-                file.write(json.dumps(progress, indent=1).encode())
+                file.write(json.dumps(self._progress, indent=1).encode())
 
         return write
 

@@ -13,6 +13,7 @@ from widgets.user import answer, calm, copies, keep, notice, press, save, settle
 
 import napari_hws as hws
 from napari_hws.annotation import builds, export_many
+from napari_hws.annotation.folder import Folder
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.viewer.mat_files import label_file
@@ -326,3 +327,19 @@ def test_page_down_steps_whichever_control_has_the_focus(window, open_plugin_doc
         mouse.key("Next")
         settle(dock)
         assert dock.workspace.image_name == name
+
+
+def test_an_import_that_was_undone_does_not_come_back(start, plate, squares):
+    hws.write_labels(plate / "well1_masks.png", squares[..., 0] > 100)
+    dock = start(plate)
+    assert len(dock.work.kept) == 1
+    dock.work.undo()
+    turn(dock)
+    assert turn(dock, "PageUp") == "well1" and not dock.work.kept
+
+
+def test_the_open_image_is_on_record_in_case_of_a_crash(start, plate):
+    dock = start(plate)
+    assert turn(dock) == "well2"
+    folder = Folder(plate)
+    assert folder.images[folder.first].name == "well2"

@@ -1,6 +1,7 @@
 """Steps through a folder. One image is open, the next is prepared, and leaving one saves it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -25,7 +26,7 @@ from napari_hws.widgets.viewer.reopening import Reopening
 from napari_hws.widgets.viewer.scene import Scene
 
 _LEAVING, _READING = "leave the image", "read an image of the folder"
-_LISTING = "list the folder"
+_LISTING, _ARRIVING = "list the folder", "record the open image"
 
 #: An image with its layers, or why it cannot be read.
 _Read = tuple[Prepared, list[LayerData]] | str
@@ -184,6 +185,9 @@ class FolderWork:
         is_elsewhere = work.file.path not in (None, path.resolve())  # after Save as
         is_due = not is_safe or is_elsewhere
         is_due |= _state(work) != visit.first_state if work.file.path else self.is_done
+        # Labels that were imported and then undone or deleted must not come back.
+        has_history = bool(work.history.past or work.history.future)
+        is_due |= not work.file.path and self._name in folder.labels and has_history
         gather, progress = work.snapshot(), folder.progress() if self._name else bool
 
         def write() -> None:
@@ -310,6 +314,18 @@ class FolderWork:
         # Only now, or another tool's labels would all get the class that was last picked.
         work.class_key = before.work.class_key if before else ""
         work.events.settings_changed.emit()
+        self._record_arrival(folder)
+
+    def _record_arrival(self, folder: Folder) -> None:
+        """After a crash, the folder then opens on the image that has work to restore."""
+        folder.present = self._name
+        progress = folder.progress()
+
+        def write() -> None:
+            with self._writing, suppress(InputError):  # saving will meet it too, and say so
+                progress()
+
+        self._scene.jobs.run(_ARRIVING, write, bool, lasting=True)
 
 
 def _state(work: Annotation) -> tuple[Any, ...]:

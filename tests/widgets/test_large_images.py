@@ -162,3 +162,20 @@ def test_find_all_objects_takes_those_in_view_and_keeps_them_after_a_pan(
         paint.work.detect()
         settle(paint)
         assert len(paint.work.kept) == count and paint.work.objects[disc[:2]]
+
+
+@pytest.mark.parametrize("tool", ["pan", "erase", "box"])
+def test_panning_leaves_the_tool_and_the_selected_layer_as_they_are(paint, tool):
+    markers, image = paint.workspace.labels.markers, paint.workspace.image
+    look(paint, NEAR[:2], 2)
+    take = {
+        "pan": markers.put_brush_down,
+        "erase": paint.brushes.take_eraser,
+        "box": markers.take_box,
+    }
+    take[tool]()
+    paint.viewer.layers.selection.active = image
+    before, shown = (markers.layer.mode, markers.has_box), paint.work.shown
+    look(paint, FAR[:2], 1)
+    assert paint.work.shown != shown and (markers.layer.mode, markers.has_box) == before
+    assert paint.viewer.layers.selection.active is image

@@ -51,7 +51,6 @@ class CutsDock(Dock):
         self.listen(self.workspace.labels.markers.brush_changed, self._on_brush)
         self.bind_key(",", self.slider.coarser)
         self.bind_key(".", self.slider.finer)
-        self._shown_work = id(self.workspace.annotation)
         self.listen(self.workspace.events.source_changed, self._refresh)
         self._refresh()
         layers.show_for(id(self))
@@ -95,6 +94,3 @@ class CutsDock(Dock):
 
     def _refresh(self) -> None:
         self._tools.setVisible(self.workspace.annotation is not None)
-        before, self._shown_work = self._shown_work, id(self.workspace.annotation)
-        if before != self._shown_work and self.isVisible():  # a new image comes with the brush
-            self.workspace.labels.markers.put_brush_down()

@@ -58,6 +58,7 @@ class PaintDock(Dock):
         self.body.addWidget(self.tabs, 1)
         self.body.addStretch()
 
+        self._shown_work = id(self.workspace.annotation)
         self.listen(self.workspace.events.source_changed, self._refresh)
         self._refresh()
         bind_brush_keys(self)
@@ -77,6 +78,9 @@ class PaintDock(Dock):
         has_image = self.workspace.annotation is not None
         self.tabs.setVisible(has_image)
         self.source.summary.setVisible(has_image)
+        before, self._shown_work = self._shown_work, id(self.workspace.annotation)
+        if before != self._shown_work and self.isVisible():  # a new image comes with the brush
+            self.workspace.labels.markers.take_brush()
 
 
 def _page(*widgets: QWidget, filling: QWidget | None = None) -> QWidget:

@@ -50,15 +50,13 @@ class MarkersLayer:
         self.numbers_each_stroke = False  # whether each stroke on an object makes a new one
         self._box_tool = BoxTool(scene, self._on_box, self.brush_changed.emit)
         self.tool: StrokeTool | None = None
-        self._own_size, self._size_before = (
-            0,
-            0,
-        )  # the size that we chose, and the size before a tool
+        self._own_size = self._size_before = 0  # the size that we chose, and that before a tool
         self._is_busy = False
         # A stroke is void if the image or the tool changed while the button was down.
         self._is_pressed = self._is_void = False
         self._announced: Box | None = None  # a stroke that napari is about to paint
         self._owner, self._contents = 0, Contents()  # the annotation's id and state, last seen
+        self._geometry: tuple[Any, ...] = ()  # of the whole picture, last seen
         scene.events.markers_changed.connect(self._on_markers)
         scene.events.source_changed.connect(self._drop_held)
         scene.events.edited.connect(self._on_edited)
@@ -96,6 +94,7 @@ class MarkersLayer:
         elif is_new and before and self.object_number > np.iinfo(markers.array.dtype).max:
             self.drop_tool()
             before.selected_label = FIRST_OBJECT
+        was_pointing = self.is_pointing
         self._markers, self._copy = markers, blank(markers.array.shape, markers.array.dtype)
         for time_point, box in markers.written.items():
             self._copy[time_point][box] = markers.array[time_point][box]
@@ -111,7 +110,12 @@ class MarkersLayer:
             is_other = self._owner != id(scene.work.history) or layer is not before
             self._is_void |= self._is_pressed and is_other
             self._owner, self._contents = id(scene.work.history), scene.work.contents
-            self.take_brush(self.current_number() if is_other else None)
+            # Another part of a huge picture leaves the tool in hand as it is.
+            if is_other or self._geometry != scene.work.view.geometry:
+                self.take_brush(self.current_number() if is_other else None)
+                if was_pointing:
+                    self.put_brush_down()
+            self._geometry = scene.work.view.geometry
         self.brush_changed.emit()
 
     def close(self) -> None:

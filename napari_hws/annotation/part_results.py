@@ -155,9 +155,10 @@ class PartResults(Results):
         if new.failure:
             self._jobs.status.warn(f"There is no result: {new.failure}")
         elif any(map(self._is_cut_off, (new, *moved))) and self.dragged is None:
+            is_flat = len(self._solver.parts.picture.shapes) == 1
             self._jobs.status.warn(
                 "An object goes on beyond the largest part that is read at once. Paint background "
-                "where it ends, or save the image as a pyramid."
+                f"where it ends{', or save the image as a pyramid' * is_flat}."
             )
 
     def _is_cut_off(self, part: Part) -> bool:

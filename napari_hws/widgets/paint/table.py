@@ -31,10 +31,12 @@ class _ObjectModel(QAbstractTableModel):
         self._dock = dock
         self.rows: list[Row] = []
         self.titles: list[str] = []
+        self.highest = 0  # the row of the highest number
 
     def show(self, rows: list[Row]) -> None:
         self.beginResetModel()
         self.rows, self.titles = rows, list(rows[0].cells) if rows else []
+        self.highest = max(range(len(rows)), key=lambda row: rows[row].kept.number, default=0)
         # In a movie the same number has a row at each time point, so say which beside it.
         times = [title for title in self.titles if title.startswith(_TIME_POINT)]
         rest = [title for title in self.titles[_NAME + 1 :] if title not in times]
@@ -135,6 +137,11 @@ class ObjectTable(QTableView):
         numbers = {key[-1] for key in self._keys}
         existing = {self._key(one): one for one in self._dock.work.kept if one.number in numbers}
         return [existing[key] for key in self._keys if key in existing]
+
+    def sizeHintForColumn(self, column: int) -> int:
+        """Qt fits only the rows in view, and would cut the longer numbers further down."""
+        highest = self.sizeHintForIndex(self.content.index(self.content.highest, column))
+        return max(super().sizeHintForColumn(column), highest.width() + self.showGrid())
 
     def choose(self, objects: list[KeptObject]) -> None:
         """Select objects, and leave the canvas where it is."""

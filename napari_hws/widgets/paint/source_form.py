@@ -25,7 +25,7 @@ from napari_hws.widgets.controls.forms import (
 )
 from napari_hws.widgets.controls.tick_list import TickList
 from napari_hws.widgets.paint.pixel_size import PixelSize, sizes_text
-from napari_hws.widgets.viewer.camera import box_in_sight
+from napari_hws.widgets.viewer.camera import box_in_sight, face_space
 from napari_hws.widgets.viewer.placement import Placement
 from napari_hws.widgets.viewer.rasters import name_of, shape_of, stain_axis
 
@@ -172,7 +172,7 @@ class SourceForm:
         elif roles.count("space") < 2 < len(roles):
             roles[max(a for a in others if roles[a] != "space")] = "space"
         self._change(roles=tuple(roles))
-        self._workspace.placement.face_space(self._dock.viewer)
+        face_space(self._dock.viewer, self._workspace.placement)
         self._workspace.review_time_point()
 
     def _crop_to_boxes(self) -> None:

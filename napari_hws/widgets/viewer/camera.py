@@ -16,16 +16,29 @@ from napari_hws.widgets.viewer.rasters import is_opaque, own_shape
 def show_whole(viewer: Any, image: Any, point: Any = None) -> None:
     """Fit an image to the canvas at a point of its data, or else in its middle slice."""
     fit_sliders(viewer, image)
-    ends = image.extent.world
-    for axis, label in enumerate(image.axis_labels, -image.ndim):
-        at = (
-            ends[:, axis].mean()
-            if label == "z"
-            else np.clip(viewer.dims.point[axis], *ends[:, axis])
-        )
-        at = at if point is None else image.data_to_world(point)[axis]
-        viewer.dims.set_point(viewer.dims.ndim + axis, at)
+    ends, is_depth = image.extent.world, np.array(image.axis_labels) == "z"
+    near = np.where(is_depth, ends.mean(axis=0), np.clip(viewer.dims.point[-image.ndim :], *ends))
+    set_point(viewer, near if point is None else image.data_to_world(point))
     fit_view(viewer, image)
+
+
+def set_point(viewer: Any, world: Any) -> None:
+    """Move the last sliders to a point of the world."""
+    dims = viewer.dims
+    dims.set_point(range(dims.ndim - len(world), dims.ndim), list(world))
+
+
+def face_space(viewer: Any, place: Placement, *, afresh: bool = False) -> None:
+    """Turn the viewer, if need be, so that it shows space and leaves the rest to sliders.
+
+    `afresh` also undoes the user's own turns.
+    """
+    dims, view = viewer.dims, place.view
+    space = {axis + dims.ndim - len(view.roles) for axis in view.axes("space")}
+    order = tuple(sorted(range(dims.ndim) if afresh else dims.order, key=space.__contains__))
+    if order != dims.order:
+        dims.order = order
+        fit_view(viewer, place.image)
 
 
 def fit_sliders(viewer: Any, image: Any = None) -> None:
@@ -51,6 +64,16 @@ def fit_sliders(viewer: Any, image: Any = None) -> None:
     if ranges != list(dims.range):
         with staying_put(dims):
             dims.range = ranges
+
+
+def name_sliders(viewer: Any, image: Image) -> None:
+    """Call the sliders as an image calls its axes. napari may take another image's names."""
+    names = list(viewer.dims.axis_labels)
+    for axis, own in enumerate(image.axis_labels, -image.ndim):
+        given = (one.axis_labels[axis] for one in viewer.layers if one.ndim >= -axis)
+        if names[axis] in given:  # or else the user has typed it
+            names[axis] = own
+    viewer.dims.axis_labels = names
 
 
 def slice_again(viewer: Any) -> None:

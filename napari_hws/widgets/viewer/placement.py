@@ -69,15 +69,6 @@ class Placement:
         space = [axis + dims.ndim - len(self.view.roles) for axis in self.view.axes("space")]
         return tuple(space.index(axis) for axis in dims.displayed if axis in space)
 
-    def face_space(self, viewer: Any) -> None:
-        """Turn the viewer, if need be, so that it shows space and leaves the rest to sliders."""
-        dims = viewer.dims
-        space = {axis + dims.ndim - len(self.view.roles) for axis in self.view.axes("space")}
-        order = tuple(sorted(dims.order, key=space.__contains__))
-        if order != dims.order:
-            dims.order = order
-            viewer.reset_view()
-
     def go_to(self, viewer: Any, point: Any, *roles: str) -> None:
         """Move the sliders of the axes with these roles to a full-resolution point."""
         world, lacking = self.to_world(point), viewer.dims.ndim - self.image.ndim

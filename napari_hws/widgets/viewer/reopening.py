@@ -15,6 +15,7 @@ from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.source import Source
 from napari_hws.annotation.storage import read_with_digest
 from napari_hws.annotation.work import Work
+from napari_hws.widgets.viewer.camera import face_space
 from napari_hws.widgets.viewer.image_layers import axis_labels, image_layers, placing
 from napari_hws.widgets.viewer.label_layers import LabelLayers
 from napari_hws.widgets.viewer.placement import Placement
@@ -157,7 +158,7 @@ class Reopening:
         for raster in dict.fromkeys((*work.source.rasters[1:], *(work.truths or ()))):
             if scene.layer_of(raster) is None:
                 self._add(raster, work.source, raster in (work.source.mask, *(work.truths or ())))
-        place.face_space(scene.viewer)
+        face_space(scene.viewer, place)
         if work.objects:
             place.go_to(scene.viewer, work.objects[-1].middle(view.full_shape), "space")
         first = view.to_full(view.time_point + (0,) * len(view.shape))

@@ -23,7 +23,13 @@ from napari_hws.pipeline import Picture, Settings
 from napari_hws.pipeline.view import View
 from napari_hws.widgets.viewer import rasters
 from napari_hws.widgets.viewer.calibration import calibrate
-from napari_hws.widgets.viewer.camera import fit_sliders, show_whole, slice_again
+from napari_hws.widgets.viewer.camera import (
+    fit_sliders,
+    fit_view,
+    name_sliders,
+    show_whole,
+    slice_again,
+)
 from napari_hws.widgets.viewer.camera_follower import CameraFollower
 from napari_hws.widgets.viewer.image_layers import image_layers
 from napari_hws.widgets.viewer.label_events import LayerEdits
@@ -34,6 +40,7 @@ from napari_hws.widgets.viewer.rasters import owner_of, parts_of
 from napari_hws.widgets.viewer.refilling import refill
 from napari_hws.widgets.viewer.shared_units import SharedUnits
 from napari_hws.widgets.viewer.stacking import bring_to_front, image_in_sight, user_images
+from napari_hws.widgets.viewer.viewpoints import Viewpoints
 
 NO_IMAGE = "Open an image, or try a sample."
 
@@ -58,7 +65,7 @@ class Scene:
         # The keys are what `owner_of` gives.
         self._annotations: WeakKeyDictionary[Any, Annotation] = WeakKeyDictionary()
         self._rasters: WeakKeyDictionary[Any, Raster] = WeakKeyDictionary()
-        self._units = SharedUnits()
+        self._units, self._viewpoints = SharedUnits(), Viewpoints()
         self._seen: WeakSet[Layer] = WeakSet()
         self._viewer_links, self._image_links, self._source_links, self._relays = (
             Links() for _ in range(4)
@@ -113,6 +120,7 @@ class Scene:
         self._viewer_links.connect(self.viewer.dims.events.point, self._on_slider)
         for event in (self.viewer.dims.events.range, self.viewer.canvas.grid.events.enabled):
             self._viewer_links.connect(event, self._fit_sliders)
+        self._viewer_links.connect(self.viewer.dims.events.axis_labels, self._name_sliders)
         self._viewer_links.connect(self.viewer.dims.events.units, self._on_units)
         for event in (self.viewer.dims.events.order, self.viewer.dims.events.ndisplay):
             self._viewer_links.connect(event, self._on_turned)
@@ -254,7 +262,7 @@ class Scene:
             known = None
         if layer is self.image and known is self.annotation:
             return
-        self.left_behind = None
+        self.left_behind, before = None, None if self.annotation is None else self.work.view
         if self.annotation is not None:
             self.annotation.pause(release=True)
             if is_unasked and self.work.contents and self.image in self.viewer.layers:
@@ -269,7 +277,7 @@ class Scene:
                     show_whole(self.viewer, layer)
                 fit_sliders(self.viewer, layer)
                 self.image, self.annotation = layer, known or self._new_annotation(layer)
-                Placement.on(layer, self.work.view).face_space(self.viewer)
+                self._viewpoints.go_to(self.viewer, layer, self.work, before)
                 self.camera_follower.follow()
                 self._relays.connect(self.work.events, self._relay)
                 self._relays.connect(self.work.events.source_changed, self._watch_source)
@@ -354,11 +362,22 @@ class Scene:
             current = (
                 self.layer_of(self.work.source.image if self.annotation else None) or self.image
             )
-            self._show(image_in_sight(self.viewer, current, others, new), is_unasked=True)
+            image = image_in_sight(self.viewer, current, others, new)
+            if image is not None and current is not None and current not in self.viewer.layers:
+                self._uncover(image, current)
+            self._show(image, is_unasked=True)
             self._review_source()
             self._fit_sliders()
+            self._name_sliders()
+            self._follow_sliders()
         finally:
             self.layers_changed.emit()
+
+    def _uncover(self, image: Image, deleted: Image) -> None:
+        """Show the image that takes the place of a deleted one, which may have hidden it."""
+        bring_to_front(self.viewer, image)
+        if rasters.own_shape(image)[-2:] != rasters.own_shape(deleted)[-2:]:
+            fit_view(self.viewer, image)
 
     def _review_source(self, *edited: Raster) -> None:
         """Follow the image's transform, and let go of arrays whose layers have gone or changed."""
@@ -402,12 +421,22 @@ class Scene:
         """At once, or a slider that only a hidden image needs would flash up."""
         fit_sliders(self.viewer, self.image)
 
+    def _name_sliders(self, _event: Any = None) -> None:
+        if self.image in self.viewer.layers:
+            name_sliders(self.viewer, self.image)
+
     def _on_units(self, _event: Any) -> None:
         self.jobs.later(partial(slice_again, self.viewer))
 
     def _on_slider(self, _event: Any) -> None:
-        if self.annotation is not None and self.annotation.view.time_point:
-            self.jobs.later(self.review_time_point)
+        if self.annotation is not None and self.viewer.dims.ndim > 2:
+            self.jobs.later(self._follow_sliders)
+
+    def _follow_sliders(self) -> None:
+        """Not for a new image: napari moves the sliders before that takes this one's place."""
+        if self._is_in_step() and all(one in self._seen for one in user_images(self.viewer)):
+            self._viewpoints.note(self.viewer, self.image, self.work)
+            self.review_time_point()
 
     def _on_transform(self, event: Any) -> None:
         self._follow(event.source)

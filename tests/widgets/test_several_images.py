@@ -1,0 +1,104 @@
+"""Going from one image to another of a different kind."""
+
+import numpy as np
+import pytest
+import tifffile
+from widgets.user import open_with_button, settle
+
+from napari_hws.widgets.compare import CompareDock
+from napari_hws.widgets.cuts import CutsDock
+
+KINDS = {
+    "plane": ((40, 50), {"axes": "YX"}),
+    "volume": ((12, 24, 24), {"axes": "ZYX", "spacing": 25, "unit": "um"}),
+    "movie": ((5, 24, 30), {"axes": "TYX", "finterval": 2, "unit": "um"}),
+    "volumes": ((2, 6, 20, 20), {"axes": "TZYX"}),
+}
+
+
+@pytest.fixture
+def opened(new_window, tmp_path, rng, monkeypatch):
+    """`opened(*kinds)` opens one after another, and gives the dock and the layers."""
+
+    def opened(*kinds):
+        dock, layers = None, []
+        for kind in kinds:
+            (shape, metadata), path = KINDS[kind], tmp_path / f"{kind}.tif"
+            pixels = rng.integers(1, 200, shape, np.uint8)
+            tifffile.imwrite(path, pixels, imagej=True, resolution=(2, 2), metadata=metadata)
+            if dock is None:
+                dock = new_window(path)
+            else:
+                open_with_button(dock, path, monkeypatch)
+            layers.append(dock.workspace.image)
+        return dock, *layers
+
+    return opened
+
+
+def choose(dock, image):
+    dock.workspace.choose_image(image)
+    settle(dock)
+
+
+def is_facing(viewer, image):
+    last = viewer.dims.ndim - 1
+    middle = image.extent.world.mean(axis=0)[-2:]
+    is_centred = np.allclose(viewer.scene.camera.center[-2:], middle)
+    return image.visible and is_centred and viewer.dims.displayed == (last - 1, last)
+
+
+def test_each_image_keeps_its_slice_or_frame(opened, tmp_path, monkeypatch):
+    dock, volume, movie = opened("volume", "movie")
+    dims = dock.viewer.dims
+    assert dock.work.view.time_point == (0,)
+    dims.set_current_step(0, 3)
+    settle(dock)
+    choose(dock, volume)
+    dims.set_current_step(0, 2)
+    settle(dock)
+    choose(dock, movie)
+    assert dims.current_step[0] == 3 and dock.work.view.time_point == (3,)
+    dock.viewer.add_image(np.ones((9, 20, 20)), translate=(100, 0, 0))
+    settle(dock)
+    choose(dock, movie)
+    assert dock.work.view.time_point == (3,)
+    choose(dock, volume)
+    assert dims.current_step[0] == 2
+
+
+@pytest.mark.parametrize("kind", ["plane", "movie"])
+def test_a_turned_volume_does_not_turn_other_images(opened, kind):
+    dock, image, _ = opened(kind, "volume")
+    dock.viewer.dims.roll()
+    settle(dock)
+    choose(dock, image)
+    assert is_facing(dock.viewer, image)
+
+
+def test_deleting_an_image_shows_the_one_that_it_hid(opened):
+    dock, plane, volume = opened("plane", "volume")
+    dock.viewer.layers.remove(volume)
+    settle(dock)
+    assert dock.workspace.image is plane and is_facing(dock.viewer, plane)
+
+
+def test_sliders_have_the_names_of_the_image_in_sight(opened):
+    dock, volumes, _ = opened("volumes", "movie")
+    dims = dock.viewer.dims
+    assert dims.axis_labels[1] == "t"
+    choose(dock, volumes)
+    assert dims.axis_labels[:2] == ("t", "z")
+    dims.set_axis_label(1, "depth")
+    assert dims.axis_labels[1] == "depth"
+
+
+@pytest.mark.parametrize("kind", [CompareDock, CutsDock])
+def test_a_brush_that_was_put_down_stays_down_on_another_image(viewer, open_dock, squares, kind):
+    viewer.add_image(squares)
+    dock = open_dock(kind)
+    dock.workspace.labels.show()
+    dock.on_front()
+    volume = viewer.add_image(np.ones((5, 20, 20)))
+    settle(dock)
+    assert dock.workspace.image is volume and dock.workspace.labels.markers.is_pointing

@@ -300,15 +300,16 @@ def test_leaving_gives_the_viewer_back(viewer, open_dock, compare, noisy, way):
 def test_other_images_and_layers_end_the_grid(viewer, compare, noisy):
     first, second = viewer.add_image(noisy), viewer.add_image(noisy[:9], rgb=False)
     dock = compare(cells=1)
-    for change in (
-        lambda: dock.workspace.choose_image(first),
-        lambda: viewer.add_points(),
-        lambda: viewer.layers.remove(first),
+    for change, hidden in (
+        (lambda: dock.workspace.choose_image(first), [second]),  # as without the grid
+        (lambda: viewer.add_points(), [second]),
+        (lambda: viewer.layers.remove(first), []),
     ):
         assert titles(viewer) == ["Original", FIVE[4]]
         change()
         settle(dock)
-        assert not viewer.canvas.grid.enabled and all(layer.visible for layer in viewer.layers)
+        assert not viewer.canvas.grid.enabled
+        assert [layer for layer in viewer.layers if not layer.visible] == hidden
         assert list(viewer.layers) == dock.workspace.user_layers()
         click(dock, dock.toggle)
     assert dock.workspace.image is second

@@ -93,6 +93,17 @@ def test_sliders_have_the_names_of_the_image_in_sight(opened):
     assert dims.axis_labels[1] == "depth"
 
 
+def test_leaving_compare_for_another_image_hides_the_compared_one(opened, qtbot):
+    dock, plane, movie = opened("plane", "movie")
+    qtbot.addWidget(compare := CompareDock(dock.viewer))
+    compare.work.change(gradient="rgb")
+    compare.toggle.click()
+    settle(dock)
+    choose(dock, plane)
+    assert is_facing(dock.viewer, plane) and not movie.visible and dock.viewer.dims.nsteps[0] == 1
+    compare.shut()
+
+
 @pytest.mark.parametrize("kind", [CompareDock, CutsDock])
 def test_a_brush_that_was_put_down_stays_down_on_another_image(viewer, open_dock, squares, kind):
     viewer.add_image(squares)

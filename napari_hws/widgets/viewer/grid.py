@@ -9,6 +9,7 @@ from typing import Any
 from napari.layers import Layer
 
 from napari_hws.widgets.viewer.camera import staying_put
+from napari_hws.widgets.viewer.links import Links
 
 _GAP = 4  # between cells, in pixels of the screen
 _GAP_COLOUR = "#262626"  # shows where one black cell ends and the next begins
@@ -37,6 +38,7 @@ class BorrowedGrid:
         self._order = list(viewer.layers)
         self._added: list[Layer] = []
         self._hidden: list[Layer] = []
+        self._links = Links()
         self.is_arranging = False
 
     @property
@@ -61,6 +63,7 @@ class BorrowedGrid:
         with self._arranging(), nullcontext() if only_adds else layers.batched_update():
             for layer in to_hide:
                 layer.visible = False
+                self._links.connect(layer.events.visible, self._on_visible)
             self._hidden += to_hide
             self._remove(leaving)
             for depth, layer in enumerate(wanted):
@@ -74,11 +77,13 @@ class BorrowedGrid:
         _hide_rows(self._viewer, self._added)
 
     def hide_again(self) -> None:
-        for layer in self._hidden:
-            layer.visible = False
+        with self._arranging():
+            for layer in self._hidden:
+                layer.visible = False
 
     def give_back(self) -> None:
         viewer, layers = self._viewer, self._viewer.layers
+        self._links.clear()
         with staying_put(viewer.dims), self._arranging(), layers.batched_update():
             self._remove(list(self._added))
             for name, value in self._grid.items():
@@ -101,6 +106,11 @@ class BorrowedGrid:
             if above:
                 with self._arranging():
                     layers.move(layers.index(layer), min(map(layers.index, above)))
+
+    def _on_visible(self, event: Any) -> None:
+        """A layer that is hidden once more, as by opening another image, stays so afterwards."""
+        if not (self.is_arranging or event.source.visible) and event.source in self._hidden:
+            self._hidden.remove(event.source)
 
     def _add(self, layer: Layer) -> None:
         """napari selects a new layer. Nobody hears of it here, so a stroke under way goes on."""

@@ -52,8 +52,9 @@ class OwnLayer:
             placement.own(layer)
             active = layers.selection.active
             top = self._top()
-            if top < len(layers) and getattr(layers[-1], "multiscale", False):
-                # An insertion redraws a pyramid before Qt knows its new row, and Qt warns.
+            has_slices = scene.viewer.dims.ndim > 2
+            if top < len(layers) and (has_slices or getattr(layers[-1], "multiscale", False)):
+                # An insertion redraws those before Qt knows their new rows, and Qt warns.
                 layers.append(layer)
                 layers.move(len(layers) - 1, top)
             else:

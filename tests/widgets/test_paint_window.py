@@ -11,6 +11,25 @@ def is_green(colour):
     return colour[1] > 100
 
 
+def is_removed_in_the_canvas_context(window, canvas, layer):
+    """Removing a layer outside the canvas's own OpenGL context can crash a later drawing."""
+    canvas.doneCurrent()
+    contexts = []
+    window.layers.events.removing.connect(
+        lambda _: contexts.append(QOpenGLContext.currentContext()), position="last"
+    )
+    window.layers.remove(layer)
+    return contexts == [canvas.context()]
+
+
+def test_a_script_can_remove_a_layer_as_soon_as_a_dock_is_open(
+    window, open_plugin_dock, mouse, squares
+):
+    image = window.add_image(squares)
+    open_plugin_dock("Paint")
+    assert is_removed_in_the_canvas_context(window, mouse.canvas, image)
+
+
 def test_the_object_follows_a_real_drag(window, open_plugin_dock, mouse, squares):
     window.add_image(squares)
     dock = open_plugin_dock("Paint")
@@ -46,14 +65,7 @@ def test_the_object_follows_a_real_drag(window, open_plugin_dock, mouse, squares
     dock.source.crop_to_view.click()
     assert dock.work.view.crop[1] == (6, 30)
 
-    # Removing a layer outside the canvas's own OpenGL context can crash a later drawing.
-    mouse.canvas.doneCurrent()
-    contexts = []
-    window.layers.events.removing.connect(
-        lambda _: contexts.append(QOpenGLContext.currentContext()), position="last"
-    )
-    window.layers.remove(result)
-    assert contexts == [mouse.canvas.context()]
+    assert is_removed_in_the_canvas_context(window, mouse.canvas, result)
 
     window.window.remove_dock_widget(dock)
     assert not dock.is_open and not window.keymap

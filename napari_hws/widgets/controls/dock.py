@@ -210,8 +210,9 @@ class Dock(QWidget):
         return is_ours
 
     def _make_canvas_current(self, _event: Any = None) -> None:
-        if self._window is not None:
-            self._window.make_canvas_current()
+        # A script can remove a layer before the timer has first looked for the window.
+        if window := self._window or MainWindow.around(self, self.viewer):
+            window.make_canvas_current()
 
     def _on_closing(self) -> None:
         """Save the folder's image now: Qt may never destroy the docks of a closed window."""

@@ -55,10 +55,10 @@ def _detect(
     if table is not None and not options.overwrite:
         if table.exists():
             raise InputError(
-                f"{table} exists. Delete it to go on with the images that are left, or pass "
-                "--overwrite to start anew."
+                f"{table} exists. Delete it, or pass --overwrite to replace it and the labels."
             )
-        jobs = _resumed(jobs) if len(jobs) > 1 else jobs
+        # The table also needs the images of an earlier run, whose labels may be of other pixels.
+        jobs = [replace(job, is_done=os.path.isfile(job.output)) for job in jobs]  # noqa: PTH113
     if len(jobs) == 1 and BlockRun.suits(jobs[0]):
         _in_blocks(jobs[0], options, table)
         return
@@ -86,17 +86,6 @@ def _without_labels(jobs: list[Job], options: Options) -> list[Job]:
         complain(f"Files named as labels are left out: {len(left_out)}, such as {left_out[0]}.")
     outputs = {job.output for job in left_out}
     return [job for job in jobs if job.output not in outputs]
-
-
-def _resumed(jobs: list[Job]) -> list[Job]:
-    """The table also needs the images of an earlier run."""
-    jobs = [replace(job, is_done=os.path.isfile(job.output)) for job in jobs]  # noqa: PTH113
-    if count := sum(job.is_done for job in jobs):
-        complain(
-            f"Labels exist for {count} of {len(jobs)} images, and are measured as they are. "
-            "Pass --overwrite to find them again."
-        )
-    return jobs
 
 
 def _in_blocks(job: Job, options: Options, table: Path | None) -> None:

@@ -46,7 +46,7 @@ class Job:
     series: int | None = None
     selection: Selection = field(default_factory=Selection)
     as_seeds: bool = False  # whether every label of the markers is an object
-    is_done: bool = False  # whether the labels are written already, and are only to be described
+    is_done: bool = False  # whether the labels exist, and are checked in place of being written
     #: Gives what `run` returns, from the image, its pixels and the objects.
     describe: Callable[[InputImage, Any, FoundObjects], Any] | None = None
 
@@ -72,8 +72,6 @@ class Job:
         times, everywhere = image.view.sizes("time"), whole(image.view.shape)
         check_writable(self.output, len(image.axes), is_labels=not is_map)
         memory.check_room(image.in_result(times, image.view.shape), self._memory_needed(image))
-        if self.is_done:
-            return self._describe_again(image)
         read = read_seeds if self.as_seeds else read_markers
         markers = image.overlay(read(self.markers), "markers") if self.markers else None
         mask = image.overlay(read_mask(self.mask), "mask") if self.mask else None
@@ -91,32 +89,32 @@ class Job:
 
         if self.as_seeds:  # the objects get their seeds' own labels
             result -= result > 0
-        if is_map:
+        if self.is_done:
+            self._check_written(result, image.axes)
+        elif is_map:
             write_map(self.output, result, image.axes, image.calibration(zoom=2))
         else:
             version = zarr_version(self.image)
             write_placed_labels(self.output, result, image.axes, image.calibration(), version)
         if markers is not None:
             return int(np.count_nonzero(markers == BACKGROUND)), int(markers.max())
-        return self._described(image, data, lambda at: result[image.in_result(at, everywhere)])
+        objects = (
+            (at, *one)
+            for at in np.ndindex(times)
+            for one in split_labels(result[image.in_result(at, everywhere)], everywhere)
+        )
+        return self.describe(image, data, objects) if self.describe else None
 
     def open(self) -> InputImage:
         """The image's header."""
         return InputImage(open_image(self.image, series=self.series), self.recipe)
 
-    def _describe_again(self, image: InputImage) -> Any:
-        labels, shape = read_labels(self.output), (*image.view.sizes("time"), *image.view.shape)
-        if np.squeeze(labels).shape != tuple(length for length in shape if length != 1):
-            raise InputError(f"{self.output} has another shape. Delete it, and run this again.")
-        data = read_levels(image.stored, is_read_in_parts(image.stored))[0]
-        return self._described(image, data, labels.reshape(shape).__getitem__)
-
-    def _described(
-        self, image: InputImage, data: Any, labels_at: Callable[[TimePoint], Pixels]
-    ) -> Any:
-        times, everywhere = np.ndindex(image.view.sizes("time")), whole(image.view.shape)
-        objects = ((at, *one) for at in times for one in split_labels(labels_at(at), everywhere))
-        return self.describe(image, data, objects) if self.describe else None
+    def _check_written(self, labels: Pixels, axes: str) -> None:
+        time_first = labels.transpose(np.argsort([letter != "T" for letter in axes], kind="stable"))
+        if not np.array_equal(np.squeeze(read_labels(self.output)), np.squeeze(time_first)):
+            raise InputError(
+                f"{self.output} exists, and holds other labels. Pass --overwrite to replace it."
+            )
 
     def _make(self, picture: Picture, markers: Pixels | None) -> Pixels:
         recipe = self.recipe

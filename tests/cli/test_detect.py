@@ -48,19 +48,20 @@ def plate(run):
 def test_a_resumed_batch_has_every_image_in_its_table(run, plate):
     assert run(plate).status == 0
     whole, written = Path("all.csv").read_bytes(), Path("out/a.tif").stat().st_mtime_ns
-    assert "Delete it to go on" in run(plate).err
+    assert "all.csv exists" in run(plate).err
     for name in "all.csv", "out/c.tif":
         Path(name).unlink()
-    again = run(plate)
-    assert again.status == 0 and "Labels exist for 2 of 3 images" in again.err
+    assert run(plate).status == 0
     assert Path("all.csv").read_bytes() == whole and Path("out/a.tif").stat().st_mtime_ns == written
 
 
-def test_earlier_labels_of_another_shape_are_not_measured(run, plate):
+def test_earlier_labels_of_another_image_are_not_measured(run, plate):
     Path("out").mkdir()
-    hws.write_labels("out/a.tif", np.ones((128, 90), int))
+    other = hws.detect_objects(tifffile.imread("in/c.tif"), diameter=11)
+    hws.write_labels("out/a.tif", other)
     done = run(plate)
-    assert done.status == 1 and "a.tif has another shape" in done.err
+    assert done.status == 1 and "a.tif exists, and holds other labels" in done.err
+    np.testing.assert_array_equal(tifffile.imread("out/a.tif"), other)
     assert "a.tif" not in Path("all.csv").read_text(encoding="utf-8-sig")
 
 

@@ -117,3 +117,18 @@ def test_the_window_lives_through_a_build_of_16_megapixels(window, open_plugin_d
     window.add_image(rng.integers(0, 255, (40, 50), np.uint8))
     qtbot.waitUntil(lambda: workspace.jobs.idle and not second.is_alive(), timeout=60000)
     assert built == [(40, 50)] and workspace.work.results.live.tree is workspace.hierarchy
+
+
+def test_space_pans_after_a_click_on_a_button(window, open_plugin_dock, mouse, squares):
+    window.add_image(squares)
+    dock = open_plugin_dock("Paint")
+    calm(window)
+    window.reset_view()
+    mouse.click(dock.brushes.background)
+    centre = window.scene.camera.center
+    mouse.move((24, 30))
+    mouse.send("keydown", "space")
+    mouse.drag((24, 30), (24, 36), (24, 42))
+    mouse.send("keyup", "space")
+    assert window.scene.camera.center != centre and not dock.work.contents
+    assert dock.brushes.background.isChecked()

@@ -343,3 +343,16 @@ def test_the_open_image_is_on_record_in_case_of_a_crash(start, plate):
     assert turn(dock) == "well2"
     folder = Folder(plate)
     assert folder.images[folder.first].name == "well2"
+
+
+def test_hidden_layers_do_not_keep_the_last_images_slices(start, tmp_path, rng):
+    for name, depth in ("a", 9), ("b", 5):
+        pixels = rng.integers(200, size=(depth, 2, 20, 20), dtype=np.uint8)
+        tifffile.imwrite(tmp_path / f"{name}.tif", pixels, imagej=True, metadata={"axes": "ZCYX"})
+    dock = start(tmp_path)
+    for name in "Channel 1", "outlines":
+        dock.viewer.layers[name].visible = False
+    turn(dock)
+    dock.viewer.layers["Channel 1"].visible = True
+    settle(dock)
+    assert dock.viewer.dims.nsteps[0] == 5

@@ -10,7 +10,7 @@ from napari_hws.widgets.cuts import CutsDock
 
 KINDS = {
     "plane": ((40, 50), {"axes": "YX"}),
-    "volume": ((12, 24, 24), {"axes": "ZYX", "spacing": 25, "unit": "um"}),
+    "volume": ((12, 24, 24), {"axes": "ZYX", "spacing": 25, "unit": "nm"}),
     "movie": ((5, 24, 30), {"axes": "TYX", "finterval": 2, "unit": "um"}),
     "volumes": ((2, 6, 20, 20), {"axes": "TZYX"}),
 }
@@ -65,6 +65,33 @@ def test_each_image_keeps_its_slice_or_frame(opened, tmp_path, monkeypatch):
     assert dock.work.view.time_point == (3,)
     choose(dock, volume)
     assert dims.current_step[0] == 2
+
+
+def test_a_cut_in_sight_does_not_upset_a_change_of_units(opened, qtbot):
+    dock, movie, volume = opened("movie", "volume")
+    qtbot.addWidget(cuts := CutsDock(dock.viewer))
+    cuts.on_front()
+    dock.viewer.dims.set_current_step(0, 2)
+    settle(dock)
+    for image in movie, volume:
+        choose(dock, image)
+        assert dock.workspace.image is image and dock.workspace.labels.markers.is_pointing
+    assert dock.viewer.dims.current_step[0] == 2
+    cuts.shut()
+
+
+@pytest.mark.parametrize("z", [-2, 6])
+def test_a_slice_outside_the_crop_takes_no_paint(opened, z):
+    dock, _ = opened("volume")
+    dock.work.change(crop=[(3, 8), (0, 24), (0, 24)])
+    settle(dock)
+    layer = dock.workspace.labels.markers.layer
+    layer.paint((z, 9, 9), 2)
+    layer.fill(coord=(z, 9, 9), new_label=2)
+    layer.paint_polygon([(z, 1, 1), (z, 1, 9), (z, 9, 9)], 2)
+    settle(dock)
+    assert not dock.work.contents and not layer.data.any()
+    assert dock.workspace.status.text == "This slice lies outside the crop."
 
 
 @pytest.mark.parametrize("kind", ["plane", "movie"])

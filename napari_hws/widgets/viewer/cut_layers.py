@@ -168,7 +168,8 @@ class CutLayers:
         return tuple(axes), 1 if len(axes) == 3 else max(1, math.ceil(1 / pixel))
 
     def _on_camera(self, _event: Any = None) -> None:
-        if self.style == "outlines" and self.layer and self._lines != self._lines_now():
+        has_lines = self.style == "outlines" and self.layer and self._scene.annotation
+        if has_lines and self._lines != self._lines_now():  # the camera also moves between images
             self._lines = self._lines_now()
             self._scene.jobs.later(self.draw)
 

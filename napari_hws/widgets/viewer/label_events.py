@@ -1,7 +1,7 @@
 """Turns the many ways to edit a layer into one callback with a box."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -68,3 +68,22 @@ class LayerEdits:
     def _on_unknown(self, _event: Any = None) -> None:
         self._sliders = self._sliders_now()
         self._on_edit(None)
+
+
+def paint_only_inside(layer: Any, dims: Any, refuse: Callable[[], object]) -> None:
+    """Call `refuse` in place of painting on a slice that a Labels layer does not have.
+
+    napari fails beyond the last slice, and before the first it paints on one from the far end.
+    """
+
+    def guarded(name: str, *arguments: Any, **options: Any) -> None:
+        where: Any = arguments[0] if arguments else options.get("coord", options.get("points"))
+        index = np.round(np.atleast_2d(where)[0])
+        is_outside = (index < 0) | (index >= layer.data.shape)
+        if is_outside[layer_order(layer, dims)[: -layer.n_edit_dimensions]].any():
+            refuse()
+        else:
+            getattr(type(layer), name)(layer, *arguments, **options)
+
+    for name in "paint", "fill", "paint_polygon":
+        setattr(layer, name, partial(guarded, name))

@@ -21,7 +21,7 @@ from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.pipeline.view import TimePoint
 from napari_hws.widgets.viewer.box_tool import BoxTool
 from napari_hws.widgets.viewer.colours import marker_colormap
-from napari_hws.widgets.viewer.label_events import LayerEdits, painted_box
+from napari_hws.widgets.viewer.label_events import LayerEdits, paint_only_inside, painted_box
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.own_layer import OwnLayer
 from napari_hws.widgets.viewer.scene import Scene
@@ -236,6 +236,8 @@ class MarkersLayer:
         self._links.clear()
         LayerEdits(layer, self._scene.viewer.dims, self._links, self._on_edit)
         self._is_pressed = self._is_void = False
+        refuse = partial(self._scene.status.warn, "This slice lies outside the crop.")
+        paint_only_inside(layer, self._scene.viewer.dims, refuse)
         layer.mouse_drag_callbacks.insert(0, self._on_press)
         self._links.connect(layer.events.paint, self._on_paint)
         for event in (layer.events.selected_label, layer.events.brush_size, layer.events.mode):

@@ -138,8 +138,15 @@ def discard(layers: Any, layer: Layer) -> None:
 def set_data(layer: Layer, array: np.ndarray) -> None:
     """Give a layer of ours another array of the same kind as its first."""
     editable = layer.editable
-    layer.data = _ours[layer].spread(array)
+    replace_data(layer, _ours[layer].spread(array))
     layer.editable = editable
+
+
+def replace_data(layer: Layer, data: Any) -> None:
+    """napari keeps the old extent of a hidden layer, and with it the sliders' ranges."""
+    layer.data = data
+    if not layer.visible:
+        layer.translate = layer.translate
 
 
 def follow_image(layer: Layer, image: Layer) -> None:

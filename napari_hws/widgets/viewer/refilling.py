@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_hws.annotation.transform import Transform
 from napari_hws.io.calibration import as_matrix
+from napari_hws.widgets.viewer.placement import replace_data
 from napari_hws.widgets.viewer.rasters import UNITS, LayerData, set_transform
 
 
@@ -17,7 +18,8 @@ def refill(layers: list[Any], data: list[LayerData]) -> bool:
     for layer, (array, options, _) in pairs:
         layer.metadata.clear()
         layer.metadata.update(options["metadata"])
-        layer.data, layer.name = array, options["name"]
+        replace_data(layer, array)
+        layer.name = options["name"]
         n, names = layer.ndim, options["metadata"][UNITS]
         sizes = {"rotate": n, "shear": n, "affine": n + 1}
         matrices = (as_matrix(options.get(name, np.eye(size))) for name, size in sizes.items())

@@ -28,8 +28,7 @@ class Viewpoints:
         if (before.roles, before.full_shape) == (view.roles, view.full_shape):
             return
         middle = view.to_full((*view.time_point, *np.floor_divide(view.shape, 2)))
-        if (point := self._points.get(work)) is not None and len(point) == image.ndim:
-            set_point(viewer, image.data_to_world(point))
-        else:
-            place.go_to(viewer, middle, "space")
+        point = self._points.get(work)
+        is_known = point is not None and len(point) == image.ndim
+        set_point(viewer, image.data_to_world(point) if is_known else place.to_world(middle))
         place.go_to(viewer, middle, "time")

@@ -131,6 +131,19 @@ def test_leaving_compare_for_another_image_hides_the_compared_one(opened, qtbot)
     compare.shut()
 
 
+def test_leaving_compare_for_a_volume_keeps_its_slice(opened, qtbot):
+    dock, plane, volume = opened("plane", "volume")
+    dock.viewer.dims.set_current_step(0, 2)
+    settle(dock)
+    choose(dock, plane)
+    qtbot.addWidget(compare := CompareDock(dock.viewer))
+    compare.toggle.click()
+    settle(dock)
+    choose(dock, volume)
+    assert is_facing(dock.viewer, volume) and dock.viewer.dims.current_step[0] == 2
+    compare.shut()
+
+
 @pytest.mark.parametrize("kind", [CompareDock, CutsDock])
 def test_a_brush_that_was_put_down_stays_down_on_another_image(viewer, open_dock, squares, kind):
     viewer.add_image(squares)
@@ -140,3 +153,14 @@ def test_a_brush_that_was_put_down_stays_down_on_another_image(viewer, open_dock
     volume = viewer.add_image(np.ones((5, 20, 20)))
     settle(dock)
     assert dock.workspace.image is volume and dock.workspace.labels.markers.is_pointing
+
+
+def test_a_real_slider_stays_put_while_the_last_images_layers_go(window, open_plugin_dock, rng):
+    volume = window.add_image(rng.random((12, 24, 24)), scale=(500, 1, 1), axis_labels=list("zyx"))
+    dock = open_plugin_dock("Cuts")
+    window.dims.set_current_step(0, 3)
+    settle(dock)
+    movie = window.add_image(rng.random((5, 24, 30)), scale=(30, 1, 1), axis_labels=list("tyx"))
+    for image in movie, volume:
+        choose(dock, image)
+    assert window.dims.point[0] == 1500

@@ -21,7 +21,7 @@ from napari_hws.widgets.compare.panels import (
 from napari_hws.widgets.figures.backdrop import Backdrop
 from napari_hws.widgets.figures.contour_layer import ContourLayer
 from napari_hws.widgets.figures.drawing import DIMMED, LINE_COLOUR
-from napari_hws.widgets.viewer.camera import fit_view, seen_size, show_whole, staying_put
+from napari_hws.widgets.viewer.camera import fit_view, seen_size, staying_put
 from napari_hws.widgets.viewer.grid import BorrowedGrid, best_shape
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.mat_files import hierarchy_in, truth_file_of
@@ -144,7 +144,7 @@ class GridCanvas:
             self._markers = None
         image = self._workspace.image
         if image in viewer.layers and self._entered_with != id(self._workspace.annotation):
-            show_whole(viewer, image)  # the camera that the grid gave back was another image's
+            fit_view(viewer, image)  # the camera that the grid gave back was another image's
         self.pointed.emit(None)
         self._workspace.jobs.next_turn(gc.collect)  # napari's layers refer to themselves
 

@@ -29,6 +29,7 @@ from napari_hws.widgets.viewer.camera import (
     name_sliders,
     show_whole,
     slice_again,
+    staying_put,
 )
 from napari_hws.widgets.viewer.camera_follower import CameraFollower
 from napari_hws.widgets.viewer.image_layers import image_layers
@@ -282,7 +283,8 @@ class Scene:
                 self._relays.connect(self.work.events, self._relay)
                 self._relays.connect(self.work.events.source_changed, self._watch_source)
         finally:
-            self.events.announce()
+            with staying_put(self.viewer.dims):
+                self.events.announce()
         if layer is None:
             self.status.say(NO_IMAGE)
         else:

@@ -53,10 +53,7 @@ def _detect(
     selection, describe = Selection(splitting, min_size, keep_border), _rows if table else None
     jobs = [replace(job, selection=selection, describe=describe) for job in jobs]
     if table is not None and not options.overwrite:
-        if table.exists():
-            raise InputError(
-                f"{table} exists. Delete it, or pass --overwrite to replace it and the labels."
-            )
+        check_replaceable(table, (), overwrite=False)
         # The table also needs the images of an earlier run, whose labels may be of other pixels.
         jobs = [replace(job, is_done=os.path.isfile(job.output)) for job in jobs]  # noqa: PTH113
     if len(jobs) == 1 and BlockRun.suits(jobs[0]):

@@ -15,7 +15,7 @@ import tifffile
 from napari_hws.core.boxes import shape_of, whole
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.threads import spans
-from napari_hws.io.arranged import Arranged
+from napari_hws.io.arranged import Arranged, in_fiji_order
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.stored import Pixels
 from napari_hws.io.tiff_metadata import DIRECTIONS, LABELS
@@ -42,8 +42,8 @@ def write_tiff(
         metadata[DIRECTIONS] = json.dumps(calibration.directions)
     if is_labels:
         metadata[LABELS] = True
-    suits_fiji = len(set(axes)) == len(axes) and set(axes) <= set("TZYX")
-    letters = "".join(sorted(axes, key="TZYX".index)) if suits_fiji else axes
+    for_fiji = in_fiji_order(axes)
+    suits_fiji, letters = for_fiji is not None, for_fiji or axes
     arranged, axes = Arranged(pixels, axes, letters), letters
     is_read = isinstance(pixels, np.ndarray)
     # tifffile's own ImageJ mode refuses 32-bit integers, which Fiji reads.

@@ -14,6 +14,7 @@ from napari_hws.core.boxes import split_labels, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.markers import BACKGROUND
+from napari_hws.io.arranged import Arranged, in_fiji_order
 from napari_hws.io.images import LARGEST_HELD, is_read_in_parts, open_image, read_levels
 from napari_hws.io.labels import check_writable, write_map, write_placed_labels, zarr_version
 from napari_hws.io.listing import title_of_series
@@ -110,8 +111,9 @@ class Job:
         return InputImage(open_image(self.image, series=self.series), self.recipe)
 
     def _check_written(self, labels: Pixels, axes: str) -> None:
-        time_first = labels.transpose(np.argsort([letter != "T" for letter in axes], kind="stable"))
-        if not np.array_equal(np.squeeze(read_labels(self.output)), np.squeeze(time_first)):
+        arranged = Arranged(labels, axes, in_fiji_order(axes) or axes)
+        as_written = arranged[whole(arranged.shape)]
+        if not np.array_equal(np.squeeze(read_labels(self.output)), np.squeeze(as_written)):
             raise InputError(
                 f"{self.output} exists, and holds other labels. Pass --overwrite to replace it."
             )

@@ -1,7 +1,7 @@
 """The images of a folder, where their work goes, and how far the user has come."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -135,8 +135,8 @@ class Folder:
         stopped = [names.index(self.present)] if self.present in names else []
         return [*(index for index in stopped if index in todo), *todo, *stopped, 0][0]
 
-    def progress(self) -> Callable[[], None]:
-        """What any thread calls to write down how far the user had come at the last call."""
+    def note_progress(self) -> None:
+        """Note how far the user has come now."""
         self._progress = {
             "present": self.present,
             "done": sorted(self.done),
@@ -145,11 +145,10 @@ class Folder:
             "sets": self.carried.sets,
         }
 
-        def write() -> None:
-            with atomic_write(self.work_folder / PROGRESS) as file:
-                file.write(json.dumps(self._progress, indent=1).encode())
-
-        return write
+    def write_progress(self) -> None:
+        """Write the latest note, from any thread. So a late write never brings back an old one."""
+        with atomic_write(self.work_folder / PROGRESS) as file:
+            file.write(json.dumps(self._progress, indent=1).encode())
 
     def prepare(
         self, image: Listed, carried: Carried, at_hand: Sequence[Raster] = (), *, build: bool

@@ -188,7 +188,9 @@ class FolderWork:
         # Labels that were imported and then undone or deleted must not come back.
         has_history = bool(work.history.past or work.history.future)
         is_due |= not work.file.path and self._name in folder.labels and has_history
-        gather, progress = work.snapshot(), folder.progress() if self._name else bool
+        gather, is_listed = work.snapshot(), bool(self._name)
+        if is_listed:
+            folder.note_progress()
 
         def write() -> None:
             with self._writing:
@@ -197,7 +199,8 @@ class FolderWork:
                     raise InputError(
                         f"Not saved: {path.name} holds other work. Choose what to do in Paint."
                     )
-                progress()
+                if is_listed:
+                    folder.write_progress()
 
         return write
 
@@ -319,11 +322,11 @@ class FolderWork:
     def _record_arrival(self, folder: Folder) -> None:
         """After a crash, the folder then opens on the image that has work to restore."""
         folder.present = self._name
-        progress = folder.progress()
+        folder.note_progress()
 
         def write() -> None:
             with self._writing, suppress(InputError):  # saving will meet it too, and say so
-                progress()
+                folder.write_progress()
 
         self._scene.jobs.run(_ARRIVING, write, bool, lasting=True)
 

@@ -48,7 +48,7 @@ def is_facing(viewer, image):
     return image.visible and is_centred and viewer.dims.displayed == (last - 1, last)
 
 
-def test_each_image_keeps_its_slice_or_frame(opened, tmp_path, monkeypatch):
+def test_each_image_keeps_its_slice_or_frame(opened):
     dock, volume, movie = opened("volume", "movie")
     dims = dock.viewer.dims
     assert dock.work.view.time_point == (0,)

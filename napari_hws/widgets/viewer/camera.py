@@ -66,16 +66,6 @@ def fit_sliders(viewer: Any, image: Any = None) -> None:
             dims.range = ranges
 
 
-def name_sliders(viewer: Any, image: Image) -> None:
-    """Call the sliders as an image calls its axes. napari may take another image's names."""
-    names = list(viewer.dims.axis_labels)
-    for axis, own in enumerate(image.axis_labels, -image.ndim):
-        given = (one.axis_labels[axis] for one in viewer.layers if one.ndim >= -axis)
-        if names[axis] in given:  # or else the user has typed it
-            names[axis] = own
-    viewer.dims.axis_labels = names
-
-
 def slice_again(viewer: Any) -> None:
     """After the sliders' units have changed. napari goes on slicing each layer in the old ones."""
     viewer.dims.events.point(value=viewer.dims.point)

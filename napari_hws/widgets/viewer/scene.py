@@ -26,7 +26,6 @@ from napari_hws.widgets.viewer.calibration import calibrate
 from napari_hws.widgets.viewer.camera import (
     fit_sliders,
     fit_view,
-    name_sliders,
     show_whole,
     slice_again,
     staying_put,
@@ -40,8 +39,8 @@ from napari_hws.widgets.viewer.placement import Placement, follow_image, is_ours
 from napari_hws.widgets.viewer.rasters import owner_of, parts_of
 from napari_hws.widgets.viewer.refilling import refill
 from napari_hws.widgets.viewer.shared_units import SharedUnits
+from napari_hws.widgets.viewer.sliders import Sliders
 from napari_hws.widgets.viewer.stacking import bring_to_front, image_in_sight, user_images
-from napari_hws.widgets.viewer.viewpoints import Viewpoints
 
 NO_IMAGE = "Open an image, or try a sample."
 
@@ -66,7 +65,7 @@ class Scene:
         # The keys are what `owner_of` gives.
         self._annotations: WeakKeyDictionary[Any, Annotation] = WeakKeyDictionary()
         self._rasters: WeakKeyDictionary[Any, Raster] = WeakKeyDictionary()
-        self._units, self._viewpoints = SharedUnits(), Viewpoints()
+        self._units, self._sliders = SharedUnits(), Sliders(self)
         self._seen: WeakSet[Layer] = WeakSet()
         self._viewer_links, self._image_links, self._source_links, self._relays = (
             Links() for _ in range(4)
@@ -118,11 +117,7 @@ class Scene:
         self._is_on, events = True, self.viewer.layers.events
         for event in (events.inserted, events.removed, events.renamed, events.reordered):
             self._viewer_links.connect(event, self._on_layers)
-        self._viewer_links.connect(self.viewer.dims.events.point, self._on_slider)
-        for event in (self.viewer.dims.events.range, self.viewer.canvas.grid.events.enabled):
-            self._viewer_links.connect(event, self._fit_sliders)
-        self._viewer_links.connect(self.viewer.dims.events.axis_labels, self._name_sliders)
-        self._viewer_links.connect(self.viewer.dims.events.units, self._on_units)
+        self._sliders.start(self._viewer_links)
         for event in (self.viewer.dims.events.order, self.viewer.dims.events.ndisplay):
             self._viewer_links.connect(event, self._on_turned)
         self.camera_follower.start(self._viewer_links)
@@ -251,9 +246,18 @@ class Scene:
         with self.status.reporting():
             self.work.redo()
 
+    def is_in_step(self) -> bool:
+        """Whether the image is open, with the shape that its annotation knows."""
+        is_open = self.annotation is not None and self.image in self.viewer.layers
+        return is_open and rasters.shape_of(self.image) == self.work.view.full_shape
+
+    def has_unseen_image(self) -> bool:
+        """Whether an image was added since the layers were last reviewed."""
+        return any(one not in self._seen for one in user_images(self.viewer))
+
     def review_time_point(self) -> None:
         """Work on the time point that the sliders show."""
-        if self._is_in_step() and (shown := self.placement.time_point_in(self.viewer.dims)):
+        if self.is_in_step() and (shown := self.placement.time_point_in(self.viewer.dims)):
             self.work.change(time_point=shown)
 
     def _show(self, layer: Image | None, *, is_unasked: bool = False) -> None:
@@ -278,7 +282,7 @@ class Scene:
                     show_whole(self.viewer, layer)
                 fit_sliders(self.viewer, layer)
                 self.image, self.annotation = layer, known or self._new_annotation(layer)
-                self._viewpoints.go_to(self.viewer, layer, self.work, before)
+                self._sliders.go_to_image(before)
                 self.camera_follower.follow()
                 self._relays.connect(self.work.events, self._relay)
                 self._relays.connect(self.work.events.source_changed, self._watch_source)
@@ -332,11 +336,6 @@ class Scene:
         self.work.resume()
         self._check_pixels()
 
-    def _is_in_step(self) -> bool:
-        """Whether the image is open, with the shape that its annotation knows."""
-        is_open = self.annotation is not None and self.image in self.viewer.layers
-        return is_open and rasters.shape_of(self.image) == self.work.view.full_shape
-
     def _on_layers(self, event: Any) -> None:
         # Adding or removing layers inside napari's own event would upset its loop over them.
         if event.type not in ("inserted", "removed") or not is_ours(event.value):
@@ -369,9 +368,7 @@ class Scene:
                 self._uncover(image, current)
             self._show(image, is_unasked=True)
             self._review_source()
-            self._fit_sliders()
-            self._name_sliders()
-            self._follow_sliders()
+            self._sliders.review()
         finally:
             self.layers_changed.emit()
 
@@ -388,7 +385,7 @@ class Scene:
             layer = self.layer_of(raster)
             return raster if layer is not None and self.raster_of(layer) is raster else None
 
-        if not self._is_in_step():
+        if not self.is_in_step():
             return
         work = self.work
         source = replace(
@@ -419,27 +416,6 @@ class Scene:
     def _on_turned(self, _event: Any) -> None:
         self.jobs.later(self.view_turned.emit)
 
-    def _fit_sliders(self, _event: Any = None) -> None:
-        """At once, or a slider that only a hidden image needs would flash up."""
-        fit_sliders(self.viewer, self.image)
-
-    def _name_sliders(self, _event: Any = None) -> None:
-        if self.image in self.viewer.layers:
-            name_sliders(self.viewer, self.image)
-
-    def _on_units(self, _event: Any) -> None:
-        self.jobs.later(partial(slice_again, self.viewer))
-
-    def _on_slider(self, _event: Any) -> None:
-        if self.annotation is not None and self.viewer.dims.ndim > 2:
-            self.jobs.later(self._follow_sliders)
-
-    def _follow_sliders(self) -> None:
-        """Not for a new image: napari moves the sliders before that takes this one's place."""
-        if self._is_in_step() and all(one in self._seen for one in user_images(self.viewer)):
-            self._viewpoints.note(self.viewer, self.image, self.work)
-            self.review_time_point()
-
     def _on_transform(self, event: Any) -> None:
         self._follow(event.source)
 
@@ -450,7 +426,7 @@ class Scene:
         self.jobs.later(lambda: self._is_on and self._share_units(self.image))
         with self.status.reporting():
             self._review_source()
-        self._on_slider(None)
+        self._sliders.follow_soon()
 
     def _on_data(self, event: Any) -> None:
         edited = self._rasters.get(owner_of(event.source))
@@ -459,7 +435,7 @@ class Scene:
 
     def _check_pixels(self, _box: Any = None) -> None:
         """napari sends the same event for an edit in place as for a mere redraw."""
-        if self._is_in_step():
+        if self.is_in_step():
             self.work.check_pixels(self._review_source)
 
 

@@ -1,5 +1,7 @@
 """The Paint dock in the real window, under the real mouse."""
 
+from threading import Event
+
 import numpy as np
 from qtpy.QtGui import QOpenGLContext
 from widgets.user import calm, settle
@@ -117,6 +119,26 @@ def test_the_window_lives_through_a_build_of_16_megapixels(window, open_plugin_d
     window.add_image(rng.integers(0, 255, (40, 50), np.uint8))
     qtbot.waitUntil(lambda: workspace.jobs.idle and not second.is_alive(), timeout=60000)
     assert built == [(40, 50)] and workspace.work.results.live.tree is workspace.hierarchy
+
+
+def test_the_controls_stay_in_place_as_work_begins_and_ends(window, open_plugin_dock):
+    dock, may_end = open_plugin_dock("Paint"), Event()
+    line = dock.status_line
+    dock.workspace.status.say(
+        "This message takes two lines, but it would take three beside Cancel."
+    )
+    calm(window)
+    heights = [line.height()]
+    dock.run("work", may_end.wait, bool, "Preparing the image: Finding the objects' size")
+    heights.append(line.height())
+    calm(window)
+    heights.append(line.height())
+    was_shown = line.bar.isVisible() and line.cancel.isVisible()
+    may_end.set()
+    settle(dock)
+    heights.append(line.height())
+    calm(window)
+    assert was_shown and heights == [line.height()] * 4
 
 
 def test_space_pans_after_a_click_on_a_button(window, open_plugin_dock, mouse, squares):

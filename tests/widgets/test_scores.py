@@ -338,10 +338,12 @@ def test_the_sample_under_the_real_mouse(window, open_plugin_dock, mouse, tmp_pa
     plot, ranking = dock.curves.plot, dock.curves.ranking
     row = [row.key for row in ranking.rows].index("parents")  # its curve crosses the point
     ranking.item(row, 0).setCheckState(Qt.CheckState.Unchecked)
+    calm(window)
     curve = next(curve for curve in plot.curves if curve.key == ("area", False))
     place = plot.mapToGlobal(plot.position_of(curve, 99).toPoint())
     mouse.send("mousemove", place.x(), place.y(), "click", 1)
     settle(dock)
+    calm(window)
     assert dock.workspace.cut.caption == "20 regions, WS-Area" and window.layers["cut"].data.any()
     assert dock.current.cut.values["bce"] == pytest.approx(curve.y[99])
     assert dock.window().height() <= 768 and dock.width() < 380

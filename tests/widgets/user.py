@@ -145,6 +145,7 @@ class Mouse:
         self.up()
 
     def click(self, widget):
+        calm(self.viewer)  # or the widget may yet move
         middle = widget.mapToGlobal(QPoint(widget.width() // 2, widget.height() // 2))
         self.send("mousemove", middle.x(), middle.y(), "click", 1)
 

@@ -7,6 +7,8 @@ from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.forms import plain_label
 from napari_hws.widgets.viewer.workspace import Workspace
 
+_BAR_HEIGHT = 4
+
 
 class StatusLine(QWidget):
     """Shows the running job with a Cancel button, or else the latest message."""
@@ -17,17 +19,19 @@ class StatusLine(QWidget):
         self.label = plain_label()
         self.bar = QProgressBar()
         self.bar.setTextVisible(False)
-        self.bar.setMaximumHeight(6)
+        self.bar.setFixedHeight(_BAR_HEIGHT)
         self.cancel = button("Cancel", "Stop this work. Strokes are kept.", self._cancel)
         self.resume = button("Resume", "Start the stopped work again.", self._resume)
         layout = QGridLayout(self)
-        layout.setContentsMargins(6, 2, 6, 4)
+        layout.setContentsMargins(6, 2, 6, 0)
+        layout.setVerticalSpacing(0)
         layout.setColumnStretch(0, 1)
         layout.addWidget(self.label, 0, 0)
         layout.addWidget(self.cancel, 0, 1)
         layout.addWidget(self.resume, 0, 2)
         layout.addWidget(self.bar, 1, 0, 1, 3)
-        # A steady height keeps the controls above from jumping during a stroke.
+        # A steady height keeps the controls above from jumping as work begins and ends.
+        layout.setRowMinimumHeight(1, _BAR_HEIGHT)
         self.setMinimumHeight(self.fontMetrics().lineSpacing() * 2 + 14)
 
     def _cancel(self) -> None:
@@ -40,9 +44,6 @@ class StatusLine(QWidget):
     def refresh(self) -> None:
         status, job = self._workspace.status, self._workspace.jobs.shown
         work = self._workspace.annotation
-        self.bar.setVisible(job is not None)
-        self.cancel.setVisible(job is not None and not job.lasting)
-        self.resume.setVisible(job is None and work is not None and work.is_stalled)
         if job is None:
             self.label.setText(status.text)
         else:
@@ -55,3 +56,7 @@ class StatusLine(QWidget):
             style = f"border-left: 3px solid {colour}; padding-left: 4px;"
         if style != self.label.styleSheet():
             self.label.setStyleSheet(style)
+        # These come last, since showing a widget lays the dock out at once, with the text as it is.
+        self.bar.setVisible(job is not None)
+        self.cancel.setVisible(job is not None and not job.lasting)
+        self.resume.setVisible(job is None and work is not None and work.is_stalled)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from qtpy.QtWidgets import QPushButton
 from skimage.segmentation import find_boundaries
 from widgets.user import calm, press, settle, stroke
 
@@ -99,6 +100,39 @@ def test_in_the_3d_view_a_drag_turns_and_objects_are_solid(viewer, open_dock):
         press(viewer, "T")
         looks.append((viewer.layers["markers"].mode, viewer.layers["objects"].opacity))
     assert looks == [("pan_zoom", 1), ("paint", 0.22)]
+
+
+def lit(dock):
+    buttons = dock.tabs.widget(0).findChildren(QPushButton)
+    return [one.text() for one in buttons if one.isChecked()]
+
+
+@pytest.mark.parametrize("name", ["Background", "Box", "Erase", "Select", "Split", "Draw"])
+def test_the_tool_outlasts_the_3d_view_and_a_crop(viewer, open_dock, name):
+    viewer.add_image(np.pad(np.ones((4, 6, 6)), 3))
+    dock = open_dock(PaintDock)
+    next(one for one in dock.findChildren(QPushButton) if one.text() == name).click()
+    viewer.dims.ndisplay = 3
+    settle(dock)
+    assert viewer.layers["markers"].mouse_pan and lit(dock) == ["Select"] * (name == "Select")
+    viewer.dims.ndisplay = 2
+    settle(dock)
+    assert lit(dock) == [name]
+    dock.work.change(crop=((1, 9), (1, 11), (1, 11)))
+    settle(dock)
+    assert lit(dock) == [name]
+
+
+def test_a_tool_does_not_come_back_from_the_3d_view_once_its_dock_is_left(viewer, open_dock):
+    viewer.add_image(np.pad(np.ones((4, 6, 6)), 3))
+    dock = open_dock(PaintDock)
+    dock.objects.fixing.delete.click()
+    viewer.dims.ndisplay = 3
+    settle(dock)
+    dock.on_behind()
+    viewer.dims.ndisplay = 2
+    settle(dock)
+    assert lit(dock) == ["Object"]
 
 
 def test_the_first_brush_fits_the_objects_until_the_user_sizes_it(viewer, open_dock, rng):

@@ -102,13 +102,11 @@ class LabelLayers:
         self._fit_looks()
 
     def _fit_looks(self) -> None:
-        """In the 3D view the objects are solid, and a drag turns the volume."""
-        markers = self.on_top[0]
+        """In the 3D view the objects are solid."""
         solid = {
             self.objects: ("opacity", 1),
             self.result: ("opacity", 1),
             self.kept.outlines: ("visible", False),
-            markers: ("mode", "pan_zoom"),
         }
         for own, (name, value) in solid.items():
             if own.layer is None:
@@ -117,10 +115,5 @@ class LabelLayers:
                 if own in self._flat_looks:
                     setattr(own.layer, *self._flat_looks.pop(own))
             elif own not in self._flat_looks:
-                self._flat_looks[own] = (
-                    name,
-                    "paint" if own is markers else getattr(own.layer, name),
-                )
+                self._flat_looks[own] = name, getattr(own.layer, name)
                 setattr(own.layer, name, value)
-                if own is markers:
-                    self.markers.put_brush_down()

@@ -50,6 +50,7 @@ class MarkersLayer:
         self.numbers_each_stroke = False  # whether each stroke on an object makes a new one
         self._box_tool = BoxTool(scene, self._on_box, self.brush_changed.emit)
         self.tool: StrokeTool | None = None
+        self._aside: StrokeTool | str | None = None  # a tool, "box" or mode that waits for 2D
         self._own_size = self._size_before = 0  # the size that we chose, and that before a tool
         self._is_busy = False
         # A stroke is void if the image or the tool changed while the button was down.
@@ -61,6 +62,7 @@ class MarkersLayer:
         scene.events.source_changed.connect(self._drop_held)
         scene.events.edited.connect(self._on_edited)
         scene.events.hierarchy_ready.connect(self._fit_brush)
+        scene.view_turned.connect(self._on_turned)
 
     @property
     def layer(self) -> Any:
@@ -80,7 +82,8 @@ class MarkersLayer:
     @property
     def is_pointing(self) -> bool:
         """Whether the brush is put down, so that a click selects and a drag pans."""
-        return self.layer is not None and self.layer.mode == "pan_zoom" and not self.has_box
+        is_panning = self.layer is not None and self.layer.mode == "pan_zoom"
+        return is_panning and not self.has_box and self._aside is None
 
     def show(self) -> None:
         """Show the markers of the annotation in sight, and add the layer if it is missing."""
@@ -110,11 +113,12 @@ class MarkersLayer:
             is_other = self._owner != id(scene.work.history) or layer is not before
             self._is_void |= self._is_pressed and is_other
             self._owner, self._contents = id(scene.work.history), scene.work.contents
-            # Another part of a huge picture leaves the tool in hand as it is.
-            if is_other or self._geometry != scene.work.view.geometry:
-                self.take_brush(self.current_number() if is_other else None)
+            if is_other:
+                self.take_brush(self.current_number())
                 if was_pointing:
                     self.put_brush_down()
+            elif self._geometry != scene.work.view.geometry:  # not for a pan on a huge picture
+                self._select_layer()
             self._geometry = scene.work.view.geometry
         self.brush_changed.emit()
 
@@ -122,7 +126,7 @@ class MarkersLayer:
         self._links.clear()
         self._own.close()
         self._markers, self._copy, self._data = None, np.empty(0), None
-        self._contents, self.tool = Contents(), None
+        self._contents, self.tool, self._aside = Contents(), None, None
         self.brush_changed.emit()
 
     def current_number(self) -> int:
@@ -136,13 +140,13 @@ class MarkersLayer:
         """Make the next stroke on the canvas paint markers."""
         if (layer := self.layer) is None or self._markers is None:
             return
-        self._scene.viewer.layers.selection.active = layer
-        if not layer.visible:
-            layer.visible = True
+        self._select_layer()
         if label is not None:
             self.drop_tool()
             layer.selected_label = self._fitting(label)
-        if layer.mode not in _DRAWING_MODES and self._scene.viewer.dims.ndisplay == 2:
+        if self._scene.viewer.dims.ndisplay == 3:
+            self._aside = self._aside if isinstance(self._aside, StrokeTool) else "paint"
+        elif layer.mode not in _DRAWING_MODES:
             layer.mode = "paint"
 
     def take_tool(self, tool: StrokeTool) -> None:
@@ -162,6 +166,8 @@ class MarkersLayer:
 
     def drop_tool(self) -> None:
         tool, self.tool = self.tool, None
+        if isinstance(self._aside, StrokeTool):
+            self._aside = "paint"
         if tool is not None and self.layer is not None:
             self._is_void |= self._is_pressed
             if tool.held is not None:
@@ -188,11 +194,35 @@ class MarkersLayer:
     def put_brush_down(self, *, and_select: bool = False) -> None:
         """Make a drag on the canvas pan. `and_select` makes this the layer that gets the mouse."""
         self.drop_tool()
+        self._aside = None
         if self.layer is not None:
             if and_select:
                 self._scene.viewer.layers.selection.active = self.layer
             self._box_tool.put_down(self.layer)
             self.layer.mode = "pan_zoom"
+            self.brush_changed.emit()
+
+    def _select_layer(self) -> None:
+        self._scene.viewer.layers.selection.active = self.layer
+        if not self.layer.visible:
+            self.layer.visible = True
+
+    def _on_turned(self) -> None:
+        """In the 3D view a drag turns the volume. What was in hand comes back with the 2D view."""
+        if self.layer is None:
+            self._aside = None
+        elif self._scene.viewer.dims.ndisplay == 2:
+            aside, self._aside = self._aside, None
+            if isinstance(aside, StrokeTool):
+                self.take_tool(aside)
+            elif aside == "box":
+                self.take_box()
+            elif aside is not None:
+                self.layer.mode = aside
+        elif self._aside is None and not self.is_pointing:
+            in_hand = self.tool or ("box" if self.has_box else self.layer.mode)
+            self.put_brush_down()
+            self._aside = in_hand
             self.brush_changed.emit()
 
     def _drop_held(self) -> None:

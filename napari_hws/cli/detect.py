@@ -53,9 +53,12 @@ def _detect(
     selection, describe = Selection(splitting, min_size, keep_border), _rows if table else None
     jobs = [replace(job, selection=selection, describe=describe) for job in jobs]
     if table is not None and not options.overwrite:
-        check_replaceable(table, (), overwrite=False)
+        if os.path.exists(table):  # noqa: PTH110
+            raise InputError(
+                f"{table} exists. Delete it, or pass --overwrite to replace it and the labels."
+            )
         # The table also needs the images of an earlier run, whose labels may be of other pixels.
-        jobs = [replace(job, is_done=os.path.isfile(job.output)) for job in jobs]  # noqa: PTH113
+        jobs = [replace(job, is_done=os.path.exists(job.output)) for job in jobs]  # noqa: PTH110
     if len(jobs) == 1 and BlockRun.suits(jobs[0]):
         _in_blocks(jobs[0], options, table)
         return
@@ -69,6 +72,8 @@ def _detect(
     if table is not None and rows:
         write_csv(table, [row for job in jobs for row in rows.get(job.output, ())], _FIRST_COLUMNS)
         print(table)
+        if len(rows) < len(jobs):
+            complain(f"{table} has only {len(rows)} of the {len(jobs)} images.")
     raise typer.Exit(status)
 
 

@@ -63,6 +63,16 @@ def test_earlier_labels_of_another_image_are_not_measured(run, plate):
     assert done.status == 1 and "a.tif exists, and holds other labels" in done.err
     np.testing.assert_array_equal(tifffile.imread("out/a.tif"), other)
     assert "a.tif" not in Path("all.csv").read_text(encoding="utf-8-sig")
+    assert "all.csv has only 2 of the 3 images" in done.err
+
+
+@pytest.mark.parametrize("name", ["a", "b"])
+def test_earlier_labels_in_zarr_are_accepted_for_a_table(run, plate, name):
+    command = f"detect in/{name}.tif -o one.zarr --diameter 11"
+    assert run(command).status == 0
+    assert run(f"{command} --table one.csv").status == 0
+    assert run(f"{command} --table anew.csv --overwrite").status == 0
+    assert Path("one.csv").read_bytes() == Path("anew.csv").read_bytes()
 
 
 def test_an_interrupted_batch_writes_no_table(run, plate, monkeypatch):

@@ -67,6 +67,36 @@ def test_each_image_keeps_its_slice_or_frame(opened):
     assert dims.current_step[0] == 2
 
 
+def test_an_image_that_is_chosen_in_the_3d_view_keeps_its_slice_or_frame(opened):
+    dock, volume, movie = opened("volume", "movie")
+    dims = dock.viewer.dims
+    for image, step in (movie, 1), (volume, 2):
+        choose(dock, image)
+        dims.set_current_step(0, step)
+        settle(dock)
+    for image, step in (movie, 1), (volume, 2):
+        dims.ndisplay = 3
+        choose(dock, image)
+        dims.ndisplay = 2
+        settle(dock)
+        assert dims.current_step[0] == step
+
+
+@pytest.mark.parametrize("start", [2, 3])
+@pytest.mark.parametrize("z", [4.5, 5.5])
+def test_between_two_slices_a_stroke_lands_on_the_one_in_sight(opened, start, z):
+    dock, volume = opened("volume")
+    dock.work.change(crop=[(start, 10), (0, 24), (0, 24)])
+    settle(dock)
+    dims, layer = dock.viewer.dims, dock.workspace.labels.markers.layer
+    dims.set_point(0, volume.data_to_world((z, 0, 0))[0])  # as after the 3D view
+    settle(dock)
+    layer.paint((layer.world_to_data(dims.point)[0], 9, 9), 2)
+    settle(dock)
+    (painted,) = np.flatnonzero(dock.work.markers.any(axis=(1, 2)))
+    np.testing.assert_array_equal(volume.data[start + painted], volume._slice.image.raw)
+
+
 def test_a_cut_in_sight_does_not_upset_a_change_of_units(opened, qtbot):
     dock, movie, volume = opened("movie", "volume")
     qtbot.addWidget(cuts := CutsDock(dock.viewer))

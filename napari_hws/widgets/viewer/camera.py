@@ -20,6 +20,14 @@ def show_whole(viewer: Any, image: Any, point: Any = None) -> None:
     near = np.where(is_depth, ends.mean(axis=0), np.clip(viewer.dims.point[-image.ndim :], *ends))
     set_point(viewer, near if point is None else image.data_to_world(point))
     fit_view(viewer, image)
+    hold_depth(viewer)
+
+
+def hold_depth(viewer: Any) -> None:
+    """Centre the 3D view on the sliders' slice. napari returns to 2D at the camera's depth."""
+    dims, camera = viewer.dims, viewer.scene.camera
+    if len(dims.displayed) == 3:
+        camera.center = dims.point[dims.displayed[0]], *camera.center[1:]
 
 
 def set_point(viewer: Any, world: Any) -> None:

@@ -9,9 +9,18 @@ import numpy as np
 
 from napari_hws.annotation.annotation import Annotation
 from napari_hws.pipeline.view import View
-from napari_hws.widgets.viewer.camera import face_space, fit_sliders, set_point, slice_again
+from napari_hws.widgets.viewer.camera import (
+    face_space,
+    fit_sliders,
+    hold_depth,
+    set_point,
+    slice_again,
+)
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.placement import Placement
+
+#: Of a slice. Going all the way would trap a slider that another layer gives half steps.
+_NUDGE = 0.001
 
 
 class Sliders:
@@ -51,6 +60,7 @@ class Sliders:
         is_known = point is not None and len(point) == image.ndim
         set_point(viewer, image.data_to_world(point) if is_known else place.to_world(middle))
         place.go_to(viewer, middle, "time")
+        hold_depth(viewer)
 
     def follow_soon(self, _event: Any = None) -> None:
         scene = self._scene
@@ -61,8 +71,18 @@ class Sliders:
         """Not for a new image: napari moves the sliders before that takes this one's place."""
         scene = self._scene
         if scene.is_in_step() and not scene.has_unseen_image():
+            self._leave_ties()
             self._points[scene.work] = scene.image.world_to_data(scene.viewer.dims.point)
             scene.review_time_point()
+
+    def _leave_ties(self) -> None:
+        """Halfway between two slices, the image and a crop's layers could each show another."""
+        viewer, image = self._scene.viewer, self._scene.image
+        point = np.array(image.world_to_data(viewer.dims.point))
+        to_slice = point.round() - point
+        is_tie = np.abs(to_slice) > 0.5 - _NUDGE / 10
+        if is_tie.any():
+            set_point(viewer, image.data_to_world(point + is_tie * np.sign(to_slice) * _NUDGE))
 
     def _fit(self, _event: Any = None) -> None:
         """At once, or a slider that only a hidden image needs would flash up."""

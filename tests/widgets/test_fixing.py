@@ -135,6 +135,32 @@ def test_a_tool_does_not_come_back_from_the_3d_view_once_its_dock_is_left(viewer
     assert lit(dock) == ["Object"]
 
 
+def test_the_3d_view_crossed_with_select_space_and_the_users_own_layer(viewer, open_dock):
+    viewer.add_image(np.pad(np.ones((4, 6, 6)), 3))
+    dock, layers = open_dock(PaintDock), viewer.layers
+    dock.objects.fixing.select.click()
+    viewer.dims.ndisplay = 3
+    settle(dock)
+    press(viewer, "N")
+    assert lit(dock) == []
+    viewer.dims.ndisplay = 2
+    settle(dock)
+
+    dock.objects.fixing.delete.click()
+    layers["markers"].mode = "pan_zoom"  # Space goes down
+    assert lit(dock) == ["Delete"]
+    viewer.dims.ndisplay = 3
+    settle(dock)
+    layers["markers"].mode = "paint"  # and up
+    settle(dock)
+    assert layers["markers"].mode == "pan_zoom"
+
+    points = viewer.add_points(ndim=3)
+    viewer.dims.ndisplay = 2
+    settle(dock)
+    assert layers.selection.active is points and lit(dock) == ["Delete"]
+
+
 def test_the_first_brush_fits_the_objects_until_the_user_sizes_it(viewer, open_dock, rng):
     viewer.add_image(rng.random((90, 90)))
     dock = open_dock(PaintDock)

@@ -146,11 +146,13 @@ def test_space_pans_after_a_click_on_a_button(window, open_plugin_dock, mouse, s
     dock = open_plugin_dock("Paint")
     calm(window)
     window.reset_view()
-    mouse.click(dock.brushes.background)
-    centre = window.scene.camera.center
-    mouse.move((24, 30))
-    mouse.send("keydown", "space")
-    mouse.drag((24, 30), (24, 36), (24, 42))
-    mouse.send("keyup", "space")
-    assert window.scene.camera.center != centre and not dock.work.contents
+    home = window.window._qt_viewer.viewerButtons.resetViewButton
+    for control in dock.brushes.number.native, dock.brushes.background, home:
+        mouse.click(control)
+        centre = window.scene.camera.center
+        mouse.move((24, 30))
+        mouse.send("keydown", "space")
+        mouse.drag((24, 30), (24, 36), (24, 42))
+        mouse.send("keyup", "space")
+        assert window.scene.camera.center != centre and not dock.work.contents
     assert dock.brushes.background.isChecked()

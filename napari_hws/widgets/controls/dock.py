@@ -187,16 +187,11 @@ class Dock(QWidget):
         is_key = event.type() == QEvent.Type.ShortcutOverride  # sent just before the key itself
         if is_key and event.key() in _FOLDER_KEYS and self.workspace.folder.folder is not None:
             self.focus_canvas()  # or a list, a slider or the scroll area would take the key
-        if is_key and event.key() == Qt.Key.Key_Space and self._points_at_canvas():
-            self.focus_canvas()  # to pan, and not to press the last button again
         return super().event(event)
 
     def sizeHint(self) -> QSize:
         content = self.body.sizeHint()
         return QSize(max(_MIN_WIDTH, content.width()), content.height() + 120)
-
-    def _points_at_canvas(self) -> bool:
-        return self._window is not None and self._window.canvas.underMouse()
 
     def _drop_sample(self) -> None:
         image = self.workspace.image

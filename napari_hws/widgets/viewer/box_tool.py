@@ -87,6 +87,9 @@ class BoxTool:
         pixels = np.array([placement.indices_at(corner)[-len(shape) :] for corner in corners])
         ends = pixels.min(axis=0).tolist(), (pixels.max(axis=0) + 1).tolist()
         box = overlap(tuple(map(slice, *ends)), whole(shape))
-        if box is None or sum(length >= _SMALLEST for length in shape_of(box)) < min(len(shape), 2):
+        if box is None:
+            is_cropped = self._scene.work.view.crop is not None
+            raise InputError(f"This box lies outside the {'crop' if is_cropped else 'image'}.")
+        if sum(length >= _SMALLEST for length in shape_of(box)) < min(len(shape), 2):
             raise InputError("Drag from one corner of the object to the opposite one.")
         return box

@@ -83,7 +83,7 @@ class MarkersLayer:
     def is_pointing(self) -> bool:
         """Whether the brush is put down, so that a click selects and a drag pans."""
         is_panning = self.layer is not None and self.layer.mode == "pan_zoom"
-        return is_panning and not self.has_box and self._aside is None
+        return is_panning and not (self.has_box or self.tool or self._aside)
 
     def show(self) -> None:
         """Show the markers of the annotation in sight, and add the layer if it is missing."""
@@ -146,6 +146,7 @@ class MarkersLayer:
             layer.selected_label = self._fitting(label)
         if self._scene.viewer.dims.ndisplay == 3:
             self._aside = self._aside if isinstance(self._aside, StrokeTool) else "paint"
+            self.brush_changed.emit()
         elif layer.mode not in _DRAWING_MODES:
             layer.mode = "paint"
 
@@ -212,15 +213,19 @@ class MarkersLayer:
         if self.layer is None:
             self._aside = None
         elif self._scene.viewer.dims.ndisplay == 2:
-            aside, self._aside = self._aside, None
+            aside, self._aside, selection = self._aside, None, self._scene.viewer.layers.selection
+            active = selection.active
             if isinstance(aside, StrokeTool):
                 self.take_tool(aside)
             elif aside == "box":
                 self.take_box()
             elif aside is not None:
                 self.layer.mode = aside
-        elif self._aside is None and not self.is_pointing:
-            in_hand = self.tool or ("box" if self.has_box else self.layer.mode)
+            if active is not None:
+                selection.active = active
+        elif self.tool or self.has_box or self.layer.mode != "pan_zoom":
+            tool = self._aside if isinstance(self._aside, StrokeTool) else self.tool
+            in_hand = tool or ("box" if self.has_box else self.layer.mode)
             self.put_brush_down()
             self._aside = in_hand
             self.brush_changed.emit()
@@ -305,6 +310,8 @@ class MarkersLayer:
             self.drop_tool()
         if layer.selected_label >= FIRST_OBJECT and not self.tool:
             self.object_number = int(layer.selected_label)
+        if event.type == "mode" and self._scene.viewer.dims.ndisplay == 3:
+            self._scene.jobs.later(self._on_turned)  # such as after napari's Space key
         self.brush_changed.emit()
 
     @contextmanager

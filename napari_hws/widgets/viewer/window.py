@@ -6,7 +6,7 @@ from typing import Any
 
 from qtpy.QtCore import QEvent, QObject, Qt, Signal
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
-from qtpy.QtWidgets import QMessageBox, QWidget
+from qtpy.QtWidgets import QApplication, QLineEdit, QMessageBox, QPlainTextEdit, QTextEdit, QWidget
 
 from napari_hws.annotation.autosave import autosaver
 
@@ -43,6 +43,30 @@ class Drops(QObject):
         return is_taken
 
 
+class _SpacePans(QObject):
+    """Gives Space to the canvas under the pointer, and not to the control that was last clicked.
+
+    It watches the native window, which gets each key before any widget does.
+    """
+
+    def __init__(self, canvas: QWidget) -> None:
+        super().__init__(canvas)
+        self._canvas = canvas
+
+    def watch(self) -> None:
+        if (native := self._canvas.window().windowHandle()) is not None:
+            native.installEventFilter(self)
+
+    def eventFilter(self, _watched: Any, event: Any) -> bool:
+        if event.type() == QEvent.Type.KeyPress and event.key() == Qt.Key.Key_Space:
+            is_typing = isinstance(
+                QApplication.focusWidget(), QLineEdit | QTextEdit | QPlainTextEdit
+            )
+            if self._canvas.underMouse() and not is_typing:
+                self._canvas.setFocus()
+        return False
+
+
 class MainWindow(QObject):
     """Stays with napari's window, also after our last dock has closed."""
 
@@ -52,6 +76,8 @@ class MainWindow(QObject):
         super().__init__(window)
         self._window, self._layers = window, viewer.layers
         self.canvas: Any = window.findChild(QOpenGLWidget)
+        self._space = _SpacePans(self.canvas)
+        self._space.watch()
         window.installEventFilter(self)
 
     @classmethod
@@ -71,6 +97,8 @@ class MainWindow(QObject):
 
     def eventFilter(self, _watched: Any, event: Any) -> bool:
         """Ask before work is lost. `viewer.close()` in a script has removed the layers by now."""
+        if event.type() == QEvent.Type.Show:  # a window that began hidden had no native one
+            self._space.watch()
         if event.type() != QEvent.Type.Close:
             return False
         self.closing.emit()

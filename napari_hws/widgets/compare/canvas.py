@@ -23,6 +23,7 @@ from napari_hws.widgets.figures.contour_layer import ContourLayer
 from napari_hws.widgets.figures.drawing import DIMMED, LINE_COLOUR
 from napari_hws.widgets.viewer.camera import fit_view, seen_size, staying_put
 from napari_hws.widgets.viewer.grid import BorrowedGrid, best_shape
+from napari_hws.widgets.viewer.identity import identity_of
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.mat_files import hierarchy_in, truth_file_of
 from napari_hws.widgets.viewer.placement import Placement, is_ours
@@ -59,7 +60,7 @@ class GridCanvas:
         self._made_for: tuple[Any, ...] = ()  # the number of cells and the displayed axes
         self._room = (0, 0), 0  # the size of the canvas and the number of panels, when last seen
         self._is_due = False
-        self._entered_with = self._last_work = 0  # ids of annotations
+        self._entered_with = self._last_work = identity_of(None)  # of annotations
         self._links, self._on_press = Links(), on_click(self._on_click)
         comparison.changed.connect(self._on_change)
         comparison.workspace.labels.markers.brush_changed.connect(self._on_brush)
@@ -85,7 +86,7 @@ class GridCanvas:
 
     def _hide_new_image(self) -> None:
         """A step through a folder shows the image's own layers, which have no cell."""
-        before, self._last_work = self._last_work, id(self._workspace.annotation)
+        before, self._last_work = self._last_work, identity_of(self._workspace.annotation)
         if self._grid is not None and before != self._last_work:
             self._grid.hide_again()
 
@@ -129,7 +130,7 @@ class GridCanvas:
         self._links.connect(viewer.canvas.events.size, self._on_resize)
         viewer.mouse_drag_callbacks.append(self._on_press)
         viewer.mouse_move_callbacks.append(self._on_move)
-        self._entered_with = self._last_work = id(self._workspace.annotation)
+        self._entered_with = self._last_work = identity_of(self._workspace.annotation)
         return BorrowedGrid(viewer)
 
     def _leave(self, grid: BorrowedGrid) -> None:
@@ -143,7 +144,7 @@ class GridCanvas:
             grid.put_back(self._markers)
             self._markers = None
         image = self._workspace.image
-        if image in viewer.layers and self._entered_with != id(self._workspace.annotation):
+        if image in viewer.layers and self._entered_with != identity_of(self._workspace.annotation):
             fit_view(viewer, image)  # the camera that the grid gave back was another image's
         self.pointed.emit(None)
         self._workspace.jobs.next_turn(gc.collect)  # napari's layers refer to themselves

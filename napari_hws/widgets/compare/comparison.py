@@ -24,6 +24,7 @@ from napari_hws.widgets.compare.cells import (
 from napari_hws.widgets.compare.objects import CellResults
 from napari_hws.widgets.compare.scoring import CellScores
 from napari_hws.widgets.figures.backdrop import Backdrop, backdrop_job
+from napari_hws.widgets.viewer.identity import identity_of
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.mat_files import hierarchy_in
 from napari_hws.widgets.viewer.workspace import Workspace
@@ -32,10 +33,10 @@ _CELLS, _BACKDROP = "compare cells", "compare backdrop"
 
 
 class _ImageKey(NamedTuple):
-    """What the grid was made for. It holds ids, so that it keeps no image alive."""
+    """What the grid was made for. It keeps no image alive."""
 
-    work: int
-    layer: int
+    work: object
+    layer: object
     geometry: Any
 
 
@@ -329,7 +330,9 @@ class Comparison:
 
     def _shown_now(self) -> _ImageKey:
         work = self.workspace.annotation
-        return _ImageKey(id(work), id(self.workspace.image), work and work.view.geometry)
+        return _ImageKey(
+            identity_of(work), identity_of(self.workspace.image), work and work.view.geometry
+        )
 
     def _layer_cell(self, layer: Layer) -> Cell:
         return imported_cell(self.workspace.work.imported_as(hierarchy_in(layer), layer.name))

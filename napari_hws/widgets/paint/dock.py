@@ -18,6 +18,7 @@ from napari_hws.widgets.paint.notice import NoticeBox
 from napari_hws.widgets.paint.objects_panel import ObjectsPanel
 from napari_hws.widgets.paint.source_form import SourceForm
 from napari_hws.widgets.paint.truth_panel import TruthPanel
+from napari_hws.widgets.viewer.identity import identity_of
 
 _TAB_STYLE = (
     "QTabWidget::pane { border: none; margin: 0; padding: 0; }"
@@ -58,7 +59,7 @@ class PaintDock(Dock):
         self.body.addWidget(self.tabs, 1)
         self.body.addStretch()
 
-        self._shown_work = id(self.workspace.annotation)
+        self._shown_work = identity_of(self.workspace.annotation)
         self.listen(self.workspace.events.source_changed, self._refresh)
         self._refresh()
         bind_brush_keys(self)
@@ -78,7 +79,7 @@ class PaintDock(Dock):
         has_image = self.workspace.annotation is not None
         self.tabs.setVisible(has_image)
         self.source.summary.setVisible(has_image)
-        before, self._shown_work = self._shown_work, id(self.workspace.annotation)
+        before, self._shown_work = self._shown_work, identity_of(self.workspace.annotation)
         if before != self._shown_work and self.isVisible():  # a new image comes with the brush
             self.workspace.labels.markers.take_brush()
 

@@ -12,6 +12,7 @@ from napari_hws.annotation.patches import KeptObject
 from napari_hws.core.errors import InputError
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.viewer.camera import bring_into_sight
+from napari_hws.widgets.viewer.identity import identity_of
 from napari_hws.widgets.viewer.pointer import on_click
 
 _ROLE = Qt.ItemDataRole
@@ -94,7 +95,7 @@ class ObjectTable(QTableView):
         self._measured: tuple[Any, ...] = (None, None)  # `what_is_measured`, and the objects
         self._keys: list[Key] = []  # of the selected objects, whose rows may be yet to come
         self._last: Key = ()  # the object from which O and Shift+O go on
-        self._owner: tuple[int, str] = 0, ""  # the annotation and the set of `_keys`
+        self._owner: tuple[object, str] = None, ""  # the annotation and the set of `_keys`
         self._time_axes: tuple[int, ...] = ()
         self._time_point: tuple[int, ...] = ()
         self._is_echo = False  # whether the rows are being made to show `_keys`
@@ -195,7 +196,7 @@ class ObjectTable(QTableView):
     def _measure(self) -> None:
         work, (state, objects) = self._workspace.annotation, self._measured
         self._dock.cancel("measure")
-        owner = (id(work.history), work.contents.set_name) if work else (0, "")
+        owner = (identity_of(work.history), work.contents.set_name) if work else (None, "")
         self._time_axes = work.view.axes("time") if work else ()
         if owner != self._owner:
             self._owner, self._last, self._keys = owner, (), []

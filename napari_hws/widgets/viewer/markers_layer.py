@@ -21,6 +21,7 @@ from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.pipeline.view import TimePoint
 from napari_hws.widgets.viewer.box_tool import BoxTool
 from napari_hws.widgets.viewer.colours import marker_colormap
+from napari_hws.widgets.viewer.identity import identity_of
 from napari_hws.widgets.viewer.label_events import LayerEdits, paint_only_inside, painted_box
 from napari_hws.widgets.viewer.links import Links
 from napari_hws.widgets.viewer.own_layer import OwnLayer
@@ -56,7 +57,7 @@ class MarkersLayer:
         # A stroke is void if the image or the tool changed while the button was down.
         self._is_pressed = self._is_void = False
         self._announced: Box | None = None  # a stroke that napari is about to paint
-        self._owner, self._contents = 0, Contents()  # the annotation's id and state, last seen
+        self._owner, self._contents = identity_of(None), Contents()  # history and state, last seen
         self._geometry: tuple[Any, ...] = ()  # of the whole picture, last seen
         scene.events.markers_changed.connect(self._on_markers)
         scene.events.source_changed.connect(self._drop_held)
@@ -92,7 +93,7 @@ class MarkersLayer:
         if not is_new and before and markers.array.dtype == self._copy.dtype:
             return
         # napari fails on a brush whose number does not fit the array.
-        if is_new and before and self._owner == id(scene.work.history):
+        if is_new and before and self._owner == identity_of(scene.work.history):
             markers.make_room(self.object_number)
         elif is_new and before and self.object_number > np.iinfo(markers.array.dtype).max:
             self.drop_tool()
@@ -110,9 +111,9 @@ class MarkersLayer:
             self.tool.held = None
         if is_new or layer is not before:
             self._fit_brush()
-            is_other = self._owner != id(scene.work.history) or layer is not before
+            is_other = self._owner != identity_of(scene.work.history) or layer is not before
             self._is_void |= self._is_pressed and is_other
-            self._owner, self._contents = id(scene.work.history), scene.work.contents
+            self._owner, self._contents = identity_of(scene.work.history), scene.work.contents
             if is_other:
                 self.take_brush(self.current_number())
                 if was_pointing:

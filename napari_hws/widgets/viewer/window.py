@@ -49,7 +49,7 @@ class _SpacePans(QObject):
     It watches the native window, which gets each key before any widget does.
     """
 
-    def __init__(self, canvas: QWidget) -> None:
+    def __init__(self, canvas: Any) -> None:
         super().__init__(canvas)
         self._canvas = canvas
 

@@ -11,6 +11,7 @@ from napari_hws.widgets.cuts import CutsDock
 KINDS = {
     "plane": ((40, 50), {"axes": "YX"}),
     "volume": ((12, 24, 24), {"axes": "ZYX", "spacing": 25, "unit": "nm"}),
+    "twin": ((12, 24, 24), {"axes": "ZYX", "spacing": 25, "unit": "nm"}),
     "movie": ((5, 24, 30), {"axes": "TYX", "finterval": 2, "unit": "um"}),
     "volumes": ((2, 6, 20, 20), {"axes": "TZYX"}),
 }
@@ -65,6 +66,15 @@ def test_each_image_keeps_its_slice_or_frame(opened):
     assert dock.work.view.time_point == (3,)
     choose(dock, volume)
     assert dims.current_step[0] == 2
+
+
+def test_two_volumes_of_one_shape_share_their_slice_beside_another_image(opened):
+    dock, _, first, second = opened("plane", "volume", "twin")
+    dock.viewer.dims.set_current_step(0, 3)
+    settle(dock)
+    for image in first, second:
+        choose(dock, image)
+        assert dock.viewer.dims.current_step[0] == 3
 
 
 def test_an_image_that_is_chosen_in_the_3d_view_keeps_its_slice_or_frame(opened):

@@ -92,11 +92,12 @@ def bring_to_front(viewer: Any, image: Image, *, is_new: bool = False) -> None:
     if min(map(layers.index, parts)) < top:
         layers.move_multiple(sorted(map(layers.index, parts)), top + 1)
     sticking_out = [one for one in others if own_shape(one)[-2:] != own_shape(image)[-2:]]
+    in_sight = {own_shape(one) for one in others if one.visible and one is not image}
     mixing = [one for one in others if composite_of(image) or composite_of(one)]
     for other in {*sticking_out, *mixing} - {image}:
         for part in parts_of(other, layers):
             part.visible = False
-    if sticking_out or (is_new and len(others) == 1):
+    if (sticking_out and in_sight != {own_shape(image)}) or (is_new and len(others) == 1):
         show_whole(viewer, image)
     if is_new and len(others) == 1 and "t" in image.axis_labels:  # napari starts in the middle
         axis = image.axis_labels.index("t") - image.ndim

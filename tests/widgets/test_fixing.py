@@ -132,7 +132,7 @@ def test_a_tool_does_not_come_back_from_the_3d_view_once_its_dock_is_left(viewer
     dock.on_behind()
     viewer.dims.ndisplay = 2
     settle(dock)
-    assert lit(dock) == ["Object"]
+    assert lit(dock) == ["Object"] and "delete" not in dock.workspace.status.text
 
 
 def test_the_3d_view_crossed_with_select_space_and_the_users_own_layer(viewer, open_dock):
@@ -148,7 +148,6 @@ def test_the_3d_view_crossed_with_select_space_and_the_users_own_layer(viewer, o
 
     dock.objects.fixing.delete.click()
     layers["markers"].mode = "pan_zoom"  # Space goes down
-    assert lit(dock) == ["Delete"]
     viewer.dims.ndisplay = 3
     settle(dock)
     layers["markers"].mode = "paint"  # and up
@@ -159,6 +158,21 @@ def test_the_3d_view_crossed_with_select_space_and_the_users_own_layer(viewer, o
     viewer.dims.ndisplay = 2
     settle(dock)
     assert layers.selection.active is points and lit(dock) == ["Delete"]
+
+
+@pytest.mark.parametrize(
+    ("flat", "solid", "name"), [("pan_zoom", "pan_zoom", "Select"), ("paint", "erase", "Erase")]
+)
+def test_naparis_own_modes_replace_a_tool_in_either_view(viewer, open_dock, flat, solid, name):
+    viewer.add_image(np.pad(np.ones((4, 6, 6)), 3))
+    dock = open_dock(PaintDock)
+    dock.objects.fixing.delete.click()
+    for mode, ndisplay in (flat, 3), (solid, 2):
+        viewer.layers["markers"].mode = mode
+        settle(dock)
+        viewer.dims.ndisplay = ndisplay
+        settle(dock)
+    assert lit(dock) == [name]
 
 
 def test_the_first_brush_fits_the_objects_until_the_user_sizes_it(viewer, open_dock, rng):

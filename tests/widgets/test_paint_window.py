@@ -4,7 +4,8 @@ from threading import Event
 
 import numpy as np
 from qtpy.QtGui import QOpenGLContext
-from widgets.user import calm, settle
+from superqt.sliders._labeled import SliderLabel
+from widgets.user import calm, settle, until
 
 from napari_hws.pipeline import Settings
 
@@ -147,7 +148,8 @@ def test_space_pans_after_a_click_on_a_button(window, open_plugin_dock, mouse, s
     calm(window)
     window.reset_view()
     home = window.window._qt_viewer.viewerButtons.resetViewButton
-    for control in dock.brushes.number.native, dock.brushes.background, home:
+    slider_number = window.window._qt_viewer.controls.currentWidget().findChild(SliderLabel)
+    for control in dock.brushes.number.native, dock.brushes.background, home, slider_number:
         mouse.click(control)
         centre = window.scene.camera.center
         mouse.move((24, 30))
@@ -156,3 +158,15 @@ def test_space_pans_after_a_click_on_a_button(window, open_plugin_dock, mouse, s
         mouse.send("keyup", "space")
         assert window.scene.camera.center != centre and not dock.work.contents
     assert dock.brushes.background.isChecked()
+
+    (frame := dock.parentWidget()).setFloating(True)
+    frame.move(0, 20)
+    mouse.click(dock.brushes.object)
+    mouse.send("windowfocus", int(frame.winId()))
+    until(frame.isActiveWindow)
+    mouse.move((24, 30))
+    calm(window)
+    mouse.send("keydown", "space")
+    modes = [window.layers["markers"].mode]
+    mouse.send("keyup", "space")
+    assert [*modes, window.layers["markers"].mode] == ["pan_zoom", "paint"]

@@ -25,6 +25,7 @@ class ProofreadingTools:
     def __init__(self, dock: Dock, table: ObjectTable) -> None:
         self._dock, self._table, self._markers = dock, table, dock.workspace.labels.markers
         self._tools: dict[str, QPushButton] = {}
+        self._hint: str | None = None  # how to use the last tool that was taken
         self.select = self._button(
             "Select",
             "I",
@@ -83,6 +84,8 @@ class ProofreadingTools:
         in_hand = "Select" if markers.is_pointing else markers.tool and markers.tool.name
         for name, made in self._tools.items():
             made.setChecked(name == in_hand)
+        if markers.tool is None and self._dock.workspace.status.text == self._hint:
+            self._dock.workspace.status.say("")
 
     def _take(
         self,
@@ -94,6 +97,7 @@ class ProofreadingTools:
     ) -> None:
         self._dock.workspace.labels.show()
         self._markers.take_tool(StrokeTool(name, act, is_thin))
+        self._hint = hint
         self._dock.workspace.status.say(hint)
 
     def _pixels(self, mark: ToolStroke) -> Patch:

@@ -84,7 +84,7 @@ class MarkersLayer:
     def is_pointing(self) -> bool:
         """Whether the brush is put down, so that a click selects and a drag pans."""
         is_panning = self.layer is not None and self.layer.mode == "pan_zoom"
-        return is_panning and not (self.has_box or self.tool or self._aside)
+        return is_panning and not (self.has_box or self._aside)
 
     def show(self) -> None:
         """Show the markers of the annotation in sight, and add the layer if it is missing."""
@@ -224,9 +224,8 @@ class MarkersLayer:
                 self.layer.mode = aside
             if active is not None:
                 selection.active = active
-        elif self.tool or self.has_box or self.layer.mode != "pan_zoom":
-            tool = self._aside if isinstance(self._aside, StrokeTool) else self.tool
-            in_hand = tool or ("box" if self.has_box else self.layer.mode)
+        elif self.has_box or self.layer.mode != "pan_zoom":
+            in_hand = self.tool or ("box" if self.has_box else self.layer.mode)
             self.put_brush_down()
             self._aside = in_hand
             self.brush_changed.emit()

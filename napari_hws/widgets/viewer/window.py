@@ -5,8 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import QEvent, QObject, Qt, Signal
+from qtpy.QtGui import QDoubleValidator
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
-from qtpy.QtWidgets import QApplication, QLineEdit, QMessageBox, QPlainTextEdit, QTextEdit, QWidget
+from qtpy.QtWidgets import (
+    QApplication,
+    QDockWidget,
+    QLineEdit,
+    QMessageBox,
+    QPlainTextEdit,
+    QTextEdit,
+    QWidget,
+)
 
 from napari_hws.annotation.autosave import autosaver
 
@@ -46,25 +55,38 @@ class Drops(QObject):
 class _SpacePans(QObject):
     """Gives Space to the canvas under the pointer, and not to the control that was last clicked.
 
-    It watches the native window, which gets each key before any widget does.
+    It watches the native windows, which get each key before any widget does.
     """
 
     def __init__(self, canvas: Any) -> None:
         super().__init__(canvas)
         self._canvas = canvas
+        application: Any = QApplication.instance()
+        application.focusWindowChanged.connect(self.watch, Qt.ConnectionType.QueuedConnection)
+        self.watch()
 
     def watch(self) -> None:
-        if (native := self._canvas.window().windowHandle()) is not None:
-            native.installEventFilter(self)
+        """Take in the windows that have come since, such as that of a dock that now floats."""
+        window = self._canvas.window()
+        for widget in window, *window.findChildren(QDockWidget):
+            if (native := widget.windowHandle()) is not None:
+                native.installEventFilter(self)
 
-    def eventFilter(self, _watched: Any, event: Any) -> bool:
-        if event.type() == QEvent.Type.KeyPress and event.key() == Qt.Key.Key_Space:
-            is_typing = isinstance(
-                QApplication.focusWidget(), QLineEdit | QTextEdit | QPlainTextEdit
-            )
-            if self._canvas.underMouse() and not is_typing:
-                self._canvas.setFocus()
-        return False
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        is_space = event.type() == QEvent.Type.KeyPress and event.key() == Qt.Key.Key_Space
+        if not (is_space and self._canvas.underMouse()) or _takes_words(QApplication.focusWidget()):
+            return False
+        self._canvas.setFocus()
+        if is_floating := watched is not self._canvas.window().windowHandle():
+            self._canvas.activateWindow()
+            QApplication.sendEvent(self._canvas, event)
+        return is_floating
+
+
+def _takes_words(widget: QWidget | None) -> bool:
+    if isinstance(widget, QLineEdit):
+        return not isinstance(widget.validator(), QDoubleValidator)
+    return isinstance(widget, QTextEdit | QPlainTextEdit)
 
 
 class MainWindow(QObject):
@@ -76,8 +98,7 @@ class MainWindow(QObject):
         super().__init__(window)
         self._window, self._layers = window, viewer.layers
         self.canvas: Any = window.findChild(QOpenGLWidget)
-        self._space = _SpacePans(self.canvas)
-        self._space.watch()
+        _SpacePans(self.canvas)
         window.installEventFilter(self)
 
     @classmethod
@@ -97,8 +118,6 @@ class MainWindow(QObject):
 
     def eventFilter(self, _watched: Any, event: Any) -> bool:
         """Ask before work is lost. `viewer.close()` in a script has removed the layers by now."""
-        if event.type() == QEvent.Type.Show:  # a window that began hidden had no native one
-            self._space.watch()
         if event.type() != QEvent.Type.Close:
             return False
         self.closing.emit()

@@ -115,7 +115,7 @@ def time_strokes(dock: Any, canvas: Any) -> str:
     note = workspace.events.result_changed.connect(changes.append)
     middle, reach = np.array([canvas.width(), canvas.height()]) / 2, canvas.height() * 0.3
     for index, height in enumerate((0, 0.8, -0.3, -0.9, 0.3, 0.55)):
-        workspace.labels.markers.take_brush(1 if index % 2 else 2)
+        workspace.labels.brush.take_brush(1 if index % 2 else 2)
         ends = (middle + reach * np.array([x, height]) for x in (-0.7, 0.7))
         for took in drag(canvas, *ends):
             if changes or not workspace.jobs.idle:

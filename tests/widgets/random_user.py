@@ -102,7 +102,7 @@ class RandomUser:
         if (layer := self.workspace.labels.markers.layer) is not None and layer.visible:
             layer.brush_size = 2
             self.note(place := self.place(layer), label := self.pick([0, 1, 2, 2, 3, 300]))
-            has_tool = self.workspace.labels.markers.tool is not None
+            has_tool = self.workspace.labels.brush.tool is not None
             layer.paint(place, layer.selected_label if has_tool else label)
 
     def fill(self):

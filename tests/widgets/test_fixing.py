@@ -223,4 +223,4 @@ def test_a_selection_goes_along_in_time_and_a_first_click_does_not(viewer, open_
         [0, 8, 15],
     ]
     dock.on_behind()
-    assert dock.workspace.labels.markers.tool is None and not markers.data.any()
+    assert dock.workspace.labels.brush.tool is None and not markers.data.any()

@@ -242,7 +242,7 @@ def test_a_stroke_does_not_go_on_into_the_next_image(start, plate, key):
 
 def test_a_brush_that_is_put_down_stays_down(start, plate):
     press((dock := start(plate)).viewer, "I")
-    assert turn(dock) == "well2" and not dock.workspace.labels.markers.has_brush
+    assert turn(dock) == "well2" and not dock.workspace.labels.brush.has_brush
 
 
 def test_another_folder_opens_just_after_a_bad_file(start, plate, tmp_path, squares, caplog):

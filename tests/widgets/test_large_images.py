@@ -92,7 +92,7 @@ def test_many_objects_are_drawn_in_the_background(paint, monkeypatch):
 
 
 def test_a_brush_with_a_high_number_outlasts_a_move(paint):
-    paint.workspace.labels.markers.take_brush(70_000)
+    paint.workspace.labels.brush.take_brush(70_000)
     stroke(paint, 70_000, look(paint, FAR[:2], 1))
     settle(paint)
     assert paint.work.result[FAR[:2]] == 70_000
@@ -166,16 +166,16 @@ def test_find_all_objects_takes_those_in_view_and_keeps_them_after_a_pan(
 
 @pytest.mark.parametrize("tool", ["pan", "erase", "box"])
 def test_panning_leaves_the_tool_and_the_selected_layer_as_they_are(paint, tool):
-    markers, image = paint.workspace.labels.markers, paint.workspace.image
+    brush, image = paint.workspace.labels.brush, paint.workspace.image
     look(paint, NEAR[:2], 2)
     take = {
-        "pan": markers.put_brush_down,
+        "pan": brush.put_brush_down,
         "erase": paint.brushes.take_eraser,
-        "box": markers.take_box,
+        "box": brush.take_box,
     }
     take[tool]()
     paint.viewer.layers.selection.active = image
-    before, shown = (markers.layer.mode, markers.has_box), paint.work.shown
+    before, shown = (brush.layer.mode, brush.has_box), paint.work.shown
     look(paint, FAR[:2], 1)
-    assert paint.work.shown != shown and (markers.layer.mode, markers.has_box) == before
+    assert paint.work.shown != shown and (brush.layer.mode, brush.has_box) == before
     assert paint.viewer.layers.selection.active is image

@@ -88,7 +88,7 @@ def test_a_box_without_a_size_or_the_refined_method_says_why(
     mouse.drag((20, 20))
     assert "opposite" in dock.workspace.status.text and not dock.work.contents
     mouse.key("6")
-    assert dock.workspace.labels.markers.is_pointing and not dock.brushes.box.isChecked()
+    assert dock.workspace.labels.brush.is_pointing and not dock.brushes.box.isChecked()
     mouse.key("b")
     choose_algorithm1(dock)
     mouse.drag((5, 5), (30, 30))

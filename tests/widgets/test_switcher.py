@@ -35,7 +35,7 @@ def test_one_click_leads_to_each_dock_and_the_brush_is_back_in_paint(
     width = paint.width()
 
     go_to("Compare")
-    assert window.canvas.grid.enabled and not workspace.labels.markers.has_brush
+    assert window.canvas.grid.enabled and not workspace.labels.brush.has_brush
     go_to("Cuts")
     assert not window.canvas.grid.enabled
     assert window.layers["cut"].visible and not window.layers["result"].visible

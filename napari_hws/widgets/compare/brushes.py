@@ -16,7 +16,7 @@ class GridBrushes(QWidget):
     def __init__(self, dock: Dock, comparison: Comparison) -> None:
         super().__init__()
         self._dock, self._comparison = dock, comparison
-        self._markers = dock.workspace.labels.markers
+        self._brush = dock.workspace.labels.brush
         self.object = self._tool("Object", "Paint inside what you want, in any cell.")
         self.background = self._tool("Background", "Paint on what you do not want, in any cell.")
         layout = QHBoxLayout(self)
@@ -24,7 +24,7 @@ class GridBrushes(QWidget):
         layout.setSpacing(4)
         layout.addWidget(self.object)
         layout.addWidget(self.background)
-        for signal in (self._markers.brush_changed, comparison.changed):
+        for signal in (self._brush.changed, comparison.changed):
             dock.listen(signal, self._refresh)
         dock.listen(dock.viewer.layers.selection.events.active, lambda _event: self._refresh())
         self._refresh()
@@ -41,21 +41,21 @@ class GridBrushes(QWidget):
         workspace, label = self._dock.workspace, None if tool is self.object else BACKGROUND
         if tool.isChecked():
             take_brush(workspace)  # a new layer of markers settles the object's number
-            take_brush(workspace, label or self._markers.object_number)
+            take_brush(workspace, label or self._brush.object_number)
             self._comparison.resume()
             workspace.status.say("Paint in any cell, and all of them follow.")
         else:
-            self._markers.put_brush_down()
+            self._brush.put_brush_down()
             workspace.status.say(self._dock.hint)
         self._refresh()
 
     def _refresh(self) -> None:
-        markers, is_on = self._markers, self._comparison.is_on
-        is_painting = is_on and markers.has_brush and markers.layer.mode != "erase"
-        is_painting = is_painting and markers.tool is None
-        label = markers.layer.selected_label if is_painting else 0
+        brush, is_on = self._brush, self._comparison.is_on
+        is_painting = is_on and brush.has_brush and brush.layer.mode != "erase"
+        is_painting = is_painting and brush.tool is None
+        label = brush.layer.selected_label if is_painting else 0
         self.setEnabled(is_on)
         self.object.setChecked(label > BACKGROUND)
         self.background.setChecked(label == BACKGROUND)
-        tint(self.object, colour_of(markers.object_number))
+        tint(self.object, colour_of(brush.object_number))
         tint(self.background, colour_of(BACKGROUND))

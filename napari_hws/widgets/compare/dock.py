@@ -83,7 +83,7 @@ class CompareDock(Dock):
         return dialog
 
     def on_front(self) -> None:
-        self.workspace.labels.markers.put_brush_down()
+        self.workspace.labels.brush.put_brush_down()
         if self.workspace.annotation is not None:
             self.comparison.start()
 

@@ -15,15 +15,15 @@ def bind_brush_keys(dock: Dock) -> None:
 
 def take_brush(workspace: Workspace, label: int | None = None) -> None:
     workspace.labels.show()
-    workspace.labels.markers.take_brush(label)
+    workspace.labels.brush.take_brush(label)
 
 
 def switch_brush(workspace: Workspace) -> None:
     """Go from the object's brush to the background's, or back."""
-    markers = workspace.labels.markers
-    on_object = markers.layer is not None and markers.layer.selected_label >= FIRST_OBJECT
-    on_object &= markers.tool is None
-    take_brush(workspace, BACKGROUND if on_object else markers.object_number)
+    brush = workspace.labels.brush
+    on_object = brush.layer is not None and brush.layer.selected_label >= FIRST_OBJECT
+    on_object &= brush.tool is None
+    take_brush(workspace, BACKGROUND if on_object else brush.object_number)
 
 
 def paint_another(workspace: Workspace) -> None:

@@ -48,7 +48,7 @@ class CutsDock(Dock):
         self.body.addStretch()
 
         self._hides_result = False
-        self.listen(self.workspace.labels.markers.brush_changed, self._on_brush)
+        self.listen(self.workspace.labels.brush.changed, self._on_brush)
         self.bind_key(",", self.slider.coarser)
         self.bind_key(".", self.slider.finer)
         self.listen(self.workspace.events.source_changed, self._refresh)
@@ -59,7 +59,7 @@ class CutsDock(Dock):
             self._on_hierarchy()
 
     def on_front(self) -> None:
-        self.workspace.labels.markers.put_brush_down()  # so that the pointer shows regions
+        self.workspace.labels.brush.put_brush_down()  # so that the pointer shows regions
         result = self.workspace.labels.result.layer
         if result is not None and result.visible:  # it would tint the cut
             result.visible, self._hides_result = False, True
@@ -83,7 +83,7 @@ class CutsDock(Dock):
             self.work.status.say("This is your edited cut. Move the slider to cut anew.")
 
     def _on_brush(self) -> None:
-        if self.workspace.labels.markers.has_brush:
+        if self.workspace.labels.brush.has_brush:
             self._show_result()
 
     def _show_result(self) -> None:

@@ -20,7 +20,7 @@ class Brushes(QWidget):
     def __init__(self, dock: Dock) -> None:
         super().__init__()
         self._dock, self._workspace = dock, dock.workspace
-        self._markers = dock.workspace.labels.markers
+        self._brush = dock.workspace.labels.brush
         self.object = self._tool(
             "Object", "Paint inside what you want. T switches brushes.", self.paint_object
         )
@@ -80,7 +80,7 @@ class Brushes(QWidget):
         layout.addWidget(row(self.keep, self.another, self.clear, sign, self.number.native))
 
         dock.bind_key("B", self.draw_box)
-        dock.listen(self._markers.brush_changed, self._refresh)
+        dock.listen(self._brush.changed, self._refresh)
         self._refresh()
 
     def paint_object(self) -> None:
@@ -96,27 +96,27 @@ class Brushes(QWidget):
             raise InputError("A box needs the Refined method (A).")
         self._require_flat_view()
         self._workspace.labels.show()
-        self._markers.take_box()
+        self._brush.take_box()
         self._workspace.status.say("Drag a box around an object.")
 
     def take_eraser(self) -> None:
         self._require_flat_view()
         take_brush(self._workspace)
-        if self._markers.layer is not None:
-            self._markers.layer.mode = "erase"
+        if self._brush.layer is not None:
+            self._brush.layer.mode = "erase"
 
     def _require_flat_view(self) -> None:
         if self._dock.viewer.dims.ndisplay == 3:
             raise InputError("Switch to the 2D view (Ctrl+Y) to paint.")
 
     def _number_each(self) -> None:
-        if self.each.value != self._markers.numbers_each_stroke:
+        if self.each.value != self._brush.numbers_each_stroke:
             self._workspace.labels.show()
-            self._markers.number_each_stroke(self.each.value)
+            self._brush.number_each_stroke(self.each.value)
 
     def _resize(self) -> None:
-        if self._markers.layer is not None:
-            self._markers.layer.brush_size = self.size_slider.value
+        if self._brush.layer is not None:
+            self._brush.layer.brush_size = self.size_slider.value
 
     def _tool(self, text: str, tooltip: str, action: Callable[[], None]) -> QPushButton:
         tool = tool_button(text, tooltip, self._dock.guarded(action))
@@ -125,18 +125,18 @@ class Brushes(QWidget):
         return tool
 
     def _refresh(self) -> None:
-        layer = self._markers.layer
+        layer = self._brush.layer
         self.setEnabled(self._workspace.annotation is not None)
         erasing = layer is not None and layer.mode == "erase"
         painting = layer is not None and layer.mode in ("paint", "fill", "polygon")
-        painting &= self._markers.tool is None
+        painting &= self._brush.tool is None
         label = 0 if layer is None else int(layer.selected_label)
         self.erase.setChecked(erasing or (painting and label == 0))
         self.background.setChecked(painting and label == BACKGROUND)
         self.object.setChecked(painting and label >= FIRST_OBJECT)
-        self.box.setChecked(self._markers.has_box)
-        set_quietly(self.each, self._markers.numbers_each_stroke)
-        set_quietly(self.number, self._markers.object_number)
+        self.box.setChecked(self._brush.has_box)
+        set_quietly(self.each, self._brush.numbers_each_stroke)
+        set_quietly(self.number, self._brush.object_number)
         if layer is not None:
             self.size_slider.max = max(self.size_slider.max, layer.brush_size)
             set_quietly(self.size_slider, max(1, layer.brush_size))

@@ -69,11 +69,11 @@ class PaintDock(Dock):
         take_brush(self.workspace)
 
     def on_behind(self) -> None:
-        self.workspace.labels.markers.drop_tool()  # or a click would delete, with no button lit
+        self.workspace.labels.brush.drop_tool()  # or a click would delete, with no button lit
 
     def on_close(self) -> None:
         self.objects.table.release()
-        self.workspace.labels.markers.drop_tool()
+        self.workspace.labels.brush.drop_tool()
 
     def _refresh(self) -> None:
         has_image = self.workspace.annotation is not None
@@ -81,7 +81,7 @@ class PaintDock(Dock):
         self.source.summary.setVisible(has_image)
         before, self._shown_work = self._shown_work, identity_of(self.workspace.annotation)
         if before != self._shown_work and self.isVisible():  # a new image comes with the brush
-            self.workspace.labels.markers.take_brush()
+            self.workspace.labels.brush.take_brush()
 
 
 def _page(*widgets: QWidget, filling: QWidget | None = None) -> QWidget:

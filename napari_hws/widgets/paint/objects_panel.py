@@ -90,7 +90,7 @@ class ObjectsPanel(QWidget):
         self._workspace.labels.show()
         self._dock.work.import_labels(self._workspace.raster_of(layer))
         layer.visible = False
-        self._workspace.labels.markers.take_brush()
+        self._workspace.labels.brush.take_brush()
 
     def _ask_for_labels(self) -> None:
         beside = self._dock.work.source.image.path
@@ -118,7 +118,7 @@ class ObjectsPanel(QWidget):
             )
             work.builds.keeps_message = True
             if is_stuck:
-                workspace.labels.markers.take_brush(following.marker_for_lost())
+                workspace.labels.brush.take_brush(following.marker_for_lost())
 
         work.follow(*chosen, to_end=to_end, then=go_there)
 

@@ -23,7 +23,7 @@ class ProofreadingTools:
     """Merge and Delete act on selected objects at once. With no selection they are tools."""
 
     def __init__(self, dock: Dock, table: ObjectTable) -> None:
-        self._dock, self._table, self._markers = dock, table, dock.workspace.labels.markers
+        self._dock, self._table, self._brush = dock, table, dock.workspace.labels.brush
         self._tools: dict[str, QPushButton] = {}
         self._hint: str | None = None  # how to use the last tool that was taken
         self.select = self._button(
@@ -69,7 +69,7 @@ class ProofreadingTools:
             row(self.draw, self.rub_out, self.reopen, self.tidy),
         )
         dock.bind_key("R", self._reopen_under_pointer)
-        dock.listen(self._markers.brush_changed, self._refresh)
+        dock.listen(self._brush.changed, self._refresh)
         self._refresh()
 
     def _button(self, name: str, key: str, tip: str, action: Callable[[], None]) -> QPushButton:
@@ -80,11 +80,11 @@ class ProofreadingTools:
         return made
 
     def _refresh(self) -> None:
-        markers = self._markers
-        in_hand = "Select" if markers.is_pointing else markers.tool and markers.tool.name
+        brush = self._brush
+        in_hand = "Select" if brush.is_pointing else brush.tool and brush.tool.name
         for name, made in self._tools.items():
             made.setChecked(name == in_hand)
-        if markers.tool is None and self._dock.workspace.status.text == self._hint:
+        if brush.tool is None and self._dock.workspace.status.text == self._hint:
             self._dock.workspace.status.say("")
 
     def _take(
@@ -96,7 +96,7 @@ class ProofreadingTools:
         is_thin: bool = True,
     ) -> None:
         self._dock.workspace.labels.show()
-        self._markers.take_tool(StrokeTool(name, act, is_thin))
+        self._brush.take_tool(StrokeTool(name, act, is_thin))
         self._hint = hint
         self._dock.workspace.status.say(hint)
 
@@ -104,14 +104,14 @@ class ProofreadingTools:
         return Patch.at(self._dock.work.shown, *mark)
 
     def _is_click(self, mark: ToolStroke) -> bool:
-        return bool(max(shape_of(mark.box)) <= self._markers.layer.brush_size + _CLICK_SLACK)
+        return bool(max(shape_of(mark.box)) <= self._brush.layer.brush_size + _CLICK_SLACK)
 
     def _under(self, mark: ToolStroke) -> list[KeptObject]:
         return self._dock.work.objects_under(self._pixels(mark))
 
     def _select(self) -> None:
         self._dock.workspace.labels.show()
-        self._markers.put_brush_down(and_select=True)
+        self._brush.put_brush_down(and_select=True)
         self._dock.workspace.status.say("Click an object to select it.")
 
     def _merge(self) -> None:
@@ -130,7 +130,7 @@ class ProofreadingTools:
 
     def _split(self) -> None:
         def act(mark: ToolStroke, _first: ToolStroke) -> bool:
-            tool, work = self._markers.tool, self._dock.work
+            tool, work = self._brush.tool, self._dock.work
             if not self._is_click(mark):
                 work.split(self._pixels(mark))
             elif tool and tool.held and set(self._under(tool.held)) & set(self._under(mark)):

@@ -41,7 +41,7 @@ def add_seeds(workspace: Workspace, layer: Points, *, as_background: bool = Fals
         for at, number in zip(dict.fromkeys(map(tuple, indices.tolist())), numbers, strict=False)
     )
     work.edit(f'seeds from "{layer.name}"', lambda now: now.changed(strokes=now.strokes + seeds))
-    workspace.labels.markers.take_brush(BACKGROUND)
+    workspace.labels.brush.take_brush(BACKGROUND)
     workspace.status.say(
         f"{len(seeds):,} of {len(layer.data):,} points became markers. "
         "Correct them if need be, then keep the objects (C)."

@@ -18,8 +18,8 @@ from napari_hws.annotation.work import Work
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import Cancelled
 from napari_hws.pipeline import Recipe
+from napari_hws.widgets.viewer.brush import Brush
 from napari_hws.widgets.viewer.image_layers import image_layers
-from napari_hws.widgets.viewer.markers_layer import MarkersLayer
 from napari_hws.widgets.viewer.placement import is_ours
 from napari_hws.widgets.viewer.rasters import LayerData, parts_of
 from napari_hws.widgets.viewer.reopening import Reopening
@@ -48,8 +48,8 @@ class FolderWork:
 
     changed = Signal()
 
-    def __init__(self, scene: Scene, reopening: Reopening, markers: MarkersLayer) -> None:
-        self._scene, self._reopening, self._markers = scene, reopening, markers
+    def __init__(self, scene: Scene, reopening: Reopening, brush: Brush) -> None:
+        self._scene, self._reopening, self._brush = scene, reopening, brush
         self.folder: Folder | None = None
         self.troubles: dict[int, str] = {}
         self.skipped: list[int] = []  # on the way to the present image
@@ -285,7 +285,7 @@ class FolderWork:
         assert self.folder is not None
         scene, folder, before = self._scene, self.folder, self._visit
         old = scene.layer_of(before.work.source.image) if before else None
-        was_pointing = before is not None and self._markers.is_pointing
+        was_pointing = before is not None and self._brush.is_pointing
 
         def load(saved: Work) -> None:
             scene.events.unblock()
@@ -300,7 +300,7 @@ class FolderWork:
             known = list(scene.viewer.layers)
             self._reopening.put_on_image(prepared.work(folder.carried), prepared.missing, load)
         if was_pointing:  # as in Cuts, where a click must not paint
-            self._markers.put_brush_down()
+            self._brush.put_brush_down()
         image, work = folder.images[index], scene.work
         more = [one for one in scene.viewer.layers if not (one in known or is_ours(one))]
         more = [one for one in more if one not in parts_of(scene.image, more)]

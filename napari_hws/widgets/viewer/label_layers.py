@@ -27,6 +27,7 @@ class LabelLayers:
         self.kept = ObjectLayers(scene, self.on_top)
         self.objects = self.kept.fill
         self.markers = MarkersLayer(scene, markers)
+        self.brush = self.markers.brush
         self._is_wanted = False
         self._flat_looks: dict[OwnLayer, tuple[str, Any]] = {}  # what the 3D view has changed
         scene.events.source_changed.connect(self._on_source)

@@ -34,7 +34,7 @@ class Workspace(Scene):
         self.hierarchy_layers = HierarchyLayers(self, self.cut_layers)
         self.truth = ChosenTruth(self)
         self.reopening = Reopening(self, self.labels)
-        self.folder = FolderWork(self, self.reopening, self.labels.markers)
+        self.folder = FolderWork(self, self.reopening, self.labels.brush)
         self.keys = Keys(self._viewer)
         self._n_docks = 0
         if "_brush_circle" in viewer.canvas.overlays:

@@ -4,6 +4,7 @@ from threading import Event
 
 import numpy as np
 from qtpy.QtGui import QOpenGLContext
+from qtpy.QtWidgets import QPushButton
 from superqt.sliders._labeled import SliderLabel
 from widgets.user import calm, settle, until
 
@@ -140,6 +141,16 @@ def test_the_controls_stay_in_place_as_work_begins_and_ends(window, open_plugin_
     heights.append(line.height())
     calm(window)
     assert was_shown and heights == [line.height()] * 4
+
+
+def test_a_button_has_one_size_whether_or_not_it_began_disabled(window, open_plugin_dock):
+    dock, sizes = open_plugin_dock("Paint"), []
+    for is_enabled in True, False:
+        dock.body.addWidget(button := QPushButton("Export", enabled=is_enabled))
+        calm(window)
+        button.setEnabled(True)
+        sizes.append(button.sizeHint())
+    assert sizes[0] == sizes[1]
 
 
 def test_space_pans_after_a_click_on_a_button(window, open_plugin_dock, mouse, squares):

@@ -28,6 +28,8 @@ from napari_hws.widgets.viewer.workspace import Workspace, workspace_of
 IS_SAMPLE = "napari-hws sample"
 _DELIVERY_MS = 15
 _MIN_WIDTH = 320  # a narrower dock would cut its rows of buttons off
+#: Makes up for the border that napari gives a disabled button. Qt keeps a button's first size.
+_STYLE = "QPushButton:disabled { padding: 3px; }"
 _FOLDER_KEYS = Qt.Key.Key_PageUp, Qt.Key.Key_PageDown
 #: Work on a larger picture takes long enough to slow the brush and the slider down.
 SMALL_PIXELS = 1_000_000
@@ -48,6 +50,7 @@ class Dock(QWidget):
         super().__init__()
         self.workspace: Workspace = workspace_of(napari_viewer)
         self.is_open = True
+        self.setStyleSheet(_STYLE)
         self._links = Links()
         self._job_keys: set[Hashable] = set()
         self.status_line = StatusLine(self.workspace)

@@ -87,6 +87,9 @@ def test_a_box_without_a_size_or_the_refined_method_says_why(
     mouse.click(dock.brushes.box)
     mouse.drag((20, 20))
     assert "opposite" in dock.workspace.status.text and not dock.work.contents
+    window.scene.camera.zoom /= 2
+    mouse.drag((-12, 5), (-4, 30))
+    assert "outside the image" in dock.workspace.status.text and not dock.work.contents
     mouse.key("6")
     assert dock.workspace.labels.brush.is_pointing and not dock.brushes.box.isChecked()
     mouse.key("b")

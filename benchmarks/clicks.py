@@ -1,9 +1,10 @@
 """Objects from the clicks of a simulated user, beside SAM 2.1 tiny.
 
-    python benchmarks/clicks.py FOLDER... [--sam] [--speed]
+    python benchmarks/clicks.py FOLDER... [--sam] [--speed] [--off-centre SEED]
 
 Each FOLDER holds images/ and labels/. `--sam` needs torch and transformers, and downloads the
-model. `--speed` uses only each folder's first image, cut to 512 x 512.
+model. `--speed` uses only each folder's first image, cut to 512 x 512. With `--off-centre`, the
+user clicks at random within the error, and not on its deepest pixel.
 """
 
 import argparse
@@ -83,9 +84,12 @@ def cases(folder: Path, for_speed: bool) -> Iterator[tuple[np.ndarray, list[np.n
         yield np.array(Image.open(path))[part], truths
 
 
-def measure(start: Callable[[np.ndarray], Respond], folder: Path, for_speed: bool) -> list[float]:
+def measure(
+    start: Callable[[np.ndarray], Respond], folder: Path, for_speed: bool, seed: int | None
+) -> list[float]:
     """The IoU after 1, 3 and 5 clicks, the setbacks, and the ms to get ready and for a click."""
     ious, ready, answers = [], [], []
+    rng = None if seed is None else np.random.default_rng(seed)
     for image, truths in cases(folder, for_speed):
         began = perf_counter()
         respond = start(image)
@@ -97,7 +101,7 @@ def measure(start: Callable[[np.ndarray], Respond], folder: Path, for_speed: boo
             answers.append(perf_counter() - began)
             return found
 
-        ious += [clicks.play(timed, truth, np.ones_like(truth)) for truth in truths]
+        ious += [clicks.play(timed, truth, np.ones_like(truth), rng) for truth in truths]
     setbacks = np.mean(np.diff(ious) < -clicks.SETBACK)
     return [*np.mean(ious, axis=0)[::2], setbacks, 1e3 * np.mean(ready), 1e3 * np.mean(answers)]
 
@@ -107,12 +111,16 @@ def main() -> None:
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--sam", action="store_true")
     parser.add_argument("--speed", action="store_true")
+    parser.add_argument("--off-centre", type=int, metavar="SEED")
     options = parser.parse_args()
     for start in [ours, sam] if options.sam else [ours]:
         start(np.random.default_rng(0).random((99, 99)))([(np.s_[9:12, 9:12], True)])  # warm up
         print(f"\n| {start.__name__} | 1 click | 3 | 5 | Setbacks | Ready, ms | A click, ms |")
         print("|---|---|---|---|---|---|---|")
-        rows = {one.name: measure(start, one, options.speed) for one in options.folders}
+        rows = {
+            folder.name: measure(start, folder, options.speed, options.off_centre)
+            for folder in options.folders
+        }
         for name, row in (rows | {"Mean": np.mean(list(rows.values()), axis=0)}).items():
             print("| {} | {:.3f} | {:.3f} | {:.3f} | {:.1%} | {:.0f} | {:.1f} |".format(name, *row))
 

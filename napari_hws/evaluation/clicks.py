@@ -1,4 +1,4 @@
-"""A simulated user, who clicks where the present error is deepest."""
+"""A simulated user, who clicks in the deepest part of the present error, centrally or not."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_hws.core.arrays import Bools
+from napari_hws.core.arrays import Bools, Doubles
 from napari_hws.core.boxes import bounding_box, grown
 from napari_hws.core.grid import Box
 
@@ -21,6 +21,8 @@ OBJECTS, SMALLEST = 32, 40
 IMAGES = 8
 #: A correction that lowers the IoU by more than this is a setback.
 SETBACK = 0.1
+#: An off-centre click lies more than this share as deep in the error as a central one would.
+OFF_CENTRE_DEPTH = 0.25
 
 #: A dab three pixels wide, and whether it is on the object.
 Click = tuple[Box, bool]
@@ -38,8 +40,17 @@ def sample_objects(labels: NDArray[Any], count: int) -> list[Any]:
     return np.random.default_rng(0).permutation(numbers[areas >= SMALLEST])[:count].tolist()
 
 
-def play(respond: Callable[[list[Click]], Bools], truth: Bools, counted: Bools) -> list[float]:
-    """The IoU after each click. `respond` gives the object from all clicks so far."""
+def play(
+    respond: Callable[[list[Click]], Bools],
+    truth: Bools,
+    counted: Bools,
+    rng: np.random.Generator | None = None,
+) -> list[float]:
+    """The IoU after each click. `respond` gives the object from all clicks so far.
+
+    Each click is on the deepest pixel of the error. With `rng`, it is drawn at random around that
+    pixel, as a person's is.
+    """
     from scipy.ndimage import distance_transform_edt
 
     found, is_fresh, clicks, scores = np.zeros_like(truth), counted.copy(), list[Click](), []
@@ -50,10 +61,21 @@ def play(respond: Callable[[list[Click]], Bools], truth: Bools, counted: Bools) 
                 inner = (slice(1, -1),) * truth.ndim
                 depths[box] += distance_transform_edt(np.pad(error[box], 1))[inner] * is_fresh[box]
         if depths.any():
-            pixel = tuple(map(int, np.unravel_index(depths.argmax(), depths.shape)))
+            pixel = _clicked_pixel(depths, rng)
             is_fresh[pixel] = False
             dab = grown(tuple(slice(at, at + 1) for at in pixel), 1, truth.shape)
             clicks.append((dab, bool(truth[pixel])))
             found = respond(clicks) & counted
         scores.append(float(np.count_nonzero(found & truth) / np.count_nonzero(found | truth)))
     return scores
+
+
+def _clicked_pixel(depths: Doubles, rng: np.random.Generator | None) -> tuple[int, ...]:
+    """The deepest pixel, or with `rng` any deep enough pixel of the same piece of the error."""
+    from scipy.ndimage import label
+
+    index = depths.argmax()
+    if rng is not None:
+        pieces = label(depths > OFF_CENTRE_DEPTH * depths.flat[index])[0]
+        index = rng.choice(np.flatnonzero(pieces == pieces.flat[index]))
+    return tuple(map(int, np.unravel_index(index, depths.shape)))

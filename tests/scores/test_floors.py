@@ -1,0 +1,133 @@
+"""Scores on real data, which no change may lower.
+
+Each floor lies a little under today's figure, because processors round differently. When a change
+raises a score, raise its floor too. `pytest -rP tests/scores` prints the figures.
+"""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import napari_hws as hws
+from napari_hws.evaluation import clicks
+
+#: In the GrabCut masks, the value of the object, and that of the band which is left undecided.
+OBJECT, UNDECIDED = 255, 128
+
+
+def assert_reached(figures, floors):
+    print(np.round(figures, 4))
+    assert np.all(np.greater_equal(figures, floors)), f"{np.round(figures, 4)} is under {floors}"
+
+
+def colour_axis(image):
+    return -1 if image.ndim == 3 else None
+
+
+def labelled_images(folder, count):
+    """Evenly spaced images of a folder, each with its true labels."""
+    paths = sorted((folder / "images").iterdir())
+    for path in paths[:: max(1, len(paths) // count)][:count]:
+        yield np.array(Image.open(path)), np.array(Image.open(folder / f"labels/{path.stem}.png"))
+
+
+def grabcut_photographs(data, step):
+    """Some of the photographs that have scribbles, each with its name and its true mask."""
+    folder = data / "grabcut"
+    for scribbles in sorted((folder / "scribbles-sparse").iterdir())[::step]:
+        (path,) = folder.glob(f"data_GT/{scribbles.stem}.*")
+        truth = Image.open(folder / f"boundary_GT/{path.stem}.bmp").convert("L")
+        yield path.stem, hws.read_image(path).data, np.array(truth)
+
+
+def read_volume(data, name):
+    folder = data / "microscopy" / name
+    return hws.read_image(folder / "image.tif"), hws.read_image(folder / "labels.tif").data
+
+
+def click_scores(work, truths, counted):
+    """For each object, the IoU after each click: of the central user, then the off-centre one."""
+
+    def respond(made):
+        if len(made) == 1:
+            work.paint(work.markers > 0, 0)
+        dab, is_on_object = made[-1]
+        work.paint(dab, 2 if is_on_object else 1)
+        return work.result == 2
+
+    users = None, np.random.default_rng(0)
+    return [[clicks.play(respond, truth, counted, rng) for rng in users] for truth in truths]
+
+
+def first_and_later(scores):
+    """For each user, the mean IoU after the first click, and the mean after the later ones."""
+    return [(means[0], means[1:].mean()) for means in np.mean(scores, axis=0)]
+
+
+def test_clicks_on_cells(data):
+    scores = []
+    for folder in sorted((data / "cells/check").iterdir()):
+        for image, labels in labelled_images(folder, 2):
+            image, labels = image[:320, :320], labels[:320, :320]
+            truths = [labels == number for number in clicks.sample_objects(labels, 4)]
+            work = hws.Annotation(image, channel_axis=colour_axis(image))
+            scores += click_scores(work, truths, np.ones(labels.shape, bool))
+    assert_reached(first_and_later(scores), [(0.745, 0.855), (0.675, 0.795)])
+
+
+def test_clicks_on_photographs(data):
+    scores = []
+    for _, image, truth in grabcut_photographs(data, 2):
+        work = hws.Annotation(image, channel_axis=-1)
+        scores += click_scores(work, [truth == OBJECT], truth != UNDECIDED)
+    assert_reached(first_and_later(scores), [(0.725, 0.872), (0.64, 0.875)])
+
+
+def test_scribbles_on_photographs(data):
+    scores = []
+    for name, image, truth in grabcut_photographs(data, 1):
+        markers = hws.read_markers(data / f"grabcut/scribbles-sparse/{name}.png")
+        found = hws.segment(image, markers, channel_axis=-1)
+        scores.append(hws.object_scores(found > 0, truth == OBJECT, mask=truth != UNDECIDED).iou)
+    assert_reached(np.mean(scores), 0.89)
+
+
+@pytest.mark.parametrize(
+    ("name", "floors"),
+    [("nuclei-3d", [(0.715, 0.745), (0.58, 0.67)]), ("ovule", [(0.74, 0.815), (0.66, 0.80)])],
+)
+def test_clicks_in_a_volume(data, name, floors):
+    image, labels = read_volume(data, name)
+    large = labels * (np.bincount(labels.ravel()) >= 500)[labels]
+    truths = [labels == number for number in clicks.sample_objects(large, 10)]
+    work = hws.Annotation(image.data, spacing=image.spacing)
+    scores = click_scores(work, truths, np.ones(labels.shape, bool))
+    assert_reached(first_and_later(scores), floors)
+
+
+@pytest.mark.parametrize(
+    ("folder", "floor"),
+    [
+        ("check/bbbc039", 0.95),
+        ("check/deepcell-phase", 0.7),
+        ("check/dic-hela", 0.72),
+        ("check/dsb2018", 0.85),
+        ("check/emps", 0.865),
+        ("check/isbi2012", 0.76),
+        ("check/monuseg", 0.645),
+        ("unfamiliar/bacteria", 0.745),
+        ("unfamiliar/ihc", 0.665),
+    ],
+)
+def test_finding_all_objects_in_a_plane(data, folder, floor):
+    scores = [
+        hws.instance_scores(hws.detect_objects(image, colour_axis(image)), labels).f
+        for image, labels in labelled_images(data / "cells" / folder, 4)
+    ]
+    assert_reached(np.mean(scores), floor)
+
+
+def test_finding_all_objects_in_a_volume(data):
+    image, labels = read_volume(data, "nuclei-3d")
+    found = hws.detect_objects(image.data, spacing=image.spacing)
+    assert_reached(hws.instance_scores(found, labels).f, 0.83)

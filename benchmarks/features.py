@@ -21,11 +21,11 @@ import numpy as np
 from tables import Table
 
 import napari_hws as hws
-from napari_hws.annotation.exporting import FORMATS
 from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.core.live import METHODS
 from napari_hws.evaluation.measures import MEASURES
-from napari_hws.pipeline import GRADIENTS
+from napari_hws.objects.exporting import FORMATS
+from napari_hws.segmentation.gradients import GRADIENTS
 
 #: A first round on so few loads the libraries and networks.
 WARM_UP_PIXELS = 3e4

@@ -21,7 +21,9 @@ from skimage import filters, segmentation
 
 import napari_hws as hws
 from napari_hws.core.live import METHODS
-from napari_hws.pipeline import Picture, Settings, Stages
+from napari_hws.image.picture import Picture
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import Stages
 
 #: The smoothing of scikit-image's `gaussian` by default, and the others that it is tried with.
 USUAL_SIGMA, SIGMAS = 1, (0, 0.5, 1, 2, 3, 4)

@@ -19,7 +19,9 @@ from microscopy import Case, recipe, seeds
 import napari_hws as hws
 from napari_hws.core.live import METHODS
 from napari_hws.evaluation.markers import truth_markers
-from napari_hws.pipeline import Picture, Settings, Stages
+from napari_hws.image.picture import Picture
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import Stages
 
 #: The two sets of scribbles, and the markers made for the photographs that have none.
 COLUMNS = ("sparse", "dense", "skeletons")

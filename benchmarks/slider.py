@@ -18,7 +18,7 @@ from qtpy.QtWidgets import QApplication
 from window import mosaic, spin
 
 from napari_hws.widgets.cuts.slider import STEPS
-from napari_hws.widgets.viewer.cut_layers import STYLES
+from napari_hws.widgets.layers.cut_layers import STYLES
 
 #: The default; then the most regions that a watershed can have, and that any hierarchy can.
 SETTINGS = (

@@ -23,8 +23,8 @@ from scipy import ndimage
 from skimage import data
 from tables import Row, Table
 
-from napari_hws.annotation.autosave import FOLDER_VARIABLE
 from napari_hws.core.live import METHODS
+from napari_hws.storage.autosave import FOLDER_VARIABLE
 
 # Keep these strokes and choices out of the user's own unsaved work and preferences.
 _unsaved = TemporaryDirectory()

@@ -5,7 +5,6 @@ Importing this package loads neither Qt nor napari. The examples in its docstrin
 """
 
 from napari_hws.annotation.annotation import Annotation
-from napari_hws.annotation.storage import read_work
 from napari_hws.contours.learned import detect_contours
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import build_hierarchies, build_hierarchy
@@ -21,10 +20,11 @@ from napari_hws.evaluation.measures import score, scores
 from napari_hws.evaluation.objects import object_scores
 from napari_hws.evaluation.optimal import optimal_cuts
 from napari_hws.io.bsds import read_ucm, write_ucm
-from napari_hws.io.labels import write_labels
-from napari_hws.io.markers import read_markers
+from napari_hws.io.readers.markers import read_markers
 from napari_hws.io.truths import read_truths
-from napari_hws.pipeline.api import detect_objects, edge_weights, read_image, segment
+from napari_hws.io.writers.labels import write_labels
+from napari_hws.segmentation.api import detect_objects, edge_weights, read_image, segment
+from napari_hws.storage.work_file import read_work
 from napari_hws.widgets.scripting import add_hierarchy
 
 __all__ = [

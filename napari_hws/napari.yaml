@@ -18,7 +18,7 @@ contributions:
       python_name: napari_hws.widgets.scores:ScoresDock
     - id: napari-hws.read_mat
       title: Open a BSDS ground truth or a ucm2 hierarchy
-      python_name: napari_hws.widgets.viewer.mat_files:get_reader
+      python_name: napari_hws.widgets.scene.mat_files:get_reader
     - id: napari-hws.read_work
       title: Open saved work
       python_name: napari_hws.widgets.reader:get_reader
@@ -27,13 +27,13 @@ contributions:
       python_name: napari_hws.widgets.reader:get_image_reader
     - id: napari-hws.pebbles
       title: Open the sample with a ground truth
-      python_name: napari_hws.widgets.viewer.mat_files:pebbles_with_truth
+      python_name: napari_hws.widgets.scene.mat_files:pebbles_with_truth
     - id: napari-hws.photograph
       title: Open the sample photograph
-      python_name: napari_hws.widgets.viewer.opening:photograph
+      python_name: napari_hws.widgets.scene.opening:photograph
     - id: napari-hws.microscopy
       title: Open the sample microscopy image
-      python_name: napari_hws.widgets.viewer.opening:microscopy
+      python_name: napari_hws.widgets.scene.opening:microscopy
   widgets:
     - command: napari-hws.paint
       display_name: Paint

@@ -8,7 +8,7 @@ from uuid import uuid4
 import numpy as np
 import pytest
 
-from napari_hws.annotation.autosave import autosaver
+from napari_hws.storage.autosave import autosaver
 
 DATA = Path(os.environ.get("HWS_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -84,5 +84,6 @@ def cluster():
 @pytest.fixture
 def small_limits(monkeypatch):
     """Pictures are large from 256 x 256 pixels on, and huge from 512 x 512. Parts are 128 x 128."""
-    for name, pixels in {"SMALLEST": 2**14, "LARGE": 2**16, "HUGE": 2**18}.items():
-        monkeypatch.setattr(f"napari_hws.pipeline.parts.{name}", pixels)
+    monkeypatch.setattr("napari_hws.segmentation.parts.SMALLEST", 2**14)
+    monkeypatch.setattr("napari_hws.image.size.LARGE", 2**16)
+    monkeypatch.setattr("napari_hws.image.size.HUGE", 2**18)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import napari_hws as hws
-from napari_hws.pipeline.settings import Settings
+from napari_hws.segmentation.settings import Settings
 
 PACKAGE = Path(hws.__file__).parent
 MODULES_WITH_EXAMPLES = [

@@ -1,1 +1,1 @@
-"""The work on one image: strokes, objects, cuts, settings, history and file. No napari, no Qt."""
+"""The work on one image, as scripts and docks call it. Nothing here imports napari or Qt."""

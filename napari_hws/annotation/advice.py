@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from napari_hws.annotation import edits
 from napari_hws.annotation.builds import Builds
-from napari_hws.annotation.history import Contents
-from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.results import Results
 from napari_hws.core.markers import BACKGROUND
-from napari_hws.pipeline.view import TimePoint
+from napari_hws.image.view import TimePoint
+from napari_hws.objects import edits
+from napari_hws.objects.history import Contents
+from napari_hws.objects.patches import KeptObject
 
 #: A larger result is not compared before and after each stroke.
 LARGEST_COMPARED = 2**21

@@ -13,24 +13,25 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_hws.annotation import edits
-from napari_hws.annotation.exporting import FORMATS, Exporter, format_of, legends_of
 from napari_hws.annotation.jobs import Jobs
-from napari_hws.annotation.patches import KeptObject
 from napari_hws.annotation.proofreading import Proofreading
-from napari_hws.annotation.raster import Raster
-from napari_hws.annotation.source import Source
-from napari_hws.annotation.storage import read_with_digest
-from napari_hws.annotation.work import SUFFIX
+from napari_hws.core.checks import check_name
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.live import METHODS
 from napari_hws.core.markers import FIRST_OBJECT
-from napari_hws.pipeline import Recipe, Settings
-from napari_hws.pipeline.settings import check_name
-from napari_hws.pipeline.stages import tree_settings
-from napari_hws.pipeline.view import CHOICES
+from napari_hws.image.raster import Raster
+from napari_hws.image.source import Source
+from napari_hws.image.view import CHOICES
+from napari_hws.objects import edits
+from napari_hws.objects.exporting import FORMATS, Exporter, format_of, legends_of
+from napari_hws.objects.patches import KeptObject
+from napari_hws.segmentation.recipe import Recipe
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import tree_settings
+from napari_hws.storage.work import SUFFIX
+from napari_hws.storage.work_file import read_with_digest
 
 FileName = str | os.PathLike[str]
 

@@ -1,66 +1,27 @@
 """From a source and settings to the picture and the working hierarchy."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-
 from napari_hws.annotation.events import Events
 from napari_hws.annotation.jobs import Jobs
-from napari_hws.annotation.source import Source
-from napari_hws.core.boxes import overlap, relative
 from napari_hws.core.errors import EmptyPicture, InputError
 from napari_hws.core.grid import Box
-from napari_hws.core.hierarchies.build import build_hierarchy
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.core.weights import EdgeWeights
-from napari_hws.pipeline import GRADIENTS, Picture, Settings, Stages
-from napari_hws.pipeline.parts import Parts, is_huge, is_large
-from napari_hws.pipeline.view import View
+from napari_hws.image.picture import Picture
+from napari_hws.image.size import is_huge, is_large
+from napari_hws.image.source import Source
+from napari_hws.image.view import View
+from napari_hws.segmentation.gradients import GRADIENTS
+from napari_hws.segmentation.imported import ImportedHierarchy, working_hierarchy
+from napari_hws.segmentation.parts import Parts
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import Stages
 
 NOTHING_IN_VIEW = "All that is in view is NaN or lies outside the mask."
-
-
-@dataclass(frozen=True)
-class ImportedHierarchy:
-    """A hierarchy that the settings do not describe: one from a file, or a combination."""
-
-    name: str = field(compare=False)
-    tree: Hierarchy
-    view: View  # the picture that it is of
-    min_area: int = 0  # the area filter that it has had already
-
-    def covers(self, view: View) -> bool:
-        """Whether a view's picture is this one, or a crop of it."""
-        own = self.view
-        is_same = (view.roles, view.grid, view.time_point) == (own.roles, own.grid, own.time_point)
-        return is_same and overlap(view.window, own.window) == view.window
-
-    def fitted(self, view: View, picture: Picture, min_area: int | None) -> Hierarchy:
-        """The hierarchy within the crop and the mask, without regions below `min_area` pixels."""
-        tree, mask = self.tree, picture.mask
-        is_masked = mask is None or (tree.mask is not None and np.array_equal(tree.mask, mask))
-        if tree.shape == view.shape and is_masked and (min_area or 0) <= max(self.min_area, 1):
-            return tree
-        box = relative(view.space_window, self.view.space_window)
-        levels, weights = (
-            EdgeWeights.adopt(whole.values[(slice(None), *box)].copy(), tree.offsets, mask)
-            for whole in (tree.saliency(), tree.weights)
-        )
-        weights = replace(weights, are_levels=tree.weights.are_levels)
-        return replace(build_hierarchy(levels, "qfz", min_area or 0), weights=weights)
-
-
-def working_hierarchy(
-    stages: Stages, view: View, settings: Settings, imported: ImportedHierarchy | None
-) -> tuple[Hierarchy, Settings | None]:
-    """The hierarchy to work with and, if the settings describe it, those with nothing left open."""
-    if imported is not None and imported.covers(view):
-        return imported.fitted(view, stages.picture, settings.min_area), None
-    return stages.hierarchy(settings), stages.resolve(settings)
 
 
 class Builds:

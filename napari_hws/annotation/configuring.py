@@ -6,19 +6,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from napari_hws.annotation.builds import ImportedHierarchy
 from napari_hws.annotation.editor import Editor
-from napari_hws.annotation.history import History
-from napari_hws.annotation.raster import Raster
-from napari_hws.annotation.source import Source
-from napari_hws.annotation.storage import WorkFile
-from napari_hws.annotation.work import Work
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.pipeline import Settings
-from napari_hws.pipeline.stages import check_names, tree_settings
-from napari_hws.pipeline.view import View
+from napari_hws.image.raster import Raster
+from napari_hws.image.source import Source
+from napari_hws.image.view import View
+from napari_hws.objects.history import History
+from napari_hws.segmentation.imported import ImportedHierarchy
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import check_names, tree_settings
+from napari_hws.storage.work import Work
+from napari_hws.storage.work_file import WorkFile
 
 
 class Configuring(Editor):

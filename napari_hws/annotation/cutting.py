@@ -5,11 +5,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from napari_hws.annotation.history import Contents, EditedCut
 from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.pipeline import Picture
-from napari_hws.pipeline.view import View
+from napari_hws.image.picture import Picture
+from napari_hws.image.view import View
+from napari_hws.objects.history import Contents, EditedCut
 
 FIRST_REGIONS = 20
 

@@ -9,32 +9,32 @@ from typing import Any, Self
 
 import numpy as np
 
-from napari_hws.annotation import edits
 from napari_hws.annotation.advice import advice_on, summed
 from napari_hws.annotation.builds import Builds
 from napari_hws.annotation.cutting import Cutting
 from napari_hws.annotation.events import Events
-from napari_hws.annotation.exporting import Objects
-from napari_hws.annotation.history import Contents, History
 from napari_hws.annotation.jobs import Jobs
-from napari_hws.annotation.label_array import Boxes, LabelArray
-from napari_hws.annotation.lazy_labels import LazyLabels
 from napari_hws.annotation.part_results import PartResults
-from napari_hws.annotation.patches import KeptObject
-from napari_hws.annotation.raster import Raster
 from napari_hws.annotation.recovery import Recovery
 from napari_hws.annotation.results import Results
 from napari_hws.annotation.search import Search
-from napari_hws.annotation.source import Source
-from napari_hws.annotation.storage import WorkFile
 from napari_hws.annotation.whole_results import WholeResults
 from napari_hws.core.arrays import Bools
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.cuts import Cut
-from napari_hws.pipeline import Settings
-from napari_hws.pipeline.stages import check_names
-from napari_hws.pipeline.view import View
+from napari_hws.image.raster import Raster
+from napari_hws.image.source import Source
+from napari_hws.image.view import View
+from napari_hws.objects import edits
+from napari_hws.objects.exporting import Objects
+from napari_hws.objects.history import Contents, History
+from napari_hws.objects.label_array import Boxes, LabelArray
+from napari_hws.objects.lazy_labels import LazyLabels
+from napari_hws.objects.patches import KeptObject
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import check_names
+from napari_hws.storage.work_file import WorkFile
 
 
 class Editor:

@@ -9,19 +9,20 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from napari_hws.annotation.builds import how_to_work, read_picture
-from napari_hws.annotation.classes import ObjectClass, checked_colour, united
 from napari_hws.annotation.editor import Editor
-from napari_hws.annotation.history import FIRST_SET, Contents
-from napari_hws.annotation.raster import Raster
-from napari_hws.annotation.source import Source
-from napari_hws.annotation.storage import read_with_digest
-from napari_hws.annotation.work import SUFFIX, Work
 from napari_hws.core.errors import InputError
+from napari_hws.image.raster import Raster
+from napari_hws.image.source import Source
 from napari_hws.io import units
 from napari_hws.io.atomic import atomic_write
 from napari_hws.io.listing import Listed, find_images, labels_among
-from napari_hws.pipeline import Recipe, Settings
-from napari_hws.pipeline.stages import check_names
+from napari_hws.objects.classes import ObjectClass, checked_colour, united
+from napari_hws.objects.history import FIRST_SET, Contents
+from napari_hws.segmentation.recipe import Recipe
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import check_names
+from napari_hws.storage.work import SUFFIX, Work
+from napari_hws.storage.work_file import read_with_digest
 
 PROGRESS = "napari-hws-folder.json"
 

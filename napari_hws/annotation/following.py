@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from napari_hws.annotation import edits, reshaping
-from napari_hws.annotation.history import Reopened
-from napari_hws.annotation.label_array import LabelArray
-from napari_hws.annotation.patches import KeptObject, gaps, near
 from napari_hws.core.boxes import whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.tracking import TimePoint, carried
-from napari_hws.pipeline import Stages
-from napari_hws.pipeline.view import View
+from napari_hws.image.view import View
+from napari_hws.objects import edits, reshaping
+from napari_hws.objects.history import Reopened
+from napari_hws.objects.label_array import LabelArray
+from napari_hws.objects.patches import KeptObject, gaps, near
+from napari_hws.segmentation.stages import Stages
 
 #: An object that was kept at the next time point is the same one if they share this much.
 SAME_OBJECT = 0.5

@@ -5,13 +5,13 @@ from functools import partial
 from numbers import Integral
 from typing import Any
 
-from napari_hws.annotation import edits
 from napari_hws.annotation.advice import specks_among
 from napari_hws.annotation.configuring import Configuring
-from napari_hws.annotation.history import Contents
-from napari_hws.annotation.patches import KeptObject
 from napari_hws.core.errors import InputError
-from napari_hws.pipeline.detection import Selection
+from napari_hws.objects import edits
+from napari_hws.objects.history import Contents
+from napari_hws.objects.patches import KeptObject
+from napari_hws.segmentation.detection import Selection
 
 
 class Keeping(Configuring):

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
-from napari_hws.annotation import edits
-from napari_hws.annotation.classes import ObjectClass, checked_colour, free_name, new_class
-from napari_hws.annotation.history import Contents
 from napari_hws.annotation.keeping import Keeping
-from napari_hws.annotation.patches import KeptObject
 from napari_hws.core.errors import InputError
+from napari_hws.objects import edits
+from napari_hws.objects.classes import ObjectClass, checked_colour, free_name, new_class
+from napari_hws.objects.history import Contents
+from napari_hws.objects.patches import KeptObject
 
 
 class Labelling(Keeping):

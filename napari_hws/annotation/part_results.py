@@ -7,16 +7,17 @@ from weakref import WeakKeyDictionary
 
 from napari_hws.annotation.builds import Builds
 from napari_hws.annotation.events import Events
-from napari_hws.annotation.history import Contents
 from napari_hws.annotation.jobs import Jobs
-from napari_hws.annotation.label_array import Boxes
-from napari_hws.annotation.layout import Layout, Part, composed
-from napari_hws.annotation.patches import KeptObject
-from napari_hws.annotation.results import Results, SavedResults
-from napari_hws.annotation.solving import Engine, Solver
+from napari_hws.annotation.results import Results
 from napari_hws.annotation.status import describe
 from napari_hws.core.progress import Cancelled
-from napari_hws.pipeline.view import TimePoint
+from napari_hws.image.view import TimePoint
+from napari_hws.objects.history import Contents
+from napari_hws.objects.label_array import Boxes
+from napari_hws.objects.patches import KeptObject
+from napari_hws.segmentation.layout import Layout, Part, composed
+from napari_hws.segmentation.solving import Engine, Solver
+from napari_hws.storage.work import SavedResults
 
 
 class PartResults(Results):

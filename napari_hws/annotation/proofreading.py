@@ -9,18 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from napari_hws.annotation import edits, reshaping
 from napari_hws.annotation.builds import read_picture
 from napari_hws.annotation.following import Following
 from napari_hws.annotation.labelling import Labelling
-from napari_hws.annotation.patches import KeptObject, Patch, gaps
-from napari_hws.annotation.raster import Raster
-from napari_hws.annotation.source import Source
+from napari_hws.core.arrays import whole_number
 from napari_hws.core.boxes import grown, shape_of, union
+from napari_hws.core.checks import check_name
 from napari_hws.core.errors import InputError
 from napari_hws.core.tidying import TIDYINGS
-from napari_hws.io.overlays import read_labels
-from napari_hws.pipeline.settings import check_name, whole_number
+from napari_hws.image.raster import Raster
+from napari_hws.image.source import Source
+from napari_hws.io.readers.overlays import read_labels
+from napari_hws.objects import edits, reshaping
+from napari_hws.objects.patches import KeptObject, Patch, gaps
 
 
 class Proofreading(Labelling):

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from napari_hws.annotation.autosave import RecoveryFile, UnsavedWork, autosaver, find_unsaved
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.annotation.status import describe
-from napari_hws.annotation.work import Work
+from napari_hws.storage.autosave import RecoveryFile, UnsavedWork, autosaver, find_unsaved
+from napari_hws.storage.work import Work
 
 _NOTED = ("edited", "settings_changed", "source_changed", "file_changed")
 

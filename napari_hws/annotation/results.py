@@ -6,24 +6,23 @@ from functools import partial
 
 import numpy as np
 
-from napari_hws.annotation import edits
 from napari_hws.annotation.builds import Builds
 from napari_hws.annotation.events import Events
-from napari_hws.annotation.history import Contents
 from napari_hws.annotation.jobs import Jobs
-from napari_hws.annotation.label_array import Boxes, LabelArray, in_drawing_order
-from napari_hws.annotation.patches import KeptObject, near
 from napari_hws.core.boxes import overlap, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.live import LiveSegmentation
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.threads import spans
-from napari_hws.pipeline.view import TimePoint, View
+from napari_hws.image.view import TimePoint, View
+from napari_hws.objects import edits
+from napari_hws.objects.history import Contents
+from napari_hws.objects.label_array import Boxes, LabelArray, in_drawing_order
+from napari_hws.objects.patches import KeptObject, near
+from napari_hws.storage.work import SavedResults
 
 #: When the view of a huge picture moves, more kept objects than this are drawn in the background.
 DIRECT_OBJECTS = 1000
-#: The result at each time point where it is up to date, as objects without names or strokes.
-SavedResults = dict[TimePoint, list[KeptObject]]
 
 
 class Results(ABC):

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from napari_hws.annotation import edits
-from napari_hws.annotation.history import Contents
-from napari_hws.annotation.label_array import LabelArray
-from napari_hws.annotation.patches import KeptObject, near
-from napari_hws.annotation.source import Source
 from napari_hws.core.boxes import overlap, split_labels, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
-from napari_hws.pipeline import Picture
-from napari_hws.pipeline.detection import Detection, Selection
-from napari_hws.pipeline.view import View
+from napari_hws.image.picture import Picture
+from napari_hws.image.source import Source
+from napari_hws.image.view import View
+from napari_hws.objects import edits
+from napari_hws.objects.history import Contents
+from napari_hws.objects.label_array import LabelArray
+from napari_hws.objects.patches import KeptObject, near
+from napari_hws.segmentation.detection import Detection, Selection
 
 #: A found object of which more than this share is kept already is that same object.
 SAME_OBJECT = 0.3

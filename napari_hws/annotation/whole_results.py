@@ -9,23 +9,24 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from napari_hws.annotation.builds import Builds, working_hierarchy
+from napari_hws.annotation.builds import Builds
 from napari_hws.annotation.events import Events
-from napari_hws.annotation.history import Contents
 from napari_hws.annotation.jobs import Jobs
-from napari_hws.annotation.label_array import Boxes
-from napari_hws.annotation.patches import KeptObject, Stroke, near
-from napari_hws.annotation.prompting import Prompts
-from napari_hws.annotation.results import Results, SavedResults
+from napari_hws.annotation.results import Results
 from napari_hws.annotation.status import describe
 from napari_hws.core.boxes import split_labels, union, whole
 from napari_hws.core.grid import Box
 from napari_hws.core.live import METHODS, LiveSegmentation
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.core.progress import Cancelled, checkpoint
-from napari_hws.pipeline import Stages
-from napari_hws.pipeline.stages import start_live
-from napari_hws.pipeline.view import TimePoint
+from napari_hws.image.view import TimePoint
+from napari_hws.objects.history import Contents
+from napari_hws.objects.label_array import Boxes
+from napari_hws.objects.patches import KeptObject, Stroke, near
+from napari_hws.segmentation.imported import working_hierarchy
+from napari_hws.segmentation.prompting import Prompts
+from napari_hws.segmentation.stages import Stages, start_live
+from napari_hws.storage.work import SavedResults
 
 #: The window follows an edit of more pixels than this in the background.
 DIRECT_PIXELS = 100_000

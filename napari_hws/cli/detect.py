@@ -8,24 +8,24 @@ from typing import Annotated, Any
 
 import typer
 
-from napari_hws.annotation.measuring import measure
-from napari_hws.annotation.patches import KeptObject
-from napari_hws.annotation.raster import Raster
-from napari_hws.annotation.source import Source
-from napari_hws.annotation.transform import Transform
+from napari_hws.batch.block_run import BlockRun, workers_that_fit
+from napari_hws.batch.blocks import BlockStep
+from napari_hws.batch.inputs import InputImage
+from napari_hws.batch.jobs import FoundObjects, Job
+from napari_hws.batch.planning import with_absolute_paths
+from napari_hws.batch.tasks import Workers
 from napari_hws.cli.options import Options, with_options
 from napari_hws.cli.progress import complain, with_progress
 from napari_hws.core.errors import InputError
+from napari_hws.image.raster import Raster
+from napari_hws.image.source import Source
+from napari_hws.image.transform import Transform
 from napari_hws.io.listing import labels_among
 from napari_hws.io.overwriting import check_replaceable, identity
-from napari_hws.io.tables import write_csv
-from napari_hws.pipeline.batch import with_absolute_paths
-from napari_hws.pipeline.block_run import BlockRun, workers_that_fit
-from napari_hws.pipeline.blocks import BlockStep
-from napari_hws.pipeline.detection import Selection
-from napari_hws.pipeline.inputs import InputImage
-from napari_hws.pipeline.jobs import FoundObjects, Job
-from napari_hws.pipeline.tasks import Workers
+from napari_hws.io.writers.tables import write_csv
+from napari_hws.objects.measuring import measure
+from napari_hws.objects.patches import KeptObject
+from napari_hws.segmentation.detection import Selection
 
 _UNUSED_OPTIONS = ("gradient", "sed_model", "sigma", "connectivity", "hierarchy", "min_area")
 _FIRST_COLUMNS = ("image", "number")

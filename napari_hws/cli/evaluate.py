@@ -7,15 +7,16 @@ from typing import Annotated, Any
 
 import typer
 
+from napari_hws.batch.benchmark.plan import MEASURE_GROUPS, THRESHOLDS, Request, make_plan
+from napari_hws.batch.benchmark.report import write_report
+from napari_hws.batch.benchmark.run import REPORT, SUMMARY, Run
+from napari_hws.batch.benchmark.tables import HEADLINES
 from napari_hws.cli.progress import SchedulerOption, WorkersOption, complain, with_progress
 from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.core.hierarchies.combine import COMBINATIONS
 from napari_hws.core.live import METHODS
-from napari_hws.pipeline import GRADIENTS, Settings
-from napari_hws.pipeline.benchmark.plan import MEASURE_GROUPS, THRESHOLDS, Request, make_plan
-from napari_hws.pipeline.benchmark.report import write_report
-from napari_hws.pipeline.benchmark.run import REPORT, SUMMARY, Run
-from napari_hws.pipeline.benchmark.tables import HEADLINES
+from napari_hws.segmentation.gradients import GRADIENTS
+from napari_hws.segmentation.settings import Settings
 
 
 def _built(help: str, metavar: str = "NAME") -> Any:

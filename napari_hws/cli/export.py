@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from napari_hws.annotation.export_many import export_many, work_files
-from napari_hws.annotation.exporting import FORMATS, format_of
+from napari_hws.batch.export_many import export_many, work_files
 from napari_hws.cli.progress import complain_about
-from napari_hws.pipeline.settings import check_name
+from napari_hws.core.checks import check_name
+from napari_hws.objects.exporting import FORMATS, format_of
 
 
 def export(

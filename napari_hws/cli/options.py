@@ -9,13 +9,15 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
+from napari_hws.batch.jobs import Job, Product
+from napari_hws.batch.planning import plan, run_jobs
 from napari_hws.cli.progress import SchedulerOption, WorkersOption, with_progress
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import HIERARCHIES
-from napari_hws.pipeline import GRADIENTS, Recipe, Settings
-from napari_hws.pipeline.batch import plan, run_jobs
-from napari_hws.pipeline.jobs import Job, Product
-from napari_hws.pipeline.view import ROLE_OF_LABEL
+from napari_hws.image.view import ROLE_OF_LABEL
+from napari_hws.segmentation.gradients import GRADIENTS
+from napari_hws.segmentation.recipe import Recipe
+from napari_hws.segmentation.settings import Settings
 
 Value = TypeVar("Value")
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from napari_hws.pipeline.tasks import Item, Outcome, Value
+from napari_hws.batch.tasks import Item, Outcome, Value
 
 SchedulerOption = Annotated[
     str | None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from napari_hws.pipeline.benchmark.report import write_report
+from napari_hws.batch.benchmark.report import write_report
 
 
 def report(

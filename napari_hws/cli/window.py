@@ -13,8 +13,8 @@ import typer
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.io import samples
-from napari_hws.io.labels import write_png
-from napari_hws.pipeline import segment
+from napari_hws.io.writers.labels import write_png
+from napari_hws.segmentation.api import segment
 from napari_hws.widgets.controls.collector import collector_paused
 
 _STROKE_COLOURS = {FIRST_OBJECT: (0, 255, 0), BACKGROUND: (255, 0, 255)}

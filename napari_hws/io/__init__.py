@@ -1,1 +1,1 @@
-"""Files: images, markers, labels, samples, data sets and saved work."""
+"""Files: images, markers, labels, samples and data sets."""

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from napari_hws.core.errors import InputError
 from napari_hws.io.file_names import SUFFIXES, is_folder
-from napari_hws.io.images import open_image
 from napari_hws.io.listing import name_of_series, numbers_in, title_of_series
+from napari_hws.io.readers.images import open_image
 
 BSDS, GRABCUT, WEIZMANN, PLAIN = "BSDS500", "GrabCut", "Weizmann", "plain"
 #: GrabCut's label for the band between object and background.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from napari_hws.core.errors import InputError
 from napari_hws.io.file_names import images_in, is_folder, is_single_picture, stem_of
-from napari_hws.io.images import list_series
+from napari_hws.io.readers.images import list_series
 from napari_hws.io.stored import Series
 
 #: How label files are named after their image: by Cellpose and others, and by our own export.

@@ -10,8 +10,8 @@ import numpy as np
 from napari_hws.core.errors import InputError
 from napari_hws.io.bsds import read_ground_truths
 from napari_hws.io.datasets import WEIZMANN, Case, only_file, truth_files
-from napari_hws.io.images import open_image
-from napari_hws.io.overlays import read_labels
+from napari_hws.io.readers.images import open_image
+from napari_hws.io.readers.overlays import read_labels
 from napari_hws.io.stored import Pixels
 
 

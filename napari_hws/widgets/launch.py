@@ -9,13 +9,13 @@ from napari.viewer import Viewer  # before Qt: PySide reads the source of every 
 from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QApplication
 
-from napari_hws.annotation.storage import read_with_digest
-from napari_hws.annotation.work import SUFFIX
 from napari_hws.io.file_names import images_in, is_folder
+from napari_hws.storage.work import SUFFIX
+from napari_hws.storage.work_file import read_with_digest
 from napari_hws.widgets.controls.collector import collector_paused
 from napari_hws.widgets.controls.dock import IS_SAMPLE
-from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.stacking import add_in_sight
+from napari_hws.widgets.scene import opening
+from napari_hws.widgets.scene.stacking import add_in_sight
 
 _ROOMY = QSize(1366, 768)
 

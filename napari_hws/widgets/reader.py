@@ -6,9 +6,9 @@ from typing import Any
 
 import napari
 
-from napari_hws.annotation.storage import read_work
-from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.stacking import open_planes
+from napari_hws.storage.work_file import read_work
+from napari_hws.widgets.scene import opening
+from napari_hws.widgets.scene.stacking import open_planes
 
 
 def get_image_reader(path: str | list[str]) -> Callable[[Any], list[Any]] | None:

@@ -39,7 +39,7 @@ def add_hierarchy(tree: Hierarchy, name: str, viewer: Any = None) -> Any:
     import napari
 
     from napari_hws.widgets.controls.dock import Dock
-    from napari_hws.widgets.viewer.workspace import workspace_of
+    from napari_hws.widgets.workspace.workspace import workspace_of
 
     if not isinstance(tree, Hierarchy):
         raise InputError(f"The first argument must be a Hierarchy, not {type(tree).__name__}.")

@@ -12,8 +12,8 @@ import zarr
 from skimage import data
 
 import napari_hws as hws
-from napari_hws.annotation.autosave import autosaver
-from napari_hws.annotation.edits import MAX_STROKES_AROUND
+from napari_hws.objects.edits import MAX_STROKES_AROUND
+from napari_hws.storage.autosave import autosaver
 
 A, B = (20, 15), (20, 42)
 

@@ -13,17 +13,17 @@ import numpy as np
 import pytest
 
 import napari_hws as hws
-from napari_hws.annotation.classes import ObjectClass
-from napari_hws.annotation.history import Contents, Reopened
-from napari_hws.annotation.label_array import LabelArray
-from napari_hws.annotation.patches import KeptObject, Stroke
-from napari_hws.annotation.raster import Raster
-from napari_hws.annotation.source import Source
-from napari_hws.annotation.storage import write_work
-from napari_hws.annotation.transform import Transform
-from napari_hws.annotation.work import Work
+from napari_hws.image.raster import Raster
+from napari_hws.image.source import Source
+from napari_hws.image.transform import Transform
+from napari_hws.image.view import View
 from napari_hws.io.fingerprints import Fingerprint
-from napari_hws.pipeline.view import View
+from napari_hws.objects.classes import ObjectClass
+from napari_hws.objects.history import Contents, Reopened
+from napari_hws.objects.label_array import LabelArray
+from napari_hws.objects.patches import KeptObject, Stroke
+from napari_hws.storage.work import Work
+from napari_hws.storage.work_file import write_work
 
 SAVED = Path(__file__).parent / "saved"
 SHAPE = (2, 6, 8)

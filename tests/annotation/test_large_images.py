@@ -11,11 +11,12 @@ import roifile
 from discs import Discs
 
 import napari_hws as hws
-from napari_hws.annotation.lazy_labels import LazyLabels
-from napari_hws.annotation.patches import KeptObject
 from napari_hws.core.boxes import bounding_box
-from napari_hws.pipeline import parts
-from napari_hws.pipeline.view import View
+from napari_hws.image import size
+from napari_hws.image.view import View
+from napari_hws.objects.lazy_labels import LazyLabels
+from napari_hws.objects.patches import KeptObject
+from napari_hws.segmentation import parts
 
 NEAR, BESIDE, FAR, WIDE = (100, 120, 9), (100, 150, 8), (900, 800, 12), (600, 300, 150)
 
@@ -86,13 +87,13 @@ def test_a_click_amid_the_noise_of_a_wide_object_finds_its_outline(small_limits)
 
 
 def test_widening_stops_where_too_much_would_be_read_and_says_so(work, monkeypatch):
-    monkeypatch.setattr(parts.Parts.wider, "__defaults__", (parts.LARGE,))
+    monkeypatch.setattr(parts.Parts.wider, "__defaults__", (size.LARGE,))
     work.paint(WIDE[:2], 2)
     assert work.status.is_problem and "pyramid" in work.status.text
 
 
 def test_one_number_far_apart_is_kept_as_two_objects(work, image, monkeypatch):
-    monkeypatch.setattr("napari_hws.annotation.patches.JOINED_PIXELS", 10_000)
+    monkeypatch.setattr("napari_hws.objects.patches.JOINED_PIXELS", 10_000)
     for disc in NEAR, FAR:
         work.paint(disc[:2], 2)
     assert image.share(work.result, NEAR, 2) == image.share(work.result, FAR, 2) == 1
@@ -177,7 +178,7 @@ def test_coco_and_rois_of_a_coarse_object_are_its_labels(coarse, tmp_path):
 
 
 def test_no_edit_makes_a_vast_mask(coarse, image, monkeypatch):
-    monkeypatch.setattr("napari_hws.annotation.patches.JOINED_PIXELS", 50_000)
+    monkeypatch.setattr("napari_hws.objects.patches.JOINED_PIXELS", 50_000)
     for number, where in enumerate([np.s_[590:610, 440:470], np.s_[:5, :5], np.s_[-5:, -5:]], 3):
         coarse.draw(where, number)
     for too_far in lambda: coarse.merge(4, 5), lambda: coarse.draw(np.s_[-9:-7, -9:], 4):
@@ -191,9 +192,9 @@ def test_no_edit_makes_a_vast_mask(coarse, image, monkeypatch):
 def test_a_large_object_is_measured_by_tile(work, image, monkeypatch):
     work.draw(np.roll(image.mask(WIDE), 40, 1), 2)
     [whole] = work.table()
-    monkeypatch.setattr("napari_hws.annotation.measuring._TILE_PIXELS", 2**12)
+    monkeypatch.setattr("napari_hws.objects.measuring._TILE_PIXELS", 2**12)
     assert work.table() == [pytest.approx(whole)]
-    monkeypatch.setattr("napari_hws.annotation.measuring._LARGEST_SHAPE", 2**15)
+    monkeypatch.setattr("napari_hws.objects.measuring._LARGEST_SHAPE", 2**15)
     for title in "perimeter (px)", "major axis (px)", "solidity":
         assert work.table()[0][title] == pytest.approx(whole[title], rel=0.03)
 
@@ -227,9 +228,9 @@ def test_many_seeds_share_a_few_parts_that_are_each_read_once(small_limits):
 
 
 def test_labels_are_imported_split_and_exported_by_tile(work, image, tmp_path, monkeypatch):
-    monkeypatch.setattr("napari_hws.annotation.reshaping.TILE_PIXELS", 2**14)
-    monkeypatch.setattr("napari_hws.io.labels.LARGEST_AT_ONCE", 100)
-    monkeypatch.setattr("napari_hws.io.tiff_writing._LARGEST_PLANE", 100)
+    monkeypatch.setattr("napari_hws.objects.reshaping.TILE_PIXELS", 2**14)
+    monkeypatch.setattr("napari_hws.io.writers.labels.LARGEST_AT_ONCE", 100)
+    monkeypatch.setattr("napari_hws.io.writers.tiff_writing._LARGEST_PLANE", 100)
     labels = image.mask(WIDE) * 70_000 + (image.mask(NEAR) | image.mask(BESIDE))
     work.import_labels(dask.array.from_array(labels, 300))
     assert np.array_equal(work.objects, labels)
@@ -279,12 +280,12 @@ def test_a_slice_of_a_volume_is_shown_from_the_level_that_the_screen_needs(pixel
     side = min(2048, 600 * pixel)
     box, own = np.s_[901:902, 0:side, 0:side], parts.Parts(view, (1, 1, 1))
     part = own.in_view(box, (1, 2), pixel, own.around(np.s_[0:1, 0:1, 0:1]))
-    assert own.holds(part, box) and part.n_pixels <= parts.LARGE
+    assert own.holds(part, box) and part.n_pixels <= size.LARGE
     assert part.grid == ((2048 // pixel,) * 3 if pixel < 64 else (2048, 32, 32))
 
 
 def test_lazy_labels_index_as_numpy_does(monkeypatch):
-    monkeypatch.setattr("napari_hws.annotation.lazy_labels.TILE_PIXELS", 16)
+    monkeypatch.setattr("napari_hws.objects.lazy_labels.TILE_PIXELS", 16)
     view, rng = View(((9, 14),), ("space",) * 2), np.random.default_rng(0)
     array = rng.integers(3, size=view.shape)
     lazy = LazyLabels(view, [KeptObject(view.grid, (0, 0), array == n, n, "") for n in (1, 2)])

@@ -11,7 +11,7 @@ from napari_hws.annotation import whole_results
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.core.refinement import editing
 from napari_hws.core.refinement.state import Piece
-from napari_hws.pipeline import Settings
+from napari_hws.segmentation.settings import Settings
 
 NUCLEI = "microscopy/nuclei-2d/{}/00ae65c1c663"
 

@@ -26,11 +26,13 @@ from hypothesis.stateful import (
 
 import napari_hws as hws
 from napari_hws.annotation import whole_results
-from napari_hws.annotation.autosave import autosaver
-from napari_hws.annotation.history import MAX_UNDOS
 from napari_hws.annotation.jobs import Jobs
-from napari_hws.annotation.prompting import Prompts
-from napari_hws.pipeline import Picture, Settings, Stages
+from napari_hws.image.picture import Picture
+from napari_hws.objects.history import MAX_UNDOS
+from napari_hws.segmentation.prompting import Prompts
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import Stages
+from napari_hws.storage.autosave import autosaver
 
 STEPS = int(os.environ.get("HWS_RANDOM_STEPS", 0))
 SHAPE = (2, 10, 12)  # time, y, x

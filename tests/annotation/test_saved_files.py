@@ -9,7 +9,7 @@ import pytest
 import tifffile
 
 import napari_hws as hws
-from napari_hws.annotation.autosave import autosaver
+from napari_hws.storage.autosave import autosaver
 
 SAVED = Path(__file__).parent / "saved"
 IMAGE = tifffile.imread(SAVED / "cells.tif")

@@ -9,10 +9,10 @@ import tifffile
 from oracles import drawn_nuclei
 
 import napari_hws as hws
+from napari_hws.batch import block_run, tasks
+from napari_hws.batch.block_maps import Reader
+from napari_hws.batch.blocks import BlockStep
 from napari_hws.contours.cells import CellMaps
-from napari_hws.pipeline import block_run, tasks
-from napari_hws.pipeline.block_maps import Reader
-from napari_hws.pipeline.blocks import BlockStep
 
 COMMAND = "detect a.tif -o a.zarr --diameter 22"
 

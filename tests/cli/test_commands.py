@@ -10,7 +10,8 @@ from PIL import Image
 import napari_hws as hws
 from napari_hws.io import samples
 from napari_hws.io.listing import unique_names
-from napari_hws.pipeline import Recipe, Settings
+from napari_hws.segmentation.recipe import Recipe
+from napari_hws.segmentation.settings import Settings
 
 
 @pytest.fixture
@@ -58,7 +59,7 @@ def test_exported_settings_apply_to_each_frame_of_a_movie(run, rng):
 
 @pytest.mark.parametrize("held", [0, 1 << 28])
 def test_markers_serve_one_frame_each_or_all_frames(run, rng, monkeypatch, held):
-    monkeypatch.setattr("napari_hws.io.images.LARGEST_HELD", held)
+    monkeypatch.setattr("napari_hws.io.readers.images.LARGEST_HELD", held)
     movie, markers = rng.random((2, 32, 40)), np.zeros((2, 32, 40), np.uint16)
     markers[0, 9, 9], markers[0, 20, 30], markers[1, 15, 20] = 256, 1, 2
     tifffile.imwrite("movie.tif", movie, compression="zlib")

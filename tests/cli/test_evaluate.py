@@ -14,10 +14,10 @@ from scipy import ndimage
 from scipy.io import loadmat, savemat
 
 import napari_hws as hws
+from napari_hws.batch.benchmark import entries, figures, store
+from napari_hws.batch.benchmark.plan import Request, make_plan
 from napari_hws.evaluation.markers import truth_markers
-from napari_hws.pipeline import Settings
-from napari_hws.pipeline.benchmark import entries, figures, store
-from napari_hws.pipeline.benchmark.plan import Request, make_plan
+from napari_hws.segmentation.settings import Settings
 
 EVALUATE = "evaluate set -o out --workers 1"
 AREA = f"{EVALUATE} --hierarchy area"

@@ -9,8 +9,11 @@ import tifffile
 from scipy import ndimage
 
 import napari_hws as hws
+from napari_hws.batch import planning as batch
+from napari_hws.batch import tasks
 from napari_hws.core import memory
-from napari_hws.pipeline import Recipe, Settings, batch, tasks
+from napari_hws.segmentation.recipe import Recipe
+from napari_hws.segmentation.settings import Settings
 
 
 def test_56_a_cut_of_ztyx_is_a_calibrated_hyperstack(run, rng):

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from napari_hws.batch.tasks import Outcome
 from napari_hws.cli.progress import with_progress
-from napari_hws.io.labels import write_png
-from napari_hws.pipeline.tasks import Outcome
+from napari_hws.io.writers.labels import write_png
 
 
 @pytest.fixture(autouse=True)

@@ -8,8 +8,8 @@ from PIL import Image
 
 from napari_hws.io import samples
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.stacking import add_in_sight
+from napari_hws.widgets.scene import opening
+from napari_hws.widgets.scene.stacking import add_in_sight
 
 
 @pytest.fixture

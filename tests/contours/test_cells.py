@@ -10,8 +10,10 @@ from skimage import data as bundled
 import napari_hws as hws
 from napari_hws.contours import cell_size, cells, resampling, resizing, slicing
 from napari_hws.contours.cell_input import grey_input
-from napari_hws.pipeline import Picture, Settings, Stages
-from napari_hws.pipeline.detectors import cell_maps
+from napari_hws.image.picture import Picture
+from napari_hws.segmentation.detectors import cell_maps
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import Stages
 
 
 def balls(diameter, counts=(4, 4), spacing=1, apart=1.6):

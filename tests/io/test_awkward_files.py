@@ -6,8 +6,8 @@ import tifffile
 from PIL import ExifTags, Image, ImageOps
 
 import napari_hws as hws
-from napari_hws.io.images import open_image
-from napari_hws.io.overlays import read_mask
+from napari_hws.io.readers.images import open_image
+from napari_hws.io.readers.overlays import read_mask
 
 BLACK, WHITE, GREEN, MAGENTA = (0, 0, 0), (255, 255, 255), (0, 255, 0), (255, 0, 255)
 AS_PLANES = {"photometric": "rgb", "planarconfig": "separate"}  # what tifffile does unasked

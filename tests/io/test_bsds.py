@@ -7,7 +7,7 @@ import napari_hws as hws
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import build_hierarchy
 from napari_hws.io.bsds import read_ground_truths, read_mat, read_ucm, write_ucm
-from napari_hws.pipeline import edge_weights
+from napari_hws.segmentation.api import edge_weights
 
 
 def test_an_official_ucm_is_written_back_as_it_was(data, tmp_path):

@@ -8,10 +8,10 @@ import tifffile
 from scipy.spatial import ConvexHull
 
 import napari_hws as hws
-from napari_hws.annotation.transform import Transform
-from napari_hws.io.images import open_image
-from napari_hws.pipeline import Recipe
-from napari_hws.pipeline.inputs import InputImage
+from napari_hws.batch.inputs import InputImage
+from napari_hws.image.transform import Transform
+from napari_hws.io.readers.images import open_image
+from napari_hws.segmentation.recipe import Recipe
 
 METRES = {"nanometer": 1e-9, "micrometer": 1e-6, "mm": 1e-3, "inch": 0.0254, "Å": 1e-10, "m": 1}
 BLOCK = np.s_[2:5, 3:8, 4:10]

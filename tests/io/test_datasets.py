@@ -5,7 +5,7 @@ from PIL import Image
 
 from napari_hws.core.errors import InputError
 from napari_hws.io.datasets import find_dataset, holds_volumes
-from napari_hws.io.overlays import read_labels
+from napari_hws.io.readers.overlays import read_labels
 from napari_hws.io.truths import read_case_truths
 
 

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import napari_hws as hws
-from napari_hws.io.images import list_series
+from napari_hws.io.readers.images import list_series
 
 
 def read_both_ways(path, series=None):

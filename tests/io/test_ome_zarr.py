@@ -12,8 +12,9 @@ from numpy.testing import assert_array_equal
 from yaozarrs import validate_zarr_store
 
 import napari_hws as hws
-from napari_hws.io.ome_zarr import label_images
-from napari_hws.pipeline import Recipe, batch
+from napari_hws.batch import planning as batch
+from napari_hws.io.readers.ome_zarr import label_images
+from napari_hws.segmentation.recipe import Recipe
 
 SCALE = {"t": 30.0, "c": 1.0, "z": 2.0, "y": 0.5, "x": 0.5}
 SQUARE = np.s_[1:3, 8:20, 12:28]

@@ -9,9 +9,9 @@ import tifffile
 from PIL import Image
 
 import napari_hws as hws
-from napari_hws.annotation.source import Source
-from napari_hws.io.images import open_image
-from napari_hws.io.overlays import read_labels, read_mask
+from napari_hws.image.source import Source
+from napari_hws.io.readers.images import open_image
+from napari_hws.io.readers.overlays import read_labels, read_mask
 
 INSIDE = np.zeros((12, 16), bool)
 INSIDE[3:7, 4:9] = True

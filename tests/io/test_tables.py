@@ -2,7 +2,7 @@ import csv
 
 import numpy as np
 
-from napari_hws.io.tables import write_csv
+from napari_hws.io.writers.tables import write_csv
 
 
 def test_names_stay_text_and_numbers_stay_numbers(tmp_path):

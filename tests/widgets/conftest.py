@@ -10,8 +10,8 @@ from widgets.user import Mouse, settle
 
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.stacking import add_in_sight
+from napari_hws.widgets.scene import opening
+from napari_hws.widgets.scene.stacking import add_in_sight
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

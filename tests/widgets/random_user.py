@@ -17,11 +17,11 @@ from qtpy.QtWidgets import (
 from widgets.user import press
 
 from napari_hws.widgets.compare import CompareDock
+from napari_hws.widgets.compat.rasters import shape_of
 from napari_hws.widgets.controls.forms import Folded
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scores import ScoresDock
-from napari_hws.widgets.viewer.rasters import shape_of
 
 DOCKS = (PaintDock, CompareDock, CutsDock, ScoresDock)
 IMAGES = (

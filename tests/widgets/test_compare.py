@@ -18,8 +18,8 @@ from napari_hws.widgets.compare.add_menu import CombineDialog
 from napari_hws.widgets.compare.cells import combined_cell, hierarchy_cell
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.viewer.mat_files import label_file, read_layers
-from napari_hws.widgets.viewer.stacking import add_in_sight
+from napari_hws.widgets.scene.mat_files import label_file, read_layers
+from napari_hws.widgets.scene.stacking import add_in_sight
 
 FIVE = ["QFZ", "WS-Dynamics", "WS-Area", "WS-Volume", "WS-Parents (working)"]
 

@@ -6,8 +6,8 @@ import pytest
 import napari_hws as hws
 from napari_hws.widgets.compare import maps
 from napari_hws.widgets.compare.maps import ContourMap
+from napari_hws.widgets.compat.grid import best_shape
 from napari_hws.widgets.figures.drawing import draw
-from napari_hws.widgets.viewer.grid import best_shape
 
 
 def tree_of(name, shape=(20, 24), mask=None, values=1 << 20):

@@ -12,8 +12,8 @@ from widgets.user import calm, press, settle
 
 import napari_hws as hws
 from napari_hws.widgets.cuts import CutsDock
+from napari_hws.widgets.layers import cut_layers
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.viewer import cut_layers
 
 #: Four stripes of 10 columns. The first two join at 10, the last two at 30, and all at 100.
 STRIPES = np.tile(np.repeat(np.array([0, 10, 110, 140], np.uint8), 10), (20, 1))

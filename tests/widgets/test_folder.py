@@ -12,12 +12,13 @@ from qtpy.QtWidgets import QFileDialog
 from widgets.user import answer, calm, copies, keep, notice, press, save, settle, stroke, until
 
 import napari_hws as hws
-from napari_hws.annotation import builds, export_many
+from napari_hws.annotation import builds
 from napari_hws.annotation.folder import Folder
+from napari_hws.batch import export_many
 from napari_hws.widgets.compare import CompareDock
+from napari_hws.widgets.compat.window import MainWindow
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.viewer.mat_files import label_file
-from napari_hws.widgets.viewer.window import MainWindow
+from napari_hws.widgets.scene.mat_files import label_file
 
 
 @pytest.fixture

@@ -22,9 +22,9 @@ from widgets.user import (
 import napari_hws as hws
 from napari_hws.annotation import whole_results
 from napari_hws.widgets.compare import CompareDock
+from napari_hws.widgets.compat.keys import UNDO
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.viewer.keys import UNDO
 
 RED, BLUE = (20, 18), (20, 46)
 

@@ -9,11 +9,12 @@ from napari.layers import Layer
 from widgets.random_user import DOCKS
 from widgets.user import settle, stroke
 
-from napari_hws.annotation.autosave import autosaver
-from napari_hws.annotation.label_array import LabelArray
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.live import LiveSegmentation
-from napari_hws.pipeline import Picture, Stages
+from napari_hws.image.picture import Picture
+from napari_hws.objects.label_array import LabelArray
+from napari_hws.segmentation.stages import Stages
+from napari_hws.storage.autosave import autosaver
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compare.maps import ContourMap
 from napari_hws.widgets.paint import PaintDock

@@ -10,11 +10,11 @@ from napari.components import ViewerModel
 from napari.utils._proxies import PublicOnlyProxy
 from widgets.user import press
 
-from napari_hws.widgets.viewer.keys import REDO, UNDO
-from napari_hws.widgets.viewer.label_events import LayerEdits, painted_box
-from napari_hws.widgets.viewer.links import Links
-from napari_hws.widgets.viewer.rasters import set_transform, transform_of
-from napari_hws.widgets.viewer.workspace import workspace_of
+from napari_hws.widgets.compat.keys import REDO, UNDO
+from napari_hws.widgets.compat.label_events import LayerEdits, painted_box
+from napari_hws.widgets.compat.links import Links
+from napari_hws.widgets.compat.rasters import set_transform, transform_of
+from napari_hws.widgets.workspace.workspace import workspace_of
 
 
 @pytest.fixture

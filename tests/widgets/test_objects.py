@@ -12,8 +12,8 @@ from widgets.user import keep, press, settle, stroke
 import napari_hws as hws
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.stacking import add_in_sight
+from napari_hws.widgets.scene import opening
+from napari_hws.widgets.scene.stacking import add_in_sight
 
 RED, BLUE = np.s_[12:36, 8:28], np.s_[12:36, 36:56]
 
@@ -271,7 +271,7 @@ def cropped_volume(viewer, open_dock, tmp_path):
 
 @pytest.mark.parametrize("at_once", [10**6, 100])
 def test_labels_of_a_crop_lie_on_the_image(cropped_volume, tmp_path, monkeypatch, at_once):
-    monkeypatch.setattr("napari_hws.io.labels.LARGEST_AT_ONCE", at_once)
+    monkeypatch.setattr("napari_hws.io.writers.labels.LARGEST_AT_ONCE", at_once)
     cropped_volume.work.export(tmp_path / "labels.tif")
     settle(cropped_volume)
     labels, image = (hws.read_image(tmp_path / name) for name in ("labels.tif", "volume.tif"))

@@ -11,7 +11,8 @@ from widgets.user import choose_algorithm1, press, settle, stroke
 import napari_hws as hws
 from napari_hws.core.live import METHODS
 from napari_hws.core.progress import checkpoint
-from napari_hws.pipeline import Settings, Stages
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import Stages
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.paint import PaintDock
 

@@ -11,10 +11,11 @@ from qtpy.QtCore import Qt
 from widgets.user import choose_algorithm1, settle, stroke
 
 import napari_hws as hws
-from napari_hws.pipeline import Recipe, Settings
+from napari_hws.segmentation.recipe import Recipe
+from napari_hws.segmentation.settings import Settings
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.stacking import add_in_sight
+from napari_hws.widgets.scene import opening
+from napari_hws.widgets.scene.stacking import add_in_sight
 
 
 @pytest.fixture

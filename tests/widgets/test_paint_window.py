@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QPushButton
 from superqt.sliders._labeled import SliderLabel
 from widgets.user import calm, settle, until
 
-from napari_hws.pipeline import Settings
+from napari_hws.segmentation.settings import Settings
 
 
 def is_green(colour):

@@ -15,12 +15,11 @@ from widgets.random_user import DOCKS, RandomUser
 from widgets.user import calm
 
 import napari_hws as hws
-from napari_hws.annotation.autosave import find_unsaved
-from napari_hws.annotation.builds import working_hierarchy
-from napari_hws.annotation.prompting import Prompts
 from napari_hws.core.errors import InputError
-from napari_hws.pipeline import Stages
-from napari_hws.pipeline.stages import start_live
+from napari_hws.segmentation.imported import working_hierarchy
+from napari_hws.segmentation.prompting import Prompts
+from napari_hws.segmentation.stages import Stages, start_live
+from napari_hws.storage.autosave import find_unsaved
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.controls.switcher import Switcher
 from napari_hws.widgets.paint import PaintDock

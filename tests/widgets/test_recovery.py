@@ -26,12 +26,12 @@ from widgets.user import (
 import napari_hws as hws
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compare.cells import combined_cell
+from napari_hws.widgets.compat.keys import UNDO
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.scene import mat_files, opening
+from napari_hws.widgets.scene.stacking import add_in_sight
 from napari_hws.widgets.scores import ScoresDock
-from napari_hws.widgets.viewer import mat_files, opening
-from napari_hws.widgets.viewer.keys import UNDO
-from napari_hws.widgets.viewer.stacking import add_in_sight
 
 RED, BLUE = (20, 18), (20, 46)
 

@@ -13,9 +13,9 @@ import tifffile
 from widgets.user import answer, copies, keep, notice, press, save, settle, state, stroke
 
 import napari_hws as hws
-from napari_hws.annotation import work_format
-from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.stacking import add_in_sight
+from napari_hws.storage import work_format
+from napari_hws.widgets.scene import opening
+from napari_hws.widgets.scene.stacking import add_in_sight
 
 
 @pytest.fixture
@@ -167,9 +167,9 @@ def test_opening_work_over_unsaved_strokes_loses_neither(dock, folder):
 PAINTER = """
 import sys
 from napari.components import ViewerModel
-from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.stacking import add_in_sight
-from napari_hws.widgets.viewer.workspace import workspace_of
+from napari_hws.widgets.scene import opening
+from napari_hws.widgets.scene.stacking import add_in_sight
+from napari_hws.widgets.workspace.workspace import workspace_of
 
 viewer = ViewerModel()
 add_in_sight(viewer, opening.image_file(sys.argv[1]))

@@ -12,13 +12,13 @@ from widgets.user import calm, settle, stroke, until
 import napari_hws as hws
 from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES
 from napari_hws.io.drawn_sample import pebbles
-from napari_hws.pipeline import Settings
+from napari_hws.segmentation.settings import Settings
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.scene.mat_files import read_layers
+from napari_hws.widgets.scene.stacking import add_in_sight
 from napari_hws.widgets.scores import ScoresDock
 from napari_hws.widgets.scores.cut_panel import CutPanelDialog
-from napari_hws.widgets.viewer.mat_files import read_layers
-from napari_hws.widgets.viewer.stacking import add_in_sight
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from napari.utils.key_bindings import KeymapHandler
 from qtpy.QtCore import QEvent, QObject, QPoint, QTimer
 from qtpy.QtWidgets import QApplication, QFileDialog
 
-from napari_hws.annotation.autosave import autosaver, recovery_folder
+from napari_hws.storage.autosave import autosaver, recovery_folder
 
 
 def settle(dock):

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.microscopy import CRUMB, Case, mean_iou, ours, seeds
-from napari_hws.pipeline import Picture
+from napari_hws.image.picture import Picture
 from training.cells.drawn import KINDS, draw
 from training.cells.fields import Random
 from training.cells.samples import Sample, image_files, read

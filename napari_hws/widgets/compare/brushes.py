@@ -7,7 +7,7 @@ from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.controls.brush_keys import take_brush
 from napari_hws.widgets.controls.buttons import tint, tool_button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.viewer.colours import colour_of
+from napari_hws.widgets.layers.colours import colour_of
 
 
 class GridBrushes(QWidget):

@@ -10,8 +10,9 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.combine import combine
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.progress import checkpoint
-from napari_hws.pipeline import Settings, Stages
-from napari_hws.pipeline.view import View
+from napari_hws.image.view import View
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import Stages
 from napari_hws.widgets.compare.cells import (
     Blueprint,
     Combination,

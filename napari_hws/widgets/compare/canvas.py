@@ -18,16 +18,16 @@ from napari_hws.widgets.compare.panels import (
     PictureLayer,
     show_title,
 )
+from napari_hws.widgets.compat.camera import fit_view, seen_size, staying_put
+from napari_hws.widgets.compat.grid import BorrowedGrid, best_shape
+from napari_hws.widgets.compat.identity import identity_of
+from napari_hws.widgets.compat.links import Links
+from napari_hws.widgets.compat.placement import Placement, is_ours
+from napari_hws.widgets.compat.pointer import on_click
 from napari_hws.widgets.figures.backdrop import Backdrop
 from napari_hws.widgets.figures.contour_layer import ContourLayer
 from napari_hws.widgets.figures.drawing import DIMMED, LINE_COLOUR
-from napari_hws.widgets.viewer.camera import fit_view, seen_size, staying_put
-from napari_hws.widgets.viewer.grid import BorrowedGrid, best_shape
-from napari_hws.widgets.viewer.identity import identity_of
-from napari_hws.widgets.viewer.links import Links
-from napari_hws.widgets.viewer.mat_files import hierarchy_in, truth_file_of
-from napari_hws.widgets.viewer.placement import Placement, is_ours
-from napari_hws.widgets.viewer.pointer import on_click
+from napari_hws.widgets.scene.mat_files import hierarchy_in, truth_file_of
 
 _LETTER_WIDTH, _TITLE_MARGINS = 8.6, 20  # in pixels of the screen
 

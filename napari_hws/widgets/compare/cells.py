@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from napari_hws.annotation.builds import ImportedHierarchy
 from napari_hws.core.hierarchies.build import HIERARCHIES, PAPER_HIERARCHIES
-from napari_hws.pipeline import GRADIENTS, Settings
-from napari_hws.pipeline.stages import tree_settings
-from napari_hws.widgets.viewer.workspace import Workspace
+from napari_hws.segmentation.gradients import GRADIENTS
+from napari_hws.segmentation.imported import ImportedHierarchy
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import tree_settings
+from napari_hws.widgets.workspace.workspace import Workspace
 
 #: With the image, these fill a grid of four by three.
 MAX_CELLS = 11

@@ -8,11 +8,11 @@ from weakref import WeakSet
 from napari.layers import Layer
 from psygnal import Signal
 
-from napari_hws.annotation.builds import ImportedHierarchy
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.pipeline import Settings, Stages
-from napari_hws.pipeline.stages import tree_settings
+from napari_hws.segmentation.imported import ImportedHierarchy
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import Stages, tree_settings
 from napari_hws.widgets.compare.building import BuiltCell, Look, build_all
 from napari_hws.widgets.compare.cells import (
     MAX_CELLS,
@@ -23,11 +23,11 @@ from napari_hws.widgets.compare.cells import (
 )
 from napari_hws.widgets.compare.objects import CellResults
 from napari_hws.widgets.compare.scoring import CellScores
+from napari_hws.widgets.compat.identity import identity_of
+from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.figures.backdrop import Backdrop, backdrop_job
-from napari_hws.widgets.viewer.identity import identity_of
-from napari_hws.widgets.viewer.links import Links
-from napari_hws.widgets.viewer.mat_files import hierarchy_in
-from napari_hws.widgets.viewer.workspace import Workspace
+from napari_hws.widgets.scene.mat_files import hierarchy_in
+from napari_hws.widgets.workspace.workspace import Workspace
 
 _CELLS, _BACKDROP = "compare cells", "compare backdrop"
 

@@ -13,6 +13,7 @@ from napari_hws.widgets.compare.cells import VARIABLES
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.compare.figure import GridFigureDialog
 from napari_hws.widgets.compare.look_form import LookForm
+from napari_hws.widgets.compat.side_panel import keep_side_panel
 from napari_hws.widgets.controls.brush_keys import bind_brush_keys
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.chooser import ImageChooser
@@ -20,7 +21,6 @@ from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, form, row
 from napari_hws.widgets.controls.view_note import view_note
 from napari_hws.widgets.figures.page import FigureStyle
-from napari_hws.widgets.viewer.side_panel import keep_side_panel
 
 
 class CompareDock(Dock):

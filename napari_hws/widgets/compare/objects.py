@@ -11,9 +11,9 @@ from napari_hws.core.boxes import union, whole
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.live import LiveSegmentation
-from napari_hws.pipeline.stages import start_live
-from napari_hws.pipeline.view import TimePoint
-from napari_hws.widgets.viewer.workspace import Workspace
+from napari_hws.image.view import TimePoint
+from napari_hws.segmentation.stages import start_live
+from napari_hws.widgets.workspace.workspace import Workspace
 
 _JOB = "compare objects"
 _BYTES = 16  # for each pixel, in one cell

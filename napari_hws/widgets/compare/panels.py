@@ -6,10 +6,10 @@ import numpy as np
 from napari.layers import Image, Layer
 
 from napari_hws.core.grid import Box
+from napari_hws.widgets.compat.placement import Placement, redraw, set_data
 from napari_hws.widgets.figures.backdrop import Backdrop
 from napari_hws.widgets.figures.drawing import OBJECT_OPACITY
-from napari_hws.widgets.viewer.colours import marker_colormap
-from napari_hws.widgets.viewer.placement import Placement, redraw, set_data
+from napari_hws.widgets.layers.colours import marker_colormap
 
 
 def show_title(layer: Layer) -> None:

@@ -12,7 +12,7 @@ from napari_hws.evaluation.measures import score
 from napari_hws.evaluation.objects import object_scores
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.widgets.compare.objects import CellObjects, CellResults
-from napari_hws.widgets.viewer.workspace import Workspace
+from napari_hws.widgets.workspace.workspace import Workspace
 
 _JOB = "compare scores"
 

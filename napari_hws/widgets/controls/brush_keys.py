@@ -1,9 +1,9 @@
 """What the keys for painting do. They work in every dock that has a brush."""
 
-from napari_hws.annotation import edits
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
+from napari_hws.objects import edits
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.viewer.workspace import Workspace
+from napari_hws.widgets.workspace.workspace import Workspace
 
 
 def bind_brush_keys(dock: Dock) -> None:

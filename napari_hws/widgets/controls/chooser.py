@@ -6,12 +6,12 @@ from pathlib import Path
 from napari.layers import Image
 from qtpy.QtWidgets import QFileDialog, QMenu, QSizePolicy, QVBoxLayout, QWidget
 
-from napari_hws.annotation.work import SUFFIX
 from napari_hws.io.file_names import is_folder
+from napari_hws.storage.work import SUFFIX
 from napari_hws.widgets.controls.buttons import button, menu_button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, LayerChoice, form, row
-from napari_hws.widgets.viewer import mat_files, opening
+from napari_hws.widgets.scene import mat_files, opening
 
 _OPEN_TIP = "Open an image file with its channels, axes and pixel size, or saved work."
 _FOLDER_TIP = "Work through a folder of images, or open a folder that is one image."

@@ -13,16 +13,16 @@ from napari_hws.annotation.annotation import Annotation
 from napari_hws.annotation.folder import is_writable
 from napari_hws.core.errors import InputError
 from napari_hws.io.file_names import is_folder
+from napari_hws.widgets.compat.links import Links
+from napari_hws.widgets.compat.rasters import LayerData
+from napari_hws.widgets.compat.window import Drops, MainWindow, is_taken_out
 from napari_hws.widgets.controls import preferences
 from napari_hws.widgets.controls.forms import scrolling
 from napari_hws.widgets.controls.status_line import StatusLine
 from napari_hws.widgets.controls.switcher import Switcher
-from napari_hws.widgets.viewer import opening
-from napari_hws.widgets.viewer.links import Links
-from napari_hws.widgets.viewer.rasters import LayerData
-from napari_hws.widgets.viewer.stacking import add_in_sight, open_planes
-from napari_hws.widgets.viewer.window import Drops, MainWindow, is_taken_out
-from napari_hws.widgets.viewer.workspace import Workspace, workspace_of
+from napari_hws.widgets.scene import opening
+from napari_hws.widgets.scene.stacking import add_in_sight, open_planes
+from napari_hws.widgets.workspace.workspace import Workspace, workspace_of
 
 #: In the metadata of the sample that the `napari-hws` command opens for want of an image.
 IS_SAMPLE = "napari-hws sample"

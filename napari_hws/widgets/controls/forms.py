@@ -22,8 +22,8 @@ from qtpy.QtWidgets import (
 )
 
 from napari_hws.core.errors import InputError
+from napari_hws.widgets.compat.rasters import name_of
 from napari_hws.widgets.controls.buttons import button
-from napari_hws.widgets.viewer.rasters import name_of
 
 _LONGEST_LABEL = "Boundaries    "  # all forms line up with it
 

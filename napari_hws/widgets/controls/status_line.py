@@ -5,7 +5,7 @@ from qtpy.QtWidgets import QGridLayout, QProgressBar, QWidget
 
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.forms import plain_label
-from napari_hws.widgets.viewer.workspace import Workspace
+from napari_hws.widgets.workspace.workspace import Workspace
 
 _BAR_HEIGHT = 4
 

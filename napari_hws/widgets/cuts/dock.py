@@ -13,7 +13,7 @@ from napari_hws.widgets.cuts.dendrogram import Dendrogram
 from napari_hws.widgets.cuts.export import CutExport
 from napari_hws.widgets.cuts.region_tools import RegionTools
 from napari_hws.widgets.cuts.slider import CutSlider
-from napari_hws.widgets.viewer.cut_layers import STYLES
+from napari_hws.widgets.layers.cut_layers import STYLES
 
 
 class CutsDock(Dock):

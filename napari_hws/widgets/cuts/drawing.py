@@ -10,7 +10,7 @@ from qtpy.QtGui import QColor, QFontMetrics, QPainter, QPen, QPolygonF
 
 from napari_hws.core.hierarchies.cuts import Cut, Region
 from napari_hws.widgets.cuts.twigs import Node, Span, Twigs
-from napari_hws.widgets.viewer.cut_layers import HIGHLIGHT_COLOUR, colour_of_key
+from napari_hws.widgets.layers.cut_layers import HIGHLIGHT_COLOUR, colour_of_key
 
 _STEM, _FOOT = 12, 8  # above the highest merge, and below the lowest
 _REACH = 14  # how far from a branch the pointer may be

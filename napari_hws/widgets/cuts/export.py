@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from napari_hws.io.labels import write_placed_labels
+from napari_hws.io.writers.labels import write_placed_labels
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import ask_to_save, row

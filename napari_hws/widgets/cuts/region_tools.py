@@ -6,12 +6,12 @@ from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.cuts import Region
+from napari_hws.widgets.compat.pointer import is_drawing, on_click
 from napari_hws.widgets.controls.buttons import tool_button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import row
 from napari_hws.widgets.controls.undo_buttons import undo_buttons
 from napari_hws.widgets.cuts.dendrogram import Dendrogram
-from napari_hws.widgets.viewer.pointer import is_drawing, on_click
 
 
 class RegionTools(QWidget):

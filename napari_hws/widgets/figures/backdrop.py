@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from napari_hws.core.slabs import slabs
-from napari_hws.pipeline import Picture
-from napari_hws.widgets.viewer.colouring import colours_in_use, stain_colouring
-from napari_hws.widgets.viewer.rasters import composite_of, parts_of
-from napari_hws.widgets.viewer.scene import Scene
+from napari_hws.image.picture import Picture
+from napari_hws.widgets.compat.rasters import composite_of, parts_of
+from napari_hws.widgets.scene.colouring import colours_in_use, stain_colouring
+from napari_hws.widgets.scene.scene import Scene
 
 _LARGEST_TEXTURE = 2048
 

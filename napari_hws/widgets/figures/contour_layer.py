@@ -4,9 +4,9 @@ import numpy as np
 from napari.layers import Image
 from napari.utils.colormaps import Colormap
 
+from napari_hws.widgets.compat.placement import Placement
 from napari_hws.widgets.figures.drawing import LINE_COLOUR, Colour
 from napari_hws.widgets.figures.pyramid import Ink, pyramid
-from napari_hws.widgets.viewer.placement import Placement
 
 _OVER_IMAGE = Colormap([(*LINE_COLOUR, 0), (*LINE_COLOUR, 1)], name="contours")
 _NO_GREYS = np.zeros(1, np.uint8)

@@ -11,11 +11,11 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 
 from napari_hws.core.progress import checkpoint
+from napari_hws.widgets.compat.grid import best_shape
 from napari_hws.widgets.figures.backdrop import Backdrop
 from napari_hws.widgets.figures.drawing import DIMMED, OBJECT_OPACITY, cased
 from napari_hws.widgets.figures.plane import SIDE, Plane
-from napari_hws.widgets.viewer.colours import marker_colormap
-from napari_hws.widgets.viewer.grid import best_shape
+from napari_hws.widgets.layers.colours import marker_colormap
 
 FORMATS = ("png", "pdf", "svg")
 INKS = {"black": "Black on white", "white": "White on black", "image": "Over the image"}

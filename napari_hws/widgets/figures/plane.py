@@ -6,9 +6,9 @@ import numpy as np
 
 from napari_hws.core.boxes import whole
 from napari_hws.core.errors import InputError
+from napari_hws.widgets.compat.camera import box_in_sight
 from napari_hws.widgets.figures.drawing import draw
-from napari_hws.widgets.viewer.camera import box_in_sight
-from napari_hws.widgets.viewer.scene import Scene
+from napari_hws.widgets.scene.scene import Scene
 
 SIDE = 960  # the dots along a panel's longer side
 

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from napari_hws.core.grid import Box
+from napari_hws.widgets.compat.placement import Placement
 from napari_hws.widgets.figures.drawing import Colour, cased, draw
-from napari_hws.widgets.viewer.placement import Placement
 
 _FINEST = 32  # texels across a pixel
 _COARSEST = 32  # texels across the picture

@@ -11,7 +11,7 @@ from napari_hws.widgets.controls.brush_keys import clear_strokes, paint_another,
 from napari_hws.widgets.controls.buttons import button, tint, tool_button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import row, set_quietly
-from napari_hws.widgets.viewer.colours import colour_of
+from napari_hws.widgets.layers.colours import colour_of
 
 
 class Brushes(QWidget):

@@ -7,11 +7,11 @@ from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QColorDialog, QInputDialog, QWidget
 
 from napari_hws.core.errors import InputError
+from napari_hws.widgets.compat.keys import number_key
 from napari_hws.widgets.controls.buttons import swatch
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, row
 from napari_hws.widgets.paint.table import ObjectTable
-from napari_hws.widgets.viewer.keys import number_key
 
 Entries = list[tuple[str, Callable[[], object]]]
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
+from napari_hws.widgets.compat.identity import identity_of
 from napari_hws.widgets.controls.brush_keys import bind_brush_keys, take_brush
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.collector import collector_paused
@@ -18,7 +19,6 @@ from napari_hws.widgets.paint.notice import NoticeBox
 from napari_hws.widgets.paint.objects_panel import ObjectsPanel
 from napari_hws.widgets.paint.source_form import SourceForm
 from napari_hws.widgets.paint.truth_panel import TruthPanel
-from napari_hws.widgets.viewer.identity import identity_of
 
 _TAB_STYLE = (
     "QTabWidget::pane { border: none; margin: 0; padding: 0; }"

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from napari_hws.annotation.export_many import NOTHING, export_many
-from napari_hws.annotation.exporting import FORMATS, legends_of
+from napari_hws.batch.export_many import NOTHING, export_many
 from napari_hws.core.errors import InputError
 from napari_hws.io.file_names import is_zarr
-from napari_hws.io.labels import label_target
+from napari_hws.io.writers.labels import label_target
+from napari_hws.objects.exporting import FORMATS, legends_of
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, column, form, plain_label

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from napari.layers import Image
 
-from napari_hws.annotation.work import SUFFIX
 from napari_hws.io.file_names import stem_of
+from napari_hws.storage.work import SUFFIX
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import ask_to_save

@@ -6,8 +6,8 @@ from magicgui.widgets import CheckBox, FileEdit
 
 from napari_hws.core.errors import InputError
 from napari_hws.io.units import if_length
-from napari_hws.pipeline import GRADIENTS, Recipe
-from napari_hws.pipeline.recipe import VIEW_KEYS
+from napari_hws.segmentation.gradients import GRADIENTS
+from napari_hws.segmentation.recipe import VIEW_KEYS, Recipe
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import (
@@ -21,7 +21,7 @@ from napari_hws.widgets.controls.forms import (
     show_number,
 )
 from napari_hws.widgets.controls.hierarchy_controls import area_box, bind_setting, hierarchy_choice
-from napari_hws.widgets.viewer.calibration import differs_from_file, is_placed_by_file
+from napari_hws.widgets.scene.calibration import differs_from_file, is_placed_by_file
 
 
 class HierarchyForm:

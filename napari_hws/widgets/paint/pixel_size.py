@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from qtpy.QtWidgets import QLineEdit, QWidget
 
 from napari_hws.core.errors import InputError
+from napari_hws.widgets.compat.camera import show_whole
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, column, labelled, row
-from napari_hws.widgets.viewer.camera import show_whole
 
 _SIZE_TIP = 'One number, or one for each axis such as "2 x 0.5 x 0.5". Then press Enter.'
 

@@ -5,14 +5,14 @@ from functools import partial
 
 from qtpy.QtWidgets import QMenu, QPushButton, QWidget
 
-from napari_hws.annotation.patches import KeptObject, Patch
 from napari_hws.core.boxes import shape_of
 from napari_hws.core.errors import InputError
+from napari_hws.objects.patches import KeptObject, Patch
 from napari_hws.widgets.controls.buttons import button, menu_button, tint, tool_button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import column, row
 from napari_hws.widgets.paint.table import ObjectTable
-from napari_hws.widgets.viewer.stroke_tool import StrokeTool, ToolStroke
+from napari_hws.widgets.tools.stroke_tool import StrokeTool, ToolStroke
 
 _TIDYINGS = {"holes": "Fill holes in", "fragments": "Drop fragments of", "outline": "Smooth"}
 #: A stroke is a click if it is no longer than its brush is wide, and so many pixels more.

@@ -6,14 +6,14 @@ from itertools import repeat
 import numpy as np
 from napari.layers import Points
 
-from napari_hws.annotation import edits
-from napari_hws.annotation.lazy_labels import LazyLabels
-from napari_hws.annotation.patches import Stroke
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import BACKGROUND
-from napari_hws.widgets.viewer.placement import Placement
-from napari_hws.widgets.viewer.rasters import own_transform
-from napari_hws.widgets.viewer.workspace import Workspace
+from napari_hws.objects import edits
+from napari_hws.objects.lazy_labels import LazyLabels
+from napari_hws.objects.patches import Stroke
+from napari_hws.widgets.compat.placement import Placement
+from napari_hws.widgets.compat.rasters import own_transform
+from napari_hws.widgets.workspace.workspace import Workspace
 
 
 def add_seeds(workspace: Workspace, layer: Points, *, as_background: bool = False) -> None:

@@ -8,10 +8,13 @@ from magicgui.widgets import SpinBox
 from napari.layers import Image, Labels
 from qtpy.QtWidgets import QGridLayout, QWidget
 
-from napari_hws.annotation.source import Source
 from napari_hws.core.errors import InputError
-from napari_hws.pipeline import Picture
-from napari_hws.pipeline.view import ROLES, View
+from napari_hws.image.picture import Picture
+from napari_hws.image.source import Source
+from napari_hws.image.view import ROLES, View
+from napari_hws.widgets.compat.camera import box_in_sight, face_space
+from napari_hws.widgets.compat.placement import Placement
+from napari_hws.widgets.compat.rasters import name_of, shape_of, stain_axis
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import (
@@ -25,9 +28,6 @@ from napari_hws.widgets.controls.forms import (
 )
 from napari_hws.widgets.controls.tick_list import TickList
 from napari_hws.widgets.paint.pixel_size import PixelSize, sizes_text
-from napari_hws.widgets.viewer.camera import box_in_sight, face_space
-from napari_hws.widgets.viewer.placement import Placement
-from napari_hws.widgets.viewer.rasters import name_of, shape_of, stain_axis
 
 _ROLES = {role: role.capitalize() for role in ROLES}
 

@@ -7,13 +7,13 @@ from qtpy.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Q
 from qtpy.QtGui import QColor, QPainter
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTableView
 
-from napari_hws.annotation.measuring import Row, measure, what_is_measured
-from napari_hws.annotation.patches import KeptObject
 from napari_hws.core.errors import InputError
+from napari_hws.objects.measuring import Row, measure, what_is_measured
+from napari_hws.objects.patches import KeptObject
+from napari_hws.widgets.compat.camera import bring_into_sight
+from napari_hws.widgets.compat.identity import identity_of
+from napari_hws.widgets.compat.pointer import on_click
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.viewer.camera import bring_into_sight
-from napari_hws.widgets.viewer.identity import identity_of
-from napari_hws.widgets.viewer.pointer import on_click
 
 _ROLE = Qt.ItemDataRole
 _NUMBER, _NAME = 0, 1

@@ -6,18 +6,18 @@ import numpy as np
 from napari.layers import Labels
 from qtpy.QtWidgets import QLineEdit
 
-from napari_hws.annotation.lazy_labels import LazyLabels
 from napari_hws.core.boxes import bounding_box
 from napari_hws.core.errors import InputError
 from napari_hws.evaluation.markers import MARKER_PAIRS, truth_markers
+from napari_hws.image.view import View
 from napari_hws.io.datasets import UNDECIDED
-from napari_hws.pipeline.view import View
+from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.widgets.controls.brush_keys import take_brush
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, Folded, LayerChoice, labelled
 from napari_hws.widgets.controls.truths import ignore_box, labels_in
-from napari_hws.widgets.viewer.truth import has_grabcut_labels, likely_truths
+from napari_hws.widgets.workspace.truth import has_grabcut_labels, likely_truths
 
 
 class TruthPanel:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from napari_hws.core.hierarchies.build import HIERARCHIES, PAPER_HIERARCHIES
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.pipeline.stages import tree_settings
-from napari_hws.widgets.viewer.mat_files import hierarchy_in
-from napari_hws.widgets.viewer.workspace import Workspace
+from napari_hws.segmentation.stages import tree_settings
+from napari_hws.widgets.scene.mat_files import hierarchy_in
+from napari_hws.widgets.workspace.workspace import Workspace
 
 
 class Candidate(NamedTuple):

@@ -15,7 +15,7 @@ from napari_hws.evaluation.instances import INSTANCE_MEASURES, instance_scores
 from napari_hws.evaluation.measures import MEASURES, scores
 from napari_hws.evaluation.objects import OBJECT_MEASURES, object_scores
 from napari_hws.evaluation.truth import GroundTruth
-from napari_hws.io.tables import write_csv
+from napari_hws.io.writers.tables import write_csv
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import ask_to_save, plain_label

@@ -9,10 +9,10 @@ from typing import Any
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QMenu, QSizePolicy, QVBoxLayout, QWidget
 
+from napari_hws.batch.benchmark.entries import COLOURS
 from napari_hws.evaluation.measures import MEASURES
 from napari_hws.evaluation.truth import GroundTruth
-from napari_hws.io.tables import write_csv
-from napari_hws.pipeline.benchmark.entries import COLOURS
+from napari_hws.io.writers.tables import write_csv
 from napari_hws.widgets.controls.buttons import button, menu_button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, ask_to_save, column, plain_label, row

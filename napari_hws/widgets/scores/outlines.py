@@ -7,12 +7,12 @@ import numpy as np
 from qtpy.QtWidgets import QCheckBox
 
 from napari_hws.evaluation.truth import GroundTruth
+from napari_hws.widgets.compat.camera import staying_put
+from napari_hws.widgets.compat.placement import discard
+from napari_hws.widgets.compat.side_panel import keep_side_panel
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.figures.contour_layer import ContourLayer
 from napari_hws.widgets.figures.drawing import steps_between
-from napari_hws.widgets.viewer.camera import staying_put
-from napari_hws.widgets.viewer.placement import discard
-from napari_hws.widgets.viewer.side_panel import keep_side_panel
 
 _COLOUR = (0.2, 0.75, 1.0)
 _DIMMEST = 0.4  # an outline that one annotator of many drew

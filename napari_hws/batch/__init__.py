@@ -1,0 +1,1 @@
+"""Work on many files or on very large ones, for the commands."""

@@ -1,0 +1,214 @@
+"""Score one image. This is the task that runs on each core, or on a cluster."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from napari_hws.batch.benchmark.functions import UserFunction
+from napari_hws.batch.benchmark.plan import BOUNDARIES, CLICKS, REGIONS, ImageFiles, Variant
+from napari_hws.batch.benchmark.store import inputs_digest
+from napari_hws.batch.inputs import InputImage
+from napari_hws.core import memory
+from napari_hws.core.arrays import Bools, numeric
+from napari_hws.core.boxes import shape_of
+from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.build import Builder
+from napari_hws.core.hierarchies.combine import combine
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.live import LiveSegmentation
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
+from napari_hws.core.refinement.prompts import Prompt
+from napari_hws.evaluation import clicks, records
+from napari_hws.evaluation.markers import all_truth_markers
+from napari_hws.evaluation.records import Record
+from napari_hws.evaluation.truth import GroundTruth
+from napari_hws.image.picture import Picture
+from napari_hws.io.bsds import read_ucm
+from napari_hws.io.datasets import only_file
+from napari_hws.io.readers.images import open_image
+from napari_hws.io.readers.markers import read_markers
+from napari_hws.io.stored import Pixels
+from napari_hws.io.truths import read_case_truths
+from napari_hws.segmentation.recipe import Recipe
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import Stages, start_live
+
+
+@dataclass(frozen=True)
+class ImageTask:
+    """The records that one image still lacks.
+
+    `wanted` holds a variant and a group of measures under each record's key. `digest` is the hash
+    of the inputs from which the keys were made.
+    """
+
+    inputs: ImageFiles
+    wanted: dict[str, tuple[Variant, str]]
+    digest: str
+
+    def __str__(self) -> str:
+        return self.inputs.case.name
+
+    def run(self) -> dict[str, Record]:
+        """The records by key."""
+        image = _Image(self.inputs)
+        # Variants that share their weights come together, so that each is computed once.
+        order = sorted(self.wanted, key=lambda key: repr(_of_weights(self.wanted[key][0].settings)))
+        done = {key: image.record(*self.wanted[key]) for key in order}
+        if inputs_digest(self.inputs) != self.digest:
+            raise InputError(
+                "Its files changed during the run, or the worker has other files or another "
+                "version of napari-hws."
+            )
+        return done
+
+
+class _Image:
+    """One image's files, each read once, and the hierarchies on the latest weights."""
+
+    def __init__(self, inputs: ImageFiles) -> None:
+        self.inputs = inputs
+        self.picture = _read_picture(only_file(inputs.case.images, "image"), inputs.case.series)
+        self._labels = truths = read_case_truths(inputs.case, inputs.layout)
+        self.truth = GroundTruth(truths, self.picture.shape, inputs.ignore, self.picture.mask)
+        self._stages = Stages(self.picture)
+        self._builders: dict[Settings, Builder] = {}
+        self._trees: dict[tuple[Settings, str | UserFunction] | Variant, Hierarchy] = {}
+
+    def record(self, variant: Variant, measures: str) -> Record:
+        is_ucm = self.inputs.ucm is not None
+        tree = self._ucm if is_ucm else self._tree(variant)
+        truth = self.truth.within(tree.mask)
+        if measures == BOUNDARIES:
+            values = records.boundary_record(tree, truth, variant.official)
+        elif measures == REGIONS:
+            values = records.region_record(tree, truth, variant.official)
+        elif measures == CLICKS:
+            values = {"ious": self._clicked(start_live(tree, self.picture, variant.settings))}
+        else:
+            found = {
+                name: self._segment(tree, variant.settings, markers)
+                for name, markers in self._markers.items()
+            }
+            values = records.object_record(found, self._object_truth.within(tree.mask))
+        return {"values": values, "used": {} if is_ucm else self._used(variant)}
+
+    @cached_property
+    def _ucm(self) -> Hierarchy:
+        path = only_file(self.inputs.ucm or (), "ucm2 file")
+        tree = read_ucm(path)
+        numeric(tree.leaves, f"hierarchy in {path}", self.picture.shape)
+        return tree
+
+    @cached_property
+    def _contours(self) -> Stages:
+        path = only_file(self.inputs.contours or (), "contour map")
+        picture = _read_picture(path)
+        values = numeric(picture.channels[..., 0], f"contour map {path}", self.picture.shape)
+        if picture.channels.shape[-1] > 1:
+            raise InputError(f"{path} has several channels, but a contour map is grey.")
+        if np.quantile(values, 0.25) > (float(values.min()) + float(values.max())) / 2:
+            raise InputError(f"{path} is mostly bright. Contours must be bright on dark.")
+        return Stages(
+            replace(picture, mask=self.picture.mask if picture.mask is None else picture.mask)
+        )
+
+    def _resolved(self, variant: Variant, hierarchy: str) -> Settings:
+        """The default area filter follows the photograph, also where its contours are given."""
+        settings = replace(variant.settings, hierarchy=hierarchy)
+        if variant.area_share is not None:
+            settings = replace(settings, min_area=round(variant.area_share * self.picture.n_pixels))
+        if self.inputs.contours is not None:
+            settings = replace(settings, gradient="boundary")
+        return replace(self._stages.resolve(settings), method=Settings.method)
+
+    def _used(self, variant: Variant) -> Record:
+        """What `auto` stood for on this image."""
+        settings = self._resolved(variant, variant.settings.hierarchy)
+        gradient = settings.gradient if self.inputs.contours is None else "contours"
+        return {"gradient": gradient} | ({} if variant.parts else {"min_area": settings.min_area})
+
+    def _tree(self, variant: Variant) -> Hierarchy:
+        if variant.combination is None:
+            return self._built(variant, variant.function or variant.settings.hierarchy)
+        if variant not in self._trees:
+            parts = [self._built(variant, part) for part in variant.parts]
+            self._trees[variant] = combine(parts, variant.combination)
+        return self._trees[variant]
+
+    def _built(self, variant: Variant, kind: str | UserFunction) -> Hierarchy:
+        settings = self._resolved(variant, kind if isinstance(kind, str) else Settings.hierarchy)
+        key = _of_weights(settings)
+        if key not in self._builders:
+            self._builders, self._trees = {}, {}
+            stages = self._stages if self.inputs.contours is None else self._contours
+            self._builders[key] = Builder(
+                stages.weights(key), key.levels, self.picture.without_alpha
+            )
+        if (settings, kind) not in self._trees:
+            builder, area = self._builders[key], settings.min_area or 0
+            tree = builder.build(kind, area) if isinstance(kind, str) else kind.build(builder, area)
+            self._trees[settings, kind] = tree
+        return self._trees[settings, kind]
+
+    @cached_property
+    def _object_truth(self) -> GroundTruth:
+        """The ground truth for objects, in which every label but the lowest is object."""
+        if min(self.truth.counts) < 2:
+            raise InputError("Its ground truth has one label, so no object and background.")
+        masks = [np.minimum(regions, 2) for regions in self.truth.regions]
+        return GroundTruth(masks, self.picture.shape, ignore=0)
+
+    @cached_property
+    def _markers(self) -> dict[str, Pixels]:
+        """The scribbles, or else the paper's markers for what most annotators call object."""
+        scribbles = {}
+        for name, paths in self.inputs.scribbles.items():
+            path = only_file(paths, "file of scribbles")
+            scribbles[name] = numeric(read_markers(path), f"markers in {path}", self.picture.shape)
+        if scribbles:
+            return scribbles
+        masks = np.array(self._object_truth.regions)
+        return all_truth_markers((masks == 2).mean(axis=0) > 0.5, counted=masks.all(axis=0))
+
+    def _clicked(self, live: LiveSegmentation) -> list[list[float]]:
+        """The IoU after each click, for some of the first annotator's objects."""
+        labels, markers = self._labels[0], np.zeros(self.picture.shape, np.uint8)
+        counted = (live.tree.leaves > 0) & (labels != self.inputs.ignore)
+
+        def respond(made: list[clicks.Click]) -> Bools:
+            dabs = [(box, FIRST_OBJECT if on_object else BACKGROUND) for box, on_object in made]
+            if live.refinement is None:
+                markers[...] = 0
+                for box, marker in dabs:
+                    markers[box] = marker
+                live.update(markers)
+            else:
+                prompts = [Prompt(n, box, np.ones(shape_of(box), bool)) for box, n in dabs]
+                live.refinement.set_prompts(prompts)
+                live.refinement.advance()
+            return live.labels == FIRST_OBJECT
+
+        numbers = clicks.sample_objects(labels * counted, self.inputs.n_clicked)
+        if not numbers:
+            raise InputError(f"Its ground truth has no object of {clicks.SMALLEST} pixels or more.")
+        return [clicks.play(respond, (labels == n) & counted, counted) for n in numbers]
+
+    def _segment(self, tree: Hierarchy, settings: Settings, markers: Pixels) -> Pixels:
+        live = start_live(tree, self.picture, settings)
+        live.update(markers)
+        return live.labels
+
+
+def _of_weights(settings: Settings) -> Settings:
+    return replace(settings, hierarchy=Settings.hierarchy, min_area=0, method=Settings.method)
+
+
+def _read_picture(path: Path, series: int | None = None) -> Picture:
+    image = InputImage(open_image(path, series=series), Recipe())
+    if image.view.time_point:
+        raise InputError(f"{path} is a movie. Save each time point as an image of its own.")
+    memory.check_fits(image.view.shape)
+    return image.picture(image.stored.decode().data, ())

@@ -1,0 +1,178 @@
+"""The network's maps of an image that is never in memory, equal to those of a single pass.
+
+The network needs a wide margin, which in a small cube would be most of the work. So a volume's
+slices are seen in large tiles, each direction by itself, and their maps wait on disk. The slices
+are read from a copy in cubes, since a file's own chunks suit one direction at best.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+from math import ceil, isqrt
+from typing import Any
+
+import numpy as np
+
+from napari_hws.batch.blocks import Blocks, BlockStep
+from napari_hws.contours.cell_input import GreyScale, grey_input
+from napari_hws.contours.cell_size import find_diameter
+from napari_hws.contours.cells import CellMaps, detect_cells, maps_of, mean_maps
+from napari_hws.contours.channels import sample_stride
+from napari_hws.contours.slicing import N_MAPS, Slicing
+from napari_hws.core.arrays import Bools, Floats
+from napari_hws.core.boxes import grown, relative, shape_of, tiled, whole
+from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
+from napari_hws.io.readers.images import read_levels
+from napari_hws.segmentation.detection import fills_picture, is_uneven_light, ways_to_see
+
+#: The copy is in cubes of this side, and is made from about so many bytes at a time.
+CUBE, READ_BYTES = 64, 2**27
+#: On disk, the maps have this many levels, and chunks with sides of at most so many pixels.
+LEVELS, CHUNK_SIDE = 2**12, 160
+
+
+class Reader:
+    """A time point as a lazy array of the grey values that the network takes."""
+
+    def __init__(self, blocks: Blocks) -> None:
+        self._blocks, self.shape = blocks, blocks.shape
+
+    def __getitem__(self, index: tuple[Any, ...]) -> Floats:
+        box = index[-len(self.shape) :]
+        around = grown(box, 1, self.shape)  # a hot pixel is known by its neighbours
+        channels = self.channels(around)
+        if (mask := _finite(channels)) is not None and not mask.any():
+            return np.zeros(shape_of(box), np.float32)
+        return grey_input(channels, mask, False, self._scale)[relative(box, around)]
+
+    def channels(self, box: Box) -> Any:
+        return self._copy[box] if self._blocks.is_volume else self.from_file(box)
+
+    def from_file(self, box: Box) -> Any:
+        view, data = self._source
+        return view.read(data, box)
+
+    def mask(self, box: Box) -> Bools | None:
+        """The pixels that are not NaN or infinite, unless that is all of them."""
+        return _finite(self.channels(box)) if self._blocks.dtype.kind == "f" else None
+
+    def maps(self, box: Box) -> CellMaps:
+        ways = _ways(self._blocks)
+        if not self._blocks.is_volume:
+            return maps_of(self, ways, box)
+        found = [
+            self._blocks.array(f"maps{index}")[:, *way.to_image.source(box)] / np.float32(LEVELS)
+            for index, way in enumerate(ways)
+        ]
+        return mean_maps(ways, found, box)
+
+    @cached_property
+    def _source(self) -> tuple[Any, Any]:
+        image = self._blocks.job.open()
+        view = replace(image.view, time_point=self._blocks.time_point)
+        return view, read_levels(image.stored, lazy=True)[0]
+
+    @cached_property
+    def _copy(self) -> Any:
+        return self._blocks.array("copy")
+
+    @cached_property
+    def _scale(self) -> GreyScale:
+        return GreyScale(**self._blocks.load("scale"))
+
+
+def reading(blocks: Blocks) -> list[BlockStep]:
+    """The steps that sample the pixels, and copy a volume."""
+    boxes = blocks.cores
+    if blocks.is_volume:
+        n_channels, dtype = blocks.n_channels, blocks.dtype
+        blocks.create("copy", (*blocks.shape, n_channels), (CUBE,) * 3 + (n_channels,), dtype)
+        side = CUBE * max(1, isqrt(READ_BYTES // (CUBE**3 * n_channels * dtype.itemsize)))
+        boxes = tiled(whole(blocks.shape), (CUBE, side, side))
+    return [BlockStep("read", _read, blocks, box) for box in boxes]
+
+
+def sizing(blocks: Blocks) -> list[BlockStep]:
+    """The step that finds what all blocks share: the range of values, and the objects' size."""
+    return [
+        BlockStep("diameter", _find_diameter, blocks, (), ([one.box for one in reading(blocks)],))
+    ]
+
+
+def predicting(blocks: Blocks) -> list[BlockStep]:
+    """The steps that store a volume's maps."""
+    steps = []
+    for index, way in enumerate(_ways(blocks) if blocks.is_volume else ()):
+        name, chunks = f"maps{index}", way.tile_shape(whole(way.shape))
+        for axis in way.axes:
+            while chunks[axis] > CHUNK_SIDE:  # a side between tiles can be halved four times
+                chunks[axis] = ceil(chunks[axis] / 2)
+        blocks.create(name, (N_MAPS, *way.shape), (N_MAPS, *chunks), np.int16)
+        tiles = way.tiles(whole(way.shape))
+        steps += [BlockStep(name, _predict, blocks, tile, (name, way)) for tile in tiles]
+    return steps
+
+
+def diameter_of(blocks: Blocks) -> float:
+    return float(blocks.load("diameter")["diameter"])
+
+
+def is_empty(blocks: Blocks) -> bool:
+    """Whether the image is an unevenly lit field without objects."""
+    return bool(blocks.load("diameter")["is_empty"])
+
+
+def _ways(blocks: Blocks) -> list[Slicing]:
+    return ways_to_see(blocks.shape, blocks.spacing, diameter_of(blocks))
+
+
+def _finite(channels: Any) -> Bools | None:
+    if channels.dtype.kind != "f" or (is_finite := np.isfinite(channels)).all():
+        return None
+    return np.asarray(is_finite.all(axis=-1))
+
+
+def _read(blocks: Blocks, box: Box) -> dict[str, Any]:
+    channels, stride = Reader(blocks).from_file(box), sample_stride(blocks.shape)
+    if blocks.is_volume:
+        blocks.array("copy")[box] = channels
+    sample = channels[tuple(slice(-part.start % stride, None, stride) for part in box)]
+    return {"sample": sample[np.isfinite(sample).all(axis=-1)]}
+
+
+def _find_diameter(blocks: Blocks, _: Box, read: list[Box]) -> dict[str, Any]:
+    sample = np.concatenate([blocks.load("read", box)["sample"] for box in read], dtype=np.float64)
+    if not len(sample):
+        raise InputError("Every pixel that was looked at is NaN or infinite.")
+    are_stains = sample.shape[1] > 1 and not blocks.job.open().view.is_colour
+    blocks.save("scale", (), GreyScale.of(sample, are_stains)._asdict())
+    diameter = blocks.job.recipe.settings.diameter or find_diameter(Reader(blocks), blocks.spacing)
+    is_bare = False
+    if fills_picture(blocks.shape, blocks.spacing, diameter):
+        grey, spacing = _overview(blocks, read)
+        is_bare = is_uneven_light(grey, spacing, detect_cells(grey, spacing, diameter, ways_to_see))
+    return {"diameter": diameter, "is_empty": is_bare}
+
+
+def _overview(blocks: Blocks, read: list[Box]) -> tuple[Floats, list[float]]:
+    """The grey values with about as many pixels as the sample has, and their spacing."""
+    from skimage.transform import resize_local_mean  # it takes long to import
+
+    reader, stride = Reader(blocks), sample_stride(blocks.shape)
+
+    def shrunk(box: Box) -> Box:
+        return tuple(slice(ceil(part.start / stride), ceil(part.stop / stride)) for part in box)
+
+    grey = np.empty(shape_of(shrunk(whole(blocks.shape))), np.float32)
+    for box in read:
+        if (own := grey[shrunk(box)]).size:
+            own[...] = resize_local_mean(reader[box], own.shape)
+    return grey, (np.multiply(blocks.spacing, blocks.shape) / grey.shape).tolist()
+
+
+def _predict(blocks: Blocks, tile: Box, name: str, way: Slicing) -> dict[str, Any]:
+    maps = np.empty((N_MAPS, *shape_of(tile)), np.float32)
+    way.predict(Reader(blocks), tile, maps)
+    maps *= LEVELS
+    blocks.array(name)[:, *tile] = maps.round(out=maps).astype(np.int16)
+    return {}

@@ -1,0 +1,114 @@
+"""One time point of a large image in blocks, and the files that hold what is known of it so far."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_hws.batch.jobs import Job
+from napari_hws.core.boxes import absolute, tiled, whole
+from napari_hws.core.grid import Box
+from napari_hws.image.view import Shape, TimePoint, View
+from napari_hws.io.atomic import atomic_write
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """The blocks of one time point. No pixel or open file is held, so any process can take it."""
+
+    job: Job
+    time_point: TimePoint
+    shape: Shape
+    spacing: tuple[float, ...]
+    n_channels: int
+    dtype: np.dtype[Any]
+    sides: Shape  # of a block
+    folder: Path
+
+    @property
+    def is_volume(self) -> bool:
+        return len(self.shape) == 3
+
+    @property
+    def cores(self) -> list[Box]:
+        """Each block's own pixels."""
+        return tiled(whole(self.shape), self.sides)
+
+    def file(self, name: str, box: Box = ()) -> Path:
+        return self.folder / ("-".join([name, *(str(part.start) for part in box)]) + ".npz")
+
+    def save(self, name: str, box: Box, arrays: dict[str, Any]) -> None:
+        with atomic_write(self.file(name, box)) as stream:
+            np.savez_compressed(stream, **arrays)
+
+    def load(self, name: str, box: Box = (), keys: Sequence[str] = ()) -> dict[str, Any]:
+        """Some or all of the arrays that were saved."""
+        with np.load(self.file(name, box), allow_pickle=False) as arrays:
+            return {key: arrays[key] for key in keys or arrays}
+
+    def create(self, name: str, shape: Shape, chunks: Sequence[int], dtype: Any) -> None:
+        """Make an array on disk, unless it is there. No two steps may write to one chunk."""
+        import zarr  # it takes long to import
+        from zarr.codecs import BloscCodec
+
+        if not (self.folder / name / "zarr.json").exists():
+            codec = BloscCodec(cname="lz4", shuffle="shuffle")
+            layout: Any = {"shape": shape, "chunks": tuple(map(min, chunks, shape)), "dtype": dtype}
+            zarr.create_array(self.folder / name, **layout, compressors=codec, overwrite=True)
+
+    def array(self, name: str) -> Any:
+        import zarr
+
+        return zarr.open_array(self.folder / name, mode="r+")
+
+
+@dataclass(frozen=True)
+class BlockStep:
+    """A task that saves what `work(blocks, box, *more)` returns. Its file shows that it is done."""
+
+    name: str
+    work: Callable[..., dict[str, Any]]
+    blocks: Blocks
+    box: Box = ()
+    more: tuple[Any, ...] = ()
+
+    def __str__(self) -> str:
+        letters = "zyx"[-len(self.box) :]
+        place = [f"time point {at}" for at in self.blocks.time_point]
+        place += [f"{a} {p.start} to {p.stop}" for a, p in zip(letters, self.box, strict=False)]
+        return ", ".join([str(self.blocks.job), *place])
+
+    @cached_property
+    def file(self) -> Path:
+        return self.blocks.file(self.name, self.box)
+
+    def run(self) -> None:
+        self.blocks.save(self.name, self.box, self.work(self.blocks, self.box, *self.more))
+
+
+class HeldBox:
+    """A box of a lazy image, read once. It is indexed as the whole image is."""
+
+    def __init__(self, view: View, data: Any, time_point: TimePoint, box: Box) -> None:
+        self.shape, self.dtype, self._data = data.shape, data.dtype, data
+        times = (slice(at, at + 1) for at in time_point)
+        along = zip(
+            view.axes("time", "space"), (*times, *absolute(box, view.space_window)), strict=True
+        )
+        self._held = list((dict(enumerate(whole(data.shape))) | dict(along)).values())
+        self._pixels = np.asarray(data[tuple(self._held)])
+
+    def __getitem__(self, index: tuple[Any, ...]) -> Any:
+        inner: list[Any] = []
+        for wanted, held, length in zip(index, self._held, self.shape, strict=False):
+            start, stop, _ = (
+                wanted.indices(length) if isinstance(wanted, slice) else (wanted, wanted + 1, 1)
+            )
+            if start < held.start or stop > held.stop:
+                return self._data[index]
+            own = slice(start - held.start, stop - held.start)
+            inner.append(own if isinstance(wanted, slice) else own.start)
+        return self._pixels[tuple(inner)]

@@ -1,0 +1,123 @@
+"""Apply one recipe to many files, without ever overwriting by accident."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from napari_hws.batch.jobs import Job, Product
+from napari_hws.batch.tasks import Outcome, run_tasks
+from napari_hws.core import memory
+from napari_hws.core.errors import InputError
+from napari_hws.core.threads import core_count
+from napari_hws.io.file_names import SUFFIXES, images_in, is_folder, is_zarr, stem_of
+from napari_hws.io.listing import find_images, only_image, repeated_in
+from napari_hws.io.overwriting import check_replaceable, identity
+from napari_hws.io.writers.labels import is_zarr_name, label_target
+from napari_hws.segmentation.recipe import Recipe
+from napari_hws.segmentation.stages import check_names
+
+
+def plan(
+    product: Product,
+    inputs: Sequence[Path],
+    out: Path,
+    recipe: Recipe,
+    markers: Path | None = None,
+    mask: Path | None = None,
+    series: int | None = None,
+    stack: bool = False,
+) -> list[Job]:
+    """A job for each image. `inputs`, `markers` and `mask` may be files or folders.
+
+    `out` is the result's name for one input file, if it has a suffix, and otherwise a folder.
+    With `stack`, each folder of inputs is one volume.
+    """
+    check_names(recipe.settings)
+    if product == "cut" and recipe.regions is None and recipe.level is None:
+        raise InputError("Say where to cut, with --regions or --level.")
+    if product == "segment" and markers is None:
+        raise InputError("Segmenting needs markers.")
+    is_one = len(inputs) == 1 and (stack or not is_folder(inputs[0]))
+    if is_one and (out.suffix or is_zarr(out) or is_zarr_name(out)) and not is_folder(out):
+        images, outputs = [only_image(inputs[0], series, out)], [out]
+        outputs = outputs if product == "saliency" else [label_target(out, series)]
+    elif is_folder(out) and identity(out) in map(identity, inputs):
+        raise InputError(
+            f"{out} is a folder of inputs, where the next run would take the results for images. "
+            "Choose another folder."
+        )
+    elif out.is_file() or (out.suffix.lower() in SUFFIXES and not is_folder(out)):
+        raise InputError(f"Several images need a folder for their results, but {out} names a file.")
+    else:
+        images = find_images(inputs, series, stack)
+        outputs = [out / f"{image.name}.tif" for image in images]
+    names = [image.name for image in images]
+    paired = zip(
+        images, outputs, _companions(markers, names), _companions(mask, names), strict=True
+    )
+    return [
+        Job(product, image.path, output, recipe, own, inside, image.series)
+        for image, output, own, inside in paired
+    ]
+
+
+def run_jobs(
+    jobs: Sequence[Job],
+    overwrite: bool = False,
+    protected: Iterable[Path] = (),
+    scheduler: str | None = None,
+    workers: int | None = None,
+) -> Iterator[Outcome[Job, Any]]:
+    """Yield each job's outcome. One that would replace an input or a `protected` file fails."""
+    inputs = {identity(path) for path in (*protected, *(p for job in jobs for p in job.inputs))}
+    ready = []
+    for job in jobs:
+        try:
+            check_replaceable(job.output, inputs, overwrite or job.is_done)
+        except InputError as error:
+            yield Outcome(job, error=str(error))
+        else:
+            ready.append(job)
+    if scheduler is not None:
+        ready = [with_absolute_paths(job) for job in ready]
+    elif len(ready) > 1:
+        workers = min(workers or core_count(), _how_many_fit(ready))
+    yield from run_tasks(Job.run, ready, scheduler, workers)
+
+
+def _companions(source: Path | None, names: Sequence[str]) -> list[Path | None]:
+    """The one file for all images, or from a folder the file with each image's name."""
+    if source is None or not is_folder(source):
+        return [source] * len(names)
+    files = images_in(source)
+    if twice := repeated_in(map(stem_of, files)) & set(map(str.casefold, names)):
+        raise InputError(f"{source} holds several files named {min(twice)}. Keep one.")
+    by_name = {stem_of(file).casefold(): file for file in files}
+    return [by_name.get(name.casefold(), source / f"{name}.tif") for name in names]
+
+
+def with_absolute_paths(job: Job) -> Job:
+    """The job for a worker that has another working folder."""
+    settings = job.recipe.settings
+    if settings.sed_model is not None:
+        settings = replace(settings, sed_model=str(Path(settings.sed_model).absolute()))
+    return replace(
+        job,
+        image=job.image.absolute(),
+        output=job.output.absolute(),
+        markers=job.markers and job.markers.absolute(),
+        mask=job.mask and job.mask.absolute(),
+        recipe=replace(job.recipe, settings=settings),
+    )
+
+
+def _how_many_fit(jobs: Sequence[Job]) -> int:
+    """How many copies of the largest runnable job fit in memory side by side."""
+    free, largest = memory.free_memory(), 1
+    for job in jobs:
+        with suppress(InputError):  # it is reported when the job runs
+            needed = job.memory_needed()
+            largest = max(largest, needed) if needed <= free else largest
+    return max(1, free // largest)

@@ -1,0 +1,1 @@
+"""Read images, markers and masks as people save them."""

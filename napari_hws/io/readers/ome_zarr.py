@@ -1,0 +1,132 @@
+"""Read OME-Zarr 0.4 and 0.5, through zarr."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+
+from napari_hws.core.errors import InputError
+from napari_hws.io.calibration import directions_in
+from napari_hws.io.readers.lazy import lazy_array
+from napari_hws.io.stored import Series, StoredImage, guessed_axes
+
+#: The attribute in which our label images hold `Calibration.directions`.
+DIRECTIONS = "napari-hws directions"
+_LETTERS = {"time": "T", "channel": "C"}
+
+
+def open_node(path: Path) -> Any:
+    """The group or array at a path, for reading."""
+    return zarr.open(zarr.storage.LocalStore(path.absolute(), read_only=True), mode="r")
+
+
+def ome_metadata(node: Any) -> dict[str, Any]:
+    """A group's metadata, which 0.5 keeps under a key of its own."""
+    return dict(node.attrs.get("ome", node.attrs))
+
+
+def zarr_series(path: Path) -> list[Series]:
+    """One image, each field of a plate or a well, or the series that bioformats2raw wrote."""
+    if isinstance(node := open_node(path), zarr.Array):
+        return [Series(path.stem, partial(_open_array, path, node))]
+
+    def open_at(inner: str) -> StoredImage:
+        return _open_image(path, node[inner] if inner else node)
+
+    return [Series(at or path.stem, partial(open_at, at)) for at in _image_paths(path, node)]
+
+
+def image_folders(path: Path) -> list[Path]:
+    """The folder of each of `zarr_series`, in which its labels lie. A bare array has none."""
+    node = open_node(path)
+    return [] if isinstance(node, zarr.Array) else [path / at for at in _image_paths(path, node)]
+
+
+def label_images(path: Path, series: int | None = None) -> list[Path]:
+    """The label images that an OME-Zarr image lists."""
+    for folder in image_folders(path)[series or 0 :][:1]:
+        if (labels := open_node(folder).get("labels")) is not None:
+            names = ome_metadata(labels).get("labels", [])
+            return [folder / "labels" / name for name in names if name in labels]
+    return []
+
+
+def finest_placement(multiscale: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The scale and the translation of the first level, along each axis."""
+    scale, start = np.ones(len(multiscale["axes"])), np.zeros(len(multiscale["axes"]))
+    for owner in (multiscale["datasets"][0], multiscale):
+        for step in owner.get("coordinateTransformations") or ():
+            factors = step.get("scale", 1)
+            scale, start = scale * factors, start * factors + step.get("translation", 0)
+    return scale, start
+
+
+def axis_letters(multiscale: dict[str, Any]) -> str:
+    """A letter for each axis. Those of space are Z, Y and X in their order, as 0.4 lays down."""
+    axes = multiscale["axes"]
+    if not all(isinstance(axis, dict) for axis in axes):
+        raise ValueError("it is OME-Zarr of a version before 0.4")
+    named = {"t": "time", "c": "channel", **dict.fromkeys("zyx", "space")}
+    kinds = [axis.get("type") or named.get(axis["name"].lower(), "") for axis in axes]
+    space = iter("ZYX"[-kinds.count("space") :])
+    return "".join(next(space) if kind == "space" else _LETTERS.get(kind, "Q") for kind in kinds)
+
+
+def _image_paths(path: Path, group: Any) -> list[str]:
+    metadata = ome_metadata(group)
+    if "multiscales" in metadata:
+        return [""]
+    if "bioformats2raw.layout" in metadata and "plate" not in metadata:
+        return sorted(filter(str.isdecimal, group.group_keys()), key=int)
+    if "plate" not in metadata and "well" not in metadata:
+        raise InputError(f"{path} is a Zarr group, but no OME-Zarr image. Open one of its arrays.")
+    wells = [well["path"] for well in metadata["plate"]["wells"]] if "plate" in metadata else [""]
+    return [
+        f"{well}/{field['path']}".lstrip("/")
+        for well in wells
+        for field in ome_metadata(group[well] if well else group)["well"]["images"]
+    ]
+
+
+def _open_image(path: Path, group: Any) -> StoredImage:
+    metadata = ome_metadata(group)
+    multiscale = metadata["multiscales"][0]
+    letters, (scale, start) = axis_letters(multiscale), finest_placement(multiscale)
+    sizes = {
+        letter: (size, axis.get("unit"))
+        for letter, size, axis in zip(letters, scale.tolist(), multiscale["axes"], strict=True)
+    }
+    # A scale of 1 with no unit is what writers put where they know none.
+    known = {letter: size for letter, size in sizes.items() if size != (1, None)}
+    if sizes["X"][1] is None:  # but where X has no unit either, 1 is a size like the others
+        known |= {letter: sizes[letter] for letter in "ZYX" if letter in sizes}
+    starts = zip(letters, start.tolist(), strict=True)
+    stored = StoredImage.of_levels(
+        [_lazy(path, group[dataset["path"]]) for dataset in multiscale["datasets"]],
+        letters,
+        known,
+        {a: first / abs(sizes[a][0] or 1) for a, first in starts if a in "ZYX"},
+        [channel.get("label") for channel in metadata.get("omero", {}).get("channels", ())],
+        is_tiled=True,
+        is_labels="image-label" in metadata,
+    )
+    signs = [-1 if sizes.get(a, (1,))[0] < 0 else 1 for a in stored.axes if a in "ZYX"]
+    matrix = np.diag(signs) if -1 in signs else group.attrs.get(DIRECTIONS)
+    calibration = replace(stored.calibration, directions=directions_in(matrix, len(signs)))
+    return replace(stored, calibration=calibration)
+
+
+def _open_array(path: Path, array: Any) -> StoredImage:
+    if array.ndim < 2:
+        raise InputError(f"{path} is no image: its shape is {array.shape}.")
+    return StoredImage.of_levels([_lazy(path, array)], guessed_axes(array.shape), {}, is_tiled=True)
+
+
+def _lazy(path: Path, array: Any) -> Any:
+    codecs = (*array.filters, *array.compressors, array.serializer)
+    if array.dtype.kind not in "biuf" or "pickle" in repr(codecs).lower():
+        raise InputError(f"{path} holds Python objects or text, and not an array of numbers.")
+    return lazy_array(path, array.__getitem__, array.shape, array.dtype, array.chunks)

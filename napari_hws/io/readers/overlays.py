@@ -1,0 +1,67 @@
+"""Masks, markers and ground truths: files whose stored numbers count, and not their look."""
+
+import os
+
+import numpy as np
+
+from napari_hws.core.arrays import Bools
+from napari_hws.core.errors import InputError
+from napari_hws.core.memory import check_room
+from napari_hws.io.readers.images import open_image
+from napari_hws.io.stored import Decoded, Pixels
+
+
+def read_overlay(path: str | os.PathLike[str], what: str, series: int | None = None) -> Decoded:
+    """The stored numbers, with 0 where the file is transparent or NaN.
+
+    `colours` is set if the file is in colour or has a palette of colours. Without a palette,
+    each colour is then one number, and black is 0.
+    """
+    stored = open_image(path, is_overlay=True, series=series)
+    if stored.lossy:
+        raise InputError(
+            f"{path} is a JPEG or another lossy file, which blurs values. "
+            f"Save {what} as PNG or TIFF."
+        )
+    check_room(stored.shape, stored.n_bytes)
+    decoded = stored.decode()
+    pixels, indices = decoded.data, decoded.palette_indices
+    if pixels.dtype.kind == "f":
+        pixels = np.where(np.isnan(pixels), 0, pixels)
+    if decoded.alpha is not None and decoded.alpha.any():
+        pixels[decoded.alpha == 0] = 0
+        if not pixels.any() and not decoded.alpha.all():  # a black shape
+            return Decoded((decoded.alpha > decoded.alpha.max() / 2) * np.uint8(255))
+    if not stored.axes.endswith("S"):
+        return Decoded(pixels)
+    if (pixels == pixels[..., :1]).all():
+        greys = pixels[..., 0]
+        if indices is not None and _is_inverted(greys, indices):
+            return Decoded(indices)
+        return Decoded(greys, palette_indices=indices)
+    if indices is not None:
+        return Decoded(indices, palette_indices=indices, colours=pixels)
+    if pixels.dtype.kind != "u":
+        raise InputError(f"{path} holds colours of type {pixels.dtype}, which are not {what}.")
+    weights = (1 << min(8 * pixels.itemsize, 16)) ** np.arange(3)[::-1]
+    return Decoded(pixels.astype(np.int64) @ weights, colours=pixels)
+
+
+def read_labels(path: str | os.PathLike[str], series: int | None = None) -> Pixels:
+    """A label image. Each grey value, palette entry or colour is one label."""
+    return read_overlay(path, "labels", series).data
+
+
+def read_mask(path: str | os.PathLike[str]) -> Bools:
+    """The pixels whose number is not 0. Where a palette has no black, that is entry 0."""
+    decoded = read_overlay(path, "masks")
+    has_no_black = decoded.palette_indices is not None and decoded.data.all()
+    return np.asarray((decoded.palette_indices if has_no_black else decoded.data) != 0)
+
+
+def _is_inverted(greys: Pixels, indices: Pixels) -> bool:
+    """Whether a palette shows entry 0 as white, as Fiji's inverting tables do.
+
+    Any other grey palette is only a way to pack the greys, in any order.
+    """
+    return bool((indices == 0).any() and (greys[indices == 0] == 255).all())

@@ -1,0 +1,1 @@
+"""Write labels, tables and outlines for other programs."""

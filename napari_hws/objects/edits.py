@@ -1,0 +1,393 @@
+"""The edits of strokes and objects, each as a function from contents to new contents."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, compress, count, filterfalse, groupby
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from napari_hws.core.arrays import Bools, numeric
+from napari_hws.core.boxes import (
+    absolute,
+    bounding_box,
+    by_tile,
+    grown,
+    overlap,
+    placed,
+    shape_of,
+    size_of,
+    split_labels,
+    whole,
+)
+from napari_hws.core.distance import distance_transform
+from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
+from napari_hws.core.hierarchies.cuts import Cut
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT
+from napari_hws.image.size import is_huge
+from napari_hws.image.view import View
+from napari_hws.objects.history import Contents, Reopened
+from napari_hws.objects.patches import (
+    JOINED_PIXELS,
+    KeptObject,
+    Patch,
+    Stroke,
+    check_size,
+    gaps,
+    joined,
+    joined_if_near,
+    joined_object,
+    near,
+)
+
+#: An object that is reopened gets back at most so many of the strokes around it: the nearest.
+MAX_STROKES_AROUND = 64
+
+
+def selected(shape: tuple[int, ...], where: Any, marker: Any) -> list[tuple[Box, Bools, Any]]:
+    """What `picture[where] = marker` sets: a box, a mask in it, and one marker or a box of them.
+
+    There are several if the pixels lie far apart.
+    """
+    values, pieces = checked_markers(marker), []
+    try:
+        is_mask = hasattr(where, "shape") and np.asarray(where).dtype == bool
+        if is_mask and where.shape == shape and not values.ndim:
+            where = np.asarray(where)
+            box = bounding_box(where)
+            return [(box, where[box].copy(), values)] if box else []
+        # Indexing broadcast coordinates costs only as much as is selected.
+        along = [np.broadcast_to(axis, shape)[where] for axis in np.indices(shape, sparse=True)]
+        if along[0].size and 0 in along[0].strides and not values.ndim:
+            ends = [one[tuple(slice(None if n else 1) for n in one.strides)] for one in along]
+            box = tuple(slice(int(one.min()), int(one.max()) + 1) for one in ends)
+            if along[0].size == size_of(box):  # plain slices
+                check_size(box if values else ())
+                mask = np.broadcast_to(True, shape_of(box))
+                return [(box, mask.copy() if values else mask, values)]
+        check_size(whole(along[0].shape))
+        for box, chosen in by_tile(along, JOINED_PIXELS):
+            index = tuple(one[chosen] - part.start for one, part in zip(along, box, strict=True))
+            mask, painted = np.zeros(shape_of(box), bool), np.zeros(shape_of(box), np.int32)
+            mask[index] = True
+            if values.ndim:
+                painted[index] = np.broadcast_to(values, along[0].shape)[chosen]
+            pieces.append((box, mask, painted if values.ndim else values))
+    except InputError:
+        raise
+    except (IndexError, TypeError, ValueError) as error:
+        raise InputError(f"Cannot paint there on a picture of shape {shape}: {error}") from error
+    return pieces
+
+
+def patch_at(view: View, where: Any) -> Patch | None:
+    """The pixels that index a view's picture, if there are any. The window gives a patch."""
+    if isinstance(where, Patch):
+        return where
+    pieces = [Patch.at(view, box, mask) for box, mask, _ in selected(view.shape, where, 1)]
+    return joined(pieces) if len(pieces) > 1 else next(iter(pieces), None)
+
+
+def checked_markers(markers: Any) -> np.ndarray:
+    values = numeric(markers, "marker")
+    is_whole = values.dtype.kind in "iu" or (values.dtype.kind == "f" and (values % 1 == 0).all())
+    if not is_whole or values.min(initial=0) < 0 or values.max(initial=0) > LAST_OBJECT:
+        raise InputError(
+            f"Markers are whole numbers from 0 to {LAST_OBJECT}: 0 erases, 1 is the background, "
+            "and 2 and up are objects."
+        )
+    return values.astype(np.int32)
+
+
+def paint(contents: Contents, view: View, box: Box, mask: Bools, markers: Any) -> Contents:
+    """Paint a mask within a box of the picture, with one marker or with an array for the box."""
+    if np.ndim(markers):
+        parts = list(split_labels(np.where(mask, markers, 0), box))
+        kind = "seed" if len(parts) > 1 else "stroke"
+        added = [Stroke.at(view, at, own, number, kind) for number, at, own in parts]
+        mask = mask & (markers == 0)
+    elif markers:
+        return contents.changed(
+            strokes=(*contents.strokes, Stroke.at(view, box, mask, int(markers)))
+        )
+    else:
+        added = []
+    strokes = (
+        _erased(contents.strokes, view, box, mask)
+        if mask.flat[0] or mask.any()
+        else contents.strokes
+    )
+    strokes += tuple(added)
+    return contents if strokes == contents.strokes else contents.changed(strokes=strokes)
+
+
+def enclose(contents: Contents, around: Patch, marker: int) -> Contents:
+    """Add a box around an object."""
+    stroke = Stroke(around.grid, around.corner, np.ones(around.mask.shape, bool), marker, "box")
+    return contents.changed(strokes=(*contents.strokes, stroke))
+
+
+def fuse(contents: Contents, earlier: Contents) -> Contents:
+    """Make one stroke of the pieces that a drag has added to the `earlier` contents."""
+    n = len(earlier.strokes)
+    if contents.strokes[:n] != earlier.strokes:
+        return contents
+    runs = groupby(contents.strokes[n:], lambda one: (one.number, one.grid, one.kind))
+    fused = (stroke for _, run in runs for stroke in joined_if_near(list(run)))
+    return contents.changed(strokes=(*earlier.strokes, *fused))
+
+
+def split_strokes(contents: Contents, view: View) -> tuple[tuple[Stroke, ...], Contents]:
+    """The strokes in the view's picture, and the contents without them."""
+    picture = _in_all_channels(view, whole(view.shape), np.True_)
+    inside: list[Stroke | None] = []
+    outside: list[Stroke | None] = []
+    for stroke in contents.strokes:
+        is_inside = stroke.grid == view.grid and overlap(stroke.box, picture.box) == stroke.box
+        inside.append(stroke if is_inside else stroke.within(picture))
+        is_used_up = is_inside or (inside[-1] is not None and not stroke.is_paint)
+        outside.append(None if is_used_up else stroke.without(picture))
+    painted = _present(inside)
+    return painted, contents.changed(strokes=_present(outside)) if painted else contents
+
+
+def free_numbers(contents: Contents, view: View | None) -> Iterator[int]:
+    """Numbers after all that are kept, being corrected, or painted (at a view's time point)."""
+    strokes = contents.strokes
+    if view is not None and view.time_point:
+        strokes = tuple(
+            near(strokes, view.uncropped, {view.time_point: whole(view.uncropped.shape)})
+        )
+    used = {BACKGROUND, *(number for number, _ in contents.reopened)}
+    used.update([stroke.number for stroke in strokes], [kept.number for kept in contents.objects])
+    return chain(
+        range(max(used) + 1, LAST_OBJECT + 1), (n for n in count(BACKGROUND) if n not in used)
+    )
+
+
+def next_number(contents: Contents, view: View) -> int:
+    return next(free_numbers(contents, view))
+
+
+def objects_of(
+    contents: Contents, view: View, result: Sequence[KeptObject], class_key: str
+) -> list[KeptObject]:
+    """The objects in a result. A number that is kept gets a free one.
+
+    So do the further pieces of an object, if they lie too far apart for one mask.
+    """
+    strokes, _ = split_strokes(contents, view)
+    groups = groupby(sorted(result, key=attrgetter("number")), attrgetter("number"))
+    pieces = {marker: joined_if_near(list(group)) for marker, group in groups}
+    taken = {one.number for one in contents.objects if one.number in pieces and one.is_at(view)}
+    free = free_numbers(contents, view)
+    numbers = {marker: next(free) for marker in pieces if marker in taken}
+    strokes = _renumbered(tuple(stroke for stroke in strokes if stroke.is_paint), numbers)
+    objects = []
+    for marker, (found, *far) in pieces.items():
+        number = numbers.get(marker, marker)
+        earlier = (contents.reopened.get((number, at)) for at in (view.time_point, None))
+        name, old, key = next(filter(None, earlier), (default_name(number), number, class_key))
+        kept = replace(found, number=number, name=name, strokes=strokes, class_key=key)
+        if old != number and not any(o.number == old and o.is_at(view) for o in contents.objects):
+            kept = replace(kept, number=old, strokes=(), is_corrected=True)
+        objects.append(kept)
+        for one, new in zip(far, free, strict=False):
+            objects.append(replace(one, number=new, name=default_name(new), class_key=key))
+    return objects
+
+
+def add(contents: Contents, objects: Sequence[KeptObject], view: View) -> Contents:
+    done = {(kept.number, at) for kept in objects for at in (view.time_point, None)}
+    reopened = {
+        (marker, at): one
+        for (marker, at), one in contents.reopened.items()
+        if done.isdisjoint([(marker, at), (one.number, at)])
+    }
+    return contents.changed(objects=(*contents.objects, *objects), reopened=reopened)
+
+
+def exchange(contents: Contents, changes: Mapping[KeptObject, KeptObject | None]) -> Contents:
+    """Put objects in the place of others. None deletes one."""
+    return contents.changed(objects=_present(changes.get(one, one) for one in contents.objects))
+
+
+def merge(contents: Contents, objects: Sequence[KeptObject]) -> Contents:
+    """Make objects one, with the number, the name and the class of the first."""
+    first, *others = objects
+    merged = joined_object(list(objects))
+    strokes = [
+        stroke
+        for one in (objects if first.number >= FIRST_OBJECT else ())
+        for stroke in _renumbered(_strokes_of(one, merged), {one.number: first.number})
+    ]
+    merged = replace(merged, strokes=tuple(strokes), is_corrected=True)
+    return exchange(contents, {first: merged, **dict.fromkeys(others)})
+
+
+def reopen(contents: Contents, kept: KeptObject, view: View, method: str) -> Contents:
+    """Turn an object back into its strokes, and its outline for the refined method to edit.
+
+    One without a stroke gets a dab. For Algorithm 1, it is painted as it is.
+    """
+    contents, earlier = (
+        exchange(contents, {kept: None}),
+        Reopened(kept.name, kept.number, kept.class_key),
+    )
+    if kept.number < FIRST_OBJECT:
+        kept = replace(kept, number=next_number(contents, view))
+    view = view.on_grid(min(kept.grid, view.grid)) if is_huge(view) else view
+    strokes, (_, box, mask) = _strokes_of(kept), next(kept.pieces(view))
+    if not any(stroke.number == kept.number for stroke in strokes):
+        from scipy.ndimage import binary_dilation
+
+        if method == "refined":
+            depths = distance_transform(~np.pad(mask, 1), [1] * mask.ndim)
+            pixel = np.subtract(np.unravel_index(depths.argmax(), depths.shape), 1).tolist()
+            dab = absolute(tuple(slice(at, at + 1) for at in pixel), box)
+            strokes += (Stroke.at(view, dab, np.ones(shape_of(dab), bool), kept.number),)
+        else:
+            around = grown(box, 1, view.shape)
+            ring = Stroke.at(view, around, binary_dilation(placed(mask, box, around)), BACKGROUND)
+            strokes = (ring, Stroke.at(view, box, mask, kept.number))
+    outline = Stroke(kept.grid, kept.corner, kept.mask, kept.number, "outline")
+    strokes = (*(replace(stroke, kind="exact") for stroke in strokes), outline)
+    return contents.changed(
+        strokes=contents.strokes + strokes,
+        reopened={**contents.reopened, (kept.number, view.time_point): earlier},
+    )
+
+
+def region_of(cut: Cut, leaf: int, view: View) -> KeptObject:
+    """The region of a cut that holds a leaf, with markers from which it comes back.
+
+    One pixel inside and one in the region that it merges with next leave Algorithm 1 no other
+    choice. A further one on each side of the image that it touches keeps the border away.
+    """
+
+    def dab(mask: Bools, marker: int, origin: Box) -> Stroke:
+        found = np.flatnonzero(mask)
+        pixel = np.unravel_index(found[len(found) // 2], mask.shape)
+        box = absolute(tuple(slice(at, at + 1) for at in pixel), origin)
+        return Stroke.at(view, box, np.ones((1,) * mask.ndim, bool), marker)
+
+    leaves, levels, region = cut.hierarchy.leaves, cut.hierarchy.join_levels, cut.region_of(leaf)
+    inside, everywhere = (leaves >= region.first) & (leaves <= region.last), whole(leaves.shape)
+    strokes = [dab(leaves == leaf, FIRST_OBJECT, everywhere)]
+    for axis, size in enumerate(leaves.shape):
+        for end in {0, size - 1}:
+            side = (*everywhere[:axis], slice(end, end + 1), *everywhere[axis + 1 :])
+            if inside[side].any():
+                strokes.append(dab(inside[side], FIRST_OBJECT, side))
+    before, after = levels[region.first - 1], levels[region.last]
+    if min(before, after) < np.inf:
+        neighbour = region.first - 1 if before <= after else region.last + 1
+        strokes.append(dab(leaves == neighbour, BACKGROUND, everywhere))
+    box = bounding_box(inside) or everywhere
+    return KeptObject.at(view, box, inside[box].copy(), FIRST_OBJECT, "", tuple(strokes))
+
+
+def add_rest(contents: Contents, region: KeptObject, view: View) -> Contents:
+    """Keep the part of a region that is not kept yet, under the next number."""
+    rest, number = region, next_number(contents, view)
+    for kept in near(contents.objects, view, {at: box for at, box, _ in region.pieces(view)}):
+        if (rest := rest.without(kept)) is None:  # type: ignore[assignment]
+            raise InputError("This region is kept already.")
+    strokes = _renumbered(region.strokes, {region.number: number})
+    return add(
+        contents, [replace(rest, number=number, name=default_name(number), strokes=strokes)], view
+    )
+
+
+def check_whole(kept: KeptObject, view: View) -> None:
+    """Refuse to reopen an object of which keeping it again would bring back only a part."""
+    view = view.on_grid(min(kept.grid, view.grid))
+    box = kept.box_on(view.grid)
+    if any(kept.mask.shape[axis] > 1 for axis in view.axes("time", "channel")):
+        raise InputError(f"Give the axes the roles that {called([kept])} was made with first.")
+    if overlap(box, view.window) != box:
+        raise InputError(f"Widen the crop first: it cuts off {called([kept])}.")
+    if not any(mask.any() for at, _, mask in kept.pieces(view) if at == view.time_point):
+        raise InputError(f"Go to the time point and the level of {called([kept])} first.")
+
+
+def is_cropped(contents: Contents, view: View) -> bool:
+    """Whether a stroke on an object reaches outside the crop."""
+    window = Patch(
+        view.grid,
+        tuple(part.start for part in view.window),
+        np.broadcast_to(True, shape_of(view.window)),
+    )
+    return any(one.number >= FIRST_OBJECT and one.without(window) for one in contents.strokes)
+
+
+def boxed_only(contents: Contents, view: View) -> list[int]:
+    """The objects at the view's time point that have a box and no paint."""
+    strokes = [one for one in contents.strokes if one.is_at(view)]
+    painted = {one.number for one in strokes if one.is_paint}
+    return [one.number for one in strokes if one.kind == "box" and one.number not in painted]
+
+
+def default_name(number: int) -> str:
+    return f"object {number}"
+
+
+def called(objects: Sequence[KeptObject]) -> str:
+    """Objects as a message names them."""
+    return f'"{objects[0].name}"' if len(objects) == 1 else f"{len(objects):,} objects"
+
+
+def _erased(strokes: tuple[Stroke, ...], view: View, box: Box, mask: Bools) -> tuple[Stroke, ...]:
+    """The strokes less a mask. An outline goes with its object's last paint, a box only whole."""
+    eraser, rest = _in_all_channels(view, box, mask), dict[Stroke, tuple[Stroke, ...]]()
+    touched = near(strokes, view, {view.time_point: box})
+    for stroke in filter(attrgetter("is_paint"), touched):
+        bands = stroke.bands()
+        if (left := _present(band.without(eraser) for band in bands)) != tuple(bands):
+            rest[stroke] = left
+    for stroke in filterfalse(attrgetter("is_paint"), touched):
+        own = (one for one in strokes if one.number == stroke.number and one.is_at(view))
+        has_paint = any(one.is_paint and rest.get(one, True) for one in own)
+        if stroke.without(eraser) is None if stroke.kind == "box" else not has_paint:
+            rest[stroke] = ()
+    return tuple([part for stroke in strokes for part in rest.get(stroke, (stroke,))])
+
+
+def _strokes_of(kept: KeptObject, partner: KeptObject | None = None) -> tuple[Stroke, ...]:
+    """An object's own strokes within it. The others outside it, as background, hold it back."""
+    strokes = kept.strokes
+    is_own = np.array([stroke.number == kept.number for stroke in strokes], bool)
+    if np.count_nonzero(~is_own) > MAX_STROKES_AROUND:  # such as the seeds of all other nuclei
+        distances = np.where(is_own, np.inf, gaps(strokes, kept.grid, kept.box))
+        around = [strokes[index] for index in np.argsort(distances)[:MAX_STROKES_AROUND]]
+        levels = groupby(sorted(around, key=lambda one: one.grid), lambda one: one.grid)
+        others = (one for _, some in levels for one in joined_if_near(list(some)))
+        strokes = (*others, *compress(strokes, is_own))
+    parts = []
+    for stroke in strokes:
+        if stroke.number == kept.number:
+            parts.append(stroke.within(kept))
+        else:
+            rest = replace(stroke, number=BACKGROUND).without(kept)
+            parts.append(rest.without(partner) if rest and partner else rest)
+    return _present(parts)
+
+
+def _renumbered(strokes: tuple[Stroke, ...], numbers: dict[int, int]) -> tuple[Stroke, ...]:
+    return tuple(
+        replace(s, number=numbers[s.number]) if s.number in numbers else s for s in strokes
+    )
+
+
+def _in_all_channels(view: View, box: Box, mask: Any) -> Patch:
+    """A mask on the picture, in every channel: strokes lie along any axis that was once space."""
+    patch = Patch.at(view, box, np.broadcast_to(mask, shape_of(box)))
+    sizes = zip(view.roles, view.grid, patch.mask.shape, strict=True)
+    shape = [whole_axis if role == "channel" else own for role, whole_axis, own in sizes]
+    return replace(patch, mask=np.broadcast_to(patch.mask, shape))
+
+
+def _present(patches: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(patch for patch in patches if patch is not None)

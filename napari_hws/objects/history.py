@@ -1,0 +1,147 @@
+"""What the user has made, as a value, and the one history of its edits."""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from napari_hws.core.hierarchies.cuts import Cut, table_from_starts
+from napari_hws.image.view import TimePoint, View
+from napari_hws.objects.classes import ObjectClass
+from napari_hws.objects.patches import KeptObject, Stroke
+
+MAX_UNDOS = 100
+FIRST_SET = "objects"
+
+
+@dataclass(frozen=True, eq=False)
+class EditedCut:
+    """A cut that was edited by hand, in one bit for each leaf, and the picture that it is of."""
+
+    view: View
+    header: Cut  # with an empty table
+    starts: np.ndarray
+
+    @classmethod
+    def of(cls, view: View, cut: Cut) -> Self:
+        starts = np.packbits(cut.table[1:] != cut.table[:-1])
+        return cls(view, replace(cut, table=np.empty(0, np.int32)), starts)
+
+    def is_of(self, view: View) -> bool:
+        return (view.geometry, view.time_point) == (self.view.geometry, self.view.time_point)
+
+    def unpack(self) -> Cut:
+        starts = np.unpackbits(self.starts, count=self.header.hierarchy.n_leaves)
+        return replace(self.header, table=table_from_starts(starts.view(bool)))
+
+
+class Reopened(NamedTuple):
+    """What an object that is being corrected gets back when it is kept again."""
+
+    name: str
+    number: int  # not its marker if it is 1, which marks the background
+    class_key: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """All that edits change. Its parts are shared between the steps of a history."""
+
+    strokes: tuple[Stroke, ...] = ()  # in the order in which they were painted
+    objects: tuple[KeptObject, ...] = ()  # those of the set that is worked on
+    # By marker and time point. None is any time point.
+    reopened: Mapping[tuple[int, TimePoint | None], Reopened] = field(default_factory=dict)
+    cuts: tuple[EditedCut, ...] = ()
+    classes: tuple[ObjectClass, ...] = ()
+    set_name: str = FIRST_SET
+    # All sets in their order. The one that is worked on is empty here.
+    sets: Mapping[str, tuple[KeptObject, ...]] = field(default_factory=lambda: {FIRST_SET: ()})
+
+    def __bool__(self) -> bool:
+        return bool(self.strokes or self.objects or self.cuts or any(self.sets.values()))
+
+    def changed(self, **parts: Any) -> "Contents":
+        return replace(self, **parts)
+
+    @property
+    def every_set(self) -> dict[str, tuple[KeptObject, ...]]:
+        return {**self.sets, self.set_name: self.objects}
+
+    def in_set(self, name: str) -> "Contents":
+        """With another set as the one that is worked on."""
+        sets = self.every_set
+        return replace(self, objects=sets.get(name, ()), set_name=name, sets=sets | {name: ()})
+
+    def with_classes(self, classes: tuple[ObjectClass, ...], keys: Mapping[str, str]) -> "Contents":
+        """With other classes. `keys` leads from an old class to its new one, or to none."""
+        keys = {old: new for old, new in keys.items() if old != new}
+        if not keys:
+            return replace(self, classes=classes)
+
+        def moved(objects: tuple[KeptObject, ...]) -> tuple[KeptObject, ...]:
+            return tuple(
+                replace(one, class_key=keys[one.class_key]) if one.class_key in keys else one
+                for one in objects
+            )
+
+        reopened = {
+            at: one._replace(class_key=keys.get(one.class_key, one.class_key))
+            for at, one in self.reopened.items()
+        }
+        sets = {name: moved(objects) for name, objects in self.sets.items()}
+        return replace(
+            self, objects=moved(self.objects), reopened=reopened, classes=classes, sets=sets
+        )
+
+    @property
+    def summary(self) -> str:
+        """Such as "2 kept objects and strokes"."""
+        count = sum(map(len, self.every_set.values()))
+        parts = {
+            f"{count:,} kept object{'s' * (count != 1)}": count,
+            "strokes": self.strokes,
+            "an edited cut" if len(self.cuts) == 1 else "edited cuts": self.cuts,
+        }
+        *first, last = [text for text, part in parts.items() if part] or ["the settings"]
+        return f"{', '.join(first)} and {last}" if first else last
+
+
+class Edit(NamedTuple):
+    """One step of undo. Swapping `before` and `after` inverts it."""
+
+    title: str
+    before: Contents
+    after: Contents
+
+
+class History:
+    """The present contents, with the edits that led to them and those that were undone."""
+
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        self.past: deque[Edit] = deque(maxlen=MAX_UNDOS)
+        self.future: list[Edit] = []
+
+    def add(self, title: str, contents: Contents, amend: bool = False) -> None:
+        """Record an edit, or with `amend` make it a part of the last one."""
+        before = self.past.pop().before if amend else self.contents
+        self.past.append(Edit(title, before, contents))
+        self.future.clear()
+        self.contents = contents
+
+    def undo(self) -> str | None:
+        """Take back the last edit, if there is one, and return its title."""
+        if not self.past:
+            return None
+        self.future.append(self.past.pop())
+        title, self.contents, _ = self.future[-1]
+        return title
+
+    def redo(self) -> str | None:
+        if not self.future:
+            return None
+        self.past.append(self.future.pop())
+        title, _, self.contents = self.past[-1]
+        return title

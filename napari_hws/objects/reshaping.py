@@ -1,0 +1,250 @@
+"""Edits that give kept objects other pixels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import compress
+
+import numpy as np
+
+from napari_hws.core import splitting, tidying
+from napari_hws.core.arrays import Bools, Ints
+from napari_hws.core.boxes import (
+    absolute,
+    grown,
+    placed,
+    shape_of,
+    split_labels,
+    tiles,
+    whole,
+)
+from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
+from napari_hws.core.markers import LAST_OBJECT
+from napari_hws.core.progress import checkpoint
+from napari_hws.core.weights import EdgeWeights
+from napari_hws.image.raster import TILE_PIXELS, Raster
+from napari_hws.image.size import is_huge
+from napari_hws.image.view import View
+from napari_hws.objects import edits
+from napari_hws.objects.history import Contents
+from napari_hws.objects.lazy_labels import LazyLabels
+from napari_hws.objects.patches import (
+    KeptObject,
+    Patch,
+    Stroke,
+    gaps,
+    joined,
+    joined_object,
+    near,
+)
+
+Pixels = tuple[Box, Bools]
+
+#: An imported label of which no more than this share is free is an object that is kept already.
+SLIVER = 0.3
+
+
+def objects_in(labels: Raster, view: View, class_key: str) -> list[KeptObject]:
+    """The objects of a label image. One without the time axes is of the view's time point."""
+    places = (replace(view, level=0, crop=None), view.uncropped, view)
+    fitting = (
+        one
+        for one in places
+        if (own := one.of_other(labels.shapes[0], False)) and (own.crop or one is view)
+    )
+    if labels.rgb or (place := next(fitting, None)) is None:
+        wanted = tuple(view.full_shape[axis] for axis in sorted(view.axes("time", "space")))
+        raise InputError(f"The labels have shape {labels.shapes[0]}, but the image has {wanted}.")
+    is_movie, objects = labels.under(place)[0].time_point, []
+    for own in place.each_time_point() if is_movie else [place]:
+        checkpoint()
+        its_view, data = labels.under(own)
+        pieces: dict[int, list[KeptObject]] = {}
+        for tile in tiles(whole(own.shape), TILE_PIXELS):
+            checkpoint()
+            numbers = _whole_numbers(replace(its_view, channels=(0,)).read(data, tile)[..., 0])
+            for number, box, mask in split_labels(numbers, tile):
+                name = edits.default_name(number)
+                found = KeptObject.at(own, box, mask, number, name, (), class_key)
+                pieces.setdefault(number, []).append(found)
+        objects += [joined(pieces[number]) for number in sorted(pieces)]
+    return objects
+
+
+def fitted(contents: Contents, new: list[KeptObject], view: View) -> tuple[list[KeptObject], int]:
+    """New objects less the pixels and the numbers that are taken, and how many of those changed."""
+    if not (contents.objects and new):
+        return new, 0
+    time, fits = view.axes("time"), list[KeptObject | None]()
+
+    def key(kept: KeptObject) -> tuple[int, ...]:
+        return kept.number, *(kept.corner[axis] for axis in time)
+
+    used = set(map(key, contents.objects))
+    free = edits.free_numbers(contents.changed(objects=(*contents.objects, *new)), None)
+    numbers = dict(zip(sorted({one.number for one in new if key(one) in used}), free, strict=False))
+    taken = LazyLabels(
+        view := view.uncropped.on_grid(new[0].grid), contents.objects, all_times=True
+    )
+    for kept in new:
+        kept = renumbered(kept, numbers[kept.number]) if kept.number in numbers else kept
+        at, box, mask = next(kept.pieces(view))
+        free_part = mask & (taken.read_at(at, box) == 0)
+        share, own = np.count_nonzero(free_part) / kept.n_pixels, replace(view, time_point=at)
+        rest = reshaped(kept, own, box, free_part) if SLIVER < share < 1 else None
+        fits.append(kept if share == 1 else rest)
+    return list(filter(None, fits)), len(set(fits) - {None, *new})
+
+
+def reshaped(kept: KeptObject, view: View, box: Box, mask: Bools) -> KeptObject | None:
+    """An object with the pixels of a mask in a box of the picture, or None if it has none."""
+    made = KeptObject.at(view, box, mask, kept.number, kept.name, kept.strokes, kept.class_key)
+    return replace(made, is_corrected=kept.is_corrected).trimmed(made.box, made.mask)
+
+
+def renumbered(kept: KeptObject, number: int) -> KeptObject:
+    is_named = kept.name != edits.default_name(kept.number)
+    return replace(
+        kept, number=number, name=kept.name if is_named else edits.default_name(number), strokes=()
+    )
+
+
+def check_editable(kept: KeptObject, view: View) -> None:
+    """Refuse an object that the picture does not show whole and pixel for pixel."""
+    edits.check_whole(kept, view)
+    if kept.grid != view.grid:
+        raise InputError(f"Go to the level that {edits.called([kept])} was made on first.")
+
+
+def draw(contents: Contents, drawn: KeptObject, view: View) -> Contents:
+    """Give pixels to the object with their number, which is made if need be. 0 is no object."""
+    if drawn.number > LAST_OBJECT:
+        raise InputError(f"An object's number is at most {LAST_OBJECT}.")
+    own = next((o for o in contents.objects if o.number == drawn.number and o.is_at(view)), None)
+    close = compress(contents.objects, gaps(contents.objects, drawn.grid, drawn.box) < 0)
+    rests = {one: one.without(drawn) for one in close}
+    changes = {one: rest for one, rest in rests.items() if rest is not one and one is not own}
+    if own is not None and drawn.without(own) is not None:
+        if own.grid > drawn.grid:  # a fine object does not become coarse
+            box, mask = drawn.sampled(own.grid, whole(own.grid)) or (own.box, own.mask)
+            drawn = replace(drawn, grid=own.grid).trimmed(box, mask) or own
+        changes[own] = joined_object([own, drawn])
+    changes = {one: new and replace(new, is_corrected=True) for one, new in changes.items()}
+    contents = edits.exchange(contents, changes) if changes else contents
+    if own is not None or not drawn.number:
+        return contents
+    new = replace(drawn, name=edits.default_name(drawn.number), is_corrected=True)
+    return edits.add(contents, [new], view)
+
+
+def split(
+    objects: Sequence[KeptObject],
+    strokes: Sequence[Patch],
+    view: View,
+    weights: EdgeWeights,
+    spacing: Sequence[float],
+) -> dict[KeptObject, list[KeptObject]]:
+    """The parts of those objects that a line divides, or of one with a stroke in each part."""
+    splits = {}
+    for kept in objects:
+        box, mask = _with_margin(kept, view, 1)
+        marks, contours = (
+            [_within(one, view, box) for one in strokes],
+            splitting.contours_in(weights, box),
+        )
+        if len(marks) == 1:
+            labels = splitting.split_at_line(mask, marks[0], contours)
+        else:
+            seeds = np.zeros(mask.shape, np.int32)
+            for number, mark in enumerate(marks, 1):
+                seeds[mark & mask] = number
+            labels = splitting.split_at_seeds(mask, seeds, contours, spacing)
+        if labels is not None and len(parts := _parts(kept, view, box, labels)) > 1:
+            splits[kept] = parts
+    if not splits:
+        raise InputError(
+            "That does not divide an object. Draw right across, or click in each part."
+        )
+    return splits
+
+
+def with_parts(
+    contents: Contents, splits: Mapping[KeptObject, list[KeptObject]]
+) -> tuple[Contents, list[KeptObject]]:
+    """Contents in which each object is its first part, and the others have new numbers."""
+    free = edits.free_numbers(contents, None)
+    added = [
+        replace(part, number=(number := next(free)), name=edits.default_name(number))
+        for parts in splits.values()
+        for part in parts[1:]
+    ]
+    contents = edits.exchange(contents, {kept: parts[0] for kept, parts in splits.items()})
+    firsts = [parts[0] for parts in splits.values()]
+    return contents.changed(objects=(*contents.objects, *added)), firsts + added
+
+
+def tidied(
+    chosen: Sequence[KeptObject],
+    every: Sequence[KeptObject],
+    view: View,
+    what: str,
+    spacing: Sequence[float],
+) -> tuple[dict[KeptObject, KeptObject | None], int]:
+    """What those objects become that change, and how many the picture does not hold whole."""
+    n_left = 0
+    changes, gains = dict[KeptObject, KeptObject | None](), list[KeptObject]()
+    taken = cache(lambda grid: LazyLabels(view.on_grid(grid), every, all_times=True))
+    for done, kept in enumerate(chosen):
+        checkpoint(fraction=done / len(chosen))
+        own = replace(view, time_point=tuple(kept.corner[axis] for axis in view.axes("time")))
+        own = own.on_grid(kept.grid) if is_huge(view) else own
+        try:
+            box, mask = _with_margin(kept, own, tidying.TIDY_MARGIN)
+        except InputError:
+            n_left += 1
+            continue
+        steps = np.multiply(spacing, own.of_space(own.factors / view.factors)).tolist()
+        new = tidying.TIDYINGS[what](mask, steps)
+        if (new & ~mask).any():
+            new &= mask | (taken(own.grid).read_at(own.time_point, box) == 0)
+            for other in near(gains, own, {own.time_point: box}):
+                new &= mask | ~_within(other, own, box)
+        if new.any() and (new != mask).any():
+            changes[kept] = changed = reshaped(kept, own, box, new)
+            gains += [changed] if changed and (new & ~mask).any() else []
+    return changes, n_left
+
+
+def _with_margin(kept: KeptObject, view: View, margin: int) -> Pixels:
+    check_editable(kept, view)
+    _, box, mask = next(kept.pieces(view))
+    around = grown(box, margin, view.shape)
+    return around, placed(mask, box, around)
+
+
+def _within(pixels: Patch, view: View, box: Box) -> Bools:
+    """A stroke of a tool, on any grid, within a box of the picture."""
+    patch = (
+        pixels if pixels.grid < view.grid else Stroke(pixels.grid, pixels.corner, pixels.mask, 1)
+    )
+    mask = np.zeros(shape_of(box), bool)
+    for at, own, part in patch.pieces(view.within(absolute(box, view.space_window))):
+        mask[own] |= part & (at == view.time_point)
+    return mask
+
+
+def _parts(kept: KeptObject, view: View, box: Box, labels: Ints) -> list[KeptObject]:
+    """From the largest down. The strokes of the whole would bring back no part."""
+    pieces = sorted(split_labels(labels, box), key=lambda piece: -np.count_nonzero(piece[2]))
+    return [
+        KeptObject.at(view, own, mask, kept.number, kept.name, (), kept.class_key, True)
+        for _, own, mask in pieces
+    ]
+
+
+def _whole_numbers(labels: np.ndarray) -> np.ndarray:
+    is_whole = labels.dtype.kind in "biu" or (labels % 1 == 0).all()
+    if not is_whole or labels.min() < 0 or labels.max() > LAST_OBJECT:
+        raise InputError(f"Labels are whole numbers from 0 to {LAST_OBJECT:,}, and these are not.")
+    return labels if labels.dtype.kind in "iu" else labels.astype(np.int32)

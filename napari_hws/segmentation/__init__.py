@@ -1,0 +1,1 @@
+"""From an image, settings and strokes to hierarchies and objects."""

@@ -1,0 +1,266 @@
+"""From an array to its weights or its objects, and from a file to an array, in one call each."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_hws.core.arrays import numeric
+from napari_hws.core.boxes import bounding_box, split_labels
+from napari_hws.core.errors import InputError
+from napari_hws.core.markers import FIRST_OBJECT
+from napari_hws.core.weights import EdgeWeights
+from napari_hws.image.picture import Picture
+from napari_hws.image.size import is_large
+from napari_hws.image.view import View
+from napari_hws.io.readers.images import ImageFile, open_image, read_levels
+from napari_hws.io.readers.markers import CONVENTION
+from napari_hws.segmentation.detection import Detection, Selection
+from napari_hws.segmentation.parts import Parts, has_outline
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import Stages
+
+
+def edge_weights(
+    image: ArrayLike,
+    gradient: str = "auto",
+    channel_axis: int | None = None,
+    sigma: float | None = None,
+    spacing: float | Sequence[float] | None = None,
+    connectivity: int = 1,
+    mask: ArrayLike | None = None,
+    *,
+    rgb: bool | None = None,
+    **settings: Any,
+) -> EdgeWeights:
+    """Weigh the edges between neighbouring pixels by the strength of the contour there.
+
+    Parameters
+    ----------
+    image
+        An array of any numeric type, with any number of axes. It is not changed.
+    gradient
+        "cells" for microscopy, "learned" or "sed" for photographs, "lab" or "rgb" for colour
+        distance, "boundary" or "dark-boundary" for membranes, "blobs" or "dark-blobs" for nuclei,
+        or "step" for the gradient magnitude. "auto" picks one from the kind of image.
+    channel_axis
+        The axis that holds colours or stains, or None if all axes are spatial.
+    sigma
+        Gaussian smoothing, in the units of `spacing`. None is the gradient's default.
+    spacing
+        The size of a pixel along each spatial axis.
+    connectivity
+        Neighbours differ along at most this many axes.
+    mask
+        The pixels that take part. NaN and infinite pixels are always left out.
+    rgb
+        Whether the channels are colours (True) or stains (False). None judges by their values.
+    **settings
+        ``diameter``, that of a typical object in the units of `spacing`, which the gradient
+        "cells" otherwise finds itself. ``sed_model``, the model file that "sed" needs.
+
+    Returns
+    -------
+    EdgeWeights
+
+    Examples
+    --------
+    >>> hws.edge_weights([[0, 1, 9, 9]], "rgb").along(1).tolist()
+    [[1.0, 8.0, 0.0]]
+    """
+    chosen = Settings.from_dict(
+        {"gradient": gradient, "sigma": sigma, "connectivity": connectivity, **settings}
+    )
+    return Stages(Picture.from_array(image, channel_axis, spacing, mask, rgb)).weights(chosen)
+
+
+def segment(
+    image: ArrayLike,
+    markers: ArrayLike,
+    channel_axis: int | None = None,
+    method: str = "refined",
+    *,
+    spacing: float | Sequence[float] | None = None,
+    mask: ArrayLike | None = None,
+    rgb: bool | None = None,
+    **settings: Any,
+) -> NDArray[Any]:
+    """Segment the objects that are marked in an image, as the Paint dock does.
+
+    Parameters
+    ----------
+    image
+        An array of any numeric type, with any number of axes. It is not changed.
+    markers
+        An array of the image's spatial shape: 0 unmarked, 1 background, 2 and up objects.
+    channel_axis
+        The axis that holds colours or stains, or None if all axes are spatial.
+    method
+        "refined" finds each object among its own surroundings, and places its outline by pixel.
+        "algorithm1" [1]_ takes the largest regions that hold an object's marker and no other.
+    spacing, mask, rgb
+        The size of a pixel, the pixels that take part, and whether the channels are colours.
+        See `edge_weights`.
+    **settings
+        Any of these, shown with their defaults. `edge_weights` explains the first five, and
+        `build_hierarchy` the next three.
+
+        - ``gradient="auto"``: how contour strength is measured, such as "lab" or "blobs".
+        - ``sigma=None``: Gaussian smoothing. None is the gradient's default.
+        - ``connectivity=1``: neighbours differ along at most this many axes.
+        - ``diameter=None``: the objects' size, for the gradient "cells". None finds it.
+        - ``sed_model=None``: the model file of the gradient "sed".
+        - ``hierarchy="parents"``: the hierarchy that regions are taken from.
+        - ``min_area=None``: the area filter, in pixels. None is the recommended one.
+        - ``levels=256``: the number of steps that WS-Parents rounds the weights to.
+        - ``frame="auto"``: whether the border is background to Algorithm 1. See `LiveSegmentation`.
+
+    Returns
+    -------
+    ndarray
+        The labels: 0 on the background, and on each object the number of its marker.
+
+    References
+    ----------
+    .. [1] Perret, Cousty, Guimarães and Maia, "Evaluation of hierarchical watersheds", 2016.
+       https://hal.science/hal-01430865v2
+
+    Examples
+    --------
+    >>> image = np.pad(np.ones((2, 3)), 1)
+    >>> markers = np.zeros(image.shape, int)
+    >>> markers[0, 0], markers[1, 2] = 1, 2
+    >>> print(hws.segment(image, markers, gradient="rgb"))
+    [[0 0 0 0 0]
+     [0 2 2 2 0]
+     [0 2 2 2 0]
+     [0 0 0 0 0]]
+    """
+    chosen = Settings.from_dict({"method": method, **settings})
+    return segment_picture(
+        Picture.from_array(image, channel_axis, spacing, mask, rgb), markers, chosen
+    )
+
+
+def detect_objects(
+    image: ArrayLike,
+    channel_axis: int | None = None,
+    spacing: float | Sequence[float] | None = None,
+    diameter: float | None = None,
+    *,
+    mask: ArrayLike | None = None,
+    splitting: float = 0.5,
+    min_size: int | None = None,
+    keep_border: bool = True,
+) -> NDArray[np.int32]:
+    """Find every cell, nucleus or particle in a micrograph, flat or a volume.
+
+    Parameters
+    ----------
+    image, channel_axis, spacing, mask
+        As for `edge_weights`.
+    diameter
+        The diameter of a typical object, in the units of `spacing`. None finds it.
+    splitting
+        From 0, which merges objects that touch, to 1, which splits them.
+    min_size
+        Objects of fewer pixels are left out. None leaves out only specks.
+    keep_border
+        Whether objects that touch the border of the image count.
+
+    Returns
+    -------
+    numpy.ndarray
+        Each object has a number, from 1, and the background is 0.
+
+    Examples
+    --------
+    >>> y, x = np.ogrid[:64, :96]
+    >>> discs = (np.hypot(y - 30, x - 25) < 13) | (np.hypot(y - 34, x - 66) < 15)
+    >>> int(hws.detect_objects(discs).max())
+    2
+    """
+    selection, settings = Selection(splitting, min_size, keep_border), Settings(diameter=diameter)
+    picture = Picture.from_array(image, channel_axis, spacing, mask)
+    return Detection(picture, settings.diameter).labels(selection)
+
+
+def segment_picture(picture: Picture, markers: ArrayLike, settings: Settings) -> NDArray[Any]:
+    """As `segment`, for a picture that is ready."""
+    if not picture.has_channels and np.shape(markers) == picture.shape[:-1]:
+        raise InputError(
+            f"The shape of the markers is {np.shape(markers)}, but the image's is "
+            f"{picture.shape}. If its last axis holds colours, pass channel_axis=-1."
+        )
+    painted = numeric(markers, "markers", picture.shape)
+    if painted.dtype == bool:
+        raise InputError(
+            f"The markers are true or false, and true would count as background. {CONVENTION}"
+        )
+    in_part = _segment_part(picture, painted, settings) if settings.method == "refined" else None
+    return _segment_all(picture, painted, settings) if in_part is None else in_part
+
+
+def _segment_all(picture: Picture, markers: NDArray[Any], settings: Settings) -> NDArray[Any]:
+    live = Stages(picture).live(settings)
+    live.update(markers)
+    return live.labels
+
+
+def _segment_part(
+    picture: Picture, markers: NDArray[Any], settings: Settings
+) -> NDArray[Any] | None:
+    """The objects of a large micrograph, if one part around their markers is enough for them."""
+    view = View((picture.shape,), ("space",) * picture.ndim)
+    if picture.rgb or not is_large(view) or markers.dtype.kind not in "iu" or markers.min() < 0:
+        return None
+    parts, painted = Parts(view, picture.spacing), bounding_box(markers >= FIRST_OBJECT)
+    part = parts.around(parts.room_around(painted, 0.5), grid=view.grid) if painted else view
+    box, mask = part.space_window, picture.mask
+    if 2 * part.n_pixels > view.n_pixels or (mask is not None and not mask[box].any()):
+        return None
+    own = replace(picture, data=picture.data[box], mask=None if mask is None else mask[box].copy())
+    found = _segment_all(own, markers[box], settings)
+    for _, at, inside in split_labels(found, box):
+        if parts.cuts_off(part, at) or not has_outline(picture.all_channels, at, inside):
+            return None
+    labels = np.zeros(picture.shape, found.dtype)
+    labels[box] = found
+    return labels
+
+
+def read_image(
+    path: str | os.PathLike[str], series: int | None = None, *, lazy: bool = False
+) -> ImageFile:
+    """Read an image with its axes, channel names and calibration.
+
+    Parameters
+    ----------
+    path
+        An image file, an OME-Zarr folder, or a folder with a file for each slice of a volume. One
+        that is broken, or too large for memory, raises an `InputError` that names the cause.
+    series
+        Which image of a file with several series or positions, counted from 0.
+    lazy
+        Give dask arrays, with a pyramid's levels, for any format but PNG, JPEG and the like.
+
+    Returns
+    -------
+    ImageFile
+        With ``data``, ``axes``, ``channel_axis``, ``rgb``, ``channel_names``, ``spacing``,
+        ``origin``, ``unit``, ``interval``, ``time_unit`` and ``levels``.
+
+    Examples
+    --------
+    >>> hws.write_labels("cells.tif", [[0, 2], [3, 3]], spacing=0.5)
+    >>> image = hws.read_image("cells.tif")
+    >>> image.data.shape, image.axes, image.spacing
+    ((2, 2), 'YX', (0.5, 0.5))
+    """
+    stored = open_image(path, series=series)
+    return ImageFile.of(stored, read_levels(stored, lazy))

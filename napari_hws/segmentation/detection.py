@@ -1,0 +1,128 @@
+"""Every object in a micrograph: a cut of WS-Dynamics within the network's foreground."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from napari_hws.contours.cells import CellMaps, cell_weights, detect_cells
+from napari_hws.contours.filters import add_gradient_magnitude, smooth
+from napari_hws.contours.slicing import Slicing, slicings
+from napari_hws.core import memory
+from napari_hws.core.arrays import Bools, Floats, Ints, whole_number
+from napari_hws.core.checks import real_number
+from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.build import build_hierarchy
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.image.picture import Picture
+
+#: The level of the cut at the default `splitting`. Its two ends multiply and divide it by 4.
+LEVEL = 0.2
+#: Unless a minimum size is given, an object fills at least a cube of this share of the diameter.
+SMALLEST_SIDE = 0.17
+#: A region in which the network's depth stays below this has no middle: it is a speck or a shred.
+LEAST_DEPTH = 0.5
+#: Objects that span this share of the picture need an outline so many times steeper than the mean.
+HUGE, STEEP = 0.3, 2
+#: A plane is seen a second time, turned over and as if its objects were this many times larger.
+SECOND_VIEW = 1.3
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which regions count as objects. `detect_objects` describes each field."""
+
+    splitting: float = 0.5
+    min_size: int | None = None
+    keep_border: bool = True
+
+    def __post_init__(self) -> None:
+        if not 0 <= real_number("splitting", self.splitting) <= 1:
+            raise InputError(f"splitting must be from 0 to 1, not {self.splitting!r}.")
+        if self.min_size is not None:
+            whole_number("min_size", self.min_size, 0)
+
+    @property
+    def level(self) -> float:
+        """The level at which the hierarchy is cut."""
+        return float(LEVEL * 4 ** (1 - 2 * self.splitting))
+
+    def takes(self, areas: Any, n_deep: Any, n_on_border: Any, least_size: float) -> Bools:
+        """Which regions are objects. Region 0 is the background."""
+        least = least_size if self.min_size is None else self.min_size
+        is_object = (areas >= least) & (n_deep > 0)
+        if not self.keep_border:
+            is_object &= n_on_border == 0
+        is_object[0] = False
+        return np.asarray(is_object)
+
+
+class Detection:
+    """The slow part of finding a picture's objects. Each selection then costs one look-up."""
+
+    def __init__(self, picture: Picture, diameter: float | None = None) -> None:
+        memory.check_fits(picture.shape)
+        self.shape, self.diameter = picture.shape, diameter
+        diameter = diameter or picture.diameter
+        maps = detect_cells(picture.grey(), picture.spacing, diameter, ways_to_see)
+        is_empty = fills_picture(self.shape, picture.spacing, diameter) and is_uneven_light(
+            picture.grey(), picture.spacing, maps
+        )
+        self._tree = tree = None if is_empty else foreground_hierarchy(maps, picture.mask)
+        if tree is None:
+            return
+        self._is_deep, self._on_border = np.zeros((2, tree.n_leaves + 1), bool)
+        self._is_deep[tree.leaves[maps.depth >= LEAST_DEPTH]] = True
+        for axis in np.flatnonzero(np.array(self.shape) > 1):
+            self._on_border[tree.leaves.take([0, -1], axis)] = True
+        self._least_size = least_size(self.shape, picture.spacing, diameter)
+
+    def labels(self, selection: Selection) -> Ints:
+        """The objects, numbered from 1, with 0 for the background."""
+        if (tree := self._tree) is None:
+            return np.zeros(self.shape, np.int32)
+        regions = tree.cut_table(level=selection.level)
+        areas, deep, border = (
+            np.bincount(regions, one) for one in (tree.areas, self._is_deep, self._on_border)
+        )
+        is_object = selection.takes(areas, deep, border, self._least_size)
+        return tree.reconstruct((is_object.cumsum() * is_object)[regions])
+
+
+def ways_to_see(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) -> list[Slicing]:
+    """Two views of a plane. A volume is seen from three sides already."""
+    ways = slicings(shape, spacing, diameter)
+    if sum(length > 1 for length in shape) == 2:
+        ways += [
+            replace(w, is_turned=True) for w in slicings(shape, spacing, SECOND_VIEW * diameter)
+        ]
+    return ways
+
+
+def foreground_hierarchy(maps: CellMaps, mask: Bools | None) -> Hierarchy | None:
+    """WS-Dynamics within the foreground, if there is any."""
+    inside = maps.foreground > 0.5
+    inside = inside if mask is None else inside & mask
+    return build_hierarchy(cell_weights(maps, 1, inside), "dynamics") if inside.any() else None
+
+
+def least_size(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) -> float:
+    """The pixels of the smallest object, unless a minimum size is given."""
+    steps = (step for step, length in zip(spacing, shape, strict=True) if length > 1)
+    return math.prod(max(1, SMALLEST_SIDE * diameter / step) for step in steps)
+
+
+def fills_picture(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) -> bool:
+    """Whether objects of this diameter are so large that one may be only uneven light."""
+    return bool(diameter >= HUGE * max(np.multiply(shape, spacing)))
+
+
+def is_uneven_light(grey: Floats, spacing: Sequence[float], maps: CellMaps) -> bool:
+    """Whether what seems one huge object has no edge, as the bright middle of an empty field."""
+    if not (is_outline := maps.boundary > 0.5).any():
+        return False
+    slope, sigma = np.zeros(grey.shape, np.float32), max(np.multiply(grey.shape, spacing)) / 50
+    add_gradient_magnitude(slope, smooth(grey, [sigma / step for step in spacing]), spacing, None)
+    return bool(slope[is_outline].mean() < STEEP * slope.mean())

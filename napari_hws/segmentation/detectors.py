@@ -1,0 +1,114 @@
+"""Edge weights from the trained contour detectors, and the pictures that they suit."""
+
+import numpy as np
+
+from napari_hws.contours import edges, filters
+from napari_hws.contours.cell_input import filled
+from napari_hws.contours.cells import CellMaps, cell_weights, detect_cells
+from napari_hws.contours.channels import sample_pixels
+from napari_hws.contours.learned import detect_contours
+from napari_hws.contours.sed import detect_structured_edges
+from napari_hws.core.arrays import Floats
+from napari_hws.core.errors import InputError
+from napari_hws.core.slabs import Image
+from napari_hws.core.weights import EdgeWeights
+from napari_hws.image.picture import Picture
+from napari_hws.segmentation.settings import Settings
+
+NEEDS = "one 2D image, grey or RGB. If an axis holds the colours, name it with channel_axis"
+#: In a picture with a shorter side, the network's ridges are as wide as the objects.
+SHORTEST_SIDE = 100
+#: In a drawing, so many colours fill more than this share. Lab finds its exact edges better.
+FEW_COLOURS, FLAT_SHARE = 16, 0.95
+#: A picture with a shorter side has no room for one object of the size that `cells` knows.
+CELLS_SHORTEST_SIDE = 32
+#: A mask or a plain drawing has at most so many values. A network would round its corners.
+FEW_VALUES = 4
+#: In a mask, a third value fills at most this share, as a saturated patch does.
+RARE_SHARE = 0.002
+#: The gradients for a mask whose ground is dark, and for one whose ground is bright.
+BLOBS = "blobs", "dark-blobs"
+
+
+def applies(picture: Picture) -> bool:
+    """Whether a detector can be run on the picture."""
+    return picture.ndim == 2 and (picture.rgb or picture.all_channels.shape[-1] in (1, 3))
+
+
+def suits_network(picture: Picture) -> bool:
+    """Whether a colour picture is 2D, and neither tiny nor a drawing."""
+    if picture.ndim != 2 or min(picture.shape) < SHORTEST_SIDE:
+        return False
+    counts = _value_counts(picture)
+    return bool(np.sort(counts)[-FEW_COLOURS:].sum() <= FLAT_SHARE * counts.sum())
+
+
+def suits_cells(picture: Picture) -> bool:
+    """Whether the picture has a plane that is large enough for the network for microscopy."""
+    return sum(length >= CELLS_SHORTEST_SIDE for length in picture.shape) >= 2
+
+
+def is_drawing(picture: Picture) -> bool:
+    """Whether the picture is a mask, or a drawing in very few values."""
+    return len(_value_counts(picture)) <= FEW_VALUES
+
+
+def blobs_for(picture: Picture) -> str | None:
+    """For a grey drawing that is a mask, the gradient that parts the objects which touch."""
+    values, counts = np.unique(sample_pixels(picture.channels, picture.mask), return_counts=True)
+    common = counts > RARE_SHARE * counts.sum()
+    if picture.channels.shape[-1] > 1 or np.count_nonzero(common) != 2:
+        return None
+    return BLOBS[int(counts[common].argmax())] if values[common][0] == values[0] else None
+
+
+def _value_counts(picture: Picture) -> Image:
+    """How often each value or colour occurs in a sample of the pixels."""
+    pixels = np.ascontiguousarray(sample_pixels(picture.channels, picture.mask))
+    if picture.channels.dtype == np.uint8 and pixels.shape[1] <= 6:  # numbers sort far faster
+        pixels = np.einsum("pc,c->p", pixels, 256.0 ** np.arange(pixels.shape[1]))[:, None]
+    keys = pixels if pixels.shape[1] == 1 else pixels.view(f"V{pixels[0].nbytes}")
+    return np.unique(keys, return_counts=True)[1]
+
+
+def learned(picture: Picture, settings: Settings) -> EdgeWeights:
+    """Weights from the built-in network."""
+    return _weights(detect_contours(_filled(picture), -1), picture, settings)
+
+
+def cell_maps(picture: Picture, diameter: float | None = None) -> CellMaps:
+    """The boundaries and foreground of a micrograph, whose objects have `picture.diameter`.
+
+    Give a `diameter`, in the units of the spacing, to override that.
+    """
+    return detect_cells(picture.grey(), picture.spacing, diameter or picture.diameter)
+
+
+def cells(picture: Picture, settings: Settings) -> EdgeWeights:
+    """Weights from the built-in network for microscopy."""
+    maps = cell_maps(picture, settings.diameter)
+    if settings.sigma:
+        for plane in maps:
+            filters.smooth(plane, picture.in_pixels(settings.sigma), picture.mask)
+    return cell_weights(maps, settings.connectivity, picture.mask)
+
+
+def structured(picture: Picture, settings: Settings) -> EdgeWeights:
+    """Weights from OpenCV's structured forest."""
+    if settings.sed_model is None:
+        raise InputError(
+            "The sed gradient needs a model file, such as OpenCV's model.yml.gz. Choose one under "
+            "Model in the dock, or with --sed-model in a command."
+        )
+    contours = detect_structured_edges(_filled(picture), settings.sed_model, -1)
+    return _weights(contours, picture, settings)
+
+
+def _filled(picture: Picture) -> Image:
+    """The channels, with the nearest pixel of the mask in place of each one outside it."""
+    return picture.channels if picture.mask is None else filled(picture.channels, picture.mask)
+
+
+def _weights(contours: Floats, picture: Picture, settings: Settings) -> EdgeWeights:
+    smooth = filters.smooth(contours, picture.in_pixels(settings.sigma or 0), picture.mask)
+    return edges.boundary_weights(smooth, settings.connectivity, picture.mask)

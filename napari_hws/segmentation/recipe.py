@@ -1,0 +1,91 @@
+"""The settings file that the dock exports and the commands apply to many images."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from napari_hws.core.arrays import whole_number
+from napari_hws.core.checks import check_name, each, real_number
+from napari_hws.core.errors import InputError
+from napari_hws.image.view import checked_choices
+from napari_hws.io import units
+from napari_hws.io.atomic import atomic_write
+from napari_hws.segmentation.settings import Settings, parse_json
+
+VERSION = 1
+#: The choices of a View that a settings file can hold.
+VIEW_KEYS = ("roles", "channels", "crop")
+_OWN_KEYS = ("spacing", "unit", "regions", "level")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to get from an image file to a result. What is left out is up to the file."""
+
+    settings: Settings = field(default_factory=Settings)
+    view: Mapping[str, Any] = field(default_factory=dict)  # keywords for `View.changed`
+    spacing: tuple[float, ...] | None = None  # along each space axis
+    regions: int | None = None  # the most regions of a cut
+    level: float | None = None  # the level of a cut, instead
+    unit: str | None = None  # of the spacing
+
+    def __post_init__(self) -> None:
+        checks: dict[str, Any] = {
+            "view": lambda view: checked_choices({k: v for k, v in view.items() if v is not None}),
+            "spacing": lambda steps: each("spacing", steps, partial(real_number, "spacing")),
+            "unit": _length_unit,
+            "regions": lambda regions: whole_number("regions", regions, 1),
+            "level": lambda level: real_number("level", level),
+        }
+        for name, check in checks.items():
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, check(getattr(self, name)))
+        if self.unit is not None and self.spacing is None:
+            raise InputError("A unit needs the spacing that it belongs to.")
+        if self.regions is not None and self.level is not None:
+            raise InputError("A cut takes either regions or a level, not both.")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The settings and the other choices, side by side."""
+        view = {name: self.view.get(name) for name in VIEW_KEYS}
+        own = {name: getattr(self, name) for name in _OWN_KEYS}
+        return {"version": VERSION, **self.settings.to_dict(), **view, **own}
+
+    @classmethod
+    def from_dict(cls, values: Any) -> Self:
+        """The inverse of `to_dict`. Names that are left out keep their defaults."""
+        if not isinstance(values, Mapping):
+            raise InputError("Settings are names with values, between braces.")
+        rest = dict(values)
+        if whole_number("version", rest.pop("version", VERSION), 1) > VERSION:
+            raise InputError("These settings come from a newer napari-hws. Update it to use them.")
+        for name in rest:
+            check_name("setting", name, [*Settings().to_dict(), *VIEW_KEYS, *_OWN_KEYS])
+        view, own = ({k: rest.pop(k, None) for k in keys} for keys in (VIEW_KEYS, _OWN_KEYS))
+        return cls(Settings.from_dict(rest), view, **own)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the settings file, atomically."""
+        with atomic_write(path) as file:
+            file.write(json.dumps(self.to_dict(), indent=2).encode() + b"\n")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a settings file."""
+        try:
+            return cls.from_dict(parse_json(Path(path).read_bytes()))
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+
+
+def _length_unit(name: Any) -> str:
+    unit = units.symbol(name) if isinstance(name, str) else ""
+    if unit is not None and not units.if_length(unit):
+        raise InputError(f'The unit must be one of length, such as "um" or "nm", not {name!r}.')
+    return unit or "pixel"

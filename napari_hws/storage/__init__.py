@@ -1,0 +1,1 @@
+"""Saved work, recovery copies and the record of a folder."""

@@ -1,0 +1,211 @@
+"""All that a saved file holds, and how its images are found again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_hws.core import memory
+from napari_hws.core.errors import InputError
+from napari_hws.image.raster import Raster
+from napari_hws.image.size import is_huge, is_large
+from napari_hws.image.source import Source
+from napari_hws.image.transform import Transform
+from napari_hws.image.view import TimePoint
+from napari_hws.io.readers.plain import plain_readings
+from napari_hws.objects.history import Contents
+from napari_hws.objects.label_array import LabelArray
+from napari_hws.objects.lazy_labels import LazyLabels
+from napari_hws.objects.patches import KeptObject
+from napari_hws.segmentation.imported import ImportedHierarchy
+
+SUFFIX = ".hws"
+#: The result at each time point where it is up to date, as objects without names or strokes.
+SavedResults = dict[TimePoint, list[KeptObject]]
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """An annotation at one moment, without its history. `read_work` gives one.
+
+    Attributes
+    ----------
+    objects : tuple
+        The kept objects of the set that was worked on. Each has a `number` and a `name`.
+    sets : dict
+        Those of every set, by its name.
+    settings : dict
+        Keywords for `segment`.
+    image : object
+        The image's `scale`, `translate` and `units`, with an entry for each axis.
+    """
+
+    source: Source
+    settings: Mapping[str, Any]
+    contents: Contents
+    results: SavedResults = field(default_factory=dict)
+    imported: ImportedHierarchy | None = None
+    cut_at: Mapping[str, Any] = field(default_factory=dict)
+    truths: tuple[Raster, ...] | None = None
+    ignore: tuple[int, ...] = ()
+    checksum: int | None = None  # of the image's pixels in the picture
+    saved_as: tuple[str, str] | None = None  # in a recovery copy: the work's file and its digest
+
+    @property
+    def objects(self) -> tuple[KeptObject, ...]:
+        return self.contents.objects
+
+    @property
+    def sets(self) -> dict[str, tuple[KeptObject, ...]]:
+        return self.contents.every_set
+
+    @property
+    def image(self) -> Transform:
+        return self.source.transform
+
+    def labels(self, set_name: str | None = None) -> Any:
+        """`objects`, or one of `sets`, as labels with the image's shape less its channels.
+
+        Those of a huge image are drawn where they are indexed.
+        """
+        return self._draw(self.objects if set_name is None else self.sets[set_name])
+
+    def markers(self) -> Any:
+        """The strokes that are not yet kept, as an array of the same shape."""
+        return self._draw(self.contents.strokes)
+
+    def is_made_on(self, image: Raster) -> bool:
+        """Whether an image is this work's. A lazy one is told by the picture, which is read."""
+        own, other = self.source.image.fingerprint, image.fingerprint
+        if not own.matches(other) or (own.pixels and other.pixels) or self.checksum is None:
+            return own.matches(other)
+        source = self.source_on(image)
+        if source.view.grid != self.source.view.grid or is_huge(source.view):
+            return True  # there is no more to go by
+        return source.checksums() == [self.checksum]
+
+    def with_checksum(self) -> Work:
+        """This work with the checksum that tells its image, if that is lazy, from others."""
+        source = Source(self.source.image, self.source.view, self.source.transform)
+        if self.checksum is not None or source.image.fingerprint.pixels or is_large(source.view):
+            return self
+        return replace(self, checksum=source.checksums()[0])
+
+    def as_image(self, array: Any) -> Raster:
+        """An array that the user says is this work's image."""
+        saved, wanted = self.source.image, self.source.view.full_shape
+        image = replace(
+            saved, levels=Raster.of("image", array).levels, rgb=False, is_as_in_file=False
+        )
+        shape = image.shapes[0]
+        for axis in reversed(range(len(shape)) if shape != wanted else ()):
+            if shape[axis] in (3, 4) and shape[:axis] + shape[axis + 1 :] == wanted:
+                return image.with_colours(axis)
+        if shape != wanted:
+            raise InputError(f"The image has shape {shape}, and the work's has {wanted}.")
+        return image
+
+    def source_on(self, image: Raster) -> Source:
+        """The saved view of an image of the right shape, without the other arrays."""
+        view = self.source.view
+        level = min(view.level, len(image.levels) - 1)
+        view = replace(view, shapes=image.shapes, rgb=image.rgb, level=level)
+        if max(view.channels or [0]) >= view.n_channels:
+            view = replace(view, channels=None)
+        return Source(image, view, self.source.transform)
+
+    def find_image(self, name: str, paths: Iterable[Path] = ()) -> tuple[Source | None, str]:
+        """The image, or else a changed one of its shape, and what is wrong if anything is.
+
+        It is looked for in `paths`, or else where the work says. `name` is that of the work.
+        """
+        saved, troubles = self.source.image, list[tuple[Source | None, str]]()
+        if saved.levels and not paths:
+            return self.source_on(saved), ""
+        for path in (one for one in paths or saved.paths if one.exists()):
+            try:
+                found = Source.of_file(path, saved.series, or_first=True)
+            except InputError as error:
+                troubles.append((None, str(error)))
+                continue
+            if self.is_made_on(found.image):
+                return found, ""
+            if (former := _as_once_read(path, saved)) is not None:
+                return self.source_on(former), ""
+            changed = f"{path} is not the image that {name} was made on"
+            shape, wanted = found.view.full_shape, self.source.view.full_shape
+            if shape == wanted:
+                troubles.append((found, f"{changed}: its pixels differ."))
+            else:
+                troubles.append((None, f"{changed}: its shape is {shape}, not {wanted}."))
+        where = f", which is no longer at {saved.path}" if saved.path else ""
+        missing = f'{name} belongs to the image "{saved.fingerprint.name}"{where}.'
+        return troubles[0] if troubles else (None, missing)
+
+    def on(self, image: Raster, at_hand: Iterable[Raster] = ()) -> tuple[Work, list[str]]:
+        """This work on an image, with its other arrays, and the names of any that are lacking.
+
+        Each is taken from `at_hand`, or else from the saved file, or else from its own file. The
+        saved results are dropped unless all pixels are those that they were made from.
+        """
+        named, missing = {raster.name: raster for raster in at_hand}, []
+
+        def fits(raster: Raster) -> bool:
+            return any(self.source.view.of_other(shape, raster.rgb) for shape in raster.shapes)
+
+        def find(saved: Raster) -> Raster | None:
+            known = named.get(saved.name)
+            if known and saved.levels and not saved.fingerprint.matches(known.fingerprint):
+                known = None
+            found = known or (saved if saved.levels else _from_file(saved))
+            if found is None or not fits(found):
+                missing.append(f'"{saved.name}"')
+                return None
+            return found
+
+        truths = self.truths and tuple(filter(None, map(find, self.truths)))
+        source = replace(
+            self.source.with_rasters(find), image=image, view=self.source_on(image).view
+        )
+        pairs = zip(self.source.rasters[1:], source.rasters[1:], strict=False)
+        is_same = len(source.rasters) == len(self.source.rasters) and self.is_made_on(image)
+        is_same &= source.view.geometry == self.source.view.geometry
+        is_same = is_same and all(old.fingerprint.matches(new.fingerprint) for old, new in pairs)
+        results = self.results if is_same else {}
+        return replace(self, source=source, truths=truths, results=results), missing
+
+    def _draw(self, patches: Iterable[Any]) -> Any:
+        view = replace(self.source.view.uncropped, level=0)
+        shape, axes = view.sizes("time", "space"), view.axes("time", "space")
+        if is_huge(view) and list(axes) == sorted(axes):
+            return LazyLabels(view, patches, all_times=True)
+        memory.check_room(shape, 4 * prod(shape))
+        labels = LabelArray(view)
+        labels.draw(patches)
+        return labels.array.transpose(np.argsort(axes))
+
+
+def _as_once_read(path: Path, saved: Raster) -> Raster | None:
+    """Version 0.1.0 read some files otherwise, such as four stains as RGB. Its work still opens."""
+    known = saved.fingerprint
+    for pixels in plain_readings(path, known.shape) if known.pixels else ():
+        image = Raster(saved.name, (pixels,), pixels.ndim > len(known.shape), path, False)
+        if image.fingerprint.matches(known):
+            return image
+    return None
+
+
+def _from_file(saved: Raster) -> Raster | None:
+    for path in saved.paths:
+        try:
+            found = replace(Source.of_file(path, saved.series).image, name=saved.name)
+        except InputError:
+            continue
+        if found.fingerprint.matches(saved.fingerprint):
+            return found
+    return None

@@ -1,0 +1,1 @@
+"""Every workaround for napari, and every reliance on its undocumented behaviour."""

@@ -1,0 +1,158 @@
+"""Borrows a viewer's grid, and gives the viewer back as it was."""
+
+import math
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from napari.layers import Layer
+
+from napari_hws.widgets.compat.camera import staying_put
+from napari_hws.widgets.compat.links import Links
+
+_GAP = 4  # between cells, in pixels of the screen
+_GAP_COLOUR = "#262626"  # shows where one black cell ends and the next begins
+_NARROWEST = 0.6  # a cell is this wide for its height, or its title would not fit
+
+
+class BorrowedGrid:
+    """Shows groups of layers as the cells of napari's grid, and hides all other layers.
+
+    napari counts layers off into cells whether they are hidden or not. So the groups go to the
+    top of the list, and a negative stride counts from there. The layers that are added for the
+    grid get no row in the window's layer list.
+    """
+
+    def __init__(self, viewer: Any) -> None:
+        self._viewer = weakref.proxy(viewer)
+        grid, camera = viewer.canvas.grid, viewer.scene.camera
+        self._grid = {
+            name: getattr(grid, name) for name in ("enabled", "stride", "shape", "spacing")
+        }
+        self._camera = {name: getattr(camera, name) for name in ("center", "zoom", "angles")}
+        self._background = viewer.canvas.background_color_override
+        if not viewer.canvas.background_color[:3].any():
+            viewer.canvas.background_color_override = _GAP_COLOUR
+        self._view = viewer.dims.displayed
+        self._order = list(viewer.layers)
+        self._added: list[Layer] = []
+        self._hidden: list[Layer] = []
+        self._links = Links()
+        self.is_arranging = False
+
+    @property
+    def is_intact(self) -> bool:
+        """Whether the grid is still on, with every layer that was added to it."""
+        layers, grid = self._viewer.layers, self._viewer.canvas.grid
+        return not self._added or (grid.enabled and all(one in layers for one in self._added))
+
+    def arrange(self, groups: Sequence[Sequence[Layer]], shape: tuple[int, int]) -> None:
+        """Show these groups, all of one size and each from its top layer down."""
+        layers, grid = self._viewer.layers, self._viewer.canvas.grid
+        wanted = [layer for group in groups for layer in group]
+        settings = {"stride": -len(groups[0]), "shape": shape, "spacing": _GAP, "enabled": True}
+        others = [one for one in layers if one not in wanted and one not in self._added]
+        to_hide = [one for one in others if one.visible and one not in self._hidden]
+        leaving = [one for one in self._added if one not in wanted]
+        in_place = list(layers)[::-1][: len(wanted)] == wanted and not leaving
+        if in_place and not to_hide and all(getattr(grid, k) == v for k, v in settings.items()):
+            return
+        # A pause in drawing ends with a full collection of garbage, too dear for one more cell.
+        only_adds = grid.enabled and grid.stride == settings["stride"] and not leaving
+        with self._arranging(), nullcontext() if only_adds else layers.batched_update():
+            for layer in to_hide:
+                layer.visible = False
+                self._links.connect(layer.events.visible, self._on_visible)
+            self._hidden += to_hide
+            self._remove(leaving)
+            for depth, layer in enumerate(wanted):
+                if layer not in layers:
+                    self._add(layer)
+                now, place = layers.index(layer), len(layers) - 1 - depth
+                if now != place:
+                    layers.move(now, place + (now < place))
+            for name, value in settings.items():
+                setattr(grid, name, value)
+        _hide_rows(self._viewer, self._added)
+
+    def hide_again(self) -> None:
+        with self._arranging():
+            for layer in self._hidden:
+                layer.visible = False
+
+    def give_back(self) -> None:
+        viewer, layers = self._viewer, self._viewer.layers
+        self._links.clear()
+        with staying_put(viewer.dims), self._arranging(), layers.batched_update():
+            self._remove(list(self._added))
+            for name, value in self._grid.items():
+                setattr(viewer.canvas.grid, name, value)
+            viewer.canvas.background_color_override = self._background
+            for layer in self._hidden:
+                layer.visible = True
+        _hide_rows(viewer, [])
+        if viewer.dims.displayed == self._view:
+            for name, value in self._camera.items():
+                setattr(viewer.scene.camera, name, value)
+        elif layers:
+            viewer.fit_to_view()
+
+    def put_back(self, layer: Layer) -> None:
+        """Return a layer of the user's that was part of a group to its place in the list."""
+        layers = self._viewer.layers
+        if layer in self._order and layer in layers:
+            above = [one for one in self._order[self._order.index(layer) + 1 :] if one in layers]
+            if above:
+                with self._arranging():
+                    layers.move(layers.index(layer), min(map(layers.index, above)))
+
+    def _on_visible(self, event: Any) -> None:
+        """A layer that is hidden once more, as by opening another image, stays so afterwards."""
+        if not (self.is_arranging or event.source.visible) and event.source in self._hidden:
+            self._hidden.remove(event.source)
+
+    def _add(self, layer: Layer) -> None:
+        """napari selects a new layer. Nobody hears of it here, so a stroke under way goes on."""
+        layers = self._viewer.layers
+        active = layers.selection.active
+        self._added.append(layer)
+        with nullcontext() if active is None else layers.selection.events.blocker_all():
+            layers.append(layer)
+            layers.selection.active = active
+
+    def _remove(self, leaving: list[Layer]) -> None:
+        for layer in leaving:
+            self._added.remove(layer)
+            if layer in self._viewer.layers:
+                self._viewer.layers.remove(layer)
+
+    @contextmanager
+    def _arranging(self) -> Iterator[None]:
+        """Leave the user's selection as it is."""
+        layers = self._viewer.layers
+        selected = list(layers.selection)
+        self.is_arranging = True
+        try:
+            yield
+            selected = [layer for layer in selected if layer in layers]
+            if selected and set(selected) != set(layers.selection):
+                layers.selection.clear()
+                layers.selection.update(selected)
+        finally:
+            self.is_arranging = False
+
+
+def _hide_rows(viewer: Any, hidden: list[Layer]) -> None:
+    """Have napari's layer list show all layers but these. Its first row is the last layer."""
+    if hasattr(viewer, "window"):
+        rows = viewer.window._qt_viewer.layers
+        for row, layer in enumerate(reversed(viewer.layers)):
+            rows.setRowHidden(row, layer in hidden)
+
+
+def best_shape(count: int, room: Sequence[float], cell: Sequence[float]) -> tuple[int, int]:
+    """The rows and columns that show `count` cells largest. Sizes are a height and a width."""
+    height, width = cell[0], max(cell[1], _NARROWEST * cell[0])
+    shapes = [(math.ceil(count / columns), columns) for columns in range(1, count + 1)]
+    return max(shapes, key=lambda s: min(room[0] / s[0] / height, room[1] / s[1] / width))

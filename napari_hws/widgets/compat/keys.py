@@ -1,0 +1,72 @@
+"""Keys that work whichever image or labels layer is selected, and can be given back."""
+
+from collections.abc import Callable
+from functools import partial, update_wrapper
+from typing import Any
+
+from app_model.types import KeyCode, KeyMod
+from napari.layers import Image, Labels
+from napari.utils.key_bindings import coerce_keybinding
+
+from napari_hws.widgets.compat.links import Links
+
+Action = Callable[[], object]
+
+#: Command on macOS, and Control elsewhere.
+UNDO, REDO = KeyMod.CtrlCmd | KeyCode.KeyZ, KeyMod.CtrlCmd | KeyMod.Shift | KeyCode.KeyZ
+
+
+def number_key(digit: int) -> Any:
+    """With Control or Command, since napari has the plain digits for its tools."""
+    return KeyMod.CtrlCmd | KeyCode.from_string(str(digit))
+
+
+class Keys:
+    """Binds keys on a viewer and on its selected layer, whose own keys would come first.
+
+    Shapes and Points layers keep their keys, since users need those to draw.
+    """
+
+    def __init__(self, viewer: Callable[[], Any]) -> None:
+        self._viewer = viewer
+        self._actions: list[tuple[object, Any, Action, bool]] = []
+        self._displaced: list[tuple[dict[Any, Any], Any, Any]] = []
+        self._links = Links()
+
+    def bind(self, owner: object, key: Any, action: Action, *, on_layers: bool = True) -> None:
+        if not self._actions:
+            self._links.connect(self._viewer().layers.selection.events.active, self._rebind)
+        self._actions.append((owner, coerce_keybinding(key), action, on_layers))
+        self._put(self._actions[-1:])
+
+    def bind_undo(self, owner: object, undo: Action, redo: Action) -> None:
+        """A selected Labels layer takes these keys itself. Ours pass them on to the annotation."""
+        self.bind(owner, UNDO, undo, on_layers=False)
+        self.bind(owner, REDO, redo, on_layers=False)
+
+    def release(self, owner: object) -> None:
+        self._actions = [entry for entry in self._actions if entry[0] != owner]
+        self._rebind()
+        if not self._actions:
+            self._links.clear()
+
+    def _rebind(self, _event: Any = None) -> None:
+        while self._displaced:
+            keymap, key, earlier = self._displaced.pop()
+            keymap.pop(key, None)
+            if earlier is not None:
+                keymap[key] = earlier
+        self._put(self._actions)
+
+    def _put(self, actions: list[tuple[object, Any, Action, bool]]) -> None:
+        for _, key, action, on_layers in actions if self._viewer() else ():
+            active = self._viewer().layers.selection.active
+            layers = [active] if on_layers and isinstance(active, Image | Labels) else []
+            for provider in (self._viewer(), *layers):
+                self._displaced.append((provider.keymap, key, provider.keymap.get(key)))
+                # napari 0.9 asks each binding for its name.
+                provider.keymap[key] = update_wrapper(partial(_press, action), _press)
+
+
+def _press(action: Action, _provider: Any) -> None:
+    action()

@@ -1,0 +1,1 @@
+"""The layers that show an annotation's markers, result, objects and cut."""

@@ -1,0 +1,120 @@
+"""The `markers`, `result`, `outlines` and `objects` layers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from napari_hws.core.grid import Box
+from napari_hws.image.view import TimePoint
+from napari_hws.objects.patches import KeptObject
+from napari_hws.widgets.compat.placement import Placement
+from napari_hws.widgets.layers.colours import marker_colormap
+from napari_hws.widgets.layers.markers_layer import MarkersLayer
+from napari_hws.widgets.layers.object_layers import ObjectLayers
+from napari_hws.widgets.scene.own_layer import OwnLayer
+from napari_hws.widgets.scene.scene import Scene
+
+
+class LabelLayers:
+    """The layers come with `show`. Those of the objects also come once one is kept.
+
+    napari takes a fifth of a second to add a layer, which the first keep should not wait for.
+    """
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene, markers = scene, OwnLayer(scene)
+        self.result = OwnLayer(scene, [markers])
+        self.on_top = [markers, self.result]
+        self.kept = ObjectLayers(scene, self.on_top)
+        self.objects = self.kept.fill
+        self.markers = MarkersLayer(scene, markers)
+        self.brush = self.markers.brush
+        self._is_wanted = False
+        self._flat_looks: dict[OwnLayer, tuple[str, Any]] = {}  # what the 3D view has changed
+        scene.events.source_changed.connect(self._on_source)
+        scene.events.result_changed.connect(self._on_result)
+        scene.events.objects_changed.connect(self._on_objects)
+        scene.events.edited.connect(self._on_edited)
+        scene.view_turned.connect(self._on_turned)
+
+    def show(self) -> None:
+        """Add whichever of the layers is missing, now or as soon as there is an image."""
+        self._is_wanted = True
+        self._on_source()
+
+    def object_at(self, position: Sequence[float]) -> KeptObject | None:
+        """The kept object at a point of the world."""
+        if (work := self._scene.annotation) is None:
+            return None
+        pixel = Placement.on(self._scene.image, work.view).pixel_at(position)
+        return None if pixel is None else next(iter(work.objects_under(pixel)), None)
+
+    def _on_source(self) -> None:
+        if self._scene.annotation is None:
+            for one in (self.result, self.kept, self.markers):
+                one.close()
+            return
+        if self._is_wanted:
+            self.markers.show()
+            self._show_result()
+        self._show_objects()
+        self._show_crop()
+        self._fit_looks()
+
+    def _show_crop(self) -> None:
+        """Draw a line around a crop, outside which the brush does nothing."""
+        work, layer = self._scene.work, self.markers.layer
+        is_cropped = work.view.crop is not None and not work.builds.is_huge
+        if layer is not None and layer.bounding_box.visible != is_cropped:
+            layer.bounding_box.update(
+                {"points": False, "line_color": "white", "visible": is_cropped}
+            )
+
+    def _show_result(self) -> bool:
+        """Have the layer show the result, and say whether it did not already."""
+        array = self._scene.work.results.labels.array
+        if self.result.layer is not None and self.result.array is array:
+            return False
+        self.result.show(
+            array, all_times=True, colormap=marker_colormap(), name="result", opacity=0.45
+        )
+        return True
+
+    def _show_objects(self) -> bool:
+        if is_shown := self._is_wanted or bool(self._scene.work.kept):
+            self.kept.show()
+        else:
+            self.kept.close()
+        return is_shown
+
+    def _on_result(self, _time_point: TimePoint, box: Box) -> None:
+        if self._is_wanted and not self._show_result():
+            self.result.redraw(box)
+
+    def _on_objects(self, time_point: TimePoint, box: Box) -> None:
+        if self._show_objects():
+            self.kept.follow(time_point, box)
+
+    def _on_edited(self) -> None:
+        if self._scene.annotation and self.objects.layer and self.kept.outlines.layer:
+            self.kept.show()
+
+    def _on_turned(self) -> None:
+        self._on_edited()
+        self._fit_looks()
+
+    def _fit_looks(self) -> None:
+        """In the 3D view the objects are solid."""
+        solid = {
+            self.objects: ("opacity", 1),
+            self.result: ("opacity", 1),
+            self.kept.outlines: ("visible", False),
+        }
+        for own, (name, value) in solid.items():
+            if own.layer is None:
+                self._flat_looks.pop(own, None)
+            elif self._scene.viewer.dims.ndisplay == 2:
+                if own in self._flat_looks:
+                    setattr(own.layer, *self._flat_looks.pop(own))
+            elif own not in self._flat_looks:
+                self._flat_looks[own] = name, getattr(own.layer, name)
+                setattr(own.layer, name, value)

@@ -1,0 +1,270 @@
+"""The `markers` layer: what napari's brush paints there goes to the annotation as strokes."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from napari_hws.core.boxes import absolute, bounding_box, whole
+from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
+from napari_hws.core.markers import FIRST_OBJECT
+from napari_hws.image.view import TimePoint
+from napari_hws.objects import edits
+from napari_hws.objects.history import Contents
+from napari_hws.objects.label_array import LabelArray, blank
+from napari_hws.widgets.compat.identity import identity_of
+from napari_hws.widgets.compat.label_events import LayerEdits, paint_only_inside, painted_box
+from napari_hws.widgets.compat.links import Links
+from napari_hws.widgets.layers.colours import marker_colormap
+from napari_hws.widgets.scene.own_layer import OwnLayer
+from napari_hws.widgets.scene.scene import Scene
+from napari_hws.widgets.tools.brush import Brush
+from napari_hws.widgets.tools.stroke_tool import TOOL_LABEL, StrokeTool
+
+
+class MarkersLayer:
+    """napari paints into a copy of the annotation's markers, and each difference is a stroke.
+
+    Strokes are recorded for as long as the layer is there, even while no dock is open.
+    """
+
+    def __init__(self, scene: Scene, own: OwnLayer) -> None:
+        self._scene, self._own, self._links = scene, own, Links()
+        self._markers: LabelArray | None = None  # the array that `_copy` follows
+        self._copy, self._data = np.empty(0), None
+        self.brush = Brush(scene, own, self._make_room, self._rub_out)
+        self._is_busy = False
+        # A stroke is void if the image or the tool changed while the button was down.
+        self._is_pressed = self._is_void = False
+        self._announced: Box | None = None  # a stroke that napari is about to paint
+        self._owner, self._contents = identity_of(None), Contents()  # history and state, last seen
+        self._geometry: tuple[Any, ...] = ()  # of the whole picture, last seen
+        scene.events.markers_changed.connect(self._on_markers)
+        scene.events.edited.connect(self._on_edited)
+        self.brush.tool_swapped.connect(self._void_stroke)
+
+    @property
+    def layer(self) -> Any:
+        return self._own.layer
+
+    def show(self) -> None:
+        """Show the markers of the annotation in sight, and add the layer if it is missing."""
+        scene, before, markers = self._scene, self.layer, self._scene.work.results.markers
+        is_new = markers is not self._markers
+        if not is_new and before and markers.array.dtype == self._copy.dtype:
+            return
+        # napari fails on a brush whose number does not fit the array.
+        if is_new and before and self._owner == identity_of(scene.work.history):
+            markers.make_room(self.brush.object_number)
+        elif is_new and before and self.brush.object_number > np.iinfo(markers.array.dtype).max:
+            self.brush.drop_tool()
+            before.selected_label = FIRST_OBJECT
+        was_pointing = self.brush.is_pointing
+        self._markers, self._copy = markers, blank(markers.array.shape, markers.array.dtype)
+        for time_point, box in markers.written.items():
+            self._copy[time_point][box] = markers.array[time_point][box]
+        self._put_copy()
+        layer = self.layer
+        if layer is not before:
+            self._connect(layer)
+        if self.brush.tool is not None:
+            self.brush.tool.held = None
+        if is_new or layer is not before:
+            self.brush.fit_size()
+            is_other = self._owner != identity_of(scene.work.history) or layer is not before
+            self._owner, self._contents = identity_of(scene.work.history), scene.work.contents
+            if is_other:
+                self._void_stroke()
+                self.brush.take_brush(self.brush.current_number())
+                if was_pointing:
+                    self.brush.put_brush_down()
+            elif self._geometry != scene.work.view.geometry:  # not for a pan on a huge picture
+                self.brush.select_layer()
+            self._geometry = scene.work.view.geometry
+        self.brush.changed.emit()
+
+    def close(self) -> None:
+        self._links.clear()
+        self._own.close()
+        self._markers, self._copy, self._data = None, np.empty(0), None
+        self._contents = Contents()
+        self.brush.close()
+
+    def _make_room(self, label: int) -> None:
+        self._scene.work.results.markers.make_room(label)
+        self.show()
+
+    def _put_copy(self) -> None:
+        with self._busy():
+            options = {"name": "markers", "opacity": 0.9, "colormap": marker_colormap()}
+            self._own.show(self._copy, all_times=True, editable=True, **options)
+        self._data = self.layer.data
+
+    def _connect(self, layer: Any) -> None:
+        self._links.clear()
+        LayerEdits(layer, self._scene.viewer.dims, self._links, self._on_edit)
+        self._is_pressed = self._is_void = False
+        refuse = partial(self._scene.status.warn, "This slice lies outside the crop.")
+        paint_only_inside(layer, self._scene.viewer.dims, refuse)
+        layer.mouse_drag_callbacks.insert(0, self._on_press)
+        self._links.connect(layer.events.paint, self._on_paint)
+        self.brush.connect(self._links)
+
+    def _on_press(self, _layer: Any, event: Any) -> Iterator[None]:
+        self._is_pressed = False  # another layer may have had the last release
+        self._end_void()
+        self._is_pressed = True
+        with self._scene.camera_follower.held():
+            while event.type != "mouse_release":
+                yield
+        self._is_pressed = False
+        self._scene.jobs.later(self._end_void)  # once napari has ended the stroke too
+
+    def _void_stroke(self) -> None:
+        self._is_void |= self._is_pressed
+
+    def _end_void(self) -> None:
+        if self._is_void and not self._is_pressed:
+            self._is_void = False
+            if self._is_in_step:
+                work = self._scene.work
+                work.end_drag()
+                self._on_markers(work.view.time_point, whole(work.shown.shape))
+
+    @contextmanager
+    def _busy(self) -> Iterator[None]:
+        """Pass over the events and signals that are only the echo of this block."""
+        was_busy, self._is_busy = self._is_busy, True
+        try:
+            yield
+        finally:
+            self._is_busy = was_busy
+
+    @property
+    def _is_in_step(self) -> bool:
+        work = self._scene.annotation
+        return bool(self.layer) and work is not None and work.results.markers is self._markers
+
+    def _on_markers(self, time_point: TimePoint, box: Box) -> None:
+        if self._markers is None or self._is_busy or not self._is_in_step:
+            return
+        self.show()
+        self._copy[time_point][box] = self._markers.array[time_point][box]
+        with self._busy():
+            self._own.redraw(box)
+
+    def _on_edited(self) -> None:
+        if self._is_in_step:
+            before, self._contents = self._contents, self._scene.work.contents
+            self.brush.follow_edit(before, self._contents)
+
+    def _on_edit(self, box: Box | None) -> None:
+        if self._is_busy or self._is_void or not self._is_in_step:
+            return
+        scene, view = self._scene, self._scene.placement.view
+        with scene.status.reporting():  # an exception would end the user's stroke
+            if self.layer.data is not self._data:
+                self._adopt(np.asarray(self.layer.data))
+            elif self._announced is not None:
+                self._finish(self._announced)
+            elif self.brush.tool is not None:
+                if box is not None and self.brush.tool.first is None:
+                    space = tuple(box[axis] for axis in view.axes("space"))
+                    self.brush.tool.first = self.brush.tool.mark_in(
+                        self._copy[scene.work.view.time_point], space
+                    )
+            else:
+                shown = [scene.placement.time_point_in(scene.viewer.dims)]
+                space = (
+                    whole(view.shape) if box is None else tuple(box[a] for a in view.axes("space"))
+                )
+                if self._send(self._copy, shown, space) and box is None:
+                    scene.work.end_drag()
+
+    def _on_paint(self, event: Any) -> None:
+        """A drag sends this at its end. Other tools send it before they change the array."""
+        if self._is_in_step and not self._is_void and (box := painted_box(event.value)):
+            with self._scene.status.reporting():
+                was_dragged = self._scene.work.is_dragging
+                if not self._finish(box) and not was_dragged:
+                    self._announced = box
+                    if not (self.layer.visible and self.layer.loaded):  # no other event follows
+                        self._scene.jobs.later(partial(self._on_late, box))
+
+    def _on_late(self, box: Box) -> None:
+        if self._announced is box:
+            self._on_edit(box)
+
+    def _finish(self, box: Box) -> bool:
+        """Send all that differs within a box on the layer's axes, and end the stroke."""
+        earlier, self._announced, view = self._announced, None, self._scene.placement.view
+        if earlier is not None and earlier is not box:
+            self._finish(earlier)
+        if self.brush.tool is not None:
+            return self._use(self.brush.tool, tuple(box[axis] for axis in view.axes("space")))
+        times = product(*(range(box[axis].start, box[axis].stop) for axis in view.axes("time")))
+        differed = self._send(self._copy, times, tuple(box[axis] for axis in view.axes("space")))
+        work = self._scene.work
+        work.end_drag()
+        if differed and any(one.grid != work.shown.grid for one in work.contents.strokes):
+            # The eraser takes more or less of such a stroke than napari has rubbed out.
+            self._on_markers(work.view.time_point, whole(work.shown.shape))
+        return differed
+
+    def _use(self, tool: StrokeTool, box: Box) -> bool:
+        """Hand a tool what was painted within a box of the picture, and say if anything was."""
+        mark = tool.mark_in(self._copy[self._scene.work.view.time_point], box)
+        if mark is None:
+            return False
+        first, tool.first, stays = tool.first or mark, None, False
+        with self._scene.status.reporting():
+            stays = tool.act(mark, first) is True
+        if tool.held is not None:
+            self._rub_out(tool.held.box)
+        if not stays:
+            self._rub_out(box)  # the stroke may have begun at another time point
+        tool.held = mark if stays else None
+        return True
+
+    def _rub_out(self, box: Box) -> None:
+        if self._markers is not None:
+            for time_point in np.ndindex(self._markers.view.sizes("time")):
+                if (self._copy[time_point][box] == TOOL_LABEL).any():
+                    self._on_markers(time_point, box)
+
+    def _adopt(self, data: np.ndarray) -> None:
+        """Take over an array that a script or napari's Convert data type gave to the layer."""
+        view, shape = self._scene.placement.view, self._data.shape  # type: ignore[attr-defined]
+        try:
+            if data.shape != shape:
+                raise InputError(f"The markers have shape {data.shape}, but the image has {shape}.")
+            markers = edits.checked_markers(data).transpose(view.axes("channel", "time", "space"))
+            markers = markers.max(axis=tuple(range(len(view.axes("channel")))))
+            self._send(markers, np.ndindex(view.sizes("time")), whole(view.shape))
+            self._scene.work.end_drag()
+        finally:
+            self._markers = None
+            self.show()
+
+    def _send(self, painted: np.ndarray, time_points: Iterable[TimePoint], box: Box) -> bool:
+        work, differed = self._scene.work, False
+        for time_point in time_points:
+            values = painted[time_point][box]
+            differs = values != work.results.markers.array[time_point][box]
+            if part := bounding_box(differs):
+                values, mask, differed = values[part], differs[part].copy(), True
+                first = values[0][mask[0]][0]
+                is_one = not ((values != first) & mask).any()
+                with self._busy():
+                    work.drag(
+                        replace(work.shown, time_point=time_point),
+                        absolute(part, box),
+                        mask,
+                        first if is_one else values,
+                    )
+        return differed

@@ -1,0 +1,446 @@
+"""The annotation of each image in a viewer, and the one that is in sight."""
+
+import weakref
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
+
+import numpy as np
+from napari.layers import Image, Labels, Layer
+from psygnal import Signal
+
+from napari_hws.annotation.annotation import Annotation
+from napari_hws.annotation.events import Events
+from napari_hws.annotation.jobs import Jobs
+from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.cuts import Cut
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.image.picture import Picture
+from napari_hws.image.raster import Raster
+from napari_hws.image.source import Source
+from napari_hws.image.transform import Transform
+from napari_hws.image.view import View
+from napari_hws.segmentation.settings import Settings
+from napari_hws.widgets.compat import rasters
+from napari_hws.widgets.compat.camera import (
+    fit_sliders,
+    fit_view,
+    show_whole,
+    slice_again,
+    staying_put,
+)
+from napari_hws.widgets.compat.label_events import LayerEdits
+from napari_hws.widgets.compat.links import Links
+from napari_hws.widgets.compat.placement import Placement, follow_image, is_ours
+from napari_hws.widgets.compat.rasters import owner_of, parts_of
+from napari_hws.widgets.compat.refilling import refill
+from napari_hws.widgets.compat.shared_units import SharedUnits
+from napari_hws.widgets.scene.calibration import calibrate
+from napari_hws.widgets.scene.camera_follower import CameraFollower
+from napari_hws.widgets.scene.image_layers import image_layers
+from napari_hws.widgets.scene.mat_files import leave_with
+from napari_hws.widgets.scene.sliders import Sliders
+from napari_hws.widgets.scene.stacking import bring_to_front, image_in_sight, user_images
+
+NO_IMAGE = "Open an image, or try a sample."
+
+
+class Scene:
+    """Keeps the annotation in step with the layers and sliders, between `start` and `stop`.
+
+    `events` repeats the signals of whichever annotation is in sight.
+    """
+
+    layers_changed = Signal()  # a layer of the user's came, went or was renamed
+    view_turned = Signal()  # other axes are displayed, or three in place of two
+
+    def __init__(self, viewer: Any) -> None:
+        self._viewer = weakref.ref(viewer)
+        self.jobs, self.events = Jobs(in_background=True), Events()
+        self.status = self.jobs.status
+        self.image: Image | None = None
+        self.annotation: Annotation | None = None
+        self.left_behind: str | None = None  # the name of the image whose work was last covered
+        self.first_settings = Settings()  # the settings of a new annotation
+        # The keys are what `owner_of` gives.
+        self._annotations: WeakKeyDictionary[Any, Annotation] = WeakKeyDictionary()
+        self._rasters: WeakKeyDictionary[Any, Raster] = WeakKeyDictionary()
+        self._units, self._sliders = SharedUnits(), Sliders(self)
+        self._seen: WeakSet[Layer] = WeakSet()
+        self._viewer_links, self._image_links, self._source_links, self._relays = (
+            Links() for _ in range(4)
+        )
+        self._is_on = False
+        self.camera_follower = CameraFollower(self)
+
+    @property
+    def viewer(self) -> Any:
+        return self._viewer()
+
+    @property
+    def work(self) -> Annotation:
+        """The annotation in sight, for an action that needs one."""
+        if self.annotation is None:
+            raise InputError("Open an image first.")
+        return self.annotation
+
+    @property
+    def placement(self) -> Placement:
+        """Where the picture, or the part of it that is shown, lies in the viewer."""
+        return Placement.on(self.image, self.work.shown)
+
+    @property
+    def settings(self) -> Settings:
+        return self.first_settings if self.annotation is None else self.annotation.settings
+
+    @property
+    def resolved(self) -> Settings | None:
+        return None if self.annotation is None else self.annotation.builds.resolved
+
+    @property
+    def picture(self) -> Picture | None:
+        return None if self.annotation is None else self.annotation.builds.picture
+
+    @property
+    def hierarchy(self) -> Hierarchy | None:
+        return None if self.annotation is None else self.annotation.builds.hierarchy
+
+    @property
+    def cut(self) -> Cut | None:
+        return None if self.annotation is None else self.annotation.cut
+
+    @property
+    def image_name(self) -> str:
+        return rasters.name_of(self.placement.image)
+
+    def start(self) -> None:
+        self._is_on, events = True, self.viewer.layers.events
+        for event in (events.inserted, events.removed, events.renamed, events.reordered):
+            self._viewer_links.connect(event, self._on_layers)
+        self._sliders.start(self._viewer_links)
+        for event in (self.viewer.dims.events.order, self.viewer.dims.events.ndisplay):
+            self._viewer_links.connect(event, self._on_turned)
+        self.camera_follower.start(self._viewer_links)
+        earlier = self.annotation
+        with self.status.reporting():
+            self._review_layers()
+            if earlier is not None and self.annotation is earlier:
+                self._catch_up()
+        if self.annotation is None and not self.status.is_problem:
+            self.status.say(NO_IMAGE)
+
+    def stop(self) -> None:
+        """Strokes and hierarchies are kept for the next `start`."""
+        self._is_on = False
+        self.jobs.cancel_all()
+        if self.annotation is not None:
+            self.annotation.pause()
+        for links in (self._viewer_links, self._image_links, self._source_links):
+            links.clear()
+
+    def restore_units(self) -> None:
+        """After `stop`, while the window is still there to draw the layers."""
+        if not self._is_on and (layers := list(getattr(self.viewer, "layers", ()))):
+            units = self.viewer.dims.units
+            self._units.give_back(layers)
+            fit_sliders(self.viewer)
+            if units != self.viewer.dims.units:
+                slice_again(self.viewer)
+
+    def lend_units(self, new: list[Layer]) -> None:
+        """Before layers are added: napari draws them at once, and would warn of their units."""
+        self._share_units(self.image, *new)
+
+    def user_layers(self, kind: Any = Layer) -> list[Any]:
+        """The viewer's layers of a class (or a union of classes), less our own.
+
+        The first layer of a composite stands for all.
+        """
+        images, layers = user_images(self.viewer), self.viewer.layers
+        fitting = (one for one in layers if isinstance(one, kind) and not is_ours(one))
+        return [one for one in fitting if one in images or not isinstance(one, Image)]
+
+    def raster_of(self, layer: Layer) -> Raster:
+        owner = owner_of(layer)
+        self._rasters[owner] = rasters.raster_of(layer, self._rasters.get(owner))
+        return self._rasters[owner]
+
+    def layer_of(self, raster: Raster | None) -> Any:
+        """The open layer that shows a raster, or None."""
+        layers = self.user_layers() if raster is not None else []
+        return next(
+            (layer for layer in layers if self._rasters.get(owner_of(layer)) is raster), None
+        )
+
+    def add_raster(self, raster: Raster, data: list[rasters.LayerData]) -> Any:
+        """Add the layers of a raster, and return the first. It is neither calibrated nor chosen."""
+        layers = [Layer.create(*one) for one in data]
+        self._rasters[owner_of(layers[0])] = raster
+        self._seen.update(layers)
+        self.lend_units(layers)
+        for layer in layers:
+            self.viewer.add_layer(layer)
+        return layers[0]
+
+    def choose_image(self, layer: Image) -> None:
+        """Bring an image into sight, and work on it."""
+        self._seen.add(layer)
+        bring_to_front(self.viewer, layer)
+        self._show(layer)
+        self.jobs.later(self._review_layers)
+
+    def replace_image(
+        self, old: Image | None, raster: Raster, data: list[rasters.LayerData]
+    ) -> None:
+        """Work on another image in the place of one. Layers are used again, as adding is slow."""
+        layers = self.viewer.layers
+        parts = [] if old is None else parts_of(old, layers)
+        if old is not None:
+            leave_with(old, layers)
+            if known := self._annotations.pop(owner_of(old), None):
+                known.recovery.leave()
+        self._source_links.clear()
+        if is_refilled := refill(parts, data):
+            self._rasters[owner_of(parts[0])] = raster
+        new = parts[0] if is_refilled else self.add_raster(raster, data)
+        self.choose_image(new)
+        for part in [] if is_refilled else parts:
+            layers.remove(part)
+        show_whole(self.viewer, new)
+
+    def place_image(self, transform: Transform) -> None:
+        """Give the image in sight another transform. Layers that lay on it go along."""
+        image = self.placement.image
+        before, shape = rasters.own_transform(image), rasters.own_shape(image)
+        others = [one for one in self.user_layers(Image | Labels) if one is not image]
+        along = [
+            o for o in others if (rasters.own_transform(o), rasters.own_shape(o)) == (before, shape)
+        ]
+        along = [one for one in along if isinstance(one, Labels) or self._is_in_use(one)]
+        self._units.give_back(along)
+        self._source_links.clear()
+        rasters.set_transform(image, transform)
+        for layer in along:
+            rasters.set_transform(layer, rasters.own_transform(image))
+        self._watch_source()
+        self._follow(image)
+        self._share_units(image)
+
+    def fit_layers_to(self, view: View) -> None:
+        """Join a composite's layers into one, if a view takes their axis for something else."""
+        old, axis = self.image, self.image and rasters.stain_axis(self.image)
+        if old is None or axis is None or view.roles[axis] == "channel":
+            return
+        work, parts = self.work, parts_of(old, self.viewer.layers)
+        whole = Source(work.source.image, view, rasters.transform_of(old))
+        self.image = self.add_raster(whole.image, image_layers(whole, is_whole=True))
+        self._annotations[self.image] = work
+        for part in parts:
+            self.viewer.layers.remove(part)
+
+    def undo(self) -> None:
+        with self.status.reporting():
+            self.work.undo()
+
+    def redo(self) -> None:
+        with self.status.reporting():
+            self.work.redo()
+
+    def is_in_step(self) -> bool:
+        """Whether the image is open, with the shape that its annotation knows."""
+        is_open = self.annotation is not None and self.image in self.viewer.layers
+        return is_open and rasters.shape_of(self.image) == self.work.view.full_shape
+
+    def has_unseen_image(self) -> bool:
+        """Whether an image was added since the layers were last reviewed."""
+        return any(one not in self._seen for one in user_images(self.viewer))
+
+    def review_time_point(self) -> None:
+        """Work on the time point that the sliders show."""
+        if self.is_in_step() and (shown := self.placement.time_point_in(self.viewer.dims)):
+            self.work.change(time_point=shown)
+
+    def _show(self, layer: Image | None, *, is_unasked: bool = False) -> None:
+        known = self._annotations.get(owner_of(layer)) if layer is not None else None
+        if known is not None and known.source.image is not self.raster_of(layer):
+            known.recovery.leave()  # data of another shape are another image
+            known = None
+        if layer is self.image and known is self.annotation:
+            return
+        self.left_behind, before = None, None if self.annotation is None else self.work.view
+        if self.annotation is not None:
+            self.annotation.pause(release=True)
+            if is_unasked and self.work.contents and self.image in self.viewer.layers:
+                is_same = layer is self.image or known is self.annotation
+                self.left_behind = None if is_same else self.image_name
+        self._relays.clear()
+        self._source_links.clear()
+        self.image = self.annotation = None
+        try:
+            if layer is not None:
+                if self._share_units(layer):
+                    show_whole(self.viewer, layer)
+                fit_sliders(self.viewer, layer)
+                self.image, self.annotation = layer, known or self._new_annotation(layer)
+                self._sliders.go_to_image(before)
+                self.camera_follower.follow()
+                self._relays.connect(self.work.events, self._relay)
+                self._relays.connect(self.work.events.source_changed, self._watch_source)
+        finally:
+            with staying_put(self.viewer.dims):
+                self.events.announce()
+        if layer is None:
+            self.status.say(NO_IMAGE)
+        else:
+            if known is None and self.work.builds.is_huge:
+                self.status.say("")  # its builds replace no message, since they follow the camera
+            self._catch_up()
+
+    def _relay(self, emission: Any) -> None:
+        if emission.signal.name == "source_changed":
+            self.fit_layers_to(self.work.view)
+        self.events[emission.signal.name].emit(*emission.args)
+
+    def _new_annotation(self, layer: Image) -> Annotation:
+        image, labels = self.raster_of(layer), list(layer.axis_labels)
+        if (axis := rasters.stain_axis(layer)) is not None:
+            labels.insert(axis, "channel")
+        source = Source(
+            image, View.of(image.shapes, labels, image.rgb), rasters.transform_of(layer)
+        )
+        made = Annotation.of(source, self.first_settings, self.jobs)
+        self._annotations[owner_of(layer)] = made
+        made.recovery.start(
+            partial(_is_open, self._viewer, weakref.ref(self._annotations), weakref.ref(made))
+        )
+        return made
+
+    def _is_in_use(self, layer: Layer) -> bool:
+        return self._rasters.get(owner_of(layer)) in self.work.source.rasters
+
+    def _share_units(self, image: Image | None, *new: Layer) -> bool:
+        """Put all layers in the image's units. Returns whether its own scale has changed."""
+        layers = [one for one in self.viewer.layers if not is_ours(one)]
+        parts = [] if image is None else parts_of(image, layers)
+        has_changed = self._units.give_back(parts)
+        ours = [one for one in self.viewer.layers if is_ours(one)]
+        self._units.share(parts, [one for one in (*layers, *new) if one not in parts], ours)
+        return has_changed
+
+    def _catch_up(self) -> None:
+        """Follow what happened to the layers while the annotation was paused, and resume it."""
+        self._review_source()
+        self._watch_source()
+        self.review_time_point()
+        self.camera_follower.follow()
+        self.work.resume()
+        self._check_pixels()
+
+    def _on_layers(self, event: Any) -> None:
+        # Adding or removing layers inside napari's own event would upset its loop over them.
+        if event.type not in ("inserted", "removed") or not is_ours(event.value):
+            self.jobs.later(self._review_layers)
+            if event.type == "inserted":  # before napari next draws
+                self._share_units(self.image)
+
+    def _review_layers(self) -> None:
+        if not self._is_on:
+            return
+        layers, images = self.user_layers(), self.user_layers(Image)
+        unseen, self._seen = [one for one in layers if one not in self._seen], WeakSet(layers)
+        if unseen:
+            self._units.give_back(self.viewer.layers)
+            if calibrate(unseen, layers):
+                self.viewer.reset_view()
+            self._share_units(self.image)
+        self._image_links.clear()
+        for image in (part for one in images for part in parts_of(one, self.viewer.layers)):
+            for event in (image.events.visible, image.events.opacity, image.events.blending):
+                self._image_links.connect(event, self._on_layers)
+        in_use = self.annotation.source.rasters[1:] if self.annotation else []
+        new, others = [one for one in unseen if one in images], list(map(self.layer_of, in_use))
+        try:
+            current = (
+                self.layer_of(self.work.source.image if self.annotation else None) or self.image
+            )
+            image = image_in_sight(self.viewer, current, others, new)
+            if image is not None and current is not None and current not in self.viewer.layers:
+                self._uncover(image, current)
+            self._show(image, is_unasked=True)
+            self._review_source()
+            self._sliders.review()
+        finally:
+            self.layers_changed.emit()
+
+    def _uncover(self, image: Image, deleted: Image) -> None:
+        """Show the image that takes the place of a deleted one, which may have hidden it."""
+        bring_to_front(self.viewer, image)
+        if rasters.own_shape(image)[-2:] != rasters.own_shape(deleted)[-2:]:
+            fit_view(self.viewer, image)
+
+    def _review_source(self, *edited: Raster) -> None:
+        """Follow the image's transform, and let go of arrays whose layers have gone or changed."""
+
+        def if_open(raster: Raster) -> Raster | None:
+            layer = self.layer_of(raster)
+            return raster if layer is not None and self.raster_of(layer) is raster else None
+
+        if not self.is_in_step():
+            return
+        work = self.work
+        source = replace(
+            work.source.with_rasters(if_open), transform=rasters.transform_of(self.image)
+        )
+        if source.boundaries is not work.source.boundaries:
+            work.change(boundaries=None)
+        work.configure(source, work.settings, work.builds.imported)
+        if edited := tuple(raster for raster in edited if raster in source.rasters):
+            work.reread(*edited)
+        for layer in self.viewer.layers:
+            follow_image(layer, self.image)
+
+    def _watch_source(self) -> None:
+        links = self._source_links
+        links.clear()
+        if not self._is_on:
+            return
+        for part in parts_of(self.image, self.viewer.layers):
+            for event in rasters.TRANSFORM_EVENTS:
+                links.connect(getattr(part.events, event), self._on_transform)
+        for layer in filter(self._is_in_use, self.viewer.layers):
+            links.connect(layer.events.data, self._on_data)
+            # Reading a lazy image again after every redraw would cost too much.
+            if isinstance(layer, Labels) or isinstance(self.raster_of(layer).levels[0], np.ndarray):
+                LayerEdits(layer, self.viewer.dims, links, self._check_pixels)
+
+    def _on_turned(self, _event: Any) -> None:
+        self.jobs.later(self.view_turned.emit)
+
+    def _on_transform(self, event: Any) -> None:
+        self._follow(event.source)
+
+    def _follow(self, moved: Layer) -> None:
+        """One layer of the image has moved."""
+        for part in parts_of(moved, self.viewer.layers):
+            rasters.set_transform(part, rasters.own_transform(moved))
+        self.jobs.later(lambda: self._is_on and self._share_units(self.image))
+        with self.status.reporting():
+            self._review_source()
+        self._sliders.follow_soon()
+
+    def _on_data(self, event: Any) -> None:
+        edited = self._rasters.get(owner_of(event.source))
+        self.jobs.later(self._review_layers)
+        self.jobs.later(lambda: self._review_source(*filter(None, [edited])))
+
+    def _check_pixels(self, _box: Any = None) -> None:
+        """napari sends the same event for an edit in place as for a mere redraw."""
+        if self.is_in_step():
+            self.work.check_pixels(self._review_source)
+
+
+def _is_open(viewer: Any, annotations: Any, annotation: Any) -> bool:
+    """Whether a layer still has this annotation. All three are weak references."""
+    layers, known = list(getattr(viewer(), "layers", ())), annotations() or {}
+    return any(known.get(owner_of(layer), False) is annotation() for layer in layers)

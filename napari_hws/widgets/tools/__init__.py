@@ -1,0 +1,1 @@
+"""The tool in hand, and what a click or a drag does with it."""

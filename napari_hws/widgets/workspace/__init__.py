@@ -1,0 +1,1 @@
+"""All that the docks of one viewer share."""

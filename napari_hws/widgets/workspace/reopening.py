@@ -1,0 +1,203 @@
+"""Open saved work: find its image, or say what has become of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels
+from psygnal import Signal
+
+from napari_hws.image.raster import Raster
+from napari_hws.image.source import Source
+from napari_hws.storage.autosave import UnsavedWork
+from napari_hws.storage.work import Work
+from napari_hws.storage.work_file import read_with_digest
+from napari_hws.widgets.compat.camera import face_space
+from napari_hws.widgets.compat.placement import Placement
+from napari_hws.widgets.compat.rasters import LayerData, shape_of
+from napari_hws.widgets.layers.label_layers import LabelLayers
+from napari_hws.widgets.scene.image_layers import axis_labels, image_layers, placing
+from napari_hws.widgets.scene.scene import Scene
+
+_JOB = "open work"
+
+
+@dataclass
+class WaitingWork:
+    """Saved work that has no image yet, and why."""
+
+    path: Path
+    work: Work
+    digest: str
+    trouble: str = ""
+
+
+class Reopening:
+    """Looks among the open layers, then where the file says, and then asks the user.
+
+    Work is never put on another image than its own unless the user says so.
+    """
+
+    changed = Signal()  # `waiting` or `news`
+
+    def __init__(self, scene: Scene, labels: LabelLayers) -> None:
+        self._scene, self._labels = scene, labels
+        self.waiting: WaitingWork | None = None
+        self.news = ""  # what the user should know of the work that was opened
+        scene.layers_changed.connect(self._on_layers)
+
+    def open(self, path: Path) -> None:
+        self._run(partial(read_with_digest, path), lambda read: self.take(path, *read))
+
+    def take(self, path: Path, work: Work, digest: str) -> None:
+        """Go on with work that has been read from `path`."""
+        self.dismiss()
+        waiting = self.waiting = WaitingWork(path.absolute(), work, digest)
+        self._among_layers(waiting, partial(self.look_in, ()))
+
+    def look_in(self, paths: tuple[Path, ...]) -> None:
+        """Look for the waiting work's image in these files, or else where the work says."""
+        waiting = self.waiting
+        assert waiting is not None
+
+        def find() -> tuple[Source | None, str, list[LayerData]]:
+            source, trouble = waiting.work.find_image(waiting.path.name, paths)
+            return source, trouble, image_layers(source) if source else []
+
+        def take(found: tuple[Source | None, str, list[LayerData]]) -> None:
+            source, waiting.trouble, layers = found
+            if source is not None:
+                self._scene.choose_image(self._scene.add_raster(source.image, layers))
+            if not waiting.trouble:
+                self.use_image_in_sight()
+            self.changed.emit()
+
+        self._run(find, take)
+
+    def use_image_in_sight(self) -> None:
+        """Put the waiting work on it."""
+        waiting, scene = self.waiting, self._scene
+        assert waiting is not None
+
+        def load(work: Work) -> None:
+            scene.work.load(work, (str(waiting.path.resolve()), waiting.digest))
+            before, now = waiting.work.source.image.former_path, work.source.image.path
+            if before and now and now.resolve() != before.resolve():
+                self.news = f"The image has moved from {before} to {now}. {self.news}"
+            self._say(f"Opened {waiting.path.name}: {work.contents.summary}.")
+
+        self._put(waiting.work, load)
+
+    def restore(self, copy: UnsavedWork) -> None:
+        """Go on with unsaved work that was found for the image in sight."""
+
+        def load(work: Work) -> None:
+            self._scene.work.recovery.restore(copy, work)
+            self._say(f"Restored {work.contents.summary}.")
+
+        self._put(copy.work, load)
+
+    def dismiss(self) -> None:
+        self._scene.jobs.cancel(_JOB)
+        self.waiting, self.news = None, ""
+        self.changed.emit()
+
+    def _say(self, text: str) -> None:
+        """Say something that outlasts the build which loading has started."""
+        self._scene.status.say(text)
+        self._scene.work.builds.keeps_message = self._scene.hierarchy is None
+
+    def _run(self, work: Callable[[], Any], on_result: Callable[[Any], object]) -> None:
+        self._scene.jobs.run(_JOB, work, on_result, "Opening the work", lasting=True)
+
+    def _on_layers(self) -> None:
+        waiting = self.waiting
+        if waiting is not None and waiting.trouble and not self._scene.jobs.is_running(_JOB):
+            self._among_layers(waiting, self.changed.emit)
+
+    def _among_layers(self, waiting: WaitingWork, otherwise: Callable[[], object]) -> None:
+        scene, work = self._scene, waiting.work
+        layers = [
+            one for one in scene.user_layers(Image) if shape_of(one) == work.source.view.full_shape
+        ]
+        layers.sort(key=lambda one: one is not scene.image)
+        rasters = {layer: scene.raster_of(layer) for layer in layers}
+
+        def take(found: list[Image]) -> None:
+            found = [layer for layer in found if layer in scene.viewer.layers]
+            if len(found) > 1 and not all(rasters[layer].fingerprint.pixels for layer in found):
+                waiting.trouble = (
+                    f"{waiting.path.name} may belong to any of {len(found)} open images. "
+                    "Choose its own under Image."
+                )
+                self.changed.emit()
+            elif found:
+                scene.choose_image(found[0])
+                self.use_image_in_sight()
+            else:
+                otherwise()
+
+        self._run(lambda: [layer for layer in layers if work.is_made_on(rasters[layer])], take)
+
+    def ask(self, path: Path, work: Work, digest: str) -> None:
+        """Say that work of the image's name is of other pixels, and wait for the user's answer."""
+        trouble = f"{path.name} was made on another image of this name."
+        self.waiting = WaitingWork(path.absolute(), work, digest, trouble)
+        self.changed.emit()
+
+    def put_on_image(self, work: Work, missing: list[str], load: Callable[[Work], None]) -> None:
+        """Fit the layers and sliders to what `Work.on` gave for the image in sight, and load it."""
+        scene = self._scene
+        view = work.source.view
+        scene.fit_layers_to(view)
+        scene.place_image(work.source.transform)
+        place = Placement.on(scene.image, view)
+        for raster in dict.fromkeys((*work.source.rasters[1:], *(work.truths or ()))):
+            if scene.layer_of(raster) is None:
+                self._add(raster, work.source, raster in (work.source.mask, *(work.truths or ())))
+        face_space(scene.viewer, place)
+        if work.objects:
+            place.go_to(scene.viewer, work.objects[-1].middle(view.full_shape), "space")
+        first = view.to_full(view.time_point + (0,) * len(view.shape))
+        place.go_to(scene.viewer, first, "time")
+        self.waiting, self.news = None, ""
+        if missing:
+            self.news = f"It also used {' and '.join(missing)}: open and choose that again."
+        load(work)
+        self._labels.show()
+        self._labels.brush.take_brush()
+        self.changed.emit()
+
+    def _put(self, saved: Work, load: Callable[[Work], None]) -> None:
+        scene, image = self._scene, self._scene.placement.image
+        others = [one for one in scene.user_layers(Image | Labels) if one is not image]
+
+        def take(found: tuple[Work, list[str]]) -> None:
+            work, missing = found
+            scene.choose_image(image)
+            self.put_on_image(work, missing, load)
+
+        self._run(
+            partial(saved.on, scene.work.source.image, list(map(scene.raster_of, others))), take
+        )
+
+    def _add(self, raster: Raster, source: Source, is_labels: bool) -> None:
+        """Add a hidden layer for a mask, channel, map or truth that came with the work."""
+        own, data = raster.under(source.view)
+        view, whole = source.view if own.crop is None else source.view.uncropped, source.transform
+        first = view.to_full((0,) * len(view.axes("time", "space")))
+        place = replace(
+            whole,
+            scale=tuple(whole.scale * view.factors),
+            translate=tuple(replace(whole, affine=None).to_world(first)),
+        )
+        for axis in reversed(range(len(view.roles))):
+            place = place if view.roles[axis] in own.roles else place.without_axis(axis)
+        is_labels &= not raster.rgb and np.dtype(data.dtype).kind != "f"
+        options = placing(axis_labels(own), place) | {"name": raster.name, "visible": False}
+        options |= {} if is_labels else {"rgb": raster.rgb}
+        raster.levels = (data,)
+        self._scene.add_raster(raster, [(data, options, "labels" if is_labels else "image")])

@@ -1,0 +1,56 @@
+"""All that the docks of one viewer share."""
+
+import weakref
+from typing import Any
+
+from napari_hws.widgets.compat.keys import Keys
+from napari_hws.widgets.layers.cut_layers import CutLayers
+from napari_hws.widgets.layers.label_layers import LabelLayers
+from napari_hws.widgets.scene.scene import Scene
+from napari_hws.widgets.workspace.folder_work import FolderWork
+from napari_hws.widgets.workspace.hierarchy_layers import HierarchyLayers
+from napari_hws.widgets.workspace.reopening import Reopening
+from napari_hws.widgets.workspace.truth import ChosenTruth
+
+_workspaces: dict[int, "Workspace"] = {}
+
+
+def workspace_of(viewer: Any) -> "Workspace":
+    """The workspace of a viewer, or of the proxy that napari gives to a dock."""
+    viewer = getattr(viewer, "__wrapped__", viewer)
+    if id(viewer) not in _workspaces:
+        _workspaces[id(viewer)] = Workspace(viewer)
+        weakref.finalize(viewer, _workspaces.pop, id(viewer))
+    return _workspaces[id(viewer)]
+
+
+class Workspace(Scene):
+    """A scene with the layers that show it. It follows its viewer only while a dock is open."""
+
+    def __init__(self, viewer: Any) -> None:
+        super().__init__(viewer)
+        self.labels = LabelLayers(self)
+        self.cut_layers = CutLayers(self, self.labels.on_top)
+        self.hierarchy_layers = HierarchyLayers(self, self.cut_layers)
+        self.truth = ChosenTruth(self)
+        self.reopening = Reopening(self, self.labels)
+        self.folder = FolderWork(self, self.reopening, self.labels.brush)
+        self.keys = Keys(self._viewer)
+        self._n_docks = 0
+        if "_brush_circle" in viewer.canvas.overlays:
+            # napari 0.9 draws a dark square at its centre, and leaves it when the pointer goes.
+            viewer.canvas.overlays["_brush_circle"].box = False
+
+    def attach(self) -> None:
+        """Count one more open dock."""
+        self._n_docks += 1
+        if self._n_docks == 1:
+            self.keys.bind_undo("undo", self.undo, self.redo)
+            self.start()
+
+    def detach(self) -> None:
+        self._n_docks -= 1
+        if self._n_docks == 0:
+            self.keys.release("undo")
+            self.folder.stop()
+            self.stop()

@@ -1,0 +1,100 @@
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data as bundled
+
+import napari_hws as hws
+from napari_hws.contours.image_kind import ImageKind
+from napari_hws.image.picture import Picture
+from napari_hws.io import samples
+from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.stages import Stages
+
+
+def resolved(picture, **settings):
+    return Stages(picture).resolve(Settings(**settings))
+
+
+@pytest.fixture(scope="module")
+def benchmark():
+    return runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "microscopy.py"))
+
+
+@pytest.mark.parametrize(
+    ("name", "gradients"),
+    [
+        ("nuclei-2d", {"cells"}),
+        ("nuclei-3d/image", {"cells"}),
+        ("ovule/image", {"boundary"}),
+        ("em/image", {"dark-boundary"}),
+    ],
+)
+def test_the_default_is_as_good_as_scikit_images_recipe(data, benchmark, name, gradients):
+    cases = dict(benchmark["data_sets"](data / "microscopy"))[name]
+    assert set(map(benchmark["chosen_gradient"], cases)) == gradients
+    lead = 0
+    for case in cases:
+        seeds = benchmark["seeds"](case, benchmark["CRUMB"])
+        lead += benchmark["mean_iou"](case, seeds, benchmark["ours"](case, seeds))
+        lead -= benchmark["mean_iou"](case, seeds, benchmark["recipe"](case, seeds, 1))
+    assert lead > 0
+
+
+def test_the_kind_does_not_depend_on_scale_turn_or_slice(data):
+    for name, kind in ("em", ImageKind.DARK_WALLS), ("ovule", ImageKind.BRIGHT_WALLS):
+        volume = hws.read_image(data / "microscopy" / name / "image.tif").data
+        for variant in volume * 0.01 + 500, volume.swapaxes(1, 2)[::-1], volume[16]:
+            assert Picture.from_array(variant).analysis.kind == kind
+
+
+def test_photographs_get_the_papers_area_filter_and_microscopy_none():
+    photograph = Picture.from_array(samples.photograph(), -1)
+    assert photograph.analysis.kind == ImageKind.PHOTOGRAPH
+    areas = [resolved(photograph, hierarchy=name).min_area for name in ("qfz", "dynamics", "area")]
+    assert areas == [192, 192, 0]
+    grey = Picture.from_array(bundled.camera())
+    assert resolved(grey, gradient="learned", hierarchy="qfz").min_area == 210
+    assert resolved(Picture.from_array(bundled.cell()), hierarchy="qfz").min_area == 0
+
+
+def test_the_default_sigma_follows_the_spacing_and_the_noise(rng):
+    square = np.pad(np.ones((40, 40)), 20)
+    assert resolved(Picture.from_array(square, spacing=0.2), gradient="step").sigma == 0.2
+    noisy = Picture.from_array(square + rng.normal(0, 0.5, square.shape))
+    assert resolved(noisy, gradient="step").sigma >= 2
+    assert resolved(noisy, gradient="boundary").sigma == 0
+
+
+def test_grey_images_and_stains_get_cells_unless_they_are_tiny(rng):
+    assert resolved(Picture.from_array(bundled.coins())).gradient == "cells"
+    assert resolved(Picture.from_array(rng.random((2, 40, 40)), 0)).gradient == "cells"
+    assert resolved(Picture.from_array(bundled.coins()[:10])).gradient == "step"
+
+
+def test_a_mask_keeps_its_corners():
+    square = np.pad(np.ones((30, 30), int), 20)
+    markers = np.zeros_like(square)
+    markers[35, 35], markers[0, 0] = 2, 1
+    for image in square, 1 - square:
+        np.testing.assert_array_equal(hws.segment(image, markers), 2 * square)
+
+
+def test_stained_tissue_is_told_from_photographs(data):
+    def kinds(paths):
+        pictures = (Picture.from_array(np.array(Image.open(path)), -1) for path in paths)
+        return [picture.analysis.kind == ImageKind.PHOTOGRAPH for picture in pictures]
+
+    nuclei = sorted(data.glob("cells/train/dsb2018/images/*.png"))
+    stained = kinds(path for path in nuclei if Image.open(path).mode == "RGB")
+    assert len(stained) > 80 and np.mean(stained) < 0.05
+    assert np.mean(kinds(sorted(data.glob("BSDS500/**/images/val/*.jpg")))) > 0.97
+
+
+def test_tissue_in_brown_and_blue_is_no_photograph(data):
+    sandstone = hws.read_image(data / "grabcut/data_GT/memorial.jpg").data
+    pictures = bundled.immunohistochemistry(), samples.photograph(), sandstone
+    kinds = [Picture.from_array(one, -1).analysis.kind for one in pictures]
+    assert [kind is ImageKind.PHOTOGRAPH for kind in kinds] == [False, True, True]

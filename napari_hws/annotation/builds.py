@@ -39,7 +39,7 @@ class Builds:
         self._picture = source.view.geometry  # the one that `in_view` is a part of
         self.review()
         self.picture: Picture | None = None
-        self.stages: Stages | None = None  # of the boundary map, if the source has one
+        self.stages: Stages | None = None
         self.gradients = tuple(GRADIENTS)  # those that apply to the last picture read
         self.hierarchy: Hierarchy | None = None
         self.resolved: Settings | None = None  # what "auto" and None stood for in the hierarchy
@@ -131,9 +131,9 @@ class Builds:
 
 def read_picture(source: Source) -> tuple[Picture, Stages, tuple[str, ...], list[int]]:
     source.check_fits()
-    picture, for_contours, checksums = source.read()
-    gradients = tuple(name for name, kind in GRADIENTS.items() if kind.applies(for_contours))
-    return picture, Stages(for_contours), gradients, checksums
+    picture, checksums = source.read()
+    gradients = tuple(name for name, kind in GRADIENTS.items() if kind.applies(picture))
+    return picture, Stages(picture), gradients, checksums
 
 
 def _read_in_view(source: Source) -> tuple[Any, ...]:

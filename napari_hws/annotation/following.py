@@ -138,8 +138,8 @@ class Following:
     def _frame(self, view: View) -> TimePoint:
         source = replace(self._source, view=view)
         source.check_fits()
-        picture, for_contours, _ = source.read()
-        stages = (view == self._source.view and self._stages) or Stages(for_contours)
+        picture, _ = source.read()
+        stages = (view == self._source.view and self._stages) or Stages(picture)
         self._settings = stages.resolve(self._settings)  # every frame is seen in the same way
         return TimePoint(picture.channels, stages.weights(self._settings))
 

@@ -269,8 +269,8 @@ class WholeResults(Results):
 
         def segment(at: TimePoint) -> tuple[np.ndarray, list[int]]:
             own = source.seen(time_point=at)
-            picture, for_contours, checksums = own.read()
-            tree, _ = working_hierarchy(Stages(for_contours), own.view, settings, imported)
+            picture, checksums = own.read()
+            tree, _ = working_hierarchy(Stages(picture), own.view, settings, imported)
             return feeders[at](start_live(tree, picture, settings)).labels, checksums
 
         def work() -> Iterator[tuple]:

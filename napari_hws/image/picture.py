@@ -34,7 +34,7 @@ class Picture:
 
     `data` is a read-only view of the image, with channels last if it `has_channels`. `spacing`,
     `mask` and `rgb` are as in `edge_weights`. The mask also leaves out the `n_invalid` pixels that
-    are NaN or infinite.
+    are NaN or infinite. `boundaries` is another program's boundary map of the same pixels.
     """
 
     data: Image
@@ -43,6 +43,7 @@ class Picture:
     mask: Bools | None = None
     n_invalid: int = 0
     rgb: bool = False
+    boundaries: "Picture | None" = None
 
     @classmethod
     def from_array(

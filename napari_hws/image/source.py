@@ -199,11 +199,8 @@ class Source:
         """The stored values of the picture, or of a box of it, with the channels in use last."""
         return _joined(self._arrays(box, 1 + len(self.more_channels)))
 
-    def read(self) -> tuple[Picture, Picture, list[int]]:
-        """The picture, the one that contours are taken from, and their `checksums`.
-
-        The second is the boundary map, if there is one. This may be slow.
-        """
+    def read(self) -> tuple[Picture, list[int]]:
+        """The picture with its boundary map, and their `checksums`. This may be slow."""
         arrays, n = self._arrays(), 1 + len(self.more_channels)
         checksums = list(map(_checksum, arrays))
         mask: Any = is_inside(arrays[n]).any(axis=-1) if self.mask else None
@@ -211,9 +208,10 @@ class Source:
             _joined(arrays[:n]), self.spacing, mask, self.view.is_colour and n == 1
         )
         if self.boundaries is None:
-            return picture, picture, checksums
+            return picture, checksums
         is_colour = self.boundaries.rgb and arrays[-1].shape[-1] == 3
-        return picture, picture_of(arrays[-1], self.spacing, mask, is_colour), checksums
+        boundaries = picture_of(arrays[-1], self.spacing, mask, is_colour)
+        return replace(picture, boundaries=boundaries), checksums
 
     def checksums(self) -> list[int]:
         """A CRC-32 of the pixels under the picture, for each of the `rasters`."""

@@ -46,6 +46,8 @@ WALLS = {ImageKind.BRIGHT_WALLS: "boundary", ImageKind.DARK_WALLS: "dark-boundar
 
 def _automatic(picture: Picture) -> str:
     """The gradient that `auto` stands for."""
+    if picture.boundaries is not None:
+        return WALLS.get(picture.boundaries.analysis.kind, "boundary")
     kind = picture.analysis.kind
     if kind is ImageKind.PHOTOGRAPH:
         return "learned" if detectors.suits_network(picture) else "lab"
@@ -67,6 +69,7 @@ def resolve_gradient(picture: Picture, settings: Settings) -> Settings:
     if sigma is None:
         # Walls that `auto` found come from a microscope, and gain from a little smoothing.
         found_walls = settings.gradient == "auto" and name in WALLS.values()
+        found_walls &= picture.boundaries is None
         sigma = _sigma_for_noise(picture, 0.6) if found_walls else gradient.default_sigma(picture)
         if settings.gradient == "auto" and name in detectors.BLOBS:  # a mask has no noise
             sigma = 0.0
@@ -115,6 +118,7 @@ def _brightness(picture: Picture, settings: Settings, dark: bool) -> Floats:
 
 
 def _boundary(picture: Picture, settings: Settings, dark: bool = False) -> EdgeWeights:
+    picture = picture.boundaries or picture
     if dark or picture.channels.shape[-1] > 1:
         walls = _brightness(picture, settings, dark)
     else:  # a boundary map keeps its own values, where float32 can tell them apart

@@ -132,8 +132,8 @@ class Solver:
             checkpoint("Reading the image")
             source.check_fits()
             with suppress(EmptyPicture):
-                picture, for_contours, self._checksums[view] = source.read()
-                self._engines += (engine := Engine(view, picture, Stages(for_contours)),)
+                picture, self._checksums[view] = source.read()
+                self._engines += (engine := Engine(view, picture, Stages(picture)),)
         return engine
 
     def _better(self, part: Part, found: KeptObject) -> View | None:
@@ -150,9 +150,9 @@ class Solver:
         return better and replace(better, time_point=view.time_point)
 
     def _is_found(self, part: Part, found: KeptObject) -> bool:
-        [(_, box, mask)], picture = found.pieces(part.view), self._engines[-1].stages.picture
+        [(_, box, mask)], picture = found.pieces(part.view), self._engines[-1].picture
         return self.parts.cuts_off(part.view, part.view.of_space(found.box)) or has_outline(
-            picture.all_channels, box, mask
+            (picture.boundaries or picture).all_channels, box, mask
         )
 
     def _moved(

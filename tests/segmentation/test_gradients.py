@@ -194,3 +194,29 @@ def test_a_lazy_array_too_large_is_refused_unread():
         hws.edge_weights(counted)
     assert not reads
     assert hws.edge_weights(da.ones((5, 6))).shape == (5, 6)
+
+
+def weights_of(work):
+    work.cut_at()
+    return work.cut.hierarchy.weights.values
+
+
+@pytest.mark.parametrize("gradient", ["lab", "rgb", "step", "blobs", "boundary", "dark-boundary"])
+def test_only_the_gradients_for_walls_are_computed_on_a_boundary_map(rng, gradient):
+    photograph, walls = rng.integers(0, 256, (20, 30, 3), np.uint8), rng.random((20, 30))
+    work = hws.Annotation(photograph, -1, rgb=True, boundaries=walls, gradient=gradient)
+    alone = (
+        hws.Annotation(walls)
+        if "boundary" in gradient
+        else hws.Annotation(photograph, -1, rgb=True)
+    )
+    alone.change(gradient=gradient)
+    np.testing.assert_array_equal(weights_of(work), weights_of(alone))
+
+
+def test_the_automatic_gradient_follows_a_boundary_map(rng):
+    image, walls = rng.random((2, 20, 30))
+    work = hws.Annotation(image, boundaries=walls)
+    expected = weights_of(work)
+    work.change(gradient="auto")
+    np.testing.assert_array_equal(weights_of(work), expected)

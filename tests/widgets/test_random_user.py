@@ -50,11 +50,9 @@ def assert_a_crash_would_lose_nothing(work):
 
 def fresh_objects(work, time_point, tree=None):
     source, settings = work.source.seen(time_point=time_point), work.settings
-    picture, for_contours, _ = source.read()
+    picture, _ = source.read()
     if tree is None:
-        tree, _ = working_hierarchy(
-            Stages(for_contours), source.view, settings, work.builds.imported
-        )
+        tree, _ = working_hierarchy(Stages(picture), source.view, settings, work.builds.imported)
     else:  # that of a cell in Compare
         settings = replace(settings, method="algorithm1")
     live = start_live(tree, picture, settings)
@@ -81,7 +79,7 @@ def assert_painting_is_fresh(workspace):
 
 
 def assert_cells_are_fresh(workspace, comparison):
-    stages = Stages(workspace.work.source.read()[1])
+    stages = Stages(workspace.work.source.read()[0])
     for cell in comparison.cells if comparison.is_on else ():
         if (built := comparison.built(cell)) and built.resolved:
             tree = stages.hierarchy(cell.blueprint(workspace.settings))

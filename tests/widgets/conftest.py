@@ -142,10 +142,10 @@ def new_window(qtbot):
 def compare(open_dock):
     """Opens the dock with a gradient that needs no workspace, and shows the grid."""
 
-    def compare(gradient="rgb", cells=5):
+    def compare(gradient="rgb", panels=5):
         dock = open_dock(CompareDock)
         dock.work.change(gradient=gradient, min_area=0)
-        for row in dock.cells.rows[: 5 - cells]:
+        for row in dock.panels.rows[: 5 - panels]:
             row.remove.click()
         dock.toggle.click()
         settle(dock)

@@ -15,7 +15,7 @@ from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES, Builder
 from napari_hws.core.progress import checkpoint
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compare.add_menu import CombineDialog
-from napari_hws.widgets.compare.cells import combined_cell, hierarchy_cell
+from napari_hws.widgets.compare.panels import combined_panel, hierarchy_panel
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scene.mat_files import label_file, read_layers
@@ -94,10 +94,10 @@ def test_one_click_shows_the_five_and_builds_nothing_twice(viewer, compare, nois
     image = viewer.add_image(noisy)
     dock = compare()
     assert titles(viewer) == ["Original", *FIVE]
-    click(dock, dock.cells.rows[2].choose)
+    click(dock, dock.panels.rows[2].choose)
     assert titles(viewer)[3:] == ["WS-Area (working)", "WS-Volume", "WS-Parents"]
-    assert dock.workspace.hierarchy is dock.comparison.built(dock.comparison.cells[2]).tree
-    assert [row.choose.isChecked() for row in dock.cells.rows] == [0, 0, 1, 0, 0]
+    assert dock.workspace.hierarchy is dock.comparison.built(dock.comparison.panels[2]).tree
+    assert [row.choose.isChecked() for row in dock.panels.rows] == [0, 0, 1, 0, 0]
     on_last_weights = [name for builder, name in built if builder is built[-1][0]]
     assert sorted(on_last_weights) == sorted(PAPER_HIERARCHIES)
 
@@ -106,7 +106,7 @@ def test_one_click_shows_the_five_and_builds_nothing_twice(viewer, compare, nois
     settle(dock)
     weights = hws.edge_weights(noisy, "rgb", channel_axis=-1)
     for name, panel, row in zip(
-        PAPER_HIERARCHIES, dock.canvas.panels, dock.cells.rows, strict=True
+        PAPER_HIERARCHIES, dock.canvas.layers, dock.panels.rows, strict=True
     ):
         labels = hws.build_hierarchy(weights, name).cut(regions=12)
         assert_shows(panel.contours.layer, image, labels)
@@ -134,36 +134,36 @@ def test_cells_appear_as_they_finish_and_a_cancel_can_be_taken_up(
     assert not dock.go_on.isHidden()
     click(dock, dock.go_on)
     assert titles(viewer) == ["Original", *FIVE] and dock.go_on.isHidden()
-    click(dock, dock.cells.rows[1].remove)
+    click(dock, dock.panels.rows[1].remove)
     assert titles(viewer) == ["Original", "QFZ", *FIVE[2:]]
 
 
 def test_gradients_and_filters_can_be_compared_and_chosen(viewer, compare):
     pixels = np.random.default_rng(1).integers(0, 255, (50, 50, 3), np.uint8)
     image = viewer.add_image(pixels)
-    dock = compare(cells=1)
+    dock = compare(panels=1)
     dock.work.change(hierarchy="qfz")
     dock.axis.value = "min_area"
     dock.look.regions.setValue(10_000)
     settle(dock)
     assert titles(viewer)[1:3] == ["No filter (working)", "Filter 2 px"]
     tree = hws.build_hierarchy(hws.edge_weights(pixels, "rgb", channel_axis=-1), "qfz", 16)
-    assert_shows(dock.canvas.panels[-1].contours.layer, image, tree.cut(regions=10_000))
-    click(dock, dock.cells.rows[-1].choose)
+    assert_shows(dock.canvas.layers[-1].contours.layer, image, tree.cut(regions=10_000))
+    click(dock, dock.panels.rows[-1].choose)
     assert dock.workspace.settings.min_area == 16
 
     dock.axis.value = "gradient"
     settle(dock)
-    index = [cell.change for cell in dock.comparison.cells].index(("gradient", "lab"))
+    index = [cell.change for cell in dock.comparison.panels].index(("gradient", "lab"))
     tree = hws.build_hierarchy(hws.edge_weights(pixels, "lab", channel_axis=-1), "qfz", 16)
-    assert_shows(dock.canvas.panels[index].contours.layer, image, tree.cut(regions=10_000))
-    click(dock, dock.cells.rows[index].choose)
+    assert_shows(dock.canvas.layers[index].contours.layer, image, tree.cut(regions=10_000))
+    click(dock, dock.panels.rows[index].choose)
     assert dock.workspace.settings.gradient == "lab"
 
 
 def test_other_hierarchies_combinations_and_files_become_cells(viewer, compare, noisy, tmp_path):
     image = viewer.add_image(noisy)
-    dock = compare(cells=2)
+    dock = compare(panels=2)
     dock.look.regions.setValue(9)
     weights = hws.edge_weights(noisy, "rgb", channel_axis=-1)
     trees = {
@@ -184,14 +184,14 @@ def test_other_hierarchies_combinations_and_files_become_cells(viewer, compare, 
 
     both = hws.combine([trees["volume"], trees["parents"]], "minimum")
     for index, tree in enumerate([trees["mean"], trees["bpt"], both, trees["area"]], 2):
-        assert_shows(dock.canvas.panels[index].contours.layer, image, tree.cut(regions=9))
-        click(dock, dock.cells.rows[index].choose)
+        assert_shows(dock.canvas.layers[index].contours.layer, image, tree.cut(regions=9))
+        click(dock, dock.panels.rows[index].choose)
         assert (
             dock.workspace.hierarchy.saliency().along(0).argmax()
             == tree.saliency().along(0).argmax()
         )
         assert [title.endswith("(working)") for title in titles(viewer)].index(True) == index + 1
-    click(dock, dock.cells.rows[1].choose)
+    click(dock, dock.panels.rows[1].choose)
     assert dock.work.builds.in_use is None and dock.workspace.settings.hierarchy == "parents"
 
     hws.write_ucm(tmp_path / "other.mat", hws.build_hierarchy(hws.edge_weights(noisy[0], "rgb")))
@@ -201,9 +201,9 @@ def test_other_hierarchies_combinations_and_files_become_cells(viewer, compare, 
 
 
 def test_a_combination_is_named_after_all_its_parts():
-    qfz, area, volume = map(hierarchy_cell, ("qfz", "area", "volume"))
-    assert combined_cell([qfz, area, volume], "mean").title == "Mean of QFZ + Area + Volume"
-    nested = combined_cell([combined_cell([qfz, area], "mean"), volume], "maximum")
+    qfz, area, volume = map(hierarchy_panel, ("qfz", "area", "volume"))
+    assert combined_panel([qfz, area, volume], "mean").title == "Mean of QFZ + Area + Volume"
+    nested = combined_panel([combined_panel([qfz, area], "mean"), volume], "maximum")
     assert nested.title == "Maximum of (Mean of QFZ + Area) + Volume"
 
 
@@ -211,12 +211,12 @@ def test_a_ucm2_file_dropped_on_the_window_joins_the_grid(viewer, compare, noisy
     image = viewer.add_image(noisy)
     tree = hws.build_hierarchy(hws.edge_weights(noisy, "lab", channel_axis=-1), "area")
     hws.write_ucm(tmp_path / "peer.mat", tree)
-    dock = compare(cells=1)
+    dock = compare(panels=1)
     add_in_sight(viewer, read_layers(str(tmp_path / "peer.mat")))
     dock.look.regions.setValue(6)
     settle(dock)
     assert titles(viewer) == ["Original", "WS-Parents", "peer ucm2 (working)"]
-    assert_shows(dock.canvas.panels[1].contours.layer, image, tree.cut(regions=6))
+    assert_shows(dock.canvas.layers[1].contours.layer, image, tree.cut(regions=6))
     click(dock, dock.toggle)
     assert viewer.layers["peer ucm2"].visible
 
@@ -231,7 +231,7 @@ def test_a_cell_that_fails_says_why_and_spares_the_others(viewer, compare, noisy
 
     monkeypatch.setattr(Builder, "build", failing)
     viewer.add_image(noisy)
-    dock = compare(cells=3)
+    dock = compare(panels=3)
     assert titles(viewer) == ["Original", "WS-Area (failed)", *FIVE[3:]]
     assert dock.workspace.status.text == "WS-Area: It is too large."
 
@@ -247,7 +247,7 @@ def test_each_cell_follows_the_brush_with_its_own_object(viewer, open_dock, comp
 
     def check():
         found = []
-        for name, panel in zip(PAPER_HIERARCHIES, dock.canvas.panels, strict=True):
+        for name, panel in zip(PAPER_HIERARCHIES, dock.canvas.layers, strict=True):
             options = {"gradient": "rgb", "hierarchy": name, "min_area": 0}
             labels = hws.segment(noisy, markers.data, -1, "algorithm1", **options)
             found.append(panel.objects.layer.data.tobytes())
@@ -264,7 +264,7 @@ def test_each_cell_follows_the_brush_with_its_own_object(viewer, open_dock, comp
     markers.undo()
     check()
     click(dock, dock.look.objects)
-    assert not any(panel.objects.layer.visible for panel in dock.canvas.panels)
+    assert not any(panel.objects.layer.visible for panel in dock.canvas.layers)
     viewer.layers.remove(markers)
     settle(dock)
     assert titles(viewer) == ["Original", *FIVE]
@@ -286,10 +286,10 @@ def test_leaving_gives_the_viewer_back(viewer, open_dock, compare, noisy, way):
     viewer.add_points([(3, 3)]).mode = "add"
     viewer.canvas.grid.stride, viewer.scene.camera.zoom = 3, 31
     before = state_of(viewer)
-    dock = compare(cells=2)
+    dock = compare(panels=2)
     click(dock, dock.look.over_image)
     assert titles(viewer) == ["Original", *FIVE[3:]] and not viewer.layers["Points"].visible
-    steps = weakref.ref(dock.comparison.built(dock.comparison.cells[0]).contours.steps)
+    steps = weakref.ref(dock.comparison.built(dock.comparison.panels[0]).contours.steps)
     WAYS_OUT[way](dock)
     settle(dock)
     assert state_of(viewer) == before and not dock.comparison.is_on
@@ -299,7 +299,7 @@ def test_leaving_gives_the_viewer_back(viewer, open_dock, compare, noisy, way):
 
 def test_other_images_and_layers_end_the_grid(viewer, compare, noisy):
     first, second = viewer.add_image(noisy), viewer.add_image(noisy[:9], rgb=False)
-    dock = compare(cells=1)
+    dock = compare(panels=1)
     for change, hidden in (
         (lambda: dock.workspace.choose_image(first), [second]),  # as without the grid
         (lambda: viewer.add_points(), [second]),
@@ -321,8 +321,8 @@ def test_other_images_and_layers_end_the_grid(viewer, compare, noisy):
 def test_the_grid_gives_way_to_a_cut_but_not_to_a_rebuild(viewer, open_dock, compare, noisy):
     viewer.add_image(noisy)
     open_dock(CutsDock)
-    dock = compare(cells=2)
-    click(dock, dock.cells.rows[0].choose)
+    dock = compare(panels=2)
+    click(dock, dock.panels.rows[0].choose)
     assert titles(viewer) == ["Original", "WS-Volume (working)", "WS-Parents"]
     assert sum(layer.visible for layer in viewer.layers) == 3
     dock.work.cut_at(regions=3)
@@ -336,13 +336,13 @@ def test_a_cropped_calibrated_volume_keeps_its_sliders(viewer, open_dock, compar
     image = viewer.add_image(volume, scale=spacing, translate=(10, 200, -30))
     open_dock(CompareDock).workspace.work.change(crop=((1, 7), (2, 12), (3, 15)))
     ranges = viewer.dims.range
-    dock = compare(cells=1)
+    dock = compare(panels=1)
     dock.look.regions.setValue(15)
     settle(dock)
     weights = hws.edge_weights(volume[1:7, 2:12, 3:15], "rgb", spacing=spacing)
     labels, layer = (
         hws.build_hierarchy(weights).cut(regions=15),
-        dock.canvas.panels[0].contours.layer,
+        dock.canvas.layers[0].contours.layer,
     )
     assert viewer.dims.range[0] == pytest.approx(ranges[0])
     assert_shows(layer, image, labels[3], corner=(4, 2, 3))
@@ -361,7 +361,7 @@ def test_a_cropped_calibrated_volume_keeps_its_sliders(viewer, open_dock, compar
 def test_the_grid_follows_the_frames_of_a_movie_with_channels(viewer, compare):
     movie = np.random.default_rng(4).random((3, 2, 14, 16))
     image = viewer.add_image(movie, axis_labels=tuple("tcyx"))
-    dock = compare(cells=1)
+    dock = compare(panels=1)
     dock.look.regions.setValue(5)
     for frame in (0, 2):
         viewer.dims.set_current_step(0, frame)
@@ -382,13 +382,13 @@ def test_titles_tell_the_filter_and_the_score(viewer, compare, noisy, squares, t
     Image.fromarray(truth).save(tmp_path / "truth.png")
     add_in_sight(viewer, label_file(str(tmp_path / "truth.png")))
     settle(dock)
-    trees = [dock.comparison.built(cell).tree for cell in dock.comparison.cells]
+    trees = [dock.comparison.built(cell).tree for cell in dock.comparison.panels]
 
     def check(name, values):
         settle(dock)
-        assert dock.cells.score_heading.text() == name
+        assert dock.panels.score_heading.text() == name
         assert len(set(values)) > 1 or name == "best FB", "the cells must differ"
-        assert [row.score.text() for row in dock.cells.rows] == [f"{v:.3f}" for v in values]
+        assert [row.score.text() for row in dock.panels.rows] == [f"{v:.3f}" for v in values]
         assert titles(viewer)[1] == f"QFZ\nfilter 2 px, {name} {values[0]:.3f}"
 
     def boundary_f(regions):
@@ -397,7 +397,7 @@ def test_titles_tell_the_filter_and_the_score(viewer, compare, noisy, squares, t
     check("best FB", np.max([boundary_f(regions) for regions in range(2, 12)], axis=0))
     dock.look.regions.setValue(6)
     dock.status_line.cancel.click()
-    assert dock.cells.score_heading.isHidden(), "no score of another cut stays after a cancel"
+    assert dock.panels.score_heading.isHidden(), "no score of another cut stays after a cancel"
     dock.go_on.click()
     check("FB", boundary_f(6))
 
@@ -410,13 +410,13 @@ def test_titles_tell_the_filter_and_the_score(viewer, compare, noisy, squares, t
     markers.paint((30, 24), markers.selected_label)
     settle(dock)
     assert (dock.work.markers[20, 12], dock.work.markers[30, 24]) == (2, 1)
-    found = [panel.objects.layer.data == 2 for panel in dock.canvas.panels]
+    found = [panel.objects.layer.data == 2 for panel in dock.canvas.layers]
     check("F", [2 * (one & truth).sum() / (one.sum() + truth.sum()) for one in found])
     click(dock, dock.brushes.background)
     assert markers.mode == "pan_zoom"
     viewer.layers.remove("truth")
     settle(dock)
-    assert titles(viewer)[1] == "QFZ\nfilter 2 px" and dock.cells.score_heading.isHidden()
+    assert titles(viewer)[1] == "QFZ\nfilter 2 px" and dock.panels.score_heading.isHidden()
 
 
 @pytest.mark.parametrize("ground", [(255, 235, 26), (255, 255, 255), (0, 0, 0)])
@@ -424,8 +424,8 @@ def test_a_contour_over_the_image_shows_on_any_colour(viewer, compare, ground):
     image = np.full((8, 8, 3), ground, np.uint8)
     image[:, 4:] ^= 1
     viewer.add_image(image, rgb=True)
-    dock = compare(cells=1)
+    dock = compare(panels=1)
     click(dock, dock.look.over_image)
-    rgba = dock.canvas.panels[0].contours.layer.data[0][100, 120:136] / 255
+    rgba = dock.canvas.layers[0].contours.layer.data[0][100, 120:136] / 255
     seen = (rgba[:, 3:] * rgba[:, :3] + (1 - rgba[:, 3:]) * np.divide(ground, 255)).mean(axis=-1)
     assert not rgba[[0, -1], 3].any() and seen[7:9].min() - seen[[6, 9]].max() > 0.5

@@ -10,7 +10,7 @@ from napari_hws.core.errors import InputError
 
 def test_the_figure_holds_the_image_and_its_contours(viewer, compare, squares, tmp_path):
     viewer.add_image(squares)
-    dock = compare(cells=1)
+    dock = compare(panels=1)
     dialog = dock.open_figure()
     dialog.ink.setCurrentText("White on black")
     for name in ("figure.png", "figure.svg", "figure.pdf"):
@@ -29,7 +29,7 @@ def test_the_figure_holds_the_image_and_its_contours(viewer, compare, squares, t
 
 def test_a_figure_of_the_zoomed_view_in_black_with_letters(viewer, compare, squares, tmp_path):
     viewer.add_image(squares, scale=(2, 2), translate=(100, 0))
-    dock = compare(cells=2)
+    dock = compare(panels=2)
     room = np.array(viewer.canvas.viewbox_size(viewer.layers))
     viewer.scene.camera.center, viewer.scene.camera.zoom = (148, 63), room[1] / 2 / 15.8
     dialog = dock.open_figure()

@@ -44,7 +44,7 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, until):
     dock = open_plugin_dock("Compare")
     dock.work.change(gradient="rgb")
     dock.look.transfer.value = "linear"
-    for row in dock.cells.rows[2:4]:
+    for row in dock.panels.rows[2:4]:
         row.remove.click()
     calm(window)
     mouse.click(dock.toggle)
@@ -74,7 +74,7 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, until):
     mouse.send("mousemove", *middle_of(mouse, 2), "click", 1)
     settle(dock)
     assert dock.workspace.settings.hierarchy == "dynamics"
-    assert dock.cells.caption.text().startswith("WS-Dynamics")
+    assert dock.panels.caption.text().startswith("WS-Dynamics")
 
     # Close up, the line lies where the image steps from one pixel to the next.
     window.scene.camera.center, window.scene.camera.zoom = (450, 602.5), 24
@@ -115,7 +115,7 @@ def test_turning_a_volume_keeps_the_slice_and_shows_contours(
     window.add_image(volume, scale=(0.3, 0.1, 0.1), translate=(10, 200, -30))
     dock = open_plugin_dock("Compare")
     dock.work.change(gradient="rgb")
-    for row in dock.cells.rows[:4]:
+    for row in dock.panels.rows[:4]:
         row.remove.click()
     point, steps = window.dims.point, window.dims.nsteps
     dock.toggle.click()

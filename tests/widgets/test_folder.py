@@ -302,15 +302,15 @@ def test_compare_stays_on_from_image_to_image(start, plate, squares, qtbot):
     tifffile.imwrite(plate / "well10.tif", squares[:30, :, 0])
     dock = start(plate)
     qtbot.addWidget(compare := CompareDock(dock.viewer))
-    for row in compare.cells.rows[:4]:
+    for row in compare.panels.rows[:4]:
         row.remove.click()
     compare.on_front()
     settle(dock)
-    [panel], comparison = compare.canvas.panels, compare.comparison
+    [panel], comparison = compare.canvas.layers, compare.comparison
     for name, is_alike in ("well2", True), ("well10", False):
         assert turn(dock) == name and dock.viewer.canvas.grid.enabled
-        assert comparison.built(comparison.cells[0]).tree is dock.workspace.hierarchy
-        assert (compare.canvas.panels == [panel]) == is_alike and not dock.workspace.image.visible
+        assert comparison.built(comparison.panels[0]).tree is dock.workspace.hierarchy
+        assert (compare.canvas.layers == [panel]) == is_alike and not dock.workspace.image.visible
         np.testing.assert_array_equal(
             dock.viewer.layers["Original"].data.shape[:2], dock.work.view.shape
         )

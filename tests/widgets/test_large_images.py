@@ -140,10 +140,10 @@ def test_cuts_follow_the_view_and_say_so_and_an_edited_one_comes_back(image, ope
 
 
 def test_compare_follows_the_view(image, compare):
-    dock = compare(cells=1)
+    dock = compare(panels=1)
     for disc in NEAR, FAR:
         look(dock, disc[:2], 2)
-        [cell], [panel] = dock.comparison.cells, dock.canvas.panels
+        [cell], [panel] = dock.comparison.panels, dock.canvas.layers
         assert dock.comparison.built(cell).tree.n_leaves == 2
         low, high = panel.contours.layer.extent.world * 2
         assert (low < disc[:2]).all() and (disc[:2] < high).all() and (high - low < 200).all()

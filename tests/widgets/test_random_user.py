@@ -80,7 +80,7 @@ def assert_painting_is_fresh(workspace):
 
 def assert_cells_are_fresh(workspace, comparison):
     stages = Stages(workspace.work.source.read()[0])
-    for cell in comparison.cells if comparison.is_on else ():
+    for cell in comparison.panels if comparison.is_on else ():
         if (built := comparison.built(cell)) and built.resolved:
             tree = stages.hierarchy(cell.blueprint(workspace.settings))
             np.testing.assert_array_equal(built.tree.saliency().values, tree.saliency().values)

@@ -25,7 +25,7 @@ from widgets.user import (
 
 import napari_hws as hws
 from napari_hws.widgets.compare import CompareDock
-from napari_hws.widgets.compare.cells import combined_cell
+from napari_hws.widgets.compare.panels import combined_panel
 from napari_hws.widgets.compat.keys import UNDO
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
@@ -156,7 +156,7 @@ def test_hierarchy_cut_and_ground_truth_reopen_as_they_were(new_window, folder, 
     else:
         comparison = open_beside(dock, CompareDock).comparison
         comparison.start()
-        comparison.add(cell := combined_cell(comparison.cells[1:3], "mean"))
+        comparison.add(cell := combined_panel(comparison.panels[1:3], "mean"))
         settle(dock)
         comparison.make_working(cell)
         comparison.stop()

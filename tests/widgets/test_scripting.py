@@ -32,14 +32,14 @@ def test_it_is_in_all_three_docks_under_its_name(viewer, open_dock, rng, axes):
     scores.truth.tick([viewer.add_labels(np.broadcast_to(rows, pixels.shape), scale=image.scale)])
     scores.tabs.setCurrentWidget(scores.curves)
     settle(compare)
-    for row in compare.cells.rows[1:]:
+    for row in compare.panels.rows[1:]:
         row.remove.click()
     compare.toggle.click()
     settle(compare)
 
     def names():
         settle(compare)
-        cells = [row.choose.text() for row in compare.cells.rows[1:]]
+        cells = [row.choose.text() for row in compare.panels.rows[1:]]
         ranked = {row.title for row in scores.curves.ranking.rows if "WS-" not in row.title}
         assert (
             ranked
@@ -55,7 +55,7 @@ def test_it_is_in_all_three_docks_under_its_name(viewer, open_dock, rng, axes):
     assert names() == ["<i>first", "mine"] and cuts.hierarchy.current_choice == "mine"
     assert compare.workspace.image is image and same_partition(cuts.workspace.cut.labels(), rows)
     assert scores.curves.ranking.rows[0].title == "mine" and scores.current.cut.values["bce"] == 1
-    assert compare.canvas.panels[-1].contours.layer.name.startswith("mine (working)")
+    assert compare.canvas.layers[-1].contours.layer.name.startswith("mine (working)")
     np.testing.assert_array_equal(layer.extent.world[:, -2:], image.extent.world[:, -2:])
     layer.name = "renamed"
     assert names() == ["<i>first", "renamed"]
@@ -85,4 +85,4 @@ def test_the_docstrings_example_opens_compare(window, monkeypatch):
     [dock] = window.window.dock_widgets.values()
     calm(window)
     settle(dock)
-    assert dock.canvas.panels[-1].contours.layer.name == "Mine (working)"
+    assert dock.canvas.layers[-1].contours.layer.name == "Mine (working)"

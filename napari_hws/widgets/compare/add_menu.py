@@ -1,4 +1,4 @@
-"""The menu of the cells that can be added to the grid."""
+"""The menu of the panels that can be added to the grid."""
 
 from collections.abc import Callable
 from functools import partial
@@ -20,8 +20,8 @@ from qtpy.QtWidgets import (
 
 from napari_hws.core.hierarchies.combine import COMBINATIONS
 from napari_hws.io.bsds import read_ucm
-from napari_hws.widgets.compare.cells import Cell, combined_cell, filter_cell, imported_cell
 from napari_hws.widgets.compare.comparison import Comparison
+from napari_hws.widgets.compare.panels import Panel, combined_panel, filter_panel, imported_panel
 from napari_hws.widgets.controls.buttons import literal, menu_button
 from napari_hws.widgets.controls.dock import Dock
 
@@ -38,17 +38,17 @@ class AddMenu:
     def __init__(self, dock: Dock, comparison: Comparison) -> None:
         self._dock, self._comparison = dock, comparison
         tip = "Another hierarchy, a combination of those listed, or one from a file."
-        self.button = menu_button("Add a cell", tip, self._fill)
+        self.button = menu_button("Add a panel", tip, self._fill)
 
     def _fill(self, menu: QMenu) -> None:
         comparison = self._comparison
         actions: list[tuple[str, str, Callable[[], object]]] = [
-            (literal(cell.title), cell.summary, partial(self.add, cell))
-            for cell in comparison.offered()
+            (literal(panel.title), panel.summary, partial(self.add, panel))
+            for panel in comparison.offered()
         ]
         if comparison.axis == "min_area":
             actions.append(("Another size...", "A filter of any size.", self._ask_for_size))
-        if len(comparison.cells) > 1:
+        if len(comparison.panels) > 1:
             actions.append(("Combination...", "One hierarchy from several.", self._ask_for_parts))
         actions.append(("From a ucm2 file...", "Such as gPb-owt-ucm or MCG.", self._ask_for_file))
         for text, tip, action in actions:
@@ -56,13 +56,13 @@ class AddMenu:
             entry.setToolTip(tip)
             entry.triggered.connect(self._dock.guarded(action))
 
-    def add(self, cell: Cell) -> None:
-        self._comparison.add(cell)
+    def add(self, panel: Panel) -> None:
+        self._comparison.add(panel)
         self._comparison.start()
 
     def add_file(self, path: Path) -> None:
         def take(tree: Any) -> None:
-            self.add(imported_cell(self._dock.work.imported_as(tree, path.stem)))
+            self.add(imported_panel(self._dock.work.imported_as(tree, path.stem)))
 
         self._dock.run("ucm2", partial(read_ucm, path), take, f"Reading {path.name}")
 
@@ -74,22 +74,22 @@ class AddMenu:
     def _ask_for_size(self) -> None:
         pixels, accepted = QInputDialog.getInt(self._dock, "Area filter", "Fewest pixels", 100, 0)
         if accepted:
-            self.add(filter_cell(pixels))
+            self.add(filter_panel(pixels))
 
     def _ask_for_parts(self) -> None:
-        dialog = CombineDialog(self._dock, self._comparison.cells)
-        dialog.accepted.connect(self._dock.guarded(lambda: self.add(dialog.cell())))
+        dialog = CombineDialog(self._dock, self._comparison.panels)
+        dialog.accepted.connect(self._dock.guarded(lambda: self.add(dialog.panel())))
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
 
 
 class CombineDialog(QDialog):
-    """Asks which cells to combine, and how."""
+    """Asks which panels to combine, and how."""
 
-    def __init__(self, parent: QWidget, cells: list[Cell]) -> None:
+    def __init__(self, parent: QWidget, panels: list[Panel]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Combine hierarchies")
-        self.parts = {cell: QCheckBox(literal(cell.title)) for cell in cells}
+        self.parts = {panel: QCheckBox(literal(panel.title)) for panel in panels}
         self.hows = {how: QRadioButton(_HOWS[how]) for how in COMBINATIONS}
         self.hows["mean"].setChecked(True)
         choices = QDialogButtonBox.StandardButton
@@ -107,9 +107,9 @@ class CombineDialog(QDialog):
             layout.addWidget(widget)
         self._refresh()
 
-    def cell(self) -> Cell:
+    def panel(self) -> Panel:
         how = next(how for how, button in self.hows.items() if button.isChecked())
-        return combined_cell([cell for cell, box in self.parts.items() if box.isChecked()], how)
+        return combined_panel([panel for panel, box in self.parts.items() if box.isChecked()], how)
 
     def _refresh(self, *_arguments: Any) -> None:
         self.ok.setEnabled(sum(box.isChecked() for box in self.parts.values()) > 1)

@@ -1,4 +1,4 @@
-"""The two brushes, for painting in the cells."""
+"""The two brushes, for painting in the panels."""
 
 from qtpy.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
@@ -17,8 +17,8 @@ class GridBrushes(QWidget):
         super().__init__()
         self._dock, self._comparison = dock, comparison
         self._brush = dock.workspace.labels.brush
-        self.object = self._tool("Object", "Paint inside what you want, in any cell.")
-        self.background = self._tool("Background", "Paint on what you do not want, in any cell.")
+        self.object = self._tool("Object", "Paint inside what you want, in any panel.")
+        self.background = self._tool("Background", "Paint on what you do not want, in any panel.")
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
@@ -43,7 +43,7 @@ class GridBrushes(QWidget):
             take_brush(workspace)  # a new layer of markers settles the object's number
             take_brush(workspace, label or self._brush.object_number)
             self._comparison.resume()
-            workspace.status.say("Paint in any cell, and all of them follow.")
+            workspace.status.say("Paint in any panel, and all of them follow.")
         else:
             self._brush.put_brush_down()
             workspace.status.say(self._dock.hint)

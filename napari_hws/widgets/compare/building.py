@@ -1,4 +1,4 @@
-"""Builds the hierarchies of the cells, in a worker."""
+"""Builds the hierarchies of the panels, in a worker."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,17 +13,17 @@ from napari_hws.core.progress import checkpoint
 from napari_hws.image.view import View
 from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.stages import Stages
-from napari_hws.widgets.compare.cells import (
+from napari_hws.widgets.compare.maps import ContourMap
+from napari_hws.widgets.compare.panels import (
     Blueprint,
     Combination,
     Imported,
 )
-from napari_hws.widgets.compare.maps import ContourMap
 
 
 @dataclass(frozen=True)
 class Look:
-    """How every cell is shown. `regions` is the most to show, or None for all."""
+    """How every panel is shown. `regions` is the most to show, or None for all."""
 
     transfer: str = "rank"
     regions: int | None = None
@@ -32,8 +32,8 @@ class Look:
 
 
 @dataclass(frozen=True, eq=False)
-class BuiltCell:
-    """A finished cell. `resolved` are its settings with nothing left automatic, if it has any.
+class BuiltPanel:
+    """A finished panel. `resolved` are its settings with nothing left automatic, if it has any.
 
     `filters` are the sizes of the area filters that it, or its parts, went through.
     """
@@ -49,7 +49,7 @@ class BuiltCell:
 
 def build_all(
     stages: Stages, view: View, titles: dict[Blueprint, str], known: dict[Blueprint, Hierarchy]
-) -> Iterator[tuple[Blueprint, BuiltCell | str]]:
+) -> Iterator[tuple[Blueprint, BuiltPanel | str]]:
     """Each blueprint with its outcome. One that cannot be built does not stop the others."""
 
     def build(blueprint: Blueprint) -> Hierarchy:
@@ -81,4 +81,4 @@ def build_all(
         else:
             checkpoint(f"Drawing {title}")
             resolved = stages.resolve(blueprint) if isinstance(blueprint, Settings) else None
-            yield blueprint, BuiltCell(tree, ContourMap.of(tree), resolved, filters_of(blueprint))
+            yield blueprint, BuiltPanel(tree, ContourMap.of(tree), resolved, filters_of(blueprint))

@@ -11,13 +11,13 @@ from psygnal import Signal
 
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.widgets.compare.cells import Cell
 from napari_hws.widgets.compare.comparison import Comparison
-from napari_hws.widgets.compare.panels import (
+from napari_hws.widgets.compare.panel_layers import (
     ObjectLayer,
     PictureLayer,
     show_title,
 )
+from napari_hws.widgets.compare.panels import Panel
 from napari_hws.widgets.compat.camera import fit_view, seen_size, staying_put
 from napari_hws.widgets.compat.grid import BorrowedGrid, best_shape
 from napari_hws.widgets.compat.identity import identity_of
@@ -33,8 +33,8 @@ _LETTER_WIDTH, _TITLE_MARGINS = 8.6, 20  # in pixels of the screen
 
 
 @dataclass(eq=False)
-class CellLayers:
-    """One cell's layers, from the top down. Those that no cell needs are None."""
+class PanelLayers:
+    """One panel's layers, from the top down. Those that no panel needs are None."""
 
     objects: ObjectLayer | None
     contours: ContourLayer
@@ -46,18 +46,18 @@ class CellLayers:
 
 
 class GridCanvas:
-    """The first cell holds the image and the markers. Cell i + 1 is `panels[i]`."""
+    """The first panel holds the image and the markers. Panel i + 1 is `panels[i]`."""
 
-    pointed = Signal(object)  # the cell under the pointer, or None
+    pointed = Signal(object)  # the panel under the pointer, or None
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison, self._workspace = comparison, comparison.workspace
-        self.panels: list[CellLayers] = []
+        self.layers: list[PanelLayers] = []
         self._images: list[PictureLayer] = []
         self._markers: Layer | None = None
         self._grid: BorrowedGrid | None = None
         self._shape = (1, 1)  # rows and columns
-        self._made_for: tuple[Any, ...] = ()  # the number of cells and the displayed axes
+        self._made_for: tuple[Any, ...] = ()  # the number of panels and the displayed axes
         self._room = (0, 0), 0  # the size of the canvas and the number of panels, when last seen
         self._is_due = False
         self._entered_with = self._last_work = identity_of(None)  # of annotations
@@ -69,13 +69,13 @@ class GridCanvas:
         comparison.scores.changed.connect(self._refresh_soon)
         comparison.objects.changed.connect(self._redraw_objects)
 
-    def cell_at(self, viewbox: tuple[int, int] | None) -> Cell | None:
-        """The cell at a row and column of the grid."""
+    def panel_at(self, viewbox: tuple[int, int] | None) -> Panel | None:
+        """The panel at a row and column of the grid."""
         if viewbox is None:
             return None
         index = viewbox[0] * self._shape[1] + viewbox[1] - 1
-        cells = self._comparison.cells[: len(self.panels)]
-        return cells[index] if 0 <= index < len(cells) else None
+        panels = self._comparison.panels[: len(self.layers)]
+        return panels[index] if 0 <= index < len(panels) else None
 
     def _on_change(self) -> None:
         if self._comparison.is_on:
@@ -85,7 +85,7 @@ class GridCanvas:
             self._leave(self._grid)
 
     def _hide_new_image(self) -> None:
-        """A step through a folder shows the image's own layers, which have no cell."""
+        """A step through a folder shows the image's own layers, which have no panel."""
         before, self._last_work = self._last_work, identity_of(self._workspace.annotation)
         if self._grid is not None and before != self._last_work:
             self._grid.hide_again()
@@ -111,10 +111,10 @@ class GridCanvas:
         elif comparison.backdrop is not None:
             self._grid = self._grid or self._enter()
             with staying_put(self._workspace.viewer.dims):
-                self._fit_panels(place, comparison.backdrop)
+                self._fit_layers(place, comparison.backdrop)
                 self._draw()
                 self._arrange(self._grid)
-                self._name()  # again: a name may have been another panel's until now
+                self._name()  # again: a name may have been another layers's until now
         else:
             with staying_put(self._workspace.viewer.dims):
                 self._draw()
@@ -138,7 +138,7 @@ class GridCanvas:
         self._links.clear()
         viewer.mouse_drag_callbacks.remove(self._on_press)
         viewer.mouse_move_callbacks.remove(self._on_move)
-        self.panels, self._images, self._grid, self._made_for = [], [], None, ()
+        self.layers, self._images, self._grid, self._made_for = [], [], None, ()
         grid.give_back()
         if self._markers is not None:
             grid.put_back(self._markers)
@@ -149,12 +149,12 @@ class GridCanvas:
         self.pointed.emit(None)
         self._workspace.jobs.next_turn(gc.collect)  # napari's layers refer to themselves
 
-    def _fit_panels(self, place: Placement, backdrop: Backdrop) -> None:
-        """Have a panel for each cell up to the last finished one, with the layers that it needs."""
+    def _fit_layers(self, place: Placement, backdrop: Backdrop) -> None:
+        """Give each panel, up to the last finished one, the layers that it needs."""
         comparison, over = self._comparison, self._comparison.look.over_image
         self._markers = self._workspace.labels.markers.layer
-        done = [i + 1 for i, cell in enumerate(comparison.cells) if comparison.outcome(cell)]
-        del self.panels[len(comparison.cells) :]
+        done = [i + 1 for i, panel in enumerate(comparison.panels) if comparison.outcome(panel)]
+        del self.layers[len(comparison.panels) :]
         colour = LINE_COLOUR if over and self._workspace.viewer.dims.ndisplay == 2 else None
 
         def contours() -> ContourLayer:
@@ -162,9 +162,9 @@ class GridCanvas:
             show_title(made.layer)
             return made
 
-        if len(self.panels) < max(done, default=0):
-            # napari is slow to add layers, so one panel comes at a time.
-            self.panels.append(CellLayers(None, contours()))
+        if len(self.layers) < max(done, default=0):
+            # napari is slow to add layers, so one layers comes at a time.
+            self.layers.append(PanelLayers(None, contours()))
             self._refresh_soon()
 
         def picture(old: PictureLayer | None, name: str, brightness: float) -> PictureLayer:
@@ -173,13 +173,13 @@ class GridCanvas:
             old.show(place, backdrop)
             return old
 
-        for panel in self.panels:
-            panel.objects = None if self._markers is None else panel.objects or ObjectLayer(place)
-            panel.picture = picture(panel.picture, "image copy", DIMMED) if over else None
-            if panel.contours.colour != colour:
-                panel.contours = contours()
-            panel.contours.set_see_through(over)
-        # All cells have as many layers. Where the others have two, this one has a hidden spare.
+        for layers in self.layers:
+            layers.objects = None if self._markers is None else layers.objects or ObjectLayer(place)
+            layers.picture = picture(layers.picture, "image copy", DIMMED) if over else None
+            if layers.contours.colour != colour:
+                layers.contours = contours()
+            layers.contours.set_see_through(over)
+        # All panels have as many layers. Where the others have two, this one has a hidden spare.
         image, spare = [*self._images, None, None][:2]
         self._images = [picture(image, "Original", 1)]
         show_title(self._images[0].layer)
@@ -190,56 +190,58 @@ class GridCanvas:
 
     def _draw(self) -> None:
         comparison, place = self._comparison, self._workspace.placement
-        for panel, cell in zip(self.panels, comparison.cells, strict=False):
-            built, axes = comparison.built(cell), self._axes(place)
+        for layers, panel in zip(self.layers, comparison.panels, strict=False):
+            built, axes = comparison.built(panel), self._axes(place)
             if built is None:
-                panel.contours.clear(place, axes)
+                layers.contours.clear(place, axes)
             else:
-                panel.contours.show(place, axes, built.contours.steps, built.greys(comparison.look))
-            if panel.objects is not None:
+                layers.contours.show(
+                    place, axes, built.contours.steps, built.greys(comparison.look)
+                )
+            if layers.objects is not None:
                 objects = built and comparison.objects.of(built.tree)
-                panel.objects.show(place, objects.shown if objects else None)
+                layers.objects.show(place, objects.shown if objects else None)
         self._name()
 
     def _on_resize(self, _event: Any) -> None:
-        self._workspace.jobs.later(self._name)  # titles wrap at the width of a cell
+        self._workspace.jobs.later(self._name)  # titles wrap at the width of a panel
 
     def _name(self) -> None:
-        for panel, cell in zip(self.panels, self._comparison.cells, strict=False):
-            panel.contours.layer.name = self._title(cell)
-            for part, kind in ((panel.objects, "object"), (panel.picture, "image")):
+        for layers, panel in zip(self.layers, self._comparison.panels, strict=False):
+            layers.contours.layer.name = self._title(panel)
+            for part, kind in ((layers.objects, "object"), (layers.picture, "image")):
                 if part is not None:
-                    part.layer.name = f"{cell.title} {kind}"
+                    part.layer.name = f"{panel.title} {kind}"
 
-    def _title(self, cell: Cell) -> str:
+    def _title(self, panel: Panel) -> str:
         comparison = self._comparison
-        if isinstance(comparison.outcome(cell), str):
-            return f"{cell.title} (failed)"
-        name = cell.title + " (working)" * comparison.is_working(cell)
+        if isinstance(comparison.outcome(panel), str):
+            return f"{panel.title} (failed)"
+        name = panel.title + " (working)" * comparison.is_working(panel)
         viewer = self._workspace.viewer
         letters = (viewer.canvas.size[1] / self._shape[1] - _TITLE_MARGINS) / _LETTER_WIDTH
         lines = (
             wrap(text, max(int(letters), 12), break_on_hyphens=False)
-            for text in (name, comparison.details(cell))
+            for text in (name, comparison.details(panel))
         )
         title = "\n".join(chain.from_iterable(lines))
         # A hierarchy's name is often a layer's too, and napari would number ours.
         return title + " " * any(title == layer.name for layer in self._workspace.user_layers())
 
     def _arrange(self, grid: BorrowedGrid) -> None:
-        viewer, count = self._workspace.viewer, len(self._comparison.cells) + 1
+        viewer, count = self._workspace.viewer, len(self._comparison.panels) + 1
         first = [self._markers] if self._markers is not None else []
         first += [part.layer for part in self._images]
         image, dims = self._images[0].layer, viewer.dims
-        # napari may widen its layer controls for a new panel, at the canvas's expense.
-        before, self._room = self._room, (viewer.canvas.size, len(self.panels))
+        # napari may widen its layer controls for a new layers, at the canvas's expense.
+        before, self._room = self._room, (viewer.canvas.size, len(self.layers))
         squeezed = before[0] != self._room[0] and before[1] != self._room[1]
         is_new = squeezed or self._made_for != (count, dims.displayed)
         if is_new:
             self._made_for = count, dims.displayed
             self._shape = best_shape(count, viewer.canvas.size, seen_size(viewer, image).tolist())
-        grid.arrange([first, *(panel.layers for panel in self.panels)], self._shape)
-        if is_new and not self._workspace.work.builds.is_huge:  # whose cells follow the view
+        grid.arrange([first, *(layers.layers for layers in self.layers)], self._shape)
+        if is_new and not self._workspace.work.builds.is_huge:  # whose panels follow the view
             fit_view(viewer, image, margin=0.01)
 
     def _axes(self, place: Placement) -> tuple[int, ...]:
@@ -248,11 +250,11 @@ class GridCanvas:
     def _redraw_objects(self, tree: Hierarchy, box: Box) -> None:
         place, objects = self._workspace.placement, self._comparison.objects.of(tree)
         assert objects is not None
-        for panel, cell in zip(self.panels, self._comparison.cells, strict=False):
-            built = self._comparison.built(cell)
-            if panel.objects is not None and built is not None and built.tree is tree:
-                panel.objects.show(place, objects.shown)
-                panel.objects.redraw(self._workspace.viewer.dims, box)
+        for layers, panel in zip(self.layers, self._comparison.panels, strict=False):
+            built = self._comparison.built(panel)
+            if layers.objects is not None and built is not None and built.tree is tree:
+                layers.objects.show(place, objects.shown)
+                layers.objects.redraw(self._workspace.viewer.dims, box)
 
     def _on_inserted(self, event: Any) -> None:
         """Users want to see a layer that they add, unless it is a hierarchy or a truth."""
@@ -263,10 +265,10 @@ class GridCanvas:
             self._workspace.jobs.later(self._comparison.stop)
 
     def _on_move(self, _viewer: Any, event: Any) -> None:
-        self.pointed.emit(self.cell_at(event.viewbox))
+        self.pointed.emit(self.panel_at(event.viewbox))
 
     def _on_click(self, event: Any) -> None:
-        """A click, with no tool in hand, makes the cell the working one."""
-        if cell := self.cell_at(event.viewbox):
+        """A click, with no tool in hand, makes the panel the working one."""
+        if panel := self.panel_at(event.viewbox):
             with self._workspace.status.reporting():
-                self._comparison.make_working(cell)
+                self._comparison.make_working(panel)

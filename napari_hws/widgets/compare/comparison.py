@@ -13,23 +13,23 @@ from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.segmentation.imported import ImportedHierarchy
 from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.stages import Stages, tree_settings
-from napari_hws.widgets.compare.building import BuiltCell, Look, build_all
-from napari_hws.widgets.compare.cells import (
-    MAX_CELLS,
+from napari_hws.widgets.compare.building import BuiltPanel, Look, build_all
+from napari_hws.widgets.compare.objects import PanelResults
+from napari_hws.widgets.compare.panels import (
+    MAX_PANELS,
     VARIABLES,
     Blueprint,
-    Cell,
-    imported_cell,
+    Panel,
+    imported_panel,
 )
-from napari_hws.widgets.compare.objects import CellResults
-from napari_hws.widgets.compare.scoring import CellScores
+from napari_hws.widgets.compare.scoring import PanelScores
 from napari_hws.widgets.compat.identity import identity_of
 from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.figures.backdrop import Backdrop, backdrop_job
 from napari_hws.widgets.scene.mat_files import hierarchy_in
 from napari_hws.widgets.workspace.workspace import Workspace
 
-_CELLS, _BACKDROP = "compare cells", "compare backdrop"
+_PANELS, _BACKDROP = "compare panels", "compare backdrop"
 
 
 class _ImageKey(NamedTuple):
@@ -41,7 +41,7 @@ class _ImageKey(NamedTuple):
 
 
 class Comparison:
-    """The chosen cells. Between `start` and `stop` it builds them and keeps them up to date."""
+    """The chosen panels. Between `start` and `stop` it builds them and keeps them up to date."""
 
     changed = Signal()  # anything but the look and the pixels of the objects
     look_changed = Signal()
@@ -52,13 +52,13 @@ class Comparison:
         self.axis = "hierarchy"
         self.look = Look()
         self.backdrop: Backdrop | None = None
-        self.objects = CellResults(workspace)
-        self.scores = CellScores(workspace, self.objects)
+        self.objects = PanelResults(workspace)
+        self.scores = PanelScores(workspace, self.objects)
         self.objects.replaced.connect(self._score)
-        self._given_a_cell: WeakSet[Hierarchy] = WeakSet()  # the hierarchies of layers
-        self._cells: dict[str, list[Cell]] = {}
+        self._given_a_panel: WeakSet[Hierarchy] = WeakSet()  # the hierarchies of layers
+        self._panels: dict[str, list[Panel]] = {}
         self._outcomes: dict[
-            Blueprint, BuiltCell | str
+            Blueprint, BuiltPanel | str
         ] = {}  # a text says why there is no hierarchy
         self._building: list[Blueprint] = []
         self._had_cut = False
@@ -75,32 +75,32 @@ class Comparison:
         self._links.clear()
 
     @property
-    def cells(self) -> list[Cell]:
-        """The cells along the chosen axis. There are none until the picture is read."""
-        if self.axis not in self._cells and self.workspace.picture is not None:
-            self._cells[self.axis] = VARIABLES[self.axis].opening(self.workspace)
-        return self._cells.get(self.axis, [])
+    def panels(self) -> list[Panel]:
+        """The panels along the chosen axis. There are none until the picture is read."""
+        if self.axis not in self._panels and self.workspace.picture is not None:
+            self._panels[self.axis] = VARIABLES[self.axis].opening(self.workspace)
+        return self._panels.get(self.axis, [])
 
-    def offered(self) -> list[Cell]:
-        """Ready-made cells that can still be added."""
+    def offered(self) -> list[Panel]:
+        """Ready-made panels that can still be added."""
         workspace = self.workspace
-        cells = [] if workspace.picture is None else VARIABLES[self.axis].offer(workspace)
-        cells += map(self._layer_cell, workspace.hierarchy_layers.offered())
-        return [cell for cell in dict.fromkeys(cells) if cell not in self.cells]
+        panels = [] if workspace.picture is None else VARIABLES[self.axis].offer(workspace)
+        panels += map(self._layer_panel, workspace.hierarchy_layers.offered())
+        return [panel for panel in dict.fromkeys(panels) if panel not in self.panels]
 
-    def outcome(self, cell: Cell) -> BuiltCell | str | None:
-        """What was built for a cell, or why nothing could be, or None so far."""
-        return self._outcomes.get(cell.blueprint(self.workspace.settings))
+    def outcome(self, panel: Panel) -> BuiltPanel | str | None:
+        """What was built for a panel, or why nothing could be, or None so far."""
+        return self._outcomes.get(panel.blueprint(self.workspace.settings))
 
-    def built(self, cell: Cell) -> BuiltCell | None:
-        outcome = self.outcome(cell)
-        return outcome if isinstance(outcome, BuiltCell) else None
+    def built(self, panel: Panel) -> BuiltPanel | None:
+        outcome = self.outcome(panel)
+        return outcome if isinstance(outcome, BuiltPanel) else None
 
-    def details(self, cell: Cell) -> str:
-        """What a title adds about a finished cell: its area filter and its score."""
-        if (built := self.built(cell)) is None:
+    def details(self, panel: Panel) -> str:
+        """What a title adds about a finished panel: its area filter and its score."""
+        if (built := self.built(panel)) is None:
             return ""
-        said = cell.change is not None and cell.change[0] == "min_area"
+        said = panel.change is not None and panel.change[0] == "min_area"
         sizes = " and ".join(f"{size:,}" for size in sorted(built.filters))
         parts = [f"filter {sizes} px"] if sizes and not said else []
         if score := self.scores.of(built.tree):
@@ -109,41 +109,43 @@ class Comparison:
 
     @property
     def stalled(self) -> bool:
-        """Whether a cancel left cells unbuilt or unscored."""
+        """Whether a cancel left panels unbuilt or unscored."""
         jobs = self.workspace.jobs
-        unfinished = self.backdrop is None or None in map(self.outcome, self.cells)
+        unfinished = self.backdrop is None or None in map(self.outcome, self.panels)
         unfinished = unfinished or self.scores.stalled
-        busy = jobs.is_running(_CELLS) or jobs.is_running(_BACKDROP)
+        busy = jobs.is_running(_PANELS) or jobs.is_running(_BACKDROP)
         return self.is_on and self.workspace.picture is not None and unfinished and not busy
 
-    def is_working(self, cell: Cell) -> bool:
-        """Whether the cell shows the hierarchy that the other docks use."""
-        workspace, built = self.workspace, self.built(cell)
+    def is_working(self, panel: Panel) -> bool:
+        """Whether the panel shows the hierarchy that the other docks use."""
+        workspace, built = self.workspace, self.built(panel)
         if workspace.annotation is not None and (imported := workspace.work.builds.in_use):
-            return imported == cell.imported or (built is not None and built.tree is imported.tree)
-        blueprint = cell.blueprint(workspace.settings)
+            return imported == panel.imported or (built is not None and built.tree is imported.tree)
+        blueprint = panel.blueprint(workspace.settings)
         if workspace.resolved is None or not isinstance(blueprint, Settings):
             return blueprint == tree_settings(workspace.settings)
         if built is not None:
             return built.resolved == tree_settings(workspace.resolved)
         return blueprint == tree_settings(workspace.settings) or (
-            cell.blueprint(workspace.resolved) == tree_settings(workspace.resolved)
+            panel.blueprint(workspace.resolved) == tree_settings(workspace.resolved)
         )
 
-    def make_working(self, cell: Cell) -> None:
-        workspace, built = self.workspace, self.built(cell)
-        if self.is_working(cell):
+    def make_working(self, panel: Panel) -> None:
+        workspace, built = self.workspace, self.built(panel)
+        if self.is_working(panel):
             return
         work = workspace.work
-        if cell.change is not None:
-            work.change(**dict([("hierarchy", work.settings.hierarchy), cell.change]))
-            workspace.status.say(f"Every dock now works with {cell.title}.")
+        if panel.change is not None:
+            work.change(**dict([("hierarchy", work.settings.hierarchy), panel.change]))
+            workspace.status.say(f"Every dock now works with {panel.title}.")
             work.builds.keeps_message = workspace.hierarchy is None
-        elif cell.imported is not None:
-            work.configure(work.source, work.settings, cell.imported)
+        elif panel.imported is not None:
+            work.configure(work.source, work.settings, panel.imported)
         elif built is not None:
-            self._working_combination = {cell.blueprint(workspace.settings): built.tree}
-            own = ImportedHierarchy(cell.title, built.tree, work.shown, work.settings.min_area or 0)
+            self._working_combination = {panel.blueprint(workspace.settings): built.tree}
+            own = ImportedHierarchy(
+                panel.title, built.tree, work.shown, work.settings.min_area or 0
+            )
             work.configure(work.source, work.settings, own)
 
     def start(self) -> None:
@@ -173,15 +175,15 @@ class Comparison:
         self._follow_layers()
         self.resume()
 
-    def add(self, cell: Cell) -> None:
-        if cell not in self.cells:
-            if len(self.cells) == MAX_CELLS:
-                raise InputError(f"The grid holds {MAX_CELLS} hierarchies. Remove one first.")
-            self.cells.append(cell)
+    def add(self, panel: Panel) -> None:
+        if panel not in self.panels:
+            if len(self.panels) == MAX_PANELS:
+                raise InputError(f"The grid holds {MAX_PANELS} hierarchies. Remove one first.")
+            self.panels.append(panel)
         self.resume()
 
-    def remove(self, cell: Cell) -> None:
-        self.cells.remove(cell)
+    def remove(self, panel: Panel) -> None:
+        self.panels.remove(panel)
         self.resume()
 
     def change_look(self, **changes: Any) -> None:
@@ -190,22 +192,22 @@ class Comparison:
         self.look_changed.emit()
 
     def resume(self) -> None:
-        """Drop what no cell needs any more, and start to build what is missing."""
+        """Drop what no panel needs any more, and start to build what is missing."""
         workspace = self.workspace
         if stages := self._stages():
-            wanted = {cell.blueprint(workspace.settings): cell.title for cell in self.cells}
+            wanted = {panel.blueprint(workspace.settings): panel.title for panel in self.panels}
             self._outcomes = {key: one for key, one in self._outcomes.items() if key in wanted}
             missing = {key: title for key, title in wanted.items() if key not in self._outcomes}
             if self.backdrop is None and not workspace.jobs.is_running(_BACKDROP):
                 workspace.jobs.run(_BACKDROP, backdrop_job(workspace), self._take_backdrop)
             if not missing:
-                workspace.jobs.cancel(_CELLS)
-            elif list(missing) != self._building or not workspace.jobs.is_running(_CELLS):
+                workspace.jobs.cancel(_PANELS)
+            elif list(missing) != self._building or not workspace.jobs.is_running(_PANELS):
                 self._building = list(missing)
                 work = partial(
                     build_all, stages, workspace.work.shown, missing, self._known_trees()
                 )
-                workspace.jobs.run(_CELLS, work, self._take, "Comparing")
+                workspace.jobs.run(_PANELS, work, self._take, "Comparing")
             self._keep_objects()
         self.changed.emit()
 
@@ -218,7 +220,7 @@ class Comparison:
         """The hierarchies at hand, which the stages may have dropped to save memory."""
         workspace, outcomes = self.workspace, self._outcomes.items()
         known = {
-            blueprint: built.tree for blueprint, built in outcomes if isinstance(built, BuiltCell)
+            blueprint: built.tree for blueprint, built in outcomes if isinstance(built, BuiltPanel)
         }
         if workspace.hierarchy is not None and workspace.work.builds.in_use is None:
             known[tree_settings(workspace.settings)] = workspace.hierarchy
@@ -233,8 +235,8 @@ class Comparison:
             if tree is working
         }
         self._follow_layers()
-        if self.is_on and layer is not None and 0 < len(self.cells) < MAX_CELLS:
-            self.add(self._layer_cell(layer))
+        if self.is_on and layer is not None and 0 < len(self.panels) < MAX_PANELS:
+            self.add(self._layer_panel(layer))
         else:
             self.resume()
 
@@ -243,37 +245,37 @@ class Comparison:
             self.resume()
 
     def _follow_layers(self) -> bool:
-        """Add a cell for each new hierarchy layer, and drop those of deleted ones.
+        """Add a panel for each new hierarchy layer, and drop those of deleted ones.
 
-        Returns whether the cells have changed.
+        Returns whether the panels have changed.
         """
         if not self.is_on or self.workspace.picture is None:
             return False
         offered = self.workspace.hierarchy_layers.offered()
-        held = {hierarchy_in(layer): self._layer_cell(layer) for layer in offered}
-        before = [(cell, cell.title) for cell in self.cells]
-        for axis, cells in list(self._cells.items()):
-            trees = [cell.imported.tree if cell.imported else None for cell in cells]
-            cells[:] = [
-                held.get(tree, cell)
-                for tree, cell in zip(trees, cells, strict=True)
-                if tree in held or tree not in self._given_a_cell
+        held = {hierarchy_in(layer): self._layer_panel(layer) for layer in offered}
+        before = [(panel, panel.title) for panel in self.panels]
+        for axis, panels in list(self._panels.items()):
+            trees = [panel.imported.tree if panel.imported else None for panel in panels]
+            panels[:] = [
+                held.get(tree, panel)
+                for tree, panel in zip(trees, panels, strict=True)
+                if tree in held or tree not in self._given_a_panel
             ]
-            if not cells:
-                del self._cells[axis]
-        for tree, cell in held.items():
-            is_new = tree not in self._given_a_cell and cell not in self.cells
-            if is_new and self.axis == "hierarchy" and len(self.cells) < MAX_CELLS:
-                self.cells.append(cell)
-            if cell in self.cells:
-                self._given_a_cell.add(tree)
-        return before != [(cell, cell.title) for cell in self.cells]
+            if not panels:
+                del self._panels[axis]
+        for tree, panel in held.items():
+            is_new = tree not in self._given_a_panel and panel not in self.panels
+            if is_new and self.axis == "hierarchy" and len(self.panels) < MAX_PANELS:
+                self.panels.append(panel)
+            if panel in self.panels:
+                self._given_a_panel.add(tree)
+        return before != [(panel, panel.title) for panel in self.panels]
 
     def _take_backdrop(self, backdrop: Backdrop) -> None:
         self.backdrop = backdrop
         self.changed.emit()
 
-    def _take(self, result: tuple[Blueprint, BuiltCell | str]) -> None:
+    def _take(self, result: tuple[Blueprint, BuiltPanel | str]) -> None:
         blueprint, self._outcomes[blueprint] = result
         self._building.remove(blueprint)
         self._keep_objects()
@@ -289,11 +291,11 @@ class Comparison:
         self.scores.follow(self._trees(), self.look.regions)
 
     def _trees(self) -> list[Hierarchy]:
-        cells = self.cells if self.is_on and self._outcomes else []
-        return [built.tree for built in map(self.built, cells) if built is not None]
+        panels = self.panels if self.is_on and self._outcomes else []
+        return [built.tree for built in map(self.built, panels) if built is not None]
 
     def _forget(self) -> None:
-        for job in (_CELLS, _BACKDROP):
+        for job in (_PANELS, _BACKDROP):
             self.workspace.jobs.cancel(job)
         self._outcomes, self._building, self.backdrop = {}, [], None
         self._keep_objects()
@@ -316,14 +318,14 @@ class Comparison:
         is_step = self.is_on and bool(workspace.folder.folder) and self._shown.work != before.work
         self._working_combination = {}
         if not (is_same and workspace.annotation and workspace.work.view.time_point):
-            self._given_a_cell.clear()  # they come back, but a hierarchy is of one time point only
-        for cells in self._cells.values():
-            cells[:] = [cell for cell in cells if not cell.is_imported]
+            self._given_a_panel.clear()  # they come back, but a hierarchy is of one time point only
+        for panels in self._panels.values():
+            panels[:] = [panel for panel in panels if not panel.is_imported]
         if is_same or (is_step and is_alike and self._shown.layer == before.layer):
             self._forget()
         else:
-            cells = self._cells.get("hierarchy", [])
-            self._cells = {"hierarchy": cells} if cells else {}
+            panels = self._panels.get("hierarchy", [])
+            self._panels = {"hierarchy": panels} if panels else {}
             self.stop()
         if is_step:
             workspace.jobs.later(self.start)
@@ -334,5 +336,5 @@ class Comparison:
             identity_of(work), identity_of(self.workspace.image), work and work.view.geometry
         )
 
-    def _layer_cell(self, layer: Layer) -> Cell:
-        return imported_cell(self.workspace.work.imported_as(hierarchy_in(layer), layer.name))
+    def _layer_panel(self, layer: Layer) -> Panel:
+        return imported_panel(self.workspace.work.imported_as(hierarchy_in(layer), layer.name))

@@ -8,11 +8,11 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from napari_hws.widgets.compare.add_menu import AddMenu
 from napari_hws.widgets.compare.brushes import GridBrushes
 from napari_hws.widgets.compare.canvas import GridCanvas
-from napari_hws.widgets.compare.cell_list import CellList
-from napari_hws.widgets.compare.cells import VARIABLES
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.compare.figure import GridFigureDialog
 from napari_hws.widgets.compare.look_form import LookForm
+from napari_hws.widgets.compare.panel_list import PanelList
+from napari_hws.widgets.compare.panels import VARIABLES
 from napari_hws.widgets.compat.side_panel import keep_side_panel
 from napari_hws.widgets.controls.brush_keys import bind_brush_keys
 from napari_hws.widgets.controls.buttons import button
@@ -27,7 +27,7 @@ class CompareDock(Dock):
     """One click shows the image beside the saliency maps of five hierarchies."""
 
     title = "Compare"
-    hint = "Click the cell that you like best. Drag to pan, and scroll to zoom."
+    hint = "Click the panel that you like best. Drag to pan, and scroll to zoom."
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
@@ -36,12 +36,14 @@ class CompareDock(Dock):
         self.chooser = ImageChooser(self)
         self.toggle = button("", "", self.guarded(self._toggle))
         self.toggle.setStyleSheet("font-weight: bold; padding: 6px;")
-        self.go_on = button("Continue", "Build the missing cells.", self.guarded(comparison.resume))
-        self.axis = Choice("Compare", "What differs from cell to cell.")
+        self.go_on = button(
+            "Continue", "Build the missing panels.", self.guarded(comparison.resume)
+        )
+        self.axis = Choice("Compare", "What differs from panel to panel.")
         self.axis.offer_kinds(VARIABLES, comparison.axis)
         self.axis.changed.connect(self.guarded(self._vary))
         self._form = form(self.axis)
-        self.cells = CellList(self, comparison)
+        self.panels = PanelList(self, comparison)
         self.add = AddMenu(self, comparison)
         self.export = button(
             "Export figure...", "Save the grid as PNG, PDF or SVG.", self.guarded(self.open_figure)
@@ -55,18 +57,18 @@ class CompareDock(Dock):
         tools.setContentsMargins(0, 0, 0, 0)
         tools.addWidget(row(self.toggle, self.go_on))
         tools.addWidget(self._form.native)
-        tools.addWidget(self.cells)
+        tools.addWidget(self.panels)
         tools.addWidget(row(self.add.button, self.export))
         tools.addWidget(self.look)
         tools.addWidget(self.brushes)
-        tools.addWidget(self.cells.caption)
+        tools.addWidget(self.panels.caption)
         self.body.addWidget(self.chooser)
         self.view_note = view_note(self)
         self.body.addWidget(self._tools)
         self.body.addStretch()
 
         self.listen(comparison.changed, lambda: keep_side_panel(self, has_layers=comparison.is_on))
-        self.listen(self.canvas.pointed, self.cells.describe)
+        self.listen(self.canvas.pointed, self.panels.describe)
         self.listen(comparison.changed, self._refresh)
         self.listen(self.workspace.jobs.changed, self._refresh)
         bind_brush_keys(self)
@@ -99,7 +101,7 @@ class CompareDock(Dock):
         else:
             self.comparison.start()
             self.workspace.status.say(
-                "Pan and zoom in any cell. Choose the working one in the list."
+                "Pan and zoom in any panel. Choose the working one in the list."
             )
 
     def _vary(self) -> None:

@@ -9,7 +9,7 @@ from napari_hws.widgets.figures.plane import Plane
 
 
 class GridFigureDialog(FigureDialog):
-    """The image and a panel for each cell, with the cell's filter and score in its title."""
+    """The image and a panel for each panel, with the panel's filter and score in its title."""
 
     file_name = "comparison"
 
@@ -21,21 +21,21 @@ class GridFigureDialog(FigureDialog):
 
     def panels(self, plane: Plane) -> list[FigurePanel]:
         comparison, look = self._comparison, self._comparison.look
-        if None in map(comparison.outcome, comparison.cells):
-            raise InputError("Export the figure once the grid shows every cell.")
+        if None in map(comparison.outcome, comparison.panels):
+            raise InputError("Export the figure once the grid shows every panel.")
         strokes = plane.pick(self._workspace.work.results.shown_markers) if look.objects else None
-        panels = [FigurePanel("Original", None, strokes)]
-        for cell in comparison.cells:
-            if (built := comparison.built(cell)) is not None:
+        drawn = [FigurePanel("Original", None, strokes)]
+        for panel in comparison.panels:
+            if (built := comparison.built(panel)) is not None:
                 objects = comparison.objects.of(built.tree)
-                title = cell.title
+                title = panel.title
                 if look.regions is not None:
                     count = built.contours.count(look.regions)
                     title += f", {count:,} region{'s' * (count != 1)}"
                 lines = built.contours.steps, built.greys(look)
                 labels = None if objects is None else plane.pick(objects.shown)
-                panels.append(FigurePanel(f"{title}\n{comparison.details(cell)}", lines, labels))
-        return panels
+                drawn.append(FigurePanel(f"{title}\n{comparison.details(panel)}", lines, labels))
+        return drawn
 
     def _on_change(self) -> None:
         if self.isVisible():

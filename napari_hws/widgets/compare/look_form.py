@@ -1,4 +1,4 @@
-"""The controls for how every cell is shown."""
+"""The controls for how every panel is shown."""
 
 import math
 
@@ -24,11 +24,11 @@ class LookForm(QWidget):
         self.same = QCheckBox("Same number of regions")
         self.same.setToolTip(
             "Show each hierarchy's finest cut with at most this many regions. Contours that "
-            "tie come and go together, so a cell may have fewer."
+            "tie come and go together, so a panel may have fewer."
         )
         self.regions = QSpinBox(minimum=2, maximum=MAX_REGIONS, value=_FIRST_REGIONS)
         self.regions.setKeyboardTracking(False)
-        self.regions.setToolTip("The most regions that a cell shows.")
+        self.regions.setToolTip("The most regions that a panel shows.")
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setToolTip(self.regions.toolTip())
         self.slider.setRange(_notch(2), _notch(MAX_REGIONS))

@@ -98,19 +98,19 @@ TRANSFERS = {
     "rank": Transfer(
         "Rank",
         "The fewer regions a cut needs to show a contour, the brighter it is. "
-        "Equal brightness means the same in every cell.",
+        "Equal brightness means the same in every panel.",
         _rank,
     ),
     "log": Transfer(
         "Logarithmic",
         "The logarithm of the level, over three decades. Each hierarchy has its own unit, "
-        "so brightness cannot be compared between cells.",
+        "so brightness cannot be compared between panels.",
         _logarithmic,
     ),
     "linear": Transfer(
         "Linear",
         "The level itself. Each hierarchy has its own unit, so brightness cannot be compared "
-        "between cells.",
+        "between panels.",
         _linear,
     ),
 }

@@ -1,4 +1,4 @@
-"""Each cell's answer to the user's markers, by Algorithm 1."""
+"""Each panel's answer to the user's markers, by Algorithm 1."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,10 +16,10 @@ from napari_hws.segmentation.stages import start_live
 from napari_hws.widgets.workspace.workspace import Workspace
 
 _JOB = "compare objects"
-_BYTES = 16  # for each pixel, in one cell
+_BYTES = 16  # for each pixel, in one panel
 
 
-class CellObjects:
+class PanelObjects:
     """One hierarchy's objects. `shown` holds them, with the strokes on top."""
 
     def __init__(self, live: LiveSegmentation, markers: np.ndarray) -> None:
@@ -38,7 +38,7 @@ class CellObjects:
         return union(changed, edited)
 
 
-class CellResults:
+class PanelResults:
     """Keeps the objects of several hierarchies in step with the markers, once there are any."""
 
     replaced = Signal()  # a hierarchy got or lost its objects
@@ -47,10 +47,10 @@ class CellResults:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._trees: list[Hierarchy] = []
-        self._ready: dict[Hierarchy, CellObjects] = {}
+        self._ready: dict[Hierarchy, PanelObjects] = {}
         self._border = workspace.settings.frame
 
-    def of(self, tree: Hierarchy) -> CellObjects | None:
+    def of(self, tree: Hierarchy) -> PanelObjects | None:
         return self._ready.get(tree)
 
     def keep(self, trees: list[Hierarchy]) -> None:
@@ -86,15 +86,15 @@ class CellResults:
         if not markers[painted].any():
             return
 
-        def work() -> Iterator[CellObjects]:
+        def work() -> Iterator[PanelObjects]:
             for tree in missing:
                 memory.check_room(tree.shape, _BYTES * markers.size)
-                yield CellObjects(start_live(tree, picture, settings), markers.copy())
+                yield PanelObjects(start_live(tree, picture, settings), markers.copy())
 
-        def take(objects: CellObjects) -> None:
+        def take(objects: PanelObjects) -> None:
             # The brush has moved on meanwhile.
             objects.follow(self._workspace.work.results.shown_markers, None)
             self._ready[objects.live.tree] = objects
             self.replaced.emit()
 
-        self._workspace.jobs.run(_JOB, work, take, "Finding each cell's object")
+        self._workspace.jobs.run(_JOB, work, take, "Finding each panel's object")

@@ -1,4 +1,4 @@
-"""Each cell's F-measure against the ground truth."""
+"""Each panel's F-measure against the ground truth."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,7 +11,7 @@ from napari_hws.evaluation.boundary_curve import boundary_curve
 from napari_hws.evaluation.measures import score
 from napari_hws.evaluation.objects import object_scores
 from napari_hws.evaluation.truth import GroundTruth
-from napari_hws.widgets.compare.objects import CellObjects, CellResults
+from napari_hws.widgets.compare.objects import PanelObjects, PanelResults
 from napari_hws.widgets.workspace.workspace import Workspace
 
 _JOB = "compare scores"
@@ -25,12 +25,12 @@ class Score(NamedTuple):
     value: float
 
 
-class CellScores:
-    """Scores a cell's objects while there are strokes, and otherwise its boundaries."""
+class PanelScores:
+    """Scores a panel's objects while there are strokes, and otherwise its boundaries."""
 
     changed = Signal()
 
-    def __init__(self, workspace: Workspace, objects: CellResults) -> None:
+    def __init__(self, workspace: Workspace, objects: PanelResults) -> None:
         self._workspace, self._objects = workspace, objects
         self._keys: dict[Hierarchy, Key] = {}
         self._scores: dict[Key, Score] = {}
@@ -42,7 +42,7 @@ class CellScores:
 
     @property
     def stalled(self) -> bool:
-        """Whether a cancel left cells unscored."""
+        """Whether a cancel left panels unscored."""
         is_missing = any(key not in self._scores for key in self._keys.values())
         return is_missing and not self._workspace.jobs.is_running(_JOB)
 
@@ -64,7 +64,7 @@ class CellScores:
         self._scores = {key: one for key, one in self._scores.items() if key in tasks}
         jobs.cancel(_JOB)
         if missing := {key: task for key, task in tasks.items() if key not in self._scores}:
-            jobs.run(_JOB, partial(_run, missing), self._take, "Scoring the cells")
+            jobs.run(_JOB, partial(_run, missing), self._take, "Scoring the panels")
         self._keys = keys
         self._show()
 
@@ -91,7 +91,7 @@ def _run(tasks: dict[Key, Callable[[], Score]]) -> Iterator[tuple[Key, Score]]:
         yield key, task()
 
 
-def _of_objects(objects: CellObjects, truth: GroundTruth) -> Score:
+def _of_objects(objects: PanelObjects, truth: GroundTruth) -> Score:
     found = objects.live.labels.copy()  # the brush goes on writing to them
     return Score("F", object_scores(found, truth).f)
 

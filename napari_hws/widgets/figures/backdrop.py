@@ -26,7 +26,7 @@ class Backdrop:
     gamma: float
 
     def levels(self) -> np.ndarray | list[np.ndarray]:
-        """A large flat picture as a pyramid of views, so that no cell uploads all of it."""
+        """A large flat picture as a pyramid of views, so that no panel uploads all of it."""
         levels = [self.pixels]
         while self.pixels.ndim - self.is_rgb == 2 and max(levels[-1].shape) > _LARGEST_TEXTURE:
             levels.append(levels[-1][::2, ::2])

@@ -57,8 +57,6 @@ class HierarchyForm:
             decimals=3,
         )
         self.hierarchy = hierarchy_choice(dock)
-        self.hierarchy.label = "Merging"
-        self.hierarchy.tooltip = f"{self.hierarchy.tooltip} The papers call it the hierarchy."
         self.min_area = area_box(dock)
         self.min_area.tooltip = f"{self.min_area.tooltip} The papers call it the area filter."
         self.diagonal = CheckBox(

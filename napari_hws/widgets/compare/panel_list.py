@@ -1,4 +1,4 @@
-"""The list of the grid's cells, with the number of regions and the score of each."""
+"""The list of the grid's panels, with the number of regions and the score of each."""
 
 from functools import partial
 from typing import Any
@@ -17,9 +17,9 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_hws.widgets.compare.building import BuiltCell
-from napari_hws.widgets.compare.cells import Cell
+from napari_hws.widgets.compare.building import BuiltPanel
 from napari_hws.widgets.compare.comparison import Comparison
+from napari_hws.widgets.compare.panels import Panel
 from napari_hws.widgets.controls.buttons import literal
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import plain_label
@@ -30,9 +30,9 @@ _CROSS, _SPACING = 18, 4  # the width of a row's last button, and between its pa
 def _columns() -> tuple[QLabel, QLabel]:
     """The labels for a number of regions and for a score, which line up from row to row."""
     count, score = QLabel(), QLabel()
-    count.setToolTip("The regions that a cell shows.")
+    count.setToolTip("The regions that a panel shows.")
     score.setToolTip(
-        "Against the ground truth: the F-measure of a cell's object, or without strokes that of "
+        "Against the ground truth: the F-measure of a panel's object, or without strokes that of "
         "its boundaries (FB). Higher is better; 1 is perfect."
     )
     for label in (count, score):
@@ -53,12 +53,12 @@ class _ElidingRadioButton(QRadioButton):
         QStylePainter(self).drawControl(QStyle.ControlElement.CE_RadioButton, option)
 
 
-class CellRow(QWidget):
-    """One cell: a button that makes it the working one, its figures, and a way to remove it."""
+class PanelRow(QWidget):
+    """One panel: a button that makes it the working one, its figures, and a way to remove it."""
 
-    def __init__(self, cells: "CellList", cell: Cell) -> None:
+    def __init__(self, panels: "PanelList", panel: Panel) -> None:
         super().__init__()
-        self._cells, self.cell = cells, cell
+        self._panels, self.panel = panels, panel
         self.choose = _ElidingRadioButton()
         self.choose.setAutoExclusive(False)
         self.choose.setToolTip("Work with this hierarchy in every dock.")
@@ -66,7 +66,7 @@ class CellRow(QWidget):
         self.count, self.score = _columns()
         self.remove = QToolButton()
         self.remove.setText("\N{MULTIPLICATION SIGN}")
-        self.remove.setToolTip("Remove this cell.")
+        self.remove.setToolTip("Remove this panel.")
         self.remove.setStyleSheet("padding: 0; min-width: 16px; min-height: 16px;")
         self.remove.setFixedWidth(_CROSS)
         layout = QHBoxLayout(self)
@@ -79,18 +79,18 @@ class CellRow(QWidget):
 
     def event(self, event: Any) -> bool:
         if event.type() in (QEvent.Type.Enter, QEvent.Type.Leave):
-            self._cells.describe(self.cell if event.type() == QEvent.Type.Enter else None)
+            self._panels.describe(self.panel if event.type() == QEvent.Type.Enter else None)
         return super().event(event)
 
 
-class CellList(QWidget):
-    """A row for each cell. `caption` explains the one under the pointer, or the working one."""
+class PanelList(QWidget):
+    """A row for each panel. `caption` explains the one under the pointer, or the working one."""
 
     def __init__(self, dock: Dock, comparison: Comparison) -> None:
         super().__init__()
         self._dock, self._comparison = dock, comparison
-        self.rows: list[CellRow] = []
-        self._pointed: Cell | None = None
+        self.rows: list[PanelRow] = []
+        self._pointed: Panel | None = None
         self.caption = plain_label()
         self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.caption.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
@@ -108,35 +108,35 @@ class CellList(QWidget):
             dock.listen(signal, self._refresh)
         self._refresh()
 
-    def describe(self, pointed: Cell | None) -> None:
+    def describe(self, pointed: Panel | None) -> None:
         comparison, self._pointed = self._comparison, pointed
-        cells = comparison.cells
-        cell = pointed if pointed in cells else next(filter(comparison.is_working, cells), None)
-        outcome = cell and comparison.outcome(cell)
+        panels = comparison.panels
+        panel = pointed if pointed in panels else next(filter(comparison.is_working, panels), None)
+        outcome = panel and comparison.outcome(panel)
         if isinstance(outcome, str):
             self.caption.setText(outcome)
         else:
-            self.caption.setText("" if cell is None else f"{cell.title}: {cell.summary}")
+            self.caption.setText("" if panel is None else f"{panel.title}: {panel.summary}")
 
     def _refresh(self) -> None:
         comparison = self._comparison
-        if [row.cell for row in self.rows] != comparison.cells:
+        if [row.panel for row in self.rows] != comparison.panels:
             for row in self.rows:
                 row.hide()
                 row.deleteLater()
-            self.rows = [self._add_row(cell) for cell in comparison.cells]
+            self.rows = [self._add_row(panel) for panel in comparison.panels]
         names: list[str] = []
-        for row, cell in zip(self.rows, comparison.cells, strict=True):
-            outcome = comparison.outcome(cell)
-            score = comparison.scores.of(outcome.tree) if isinstance(outcome, BuiltCell) else None
+        for row, panel in zip(self.rows, comparison.panels, strict=True):
+            outcome = comparison.outcome(panel)
+            score = comparison.scores.of(outcome.tree) if isinstance(outcome, BuiltPanel) else None
             row.score.setText("..." if score is None else f"{score.value:.3f}")
             names += [] if score is None else [score.name]
-            row.choose.setText(literal(cell.title))
-            row.choose.setChecked(comparison.is_working(row.cell))
-            can_wait = outcome is None and row.cell.change is not None
-            row.choose.setEnabled(can_wait or isinstance(outcome, BuiltCell))
+            row.choose.setText(literal(panel.title))
+            row.choose.setChecked(comparison.is_working(row.panel))
+            can_wait = outcome is None and row.panel.change is not None
+            row.choose.setEnabled(can_wait or isinstance(outcome, BuiltPanel))
             row.remove.setEnabled(len(self.rows) > 1)
-            if isinstance(outcome, BuiltCell):
+            if isinstance(outcome, BuiltPanel):
                 row.count.setText(f"{outcome.contours.count(comparison.look.regions):,}")
             else:
                 row.count.setText("failed" if outcome else "..." if comparison.is_on else "")
@@ -146,10 +146,10 @@ class CellList(QWidget):
             label.setVisible(bool(names))
         self.describe(self._pointed)
 
-    def _add_row(self, cell: Cell) -> CellRow:
-        row, guarded = CellRow(self, cell), self._dock.guarded
-        row.choose.clicked.connect(guarded(partial(self._comparison.make_working, cell)))
+    def _add_row(self, panel: Panel) -> PanelRow:
+        row, guarded = PanelRow(self, panel), self._dock.guarded
+        row.choose.clicked.connect(guarded(partial(self._comparison.make_working, panel)))
         row.choose.clicked.connect(lambda: self._refresh())
-        row.remove.clicked.connect(guarded(partial(self._comparison.remove, cell)))
+        row.remove.clicked.connect(guarded(partial(self._comparison.remove, panel)))
         self._layout.addWidget(row)
         return row

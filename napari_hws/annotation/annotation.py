@@ -282,6 +282,7 @@ class Annotation(Proofreading):
 
     def table(self) -> list[dict[str, Any]]:
         """A row of measurements for each object, kept or painted, of every set and time point."""
+        self.source.check_unchanged()
         return self.exported().rows()
 
     def export(self, path: FileName, format: str | None = None) -> None:
@@ -310,6 +311,7 @@ class Annotation(Proofreading):
             self.status.say(text, is_problem=is_partial)
 
         def write() -> list[Path]:
+            objects.source.check_unchanged()
             paths = exporter.add(objects, path) + exporter.finish(path)
             return paths + list(map(exporter.write_legend, legends_of(path, format)))
 

@@ -65,6 +65,7 @@ class Editor:
         self.is_paused = jobs.in_background  # a paused annotation takes edits, and starts no job
         self.recovery, self.search = Recovery(self), Search(self)
         self.events.picture_ready.connect(self._follow_cut)
+        jobs.run(("fingerprint", id(self)), source.take_fingerprints, bool, lasting=True)
         self._dragged: Contents | None = None  # the contents before the drag that is under way
         self._unpainted: object = None  # a checksum of the result before it
 

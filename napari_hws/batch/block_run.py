@@ -17,7 +17,7 @@ from napari_hws.core import memory
 from napari_hws.core.boxes import even_sides, shape_of
 from napari_hws.core.grid import Box
 from napari_hws.core.threads import core_count
-from napari_hws.io.fingerprints import digest_of_file
+from napari_hws.image.raster import Raster
 from napari_hws.io.readers.lazy import lazy_array
 from napari_hws.io.writers.labels import is_zarr_name, write_placed_labels, zarr_version
 
@@ -41,7 +41,7 @@ class BlockRun:
         self._job, self._image = job, job.open()
         view = self._image.view
         sides = even_sides(view.shape, BLOCK_PIXELS, block_objects.THICKNESS)
-        image = digest_of_file(job.image, job.series)
+        image = Raster.of_file(job.image, job.series)[0].fingerprint
         changed = job.image.stat().st_mtime_ns if job.image.is_file() else None
         asked = job.recipe, job.selection, sides
         key = hashlib.sha256(repr((image, changed, asked, version("napari-hws"))).encode())

@@ -1,6 +1,7 @@
 """An array that an annotation reads, with where it comes from."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import prod
@@ -17,7 +18,11 @@ from napari_hws.core.grid import Box
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.slabs import slabs
 from napari_hws.image.view import Shape, View, centres, edges
-from napari_hws.io.fingerprints import Fingerprint
+from napari_hws.io.file_names import stem_of
+from napari_hws.io.fingerprints import FileStamp, Fingerprint
+from napari_hws.io.listing import series_numbers
+from napari_hws.io.readers.images import chosen_series, is_read_in_parts, list_series, read_levels
+from napari_hws.io.stored import StoredImage
 
 #: A sample of a lazy image is at most this many pixels wide and high.
 _SAMPLE_SIDE = 2048
@@ -42,6 +47,11 @@ class Raster:
     channel_names: tuple[str, ...] = ()  # of the stains, if its file names them
     series: int | None = None  # None is a file's only image, or its main one
     series_titles: Mapping[int | None, str] = field(default_factory=dict)  # of all in its file
+    _stamp: FileStamp | None = field(init=False, repr=False)  # of the file, when it was opened
+
+    def __post_init__(self) -> None:
+        stamp = FileStamp.of(self.path) if self.path and self.levels else None
+        self._stamp = stamp if stamp and stamp.state else None
 
     @classmethod
     def of(cls, name: str, array: Any) -> Self:
@@ -62,6 +72,28 @@ class Raster:
             raise InputError(f"The {name} must be one array, with rows of one length.") from error
         return cls(name, (numeric(array, name),))
 
+    @classmethod
+    def of_file(
+        cls, path: Path, series: int | None = None, *, or_first: bool = False
+    ) -> tuple[Self, StoredImage]:
+        """An image of a file, and its header. With `or_first`, no `series` means the first."""
+        every = list_series(path)
+        numbers = series_numbers(every)
+        if or_first and series is None and None not in numbers:
+            series = next(n for n, one in enumerate(every) if not one.is_minor)
+        index = chosen_series(path, every, series)
+        stored, series = every[index].open(), numbers[index]
+        image = cls(
+            stem_of(path) if series is None else f"{stem_of(path)} {every[index].title}",
+            tuple(read_levels(stored, is_read_in_parts(stored))),
+            stored.axes.endswith("S"),
+            path.absolute(),
+            channel_names=stored.channel_names,
+            series=series,
+            series_titles={n: one.title for n, one in zip(numbers, every, strict=True)},
+        )
+        return image, stored
+
     def with_colours(self, axis: int) -> Self:
         """This array with an axis of it as RGB. A lazy one stays lazy."""
         [data] = self.levels
@@ -80,16 +112,52 @@ class Raster:
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
-        """Slow the first time, so ask for it in a worker."""
+        """What the image is recognised by. The first call is slow, so make it in a worker."""
         name = self.name if self.path is None else self.path.name
-        return Fingerprint.of(name, self.shapes[0], self.levels[0], self.path, self.series)
+        file = self.path if self._stamp is None or self._stamp.is_current else None
+        return Fingerprint.of(name, self.shapes[0], self.levels[0], file, self.series)
+
+    @property
+    def is_lazy(self) -> bool:
+        """Whether its pixels are fetched when they are read, and not held in memory."""
+        return not isinstance(self.levels[0], np.ndarray)
+
+    def check_unchanged(self, *, thorough: bool = True) -> None:
+        """Raise InputError if the file holds another image now, or is missing and still needed.
+
+        Unless `thorough`, the content is compared only if the file seems to have been written to.
+        """
+        path, stamp = self.path, self._stamp
+        if path is None or stamp is None or not self.is_as_in_file:
+            return
+        if stamp.is_current and not (thorough and self.is_lazy and path.is_dir()):
+            return
+        if not path.exists():
+            if self.is_lazy:
+                raise InputError(
+                    f"Cannot read {path}: it has been moved, renamed or deleted. Put it back, or "
+                    "save the work and open that again."
+                )
+            return
+        known, stamp = self.fingerprint, FileStamp.of(path)
+        try:
+            now = self if self.is_lazy else Raster.of_file(path, self.series)[0]
+            found = Fingerprint.of(path.name, now.shapes[0], now.levels[0], path, self.series)
+        except InputError:
+            found = None
+        if not (found and (known.file or found.pixels) and known.matches(found)):
+            raise InputError(
+                f"{path} has changed since it was opened, and is no longer the image that is "
+                "worked on. Put the earlier file back, or save the work and open that again."
+            )
+        self._stamp = stamp
 
     @cached_property
     def is_grey(self) -> bool:
         """Whether it is grey that was saved as RGB. Of a lazy one, only a `sample` is read."""
         if not self.rgb:
             return False
-        pixels = self.levels[0] if isinstance(self.levels[0], np.ndarray) else self.sample()
+        pixels = self.sample() if self.is_lazy else self.levels[0]
         if pixels is not self.levels[0] and pixels[..., :3].min() == pixels[..., :3].max():
             return False  # a blank sample says nothing of the rest
         parts = (pixels[rows] for rows in slabs(pixels.shape))
@@ -103,7 +171,8 @@ class Raster:
         for axis in others:
             length = min(shape[axis], _SAMPLE_SIDE if axis in others[-2:] else 1)
             index[axis] = slice((shape[axis] - length) // 2, (shape[axis] + length) // 2)
-        return np.asarray(self.levels[-1][tuple(index)])
+        with self.reading():
+            return np.asarray(self.levels[-1][tuple(index)])
 
     @property
     def paths(self) -> list[Path]:
@@ -136,15 +205,26 @@ class Raster:
         On a coarser grid each is the one under its centre, or a mean so that thin walls stay whole.
         """
         own, data = self.under(replace(view, sampled=None))
-        if view.sampled is None:
-            return own.read(data, box)
-        return self._read_on(view, own, box, _averaged if has_walls else _picked)
+        with self.reading():
+            if view.sampled is None:
+                return own.read(data, box)
+            return self._read_on(view, own, box, _averaged if has_walls else _picked)
 
     def read_own(self, view: View, box: Box | None = None) -> np.ndarray:
         """As `read`, for a view of this array, with its choice of channels."""
-        if view.sampled is None:
-            return view.read(self.levels[view.level], box)
-        return self._read_on(view, view, box, _picked)
+        with self.reading():
+            if view.sampled is None:
+                return view.read(self.levels[view.level], box)
+            return self._read_on(view, view, box, _picked)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Guard a read of `levels`. Zarr gives zeros for a missing file, so that is checked."""
+        try:
+            yield
+        finally:
+            if self.is_lazy:
+                self.check_unchanged(thorough=False)
 
     def _read_on(self, view: View, own: View, box: Box | None, shrink: _Shrink) -> np.ndarray:
         """Read a view's grid from the coarsest level that is fine enough, a tile at a time."""

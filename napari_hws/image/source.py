@@ -27,9 +27,6 @@ from napari_hws.image.transform import Transform
 from napari_hws.image.view import View
 from napari_hws.io import units
 from napari_hws.io.calibration import Calibration, as_matrix
-from napari_hws.io.file_names import stem_of
-from napari_hws.io.listing import series_numbers
-from napari_hws.io.readers.images import chosen_series, is_read_in_parts, list_series, read_levels
 
 COLOURS = "Red", "Green", "Blue"
 
@@ -75,21 +72,7 @@ class Source:
     @classmethod
     def of_file(cls, path: Path, series: int | None = None, *, or_first: bool = False) -> Self:
         """An image of a file. With `or_first`, no `series` of several means the first."""
-        every = list_series(path)
-        numbers = series_numbers(every)
-        if or_first and series is None and None not in numbers:
-            series = next(n for n, one in enumerate(every) if not one.is_minor)
-        index = chosen_series(path, every, series)
-        stored, series = every[index].open(), numbers[index]
-        image = Raster(
-            stem_of(path) if series is None else f"{stem_of(path)} {every[index].title}",
-            tuple(read_levels(stored, is_read_in_parts(stored))),
-            stored.axes.endswith("S"),
-            path.absolute(),
-            channel_names=stored.channel_names,
-            series=series,
-            series_titles={n: one.title for n, one in zip(numbers, every, strict=True)},
-        )
+        image, stored = Raster.of_file(path, series, or_first=or_first)
         view = View.of(image.shapes, stored.axes.rstrip("S"), image.rgb)
         return cls(image, view, Transform.of_file(stored.axes, stored.calibration))
 
@@ -184,6 +167,18 @@ class Source:
         self.view.check()
         for other in self.rasters[1:]:
             other.under(self.view)
+
+    def take_fingerprints(self) -> None:
+        """Note which images the lazy files hold, while they are still there. This may be slow."""
+        for raster in self.rasters:
+            if raster.is_lazy:
+                _ = raster.fingerprint
+
+    def check_unchanged(self) -> None:
+        """Raise InputError if a file in use is not the one that was opened. This may be slow."""
+        for raster in self.rasters:
+            if raster is self.image or raster.is_lazy:  # exports name the image's file
+                raster.check_unchanged()
 
     @property
     def has_parts(self) -> bool:

@@ -63,7 +63,8 @@ def objects_in(labels: Raster, view: View, class_key: str) -> list[KeptObject]:
         pieces: dict[int, list[KeptObject]] = {}
         for tile in tiles(whole(own.shape), TILE_PIXELS):
             checkpoint()
-            numbers = _whole_numbers(replace(its_view, channels=(0,)).read(data, tile)[..., 0])
+            with labels.reading():
+                numbers = _whole_numbers(replace(its_view, channels=(0,)).read(data, tile)[..., 0])
             for number, box, mask in split_labels(numbers, tile):
                 name = edits.default_name(number)
                 found = KeptObject.at(own, box, mask, number, name, (), class_key)

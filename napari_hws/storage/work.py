@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
@@ -94,7 +95,9 @@ class Work:
         source = Source(self.source.image, self.source.view, self.source.transform)
         if self.checksum is not None or source.image.fingerprint.pixels or is_large(source.view):
             return self
-        return replace(self, checksum=source.checksums()[0])
+        with suppress(InputError):  # work whose image has gone must still be saved
+            return replace(self, checksum=source.checksums()[0])
+        return self
 
     def as_image(self, array: Any) -> Raster:
         """An array that the user says is this work's image."""

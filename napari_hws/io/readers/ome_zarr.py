@@ -9,6 +9,7 @@ import numpy as np
 import zarr
 
 from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
 from napari_hws.io.calibration import directions_in
 from napari_hws.io.readers.lazy import lazy_array
 from napari_hws.io.stored import Series, StoredImage, guessed_axes
@@ -43,6 +44,15 @@ def image_folders(path: Path) -> list[Path]:
     """The folder of each of `zarr_series`, in which its labels lie. A bare array has none."""
     node = open_node(path)
     return [] if isinstance(node, zarr.Array) else [path / at for at in _image_paths(path, node)]
+
+
+def finest_array(path: Path, series: int | None) -> Path:
+    """The folder that holds the pixels of one of `zarr_series`, at full resolution."""
+    for folder in image_folders(path)[series or 0 :][:1]:
+        return folder / str(
+            ome_metadata(open_node(folder))["multiscales"][0]["datasets"][0]["path"]
+        )
+    return path
 
 
 def label_images(path: Path, series: int | None = None) -> list[Path]:
@@ -129,4 +139,12 @@ def _lazy(path: Path, array: Any) -> Any:
     codecs = (*array.filters, *array.compressors, array.serializer)
     if array.dtype.kind not in "biuf" or "pickle" in repr(codecs).lower():
         raise InputError(f"{path} holds Python objects or text, and not an array of numbers.")
-    return lazy_array(path, array.__getitem__, array.shape, array.dtype, array.chunks)
+    absolute = path.absolute()
+
+    def read(box: Box) -> Any:
+        pixels = array[box]
+        if not absolute.exists():  # zarr takes a missing chunk for an empty one
+            raise InputError(f"Cannot read {path}: it has been moved, renamed or deleted.")
+        return pixels
+
+    return lazy_array(path, read, array.shape, array.dtype, array.chunks)

@@ -11,7 +11,7 @@ from napari_hws.core.boxes import whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.core.progress import checkpoint
-from napari_hws.core.tracking import TimePoint, carried
+from napari_hws.core.tracking import Frame, carried
 from napari_hws.image.view import View
 from napari_hws.objects import edits, reshaping
 from napari_hws.objects.history import Reopened
@@ -135,19 +135,19 @@ class Following:
             groups.setdefault(part or self._parts.around(room, grid=one.grid), []).append(one)
         return groups
 
-    def _frame(self, view: View) -> TimePoint:
+    def _frame(self, view: View) -> Frame:
         source = replace(self._source, view=view)
         source.check_fits()
         picture, _ = source.read()
         stages = (view == self._source.view and self._stages) or Stages(picture)
         self._settings = stages.resolve(self._settings)  # every frame is seen in the same way
-        return TimePoint(picture.channels, stages.weights(self._settings))
+        return Frame(picture.channels, stages.weights(self._settings))
 
     def _step(
         self,
         objects: list[KeptObject],
-        before: TimePoint,
-        after: TimePoint,
+        before: Frame,
+        after: Frame,
         view: View,
         there: dict[int, KeptObject],
         found: dict[int, KeptObject],

@@ -26,15 +26,15 @@ MIN_MATCH = 0.3
 HELD, MAX_FALL = 0.35, 0.2
 
 
-class TimePoint(NamedTuple):
-    """A picture with its channels last, and its contours."""
+class Frame(NamedTuple):
+    """One time point of a movie: its pixels, with the channels last, and its contours."""
 
     pixels: NDArray[Any]
     weights: EdgeWeights
 
 
 def carried(
-    box: Box, mask: Bools, before: TimePoint, after: TimePoint, spacing: Sequence[float]
+    box: Box, mask: Bools, before: Frame, after: Frame, spacing: Sequence[float]
 ) -> tuple[Box, Bools] | None:
     """The box and mask of the object at the time point `after`, or None if it is lost."""
     shape, steps = after.weights.shape, np.divide(spacing, min(spacing))

@@ -338,9 +338,9 @@ class Annotation(Proofreading):
         def done(is_written: bool) -> None:
             self.events.file_changed.emit()
             if not is_written:
+                other_way = ", or replace it (overwrite=True)" if file.conflict else ""
                 raise InputError(
-                    f"Nothing was saved: {target.name} holds other work than this was begun "
-                    "from. Save under another name, or replace it (overwrite=True)."
+                    f"Nothing was saved: {file.refusal} Save under another name{other_way}."
                 )
             self.status.say(f"Saved {target.name}: {summary}.")
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from napari_hws.image.source import Source
 from napari_hws.image.transform import Transform
 from napari_hws.image.view import TimePoint
 from napari_hws.io.readers.plain import plain_readings
+from napari_hws.objects.classes import ObjectClass
 from napari_hws.objects.history import Contents
 from napari_hws.objects.label_array import LabelArray
 from napari_hws.objects.lazy_labels import LazyLabels
@@ -28,6 +29,14 @@ from napari_hws.segmentation.imported import ImportedHierarchy
 SUFFIX = ".hws"
 #: The result at each time point where it is up to date, as objects without names or strokes.
 SavedResults = dict[TimePoint, list[KeptObject]]
+
+
+class Header(NamedTuple):
+    """What a saved file says of its image, its classes and its sets. The image has no pixels."""
+
+    image: Raster
+    classes: tuple[ObjectClass, ...]
+    sets: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from napari_hws.core.errors import InputError
 from napari_hws.io.atomic import atomic_write
 from napari_hws.objects.history import Contents
-from napari_hws.storage.work import Work
+from napari_hws.storage.work import Header, Work
 
 
 def read_work(path: str | os.PathLike[str]) -> Work:
@@ -48,6 +49,15 @@ def read_with_digest(path: Path) -> tuple[Work, str]:
         raise InputError(f"Cannot open {path}: {error.strerror or error}.") from error
 
 
+def read_header(path: Path) -> Header | None:
+    """The header of saved work, or None if the file cannot be read. `read_work` says why."""
+    from napari_hws.storage import work_format
+
+    with suppress(InputError, OSError), path.open("rb") as file:
+        return work_format.unpack_header(file, path.resolve().parent)
+    return None
+
+
 def write_work(path: Path, work: Work, *, with_images: bool = True) -> str:
     """Save, atomically. Returns the file's digest."""
     from napari_hws.storage import work_format
@@ -63,6 +73,7 @@ class WorkFile:
     def __init__(self, saved_as: tuple[str, str] | None, contents: Contents | None) -> None:
         self.saved_as, self.contents = saved_as, contents  # a path with its digest
         self.conflict: Path | None = None  # the file that the last save did not replace
+        self.refusal = ""  # why the last save wrote nothing
         self._digests = dict([saved_as] if saved_as else [])
 
     @property
@@ -74,16 +85,33 @@ class WorkFile:
         return contents is self.contents or not (contents or self.contents)
 
     def write(self, path: Path, work: Work, *, overwrite: bool) -> bool:
-        """Save, unless a file is there that was not read or written here. Says if it did."""
-        key = str(path.resolve())
+        """Save, and return True. Otherwise `refusal` says why nothing was written.
+
+        A file that was not read or written here is replaced only with `overwrite`. A new folder
+        is made, but not one that held this work or its image and has since been renamed or removed.
+        """
+        key, self.conflict = str(path.resolve()), None
+        for known in filter(None, (*self._digests, work.source.image.path)):
+            folder = Path(known).parent.resolve()
+            if folder in Path(key).parents and not folder.exists():
+                self.refusal = f"the folder {folder} is no longer there."
+                return False
         if not overwrite and path.is_file():
             with path.open("rb") as file:
                 if _digest(file) != self._digests.get(key):
                     self.conflict = path
+                    self.refusal = f"{path.name} holds other work, which saving would replace."
                     return False
         self._digests[key] = digest = write_work(path, work)
-        self.saved_as, self.contents, self.conflict = (key, digest), work.contents, None
+        self.saved_as, self.contents, self.refusal = (key, digest), work.contents, ""
         return True
+
+    def moved(self, old: Path, new: Path) -> None:
+        """Note that a file has another name now, or lies in another folder."""
+        if digest := self._digests.pop(str(old.resolve()), None):
+            self._digests[key := str(new.resolve())] = digest
+            if self.path == old.resolve():
+                self.saved_as = key, digest
 
 
 def _digest(file: Any) -> str:

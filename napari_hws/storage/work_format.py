@@ -5,10 +5,11 @@ tests/annotation/saved.
 """
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, Literal
+from typing import Annotated, Any, BinaryIO, Literal, TypeVar
 from zipfile import ZipFile
 
 import numpy as np
@@ -36,7 +37,7 @@ from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.stages import check_names
 from napari_hws.storage.archive import Archive, require, write_archive
 from napari_hws.storage.migration import from_version_1
-from napari_hws.storage.work import Work
+from napari_hws.storage.work import Header, Work
 
 FORMAT, VERSION = "napari-hws work", 2
 
@@ -47,6 +48,7 @@ _LEAST = {"box": FIRST_OBJECT, "outline": FIRST_OBJECT}
 _MAX_STRETCH = 1024
 
 _Index = Annotated[int, Field(ge=0)]
+_Made = TypeVar("_Made")
 
 
 # Fields that are text and not names hold the names of arrays in the archive.
@@ -260,6 +262,17 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
 
 def unpack(file: BinaryIO, folder: Path) -> Work:
     """Read and check a whole file in `folder`. The InputError that refuses it does not name it."""
+    return _unpack(file, folder, _work)
+
+
+def unpack_header(file: BinaryIO, folder: Path) -> Header:
+    """As `unpack`, but much quicker, since the objects' pixels are not read."""
+    return _unpack(file, folder, _header)
+
+
+def _unpack(
+    file: BinaryIO, folder: Path, make: Callable[[_Contents, Archive, Path], _Made]
+) -> _Made:
     try:
         with ZipFile(file) as zipped:
             archive = Archive(zipped)
@@ -271,7 +284,7 @@ def unpack(file: BinaryIO, folder: Path) -> Work:
                     f"{VERSION}. Update napari-hws to open it."
                 )
             values = from_version_1(values, archive) if version == 1 else values
-            return _work(_CHECKED.validate_python(values), archive, folder)
+            return make(_CHECKED.validate_python(values), archive, folder)
     except InputError:
         raise
     except ValidationError as error:
@@ -280,6 +293,21 @@ def unpack(file: BinaryIO, folder: Path) -> Work:
         raise InputError(f"it is damaged ({place}: {first['msg']}).") from error
     except Exception as error:  # zipfile, zlib, json and NumPy each have errors of their own
         raise InputError("it is cut short, damaged, or not work saved by napari-hws.") from error
+
+
+def _header(packed: _Contents, _archive: Archive, folder: Path) -> Header:
+    return Header(_raster(packed.image, (), folder), packed.classes, packed.object_sets)
+
+
+def _raster(one: _Raster, levels: tuple[np.ndarray, ...], folder: Path) -> Raster:
+    given = filter(None, (one.relative_path, one.absolute_path))
+    whole = (Path(os.path.normpath(folder / path)) for path in given)
+    paths: list[Any] = list(filter(_can_look_for, whole)) or [None]
+    made = Raster(one.name, levels, one.rgb, paths[0], not levels, paths[-1])
+    made.series, made.channel_names = one.series, one.channel_names
+    made.fingerprint = one.fingerprint
+    require(not levels or made.shapes[0] == one.fingerprint.shape, f"{one.name} is misshapen")
+    return made
 
 
 def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
@@ -306,15 +334,7 @@ def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
         )
 
     def raster(one: _Raster) -> Raster:
-        given = filter(None, (one.relative_path, one.absolute_path))
-        whole = (Path(os.path.normpath(folder / path)) for path in given)
-        paths: list[Any] = list(filter(_can_look_for, whole)) or [None]
-        levels = tuple(map(archive.array, one.levels))
-        made = Raster(one.name, levels, one.rgb, paths[0], not levels, paths[-1])
-        made.series, made.channel_names = one.series, one.channel_names
-        made.fingerprint = one.fingerprint
-        require(not levels or made.shapes[0] == one.fingerprint.shape, f"{one.name} is misshapen")
-        return made
+        return _raster(one, tuple(map(archive.array, one.levels)), folder)
 
     trees, lists = [_tree(one, archive) for one in packed.hierarchies], packed.stroke_lists
 

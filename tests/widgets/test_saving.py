@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from widgets.user import answer, copies, keep, notice, press, save, settle, state, stroke
+from qtpy.QtWidgets import QFileDialog
+from widgets.user import answer, click, copies, keep, notice, press, save, settle, state, stroke
 
 import napari_hws as hws
 from napari_hws.storage import work_format
@@ -232,3 +233,24 @@ def test_a_file_of_version_1_opens_whole(new_window):
     dock.objects.table.selectRow(1)
     dock.objects.fixing.reopen.click()
     assert np.argwhere(workspace.work.markers == 3).tolist() == [[2, 11, 15]]
+
+
+def test_save_asks_for_a_place_when_its_folder_was_renamed(dock, folder, tmp_path, monkeypatch):
+    renamed = folder.rename(tmp_path / "renamed")
+    press(dock.viewer, "C")
+    click(dock, "Save")
+    assert "is no longer there" in notice(dock) and not folder.exists() and copies(dock)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(renamed / "new.hws"), ""))
+    answer(dock, "Save as...")
+    assert len(hws.read_work(renamed / "new.hws").objects) == 2 and not notice(dock)
+
+
+def test_a_script_may_name_a_new_folder_but_not_one_that_has_vanished(folder, tmp_path):
+    work = hws.Annotation.open(folder / "image.tif")
+    work.save(tmp_path / "new" / "deeper" / "work.hws")
+    (tmp_path / "new").rename(tmp_path / "newer")
+    folder.rename(tmp_path / "renamed")
+    for path in None, folder / "work.hws", folder / "results" / "work.hws":
+        with pytest.raises(hws.InputError, match="is no longer there"):
+            work.save(path, overwrite=True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["newer", "renamed"]

@@ -6,7 +6,7 @@ import time
 import numpy as np
 from napari.utils.key_bindings import KeymapHandler
 from qtpy.QtCore import QEvent, QObject, QPoint, QTimer
-from qtpy.QtWidgets import QApplication, QFileDialog
+from qtpy.QtWidgets import QAbstractButton, QApplication, QFileDialog
 
 from napari_hws.storage.autosave import autosaver, recovery_folder
 
@@ -14,6 +14,14 @@ from napari_hws.storage.autosave import autosaver, recovery_folder
 def settle(dock):
     """Wait until all background work is done and shown."""
     dock.workspace.jobs.wait()
+
+
+def click(dock, text):
+    """Click the dock's button or check box that has this text, and wait for the result."""
+    buttons = dock.findChildren(QAbstractButton)
+    [button] = [one for one in buttons if one.text() == text and not one.isHidden()]
+    button.click()
+    settle(dock)
 
 
 def choose_algorithm1(dock):

@@ -44,10 +44,11 @@ class NoticeBox(QFrame):
                 answers["Use this one"] = reopening.use_image_in_sight
             text = f"{waiting.trouble} Find the image, or open it in napari."
             return text, answers | {"Cancel": reopening.dismiss}
-        if work is not None and (path := work.file.conflict) is not None:
-            overwrite = partial(work.save, path, overwrite=True)
-            text = f"Not saved: {path.name} holds other work, which saving would replace."
-            return text, {"Save as...": self._save_as, "Replace it": overwrite}
+        if work is not None and work.file.refusal:
+            answers = {"Save as...": self._save_as}
+            if work.file.conflict is not None:
+                answers["Replace it"] = partial(work.save, work.file.conflict, overwrite=True)
+            return f"Not saved: {work.file.refusal}", answers
         if reopening.news:
             return reopening.news, {"OK": reopening.dismiss}
         if work is None or not work.recovery.found:

@@ -64,14 +64,8 @@ class Carried:
 
     def applied_to(self, source: Source) -> Source:
         """A new image with those of the choices that fit it. A size in its file counts first."""
-        for name, value in self.recipe.view.items():
-            with suppress(InputError):
-                source = replace(source, view=source.view.changed(**{name: value}))
-        space, spacing = source.view.axes("space"), self.recipe.spacing or ()
-        if len(spacing) != len(space) or source.unit:
-            return source
-        sized = source.transform.with_sizes(space, spacing, units.symbol(self.recipe.unit))
-        return replace(source, transform=sized)
+        recipe = replace(self.recipe, spacing=None, unit=None) if source.unit else self.recipe
+        return recipe.applied_to(source, skip_unfit=True)
 
     def added_to(self, contents: Contents) -> Contents:
         """Contents with these classes and sets. Of their own, they keep those in use."""

@@ -5,7 +5,6 @@ slices are seen in large tiles, each direction by itself, and their maps wait on
 are read from a copy in cubes, since a file's own chunks suit one direction at best.
 """
 
-from dataclasses import replace
 from functools import cached_property
 from math import ceil, isqrt
 from typing import Any
@@ -22,7 +21,7 @@ from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.boxes import grown, relative, shape_of, tiled, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
-from napari_hws.io.readers.images import read_levels
+from napari_hws.image.source import Source
 from napari_hws.segmentation.detection import fills_picture, is_uneven_light, ways_to_see
 
 #: The copy is in cubes of this side, and is made from about so many bytes at a time.
@@ -49,8 +48,7 @@ class Reader:
         return self._copy[box] if self._blocks.is_volume else self.from_file(box)
 
     def from_file(self, box: Box) -> Any:
-        view, data = self._source
-        return view.read(data, box)
+        return self._source.read_channels(box)
 
     def mask(self, box: Box) -> Bools | None:
         """The pixels that are not NaN or infinite, unless that is all of them."""
@@ -67,10 +65,8 @@ class Reader:
         return mean_maps(ways, found, box)
 
     @cached_property
-    def _source(self) -> tuple[Any, Any]:
-        image = self._blocks.job.open()
-        view = replace(image.view, time_point=self._blocks.time_point)
-        return view, read_levels(image.stored, lazy=True)[0]
+    def _source(self) -> Source:
+        return self._blocks.open()
 
     @cached_property
     def _copy(self) -> Any:
@@ -144,7 +140,7 @@ def _find_diameter(blocks: Blocks, _: Box, read: list[Box]) -> dict[str, Any]:
     sample = np.concatenate([blocks.load("read", box)["sample"] for box in read], dtype=np.float64)
     if not len(sample):
         raise InputError("Every pixel that was looked at is NaN or infinite.")
-    are_stains = sample.shape[1] > 1 and not blocks.job.open().view.is_colour
+    are_stains = sample.shape[1] > 1 and not blocks.job.open("none").view.is_colour
     blocks.save("scale", (), GreyScale.of(sample, are_stains)._asdict())
     diameter = blocks.job.recipe.settings.diameter or find_diameter(Reader(blocks), blocks.spacing)
     is_bare = False

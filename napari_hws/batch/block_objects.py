@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from napari_hws.batch.block_maps import Reader, diameter_of, is_empty
-from napari_hws.batch.blocks import Blocks, BlockStep, HeldBox
+from napari_hws.batch.blocks import Blocks, BlockStep, holding
+from napari_hws.batch.jobs import table_rows
 from napari_hws.core import memory
 from napari_hws.core.arrays import Floats
 from napari_hws.core.boxes import absolute, grown, overlap, relative, shape_of, tiled
 from napari_hws.core.grid import Box
 from napari_hws.image.view import Shape
-from napari_hws.io.readers.images import read_levels
 from napari_hws.segmentation.detection import LEAST_DEPTH, foreground_hierarchy, least_size
 
 #: A block is cut with a margin of this share of the diameter, but at most this share of its side.
@@ -181,8 +181,6 @@ def _matches(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _measure(blocks: Blocks, core: Box, first: int, ends: np.ndarray) -> dict[str, Any]:
-    image, describe = blocks.job.open(), blocks.job.describe
-    assert describe is not None
     around = tuple(map(slice, ends[:, 0].min(axis=0).tolist(), ends[:, 1].max(axis=0).tolist()))
     held = overlap(around, grown(core, [side // 2 for side in blocks.sides], blocks.shape)) or core
     labels, objects = read_labels(blocks, held), []
@@ -194,5 +192,5 @@ def _measure(blocks: Blocks, core: Box, first: int, ends: np.ndarray) -> dict[st
             memory.check_room(shape_of(box), MEASURING_BYTES * prod(shape_of(box)))
             own = read_labels(blocks, box)
         objects.append((blocks.time_point, number, box, own == number))
-    part = HeldBox(image.view, read_levels(image.stored, lazy=True)[0], blocks.time_point, held)
-    return {"rows": np.frombuffer(json.dumps(describe(image, part, objects)).encode(), np.uint8)}
+    rows = table_rows(holding(blocks.open(), held), objects)
+    return {"rows": np.frombuffer(json.dumps(rows).encode(), np.uint8)}

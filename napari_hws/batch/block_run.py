@@ -5,7 +5,6 @@ import hashlib
 import shutil
 from collections.abc import Iterator
 from importlib.metadata import version
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -17,9 +16,9 @@ from napari_hws.core import memory
 from napari_hws.core.boxes import even_sides, shape_of
 from napari_hws.core.grid import Box
 from napari_hws.core.threads import core_count
-from napari_hws.image.raster import Raster
+from napari_hws.io.readers.images import open_image
 from napari_hws.io.readers.lazy import lazy_array
-from napari_hws.io.writers.labels import is_zarr_name, write_placed_labels, zarr_version
+from napari_hws.io.writers.labels import is_zarr_name
 
 #: A block has about so many pixels. A picture of more than so many blocks is worked on in blocks.
 BLOCK_PIXELS, FEW_BLOCKS = 2**22, 4
@@ -38,23 +37,21 @@ class BlockRun:
     """Each step's result waits in `folder` until `finish`, so a run that was killed goes on."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self._image = job, job.open()
-        view = self._image.view
+        self._job, self._source = job, job.open("lazy")
+        view, image = self._source.view, self._source.image
         sides = even_sides(view.shape, BLOCK_PIXELS, block_objects.THICKNESS)
-        image = Raster.of_file(job.image, job.series)[0].fingerprint
-        changed = job.image.stat().st_mtime_ns if job.image.is_file() else None
+        # The other digests of a Zarr folder change when labels are written into it.
+        content = image.fingerprint.chunks or image.fingerprint.file
+        modified = job.image.stat().st_mtime_ns if job.image.is_file() else None
         asked = job.recipe, job.selection, sides
-        key = hashlib.sha256(repr((image, changed, asked, version("napari-hws"))).encode())
+        key = hashlib.sha256(repr((content, modified, asked, version("napari-hws"))).encode())
         # The folder lies outside any OME-Zarr image, where it would confuse other programs.
         top = next((p for p in job.output.parents[::-1] if p.suffix == ".zarr"), job.output)
         self._prefix = top.parent / f".{top.name}-{job.output.name}-blocks-"
         self.folder = self._prefix.with_name(self._prefix.name + key.hexdigest()[:12])
 
-        pixels = (
-            self._image.n_channels,
-            self._image.stored.dtype.newbyteorder("="),
-        )
-        layout = view.shape, self._image.spacing, *pixels, sides
+        dtype = image.levels[0].dtype.newbyteorder("=")
+        layout = view.shape, job.spacing(self._source), self._source.n_channels, dtype, sides
         self._blocks = {
             at: Blocks(job, at, *layout, self.folder / f"time{index}")
             for index, at in enumerate(np.ndindex(view.sizes("time")))
@@ -67,10 +64,8 @@ class BlockRun:
         """Whether a job is large, and both its files can be worked on in parts."""
         if job.mask is not None or not is_zarr_name(job.output):
             return False
-        image = job.open()
-        return (
-            image.stored.levels is not None and prod(image.view.shape) > FEW_BLOCKS * BLOCK_PIXELS
-        )
+        is_large = job.open("none").view.n_pixels > FEW_BLOCKS * BLOCK_PIXELS
+        return is_large and open_image(job.image, series=job.series).levels is not None
 
     def stages(self) -> Iterator[tuple[str, list[BlockStep]]]:
         """Each stage's title and the steps that it still needs. Run those before taking the next.
@@ -86,26 +81,23 @@ class BlockRun:
         for blocks in self._blocks.values():
             boxes = block_objects.join(blocks)
             self._highest = max(self._highest, sum(map(len, boxes)))
-            if self._job.describe is not None:
+            if self._job.with_table:
                 self._measuring += block_objects.measuring(blocks, boxes)
         yield from _due("Table", self._measuring)
 
     def write_labels(self) -> None:
         """Write the objects, after the last stage. Each time point's are numbered from 1."""
-        image, dtype = self._image, np.min_scalar_type(self._highest)
-        shape, times = image.view.shape, image.view.sizes("time")
-        time_axes = [axis for axis, letter in enumerate(image.axes) if letter == "T"]
+        view, dtype = self._source.view, np.min_scalar_type(self._highest)
+        n_times = len(view.time_point)
 
         def read(box: Box) -> np.ndarray:
-            space = tuple(part for axis, part in enumerate(box) if axis not in time_axes)
-            blocks = self._blocks[tuple(box[axis].start for axis in time_axes)]
-            return block_objects.read_labels(blocks, space).astype(dtype).reshape(shape_of(box))
+            blocks = self._blocks[tuple(part.start for part in box[:n_times])]
+            labels = block_objects.read_labels(blocks, box[n_times:])
+            return labels.astype(dtype).reshape(shape_of(box))
 
-        chunk = block_objects.chunk_of(self._blocks[(0,) * len(times)])
-        tile = image.in_result((1,) * len(times), chunk)
-        labels = lazy_array(self._job.output, read, image.in_result(times, shape), dtype, tile)
-        calibration, version = image.calibration(), zarr_version(self._job.image)
-        write_placed_labels(self._job.output, labels, image.axes, calibration, version)
+        tile = (1,) * n_times + block_objects.chunk_of(self._blocks[(0,) * n_times])
+        labels = lazy_array(self._job.output, read, view.sizes("time", "space"), dtype, tile)
+        self._job.write(labels, self._source)
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """The table, after the last stage."""

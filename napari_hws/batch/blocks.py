@@ -1,7 +1,7 @@
 """One time point of a large image in blocks, and the files that hold what is known of it so far."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from napari_hws.batch.jobs import Job
 from napari_hws.core.boxes import absolute, tiled, whole
 from napari_hws.core.grid import Box
+from napari_hws.image.source import Source
 from napari_hws.image.view import Shape, TimePoint, View
 from napari_hws.io.atomic import atomic_write
 
@@ -36,6 +37,10 @@ class Blocks:
     def cores(self) -> list[Box]:
         """Each block's own pixels."""
         return tiled(whole(self.shape), self.sides)
+
+    def open(self) -> Source:
+        """The image at this time point, of which only the parts in use are read."""
+        return self.job.open("lazy").seen(time_point=self.time_point)
 
     def file(self, name: str, box: Box = ()) -> Path:
         return self.folder / ("-".join([name, *(str(part.start) for part in box)]) + ".npz")
@@ -89,12 +94,20 @@ class BlockStep:
         self.blocks.save(self.name, self.box, self.work(self.blocks, self.box, *self.more))
 
 
-class HeldBox:
-    """A box of a lazy image, read once. It is indexed as the whole image is."""
+def holding(source: Source, box: Box) -> Source:
+    """The same image, with a box of its picture in memory, for many small reads within it."""
+    finest, *coarser = source.image.levels
+    with source.image.reading():
+        held = _HeldBox(source.view, finest, box)
+    return replace(source, image=replace(source.image, levels=(held, *coarser)))
 
-    def __init__(self, view: View, data: Any, time_point: TimePoint, box: Box) -> None:
+
+class _HeldBox:
+    """A lazy array of which one box has been read. It is indexed as the whole array is."""
+
+    def __init__(self, view: View, data: Any, box: Box) -> None:
         self.shape, self.dtype, self._data = data.shape, data.dtype, data
-        times = (slice(at, at + 1) for at in time_point)
+        times = (slice(at, at + 1) for at in view.time_point)
         along = zip(
             view.axes("time", "space"), (*times, *absolute(box, view.space_window)), strict=True
         )

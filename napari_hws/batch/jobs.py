@@ -1,34 +1,37 @@
 """From one image file to one result file."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from napari_hws.batch.inputs import InputImage
 from napari_hws.core import memory
 from napari_hws.core.arrays import Bools
 from napari_hws.core.boxes import split_labels, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.markers import BACKGROUND
-from napari_hws.image.picture import Picture
-from napari_hws.image.view import TimePoint
+from napari_hws.image.picture import Picture, picture_of
+from napari_hws.image.raster import PixelAccess
+from napari_hws.image.source import Source
+from napari_hws.image.view import Shape, TimePoint, View
 from napari_hws.io.listing import title_of_series
-from napari_hws.io.readers.images import LARGEST_HELD, is_read_in_parts, open_image, read_levels
+from napari_hws.io.readers.images import LARGEST_HELD
 from napari_hws.io.readers.markers import read_markers, read_seeds
 from napari_hws.io.readers.overlays import read_labels, read_mask
 from napari_hws.io.stored import Pixels
-from napari_hws.io.writers.arranged import Arranged, in_fiji_order
 from napari_hws.io.writers.labels import (
     check_writable,
     write_map,
     write_placed_labels,
     zarr_version,
 )
+from napari_hws.objects.measuring import measure
+from napari_hws.objects.patches import KeptObject
 from napari_hws.segmentation.api import segment_picture
 from napari_hws.segmentation.detection import Detection, Selection
 from napari_hws.segmentation.recipe import Recipe
@@ -41,7 +44,10 @@ FoundObjects = Iterable[tuple[TimePoint, int, Box, Bools]]
 
 @dataclass(frozen=True)
 class Job:
-    """What to make of one image, and where to put it. `run` is a task for `run_tasks`."""
+    """What to make of one image, and where to put it. `run` is a task for `run_tasks`.
+
+    A result holds every time point of the crop, with the axes of time first.
+    """
 
     product: Product
     image: Path
@@ -52,78 +58,84 @@ class Job:
     series: int | None = None
     selection: Selection = field(default_factory=Selection)
     as_seeds: bool = False  # whether every label of the markers is an object
-    is_done: bool = False  # whether the labels exist, and are checked in place of being written
-    #: Gives what `run` returns, from the image, its pixels and the objects.
-    describe: Callable[[InputImage, Any, FoundObjects], Any] | None = None
+    output_exists: bool = False  # if so, the labels are compared with it, and not written
+    with_table: bool = False  # whether the objects are measured
 
     def __str__(self) -> str:
         return title_of_series(self.image, self.series)
 
     @property
     def inputs(self) -> list[Path]:
-        """The files that are read."""
+        """The files that the job reads."""
         return [path for path in (self.image, self.markers, self.mask) if path is not None]
 
+    def open(self, pixels: PixelAccess = "auto") -> Source:
+        """The image, with the recipe applied to it."""
+        return self.recipe.applied_to(Source.of_file(self.image, self.series, pixels=pixels))
+
+    def spacing(self, source: Source) -> tuple[float, ...]:
+        """The pixel size to compute with. Ones count here, though they do not place the result."""
+        return self.recipe.spacing or source.spacing
+
     def memory_needed(self) -> int:
-        """The peak in bytes, from the image's header."""
-        return self._memory_needed(self.open())
+        """The job's peak in bytes, judged from the image's header."""
+        return self._memory_needed(self.open("none"))
 
     def run(self) -> Any:
         """Work on each time point, then write the result whole.
 
-        With markers, it returns their number of background pixels and the highest marker.
-        Otherwise it returns what `describe` gives.
+        Returns the table's rows if the job is `with_table`. With markers, it returns their number
+        of background pixels and the highest marker.
         """
-        image, is_map = self.open(), self.product == "saliency"
-        times, everywhere = image.view.sizes("time"), whole(image.view.shape)
-        check_writable(self.output, len(image.axes), is_labels=not is_map)
-        memory.check_room(image.in_result(times, image.view.shape), self._memory_needed(image))
+        header, is_map = self.open("none"), self.product == "saliency"
+        view, shape = header.view, header.view.sizes("time", "space")
+        check_writable(self.output, len(shape), is_labels=not is_map)
+        memory.check_room(shape, self._memory_needed(header))
         read = read_seeds if self.as_seeds else read_markers
-        markers = image.overlay(read(self.markers), "markers") if self.markers else None
-        mask = image.overlay(read_mask(self.mask), "mask") if self.mask else None
-        data = read_levels(image.stored, is_read_in_parts(image.stored))[0]
+        markers = _fitted(read(self.markers), "markers", view) if self.markers else None
+        mask = _fitted(read_mask(self.mask), "mask", view) if self.mask else None
 
-        result = np.empty(self._result_shape(image), np.float32 if is_map else np.uint32)
-        for time_point in np.ndindex(times):
-            index = image.in_result(time_point, (slice(None),) * len(everywhere))
+        source, time_points = self.open(), list(np.ndindex(view.sizes("time")))
+        result = np.empty(self._result_shape(view), np.float32 if is_map else np.uint32)
+        for at in time_points:
             try:
-                picture = image.picture(data, time_point, None if mask is None else mask[index])
-                result[index] = self._make(picture, None if markers is None else markers[index])
+                channels = source.seen(time_point=at).read_channels()
+                inside = None if mask is None else mask[at]
+                picture = picture_of(channels, self.spacing(source), inside, view.is_colour)
+                result[at] = self._compute(picture, None if markers is None else markers[at])
             except InputError as error:
-                where = f"Time point {', '.join(map(str, time_point))}: " if time_point else ""
+                where = f"Time point {', '.join(map(str, at))}: " if at else ""
                 raise InputError(f"{where}{error}") from error
-
         if self.as_seeds:  # the objects get their seeds' own labels
             result -= result > 0
-        if self.is_done:
-            self._check_written(result, image.axes)
-        elif is_map:
-            write_map(self.output, result, image.axes, image.calibration(zoom=2))
+
+        if self.output_exists:
+            self._check_output_holds(result)
         else:
-            version = zarr_version(self.image)
-            write_placed_labels(self.output, result, image.axes, image.calibration(), version)
+            self.write(result, source)
         if markers is not None:
             return int(np.count_nonzero(markers == BACKGROUND)), int(markers.max())
         objects = (
-            (at, *one)
-            for at in np.ndindex(times)
-            for one in split_labels(result[image.in_result(at, everywhere)], everywhere)
+            (at, *one) for at in time_points for one in split_labels(result[at], whole(view.shape))
         )
-        return self.describe(image, data, objects) if self.describe else None
+        return table_rows(source, objects) if self.with_table else None
 
-    def open(self) -> InputImage:
-        """The image's header."""
-        return InputImage(open_image(self.image, series=self.series), self.recipe)
+    def write(self, result: Any, source: Source) -> None:
+        """Write a result, with the calibration that puts it on its image."""
+        axes, place = source.calibration(all_times=True)
+        if self.product == "saliency":  # the map has two cells for each pixel
+            steps = np.divide(place.spacing, [1 if letter == "T" else 2 for letter in axes])
+            write_map(self.output, result, axes, replace(place, spacing=tuple(steps.tolist())))
+        else:
+            write_placed_labels(self.output, result, axes, place, zarr_version(self.image))
 
-    def _check_written(self, labels: Pixels, axes: str) -> None:
-        arranged = Arranged(labels, axes, in_fiji_order(axes) or axes)
-        as_written = arranged[whole(arranged.shape)]
-        if not np.array_equal(np.squeeze(read_labels(self.output)), np.squeeze(as_written)):
+    def _check_output_holds(self, labels: Pixels) -> None:
+        if not np.array_equal(np.squeeze(read_labels(self.output)), np.squeeze(labels)):
             raise InputError(
                 f"{self.output} exists, and holds other labels. Pass --overwrite to replace it."
             )
 
-    def _make(self, picture: Picture, markers: Pixels | None) -> Pixels:
+    def _compute(self, picture: Picture, markers: Pixels | None) -> Pixels:
         recipe = self.recipe
         if markers is not None:
             return segment_picture(picture, markers, recipe.settings)
@@ -134,14 +146,50 @@ class Job:
             return tree.saliency().to_image()
         return tree.cut(regions=recipe.regions, level=recipe.level)
 
-    def _result_shape(self, image: InputImage) -> tuple[int, ...]:
-        space = tuple(2 * n - 1 if self.product == "saliency" else n for n in image.view.shape)
-        return image.in_result(image.view.sizes("time"), space)
+    def _result_shape(self, view: View) -> Shape:
+        space = (2 * n - 1 if self.product == "saliency" else n for n in view.shape)
+        return *view.sizes("time"), *space
 
-    def _memory_needed(self, image: InputImage) -> int:
-        picture = math.prod(image.view.shape) * image.n_channels * image.stored.dtype.itemsize
-        held = min(image.stored.n_bytes, LARGEST_HELD) + picture
-        results = 8 * math.prod(self._result_shape(image))  # with the copy that is written
-        return memory.memory_needed(
-            image.view.shape, self.recipe.settings.connectivity, held + results
-        )
+    def _memory_needed(self, source: Source) -> int:
+        view, pixels = source.view, source.image.levels[0]
+        file = min(math.prod(pixels.shape) * pixels.dtype.itemsize, LARGEST_HELD)
+        picture = view.n_pixels * source.n_channels * pixels.dtype.itemsize
+        results = 8 * math.prod(self._result_shape(view))  # with the copy that is written
+        connectivity = self.recipe.settings.connectivity
+        return memory.memory_needed(view.shape, connectivity, file + picture + results)
+
+
+def table_rows(source: Source, found: FoundObjects) -> list[dict[str, Any]]:
+    """The rows of the Paint dock's table for one image's objects, without their names."""
+    view_at = cache(lambda at: replace(source.view, time_point=at))
+    objects = [KeptObject.at(view_at(at), box, mask, number, "") for at, number, box, mask in found]
+    rows = (row.cells for row in measure(source, objects, in_full=True))
+    return [{title: cell for title, cell in row.items() if title != "name"} for row in rows]
+
+
+def _fitted(array: Pixels, name: str, view: View) -> Pixels:
+    """Markers or a mask, with the axes and the shape of a result.
+
+    The array has its axes in the image's order. It may cover the whole image or just the crop, and
+    every time point or one for all.
+    """
+    times, axes = view.sizes("time"), view.axes("time", "space")
+    full = view.of_space(view.grid)
+
+    def in_image_order(lengths: Shape) -> Shape:
+        return tuple(lengths[index] for index in np.argsort(axes))
+
+    for space, window in (full, view.space_window), (view.shape, whole(view.shape)):
+        for lengths in (in_image_order(one + space) for one in (times, (1,) * len(times))):
+            if _squeezed(array.shape) == _squeezed(lengths):
+                time_first = array.reshape(lengths).transpose(np.argsort(np.argsort(axes)))
+                return np.broadcast_to(time_first[whole(times) + window], times + view.shape)
+    raise InputError(
+        f"The shape of the {name} is {array.shape}, but the image's is "
+        f"{in_image_order(times + full)}."
+    )
+
+
+def _squeezed(shape: Shape) -> list[int]:
+    """The lengths other than 1, since file formats drop such axes."""
+    return [length for length in shape if length != 1]

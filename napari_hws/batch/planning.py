@@ -75,7 +75,7 @@ def run_jobs(
     ready = []
     for job in jobs:
         try:
-            check_replaceable(job.output, inputs, overwrite or job.is_done)
+            check_replaceable(job.output, inputs, overwrite or job.output_exists)
         except InputError as error:
             yield Outcome(job, error=str(error))
         else:

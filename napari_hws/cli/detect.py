@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,21 +9,15 @@ import typer
 
 from napari_hws.batch.block_run import BlockRun, workers_that_fit
 from napari_hws.batch.blocks import BlockStep
-from napari_hws.batch.inputs import InputImage
-from napari_hws.batch.jobs import FoundObjects, Job
+from napari_hws.batch.jobs import Job
 from napari_hws.batch.planning import with_absolute_paths
 from napari_hws.batch.tasks import Workers
 from napari_hws.cli.options import Options, with_options
 from napari_hws.cli.progress import complain, with_progress
 from napari_hws.core.errors import InputError
-from napari_hws.image.raster import Raster
-from napari_hws.image.source import Source
-from napari_hws.image.transform import Transform
 from napari_hws.io.listing import labels_among
 from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.io.writers.tables import write_csv
-from napari_hws.objects.measuring import measure
-from napari_hws.objects.patches import KeptObject
 from napari_hws.segmentation.detection import Selection
 
 _UNUSED_OPTIONS = ("gradient", "sed_model", "sigma", "connectivity", "hierarchy", "min_area")
@@ -50,15 +43,15 @@ def _detect(
     if table is not None and table.suffix.lower() != ".csv":
         raise InputError(f"Cannot write {table}: the name must end in .csv.")
     jobs = _without_labels(options.plan("detect", options.recipe()), options)
-    selection, describe = Selection(splitting, min_size, keep_border), _rows if table else None
-    jobs = [replace(job, selection=selection, describe=describe) for job in jobs]
+    selection = Selection(splitting, min_size, keep_border)
+    jobs = [replace(job, selection=selection, with_table=table is not None) for job in jobs]
     if table is not None and not options.overwrite:
         if os.path.exists(table):  # noqa: PTH110
             raise InputError(
                 f"{table} exists. Delete it, or pass --overwrite to replace it and the labels."
             )
         # The table also needs the images of an earlier run, whose labels may be of other pixels.
-        jobs = [replace(job, is_done=os.path.exists(job.output)) for job in jobs]  # noqa: PTH110
+        jobs = [replace(job, output_exists=os.path.exists(job.output)) for job in jobs]  # noqa: PTH110
     if len(jobs) == 1 and BlockRun.suits(jobs[0]):
         _in_blocks(jobs[0], options, table)
         return
@@ -106,16 +99,3 @@ def _in_blocks(job: Job, options: Options, table: Path | None) -> None:
         )
         print(table)
     run.finish()
-
-
-def _rows(image: InputImage, data: Any, found: FoundObjects) -> list[dict[str, Any]]:
-    """The rows of the Paint dock's table for one image's objects, without their names."""
-    view, transform = image.view, Transform.of_file(image.stored.axes, image.stored.calibration)
-    if image.has_given_size:
-        transform = transform.with_sizes(view.axes("space"), image.spacing, image.unit)
-    raster = Raster("image", (data,), view.rgb, channel_names=image.stored.channel_names)
-    source = Source(raster, view, transform)
-    views = cache(lambda at: replace(view, time_point=at))
-    objects = [KeptObject.at(views(at), box, mask, number, "") for at, number, box, mask in found]
-    rows = (row.cells for row in measure(source, objects, in_full=True))
-    return [{title: cell for title, cell in row.items() if title != "name"} for row in rows]

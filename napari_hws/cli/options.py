@@ -14,7 +14,7 @@ from napari_hws.batch.planning import plan, run_jobs
 from napari_hws.cli.progress import SchedulerOption, WorkersOption, with_progress
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import HIERARCHIES
-from napari_hws.image.view import ROLE_OF_LABEL
+from napari_hws.image.view import ROLE_OF_LETTER
 from napari_hws.segmentation.gradients import GRADIENTS
 from napari_hws.segmentation.recipe import Recipe
 from napari_hws.segmentation.settings import Settings
@@ -86,9 +86,9 @@ class Options:
         settings = {
             field.name: getattr(self, field.name, None) for field in fields(Settings)
         } | settings
-        letters = self.axes and ",".join(self.axes.lower())
+        letters = self.axes and ",".join(self.axes.upper())
         view = {
-            "roles": _parse("--axes", letters, ROLE_OF_LABEL.__getitem__),
+            "roles": _parse("--axes", letters, ROLE_OF_LETTER.__getitem__),
             "channels": _parse("--channels", self.channels, int),
             "crop": _parse("--crop", self.crop, lambda span: tuple(map(int, span.split(":")))),
         }

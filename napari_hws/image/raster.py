@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from math import prod
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -28,6 +28,11 @@ from napari_hws.io.stored import StoredImage
 _SAMPLE_SIDE = 2048
 #: A large array is gone through in tiles of so many pixels.
 TILE_PIXELS = 2**24
+
+#: How a file's pixels are opened. "auto" reads them at once, unless the file is large or tiled.
+#: "lazy" reads only the parts in use, if the format allows. With "none", the file's header stands
+#: in for the pixels: it has their shape and type, and cannot be read.
+PixelAccess = Literal["auto", "lazy", "none"]
 
 _Read = Callable[[Box], np.ndarray]
 _Shrink = Callable[[_Read, Box, Shape, Shape], np.ndarray]
@@ -74,7 +79,12 @@ class Raster:
 
     @classmethod
     def of_file(
-        cls, path: Path, series: int | None = None, *, or_first: bool = False
+        cls,
+        path: Path,
+        series: int | None = None,
+        *,
+        or_first: bool = False,
+        pixels: PixelAccess = "auto",
     ) -> tuple[Self, StoredImage]:
         """An image of a file, and its header. With `or_first`, no `series` means the first."""
         every = list_series(path)
@@ -83,9 +93,10 @@ class Raster:
             series = next(n for n, one in enumerate(every) if not one.is_minor)
         index = chosen_series(path, every, series)
         stored, series = every[index].open(), numbers[index]
+        is_lazy = pixels == "lazy" or is_read_in_parts(stored)
         image = cls(
             stem_of(path) if series is None else f"{stem_of(path)} {every[index].title}",
-            tuple(read_levels(stored, is_read_in_parts(stored))),
+            (stored,) if pixels == "none" else tuple(read_levels(stored, is_lazy)),
             stored.axes.endswith("S"),
             path.absolute(),
             channel_names=stored.channel_names,

@@ -22,7 +22,7 @@ from napari_hws.image.picture import (
     picture_of,
     spatial_shape,
 )
-from napari_hws.image.raster import Raster
+from napari_hws.image.raster import PixelAccess, Raster
 from napari_hws.image.transform import Transform
 from napari_hws.image.view import View
 from napari_hws.io import units
@@ -70,9 +70,16 @@ class Source:
         return cls(image, view, transform, mask=None if mask is None else Raster.of("mask", mask))
 
     @classmethod
-    def of_file(cls, path: Path, series: int | None = None, *, or_first: bool = False) -> Self:
+    def of_file(
+        cls,
+        path: Path,
+        series: int | None = None,
+        *,
+        or_first: bool = False,
+        pixels: PixelAccess = "auto",
+    ) -> Self:
         """An image of a file. With `or_first`, no `series` of several means the first."""
-        image, stored = Raster.of_file(path, series, or_first=or_first)
+        image, stored = Raster.of_file(path, series, or_first=or_first, pixels=pixels)
         view = View.of(image.shapes, stored.axes.rstrip("S"), image.rgb)
         return cls(image, view, Transform.of_file(stored.axes, stored.calibration))
 
@@ -125,9 +132,10 @@ class Source:
             self.unit,
             on_image=Calibration(tuple(view.factors[axes].tolist()), tuple(first[axes].tolist())),
         )
-        if time and self.time_unit:
-            interval = abs(self.transform.scale[time[0]])
-            place = replace(place, interval=interval, time_unit=self.time_unit)
+        if len(time) == 1:
+            interval, has_unit = abs(self.transform.scale[time[0]]), self.transform.unit(time)
+            if self.time_unit or (interval != 1 and not has_unit):
+                place = replace(place, interval=interval, time_unit=self.time_unit)
         if not np.allclose(directions := self.steps / self.spacing, np.eye(len(view.shape))):
             place = replace(place, directions=as_matrix(directions))
         return "T" * len(time) + "ZYX"[-len(view.shape) :], place

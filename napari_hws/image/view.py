@@ -14,6 +14,7 @@ from napari_hws.core.boxes import covering, shape_of, whole
 from napari_hws.core.checks import check_name, each
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
+from napari_hws.io.stored import named_axes
 
 Shape = tuple[int, ...]
 TimePoint = tuple[int, ...]
@@ -21,10 +22,14 @@ TimePoint = tuple[int, ...]
 ROLES = ("space", "time", "channel")
 #: The fields of a View that users choose.
 CHOICES = ("roles", "level", "crop", "time_point", "channels")
-ROLE_OF_LABEL = {
-    **dict.fromkeys(("t", "time", "frame"), "time"),
-    **dict.fromkeys(("c", "ch", "channel", "channels"), "channel"),
-    **dict.fromkeys(("z", "y", "x", "depth", "plane"), "space"),
+ROLE_OF_LETTER = {"T": "time", "C": "channel", **dict.fromkeys("ZYX", "space")}
+#: The axis labels that are understood, with the letter that a file would have for each.
+_LETTER_OF_LABEL = {
+    **dict.fromkeys(("t", "time", "frame"), "T"),
+    **dict.fromkeys(("c", "ch", "channel", "channels"), "C"),
+    **dict.fromkeys(("z", "depth", "plane"), "Z"),
+    "y": "Y",
+    "x": "X",
 }
 
 
@@ -81,7 +86,9 @@ class View:
     @classmethod
     def of(cls, shapes: Sequence[Shape], labels: Sequence[str], rgb: bool = False) -> Self:
         """All of an image, with the roles that its axis labels and its shape suggest."""
-        view = cls(tuple(shapes), _guess_roles(shapes[0], labels), rgb)
+        known = "".join(_LETTER_OF_LABEL.get(str(label).lower(), "Q") for label in labels)
+        roles = tuple(ROLE_OF_LETTER[letter] for letter in named_axes(known, shapes[0]))
+        view = cls(tuple(shapes), roles, rgb)
         return replace(view, time_point=(0,) * len(view.axes("time")))
 
     def changed(self, **choices: Any) -> Self:
@@ -298,17 +305,3 @@ def _span(span: Any) -> tuple[int, int]:
 
 def _below(indices: Sequence[int], sizes: Shape) -> bool:
     return len(indices) == len(sizes) and all(map(int.__lt__, indices, sizes))
-
-
-def _guess_roles(shape: Shape, labels: Sequence[str]) -> tuple[str, ...]:
-    """Go by the axis labels. Without them the last three axes are space, if longer than one."""
-    roles = [ROLE_OF_LABEL.get(str(label).lower(), "") for label in labels]
-    for axis in reversed(range(len(shape))):
-        if not roles[axis]:
-            n_space = roles.count("space")
-            if n_space < 2 or (n_space == 2 and shape[axis] > 1):
-                roles[axis] = "space"
-            else:
-                is_channel = axis > 0 and 1 < shape[axis] <= 8 and "channel" not in roles
-                roles[axis] = "channel" if is_channel else "time"
-    return tuple(roles)

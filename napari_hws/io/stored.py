@@ -88,13 +88,18 @@ def without_channels(axes: str) -> str:
 
 
 def named_axes(letters: str, shape: tuple[int, ...]) -> str:
-    """Give the axes that the file does not name their likeliest letter, as the window does."""
+    """Replace each unknown letter, such as Q, by the likeliest of T, C, Z, Y and X.
+
+    Going back from the last axis, two become space, and a third if it is longer than one. A short
+    axis before those holds channels, unless it is the first. The others are time.
+    """
     axes = list(letters)
     for axis in reversed(range(len(axes))):
         if axes[axis] in "TZYXCS":
             continue
-        if "Z" not in axes and shape[axis] > 1:
-            axes[axis] = "Z"
+        n_space = sum(letter in "ZYX" for letter in axes)
+        if n_space < 2 or (n_space == 2 and shape[axis] > 1):
+            axes[axis] = next(letter for letter in "XYZ" if letter not in axes)
         elif axis and 1 < shape[axis] <= MAX_CHANNELS and not set(axes) & set(CHANNEL_AXES):
             axes[axis] = "C"
         else:

@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +12,8 @@ from typing import Any, Self
 from napari_hws.core.arrays import whole_number
 from napari_hws.core.checks import check_name, each, real_number
 from napari_hws.core.errors import InputError
+from napari_hws.image.picture import checked_spacing
+from napari_hws.image.source import Source
 from napari_hws.image.view import checked_choices
 from napari_hws.io import units
 from napari_hws.io.atomic import atomic_write
@@ -48,6 +51,26 @@ class Recipe:
             raise InputError("A unit needs the spacing that it belongs to.")
         if self.regions is not None and self.level is not None:
             raise InputError("A cut takes either regions or a level, not both.")
+
+    def applied_to(self, source: Source, *, skip_unfit: bool = False) -> Source:
+        """An image with this recipe's axis roles, channels, crop and pixel size.
+
+        A choice that does not fit the image raises InputError, or with `skip_unfit` is left out.
+        A spacing without a unit is in the image's own unit.
+        """
+        unfit = [InputError] if skip_unfit else []
+        view, transform = source.view, source.transform
+        for choices in [dict([one]) for one in self.view.items()] if skip_unfit else [self.view]:
+            with suppress(*unfit):
+                view = view.changed(**choices)
+        with suppress(*unfit):
+            space = view.axes("space")
+            sizes = checked_spacing(self.spacing, len(space))
+            # A window that did not know the file's pixel size exports ones, which state no size.
+            if self.unit or set(sizes) != {1}:
+                unit = units.symbol(self.unit) if self.unit else source.unit
+                transform = transform.with_sizes(space, sizes, unit)
+        return replace(source, view=view, transform=transform)
 
     def to_dict(self) -> dict[str, Any]:
         """The settings and the other choices, side by side."""

@@ -70,6 +70,25 @@ def test_markers_serve_one_frame_each_or_all_frames(run, rng, monkeypatch, held)
         np.testing.assert_array_equal(tifffile.imread(f"{name}-out.tif"), expected)
 
 
+def test_markers_have_the_images_order_of_axes_and_the_result_has_time_first(run, rng):
+    movie, markers = rng.random((2, 5, 16, 20)), np.zeros((2, 5, 16, 20), np.uint8)
+    markers[0, 1, 4, 4], markers[1, 3, 9, 15] = 2, 3
+    for name, array in ("movie", movie), ("markers", markers):
+        np.save(f"{name}.npy", array.transpose(1, 2, 0, 3))
+    assert run("segment movie.npy --axes zytx --markers markers.npy -o out.tif").status == 0
+    expected = list(map(hws.segment, movie, markers))
+    np.testing.assert_array_equal(tifffile.imread("out.tif"), expected)
+
+
+def test_a_spacing_of_ones_leaves_the_result_on_its_image(run, rng):
+    volume, notes = rng.random((8, 9, 10), np.float32), {"axes": "ZYX", "spacing": 4, "unit": "um"}
+    tifffile.imwrite("a.tif", volume, imagej=True, metadata=notes)
+    run("cut a.tif --spacing 1,1,1 --gradient step --sigma 1 --regions 9 -o out.tif")
+    result = hws.read_image("out.tif")
+    assert (result.spacing, result.unit) == ((4, 1, 1), "µm")
+    np.testing.assert_array_equal(result.data, cut_of(volume, 9, gradient="step", sigma=1))
+
+
 def test_a_crop_keeps_its_spacing_and_its_place(run, rng):
     volume, markers = rng.random((8, 40, 40), np.float32), np.zeros((8, 40, 40), np.uint8)
     markers[4, 20, 20] = 2
@@ -140,6 +159,12 @@ def test_nothing_is_overwritten_by_accident(run, photograph):
     assert tifffile.imread("out.tif").max() == 2
     assert run("cut cup.png --regions 5 -o out.tif --overwrite").status == 0
     assert tifffile.imread("out.tif").max() > 2
+
+
+def test_a_picture_too_large_is_refused_without_being_decoded(run, photograph, monkeypatch):
+    Path("cup.png").write_bytes(Path("cup.png").read_bytes()[:200])  # only its header is whole
+    monkeypatch.setattr("napari_hws.core.memory.free_memory", lambda: 10**5)
+    assert "GB of memory" in run("cut cup.png --regions 2 -o out.tif").err
 
 
 def test_a_file_too_large_is_refused_from_its_header_and_can_be_cropped(run, monkeypatch):

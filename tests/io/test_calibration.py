@@ -8,9 +8,8 @@ import tifffile
 from scipy.spatial import ConvexHull
 
 import napari_hws as hws
-from napari_hws.batch.inputs import InputImage
+from napari_hws.image.source import Source
 from napari_hws.image.transform import Transform
-from napari_hws.io.readers.images import open_image
 from napari_hws.segmentation.recipe import Recipe
 
 METRES = {"nanometer": 1e-9, "micrometer": 1e-6, "mm": 1e-3, "inch": 0.0254, "Å": 1e-10, "m": 1}
@@ -166,6 +165,12 @@ def test_a_script_may_state_a_spacing_for_each_axis(tmp_path):
     assert hws.read_image(tmp_path / "a.tif").spacing == (2, 0.5, 0.25)
 
 
+def test_labels_keep_an_interval_that_has_no_unit(tmp_path):
+    imagej(tmp_path / "a.tif", axes="TYX", unit="um", finterval=30, tunit="frame")
+    place = Source.of_file(tmp_path / "a.tif").calibration(all_times=True)[1]
+    assert (place.interval, place.time_unit) == (30, None)
+
+
 def test_slices_taken_as_time_have_no_interval(tmp_path):
     imagej(tmp_path / "a.tif", unit="um", spacing=2)
     work = hws.Annotation.open(tmp_path / "a.tif")
@@ -183,8 +188,8 @@ def test_another_axis_taken_as_depth_does_not_depend_on_the_unit(tmp_path, axes,
     view = {"roles": ("space",) * 3}
     work = hws.Annotation.open(tmp_path / "a.tif")
     work.change(**view)
-    command = InputImage(open_image(tmp_path / "a.tif"), Recipe(view=view))
-    assert work.source.spacing == command.calibration().spacing == (200, 200, 200)
+    command = Recipe(view=view).applied_to(Source.of_file(tmp_path / "a.tif", pixels="none"))
+    assert work.source.spacing == command.calibration()[1].spacing == (200, 200, 200)
 
 
 def test_turned_labels_in_a_zarr_of_their_own_lie_on_their_object(tmp_path):

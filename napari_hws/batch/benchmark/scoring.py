@@ -9,8 +9,6 @@ import numpy as np
 from napari_hws.batch.benchmark.functions import UserFunction
 from napari_hws.batch.benchmark.plan import BOUNDARIES, CLICKS, REGIONS, ImageFiles, Variant
 from napari_hws.batch.benchmark.store import inputs_digest
-from napari_hws.batch.inputs import InputImage
-from napari_hws.core import memory
 from napari_hws.core.arrays import Bools, numeric
 from napari_hws.core.boxes import shape_of
 from napari_hws.core.errors import InputError
@@ -25,13 +23,12 @@ from napari_hws.evaluation.markers import all_truth_markers
 from napari_hws.evaluation.records import Record
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.image.picture import Picture
+from napari_hws.image.source import Source
 from napari_hws.io.bsds import read_ucm
 from napari_hws.io.datasets import only_file
-from napari_hws.io.readers.images import open_image
 from napari_hws.io.readers.markers import read_markers
 from napari_hws.io.stored import Pixels
 from napari_hws.io.truths import read_case_truths
-from napari_hws.segmentation.recipe import Recipe
 from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.stages import Stages, start_live
 
@@ -207,8 +204,8 @@ def _of_weights(settings: Settings) -> Settings:
 
 
 def _read_picture(path: Path, series: int | None = None) -> Picture:
-    image = InputImage(open_image(path, series=series), Recipe())
-    if image.view.time_point:
+    source = Source.of_file(path, series)
+    if source.view.time_point:
         raise InputError(f"{path} is a movie. Save each time point as an image of its own.")
-    memory.check_fits(image.view.shape)
-    return image.picture(image.stored.decode().data, ())
+    source.check_fits()
+    return source.read()[0]

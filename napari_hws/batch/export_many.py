@@ -12,13 +12,13 @@ from napari_hws.batch.tasks import Outcome
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.core.progress import checkpoint
-from napari_hws.io.file_names import is_folder
-from napari_hws.io.listing import unique_names
+from napari_hws.io.file_names import is_folder, stem_of
+from napari_hws.io.naming import name_of_series, unique_names
 from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.objects.classes import ObjectClass
-from napari_hws.objects.exporting import FORMATS, Exporter, Objects, legends_of
+from napari_hws.objects.exporting import Exporter, Objects, has_legend, legends_of, shared_name
 from napari_hws.objects.history import Contents
-from napari_hws.storage.work import SUFFIX
+from napari_hws.storage.work import SUFFIX, Work
 from napari_hws.storage.work_file import read_work
 
 LEGEND = "classes.csv"
@@ -49,13 +49,14 @@ def export_many(
     are those of `classes`, or else of the work that was saved last. Work without objects is left
     out if its folder's progress says that it is not done.
     """
-    kind, is_file = FORMATS[format], bool(out.suffix) and not is_folder(out)
-    if is_file and len(files) > 1 and not kind.shared_name:
+    one_name, is_file = shared_name(format), bool(out.suffix) and not is_folder(out)
+    if is_file and len(files) > 1 and not one_name:
         raise InputError(f"Several images need a folder for their results, but {out} names a file.")
-    shared, images = out if is_file else out / kind.shared_name, set[object]()
+    shared, images = out if is_file else out / one_name, set[object]()
     check = partial(check_replaceable, inputs=images, overwrite=overwrite)
-    legend = legends_of(out, format) if is_file else [out / LEGEND] * (format == "classes")
-    for path in [shared] * bool(kind.shared_name) + legend:
+    legend = legends_of(out, format) if is_file else [out / LEGEND] if has_legend(format) else []
+    image_paths: dict[Path, Path | None] = {}  # by the file of work
+    for path in [shared, *legend] if one_name else legend:
         check(path)
     newest, n_done, n_left_out = _newest(files), 0, 0
     exporter = Exporter(format, newest.classes if classes is None else classes, check)
@@ -63,14 +64,17 @@ def export_many(
     for index, (file, name) in enumerate(zip(files, unique_names(files), strict=True)):
         checkpoint(file.name, index / len(files))
         try:
-            objects = _objects_in(file, needs_image=format == "table")
+            work = read_work(file)
+            image_paths[file] = work.source.image.path
+            objects = _objects_of(work, file)
+            image_paths[file] = objects.source.image.path
             done_names = done[file.parent]
             if not objects.count and done_names is not None and file.stem not in done_names:
                 n_left_out += 1
                 continue  # an empty mask would say that the image has no objects
             objects = replace(objects, others_have_sets=len(newest.sets) > 1)
             images.update(identity(path) for one in objects.source.rasters for path in one.paths)
-            target = shared if is_file or kind.shared_name else _file_in(out, name, format, objects)
+            target = shared if is_file or one_name else _file_in(out, name, format, objects)
             yield Outcome(file, exporter.add(objects, target))
             n_done += 1
         except InputError as error:
@@ -80,21 +84,33 @@ def export_many(
     if n_done:
         for path in legend:
             exporter.write_legend(path)
-        yield Outcome(out, exporter.finish(shared) + legend)
+        yield Outcome(out, exporter.finish(shared, filter(None, image_paths.values())) + legend)
 
 
-def _objects_in(file: Path, *, needs_image: bool) -> Objects:
-    work = read_work(file)
-    if needs_image or any(stroke.number >= FIRST_OBJECT for stroke in work.contents.strokes):
-        return Annotation.open(file).exported()
-    return Objects(work.source, work.contents)
+def _objects_of(work: Work, file: Path) -> Objects:
+    """The objects of saved work, on its image. An image that is missing or replaced is refused."""
+    source, trouble = work.find_image(file.name)
+    if source is None or trouble:
+        raise InputError(trouble)
+    if any(stroke.number >= FIRST_OBJECT for stroke in work.contents.strokes):
+        return Annotation.open(file).exported()  # painted objects have to be computed
+    found, missing = work.on(source.image)
+    if len(found.source.more_channels) < len(work.source.more_channels):
+        raise InputError(f"{file.name} also needs {' and '.join(missing)}, which cannot be found.")
+    return Objects(found.source, found.contents)
 
 
 def _file_in(folder: Path, name: str, format: str, objects: Objects) -> Path:
     """The result has the work's name. Beside the image, the format's name is added to it."""
-    image, suffix = objects.source.image.path, objects.suffixes(format)[0]
-    is_beside = image is not None and image.parent.resolve() == folder.resolve()
-    return folder / f"{name}{f'-{format}' * is_beside}{suffix}"
+    image, ending = objects.source.image, objects.suffixes(format)[0]
+    if image.path and (location := image.location):
+        # Version 0.2.0 named the work on a plate's field by its series' number.
+        former = name_of_series(stem_of(image.path), image.series)
+        if location.within and name.endswith(former) and image.series is not None:
+            name = name.removesuffix(former) + location.name()
+        if image.path.parent.resolve() == folder.resolve():
+            ending = f"-{format}{ending}"
+    return folder / f"{name}{ending}"
 
 
 def _newest(files: Sequence[Path]) -> Contents:

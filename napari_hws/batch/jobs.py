@@ -19,7 +19,6 @@ from napari_hws.image.picture import Picture, picture_of
 from napari_hws.image.raster import PixelAccess
 from napari_hws.image.source import Source
 from napari_hws.image.view import Shape, TimePoint, View
-from napari_hws.io.listing import title_of_series
 from napari_hws.io.readers.images import LARGEST_HELD
 from napari_hws.io.readers.markers import read_markers, read_seeds
 from napari_hws.io.readers.overlays import read_labels, read_mask
@@ -51,6 +50,7 @@ class Job:
 
     product: Product
     image: Path
+    title: str  # what tables and messages call the image
     output: Path
     recipe: Recipe
     markers: Path | None = None
@@ -62,7 +62,7 @@ class Job:
     with_table: bool = False  # whether the objects are measured
 
     def __str__(self) -> str:
-        return title_of_series(self.image, self.series)
+        return self.title
 
     @property
     def inputs(self) -> list[Path]:

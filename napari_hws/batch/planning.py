@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from napari_hws.core import memory
 from napari_hws.core.errors import InputError
 from napari_hws.core.threads import core_count
 from napari_hws.io.file_names import SUFFIXES, images_in, is_folder, is_zarr, stem_of
-from napari_hws.io.listing import find_images, only_image, repeated_in
+from napari_hws.io.listing import Listed, find_images
+from napari_hws.io.naming import repeated_in
 from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.io.writers.labels import is_zarr_name, label_target
 from napari_hws.segmentation.recipe import Recipe
@@ -41,8 +43,8 @@ def plan(
         raise InputError("Segmenting needs markers.")
     is_one = len(inputs) == 1 and (stack or not is_folder(inputs[0]))
     if is_one and (out.suffix or is_zarr(out) or is_zarr_name(out)) and not is_folder(out):
-        images, outputs = [only_image(inputs[0], series, out)], [out]
-        outputs = outputs if product == "saliency" else [label_target(out, series)]
+        images = [_only_image(inputs[0], series, stack, out)]
+        outputs = [out if product == "saliency" else label_target(out, series)]
     elif is_folder(out) and identity(out) in map(identity, inputs):
         raise InputError(
             f"{out} is a folder of inputs, where the next run would take the results for images. "
@@ -53,13 +55,12 @@ def plan(
     else:
         images = find_images(inputs, series, stack)
         outputs = [out / f"{image.name}.tif" for image in images]
-    names = [image.name for image in images]
     paired = zip(
-        images, outputs, _companions(markers, names), _companions(mask, names), strict=True
+        images, outputs, _companions(markers, images), _companions(mask, images), strict=True
     )
     return [
-        Job(product, image.path, output, recipe, own, inside, image.series)
-        for image, output, own, inside in paired
+        Job(product, image.path, image.title, output, recipe, own_markers, own_mask, image.series)
+        for image, output, own_markers, own_mask in paired
     ]
 
 
@@ -87,15 +88,30 @@ def run_jobs(
     yield from run_tasks(Job.run, ready, scheduler, workers)
 
 
-def _companions(source: Path | None, names: Sequence[str]) -> list[Path | None]:
-    """The one file for all images, or from a folder the file with each image's name."""
-    if source is None or not is_folder(source):
-        return [source] * len(names)
-    files = images_in(source)
-    if twice := repeated_in(map(stem_of, files)) & set(map(str.casefold, names)):
-        raise InputError(f"{source} holds several files named {min(twice)}. Keep one.")
+def _only_image(path: Path, series: int | None, stack: bool, out: Path) -> Listed:
+    """The image of a file whose result is to be the file `out`."""
+    every = find_images([path], series, stack)
+    if image := next((one for one in every if one.series == series), None):
+        return image
+    raise InputError(
+        f"{path} holds {len(every)} separate images, but {out} names one file. Name a "
+        f"folder for their results, or choose one with --series, from 0 to {len(every) - 1}."
+    )
+
+
+def _companions(path: Path | None, images: Sequence[Listed]) -> list[Path | None]:
+    """Each image's markers or mask: one file for all, or a folder's file with the image's name."""
+    if path is None or not is_folder(path):
+        return [path] * len(images)
+    files = images_in(path)
+    names = [(image.name.casefold(), image.former_name.casefold()) for image in images]
+    if twice := repeated_in(map(stem_of, files)) & set(chain(*names)):
+        raise InputError(f"{path} holds several files named {min(twice)}. Keep one.")
     by_name = {stem_of(file).casefold(): file for file in files}
-    return [by_name.get(name.casefold(), source / f"{name}.tif") for name in names]
+    return [
+        by_name.get(name) or by_name.get(former_name) or path / f"{image.name}.tif"
+        for image, (name, former_name) in zip(images, names, strict=True)
+    ]
 
 
 def with_absolute_paths(job: Job) -> Job:

@@ -59,7 +59,7 @@ def _detect(
     status = 0
     try:
         for job, found in options.results(jobs):
-            rows[job.output] = [{"image": str(job), **row} for row in found or ()]
+            rows[job.output] = [{"image": job.title, **row} for row in found or ()]
     except typer.Exit as failure:  # an interrupted run writes no table, which would look whole
         status = failure.exit_code
     if table is not None and rows:
@@ -95,7 +95,10 @@ def _in_blocks(job: Job, options: Options, table: Path | None) -> None:
     print(job.output)
     if table is not None:
         write_csv(
-            table, ({"image": str(job)} | row for row in run.rows()), _FIRST_COLUMNS, are_alike=True
+            table,
+            ({"image": job.title} | row for row in run.rows()),
+            _FIRST_COLUMNS,
+            are_alike=True,
         )
         print(table)
     run.finish()

@@ -1,5 +1,6 @@
 """What the commands say while they work."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Annotated
@@ -32,9 +33,11 @@ def complain(message: str) -> None:
 
 
 def complain_about(item: object, error: str) -> None:
-    """Print an item's error, led by the item's name unless the error starts with that."""
-    subject = error.removeprefix("Cannot read ").removeprefix("Cannot open ")
-    complain(error if subject.startswith((f"{item}:", f"{item} ")) else f"{item}: {error}")
+    """Print an item's error, led by the item's name unless the error starts with its path."""
+    starts_with_item = re.match(
+        rf"(Cannot read |Cannot open )?(\S*[/\\])?{re.escape(str(item))}[: ]", error
+    )
+    complain(error if starts_with_item else f"{item}: {error}")
 
 
 def with_progress(

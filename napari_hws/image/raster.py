@@ -21,6 +21,7 @@ from napari_hws.image.view import Shape, View, centres, edges
 from napari_hws.io.file_names import stem_of
 from napari_hws.io.fingerprints import FileStamp, Fingerprint
 from napari_hws.io.listing import series_numbers
+from napari_hws.io.naming import Location
 from napari_hws.io.readers.images import chosen_series, is_read_in_parts, list_series, read_levels
 from napari_hws.io.stored import StoredImage
 
@@ -184,6 +185,12 @@ class Raster:
             index[axis] = slice((shape[axis] - length) // 2, (shape[axis] + length) // 2)
         with self.reading():
             return np.asarray(self.levels[-1][tuple(index)])
+
+    @property
+    def location(self) -> Location | None:
+        """Where the image is, which decides its name in outputs. None if no file holds it."""
+        title = self.series_titles.get(self.series, "")
+        return None if self.path is None else Location.of(self.path, self.series, title)
 
     @property
     def paths(self) -> list[Path]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -11,7 +11,8 @@ from pathlib import Path
 
 from napari_hws.core.errors import InputError
 from napari_hws.io.file_names import SUFFIXES, is_folder
-from napari_hws.io.listing import name_of_series, numbers_in, title_of_series
+from napari_hws.io.listing import series_in
+from napari_hws.io.naming import Location, name_of_series
 from napari_hws.io.readers.images import open_image
 
 BSDS, GRABCUT, WEIZMANN, PLAIN = "BSDS500", "GrabCut", "Weizmann", "plain"
@@ -43,6 +44,7 @@ class Case:
     truths: tuple[Path, ...]
     series: int | None = None
     truth_series: int | None = None
+    former_name: str = ""  # as in `Listed`
 
 
 @dataclass(frozen=True)
@@ -68,13 +70,14 @@ def find_dataset(folder: Path, split: str = "test") -> Dataset:
 
 
 def companions(
-    folder: Path, names: Collection[str], split: str | None, suffixes: Sequence[str] = SUFFIXES
+    folder: Path, cases: Sequence[Case], split: str | None, suffixes: Sequence[str] = SUFFIXES
 ) -> Files:
     """The files in `folder`, or in its subfolder for the split, that belong to these images."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
     if split and (folder / split).is_dir():
         folder = folder / split
+    names = {case.name: case.former_name for case in cases}
     found = _matched(names, _files(folder, suffixes))
     if not found:
         raise InputError(
@@ -166,35 +169,45 @@ def _paired(layout: str, images: Files, truths: Files, split: str | None = None)
 
     Its ground truth has that name, or is the same series of a file that is named as its file.
     """
-    series_of = cache(numbers_in)
-    every = {
-        name_of_series(stem, series): (stem, series)
-        for stem, paths in images.items()
-        for series in (series_of(paths[0]) if len(paths) == 1 else [None])
-    }
-    every |= {stem: (stem, None) for stem in images.keys() & every.keys()}  # a file comes first
-    matched, cases, unpaired = _matched({*every, *images}, truths), [], []
+    series_of = cache(series_in)
+    every: dict[str, tuple[str, int | None]] = {}
+    for stem, files in images.items():
+        for series, (title, _) in series_of(files[0]).items() if len(files) == 1 else ():
+            every[Location.of(files[0], series, title).name(stem)] = stem, series
+    # A file's name counts before that of another file's series.
+    every |= {s: (s, None) for s, paths in images.items() if s in every or len(paths) != 1}
+    names = {name: name_of_series(*image) for name, image in every.items()}
+    matched = _matched({stem: stem for stem in images} | names, truths)
+    cases, unpaired = list[Case](), list[str]()
     for name, (stem, series) in sorted(every.items()):
         paths, shared = tuple(images[stem]), tuple(matched.get(stem, ()))
         if name in matched:
-            cases.append(Case(name, paths, tuple(matched[name]), series))
-        elif len(shared) == 1 and series_of(shared[0]) == series_of(paths[0]):
-            cases.append(Case(name, paths, shared, series, series))
+            cases.append(Case(name, paths, tuple(matched[name]), series, None, names[name]))
+        elif len(shared) == 1 and series_of(shared[0]).keys() == series_of(paths[0]).keys():
+            cases.append(Case(name, paths, shared, series, series, names[name]))
         else:
-            unpaired += [title_of_series(path, series) for path in paths]
+            unpaired += map(str, paths) if series is None else [f"{name} in {paths[0]}"]
     used = {path for case in cases for path in case.truths}
     unpaired += [str(path) for path in _flat(truths) if path not in used]
     return Dataset(layout, cases, unpaired, split)
 
 
-def _matched(names: Collection[str], files: Files) -> Files:
-    """For each name its own files, or else those with a word added, as in 2018_SED.png."""
+def _matched(former_names: Mapping[str, str], files: Files) -> Files:
+    """For each name its own files, or else those with a word added, as in 2018_SED.png.
+
+    `former_names` maps each name to the one that serves where no file has the present one.
+    """
+    names = {*former_names, *former_names.values()}
     found = {name: paths for name, paths in files.items() if name in names}
     for stem, paths in files.items():
         match = re.fullmatch(r"(.+)[-_. ][^\W\d_]+", stem)
         if match and stem not in names and match[1] in names and match[1] not in files:
             found.setdefault(match[1], []).extend(paths)
-    return found
+    return {
+        name: own
+        for name, former in former_names.items()
+        if (own := found.get(name) or found.get(former))
+    }
 
 
 def _files(folder: Path, suffixes: Sequence[str]) -> Files:

@@ -1,17 +1,18 @@
-"""The objects of one image or of many, as label images, masks, COCO, ImageJ ROIs or a table."""
+"""Export the objects of one image or of many. `FORMATS`, at the end, lists the formats."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from napari_hws.core.errors import InputError
 from napari_hws.image.source import Source
-from napari_hws.image.view import edges
+from napari_hws.image.view import View, edges
 from napari_hws.io.file_names import stem_of
-from napari_hws.io.writers.coco import CocoFile
+from napari_hws.io.naming import Location, titles_of
+from napari_hws.io.writers.coco import CocoImage, coco_image, write_coco
 from napari_hws.io.writers.labels import (
     LARGEST_PNG,
     label_target,
@@ -30,42 +31,6 @@ from napari_hws.objects.patches import KeptObject
 NO_CLASS = MAX_CLASSES + 1
 
 
-class Format(NamedTuple):
-    title: str
-    summary: str
-    suffixes: tuple[str, ...]
-    shared_name: str = ""  # that of the one file for all images, if there is one
-
-
-FORMATS = {
-    "labels": Format("Labels", "Each object's pixels have its number.", (".tif", ".png", ".zarr")),
-    "binary": Format("Masks", "Objects are 255, and the rest is 0.", (".png", ".tif", ".zarr")),
-    "classes": Format(
-        "Class masks",
-        f"Each object's pixels have the number of its class, or {NO_CLASS} if it has none.",
-        (".png", ".tif", ".zarr"),
-    ),
-    "coco": Format(
-        "COCO", "One JSON file, for training on flat images.", (".json",), "annotations.json"
-    ),
-    "rois": Format("ImageJ ROIs", "A ZIP file for Fiji's ROI Manager.", (".zip",)),
-    "table": Format(
-        "Table", "Size, shape and intensities, as one CSV file.", (".csv",), "objects.csv"
-    ),
-}
-
-
-def format_of(path: Path) -> str:
-    """The format that a file's name suggests."""
-    names = {".csv": "table", ".json": "coco", ".zip": "rois"}
-    return names.get(path.suffix.lower(), "labels")
-
-
-def legends_of(path: Path, format: str) -> list[Path]:
-    """The file that names the classes of a mask that is exported by itself, if it has classes."""
-    return [path.with_name(f"{stem_of(path)}-legend.csv")] if format == "classes" else []
-
-
 @dataclass(frozen=True)
 class Objects:
     """An image's objects, kept or painted, with their classes and sets."""
@@ -76,17 +41,12 @@ class Objects:
 
     @property
     def names_sets(self) -> bool:
+        """Whether the export says which set each object belongs to."""
         return self.others_have_sets or len(self.contents.sets) > 1
 
     @property
-    def image_name(self) -> str:
-        image = self.source.image
-        name = image.name if image.path is None else image.path.name
-        return name if image.series is None else f"{name} (series {image.series})"
-
-    @property
     def sets(self) -> dict[str, tuple[KeptObject, ...]]:
-        """Those with objects, or else the first."""
+        """The sets that have objects, or else the first set."""
         every = self.contents.every_set
         return {name: own for name, own in every.items() if own} or {next(iter(every)): ()}
 
@@ -94,21 +54,26 @@ class Objects:
     def count(self) -> int:
         return sum(map(len, self.sets.values()))
 
+    @property
+    def full_view(self) -> View:
+        """The whole image, at full resolution."""
+        return self.source.seen(level=0, crop=None).view
+
     def paths(self, path: Path, format: str) -> list[Path]:
-        """The files of an export to this path. Label images and masks have one for each set."""
-        if len(FORMATS[format].suffixes) == 1:
+        """The files that an export to this path writes."""
+        if not isinstance(FORMATS[format], LabelFormat):
             return [path]
         target = label_target(path)
-        return _paths_of(self.contents.every_set, target) if self.names_sets else [target]
+        return _with_set_names(target, self.contents.every_set) if self.names_sets else [target]
 
     def suffixes(self, format: str) -> list[str]:
-        """Those of a format that can hold this image, with the default first."""
-        view = self.source.seen(level=0, crop=None).view
+        """The format's suffixes that can hold this image, with the default first."""
+        view = self.full_view
         fits_png = len(view.axes("time", "space")) == 2 and view.n_pixels <= LARGEST_PNG
         return [one for one in FORMATS[format].suffixes if fits_png or one != ".png"]
 
     def rows(self) -> list[dict[str, Any]]:
-        """The whole table. Sets and classes have a column where there are any."""
+        """The whole table, with a column for the set if the export `names_sets`."""
         names, rows = {one.key: one.name for one in self.contents.classes}, []
         for name, objects in self.sets.items():
             for kept, cells in measure(self.source, objects, in_full=True):
@@ -116,6 +81,58 @@ class Objects:
                 first |= {"number": kept.number, "name": kept.name}
                 rows.append(first | {"class": names.get(kept.class_key, "")} | cells)
         return rows
+
+    def regions(self) -> Iterator[tuple[str, Roi]]:
+        """Each object at each of its time points, with the name of its class or else of its set."""
+        view = self.full_view
+        classes = {one.key: (number, one) for number, one in enumerate(self.contents.classes, 1)}
+        if len(view.time_point) > 1:
+            raise InputError("COCO and ROIs hold one axis of time. Export labels instead.")
+        for name, objects in self.sets.items():
+            for kept in objects:
+                number, its_class = classes.get(kept.class_key, (0, None))
+                category, colour = (its_class.name, its_class.colour) if its_class else (name, None)
+                title = f"{name}: {kept.name}" if self.names_sets else kept.name
+                its_view = view.on_grid(kept.grid)
+                for at, box, mask in kept.pieces(its_view):
+                    places, frame = edges(box, its_view.shape, view.shape), at[0] if at else None
+                    yield category, Roi(places, mask, frame, kept.number, title, number, colour)
+
+
+@dataclass(frozen=True)
+class Format:
+    """What the dock and the command show of a format. Each subclass is one way to write files."""
+
+    title: str
+    summary: str
+    suffixes: tuple[str, ...]  # the default comes first
+
+
+@dataclass(frozen=True)
+class LabelFormat(Format):
+    """A format with a label image for each set of each image."""
+
+    value: Callable[[KeptObject, int], int]  # of an object's pixels, given its class's number
+    has_legend: bool = False  # whether the values are classes, which a further file names
+
+
+@dataclass(frozen=True)
+class FileFormat(Format):
+    """A format with one file for each image."""
+
+    write: Callable[[Path, Objects], None]
+
+
+@dataclass(frozen=True)
+class SharedFormat(Format):
+    """A format with one file for all images.
+
+    `extract` gives what the file needs of one image. `write` gets each image's title with that.
+    """
+
+    file_name: str  # the default
+    extract: Callable[[Objects], Any]
+    write: Callable[[Path, list[tuple[str, Any]], Sequence[ObjectClass]], None]
 
 
 class Exporter:
@@ -128,90 +145,84 @@ class Exporter:
         self, format: str, classes: Sequence[ObjectClass], check_target: Callable[[Path], object]
     ) -> None:
         self._format, self._classes, self._check_target = format, tuple(classes), check_target
-        self._rows: list[dict[str, Any]] = []
-        self._coco = CocoFile()
+        self._extracts: list[tuple[Location | str, Any]] = []  # an image without a file has a name
 
     def add(self, objects: Objects, path: Path) -> list[Path]:
-        """Write an image's own files, with one for each set, or note it for `finish`."""
-        suffix, *others = FORMATS[self._format].suffixes
-        if not others and path.suffix.lower() != suffix:
-            raise InputError(f"Cannot write {path}: the name must end in {suffix}.")
+        """Write an image's own files, or keep its part of the shared file for `finish`.
+
+        Whatever the format, an image that is no longer the one that was worked on is refused.
+        """
+        kind, image = FORMATS[self._format], objects.source.image
+        if not isinstance(kind, LabelFormat) and path.suffix.lower() not in kind.suffixes:
+            raise InputError(f"Cannot write {path}: the name must end in {kind.suffixes[0]}.")
+        objects.source.check_unchanged()
         self._classes, keys = united(self._classes, objects.contents.classes)
         objects = replace(objects, contents=objects.contents.with_classes(self._classes, keys))
-        if self._format == "table":
-            self._rows += [{"image": objects.image_name} | row for row in objects.rows()]
-        elif self._format == "coco":
-            self._add_to_coco(objects)
-        elif self._format == "rois":
-            self._check_target(path)
-            write_rois(path, [region for _, region in self._regions(objects)])
-            return [path]
-        else:
-            return self._write_images(objects, path)
-        return []
+        if isinstance(kind, SharedFormat):
+            self._extracts.append((image.location or image.name, kind.extract(objects)))
+            return []
+        paths = objects.paths(path, self._format)
+        for target in paths:
+            self._check_target(target)
+        if isinstance(kind, FileFormat):
+            kind.write(path, objects)
+        elif isinstance(kind, LabelFormat):
+            numbers = {one.key: number for number, one in enumerate(self._classes, 1)}
+            for target, own in zip(paths, objects.contents.every_set.values(), strict=True):
+                values = (kind.value(kept, numbers.get(kept.class_key, NO_CLASS)) for kept in own)
+                drawn = [
+                    kept if n == kept.number else replace(kept, number=n)
+                    for kept, n in zip(own, values, strict=True)
+                ]
+                _write_labels(target, objects.source, drawn)
+        return paths
 
-    def finish(self, path: Path) -> list[Path]:
-        """Write the file that all images share."""
-        if not FORMATS[self._format].shared_name:
+    def finish(self, path: Path, other_images: Iterable[Path] = ()) -> list[Path]:
+        """Write the file that all images share, if the format has one.
+
+        `other_images` failed or were left out. They count for the titles of the rest.
+        """
+        if not isinstance(kind := FORMATS[self._format], SharedFormat):
             return []
         self._check_target(path)
-        if self._format == "table":
-            write_csv(path, self._rows, ("image", "number"))
-        else:
-            self._coco.write(path, {one.name: one.colour for one in self._classes})
+        located = [image for image, _ in self._extracts if isinstance(image, Location)]
+        titles: dict[Any, str] = dict(zip(located, titles_of(located, other_images), strict=True))
+        titled = [(titles.get(image) or str(image), part) for image, part in self._extracts]
+        kind.write(path, titled, self._classes)
         return [path]
 
     def write_legend(self, path: Path) -> Path:
-        """Say which value of the class masks is which class."""
+        """Write a table that says which value of the class masks is which class."""
         rows = [
-            {"value": n, "class": c.name, "colour": c.colour}
-            for n, c in enumerate(self._classes, 1)
+            {"value": number, "class": one.name, "colour": one.colour}
+            for number, one in enumerate(self._classes, 1)
         ]
         write_csv(path, [*rows, {"value": NO_CLASS, "class": "no class"}])
         return path
 
-    def _write_images(self, objects: Objects, path: Path) -> list[Path]:
-        numbers = {one.key: number for number, one in enumerate(self._classes, 1)}
-        paths, sets = objects.paths(path, self._format), objects.contents.every_set
-        for target in paths:
-            self._check_target(target)
-        for target, own in zip(paths, sets.values(), strict=True):
-            if self._format == "classes":
-                own = tuple(replace(o, number=numbers.get(o.class_key, NO_CLASS)) for o in own)
-            elif self._format == "binary":
-                own = tuple(replace(one, number=255) for one in own)
-            _write_labels(target, objects.source, own)
-        return paths
 
-    def _regions(self, objects: Objects) -> Iterator[tuple[str, Roi]]:
-        """Each object, with the name of its class, or else of its set."""
-        view = objects.source.seen(level=0, crop=None).view
-        classes = {one.key: (number, one) for number, one in enumerate(self._classes, 1)}
-        if len(view.time_point) > 1:
-            raise InputError("COCO and ROIs hold one axis of time. Export labels instead.")
-        for name, own in objects.sets.items():
-            for kept in own:
-                number, known = classes.get(kept.class_key, (0, None))
-                title = f"{name}: {kept.name}" if objects.names_sets else kept.name
-                on_own = view.on_grid(kept.grid)
-                for at, box, mask in kept.pieces(on_own):
-                    places = edges(box, on_own.shape, view.shape)
-                    colour, frame = known.colour if known else None, at[0] if at else None
-                    region = Roi(places, mask, frame, kept.number, title, number, colour)
-                    yield known.name if known else name, region
-
-    def _add_to_coco(self, objects: Objects) -> None:
-        view = objects.source.seen(level=0, crop=None).view
-        if len(view.shape) != 2:
-            raise InputError("COCO holds flat images, and this is a volume. Export labels instead.")
-        regions, n_frames = list(self._regions(objects)), prod(view.sizes("time"))
-        for frame in range(n_frames) if view.time_point else [None]:
-            own = [(category, region) for category, region in regions if region.frame == frame]
-            self._coco.add(objects.image_name, view.shape, frame, own)
+def format_of(path: Path) -> str:
+    """The first format with a file's suffix, or else labels."""
+    fitting = (name for name, kind in FORMATS.items() if path.suffix.lower() in kind.suffixes)
+    return next(fitting, "labels")
 
 
-def _paths_of(sets: Mapping[str, Any], path: Path) -> list[Path]:
-    """The path with each set's name in it."""
+def shared_name(format: str) -> str:
+    """The default name of a format's one file for all images, or "" if it has none."""
+    return kind.file_name if isinstance(kind := FORMATS[format], SharedFormat) else ""
+
+
+def has_legend(format: str) -> bool:
+    return isinstance(kind := FORMATS[format], LabelFormat) and kind.has_legend
+
+
+def legends_of(path: Path, format: str) -> list[Path]:
+    """The file that names the classes of one image's mask, if the format has such a legend."""
+    return [path.with_name(f"{stem_of(path)}-legend.csv")] if has_legend(format) else []
+
+
+def _with_set_names(path: Path, sets: Mapping[str, Any]) -> list[Path]:
+    """For each set, the path with the set's name added to it."""
     names = [re.sub(r"[^\w -]", "_", name)[:60] for name in sets]
     if len(set(map(str.casefold, names))) < len(names):
         names = [f"{name}-{number}" for number, name in enumerate(names, 1)]
@@ -219,9 +230,9 @@ def _paths_of(sets: Mapping[str, Any], path: Path) -> list[Path]:
 
 
 def _write_labels(path: Path, source: Source, objects: Sequence[KeptObject]) -> None:
-    """Write a label image that lies on the image, whatever the crop."""
+    """Write a label image that covers the whole image, whatever the crop."""
     view, grids = source.view, {kept.grid for kept in objects}
-    # The chosen level, unless an object was made on a finer one.
+    # The labels have the chosen level, unless an object was made on a finer one.
     level = next(
         (n for n in range(view.level) if max(grids, default=()) >= view.shapes[n]), view.level
     )
@@ -229,3 +240,66 @@ def _write_labels(path: Path, source: Source, objects: Sequence[KeptObject]) -> 
     labels = LazyLabels(source.view, objects, all_times=True, least_type="uint8")
     axes, place = source.calibration(all_times=True)
     write_placed_labels(path, labels, axes, place, zarr_version(source.image.path))
+
+
+def _write_rois(path: Path, objects: Objects) -> None:
+    write_rois(path, [region for _, region in objects.regions()])
+
+
+def _coco_frames(objects: Objects) -> list[CocoImage]:
+    """A COCO image for each frame of a movie, or the only one for a still image."""
+    view = objects.full_view
+    if len(view.shape) != 2:
+        raise InputError("COCO holds flat images, and this is a volume. Export labels instead.")
+    regions = list(objects.regions())
+    return [
+        coco_image(view.shape, frame, [one for one in regions if one[1].frame == frame])
+        for frame in (range(prod(view.sizes("time"))) if view.time_point else [None])
+    ]
+
+
+def _write_coco(path: Path, images: list[tuple[str, Any]], classes: Sequence[ObjectClass]) -> None:
+    frames = [(title, frame) for title, own in images for frame in own]
+    write_coco(path, frames, {one.name: one.colour for one in classes})
+
+
+def _write_table(path: Path, images: list[tuple[str, Any]], _: Sequence[ObjectClass]) -> None:
+    rows = ({"image": title} | row for title, own in images for row in own)
+    write_csv(path, rows, ("image", "number"))
+
+
+FORMATS: dict[str, Format] = {
+    "labels": LabelFormat(
+        "Labels",
+        "Each object's pixels have its number.",
+        (".tif", ".png", ".zarr"),
+        lambda kept, _: kept.number,
+    ),
+    "binary": LabelFormat(
+        "Masks", "Objects are 255, and the rest is 0.", (".png", ".tif", ".zarr"), lambda *_: 255
+    ),
+    "classes": LabelFormat(
+        "Class masks",
+        f"Each object's pixels have the number of its class, or {NO_CLASS} if it has none.",
+        (".png", ".tif", ".zarr"),
+        lambda _, class_number: class_number,
+        has_legend=True,
+    ),
+    "coco": SharedFormat(
+        "COCO",
+        "One JSON file, for training on flat images.",
+        (".json",),
+        "annotations.json",
+        _coco_frames,
+        _write_coco,
+    ),
+    "rois": FileFormat("ImageJ ROIs", "A ZIP file for Fiji's ROI Manager.", (".zip",), _write_rois),
+    "table": SharedFormat(
+        "Table",
+        "Size, shape and intensities, as one CSV file.",
+        (".csv",),
+        "objects.csv",
+        Objects.rows,
+        _write_table,
+    ),
+}

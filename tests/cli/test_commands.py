@@ -9,7 +9,7 @@ from PIL import Image
 
 import napari_hws as hws
 from napari_hws.io import samples
-from napari_hws.io.listing import unique_names
+from napari_hws.io.naming import unique_names
 from napari_hws.segmentation.recipe import Recipe
 from napari_hws.segmentation.settings import Settings
 

@@ -13,6 +13,7 @@ from pycocotools.coco import COCO
 from skimage.measure import grid_points_in_poly, regionprops
 
 import napari_hws as hws
+from napari_hws.objects.exporting import FORMATS, shared_name
 
 ODD = '=1+1 <b>"細胞"/..🧬'
 
@@ -184,3 +185,25 @@ def test_painted_objects_are_exported_and_a_volume_is_no_coco(run):
     work.save()
     assert run("export plate -o out").status == 0 and tifffile.imread("out/a.tif")[0, 0, 0] == 5
     assert "volume" in run("export plate -o a.json").err and not Path("a.json").exists()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize(("fate", "cause"), [("replaced", "pixels differ"), ("gone", "no longer")])
+def test_work_whose_image_is_replaced_or_gone_is_not_exported(run, labels, format, fate, cause):
+    work = saved("a", labels)
+    saved("b", labels.T)
+    if fate == "gone":
+        Path("plate/a.tif").unlink()
+    else:
+        tifffile.imwrite("plate/a.tif", work.source.image.levels[0] + 1, metadata={"axes": "CYX"})
+        with pytest.raises(hws.InputError, match=r"a\.tif has changed"):
+            work.export(f"one{FORMATS[format].suffixes[0]}", format)
+    done = run(f"export plate -o out --format {format}")
+    assert done.status == 1 and "a.tif" in done.err and cause in done.err
+    assert "image=" not in done.err and not list(Path().glob("one*"))
+    written = list(Path("out").iterdir())
+    if shared_name(format):
+        text = written[0].read_text("utf-8")
+        assert '"b.tif"' in text and '"a.tif"' not in text
+    else:
+        assert {path.stem for path in written} - {"classes"} == {"b"}

@@ -121,7 +121,6 @@ def _inputs(
 ) -> list[ImageFiles]:
     """The images of one of the data sets. What is left out is added to the notes."""
     dataset, prefix = sets[name], f"{name}/" * (len(sets) > 1)
-    names = {case.name for case in dataset.cases}
     elsewhere = {case.name for other in sets.keys() - {name} for case in sets[other].cases}
     notes += [f"{one} has no partner, and is left out." for one in dataset.unpaired]
 
@@ -130,7 +129,7 @@ def _inputs(
             return None
         has_own = prefix and (folder / name).is_dir()
         own = folder / name if has_own else folder
-        found = datasets.companions(own.absolute(), names, dataset.split, *suffixes)
+        found = datasets.companions(own.absolute(), dataset.cases, dataset.split, *suffixes)
         if not has_own and (shared := found.keys() & elsewhere):
             raise InputError(
                 f"Several data sets have an image {min(shared)}. Put the files for each set in a "
@@ -144,10 +143,8 @@ def _inputs(
     where = f" in {name}" * bool(prefix)
     if not cases:
         raise InputError(f"No image{where} has scribbles in every one of these folders.")
-    if len(cases) < len(names):
-        notes.append(
-            f"Only the {len(cases)} of {len(names)} images{where} with scribbles are scored."
-        )
+    if len(cases) < (n_all := len(dataset.cases)):
+        notes.append(f"Only the {len(cases)} of {n_all} images{where} with scribbles are scored.")
     if request.limit is not None:
         cases = cases[: whole_number("The limit", request.limit, 1)]
     n_clicked = 0

@@ -15,7 +15,7 @@ from napari_hws.batch.benchmark.store import digest
 from napari_hws.batch.benchmark.tables import REGION_COLUMNS, Rows, Table, headlines, html_row
 from napari_hws.core.errors import InputError
 from napari_hws.io.atomic import atomic_write
-from napari_hws.io.listing import n_shared_folders
+from napari_hws.io.naming import n_shared_folders
 
 _START = '<!DOCTYPE html>\n<html lang="en"><head><meta name="generator" content="napari-hws">'
 _HEAD = """<meta charset="utf-8"><meta name="viewport" content="width=device-width">

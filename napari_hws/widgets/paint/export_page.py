@@ -9,20 +9,14 @@ from napari_hws.batch.export_many import NOTHING, export_many
 from napari_hws.core.errors import InputError
 from napari_hws.io.file_names import is_zarr
 from napari_hws.io.writers.labels import label_target
-from napari_hws.objects.exporting import FORMATS, legends_of
+from napari_hws.objects.exporting import FORMATS, legends_of, shared_name
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, column, form, plain_label
 from napari_hws.widgets.paint.files import ask_for_file
 
-_KINDS = {
-    ".tif": "TIFF",
-    ".png": "PNG",
-    ".zarr": "OME-Zarr",
-    ".json": "COCO",
-    ".zip": "ROIs",
-    ".csv": "CSV",
-}
+#: What the file dialog calls a kind of image file. Any other kind has its format's title.
+_KINDS = {".tif": "TIFF (*.tif *.tiff)", ".png": "PNG (*.png)", ".zarr": "OME-Zarr (*.zarr)"}
 
 
 class ExportPage:
@@ -82,12 +76,12 @@ class ExportPage:
         )
 
     def _ask_for_folder(self) -> None:
-        folder, kind = self._workspace.folder.folder, FORMATS[self.format.value]
+        folder, format = self._workspace.folder.folder, self.format.value
         assert folder is not None
         name = QFileDialog.getExistingDirectory(self._dock, "Export into", str(folder.work_folder))
         if not name:
             return
-        endings = (kind.shared_name,) if kind.shared_name else kind.suffixes
+        endings = shared_name(format) or FORMATS[format].suffixes
         images = {image.path for image in folder.images}
         earlier = [
             one for one in Path(name).iterdir() if one.name.endswith(endings) and one not in images
@@ -103,9 +97,7 @@ class ExportPage:
         if not objects.count:  # say so before the user has chosen a name
             raise InputError("There is nothing to export. Paint on an object first.")
         suffixes = objects.suffixes(format)
-        kinds = ";;".join(
-            f"{_KINDS[one]} (*{one}{' *.tiff' * (one == '.tif')})" for one in suffixes
-        )
+        kinds = ";;".join(_KINDS.get(one, f"{FORMATS[format].title} (*{one})") for one in suffixes)
         ending = "objects" if format == "table" else format
         if path := ask_for_file(self._dock, f"-{ending}{suffixes[0]}", kinds):
             paths = objects.paths(path, format) + legends_of(path, format)

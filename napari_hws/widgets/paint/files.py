@@ -15,8 +15,11 @@ def ask_for_file(dock: Dock, ending: str, kinds: str) -> Path | None:
     """Ask for a name, and suggest one beside the saved work or the image."""
     work, workspace = dock.work, dock.workspace
     file, image = work.file.path or workspace.folder.path_of(work), work.source.image
-    like = file or image.path or Path(image.name.replace("/", "-") + ".x")
-    stem = stem_of(like) + ("" if file or image.series is None else f"-s{image.series}")
+    if file is None and (location := image.location):
+        like, stem = location.file, location.name()
+    else:
+        like = file or Path(image.name.replace("/", "-") + ".x")
+        stem = stem_of(like)
     if path := ask_to_save(dock, "Save", str(like.with_name(stem + ending)), kinds):
         for layer in workspace.user_layers(Image):
             workspace.raster_of(layer).protect(path)

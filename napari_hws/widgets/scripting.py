@@ -7,7 +7,7 @@ from napari_hws.core.hierarchies.hierarchy import Hierarchy
 
 
 def add_hierarchy(tree: Hierarchy, name: str, viewer: Any = None) -> Any:
-    """Put a hierarchy of your own into the Compare, Cuts and Scores docks.
+    """Add a hierarchy of your own to the image's list, which every dock shows.
 
     It becomes the working hierarchy, and replaces one that has the same name. Compare opens if
     no dock of napari-hws is open yet.
@@ -39,6 +39,7 @@ def add_hierarchy(tree: Hierarchy, name: str, viewer: Any = None) -> Any:
     import napari
 
     from napari_hws.widgets.controls.dock import Dock
+    from napari_hws.widgets.scene.mat_files import contours_of
     from napari_hws.widgets.workspace.workspace import workspace_of
 
     if not isinstance(tree, Hierarchy):
@@ -50,7 +51,10 @@ def add_hierarchy(tree: Hierarchy, name: str, viewer: Any = None) -> Any:
     workspace = workspace_of(viewer)
     workspace.attach()  # without a dock, it would not know the image in sight
     try:
-        layer = workspace.hierarchy_layers.add(tree, name)
+        workspace.jobs.deliver()  # the script may have added the image just now
+        contours = contours_of(tree, name, workspace.image_name)
+        layer = workspace.hierarchy_layers.add(contours, replace=True)
+        workspace.jobs.deliver()
         window = getattr(workspace.viewer, "window", None)
         if window and not any(isinstance(one, Dock) for one in window.dock_widgets.values()):
             window.add_plugin_dock_widget("napari-hws", "Compare")[1].switcher.come_forward()

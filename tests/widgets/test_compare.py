@@ -7,6 +7,16 @@ import weakref
 import numpy as np
 import pytest
 from PIL import Image
+from widgets.lists import (
+    add_combination,
+    add_panel,
+    add_ucm2,
+    choose_panel,
+    click,
+    panel_names,
+    pick,
+    remove_panel,
+)
 from widgets.user import settle, stroke
 
 import napari_hws as hws
@@ -15,7 +25,6 @@ from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES, Builder
 from napari_hws.core.progress import checkpoint
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compare.add_menu import CombineDialog
-from napari_hws.widgets.compare.panels import combined_panel, hierarchy_panel
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scene.mat_files import label_file, read_layers
@@ -29,22 +38,23 @@ def noisy(squares):
     return squares + np.random.default_rng(0).integers(0, 25, squares.shape, np.uint8)
 
 
-def click(dock, control):
-    control.click()
-    settle(dock)
+@pytest.fixture
+def peers(tmp_path):
+    """The folder of another method's hierarchies."""
+    (tmp_path / "peer").mkdir()
+    return tmp_path / "peer"
 
 
-def add(dock, text):
-    (menu := dock.add.button.menu()).aboutToShow.emit()
-    next(entry for entry in menu.actions() if entry.text() == text).trigger()
-    settle(dock)
+def contours_of(dock, name):
+    """The layer of contours in the panel of this name."""
+    return dock.canvas.layers[panel_names(dock).index(name)].contours.layer
 
 
 def titles(viewer):
-    """What napari's grid shows, cell by cell."""
-    cells = viewer.canvas.grid.iter_viewboxes(viewer.layers)
-    shown = ([viewer.layers[index] for index in indices] for _, indices in cells if indices)
-    return [" and ".join(one.name for one in cell if one.name_overlay.visible) for cell in shown]
+    """What napari's grid shows, panel by panel."""
+    boxes = viewer.canvas.grid.iter_viewboxes(viewer.layers)
+    shown = ([viewer.layers[index] for index in indices] for _, indices in boxes if indices)
+    return [" and ".join(one.name for one in box if one.name_overlay.visible) for box in shown]
 
 
 def assert_shows(layer, image, labels, corner=None):
@@ -83,7 +93,9 @@ def state_of(viewer):
     )
 
 
-def test_one_click_shows_the_five_and_builds_nothing_twice(viewer, compare, noisy, monkeypatch):
+def test_one_click_shows_five_hierarchies_and_builds_nothing_twice(
+    viewer, compare, noisy, monkeypatch
+):
     built, build = [], Builder.build
 
     def counting(builder, name, min_area):
@@ -94,7 +106,7 @@ def test_one_click_shows_the_five_and_builds_nothing_twice(viewer, compare, nois
     image = viewer.add_image(noisy)
     dock = compare()
     assert titles(viewer) == ["Original", *FIVE]
-    click(dock, dock.panels.rows[2].choose)
+    choose_panel(dock, "WS-Area")
     assert titles(viewer)[3:] == ["WS-Area (working)", "WS-Volume", "WS-Parents"]
     assert dock.workspace.hierarchy is dock.comparison.built(dock.comparison.panels[2]).tree
     assert [row.choose.isChecked() for row in dock.panels.rows] == [0, 0, 1, 0, 0]
@@ -113,7 +125,7 @@ def test_one_click_shows_the_five_and_builds_nothing_twice(viewer, compare, nois
         assert row.count.text() == str(labels.max())
 
 
-def test_cells_appear_as_they_finish_and_a_cancel_can_be_taken_up(
+def test_panels_appear_as_they_finish_and_a_cancel_can_be_continued(
     viewer, open_dock, noisy, monkeypatch, qtbot
 ):
     viewer.add_image(noisy)
@@ -134,7 +146,7 @@ def test_cells_appear_as_they_finish_and_a_cancel_can_be_taken_up(
     assert not dock.go_on.isHidden()
     click(dock, dock.go_on)
     assert titles(viewer) == ["Original", *FIVE] and dock.go_on.isHidden()
-    click(dock, dock.panels.rows[1].remove)
+    remove_panel(dock, "WS-Dynamics")
     assert titles(viewer) == ["Original", "QFZ", *FIVE[2:]]
 
 
@@ -143,25 +155,23 @@ def test_gradients_and_filters_can_be_compared_and_chosen(viewer, compare):
     image = viewer.add_image(pixels)
     dock = compare(panels=1)
     dock.work.change(hierarchy="qfz")
-    dock.axis.value = "min_area"
+    pick(dock, dock.variable, "Area filters")
     dock.look.regions.setValue(10_000)
     settle(dock)
     assert titles(viewer)[1:3] == ["No filter (working)", "Filter 2 px"]
     tree = hws.build_hierarchy(hws.edge_weights(pixels, "rgb", channel_axis=-1), "qfz", 16)
-    assert_shows(dock.canvas.layers[-1].contours.layer, image, tree.cut(regions=10_000))
-    click(dock, dock.panels.rows[-1].choose)
+    assert_shows(contours_of(dock, "Filter 16 px"), image, tree.cut(regions=10_000))
+    choose_panel(dock, "Filter 16 px")
     assert dock.workspace.settings.min_area == 16
 
-    dock.axis.value = "gradient"
-    settle(dock)
-    index = [cell.change for cell in dock.comparison.panels].index(("gradient", "lab"))
+    pick(dock, dock.variable, "Gradients")
     tree = hws.build_hierarchy(hws.edge_weights(pixels, "lab", channel_axis=-1), "qfz", 16)
-    assert_shows(dock.canvas.layers[index].contours.layer, image, tree.cut(regions=10_000))
-    click(dock, dock.panels.rows[index].choose)
+    assert_shows(contours_of(dock, "Colour (Lab)"), image, tree.cut(regions=10_000))
+    choose_panel(dock, "Colour (Lab)")
     assert dock.workspace.settings.gradient == "lab"
 
 
-def test_other_hierarchies_combinations_and_files_become_cells(viewer, compare, noisy, tmp_path):
+def test_other_hierarchies_combinations_and_files_become_panels(viewer, compare, noisy, peers):
     image = viewer.add_image(noisy)
     dock = compare(panels=2)
     dock.look.regions.setValue(9)
@@ -170,17 +180,13 @@ def test_other_hierarchies_combinations_and_files_become_cells(viewer, compare, 
         name: hws.build_hierarchy(weights, name, image=noisy)
         for name in ("volume", "parents", "mean", "bpt", "area")
     }
-    for entry in [cell.title for cell in dock.comparison.offered()[-2:]]:
-        add(dock, entry)
-    add(dock, "Combination...")
-    dialog = dock.findChild(CombineDialog)
-    assert not dialog.ok.isEnabled()
-    for control in (*list(dialog.parts.values())[:2], dialog.hows["minimum"], dialog.ok):
-        click(dock, control)
-    hws.write_ucm(tmp_path / "<b>peer.mat", trees["area"])
-    dock.add.add_file(tmp_path / "<b>peer.mat")
-    settle(dock)
-    assert titles(viewer)[-2:] == ["Minimum of Volume + Parents", "<b>peer"]
+    for name in ("Mean boundary", "BPT", "Combination..."):
+        add_panel(dock, name)
+    assert not dock.findChild(CombineDialog).ok.isEnabled()
+    add_combination(dock, "minimum", "WS-Volume", "WS-Parents")
+    hws.write_ucm(peers / "<b>.mat", trees["area"])
+    add_ucm2(dock, peers / "<b>.mat")
+    assert titles(viewer)[-2:] == ["Minimum of Volume + Parents", "<b> (peer) (working)"]
 
     both = hws.combine([trees["volume"], trees["parents"]], "minimum")
     for index, tree in enumerate([trees["mean"], trees["bpt"], both, trees["area"]], 2):
@@ -191,37 +197,39 @@ def test_other_hierarchies_combinations_and_files_become_cells(viewer, compare, 
             == tree.saliency().along(0).argmax()
         )
         assert [title.endswith("(working)") for title in titles(viewer)].index(True) == index + 1
-    click(dock, dock.panels.rows[1].choose)
-    assert dock.work.builds.in_use is None and dock.workspace.settings.hierarchy == "parents"
+    choose_panel(dock, "WS-Parents")
+    np.testing.assert_array_equal(dock.workspace.hierarchy.leaves, trees["parents"].leaves)
 
-    hws.write_ucm(tmp_path / "other.mat", hws.build_hierarchy(hws.edge_weights(noisy[0], "rgb")))
-    dock.add.add_file(tmp_path / "other.mat")
-    settle(dock)
-    assert dock.workspace.status.text == "other has shape (64, 3), but the image has (48, 64)."
-
-
-def test_a_combination_is_named_after_all_its_parts():
-    qfz, area, volume = map(hierarchy_panel, ("qfz", "area", "volume"))
-    assert combined_panel([qfz, area, volume], "mean").title == "Mean of QFZ + Area + Volume"
-    nested = combined_panel([combined_panel([qfz, area], "mean"), volume], "maximum")
-    assert nested.title == "Maximum of (Mean of QFZ + Area) + Volume"
+    hws.write_ucm(peers / "other.mat", hws.build_hierarchy(hws.edge_weights(noisy[0], "rgb")))
+    add_ucm2(dock, peers / "other.mat")
+    assert (
+        dock.workspace.status.text == "other (peer) has shape (64, 3), but the image has (48, 64)."
+    )
 
 
-def test_a_ucm2_file_dropped_on_the_window_joins_the_grid(viewer, compare, noisy, tmp_path):
+def test_a_combination_is_named_after_all_its_parts(viewer, compare, noisy):
+    viewer.add_image(noisy)
+    dock = compare(panels=3)
+    add_combination(dock, "mean", "WS-Area", "WS-Volume", "WS-Parents")
+    add_combination(dock, "maximum", "WS-Area", "Mean of Area + Volume + Parents")
+    assert panel_names(dock)[-1] == "Maximum of Area + (Mean of Area + Volume + Parents)"
+
+
+def test_a_ucm2_file_dropped_on_the_window_joins_the_grid(viewer, compare, noisy, peers):
     image = viewer.add_image(noisy)
     tree = hws.build_hierarchy(hws.edge_weights(noisy, "lab", channel_axis=-1), "area")
-    hws.write_ucm(tmp_path / "peer.mat", tree)
+    hws.write_ucm(peers / "a.mat", tree)
     dock = compare(panels=1)
-    add_in_sight(viewer, read_layers(str(tmp_path / "peer.mat")))
+    add_in_sight(viewer, read_layers(str(peers / "a.mat")))
     dock.look.regions.setValue(6)
     settle(dock)
-    assert titles(viewer) == ["Original", "WS-Parents", "peer ucm2 (working)"]
+    assert titles(viewer) == ["Original", "WS-Parents", "a (peer) (working)"]
     assert_shows(dock.canvas.layers[1].contours.layer, image, tree.cut(regions=6))
     click(dock, dock.toggle)
-    assert viewer.layers["peer ucm2"].visible
+    assert viewer.layers["a (peer)"].visible
 
 
-def test_a_cell_that_fails_says_why_and_spares_the_others(viewer, compare, noisy, monkeypatch):
+def test_a_panel_that_fails_says_why_and_spares_the_others(viewer, compare, noisy, monkeypatch):
     build = Builder.build
 
     def failing(builder, name, min_area):
@@ -236,7 +244,7 @@ def test_a_cell_that_fails_says_why_and_spares_the_others(viewer, compare, noisy
     assert dock.workspace.status.text == "WS-Area: It is too large."
 
 
-def test_each_cell_follows_the_brush_with_its_own_object(viewer, open_dock, compare, noisy):
+def test_each_panel_follows_the_brush_with_its_own_object(viewer, open_dock, compare, noisy):
     viewer.add_image(noisy)
     dock = compare()
     open_dock(PaintDock)
@@ -274,7 +282,7 @@ WAYS_OUT = {
     "button": lambda dock: dock.toggle.click(),
     "closing": lambda dock: dock.shut(),
     "napari's grid button": lambda dock: setattr(dock.viewer.canvas.grid, "enabled", False),
-    "deleting a cell": lambda dock: dock.viewer.layers.remove("WS-Volume"),
+    "deleting a panel": lambda dock: dock.viewer.layers.remove("WS-Volume"),
 }
 
 
@@ -322,7 +330,7 @@ def test_the_grid_gives_way_to_a_cut_but_not_to_a_rebuild(viewer, open_dock, com
     viewer.add_image(noisy)
     open_dock(CutsDock)
     dock = compare(panels=2)
-    click(dock, dock.panels.rows[0].choose)
+    choose_panel(dock, "WS-Volume")
     assert titles(viewer) == ["Original", "WS-Volume (working)", "WS-Parents"]
     assert sum(layer.visible for layer in viewer.layers) == 3
     dock.work.cut_at(regions=3)
@@ -382,12 +390,12 @@ def test_titles_tell_the_filter_and_the_score(viewer, compare, noisy, squares, t
     Image.fromarray(truth).save(tmp_path / "truth.png")
     add_in_sight(viewer, label_file(str(tmp_path / "truth.png")))
     settle(dock)
-    trees = [dock.comparison.built(cell).tree for cell in dock.comparison.panels]
+    trees = [dock.comparison.built(panel).tree for panel in dock.comparison.panels]
 
     def check(name, values):
         settle(dock)
         assert dock.panels.score_heading.text() == name
-        assert len(set(values)) > 1 or name == "best FB", "the cells must differ"
+        assert len(set(values)) > 1 or name == "best FB", "the panels must differ"
         assert [row.score.text() for row in dock.panels.rows] == [f"{v:.3f}" for v in values]
         assert titles(viewer)[1] == f"QFZ\nfilter 2 px, {name} {values[0]:.3f}"
 

@@ -19,9 +19,9 @@ def test_the_figure_holds_the_image_and_its_contours(viewer, compare, squares, t
     assert "WS-Parents" in (tmp_path / "figure.svg").read_text()
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
     figure = np.asarray(Image.open(tmp_path / "figure.png"))[..., :3]
-    cells = [figure[24:744, left : left + 960] for left in (24, 1008)]
-    np.testing.assert_array_equal(cells[0][7::15, 7::15], squares)
-    lit = np.flatnonzero(cells[1][24 * 15, :, 0])
+    panels = [figure[24:744, left : left + 960] for left in (24, 1008)]
+    np.testing.assert_array_equal(panels[0][7::15, 7::15], squares)
+    lit = np.flatnonzero(panels[1][24 * 15, :, 0])
     assert lit.tolist() == [15 * x + side for x in (8, 28, 36, 56) for side in (-1, 0)]
     with pytest.raises(InputError, match="must end in"):
         dialog.export_to(tmp_path / "figure.doc")

@@ -16,7 +16,7 @@ def until(qtbot):
 
 
 def middle_of(mouse, index):
-    """The point of the screen at the middle of a cell."""
+    """The point of the screen at the middle of a panel."""
     viewer = mouse.viewer
     grid = viewer.canvas.grid
     size = np.array(viewer.canvas.viewbox_size(viewer.layers))
@@ -26,7 +26,7 @@ def middle_of(mouse, index):
 
 
 def greens_across(mouse, index, half=140):
-    """The green of the screen, along a row through the middle of a cell."""
+    """The green of the screen, along a row through the middle of a panel."""
     x, y = middle_of(mouse, index)
     row = QApplication.primaryScreen().grabWindow(0, x - half, y, 2 * half, 1).toImage()
     return np.array([row.pixelColor(column, 0).green() for column in range(2 * half)])
@@ -36,7 +36,9 @@ def count_lines(greens):
     return np.count_nonzero(np.diff((greens > 40).astype(int)) == 1)
 
 
-def test_compare_under_the_mouse(window, open_plugin_dock, mouse, until):
+def test_the_real_mouse_pans_chooses_and_paints_in_any_panel(
+    window, open_plugin_dock, mouse, until
+):
     stripes = np.zeros((900, 1400), np.uint8)
     for start in range(203, 1200, 200):
         stripes[100:800, start : start + 101] = 200
@@ -52,9 +54,9 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, until):
 
     # At a quarter of its size, none of the ten upright contours is lost.
     assert window.scene.camera.zoom < 0.4
-    for cell in (1, 2):
+    for panel in (1, 2):
         half = round(600 * window.scene.camera.zoom)
-        until(lambda c=cell, h=half: count_lines(greens_across(mouse, c, h)) == 10)
+        until(lambda c=panel, h=half: count_lines(greens_across(mouse, c, h)) == 10)
     scroll = dock.findChild(QScrollArea)
     assert dock.window().height() <= 768 and dock.width() < 380
     assert scroll.verticalScrollBar().maximum() == scroll.horizontalScrollBar().maximum() == 0
@@ -63,7 +65,7 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, until):
     shown = (rows.model().index(row, 0) for row in range(len(window.layers)))
     assert [row.data() for row in shown if not rows.isRowHidden(row.row())] == ["stripes"]
 
-    # A drag pans every cell, and only a click chooses one.
+    # A drag pans every panel, and only a click chooses one.
     x, y = middle_of(mouse, 1)
     before = window.scene.camera.center
     mouse.send("mousemove", x, y, "mousedown", 1)
@@ -86,7 +88,7 @@ def test_compare_under_the_mouse(window, open_plugin_dock, mouse, until):
 
     until(line_is_on_the_step)
 
-    # A stroke in one cell shows in another while the button is still down.
+    # A stroke in one panel shows in another while the button is still down.
     mouse.click(dock.brushes.object)
     settle(dock)
     window.scene.camera.center, window.scene.camera.zoom = (450, 650), 0.25

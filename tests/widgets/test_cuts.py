@@ -8,6 +8,7 @@ from napari.utils.theme import get_theme
 from napari_builtins.io import napari_write_labels
 from oracles import same_partition
 from qtpy.QtCore import QPointF, Qt
+from widgets.lists import pick
 from widgets.user import calm, press, settle
 
 import napari_hws as hws
@@ -43,7 +44,7 @@ def show(dock, view):
     return dock.viewer.layers["cut"].data
 
 
-def test_slider_boxes_and_keys(cuts, qtbot, viewer):
+def test_the_slider_the_boxes_and_the_keys_all_choose_a_cut(cuts, qtbot, viewer):
     dock = cuts(STRIPES)
     slider = dock.slider
     for position, expected in ((0, "aaaa"), (500, "aabb"), (1000, "abcd")):
@@ -70,7 +71,7 @@ def test_the_true_count_is_shown_when_regions_tie(cuts):
     assert "exactly 3" in dock.workspace.status.text
 
 
-def test_minimum_size(cuts):
+def test_the_area_filter_removes_a_speck_from_the_cut(cuts):
     image = STRIPES.copy()
     image[3:5, 3:5] = 255
     dock = cuts(image)
@@ -81,7 +82,9 @@ def test_minimum_size(cuts):
 
 
 @pytest.mark.parametrize("direct_pixels", [10**6, 0])
-def test_views(cuts, viewer, direct_pixels, monkeypatch):
+def test_a_cut_is_drawn_as_labels_as_mean_colours_and_as_outlines(
+    cuts, viewer, direct_pixels, monkeypatch
+):
     monkeypatch.setattr(cut_layers, "DIRECT_PIXELS", direct_pixels)
     dock = cuts(np.stack([STRIPES, STRIPES // 2, STRIPES * 0], -1), rgb=True)
     dock.slider.regions.setValue(2)
@@ -112,8 +115,7 @@ def test_edits_by_hand_survive_the_slider_and_a_rebuild(cuts, viewer):
     dock.slider.regions.setValue(4)
     dock.hand.undo.click()
     assert stripes_of(dock) == "abcc"
-    dock.hierarchy.value = "area"
-    settle(dock)
+    pick(dock, dock.hierarchy, "WS-Area")
     assert "your edited cut" in dock.workspace.status.text
     assert dock.slider.count.text() == "3 regions, edited by hand"
     dock.hand.undo.click()
@@ -171,7 +173,7 @@ def test_a_volume_of_two_stains_is_outlined_in_the_plane_on_show(cuts, viewer):
     assert show(dock, "mean")[1, [0, 5], 0, 0].tolist() == [[255, 0, 255, 255], [0, 255, 0, 255]]
 
 
-def test_islands_stay_apart(cuts, viewer):
+def test_no_cut_joins_the_islands_of_a_mask(cuts, viewer):
     dock = cuts(np.where(STRIPES == 10, np.nan, STRIPES))
     dock.slider.regions.setValue(1)
     assert "2 islands" in dock.workspace.status.text
@@ -258,7 +260,9 @@ def test_taking_up_the_brush_puts_the_tool_away(cuts, open_dock, viewer):
     assert viewer.mouse_double_click_callbacks == double_clicks
 
 
-def test_canvas_and_dendrogram_under_the_real_mouse(window, open_plugin_dock, mouse):
+def test_the_real_mouse_edits_a_cut_on_the_canvas_and_in_the_dendrogram(
+    window, open_plugin_dock, mouse
+):
     window.add_image(STRIPES, contrast_limits=(0, 255))
     dock = open_plugin_dock("Cuts")
     dock.work.change(gradient="rgb", hierarchy="qfz")

@@ -6,6 +6,7 @@ from oracles import same_partition
 from PIL import Image
 from qtpy.QtWidgets import QFileDialog
 from scipy.io import savemat
+from widgets.lists import click, open_mat, pick, ranked, show_curves, truths_in
 from widgets.user import settle, stroke
 
 import napari_hws as hws
@@ -21,31 +22,27 @@ BANDS = np.repeat([0, 1, 5], [4, 20, 24])[:, None] * np.ones(64, int)
 @pytest.fixture
 def ucm(tmp_path):
     tree = hws.build_hierarchy(hws.edge_weights(BANDS / 8, "rgb"), "qfz")
-    hws.write_ucm(tmp_path / "photo.mat", tree)
-    return tmp_path / "photo.mat"
-
-
-def open_mat(dock, path):
-    layers = dock.viewer.open(path, plugin="napari-hws")
-    settle(dock)
-    return layers
+    (tmp_path / "MCG").mkdir()
+    hws.write_ucm(tmp_path / "MCG/photo.mat", tree)
+    return tmp_path / "MCG/photo.mat"
 
 
 def test_a_hierarchy_alone_can_be_cut_painted_on_and_scored(open_dock, viewer, ucm):
     cuts, paint, scores = map(open_dock, (CutsDock, PaintDock, ScoresDock))
     open_mat(cuts, ucm)
-    assert same_partition(cuts.workspace.cut.labels(), BANDS)
-    assert cuts.hierarchy.current_choice == paint.hierarchy.hierarchy.current_choice == "photo ucm2"
-    cuts.workspace.work.change(method="algorithm1", frame=False)
+    assert same_partition(cuts.work.cut.labels(), BANDS)
+    assert (
+        cuts.hierarchy.current_choice == paint.hierarchy.hierarchy.current_choice == "photo (MCG)"
+    )
+    cuts.work.change(method="algorithm1", frame=False)
     stroke(paint, 2, (10, 10))
     stroke(paint, 1, (40, 10))
     settle(paint)
     np.testing.assert_array_equal(viewer.layers["result"].data, 2 * (BANDS < 5))
     scores.truth.tick([viewer.add_labels(BANDS)])
-    scores.tabs.setCurrentWidget(scores.curves)
-    settle(scores)
+    show_curves(scores)
     assert scores.current.cut.values["fb"] == scores.current.cut.values["bce"] == 1
-    assert [row.title for row in scores.curves.ranking.rows] == ["photo ucm2"]
+    assert ranked(scores) == ["photo (MCG)"]
 
 
 def test_the_open_button_takes_a_hierarchy(open_dock, viewer, squares, ucm, monkeypatch):
@@ -54,7 +51,7 @@ def test_the_open_button_takes_a_hierarchy(open_dock, viewer, squares, ucm, monk
     dock = open_dock(CutsDock)
     dock.chooser.openers[0].click()
     settle(dock)
-    assert dock.workspace.image is image and same_partition(dock.workspace.cut.labels(), BANDS)
+    assert dock.workspace.image is image and same_partition(dock.work.cut.labels(), BANDS)
 
 
 @pytest.mark.parametrize("order", ["image first", "hierarchy first", "together"])
@@ -68,10 +65,12 @@ def test_a_hierarchy_goes_with_its_image(open_dock, viewer, squares, ucm, order)
     if order != "hierarchy first":
         open_mat(dock, ucm)
     settle(dock)
-    assert dock.workspace.image is image and same_partition(dock.workspace.cut.labels(), BANDS)
+    assert dock.workspace.image is image and same_partition(dock.work.cut.labels(), BANDS)
 
 
-def test_it_takes_the_crop_and_the_filter_until_another_is_chosen(open_dock, viewer, squares, ucm):
+def test_a_hierarchy_takes_the_crop_and_the_filter_until_another_is_chosen(
+    open_dock, viewer, squares, ucm
+):
     viewer.add_image(squares)
     dock = open_dock(CutsDock)
     workspace, [layer] = dock.workspace, open_mat(dock, ucm)
@@ -81,25 +80,25 @@ def test_it_takes_the_crop_and_the_filter_until_another_is_chosen(open_dock, vie
     dock.min_area.value = 41
     settle(dock)
     assert same_partition(workspace.cut.labels(), BANDS[2:30, :20] == 5)
-    for choice, is_ours in (("parents", True), (str(layer.unique_id), False)):
-        dock.hierarchy.value = choice
-        settle(dock)
-        assert (
-            workspace.hierarchy is workspace.work.builds.stages.cached(workspace.settings)
-        ) == is_ours
+    for name, is_from_file in (("WS-Parents", False), ("photo (MCG)", True)):
+        pick(dock, dock.hierarchy, name)
+        assert same_partition(dock.work.cut.labels(), BANDS[2:30, :20] == 5) == is_from_file
     viewer.layers.remove(layer)
     settle(dock)
-    assert workspace.hierarchy is workspace.work.builds.stages.cached(workspace.settings)
+    assert dock.hierarchy.current_choice == "WS-Parents"
+    assert same_partition(dock.work.cut.labels(), squares[2:30, :20, 0])
 
 
-def test_its_contours_are_not_drawn_over_cuts_or_other_hierarchies(open_dock, viewer, squares, ucm):
+def test_contours_of_a_file_are_hidden_under_a_cut_or_another_hierarchy(
+    open_dock, viewer, squares, ucm
+):
     viewer.add_image(squares)
     paint = open_dock(PaintDock)
     [layer] = open_mat(paint, ucm)
     seen = [layer.visible]
     cuts = open_dock(CutsDock)
     for act in (
-        bool,
+        lambda: None,
         cuts.shut,
         lambda: paint.work.change(hierarchy="area"),
         lambda: setattr(layer, "visible", True),
@@ -111,20 +110,22 @@ def test_its_contours_are_not_drawn_over_cuts_or_other_hierarchies(open_dock, vi
     assert seen == [True, False, True, False, True, True]
 
 
-def test_a_layer_for_each_annotator_and_none_for_the_next_image(
-    open_dock, viewer, squares, tmp_path
-):
-    cells = np.array([[{"Segmentation": BANDS + 1.0}, {"Segmentation": BANDS // 5}]], object)
-    savemat(tmp_path / "photo.mat", {"groundTruth": cells})
+def test_a_truth_file_gives_a_ticked_layer_for_each_annotator(open_dock, viewer, squares, tmp_path):
+    annotators = np.array([[{"Segmentation": BANDS + 1.0}, {"Segmentation": BANDS // 5}]], object)
+    savemat(tmp_path / "photo.mat", {"groundTruth": annotators})
     viewer.add_image(squares)
     dock = open_dock(ScoresDock)
     layers = open_mat(dock, tmp_path / "photo.mat")
     assert [layer.name for layer in layers] == ["photo annotator 1", "photo annotator 2"]
     assert dock.truth.layers == layers and dock.truth.ready.counts == [3, 2]
-    viewer.add_image(squares[::-1])
-    settle(dock)
-    assert dock.truth.ready is None
+    assert truths_in(dock) == {"1": True, "2": True}
 
+
+def test_colours_of_a_truth_are_labels_and_a_broken_file_is_named(
+    open_dock, viewer, squares, tmp_path
+):
+    viewer.add_image(squares)
+    dock = open_dock(ScoresDock)
     Image.fromarray(squares).save(tmp_path / "colours.png")
     dock.form.open_file(str(tmp_path / "colours.png"))
     settle(dock)
@@ -135,12 +136,12 @@ def test_a_layer_for_each_annotator_and_none_for_the_next_image(
     assert "broken.mat" in dock.workspace.status.text and dock.workspace.status.is_problem
 
 
-def test_the_official_files_open(open_dock, viewer, data):
+def test_an_official_hierarchy_scores_well_against_its_annotators(open_dock, viewer, data):
     [path] = data.glob("*/data/groundTruth/test/3063.mat")
     scores, cuts = open_dock(ScoresDock), open_dock(CutsDock)
     open_mat(cuts, path.parents[3] / "ucm2/test/3063.mat")
     layers = open_mat(cuts, path)
-    cuts.workspace.work.cut_at(level=0.4)
+    cuts.work.cut_at(level=0.4)
     settle(cuts)
     assert len(scores.truth.layers) == len(layers) > 3
     assert scores.current.cut.values["fb"] > 0.7
@@ -150,24 +151,22 @@ def test_the_official_files_open(open_dock, viewer, data):
 def test_markers_from_a_ground_truth_can_be_undone(open_dock, viewer, squares, pair):
     viewer.add_image(squares)
     dock = open_dock(PaintDock)
-    panel, markers = dock.truth, viewer.layers["markers"]
-    assert panel.section.isHidden()
+    form, markers = dock.truth, viewer.layers["markers"]
+    assert form.section.isHidden()
     viewer.add_labels(squares[..., 0])
     dock.work.change(gradient="lab")
     stroke(dock, 2, (24, 44))
     settle(dock)
     strokes, red = markers.data.copy(), squares[..., 0] == 220
-    panel.pair.value = pair
-    panel.ignore.setText("40")
-    panel.make.click()
-    settle(dock)
+    form.pair.value = pair
+    form.ignore.setText("40")
+    click(dock, form.make)
     np.testing.assert_array_equal(markers.data, truth_markers(red, pair, squares[..., 0] != 40))
     assert viewer.layers["result"].data[red].all()
     markers.undo()
     np.testing.assert_array_equal(markers.data, strokes)
-    panel.object.setText("9")
-    panel.make.click()
-    settle(dock)
+    form.object.setText("9")
+    click(dock, form.make)
     assert "no label 9" in dock.workspace.status.text
 
 
@@ -185,8 +184,7 @@ def test_markers_leave_grabcuts_undecided_pixels_out(
     settle(dock)
     dock.truth.object.setText(label)
     dock.truth.ignore.setText(ignore)
-    dock.truth.make.click()
-    settle(dock)
+    click(dock, dock.truth.make)
     counted = (truth != 128) | bool(label or ignore)
     np.testing.assert_array_equal(
         dock.work.markers, truth_markers(truth == wanted, "Sk-Sk", counted)

@@ -86,7 +86,7 @@ def test_leaving_compare_gives_its_memory_back(viewer, open_dock, rng):
     before = census(paint)
     compare.toggle.click()
     assert census(paint)["ContourMap"] == before["ContourMap"] + 5
-    cell = weakref.ref(compare.canvas.layers[0].contours.layer)
+    panel = weakref.ref(compare.canvas.layers[0].contours.layer)
     compare.toggle.click()
     settle(paint)
-    assert cell() is None and census(paint) == before
+    assert panel() is None and census(paint) == before

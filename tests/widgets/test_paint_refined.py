@@ -7,8 +7,8 @@ from widgets.user import calm, choose_algorithm1, settle
 
 import napari_hws as hws
 from napari_hws.io import samples
-from napari_hws.widgets.controls import preferences
 from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.workspace import preferences
 
 
 def test_a_drag_is_refined_and_algorithm_1_is_a_click_or_a_key_away(

@@ -53,7 +53,7 @@ def fresh_objects(work, time_point, tree=None):
     picture, _ = source.read()
     if tree is None:
         tree, _ = working_hierarchy(Stages(picture), source.view, settings, work.builds.imported)
-    else:  # that of a cell in Compare
+    else:  # that of a panel in Compare
         settings = replace(settings, method="algorithm1")
     live = start_live(tree, picture, settings)
     if live.refinement is None:
@@ -78,11 +78,11 @@ def assert_painting_is_fresh(workspace):
         np.testing.assert_array_equal(labels.objects.layer.data, spread(results.objects.array))
 
 
-def assert_cells_are_fresh(workspace, comparison):
+def assert_panels_are_fresh(workspace, comparison):
     stages = Stages(workspace.work.source.read()[0])
-    for cell in comparison.panels if comparison.is_on else ():
-        if (built := comparison.built(cell)) and built.resolved:
-            tree = stages.hierarchy(cell.blueprint(workspace.settings))
+    for panel in comparison.panels if comparison.is_on else ():
+        if (built := comparison.built(panel)) and built.resolved:
+            tree = stages.hierarchy(panel.blueprint(workspace.settings))
             np.testing.assert_array_equal(built.tree.saliency().values, tree.saliency().values)
             markers = workspace.work.markers
             if comparison.look.objects and markers.any():
@@ -129,7 +129,7 @@ def assert_all_is_fresh(user):
         assert workspace.work.view.time_point == workspace.placement.time_point_in(user.viewer.dims)
         assert_a_crash_would_lose_nothing(workspace.work)
         assert_painting_is_fresh(workspace)
-        assert_cells_are_fresh(workspace, comparison)
+        assert_panels_are_fresh(workspace, comparison)
         assert_scores_are_fresh(workspace, user.docks[ScoresDock])
         rows = user.docks[PaintDock].objects.table.content.rows
         assert {row.kept for row in rows} == set(workspace.work.kept)

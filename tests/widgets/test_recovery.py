@@ -8,6 +8,7 @@ import zarr
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QFileDialog, QMessageBox
 from scipy.io import savemat
+from widgets.lists import add_combination, choose_panel
 from widgets.user import (
     answer,
     calm,
@@ -25,7 +26,6 @@ from widgets.user import (
 
 import napari_hws as hws
 from napari_hws.widgets.compare import CompareDock
-from napari_hws.widgets.compare.panels import combined_panel
 from napari_hws.widgets.compat.keys import UNDO
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
@@ -154,12 +154,10 @@ def test_hierarchy_cut_and_ground_truth_reopen_as_they_were(new_window, folder, 
         )
         add_in_sight(dock.viewer, mat_files.read_layers(str(folder / "ucm.mat")))
     else:
-        comparison = open_beside(dock, CompareDock).comparison
-        comparison.start()
-        comparison.add(cell := combined_panel(comparison.panels[1:3], "mean"))
-        settle(dock)
-        comparison.make_working(cell)
-        comparison.stop()
+        compare = open_beside(dock, CompareDock)
+        add_combination(compare, "mean", "WS-Dynamics", "WS-Area")
+        choose_panel(compare, "Mean of Dynamics + Area")
+        compare.toggle.click()
     cuts, scores = open_beside(dock, CutsDock), open_beside(dock, ScoresDock)
     scores.truth.tick([dock.viewer.layers["noise annotator 2"]])
     dock.work.merge_region((5, 5))

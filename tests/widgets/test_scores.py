@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from qtpy.QtCore import Qt
+from widgets.lists import click, click_curve, menu_of, ranked, show_curves, tick_hierarchy
 from widgets.user import calm, settle, stroke, until
 
 import napari_hws as hws
@@ -54,7 +55,7 @@ def rows_of(path):
     return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
 
-def test_it_says_what_it_needs(viewer, open_dock, squares):
+def test_the_hint_asks_for_a_truth_then_a_tick_then_the_right_shape(viewer, open_dock, squares):
     viewer.add_image(squares)
     dock = open_dock(ScoresDock)
     assert "needs a ground truth" in dock.form.hint.text() and dock.tabs.isHidden()
@@ -113,7 +114,7 @@ def test_codes_do_not_matter_and_ignored_pixels_count_nowhere(
     assert {row["measure"]: float(row["value"]) for row in rows}["BCE"] == present.cut.values["bce"]
 
 
-def test_a_cropped_volume_in_a_movie(scored, open_dock, viewer):
+def test_only_the_crop_and_the_time_point_of_a_movie_are_scored(scored, open_dock, viewer):
     truth = np.zeros((2, 6, 10, 12), np.uint8)
     truth[0, :3], truth[1, :, :5] = 1, 1
     dock = scored(200 * truth[[0, 0]], truth, axis_labels=("t", "z", "y", "x"), scale=(1, 3, 1, 1))
@@ -125,34 +126,35 @@ def test_a_cropped_volume_in_a_movie(scored, open_dock, viewer):
         settle(dock)
         assert dock.current.cut.values["vi"] == pytest.approx(variation)
         assert "fb" not in dock.current.cut.values
-        assert dock.curves.assessments["area"].best[-1] == pytest.approx(0.5 if frame else 1)
+        assert dock.curves.assessments["hierarchy", "area"].solid[-1] == pytest.approx(
+            0.5 if frame else 1
+        )
 
 
 @pytest.mark.parametrize(("kind", "measure"), [("bce", "bce"), ("error", "hamming")])
 def test_each_point_is_the_score_of_the_cut_that_it_shows(scored, kind, measure, tmp_path):
     image, truth = (array[::6, ::6] for array in pebbles())
     dock = scored(image, truth)
-    panel = dock.curves
-    panel.kind.value = kind
-    assert not panel.assessments
-    dock.tabs.setCurrentWidget(panel)
-    settle(dock)
-    for curve in panel.plot.curves:
-        panel.plot.picked.emit(curve, 40)
-        settle(dock)
+    tab = dock.curves
+    tab.kind.value = kind
+    assert not ranked(dock)
+    show_curves(dock)
+    for curve in tab.plot.curves:
+        click_curve(dock, curve.name, 40)
         score = dock.current.cut.values[measure]
         assert curve.y[40] == pytest.approx(1 - score if kind == "error" else score)
 
-    panel.export_table(tmp_path / "ranks.csv")
-    trees = (Settings(gradient="rgb", hierarchy=name) for name in PAPER_HIERARCHIES)
-    areas = [
-        hws.fragmentation(dock.work.builds.stages.hierarchy(one), truth).auc_foc for one in trees
-    ]
-    ranked = [float(row["auc_foc"]) for row in rows_of(tmp_path / "ranks.csv")]
-    assert ranked == sorted(areas, reverse=True)
-    panel.ranking.item(0, 0).setCheckState(Qt.CheckState.Unchecked)
-    assert panel.ranking.rows[0].key not in [curve.key[0] for curve in panel.plot.curves]
-    assert len(panel.plot.curves) == 8
+    tab.export_table(tmp_path / "ranks.csv")
+    areas = []
+    for name in PAPER_HIERARCHIES:
+        work = hws.Annotation(image, -1, gradient="rgb", hierarchy=name)
+        work.cut_at()
+        areas.append(hws.fragmentation(work.cut.hierarchy, truth).auc_foc)
+    exported = [float(row["auc_foc"]) for row in rows_of(tmp_path / "ranks.csv")]
+    assert exported == sorted(areas, reverse=True)
+    tick_hierarchy(dock, best := ranked(dock)[0], False)
+    assert not any(curve.name.startswith(best) for curve in tab.plot.curves)
+    assert len(tab.plot.curves) == 8
 
 
 def test_kept_objects_are_scored_with_painted_ones_and_by_instance(scored, squares):
@@ -196,16 +198,14 @@ def test_grabcuts_undecided_pixels_are_ignored_unless_told_otherwise(scored, qtb
     assert dock.truth.ready.counts == [3] and "128" not in dock.form.ignore.placeholderText()
 
 
-def test_case_64_the_best_cut_is_the_best_for_all_annotators(viewer, open_dock, data):
+def test_the_best_cut_is_the_best_for_all_annotators(viewer, open_dock, data):
     [path] = data.glob("*/data/groundTruth/test/100007.mat")
     viewer.add_image(np.asarray(Image.open(path.parents[2] / "images/test/100007.jpg")))
     dock = open_dock(ScoresDock)
     add_in_sight(viewer, read_layers(str(path)))
-    dock.tabs.setCurrentWidget(dock.curves)
-    settle(dock)
+    show_curves(dock)
     truths, found = [layer.data for layer in dock.truth.layers], dock.curves.assessments.values()
-    dock.curves.best.click()
-    settle(dock)
+    click(dock, dock.curves.best)
     own = np.mean([hws.score(dock.workspace.cut.labels(), truth) for truth in truths])
     best = max(hws.optimal_cuts(one.tree, truths, max_regions=1000).scores.max() for one in found)
     assert len(truths) == 5 and own == pytest.approx(best) and own > 0.88
@@ -221,11 +221,9 @@ def test_a_cut_for_two_annotators_comes_with_its_own_score(scored, kind, measure
     truths = truth, np.roll(truth // 3, 2, axis=0)
     dock = scored(image, *truths)
     dock.curves.kind.value = kind
-    dock.tabs.setCurrentWidget(dock.curves)
-    settle(dock)
+    show_curves(dock)
     for curve in dock.curves.plot.curves[:2]:
-        dock.curves.plot.picked.emit(curve, 12)
-        settle(dock)
+        click_curve(dock, curve.name, 12)
         own = hws.score(dock.workspace.cut.labels(), truths, measure)
         assert f": {1 - own if kind == 'error' else own:.3f} for 2" in dock.workspace.status.text
 
@@ -233,34 +231,31 @@ def test_a_cut_for_two_annotators_comes_with_its_own_score(scored, kind, measure
 def test_the_boundary_curve_is_of_the_sliders_cuts(scored, tmp_path):
     image, truth = (array[::6, ::6] for array in pebbles())
     dock = scored(image, truth)
-    panel = dock.curves
-    panel.kind.value = "boundary"
-    dock.tabs.setCurrentWidget(panel)
-    settle(dock)
-    curve = next(curve for curve in panel.plot.curves if curve.key[0] == "area")
+    tab = dock.curves
+    tab.kind.value = "boundary"
+    show_curves(dock)
+    curve = next(curve for curve in tab.plot.curves if curve.name.startswith("WS-Area"))
     assert curve.y[0] < curve.y[-1], "a coarse cut has fewer wrong outlines"
     for index in (0, len(curve.x) // 2, len(curve.x) - 1):
-        panel.plot.picked.emit(curve, index)
-        settle(dock)
+        click_curve(dock, curve.name, index)
         f = 2 / (1 / curve.x[index] + 1 / curve.y[index])
         assert dock.current.cut.values["fb"] == pytest.approx(f)
-    panel.best.click()
-    settle(dock)
-    panel.export_table(tmp_path / "ranks.csv")
+    click(dock, tab.best)
+    tab.export_table(tmp_path / "ranks.csv")
     first = rows_of(tmp_path / "ranks.csv")[0]
     assert float(first["fb"]) == pytest.approx(dock.current.cut.values["fb"])
     assert int(first["regions"]) == dock.workspace.cut.n_regions
 
 
-def test_the_panel_of_truth_merging_sequence_and_optimal_cut(scored, tmp_path):
+def test_the_figure_sets_the_truth_beside_the_merging_sequence_and_the_optimal_cut(
+    scored, tmp_path
+):
     # The last merge joins the first stripe, but the truth parts the last one from the others.
     image = np.tile(np.repeat(np.array([0, 100, 130, 190], np.uint8), 10), (20, 1))
     dock = scored(image, (image == 190).astype(int))
     dock.work.change(hierarchy="qfz")
-    dock.tabs.setCurrentWidget(dock.curves)
-    settle(dock)
-    dock.curves.export.menu().aboutToShow.emit()
-    dock.curves.export.menu().actions()[-1].trigger()
+    show_curves(dock)
+    menu_of(dock.curves.export)["Truth, merging sequence and optimal cut..."].trigger()
     dialog = dock.findChild(CutPanelDialog)
     dialog.regions.setText("2, 9")
     assert "from 1 to 4" in dialog.preview.text() and not dialog.save.isEnabled()
@@ -321,25 +316,24 @@ def test_cancelled_scoring_can_go_on(scored, squares, half_of_red):
     dock.tabs.setCurrentWidget(dock.curves)
     dock.status_line.cancel.click()
     settle(dock)
-    assert not dock.curves.assessments and not dock.curves.go_on.isHidden()
-    dock.curves.go_on.click()
-    settle(dock)
-    assert len(dock.curves.assessments) == 5 and dock.curves.go_on.isHidden()
+    assert not ranked(dock) and not dock.curves.go_on.isHidden()
+    click(dock, dock.curves.go_on)
+    assert len(ranked(dock)) == 5 and dock.curves.go_on.isHidden()
 
 
-def test_the_sample_under_the_real_mouse(window, open_plugin_dock, mouse, tmp_path):
+def test_the_real_mouse_opens_the_sample_picks_a_cut_and_enlarges_the_plot(
+    window, open_plugin_dock, mouse, tmp_path
+):
     dock = open_plugin_dock("Scores")
     dock.workspace.first_settings = Settings(gradient="lab", sigma=1)
     calm(window)
     mouse.click(dock.form.sample)
-    dock.tabs.setCurrentWidget(dock.curves)
-    settle(dock)
+    show_curves(dock)
     calm(window)
-    plot, ranking = dock.curves.plot, dock.curves.ranking
-    row = [row.key for row in ranking.rows].index("parents")  # its curve crosses the point
-    ranking.item(row, 0).setCheckState(Qt.CheckState.Unchecked)
+    plot = dock.curves.plot
+    tick_hierarchy(dock, "WS-Parents", False)  # its curve crosses the point
     calm(window)
-    curve = next(curve for curve in plot.curves if curve.key == ("area", False))
+    curve = next(curve for curve in plot.curves if curve.name == "WS-Area, horizontal cut (FHC)")
     place = plot.mapToGlobal(plot.position_of(curve, 99).toPoint())
     mouse.send("mousemove", place.x(), place.y(), "click", 1)
     settle(dock)

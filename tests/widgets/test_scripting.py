@@ -6,6 +6,7 @@ import napari
 import numpy as np
 import pytest
 from oracles import same_partition
+from widgets.lists import panel_names, ranked, remove_panel
 from widgets.user import calm, settle
 
 import napari_hws as hws
@@ -21,7 +22,7 @@ def bands(shape, axis):
 
 
 @pytest.mark.parametrize("axes", ["yx", "zyx", "tcyx"])
-def test_it_is_in_all_three_docks_under_its_name(viewer, open_dock, rng, axes):
+def test_a_scripts_hierarchy_is_in_all_docks_under_its_name(viewer, open_dock, rng, axes):
     sizes = {"t": 2, "c": 2, "z": 6, "y": 12, "x": 15}
     pixels, shape = rng.random([*map(sizes.get, axes)]), [sizes[a] for a in axes if a in "zyx"]
     image = viewer.add_image(pixels, axis_labels=tuple(axes), scale=[2] * len(axes))
@@ -32,29 +33,29 @@ def test_it_is_in_all_three_docks_under_its_name(viewer, open_dock, rng, axes):
     scores.truth.tick([viewer.add_labels(np.broadcast_to(rows, pixels.shape), scale=image.scale)])
     scores.tabs.setCurrentWidget(scores.curves)
     settle(compare)
-    for row in compare.panels.rows[1:]:
-        row.remove.click()
+    for name in ("WS-Dynamics", "WS-Area", "WS-Volume", "WS-Parents"):
+        remove_panel(compare, name)
     compare.toggle.click()
     settle(compare)
 
     def names():
         settle(compare)
-        cells = [row.choose.text() for row in compare.panels.rows[1:]]
-        ranked = {row.title for row in scores.curves.ranking.rows if "WS-" not in row.title}
+        own = panel_names(compare)[1:]
+        scored = {name for name in ranked(scores) if "WS-" not in name}
         assert (
-            ranked
-            == {"QFZ", *cells}
+            scored
+            == {"QFZ", *own}
             >= {one for one in [cuts.hierarchy.current_choice] if "WS-" not in one}
         )
-        assert [layer.name for layer in compare.workspace.hierarchy_layers.offered()] == cells
-        return cells
+        assert [layer.name for layer in compare.workspace.hierarchy_layers.offered()] == own
+        return own
 
     assert names() == ["<i>first"]
     hws.add_hierarchy(across, "mine", viewer)
     layer = hws.add_hierarchy(down, "mine", viewer)
     assert names() == ["<i>first", "mine"] and cuts.hierarchy.current_choice == "mine"
     assert compare.workspace.image is image and same_partition(cuts.workspace.cut.labels(), rows)
-    assert scores.curves.ranking.rows[0].title == "mine" and scores.current.cut.values["bce"] == 1
+    assert ranked(scores)[0] == "mine" and scores.current.cut.values["bce"] == 1
     assert compare.canvas.layers[-1].contours.layer.name.startswith("mine (working)")
     np.testing.assert_array_equal(layer.extent.world[:, -2:], image.extent.world[:, -2:])
     layer.name = "renamed"
@@ -63,7 +64,7 @@ def test_it_is_in_all_three_docks_under_its_name(viewer, open_dock, rng, axes):
     assert names() == ["<i>first"]
 
 
-def test_mistakes_are_named(viewer):
+def test_a_wrong_argument_is_named_and_adds_no_layer(viewer):
     _, tree = bands((6, 9), 0)
     with pytest.raises(hws.InputError, match="Open an image"):
         hws.add_hierarchy(tree, "mine", viewer)

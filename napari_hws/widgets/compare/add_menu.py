@@ -21,9 +21,10 @@ from qtpy.QtWidgets import (
 from napari_hws.core.hierarchies.combine import COMBINATIONS
 from napari_hws.io.bsds import read_ucm
 from napari_hws.widgets.compare.comparison import Comparison
-from napari_hws.widgets.compare.panels import Panel, combined_panel, filter_panel, imported_panel
 from napari_hws.widgets.controls.buttons import literal, menu_button
 from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.scene.mat_files import contours_of, hierarchy_name
+from napari_hws.widgets.workspace.entries import Entry, Key, varied_entry
 
 _HOWS = {
     "mean": "Mean: a vote on every contour",
@@ -33,7 +34,7 @@ _HOWS = {
 
 
 class AddMenu:
-    """Its `button` opens the menu."""
+    """The `button` of this object opens the menu."""
 
     def __init__(self, dock: Dock, comparison: Comparison) -> None:
         self._dock, self._comparison = dock, comparison
@@ -43,10 +44,10 @@ class AddMenu:
     def _fill(self, menu: QMenu) -> None:
         comparison = self._comparison
         actions: list[tuple[str, str, Callable[[], object]]] = [
-            (literal(panel.title), panel.summary, partial(self.add, panel))
+            (literal(panel.title), panel.summary, partial(comparison.add, panel))
             for panel in comparison.offered()
         ]
-        if comparison.axis == "min_area":
+        if comparison.variable == "min_area":
             actions.append(("Another size...", "A filter of any size.", self._ask_for_size))
         if len(comparison.panels) > 1:
             actions.append(("Combination...", "One hierarchy from several.", self._ask_for_parts))
@@ -56,29 +57,43 @@ class AddMenu:
             entry.setToolTip(tip)
             entry.triggered.connect(self._dock.guarded(action))
 
-    def add(self, panel: Panel) -> None:
-        self._comparison.add(panel)
-        self._comparison.start()
-
-    def add_file(self, path: Path) -> None:
-        def take(tree: Any) -> None:
-            self.add(imported_panel(self._dock.work.imported_as(tree, path.stem)))
-
-        self._dock.run("ucm2", partial(read_ucm, path), take, f"Reading {path.name}")
-
     def _ask_for_file(self) -> None:
-        path, _ = QFileDialog.getOpenFileName(self._dock, "Open a hierarchy", "", "ucm2 (*.mat)")
-        if path:
-            self.add_file(Path(path))
+        self._comparison.check_room()
+        name, _ = QFileDialog.getOpenFileName(self._dock, "Open a hierarchy", "", "ucm2 (*.mat)")
+        if not name:
+            return
+        workspace, path, image_name = (
+            self._dock.workspace,
+            Path(name),
+            self._dock.workspace.image_name,
+        )
+
+        def add(contours: Any) -> None:
+            key = ("layer", workspace.hierarchy_layers.add(contours).unique_id)
+            workspace.jobs.later(lambda: self._add_listed(key))  # once the list has the new layer
+
+        def read() -> Any:
+            return contours_of(read_ucm(path), hierarchy_name(path), image_name)
+
+        self._dock.run("ucm2", read, add, f"Reading {path.name}")
+
+    def _add_listed(self, key: Key) -> None:
+        if entry := self._dock.workspace.hierarchies.find(key):
+            self._comparison.add(entry)
 
     def _ask_for_size(self) -> None:
         pixels, accepted = QInputDialog.getInt(self._dock, "Area filter", "Fewest pixels", 100, 0)
         if accepted:
-            self.add(filter_panel(pixels))
+            self._comparison.add(varied_entry("min_area", pixels))
 
     def _ask_for_parts(self) -> None:
+        self._comparison.check_room()
         dialog = CombineDialog(self._dock, self._comparison.panels)
-        dialog.accepted.connect(self._dock.guarded(lambda: self.add(dialog.panel())))
+
+        def add() -> None:
+            self._comparison.add(self._dock.workspace.hierarchies.combine(*dialog.choice()))
+
+        dialog.accepted.connect(self._dock.guarded(add))
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
 
@@ -86,7 +101,7 @@ class AddMenu:
 class CombineDialog(QDialog):
     """Asks which panels to combine, and how."""
 
-    def __init__(self, parent: QWidget, panels: list[Panel]) -> None:
+    def __init__(self, parent: QWidget, panels: list[Entry]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Combine hierarchies")
         self.parts = {panel: QCheckBox(literal(panel.title)) for panel in panels}
@@ -107,9 +122,10 @@ class CombineDialog(QDialog):
             layout.addWidget(widget)
         self._refresh()
 
-    def panel(self) -> Panel:
+    def choice(self) -> tuple[list[Entry], str]:
+        """The ticked parts, and how to combine them."""
         how = next(how for how, button in self.hows.items() if button.isChecked())
-        return combined_panel([panel for panel, box in self.parts.items() if box.isChecked()], how)
+        return [panel for panel, box in self.parts.items() if box.isChecked()], how
 
     def _refresh(self, *_arguments: Any) -> None:
         self.ok.setEnabled(sum(box.isChecked() for box in self.parts.values()) > 1)

@@ -17,7 +17,6 @@ from napari_hws.widgets.compare.panel_layers import (
     PictureLayer,
     show_title,
 )
-from napari_hws.widgets.compare.panels import Panel
 from napari_hws.widgets.compat.camera import fit_view, seen_size, staying_put
 from napari_hws.widgets.compat.grid import BorrowedGrid, best_shape
 from napari_hws.widgets.compat.identity import identity_of
@@ -28,6 +27,7 @@ from napari_hws.widgets.figures.backdrop import Backdrop
 from napari_hws.widgets.figures.contour_layer import ContourLayer
 from napari_hws.widgets.figures.drawing import DIMMED, LINE_COLOUR
 from napari_hws.widgets.scene.mat_files import hierarchy_in, truth_file_of
+from napari_hws.widgets.workspace.entries import Entry
 
 _LETTER_WIDTH, _TITLE_MARGINS = 8.6, 20  # in pixels of the screen
 
@@ -69,7 +69,7 @@ class GridCanvas:
         comparison.scores.changed.connect(self._refresh_soon)
         comparison.objects.changed.connect(self._redraw_objects)
 
-    def panel_at(self, viewbox: tuple[int, int] | None) -> Panel | None:
+    def panel_at(self, viewbox: tuple[int, int] | None) -> Entry | None:
         """The panel at a row and column of the grid."""
         if viewbox is None:
             return None
@@ -213,7 +213,7 @@ class GridCanvas:
                 if part is not None:
                     part.layer.name = f"{panel.title} {kind}"
 
-    def _title(self, panel: Panel) -> str:
+    def _title(self, panel: Entry) -> str:
         comparison = self._comparison
         if isinstance(comparison.outcome(panel), str):
             return f"{panel.title} (failed)"

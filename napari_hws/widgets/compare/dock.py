@@ -12,7 +12,7 @@ from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.compare.figure import GridFigureDialog
 from napari_hws.widgets.compare.look_form import LookForm
 from napari_hws.widgets.compare.panel_list import PanelList
-from napari_hws.widgets.compare.panels import VARIABLES
+from napari_hws.widgets.compare.variables import VARIABLES
 from napari_hws.widgets.compat.side_panel import keep_side_panel
 from napari_hws.widgets.controls.brush_keys import bind_brush_keys
 from napari_hws.widgets.controls.buttons import button
@@ -39,10 +39,10 @@ class CompareDock(Dock):
         self.go_on = button(
             "Continue", "Build the missing panels.", self.guarded(comparison.resume)
         )
-        self.axis = Choice("Compare", "What differs from panel to panel.")
-        self.axis.offer_kinds(VARIABLES, comparison.axis)
-        self.axis.changed.connect(self.guarded(self._vary))
-        self._form = form(self.axis)
+        self.variable = Choice("Compare", "What differs from panel to panel.")
+        self.variable.offer_kinds(VARIABLES, comparison.variable)
+        self.variable.changed.connect(self.guarded(self._vary))
+        self._form = form(self.variable)
         self.panels = PanelList(self, comparison)
         self.add = AddMenu(self, comparison)
         self.export = button(
@@ -105,7 +105,7 @@ class CompareDock(Dock):
             )
 
     def _vary(self) -> None:
-        self.comparison.vary(self.axis.value)
+        self.comparison.vary(self.variable.value)
         self.comparison.start()
 
     def _refresh(self) -> None:

@@ -19,10 +19,10 @@ from qtpy.QtWidgets import (
 
 from napari_hws.widgets.compare.building import BuiltPanel
 from napari_hws.widgets.compare.comparison import Comparison
-from napari_hws.widgets.compare.panels import Panel
 from napari_hws.widgets.controls.buttons import literal
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import plain_label
+from napari_hws.widgets.workspace.entries import Entry
 
 _CROSS, _SPACING = 18, 4  # the width of a row's last button, and between its parts
 
@@ -56,7 +56,7 @@ class _ElidingRadioButton(QRadioButton):
 class PanelRow(QWidget):
     """One panel: a button that makes it the working one, its figures, and a way to remove it."""
 
-    def __init__(self, panels: "PanelList", panel: Panel) -> None:
+    def __init__(self, panels: "PanelList", panel: Entry) -> None:
         super().__init__()
         self._panels, self.panel = panels, panel
         self.choose = _ElidingRadioButton()
@@ -90,7 +90,7 @@ class PanelList(QWidget):
         super().__init__()
         self._dock, self._comparison = dock, comparison
         self.rows: list[PanelRow] = []
-        self._pointed: Panel | None = None
+        self._pointed: Entry | None = None
         self.caption = plain_label()
         self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.caption.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
@@ -108,7 +108,7 @@ class PanelList(QWidget):
             dock.listen(signal, self._refresh)
         self._refresh()
 
-    def describe(self, pointed: Panel | None) -> None:
+    def describe(self, pointed: Entry | None) -> None:
         comparison, self._pointed = self._comparison, pointed
         panels = comparison.panels
         panel = pointed if pointed in panels else next(filter(comparison.is_working, panels), None)
@@ -133,7 +133,7 @@ class PanelList(QWidget):
             names += [] if score is None else [score.name]
             row.choose.setText(literal(panel.title))
             row.choose.setChecked(comparison.is_working(row.panel))
-            can_wait = outcome is None and row.panel.change is not None
+            can_wait = outcome is None and bool(panel.change)
             row.choose.setEnabled(can_wait or isinstance(outcome, BuiltPanel))
             row.remove.setEnabled(len(self.rows) > 1)
             if isinstance(outcome, BuiltPanel):
@@ -146,7 +146,7 @@ class PanelList(QWidget):
             label.setVisible(bool(names))
         self.describe(self._pointed)
 
-    def _add_row(self, panel: Panel) -> PanelRow:
+    def _add_row(self, panel: Entry) -> PanelRow:
         row, guarded = PanelRow(self, panel), self._dock.guarded
         row.choose.clicked.connect(guarded(partial(self._comparison.make_working, panel)))
         row.choose.clicked.connect(lambda: self._refresh())

@@ -16,12 +16,12 @@ from napari_hws.io.file_names import is_folder
 from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.compat.rasters import LayerData
 from napari_hws.widgets.compat.window import Drops, MainWindow, is_taken_out
-from napari_hws.widgets.controls import preferences
 from napari_hws.widgets.controls.forms import scrolling
 from napari_hws.widgets.controls.status_line import StatusLine
 from napari_hws.widgets.controls.switcher import Switcher
 from napari_hws.widgets.scene import opening
 from napari_hws.widgets.scene.stacking import add_in_sight, open_planes
+from napari_hws.widgets.workspace import preferences
 from napari_hws.widgets.workspace.workspace import Workspace, workspace_of
 
 #: In the metadata of the sample that the `napari-hws` command opens for want of an image.

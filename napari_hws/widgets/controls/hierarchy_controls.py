@@ -5,7 +5,6 @@ from typing import Any
 
 from magicgui.widgets import FloatSpinBox
 
-from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import (
     Choice,
@@ -13,44 +12,34 @@ from napari_hws.widgets.controls.forms import (
     none_if_negative,
     show_number,
 )
-
-_IMPORTED = ""  # the entry for a hierarchy that is neither built here nor held by a layer
+from napari_hws.widgets.workspace.entries import Entry
+from napari_hws.widgets.workspace.preferences import remember_gradient
 
 
 def hierarchy_choice(dock: Dock) -> Choice:
-    """A list of our hierarchies and of those opened from files, which sets the working one."""
-    workspace = dock.workspace
+    """A drop-down list of the image's hierarchies, which sets the working one."""
+    hierarchies = dock.workspace.hierarchies
     choice = Choice("Hierarchy", "Which regions stay apart longest as they merge.")
 
     def choose() -> None:
-        name = choice.value
-        if name in HIERARCHIES:
-            workspace.work.change(hierarchy=name)
-        for layer in workspace.hierarchy_layers.offered():
-            if str(layer.unique_id) == name:
-                workspace.hierarchy_layers.use(layer)
+        entry = {_value_of(entry): entry for entry in hierarchies.entries}.get(choice.value)
+        if entry is not None and entry != hierarchies.working:
+            hierarchies.use(entry)
+        refresh()  # a combination is the working one only once it is built
 
     def refresh() -> None:
-        titles = {name: kind.title for name, kind in HIERARCHIES.items()}
-        titles.update(
-            {str(layer.unique_id): layer.name for layer in workspace.hierarchy_layers.offered()}
-        )
-        chosen = workspace.settings.hierarchy
-        if workspace.hierarchy_layers.in_use is not None:
-            chosen = str(workspace.hierarchy_layers.in_use.unique_id)
-        elif workspace.annotation is not None and (imported := workspace.work.builds.in_use):
-            titles[chosen := _IMPORTED] = imported.name
-        choice.offer(titles, chosen, (kind.summary for kind in HIERARCHIES.values()))
+        entries, working = hierarchies.entries, hierarchies.working
+        titles = {_value_of(entry): entry.title for entry in entries}
+        choice.offer(titles, working and _value_of(working), (entry.summary for entry in entries))
 
     choice.changed.connect(dock.guarded(choose))
-    for signal in (
-        workspace.events.settings_changed,
-        workspace.layers_changed,
-        workspace.events.hierarchy_ready,
-    ):
-        dock.listen(signal, refresh)
+    dock.listen(hierarchies.changed, refresh)
     refresh()
     return choice
+
+
+def _value_of(entry: Entry) -> str:
+    return str(entry.change.get("hierarchy", entry.key))
 
 
 def area_box(dock: Dock) -> FloatSpinBox:
@@ -81,5 +70,7 @@ def bind_setting(
         # magicgui also sends the signal when a control gets another parent.
         if (value := convert(control.value)) != getattr(dock.workspace.settings, name):
             dock.work.change(**{name: value})
+            if name in ("gradient", "sed_model"):
+                remember_gradient(dock.workspace)
 
     control.changed.connect(dock.guarded(change))

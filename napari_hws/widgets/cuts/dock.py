@@ -1,4 +1,4 @@
-"""The Cuts dock, put together from its panels."""
+"""The Cuts dock, put together from its parts."""
 
 from typing import Any
 

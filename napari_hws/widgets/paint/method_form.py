@@ -4,10 +4,10 @@ from magicgui.widgets import RadioButtons
 
 from napari_hws.core.live import METHODS
 from napari_hws.segmentation.settings import Settings
-from napari_hws.widgets.controls import preferences
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, form, set_quietly
 from napari_hws.widgets.controls.hierarchy_controls import bind_setting
+from napari_hws.widgets.workspace import preferences
 
 _BORDERS = {
     "auto": (

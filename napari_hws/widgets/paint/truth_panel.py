@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from napari.layers import Labels
 from qtpy.QtWidgets import QLineEdit
 
 from napari_hws.core.boxes import bounding_box
@@ -17,11 +16,11 @@ from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, Folded, LayerChoice, labelled
 from napari_hws.widgets.controls.truths import ignore_box, labels_in
-from napari_hws.widgets.workspace.truth import has_grabcut_labels, likely_truths
+from napari_hws.widgets.workspace.truth import has_grabcut_labels
 
 
 class TruthPanel:
-    """A folded section, in sight only while there is a Labels layer to take markers from."""
+    """A folded section, shown only while the image has a Labels layer to take markers from."""
 
     def __init__(self, dock: Dock) -> None:
         self._dock, self._workspace = dock, dock.workspace
@@ -50,23 +49,25 @@ class TruthPanel:
             fields,
             self.make,
         )
-        dock.listen(self._workspace.layers_changed, self._refresh)
+        dock.listen(self._workspace.truth.layers_changed, self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
-        layers = self._workspace.user_layers(Labels)
-        chosen = [self.truth.layer(self._dock.viewer), *likely_truths(self._workspace), *layers]
-        self.truth.offer_layers(layers, next((one for one in chosen if one in layers), None))
-        self.section.setHidden(not layers)
+        offered, ticked = self._workspace.truth.offered, self._workspace.truth.layers
+        preferred = [self.truth.layer(self._dock.viewer), *ticked, *offered]
+        self.truth.offer_layers(offered, next((one for one in preferred if one in offered), None))
+        self.section.setHidden(not offered)
 
     def _make(self) -> None:
         layer = self.truth.layer(self._dock.viewer)
+        if not self._workspace.truth.layers:
+            self._workspace.truth.tick([layer])
         truth, view = self._workspace.raster_of(layer), self._dock.work.shown
         labels, ignored = labels_in(self.object.text()), labels_in(self.ignore.text())
         pair = self.pair.value
         self._dock.run(
             "truth markers",
-            lambda: _markers(truth.read(view)[..., 0], labels, ignored, pair),
+            lambda: _markers_of(truth.read(view)[..., 0], labels, ignored, pair),
             partial(self._write, pair, view),
             "Making markers",
         )
@@ -82,7 +83,7 @@ class TruthPanel:
         work.status.say(f"Made the {pair} markers. Ctrl+Z takes them back.")
 
 
-def _markers(truth: np.ndarray, labels: list[int], ignored: list[int], pair: str) -> np.ndarray:
+def _markers_of(truth: np.ndarray, labels: list[int], ignored: list[int], pair: str) -> np.ndarray:
     if not ignored and UNDECIDED not in labels and has_grabcut_labels(np.unique(truth)):
         ignored = [UNDECIDED]
     counted = ~np.isin(truth, ignored)

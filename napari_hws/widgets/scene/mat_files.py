@@ -1,6 +1,6 @@
 """Opens the MATLAB files of the Berkeley benchmark: ground truths and `ucm2` hierarchies."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -18,14 +18,15 @@ from napari_hws.io.drawn_sample import pebbles
 from napari_hws.io.file_names import stem_of
 from napari_hws.io.readers.images import open_image
 from napari_hws.io.readers.overlays import read_labels
-from napari_hws.widgets.compat.rasters import FILE_SIZES, LayerData, name_of, sizes_of
+from napari_hws.widgets.compat.rasters import FILE_SIZES, LayerData, name_of, path_of, sizes_of
 from napari_hws.widgets.scene.image_layers import placing
 
 # Keys of a layer's metadata.
 _HIERARCHY = "napari-hws hierarchy"
 _TRUTH = "napari-hws ground truth"  # the same value in all the layers of one file
-_IMAGE_NAME = "napari-hws image name"
-_LEFT_WITH = "napari-hws left with"  # the name of the image that was open when it came
+_IMAGE_NAME = "napari-hws image name"  # the name of the image that the layer is for
+
+_SPLITS = ("train", "val", "test")  # the folders that the benchmark has for every method
 
 
 def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
@@ -41,7 +42,7 @@ def read_layers(path: str | list[str]) -> list[LayerData]:
         return [layer for one in path for layer in read_layers(one)]
     content, stem = read_mat(path), Path(path).stem
     if isinstance(content, Hierarchy):
-        return [contours_of(content, f"{stem} ucm2", stem)]
+        return [contours_of(content, hierarchy_name(Path(path)), stem)]
     names = [f"{stem} annotator {number}" for number in range(1, len(content) + 1)]
     return _truths(dict(zip(names, content, strict=True)), stem)
 
@@ -75,24 +76,20 @@ def truth_file_of(layer: Layer) -> object:
 
 def is_named_after(layer: Layer, image: Layer) -> bool:
     """Whether a layer came from a file with the image's name, as in the benchmark's folders."""
-    return layer is not image and layer.metadata.get(_IMAGE_NAME) == name_of(image)
+    path = path_of(image)
+    names = name_of(image), stem_of(path) if path else name_of(image)
+    return layer is not image and layer.metadata.get(_IMAGE_NAME) in names
 
 
-def leave_with(image: Layer, layers: Iterable[Layer]) -> None:
-    """Note that the ground truths and hierarchies among these are not for the next image."""
-    for layer in layers:
-        if hierarchy_in(layer) is not None or truth_file_of(layer) is not None:
-            layer.metadata.setdefault(_LEFT_WITH, name_of(image))
-
-
-def is_of_another_image(layer: Layer, image: Layer) -> bool:
-    """Whether a layer was left with an earlier image of a folder, and lacks this one's name."""
-    names = layer.metadata.get(_LEFT_WITH, name_of(image)), layer.metadata.get(_IMAGE_NAME)
-    return layer is not image and name_of(image) not in names
+def hierarchy_name(path: Path) -> str:
+    """The image's name and the folder's, which tells the files of different methods apart."""
+    folders = (folder.name for folder in path.absolute().parents)
+    method = next((name for name in folders if name and name not in _SPLITS), "ucm2")
+    return f"{path.stem} ({method})"
 
 
 def _truths(truths: dict[str, np.ndarray], stem: str) -> list[LayerData]:
-    """Hidden layers, which leave the image in sight."""
+    """A layer for each truth. They are hidden, so that the image stays in sight."""
     metadata = {_TRUTH: uuid4().hex, _IMAGE_NAME: stem}
     return [
         (_as_integers(truth), {"name": name, "visible": False, "metadata": {**metadata}}, "labels")
@@ -101,7 +98,7 @@ def _truths(truths: dict[str, np.ndarray], stem: str) -> list[LayerData]:
 
 
 def _as_integers(truth: np.ndarray) -> np.ndarray:
-    """MATLAB's default type is double, which a Labels layer refuses."""
+    """The truth in a type that a Labels layer takes. MATLAB's default type is double."""
     if truth.dtype.kind != "f":
         return truth
     if not (np.abs(truth) < 2**53).all() or (truth % 1).any():
@@ -110,7 +107,7 @@ def _as_integers(truth: np.ndarray) -> np.ndarray:
 
 
 def contours_of(tree: Hierarchy, name: str, image_name: str) -> LayerData:
-    """Each pixel shows the level of its lower or right edge. Black lets an image show through."""
+    """A layer that holds a hierarchy. Each pixel shows the level of its lower or right edge."""
     edges = tree.saliency().values
     strength = edges.max(axis=0, initial=0, where=np.isfinite(edges))
     options = {

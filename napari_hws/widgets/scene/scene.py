@@ -39,7 +39,6 @@ from napari_hws.widgets.compat.shared_units import SharedUnits
 from napari_hws.widgets.scene.calibration import calibrate
 from napari_hws.widgets.scene.camera_follower import CameraFollower
 from napari_hws.widgets.scene.image_layers import image_layers
-from napari_hws.widgets.scene.mat_files import leave_with
 from napari_hws.widgets.scene.sliders import Sliders
 from napari_hws.widgets.scene.stacking import bring_to_front, image_in_sight, user_images
 
@@ -196,10 +195,8 @@ class Scene:
         """Work on another image in the place of one. Layers are used again, as adding is slow."""
         layers = self.viewer.layers
         parts = [] if old is None else parts_of(old, layers)
-        if old is not None:
-            leave_with(old, layers)
-            if known := self._annotations.pop(owner_of(old), None):
-                known.recovery.leave()
+        if old is not None and (known := self._annotations.pop(owner_of(old), None)):
+            known.recovery.leave()
         self._source_links.clear()
         if is_refilled := refill(parts, data):
             self._rasters[owner_of(parts[0])] = raster

@@ -51,8 +51,8 @@ class PlotKind(NamedTuple):
     summary: str
     x_title: str
     y_title: str
-    best: str
-    own: str
+    solid: str
+    dashed: str
     measure: str  # the one that a cut is chosen by
     assessment: type["Assessment"]
     columns: Mapping[str, Column] = _AREAS
@@ -78,8 +78,8 @@ class Assessment(ABC):
     """A hierarchy's lines in a plot, and its `scores` in the ranking. Every method is slow."""
 
     x: np.ndarray
-    best: np.ndarray
-    own: np.ndarray
+    solid: np.ndarray
+    dashed: np.ndarray
     scores: tuple[float, ...]
 
     def __init__(self, title: str, tree: Hierarchy, truth: GroundTruth, kind: PlotKind) -> None:
@@ -92,7 +92,7 @@ class Assessment(ABC):
         """Compute the lines and the scores."""
 
     @abstractmethod
-    def cut_at(self, index: int, *, best: bool) -> ScoredCut:
+    def cut_at(self, index: int, *, solid: bool) -> ScoredCut:
         """The cut behind a point of the solid line, or of the dashed one."""
 
     def best_cut(self) -> ScoredCut:
@@ -113,13 +113,13 @@ class FragmentationAssessment(Assessment):
 
     def _assess(self) -> None:
         curves = self._curves = fragmentation(self.tree, self.truth, self.kind.measure)
-        self.x, self.best, self.own = FRAGMENTATIONS, curves.foc, curves.fhc
+        self.x, self.solid, self.dashed = FRAGMENTATIONS, curves.foc, curves.fhc
         self.scores = curves.auc_foc, curves.auc_fhc
 
-    def cut_at(self, index: int, *, best: bool) -> ScoredCut:
+    def cut_at(self, index: int, *, solid: bool) -> ScoredCut:
         regions = self._regions_at(index)
         cuts = self._optimal(regions)
-        if best:
+        if solid:
             return self._best_of(cuts, regions)
         cut = Cut.horizontal(self.tree, self.tree.level_for(regions), self.title)
         return ScoredCut(cut, float(cuts.horizontal[-1]))
@@ -137,13 +137,13 @@ class FragmentationAssessment(Assessment):
 class ErrorAssessment(Assessment):
     def _assess(self) -> None:
         curves = fragmentation(self.tree, self.truth)
-        self.own, self.best = error_curves(self.tree, self.truth, self._max_regions)
+        self.dashed, self.solid = error_curves(self.tree, self.truth, self._max_regions)
         self.x, self.scores = np.arange(self._max_regions) + 1, (curves.auc_foc, curves.auc_fhc)
 
-    def cut_at(self, index: int, *, best: bool) -> ScoredCut:
+    def cut_at(self, index: int, *, solid: bool) -> ScoredCut:
         regions = index + 1
         cuts = self._optimal(regions)
-        if best:
+        if solid:
             return self._best_of(cuts, regions)
         cut = Cut(self.tree, cuts.merging_table(regions), title=f"merging sequence of {self.title}")
         return ScoredCut(cut, float(cuts.merging[-1]))
@@ -152,10 +152,10 @@ class ErrorAssessment(Assessment):
 class BoundaryAssessment(Assessment):
     def _assess(self) -> None:
         curve = self._curve = boundary_curve(self.tree, self.truth)
-        self.x, self.best, self._peak = curve.recall, curve.precision, int(curve.f.argmax())
+        self.x, self.solid, self._peak = curve.recall, curve.precision, int(curve.f.argmax())
         self.scores = float(curve.f[self._peak]), self.tree.count_at(curve.levels[self._peak])
 
-    def cut_at(self, index: int, *, best: bool = True) -> ScoredCut:
+    def cut_at(self, index: int, *, solid: bool = True) -> ScoredCut:
         cut = Cut.horizontal(self.tree, float(self._curve.levels[index]), self.title)
         return ScoredCut(cut, score(cut.labels(), self.truth, "fb", mask=self.tree.mask), index)
 

@@ -1,6 +1,7 @@
 """The hierarchies' curves and their ranking."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -17,23 +18,24 @@ from napari_hws.widgets.controls.buttons import button, menu_button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, ask_to_save, column, plain_label, row
 from napari_hws.widgets.scores.assessment import PLOTS, Assessment, PlotKind, ScoredCut
-from napari_hws.widgets.scores.candidates import Candidate, candidates_of
 from napari_hws.widgets.scores.cut_panel import CutPanelDialog
 from napari_hws.widgets.scores.plot_window import PlotWindow
 from napari_hws.widgets.scores.plots import Axes, Curve, Plot
 from napari_hws.widgets.scores.ranking import Ranking, RankingRow
+from napari_hws.widgets.workspace.entries import Blueprint, BlueprintBuilder, Entry, Key
 
 
-class CurvesPanel(QWidget):
-    """Builds and assesses the hierarchies only while it is wanted, since that takes a while."""
+class CurvesTab(QWidget):
+    """Builds and assesses the ticked hierarchies, but only while it is in sight: that is slow."""
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
         self._dock, self._workspace, self._truth = dock, dock.workspace, dock.workspace.truth
         self._is_wanted = self._is_put_off = False
-        self._candidates: dict[str, Candidate] = {}
-        self._done: dict[Any, Assessment] = {}  # by blueprint
-        self._ticks: dict[str, bool] = {}
+        self._hierarchies = dock.workspace.hierarchies
+        self._done: dict[Blueprint, Assessment] = {}
+        self._users_ticks: dict[Key, bool] = {}
+        self._waiting_cut: tuple[Entry, ScoredCut] | None = None  # until its hierarchy is ready
         self.kind = Choice("Plot", "What the plot shows.")
         self.kind.offer_kinds(PLOTS, "bce")
         self.plot = Plot(dock.viewer.theme)
@@ -63,26 +65,21 @@ class CurvesPanel(QWidget):
 
         self.kind.changed.connect(dock.guarded(self._update))
         self.ranking.itemChanged.connect(dock.guarded(self._on_tick))
-        self.plot.picked.connect(self._show_cut)
+        self.plot.picked.connect(self._on_pick)
         dock.listen(dock.viewer.events.theme, lambda event: self.plot.set_theme(event.value))
         dock.listen(self._workspace.jobs.changed, self._offer_to_go_on)
-        workspace = self._workspace
-        for signal in (
-            self._truth.changed,
-            workspace.events.hierarchy_ready,
-            workspace.layers_changed,
-        ):
+        hierarchy_ready = self._workspace.events.hierarchy_ready
+        for signal in (self._truth.changed, self._hierarchies.changed, hierarchy_ready):
             dock.listen(signal, self._update)
+        dock.listen(hierarchy_ready, lambda: self._workspace.jobs.later(self._show_waiting_cut))
 
     @property
-    def assessments(self) -> dict[str, Assessment]:
-        """The finished ones, by the hierarchy's name."""
-        blueprints = {key: candidate.blueprint for key, candidate in self._candidates.items()}
-        return {
-            key: self._done[blueprint]
-            for key, blueprint in blueprints.items()
-            if blueprint in self._done
+    def assessments(self) -> dict[Key, Assessment]:
+        """The finished assessments, by the keys of their entries."""
+        blueprints = {
+            one.key: self._hierarchies.blueprint(one) for one in self._hierarchies.entries
         }
+        return {key: self._done[one] for key, one in blueprints.items() if one in self._done}
 
     def set_wanted(self, is_wanted: bool) -> None:
         self._is_wanted = is_wanted
@@ -121,52 +118,69 @@ class CurvesPanel(QWidget):
         kinds = {name: kind for name, kind in PLOTS.items() if is_flat or not kind.is_boundary}
         self.kind.offer_kinds(kinds, self.kind.value if self.kind.value in kinds else "bce")
         truth, kind = self._truth.ready, PLOTS[self.kind.value]
-        self._candidates = candidates_of(self._workspace)
-        blueprints = [candidate.blueprint for candidate in self._candidates.values()]
-        n_done = len(self._done)
+        hierarchies = self._hierarchies
+        blueprints, n_done = list(map(hierarchies.blueprint, hierarchies.entries)), len(self._done)
         self._done = {
             blueprint: done
             for blueprint, done in self._done.items()
             if blueprint in blueprints and done.truth is truth and done.kind is kind
         }
         self._dock.cancel("curves")
-        if len(self._done) < n_done:  # the cut that is sought may be of what has gone
+        if len(self._done) < n_done:  # the cut that is sought may be of a dropped assessment
             self._dock.cancel("cut")
-        missing = [one for one in self._candidates.values() if one.blueprint not in self._done]
-        # The working hierarchy goes first, since the other docks wait for it.
+            self._waiting_cut = None
+        # The working hierarchy is built first, since the other docks wait for it.
         is_wanted = self._is_wanted or self.large is not None
-        is_due = missing and is_wanted and self._workspace.hierarchy is not None
-        self._is_put_off = bool(is_due) and self._dock.can_wait
+        is_due = is_wanted and bool(self._missing()) and self._workspace.hierarchy is not None
+        self._is_put_off = is_due and self._dock.can_wait
         if is_due and truth is not None and not self._is_put_off:
-            self._dock.run("curves", partial(_assess, missing, truth, kind), self._take, "Scoring")
+            assess = partial(_assess, hierarchies.builder(), self._missing(), truth, kind)
+            self._dock.run("curves", assess, self._take, "Scoring")
         self._show()
 
-    def _take(self, result: tuple[Any, Assessment]) -> None:
+    def _ticked(self) -> list[Entry]:
+        """Unless the user said otherwise, the featured and the assessed entries are ticked."""
+        hierarchies = self._hierarchies
+        by_default = {*(entry.key for entry in hierarchies.featured), *self.assessments}
+        return [e for e in hierarchies.entries if self._users_ticks.get(e.key, e.key in by_default)]
+
+    def _missing(self) -> dict[Blueprint, str]:
+        """The titles of the ticked hierarchies that are not assessed yet."""
+        titles = {self._hierarchies.blueprint(entry): entry.title for entry in self._ticked()}
+        return {key: title for key, title in titles.items() if key not in self._done}
+
+    def _take(self, result: tuple[Blueprint, Assessment]) -> None:
         self._done[result[0]] = result[1]
         self._show()
 
     def _on_tick(self) -> None:
-        self._ticks.update(self.ranking.ticks())
-        self._show()
+        for shown, is_ticked in zip(self.ranking.rows, self.ranking.ticks(), strict=True):
+            if is_ticked != shown.is_ticked:
+                self._users_ticks[shown.key] = is_ticked
+        self._update()
 
     def _show(self) -> None:
-        kind, done = PLOTS[self.kind.value], self.assessments
+        kind, done, ticked = PLOTS[self.kind.value], self.assessments, self._ticked()
         rows, curves = [], []
-        for (key, candidate), colour in zip(self._candidates.items(), cycle(COLOURS), strict=False):
-            rows.append(RankingRow(key, candidate.title, colour, self._ticks.get(key, True)))
-            if (one := done.get(key)) is None:
-                continue
-            rows[-1] = rows[-1]._replace(scores=one.scores)
-            if rows[-1].ticked:
-                name = f"{candidate.title}, {kind.best}"
-                curves.append(Curve((key, True), name, one.x, one.best, colour))
-            if rows[-1].ticked and kind.own:
-                name = f"{candidate.title}, {kind.own}"
-                curves.append(Curve((key, False), name, one.x, one.own, colour, True))
+        # There are few colours, so those that are seldom ticked get the last ones.
+        entries = dict.fromkeys([*self._hierarchies.featured, *self._hierarchies.entries])
+        for entry, colour in zip(entries, cycle(COLOURS), strict=False):
+            key, one, is_ticked = entry.key, done.get(entry.key), entry in ticked
+            rows.append(RankingRow(key, entry.title, colour, is_ticked, one.scores if one else ()))
+            if one is not None and is_ticked:
+                name = f"{entry.title}, {kind.solid}"
+                curves.append(Curve((key, True), name, one.x, one.solid, colour))
+                if kind.dashed:
+                    name = f"{entry.title}, {kind.dashed}"
+                    curves.append(Curve((key, False), name, one.x, one.dashed, colour, True))
         self.ranking.show_rows(rows, kind.columns.values())
         axes = Axes(kind.x_title, kind.y_title, log_x=kind.is_error, equal_f=kind.is_boundary)
         self.plot.show_curves(curves, axes)
-        lines = f"Solid: {kind.best}. Dashed: {kind.own}." if kind.own else "Grey lines: equal F."
+        lines = (
+            f"Solid: {kind.solid}. Dashed: {kind.dashed}."
+            if kind.dashed
+            else "Grey lines: equal F."
+        )
         self.legend.setText(f"{lines} Click to see a cut.")
         self.export.setEnabled(bool(done))
         self.best.setEnabled(bool(curves))
@@ -174,7 +188,7 @@ class CurvesPanel(QWidget):
         self._offer_to_go_on()
 
     def _offer_to_go_on(self) -> None:
-        unfinished = self._truth.ready is None or len(self.assessments) < len(self._candidates)
+        unfinished = self._truth.ready is None or bool(self._missing())
         self.go_on.setVisible(unfinished and self._workspace.jobs.shown is None)
 
     def _restart(self) -> None:
@@ -201,30 +215,43 @@ class CurvesPanel(QWidget):
         self._bring_back.hide()
 
     def _show_best(self) -> None:
-        solid = [curve for curve in self.plot.curves if curve.key[1]]
-        ticked = [(curve, self.assessments[curve.key[0]]) for curve in solid]
+        ticked = [(one, self.assessments[one.key[0]]) for one in self.plot.curves if not one.dashed]
 
         def find() -> tuple[ScoredCut, Curve]:
             found = ((assessment.best_cut(), curve) for curve, assessment in ticked)
             return max(found, key=lambda pair: pair[0].score)
 
         def take(best: tuple[ScoredCut, Curve]) -> None:
-            self.plot.mark(best[1], best[0].point)
-            self._take_cut(best[0])
+            found, curve = best
+            self.plot.mark(curve, found.point)
+            self._take_cut(curve.key[0], found)
 
         self._dock.run("cut", find, take, "Finding the best cut")
 
-    def _show_cut(self, curve: Curve, index: int) -> None:
-        key, best = curve.key
-        find = partial(self.assessments[key].cut_at, index, best=best)
-        self._dock.run("cut", find, self._take_cut, "Finding the cut")
+    def _on_pick(self, curve: Curve, index: int) -> None:
+        key, is_solid = curve.key
+        find = partial(self.assessments[key].cut_at, index, solid=is_solid)
+        self._dock.run("cut", find, partial(self._take_cut, key), "Finding the cut")
 
-    def _take_cut(self, found: ScoredCut) -> None:
+    def _take_cut(self, key: Key, found: ScoredCut) -> None:
+        """Work with the cut's hierarchy, so that Cuts shows the cut under the right name."""
+        if entry := self._hierarchies.find(key):
+            if entry != self._hierarchies.working:
+                self._hierarchies.use(entry, found.cut.hierarchy)
+            self._waiting_cut = entry, found
+            self._show_waiting_cut()
+
+    def _show_waiting_cut(self) -> None:
+        if self._waiting_cut is None or (tree := self._workspace.hierarchy) is None:
+            return
+        (entry, found), self._waiting_cut = self._waiting_cut, None
+        if entry != self._hierarchies.working:
+            return
         kind, count = PLOTS[self.kind.value], len(self._truth.layers)
         name = kind.y_title if kind.is_error else MEASURES[kind.measure].title
         value = max(1 - found.score, 0) if kind.is_error else found.score
-        whose = f" for {count} annotators" * (count > 1)
-        self._workspace.work.set_cut(found.cut)
+        whose = f" for {count} annotators" if count > 1 else ""
+        self._workspace.work.set_cut(replace(found.cut, hierarchy=tree))  # an equal tree
         self._workspace.status.say(f"Showing {found.cut.caption}. {name}: {value:.3f}{whose}.")
 
     def _offer_exports(self, menu: QMenu) -> None:
@@ -248,7 +275,7 @@ class CurvesPanel(QWidget):
 
 
 def _assess(
-    candidates: list[Candidate], truth: GroundTruth, kind: PlotKind
-) -> Iterator[tuple[Any, Assessment]]:
-    for candidate in candidates:
-        yield candidate.blueprint, kind.assessment(candidate.title, candidate.build(), truth, kind)
+    builder: BlueprintBuilder, titles: dict[Blueprint, str], truth: GroundTruth, kind: PlotKind
+) -> Iterator[tuple[Blueprint, Assessment]]:
+    for blueprint, title in titles.items():
+        yield blueprint, kind.assessment(title, builder.tree(blueprint), truth, kind)

@@ -1,4 +1,4 @@
-"""The Scores dock, put together from its panels."""
+"""The Scores dock, put together from its parts."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.view_note import view_note
 from napari_hws.widgets.scores.current_scores import CurrentScores
-from napari_hws.widgets.scores.curves import CurvesPanel
+from napari_hws.widgets.scores.curves import CurvesTab
 from napari_hws.widgets.scores.truth_form import TruthForm
 
 
@@ -25,7 +25,7 @@ class ScoresDock(Dock):
         self.truth.read_for(id(self))
         self.form = TruthForm(self)
         self.current = CurrentScores(self)
-        self.curves = CurvesPanel(self)
+        self.curves = CurvesTab(self)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.current, "Objects and cut")
         self.tabs.addTab(self.curves, "Hierarchies")

@@ -90,6 +90,12 @@ class Plot(pg.PlotWidget):
         self._theme = name
 
     def show_curves(self, curves: Sequence[Curve], axes: Axes) -> None:
+        """Draw these curves. If they are drawn already, the zoom and the chosen point stay."""
+        before, after = (
+            [(c.name, c.colour, id(c.y)) for c in one] for one in (self.curves, curves)
+        )
+        if (before, self._axes) == (after, axes):
+            return
         for line in self._lines:
             self.removeItem(line)
         self.curves, self._axes = list(curves), axes

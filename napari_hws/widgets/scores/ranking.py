@@ -10,22 +10,23 @@ from qtpy.QtWidgets import QHeaderView, QSizePolicy, QTableWidget, QTableWidgetI
 from napari_hws.widgets.controls.buttons import swatch
 from napari_hws.widgets.controls.tick_list import TICK_STYLE
 from napari_hws.widgets.scores.assessment import Column
+from napari_hws.widgets.workspace.entries import Key
 
-_NAMES = Column("Hierarchy", "Best first. Tick those that you want to see in the plot.")
+_NAMES = Column("Hierarchy", "Best first. Tick those that you want to score and see in the plot.")
 
 
 class RankingRow(NamedTuple):
     """A hierarchy in the table. It has no scores until it is assessed."""
 
-    key: str
+    key: Key
     title: str
     colour: str
-    ticked: bool
+    is_ticked: bool
     scores: tuple[float, ...] = ()
 
 
 class Ranking(QTableWidget):
-    """Sorted by the first score, or by the second after a click on its heading."""
+    """The rows are sorted by the first score, or by the second after a click on its heading."""
 
     def __init__(self) -> None:
         super().__init__(0, 3)
@@ -51,15 +52,14 @@ class Ranking(QTableWidget):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
-    def ticks(self) -> dict[str, bool]:
-        return {
-            row.key: self._cell(position, 0).checkState() == Qt.CheckState.Checked
-            for position, row in enumerate(self.rows)
-        }
+    def ticks(self) -> list[bool]:
+        states = (self._item(position, 0).checkState() for position in range(len(self.rows)))
+        return [state == Qt.CheckState.Checked for state in states]
 
     def show_rows(self, rows: list[RankingRow], columns: Iterable[Column]) -> None:
         before, self._columns = self._columns, [_NAMES, *columns]
-        self._order *= self._columns == before
+        if self._columns != before:
+            self._order = 0
         self.rows = sorted(rows, key=lambda row: -row.scores[self._order] if row.scores else 1)
         self.blockSignals(True)
         self.setRowCount(len(rows))
@@ -67,13 +67,13 @@ class Ranking(QTableWidget):
             self._fill(position, row)
         self.blockSignals(False)
         for index, (heading, column) in enumerate(zip(self._headings, self._columns, strict=True)):
-            heading.setText(column.title + " ▾" * (index == self._order + 1))
+            heading.setText(f"{column.title} ▾" if index == self._order + 1 else column.title)
             heading.setToolTip(column.summary)
         header = self.horizontalHeader().sizeHint().height()
         self.setFixedHeight(header + self.verticalHeader().length() + 4)
 
-    def _cell(self, position: int, column: int) -> QTableWidgetItem:
-        """Items are reused, since the table may be filled inside one's own signal."""
+    def _item(self, position: int, column: int) -> QTableWidgetItem:
+        """An item is reused, since the table may be filled while that item sends a signal."""
         item = self.item(position, column)
         if item is None:
             self.setItem(position, column, item := QTableWidgetItem())
@@ -81,15 +81,15 @@ class Ranking(QTableWidget):
 
     def _fill(self, position: int, row: RankingRow) -> None:
         formats = (column.format for column in self._columns[1:])
-        texts = list(map(format, row.scores, formats)) or ["...", "..."]
+        texts = list(map(format, row.scores, formats)) or ["..." if row.is_ticked else ""] * 2
         for column, text in enumerate(texts, start=1):
-            self._cell(position, column).setText(text)
-            self._cell(position, column).setTextAlignment(Qt.AlignmentFlag.AlignCenter)
-        name = self._cell(position, 0)
+            self._item(position, column).setText(text)
+            self._item(position, column).setTextAlignment(Qt.AlignmentFlag.AlignCenter)
+        name = self._item(position, 0)
         name.setText(row.title)
         name.setToolTip(f"<p>{escape(row.title)}</p>")
         name.setIcon(swatch(row.colour, 8))
-        name.setCheckState(Qt.CheckState.Checked if row.ticked else Qt.CheckState.Unchecked)
+        name.setCheckState(Qt.CheckState.Checked if row.is_ticked else Qt.CheckState.Unchecked)
 
     def _sort_by(self, column: int) -> None:
         self._order = max(column - 1, 0)

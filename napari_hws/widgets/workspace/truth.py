@@ -1,4 +1,4 @@
-"""Which layers are the ground truth of the image in sight, kept ready to score against."""
+"""The one list of an image's ground truths, and the ticked ones kept ready to score against."""
 
 from collections.abc import Hashable
 from functools import partial
@@ -17,77 +17,61 @@ from napari_hws.image.view import View
 from napari_hws.io.datasets import UNDECIDED
 from napari_hws.widgets.compat.label_events import LayerEdits
 from napari_hws.widgets.compat.links import Links
-from napari_hws.widgets.scene.mat_files import is_named_after, is_of_another_image, truth_file_of
+from napari_hws.widgets.scene.mat_files import truth_file_of
 from napari_hws.widgets.scene.scene import Scene
+from napari_hws.widgets.workspace.attachments import Attachments
 
 _JOB = "ground truth"
-_GRABCUT_LABELS = [0, UNDECIDED, 255]
-
-
-def likely_truths(scene: Scene) -> list[Any]:
-    """The layers of the ground-truth file with the image's name, or of the last one after it.
-
-    Other Labels layers are never guessed at: they may as well be the user's own results.
-    """
-    if scene.annotation is None:
-        return []
-    image, layers = scene.placement.image, scene.viewer.layers
-    truths = [layer for layer in scene.user_layers(Labels) if truth_file_of(layer) is not None]
-    truths = [layer for layer in truths if not is_of_another_image(layer, image)]
-    likely = [layer for layer in truths if is_named_after(layer, image)]
-    if not likely and image in layers:
-        likely = [layer for layer in truths if layers.index(layer) > layers.index(image)]
-    return [layer for layer in likely if truth_file_of(layer) == truth_file_of(likely[-1])]
 
 
 def has_grabcut_labels(values: np.ndarray) -> bool:
     """Whether these sorted labels are those of a GrabCut truth with undecided pixels."""
-    return bool(values.tolist() == _GRABCUT_LABELS)
+    return bool(values.tolist() == [0, UNDECIDED, 255])
 
 
-class ChosenTruth:
-    """Follows the ticked layers for as long as a dock wants them.
+class TruthList:
+    """`offered` are the layers that can be the truth of the image in sight. `layers` are ticked.
 
-    `ready` is None while there is no ground truth, or while it is being read. `problem` says why
-    the layers cannot serve, and `is_grabcut` that their undecided pixels are ignored unasked.
+    The ticked layers are read only while a dock wants them. `ready` is None until they are read.
+    `problem` says why they cannot serve, and `is_grabcut` that their undecided pixels are ignored
+    although the user named none.
     """
 
     changed = Signal()  # `ready`, `problem` or `is_grabcut`
     layers_changed = Signal()  # `offered` or `layers`, or their names
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        self.offered: list[Labels] = []
-        self.layers: list[Labels] = []
+    def __init__(self, scene: Scene, attachments: Attachments) -> None:
+        self._scene, self._attachments = scene, attachments
+        self.offered: list[Layer] = []
+        self.layers: list[Layer] = []
         self.ready: GroundTruth | None = None
         self.problem, self.is_grabcut = "", False
-        self._watchers: set[Hashable] = set()
-        self._links, self._edits = Links(), Links()
-        self._seen: WeakSet[Layer] | None = None
+        self._readers: set[Hashable] = set()
+        self._edit_links = Links()
+        self._seen: WeakSet[Layer] = WeakSet()
+        scene.layers_changed.connect(self._refresh)
+        scene.events.source_changed.connect(self._on_source)
+        scene.events.picture_ready.connect(self._start_over)
+        scene.events.hierarchy_ready.connect(self.resume)
 
-    def read_for(self, watcher: Hashable) -> None:
-        is_first = not self._watchers
-        self._watchers.add(watcher)
+    def read_for(self, reader: Hashable) -> None:
+        """Keep `ready` up to date until this reader is released."""
+        is_first = not self._readers
+        self._readers.add(reader)
         if is_first:
-            scene = self._scene
-            if self._seen is None:
-                self._seen = WeakSet(scene.user_layers(Labels))
-            self._links.connect(scene.layers_changed, self._refresh)
-            self._links.connect(scene.events.source_changed, partial(self._refresh, anew=True))
-            self._links.connect(scene.events.picture_ready, self._start_over)
-            self._links.connect(scene.events.hierarchy_ready, self.resume)
-            self._refresh(anew=True)
+            self._start_over()
 
-    def release(self, watcher: Hashable) -> None:
-        self._watchers.discard(watcher)
-        if not self._watchers:
-            self._links.clear()
-            self._edits.clear()
+    def release(self, reader: Hashable) -> None:
+        self._readers.discard(reader)
+        if not self._readers:
+            self._edit_links.clear()
             self._scene.jobs.cancel(_JOB)
-            self.offered, self.layers, self.ready = [], [], None
+            self.ready = None
 
-    def tick(self, layers: list[Labels]) -> None:
-        """Make these layers the ground truth of the image in sight."""
+    def tick(self, layers: list[Layer]) -> None:
+        """Make these layers, and no others, the ground truth of the image in sight."""
+        for layer in self.layers:
+            self._attachments.detach(layer)
         self._scene.work.truths = tuple(map(self._scene.raster_of, layers))
         self._refresh()
 
@@ -99,19 +83,51 @@ class ChosenTruth:
     def resume(self) -> None:
         """Read the ground truth if a cancel stopped that."""
         if self.ready is None and not self._scene.jobs.is_running(_JOB):
-            self._review()
+            self._read()
+
+    def _on_source(self) -> None:
+        self._refresh()
+        self._start_over()
+
+    def _refresh(self) -> None:
+        before = self.layers, bool(self.offered)
+        self.offered, self.layers = self._listed() if self._scene.annotation else ([], [])
+        self.layers_changed.emit()
+        if before != (self.layers, bool(self.offered)):
+            self._start_over()
+
+    def _listed(self) -> tuple[list[Layer], list[Layer]]:
+        """The offered layers and the ticked ones. The image's newest truth file ticks itself."""
+        scene, work = self._scene, self._scene.work
+        ticked = [one for one in map(scene.layer_of, work.truths or ()) if one is not None]
+        for layer in ticked:
+            self._attachments.attach(layer)
+        offered = self._attachments.available(Labels)
+        if any(layer not in offered for layer in ticked):  # their own image was opened since
+            work.truths, ticked = None, []
+        files = [truth_file_of(layer) for layer in offered if truth_file_of(layer) is not None]
+        newest = [layer for layer in offered if truth_file_of(layer) in files[-1:]]
+        is_new = work.truths is None or not any(layer in self._seen for layer in newest)
+        if newest and is_new and not any(layer in ticked for layer in newest):
+            work.truths, ticked = tuple(map(scene.raster_of, newest)), newest
+        self._seen.update(offered)
+        return offered, [layer for layer in offered if layer in ticked]
 
     def _start_over(self) -> None:
-        self._take((None, False))
-        self._review()
+        self._edit_links.clear()
+        if self._readers:
+            for layer in self.layers:
+                LayerEdits(layer, self._scene.viewer.dims, self._edit_links, self._read)
+            self._take((None, False))
+            self._read()
 
-    def _review(self, _box: Any = None) -> None:
-        """Read the layers. napari reports edits that change nothing, and these cost no more."""
+    def _read(self, _box: Any = None) -> None:
+        """Read the ticked layers. An edit that changed nothing leaves `ready` the same object."""
         scene = self._scene
         scene.jobs.cancel(_JOB)
-        if self.layers and scene.picture is not None:
+        if self._readers and self.layers and scene.picture is not None:
             truths, work = list(map(scene.raster_of, self.layers)), scene.work
-            read = partial(_read, work.shown, scene.picture, truths, work.ignore, self.ready)
+            read = partial(_truth_of, work.shown, scene.picture, truths, work.ignore, self.ready)
             scene.jobs.run(_JOB, read, self._take_if_new, "Reading the ground truth")
 
     def _take_if_new(self, outcome: tuple[GroundTruth | str, bool]) -> None:
@@ -124,31 +140,8 @@ class ChosenTruth:
         self.problem = truth if isinstance(truth, str) else ""
         self.changed.emit()
 
-    def _chosen(self) -> list[Labels]:
-        """What the user ticked for this image, unless a ground-truth file was opened since."""
-        scene, work, likely = self._scene, self._scene.annotation, likely_truths(self._scene)
-        if work is None:
-            return []
-        chosen = list(map(scene.layer_of, work.truths or ()))
-        is_new = work.truths is None or not any(one in (self._seen or ()) for one in likely)
-        if likely and is_new and not any(one in chosen for one in likely):
-            work.truths, chosen = tuple(map(scene.raster_of, likely)), likely
-        return [layer for layer in self.offered if layer in chosen]
 
-    def _refresh(self, *, anew: bool = False) -> None:
-        scene, had_none = self._scene, not self.offered
-        self.offered = scene.user_layers(Labels) if scene.annotation else []
-        before, self.layers = self.layers, self._chosen()
-        self._seen = WeakSet(self.offered)
-        self.layers_changed.emit()
-        if anew or before != self.layers or had_none != (not self.offered):
-            self._edits.clear()
-            for layer in self.layers:
-                LayerEdits(layer, scene.viewer.dims, self._edits, self._review)
-            self._start_over()
-
-
-def _read(
+def _truth_of(
     view: View,
     picture: Picture,
     rasters: list[Raster],

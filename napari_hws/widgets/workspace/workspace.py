@@ -7,10 +7,13 @@ from napari_hws.widgets.compat.keys import Keys
 from napari_hws.widgets.layers.cut_layers import CutLayers
 from napari_hws.widgets.layers.label_layers import LabelLayers
 from napari_hws.widgets.scene.scene import Scene
+from napari_hws.widgets.workspace.attachments import Attachments
 from napari_hws.widgets.workspace.folder_work import FolderWork
+from napari_hws.widgets.workspace.hierarchies import HierarchyList
 from napari_hws.widgets.workspace.hierarchy_layers import HierarchyLayers
+from napari_hws.widgets.workspace.preferences import apply_remembered_gradient
 from napari_hws.widgets.workspace.reopening import Reopening
-from napari_hws.widgets.workspace.truth import ChosenTruth
+from napari_hws.widgets.workspace.truth import TruthList
 
 _workspaces: dict[int, "Workspace"] = {}
 
@@ -31,8 +34,11 @@ class Workspace(Scene):
         super().__init__(viewer)
         self.labels = LabelLayers(self)
         self.cut_layers = CutLayers(self, self.labels.on_top)
-        self.hierarchy_layers = HierarchyLayers(self, self.cut_layers)
-        self.truth = ChosenTruth(self)
+        attachments = Attachments(self)
+        self.hierarchy_layers = HierarchyLayers(self, attachments, self.cut_layers)
+        self.hierarchies = HierarchyList(self, self.hierarchy_layers)
+        self.truth = TruthList(self, attachments)
+        self.events.picture_ready.connect(lambda: apply_remembered_gradient(self))
         self.reopening = Reopening(self, self.labels)
         self.folder = FolderWork(self, self.reopening, self.labels.brush)
         self.keys = Keys(self._viewer)

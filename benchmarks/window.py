@@ -25,6 +25,7 @@ from tables import Row, Table
 
 from napari_hws.core.live import METHODS
 from napari_hws.storage.autosave import FOLDER_VARIABLE
+from napari_hws.widgets.tools.table import Tool
 
 # Keep these strokes and choices out of the user's own unsaved work and preferences.
 _unsaved = TemporaryDirectory()
@@ -115,7 +116,7 @@ def time_strokes(dock: Any, canvas: Any) -> str:
     note = workspace.events.result_changed.connect(changes.append)
     middle, reach = np.array([canvas.width(), canvas.height()]) / 2, canvas.height() * 0.3
     for index, height in enumerate((0, 0.8, -0.3, -0.9, 0.3, 0.55)):
-        workspace.labels.brush.take_brush(1 if index % 2 else 2)
+        workspace.tools.take(Tool.BACKGROUND if index % 2 else Tool.OBJECT)
         ends = (middle + reach * np.array([x, height]) for x in (-0.7, 0.7))
         for took in drag(canvas, *ends):
             if changes or not workspace.jobs.idle:

@@ -14,7 +14,7 @@ from qtpy.QtWidgets import (
     QSpinBox,
     QTabWidget,
 )
-from widgets.user import press
+from widgets.user import click_canvas, press, tool_button
 
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compat.rasters import shape_of
@@ -102,7 +102,7 @@ class RandomUser:
         if (layer := self.workspace.labels.markers.layer) is not None and layer.visible:
             layer.brush_size = 2
             self.note(place := self.place(layer), label := self.pick([0, 1, 2, 2, 3, 300]))
-            has_tool = self.workspace.labels.brush.tool is not None
+            has_tool = self.workspace.tools.spec.on_stroke is not None
             layer.paint(place, layer.selected_label if has_tool else label)
 
     def fill(self):
@@ -145,11 +145,13 @@ class RandomUser:
 
     def click_region(self):
         if (dock := self.docks.get(CutsDock)) and self.workspace.cut is not None:
-            self.pick([dock.hand.split, dock.hand.merge, dock.hand.take]).click()
+            self.pick(
+                [tool_button(dock, "Split"), tool_button(dock, "Merge"), tool_button(dock, "Take")]
+            ).click()
             image = self.workspace.image
             position = np.array(self.viewer.dims.point, float)
             position[-image.ndim :] = image.data_to_world(self.place(image))
-            dock.guarded(lambda: dock.hand.click_at(position))()
+            click_canvas(dock.viewer, position)
 
     def replace_pixels(self):
         if (layer := self.pick(self.workspace.user_layers(Image))) is not None:

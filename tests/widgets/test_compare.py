@@ -17,7 +17,7 @@ from widgets.lists import (
     pick,
     remove_panel,
 )
-from widgets.user import settle, stroke
+from widgets.user import settle, stroke, tool_button
 
 import napari_hws as hws
 from napari_hws.core.errors import InputError
@@ -409,18 +409,18 @@ def test_titles_tell_the_filter_and_the_score(viewer, compare, noisy, squares, t
     dock.go_on.click()
     check("FB", boundary_f(6))
 
-    click(dock, dock.brushes.object)
+    click(dock, tool_button(dock, "Object"))
     markers = viewer.layers["markers"]
     markers.brush_size = 3
     markers.paint((20, 12), markers.selected_label)
-    click(dock, dock.brushes.background)
-    assert not dock.brushes.object.isChecked()
+    click(dock, tool_button(dock, "Background"))
+    assert not tool_button(dock, "Object").isChecked()
     markers.paint((30, 24), markers.selected_label)
     settle(dock)
     assert (dock.work.markers[20, 12], dock.work.markers[30, 24]) == (2, 1)
     found = [panel.objects.layer.data == 2 for panel in dock.canvas.layers]
     check("F", [2 * (one & truth).sum() / (one.sum() + truth.sum()) for one in found])
-    click(dock, dock.brushes.background)
+    click(dock, tool_button(dock, "Background"))
     assert markers.mode == "pan_zoom"
     viewer.layers.remove("truth")
     settle(dock)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from qtpy.QtCore import QPoint
 from qtpy.QtWidgets import QApplication, QScrollArea
-from widgets.user import calm, settle, stroke
+from widgets.user import calm, settle, stroke, tool_button
 
 
 @pytest.fixture
@@ -89,7 +89,7 @@ def test_the_real_mouse_pans_chooses_and_paints_in_any_panel(
     until(line_is_on_the_step)
 
     # A stroke in one panel shows in another while the button is still down.
-    mouse.click(dock.brushes.object)
+    mouse.click(tool_button(dock, "Object"))
     settle(dock)
     window.scene.camera.center, window.scene.camera.zoom = (450, 650), 0.25
     stroke(dock, 1, (20, 20))

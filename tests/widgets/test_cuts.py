@@ -9,7 +9,7 @@ from napari_builtins.io import napari_write_labels
 from oracles import same_partition
 from qtpy.QtCore import QPointF, Qt
 from widgets.lists import pick
-from widgets.user import calm, press, settle
+from widgets.user import calm, click_canvas, press, settle, tool_button
 
 import napari_hws as hws
 from napari_hws.widgets.cuts import CutsDock
@@ -104,11 +104,11 @@ def test_a_cut_is_drawn_as_labels_as_mean_colours_and_as_outlines(
 def test_edits_by_hand_survive_the_slider_and_a_rebuild(cuts, viewer):
     dock = cuts(STRIPES)
     dock.slider.regions.setValue(2)
-    dock.hand.split.click()
-    dock.hand.click_at((5, 5))
+    tool_button(dock, "Split").click()
+    click_canvas(dock.viewer, (5, 5))
     assert stripes_of(dock) == "abcc"
     np.testing.assert_array_equal(viewer.layers["region"].data, STRIPES == 0)
-    dock.hand.click_at((5, 35), opposite=True)
+    click_canvas(dock.viewer, (5, 35), "Shift")
     assert stripes_of(dock) == "aaaa"
     press(viewer, "Control-Z")
     assert stripes_of(dock) == "abcc"
@@ -132,8 +132,8 @@ def test_each_frame_of_a_cropped_calibrated_movie_keeps_its_edits(cuts, viewer, 
     dock.work.change(crop=((4, 20), (0, 40)))
     settle(dock)
     dock.slider.regions.setValue(3)
-    dock.hand.merge.click()
-    dock.hand.click_at(viewer.layers[0].data_to_world((0, 4, 20)))
+    tool_button(dock, "Merge").click()
+    click_canvas(dock.viewer, viewer.layers[0].data_to_world((0, 4, 20)))
     assert stripes_of(dock) == "aabb"
     for frame, expected in ((1, "abcc"), (0, "aabb")):
         viewer.dims.set_current_step(0, frame)
@@ -177,9 +177,9 @@ def test_no_cut_joins_the_islands_of_a_mask(cuts, viewer):
     dock = cuts(np.where(STRIPES == 10, np.nan, STRIPES))
     dock.slider.regions.setValue(1)
     assert "2 islands" in dock.workspace.status.text
-    dock.hand.merge.click()
-    with pytest.raises(hws.InputError, match="island"):
-        dock.hand.click_at((5, 5))
+    tool_button(dock, "Merge").click()
+    click_canvas(dock.viewer, (5, 5))
+    assert dock.workspace.status.is_problem and "island" in dock.workspace.status.text
     np.testing.assert_array_equal(show(dock, "mean")[0, ::10], [0, np.nan, 125, 125])
     assert len(dock.dendrogram.roots) == 2
 
@@ -251,12 +251,12 @@ def test_the_dendrogram_zooms_down_to_a_fine_cut(cuts, qtbot, hierarchy):
 def test_taking_up_the_brush_puts_the_tool_away(cuts, open_dock, viewer):
     dock, paint = cuts(STRIPES), open_dock(PaintDock)
     double_clicks = list(viewer.mouse_double_click_callbacks)
-    dock.hand.split.click()
+    tool_button(dock, "Split").click()
     show(dock, "mean")
-    assert dock.hand.split.isChecked() and viewer.layers.selection.active.name == "cut"
-    paint.brushes.background.click()
+    assert tool_button(dock, "Split").isChecked() and viewer.layers.selection.active.name == "cut"
+    tool_button(paint, "Background").click()
     settle(dock)
-    assert not dock.hand.split.isChecked()
+    assert not tool_button(dock, "Split").isChecked()
     assert viewer.mouse_double_click_callbacks == double_clicks
 
 
@@ -274,7 +274,7 @@ def test_the_real_mouse_edits_a_cut_on_the_canvas_and_in_the_dendrogram(
     assert mouse.colour_at((10, 35)) == (65, 65, 65)
     assert dock.window().height() <= 768 and dock.width() < 380
 
-    mouse.click(dock.hand.split)
+    mouse.click(tool_button(dock, "Split"))
     mouse.move((10, 5))
     mouse.send("click", "--repeat", 2, "--delay", 60, 1)
     assert (stripes_of(dock), window.scene.camera.zoom) == ("abcc", zoom)

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from qtpy.QtWidgets import QPushButton
 from skimage.segmentation import find_boundaries
-from widgets.user import calm, press, settle, stroke
+from widgets.user import calm, holding, lit, press, settle, stroke, tool_button
 
 from napari_hws.widgets.paint import PaintDock
 
@@ -37,7 +36,7 @@ def test_proofreading_under_the_real_mouse(window, open_plugin_dock, mouse, squa
     mouse.drag((20, 32))
     mouse.drag((20, 50))
     assert (dock.work.objects[12:36, 36:56] == 15).all() and dock.work.objects[20, 32] == 16
-    mouse.click(dock.objects.fixing.delete)
+    mouse.click(tool_button(dock, "Delete"))
     mouse.drag((20, 32))
     mouse.key("w")
     mouse.drag((30, 20), (42, 20))
@@ -47,7 +46,7 @@ def test_proofreading_under_the_real_mouse(window, open_plugin_dock, mouse, squa
     for key in "o", "o", "ctrl+1", "t":
         mouse.key(key)
     assert [row["class"] for row in dock.work.table()] == ["", "blue"]
-    assert window.scene.camera.center[-2:] == (24, 46) and dock.brushes.object.isChecked()
+    assert window.scene.camera.center[-2:] == (24, 46) and tool_button(dock, "Object").isChecked()
     assert window.layers["markers"].selected_label == dock.brushes.number.value < 20
 
 
@@ -61,7 +60,7 @@ def dock(viewer, open_dock, squares, labels):
 
 
 def test_rub_out_takes_exactly_the_pixels_under_the_brush(viewer, dock, labels):
-    dock.objects.fixing.rub_out.click()
+    tool_button(dock, "Rub out").click()
     plain = viewer.add_labels(labels.copy())
     plain.brush_size = 7
     plain.paint((23, 28), 0)
@@ -73,7 +72,7 @@ def test_rub_out_takes_exactly_the_pixels_under_the_brush(viewer, dock, labels):
 
 def test_selected_objects_are_merged_at_once(dock):
     dock.objects.table.selectAll()
-    dock.objects.fixing.merge.click()
+    tool_button(dock, "Merge").click()
     assert [kept.number for kept in dock.work.kept] == [1]
 
 
@@ -102,16 +101,11 @@ def test_in_the_3d_view_a_drag_turns_and_objects_are_solid(viewer, open_dock):
     assert looks == [("pan_zoom", 1), ("paint", 0.22)]
 
 
-def lit(dock):
-    buttons = dock.tabs.widget(0).findChildren(QPushButton)
-    return [one.text() for one in buttons if one.isChecked()]
-
-
 @pytest.mark.parametrize("name", ["Background", "Box", "Erase", "Select", "Split", "Draw"])
 def test_the_tool_outlasts_the_3d_view_and_a_crop(viewer, open_dock, name):
     viewer.add_image(np.pad(np.ones((4, 6, 6)), 3))
     dock = open_dock(PaintDock)
-    next(one for one in dock.findChildren(QPushButton) if one.text() == name).click()
+    tool_button(dock, name).click()
     viewer.dims.ndisplay = 3
     settle(dock)
     assert viewer.layers["markers"].mouse_pan and lit(dock) == ["Select"] * (name == "Select")
@@ -126,7 +120,7 @@ def test_the_tool_outlasts_the_3d_view_and_a_crop(viewer, open_dock, name):
 def test_a_tool_does_not_come_back_from_the_3d_view_once_its_dock_is_left(viewer, open_dock):
     viewer.add_image(np.pad(np.ones((4, 6, 6)), 3))
     dock = open_dock(PaintDock)
-    dock.objects.fixing.delete.click()
+    tool_button(dock, "Delete").click()
     viewer.dims.ndisplay = 3
     settle(dock)
     dock.on_behind()
@@ -138,7 +132,7 @@ def test_a_tool_does_not_come_back_from_the_3d_view_once_its_dock_is_left(viewer
 def test_the_3d_view_crossed_with_select_space_and_the_users_own_layer(viewer, open_dock):
     viewer.add_image(np.pad(np.ones((4, 6, 6)), 3))
     dock, layers = open_dock(PaintDock), viewer.layers
-    dock.objects.fixing.select.click()
+    tool_button(dock, "Select").click()
     viewer.dims.ndisplay = 3
     settle(dock)
     press(viewer, "N")
@@ -146,11 +140,10 @@ def test_the_3d_view_crossed_with_select_space_and_the_users_own_layer(viewer, o
     viewer.dims.ndisplay = 2
     settle(dock)
 
-    dock.objects.fixing.delete.click()
-    layers["markers"].mode = "pan_zoom"  # Space goes down
-    viewer.dims.ndisplay = 3
-    settle(dock)
-    layers["markers"].mode = "paint"  # and up
+    tool_button(dock, "Delete").click()
+    with holding(viewer, "Space"):
+        viewer.dims.ndisplay = 3
+        settle(dock)
     settle(dock)
     assert layers["markers"].mode == "pan_zoom"
 
@@ -166,7 +159,7 @@ def test_the_3d_view_crossed_with_select_space_and_the_users_own_layer(viewer, o
 def test_naparis_own_modes_replace_a_tool_in_either_view(viewer, open_dock, flat, solid, name):
     viewer.add_image(np.pad(np.ones((4, 6, 6)), 3))
     dock = open_dock(PaintDock)
-    dock.objects.fixing.delete.click()
+    tool_button(dock, "Delete").click()
     for mode, ndisplay in (flat, 3), (solid, 2):
         viewer.layers["markers"].mode = mode
         settle(dock)
@@ -217,10 +210,10 @@ def test_a_selection_goes_along_in_time_and_a_first_click_does_not(viewer, open_
     settle(dock)
     assert not markers.data.any()
     stroke(dock, markers.selected_label, (1, 20, 50), size=1)
-    press(viewer, "D")
+    press(viewer, "Delete")
     assert [np.unique(one).tolist() for one in viewer.layers["objects"].data] == [
         [0, 1, 8, 15],
         [0, 8, 15],
     ]
     dock.on_behind()
-    assert dock.workspace.labels.brush.tool is None and not markers.data.any()
+    assert lit(dock) == ["Object"] and not markers.data.any()

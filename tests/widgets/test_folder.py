@@ -9,7 +9,7 @@ import tifffile
 from napari.components import ViewerModel
 from qtpy.QtGui import QCloseEvent
 from qtpy.QtWidgets import QFileDialog
-from widgets.user import answer, calm, copies, keep, notice, press, save, settle, stroke, until
+from widgets.user import answer, calm, copies, keep, lit, notice, press, save, settle, stroke, until
 
 import napari_hws as hws
 from napari_hws.annotation import builds
@@ -243,7 +243,7 @@ def test_a_stroke_does_not_go_on_into_the_next_image(start, plate, key):
 
 def test_a_brush_that_is_put_down_stays_down(start, plate):
     press((dock := start(plate)).viewer, "I")
-    assert turn(dock) == "well2" and not dock.workspace.labels.brush.has_brush
+    assert turn(dock) == "well2" and lit(dock) == ["Select"]
 
 
 def test_another_folder_opens_just_after_a_bad_file(start, plate, tmp_path, squares, caplog):

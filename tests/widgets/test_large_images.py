@@ -4,7 +4,7 @@ import dask.array
 import numpy as np
 import pytest
 from discs import Discs
-from widgets.user import keep, settle, stroke
+from widgets.user import keep, lit, settle, stroke, tool_button
 
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
@@ -51,7 +51,7 @@ def test_zoom_and_click_anywhere(paint, image):
     paint.brushes.keep.click()
     middle = look(paint, FAR[:2], 0.5)
     assert labels.objects.layer.data[middle] == 3 and not labels.result.layer.data.any()
-    assert labels.object_at(np.multiply(FAR[:2], 0.5)).number == 3
+    assert labels.selection.object_at(np.multiply(FAR[:2], 0.5)).number == 3
     paint.work.undo()
     assert labels.result.layer.data[middle] == 3
 
@@ -92,7 +92,7 @@ def test_many_objects_are_drawn_in_the_background(paint, monkeypatch):
 
 
 def test_a_brush_with_a_high_number_outlasts_a_move(paint):
-    paint.workspace.labels.brush.take_brush(70_000)
+    paint.brushes.number.value = 70_000
     stroke(paint, 70_000, look(paint, FAR[:2], 1))
     settle(paint)
     assert paint.work.result[FAR[:2]] == 70_000
@@ -101,10 +101,10 @@ def test_a_brush_with_a_high_number_outlasts_a_move(paint):
 def test_the_tools_act_where_they_are_used(paint, image):
     keep(paint, look(paint, NEAR[:2], 1))
     keep(paint, middle := look(paint, FAR[:2], 1))
-    paint.objects.fixing.split.click()
+    tool_button(paint, "Split").click()
     stroke(paint, 65520, *((middle[0] + y, middle[1]) for y in range(-15, 16)), size=1)
     settle(paint)
-    paint.objects.fixing.delete.click()
+    tool_button(paint, "Delete").click()
     stroke(paint, 65520, look(paint, NEAR[:2], 0.25), size=1)
     assert [one.number for one in paint.work.kept] == [3, 4]
 
@@ -164,18 +164,13 @@ def test_find_all_objects_takes_those_in_view_and_keeps_them_after_a_pan(
         assert len(paint.work.kept) == count and paint.work.objects[disc[:2]]
 
 
-@pytest.mark.parametrize("tool", ["pan", "erase", "box"])
+@pytest.mark.parametrize("tool", ["Select", "Erase", "Box"])
 def test_panning_leaves_the_tool_and_the_selected_layer_as_they_are(paint, tool):
-    brush, image = paint.workspace.labels.brush, paint.workspace.image
+    markers, image = paint.viewer.layers["markers"], paint.workspace.image
     look(paint, NEAR[:2], 2)
-    take = {
-        "pan": brush.put_brush_down,
-        "erase": paint.brushes.take_eraser,
-        "box": brush.take_box,
-    }
-    take[tool]()
+    tool_button(paint, tool).click()
     paint.viewer.layers.selection.active = image
-    before, shown = (brush.layer.mode, brush.has_box), paint.work.shown
+    before, shown = (markers.mode, markers.mouse_pan), paint.work.shown
     look(paint, FAR[:2], 1)
-    assert paint.work.shown != shown and (brush.layer.mode, brush.has_box) == before
-    assert paint.viewer.layers.selection.active is image
+    assert paint.work.shown != shown and (markers.mode, markers.mouse_pan) == before
+    assert paint.viewer.layers.selection.active is image and lit(paint) == [tool]

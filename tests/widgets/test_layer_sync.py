@@ -8,6 +8,7 @@ import tifffile
 from widgets.user import (
     answer,
     calm,
+    click_canvas,
     keep,
     notice,
     numbers,
@@ -16,6 +17,7 @@ from widgets.user import (
     settle,
     state,
     stroke,
+    tool_button,
     until,
 )
 
@@ -111,7 +113,7 @@ def test_nothing_passes_between_images(dock, squares):
     keep(dock, RED)
     stroke(dock, 3, BLUE)
     dock.hierarchy.sigma.value = 2
-    dock.brushes.background.click()
+    tool_button(dock, "Background").click()
     settle(dock)
     before, markers = state(dock), dock.viewer.layers["markers"]
     dock.viewer.add_image(squares[::-1], name="other")
@@ -173,7 +175,7 @@ def test_the_brush_keys_act_in_compare_before_paint_was_open(viewer, open_dock, 
     viewer.add_image(squares)
     dock = open_dock(CompareDock)
     dock.toggle.click()
-    dock.brushes.object.click()
+    tool_button(dock, "Object").click()
     settle(dock)
     assert press(viewer, "T") and viewer.layers["markers"].selected_label == 1
 
@@ -184,8 +186,8 @@ def test_the_systems_undo_key_acts_in_cuts(viewer, open_dock, squares, style):
     dock = open_dock(CutsDock)
     dock.view.value = style
     settle(dock)
-    dock.hand.merge.click()
-    dock.hand.click_at(RED)
+    tool_button(dock, "Merge").click()
+    click_canvas(dock.viewer, RED)
     assert dock.work.cut.by_hand and viewer.layers.selection.active.name == "cut"
     assert press(viewer, UNDO) and not dock.work.cut.by_hand
 

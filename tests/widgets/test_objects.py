@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 from qtpy.QtCore import Qt
-from widgets.user import keep, press, settle, stroke
+from widgets.user import click_canvas, keep, press, settle, stroke, tool_button
 
 import napari_hws as hws
 from napari_hws.widgets.cuts import CutsDock
@@ -71,7 +71,7 @@ def test_strokes_and_keeps_are_undone_in_the_order_that_they_were_made(viewer, d
         lambda: rows.setData(rows.index(0, 1), "<b>red"),
         lambda: dock.work.reopen(dock.work.kept[0]),
         lambda: press(viewer, "C"),
-        lambda: (dock.objects.table.selectAll(), dock.objects.fixing.delete.click()),
+        lambda: (dock.objects.table.selectAll(), tool_button(dock, "Delete").click()),
     ):
         states.append(state())
         act()
@@ -238,10 +238,10 @@ def test_a_click_takes_a_region_of_the_cut_and_its_markers_give_it_back(viewer, 
     viewer.add_image(rng.random((30, 40)))
     cuts = open_dock(CutsDock)
     workspace, regions = cuts.workspace, cuts.workspace.cut.labels()
-    cuts.hand.take.click()
+    tool_button(cuts, "Take").click()
     points = [np.argwhere(regions == region)[0] for region in (1, 7, 12, 12)]
     for point in points:
-        cuts.hand.click_at(point)
+        click_canvas(cuts.viewer, point)
         settle(cuts)
     assert "kept already" in workspace.status.text
     cuts.hand.undo.click()
@@ -317,7 +317,8 @@ def test_a_row_leads_to_its_object_and_an_object_to_its_row(viewer, cropped_volu
     table.selectRow(0)
     assert viewer.dims.point[0] == 4 + 4 * 2
     assert viewer.layers["objects"].get_color(2).tolist() == [1, 1, 1, 1]
-    table.choose_at((12, 10, 0))
+    tool_button(cropped_volume, "Select").click()
+    click_canvas(viewer, (12, 10, 0))
     assert table.chosen == []
-    table.choose_at((12, 18, 7))
+    click_canvas(viewer, (12, 18, 7))
     assert table.chosen == list(cropped_volume.workspace.work.kept)

@@ -6,7 +6,7 @@ from threading import Event
 
 import numpy as np
 import pytest
-from widgets.user import choose_algorithm1, press, settle, stroke
+from widgets.user import choose_algorithm1, press, settle, stroke, tool_button
 
 import napari_hws as hws
 from napari_hws.core.live import METHODS
@@ -192,7 +192,7 @@ def test_work_goes_on_when_layers_are_renamed_or_deleted(viewer, dock, red):
     np.testing.assert_array_equal(viewer.layers["result"].data, red)
     assert viewer.layers.selection.active.name == "<b>markers</b>"
     viewer.layers.remove("<b>markers</b>")
-    dock.brushes.background.click()
+    tool_button(dock, "Background").click()
     assert viewer.layers["markers"].data[RED] == 2
     stroke(dock, 1, RED, size=9)
     assert not result(dock).any()

@@ -3,7 +3,7 @@
 import numpy as np
 from contours.test_sed import forest
 from qtpy.QtWidgets import QRadioButton
-from widgets.user import calm, choose_algorithm1, settle
+from widgets.user import calm, choose_algorithm1, lit, settle, tool_button
 
 import napari_hws as hws
 from napari_hws.io import samples
@@ -52,13 +52,13 @@ def test_boxes_and_clicks_each_make_an_object(window, open_plugin_dock, mouse):
     dock = open_plugin_dock("Paint")
     calm(window)
     window.reset_view()
-    mouse.click(dock.brushes.box)
+    mouse.click(tool_button(dock, "Box"))
     centre = window.scene.camera.center
     mouse.drag((25, 5), (50, 20), (65, 37))
     mouse.drag((66, 78), (24, 45))
     settle(dock)
     np.testing.assert_array_equal(dock.work.result, truth * (truth < 4))
-    assert window.scene.camera.center == centre and dock.brushes.box.isChecked()
+    assert window.scene.camera.center == centre and tool_button(dock, "Box").isChecked()
 
     mouse.send("windowfocus", int(mouse.canvas.window().winId()), "keydown", "space")
     mouse.drag((10, 100), (20, 120))
@@ -66,7 +66,7 @@ def test_boxes_and_clicks_each_make_an_object(window, open_plugin_dock, mouse):
     assert window.scene.camera.center != centre and len(dock.work.contents.strokes) == 2
 
     mouse.click(dock.brushes.each.native)
-    assert dock.brushes.object.isChecked() and not dock.brushes.box.isChecked()
+    assert tool_button(dock, "Object").isChecked() and not tool_button(dock, "Box").isChecked()
     mouse.drag((45, 100))
     mouse.drag((45, 140))
     settle(dock)
@@ -74,7 +74,7 @@ def test_boxes_and_clicks_each_make_an_object(window, open_plugin_dock, mouse):
     mouse.key("ctrl+z")
     assert dock.brushes.number.value == 5 and dock.work.keep() == [2, 3, 4]
     window.layers["markers"].mode = "pan_zoom"
-    assert not dock.brushes.box.isChecked()
+    assert not tool_button(dock, "Box").isChecked()
 
 
 def test_a_box_without_a_size_or_the_refined_method_says_why(
@@ -84,14 +84,14 @@ def test_a_box_without_a_size_or_the_refined_method_says_why(
     dock = open_plugin_dock("Paint")
     calm(window)
     window.reset_view()
-    mouse.click(dock.brushes.box)
+    mouse.click(tool_button(dock, "Box"))
     mouse.drag((20, 20))
     assert "opposite" in dock.workspace.status.text and not dock.work.contents
     window.scene.camera.zoom /= 2
     mouse.drag((-12, 5), (-4, 30))
     assert "outside the image" in dock.workspace.status.text and not dock.work.contents
     mouse.key("6")
-    assert dock.workspace.labels.brush.is_pointing and not dock.brushes.box.isChecked()
+    assert lit(dock) == ["Select"]
     mouse.key("b")
     choose_algorithm1(dock)
     mouse.drag((5, 5), (30, 30))

@@ -6,7 +6,7 @@ import numpy as np
 from qtpy.QtGui import QOpenGLContext
 from qtpy.QtWidgets import QPushButton
 from superqt.sliders._labeled import SliderLabel
-from widgets.user import calm, settle, until
+from widgets.user import calm, settle, tool_button, until
 
 from napari_hws.segmentation.settings import Settings
 
@@ -55,12 +55,12 @@ def test_the_object_follows_a_real_drag(window, open_plugin_dock, mouse, squares
     assert (result.data[in_red], result.data[in_blue]) == (2, 3)
     mouse.key("ctrl+z")
     assert result.data[in_blue] == 0
-    mouse.click(dock.brushes.background)
+    mouse.click(tool_button(dock, "Background"))
     assert markers.selected_label == 1
     mouse.key("t")
     assert markers.selected_label == 3
     mouse.key("e")
-    assert dock.brushes.erase.isChecked()
+    assert tool_button(dock, "Erase").isChecked()
 
     # A laptop's screen holds the dock, and cropping to the view takes what is seen.
     assert dock.window().height() <= 768 and dock.width() < 380
@@ -160,7 +160,7 @@ def test_space_pans_after_a_click_on_a_button(window, open_plugin_dock, mouse, s
     window.reset_view()
     home = window.window._qt_viewer.viewerButtons.resetViewButton
     slider_number = window.window._qt_viewer.controls.currentWidget().findChild(SliderLabel)
-    for control in dock.brushes.number.native, dock.brushes.background, home, slider_number:
+    for control in dock.brushes.number.native, tool_button(dock, "Background"), home, slider_number:
         mouse.click(control)
         centre = window.scene.camera.center
         mouse.move((24, 30))
@@ -168,11 +168,11 @@ def test_space_pans_after_a_click_on_a_button(window, open_plugin_dock, mouse, s
         mouse.drag((24, 30), (24, 36), (24, 42))
         mouse.send("keyup", "space")
         assert window.scene.camera.center != centre and not dock.work.contents
-    assert dock.brushes.background.isChecked()
+    assert tool_button(dock, "Background").isChecked()
 
     (frame := dock.parentWidget()).setFloating(True)
     frame.move(0, 20)
-    mouse.click(dock.brushes.object)
+    mouse.click(tool_button(dock, "Object"))
     mouse.send("windowfocus", int(frame.winId()))
     until(frame.isActiveWindow)
     mouse.move((24, 30))

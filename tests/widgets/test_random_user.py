@@ -117,7 +117,7 @@ def assert_all_is_fresh(user):
     if (comparison := user.docks[CompareDock].comparison).stalled:
         comparison.resume()
     workspace.labels.show()
-    workspace.labels.brush.drop_tool()
+    workspace.tools.take(workspace.tools.brush)
     workspace.jobs.wait()
     if workspace.annotation is None:
         assert not workspace.user_layers(Image)

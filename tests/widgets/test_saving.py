@@ -11,7 +11,19 @@ import numpy as np
 import pytest
 import tifffile
 from qtpy.QtWidgets import QFileDialog
-from widgets.user import answer, click, copies, keep, notice, press, save, settle, state, stroke
+from widgets.user import (
+    answer,
+    click,
+    copies,
+    keep,
+    notice,
+    press,
+    save,
+    settle,
+    state,
+    stroke,
+    tool_button,
+)
 
 import napari_hws as hws
 from napari_hws.storage import work_format
@@ -203,7 +215,7 @@ def test_a_dropped_file_opens_and_the_mouse_picks_and_reopens(dock, folder, wind
     settle(again)
     mouse.move((2, 2), (4, 4), (6, 6))  # meanwhile Qt lays the dock out
     assert state(again) == state(dock)
-    mouse.click(again.objects.fixing.select)
+    mouse.click(tool_button(again, "Select"))
     mouse.drag((20, 18))
     mouse.click(again.objects.fixing.reopen)
     assert [kept.number for kept in again.workspace.work.kept] == [3]

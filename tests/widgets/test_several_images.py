@@ -115,7 +115,7 @@ def test_a_cut_in_sight_does_not_upset_a_change_of_units(opened, qtbot):
     settle(dock)
     for image in movie, volume:
         choose(dock, image)
-        assert dock.workspace.image is image and dock.workspace.labels.brush.is_pointing
+        assert dock.workspace.image is image and dock.viewer.layers["markers"].mouse_pan
     assert dock.viewer.dims.current_step[0] == 2
     cuts.shut()
 
@@ -192,7 +192,7 @@ def test_a_brush_that_was_put_down_stays_down_on_another_image(viewer, open_dock
     dock.on_front()
     volume = viewer.add_image(np.ones((5, 20, 20)))
     settle(dock)
-    assert dock.workspace.image is volume and dock.workspace.labels.brush.is_pointing
+    assert dock.workspace.image is volume and dock.viewer.layers["markers"].mouse_pan
 
 
 def test_a_real_slider_stays_put_while_the_last_images_layers_go(window, open_plugin_dock, rng):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 from qtpy.QtWidgets import QFileDialog
-from widgets.user import calm, settle
+from widgets.user import calm, settle, tool_button
 
 from napari_hws.core.errors import InputError
 from napari_hws.widgets.controls.dock import IS_SAMPLE
@@ -35,7 +35,7 @@ def test_one_click_leads_to_each_dock_and_the_brush_is_back_in_paint(
     width = paint.width()
 
     go_to("Compare")
-    assert window.canvas.grid.enabled and not workspace.labels.brush.has_brush
+    assert window.canvas.grid.enabled and window.scene.camera.mouse_pan
     go_to("Cuts")
     assert not window.canvas.grid.enabled
     assert window.layers["cut"].visible and not window.layers["result"].visible
@@ -103,7 +103,7 @@ def test_the_brush_leaves_no_square_where_the_pointer_was(window, open_plugin_do
     window.add_image(np.full((48, 64, 3), 200, np.uint8), rgb=True)
     paint = open_plugin_dock("Paint")
     calm(window)
-    mouse.click(paint.brushes.object)
+    mouse.click(tool_button(paint, "Object"))
     mouse.move((20, 20), (24, 32))
     mouse.click(paint.switcher.buttons["Paint"])
     assert mouse.colour_at((24, 32)) == (200, 200, 200)

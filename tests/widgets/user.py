@@ -2,13 +2,16 @@
 
 import subprocess
 import time
+from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 from napari.utils.key_bindings import KeymapHandler
 from qtpy.QtCore import QEvent, QObject, QPoint, QTimer
-from qtpy.QtWidgets import QAbstractButton, QApplication, QFileDialog
+from qtpy.QtWidgets import QAbstractButton, QApplication, QFileDialog, QPushButton
 
 from napari_hws.storage.autosave import autosaver, recovery_folder
+from napari_hws.widgets.tools.table import TOOLS
 
 
 def settle(dock):
@@ -76,12 +79,50 @@ def copies(dock):
     return set(recovery_folder().glob("*.hws"))
 
 
-def press(viewer, key):
-    """Send a key along the route that the window uses. Returns whether anything took it."""
+def _key_handler(viewer):
     handler = KeymapHandler()
     active = viewer.layers.selection.active
     handler.keymap_providers = [viewer] if active is None else [active, viewer]
-    return handler.press_key(key)
+    return handler
+
+
+def press(viewer, key):
+    """Send a key along the route that the window uses. Returns whether anything took it."""
+    return _key_handler(viewer).press_key(key)
+
+
+@contextmanager
+def holding(viewer, key):
+    handler = _key_handler(viewer)
+    handler.press_key(key)
+    yield
+    handler.release_key(key)
+
+
+def click_canvas(viewer, position, *modifiers):
+    """Click at a point of the world, in a viewer that has no canvas for the real mouse."""
+    event = SimpleNamespace(type="mouse_press", button=1, pos=np.zeros(2), view_direction=None)
+    event.position, event.modifiers, event.viewbox = position, modifiers, None
+    ours = [one for one in viewer.mouse_drag_callbacks if one.__module__.startswith("napari_hws")]
+    for callback in ours:
+        event.type = "mouse_press"
+        next(drag := callback(viewer, event), None)
+        event.type = "mouse_release"
+        list(drag)
+
+
+def tool_button(dock, title):
+    [found] = [
+        one for one in dock.findChildren(QPushButton) if one.isCheckable() and one.text() == title
+    ]
+    return found
+
+
+def lit(dock):
+    """The titles of a dock's tools that show as being in hand."""
+    titles = {spec.title for spec in TOOLS.values()}
+    buttons = dock.findChildren(QPushButton)
+    return [one.text() for one in buttons if one.isChecked() and one.text() in titles]
 
 
 def until(condition):

@@ -63,7 +63,7 @@ class GridCanvas:
         self._entered_with = self._last_work = identity_of(None)  # of annotations
         self._links, self._on_press = Links(), on_click(self._on_click)
         comparison.changed.connect(self._on_change)
-        comparison.workspace.labels.brush.changed.connect(self._on_brush)
+        comparison.workspace.tools.changed.connect(self._on_brush)
         comparison.look_changed.connect(self._refresh_soon)
         comparison.objects.replaced.connect(self._refresh_soon)
         comparison.scores.changed.connect(self._refresh_soon)

@@ -14,13 +14,14 @@ from napari_hws.widgets.compare.look_form import LookForm
 from napari_hws.widgets.compare.panel_list import PanelList
 from napari_hws.widgets.compare.variables import VARIABLES
 from napari_hws.widgets.compat.side_panel import keep_side_panel
-from napari_hws.widgets.controls.brush_keys import bind_brush_keys
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, form, row
+from napari_hws.widgets.controls.tool_buttons import bind_brush_keys
 from napari_hws.widgets.controls.view_note import view_note
 from napari_hws.widgets.figures.page import FigureStyle
+from napari_hws.widgets.tools.table import Tool
 
 
 class CompareDock(Dock):
@@ -28,6 +29,7 @@ class CompareDock(Dock):
 
     title = "Compare"
     hint = "Click the panel that you like best. Drag to pan, and scroll to zoom."
+    first_tool = Tool.SELECT
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
@@ -85,7 +87,7 @@ class CompareDock(Dock):
         return dialog
 
     def on_front(self) -> None:
-        self.workspace.labels.brush.put_brush_down()
+        super().on_front()
         if self.workspace.annotation is not None:
             self.comparison.start()
 

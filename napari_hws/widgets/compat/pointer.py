@@ -1,21 +1,24 @@
-"""Clicks on the canvas, which napari does not tell from drags."""
+"""Clicks and boxes on the canvas. napari tells neither from a drag."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from qtpy.QtCore import QPoint, QRect
+from qtpy.QtGui import QCursor
+from qtpy.QtWidgets import QApplication, QRubberBand
 
 _CLICK_PIXELS = 4  # on screen; a pointer that moves further is panning
 
 
 def is_drawing(viewer: Any) -> bool:
-    """Whether the selected layer has a tool in hand."""
+    """Whether a drag goes to the selected layer, which may be the user's own, and does not pan."""
     active = viewer.layers.selection.active
-    return active is not None and active.mode != "pan_zoom"
+    return active is not None and not active.mouse_pan
 
 
 def on_click(action: Callable[[Any], object]) -> Callable[[Any, Any], Iterator[None]]:
-    """A drag callback that calls `action(event)` after a left click with no tool in hand."""
+    """A drag callback that calls `action(event)` after a left click, unless a layer takes that."""
 
     def callback(viewer: Any, event: Any) -> Iterator[None]:
         if event.button != 1 or is_drawing(viewer):
@@ -29,3 +32,32 @@ def on_click(action: Callable[[Any], object]) -> Callable[[Any, Any], Iterator[N
             yield
 
     return callback
+
+
+def rubber_band(event: Any) -> Iterator[None]:
+    """Within a drag callback, show a box from the press to the pointer until the release."""
+    corner = QPoint(*map(int, event.pos))
+    band = QRubberBand(QRubberBand.Shape.Rectangle, QApplication.widgetAt(QCursor.pos()))
+    try:
+        while event.type != "mouse_release":
+            band.setGeometry(QRect(corner, QPoint(*map(int, event.pos))).normalized())
+            band.setVisible(band.parent() is not None)
+            yield
+    finally:
+        band.hide()
+        band.deleteLater()
+
+
+class DoubleClicks:
+    """Makes a double click count as one more click. napari would zoom."""
+
+    def __init__(self, action: Callable[[Any], object]) -> None:
+        self._action = action
+        self._displaced: list[Any] | None = None
+
+    def capture(self, viewer: Any, is_on: bool) -> None:
+        callbacks = viewer.mouse_double_click_callbacks
+        if is_on and self._displaced is None:
+            self._displaced, callbacks[:] = list(callbacks), [lambda _, event: self._action(event)]
+        elif not is_on and self._displaced is not None:
+            callbacks[:], self._displaced = self._displaced, None

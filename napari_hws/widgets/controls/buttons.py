@@ -35,17 +35,10 @@ def menu_button(text: str, tooltip: str, fill: Callable[[QMenu], object]) -> QPu
 
 def tint(tool: QPushButton, colour: str, *, is_underlined: bool = True) -> None:
     """Fill a tool's button with a colour while it is in hand."""
-    style = f"QPushButton {{ border-bottom: 3px solid {colour}; }}" * is_underlined
+    style = f"QPushButton {{ border-bottom: 3px solid {colour}; }}" if is_underlined else ""
     style += f"QPushButton:checked {{ background: {colour}; color: black; }}"
     if style != tool.styleSheet():
         tool.setStyleSheet(style)
-
-
-def tool_button(text: str, tooltip: str, slot: Callable[..., object]) -> QPushButton:
-    """A button that stays down while its tool is in hand."""
-    made = button(text, tooltip, slot)
-    made.setCheckable(True)
-    return made
 
 
 def literal(text: str) -> str:

@@ -21,6 +21,7 @@ from napari_hws.widgets.controls.status_line import StatusLine
 from napari_hws.widgets.controls.switcher import Switcher
 from napari_hws.widgets.scene import opening
 from napari_hws.widgets.scene.stacking import add_in_sight, open_planes
+from napari_hws.widgets.tools.table import Tool
 from napari_hws.widgets.workspace import preferences
 from napari_hws.widgets.workspace.workspace import Workspace, workspace_of
 
@@ -45,6 +46,7 @@ class Dock(QWidget):
 
     title = ""  # its name in napari.yaml and in the switcher
     hint = ""  # what the status line says when the user switches to it
+    first_tool: Tool | None = None  # the tool that it comes with, or None to leave that in hand
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
@@ -151,6 +153,8 @@ class Dock(QWidget):
 
     def on_front(self) -> None:
         """The user switched to this dock. Have the canvas and the pointer ready for it."""
+        if self.first_tool is not None:
+            self.workspace.tools.start_with(self.first_tool)
 
     def on_behind(self) -> None:
         """Another dock took this one's place. Take off the canvas what would be in its way."""

@@ -14,6 +14,7 @@ from napari_hws.widgets.cuts.export import CutExport
 from napari_hws.widgets.cuts.region_tools import RegionTools
 from napari_hws.widgets.cuts.slider import CutSlider
 from napari_hws.widgets.layers.cut_layers import STYLES
+from napari_hws.widgets.tools.table import Tool
 
 
 class CutsDock(Dock):
@@ -21,6 +22,7 @@ class CutsDock(Dock):
 
     title = "Cuts"
     hint = "Drag the slider for coarser or finer regions."
+    first_tool = Tool.SELECT  # so that a drag pans, and the pointer shows regions
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
@@ -48,7 +50,7 @@ class CutsDock(Dock):
         self.body.addStretch()
 
         self._hides_result = False
-        self.listen(self.workspace.labels.brush.changed, self._on_brush)
+        self.listen(self.workspace.tools.changed, self._on_brush)
         self.bind_key(",", self.slider.coarser)
         self.bind_key(".", self.slider.finer)
         self.listen(self.workspace.events.source_changed, self._refresh)
@@ -59,7 +61,7 @@ class CutsDock(Dock):
             self._on_hierarchy()
 
     def on_front(self) -> None:
-        self.workspace.labels.brush.put_brush_down()  # so that the pointer shows regions
+        super().on_front()
         result = self.workspace.labels.result.layer
         if result is not None and result.visible:  # it would tint the cut
             result.visible, self._hides_result = False, True
@@ -83,7 +85,7 @@ class CutsDock(Dock):
             self.work.status.say("This is your edited cut. Move the slider to cut anew.")
 
     def _on_brush(self) -> None:
-        if self.workspace.labels.brush.has_brush:
+        if self.workspace.tools.is_drawing:
             self._show_result()
 
     def _show_result(self) -> None:

@@ -2,43 +2,38 @@
 
 from typing import Any
 
-from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.cuts import Region
-from napari_hws.widgets.compat.pointer import is_drawing, on_click
-from napari_hws.widgets.controls.buttons import tool_button
+from napari_hws.widgets.compat.pointer import is_drawing
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import row
+from napari_hws.widgets.controls.tool_buttons import ToolButtons, tools_of
 from napari_hws.widgets.controls.undo_buttons import undo_buttons
 from napari_hws.widgets.cuts.dendrogram import Dendrogram
+from napari_hws.widgets.tools.table import Group, Tool
 
 
 class RegionTools(QWidget):
-    """While a tool is down, the `cut` layer is selected and takes the clicks.
+    """While a region tool is in hand, the `cut` layer is selected, so no layer takes the clicks.
 
-    Selecting another layer, as taking up the brush does, puts the tool away.
+    Selecting another layer puts the tool down.
     """
 
     def __init__(self, dock: Dock, dendrogram: Dendrogram) -> None:
         super().__init__()
         self._dock, self._workspace, self._dendrogram = dock, dock.workspace, dendrogram
         viewer = dock.viewer
-        self.split = self._tool("Split", "Click a region to split it. Shift-click merges it.")
-        self.merge = self._tool(
-            "Merge", "Click a region to merge it into its parent. Shift-click splits it."
-        )
-        self.take = self._tool("Take", "Click a region to keep it as an object. Paint lists them.")
-        self._tools = (self.split, self.merge, self.take)
+        self._tools = ToolButtons(dock, tools_of(Group.REGIONS), toggles=True)
         self.undo, self.redo = undo_buttons(dock)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 4, 0, 0)
-        layout.addWidget(row(*self._tools, self.undo, self.redo))
+        layout.addWidget(row(*self._tools.buttons.values(), self.undo, self.redo))
 
-        self._double_clicks: list[Any] | None = None  # napari's own, while a tool is down
-        self._on_press = on_click(lambda event: self._on_click(viewer, event))
+        self._was_on = False
         viewer.mouse_move_callbacks.append(self._on_move)
-        viewer.mouse_drag_callbacks.append(self._on_press)
+        dock.listen(self._workspace.tools.changed, self._on_tool)
+        dock.listen(self._workspace.tools.clicked, self._on_click)
         dock.listen(viewer.events.mouse_over_canvas, self._on_leave)
         dock.listen(viewer.layers.selection.events.active, self._on_selection)
         dock.listen(self._workspace.cut_layers.changed, self._take_layer)
@@ -51,51 +46,22 @@ class RegionTools(QWidget):
         leaf, cut = self._leaf_at(position), self._workspace.cut
         self._mark(cut.region_of(leaf) if cut is not None and leaf else None)
 
-    def click_at(self, position: Any, *, opposite: bool = False) -> None:
-        """Apply the tool that is down, or the other one, at a point of the world."""
-        if self._dock.viewer.dims.ndisplay == 3:
-            raise InputError("Switch to the 2D view to click on regions.")
-        pixel = self._workspace.placement.pixel_at(position) if self._leaf_at(position) else None
-        work = self._dock.work
-        if pixel is not None and self.take.isChecked():
-            work.keep_region(pixel)
-        elif pixel is not None:
-            (work.split_region if self.split.isChecked() != opposite else work.merge_region)(pixel)
-            self._workspace.status.say(_hint(self.split.isChecked()))
-            self.point_at(position)
-
     def put_away(self) -> None:
-        self._choose(None)
+        if self._is_on:
+            self._workspace.tools.take(Tool.SELECT)
 
     def release(self) -> None:
         """Give the pointer back to napari."""
         self.put_away()
         self._dock.viewer.mouse_move_callbacks.remove(self._on_move)
-        self._dock.viewer.mouse_drag_callbacks.remove(self._on_press)
 
     @property
     def _is_on(self) -> bool:
-        return any(tool.isChecked() for tool in self._tools)
+        return self._workspace.tools.spec.group is Group.REGIONS
 
-    def _tool(self, text: str, tooltip: str) -> QPushButton:
-        tool: QPushButton = tool_button(
-            text, tooltip, lambda: self._choose(tool if tool.isChecked() else None)
-        )
-        return tool
-
-    def _choose(self, chosen: QPushButton | None) -> None:
-        for tool in self._tools:
-            tool.setChecked(tool is chosen)
-        # napari zooms on a double click, but two quick clicks must split twice.
-        callbacks = self._dock.viewer.mouse_double_click_callbacks
-        if chosen is None and self._double_clicks is not None:
-            callbacks[:], self._double_clicks = self._double_clicks, None
-        elif chosen is not None and self._double_clicks is None:
-            self._double_clicks, callbacks[:] = list(callbacks), [self._on_click]
-        if chosen is not None:
-            self._workspace.status.say(
-                chosen.toolTip() if chosen is self.take else _hint(chosen is self.split)
-            )
+    def _on_tool(self) -> None:
+        was_on, self._was_on = self._was_on, self._is_on
+        if self._is_on and not was_on:
             self._workspace.cut_layers.draw()
             self._take_layer()
 
@@ -111,7 +77,7 @@ class RegionTools(QWidget):
     def _review_selection(self) -> None:
         layer = self._workspace.cut_layers.layer
         if layer is not None and self._dock.viewer.layers.selection.active is not layer:
-            self._choose(None)
+            self.put_away()
 
     def _on_move(self, viewer: Any, event: Any) -> None:
         in_use = self._is_on or (self.isVisible() and not self.visibleRegion().isEmpty())
@@ -123,10 +89,9 @@ class RegionTools(QWidget):
         if not self._dock.viewer.mouse_over_canvas:
             self._mark(None)
 
-    def _on_click(self, _viewer: Any, event: Any) -> None:
-        with self._workspace.status.reporting():
-            if self._is_on:
-                self.click_at(event.position, opposite="Shift" in event.modifiers)
+    def _on_click(self, position: Any) -> None:
+        if self._is_on:
+            self.point_at(position)
 
     def _leaf_at(self, position: Any) -> int:
         """The leaf under a point of the world, or 0 for none."""
@@ -141,11 +106,6 @@ class RegionTools(QWidget):
         self._dendrogram.mark(region)
 
     def _refresh(self) -> None:
-        for tool in self._tools:
-            tool.setEnabled(self._workspace.cut is not None)
+        for made in self._tools.buttons.values():
+            made.setEnabled(self._workspace.cut is not None)
         self._take_layer()
-
-
-def _hint(splits: bool) -> str:
-    first, second = ("split", "merge") if splits else ("merge", "split")
-    return f"Click a region to {first} it, or Shift-click to {second} it."

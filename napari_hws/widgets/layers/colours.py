@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from napari.utils.colormaps import CyclicLabelColormap
 
-from napari_hws.widgets.tools.stroke_tool import TOOL_LABEL
+from napari_hws.widgets.tools.strokes import TOOL_LABEL
 
 OBJECT_COLOUR, BACKGROUND_COLOUR = "#22dd55", "#ee33cc"
 #: The colours of kept objects. Any two are clearly different, and none is haematoxylin's purple.

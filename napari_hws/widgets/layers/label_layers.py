@@ -1,17 +1,16 @@
 """The `markers`, `result`, `outlines` and `objects` layers."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from napari_hws.core.grid import Box
 from napari_hws.image.view import TimePoint
-from napari_hws.objects.patches import KeptObject
-from napari_hws.widgets.compat.placement import Placement
 from napari_hws.widgets.layers.colours import marker_colormap
 from napari_hws.widgets.layers.markers_layer import MarkersLayer
 from napari_hws.widgets.layers.object_layers import ObjectLayers
 from napari_hws.widgets.scene.own_layer import OwnLayer
 from napari_hws.widgets.scene.scene import Scene
+from napari_hws.widgets.tools.selection import Selection
+from napari_hws.widgets.tools.state import ToolState
 
 
 class LabelLayers:
@@ -26,8 +25,9 @@ class LabelLayers:
         self.on_top = [markers, self.result]
         self.kept = ObjectLayers(scene, self.on_top)
         self.objects = self.kept.fill
-        self.markers = MarkersLayer(scene, markers)
-        self.brush = self.markers.brush
+        self.selection = Selection(scene, self.objects)
+        self.tools = ToolState(scene, markers, self.selection)
+        self.markers = MarkersLayer(scene, markers, self.tools)
         self._is_wanted = False
         self._flat_looks: dict[OwnLayer, tuple[str, Any]] = {}  # what the 3D view has changed
         scene.events.source_changed.connect(self._on_source)
@@ -35,18 +35,16 @@ class LabelLayers:
         scene.events.objects_changed.connect(self._on_objects)
         scene.events.edited.connect(self._on_edited)
         scene.view_turned.connect(self._on_turned)
+        self.selection.changed.connect(self._on_selection)
+        self.tools.layers_needed.connect(self.show)
 
     def show(self) -> None:
         """Add whichever of the layers is missing, now or as soon as there is an image."""
         self._is_wanted = True
         self._on_source()
 
-    def object_at(self, position: Sequence[float]) -> KeptObject | None:
-        """The kept object at a point of the world."""
-        if (work := self._scene.annotation) is None:
-            return None
-        pixel = Placement.on(self._scene.image, work.view).pixel_at(position)
-        return None if pixel is None else next(iter(work.objects_under(pixel)), None)
+    def _on_selection(self) -> None:
+        self.kept.select(frozenset(key[-1] for key in self.selection.keys))
 
     def _on_source(self) -> None:
         if self._scene.annotation is None:

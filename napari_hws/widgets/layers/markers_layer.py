@@ -23,8 +23,8 @@ from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.layers.colours import marker_colormap
 from napari_hws.widgets.scene.own_layer import OwnLayer
 from napari_hws.widgets.scene.scene import Scene
-from napari_hws.widgets.tools.brush import Brush
-from napari_hws.widgets.tools.stroke_tool import TOOL_LABEL, StrokeTool
+from napari_hws.widgets.tools.state import ToolState
+from napari_hws.widgets.tools.strokes import TOOL_LABEL, ToolPaint, tool_paint_in
 
 
 class MarkersLayer:
@@ -33,11 +33,13 @@ class MarkersLayer:
     Strokes are recorded for as long as the layer is there, even while no dock is open.
     """
 
-    def __init__(self, scene: Scene, own: OwnLayer) -> None:
+    def __init__(self, scene: Scene, own: OwnLayer, tools: ToolState) -> None:
         self._scene, self._own, self._links = scene, own, Links()
         self._markers: LabelArray | None = None  # the array that `_copy` follows
         self._copy, self._data = np.empty(0), None
-        self.brush = Brush(scene, own, self._make_room, self._rub_out)
+        self._tools = tools
+        self._first_dab: ToolPaint | None = None  # of a proofreading tool's present stroke
+        self._waiting: ToolPaint | None = None  # its last stroke, if that waits for a second one
         self._is_busy = False
         # A stroke is void if the image or the tool changed while the button was down.
         self._is_pressed = self._is_void = False
@@ -46,7 +48,10 @@ class MarkersLayer:
         self._geometry: tuple[Any, ...] = ()  # of the whole picture, last seen
         scene.events.markers_changed.connect(self._on_markers)
         scene.events.edited.connect(self._on_edited)
-        self.brush.tool_swapped.connect(self._void_stroke)
+        scene.events.source_changed.connect(self._drop_waiting)  # such as at another time point
+        tools.tool_replaced.connect(self._void_stroke)
+        tools.tool_replaced.connect(self._drop_waiting)
+        tools.label_needed.connect(self._make_room)
 
     @property
     def layer(self) -> Any:
@@ -60,11 +65,9 @@ class MarkersLayer:
             return
         # napari fails on a brush whose number does not fit the array.
         if is_new and before and self._owner == identity_of(scene.work.history):
-            markers.make_room(self.brush.object_number)
-        elif is_new and before and self.brush.object_number > np.iinfo(markers.array.dtype).max:
-            self.brush.drop_tool()
-            before.selected_label = FIRST_OBJECT
-        was_pointing = self.brush.is_pointing
+            markers.make_room(self._tools.object_number)
+        elif is_new and before and self._tools.object_number > np.iinfo(markers.array.dtype).max:
+            self._tools.renumber(FIRST_OBJECT)
         self._markers, self._copy = markers, blank(markers.array.shape, markers.array.dtype)
         for time_point, box in markers.written.items():
             self._copy[time_point][box] = markers.array[time_point][box]
@@ -72,28 +75,24 @@ class MarkersLayer:
         layer = self.layer
         if layer is not before:
             self._connect(layer)
-        if self.brush.tool is not None:
-            self.brush.tool.held = None
+        self._waiting = None
         if is_new or layer is not before:
-            self.brush.fit_size()
+            self._tools.size.fit()
             is_other = self._owner != identity_of(scene.work.history) or layer is not before
             self._owner, self._contents = identity_of(scene.work.history), scene.work.contents
             if is_other:
                 self._void_stroke()
-                self.brush.take_brush(self.brush.current_number())
-                if was_pointing:
-                    self.brush.put_brush_down()
+                self._tools.start_on_image()
             elif self._geometry != scene.work.view.geometry:  # not for a pan on a huge picture
-                self.brush.select_layer()
+                self._tools.select_layer()
             self._geometry = scene.work.view.geometry
-        self.brush.changed.emit()
 
     def close(self) -> None:
         self._links.clear()
         self._own.close()
         self._markers, self._copy, self._data = None, np.empty(0), None
-        self._contents = Contents()
-        self.brush.close()
+        self._contents, self._waiting = Contents(), None
+        self._tools.disconnect_layer()
 
     def _make_room(self, label: int) -> None:
         self._scene.work.results.markers.make_room(label)
@@ -113,7 +112,7 @@ class MarkersLayer:
         paint_only_inside(layer, self._scene.viewer.dims, refuse)
         layer.mouse_drag_callbacks.insert(0, self._on_press)
         self._links.connect(layer.events.paint, self._on_paint)
-        self.brush.connect(self._links)
+        self._tools.connect_layer(self._links)
 
     def _on_press(self, _layer: Any, event: Any) -> Iterator[None]:
         self._is_pressed = False  # another layer may have had the last release
@@ -161,7 +160,7 @@ class MarkersLayer:
     def _on_edited(self) -> None:
         if self._is_in_step:
             before, self._contents = self._contents, self._scene.work.contents
-            self.brush.follow_edit(before, self._contents)
+            self._tools.follow_edit(before, self._contents)
 
     def _on_edit(self, box: Box | None) -> None:
         if self._is_busy or self._is_void or not self._is_in_step:
@@ -172,12 +171,9 @@ class MarkersLayer:
                 self._adopt(np.asarray(self.layer.data))
             elif self._announced is not None:
                 self._finish(self._announced)
-            elif self.brush.tool is not None:
-                if box is not None and self.brush.tool.first is None:
-                    space = tuple(box[axis] for axis in view.axes("space"))
-                    self.brush.tool.first = self.brush.tool.mark_in(
-                        self._copy[scene.work.view.time_point], space
-                    )
+            elif self._tools.spec.on_stroke:
+                if box is not None and self._first_dab is None:
+                    self._first_dab = self._tool_paint(tuple(box[a] for a in view.axes("space")))
             else:
                 shown = [scene.placement.time_point_in(scene.viewer.dims)]
                 space = (
@@ -205,8 +201,8 @@ class MarkersLayer:
         earlier, self._announced, view = self._announced, None, self._scene.placement.view
         if earlier is not None and earlier is not box:
             self._finish(earlier)
-        if self.brush.tool is not None:
-            return self._use(self.brush.tool, tuple(box[axis] for axis in view.axes("space")))
+        if self._tools.spec.on_stroke:
+            return self._use_tool(tuple(box[axis] for axis in view.axes("space")))
         times = product(*(range(box[axis].start, box[axis].stop) for axis in view.axes("time")))
         differed = self._send(self._copy, times, tuple(box[axis] for axis in view.axes("space")))
         work = self._scene.work
@@ -216,20 +212,27 @@ class MarkersLayer:
             self._on_markers(work.view.time_point, whole(work.shown.shape))
         return differed
 
-    def _use(self, tool: StrokeTool, box: Box) -> bool:
-        """Hand a tool what was painted within a box of the picture, and say if anything was."""
-        mark = tool.mark_in(self._copy[self._scene.work.view.time_point], box)
-        if mark is None:
+    def _tool_paint(self, box: Box) -> ToolPaint | None:
+        return tool_paint_in(self._copy[self._scene.work.view.time_point], box, self._waiting)
+
+    def _use_tool(self, box: Box) -> bool:
+        """Hand the tool what was painted within a box of the picture, and say if anything was."""
+        if (paint := self._tool_paint(box)) is None:
             return False
-        first, tool.first, stays = tool.first or mark, None, False
+        start, waits = self._first_dab or paint, False
         with self._scene.status.reporting():
-            stays = tool.act(mark, first) is True
-        if tool.held is not None:
-            self._rub_out(tool.held.box)
-        if not stays:
+            waits = self._tools.use_stroke(paint, start, self._waiting)
+        self._drop_waiting()
+        if waits:
+            self._waiting = paint
+        else:
             self._rub_out(box)  # the stroke may have begun at another time point
-        tool.held = mark if stays else None
         return True
+
+    def _drop_waiting(self) -> None:
+        waiting, self._waiting, self._first_dab = self._waiting, None, None
+        if waiting is not None:
+            self._rub_out(waiting.box)
 
     def _rub_out(self, box: Box) -> None:
         if self._markers is not None:

@@ -4,12 +4,11 @@ from typing import Any
 
 from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
-from napari_hws.widgets.compat.identity import identity_of
-from napari_hws.widgets.controls.brush_keys import bind_brush_keys, take_brush
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.collector import collector_paused
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import scrolling
+from napari_hws.widgets.controls.tool_buttons import bind_brush_keys
 from napari_hws.widgets.paint.brushes import Brushes
 from napari_hws.widgets.paint.export_page import ExportPage
 from napari_hws.widgets.paint.folder_bar import FolderBar
@@ -19,6 +18,7 @@ from napari_hws.widgets.paint.notice import NoticeBox
 from napari_hws.widgets.paint.objects_panel import ObjectsPanel
 from napari_hws.widgets.paint.source_form import SourceForm
 from napari_hws.widgets.paint.truth_panel import TruthPanel
+from napari_hws.widgets.tools.table import Tool
 
 _TAB_STYLE = (
     "QTabWidget::pane { border: none; margin: 0; padding: 0; }"
@@ -31,6 +31,7 @@ class PaintDock(Dock):
 
     title = "Paint"
     hint = "Paint on the object. T switches to the background brush."
+    first_tool = Tool.OBJECT
 
     @collector_paused()
     def __init__(self, napari_viewer: Any) -> None:
@@ -59,29 +60,24 @@ class PaintDock(Dock):
         self.body.addWidget(self.tabs, 1)
         self.body.addStretch()
 
-        self._shown_work = identity_of(self.workspace.annotation)
         self.listen(self.workspace.events.source_changed, self._refresh)
         self._refresh()
         bind_brush_keys(self)
         self.on_front()
 
-    def on_front(self) -> None:
-        take_brush(self.workspace)
-
     def on_behind(self) -> None:
-        self.workspace.labels.brush.drop_tool()  # or a click would delete, with no button lit
+        tools = self.workspace.tools
+        if tools.spec.on_stroke:  # or a click would delete, with no button lit
+            tools.take(Tool.OBJECT)
 
     def on_close(self) -> None:
-        self.objects.table.release()
-        self.workspace.labels.brush.drop_tool()
+        self.workspace.selection.select([])
+        self.on_behind()
 
     def _refresh(self) -> None:
         has_image = self.workspace.annotation is not None
         self.tabs.setVisible(has_image)
         self.source.summary.setVisible(has_image)
-        before, self._shown_work = self._shown_work, identity_of(self.workspace.annotation)
-        if before != self._shown_work and self.isVisible():  # a new image comes with the brush
-            self.workspace.labels.brush.take_brush()
 
 
 def _page(*widgets: QWidget, filling: QWidget | None = None) -> QWidget:

@@ -18,6 +18,7 @@ from napari_hws.widgets.paint.finder import Finder
 from napari_hws.widgets.paint.proofreading import ProofreadingTools
 from napari_hws.widgets.paint.seeding import add_seeds
 from napari_hws.widgets.paint.table import ObjectTable
+from napari_hws.widgets.tools.table import Tool
 
 
 class ObjectsPanel(QWidget):
@@ -39,10 +40,7 @@ class ObjectsPanel(QWidget):
         )
         self.table = ObjectTable(dock)
         self.files, self.finder = SaveButtons(dock), Finder(dock)
-        self.fixing, self.classes = (
-            ProofreadingTools(dock, self.table),
-            ClassesRow(dock, self.table),
-        )
+        self.fixing, self.classes = ProofreadingTools(dock), ClassesRow(dock, self.table)
         self.import_labels = menu_button(
             "Import labels", "Make kept objects of another tool's labels.", self._offer_labels
         )
@@ -90,7 +88,7 @@ class ObjectsPanel(QWidget):
         self._workspace.labels.show()
         self._dock.work.import_labels(self._workspace.raster_of(layer))
         layer.visible = False
-        self._workspace.labels.brush.take_brush()
+        self._workspace.tools.take(self._workspace.tools.brush)
 
     def _ask_for_labels(self) -> None:
         beside = self._dock.work.source.image.path
@@ -103,7 +101,7 @@ class ObjectsPanel(QWidget):
 
     def _follow(self, *, to_end: bool) -> None:
         work, workspace = self._dock.work, self._workspace
-        chosen = [one for one in self.table.chosen if one.is_at(work.view)]
+        chosen = [one for one in workspace.selection.objects if one.is_at(work.view)]
 
         def go_there(following: Following) -> None:
             # If the only object is lost, the user goes on by painting it where that happened.
@@ -113,12 +111,12 @@ class ObjectsPanel(QWidget):
             workspace.placement.go_to(self._dock.viewer, point, "time")
             workspace.review_time_point()
             numbers = {one.number for one in chosen}
-            self.table.choose(
-                [one for one in work.kept if one.number in numbers and one.is_at(work.view)]
+            workspace.selection.select(
+                one for one in work.kept if one.number in numbers and one.is_at(work.view)
             )
             work.builds.keeps_message = True
             if is_stuck:
-                workspace.labels.brush.take_brush(following.marker_for_lost())
+                workspace.tools.take(Tool.OBJECT, following.marker_for_lost())
 
         work.follow(*chosen, to_end=to_end, then=go_there)
 

@@ -13,6 +13,7 @@ from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.objects.patches import Stroke
 from napari_hws.widgets.compat.placement import Placement
 from napari_hws.widgets.compat.rasters import own_transform
+from napari_hws.widgets.tools.table import Tool
 from napari_hws.widgets.workspace.workspace import Workspace
 
 
@@ -41,7 +42,7 @@ def add_seeds(workspace: Workspace, layer: Points, *, as_background: bool = Fals
         for at, number in zip(dict.fromkeys(map(tuple, indices.tolist())), numbers, strict=False)
     )
     work.edit(f'seeds from "{layer.name}"', lambda now: now.changed(strokes=now.strokes + seeds))
-    workspace.labels.brush.take_brush(BACKGROUND)
+    workspace.tools.take(Tool.BACKGROUND)
     workspace.status.say(
         f"{len(seeds):,} of {len(layer.data):,} points became markers. "
         "Correct them if need be, then keep the objects (C)."

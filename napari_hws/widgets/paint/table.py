@@ -7,12 +7,10 @@ from qtpy.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Q
 from qtpy.QtGui import QColor, QPainter
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTableView
 
-from napari_hws.core.errors import InputError
 from napari_hws.objects.measuring import Row, measure, what_is_measured
 from napari_hws.objects.patches import KeptObject
 from napari_hws.widgets.compat.camera import bring_into_sight
 from napari_hws.widgets.compat.identity import identity_of
-from napari_hws.widgets.compat.pointer import on_click
 from napari_hws.widgets.controls.dock import Dock
 
 _ROLE = Qt.ItemDataRole
@@ -21,9 +19,6 @@ _CLASS, _TIME_POINT = "class", "frame"
 _MIN_ROWS = 2
 _EMPTY = "Objects that you keep (C), find or import are listed here."
 _TOP = QModelIndex()
-
-#: An object's time point and number, which it keeps through any edit.
-Key = tuple[int, ...]
 
 
 class _ObjectModel(QAbstractTableModel):
@@ -85,7 +80,7 @@ class _ObjectModel(QAbstractTableModel):
 
 
 class ObjectTable(QTableView):
-    """A row goes to its object and shows it in white. A click on an object selects its row."""
+    """Shows the workspace's selection as selected rows. A click on a row goes to its object."""
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
@@ -93,12 +88,9 @@ class ObjectTable(QTableView):
         self.content = _ObjectModel(dock)
         self._known: dict[KeptObject, list[Row]] = {}  # the rows for `_measured`
         self._measured: tuple[Any, ...] = (None, None)  # `what_is_measured`, and the objects
-        self._keys: list[Key] = []  # of the selected objects, whose rows may be yet to come
-        self._last: Key = ()  # the object from which O and Shift+O go on
-        self._owner: tuple[object, str] = None, ""  # the annotation and the set of `_keys`
-        self._time_axes: tuple[int, ...] = ()
-        self._time_point: tuple[int, ...] = ()
-        self._is_echo = False  # whether the rows are being made to show `_keys`
+        self._selection = dock.workspace.selection
+        self._history_and_set: tuple[object, str] = None, ""  # whose objects the rows are
+        self._is_echo = False  # whether the rows and the selection are being brought into step
         self.setModel(self.content)
         self.setToolTip("Click a row to see its object. Double-click a name to change it.")
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -119,8 +111,7 @@ class ObjectTable(QTableView):
         self.setMinimumHeight(line * (_MIN_ROWS + 2) + 4)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.selectionModel().selectionChanged.connect(dock.guarded(self._on_selection))
-        self._on_press = on_click(lambda event: dock.guarded(lambda: self._click(event))())
-        dock.viewer.mouse_drag_callbacks.append(self._on_press)
+        dock.listen(self._selection.changed, self._show_selection)
         events = self._workspace.events
         dock.listen(events.edited, self._measure)
         dock.listen(events.hierarchy_ready, self._measure)  # Cancel also stops the measuring
@@ -132,48 +123,19 @@ class ObjectTable(QTableView):
 
     @property
     def chosen(self) -> list[KeptObject]:
-        """The selected objects, in the order in which they were selected."""
-        if not self._keys or self._workspace.annotation is None:
-            return []
-        numbers = {key[-1] for key in self._keys}
-        existing = {self._key(one): one for one in self._dock.work.kept if one.number in numbers}
-        return [existing[key] for key in self._keys if key in existing]
+        return self._selection.objects
 
     def sizeHintForColumn(self, column: int) -> int:
         """Qt fits only the rows in view, and would cut the longer numbers further down."""
         highest = self.sizeHintForIndex(self.content.index(self.content.highest, column))
         return max(super().sizeHintForColumn(column), highest.width() + self.showGrid())
 
-    def choose(self, objects: list[KeptObject]) -> None:
-        """Select objects, and leave the canvas where it is."""
-        self._keys = list(map(self._key, objects))
-        self._last = [self._last, *self._keys][-1]
-        self._show_selection()
-
-    def choose_at(self, position: Any, *, adds: bool = False) -> None:
-        """Select the object at a point of the world. `adds` adds it, or takes it out again."""
-        kept, chosen = self._workspace.labels.object_at(position), self.chosen if adds else []
-        others = [one for one in chosen if one is not kept]
-        self.choose(others if kept is None or kept in chosen else [*others, kept])
-
     def step(self, by: int) -> None:
-        """Select the next object of this time point, or the one before, and centre it."""
-        work = self._dock.work
-        objects = sorted((one for one in work.kept if one.is_at(work.view)), key=self._key)
-        if not objects:
-            raise InputError("There is no kept object to go to.")
-        indices = range(len(objects))[::by]
-        beyond = (
-            n for n in indices if self._last and by * (objects[n].number - self._last[-1]) > 0
-        )
-        kept = objects[index := next(beyond, indices[0])]
-        self.choose([kept])
+        """Select the next object of this time point, or with -1 the previous one, and centre it."""
+        place, count = self._selection.step(by)
+        [kept] = self._selection.objects
         self._go_to(kept, centres=True)
-        work.status.say(f'"{kept.name}": {index + 1:,} of {len(objects):,}.')
-
-    def release(self) -> None:
-        self._dock.viewer.mouse_drag_callbacks.remove(self._on_press)
-        self._workspace.labels.kept.select(frozenset())
+        self._workspace.status.say(f'"{kept.name}": {place:,} of {count:,}.')
 
     def paintEvent(self, event: Any) -> None:
         super().paintEvent(event)
@@ -196,16 +158,12 @@ class ObjectTable(QTableView):
     def _measure(self) -> None:
         work, (state, objects) = self._workspace.annotation, self._measured
         self._dock.cancel("measure")
-        owner = (identity_of(work.history), work.contents.set_name) if work else (None, "")
-        self._time_axes = work.view.axes("time") if work else ()
-        if owner != self._owner:
-            self._owner, self._last, self._keys = owner, (), []
+        history_and_set = (
+            (identity_of(work.history), work.contents.set_name) if work else (None, "")
+        )
+        if history_and_set != self._history_and_set:
+            self._history_and_set = history_and_set
             self.content.show([])
-        before, self._time_point = self._time_point, work.view.time_point if work else ()
-        if all(key[:-1] == before for key in self._keys):
-            # The selection goes along in time, or a key would act on an object out of sight.
-            self._keys = [(*self._time_point, key[-1]) for key in self._keys]
-        self.choose(self.chosen)
         if work and bool(work.classes) != (_CLASS in self.content.titles) and self.content.rows:
             self.content.show(self.content.rows)
             self._show_selection()
@@ -228,35 +186,35 @@ class ObjectTable(QTableView):
         self._measured, self._known, before = measured, known, self.content.rows
         if rows == before:
             return
-        shown = {self._key(row.kept) for row in before}
+        shown = {self._selection.key_of(row.kept) for row in before}
         self.content.show(rows)
         self.doItemsLayout()  # or the scroll bar would not yet reach the last row
-        if new := [n for n, row in enumerate(rows) if self._key(row.kept) not in shown]:
+        if new := [
+            n for n, row in enumerate(rows) if self._selection.key_of(row.kept) not in shown
+        ]:
             self.scrollTo(self.content.index(new[-1] if len(new) < len(rows) else 0, _NUMBER))
         self._show_selection()
 
-    def _key(self, kept: KeptObject) -> Key:
-        return *map(kept.corner.__getitem__, self._time_axes), kept.number
-
     def _show_selection(self) -> None:
-        flag, keys = QItemSelectionModel.SelectionFlag, set(self._keys)
+        if self._is_echo:
+            return
+        flag, keys = QItemSelectionModel.SelectionFlag, set(self._selection.keys)
         self._is_echo = True
         self.clearSelection()
         for number, row in enumerate(self.content.rows) if keys else ():
-            if self._key(row.kept) in keys:
+            if self._selection.key_of(row.kept) in keys:
                 index = self.content.index(number, _NUMBER)
                 self.selectionModel().setCurrentIndex(index, flag.Select | flag.Rows)
                 self.scrollTo(index)
         self._is_echo = False
-        self._workspace.labels.kept.select(frozenset(key[-1] for key in keys))
 
     def _on_selection(self) -> None:
         if self._is_echo:
             return
         rows = (self.content.rows[index.row()] for index in self.selectionModel().selectedRows())
-        self._keys = list(dict.fromkeys(self._key(row.kept) for row in rows))
-        self._last = [self._last, *self._keys][-1]
-        self._workspace.labels.kept.select(frozenset(key[-1] for key in self._keys))
+        self._is_echo = True
+        self._selection.select(row.kept for row in rows)
+        self._is_echo = False
         if len(chosen := self.chosen) == 1:
             self._go_to(chosen[0], centres=False)
 
@@ -266,10 +224,3 @@ class ObjectTable(QTableView):
 
     def _repaint(self) -> None:
         self.viewport().update()
-
-    def _click(self, event: Any) -> None:
-        if self._dock.viewer.dims.ndisplay == 2:
-            self.choose_at(
-                event.position,
-                adds=bool({"Shift", "Control"} & {key.name for key in event.modifiers}),
-            )

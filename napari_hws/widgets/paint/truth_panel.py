@@ -11,7 +11,6 @@ from napari_hws.evaluation.markers import MARKER_PAIRS, truth_markers
 from napari_hws.image.view import View
 from napari_hws.io.datasets import UNDECIDED
 from napari_hws.objects.lazy_labels import LazyLabels
-from napari_hws.widgets.controls.brush_keys import take_brush
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, Folded, LayerChoice, labelled
@@ -79,7 +78,7 @@ class TruthPanel:
         if box := bounding_box(differs):
             work.drag(view, box, differs[box], markers[box])
             work.end_drag()
-        take_brush(self._workspace)
+        self._workspace.tools.pick(self._workspace.tools.brush)
         work.status.say(f"Made the {pair} markers. Ctrl+Z takes them back.")
 
 

@@ -61,6 +61,7 @@ class Scene:
         self.image: Image | None = None
         self.annotation: Annotation | None = None
         self.left_behind: str | None = None  # the name of the image whose work was last covered
+        self.is_replacement = False  # whether the image came by `replace_image`, for an open one
         self.first_settings = Settings()  # the settings of a new annotation
         # The keys are what `owner_of` gives.
         self._annotations: WeakKeyDictionary[Any, Annotation] = WeakKeyDictionary()
@@ -182,11 +183,11 @@ class Scene:
             self.viewer.add_layer(layer)
         return layers[0]
 
-    def choose_image(self, layer: Image) -> None:
+    def choose_image(self, layer: Image, *, is_replacement: bool = False) -> None:
         """Bring an image into sight, and work on it."""
         self._seen.add(layer)
         bring_to_front(self.viewer, layer)
-        self._show(layer)
+        self._show(layer, is_replacement=is_replacement)
         self.jobs.later(self._review_layers)
 
     def replace_image(
@@ -201,7 +202,7 @@ class Scene:
         if is_refilled := refill(parts, data):
             self._rasters[owner_of(parts[0])] = raster
         new = parts[0] if is_refilled else self.add_raster(raster, data)
-        self.choose_image(new)
+        self.choose_image(new, is_replacement=old is not None)
         for part in [] if is_refilled else parts:
             layers.remove(part)
         show_whole(self.viewer, new)
@@ -258,7 +259,9 @@ class Scene:
         if self.is_in_step() and (shown := self.placement.time_point_in(self.viewer.dims)):
             self.work.change(time_point=shown)
 
-    def _show(self, layer: Image | None, *, is_unasked: bool = False) -> None:
+    def _show(
+        self, layer: Image | None, *, is_unasked: bool = False, is_replacement: bool = False
+    ) -> None:
         known = self._annotations.get(owner_of(layer)) if layer is not None else None
         if known is not None and known.source.image is not self.raster_of(layer):
             known.recovery.leave()  # data of another shape are another image
@@ -274,6 +277,7 @@ class Scene:
         self._relays.clear()
         self._source_links.clear()
         self.image = self.annotation = None
+        self.is_replacement = is_replacement
         try:
             if layer is not None:
                 if self._share_units(layer):

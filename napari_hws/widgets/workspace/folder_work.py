@@ -22,7 +22,6 @@ from napari_hws.widgets.compat.placement import is_ours
 from napari_hws.widgets.compat.rasters import LayerData, parts_of
 from napari_hws.widgets.scene.image_layers import image_layers
 from napari_hws.widgets.scene.scene import Scene
-from napari_hws.widgets.tools.brush import Brush
 from napari_hws.widgets.workspace.reopening import Reopening
 
 _LEAVING, _READING = "leave the image", "read an image of the folder"
@@ -48,8 +47,8 @@ class FolderWork:
 
     changed = Signal()
 
-    def __init__(self, scene: Scene, reopening: Reopening, brush: Brush) -> None:
-        self._scene, self._reopening, self._brush = scene, reopening, brush
+    def __init__(self, scene: Scene, reopening: Reopening) -> None:
+        self._scene, self._reopening = scene, reopening
         self.folder: Folder | None = None
         self.troubles: dict[int, str] = {}
         self.skipped: list[int] = []  # on the way to the present image
@@ -285,7 +284,6 @@ class FolderWork:
         assert self.folder is not None
         scene, folder, before = self._scene, self.folder, self._visit
         old = scene.layer_of(before.work.source.image) if before else None
-        was_pointing = before is not None and self._brush.is_pointing
 
         def load(saved: Work) -> None:
             scene.events.unblock()
@@ -299,8 +297,6 @@ class FolderWork:
                     scene.viewer.layers.remove(layer)
             known = list(scene.viewer.layers)
             self._reopening.put_on_image(prepared.work(folder.carried), prepared.missing, load)
-        if was_pointing:  # as in Cuts, where a click must not paint
-            self._brush.put_brush_down()
         image, work = folder.images[index], scene.work
         more = [one for one in scene.viewer.layers if not (one in known or is_ours(one))]
         more = [one for one in more if one not in parts_of(scene.image, more)]

@@ -168,7 +168,6 @@ class Reopening:
             self.news = f"It also used {' and '.join(missing)}: open and choose that again."
         load(work)
         self._labels.show()
-        self._labels.brush.take_brush()
         self.changed.emit()
 
     def _put(self, saved: Work, load: Callable[[Work], None]) -> None:

@@ -33,6 +33,7 @@ class Workspace(Scene):
     def __init__(self, viewer: Any) -> None:
         super().__init__(viewer)
         self.labels = LabelLayers(self)
+        self.tools, self.selection = self.labels.tools, self.labels.selection
         self.cut_layers = CutLayers(self, self.labels.on_top)
         attachments = Attachments(self)
         self.hierarchy_layers = HierarchyLayers(self, attachments, self.cut_layers)
@@ -40,7 +41,7 @@ class Workspace(Scene):
         self.truth = TruthList(self, attachments)
         self.events.picture_ready.connect(lambda: apply_remembered_gradient(self))
         self.reopening = Reopening(self, self.labels)
-        self.folder = FolderWork(self, self.reopening, self.labels.brush)
+        self.folder = FolderWork(self, self.reopening)
         self.keys = Keys(self._viewer)
         self._n_docks = 0
         if "_brush_circle" in viewer.canvas.overlays:
@@ -52,6 +53,7 @@ class Workspace(Scene):
         self._n_docks += 1
         if self._n_docks == 1:
             self.keys.bind_undo("undo", self.undo, self.redo)
+            self.tools.start()
             self.start()
 
     def detach(self) -> None:
@@ -59,4 +61,5 @@ class Workspace(Scene):
         if self._n_docks == 0:
             self.keys.release("undo")
             self.folder.stop()
+            self.tools.stop()
             self.stop()

@@ -1,0 +1,86 @@
+"""The buttons and keys of the tools, made from their table."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from qtpy.QtWidgets import QPushButton
+
+from napari_hws.core.markers import BACKGROUND
+from napari_hws.objects import edits
+from napari_hws.widgets.controls.buttons import button, tint
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.layers.colours import colour_of
+from napari_hws.widgets.tools.table import TOOLS, Group, Tool
+from napari_hws.widgets.workspace.workspace import Workspace
+
+_GREY = "#a8adb3"
+
+
+def tools_of(group: Group) -> list[Tool]:
+    return [tool for tool, spec in TOOLS.items() if spec.group is group]
+
+
+class ToolButtons:
+    """A button for each tool, which is lit while the tool is in hand. It also binds their keys.
+
+    With `toggles`, a click on the lit button puts the tool down.
+    """
+
+    def __init__(self, dock: Dock, tools: Iterable[Tool], *, toggles: bool = False) -> None:
+        self._dock, self._state, self._toggles = dock, dock.workspace.tools, toggles
+        self.buttons: dict[Tool, QPushButton] = {}
+        for tool in tools:
+            spec = TOOLS[tool]
+            tooltip = f"{spec.tooltip} ({spec.key})" if spec.key else spec.tooltip
+            if toggles:
+                tooltip += " Click again to put it down."
+            made = button(spec.title, tooltip, dock.guarded(partial(self._on_click, tool)))
+            made.setCheckable(True)
+            made.clicked.connect(lambda: self._refresh())  # Qt has toggled it, whatever happened
+            self.buttons[tool] = made
+            if spec.key:
+                dock.bind_key(spec.key, partial(self._state.pick, tool))
+        dock.listen(self._state.changed, self._refresh)
+        self._refresh()
+
+    def _on_click(self, tool: Tool) -> None:
+        state, spec, workspace = self._state, TOOLS[tool], self._dock.workspace
+        if self._toggles and tool is state.current and (state.is_drawing or not spec.draws):
+            state.take(Tool.SELECT)
+            workspace.status.say(self._dock.hint)
+        elif not (
+            spec.on_selected and spec.on_selected(workspace.work, workspace.selection.objects)
+        ):
+            state.pick(tool)
+
+    def _refresh(self) -> None:
+        own = colour_of(self._state.object_number)
+        colours = {Tool.OBJECT: own, Tool.BOX: own, Tool.BACKGROUND: colour_of(BACKGROUND)}
+        for tool, made in self.buttons.items():
+            made.setChecked(tool is self._state.usable)
+            tint(made, colours.get(tool, _GREY), is_underlined=TOOLS[tool].group is Group.BRUSHES)
+
+
+def bind_brush_keys(dock: Dock) -> None:
+    """Bind the keys that work in every dock that has a brush."""
+    dock.bind_key("T", lambda: _switch_brush(dock.workspace))
+    dock.bind_key("N", lambda: paint_another(dock.workspace))
+    dock.bind_key("C", lambda: dock.work.keep())
+    dock.bind_key("Shift-C", lambda: clear_strokes(dock.workspace))
+
+
+def paint_another(workspace: Workspace) -> None:
+    workspace.tools.pick(Tool.OBJECT, workspace.tools.next_number())
+
+
+def clear_strokes(workspace: Workspace) -> None:
+    work = workspace.work
+    work.edit("clear the strokes", lambda now: edits.split_strokes(now, work.view)[1])
+    paint_another(workspace)
+
+
+def _switch_brush(workspace: Workspace) -> None:
+    """Go from one brush to the other. From a proofreading tool, go to the object brush."""
+    tools = workspace.tools
+    is_on_object = tools.brush is Tool.OBJECT and tools.spec.on_stroke is None
+    tools.pick(Tool.BACKGROUND if is_on_object else Tool.OBJECT)

@@ -1,0 +1,142 @@
+"""What a click, a stroke or a box does with each tool."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from napari_hws.annotation.annotation import Annotation
+from napari_hws.core.boxes import overlap, shape_of, whole
+from napari_hws.core.errors import InputError
+from napari_hws.objects import edits
+from napari_hws.objects.patches import KeptObject, Patch
+from napari_hws.widgets.scene.scene import Scene
+from napari_hws.widgets.tools.selection import Selection
+
+#: A box is at least this many pixels wide and high.
+_SMALLEST_BOX = 3
+_NO_OBJECT = "There is no kept object there."
+
+
+class Click(NamedTuple):
+    """A click at a point of the world. `direction` is the line of sight in the 3D view."""
+
+    scene: Scene
+    selection: Selection
+    position: Sequence[float]
+    direction: Any
+    is_shifted: bool
+
+
+class Stroke(NamedTuple):
+    """A finished stroke of a proofreading tool."""
+
+    work: Annotation
+    selection: Selection
+    pixels: Patch
+    start: Patch  # the pixels of its first dab
+    earlier: Patch | None  # the stroke before, if that asked for this one
+    is_click: bool
+
+
+def select(click: Click) -> None:
+    """With Shift, add the object to the selection, or take it out again."""
+    kept = click.selection.object_at(click.position, click.direction)
+    selected = click.selection.objects if click.is_shifted else []
+    others = [one for one in selected if one is not kept]
+    click.selection.select(others if kept is None or kept in selected else [*others, kept])
+
+
+def merge(stroke: Stroke) -> None:
+    under = stroke.work.objects_under
+    objects = list(dict.fromkeys([*under(stroke.start), *under(stroke.pixels)]))
+    if len(objects) < 2:
+        raise InputError("That does not touch two kept objects. Draw from one into another.")
+    stroke.work.merge(*objects)
+
+
+def merge_selected(work: Annotation, selected: list[KeptObject]) -> bool:
+    if len(selected) > 1:
+        work.merge(*selected)
+    return len(selected) > 1
+
+
+def split(stroke: Stroke) -> str | None:
+    work, under = stroke.work, stroke.work.objects_under
+    if not stroke.is_click:
+        work.split(stroke.pixels)
+    elif stroke.earlier is not None and set(under(stroke.earlier)) & set(under(stroke.pixels)):
+        work.split(stroke.earlier, stroke.pixels)
+    elif under(stroke.pixels):
+        return "Now click in its other part."
+    else:
+        raise InputError(_NO_OBJECT)
+    return None
+
+
+def delete(stroke: Stroke) -> None:
+    if not (objects := stroke.work.objects_under(stroke.pixels)):
+        raise InputError(_NO_OBJECT)
+    stroke.work.delete(*(objects[:1] if stroke.is_click else objects))
+
+
+def delete_selected(work: Annotation, selected: list[KeptObject]) -> bool:
+    if selected:
+        work.delete(*selected)
+    return bool(selected)
+
+
+def draw(stroke: Stroke) -> None:
+    """Add to the object that the stroke starts on, the only selected one, or one it touches."""
+    work, under = stroke.work, stroke.work.objects_under
+    selected = [one for one in stroke.selection.objects if one.is_at(work.view)]
+    owners = [
+        *under(stroke.start),
+        *(selected if len(selected) == 1 else ()),
+        *under(stroke.pixels),
+    ]
+    work.draw(stroke.pixels, owners[0].number if owners else None)
+
+
+def rub_out(stroke: Stroke) -> None:
+    stroke.work.draw(stroke.pixels, 0)
+
+
+def enclose(scene: Scene, corners: Sequence[Sequence[float]]) -> int:
+    """Start an object in the box between two points of the world, and return its number."""
+    work, shape = scene.work, scene.work.shown.shape
+    pixels = np.array([scene.placement.indices_at(corner)[-len(shape) :] for corner in corners])
+    ends = pixels.min(axis=0).tolist(), (pixels.max(axis=0) + 1).tolist()
+    box = overlap(tuple(map(slice, *ends)), whole(shape))
+    if box is None:
+        is_cropped = work.view.crop is not None
+        raise InputError(f"This box lies outside the {'crop' if is_cropped else 'image'}.")
+    if sum(length >= _SMALLEST_BOX for length in shape_of(box)) < min(len(shape), 2):
+        raise InputError("Drag from one corner of the object to the opposite one.")
+    number = edits.next_number(work.contents, work.view)
+    work.enclose(Patch.at(work.shown, box, np.ones(shape_of(box), bool)), number)
+    return number
+
+
+def split_region(click: Click) -> None:
+    work = click.scene.work
+    if (pixel := _pixel_in_region(click)) is not None:
+        (work.merge_region if click.is_shifted else work.split_region)(pixel)
+
+
+def merge_region(click: Click) -> None:
+    split_region(click._replace(is_shifted=not click.is_shifted))
+
+
+def take_region(click: Click) -> None:
+    if (pixel := _pixel_in_region(click)) is not None:
+        click.scene.work.keep_region(pixel)
+
+
+def _pixel_in_region(click: Click) -> tuple[int, ...] | None:
+    """The pixel that was clicked, if it lies in a region of the cut."""
+    scene = click.scene
+    if scene.viewer.dims.ndisplay == 3:
+        raise InputError("Switch to the 2D view to click on regions.")
+    cut, pixel = scene.cut, scene.placement.pixel_at(click.position)
+    return pixel if cut is not None and pixel is not None and cut.hierarchy.leaves[pixel] else None

@@ -1,0 +1,91 @@
+"""The kept objects that the user has selected, on the canvas or in the table."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from psygnal import Signal
+
+from napari_hws.core.errors import InputError
+from napari_hws.objects.patches import KeptObject
+from napari_hws.widgets.compat.identity import identity_of
+from napari_hws.widgets.compat.placement import Placement
+from napari_hws.widgets.scene.own_layer import OwnLayer
+from napari_hws.widgets.scene.scene import Scene
+
+#: An object's time point and number, which it keeps through any edit.
+ObjectKey = tuple[int, ...]
+
+
+class Selection:
+    """The selected objects of the image and the set in sight. `objects_layer` shows that set."""
+
+    changed = Signal()
+
+    def __init__(self, scene: Scene, objects_layer: OwnLayer) -> None:
+        self._scene, self._objects_layer = scene, objects_layer
+        self.keys: list[ObjectKey] = []
+        self._last_key: ObjectKey = ()  # `step` goes on from this object
+        self._history_and_set: tuple[object, str] = None, ""
+        self._time_axes: tuple[int, ...] = ()
+        self._time_point: tuple[int, ...] = ()
+        scene.events.edited.connect(self._review)
+        scene.events.source_changed.connect(self._review)
+
+    @property
+    def objects(self) -> list[KeptObject]:
+        """The selected objects, in the order in which they were selected."""
+        if not self.keys or self._scene.annotation is None:
+            return []
+        numbers = {key[-1] for key in self.keys}
+        existing = {self.key_of(one): one for one in self._scene.work.kept if one.number in numbers}
+        return [existing[key] for key in self.keys if key in existing]
+
+    def key_of(self, kept: KeptObject) -> ObjectKey:
+        return *map(kept.corner.__getitem__, self._time_axes), kept.number
+
+    def select(self, objects: Iterable[KeptObject]) -> None:
+        """Select these objects and no others."""
+        self.keys = list(dict.fromkeys(map(self.key_of, objects)))
+        self._last_key = self.keys[-1] if self.keys else self._last_key
+        self.changed.emit()
+
+    def step(self, by: int) -> tuple[int, int]:
+        """Select this time point's next object, or with -1 the previous one.
+
+        Returns its place among those objects, from 1, and their count.
+        """
+        work, last = self._scene.work, self._last_key
+        objects = sorted((one for one in work.kept if one.is_at(work.view)), key=self.key_of)
+        if not objects:
+            raise InputError("There is no kept object to go to.")
+        indices = range(len(objects))[::by]
+        beyond = (n for n in indices if last and by * (objects[n].number - last[-1]) > 0)
+        index = next(beyond, indices[0])
+        self.select([objects[index]])
+        return index + 1, len(objects)
+
+    def object_at(self, position: Sequence[float], direction: Any = None) -> KeptObject | None:
+        """The object at a point of the world. In the 3D view, the first on the line of sight."""
+        work, layer, dims = self._scene.work, self._objects_layer.layer, self._scene.viewer.dims
+        if len(dims.displayed) == 3 and layer is not None and layer.ndim > 2:
+            number = layer.get_value(
+                position, view_direction=direction, dims_displayed=list(dims.displayed), world=True
+            )
+            found = (one for one in work.kept if one.number == number and one.is_at(work.view))
+            return next(found, None)
+        pixel = Placement.on(self._scene.image, work.view).pixel_at(position)
+        return None if pixel is None else next(iter(work.objects_under(pixel)), None)
+
+    def _review(self) -> None:
+        work = self._scene.annotation
+        history_and_set = (
+            (identity_of(work.history), work.contents.set_name) if work else (None, "")
+        )
+        self._time_axes = work.view.axes("time") if work else ()
+        if history_and_set != self._history_and_set:
+            self._history_and_set, self._last_key, self.keys = history_and_set, (), []
+        before, self._time_point = self._time_point, work.view.time_point if work else ()
+        if all(key[:-1] == before for key in self.keys):
+            # The selection goes along in time, or a key would act on an object out of sight.
+            self.keys = [(*self._time_point, key[-1]) for key in self.keys]
+        self.select(self.objects)

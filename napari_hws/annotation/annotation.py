@@ -112,7 +112,7 @@ class Annotation(Proofreading):
             return made
         saved, digest = read_with_digest(path)
         if image is None or isinstance(image, str | os.PathLike):
-            source, trouble = saved.find_image(path.name, [Path(image)] if image else [])
+            source, trouble = saved.find_image(path, [Path(image)] if image else [])
             if source is None or trouble:
                 raise InputError(f"{trouble} Give its path or its pixels as image=.")
         else:

@@ -40,6 +40,7 @@ class Outcome(Generic[Item, Value]):
     item: Item
     value: Value | None = None
     error: str | None = None
+    note: str | None = None  # what the user should know of a task that did not fail
 
 
 def run_tasks(

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from napari_hws.batch.export_many import export_many, work_files
-from napari_hws.cli.progress import complain_about
+from napari_hws.cli.progress import complain, complain_about
 from napari_hws.core.checks import check_name
 from napari_hws.objects.exporting import FORMATS, format_of
 
@@ -31,6 +31,8 @@ def export(
     for outcome in export_many(work_files(work), out, format, overwrite):
         for path in outcome.value or ():
             print(path)
+        for sentence in (outcome.note or "").splitlines():
+            complain(sentence)
         if outcome.error is not None:
             complain_about(outcome.item, outcome.error)
             failed = True

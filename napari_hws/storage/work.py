@@ -25,6 +25,7 @@ from napari_hws.objects.label_array import LabelArray
 from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.objects.patches import KeptObject
 from napari_hws.segmentation.imported import ImportedHierarchy
+from napari_hws.storage.finding import ImageFinder
 
 SUFFIX = ".hws"
 #: The result at each time point where it is up to date, as objects without names or strokes.
@@ -131,15 +132,20 @@ class Work:
             view = replace(view, channels=None)
         return Source(image, view, self.source.transform)
 
-    def find_image(self, name: str, paths: Iterable[Path] = ()) -> tuple[Source | None, str]:
+    def find_image(
+        self, work_path: Path, paths: Iterable[Path] = (), finder: ImageFinder | None = None
+    ) -> tuple[Source | None, str]:
         """The image, or else a changed one of its shape, and what is wrong if anything is.
 
-        It is looked for in `paths`, or else where the work says. `name` is that of the work.
+        It is looked for in `paths`, or else where the work says and under the work's own name.
+        A `finder` also looks for it under any other name, which may take long.
         """
         saved, troubles = self.source.image, list[tuple[Source | None, str]]()
         if saved.levels and not paths:
             return self.source_on(saved), ""
-        for path in (one for one in paths or saved.paths if one.exists()):
+        name, any_name = work_path.name, finder is not None
+        paths = paths or (finder or ImageFinder()).candidates(work_path, saved, any_name=any_name)
+        for path in (one for one in paths if one.exists()):
             try:
                 found = Source.of_file(path, saved.series, or_first=True)
             except InputError as error:

@@ -11,7 +11,7 @@ from typing import Any
 from napari_hws.core.errors import InputError
 from napari_hws.io.atomic import atomic_write
 from napari_hws.objects.history import Contents
-from napari_hws.storage.work import Header, Work
+from napari_hws.storage.work import SUFFIX, Header, Work
 
 
 def read_work(path: str | os.PathLike[str]) -> Work:
@@ -47,6 +47,11 @@ def read_with_digest(path: Path) -> tuple[Work, str]:
         raise InputError(f"Cannot open {path}: {error}") from error
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror or error}.") from error
+
+
+def work_in(folder: Path) -> list[Path]:
+    """The files of saved work in a folder, by name."""
+    return sorted(folder.glob(f"[!.]*{SUFFIX}"))
 
 
 def read_header(path: Path) -> Header | None:

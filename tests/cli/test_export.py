@@ -56,9 +56,9 @@ def test_label_images_and_masks_agree_on_the_classes_of_all_images(run, labels):
         assert run(f"export plate -o {format} --format {format}").status == 0
     assert_array_equal(tifffile.imread("labels/a.tif"), labels)
     assert_array_equal(hws.read_image("binary/b.png").data, 255 * (labels > 0))
-    assert_array_equal(hws.read_image("classes/a.png").data, np.array([0, 2, 1, 255])[labels])
-    assert_array_equal(hws.read_image("classes/b.png").data, np.array([0, 1, 255, 255])[labels])
-    assert "'=1+1" in Path("classes/classes.csv").read_text("utf-8-sig").splitlines()[1]
+    assert_array_equal(hws.read_image("classes/a.png").data, np.array([0, 1, 2, 255])[labels])
+    assert_array_equal(hws.read_image("classes/b.png").data, np.array([0, 2, 255, 255])[labels])
+    assert "'=1+1" in Path("classes/classes.csv").read_text("utf-8-sig").splitlines()[2]
     assert run("export plate/b.hws -o one.png --format classes").status == 0
     hws.Annotation.open("plate/b.hws").export("two.png", "classes")
     for name in "one", "two":
@@ -154,7 +154,6 @@ def test_sets_overlap_and_each_gets_a_file(run, labels):
 
 def test_an_image_from_before_there_were_sets_is_named_as_the_others(run, labels):
     saved("a", labels)
-    os.utime("plate/a.hws", (0, 0))
     work = saved("b", labels)
     work.use_set("nuclei")
     work.save()

@@ -1,15 +1,32 @@
 """Working through a folder in the Paint dock."""
 
+import csv
 from threading import Event
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tifffile
+from folder_user import write_image
 from napari.components import ViewerModel
 from qtpy.QtGui import QCloseEvent
 from qtpy.QtWidgets import QFileDialog
-from widgets.user import answer, calm, copies, keep, lit, notice, press, save, settle, stroke, until
+from widgets.user import (
+    answer,
+    calm,
+    click,
+    copies,
+    keep,
+    lit,
+    notice,
+    numbers,
+    press,
+    save,
+    settle,
+    stroke,
+    type_size,
+    until,
+)
 
 import napari_hws as hws
 from napari_hws.annotation import builds
@@ -59,6 +76,22 @@ def listed(dock):
     return [box.itemText(index).split("  ")[1] for index in range(box.count())]
 
 
+def status(dock):
+    return dock.workspace.status.text
+
+
+def export_folder(dock, out, format):
+    dock.export.format.value = format
+    dock.export.export_folder(out)
+    settle(dock)
+
+
+def exported_areas(dock, out):
+    export_folder(dock, out, "table")
+    with (out / "objects.csv").open(encoding="utf-8-sig") as file:
+        return [float(row["area (µm²)"]) for row in csv.DictReader(file)]
+
+
 def test_leaving_saves_and_settings_and_classes_carry_on(start, plate):
     dock = start(plate)
     n_layers = len(dock.viewer.layers)
@@ -68,19 +101,15 @@ def test_leaving_saves_and_settings_and_classes_carry_on(start, plate):
     settle(dock)
     keep(dock, (20, 20))
     stroke(dock, 3, (20, 45))
-    assert turn(dock) == "well2" and len(dock.viewer.layers) == n_layers
+    assert turn(dock, "Y") == "well2" and len(dock.viewer.layers) == n_layers
     work = dock.work
     assert not work.contents and dock.brushes.number.value == 2 and not copies(dock)
     assert (work.settings.hierarchy, work.view.channels, work.source.unit) == ("area", (0, 2), "nm")
     assert dock.workspace.image.data[0, 0, 0] == 22
     keep(dock, (20, 20))
     work.change_class("red", "crimson")
-    assert turn(dock, "PageUp") == "well1" and listed(dock) == [
-        "✓ well1",
-        "✓ well2",
-        "well10",
-        "well11",
-    ]
+    assert turn(dock, "PageUp") == "well1"
+    assert listed(dock) == ["✓ well1", "well2", "well10", "well11"]
     rows = dock.work.table()
     assert [(row["class"], row["area (nm²)"]) for row in rows] == [("crimson", 1920)] * 2
     assert hws.read_work(plate / "well2.hws").labels()[20, 20] == 2
@@ -103,9 +132,7 @@ def test_tomorrow_goes_on_where_today_stopped(start, plate):
     assert dock.workspace.image_name == "well10" and not notice(dock) and len(dock.work.kept) == 1
     assert listed(dock) == ["✓ well1", "well2", "well10", "well11"]
     assert [one.name for one in dock.work.classes] == ["red"]
-    dock.export.format.value = "binary"
-    dock.export.export_folder(plate / "masks")
-    settle(dock)
+    export_folder(dock, plate / "masks", "binary")
     assert [hws.read_image(plate / f"masks/well{n}.png").data.max() for n in (1, 10)] == [0, 255]
 
 
@@ -207,8 +234,9 @@ def test_the_folder_gets_work_that_was_saved_elsewhere_too(start, plate, tmp_pat
 
 def test_a_finished_folder_with_a_bad_last_file_opens(start, plate):
     (plate / "well11.tif").write_text("no image")
-    for number in 1, 2, 10:
-        hws.Annotation.open(plate / f"well{number}.tif").save(plate / f"well{number}.hws")
+    dock = start(plate)
+    for _ in range(3):
+        turn(dock, "Y")
     dock = start(plate)
     assert dock.workspace.image_name == "well10" and "well11.tif" in dock.folder.note.text()
 
@@ -357,3 +385,96 @@ def test_hidden_layers_do_not_keep_the_last_images_slices(start, tmp_path, rng):
     dock.viewer.layers["Channel 1"].visible = True
     settle(dock)
     assert dock.viewer.dims.nsteps[0] == 5
+
+
+def test_only_the_user_marks_an_image_done_and_the_export_names_the_others(start, plate):
+    dock = start(plate)
+    dock.work.detect()
+    settle(dock)
+    assert numbers(dock) and turn(dock) == "well2"
+    assert turn(dock, "Y") == "well10"  # the user says that well2 has no objects
+    click(dock, "Save")
+    assert listed(dock) == ["well1", "✓ well2", "well10", "well11"]
+    export_folder(dock, plate / "out", "labels")
+    assert sorted(path.name for path in (plate / "out").iterdir()) == ["well1.tif", "well2.tif"]
+    assert "Exported, but not marked done (1): well1." in status(dock)
+    assert "Left out, with no objects and not marked done (1): well10." in status(dock)
+
+
+def test_the_key_for_done_marks_nothing_while_another_image_is_in_sight(start, plate, squares):
+    dock = start(plate)
+    dock.viewer.add_image(squares[::-1], name="other")
+    settle(dock)
+    assert turn(dock, "Y") == "other" and listed(dock)[0] == "well1"
+
+
+@pytest.mark.parametrize("act", [turn, lambda dock: click(dock, "Save")], ids=["key", "button"])
+def test_a_renamed_folder_is_asked_for_and_never_made_again(start, plate, monkeypatch, act):
+    dock = start(plate)
+    dock.work.add_class("red")
+    keep(dock, (20, 20))
+    renamed = plate.rename(plate.with_name("renamed"))
+    act(dock)
+    assert "is no longer there" in notice(dock) and dock.workspace.image_name == "well1"
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(renamed))
+    answer(dock, "Find the folder...")
+    assert not notice(dock) and numbers(dock) == [2] and not copies(dock)
+    assert turn(dock) == "well2" and [one.name for one in dock.work.classes] == ["red"]
+    assert hws.Annotation.open(renamed / "well1.hws").objects[20, 20] == 2 and not plate.exists()
+
+
+def test_closing_after_a_folder_was_renamed_leaves_the_work_to_restore(start, plate):
+    keep(start(plate), (20, 20))
+    dock = start(plate.rename(plate.with_name("renamed")))
+    answer(dock, "Restore")
+    assert numbers(dock) == [2] and not plate.exists()
+
+
+def test_another_folder_opens_when_the_open_one_has_gone(start, plate, tmp_path, squares):
+    write_image(tmp_path / "other" / "well1.tif", 5)
+    keep(dock := start(plate), (20, 20))
+    work = dock.work
+    plate.rename(plate.with_name("renamed"))
+    dock.open_folder(tmp_path / "other")
+    settle(dock)
+    assert listed(dock) == ["well1"] and not numbers(dock) and not notice(dock)
+    assert work.kept and copies(dock) and not (tmp_path / "other" / "well1.hws").exists()
+
+
+@pytest.mark.parametrize(("reply", "first_area"), [("Correct them", 4), ("Leave them", 1 / 16)])
+def test_a_typed_size_holds_for_files_that_state_the_same_size(start, tmp_path, reply, first_area):
+    for number, size in enumerate([1, 1, 1, 3, 1]):
+        write_image(tmp_path / "plate" / f"w{number}.tif", number, size)
+    dock = start(tmp_path / "plate")
+    for number in range(5):
+        dock.work.draw((1, 1))
+        if number == 1:
+            type_size(dock, "0.25")
+            assert "all files of the folder" in status(dock) and not notice(dock)
+        turn(dock)
+    assert exported_areas(dock, tmp_path / "a") == pytest.approx([1 / 16] * 3 + [9, 1 / 16])
+    type_size(dock, "2")
+    assert "0.25 µm" in notice(dock)
+    answer(dock, reply)
+    areas = exported_areas(dock, tmp_path / "b")
+    assert areas[1:] == pytest.approx([first_area, first_area, 9, 4]) and not notice(dock)
+
+
+def test_an_image_that_another_window_saved_after_it_was_prepared_opens_with_that_work(
+    start, plate
+):
+    dock = start(plate)
+    other = hws.Annotation.open(plate / "well2.tif")
+    other.draw((3, 3), 7)
+    other.save(plate / "well2.hws")
+    assert turn(dock) == "well2" and numbers(dock) == [7]
+
+
+def test_a_faulty_record_is_named_with_its_line_and_the_work_is_still_saved(start, plate):
+    dock = start(plate)
+    record, faulty = plate / "napari-hws-folder.json", '{\n"done": [\n"well2",]}'
+    record.write_text(faulty)
+    keep(dock, (20, 20))
+    assert turn(dock) == "well1" and "line 3" in status(dock)
+    assert hws.read_work(plate / "well1.hws").objects
+    assert "line 3" in status(start(plate)) and record.read_text() == faulty

@@ -27,6 +27,15 @@ def click(dock, text):
     settle(dock)
 
 
+def type_size(dock, text, unit=None):
+    """Type a pixel size, and press Enter."""
+    size = dock.source.pixel_size.size
+    size.unit.value = unit or size.unit.value
+    size.text.setText(text)
+    size.text.editingFinished.emit()
+    settle(dock)
+
+
 def choose_algorithm1(dock):
     dock.method.method.value = "algorithm1"
     settle(dock)

@@ -1,7 +1,7 @@
 """The tab that exports one image's objects, or a whole folder's."""
 
-from collections.abc import Iterator
 from pathlib import Path
+from textwrap import shorten
 
 from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
 
@@ -17,6 +17,7 @@ from napari_hws.widgets.paint.files import ask_for_file
 
 #: What the file dialog calls a kind of image file. Any other kind has its format's title.
 _KINDS = {".tif": "TIFF (*.tif *.tiff)", ".png": "PNG (*.png)", ".zarr": "OME-Zarr (*.zarr)"}
+_NOTE_LENGTH = 120  # in characters. A longer list of images is cut short in the status line.
 
 
 class ExportPage:
@@ -24,18 +25,18 @@ class ExportPage:
 
     def __init__(self, dock: Dock) -> None:
         self._dock, self._workspace = dock, dock.workspace
-        self.format = Choice("Format", "What to write.")
+        self.format = Choice("Format", "The kind of file to write.")
         self.format.offer_kinds(FORMATS, "labels")
         self.format.changed.connect(lambda: self._refresh())
         self._form, self._summary = form(self.format), plain_label()
         self.one = button(
             "Export this image...",
-            "With its pixel size, where the format holds one.",
+            "Export this image's objects, with the pixel size if the format holds one.",
             dock.guarded(self._export_one),
         )
         self.all = button(
             "Export the whole folder...",
-            "Every image that has objects or is done.",
+            "Export every image that has objects or is marked done.",
             dock.guarded(self._ask_for_folder),
         )
         self.into_zarr = button(
@@ -55,25 +56,26 @@ class ExportPage:
         format = self.format.value
         assert folder is not None
 
-        def write() -> Iterator[str]:
-            if not (files := folder.saved):
+        def write() -> tuple[str, bool]:
+            if not (files := folder.pairing.work_files()):
                 raise InputError(NOTHING)
-            outcomes = list(export_many(files, out, format, overwrite, folder.carried.classes))
+            outcomes = list(export_many(files, out, format, overwrite))
             failed = [one for one in outcomes if one.error]
             n_done = sum(one.item != out and not one.error for one in outcomes)
             text = f"Exported {n_done} of {len(folder.images)} images to {out.name}."
             if failed:
-                raise InputError(
-                    f"{text} {len(failed)} failed. {failed[0].item.name}: {failed[0].error}"
-                )
-            yield text
+                text += f" {len(failed)} failed. {failed[0].item.name}: {failed[0].error}"
+            notes = [shorten(line, _NOTE_LENGTH) for line in (outcomes[-1].note or "").splitlines()]
+            return " ".join([text, *notes]), bool(failed or notes)
 
-        out.mkdir(parents=True, exist_ok=True)
-        self._workspace.folder.save(
-            lambda: self._workspace.jobs.run(
-                "export", write, status.say, "Exporting", for_any_picture=True
-            )
-        )
+        def report(result: tuple[str, bool]) -> None:
+            status.say(result[0], is_problem=result[1])
+
+        def start() -> None:
+            out.mkdir(parents=True, exist_ok=True)
+            self._workspace.jobs.run("export", write, report, "Exporting", for_any_picture=True)
+
+        self._workspace.folder.save(start)
 
     def _ask_for_folder(self) -> None:
         folder, format = self._workspace.folder.folder, self.format.value

@@ -14,7 +14,8 @@ from napari_hws.widgets.controls.forms import ask_to_save
 def ask_for_file(dock: Dock, ending: str, kinds: str) -> Path | None:
     """Ask for a name, and suggest one beside the saved work or the image."""
     work, workspace = dock.work, dock.workspace
-    file, image = work.file.path or workspace.folder.path_of(work), work.source.image
+    visit, image = workspace.folder.visit_of(work), work.source.image
+    file = work.file.path or (visit.path if visit else None)
     if file is None and (location := image.location):
         like, stem = location.file, location.name()
     else:
@@ -27,7 +28,7 @@ def ask_for_file(dock: Dock, ending: str, kinds: str) -> Path | None:
 
 
 class SaveButtons:
-    """Save asks for a name only the first time, and never in a folder."""
+    """Save asks for a name only the first time. In a folder it never asks."""
 
     def __init__(self, dock: Dock) -> None:
         self._dock = dock
@@ -47,8 +48,14 @@ class SaveButtons:
             work.save(path, overwrite=path.resolve() != work.file.path)
 
     def _save(self) -> None:
-        work = self._dock.work
-        if path := work.file.path or self._dock.workspace.folder.path_of(work):
-            work.save(path)
+        work, folder = self._dock.work, self._dock.workspace.folder
+        visit = folder.visit_of(work)
+        if visit is not None and work.file.path in (None, visit.path.resolve()):
+            summary = work.contents.summary
+            folder.save(
+                lambda: work.status.say(f"Saved {visit.path.name}: {summary}."), always=True
+            )
+        elif work.file.path is not None:
+            work.save()
         else:
             self.ask_to_save()

@@ -1,5 +1,6 @@
 """The row that steps through a folder."""
 
+import os
 from functools import partial
 
 from qtpy.QtWidgets import QCheckBox, QWidget
@@ -10,7 +11,7 @@ from napari_hws.widgets.controls.forms import Choice, column, plain_label, row
 
 
 class FolderBar:
-    """In sight while a folder is open."""
+    """The bar is shown only while a folder is open."""
 
     def __init__(self, dock: Dock) -> None:
         self._dock, self._work = dock, dock.workspace.folder
@@ -20,10 +21,8 @@ class FolderBar:
         self.images = Choice("", "The folder's images. Those with a tick are done.")
         self.images.native.activated.connect(dock.guarded(self._choose))
         self.done = QCheckBox("Done")
-        self.done.setToolTip(
-            "Leaving an image that has objects ticks this. Tick it for one that has none."
-        )
-        self.done.clicked.connect(dock.guarded(lambda: self._work.set_done(self.done.isChecked())))
+        self.done.setToolTip("You have checked all of this image. Y ticks this and goes on.")
+        self.done.clicked.connect(dock.guarded(self._mark))
         self.close = narrow(
             button("✕", "Save, and close the folder.", dock.guarded(self._work.close))
         )
@@ -32,8 +31,12 @@ class FolderBar:
         self.native: QWidget = column(bar, self.note)
         dock.bind_key("PageUp", partial(self._work.step, -1))
         dock.bind_key("PageDown", partial(self._work.step, 1))
+        dock.bind_key("Y", self._work.finish_image)
         dock.listen(self._work.changed, self._refresh)
         self._refresh()
+
+    def _mark(self) -> None:
+        self._work.mark(is_done=self.done.isChecked())
 
     def _choose(self) -> None:
         self._work.go(self.images.value)
@@ -44,21 +47,20 @@ class FolderBar:
         self.native.setVisible(folder is not None)
         if folder is None:
             return
-        names, box = [image.name for image in folder.images], self.images.native
-        signs = (
-            "✗ " if n in work.troubles else "✓ " * (name in folder.done)
-            for n, name in enumerate(names)
-        )
-        titles = [f"{n + 1}/{len(names)}  {sign}{names[n]}" for n, sign in enumerate(signs)]
+        box, count, done, titles = self.images.native, len(folder.images), folder.done, []
+        for index, image in enumerate(folder.images):
+            sign = "✗ " if index in work.troubles else "✓ " if image in done else ""
+            titles.append(f"{index + 1}/{count}  {sign}{image.name}")
         if box.count() != len(titles):
             self.images.offer(dict(enumerate(titles)), 0)
         for index, title in enumerate(titles):  # a plate has thousands, and few of them change
             if box.itemText(index) != title:
                 box.setItemText(index, title)
-        box.setCurrentIndex(min(max(work.index or 0, 0), len(names) - 1))
-        self.done.setChecked(work.is_done)
+        box.setCurrentIndex(min(max(work.index or 0, 0), count - 1))
+        self.done.setChecked(work.visit is not None and work.visit.is_done)
         skipped = [work.troubles[index] for index in work.skipped]
-        more = " Others too: choose one with ✗ in the list to see why." * (len(skipped) > 1)
-        text = f"Skipped. {skipped[0]}{more}" if skipped else ""
-        self.note.setText(text.replace(str(folder.path / "x")[:-1], ""))
+        text = f"Skipped. {skipped[0]}" if skipped else ""
+        if len(skipped) > 1:
+            text += " Others were skipped too: choose one with ✗ in the list to see why."
+        self.note.setText(text.replace(f"{folder.path}{os.sep}", ""))
         self.note.setVisible(bool(skipped))

@@ -9,11 +9,14 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QFrame, QPushButton, QVBoxLayout
 
+from napari_hws.annotation.folder import Folder
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import plain_label, row
+from napari_hws.widgets.paint.pixel_size import sizes_text
 
-Answers = dict[str, Callable[[], object]]
+Answers = dict[str, Callable[[], object]]  # by the text of each button
+Question = tuple[str, Answers]
 
 
 class NoticeBox(QFrame):
@@ -32,35 +35,76 @@ class NoticeBox(QFrame):
         self.setObjectName("notice")
         colour = get_theme(dock.viewer.theme).warning.as_hex()
         self.setStyleSheet(f"#notice {{ border-left: 3px solid {colour}; }}")
-        for signal in (self._workspace.events.file_changed, self._workspace.reopening.changed):
+        events = self._workspace.events
+        for signal in events.file_changed, events.source_changed, self._workspace.reopening.changed:
             dock.listen(signal, self._refresh)
+        dock.listen(self._workspace.folder.changed, self._refresh)
         self._refresh()
 
-    def _question(self) -> tuple[str, Answers]:
+    def _question(self) -> Question:
+        """The most urgent question. Its text is empty if there is none."""
+        return (
+            self._about_missing_image()
+            or self._about_saving()
+            or self._about_pixel_size()
+            or self._about_earlier_work()
+            or ("", {})
+        )
+
+    def _about_missing_image(self) -> Question | None:
         reopening, work = self._workspace.reopening, self._workspace.annotation
-        if (waiting := reopening.waiting) is not None and waiting.trouble:
-            answers: Answers = {"Find it...": self._ask_for_image}
-            if work is not None and work.view.full_shape == waiting.work.source.view.full_shape:
-                answers["Use this one"] = reopening.use_image_in_sight
-            text = f"{waiting.trouble} Find the image, or open it in napari."
-            return text, answers | {"Cancel": reopening.dismiss}
-        if work is not None and work.file.refusal:
-            answers = {"Save as...": self._save_as}
-            if work.file.conflict is not None:
-                answers["Replace it"] = partial(work.save, work.file.conflict, overwrite=True)
-            return f"Not saved: {work.file.refusal}", answers
+        if (waiting := reopening.waiting) is None or not waiting.trouble:
+            return None
+        answers: Answers = {"Find it...": self._ask_for_image}
+        if work is not None and work.view.full_shape == waiting.work.source.view.full_shape:
+            answers["Use this one"] = reopening.use_image_in_sight
+        text = f"{waiting.trouble} Find the image, or open it in napari."
+        return text, answers | {"Cancel": reopening.dismiss}
+
+    def _about_saving(self) -> Question | None:
+        folder, work = self._workspace.folder, self._workspace.annotation
+        answers: Answers = {"Save as...": self._save_as}
+        if folder.is_lost and folder.visit is not None:
+            lost = folder.visit.folder
+            text = f"The folder {lost.work_folder} is no longer there. Where is it now?"
+            return text, {"Find the folder...": partial(self._ask_for_folder, lost)} | answers
+        if work is None or not work.file.refusal:
+            return None
+        if work.file.conflict is not None:
+            answers["Replace it"] = partial(work.save, work.file.conflict, overwrite=True)
+        return f"Not saved: {work.file.refusal}", answers
+
+    def _about_pixel_size(self) -> Question | None:
+        folder = self._workspace.folder
+        visit = folder.visit_of(self._workspace.annotation)
+        if visit is None or (former := visit.former_size) is None:
+            return None
+
+        def correct(everywhere: bool) -> None:
+            visit.correct_size(everywhere=everywhere)
+            folder.save()
+
+        size = f"{sizes_text(former.spacing)} {former.unit or 'px'}"
+        text = f"Other images may have been saved with the pixel size {size}. Was that wrong?"
+        return text, {"Correct them": partial(correct, True), "Leave them": partial(correct, False)}
+
+    def _about_earlier_work(self) -> Question | None:
+        reopening, work = self._workspace.reopening, self._workspace.annotation
         if reopening.news:
             return reopening.news, {"OK": reopening.dismiss}
-        if work is None or not work.recovery.found:
-            if not (name := self._workspace.left_behind):
-                return "", {}
+        if work is not None and work.recovery.found:
+            copy = work.recovery.found[0]
+            text = strftime("This image has unsaved work from %d %b, %H:%M", localtime(copy.time))
+            text += f": {copy.work.contents.summary}."
+            if not copy.is_exact:
+                text += " It was made on other pixels of this name."
+            return text, {
+                "Restore": partial(reopening.restore, copy),
+                "Discard": partial(work.recovery.discard, copy),
+            }
+        if name := self._workspace.left_behind:
             return f'Your work on "{name}" is kept. Choose it under Image.', {"OK": self._dismiss}
-        copy = work.recovery.found[0]
-        text = strftime("This image has unsaved work from %d %b, %H:%M", localtime(copy.time))
-        text += f": {copy.work.contents.summary}."
-        text += " It was made on other pixels of this name." * (not copy.is_exact)
-        restore, discard = partial(reopening.restore, copy), partial(work.recovery.discard, copy)
-        return text, {"Restore": restore, "Discard": discard}
+        return None
 
     def _refresh(self) -> None:
         text, answers = self._question()
@@ -92,3 +136,11 @@ class NoticeBox(QFrame):
         path, _ = QFileDialog.getOpenFileName(self, "Find the image")
         if path:
             self._workspace.reopening.look_in((Path(path),))
+
+    def _ask_for_folder(self, lost: Folder) -> None:
+        start = str(lost.work_folder.parent)
+        if name := QFileDialog.getExistingDirectory(self, "Find the folder", start):
+            found = Path(name)
+            self._workspace.folder.open(
+                found if lost.path == lost.work_folder else lost.path, found
+            )

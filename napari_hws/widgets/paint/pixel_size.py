@@ -11,10 +11,13 @@ from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, column, labelled, row
 
 _SIZE_TIP = 'One number, or one for each axis such as "2 x 0.5 x 0.5". Then press Enter.'
+_FOR_THE_FOLDER = (
+    "This size holds for all files of the folder that state the same size as this one."
+)
 
 
 def sizes_text(sizes: Sequence[float]) -> str:
-    """One number if all are equal."""
+    """Write sizes as "2 x 0.5 x 0.5", or as one number if all are equal."""
     texts = [f"{size:.6g}" for size in sizes]
     return texts[0] if len(set(texts)) == 1 else " x ".join(texts)
 
@@ -29,13 +32,13 @@ def sizes_in(text: str, count: int) -> list[float]:
     except ValueError:
         sizes = []
     if len(sizes) not in (1, count) or not all(1e-30 < size < 1e30 for size in sizes):
-        more = f", or {count} with x between them" * (count > 1)
+        more = f", or {count} with x between them" if count > 1 else ""
         raise InputError(f'Type one positive number{more}, not "{text.strip()}".')
     return sizes * (count // len(sizes))
 
 
 class _Measure:
-    """A number with its unit."""
+    """A box for one size or several, with a list of units beside it."""
 
     def __init__(
         self, label: str, tip: str, units: list[str], on_change: Callable[..., None]
@@ -61,19 +64,17 @@ class _Measure:
         self._shown = shown
 
     def typed(self, count: int) -> tuple[list[float], str | None] | None:
-        """The sizes and unit that the user entered, or None if unchanged. Empty means pixels."""
+        """The sizes and the unit that were typed, or None if unchanged. No text means pixels."""
         text, unit = self.text.text().strip(), self.unit.value
         if (text, unit) == self._shown or not (text or self._shown[0]):
             return None
-        return (
-            (sizes_in(text, count), None if unit == "px" else unit)
-            if text
-            else ([1.0] * count, None)
-        )
+        if not text:
+            return [1.0] * count, None
+        return sizes_in(text, count), None if unit == "px" else unit
 
 
 class PixelSize:
-    """What is typed goes into the layer's scale and units, and so into all that is measured."""
+    """The size that the user types goes into the layer's scale, and so into all measures."""
 
     def __init__(self, dock: Dock) -> None:
         self._dock, take = dock, dock.guarded(self._take)
@@ -103,3 +104,6 @@ class PixelSize:
                 workspace.place_image(workspace.work.source.transform.with_sizes(axes, *typed))
                 show_whole(self._dock.viewer, workspace.image, point)
                 self._dock.focus_canvas()
+                if measure is self.size and workspace.folder.visit_of(workspace.work):
+                    workspace.status.say(_FOR_THE_FOLDER)
+                    workspace.work.builds.keeps_message = True

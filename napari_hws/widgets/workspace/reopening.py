@@ -64,7 +64,7 @@ class Reopening:
         assert waiting is not None
 
         def find() -> tuple[Source | None, str, list[LayerData]]:
-            source, trouble = waiting.work.find_image(waiting.path.name, paths)
+            source, trouble = waiting.work.find_image(waiting.path, paths)
             return source, trouble, image_layers(source) if source else []
 
         def take(found: tuple[Source | None, str, list[LayerData]]) -> None:

@@ -1,0 +1,146 @@
+"""The open image of a folder: what saving it writes, and what it changes for the whole folder."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from napari_hws.annotation.annotation import Annotation
+from napari_hws.annotation.folder import Folder, Prepared
+from napari_hws.core.errors import InputError
+from napari_hws.image.transform import Transform
+from napari_hws.segmentation.recipe import Recipe
+from napari_hws.storage.folder_record import FolderRecord, PixelSize, TypedSize
+
+
+class Visit:
+    """Begins once `work` has loaded `prepared.work(...)`, and lasts until the next image opens."""
+
+    def __init__(self, folder: Folder, prepared: Prepared, work: Annotation) -> None:
+        self.folder, self.work = folder, work
+        self.image, self.path = prepared.image, prepared.path
+        self.new_mark: bool | None = None  # whether the image is done, if that is yet to be saved
+        self._as_in_file, self._saved_state = prepared.as_in_file, _state(work)
+        self._first_transform = work.source.transform
+        self._recorded = work.source.transform, work.classes, tuple(work.sets)  # at the last save
+        self._corrects_size: bool | None = None  # the answer to the question of `former_size`
+        self._writing = Lock()  # closing the window does not wait for a save that is under way
+
+    @property
+    def is_done(self) -> bool:
+        return self.image in self.folder.done if self.new_mark is None else self.new_mark
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether some file holds all the strokes and objects."""
+        return self.work.file.holds(self.work.contents)
+
+    @property
+    def former_size(self) -> PixelSize | None:
+        """The typed size that the user has typed over, until `correct_size` is called.
+
+        It was either a mistake, or right for the images that were saved with it. Only they know.
+        """
+        stated, first, now = self._sizes(self._first_transform)
+        return first if first not in (stated, now) and self._corrects_size is None else None
+
+    def correct_size(self, *, everywhere: bool) -> None:
+        """Say whether the images that were saved with the `former_size` get the new one too."""
+        self._corrects_size = everywhere
+
+    def changes(self) -> Callable[[FolderRecord], FolderRecord]:
+        """A function that makes in any record the changes made here since the last save."""
+        work, (transform, classes, sets) = self.work, self._recorded
+        new_classes, new_sets, view = work.classes, tuple(work.sets), work.view
+        chosen = {name: getattr(view, name) for name in ("roles", "channels")}
+        chosen = {k: v for k, v in chosen.items() if v != getattr(self._as_in_file.view, k)}
+        recipe = Recipe(work.settings, chosen)
+        settings: Any = (
+            {} if recipe == self.folder.record.recipe else {"settings": recipe.to_dict()}
+        )
+        stated, recorded, size = self._sizes(transform)
+        corrected = (self._sizes(self._first_transform)[1],) if self._corrects_size else ()
+
+        def change(record: FolderRecord) -> FolderRecord:
+            record = record.with_classes(classes, new_classes).with_sets(sets, new_sets)
+            if size != recorded or corrected:
+                record = record.with_size(TypedSize(stated, size, corrected))
+            return replace(record, **settings)
+
+        return change
+
+    def saver(self, *, always: bool = False) -> Callable[[], None]:
+        """Note the present state. The function returned saves it, on any thread.
+
+        The work is written if that is needed, or `always`. Then the folder's record is updated.
+        """
+        work, folder, mark = self.work, self.folder, self.new_mark
+        work.end_drag()
+        state = _state(work)
+        is_elsewhere = work.file.path not in (None, self.path.resolve())  # after Save as
+        is_needed = always or not self.is_saved or bool(mark and not work.file.path)
+        if work.file.path:
+            is_needed |= state != self._saved_state and not is_elsewhere
+        elif self.image.name in folder.labels:  # labels that were imported and undone stay away
+            is_needed |= bool(work.history.past or work.history.future)
+        gather, change = work.snapshot(), self.changes()
+        recorded = work.source.transform, work.classes, tuple(work.sets)
+
+        def change_all(record: FolderRecord) -> FolderRecord:
+            record = self._arrived(change(record))
+            return record if mark is None else record.with_mark(self.path.stem, is_done=mark)
+
+        def save() -> None:
+            with self._writing:
+                if folder.is_gone:
+                    raise InputError(f"Not saved: {folder.work_folder} is no longer there.")
+                self._move_to(folder.pairing.path_now(self.path, work.source.image))
+                if is_needed or is_elsewhere or (mark and not self.path.exists()):
+                    is_written = work.file.write(self.path, gather(), overwrite=False)
+                    if not is_written and (is_needed or mark):
+                        raise InputError(f"Not saved: {work.file.refusal} Choose what to do.")
+                folder.update(change_all)
+                self._recorded, self._saved_state = recorded, state
+                if self._corrects_size:  # the record has the correction now
+                    self._corrects_size = False
+
+        return save
+
+    def record_arrival(self) -> None:
+        """After a crash, the folder then opens on this image, which may have work to restore."""
+        with self._writing:
+            self.folder.update(self._arrived)
+
+    def go_on_in(self, folder: Folder) -> None:
+        """Belong to this folder, if it is the same one, perhaps under a new name. This is slow."""
+        if (folder.path, folder.work_folder) != (self.folder.path, self.folder.work_folder):
+            key, own = (self.image.path.name, self.image.series), self.work.source.image
+            same = [one for one in folder.images if (one.path.name, one.series) == key]
+            if not (self.folder.is_gone and same):
+                return
+            prepared = folder.prepare(same[0], folder.record, build=False)
+            if not own.fingerprint.matches(prepared.as_in_file.image.fingerprint):
+                return
+            self._move_to(prepared.path)
+        self.folder = folder
+
+    def _move_to(self, path: Path) -> None:
+        self.work.file.moved(self.path, path)
+        self.path = path
+
+    def _arrived(self, record: FolderRecord) -> FolderRecord:
+        if not self.path.exists():  # the mark of deleted work must not pass to new work
+            record = record.with_mark(self.path.stem, is_done=False)
+        return replace(record, present=self.image.name)
+
+    def _sizes(self, transform: Transform) -> tuple[PixelSize, PixelSize, PixelSize]:
+        """The pixel size in the image's file, with this transform, and now."""
+        source = self.work.source
+        in_file = PixelSize.of(source, self._as_in_file.transform)
+        return in_file, PixelSize.of(source, transform), PixelSize.of(source)
+
+
+def _state(work: Annotation) -> tuple[Any, ...]:
+    """What saved work holds besides its contents."""
+    return work.settings, work.view, work.source.spacing, work.source.unit

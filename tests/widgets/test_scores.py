@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFileDialog
 from widgets.lists import click, click_curve, menu_of, ranked, show_curves, tick_hierarchy
 from widgets.user import calm, settle, stroke, until
 
@@ -19,7 +20,7 @@ from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scene.mat_files import read_layers
 from napari_hws.widgets.scene.stacking import add_in_sight
 from napari_hws.widgets.scores import ScoresDock
-from napari_hws.widgets.scores.cut_panel import CutPanelDialog
+from napari_hws.widgets.scores.cut_figure import CutFigureDialog
 
 
 @pytest.fixture
@@ -256,7 +257,7 @@ def test_the_figure_sets_the_truth_beside_the_merging_sequence_and_the_optimal_c
     dock.work.change(hierarchy="qfz")
     show_curves(dock)
     menu_of(dock.curves.export)["Truth, merging sequence and optimal cut..."].trigger()
-    dialog = dock.findChild(CutPanelDialog)
+    dialog = dock.findChild(CutFigureDialog)
     dialog.regions.setText("2, 9")
     assert "from 1 to 4" in dialog.preview.text() and not dialog.save.isEnabled()
     dialog.regions.setText("2, 3")
@@ -322,7 +323,7 @@ def test_cancelled_scoring_can_go_on(scored, squares, half_of_red):
 
 
 def test_the_real_mouse_opens_the_sample_picks_a_cut_and_enlarges_the_plot(
-    window, open_plugin_dock, mouse, tmp_path
+    window, open_plugin_dock, mouse, tmp_path, monkeypatch
 ):
     dock = open_plugin_dock("Scores")
     dock.workspace.first_settings = Settings(gradient="lab", sigma=1)
@@ -351,10 +352,14 @@ def test_the_real_mouse_opens_the_sample_picks_a_cut_and_enlarges_the_plot(
     assert plot.grab().toImage().pixelColor(1, 1).lightness() < 80
     window.theme = "light"
     assert plot.grab().toImage().pixelColor(1, 1).lightness() > 180
-    plot.save(tmp_path / "plot.png")
+    for name in ("plot.png", "plot.svg"):
+        monkeypatch.setattr(
+            QFileDialog, "getSaveFileName", lambda *_, n=name: (str(tmp_path / n), "")
+        )
+        menu_of(dock.curves.export)["Plot as PNG or SVG..."].trigger()
+        settle(dock)
     colours = np.array(Image.open(tmp_path / "plot.png").convert("RGB"))
     assert (colours == list(bytes.fromhex(curve.colour[1:]))).all(axis=-1).sum() > 1000
-    plot.save(tmp_path / "plot.svg")
     assert curve.name in "".join(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
 
     for number in range(1, 10):

@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from napari_hws.batch.benchmark.entries import Lines
 from napari_hws.evaluation.fragmentation import FRAGMENTATIONS
 
-_STYLE: Any = {
+STYLE: Any = {
     "font.size": 10,
     "legend.fontsize": 9,
     "legend.frameon": False,
@@ -40,7 +40,7 @@ def draw_figures(lines: Lines) -> list[Drawn]:
     """Each figure that these entries have results for."""
     drawn = []
     # The browser draws the text, so a letter that Matplotlib's font lacks is lost in the PDF only.
-    with rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
+    with rc_context(STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
         for name, needs, draw, caption in _FIGURES:
             if some := [pair for pair in lines if needs in pair[0].curves]:
                 figure, pdf = draw(some), io.BytesIO()
@@ -72,17 +72,22 @@ def _legend(figure: Figure, lines: Lines, scores: str = "") -> Figure:
     return figure
 
 
-def _precision_recall(lines: Lines) -> Figure:
-    figure, axes = _plot(lines, "Recall", "Precision")
+def draw_equal_f(axes: Axes) -> None:
+    """Draw the lines of equal F-measure behind a plot of precision against recall."""
     for f in np.arange(1, 10) / 10:
         recall = np.linspace(f / (2 - f), 1, 60)
         axes.plot(recall, f * recall / (2 * recall - f), color="#dddddd", linewidth=0.8)
         axes.text(1.01, f / (2 - f), f"F {f:.1f}", color="#777777", fontsize=8, va="center")
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+
+
+def _precision_recall(lines: Lines) -> Figure:
+    figure, axes = _plot(lines, "Recall", "Precision")
+    draw_equal_f(axes)
     for (_, _, scores, curves), colour in lines:
         axes.plot(curves["recall"], curves["precision"], color=colour)
         axes.plot(scores["ods_recall"], scores["ods_precision"], "^", color=colour)
         axes.plot(scores["ois_recall"], scores["ois_precision"], "s", color=colour)
-    axes.set(xlim=(0, 1), ylim=(0, 1))
     return _legend(figure, lines, ": ODS {ods:.3f}, OIS {ois:.3f}")
 
 

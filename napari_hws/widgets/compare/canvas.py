@@ -1,7 +1,7 @@
 """Shows a comparison on the viewer's canvas, for as long as it is on."""
 
 import gc
-from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from textwrap import wrap
 from typing import Any
@@ -14,8 +14,10 @@ from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.compare.panel_layers import (
     ObjectLayer,
+    PanelLayers,
     PictureLayer,
     show_title,
+    titled_contours,
 )
 from napari_hws.widgets.compat.camera import fit_view, seen_size, staying_put
 from napari_hws.widgets.compat.grid import BorrowedGrid, best_shape
@@ -24,7 +26,6 @@ from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.compat.placement import Placement, is_ours
 from napari_hws.widgets.compat.pointer import on_click
 from napari_hws.widgets.figures.backdrop import Backdrop
-from napari_hws.widgets.figures.contour_layer import ContourLayer
 from napari_hws.widgets.figures.drawing import DIMMED, LINE_COLOUR
 from napari_hws.widgets.scene.mat_files import hierarchy_in, truth_file_of
 from napari_hws.widgets.workspace.entries import Entry
@@ -32,21 +33,8 @@ from napari_hws.widgets.workspace.entries import Entry
 _LETTER_WIDTH, _TITLE_MARGINS = 8.6, 20  # in pixels of the screen
 
 
-@dataclass(eq=False)
-class PanelLayers:
-    """One panel's layers, from the top down. Those that no panel needs are None."""
-
-    objects: ObjectLayer | None
-    contours: ContourLayer
-    picture: PictureLayer | None = None
-
-    @property
-    def layers(self) -> list[Layer]:
-        return [part.layer for part in (self.objects, self.contours, self.picture) if part]
-
-
 class GridCanvas:
-    """The first panel holds the image and the markers. Panel i + 1 is `panels[i]`."""
+    """The grid starts with the image and the markers. `layers` are those of the panels after it."""
 
     pointed = Signal(object)  # the panel under the pointer, or None
 
@@ -59,8 +47,8 @@ class GridCanvas:
         self._shape = (1, 1)  # rows and columns
         self._made_for: tuple[Any, ...] = ()  # the number of panels and the displayed axes
         self._room = (0, 0), 0  # the size of the canvas and the number of panels, when last seen
-        self._is_due = False
-        self._entered_with = self._last_work = identity_of(None)  # of annotations
+        self._is_refresh_due = False
+        self._first_work = self._last_work = identity_of(None)  # the annotations in the grid
         self._links, self._on_press = Links(), on_click(self._on_click)
         comparison.changed.connect(self._on_change)
         comparison.workspace.tools.changed.connect(self._on_brush)
@@ -85,7 +73,7 @@ class GridCanvas:
             self._leave(self._grid)
 
     def _hide_new_image(self) -> None:
-        """A step through a folder shows the image's own layers, which have no panel."""
+        """A step through a folder shows the image's own layers. Hide those again."""
         before, self._last_work = self._last_work, identity_of(self._workspace.annotation)
         if self._grid is not None and before != self._last_work:
             self._grid.hide_again()
@@ -96,12 +84,12 @@ class GridCanvas:
 
     def _refresh_soon(self, _event: Any = None) -> None:
         # Layers must not come and go inside one of napari's events.
-        if not self._is_due and not (self._grid is not None and self._grid.is_arranging):
-            self._is_due = True
+        if not self._is_refresh_due and not (self._grid is not None and self._grid.is_arranging):
+            self._is_refresh_due = True
             self._workspace.jobs.next_turn(self._refresh)
 
     def _refresh(self) -> None:
-        self._is_due = False
+        self._is_refresh_due = False
         comparison = self._comparison
         if not comparison.is_on:
             return
@@ -114,7 +102,7 @@ class GridCanvas:
                 self._fit_layers(place, comparison.backdrop)
                 self._draw()
                 self._arrange(self._grid)
-                self._name()  # again: a name may have been another layers's until now
+                self._name_layers()  # again, since a layer that has now gone may have had a name
         else:
             with staying_put(self._workspace.viewer.dims):
                 self._draw()
@@ -130,7 +118,7 @@ class GridCanvas:
         self._links.connect(viewer.canvas.events.size, self._on_resize)
         viewer.mouse_drag_callbacks.append(self._on_press)
         viewer.mouse_move_callbacks.append(self._on_move)
-        self._entered_with = self._last_work = identity_of(self._workspace.annotation)
+        self._first_work = self._last_work = identity_of(self._workspace.annotation)
         return BorrowedGrid(viewer)
 
     def _leave(self, grid: BorrowedGrid) -> None:
@@ -144,46 +132,36 @@ class GridCanvas:
             grid.put_back(self._markers)
             self._markers = None
         image = self._workspace.image
-        if image in viewer.layers and self._entered_with != identity_of(self._workspace.annotation):
+        if image in viewer.layers and self._first_work != identity_of(self._workspace.annotation):
             fit_view(viewer, image)  # the camera that the grid gave back was another image's
         self.pointed.emit(None)
         self._workspace.jobs.next_turn(gc.collect)  # napari's layers refer to themselves
 
     def _fit_layers(self, place: Placement, backdrop: Backdrop) -> None:
         """Give each panel, up to the last finished one, the layers that it needs."""
-        comparison, over = self._comparison, self._comparison.look.over_image
+        comparison, dims = self._comparison, self._workspace.viewer.dims
+        panels, is_over_image = comparison.panels, comparison.look.over_image
         self._markers = self._workspace.labels.markers.layer
-        done = [i + 1 for i, panel in enumerate(comparison.panels) if comparison.outcome(panel)]
-        del self.layers[len(comparison.panels) :]
-        colour = LINE_COLOUR if over and self._workspace.viewer.dims.ndisplay == 2 else None
-
-        def contours() -> ContourLayer:
-            made = ContourLayer(place, self._axes(place), colour)
-            show_title(made.layer)
-            return made
-
-        if len(self.layers) < max(done, default=0):
-            # napari is slow to add layers, so one layers comes at a time.
-            self.layers.append(PanelLayers(None, contours()))
+        colour = LINE_COLOUR if is_over_image and dims.ndisplay == 2 else None
+        del self.layers[len(panels) :]
+        if any(map(comparison.outcome, panels[len(self.layers) :])):
+            # napari is slow to add layers, so each turn adds those of one panel only.
+            self.layers.append(PanelLayers(None, titled_contours(place, dims, colour)))
             self._refresh_soon()
-
-        def picture(old: PictureLayer | None, name: str, brightness: float) -> PictureLayer:
-            if old is None or not old.can_show(backdrop):
-                return PictureLayer(place, backdrop, name, brightness)
-            old.show(place, backdrop)
-            return old
-
+        picture = partial(PictureLayer.reuse, place, backdrop)
         for layers in self.layers:
             layers.objects = None if self._markers is None else layers.objects or ObjectLayer(place)
-            layers.picture = picture(layers.picture, "image copy", DIMMED) if over else None
+            layers.picture = (
+                picture(layers.picture, "image copy", DIMMED) if is_over_image else None
+            )
             if layers.contours.colour != colour:
-                layers.contours = contours()
-            layers.contours.set_see_through(over)
-        # All panels have as many layers. Where the others have two, this one has a hidden spare.
+                layers.contours = titled_contours(place, dims, colour)
+            layers.contours.set_see_through(is_over_image)
+        # Every panel must have the same number of layers, so the first may need a hidden spare.
         image, spare = [*self._images, None, None][:2]
         self._images = [picture(image, "Original", 1)]
         show_title(self._images[0].layer)
-        if over:
+        if is_over_image:
             self._images.append(picture(spare, "image copy", 1))
             if self._images[1].layer.visible:
                 self._images[1].layer.visible = False
@@ -191,22 +169,19 @@ class GridCanvas:
     def _draw(self) -> None:
         comparison, place = self._comparison, self._workspace.placement
         for layers, panel in zip(self.layers, comparison.panels, strict=False):
-            built, axes = comparison.built(panel), self._axes(place)
-            if built is None:
-                layers.contours.clear(place, axes)
+            if (built := comparison.built(panel)) is None:
+                layers.contours.show(place)
             else:
-                layers.contours.show(
-                    place, axes, built.contours.steps, built.greys(comparison.look)
-                )
+                layers.contours.show(place, built.contours.steps, built.greys(comparison.look))
             if layers.objects is not None:
                 objects = built and comparison.objects.of(built.tree)
                 layers.objects.show(place, objects.shown if objects else None)
-        self._name()
+        self._name_layers()
 
     def _on_resize(self, _event: Any) -> None:
-        self._workspace.jobs.later(self._name)  # titles wrap at the width of a panel
+        self._workspace.jobs.later(self._name_layers)  # titles wrap at the width of a panel
 
-    def _name(self) -> None:
+    def _name_layers(self) -> None:
         for layers, panel in zip(self.layers, self._comparison.panels, strict=False):
             layers.contours.layer.name = self._title(panel)
             for part, kind in ((layers.objects, "object"), (layers.picture, "image")):
@@ -217,7 +192,7 @@ class GridCanvas:
         comparison = self._comparison
         if isinstance(comparison.outcome(panel), str):
             return f"{panel.title} (failed)"
-        name = panel.title + " (working)" * comparison.is_working(panel)
+        name = f"{panel.title} (working)" if comparison.is_working(panel) else panel.title
         viewer = self._workspace.viewer
         letters = (viewer.canvas.size[1] / self._shape[1] - _TITLE_MARGINS) / _LETTER_WIDTH
         lines = (
@@ -225,27 +200,25 @@ class GridCanvas:
             for text in (name, comparison.details(panel))
         )
         title = "\n".join(chain.from_iterable(lines))
-        # A hierarchy's name is often a layer's too, and napari would number ours.
-        return title + " " * any(title == layer.name for layer in self._workspace.user_layers())
+        # napari would number a title that is also the name of one of the user's layers.
+        is_taken = any(title == layer.name for layer in self._workspace.user_layers())
+        return f"{title} " if is_taken else title
 
     def _arrange(self, grid: BorrowedGrid) -> None:
         viewer, count = self._workspace.viewer, len(self._comparison.panels) + 1
         first = [self._markers] if self._markers is not None else []
         first += [part.layer for part in self._images]
         image, dims = self._images[0].layer, viewer.dims
-        # napari may widen its layer controls for a new layers, at the canvas's expense.
+        # napari may widen its layer controls for a new layer, at the canvas's expense.
         before, self._room = self._room, (viewer.canvas.size, len(self.layers))
         squeezed = before[0] != self._room[0] and before[1] != self._room[1]
         is_new = squeezed or self._made_for != (count, dims.displayed)
         if is_new:
             self._made_for = count, dims.displayed
             self._shape = best_shape(count, viewer.canvas.size, seen_size(viewer, image).tolist())
-        grid.arrange([first, *(layers.layers for layers in self.layers)], self._shape)
+        grid.arrange([first, *(layers.top_down for layers in self.layers)], self._shape)
         if is_new and not self._workspace.work.builds.is_huge:  # whose panels follow the view
             fit_view(viewer, image, margin=0.01)
-
-    def _axes(self, place: Placement) -> tuple[int, ...]:
-        return tuple(sorted(place.seen_axes(self._workspace.viewer.dims)))
 
     def _redraw_objects(self, tree: Hierarchy, box: Box) -> None:
         place, objects = self._workspace.placement, self._comparison.objects.of(tree)
@@ -257,7 +230,7 @@ class GridCanvas:
                 layers.objects.redraw(self._workspace.viewer.dims, box)
 
     def _on_inserted(self, event: Any) -> None:
-        """Users want to see a layer that they add, unless it is a hierarchy or a truth."""
+        """Leave the grid to show a new layer, unless it is a hierarchy or a truth."""
         layer = event.value
         if is_ours(layer) or hierarchy_in(layer) is not None or truth_file_of(layer) is not None:
             self._refresh_soon()

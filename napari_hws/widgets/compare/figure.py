@@ -1,6 +1,7 @@
 """The grid as a figure."""
 
 from napari_hws.core.errors import InputError
+from napari_hws.core.words import plural
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.figures.dialog import FigureDialog
@@ -9,7 +10,7 @@ from napari_hws.widgets.figures.plane import Plane
 
 
 class GridFigureDialog(FigureDialog):
-    """The image and a panel for each panel, with the panel's filter and score in its title."""
+    """The figure has the image and the grid's panels, with filters and scores in their titles."""
 
     file_name = "comparison"
 
@@ -31,7 +32,7 @@ class GridFigureDialog(FigureDialog):
                 title = panel.title
                 if look.regions is not None:
                     count = built.contours.count(look.regions)
-                    title += f", {count:,} region{'s' * (count != 1)}"
+                    title += f", {plural(count, 'region')}"
                 lines = built.contours.steps, built.greys(look)
                 labels = None if objects is None else plane.pick(objects.shown)
                 drawn.append(FigurePanel(f"{title}\n{comparison.details(panel)}", lines, labels))

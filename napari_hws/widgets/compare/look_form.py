@@ -2,7 +2,7 @@
 
 import math
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtWidgets import QCheckBox, QSlider, QSpinBox, QVBoxLayout, QWidget
 
 from napari_hws.widgets.compare.comparison import Comparison
@@ -10,7 +10,7 @@ from napari_hws.widgets.compare.maps import MAX_REGIONS, TRANSFERS
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, form, row
 
-_NOTCHES = 50  # of the slider, for each tenfold in regions
+_NOTCHES = 50  # the slider's steps for each tenfold increase in regions
 _FIRST_REGIONS = 20
 
 
@@ -21,8 +21,8 @@ class LookForm(QWidget):
         self.transfer = Choice("Brightness", "How the level of a contour becomes its brightness.")
         self.transfer.offer_kinds(TRANSFERS, comparison.look.transfer)
         self._form = form(self.transfer)
-        self.same = QCheckBox("Same number of regions")
-        self.same.setToolTip(
+        self.same_count = QCheckBox("Same number of regions")
+        self.same_count.setToolTip(
             "Show each hierarchy's finest cut with at most this many regions. Contours that "
             "tie come and go together, so a panel may have fewer."
         )
@@ -41,13 +41,13 @@ class LookForm(QWidget):
 
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.same)
+        layout.addWidget(self.same_count)
         layout.addWidget(row(self.slider, self.regions))
         layout.addWidget(self._form.native)
         layout.addWidget(row(self.over_image, self.objects))
         apply = dock.guarded(self._apply)
         self.transfer.changed.connect(apply)
-        for box in (self.same, self.over_image, self.objects):
+        for box in (self.same_count, self.over_image, self.objects):
             box.toggled.connect(apply)
         self.slider.valueChanged.connect(dock.guarded(self._on_slider))
         self.regions.valueChanged.connect(dock.guarded(self._on_number))
@@ -57,16 +57,15 @@ class LookForm(QWidget):
 
     def _on_number(self) -> None:
         if round(10 ** (self.slider.value() / _NOTCHES)) != self.regions.value():
-            self.slider.blockSignals(True)
-            self.slider.setValue(_notch(self.regions.value()))
-            self.slider.blockSignals(False)
-        self.same.setChecked(True)
+            with QSignalBlocker(self.slider):
+                self.slider.setValue(_notch(self.regions.value()))
+        self.same_count.setChecked(True)
         self._apply()
 
     def _apply(self) -> None:
         self._comparison.change_look(
             transfer=self.transfer.value,
-            regions=self.regions.value() if self.same.isChecked() else None,
+            regions=self.regions.value() if self.same_count.isChecked() else None,
             over_image=self.over_image.isChecked(),
             objects=self.objects.isChecked(),
         )

@@ -1,4 +1,4 @@
-"""Saliency maps in a form that any transfer function can show at once."""
+"""Saliency maps, stored so that a change of brightness costs only a table look-up."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class ContourMap:
     The contours of step s first show in a cut of `regions[s - 1]` regions.
     """
 
-    steps: np.ndarray  # `steps[axis][p]` is that of the edge from pixel p to the next on that axis
+    steps: np.ndarray  # `steps[axis][p]` is the step of the edge from pixel p along that axis
     levels: np.ndarray  # each step's level above the hierarchy's floor, rising
     regions: np.ndarray  # the number of regions in the cut at each step's level, falling
 
@@ -49,7 +49,7 @@ class ContourMap:
         return int(self.regions[self._last_hidden(max_regions)])
 
     def brightness(self, transfer: str, max_regions: int | None) -> np.ndarray:
-        """Each step's grey, from 0 to 255, with only the contours of that cut."""
+        """Each step's grey, from 0 to 255. Only the cut of at most `max_regions` is lit."""
         bright = np.zeros(len(self.levels))
         if len(bright) > 1:
             bright[1:] = TRANSFERS[transfer].apply(self)
@@ -65,7 +65,7 @@ class ContourMap:
 
 
 def _step_levels(merged: np.ndarray, floor: float) -> np.ndarray:
-    """The floor, each of the highest levels, and a sample of the others, from sorted levels."""
+    """Pick steps from sorted levels: the floor, all the highest levels, and some of the rest."""
     top = np.arange(min(len(merged), MAX_REGIONS + 1))
     if len(merged) > len(top):
         finer = np.geomspace(MAX_REGIONS, len(merged) - 1, _N_FINER_STEPS).astype(np.intp)

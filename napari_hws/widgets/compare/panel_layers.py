@@ -1,6 +1,7 @@
 """The layers of one panel of the grid."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from napari.layers import Image, Layer
@@ -8,7 +9,8 @@ from napari.layers import Image, Layer
 from napari_hws.core.grid import Box
 from napari_hws.widgets.compat.placement import Placement, redraw, set_data
 from napari_hws.widgets.figures.backdrop import Backdrop
-from napari_hws.widgets.figures.drawing import OBJECT_OPACITY
+from napari_hws.widgets.figures.contour_layer import ContourLayer
+from napari_hws.widgets.figures.drawing import OBJECT_OPACITY, Colour
 from napari_hws.widgets.layers.colours import marker_colormap
 
 
@@ -16,6 +18,12 @@ def show_title(layer: Layer) -> None:
     overlay = layer.name_overlay
     overlay.color, overlay.box_color, overlay.font_size = "white", (0, 0, 0, 0.65), 7.5
     overlay.visible = True
+
+
+def titled_contours(place: Placement, dims: Any, colour: Colour | None) -> ContourLayer:
+    contours = ContourLayer(place, dims, colour)
+    show_title(contours.layer)
+    return contours
 
 
 class PictureLayer:
@@ -33,18 +41,23 @@ class PictureLayer:
         )
         place.own(self.layer)
 
-    def can_show(self, backdrop: Backdrop) -> bool:
-        is_pyramid = isinstance(backdrop.levels(), list)
-        return (backdrop.is_rgb, is_pyramid) == (self.backdrop.is_rgb, self.layer.multiscale)
-
-    def show(self, place: Placement, backdrop: Backdrop) -> None:
-        """Show another picture of the same kind, such as the next time point."""
-        if backdrop is not self.backdrop:
-            self.backdrop, levels = backdrop, backdrop.levels()
-            self.layer.data = (
-                [*map(place.spread, levels)] if isinstance(levels, list) else place.spread(levels)
-            )
-            place.own(self.layer)
+    @classmethod
+    def reuse(
+        cls, place: Placement, backdrop: Backdrop, old: Self | None, name: str, brightness: float
+    ) -> Self:
+        """Show a backdrop in the `old` layer if that is of the same kind, or else in a new one."""
+        if old is not None and backdrop is old.backdrop:
+            return old
+        levels = backdrop.levels()
+        kind = backdrop.is_rgb, isinstance(levels, list)
+        if old is None or kind != (old.backdrop.is_rgb, old.layer.multiscale):
+            return cls(place, backdrop, name, brightness)
+        old.backdrop = backdrop
+        old.layer.data = (
+            [*map(place.spread, levels)] if isinstance(levels, list) else place.spread(levels)
+        )
+        place.own(old.layer)
+        return old
 
 
 class ObjectLayer:
@@ -72,6 +85,19 @@ class ObjectLayer:
 
     def redraw(self, dims: Any, box: Box) -> None:
         redraw(self.layer, dims, box)
+
+
+@dataclass(eq=False)
+class PanelLayers:
+    """The layers of one panel. A layer that the present look does not need is None."""
+
+    objects: ObjectLayer | None
+    contours: ContourLayer
+    picture: PictureLayer | None = None
+
+    @property
+    def top_down(self) -> list[Layer]:
+        return [part.layer for part in (self.objects, self.contours, self.picture) if part]
 
 
 def _blank(place: Placement) -> np.ndarray:

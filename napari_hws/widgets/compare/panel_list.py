@@ -17,17 +17,16 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_hws.widgets.compare.building import BuiltPanel
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.controls.buttons import literal
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import plain_label
 from napari_hws.widgets.workspace.entries import Entry
 
-_CROSS, _SPACING = 18, 4  # the width of a row's last button, and between its parts
+_CROSS, _SPACING = 18, 4  # the width of a row's last button, and the gap between its parts
 
 
-def _columns() -> tuple[QLabel, QLabel]:
+def _column_labels() -> tuple[QLabel, QLabel]:
     """The labels for a number of regions and for a score, which line up from row to row."""
     count, score = QLabel(), QLabel()
     count.setToolTip("The regions that a panel shows.")
@@ -42,7 +41,7 @@ def _columns() -> tuple[QLabel, QLabel]:
 
 
 class _ElidingRadioButton(QRadioButton):
-    """Leaves out the middle of a title that is too long."""
+    """A radio button that leaves out the middle of a title that is too long."""
 
     def paintEvent(self, _event: Any) -> None:
         self.initStyleOption(option := QStyleOptionButton())
@@ -54,7 +53,7 @@ class _ElidingRadioButton(QRadioButton):
 
 
 class PanelRow(QWidget):
-    """One panel: a button that makes it the working one, its figures, and a way to remove it."""
+    """A panel's row: a button to work with it, its count and score, and a button to remove it."""
 
     def __init__(self, panels: "PanelList", panel: Entry) -> None:
         super().__init__()
@@ -63,7 +62,7 @@ class PanelRow(QWidget):
         self.choose.setAutoExclusive(False)
         self.choose.setToolTip("Work with this hierarchy in every dock.")
         self.choose.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.count, self.score = _columns()
+        self.count, self.score = _column_labels()
         self.remove = QToolButton()
         self.remove.setText("\N{MULTIPLICATION SIGN}")
         self.remove.setToolTip("Remove this panel.")
@@ -84,7 +83,7 @@ class PanelRow(QWidget):
 
 
 class PanelList(QWidget):
-    """A row for each panel. `caption` explains the one under the pointer, or the working one."""
+    """A row for each panel. `caption` explains the panel under the pointer, or the working one."""
 
     def __init__(self, dock: Dock, comparison: Comparison) -> None:
         super().__init__()
@@ -97,7 +96,7 @@ class PanelList(QWidget):
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setSpacing(2)
-        self.count_heading, self.score_heading = _columns()
+        self.count_heading, self.score_heading = _column_labels()
         headings = QHBoxLayout()
         headings.setSpacing(_SPACING)
         headings.setContentsMargins(0, 0, _CROSS + _SPACING, 0)
@@ -125,25 +124,24 @@ class PanelList(QWidget):
                 row.hide()
                 row.deleteLater()
             self.rows = [self._add_row(panel) for panel in comparison.panels]
-        names: list[str] = []
+        score_names: list[str] = []
         for row, panel in zip(self.rows, comparison.panels, strict=True):
-            outcome = comparison.outcome(panel)
-            score = comparison.scores.of(outcome.tree) if isinstance(outcome, BuiltPanel) else None
+            outcome, built = comparison.outcome(panel), comparison.built(panel)
+            score = comparison.scores.of(built.tree) if built else None
             row.score.setText("..." if score is None else f"{score.value:.3f}")
-            names += [] if score is None else [score.name]
+            score_names += [] if score is None else [score.name]
             row.choose.setText(literal(panel.title))
             row.choose.setChecked(comparison.is_working(row.panel))
-            can_wait = outcome is None and bool(panel.change)
-            row.choose.setEnabled(can_wait or isinstance(outcome, BuiltPanel))
+            row.choose.setEnabled(not isinstance(outcome, str))
             row.remove.setEnabled(len(self.rows) > 1)
-            if isinstance(outcome, BuiltPanel):
-                row.count.setText(f"{outcome.contours.count(comparison.look.regions):,}")
+            if built:
+                row.count.setText(f"{built.contours.count(comparison.look.regions):,}")
             else:
                 row.count.setText("failed" if outcome else "..." if comparison.is_on else "")
-        self.count_heading.setText("regions" * comparison.is_on)
-        self.score_heading.setText(min(names, default=""))
+        self.count_heading.setText("regions" if comparison.is_on else "")
+        self.score_heading.setText(min(score_names, default=""))
         for label in (self.score_heading, *(row.score for row in self.rows)):
-            label.setVisible(bool(names))
+            label.setVisible(bool(score_names))
         self.describe(self._pointed)
 
     def _add_row(self, panel: Entry) -> PanelRow:

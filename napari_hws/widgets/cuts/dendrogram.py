@@ -15,7 +15,7 @@ from napari_hws.widgets.cuts.drawing import TreeDrawing
 from napari_hws.widgets.cuts.twigs import Node, Span, Twigs
 
 _MIN_IN_VIEW = 8
-_NOTCH, _ZOOM = 120, 2  # one notch of a wheel, and what it magnifies by
+_NOTCH, _ZOOM = 120, 2  # the angle of one notch of a wheel, and its magnification
 _CLICK_PIXELS = 4  # a pointer that moves further is panning
 _MARGIN = 8
 
@@ -33,17 +33,19 @@ class Dendrogram(QWidget):
         self.view: Span = (0, 0)
         self.roots: list[Node] = []
         self.marked: Region | None = None
-        self._cut: Cut | None = None  # the one that is drawn, while the next one's twigs are made
+        self._cut: Cut | None = None  # it stays drawn until the next cut's twigs are ready
         self._press: tuple[float, int] | None = None  # the pointer's x, and the start of the view
         self._is_panning = False
-        self.zoom_out = self._tool("\N{MINUS SIGN}", "Zoom out.", 1 / _ZOOM)
-        self.zoom_in = self._tool("+", "Zoom in. The wheel zooms too, and a drag pans.", _ZOOM)
-        self.show_all = self._tool("All", "Show the whole dendrogram.", 2.0**-32)
+        self.zoom_out = self._zoom_button("\N{MINUS SIGN}", "Zoom out.", 1 / _ZOOM)
+        self.zoom_in = self._zoom_button(
+            "+", "Zoom in. The wheel zooms too, and a drag pans.", _ZOOM
+        )
+        self.show_all = self._zoom_button("All", "Show the whole dendrogram.", 2.0**-32)
         self._header = QHBoxLayout()
         self._header.setSpacing(2)
         self._header.addWidget(QLabel("Regions"), 1)
-        for tool in (self.zoom_out, self.zoom_in, self.show_all):
-            self._header.addWidget(tool)
+        for zoom_button in (self.zoom_out, self.zoom_in, self.show_all):
+            self._header.addWidget(zoom_button)
         self._header.addWidget(QLabel("Level", alignment=Qt.AlignmentFlag.AlignRight), 1)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -73,7 +75,7 @@ class Dendrogram(QWidget):
             if region is not None and self.twigs is not None:
                 (start, stop), width = self.twigs.span_of(region), self.view[1] - self.view[0]
                 if stop <= self.view[0] or start >= self.view[1]:
-                    self._look((start + stop - width) // 2, width)
+                    self._set_view((start + stop - width) // 2, width)
             self.update()
 
     def zoom(self, factor: float, twig: float | None = None) -> None:
@@ -84,7 +86,7 @@ class Dendrogram(QWidget):
             if width == stop - start:  # a touchpad's step is too small to round to a twig
                 width += (factor < 1) - (factor > 1)
             width = min(max(width, _MIN_IN_VIEW), len(self.twigs))
-            self._look(round(twig - (twig - start) * width / (stop - start)), width)
+            self._set_view(round(twig - (twig - start) * width / (stop - start)), width)
 
     def sizeHint(self) -> QSize:
         return QSize(260, 200)
@@ -108,7 +110,7 @@ class Dendrogram(QWidget):
         self._is_panning |= abs(now - x) > _CLICK_PIXELS
         if self._is_panning:
             shift = round(drawing.twig_at(x) - drawing.twig_at(now))
-            self._look(start + shift, self.view[1] - self.view[0])
+            self._set_view(start + shift, self.view[1] - self.view[0])
 
     def mouseReleaseEvent(self, event: Any) -> None:
         is_click, self._press = self._press is not None and not self._is_panning, None
@@ -134,21 +136,21 @@ class Dendrogram(QWidget):
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
                 drawing.paint(painter, get_theme(self._dock.viewer.theme), self.marked)
 
-    def _tool(self, text: str, tooltip: str, factor: float) -> QPushButton:
-        tool = button(text, tooltip, lambda: self.zoom(factor))
-        tool.setStyleSheet("padding: 1px 2px; min-width: 22px; min-height: 14px;")
-        tool.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        return tool
+    def _zoom_button(self, text: str, tooltip: str, factor: float) -> QPushButton:
+        made = button(text, tooltip, lambda: self.zoom(factor))
+        made.setStyleSheet("padding: 1px 2px; min-width: 22px; min-height: 14px;")
+        made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        return made
 
-    def _look(self, start: int, width: int) -> None:
+    def _set_view(self, start: int, width: int) -> None:
         count = 0 if self.twigs is None else len(self.twigs)
         width = min(width, count)
         start = min(max(start, 0), count - width)
         self.view = start, start + width
         self.roots = [] if self.twigs is None else self.twigs.roots(self.view)
         self.zoom_in.setEnabled(width > _MIN_IN_VIEW)
-        for tool in (self.zoom_out, self.show_all):
-            tool.setEnabled(width < count)
+        for zoom_button in (self.zoom_out, self.show_all):
+            zoom_button.setEnabled(width < count)
         self.update()
 
     def _node_at(self, point: QPointF | None) -> Node | None:
@@ -166,17 +168,17 @@ class Dendrogram(QWidget):
         self._dock.cancel("twigs")
         if cut is None or self.twigs is None or cut.hierarchy is not self.twigs.tree:
             self.twigs = self._cut = None
-            self._look(0, 0)
-        if cut is not None and self.twigs is not None and self.twigs.fit(cut):
+            self._set_view(0, 0)
+        if cut is not None and self.twigs is not None and self.twigs.can_show(cut):
             self._cut = cut
         elif cut is not None:
             self._dock.run("twigs", partial(Twigs.below, cut, self.twigs), partial(self._take, cut))
         self.update()
 
     def _take(self, cut: Cut, twigs: Twigs) -> None:
-        """A zoomed view stays on the same part of the hierarchy."""
+        """Draw new twigs. A zoomed view stays on the same part of the hierarchy."""
         start, stop = 0, len(twigs)
         if self.twigs is not None and self.view != (0, len(self.twigs)):
             start, stop = twigs.span_of(self.twigs.leaves_of(self.view))
         self.twigs, self._cut = twigs, cut
-        self._look(start, max(stop - start, _MIN_IN_VIEW))
+        self._set_view(start, max(stop - start, _MIN_IN_VIEW))

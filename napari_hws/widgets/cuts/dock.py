@@ -18,7 +18,7 @@ from napari_hws.widgets.tools.table import Tool
 
 
 class CutsDock(Dock):
-    """Opens with a first cut on the canvas."""
+    """This dock opens with a first cut on the canvas."""
 
     title = "Cuts"
     hint = "Drag the slider for coarser or finer regions."

@@ -12,16 +12,16 @@ from napari_hws.core.hierarchies.cuts import Cut, Region
 from napari_hws.widgets.cuts.twigs import Node, Span, Twigs
 from napari_hws.widgets.layers.cut_layers import HIGHLIGHT_COLOUR, colour_of_key
 
-_STEM, _FOOT = 12, 8  # above the highest merge, and below the lowest
+_STEM, _FOOT = 12, 8  # the space above the highest merge, and below the lowest
 _REACH = 14  # how far from a branch the pointer may be
-_LEVEL_LIKE = "0.0000"  # there is always room for this, so that a pan seldom moves the axis
-_LEVEL_GAP = 9  # from the branches to the levels' labels
+_USUAL_LEVEL = "0.0000"  # a label this wide always fits, so that a pan seldom moves the axis
+_LEVEL_GAP = 9  # the space between the branches and the labels of the levels
 
 
 class TreeDrawing:
-    """Height is the number of regions, on the slider's scale, since levels span decades.
+    """A merge's height is the logarithm of its number of regions, as on the slider.
 
-    It runs from the highest merge in view to the lowest, and always takes in a horizontal cut.
+    The axis runs from the highest merge in view to the lowest, and includes any horizontal cut.
     """
 
     def __init__(
@@ -34,7 +34,7 @@ class TreeDrawing:
         self._top, self._bottom = min(counts) - 0.5, max(counts) + 0.5
         width_of = self._metrics.horizontalAdvance
         self._box = room.adjusted(width_of(_short(len(twigs)) + "0"), _STEM, 0, 0)
-        labels = [_LEVEL_LIKE, *(_short(level) for _, level in self.level_ticks())]
+        labels = [_USUAL_LEVEL, *(_short(level) for _, level in self.level_ticks())]
         self._box.adjust(0, 0, -max(map(width_of, labels)) - _LEVEL_GAP, 0)
 
     def twig_at(self, x: float) -> float:
@@ -62,14 +62,14 @@ class TreeDrawing:
         counts = [n * 10**k for k in range(10) for n in (1, 2, 5) if low <= n * 10**k <= high]
         if len(counts) < 2:
             counts = np.unique(np.geomspace(max(low, 1), max(high, 1), 3).astype(int)).tolist()
-        return self._spread([(self._y(count + 0.5), count) for count in counts])
+        return self._without_overlaps([(self._y(count + 0.5), count) for count in counts])
 
     def level_ticks(self) -> list[tuple[float, float]]:
         """Heights, each with the level of the cut or of the merges there."""
         merges = {(self._y(node.count), node.level) for node in _walk(self._roots) if node.children}
         cut = self._cut
         own = [] if cut.level is None else [(self._y(cut.n_regions + 0.5), cut.level)]
-        return self._spread(own + sorted(merges))
+        return self._without_overlaps(own + sorted(merges))
 
     def paint(self, painter: QPainter, theme: Any, marked: Region | None) -> None:
         text = QColor(theme.text.as_hex())
@@ -138,8 +138,8 @@ class TreeDrawing:
             yield node, top
             yield from self._branches(node.children, self._y(node.count))
 
-    def _spread(self, ticks: list[tuple[float, Any]]) -> list[tuple[float, Any]]:
-        """The ticks whose labels stay clear of those before them."""
+    def _without_overlaps(self, ticks: list[tuple[float, Any]]) -> list[tuple[float, Any]]:
+        """The ticks whose labels do not overlap the label of an earlier tick."""
         kept: list[tuple[float, Any]] = []
         for tick in ticks:
             if all(abs(tick[0] - y) >= 1.4 * self._metrics.height() for y, _ in kept):
@@ -151,7 +151,7 @@ class TreeDrawing:
         return self._box.left() + self._box.width() * (twigs - start) / (stop - start)
 
     def _y(self, count: float) -> float:
-        """Twigs reach a little further, so that the lowest merges stand clear of the foot."""
+        """The height of a merge. Twigs end a little lower, so that the lowest merges show."""
         if count == math.inf:
             return self._box.bottom()
         share = math.log(count / self._top) / math.log(self._bottom / self._top)

@@ -15,7 +15,7 @@ _LABEL_FILES = "TIFF (*.tif *.tiff);;PNG (*.png);;OME-Zarr (*.zarr)"
 
 
 class CutExport(QWidget):
-    """Both ways number the regions from 1, in a type that holds every number."""
+    """Both exports number the regions from 1, in a type that holds every number."""
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()

@@ -78,7 +78,7 @@ class CutSlider(QWidget):
         self._refresh()
         cut = self._workspace.cut
         if cut is not None:
-            self._workspace.status.say(_why_not(wanted, cut))
+            self._workspace.status.say(_why_count_differs(wanted, cut))
 
     def _take_level(self) -> None:
         if not self.level.isModified():
@@ -110,7 +110,7 @@ class CutSlider(QWidget):
         self.level.setCursorPosition(0)
 
 
-def _why_not(wanted: int, cut: Cut) -> str:
+def _why_count_differs(wanted: int, cut: Cut) -> str:
     """Why a cut has another number of regions than was asked for, if it has."""
     if wanted > cut.hierarchy.n_leaves:
         return f"The finest cut has {cut.n_regions:,} regions."

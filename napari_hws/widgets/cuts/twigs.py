@@ -11,10 +11,10 @@ from napari_hws.core.hierarchies.cut_views import colour_keys
 from napari_hws.core.hierarchies.cuts import Cut, Region, level_for_at_least
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 
-#: The dendrogram goes down to at least this many regions, and draws at most the second number.
+#: The dendrogram has at least MIN_TWIGS twigs, and draws at most MAX_DRAWN of them apart.
 MIN_TWIGS, MAX_DRAWN = 32, 60
 
-#: Twigs side by side: the first, and the one after the last.
+#: A range of twigs: the index of the first, and the index after the last.
 Span = tuple[int, int]
 
 
@@ -56,7 +56,7 @@ class Twigs:
 
     @classmethod
     def below(cls, cut: Cut, before: "Twigs | None" = None) -> Self:
-        """The twigs of a cut. It is slow; `before`, of the same hierarchy, lends its colours."""
+        """Find the twigs of a cut, slowly. Colours are reused from `before`, of the same tree."""
         tree, level = cut.hierarchy, twig_level(cut)
         apart = tree.join_levels > level
         deeper = (cut.table[1:] != cut.table[:-1]) & ~apart[:-1]
@@ -68,13 +68,13 @@ class Twigs:
     def __len__(self) -> int:
         return len(self.ends) - 1
 
-    def fit(self, cut: Cut) -> bool:
+    def can_show(self, cut: Cut) -> bool:
         """Whether these twigs can be drawn for another cut too. It may say no to save time."""
         is_plain = cut.hierarchy is self.tree and cut.level is not None
         return is_plain and self.level == twig_level(cut)
 
     def span_of(self, region: Region) -> Span:
-        """The twigs that a region, or any range of leaves, has a part in."""
+        """The twigs that overlap a region, or any other range of leaves."""
         start, stop = np.searchsorted(self.ends, region)
         return int(start) - 1, int(stop)
 
@@ -92,16 +92,19 @@ class Twigs:
         )
 
     def roots(self, view: Span) -> list[Node]:
-        """The tree of each island in view. If twigs crowd, the highest merge of each few stays."""
+        """The tree of each island in view. Twigs that crowd together are drawn as bundles."""
         inner = self.join_levels[view[0] + 1 : view[1]]
         step = math.ceil((view[1] - view[0]) / MAX_DRAWN)
-        starts = [0, *range(-(view[0] + 1) % step or step, len(inner), step)]  # a pan keeps them
+        starts = [
+            0,
+            *range(-(view[0] + 1) % step or step, len(inner), step),
+        ]  # the same after a pan
         bins = pairwise([*starts, len(inner)]) if len(inner) else ()
         ends = [view[0], *(view[0] + 1 + a + int(inner[a:b].argmax()) for a, b in bins), view[1]]
         levels = self.join_levels[ends].tolist()
 
-        def parts(start: int, stop: int, at: float) -> list[Node]:
-            gaps = [start, *(gap for gap in range(start + 1, stop) if levels[gap] == at), stop]
+        def parts(start: int, stop: int, level: float) -> list[Node]:
+            gaps = [start, *(gap for gap in range(start + 1, stop) if levels[gap] == level), stop]
             return [node(*pair) for pair in pairwise(gaps)]
 
         def node(start: int, stop: int) -> Node:

@@ -18,7 +18,7 @@ _LARGEST_TEXTURE = 2048
 
 @dataclass(frozen=True, eq=False)
 class Backdrop:
-    """Bytes to show: grey, which takes `colormap` and `gamma`, or with a last axis of RGB."""
+    """The picture as bytes. Grey pixels go through `colormap`, and RGB ones have a last axis."""
 
     pixels: np.ndarray
     is_rgb: bool
@@ -33,7 +33,7 @@ class Backdrop:
         return [*levels, levels[-1][::2, ::2]] if len(levels) > 1 else self.pixels
 
     def colours(self, pixels: np.ndarray) -> np.ndarray:
-        """Some of the pixels as red, green and blue from 0 to 1."""
+        """Convert some of the backdrop's pixels to red, green and blue from 0 to 1."""
         greys = np.linspace(0, 1, 256) ** self.gamma
         return (greys if self.is_rgb else self.colormap.map(greys)[:, :3])[pixels]
 

@@ -1,5 +1,7 @@
 """A layer of contours that lie between the pixels."""
 
+from typing import Any
+
 import numpy as np
 from napari.layers import Image
 from napari.utils.colormaps import Colormap
@@ -13,10 +15,11 @@ _NO_GREYS = np.zeros(1, np.uint8)
 
 
 class ContourLayer:
-    """Greys on black, or cased lines of a `colour`, which only the 2D view can show."""
+    """Grey lines on black, or lines of a `colour` in a dark casing, which need the 2D view."""
 
-    def __init__(self, place: Placement, axes: tuple[int, ...], colour: Colour | None) -> None:
-        self.colour = colour
+    def __init__(self, place: Placement, dims: Any, colour: Colour | None) -> None:
+        self.colour, self._dims = colour, dims
+        axes = tuple(sorted(place.seen_axes(dims)))
         self._ink, self._drawn = Ink(None, _NO_GREYS, colour), (place, axes)
         levels, placement = pyramid(self._ink, place, axes)
         self.layer = Image(
@@ -31,9 +34,10 @@ class ContourLayer:
         placement.own(self.layer)
 
     def show(
-        self, place: Placement, axes: tuple[int, ...], steps: np.ndarray | None, greys: np.ndarray
+        self, place: Placement, steps: np.ndarray | None = None, greys: np.ndarray = _NO_GREYS
     ) -> None:
-        """Draw steps, or nothing, across the axes of the picture that are seen."""
+        """Draw the contours that cross the displayed axes. Without `steps`, draw nothing."""
+        axes = tuple(sorted(place.seen_axes(self._dims)))
         if steps is not self._ink.steps or (place, axes) != self._drawn:
             self._ink, self._drawn = Ink(steps, greys, self.colour), (place, axes)
             self.layer.data, placement = pyramid(self._ink, place, axes)
@@ -41,9 +45,6 @@ class ContourLayer:
         elif not np.array_equal(greys, self._ink.greys):
             self._ink.greys = greys
             self.layer.refresh(extent=False)
-
-    def clear(self, place: Placement, axes: tuple[int, ...]) -> None:
-        self.show(place, axes, None, _NO_GREYS)
 
     def set_see_through(self, see_through: bool) -> None:
         if self.colour is None and see_through != (self.layer.colormap.name == _OVER_IMAGE.name):

@@ -32,7 +32,7 @@ _MAX_COLUMNS = 12
 
 
 class FigureDialog(QDialog):
-    """A subclass gives the `panels`, and may add rows to `fields` that call `preview_soon`."""
+    """A subclass supplies `panels`. Rows that it adds to `fields` should call `preview_soon`."""
 
     file_name = "figure"
 
@@ -90,7 +90,7 @@ class FigureDialog(QDialog):
         return FigureStyle(self.ink.currentData(), zoomed, self.letters.isChecked(), columns)
 
     def panels(self, plane: Plane) -> Iterable[FigurePanel]:
-        """Note what to show now. A worker goes through the result, so it may be lazy and slow."""
+        """The panels to draw. A worker iterates over them, so they may be computed lazily."""
         raise NotImplementedError
 
     def export_to(self, path: Path) -> None:
@@ -99,7 +99,7 @@ class FigureDialog(QDialog):
             raise InputError(f"The name of a figure must end in .png, .pdf or .svg: {path.name}.")
         for raster in self._workspace.work.source.rasters:
             raster.protect(path)
-        draw, status = self._job(kind), self._workspace.status
+        draw, status = self._drawing_job(kind), self._workspace.status
 
         def write() -> None:
             content = draw()
@@ -114,7 +114,7 @@ class FigureDialog(QDialog):
     def preview_soon(self, *_arguments: Any) -> None:
         self._dock.cancel(_PREVIEW)
         try:
-            draw = self._job("png")
+            draw = self._drawing_job("png")
         except InputError as error:
             self._picture = None
             self.preview.setText(str(error))
@@ -133,7 +133,7 @@ class FigureDialog(QDialog):
         if self._picture is not None:
             self._show(self._picture)
 
-    def _job(self, kind: str) -> Callable[[], bytes]:
+    def _drawing_job(self, kind: str) -> Callable[[], bytes]:
         if self._workspace.picture is None:
             raise InputError("Export the figure once the image is read.")
         style, backdrop = self.figure_style, backdrop_job(self._workspace)

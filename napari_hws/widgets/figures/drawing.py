@@ -1,7 +1,7 @@
 """Contours drawn as lines between pixels, at any size.
 
-A drawing divides the picture into texels. A contour lights the texel on either side of the
-texel border nearest to it, and where several meet the strongest wins.
+A drawing divides the picture into texels, which are its own pixels. A contour lights the texel
+on either side of the texel border nearest to it, and where several meet the strongest wins.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ OBJECT_OPACITY = 0.35
 
 Colour = tuple[float, float, float]
 
-_CASING = 0.85  # its opacity beside the strongest line
+_CASING = 0.85  # the opacity of the dark casing beside the strongest line
 
 
 def draw(steps: np.ndarray, size: Sequence[int], axes: Sequence[int], window: Box) -> np.ndarray:
@@ -31,7 +31,9 @@ def draw(steps: np.ndarray, size: Sequence[int], axes: Sequence[int], window: Bo
     for across in axes if drawing.size else ():
         box, reaches = list(window), {}
         for axis in axes:
-            low, high = _reach(steps.shape[1 + axis], size[axis], window[axis], axis == across)
+            low, high = _edges_lighting(
+                steps.shape[1 + axis], size[axis], window[axis], axis == across
+            )
             box[axis], reaches[axis] = slice(low[0], high[-1]), (low - low[0], high - low[0])
         lit = steps[across][tuple(box)]
         if lit.size:
@@ -41,7 +43,9 @@ def draw(steps: np.ndarray, size: Sequence[int], axes: Sequence[int], window: Bo
     return drawing
 
 
-def _reach(pixels: int, texels: int, window: slice, across: bool) -> tuple[np.ndarray, np.ndarray]:
+def _edges_lighting(
+    pixels: int, texels: int, window: slice, across: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """For each texel in the window, the start and stop of the edges that light it.
 
     Across the contour, edge i lies on border i + 1. Along it, it runs from border i to i + 1.
@@ -72,13 +76,13 @@ def steps_between(labels: np.ndarray) -> np.ndarray:
 
 
 def cased(greys: np.ndarray, axes: Sequence[int], colour: Colour = LINE_COLOUR) -> np.ndarray:
-    """Lines as RGBA bytes: bright within a dark casing, so that they show on any colour."""
+    """Bright lines with a dark edge, the casing, as RGBA bytes. They show on any colour."""
     beside = maximum_filter(greys, 3, axes=tuple(axes)) if greys.size else greys
-    return _inks(colour)[greys, beside]
+    return _colour_table(colour)[greys, beside]
 
 
 @cache
-def _inks(colour: Colour) -> np.ndarray:
+def _colour_table(colour: Colour) -> np.ndarray:
     """The colour for each strength of a texel's own line, and of the strongest line beside it."""
     line, casing = np.indices((256, 256)) / 255
     cover = line + _CASING * casing * (1 - line)

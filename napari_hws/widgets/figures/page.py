@@ -36,9 +36,9 @@ class FigureStyle:
 
 
 class FigurePanel(NamedTuple):
-    """The picture, or else contours: steps as `draw` takes them, with the grey of each.
+    """A panel shows the picture, or else `lines`: the steps for `draw`, and the grey of each.
 
-    `labels` are strokes or objects on top, already picked for the plane.
+    `labels` are strokes or objects to draw on top. They have been through `Plane.pick`.
     """
 
     title: str
@@ -56,7 +56,7 @@ def render(
     drawn = [(panel.title, _colours(panel, plane, picture, style.ink)) for panel in panels]
     height, width = picture.shape[:2]
     across = max(width, SIDE * 2 // 3) + _GAP
-    letters = [f"({letter}) " * style.letters for letter in ascii_lowercase]
+    letters = [f"({letter}) " if style.letters else "" for letter in ascii_lowercase]
     titles = [_wrapped(letters[i] + title, across - _GAP) for i, (title, _) in enumerate(drawn)]
     down = height + _UNDER + _LINE * max(map(len, titles))
     columns = min(style.columns or best_shape(len(drawn), _PAGE, (down, across))[1], len(drawn))

@@ -15,14 +15,14 @@ from napari_hws.core.grid import Box
 from napari_hws.widgets.compat.placement import Placement
 from napari_hws.widgets.figures.drawing import Colour, cased, draw
 
-_FINEST = 32  # texels across a pixel
-_COARSEST = 32  # texels across the picture
+_FINEST = 32  # the texels across one pixel at the finest level
+_COARSEST = 32  # the most texels across the picture at the coarsest level
 _VOLUME = 256  # the most texels across a volume in napari's 3D view
 
 
 @dataclass(eq=False)
 class Ink:
-    """What a pyramid shows: steps as `draw` takes them, if there are any yet, and the grey of each.
+    """What a pyramid shows: the steps for `draw`, or None for no contours, and the grey of each.
 
     Lines of a `colour` are cased, and have a last axis of RGBA.
     """
@@ -67,7 +67,7 @@ class Level:
         return np.array(self[()], dtype)
 
     def _drawing(self, window: Box) -> np.ndarray:
-        """The latest one is kept, so that other greys cost one look-up."""
+        """The steps within a window. The latest are kept, so that new greys need no drawing."""
         if self._ink.steps is None:
             return np.zeros([part.stop - part.start for part in window], np.uint8)
         if self._latest is None or self._latest[0] != window:

@@ -17,7 +17,7 @@ from napari_hws.widgets.paint.method_form import MethodForm
 from napari_hws.widgets.paint.notice import NoticeBox
 from napari_hws.widgets.paint.objects_panel import ObjectsPanel
 from napari_hws.widgets.paint.source_form import SourceForm
-from napari_hws.widgets.paint.truth_panel import TruthPanel
+from napari_hws.widgets.paint.truth_markers import TruthMarkers
 from napari_hws.widgets.tools.table import Tool
 
 _TAB_STYLE = (
@@ -44,7 +44,7 @@ class PaintDock(Dock):
         self.export = ExportPage(self)
         self.hierarchy = HierarchyForm(self)
         self.source = SourceForm(self)
-        self.truth = TruthPanel(self)
+        self.truth = TruthMarkers(self)
 
         settings = _page(self.source.section, self.hierarchy.section, self.truth.section)
         self.source.section.set_open(True)

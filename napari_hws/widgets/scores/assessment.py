@@ -45,7 +45,7 @@ _BEST_BOUNDARIES = {
 
 
 class PlotKind(NamedTuple):
-    """A plot with a solid line for each hierarchy, and a dashed one if that has a name."""
+    """A kind of plot. `solid` and `dashed` name a hierarchy's two lines; `dashed` may be empty."""
 
     title: str
     summary: str
@@ -53,7 +53,7 @@ class PlotKind(NamedTuple):
     y_title: str
     solid: str
     dashed: str
-    measure: str  # the one that a cut is chosen by
+    measure: str  # the measure by which the best cut is chosen
     assessment: type["Assessment"]
     columns: Mapping[str, Column] = _AREAS
 
@@ -67,7 +67,7 @@ class PlotKind(NamedTuple):
 
 
 class ScoredCut(NamedTuple):
-    """A cut with its own score against all annotators, and its point of the curve if it is one."""
+    """A cut and its score against all annotators. `point` is its index, if it is on the curve."""
 
     cut: Cut
     score: float
@@ -109,7 +109,7 @@ class Assessment(ABC):
 
 
 class FragmentationAssessment(Assessment):
-    """The curves average each annotator's own best cuts. A shown cut is the best for all."""
+    """The curves average the annotators' own best cuts, but a shown cut is one cut for them all."""
 
     def _assess(self) -> None:
         curves = self._curves = fragmentation(self.tree, self.truth, self.kind.measure)

@@ -32,8 +32,8 @@ _OBJECT_ROWS = OBJECT_MEASURES | {f"instance_{k}": row for k, row in INSTANCE_ME
 class ScoreTable(QWidget):
     """A heading over measures and their values, or over a hint while there is nothing to score.
 
-    A `task` gives what is scored and a function for a worker, which returns the scores,
-    or yields ever more of them.
+    `task()` gives the name of what is scored, and a function for a worker. That function returns
+    the scores, or yields them several times as more become known.
     """
 
     def __init__(
@@ -47,8 +47,7 @@ class ScoreTable(QWidget):
         super().__init__()
         self._dock, self._task, self.title = dock, task, title
         self.values: Scores = {}
-        self.subject = ""
-        self._hint, self._is_stale = hint, False
+        self._is_stale = False
         self.heading, self.note = plain_label(title), plain_label(hint)
         self.heading.setStyleSheet("font-weight: bold;")
         self.rows = {name: (QLabel(text), QLabel()) for name, (text, _) in measures.items()}
@@ -64,10 +63,10 @@ class ScoreTable(QWidget):
                 grid.addWidget(label, row, column)
         self._show("", {})
 
-    def update_scores(self, *, patient: bool = False) -> None:
-        """Score again. With `patient` a running job ends first, so a long stroke gets scores."""
+    def update_scores(self, *, finish_first: bool = False) -> None:
+        """Score again. With `finish_first`, a running job goes on, so a long drag gets scores."""
         task = self._task()
-        self._is_stale = patient and self._dock.is_running(self.title)
+        self._is_stale = finish_first and self._dock.is_running(self.title)
         if task is not None and self._is_stale:
             return
         self._dock.cancel(self.title)
@@ -88,7 +87,7 @@ class ScoreTable(QWidget):
             self.update_scores()
 
     def _show(self, subject: str, values: Scores) -> None:
-        self.subject, self.values = subject, values
+        self.values = values
         self.heading.setText(f"{self.title}: {subject}" if subject and values else self.title)
         self.note.setVisible(not values)
         for name, (title, value) in self.rows.items():
@@ -121,7 +120,7 @@ class CurrentScores(QWidget):
 
         events = self._workspace.events
         for edit in (events.result_changed, events.objects_changed):
-            dock.listen(edit, lambda _at, _box: self.object.update_scores(patient=True))
+            dock.listen(edit, lambda _at, _box: self.object.update_scores(finish_first=True))
         for signal in (truth.changed, events.source_changed):
             dock.listen(signal, self.object.update_scores)
         for signal in (truth.changed, self._workspace.events.cut_changed):
@@ -168,7 +167,7 @@ class CurrentScores(QWidget):
 
 
 def _object_scores(result: np.ndarray, kept: np.ndarray, truth: GroundTruth) -> Scores:
-    """The kept objects with the painted ones. A truth with many is scored by instance too."""
+    """Score kept and painted objects together, and by instance if the truth has several."""
     found = np.where(kept > 0, kept, result)  # a copy: the brush goes on writing to the result
     if not found.any():
         return {}
@@ -179,7 +178,7 @@ def _object_scores(result: np.ndarray, kept: np.ndarray, truth: GroundTruth) -> 
 
 
 def _cut_scores(cut: Cut, truth: GroundTruth) -> Iterator[Scores]:
-    """The region measures, and then the boundary measure too, which takes far longer."""
+    """Yield the region measures first, and then all, since the boundary measure is far slower."""
     labels, mask = cut.labels(), cut.hierarchy.mask
     slow = [name for name, measure in MEASURES.items() if measure.only_2d]
     found = scores(labels, truth, [name for name in MEASURES if name not in slow], mask=mask)

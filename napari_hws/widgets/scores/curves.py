@@ -18,9 +18,9 @@ from napari_hws.widgets.controls.buttons import button, menu_button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, ask_to_save, column, plain_label, row
 from napari_hws.widgets.scores.assessment import PLOTS, Assessment, PlotKind, ScoredCut
-from napari_hws.widgets.scores.cut_panel import CutPanelDialog
+from napari_hws.widgets.scores.cut_figure import CutFigureDialog
 from napari_hws.widgets.scores.plot_window import PlotWindow
-from napari_hws.widgets.scores.plots import Axes, Curve, Plot
+from napari_hws.widgets.scores.plots import Axes, Curve, Plot, save_plot
 from napari_hws.widgets.scores.ranking import Ranking, RankingRow
 from napari_hws.widgets.workspace.entries import Blueprint, BlueprintBuilder, Entry, Key
 
@@ -31,7 +31,7 @@ class CurvesTab(QWidget):
     def __init__(self, dock: Dock) -> None:
         super().__init__()
         self._dock, self._workspace, self._truth = dock, dock.workspace, dock.workspace.truth
-        self._is_wanted = self._is_put_off = False
+        self._is_wanted = self._is_postponed = False
         self._hierarchies = dock.workspace.hierarchies
         self._done: dict[Blueprint, Assessment] = {}
         self._users_ticks: dict[Key, bool] = {}
@@ -67,7 +67,7 @@ class CurvesTab(QWidget):
         self.ranking.itemChanged.connect(dock.guarded(self._on_tick))
         self.plot.picked.connect(self._on_pick)
         dock.listen(dock.viewer.events.theme, lambda event: self.plot.set_theme(event.value))
-        dock.listen(self._workspace.jobs.changed, self._offer_to_go_on)
+        dock.listen(self._workspace.jobs.changed, self._offer_to_continue)
         hierarchy_ready = self._workspace.events.hierarchy_ready
         for signal in (self._truth.changed, self._hierarchies.changed, hierarchy_ready):
             dock.listen(signal, self._update)
@@ -107,8 +107,8 @@ class CurvesTab(QWidget):
         self._workspace.status.say(f"Saved the table as {path.name}.")
 
     def paintEvent(self, _event: Any) -> None:
-        if self._is_put_off:
-            self._is_put_off = False
+        if self._is_postponed:
+            self._is_postponed = False
             self._workspace.jobs.later(self._update)
 
     def _update(self) -> None:
@@ -132,8 +132,8 @@ class CurvesTab(QWidget):
         # The working hierarchy is built first, since the other docks wait for it.
         is_wanted = self._is_wanted or self.large is not None
         is_due = is_wanted and bool(self._missing()) and self._workspace.hierarchy is not None
-        self._is_put_off = is_due and self._dock.can_wait
-        if is_due and truth is not None and not self._is_put_off:
+        self._is_postponed = is_due and self._dock.can_wait
+        if is_due and truth is not None and not self._is_postponed:
             assess = partial(_assess, hierarchies.builder(), self._missing(), truth, kind)
             self._dock.run("curves", assess, self._take, "Scoring")
         self._show()
@@ -162,8 +162,8 @@ class CurvesTab(QWidget):
     def _show(self) -> None:
         kind, done, ticked = PLOTS[self.kind.value], self.assessments, self._ticked()
         rows, curves = [], []
-        # There are few colours, so those that are seldom ticked get the last ones.
-        entries = dict.fromkeys([*self._hierarchies.featured, *self._hierarchies.entries])
+        # There are few colours, so the entries that start unticked get the last ones.
+        entries = sorted(self._hierarchies.entries, key=lambda entry: not entry.is_featured)
         for entry, colour in zip(entries, cycle(COLOURS), strict=False):
             key, one, is_ticked = entry.key, done.get(entry.key), entry in ticked
             rows.append(RankingRow(key, entry.title, colour, is_ticked, one.scores if one else ()))
@@ -185,9 +185,9 @@ class CurvesTab(QWidget):
         self.export.setEnabled(bool(done))
         self.best.setEnabled(bool(curves))
         self.best.setVisible(not kind.is_error)  # there, more regions are always better
-        self._offer_to_go_on()
+        self._offer_to_continue()
 
-    def _offer_to_go_on(self) -> None:
+    def _offer_to_continue(self) -> None:
         unfinished = self._truth.ready is None or bool(self._missing())
         self.go_on.setVisible(unfinished and self._workspace.jobs.shown is None)
 
@@ -258,16 +258,17 @@ class CurvesTab(QWidget):
         guarded = self._dock.guarded
         menu.addAction("Plot as PNG or SVG...", guarded(self._ask_plot))
         menu.addAction("Table as CSV...", guarded(self._ask_table))
-        menu.addAction("Truth, merging sequence and optimal cut...", guarded(self._ask_panel))
+        menu.addAction("Truth, merging sequence and optimal cut...", guarded(self._ask_figure))
 
-    def _ask_panel(self) -> None:
+    def _ask_figure(self) -> None:
         ranked = [self.assessments[row.key] for row in self.ranking.rows if row.scores]
-        CutPanelDialog(self._dock, ranked).open()
+        CutFigureDialog(self._dock, ranked).open()
 
     def _ask_plot(self) -> None:
         if path := ask_to_save(self, "Export the plot", "curves.png", "Pictures (*.png *.svg)"):
-            self.plot.save(path)
-            self._workspace.status.say(f"Saved the plot as {path.name}.")
+            save = partial(save_plot, path, self.plot.curves, self.plot.axes)
+            say = partial(self._workspace.status.say, f"Saved the plot as {path.name}.")
+            self._workspace.jobs.run(path, save, lambda _: say(), "Saving the plot", lasting=True)
 
     def _ask_table(self) -> None:
         if path := ask_to_save(self, "Export the table", "ranks.csv", "CSV (*.csv)"):

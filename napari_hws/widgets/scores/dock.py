@@ -36,7 +36,7 @@ class ScoresDock(Dock):
         self.body.addWidget(self.tabs, 1)
         self.body.addStretch()
 
-        self._is_new = True
+        self._awaits_first_truth = True
         self.listen(self.truth.changed, self._refresh)
         self._refresh()
         self.workspace.cut_layers.show_for(id(self))
@@ -58,9 +58,9 @@ class ScoresDock(Dock):
         self.curves.set_wanted(self.tabs.currentWidget() is self.curves)
 
     def _refresh(self) -> None:
-        """A first ground truth opens on the curves, unless there is an object to score."""
-        if self._is_new and self.truth.ready is not None:
-            self._is_new = False
+        """With the first ground truth, go to the curves, unless there is an object to score."""
+        if self._awaits_first_truth and self.truth.ready is not None:
+            self._awaits_first_truth = False
             if self.isVisible() and not (self.work.results.painted or self.work.kept):
                 self.tabs.setCurrentWidget(self.curves)
         self.tabs.setVisible(not self.form.hint.text())

@@ -15,17 +15,17 @@ from napari_hws.widgets.figures.contour_layer import ContourLayer
 from napari_hws.widgets.figures.drawing import steps_between
 
 _COLOUR = (0.2, 0.75, 1.0)
-_DIMMEST = 0.4  # an outline that one annotator of many drew
+_DIMMEST = 0.4  # the brightness of an outline that only one annotator of many drew
 
 
 class TruthOutlines(QCheckBox):
-    """While it is ticked and its dock is in front, a layer named `truth` shows them."""
+    """While this box is ticked and its dock is in front, the layer `truth` shows the outlines."""
 
     def __init__(self, dock: Dock) -> None:
         super().__init__("Outlines")
         self._dock, self._workspace = dock, dock.workspace
         self._contours: ContourLayer | None = None
-        self._votes: np.ndarray | None = None  # for each edge, the annotators who drew it
+        self._votes: np.ndarray | None = None  # for each edge, how many annotators drew it
         self._is_in_front = True
         self.setToolTip(
             "Draw the true outlines in blue. The more annotators drew one, the brighter it is."
@@ -72,9 +72,8 @@ class TruthOutlines(QCheckBox):
 
     def _show(self, votes: np.ndarray, n_annotators: int) -> None:
         viewer, place = self._dock.viewer, self._workspace.placement
-        axes = tuple(sorted(place.seen_axes(viewer.dims)))
         if self._contours is None or self._contours.layer not in viewer.layers:
-            self._contours = ContourLayer(place, axes, _COLOUR)
+            self._contours = ContourLayer(place, viewer.dims, _COLOUR)
             self._contours.layer.name = "truth"
             keep_side_panel(self._dock, has_layers=True)
             viewer.layers.append(self._contours.layer)
@@ -82,7 +81,7 @@ class TruthOutlines(QCheckBox):
         if cut is not None and layers.index(self._contours.layer) < layers.index(cut):
             layers.move(layers.index(self._contours.layer), len(layers))  # or the cut may hide it
         bright = np.linspace(1, _DIMMEST, n_annotators)[::-1]
-        self._contours.show(place, axes, votes, np.append(0, 255 * bright).astype(np.uint8))
+        self._contours.show(place, votes, np.append(0, 255 * bright).astype(np.uint8))
 
 
 def _votes(truth: GroundTruth) -> np.ndarray:

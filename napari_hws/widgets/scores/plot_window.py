@@ -7,7 +7,7 @@ _SHARE = 0.55, 0.85  # of napari's width and height
 
 
 class PlotWindow(QDialog):
-    """It stays above napari's window, on the right, and leaves the rest of that usable."""
+    """This window stays above the right part of napari's, and leaves the rest usable."""
 
     def __init__(self, dock: QWidget, title: str, content: QWidget) -> None:
         super().__init__(dock)

@@ -1,25 +1,21 @@
 """Line plots that follow napari's theme and can be saved as PNG or SVG."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from napari.utils.theme import get_theme
-from qtpy.QtCore import QBuffer, QPointF, QRectF, QSize, Qt, Signal
-from qtpy.QtGui import QColor, QImage, QImageWriter, QPainter
-from qtpy.QtSvg import QSvgGenerator
+from qtpy.QtCore import QPointF, QSize, Qt, Signal
 from qtpy.QtWidgets import QSizePolicy
 
 # isort: split
 import pyqtgraph as pg  # after qtpy, so that it takes the same binding of Qt
 
-from napari_hws.core.errors import InputError
 from napari_hws.io.atomic import atomic_write
 
 _PICK_PIXELS = 25
-_PAGE, _PNG_SCALE = QSize(560, 400), 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +31,7 @@ class Curve:
 
 
 class Axes(NamedTuple):
-    """With `equal_f` they are recall and precision, behind which run lines of equal F-measure."""
+    """With `equal_f`, the axes are recall and precision, and lines of equal F-measure show."""
 
     x_title: str = ""
     y_title: str = ""
@@ -44,14 +40,14 @@ class Axes(NamedTuple):
 
 
 class Plot(pg.PlotWidget):
-    """Rings the point nearest to the pointer, and reports a click on it. The wheel zooms."""
+    """A plot that rings the point nearest to the pointer, and reports a click on that point."""
 
     picked = Signal(object, int)  # a curve, and the index of its point
 
     def __init__(self, theme: str) -> None:
         super().__init__(enableMenu=False)
         self.curves: list[Curve] = []
-        self._axes = Axes()
+        self.axes = Axes()
         self._equal_f = pg.PlotCurveItem(*_equal_f_lines(), connect="finite", antialias=True)
         self._equal_f.setPen(pg.mkPen("#80808070"))
         self._equal_f.hide()
@@ -81,7 +77,7 @@ class Plot(pg.PlotWidget):
         theme = get_theme(name)
         self._text = theme.text.as_hex()
         self.setBackground(theme.background.as_hex())
-        for side, title in zip(("bottom", "left"), self._axes[:2], strict=True):
+        for side, title in zip(("bottom", "left"), self.axes[:2], strict=True):
             axis = self.getAxis(side)
             axis.setPen(self._text)
             axis.setTextPen(self._text)
@@ -94,11 +90,11 @@ class Plot(pg.PlotWidget):
         before, after = (
             [(c.name, c.colour, id(c.y)) for c in one] for one in (self.curves, curves)
         )
-        if (before, self._axes) == (after, axes):
+        if (before, self.axes) == (after, axes):
             return
         for line in self._lines:
             self.removeItem(line)
-        self.curves, self._axes = list(curves), axes
+        self.curves, self.axes = list(curves), axes
         self._equal_f.setVisible(axes.equal_f)
         self.showGrid(not axes.equal_f, not axes.equal_f, 0.12)
         self._lines = [
@@ -140,42 +136,8 @@ class Plot(pg.PlotWidget):
     def leaveEvent(self, _event: Any) -> None:
         self._pointed.clear()
 
-    def save(self, path: Path) -> None:
-        """Write the plot with a legend, dark on white and at a size fit for a page."""
-        writers = {".png": _as_png, ".svg": _as_svg}
-        if path.suffix.lower() not in writers:
-            raise InputError(f"Cannot write {path}: the name must end in .png or .svg.")
-        page = Plot("light")
-        page.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
-        page.resize(_PAGE)
-        page.show()
-        page.show_curves(self.curves, self._axes)
-        if path.suffix.lower() == ".png":  # these pens count the picture's own, finer pixels
-            for curve, line in zip(page.curves, page._lines, strict=True):
-                line.setPen(_pen(curve, _PNG_SCALE))
-        page.grab()  # lays it out
-        metrics = page.fontMetrics()
-        widest = max((metrics.horizontalAdvance(curve.name) for curve in self.curves), default=0)
-        size = QSize(_PAGE.width() + widest + 70, max(_PAGE.height(), 20 * len(self.curves)) + 10)
-        content = writers[path.suffix.lower()](size, page._print)
-        page.hide()
-        page.deleteLater()
-        with atomic_write(path) as file:
-            file.write(content)
-
-    def _print(self, painter: QPainter) -> None:
-        painter.fillRect(painter.viewport(), QColor("white"))
-        self.scene().render(painter, QRectF(self.rect().translated(4, 0)), QRectF(self.rect()))
-        painter.setFont(self.font())
-        for row, curve in enumerate(self.curves, start=1):
-            start = QPointF(self.width() + 12, 20 * row)
-            painter.setPen(_pen(curve, painter.device().devicePixelRatio()))
-            painter.drawLine(start, start + QPointF(32, 0))
-            painter.setPen(QColor(self._text))
-            painter.drawText(start + QPointF(40, 4), curve.name)
-
     def _plotted(self, curve: Curve) -> tuple[np.ndarray, np.ndarray]:
-        x = np.log10(curve.x) if self._axes.log_x else np.asarray(curve.x)
+        x = np.log10(curve.x) if self.axes.log_x else np.asarray(curve.x)
         return x, np.asarray(curve.y)
 
     def _nearest(self, point: QPointF) -> tuple[Curve, int] | None:
@@ -205,26 +167,25 @@ def _equal_f_lines() -> tuple[np.ndarray, np.ndarray]:
     return recall.ravel(), (f * recall / (2 * recall - f)).ravel()
 
 
-def _pen(curve: Curve, scale: float = 1) -> Any:
+def _pen(curve: Curve) -> Any:
     style = Qt.PenStyle.DashLine if curve.dashed else Qt.PenStyle.SolidLine
-    return pg.mkPen(curve.colour, width=1.6 * scale, style=style)
+    return pg.mkPen(curve.colour, width=1.6, style=style)
 
 
-def _as_png(size: QSize, paint: Callable[[QPainter], None]) -> bytes:
-    image, buffer = QImage(size * _PNG_SCALE, QImage.Format.Format_RGB32), QBuffer()
-    image.setDevicePixelRatio(_PNG_SCALE)
-    with QPainter(image) as painter:
-        paint(painter)
-    QImageWriter(buffer, b"png").write(image)
-    return bytes(buffer.data().data())
+def save_plot(path: Path, curves: Sequence[Curve], kind: Axes) -> None:
+    """Write curves with a legend, in the style of the benchmark's figures."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
 
+    from napari_hws.batch.benchmark.figures import STYLE, draw_equal_f
 
-def _as_svg(size: QSize, paint: Callable[[QPainter], None]) -> bytes:
-    drawing, buffer = QSvgGenerator(), QBuffer()
-    drawing.setOutputDevice(buffer)
-    drawing.setSize(size)
-    drawing.setViewBox(QRectF(0, 0, size.width(), size.height()))
-    drawing.setResolution(96)
-    with QPainter(drawing) as painter:
-        paint(painter)
-    return bytes(buffer.data().data())
+    with rc_context(STYLE):
+        figure = Figure((8.5, max(4, 0.22 * len(curves))), layout="constrained")
+        scale = "log" if kind.log_x else "linear"
+        axes = figure.add_subplot(xlabel=kind.x_title, ylabel=kind.y_title, xscale=scale)
+        if kind.equal_f:
+            draw_equal_f(axes)
+        lines = [axes.plot(c.x, c.y, "--" if c.dashed else "-", color=c.colour)[0] for c in curves]
+        figure.legend(lines, [curve.name for curve in curves], loc="outside right upper")
+        with atomic_write(path) as file:
+            figure.savefig(file, format=path.suffix.lower()[1:], dpi=300)

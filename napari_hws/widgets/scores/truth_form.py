@@ -3,12 +3,7 @@
 from functools import partial
 from typing import Any
 
-from qtpy.QtWidgets import (
-    QFileDialog,
-    QLabel,
-    QVBoxLayout,
-    QWidget,
-)
+from qtpy.QtWidgets import QFileDialog, QLabel, QVBoxLayout, QWidget
 
 from napari_hws.core.errors import InputError
 from napari_hws.io.datasets import UNDECIDED
@@ -91,8 +86,9 @@ class TruthForm(QWidget):
     def _refresh(self) -> None:
         truth, offered = self._truth, self._truth.offered
         names = [layer.name for layer in offered]
-        self.list.show_names(_numbers(names) or names, [one in truth.layers for one in offered])
-        self._list_label.setText("Annotators" if _numbers(names) else "Truth")
+        numbers = _annotator_numbers(names)
+        self.list.show_names(numbers or names, [one in truth.layers for one in offered])
+        self._list_label.setText("Annotators" if numbers else "Truth")
         grabcut = f"Auto: {UNDECIDED}"
         self.ignore.setPlaceholderText(grabcut if truth.is_grabcut else self._no_label)
         self._fields.setVisible(bool(offered))
@@ -108,8 +104,8 @@ class TruthForm(QWidget):
             self.open_file(path)
 
 
-def _numbers(names: list[str]) -> list[str]:
-    """The annotators' numbers, if they are all of one file. Those fit in a row."""
+def _annotator_numbers(names: list[str]) -> list[str]:
+    """If all layers are annotators of one file, their numbers, which fit in one row."""
     parts = [name.rpartition(" annotator ") for name in names]
     is_one_file = len({stem for stem, _, _ in parts}) == 1 and all(word for _, word, _ in parts)
     return [number for _, _, number in parts] if is_one_file else []

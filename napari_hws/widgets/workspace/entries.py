@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from napari_hws.core import memory
-from napari_hws.core.hierarchies.build import HIERARCHIES
+from napari_hws.core.hierarchies.build import HIERARCHIES, PAPER_HIERARCHIES
 from napari_hws.core.hierarchies.combine import combine
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.image.view import View
@@ -57,6 +57,11 @@ class Entry:
     def change(self) -> dict[str, Any]:
         """The setting that differs from the working ones, if the entry is of that kind."""
         return dict([self.key]) if self.key[0] in VARIED_SETTINGS else {}
+
+    @property
+    def is_featured(self) -> bool:
+        """Whether it is one of the paper's five hierarchies, or one that the user added."""
+        return not self.change or self.change.get("hierarchy") in PAPER_HIERARCHIES
 
     def blueprint(self, settings: Settings) -> Blueprint:
         """How to build this hierarchy while `settings` are the working ones."""

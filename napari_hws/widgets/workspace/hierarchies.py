@@ -11,7 +11,7 @@ from psygnal import Signal
 
 from napari_hws.annotation.annotation import Annotation
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchies.build import HIERARCHIES, PAPER_HIERARCHIES
+from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.core.hierarchies.combine import COMBINATIONS
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.segmentation.imported import ImportedHierarchy
@@ -74,10 +74,10 @@ class HierarchyList:
 
     @property
     def featured(self) -> list[Entry]:
-        """The entries that Compare and Scores start with: the paper's, the own and the working."""
+        """The entries that Compare and Scores start with. A `ucm2` file alone shows only itself."""
         has_pixels = self._scene.image is None or hierarchy_in(self._scene.image) is None
-        keys = [("hierarchy", name) for name in PAPER_HIERARCHIES if has_pixels]
-        return [e for e in self.entries if e.key in keys or not e.change or e == self.working]
+        entries = self.entries if has_pixels else self.own
+        return [e for e in self.entries if (e.is_featured and e in entries) or e == self.working]
 
     def find(self, key: Key) -> Entry | None:
         """The listed entry with a key, or the one for another gradient or area filter."""

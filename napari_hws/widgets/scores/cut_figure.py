@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QComboBox, QLineEdit
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.words import plural
 from napari_hws.evaluation.optimal import optimal_cuts
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.figures.dialog import FigureDialog
@@ -20,8 +21,8 @@ _MAX_ROWS = 6
 _GREYS = np.array([0, 255], np.uint8)
 
 
-class CutPanelDialog(FigureDialog):
-    """A row for each number of regions, for one hierarchy against one annotator."""
+class CutFigureDialog(FigureDialog):
+    """The figure sets one hierarchy against one annotator, in a row for each number of regions."""
 
     file_name = "cuts"
 
@@ -58,7 +59,7 @@ class CutPanelDialog(FigureDialog):
 
 
 def _panels(tree: Hierarchy, truth: np.ndarray, counts: list[int]) -> Iterator[FigurePanel]:
-    """`truth` has regions from 1, and 0 where pixels count nowhere."""
+    """Three panels for each count. In `truth`, 0 marks the pixels that count nowhere."""
     cuts = optimal_cuts(tree, truth, "hamming", max(counts), ignore=0)
     for count in counts:
         yield _panel("Ground truth", truth)
@@ -67,7 +68,6 @@ def _panels(tree: Hierarchy, truth: np.ndarray, counts: list[int]) -> Iterator[F
 
 
 def _panel(title: str, labels: np.ndarray, hamming: float | None = None) -> FigurePanel:
-    count = int(labels.max())
     error = "" if hamming is None else f", error {max(1 - hamming, 0):.3f}"
-    details = f"{count:,} region{'s' * (count != 1)}{error}"
+    details = plural(int(labels.max()), "region") + error
     return FigurePanel(f"{title}\n{details}", (steps_between(labels), _GREYS))

@@ -18,7 +18,7 @@ from napari_hws.widgets.controls.truths import ignore_box, labels_in
 from napari_hws.widgets.workspace.truth import has_grabcut_labels
 
 
-class TruthPanel:
+class TruthMarkers:
     """A folded section, shown only while the image has a Labels layer to take markers from."""
 
     def __init__(self, dock: Dock) -> None:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from psygnal import EmitLoopError, Signal
 
 from napari_hws.core.errors import InputError
+from napari_hws.core.memory import OUT_OF_MEMORY
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +19,7 @@ def describe(error: Exception) -> str:
     if isinstance(error, InputError | OSError):
         return str(error)
     if isinstance(error, MemoryError):
-        return "There is not enough memory. Crop the image, or choose a coarser level."
+        return OUT_OF_MEMORY
     logger.error("napari-hws failed", exc_info=error)
     return f"Unexpected {type(error).__name__}: {error}"
 

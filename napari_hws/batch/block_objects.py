@@ -65,7 +65,7 @@ def join(blocks: Blocks) -> list[Any]:
     on_border = (((ends[:, 0] == 0) | (ends[:, 1] == shape)) & (shape > 1)).any(axis=1)
     least = least_size(blocks.shape, blocks.spacing, diameter_of(blocks))
     sums = np.bincount(regions, areas), np.bincount(regions, n_deep)
-    is_object = blocks.job.selection.takes(*sums, on_border, least)
+    is_object = blocks.job.recipe.selection.takes(*sums, on_border, least)
     numbers = (is_object.cumsum() * is_object)[regions]
     for core, own in zip(cores, np.split(numbers, starts[1:-1]), strict=True):
         blocks.save("numbers", core, {"numbers": own})
@@ -113,7 +113,7 @@ def _cut(blocks: Blocks, core: Box) -> dict[str, Any]:
     labels = (
         np.zeros(shape_of(outer), np.int32)
         if tree is None
-        else tree.cut(level=blocks.job.selection.level)
+        else tree.cut(level=blocks.job.recipe.selection.level)
     )
     own, count = np.ascontiguousarray(labels[inner]), int(labels.max()) + 1
     blocks.array("pieces")[core] = own

@@ -14,6 +14,7 @@ from napari_hws.batch.blocks import Blocks, BlockStep
 from napari_hws.batch.jobs import Job
 from napari_hws.core import memory
 from napari_hws.core.boxes import even_sides, shape_of
+from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.threads import core_count
 from napari_hws.io.readers.images import open_image
@@ -43,7 +44,7 @@ class BlockRun:
         # The other digests of a Zarr folder change when labels are written into it.
         content = image.fingerprint.chunks or image.fingerprint.file
         modified = job.image.stat().st_mtime_ns if job.image.is_file() else None
-        asked = job.recipe, job.selection, sides
+        asked = job.recipe, sides
         key = hashlib.sha256(repr((content, modified, asked, version("napari-hws"))).encode())
         # The folder lies outside any OME-Zarr image, where it would confuse other programs.
         top = next((p for p in job.output.parents[::-1] if p.suffix == ".zarr"), job.output)
@@ -76,14 +77,15 @@ class BlockRun:
             if other != self.folder:
                 shutil.rmtree(other)
         for title, steps_of in STAGES.items():
-            yield from _due(title, [one for at in self._blocks.values() for one in steps_of(at)])
+            steps = [step for blocks in self._blocks.values() for step in steps_of(blocks)]
+            yield from self._stage(title, steps)
         self._measuring = []
         for blocks in self._blocks.values():
             boxes = block_objects.join(blocks)
             self._highest = max(self._highest, sum(map(len, boxes)))
             if self._job.with_table:
                 self._measuring += block_objects.measuring(blocks, boxes)
-        yield from _due("Table", self._measuring)
+        yield from self._stage("Table", self._measuring)
 
     def write_labels(self) -> None:
         """Write the objects, after the last stage. Each time point's are numbered from 1."""
@@ -107,12 +109,17 @@ class BlockRun:
     def finish(self) -> None:
         shutil.rmtree(self.folder)
 
+    def _stage(self, title: str, steps: list[BlockStep]) -> Iterator[tuple[str, list[BlockStep]]]:
+        """Yield the steps that are left. Each opens the image anew, so it is checked after them."""
+        if left := [step for step in steps if not step.file.exists()]:
+            yield title, left
+            try:
+                self._source.check_unchanged()
+            except InputError:
+                self.finish()  # some steps may have read the other image
+                raise
+
 
 def workers_that_fit(wanted: int | None) -> int:
     """As many as are wanted, or one for each core, as far as the free memory allows."""
     return min(wanted or core_count(), max(1, memory.free_memory() // WORKER_BYTES))
-
-
-def _due(title: str, steps: list[BlockStep]) -> Iterator[tuple[str, list[BlockStep]]]:
-    if due := [step for step in steps if not step.file.exists()]:
-        yield title, due

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -32,7 +32,7 @@ from napari_hws.io.writers.labels import (
 from napari_hws.objects.measuring import measure
 from napari_hws.objects.patches import KeptObject
 from napari_hws.segmentation.api import segment_picture
-from napari_hws.segmentation.detection import Detection, Selection
+from napari_hws.segmentation.detection import Detection
 from napari_hws.segmentation.recipe import Recipe
 from napari_hws.segmentation.stages import Stages
 
@@ -56,7 +56,6 @@ class Job:
     markers: Path | None = None
     mask: Path | None = None
     series: int | None = None
-    selection: Selection = field(default_factory=Selection)
     as_seeds: bool = False  # whether every label of the markers is an object
     output_exists: bool = False  # if so, the labels are compared with it, and not written
     with_table: bool = False  # whether the objects are measured
@@ -140,7 +139,7 @@ class Job:
         if markers is not None:
             return segment_picture(picture, markers, recipe.settings)
         if self.product == "detect":
-            return Detection(picture, recipe.settings.diameter).labels(self.selection)
+            return Detection(picture, recipe.settings.diameter).labels(recipe.selection)
         tree = Stages(picture).hierarchy(recipe.settings)
         if self.product == "saliency":
             return tree.saliency().to_image()

@@ -17,6 +17,7 @@ from time import monotonic, sleep
 from typing import Any, Generic, Self, TypeVar
 
 from napari_hws.core.errors import InputError
+from napari_hws.core.memory import OUT_OF_MEMORY
 from napari_hws.core.progress import Cancelled
 from napari_hws.core.threads import core_count, using_threads
 
@@ -130,6 +131,8 @@ def _attempt_with(threads: int, task: Callable[[Item], Value], item: Item) -> _A
 
 
 def _describe(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return OUT_OF_MEMORY
     text = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     return " ".join(text.splitlines())
 

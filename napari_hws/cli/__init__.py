@@ -11,6 +11,7 @@ import typer
 from napari_hws.cli import cut, detect, evaluate, export, report, saliency, segment, window
 from napari_hws.cli.progress import complain
 from napari_hws.core.errors import InputError
+from napari_hws.core.memory import OUT_OF_MEMORY
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "open": window.window,
@@ -43,8 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be in any script
     try:
         app(_with_command(words), prog_name="napari-hws")
-    except (InputError, OSError) as error:
-        complain(str(error))
+    except (InputError, OSError, MemoryError) as error:
+        complain(OUT_OF_MEMORY if isinstance(error, MemoryError) else str(error))
         sys.exit(1)
 
 

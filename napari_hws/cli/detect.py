@@ -12,13 +12,12 @@ from napari_hws.batch.blocks import BlockStep
 from napari_hws.batch.jobs import Job
 from napari_hws.batch.planning import with_absolute_paths
 from napari_hws.batch.tasks import Workers
-from napari_hws.cli.options import Options, with_options
+from napari_hws.cli.options import Options, with_options, without_none
 from napari_hws.cli.progress import complain, with_progress
 from napari_hws.core.errors import InputError
 from napari_hws.io.listing import labels_among
 from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.io.writers.tables import write_csv
-from napari_hws.segmentation.detection import Selection
 
 _UNUSED_OPTIONS = ("gradient", "sed_model", "sigma", "connectivity", "hierarchy", "min_area")
 _FIRST_COLUMNS = ("image", "number")
@@ -27,14 +26,21 @@ _FIRST_COLUMNS = ("image", "number")
 def _detect(
     options: Options,
     splitting: Annotated[
-        float, typer.Option(help="From 0, which merges touching objects, to 1, which splits them.")
-    ] = Selection.splitting,
+        float | None,
+        typer.Option(
+            help="From 0, which merges touching objects, to 1, which splits them. Default: 0.5."
+        ),
+    ] = None,
     min_size: Annotated[
         int | None, typer.Option(help="Leave out objects of fewer pixels. Default: only specks.")
     ] = None,
     keep_border: Annotated[
-        bool, typer.Option(help="Keep the objects that touch the image's border.")
-    ] = True,
+        bool | None,
+        typer.Option(
+            "--keep-border/--no-keep-border",
+            help="Keep the objects that touch the image's border. Default: keep them.",
+        ),
+    ] = None,
     table: Annotated[
         Path | None, typer.Option(help="Also measure the objects of all images, in one .csv file.")
     ] = None,
@@ -42,9 +48,11 @@ def _detect(
     """Find all cells, nuclei or particles in each image, and write their labels."""
     if table is not None and table.suffix.lower() != ".csv":
         raise InputError(f"Cannot write {table}: the name must end in .csv.")
-    jobs = _without_labels(options.plan("detect", options.recipe()), options)
-    selection = Selection(splitting, min_size, keep_border)
-    jobs = [replace(job, selection=selection, with_table=table is not None) for job in jobs]
+    recipe = options.recipe()
+    given = without_none({"splitting": splitting, "min_size": min_size, "keep_border": keep_border})
+    recipe = replace(recipe, selection=replace(recipe.selection, **given))
+    jobs = _without_labels(options.plan("detect", recipe), options)
+    jobs = [replace(job, with_table=table is not None) for job in jobs]
     if table is not None and not options.overwrite:
         if os.path.exists(table):  # noqa: PTH110
             raise InputError(

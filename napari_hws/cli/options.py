@@ -94,8 +94,8 @@ class Options:
         }
         return replace(
             recipe,
-            settings=replace(recipe.settings, **_without_none(settings)),
-            view={**recipe.view, **_without_none(view)},
+            settings=replace(recipe.settings, **without_none(settings)),
+            view={**recipe.view, **without_none(view)},
             spacing=_parse("--spacing", self.spacing, float) or recipe.spacing,
             unit=self.unit or recipe.unit,
         )
@@ -152,5 +152,5 @@ def _parse(
         raise InputError(f"{option} cannot take that value ({error}). See --help.") from error
 
 
-def _without_none(values: dict[str, Any]) -> dict[str, Any]:
+def without_none(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}

@@ -14,11 +14,19 @@ from napari_hws.core.grid import check_shape, neighbour_offsets
 BUILD_BYTES = 40
 #: Where Linux lists a process's control groups, and where it states their limits.
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+#: What the user reads if memory runs out in spite of the estimates.
+OUT_OF_MEMORY = "There is not enough memory. Crop the image, or choose a coarser level."
 
 
 def total_memory() -> int:
     """Bytes of memory that this process may hope to use, in a container or a cluster's job too."""
-    return min(psutil.virtual_memory().total, *_group_limits(), 1 << 63)
+    return min(psutil.virtual_memory().total, *_group_limits(), _address_limit())
+
+
+def _address_limit() -> int:
+    """The bytes of address space that `ulimit -v` allows. Only Linux and FreeBSD enforce that."""
+    limit = psutil.Process().rlimit(psutil.RLIMIT_AS)[0] if hasattr(psutil, "RLIMIT_AS") else -1
+    return limit if limit >= 0 else 1 << 63
 
 
 def _group_limits() -> Iterator[int]:
@@ -35,8 +43,9 @@ def _group_limits() -> Iterator[int]:
 
 def free_memory() -> int:
     """Bytes that this process can still take without swapping."""
-    own = psutil.Process().memory_info().rss
-    return max(0, min(psutil.virtual_memory().available, total_memory() - own))
+    used = psutil.Process().memory_info()
+    left = total_memory() - used.rss, _address_limit() - used.vms
+    return max(0, min(psutil.virtual_memory().available, *left))
 
 
 def memory_needed(shape: tuple[int, ...], connectivity: int = 1, bytes_to_read: int = 0) -> int:

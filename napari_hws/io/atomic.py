@@ -1,18 +1,26 @@
-"""Write a file whole or not at all."""
+"""Write a file or a folder whole or not at all."""
 
 import os
+import platform
+import re
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from time import time
 from typing import BinaryIO
+
+import psutil
 
 from napari_hws.io.faults import writing
 
 #: A partial file that has not been written to for this many seconds was left by a killed program.
 ABANDONED_AFTER = 600
+#: The same for another machine's partial folder. Long empty stretches of labels write nothing.
+FOLDER_ABANDONED_AFTER = 24 * 3600
 _PARTIAL = ".napari-hws-{}.partial"
 
 
@@ -39,6 +47,44 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(target: Path) -> Iterator[Path]:
+    """The path of a folder to make, which takes the place of `target` once the block ends well.
+
+    It lies in a hidden partial folder. The next call clears away any that a killed program left.
+    """
+    machine = f"{zlib.crc32(platform.node().encode()):08x}"
+    partial = target.parent / _PARTIAL.format(f"{machine}-{os.getpid()}-{secrets.token_hex(4)}")
+    for left in target.parent.glob(_PARTIAL.format("*")):
+        with suppress(OSError):
+            if left.is_dir() and _is_abandoned(left, machine):
+                _clear_away(left)
+    (partial / "replaced").mkdir(parents=True)
+    try:
+        yield partial / "new"
+        if target.exists():
+            target.rename(partial / "replaced" / target.name)
+        (partial / "new").rename(target)
+    finally:
+        _clear_away(partial)
+
+
+def _is_abandoned(partial: Path, machine: str) -> bool:
+    """Whether the process that wrote a partial folder is gone. Of another machine's, age tells."""
+    if writer := re.search(rf"-{machine}-(\d+)-", partial.name):
+        return not psutil.pid_exists(int(writer[1]))
+    ages = (time() - path.stat().st_mtime for path in chain([partial], partial.rglob("*")))
+    return all(age > FOLDER_ABANDONED_AFTER for age in ages)
+
+
+def _clear_away(partial: Path) -> None:
+    """Delete a partial folder. What it set aside is put back, unless something took its place."""
+    for earlier in partial.glob("replaced/*"):
+        if not (partial.parent / earlier.name).exists():
+            earlier.rename(partial.parent / earlier.name)
+    shutil.rmtree(partial)
 
 
 def _open_unnamed(path: str, flags: int) -> int:

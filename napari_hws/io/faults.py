@@ -16,7 +16,7 @@ def reading(path: Path) -> Iterator[None]:
 
     try:
         yield
-    except (InputError, Cancelled):
+    except (InputError, Cancelled, MemoryError):
         raise
     except DecompressionBombError as error:
         raise InputError(f"{path} has too many pixels for its format. Save it as TIFF.") from error

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -17,12 +17,15 @@ from napari_hws.image.source import Source
 from napari_hws.image.view import checked_choices
 from napari_hws.io import units
 from napari_hws.io.atomic import atomic_write
+from napari_hws.segmentation.detection import Selection
 from napari_hws.segmentation.settings import Settings, parse_json
 
-VERSION = 1
+#: Version 2 added the fields of `Selection`.
+VERSION = 2
 #: The choices of a View that a settings file can hold.
 VIEW_KEYS = ("roles", "channels", "crop")
 _OWN_KEYS = ("spacing", "unit", "regions", "level")
+_SELECTION_KEYS = tuple(asdict(Selection()))
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Recipe:
     regions: int | None = None  # the most regions of a cut
     level: float | None = None  # the level of a cut, instead
     unit: str | None = None  # of the spacing
+    selection: Selection = field(default_factory=Selection)  # which objects `detect` keeps
 
     def __post_init__(self) -> None:
         checks: dict[str, Any] = {
@@ -76,7 +80,13 @@ class Recipe:
         """The settings and the other choices, side by side."""
         view = {name: self.view.get(name) for name in VIEW_KEYS}
         own = {name: getattr(self, name) for name in _OWN_KEYS}
-        return {"version": VERSION, **self.settings.to_dict(), **view, **own}
+        return {
+            "version": VERSION,
+            **self.settings.to_dict(),
+            **view,
+            **own,
+            **asdict(self.selection),
+        }
 
     @classmethod
     def from_dict(cls, values: Any) -> Self:
@@ -87,9 +97,14 @@ class Recipe:
         if whole_number("version", rest.pop("version", VERSION), 1) > VERSION:
             raise InputError("These settings come from a newer napari-hws. Update it to use them.")
         for name in rest:
-            check_name("setting", name, [*Settings().to_dict(), *VIEW_KEYS, *_OWN_KEYS])
+            check_name(
+                "setting", name, [*Settings().to_dict(), *VIEW_KEYS, *_OWN_KEYS, *_SELECTION_KEYS]
+            )
         view, own = ({k: rest.pop(k, None) for k in keys} for keys in (VIEW_KEYS, _OWN_KEYS))
-        return cls(Settings.from_dict(rest), view, **own)
+        selection = Selection(**{name: rest.pop(name) for name in _SELECTION_KEYS if name in rest})
+        if not isinstance(selection.keep_border, bool):
+            raise InputError(f"keep_border must be true or false, not {selection.keep_border!r}.")
+        return cls(Settings.from_dict(rest), view, selection=selection, **own)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the settings file, atomically."""

@@ -2,10 +2,12 @@
 
 import csv
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import tifffile
+import zarr
 from oracles import drawn_nuclei
 
 import napari_hws as hws
@@ -107,6 +109,50 @@ def test_a_run_that_was_stopped_does_only_the_steps_that_are_left(run, image, mo
     assert run(f"{COMMAND} --workers 1").status == 0
     assert len(started) == 14 and len(set(started)) == 13
     assert_same_objects(hws.read_image("a.zarr").data, hws.detect_objects(image, diameter=22))
+
+
+@pytest.fixture
+def other_slide(image):
+    """Make a.zarr and other.zarr, whose many first chunks are the same blank margin."""
+    slides = [np.pad(one, ((64, 0), (0, 0)), constant_values=1) for one in (image, image[:, ::-1])]
+    for name, pixels in zip(("a.zarr", "other.zarr"), slides, strict=True):
+        zarr.create_array(name, data=pixels, chunks=(32, 8), zarr_format=2)
+    return slides[1]
+
+
+def swap_slides():
+    for old, new in ("a", "held"), ("other", "a"), ("held", "other"):
+        Path(f"{old}.zarr").rename(f"{new}.zarr")
+
+
+def before_the_fourth_cut(monkeypatch, action):
+    real, cuts = BlockStep.run, []
+
+    def run_step(step):
+        if step.name == "cut":
+            cuts.append(step)
+            if len(cuts) == 4:
+                action()
+        real(step)
+
+    monkeypatch.setattr(BlockStep, "run", run_step)
+
+
+def test_a_stopped_run_does_not_resume_on_another_slide(run, other_slide, monkeypatch):
+    command = "detect a.zarr -o out.zarr --diameter 22 --workers 1"
+    before_the_fourth_cut(monkeypatch, Mock(side_effect=KeyboardInterrupt))
+    assert run(command).status
+    swap_slides()
+    assert run(command).status == 0 and not list(Path().glob(".*"))
+    expected = hws.detect_objects(other_slide, diameter=22)
+    assert_same_objects(hws.read_image("out.zarr").data, expected)
+
+
+def test_a_slide_that_is_replaced_during_a_run_leaves_no_result(run, other_slide, monkeypatch):
+    before_the_fourth_cut(monkeypatch, swap_slides)
+    done = run("detect a.zarr -o out.zarr --diameter 22 --workers 1")
+    assert done.status == 1 and "a.zarr has changed" in done.err
+    assert sorted(path.name for path in Path().iterdir()) == ["a.tif", "a.zarr", "other.zarr"]
 
 
 def test_a_worker_that_dies_changes_nothing(run, image, cluster, monkeypatch):

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 import tifffile
 from napari.components import ViewerModel
+from oracles import drawn_nuclei
 from PIL import Image
 
+import napari_hws as hws
 from napari_hws.io import samples
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scene import opening
@@ -41,3 +43,31 @@ def test_a_crop_of_two_stains_in_one_frame_of_a_calibrated_movie(both_cuts, rng)
     crop = ((1, 5), (2, 28), (4, 30))
     command, window = both_cuts("a.tif", time_point=1, channels=(0, 2), crop=crop)
     np.testing.assert_array_equal(command[1], window)
+
+
+def test_the_controls_of_find_all_reach_detect_unless_options_are_given(run, qtbot, tmp_path):
+    image = drawn_nuclei((128, 160))[0][:, 20:].astype(np.float32)
+    tifffile.imwrite("a.tif", image)
+    viewer = ViewerModel()
+    add_in_sight(viewer, opening.image_file("a.tif"))
+    qtbot.addWidget(dock := PaintDock(viewer))
+    finder = dock.objects.finder
+    finder.splitting.setValue(1)
+    finder.min_size.value, finder.no_border.value = 350, True
+    finder.button.click()
+    dock.workspace.jobs.wait()
+    dock.hierarchy.export_to(tmp_path / "dock.json")
+    in_window = np.array(dock.work.objects)
+    dock.shut()
+
+    def detected(options):
+        assert run(f"detect a.tif --settings dock.json -o b.tif --overwrite {options}").status == 0
+        return tifffile.imread("b.tif")
+
+    found = detected("")
+    assert found.max() == len(np.unique(in_window)) - 1 > 0
+    np.testing.assert_array_equal(found > 0, in_window > 0)
+    expected = hws.detect_objects(image, splitting=0.05, min_size=0)
+    np.testing.assert_array_equal(detected("--keep-border --min-size 0"), expected)
+    expected = hws.detect_objects(image, min_size=350, keep_border=False)
+    np.testing.assert_array_equal(detected("--splitting 0.5"), expected)

@@ -12,6 +12,7 @@ from napari_hws.core import memory
 from napari_hws.core.progress import Cancelled, watching
 from napari_hws.image.picture import Picture
 from napari_hws.io import samples
+from napari_hws.segmentation.detection import Selection
 from napari_hws.segmentation.recipe import Recipe
 from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.stages import Stages
@@ -101,7 +102,7 @@ def test_markers_of_the_wrong_shape_are_refused_with_a_hint():
 def test_settings_and_recipes_survive_json(tmp_path):
     settings = Settings("step", np.float32(1.5), np.int64(2), "qfz", 7, None, frame=np.False_)
     view = {"roles": ("time", "space", "space"), "channels": (1, 0), "crop": ((0, 4), (1, 9))}
-    recipe = Recipe(settings, view, (2, 0.5), 12)
+    recipe = Recipe(settings, view, (2, 0.5), 12, selection=Selection(0.1, 30, False))
     recipe.save(tmp_path / "a.json")
     assert Recipe.load(tmp_path / "a.json") == recipe
     for encoding in "utf-8-sig", "utf-16":
@@ -111,6 +112,14 @@ def test_settings_and_recipes_survive_json(tmp_path):
         assert Recipe.load(tmp_path / "b.json") == Recipe(settings)
 
 
+def test_a_settings_file_of_version_1_loads(tmp_path):
+    choices = dict.fromkeys(("roles", "channels", "crop", "unit", "regions", "level"))
+    (tmp_path / "a.json").write_text(
+        json.dumps({"version": 1, "sigma": 2.0, "spacing": [2, 1], **choices})
+    )
+    assert Recipe.load(tmp_path / "a.json") == Recipe(Settings(sigma=2), spacing=(2, 1))
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -118,7 +127,8 @@ def test_settings_and_recipes_survive_json(tmp_path):
         ("[]", "names with values"),
         ('{"sigma": "1,5"}', "sigma must be a number"),
         ('{"smoothing": 1}', "no setting 'smoothing'"),
-        ('{"version": 2, "new": 1}', "newer"),
+        ('{"version": 3, "new": 1}', "newer"),
+        ('{"keep_border": "no"}', "keep_border must be true or false"),
         ('{"crop": [[5, 2]]}', "larger stop"),
         ('{"roles": ["depth"]}', "no role 'depth'"),
     ],

@@ -1,10 +1,8 @@
 """Write labels as OME-Zarr: into an image, where other viewers look for them, or by themselves."""
 
-import shutil
 import warnings
 from itertools import product
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,7 @@ from napari_hws.core.boxes import covering
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint
 from napari_hws.io import units
+from napari_hws.io.atomic import atomic_folder
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.faults import reading, writing
 from napari_hws.io.file_names import is_inside_zarr, is_zarr
@@ -58,22 +57,11 @@ def write_zarr_labels(
     with writing(path):
         if image is not None:
             zarr.open_group(path.parent, mode="a", zarr_format=zarr_format)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        folder = Path(mkdtemp(".partial", ".napari-hws-", path.parent))
-        try:
+        with atomic_folder(path) as folder:
             metadata = {"multiscales": [{"name": path.stem, **multiscale}], "image-label": source}
-            _write_group(folder / "new", zarr_format, metadata, finest, shapes)
+            _write_group(folder, zarr_format, metadata, finest, shapes)
             if image is None and calibration.directions is not None:
-                zarr.open_group(folder / "new", mode="r+").attrs[DIRECTIONS] = (
-                    calibration.directions
-                )
-            if path.exists():
-                path.rename(folder / "old")
-            (folder / "new").rename(path)
-        finally:
-            if (folder / "old").exists() and not path.exists():
-                (folder / "old").rename(path)
-            shutil.rmtree(folder)
+                zarr.open_group(folder, mode="r+").attrs[DIRECTIONS] = calibration.directions
         if image is not None:
             _list_in(path.parent, path.name, zarr_format)
 

@@ -42,7 +42,7 @@ class PaintDock(Dock):
         self.notice = NoticeBox(self, self.objects.files.ask_to_save)
         self.method = MethodForm(self)
         self.export = ExportPage(self)
-        self.hierarchy = HierarchyForm(self)
+        self.hierarchy = HierarchyForm(self, self.objects.finder)
         self.source = SourceForm(self)
         self.truth = TruthMarkers(self)
 

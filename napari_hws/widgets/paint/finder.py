@@ -1,9 +1,12 @@
 """The button that finds all objects, and the controls that adjust what it found."""
 
+from dataclasses import asdict
+
 from magicgui.widgets import CheckBox
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QSlider, QWidget
 
+from napari_hws.segmentation.detection import Selection
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import auto_box, column, form, none_if_negative, row
@@ -39,18 +42,20 @@ class Finder:
             dock.listen(event, self._refresh)
         self._refresh()
 
+    @property
+    def selection(self) -> Selection:
+        """Which objects the controls ask for."""
+        size = none_if_negative(self.min_size.value)
+        min_size = None if size is None else int(size)
+        return Selection(self.splitting.value() / _STEPS, min_size, not self.no_border.value)
+
     def _adjust(self) -> None:
         if self._dock.work.search.is_last_edit or self._dock.work.jobs.is_running("search"):
             self._find()
         self._refresh()
 
     def _find(self) -> None:
-        size = none_if_negative(self.min_size.value)
-        self._dock.work.detect(
-            self.splitting.value() / _STEPS,
-            None if size is None else int(size),
-            not self.no_border.value,
-        )
+        self._dock.work.detect(**asdict(self.selection))
 
     def _refresh(self) -> None:
         work = self._dock.workspace.annotation

@@ -21,14 +21,15 @@ from napari_hws.widgets.controls.forms import (
     show_number,
 )
 from napari_hws.widgets.controls.hierarchy_controls import area_box, bind_setting, hierarchy_choice
+from napari_hws.widgets.paint.finder import Finder
 from napari_hws.widgets.scene.calibration import differs_from_file, is_placed_by_file
 
 
 class HierarchyForm:
     """What the hierarchy is built from. Each change rebuilds it and keeps the strokes."""
 
-    def __init__(self, dock: Dock) -> None:
-        self._dock, self._workspace = dock, dock.workspace
+    def __init__(self, dock: Dock, finder: Finder) -> None:
+        self._dock, self._workspace, self._finder = dock, dock.workspace, finder
         self.gradient = Choice(
             "Edges",
             "What counts as an edge in this kind of image. The papers call it the gradient.",
@@ -121,7 +122,10 @@ class HierarchyForm:
         as_in_file = is_placed_by_file(image)  # so that each file keeps its own size
         choices = {name: getattr(view, name) for name in VIEW_KEYS}
         spacing, unit = (None, None) if as_in_file else (source.spacing, source.unit)
-        Recipe(work.settings, choices, spacing, unit=if_length(unit)).save(path)
+        selection = self._finder.selection
+        Recipe(work.settings, choices, spacing, unit=if_length(unit), selection=selection).save(
+            path
+        )
         if source.mask is not None:
             workspace.status.warn(f"Saved {path.name}. Give the mask to the commands with --mask.")
         else:

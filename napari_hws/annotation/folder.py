@@ -76,7 +76,7 @@ class Folder:
     ) -> None:
         self.path, self.work_folder = path.absolute(), (work_folder or path).absolute()
         listed = find_images([self.path])
-        extras = labels_among([image.name for image in listed])
+        extras = labels_among(listed)
         self.images = [image for image in listed if image.name not in extras]
         #: Another tool's labels, by the name of their image.
         self.labels = {of: one.path for one in listed if (of := extras.get(one.name))}
@@ -98,7 +98,8 @@ class Folder:
         """Where to go on: where the user stopped, or else at the first image that is not done."""
         done, images = self.done, list(enumerate(self.images))
         todo = [index for index, image in images if image not in done]
-        stopped = [index for index, image in images if image.name == self.record.present]
+        present = self.record.present
+        stopped = [index for index, image in images if present in (image.name, image.former_name)]
         return [*(index for index in stopped if index in todo), *todo, *stopped, 0][0]
 
     @property

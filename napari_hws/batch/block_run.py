@@ -43,7 +43,7 @@ class BlockRun:
         sides = even_sides(view.shape, BLOCK_PIXELS, block_objects.THICKNESS)
         # The other digests of a Zarr folder change when labels are written into it.
         content = image.fingerprint.chunks or image.fingerprint.file
-        modified = job.image.stat().st_mtime_ns if job.image.is_file() else None
+        modified = job.image.path.stat().st_mtime_ns if job.image.path.is_file() else None
         asked = job.recipe, sides
         key = hashlib.sha256(repr((content, modified, asked, version("napari-hws"))).encode())
         # The folder lies outside any OME-Zarr image, where it would confuse other programs.
@@ -66,7 +66,7 @@ class BlockRun:
         if job.mask is not None or not is_zarr_name(job.output):
             return False
         is_large = job.open("none").view.n_pixels > FEW_BLOCKS * BLOCK_PIXELS
-        return is_large and open_image(job.image, series=job.series).levels is not None
+        return is_large and open_image(job.image.path, series=job.image.series).levels is not None
 
     def stages(self) -> Iterator[tuple[str, list[BlockStep]]]:
         """Each stage's title and the steps that it still needs. Run those before taking the next.

@@ -108,7 +108,9 @@ def _result_names(
     images: dict[tuple[Path, int | None], Path] = {}  # the work, by its image's file and series
     has_record = {folder: read_record(folder) for folder in {file.parent for file in files}}
     for file, (image, *_) in headers.items():
-        is_named_so = has_record[file.parent] or file.stem == stem_of(Path(image.fingerprint.name))
+        stem = stem_of(Path(image.fingerprint.name))
+        usual_names = stem, name_of_series(stem, image.series)
+        is_named_so = has_record[file.parent] or file.stem in usual_names
         found = finder.find(file, image) if is_named_so else None
         if found and (file.stem == stem_of(found) or (found, image.series) not in images):
             images[found, image.series] = file
@@ -136,13 +138,8 @@ def _objects_of(work: Work, file: Path, record: FolderRecord, finder: ImageFinde
 def _file_in(folder: Path, name: str, format: str, objects: Objects) -> Path:
     """The result's file. Beside the image, the format's name is added to its `name`."""
     image, ending = objects.source.image, objects.suffixes(format)[0]
-    if image.path and (location := image.location):
-        # Version 0.2.0 named the work on a plate's field by its series' number.
-        former = name_of_series(stem_of(image.path), image.series)
-        if location.within and name.endswith(former) and image.series is not None:
-            name = name.removesuffix(former) + location.name()
-        if image.path.parent.resolve() == folder.resolve():
-            ending = f"-{format}{ending}"
+    if image.path and image.path.parent.resolve() == folder.resolve():
+        ending = f"-{format}{ending}"
     return folder / f"{name}{ending}"
 
 

@@ -19,6 +19,7 @@ from napari_hws.image.picture import Picture, picture_of
 from napari_hws.image.raster import PixelAccess
 from napari_hws.image.source import Source
 from napari_hws.image.view import Shape, TimePoint, View
+from napari_hws.io.listing import Listed
 from napari_hws.io.readers.images import LARGEST_HELD
 from napari_hws.io.readers.markers import read_markers, read_seeds
 from napari_hws.io.readers.overlays import read_labels, read_mask
@@ -49,28 +50,27 @@ class Job:
     """
 
     product: Product
-    image: Path
-    title: str  # what tables and messages call the image
+    image: Listed
     output: Path
     recipe: Recipe
     markers: Path | None = None
     mask: Path | None = None
-    series: int | None = None
     as_seeds: bool = False  # whether every label of the markers is an object
     output_exists: bool = False  # if so, the labels are compared with it, and not written
     with_table: bool = False  # whether the objects are measured
 
     def __str__(self) -> str:
-        return self.title
+        return self.image.title
 
     @property
     def inputs(self) -> list[Path]:
         """The files that the job reads."""
-        return [path for path in (self.image, self.markers, self.mask) if path is not None]
+        return [path for path in (self.image.path, self.markers, self.mask) if path is not None]
 
     def open(self, pixels: PixelAccess = "auto") -> Source:
         """The image, with the recipe applied to it."""
-        return self.recipe.applied_to(Source.of_file(self.image, self.series, pixels=pixels))
+        source = Source.of_file(self.image.path, self.image.series, pixels=pixels)
+        return self.recipe.applied_to(source)
 
     def spacing(self, source: Source) -> tuple[float, ...]:
         """The pixel size to compute with. Ones count here, though they do not place the result."""
@@ -126,7 +126,7 @@ class Job:
             steps = np.divide(place.spacing, [1 if letter == "T" else 2 for letter in axes])
             write_map(self.output, result, axes, replace(place, spacing=tuple(steps.tolist())))
         else:
-            write_placed_labels(self.output, result, axes, place, zarr_version(self.image))
+            write_placed_labels(self.output, result, axes, place, zarr_version(self.image.path))
 
     def _check_output_holds(self, labels: Pixels) -> None:
         if not np.array_equal(np.squeeze(read_labels(self.output)), np.squeeze(labels)):

@@ -55,12 +55,10 @@ def plan(
     else:
         images = find_images(inputs, series, stack)
         outputs = [out / f"{image.name}.tif" for image in images]
-    paired = zip(
-        images, outputs, _companions(markers, images), _companions(mask, images), strict=True
-    )
+    files = outputs, _companions(markers, images), _companions(mask, images)
     return [
-        Job(product, image.path, image.title, output, recipe, own_markers, own_mask, image.series)
-        for image, output, own_markers, own_mask in paired
+        Job(product, image, output, recipe, own_markers, own_mask)
+        for image, output, own_markers, own_mask in zip(images, *files, strict=True)
     ]
 
 
@@ -121,7 +119,7 @@ def with_absolute_paths(job: Job) -> Job:
         settings = replace(settings, sed_model=str(Path(settings.sed_model).absolute()))
     return replace(
         job,
-        image=job.image.absolute(),
+        image=job.image._replace(path=job.image.path.absolute()),
         output=job.output.absolute(),
         markers=job.markers and job.markers.absolute(),
         mask=job.mask and job.mask.absolute(),

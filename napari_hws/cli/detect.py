@@ -67,7 +67,7 @@ def _detect(
     status = 0
     try:
         for job, found in options.results(jobs):
-            rows[job.output] = [{"image": job.title, **row} for row in found or ()]
+            rows[job.output] = [{"image": job.image.title, **row} for row in found or ()]
     except typer.Exit as failure:  # an interrupted run writes no table, which would look whole
         status = failure.exit_code
     if table is not None and rows:
@@ -83,8 +83,8 @@ detect = with_options(_detect, without=_UNUSED_OPTIONS)
 
 def _without_labels(jobs: list[Job], options: Options) -> list[Job]:
     """Leave out a folder's files that are named as the labels of its other images."""
-    extras = labels_among([job.output.stem for job in jobs])
-    left_out = [j for j in jobs if j.output.stem in extras and j.image not in options.images]
+    labels = labels_among([job.image for job in jobs])
+    left_out = [j for j in jobs if j.image.name in labels and j.image.path not in options.images]
     if left_out:
         complain(f"Files named as labels are left out: {len(left_out)}, such as {left_out[0]}.")
     outputs = {job.output for job in left_out}
@@ -92,7 +92,7 @@ def _without_labels(jobs: list[Job], options: Options) -> list[Job]:
 
 
 def _in_blocks(job: Job, options: Options, table: Path | None) -> None:
-    check_replaceable(job.output, [identity(job.image)], options.overwrite)
+    check_replaceable(job.output, [identity(job.image.path)], options.overwrite)
     run = BlockRun(with_absolute_paths(job))
     with Workers(options.scheduler, workers_that_fit(options.workers)) as workers:
         for title, steps in run.stages():
@@ -104,7 +104,7 @@ def _in_blocks(job: Job, options: Options, table: Path | None) -> None:
     if table is not None:
         write_csv(
             table,
-            ({"image": job.title} | row for row in run.rows()),
+            ({"image": job.image.title} | row for row in run.rows()),
             _FIRST_COLUMNS,
             are_alike=True,
         )

@@ -55,13 +55,14 @@ def find_images(
     return [Listed(*image, *names) for image, *names in zip(*columns, strict=True)]
 
 
-def labels_among(names: Sequence[str]) -> dict[str, str | None]:
+def labels_among(images: Sequence[Listed]) -> dict[str, str | None]:
     """Find the names that mark label files of the other images, such as "a_masks" beside "a".
 
     Each is mapped to its image's name if it numbers all that image's objects, and else to None.
     """
-    known, matches = set(names), filter(None, map(_LABEL_FILE_NAME.fullmatch, names))
-    return {m[0]: m[1] if m[2] and not m[3] else None for m in matches if m[1] in known}
+    known = {one.former_name: one.name for one in images} | {one.name: one.name for one in images}
+    matches = filter(None, (_LABEL_FILE_NAME.fullmatch(one.name) for one in images))
+    return {m[0]: known[m[1]] if m[2] and not m[3] else None for m in matches if m[1] in known}
 
 
 def series_numbers(every: Sequence[Series]) -> list[int | None]:

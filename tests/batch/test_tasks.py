@@ -37,7 +37,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, tmp_path
     assert sum(worker.poll() is not None for worker in workers) == 1
 
     jobs = plan("cut", [Path(), Path("missing.tif")], Path("second"), Recipe(regions=5))
-    failed = [each.item.image.name for each in run_jobs(jobs, scheduler=address) if each.error]
+    failed = [str(each.item) for each in run_jobs(jobs, scheduler=address) if each.error]
     assert failed == ["missing.tif"]
     for number, image in enumerate(images):
         expected = hws.build_hierarchy(hws.edge_weights(image)).cut(regions=5)

@@ -206,3 +206,11 @@ def test_work_whose_image_is_replaced_or_gone_is_not_exported(run, labels, forma
         assert '"b.tif"' in text and '"a.tif"' not in text
     else:
         assert {path.stem for path in written} - {"classes"} == {"b"}
+
+
+def test_an_image_that_was_renamed_with_its_work_is_exported_under_its_new_name(run, labels):
+    saved("a", labels)
+    for suffix in ".tif", ".hws":
+        Path(f"plate/a{suffix}").rename(f"plate/new{suffix}")
+    assert run("export plate -o all.json").status == 0
+    assert COCO("all.json").imgs[1]["file_name"] == "new.tif"

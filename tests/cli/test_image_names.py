@@ -11,6 +11,7 @@ import zarr
 from oracles import drawn_nuclei
 
 import napari_hws as hws
+from napari_hws.annotation.folder import Folder
 from napari_hws.io.datasets import find_dataset
 from napari_hws.io.listing import find_images
 
@@ -106,6 +107,22 @@ def test_work_saved_under_a_series_number_is_exported_under_the_wells_name(run, 
     assert run("export . -o all.csv").status == run("export . -o out").status == 0
     assert names_in_table("all.csv") == names_in_coco("one.json") == ["plate.zarr/B/1/0"]
     assert files_in("out") == ["plate-B-1-0.tif"]
+
+
+def test_a_folder_finds_the_work_and_the_record_that_use_series_numbers(run, plate, nuclei):
+    for series in 0, 2:
+        annotated(plate, f"plate-s{series}.hws", series)
+    hws.write_labels("plate-s1_masks.tif", np.ones(nuclei.shape, int))
+    record = {"present": "plate-s2", "done": ["plate-s0"], "settings": {"version": 1}}
+    Path("napari-hws-folder.json").write_text(json.dumps(record | {"classes": [], "sets": []}))
+    folder = Folder(Path())
+    first, second, third = folder.images
+    assert (third.name, folder.done, folder.first) == ("plate-B-1-0", {first}, 2)
+    assert folder.labels[second.name].name == "plate-s1_masks.tif"
+    prepared = folder.prepare(third, folder.record, build=False)
+    assert prepared.path.name == "plate-s2.hws" and len(prepared.saved.objects) == 1
+    assert run("export . -o out").status == 0
+    assert files_in("out") == ["plate-A-1-0.tif", "plate-B-1-0.tif"]
 
 
 def test_markers_and_truths_may_have_a_wells_name_or_its_series_number(run, plate, nuclei):

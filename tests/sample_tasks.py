@@ -15,7 +15,7 @@ def square(number):
 
 def die_once_then_run(flag, job):
     """The worker that first gets the image named 2 dies on the spot."""
-    if job.image.stem == "2" and not flag.exists():
+    if job.image.name == "2" and not flag.exists():
         flag.touch()
         os._exit(1)
     job.run()

@@ -14,10 +14,7 @@ plugins:
             docstring_style: numpy
             docstring_section_style: list
             docstring_options: { warn_missing_types: false, warn_unknown_params: false }
-            inherited_members: # of Annotation, without the calls that only the window needs
-              [add_class, change_class, classes, cut, delete, detect, draw, follow, import_labels,
-               keep, kept, merge, objects, objects_under, remove_class, rename, rename_set, reopen,
-               set_class, sets, settings, split, tidy, use_set, view]
+            filters: ["!^_", "!^of$"]
             separate_signature: true
             show_bases: false
             show_root_toc_entry: false

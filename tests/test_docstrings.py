@@ -25,7 +25,6 @@ MEMBERS = {
     if inspect.isclass(owner := getattr(hws, name))
     for base in owner.__mro__
     if base.__module__.startswith("napari_hws")
-    if base.__name__ not in ("Editor", "Configuring")  # the window's calls
     for member, value in vars(base).items()
     if not member.startswith("_") and hasattr(value, "__get__")
 }

@@ -1,67 +1,59 @@
-"""Says why a stroke did nothing, or why an object is not worth keeping."""
+"""Finds out why a stroke did nothing, or why an object is not worth keeping."""
 
-import zlib
 from collections.abc import Sequence
 
-import numpy as np
-
 from napari_hws.annotation.builds import Builds
-from napari_hws.annotation.results import Results
+from napari_hws.annotation.outcomes import CutOff, NoEffect, OnKeptObject, Outcome, Stuck
 from napari_hws.core.markers import BACKGROUND
-from napari_hws.image.view import TimePoint
-from napari_hws.objects import edits
 from napari_hws.objects.history import Contents
-from napari_hws.objects.patches import KeptObject
+from napari_hws.objects.patches import KeptObject, Stroke, box_around, near
+from napari_hws.segmentation.layout import Part
 
-#: A larger result is not compared before and after each stroke.
-LARGEST_COMPARED = 2**21
-#: An object is a speck if it has at most so many pixels, or that many times those of its dab.
+#: No advice is given on a stroke whose box has more pixels, since that would take too long.
+LARGEST_STROKE = 2**21
+#: An object is a speck if it has at most this many pixels, or this many times those of its dab.
 SPECK, DAB_GROWTH = 6, 1.5
-#: A dab has at most so many pixels. More paint may be the whole object.
+#: A dab has at most this many pixels. More paint may be the whole object.
 DAB = 150
 
 
-def summed(results: Results, time_point: TimePoint) -> tuple[object, int] | None:
-    """Equal for equal results. None for one that is large or out of date."""
-    box = results.labels.written.get(time_point)
-    part = results.labels.array[time_point][box or (slice(0),)]
-    if part.size > LARGEST_COMPARED or time_point in results.stale:
-        return None
-    return box, zlib.crc32(np.ascontiguousarray(part).data)
+def trouble_with(part: Part, builds: Builds) -> Outcome | None:
+    """What is wrong with a part that has just been solved, if anything is."""
+    parts, solution = builds.parts, part.solution
+    if solution is not None and solution.is_stuck:
+        return Stuck(bool(builds.settings.min_area), solution.uses_border)
+    for one in part.objects if parts.is_split and not part.may_need_move else ():
+        if parts.cuts_off(part.view, part.view.of_space(one.box)):
+            return CutOff(len(parts.picture.shapes) > 1)
+    return None
 
 
-def advice_on(before: Contents, results: Results, builds: Builds, unpainted: object) -> str | None:
-    """Why the stroke that was added to these contents left the result as it was, if it did."""
-    added, view = results.contents.strokes[len(before.strokes) :], builds.shown.view
-    if len(added) != 1 or results.contents.strokes[:-1] != before.strokes:
+def advice_on(
+    stroke: Stroke, contents: Contents, builds: Builds, before: list[Part], after: list[Part]
+) -> Outcome | None:
+    """Why a stroke left the result as it was, if it did. The parts are those of its time point."""
+    view, picture = builds.source.view, builds.picture
+    if stroke.mask.size > LARGEST_STROKE or (box := box_around([stroke], view)) is None:
         return None
-    [stroke], shown = added, view.time_point
-    box, mask = next(((b, m) for at, b, m in stroke.pieces(view) if at == shown), (None, None))
-    if box is None or mask is None or not mask.any() or mask.size > LARGEST_COMPARED:
-        return None
-    kept, picture = results.objects.array[shown][box][mask], builds.picture
-    if picture is not None and picture.mask is not None and not picture.mask[box][mask].any():
-        return "That stroke lies outside the mask, where nothing can be an object."
-    is_painting = shown in results.painted
-    if kept.all() or (kept.any() and not is_painting):
-        return (
-            f"That is object {kept.max()}, which is kept. To correct it, point at it and press R."
-        )
-    if not is_painting:
-        return "Background takes from an object that you are painting, and there is none yet."
-    if (
-        unpainted is None
-        or unpainted != summed(results, shown)
-        or (results.live and results.live.stuck)
-    ):
-        return None
-    if stroke.number == BACKGROUND:
-        return "That was background already. To take something out, paint on it."
-    return "That was part of the object already. To add something, paint on it."
+    masked = picture and picture.mask is not None and stroke.piece(builds.shown.view)
+    if picture and masked and not picture.mask[masked[0]][masked[1]].any():  # type: ignore[index]
+        return NoEffect.OUTSIDE_MASK
+    shared = {one: stroke.within(one) for one in near(contents.objects, view, box)}
+    covered = {one.number: part.n_pixels for one, part in shared.items() if part}
+    if covered and (sum(covered.values()) >= stroke.n_pixels or not after):
+        return OnKeptObject(max(covered))
+    if not after:
+        return NoEffect.NO_OBJECT
+    earlier = {part.key: part.solution for part in before if part.is_solved}
+    for part in after:
+        old, new = earlier.get(part.key), part.solution
+        if not (old and new and new.is_same_as(old)) or new.is_stuck:
+            return None
+    return NoEffect.BACKGROUND if stroke.number == BACKGROUND else NoEffect.OBJECT
 
 
-def specks_among(objects: Sequence[KeptObject]) -> str | None:
-    """A warning if a click gave hardly more than its own pixels."""
+def specks_among(objects: Sequence[KeptObject]) -> list[KeptObject]:
+    """The objects for which a click gave hardly more than its own pixels."""
 
     def is_speck(kept: KeptObject) -> bool:
         if kept.n_pixels > DAB * DAB_GROWTH:
@@ -69,10 +61,4 @@ def specks_among(objects: Sequence[KeptObject]) -> str | None:
         own = [one for one in kept.strokes if one.number == kept.number and one.kind != "exact"]
         return bool(own) and kept.n_pixels <= max(SPECK, DAB_GROWTH * sum(s.n_pixels for s in own))
 
-    if not (specks := list(filter(is_speck, objects))):
-        return None
-    size = max(kept.n_pixels for kept in specks)
-    return (
-        f"Kept {edits.called(specks)} of only {size} pixel{'s' * (size != 1)}: the click found no "
-        "outline. Ctrl+Z takes it back, to paint more of it or to draw a box."
-    )
+    return list(filter(is_speck, objects))

@@ -1,8 +1,7 @@
-"""The one owner of the work on an image, as scripts and docks call it."""
+"""The calls that scripts and docks make to work on an image."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -13,8 +12,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from napari_hws.annotation import files, keeping, labelling, proofreading
+from napari_hws.annotation.editor import Editor
+from napari_hws.annotation.files import FileName
+from napari_hws.annotation.following import Following, check_can_follow
 from napari_hws.annotation.jobs import Jobs
-from napari_hws.annotation.proofreading import Proofreading
+from napari_hws.annotation.recovery import Recovery
+from napari_hws.annotation.search import Search
 from napari_hws.core.checks import check_name
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.cuts import Cut
@@ -23,22 +27,20 @@ from napari_hws.core.live import METHODS
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.image.raster import Raster
 from napari_hws.image.source import Source
-from napari_hws.image.view import CHOICES
+from napari_hws.image.view import CHOICES, View
 from napari_hws.objects import edits
-from napari_hws.objects.exporting import FORMATS, Exporter, format_of, legends_of
-from napari_hws.objects.patches import KeptObject
+from napari_hws.objects.classes import ObjectClass
+from napari_hws.objects.label_array import LabelArray
+from napari_hws.objects.lazy_labels import LazyLabels
+from napari_hws.objects.patches import KeptObject, Patch
+from napari_hws.segmentation.detection import Selection
+from napari_hws.segmentation.imported import ImportedHierarchy
 from napari_hws.segmentation.recipe import Recipe
 from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.stages import tree_settings
-from napari_hws.storage.work import SUFFIX
-from napari_hws.storage.work_file import read_with_digest
-
-FileName = str | os.PathLike[str]
-
-_RASTERS = ("mask", "boundaries", "more_channels")
 
 
-class Annotation(Proofreading):
+class Annotation:
     """The work on one image: its strokes, objects, cuts, settings, history and file.
 
     Each call returns when its result is ready. Defaults are the window's. The *picture* is the
@@ -84,8 +86,8 @@ class Annotation(Proofreading):
         **settings: Any,
     ) -> None:
         source = Source.of_array(image, channel_axis, spacing, mask, rgb)
-        self._start(*_changed(source, Settings(), settings), Jobs())
-        self.resume()
+        self._hold(Editor(*_changed(source, Settings(), settings), Jobs()))
+        self.editor.resume()
 
     @classmethod
     def open(
@@ -105,37 +107,110 @@ class Annotation(Proofreading):
         **arrays
             ``mask``, ``boundaries`` or ``more_channels``, if they were lazy and so not saved.
         """
-        path = Path(path).expanduser()
-        if path.suffix.lower() != SUFFIX:
-            made = cls.of(Source.of_file(path, series), Settings(), Jobs())
-            made.resume()
-            return made
-        saved, digest = read_with_digest(path)
-        if image is None or isinstance(image, str | os.PathLike):
-            source, trouble = saved.find_image(path, [Path(image)] if image else [])
-            if source is None or trouble:
-                raise InputError(f"{trouble} Give its path or its pixels as image=.")
-        else:
-            source = saved.source_on(saved.as_image(image))
-        saved, missing = saved.on(source.image, _named_as(saved.source, arrays))
-        if missing:
-            raise InputError(f"{path.name} also needs {' and '.join(missing)}: give it by keyword.")
-        made = cls.of(source, Settings(), Jobs())
-        made.load(saved, (str(path.resolve()), digest))
+        return cls.of(files.open_work(Path(path).expanduser(), image, series, arrays))
+
+    @classmethod
+    def of(cls, editor: Editor) -> Self:
+        """The annotation that holds an editor, as the window makes one.
+
+        Parameters
+        ----------
+        editor : Editor
+            It becomes `editor`. Its calls are for the window, and may change in any release.
+        """
+        made = cls.__new__(cls)
+        made._hold(editor)
         return made
+
+    def _hold(self, editor: Editor) -> None:
+        self.editor, self.recovery, self.search = editor, Recovery(editor), Search(editor)
+
+    @property
+    def view(self) -> View:
+        """The axis roles, level, crop, time point and channels."""
+        return self.editor.view
+
+    @property
+    def settings(self) -> Settings:
+        """The settings, as `segment` names them."""
+        return self.editor.settings
 
     @property
     def markers(self) -> Any:
         """The picture's strokes: 0 unmarked, 1 background, 2 and up objects. Read-only."""
-        return self._as_array(self.results.markers, self.contents.strokes)
+        return self._as_array(self.editor.drawings.markers, lambda: self.editor.contents.strokes)
 
     @property
     def result(self) -> Any:
         """What the strokes give, less the kept objects. The background is 0. Read-only."""
-        self._require_results(at := self.view.time_point)
-        return self._as_array(
-            self.results.labels, self.results.found(at) if self.builds.is_huge else (), self.kept
-        )
+        results, at = self.editor.results, self.view.time_point
+        self.editor.require_results(at)
+        return self._as_array(results.labels, lambda: results.found(at), self.kept)
+
+    @property
+    def objects(self) -> Any:
+        """The kept objects in the picture, each with its number. Read-only."""
+        return self._as_array(self.editor.drawings.objects, lambda: self.kept)
+
+    @property
+    def kept(self) -> tuple[KeptObject, ...]:
+        """The present set's objects, at all time points. Each has a `number` and a `name`."""
+        return self.editor.contents.objects
+
+    @property
+    def classes(self) -> tuple[ObjectClass, ...]:
+        """The classes, each with a `name` and a `colour`. The first has the number 1."""
+        return self.editor.contents.classes
+
+    @property
+    def sets(self) -> dict[str, tuple[KeptObject, ...]]:
+        """The kept objects of each set, by its name."""
+        return self.editor.contents.every_set
+
+    @property
+    def cut(self) -> Cut | None:
+        """The present cut, with `labels()` and `n_regions`. It is None until `cut_at`."""
+        return self.editor.cutting.cut
+
+    def change(self, **settings: Any) -> None:
+        """Change settings, or the part of the image that is worked on. This is not an edit.
+
+        Parameters
+        ----------
+        **settings
+            Those of `segment`, and: ``crop``, a start and a stop for each space axis, or None;
+            ``time_point``; ``level`` of a pyramid; ``channels``; ``roles``, "time", "channel" or
+            "space" for each axis; ``mask``; and ``boundaries``, a boundary map.
+        """
+        editor, old = self.editor, self.settings
+        source, new = _changed(editor.source, old, settings)
+        # An imported hierarchy takes the area filter, and gives way to other such settings.
+        for_tree = tree_settings(replace(new, min_area=old.min_area))
+        stays = for_tree == tree_settings(old) and "hierarchy" not in settings
+        before = editor.source, old, editor.builds.imported
+        try:
+            editor.configure(source, new, editor.builds.imported if stays else None)
+        except InputError:
+            with suppress(InputError):  # these may never have worked either
+                editor.configure(*before)
+            raise
+
+    def use_hierarchy(self, tree: Hierarchy, name: str = "imported") -> None:
+        """Work on a hierarchy made elsewhere, until `change` sets another or a gradient.
+
+        Parameters
+        ----------
+        tree : Hierarchy
+            Of the whole image or of the picture. It takes the crop, mask and area filter.
+        name : str
+            What the window calls it.
+        """
+        imported = ImportedHierarchy.of(tree, name, self.view)
+        self.editor.configure(self.editor.source, self.settings, imported)
+
+    def refresh(self) -> None:
+        """Read the image, the mask and the boundary map again, after they were edited in place."""
+        self.editor.reread(*self.editor.source.rasters)
 
     def paint(self, where: Any, marker: ArrayLike) -> None:
         """Paint a stroke, as one step of undo.
@@ -147,12 +222,12 @@ class Annotation(Proofreading):
         marker : int or array
             1 for the background, 2 and up for an object, or 0 to erase.
         """
-        self.end_drag()
+        self.editor.end_drag()
         try:
             for piece in edits.selected(self.view.shape, where, marker):
-                self.drag(self.view, *piece)
+                self.editor.drag(self.view, *piece)
         finally:
-            self.end_drag()
+            self.editor.end_drag()
 
     def enclose(self, where: Any, marker: int) -> None:
         """Make an object of what a box encloses, as one step of undo. It needs the refined method.
@@ -170,53 +245,235 @@ class Annotation(Proofreading):
         if np.ndim(marker) or marker < FIRST_OBJECT:
             raise InputError(f"A box takes the number of one object, from 2 up, not {marker}.")
         if around := edits.patch_at(self.view, where):
-            self.edit("box", partial(edits.enclose, around=around, marker=int(marker)))
+            self.editor.edit("box", partial(edits.enclose, around=around, marker=int(marker)))
 
     def undo(self) -> None:
         """Take back the last edit, wherever it was made. With none left, nothing happens."""
-        self._travel(self.history.undo, "Undone")
+        self.editor.undo()
 
     def redo(self) -> None:
         """Make the edit that was last undone again."""
-        self._travel(self.history.redo, "Done again")
+        self.editor.redo()
 
-    def change(self, **settings: Any) -> None:
-        """Change settings, or the part of the image that is worked on. This is not an edit.
+    def keep(self) -> list[int]:
+        """Keep the picture's result, clear its strokes, and return the objects' numbers."""
+        return keeping.keep(self.editor)
+
+    def detect(
+        self, splitting: float = 0.5, min_size: int | None = None, keep_border: bool = True
+    ) -> None:
+        """Keep all objects that `detect_objects` finds in the picture, as one step of undo.
+
+        Kept objects stay as they are. Called again at once, it replaces what it last found.
 
         Parameters
         ----------
-        **settings
-            Those of `segment`, and: ``crop``, a start and a stop for each space axis, or None;
-            ``time_point``; ``level`` of a pyramid; ``channels``; ``roles``, "time", "channel" or
-            "space" for each axis; ``mask``; and ``boundaries``, a boundary map.
+        splitting, min_size, keep_border
+            As for `detect_objects`. The diameter is among the settings.
         """
-        source, new = _changed(self.source, self.settings, settings)
-        # An imported hierarchy takes the area filter, and gives way to other such settings.
-        for_tree = tree_settings(replace(new, min_area=self.settings.min_area))
-        stays = for_tree == tree_settings(self.settings) and "hierarchy" not in settings
-        before = self.source, self.settings, self.builds.imported
-        try:
-            self.configure(source, new, self.builds.imported if stays else None)
-        except InputError:
-            with suppress(InputError):  # these may never have worked either
-                self.configure(*before)
-            raise
+        self.search.run(Selection(splitting, min_size, keep_border))
 
-    def use_hierarchy(self, tree: Hierarchy, name: str = "imported") -> None:
-        """Work on a hierarchy made elsewhere, until `change` sets another or a gradient.
+    def import_labels(self, labels: Any) -> None:
+        """Keep each label of another tool as an object with that number, 1 included.
+
+        Objects that are kept already stay as they are, and a label that they mostly cover is left
+        out. One whose number is taken gets another.
 
         Parameters
         ----------
-        tree : Hierarchy
-            Of the whole image or of the picture. It takes the crop, mask and area filter.
+        labels : array or path
+            Whole numbers, with 0 for the background. It has the shape of the image less its
+            channels, or of the picture.
+        """
+        proofreading.import_labels(self.editor, labels)
+
+    def reopen(self, number: int | KeptObject) -> None:
+        """Turn a kept object back into its strokes. What is painted is kept first.
+
+        Parameters
+        ----------
+        number : int
+            The number of an object at this time point, which the crop does not cut off.
+        """
+        keeping.reopen(self.editor, *self._find(number))
+
+    def delete(self, *numbers: int | KeptObject) -> None:
+        """Delete kept objects.
+
+        Parameters
+        ----------
+        *numbers : int
+            The numbers of objects at this time point.
+        """
+        keeping.delete(self.editor, self._find(*numbers))
+
+    def merge(self, a: int | KeptObject, b: int | KeptObject, *more: int | KeptObject) -> None:
+        """Make two or more kept objects one.
+
+        Parameters
+        ----------
+        a, b, *more : int
+            Their numbers. The number, the name and the class of `a` stay.
+        """
+        keeping.merge(self.editor, self._find(a, b, *more))
+
+    def rename(self, number: int | KeptObject, name: str) -> None:
+        """Name a kept object.
+
+        Parameters
+        ----------
+        number : int
+            The number of an object at this time point.
         name : str
-            What the window calls it.
+            Any text. An empty one brings back the default.
         """
-        self.configure(self.source, self.settings, self.imported_as(tree, name))
+        keeping.rename(self.editor, *self._find(number), name=str(name))
 
-    def refresh(self) -> None:
-        """Read the image, the mask and the boundary map again, after they were edited in place."""
-        self.reread(*self.source.rasters)
+    def objects_under(self, where: Any) -> list[KeptObject]:
+        """The kept objects that some pixels touch, with the one that they cover most first.
+
+        Parameters
+        ----------
+        where
+            Indexes the picture, as for `paint`.
+        """
+        return edits.objects_under(self.kept, self._pixels(where))
+
+    def split(self, *where: Any) -> list[int]:
+        """Split a kept object along the image's contours, and return the numbers of its parts.
+
+        The largest part keeps the number.
+
+        Parameters
+        ----------
+        *where
+            A pixel or a stroke in each part, or one line across the object. A line splits all
+            objects that it crosses. In a volume it lies in one slice. Each is as for `paint`.
+        """
+        return proofreading.split(self.editor, list(map(self._pixels, where)))
+
+    def draw(self, where: Any, number: int | None = None) -> None:
+        """Give exactly these pixels to a kept object, whichever had them before.
+
+        Parameters
+        ----------
+        where
+            Indexes the picture, as for `paint`.
+        number : int, optional
+            That of an object, which is made if there is none. 0 rubs the pixels out. By default
+            they are a new object.
+        """
+        proofreading.draw(self.editor, self._pixels(where), number)
+
+    def tidy(self, what: str, *numbers: int | KeptObject) -> None:
+        """Tidy some kept objects, or else all within the crop. None takes another's pixels.
+
+        Parameters
+        ----------
+        what : {"holes", "fragments", "outline"}
+            Fill the holes, drop all but the largest piece, or smooth the outline.
+        *numbers : int
+            The numbers of objects at this time point.
+        """
+        proofreading.tidy(self.editor, what, self._find(*numbers))
+
+    def follow(
+        self,
+        *numbers: int | KeptObject,
+        to_end: bool = False,
+        then: Callable[[Following], object] | None = None,
+    ) -> Following:
+        """Carry objects to the next time point under their numbers. What is painted is kept first.
+
+        An earlier copy there is replaced, unless it was painted or corrected by hand. An object
+        that is lost goes no further, and the others go on. It is one step of undo.
+
+        Parameters
+        ----------
+        *numbers : int
+            The numbers of objects at this time point. By default all.
+        to_end : bool
+            Go on to the last time point.
+        then : callable, optional
+            Gets the result when all is done, as a window needs.
+
+        Returns
+        -------
+        Following
+            With `lost`, the time point at which each lost number was not found.
+        """
+        check_can_follow(self.view)
+        if keeping.painted(self.editor):
+            self.keep()
+        return Following(self.editor, self._find(*numbers), to_end).start(then)
+
+    def add_class(self, name: str, colour: str | None = None) -> None:
+        """Add a class, and give it to the objects that are made from now on.
+
+        Parameters
+        ----------
+        name : str
+            Any text that no other class has.
+        colour : str, optional
+            Such as ``"#ffb000"``.
+        """
+        labelling.add_class(self.editor, name, colour)
+
+    def change_class(
+        self, old: str | int, name: str | None = None, colour: str | None = None
+    ) -> None:
+        """Give a class another name or colour.
+
+        Parameters
+        ----------
+        old : str or int
+            Its name or its number.
+        name, colour : str, optional
+            As for `add_class`.
+        """
+        labelling.change_class(self.editor, old, name, colour)
+
+    def remove_class(self, old: str | int) -> None:
+        """Remove a class. Its objects stay, with none.
+
+        Parameters
+        ----------
+        old : str or int
+            Its name or its number.
+        """
+        labelling.remove_class(self.editor, old)
+
+    def set_class(self, new: str | int | None, *numbers: int | KeptObject) -> None:
+        """Give a class to some objects, and to those that are made from now on.
+
+        Parameters
+        ----------
+        new : str or int or None
+            Its name or its number, or None for no class.
+        *numbers : int
+            The numbers of objects at this time point.
+        """
+        labelling.set_class(self.editor, new, self._find(*numbers))
+
+    def use_set(self, name: str) -> None:
+        """Go on in another set of objects, which is made if it is new. What is painted is kept.
+
+        Parameters
+        ----------
+        name : str
+            Such as "nuclei". The first set is named "objects".
+        """
+        labelling.use_set(self.editor, name)
+
+    def rename_set(self, name: str) -> None:
+        """Rename the present set.
+
+        Parameters
+        ----------
+        name : str
+            Any text that no other set has.
+        """
+        labelling.rename_set(self.editor, name)
 
     def cut_at(self, regions: int | None = None, level: float | None = None) -> None:
         """Make `cut` a horizontal cut. Leaving an edited cut is a step of undo.
@@ -226,14 +483,14 @@ class Annotation(Proofreading):
         regions, level : optional
             As for `Hierarchy.cut`. With neither, the last one holds: at first, 20 regions.
         """
-        wish = Recipe(regions=regions, level=level)
+        editor, wish = self.editor, Recipe(regions=regions, level=level)
         if regions is not None or level is not None:
-            self.cutting.wish = (
+            editor.cutting.wish = (
                 {"level": wish.level} if regions is None else {"regions": wish.regions}
             )
-        self._require_hierarchy()
-        if self.builds.hierarchy is not None:
-            self.set_cut(self.cutting.horizontal(self.builds.hierarchy))
+        editor.require_hierarchy()
+        if editor.builds.hierarchy is not None:
+            editor.set_cut(editor.cutting.horizontal(editor.builds.hierarchy))
 
     def split_region(self, pixel: Sequence[int]) -> None:
         """Replace the cut's region at a pixel with its children.
@@ -243,8 +500,8 @@ class Annotation(Proofreading):
         pixel : sequence of int
             A pixel of the picture.
         """
-        cut, leaf = self._leaf_at(pixel)
-        self.set_cut(cut.split(leaf))
+        cut, leaf = self.editor.cutting.leaf_at(pixel)
+        self.editor.set_cut(cut.split(leaf))
 
     def merge_region(self, pixel: Sequence[int]) -> None:
         """Replace the cut's region at a pixel with its parent.
@@ -254,8 +511,8 @@ class Annotation(Proofreading):
         pixel : sequence of int
             A pixel of the picture.
         """
-        cut, leaf = self._leaf_at(pixel)
-        self.set_cut(cut.merged(leaf))
+        cut, leaf = self.editor.cutting.leaf_at(pixel)
+        self.editor.set_cut(cut.merged(leaf))
 
     def keep_region(self, pixel: Sequence[int]) -> None:
         """Keep the cut's region at a pixel as an object, less what is kept already.
@@ -265,25 +522,11 @@ class Annotation(Proofreading):
         pixel : sequence of int
             A pixel of the picture.
         """
-        (cut, leaf), view = self._leaf_at(pixel), self.shown
-
-        def keep(region: KeptObject) -> None:
-            self.edit(
-                "keep a region",
-                partial(
-                    edits.add_rest, region=replace(region, class_key=self.class_key), view=view
-                ),
-            )
-            self.status.say(f"Kept {edits.called(self.kept[-1:])}.")
-
-        self.jobs.run(
-            ("keep", cut.region_of(leaf)), partial(edits.region_of, cut, leaf, view), keep
-        )
+        keeping.keep_region(self.editor, *self.editor.cutting.leaf_at(pixel))
 
     def table(self) -> list[dict[str, Any]]:
         """A row of measurements for each object, kept or painted, of every set and time point."""
-        self.source.check_unchanged()
-        return self.exported().rows()
+        return files.gather_objects(self.editor)().rows()
 
     def export(self, path: FileName, format: str | None = None) -> None:
         """Write the objects of every time point, kept or painted.
@@ -297,25 +540,7 @@ class Annotation(Proofreading):
             By default a table for ``.csv``, COCO for ``.json``, ImageJ ROIs for ``.zip``, and
             otherwise labels, as `write_labels` takes them.
         """
-        path, objects = self._target(path), self.exported()
-        check_name("format", format := format or format_of(path), FORMATS)
-        if not objects.count:
-            raise InputError("There is nothing to export. Paint on an object first.")
-        is_partial = edits.is_cropped(self.contents, self.view)
-        exporter = Exporter(format, (), self._target)
-
-        def done(paths: list[Path]) -> None:
-            names = " and ".join(one.name for one in paths)
-            text = f"Exported {objects.count:,} object{'s' * (objects.count != 1)} to {names}."
-            text += " Strokes outside the crop are left out." * is_partial
-            self.status.say(text, is_problem=is_partial)
-
-        def write() -> list[Path]:
-            objects.source.check_unchanged()
-            paths = exporter.add(objects, path) + exporter.finish(path)
-            return paths + list(map(exporter.write_legend, legends_of(path, format)))
-
-        self.jobs.run(("save", path), write, done, "Exporting", lasting=True)
+        files.export(self.editor, path, format)
 
     def save(self, path: FileName | None = None, *, overwrite: bool = False) -> None:
         """Save all the work in one file. An image in memory that no file holds goes into it.
@@ -327,61 +552,27 @@ class Annotation(Proofreading):
         overwrite : bool
             Replace a file that this work was not opened from, or that has changed since.
         """
-        if (path := path or self.file.path) is None:
-            raise InputError("This work has no file yet. Give it a name that ends in .hws.")
-        self.end_drag()
-        target, gather, file = self._target(path), self.snapshot(), self.file
-        if target.suffix.lower() != SUFFIX:
-            raise InputError(f"Cannot write {target}: the name must end in {SUFFIX}.")
-        summary = self.contents.summary
+        files.save(self.editor, path, overwrite=overwrite)
 
-        def done(is_written: bool) -> None:
-            self.events.file_changed.emit()
-            if not is_written:
-                other_way = ", or replace it (overwrite=True)" if file.conflict else ""
-                raise InputError(
-                    f"Nothing was saved: {file.refusal} Save under another name{other_way}."
-                )
-            self.status.say(f"Saved {target.name}: {summary}.")
+    def _as_array(self, labels: LabelArray, patches: Callable[[], Any], left_out: Any = ()) -> Any:
+        """One of the editor's arrays. That of a huge picture is drawn where it is read."""
+        return LazyLabels(self.view, patches(), left_out) if self.editor.is_huge else labels.lend()
 
-        def write() -> bool:
-            return file.write(target, gather(), overwrite=overwrite)
+    def _find(self, *wanted: int | KeptObject) -> list[KeptObject]:
+        return edits.find(self.kept, wanted, self.view)
 
-        self.jobs.run(("save", target.resolve()), write, done, "Saving", lasting=True)
+    def _pixels(self, where: Any) -> Patch:
+        self.editor.end_drag()
+        if (pixels := edits.patch_at(self.view, where)) is None:
+            raise InputError("That selects no pixel.")
+        return pixels
 
-    def _travel(self, step: Callable[[], str | None], verb: str) -> None:
-        self.end_drag()
-        if title := step():
-            self.cutting.recall(self.contents, self.builds.hierarchy)
-            self._follow()
-            self.status.say(f"{verb}: {title}.")
+    def __getattr__(self, name: str) -> Any:  # TEMPORARY
+        return getattr(self.__dict__["editor"], name)
 
-    def _leaf_at(self, pixel: Sequence[int]) -> tuple[Cut, int]:
-        if self.cut is None:
-            raise InputError("There is no cut yet. Make one with cut_at.")
-        index, shape = np.array(pixel), self.shown.shape
-        is_pixel = index.shape == (len(shape),) and index.dtype.kind in "iu"
-        is_inside = is_pixel and ((index >= 0) & (index < shape)).all()
-        if not is_inside or not (leaf := int(self.cut.hierarchy.leaves[tuple(index)])):
-            raise InputError(f"There is no region at {pixel}.")
-        return self.cut, leaf
-
-    def _target(self, name: FileName) -> Path:
-        path = Path(name).expanduser()
-        for raster in (*self.source.rasters, *(self.truths or ())):
-            raster.protect(path)
-        return path
-
-
-def _named_as(saved: Source, arrays: dict[str, Any]) -> list[Raster]:
-    """The keywords of `Annotation.open`, under the names that the saved work knows."""
-    rasters: list[Raster] = []
-    for key, given in arrays.items():
-        check_name("keyword", key, _RASTERS)
-        known = getattr(saved, key)
-        pairs = zip(known, given, strict=False) if key == "more_channels" else [(known, given)]
-        rasters += [Raster.of(old.name, array) for old, array in pairs if old is not None]
-    return rasters
+    def __setattr__(self, name: str, value: Any) -> None:  # TEMPORARY
+        own = name in ("editor", "recovery", "search")
+        object.__setattr__(self if own else self.editor, name, value)
 
 
 def _changed(
@@ -390,10 +581,10 @@ def _changed(
     """A source and settings with the keywords of `Annotation.change`."""
     names = [field.name for field in fields(Settings)]
     for name in changes:
-        check_name("setting", name, [*names, *CHOICES, *_RASTERS])
+        check_name("setting", name, [*names, *CHOICES, *files.RASTERS])
     view, rasters, own = (
         {name: changes[name] for name in group if name in changes}
-        for group in (CHOICES, _RASTERS, names)
+        for group in (CHOICES, files.RASTERS, names)
     )
     for name, given in rasters.items():
         many = (

@@ -1,10 +1,12 @@
 """The cut on show: the user's edited cut of this picture, or else a plain one."""
 
+from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.image.picture import Picture
@@ -32,10 +34,25 @@ class Cutting:
         is_same = plain is not None and (plain.hierarchy, plain.level) == (tree, level)
         return plain if plain and is_same else Cut.horizontal(tree, level)
 
+    def leaf_at(self, pixel: Sequence[int]) -> tuple[Cut, int]:
+        """The cut, and the leaf of its hierarchy at a pixel that a user gave."""
+        if self.cut is None:
+            raise InputError("There is no cut yet. Make one with cut_at.")
+        index, leaves = np.array(pixel), self.cut.hierarchy.leaves
+        is_pixel = index.shape == (leaves.ndim,) and index.dtype.kind in "iu"
+        is_inside = is_pixel and ((index >= 0) & (index < leaves.shape)).all()
+        if not is_inside or not (leaf := int(leaves[tuple(index)])):
+            raise InputError(f"There is no region at {pixel}.")
+        return self.cut, leaf
+
     def with_cut(self, contents: Contents, view: View, cut: Cut) -> Contents:
         """The contents in which the view's picture shows this cut."""
         replaces = cut.by_hand or self._unpacked is not None
-        cuts = tuple(edited for edited in contents.cuts if not (replaces and edited.is_of(view)))
+        cuts = tuple(
+            edited
+            for edited in contents.cuts
+            if not (replaces and edited.view.is_same_picture(view))
+        )
         if cut.by_hand:
             self._unpacked = EditedCut.of(view, cut), cut
             cuts += (self._unpacked[0],)
@@ -58,7 +75,7 @@ class Cutting:
 
         An edited cut is set aside while the picture has another mask than it was made with.
         """
-        edited = next((one for one in contents.cuts if one.is_of(view)), None)
+        edited = next((one for one in contents.cuts if one.view.is_same_picture(view)), None)
         if edited is not None and picture is not None:
             fitting = self._fitting.setdefault(picture, WeakKeyDictionary())
             if (tree := edited.header.hierarchy) not in fitting:

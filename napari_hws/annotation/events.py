@@ -10,11 +10,13 @@ class Events(SignalGroup):
     hierarchy_outdated = Signal()
     hierarchy_ready = Signal()
     cut_changed = Signal()
-    # These three send a time point, and a box of its picture that holds every change.
-    markers_changed = Signal(object, object)
-    result_changed = Signal(object, object)
-    objects_changed = Signal(object, object)
+    # These three send a box of the shown picture that holds every change.
+    markers_changed = Signal(object)
+    result_changed = Signal(object)
+    objects_changed = Signal(object)
     edited = Signal()  # after any edit, undo or redo, but not during a drag
+    about_to_load = Signal()  # other work is about to take the place of the present one
+    loaded = Signal()
     file_changed = Signal()  # the work was saved, or unsaved work was found, restored or discarded
 
     def announce(self) -> None:

@@ -5,9 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
 
-from napari_hws.annotation.builds import how_to_work, read_picture
+from napari_hws.annotation.builds import ReadPicture, parts_for, read_picture
 from napari_hws.core.errors import InputError
 from napari_hws.image.raster import Raster
 from napari_hws.image.source import Source
@@ -40,7 +39,7 @@ class Prepared:
     saved_as: tuple[str, str] | None = None  # that work's path and digest
     missing: list[str] = field(default_factory=list)  # the names of arrays that it also used
     replaced: tuple[Work, str] | None = None  # work at `path` on the image that this one replaced
-    picture: tuple[Source, tuple[Any, ...]] | None = None  # for `Builds.prepared`
+    picture: tuple[Source, ReadPicture] | None = None  # for `Builds.prepared`
 
     @property
     def is_current(self) -> bool:
@@ -130,10 +129,10 @@ class Folder:
             else:
                 prepared = replace(prepared, replaced=(saved, digest))
         work = prepared.work(record)
-        if build and not how_to_work(work.source, Settings.from_dict(work.settings))[1]:
+        if build and not parts_for(work.source, Settings.from_dict(work.settings)).is_huge:
             with suppress(InputError):  # the annotation will meet it too, and say so
                 picture = read_picture(work.source)
-                picture[1].hierarchy(Settings.from_dict(work.settings))
+                picture.stages.hierarchy(Settings.from_dict(work.settings))
                 return replace(prepared, picture=(work.source, picture))
         return prepared
 

@@ -1,20 +1,19 @@
 """Carries kept objects through the time points of a movie, as one edit."""
 
-import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from napari_hws.core.boxes import whole
+from napari_hws.annotation.editor import ChangedMeanwhile, Editor
+from napari_hws.annotation.outcomes import Followed
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.tracking import Frame, carried
 from napari_hws.image.view import View
 from napari_hws.objects import edits, reshaping
-from napari_hws.objects.history import Reopened
+from napari_hws.objects.history import Contents, Reopened
 from napari_hws.objects.label_array import LabelArray
 from napari_hws.objects.patches import KeptObject, gaps, near
 from napari_hws.segmentation.stages import Stages
@@ -26,52 +25,50 @@ SAME_OBJECT = 0.5
 _Step = tuple[dict[KeptObject, KeptObject | None], list[KeptObject]]
 
 
+def check_can_follow(view: View) -> None:
+    if len(view.time_point) != 1:
+        raise InputError("Following needs a movie. Give one axis the role Time.")
+    if view.time_point[0] + 1 == view.sizes("time")[0]:
+        raise InputError("This is the last time point.")
+
+
 class Following:
     """`reached` is the last time point done. `lost` has the time point of each lost number."""
 
-    def __init__(self, editor: Any, objects: list[KeptObject], to_end: bool) -> None:
-        self._editor, self._objects = weakref.proxy(editor), objects
-        builds, self._source = editor.builds, editor.source
-        self._parts = builds.parts if builds.is_by_parts else None
-        self._settings = (not builds.is_huge and builds.resolved) or editor.settings
-        self._stages = None if builds.is_huge else builds.stages
-        for one in objects:
-            view = editor.view.on_grid(one.grid) if builds.is_by_parts else editor.view
-            reshaping.check_editable(one, view)
-        self._kept = editor.kept
+    def __init__(self, editor: Editor, chosen: list[KeptObject], to_end: bool) -> None:
+        self._editor, self._source, builds = editor, editor.source, editor.builds
+        self._kept, view = editor.contents.objects, editor.view
+        # The objects that are not followed, at the last time point done.
+        self._others = {one.number: one for one in self._kept if one.is_at(view)}
+        self._objects = chosen or list(self._others.values())
+        if not self._objects:
+            raise InputError("There is no object at this time point. Paint or select one first.")
+        self._parts = builds.parts if builds.parts.is_split else None
+        self._settings = (not editor.is_huge and builds.resolved) or editor.settings
+        self._stages = None if editor.is_huge else builds.stages
+        for one in self._objects:
+            reshaping.check_editable(one, view.on_grid(one.grid) if self._parts else view)
         self._free = edits.free_numbers(editor.contents, None)
         self._displaced: dict[int, int] = {}  # the new numbers of other objects that had ours
-        # The objects that are not followed, at the last time point done.
-        self._others = {one.number: one for one in self._kept if one.is_at(editor.view)}
-        self._made: Any = None  # the contents after the last step
-        self.numbers = [kept.number for kept in objects]
-        self.reached: int = editor.view.time_point[0]
+        self._basis = editor.contents
+        self._made: Contents | None = None  # the contents after the last step
+        self.numbers = [kept.number for kept in self._objects]
+        self.reached: int = view.time_point[0]
         self.lost: dict[int, int] = {}
-        last = editor.view.sizes("time")[0] if to_end else self.reached + 2
-        self._times = range(self.reached + 1, last)
+        self._times = range(self.reached + 1, view.sizes("time")[0] if to_end else self.reached + 2)
 
-    def start(self, then: Callable[["Following"], object]) -> None:
+    def start(self, on_done: Callable[["Following"], object] | None) -> "Following":
         def take(step: tuple[int, _Step] | None) -> None:
             if step is not None:
                 self._take(*step)
-            else:
-                then(self)
-                self._editor.status.say(self.report, is_problem=bool(self.lost))
+                return
+            if on_done is not None:
+                on_done(self)
+            count = len(self.numbers) - len(self.lost)
+            self._editor.status.show(Followed(count, self.reached, self.lost))
 
         self._editor.jobs.run("follow", self._steps, take, "Following", for_any_picture=True)
-
-    @property
-    def report(self) -> str:
-        """What came of it, in a sentence or two."""
-        count, lost = len(self.numbers) - len(self.lost), list(self.lost.items())
-        text = f"Followed {count} object{'s' * (count != 1)} to time point {self.reached}." * bool(
-            count
-        )
-        places = ", ".join(f"object {number} at time point {at}" for number, at in lost[:3])
-        more = f" and {len(lost) - 3} more" * (len(lost) > 3)
-        return (
-            f"{text} Lost {places}{more}. Paint there, and follow again.".strip() if lost else text
-        )
+        return self
 
     def marker_for_lost(self) -> int:
         """The marker that paints the only object again where it was lost, with name and class."""
@@ -91,16 +88,17 @@ class Following:
 
     def _take(self, time: int, step: _Step) -> None:
         editor, (changes, added) = self._editor, step
-        if editor.kept is not (self._kept if self._made is None else self._made.objects):
-            editor.jobs.cancel("follow")
-            raise InputError(
-                f"The objects were changed, so following stopped at time point {self.reached}."
-            )
+
+        def change(now: Contents) -> Contents:
+            return now.changed(objects=(*edits.exchange(now, changes).objects, *added))
+
         if changes or added:
-            contents = edits.exchange(editor.contents, changes)
-            contents = contents.changed(objects=(*contents.objects, *added))
-            editor.edit("follow", lambda _: contents, amend=editor.contents is self._made)
-            self._made = contents
+            try:
+                editor.commit(self._basis, "follow", change, amend=editor.contents is self._made)
+            except ChangedMeanwhile:
+                editor.jobs.cancel("follow")
+                raise
+            self._basis = self._made = editor.contents
         self.reached = time
 
     def _steps(self) -> Iterator[tuple[int, _Step] | None]:
@@ -178,10 +176,10 @@ class Following:
         others = {new.number: old for old in there.values() if (new := changes.get(old, old))}
         taken, added = LabelArray(view), []
         staying = [*(changes.get(one) or one for one in others.values()), *found.values()]
-        taken.draw(near(staying, view, {view.time_point: whole(view.shape)}))
+        taken.draw(near(staying, view))
         for new in moved:
             _, box, mask = next(new.pieces(view))
-            labels = taken.part(view.time_point, box, new.number)
+            labels = taken.part(box, new.number)
             numbers, counts = np.unique(labels[mask], return_counts=True)
             number = int(numbers[counts.argmax()])
             same, its_past = (

@@ -21,7 +21,7 @@ class BackgroundJob:
     title: str
     lasting: bool
     for_any_picture: bool = False
-    then: Callable[[], object] = bool
+    then: Callable[[], object] | None = None
     thread: Thread = field(init=False)
     stage: str | None = None
     fraction: float | None = None
@@ -58,12 +58,12 @@ class Jobs:
         self,
         key: Hashable,
         work: Callable[[], Any],
-        on_result: Callable[[Any], object],
+        on_result: Callable[[Any], object] = lambda value: None,
         title: str = "",
         *,
         lasting: bool = False,
         for_any_picture: bool = False,
-        then: Callable[[], object] = bool,
+        then: Callable[[], object] | None = None,
     ) -> None:
         """Call `work()` in a thread, then `on_result(value)` on the main thread.
 
@@ -185,4 +185,5 @@ class Jobs:
         self._threads.pop(job.key, None)
         if last is not None:
             last()
-        job.then()
+        if job.then is not None:
+            job.then()

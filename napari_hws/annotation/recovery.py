@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from napari_hws.annotation.editor import Editor
 from napari_hws.annotation.jobs import Jobs
-from napari_hws.annotation.status import describe
+from napari_hws.annotation.outcomes import describe
 from napari_hws.storage.autosave import RecoveryFile, UnsavedWork, autosaver, find_unsaved
 from napari_hws.storage.work import Work
 
@@ -18,14 +19,16 @@ _NOTED = ("edited", "settings_changed", "source_changed", "file_changed")
 class Recovery:
     """An annotation's recovery copies. The window starts it, and a script may."""
 
-    def __init__(self, editor: Any) -> None:
-        self._editor = weakref.proxy(editor)
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
         self._file: RecoveryFile | None = None
         self._is_open: Callable[[], bool] | None = None
         self._answered: set[Any] = set()
         self.found: list[UnsavedWork] = []  # copies of other work on this image, newest first
         for name in _NOTED:
             editor.events[name].connect(self._note, max_args=0)
+        editor.events.about_to_load.connect(self.leave)
+        editor.events.loaded.connect(self._renew)
 
     def start(self, is_open: Callable[[], bool] | None = None) -> None:
         """From now on, copy unsaved work in the background. Earlier copies come into `found`.
@@ -34,9 +37,9 @@ class Recovery:
         """
         own = weakref.ref(self)
         self._is_open = is_open or (lambda: own() is not None)
-        self.renew()
+        self._renew()
 
-    def renew(self) -> None:
+    def _renew(self) -> None:
         """Have a file for the present work, if recovery was started, and look for other copies."""
         editor = self._editor
         if self._is_open is not None:
@@ -49,7 +52,7 @@ class Recovery:
         """Leave the copy of any unsaved work for a later annotation of this image to find."""
         self._editor.jobs.cancel(("unsaved", id(self)))
         if self._file is not None:
-            self._note(copy=True)
+            self._note()
             self._file.is_open, self._file = bool, None
 
     def restore(self, copy: UnsavedWork, work: Work | None = None) -> None:
@@ -77,10 +80,10 @@ class Recovery:
         self.found = [copy for copy in found if copy.place not in self._answered]
         self._editor.events.file_changed.emit()
 
-    def _note(self, *, copy: bool = False) -> None:
+    def _note(self) -> None:
         editor, file = self._editor, self._file
         if file is not None and not editor.file.holds(editor.contents):
-            gather, saved_as = editor.snapshot(copy=copy), editor.file.saved_as
+            gather, saved_as = editor.snapshot(), editor.file.saved_as
             autosaver.note(file, lambda: replace(gather(), saved_as=saved_as))
         elif file is not None:
             autosaver.note(file, lambda: None)

@@ -3,10 +3,12 @@
 import weakref
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from napari_hws.annotation.editor import Editor
+from napari_hws.annotation.keeping import painted
+from napari_hws.annotation.outcomes import Found
 from napari_hws.core.boxes import overlap, split_labels, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
@@ -28,8 +30,8 @@ _COMMAND = "The command napari-hws detect finds those of a whole image of any si
 class Search:
     """The network runs once for each picture and diameter."""
 
-    def __init__(self, editor: Any) -> None:
-        self._editor = weakref.proxy(editor)
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
         self._detections: weakref.WeakKeyDictionary[Picture, Detection] = (
             weakref.WeakKeyDictionary()
         )
@@ -51,8 +53,8 @@ class Search:
         if source.view.grid != editor.view.grid:
             raise InputError(f"Zoom in to find the objects in view. {_COMMAND}")
         parts, shown = builds.parts, editor.shown
-        kept, strokes = self._before().objects, editor.contents.strokes
-        taken, sights = [*kept, *editor.painted()], self._sights * self.is_last_edit
+        basis, kept = editor.contents, self._before().objects
+        taken, sights = [*kept, *painted(editor)], list(self._sights) if self.is_last_edit else []
         if source.view.geometry != editor.view.geometry and builds.in_sight is not None:
             sights.append(builds.in_sight)
 
@@ -73,10 +75,10 @@ class Search:
 
         def take(found: list[KeptObject]) -> None:
             editor.end_drag()
-            before, is_again = self._before(), self.is_last_edit
-            if (before.objects, before.strokes) != (kept, strokes):  # the user went on meanwhile
+            if editor.contents is not basis:  # the user went on meanwhile
                 self.run(selection)
                 return
+            before, is_again = self._before(), self.is_last_edit
             numbered = zip(found, edits.free_numbers(before, None), strict=False)
             found = [
                 replace(one, number=n, name=edits.default_name(n), class_key=editor.class_key)
@@ -86,9 +88,8 @@ class Search:
                 contents = before.changed(objects=(*kept, *found))
                 self._last, self._sights = (contents, shown), sights
                 editor.edit("find all objects", lambda _: contents, amend=is_again)
-            text = f"{len(found):,} {'more ' * bool(taken)}object{'s' * (len(found) != 1)}"
-            text += " in view" * (source.view.geometry != editor.view.geometry)
-            editor.status.say(f"Found {text}.{' Ctrl+Z takes them back.' * bool(found)}")
+            is_in_view = source.view.geometry != editor.view.geometry
+            editor.status.show(Found(len(found), bool(taken), is_in_view))
 
         editor.jobs.run("search", find, take, "Finding objects")
 
@@ -107,9 +108,9 @@ def _read(source: Source) -> Picture:
 
 def _not_yet_kept(labels: np.ndarray, kept: Sequence[KeptObject], view: View) -> list[KeptObject]:
     """The objects in a label image, less the pixels and the objects that are kept already."""
-    picture, taken = {view.time_point: whole(view.shape)}, LabelArray(view)
-    if taken.draw(near(kept, view, picture), picture):
-        is_taken, areas = taken.array[view.time_point] > 0, np.bincount(labels.ravel())
+    taken = LabelArray(view)
+    if taken.draw(near(kept, view)):
+        is_taken, areas = taken.array > 0, np.bincount(labels.ravel())
         is_same = np.bincount(labels[is_taken], minlength=len(areas)) > SAME_OBJECT * areas
         labels[is_taken | is_same[labels]] = 0
     parts = split_labels(labels, whole(view.shape), list(range(1, labels.max() + 1)))

@@ -1,48 +1,44 @@
 """The one line that tells the user what is happening."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from psygnal import EmitLoopError, Signal
+from psygnal import Signal
 
-from napari_hws.core.errors import InputError
-from napari_hws.core.memory import OUT_OF_MEMORY
-
-logger = logging.getLogger(__name__)
-
-
-def describe(error: Exception) -> str:
-    """An error in words for the user. One that is not the user's mistake also goes to the log."""
-    if isinstance(error, EmitLoopError) and isinstance(error.__cause__, Exception):
-        return describe(error.__cause__)  # psygnal's own text is a page long
-    if isinstance(error, InputError | OSError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return OUT_OF_MEMORY
-    logger.error("napari-hws failed", exc_info=error)
-    return f"Unexpected {type(error).__name__}: {error}"
+from napari_hws.annotation.outcomes import Failed, Note, Outcome, Prepared, describe
 
 
 class Status:
-    """The latest message, and whether it is about a problem."""
+    """The latest outcome. Code goes by its type, and only the status line reads its `text`."""
 
     changed = Signal()
 
     def __init__(self) -> None:
-        self.text = ""
-        self.is_problem = False
+        self.outcome: Outcome | None = None
         self.hint = "Paint on the object."  # what to do next, once an image is ready
 
-    def say(self, text: str, *, is_problem: bool = False) -> None:
-        self.text, self.is_problem = text, is_problem
+    @property
+    def text(self) -> str:
+        outcome = self.outcome
+        is_start = isinstance(outcome, Prepared) and outcome.is_blank and not outcome.is_in_view
+        return f"{outcome} {self.hint}".strip() if is_start else str(outcome or "")
+
+    @property
+    def is_problem(self) -> bool:
+        return self.outcome is not None and self.outcome.is_problem
+
+    def show(self, outcome: Outcome | None) -> None:
+        self.outcome = outcome
         self.changed.emit()
 
+    def say(self, text: str, *, is_problem: bool = False) -> None:
+        self.show((Failed if is_problem else Note)(text) if text else None)
+
     def warn(self, text: str) -> None:
-        self.say(text, is_problem=True)
+        self.show(Failed(text))
 
     def report(self, error: Exception) -> None:
-        self.warn(describe(error))
+        self.show(Failed(describe(error), type(error)))
 
     @contextmanager
     def reporting(self) -> Iterator[None]:

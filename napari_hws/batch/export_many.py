@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from napari_hws.annotation.annotation import Annotation
+from napari_hws.annotation.files import gather_objects
 from napari_hws.batch.tasks import Outcome
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import FIRST_OBJECT
@@ -126,7 +127,7 @@ def _objects_of(work: Work, file: Path, record: FolderRecord, finder: ImageFinde
         raise InputError(trouble)
     if any(stroke.number >= FIRST_OBJECT for stroke in work.contents.strokes):
         image = None if work.source.image.levels else source.image.path
-        found: Objects | Work = Annotation.open(file, image).exported()  # painted objects
+        found: Objects | Work = gather_objects(Annotation.open(file, image).editor)()
     else:
         found, missing = work.on(source.image)
         if len(found.source.more_channels) < len(work.source.more_channels):

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
@@ -16,8 +16,10 @@ from napari_hws.contours.cell_size import find_diameter
 from napari_hws.contours.channels import ChannelScaling, sample_pixels
 from napari_hws.contours.image_kind import ImageAnalysis
 from napari_hws.core.arrays import Bools, Floats, checked_mask, frozen, is_inside, numeric
+from napari_hws.core.boxes import shape_of, whole
 from napari_hws.core.colour import could_be_colours
 from napari_hws.core.errors import EmptyPicture, InputError
+from napari_hws.core.grid import Box
 from napari_hws.core.memory import check_fits
 from napari_hws.core.slabs import Image, slabs, value_range
 from napari_hws.core.threads import parallel
@@ -161,6 +163,14 @@ class Picture:
         """The finest spacing among the axes that are longer than one pixel."""
         long = [step for step, length in zip(self.spacing, self.shape, strict=True) if length > 1]
         return min(long or self.spacing)
+
+    def cropped(self, box: Box) -> "Picture":
+        """The picture within a box. Raises EmptyPicture if the mask leaves nothing there."""
+        if box == whole(self.shape):
+            return self
+        mask = None if self.mask is None else checked_mask(self.mask[box], shape_of(box))
+        boundaries = self.boundaries and self.boundaries.cropped(box)
+        return replace(self, data=self.data[box], mask=mask, boundaries=boundaries)
 
     def in_pixels(self, length: float) -> tuple[float, ...]:
         """A physical length, as a number of pixels along each axis."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from math import prod
 from typing import Any, Self
 
@@ -133,7 +133,7 @@ class View:
 
     def axes(self, *roles: str) -> tuple[int, ...]:
         """The axes with the first role, then those with the next, and so on."""
-        return tuple(a for role in roles for a, its in enumerate(self.roles) if its == role)
+        return _axes_with(self.roles, roles)
 
     def sizes(self, *roles: str) -> Shape:
         """The lengths of `axes(*roles)` within the window."""
@@ -179,7 +179,7 @@ class View:
     def uncropped(self) -> Self:
         return replace(self, crop=None)
 
-    @property
+    @cached_property
     def space_window(self) -> Box:
         """The crop, on the space axes of the grid."""
         return self.of_space(self.window)
@@ -194,10 +194,14 @@ class View:
         """The picture's."""
         return prod(self.shape)
 
-    @property
+    @cached_property
     def geometry(self) -> tuple[Any, ...]:
         """Equal for two views exactly when the same array of labels serves both."""
         return self.roles, self.grid, tuple((part.start, part.stop) for part in self.window)
+
+    def is_same_picture(self, other: "View") -> bool:
+        """Whether two views show the same pixels, whichever channels they use."""
+        return (self.geometry, self.time_point) == (other.geometry, other.time_point)
 
     @property
     def n_channels(self) -> int:
@@ -272,6 +276,11 @@ class View:
                     roles = tuple(self.roles[axis] for axis in axes)
                     return View((shape,), roles, rgb, 0, its_crop, time_point)
         return None
+
+
+@cache
+def _axes_with(every: tuple[str, ...], roles: tuple[str, ...]) -> tuple[int, ...]:
+    return tuple(axis for role in roles for axis, its in enumerate(every) if its == role)
 
 
 def checked_choices(choices: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, compress, count, filterfalse, groupby
+from math import prod
+from numbers import Integral
 from operator import attrgetter
 from typing import Any
 
@@ -27,7 +29,7 @@ from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT
 from napari_hws.image.size import is_huge
-from napari_hws.image.view import View
+from napari_hws.image.view import TimePoint, View
 from napari_hws.objects.history import Contents, Reopened
 from napari_hws.objects.patches import (
     JOINED_PIXELS,
@@ -98,7 +100,7 @@ def checked_markers(markers: Any) -> np.ndarray:
             f"Markers are whole numbers from 0 to {LAST_OBJECT}: 0 erases, 1 is the background, "
             "and 2 and up are objects."
         )
-    return values.astype(np.int32)
+    return values if values.dtype.kind in "iu" else values.astype(np.int32)
 
 
 def paint(contents: Contents, view: View, box: Box, mask: Bools, markers: Any) -> Contents:
@@ -157,9 +159,7 @@ def free_numbers(contents: Contents, view: View | None) -> Iterator[int]:
     """Numbers after all that are kept, being corrected, or painted (at a view's time point)."""
     strokes = contents.strokes
     if view is not None and view.time_point:
-        strokes = tuple(
-            near(strokes, view.uncropped, {view.time_point: whole(view.uncropped.shape)})
-        )
+        strokes = tuple(near(strokes, view.uncropped))
     used = {BACKGROUND, *(number for number, _ in contents.reopened)}
     used.update([stroke.number for stroke in strokes], [kept.number for kept in contents.objects])
     return chain(
@@ -207,6 +207,11 @@ def add(contents: Contents, objects: Sequence[KeptObject], view: View) -> Conten
         if done.isdisjoint([(marker, at), (one.number, at)])
     }
     return contents.changed(objects=(*contents.objects, *objects), reopened=reopened)
+
+
+def keep(contents: Contents, objects: Sequence[KeptObject], view: View) -> Contents:
+    """Add the objects that the strokes in the view's picture gave, and clear those strokes."""
+    return add(split_strokes(contents, view)[1], objects, view)
 
 
 def exchange(contents: Contents, changes: Mapping[KeptObject, KeptObject | None]) -> Contents:
@@ -291,10 +296,9 @@ def region_of(cut: Cut, leaf: int, view: View) -> KeptObject:
 
 def add_rest(contents: Contents, region: KeptObject, view: View) -> Contents:
     """Keep the part of a region that is not kept yet, under the next number."""
-    rest, number = region, next_number(contents, view)
-    for kept in near(contents.objects, view, {at: box for at, box, _ in region.pieces(view)}):
-        if (rest := rest.without(kept)) is None:  # type: ignore[assignment]
-            raise InputError("This region is kept already.")
+    if not (rests := less([region], contents.objects)):
+        raise InputError("This region is kept already.")
+    [rest], number = rests, next_number(contents, view)
     strokes = _renumbered(region.strokes, {region.number: number})
     return add(
         contents, [replace(rest, number=number, name=default_name(number), strokes=strokes)], view
@@ -313,21 +317,56 @@ def check_whole(kept: KeptObject, view: View) -> None:
         raise InputError(f"Go to the time point and the level of {called([kept])} first.")
 
 
-def is_cropped(contents: Contents, view: View) -> bool:
-    """Whether a stroke on an object reaches outside the crop."""
-    window = Patch(
-        view.grid,
-        tuple(part.start for part in view.window),
-        np.broadcast_to(True, shape_of(view.window)),
-    )
-    return any(one.number >= FIRST_OBJECT and one.without(window) for one in contents.strokes)
+def markers_beyond_crop(contents: Contents, view: View) -> set[tuple[int, TimePoint]]:
+    """The marker and the time point of each object that has a stroke outside the crop."""
+    corner = tuple(part.start for part in view.window)
+    crop = Patch(view.grid, corner, np.broadcast_to(True, shape_of(view.window)))
+    strokes = (one for one in contents.strokes if view.crop and one.number >= FIRST_OBJECT)
+    rests = filter(None, (one.without(crop) for one in strokes))
+    return {(one.number, at) for one in rests for at, _, _ in one.pieces(view.uncropped)}
 
 
-def boxed_only(contents: Contents, view: View) -> list[int]:
-    """The objects at the view's time point that have a box and no paint."""
+def check_not_only_boxed(contents: Contents, view: View) -> None:
+    """Refuse an object at the view's time point that has a box and no paint."""
     strokes = [one for one in contents.strokes if one.is_at(view)]
     painted = {one.number for one in strokes if one.is_paint}
-    return [one.number for one in strokes if one.kind == "box" and one.number not in painted]
+    for one in strokes:
+        if one.kind == "box" and one.number not in painted:
+            raise InputError(
+                f"Object {one.number} is only a box, which Algorithm 1 cannot use. Paint on it, "
+                "or switch to the Refined method."
+            )
+
+
+def find(objects: Sequence[KeptObject], wanted: Iterable[Any], view: View) -> list[KeptObject]:
+    """The objects that a user means: each by itself, or by its number at the view's time point."""
+    shown = near(objects, view.uncropped) if view.time_point else objects
+    known: dict[Any, KeptObject] = {one.number: one for one in reversed(shown)}
+    known |= zip(objects, objects, strict=True)
+    for one in (wanted := list(wanted)):
+        if not isinstance(one, KeptObject | Integral) or one not in known:
+            where = " at this time point" if view.time_point else ""
+            raise InputError(f"There is no kept object {getattr(one, 'number', one)}{where}.")
+    return [known[one] for one in wanted]
+
+
+def objects_under(objects: Sequence[KeptObject], pixels: Patch) -> list[KeptObject]:
+    """The objects that some pixels touch, with the one that they cover most first."""
+    close = compress(objects, gaps(objects, pixels.grid, pixels.box) < 0)
+    shared = {one: pixels.within(one) or one.within(pixels) for one in close}
+    areas = {one: part.n_pixels / prod(part.grid) for one, part in shared.items() if part}
+    return sorted(areas, key=lambda one: (-areas[one], one.number))
+
+
+def less(objects: Iterable[KeptObject], others: Sequence[KeptObject]) -> list[KeptObject]:
+    """What is left of some objects without the pixels of others."""
+    rests = []
+    for one in objects:
+        rest: KeptObject | None = one
+        for other in compress(others, gaps(others, one.grid, one.box) < 0):
+            rest = rest and rest.without(other)
+        rests.append(rest)
+    return list(filter(None, rests))
 
 
 def default_name(number: int) -> str:
@@ -342,7 +381,7 @@ def called(objects: Sequence[KeptObject]) -> str:
 def _erased(strokes: tuple[Stroke, ...], view: View, box: Box, mask: Bools) -> tuple[Stroke, ...]:
     """The strokes less a mask. An outline goes with its object's last paint, a box only whole."""
     eraser, rest = _in_all_channels(view, box, mask), dict[Stroke, tuple[Stroke, ...]]()
-    touched = near(strokes, view, {view.time_point: box})
+    touched = near(strokes, view, box)
     for stroke in filter(attrgetter("is_paint"), touched):
         bands = stroke.bands()
         if (left := _present(band.without(eraser) for band in bands)) != tuple(bands):

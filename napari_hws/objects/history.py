@@ -29,9 +29,6 @@ class EditedCut:
         starts = np.packbits(cut.table[1:] != cut.table[:-1])
         return cls(view, replace(cut, table=np.empty(0, np.int32)), starts)
 
-    def is_of(self, view: View) -> bool:
-        return (view.geometry, view.time_point) == (self.view.geometry, self.view.time_point)
-
     def unpack(self) -> Cut:
         starts = np.unpackbits(self.starts, count=self.header.hierarchy.n_leaves)
         return replace(self.header, table=table_from_starts(starts.view(bool)))
@@ -82,7 +79,7 @@ class Contents:
 
         def moved(objects: tuple[KeptObject, ...]) -> tuple[KeptObject, ...]:
             return tuple(
-                replace(one, class_key=keys[one.class_key]) if one.class_key in keys else one
+                one.of_class(keys[one.class_key]) if one.class_key in keys else one
                 for one in objects
             )
 

@@ -2,9 +2,7 @@
 
 import weakref
 from collections.abc import Iterable, Sequence
-from math import prod
 from operator import attrgetter
-from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -13,52 +11,61 @@ from numpy.lib.stride_tricks import as_strided
 from napari_hws.core.arrays import Bools
 from napari_hws.core.boxes import overlap, relative, union
 from napari_hws.core.grid import Box
-from napari_hws.image.view import Shape, TimePoint, View
-from napari_hws.objects.patches import KeptObject, Stroke, near
+from napari_hws.core.progress import checkpoint
+from napari_hws.image.view import View
+from napari_hws.objects.patches import KeptObject, LabelTile, Stroke, box_around, near
 
-Boxes = dict[TimePoint, Box]
-
-_LARGEST_IN_MEMORY = 2**30
-
-
-def blank(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Zeros that take no room until written, even for all the time points of a long movie."""
-    if prod(shape) * np.dtype(dtype).itemsize <= _LARGEST_IN_MEMORY:
-        return np.zeros(shape, dtype)
-    with TemporaryFile() as file:
-        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
+Drawable = Stroke | KeptObject | LabelTile
 
 
-def draw_into(labels: np.ndarray, patch: Stroke | KeptObject, mask: Bools) -> None:
-    """A stroke covers what is there, and an object gives way to it."""
+def draw_into(labels: np.ndarray, patch: Drawable, mask: Bools) -> bool:
+    """Draw a patch, and say whether it lost pixels. Only a stroke covers what is there."""
+    if isinstance(patch, LabelTile):
+        is_blank = not labels.max()  # the usual case, in which a plain copy is far quicker
+        np.copyto(labels, mask, where=is_blank or labels == 0)
+        return not is_blank
     where = mask & (patch.is_paint if isinstance(patch, Stroke) else labels == 0)
     np.copyto(labels, patch.number, where=where)
+    return bool(np.count_nonzero(where) < np.count_nonzero(mask))
 
 
 def in_drawing_order(patches: Iterable[Any]) -> list[Any]:
-    """Strokes as they come. Of objects the finer go first, so no coarse one takes their pixels."""
+    """Strokes keep their order. Finer objects go first, so no coarse one takes their pixels."""
     patches = list(patches)
-    if patches and isinstance(patches[0], KeptObject):
+    if patches and not isinstance(patches[0], Stroke):
         patches.sort(key=attrgetter("grid"), reverse=True)
     return patches
 
 
-class LabelArray:
-    """The labels of every time point of a view. Only the boxes that were written are touched.
+def differences(before: tuple[Any, ...], after: tuple[Any, ...]) -> tuple[list[Any], list[Any]]:
+    """The patches that have gone and the new ones. A new name or class makes no new object."""
+    if after[: len(before)] == before:
+        return [], list(after[len(before) :])
+    old, now = set(before), set(after)
+    gone, new = [one for one in before if one not in now], [one for one in after if one not in old]
+    if gone and new and isinstance(gone[0], KeptObject):
+        same = set(map(_pixels_of, gone)).intersection(map(_pixels_of, new))
+        gone, new = ([one for one in some if _pixels_of(one) not in same] for some in (gone, new))
+    return gone, new
 
-    `array` is replaced when a number needs a wider type, and when a lent picture would change.
+
+class LabelArray:
+    """The labels of a view's picture, at its time point. Only boxes that are written take memory.
+
+    `array` is replaced when a number needs a wider type, and when a lent array would change.
     """
 
     def __init__(self, view: View) -> None:
         self.view = view
-        self.array = blank(view.sizes("time", "space"), np.uint16)
-        self.written: Boxes = {}  # around all that is not 0
-        self._grids: set[Shape] = set()  # those of the objects that were drawn
+        self.array = np.zeros(view.shape, np.uint16)
+        self.written: Box | None = None  # a box around all that is not 0
+        self.patches: tuple[Any, ...] = ()  # those that `show` was last given
+        self._has_hidden_pixels = False  # whether one of the patches lies under another
         self._lent: list[weakref.ref[np.ndarray]] = []
 
-    def lend(self, time_point: TimePoint) -> np.ndarray:
-        """One picture, read-only. It is not copied unless it is still held at the next change."""
-        picture = as_strided(self.array[time_point], writeable=False)
+    def lend(self) -> np.ndarray:
+        """The array, read-only. It is not copied unless it is still held at the next change."""
+        picture = as_strided(self.array, writeable=False)
         self._lent = [*(lent for lent in self._lent if lent() is not None), weakref.ref(picture)]
         return picture
 
@@ -66,68 +73,61 @@ class LabelArray:
         """Get `array` ready for writing numbers up to `highest`."""
         dtype = np.promote_types(self.array.dtype, np.min_scalar_type(highest))
         if dtype != self.array.dtype or any(lent() is not None for lent in self._lent):
-            old, self.array = self.array, blank(self.array.shape, dtype)
-            for time_point, box in self.written.items():
-                self.array[time_point][box] = old[time_point][box]
+            old, self.array = self.array, np.zeros(self.array.shape, dtype)
+            if self.written:
+                self.array[self.written] = old[self.written]
         self._lent = []
 
-    def part(self, time_point: TimePoint, box: Box, highest: int = 0) -> np.ndarray:
-        """A box of one picture, to write into."""
+    def part(self, box: Box, highest: int = 0) -> np.ndarray:
+        """A box of the array, to write numbers up to `highest` into."""
         self.make_room(highest)
-        self.written[time_point] = union(self.written.get(time_point), box) or box
-        return self.array[time_point][box]
+        self.written = union(self.written, box)
+        return self.array[box]
 
-    def clear(self, time_point: TimePoint, box: Box | None = None) -> Box | None:
-        """Write 0 within a box, or everywhere. Returns a box around what may have changed."""
-        written = self.written.get(time_point)
-        if cleared := written and overlap(box or written, written):
-            self.part(time_point, cleared)[...] = 0
-            if cleared == written:
-                del self.written[time_point]
-        return cleared
-
-    def copy_from(self, other: "LabelArray") -> None:
-        """Take over all that was written in another array of this view."""
-        self._grids |= other._grids
-        for time_point, box in other.written.items():
-            highest = np.iinfo(other.array.dtype).max
-            self.part(time_point, box, highest)[...] = other.array[time_point][box]
-
-    def draw(self, patches: Iterable[Stroke | KeptObject], within: Boxes | None = None) -> Boxes:
-        """Draw patches in order."""
-        changed: Boxes = {}
+    def draw(self, patches: Iterable[Drawable], within: Box | None = None) -> Box | None:
+        """Draw patches, perhaps only `within` a box. Returns a box around what was drawn."""
+        drawn = None
         for patch in in_drawing_order(patches):
-            if isinstance(patch, KeptObject):
-                self._grids.add(patch.grid)
-            for time_point, own, mask in patch.pieces(self.view):
-                limit = own if within is None else within.get(time_point)
-                if box := limit and overlap(own, limit):
-                    part, mask = self.part(time_point, box, patch.number), mask[relative(box, own)]
-                    draw_into(part, patch, mask)
-                    changed[time_point] = union(changed.get(time_point), box) or box
-        return changed
+            checkpoint()
+            if (piece := patch.piece(self.view)) is None:
+                continue
+            own, mask = piece
+            if box := overlap(own, within) if within else own:
+                part = self.part(box, patch.number)
+                self._has_hidden_pixels |= draw_into(part, patch, mask[relative(box, own)])
+                drawn = union(drawn, box)
+        return drawn
 
-    def follow(
-        self, before: Sequence[Any], after: Sequence[Any], within: Boxes | None = None
-    ) -> tuple[Boxes, int]:
-        """Go from showing one list of patches to showing another, which differ only `within`.
+    def show(self, patches: tuple[Any, ...]) -> Box | None:
+        """Show these patches in place of the last ones. Returns a box around all changes."""
+        if patches is self.patches:
+            return None
+        before, self.patches = self.patches, patches
+        gone, new = (near(some, self.view) for some in differences(before, patches))
+        if not gone and not new:
+            return None
+        if isinstance((gone or new)[0], Stroke):
+            if patches[: len(before)] == before:
+                return self.draw(new)
+        elif not self._has_hidden_pixels:
+            # Objects that do not overlap can come and go without their neighbours being redrawn.
+            changed = union(self._erase(gone), self.draw(new))
+            if not self._has_hidden_pixels:
+                return changed
+        if box := box_around([*gone, *new], self.view):
+            self.part(box)[...] = 0
+            self.draw(near(patches, self.view, box), box)
+        return box
 
-        Returns boxes around the changes, and a bound on the number of pixels that changed.
-        """
-        added = after[len(before) :]
-        is_finer = self._grids and added and max(one.grid for one in added) > min(self._grids)
-        if after[: len(before)] == before and not is_finer:
-            return self.draw(added), _n_drawn(added)
-        differing, boxes = set(before) ^ set(after), dict(within or {})
-        for patch in differing if within is None else ():
-            for time_point, box, _ in patch.pieces(self.view):
-                boxes[time_point] = union(boxes.get(time_point), box) or box
-        for time_point, box in boxes.items():
-            self.clear(time_point, box)
-        self.draw(near(after, self.view, boxes), boxes)
-        area = sum(self.array[time_point][box].size for time_point, box in boxes.items())
-        return boxes, min(area, _n_drawn(differing))
+    def _erase(self, patches: Sequence[Drawable]) -> Box | None:
+        erased = None
+        for patch in patches:
+            if piece := patch.piece(self.view):
+                box, mask = piece
+                np.copyto(self.part(box), 0, where=isinstance(patch, LabelTile) or mask)
+                erased = union(erased, box)
+        return erased
 
 
-def _n_drawn(patches: Iterable[Stroke | KeptObject]) -> int:
-    return sum(one.n_pixels for one in patches if isinstance(one, KeptObject) or one.is_paint)
+def _pixels_of(kept: KeptObject) -> tuple[Any, ...]:
+    return id(kept.mask), kept.number, kept.extent

@@ -1,9 +1,9 @@
 """Strokes and kept objects. Each is a mask within its bounding box, so no setting changes it."""
 
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import product
 from operator import add, truediv
 from typing import Any, Self
@@ -19,7 +19,6 @@ from napari_hws.core.boxes import (
     relative,
     shape_of,
     size_of,
-    union,
 )
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
@@ -135,6 +134,13 @@ class Patch:
             planes = planes.reshape(-1, *shape_of(in_picture))
             yield time_point, in_picture, planes[0] if len(planes) == 1 else planes.any(axis=0)
 
+    def piece(self, view: View) -> tuple[Box, Bools] | None:
+        """The box and the mask in the view's picture at its time point, if it shows there."""
+        for time_point, box, mask in self.pieces(view):
+            if time_point == view.time_point:
+                return box, mask
+        return None
+
     def is_at(self, view: View) -> bool:
         """Whether the patch belongs to the view's time point, inside the crop or not."""
         box, times = self.box_on(view.grid), zip(view.axes("time"), view.time_point, strict=True)
@@ -209,6 +215,19 @@ class KeptObject(Patch):
     class_key: str = ""  # that of its `ObjectClass`, if it has one
     is_corrected: bool = False  # whether the user reshaped it in a way that left no strokes
 
+    def of_class(self, key: str) -> Self:
+        """This object with another class. It is far quicker than `replace`, for many objects."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), class_key=key)
+        return other
+
+
+@dataclass(frozen=True, eq=False)
+class LabelTile(Patch):
+    """A tile of a result. Its `mask` holds the labels of any number of objects."""
+
+    number: int  # no label is higher
+
 
 def extents(patches: Sequence[Patch], grid: Shape) -> np.ndarray:
     """For each patch, the starts and the stops of its box on any grid, in fractions of pixels."""
@@ -223,18 +242,28 @@ def gaps(patches: Sequence[Patch], grid: Shape, box: Box) -> np.ndarray:
     return np.maximum(ends[:, 0] - stops, starts - ends[:, 1]).max(axis=1)
 
 
-def near(patches: Sequence[Any], view: View, boxes: Mapping[TimePoint, Box]) -> list[Any]:
-    """The patches that may show in some boxes of the view's pictures, in order."""
-    if not boxes:
-        return []
-    around = absolute(reduce(lambda a, b: union(a, b) or b, boxes.values()), view.space_window)
-    along = dict(zip(view.axes("space"), around, strict=True))
-    for axis, times in zip(view.axes("time"), zip(*boxes, strict=True), strict=True):
-        along[axis] = slice(min(times), max(times) + 1)
-    box = tuple(along.get(axis, part) for axis, part in enumerate(view.window))
-    return [
-        patches[index] for index in np.flatnonzero(gaps(patches, view.grid, box) < 0.5).tolist()
-    ]
+def near(patches: Sequence[Any], view: View, box: Box | None = None) -> list[Any]:
+    """The patches that may show in the view's picture, or in a box of it, in their order."""
+    if len(patches) < 2 and not (box or view.crop or view.time_point):
+        return list(patches)
+    space = absolute(box, view.space_window) if box else view.space_window
+    # Half a pixel is allowed below for rounding, which must not reach the next time point.
+    times = (slice(at + 0.55, at + 0.45) for at in view.time_point)
+    along = dict(zip(view.axes("time", "space"), (*times, *space), strict=True))
+    around = tuple(along.get(axis, part) for axis, part in enumerate(view.window))
+    close = np.flatnonzero(gaps(patches, view.grid, around) < 0.5)
+    return [patches[index] for index in close.tolist()]
+
+
+def box_around(patches: Sequence[Patch], view: View) -> Box | None:
+    """A box of the view's picture that holds all that shows of some patches."""
+    if not patches:
+        return None
+    ends = extents(patches, view.grid)
+    starts, stops = np.floor(ends[:, 0].min(axis=0) + 1e-6), np.ceil(ends[:, 1].max(axis=0) - 1e-6)
+    box = tuple(map(slice, starts.astype(int).tolist(), stops.astype(int).tolist()))
+    shown = overlap(view.of_space(box), view.space_window)
+    return shown and relative(shown, view.space_window)
 
 
 def joined_if_near(patches: list[Any]) -> list[Any]:

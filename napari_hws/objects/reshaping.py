@@ -209,7 +209,7 @@ def tidied(
         new = tidying.TIDYINGS[what](mask, steps)
         if (new & ~mask).any():
             new &= mask | (taken(own.grid).read_at(own.time_point, box) == 0)
-            for other in near(gains, own, {own.time_point: box}):
+            for other in near(gains, own, box):
                 new &= mask | ~_within(other, own, box)
         if new.any() and (new != mask).any():
             changes[kept] = changed = reshaped(kept, own, box, new)

@@ -11,19 +11,24 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from napari_hws.core.arrays import numeric
-from napari_hws.core.boxes import bounding_box, split_labels
+from napari_hws.core.boxes import split_labels, whole
 from napari_hws.core.errors import InputError
-from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.image.picture import Picture
-from napari_hws.image.size import is_large
 from napari_hws.image.view import View
 from napari_hws.io.readers.images import ImageFile, open_image, read_levels
 from napari_hws.io.readers.markers import CONVENTION
+from napari_hws.objects.edits import checked_markers
+from napari_hws.objects.history import Contents
+from napari_hws.objects.label_array import LabelArray
+from napari_hws.objects.patches import Stroke
 from napari_hws.segmentation.detection import Detection, Selection
-from napari_hws.segmentation.parts import Parts, has_outline
+from napari_hws.segmentation.engine import Engine
+from napari_hws.segmentation.layout import tiles_of
+from napari_hws.segmentation.parts import Parts
 from napari_hws.segmentation.settings import Settings
-from napari_hws.segmentation.stages import Stages
+from napari_hws.segmentation.solver import Solver
+from napari_hws.segmentation.stages import Stages, check_names
 
 
 def edge_weights(
@@ -202,36 +207,20 @@ def segment_picture(picture: Picture, markers: ArrayLike, settings: Settings) ->
         raise InputError(
             f"The markers are true or false, and true would count as background. {CONVENTION}"
         )
-    in_part = _segment_part(picture, painted, settings) if settings.method == "refined" else None
-    return _segment_all(picture, painted, settings) if in_part is None else in_part
+    view = View((picture.shape,), ("space",) * picture.ndim, picture.rgb)
+    pieces = split_labels(checked_markers(painted), whole(picture.shape))
+    seeds = tuple(Stroke.at(view, box, mask, number, "seed") for number, box, mask in pieces)
 
+    def prepare(part: View) -> Engine:
+        own = picture.cropped(part.space_window)
+        return Engine(part, own, Stages(own).hierarchy(settings), settings)
 
-def _segment_all(picture: Picture, markers: NDArray[Any], settings: Settings) -> NDArray[Any]:
-    live = Stages(picture).live(settings)
-    live.update(markers)
-    return live.labels
-
-
-def _segment_part(
-    picture: Picture, markers: NDArray[Any], settings: Settings
-) -> NDArray[Any] | None:
-    """The objects of a large micrograph, if one part around their markers is enough for them."""
-    view = View((picture.shape,), ("space",) * picture.ndim)
-    if picture.rgb or not is_large(view) or markers.dtype.kind not in "iu" or markers.min() < 0:
-        return None
-    parts, painted = Parts(view, picture.spacing), bounding_box(markers >= FIRST_OBJECT)
-    part = parts.around(parts.room_around(painted, 0.5), grid=view.grid) if painted else view
-    box, mask = part.space_window, picture.mask
-    if 2 * part.n_pixels > view.n_pixels or (mask is not None and not mask[box].any()):
-        return None
-    own = replace(picture, data=picture.data[box], mask=None if mask is None else mask[box].copy())
-    found = _segment_all(own, markers[box], settings)
-    for _, at, inside in split_labels(found, box):
-        if parts.cuts_off(part, at) or not has_outline(picture.all_channels, at, inside):
-            return None
-    labels = np.zeros(picture.shape, found.dtype)
-    labels[box] = found
-    return labels
+    check_names(settings)
+    # The picture is in memory, so no part needs a lower resolution.
+    parts = replace(Parts.of(view, picture.spacing, settings.method, fits=True), is_huge=False)
+    labels = LabelArray(view)
+    labels.draw(tiles_of(Solver(parts, prepare).solve_all(Contents(seeds))))
+    return labels.array
 
 
 def read_image(

@@ -1,10 +1,12 @@
 """A hierarchy that was made elsewhere, and how it is fitted to the picture in use."""
 
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from napari_hws.core.boxes import overlap, relative
+from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import build_hierarchy
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.weights import EdgeWeights
@@ -22,6 +24,16 @@ class ImportedHierarchy:
     tree: Hierarchy
     view: View  # the picture that it is of
     min_area: int = 0  # the area filter that it has had already
+
+    @classmethod
+    def of(cls, tree: Hierarchy, name: str, view: View, min_area: int = 0) -> Self:
+        """A hierarchy of the view's whole image or of its picture, with its place."""
+        for own in (view.uncropped, view):
+            if own.shape == tree.shape:
+                return cls(name, tree, own, min_area)
+        raise InputError(
+            f"{name} has shape {tree.shape}, but the image has {view.uncropped.shape}."
+        )
 
     def covers(self, view: View) -> bool:
         """Whether a view's picture is this one, or a crop of it."""

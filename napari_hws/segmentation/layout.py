@@ -1,29 +1,30 @@
-"""Which part of a large picture each stroke belongs to."""
+"""Decides which part of a picture each stroke belongs to. A picture that fits is one part."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress, product
-from operator import is_not
+from itertools import product
 from typing import Self
 
-from napari_hws.core.boxes import grown, overlap, shape_of, union, whole
+from napari_hws.core.boxes import grown, overlap, shape_of, union
 from napari_hws.core.grid import Box
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
-from napari_hws.image.size import is_huge
 from napari_hws.image.view import TimePoint, View
+from napari_hws.objects.edits import less
 from napari_hws.objects.history import Contents
-from napari_hws.objects.patches import KeptObject, Stroke, gaps, near
+from napari_hws.objects.patches import KeptObject, LabelTile, Stroke, near
 from napari_hws.segmentation.parts import Parts
+from napari_hws.segmentation.solution import Solution
 
-#: Around paint there is room for all its length, and around a box or an outline for this share.
+#: A part has room around paint for all its length, and around a box or an outline for this share.
 ROOM_AROUND_BOX = 0.4
-#: A stroke goes with an object of its number if the gap is at most this share of that one's length.
-NEAR = 0.5
+#: A stroke corrects an object of its number if the gap is at most this many pixels, plus this
+#: share of the object's length.
+NEAR_PIXELS, NEAR_SHARE = 8, 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A part of a picture with the objects that are painted in it.
+    """A part of a picture at one time point, with the objects that are painted in it.
 
     It sees their strokes and those of the background, but none of another part's objects.
     """
@@ -31,37 +32,43 @@ class Part:
     view: View
     own: tuple[Stroke, ...] = ()  # the strokes of its objects
     strokes: tuple[Stroke, ...] = ()  # those and the background's, in their order
-    kept: tuple[KeptObject, ...] = ()
-    objects: tuple[KeptObject, ...] = ()  # its result, which is out of date unless `is_solved`
+    kept: tuple[KeptObject, ...] = ()  # the kept objects that reach into it
+    solution: Solution | None = None  # which is out of date unless `is_solved`
     is_solved: bool = False
-    failure: str = ""  # why it has no result
-    is_unsettled: bool = False  # whether it was solved during a drag, when no object moves
+    failure: str = ""  # why it has no solution
+    may_need_move: bool = False  # whether it was solved during a drag, when no object moves
     settled: frozenset[int] = frozenset()  # the objects for which a better part has been sought
-    saved: tuple[Contents, tuple[KeptObject, ...]] | None = None  # the result that a file gave it
-    among: tuple[View, tuple[KeptObject, ...]] | None = None  # what `kept` was picked for and from
+    saved: "Part | None" = None  # the part as a saved file gave it
+    all_kept: tuple[KeptObject, ...] = ()  # the objects that `kept` was picked from
     key: object = field(default_factory=object)  # the same for all its states
+
+    @property
+    def objects(self) -> tuple[KeptObject, ...]:
+        return self.solution.objects if self.solution else ()
+
+    def with_solution(self, solution: Solution, *, may_need_move: bool) -> Self:
+        return replace(self, solution=solution, is_solved=True, may_need_move=may_need_move)
 
     def following(self, contents: Contents, own: Iterable[Stroke]) -> Self:
         """This part in other contents, where some strokes are its own."""
-        own, picture = set(own), {self.view.time_point: whole(self.view.shape)}
-        strokes = near(contents.strokes, self.view, picture)
-        strokes = [one for one in strokes if one in own or one.number == BACKGROUND]
-        kept, among = self.kept, (self.view, contents.objects)
-        if self.among is None or any(map(is_not, among, self.among)):
-            kept = tuple(near(contents.objects, self.view, picture))
+        own, kept = set(own), self.kept
+        strokes = [one for one in contents.strokes if one.number == BACKGROUND or one in own]
+        if self.view.crop or self.view.time_point:
+            strokes = near(strokes, self.view)
+        if contents.objects is not self.all_kept:
+            kept = tuple(near(contents.objects, self.view))
         if (tuple(strokes), kept) == (self.strokes, self.kept):
-            return replace(self, among=among)
-        numbers = {one.number for one in own}
+            return replace(self, all_kept=contents.objects)
+        painted = tuple([one for one in strokes if one.number != BACKGROUND])
         return replace(
             self,
-            own=tuple(one for one in strokes if one in own),
+            own=painted,
             strokes=tuple(strokes),
             kept=kept,
-            among=among,
-            objects=tuple(one for one in self.objects if one.number in numbers),
+            all_kept=contents.objects,
             is_solved=False,
             failure="",
-            settled=self.settled & numbers,
+            settled=self.settled and self.settled & {one.number for one in painted},
         )
 
 
@@ -76,32 +83,53 @@ class Layout:
         self._parts, self._prepared = parts, list(prepared)
         self._present, self._n_before = list(present), len(present)
         self._own = [list(part.own) for part in present]
+        self._saved: list[list[KeptObject]] = [[] for _ in present]  # each part's saved objects
         self._seeds: list[Box] = []  # those of the new strokes that are seeds and have no part yet
+        self._by_number: dict[tuple[int, TimePoint], list[tuple[int, Stroke | KeptObject]]] = {}
         self._note_all()
 
     def following(self, contents: Contents) -> tuple[Part, ...]:
-        """The parts that have strokes in these contents, the last one painted in last."""
-        known = {stroke for part in self._present for stroke in part.own}
-        new = [one for one in contents.strokes if one.number >= FIRST_OBJECT and one not in known]
+        """The parts that have strokes in these contents, with the last one painted in last."""
+        known = set[Stroke]().union(*self._own)
+        new = [one for one in contents.strokes if one not in known and one.number >= FIRST_OBJECT]
         boxes = (one.box_in(self._parts.picture) for one in new if one.kind == "seed")
         self._seeds = list(filter(None, boxes))
         for stroke in sorted(new, key=lambda stroke: stroke.kind != "outline"):
             for time_point in self._time_points(stroke):
                 self._own[self._place(stroke, time_point)].append(stroke)
-        order = {stroke: index for index, stroke in enumerate(contents.strokes)}
         pairs = zip(self._present, self._own, strict=True)
-        parts = (part.following(contents, filter(order.__contains__, own)) for part, own in pairs)
-        return tuple(sorted((one for one in parts if one.own), key=lambda one: order[one.own[-1]]))
+        parts = [now for part, own in pairs if (now := part.following(contents, own)).own]
+        if len(parts) > 1:
+            order = {stroke: index for index, stroke in enumerate(contents.strokes)}
+            parts.sort(key=lambda part: order[part.own[-1]])
+        return tuple(parts)
 
-    def hold(self, time_point: TimePoint, found: KeptObject) -> None:
-        """Before `following`, make room for an object of a saved result."""
-        if found.box_in(self._parts.picture):
-            index = self._place(found, time_point)
-            part = self._present[index]
-            self._present[index] = replace(part, objects=(*part.objects, found))
+    def restoring(
+        self, contents: Contents, results: Mapping[TimePoint, Sequence[KeptObject]]
+    ) -> tuple[Part, ...]:
+        """As `following`, with the results of a saved file as the solutions."""
+        for time_point, objects in results.items():
+            for found in objects:
+                if found.box_in(self._parts.picture):
+                    self._saved[self._place(found, time_point)].append(found)
+        parts = list(self.following(contents))
+        saved = {part.key: own for part, own in zip(self._present, self._saved, strict=True)}
+        for index, part in enumerate(parts):
+            if part.view.time_point in results:
+                solution = Solution.of(part.view, saved[part.key])
+                solved = part.with_solution(solution, may_need_move=False)
+                parts[index] = replace(solved, saved=solved)
+        return tuple(parts)
 
     def _place(self, patch: Stroke | KeptObject, time_point: TimePoint) -> int:
-        parts, box = self._parts, patch.box_in(self._parts.picture) or ()
+        """The index of the part for a stroke or a saved object. It may be made or widened."""
+        parts = self._parts
+        if not parts.is_split:
+            times = [part.view.time_point for part in self._present]
+            if time_point in times:
+                return times.index(time_point)
+            return self._add(replace(parts.picture, time_point=time_point))
+        box = patch.box_in(parts.picture) or ()
         kind, step = getattr(patch, "kind", "outline"), parts.step_of(patch.grid)
         room = parts.room_around(box, ROOM_AROUND_BOX if kind in ("box", "outline") else 1)
         # Far out, a click on a photograph means a large thing, and one on a micrograph a cell.
@@ -112,16 +140,17 @@ class Layout:
             index = self._with_room(replace(needed, time_point=time_point), box, room)
         elif not parts.holds(view := self._present[index].view, box):
             wider = parts.around(union(room, parts.box_of(view)) or room, parts.step_of(view.grid))
-            wider = replace(wider, time_point=time_point)
-            self._present[index] = replace(self._present[index], view=wider, saved=None)
+            wider, old = replace(wider, time_point=time_point), self._present[index]
+            self._present[index] = Part(wider, solution=old.solution, settled=old.settled)
         self._note(index, patch)
         return index
 
     def _corrected(self, stroke: Stroke | KeptObject, box: Box, at: TimePoint) -> int | None:
+        """The index of the part with an object that a stroke corrects, if there is one."""
         picture = self._parts.picture
         for index, other in reversed(self._by_number.get((stroke.number, at), ())):
             own = other.box_in(picture) or box
-            reach = 8 + int(NEAR * max(shape_of(own)))
+            reach = NEAR_PIXELS + int(NEAR_SHARE * max(shape_of(own)))
             if overlap(grown(own, reach, picture.space_window), box):
                 return index
         return None
@@ -138,32 +167,32 @@ class Layout:
             if serves(self._present[index].view):
                 return index
         added = sum(part.view.n_pixels for part in self._present[self._n_before :])
-        if 2 * (added + needed.n_pixels) >= parts.picture.n_pixels and not is_huge(parts.picture):
-            self._gather(replace(parts.picture, time_point=needed.time_point))
-        else:
-            view = next(filter(serves, self._prepared), None) or parts.shared(needed, self._seeds)
-            self._present.append(Part(view))
-            self._own.append([])
-            self._seeds = [
-                one for one in self._seeds if not parts.holds(view, one, with_margin=True)
-            ]
+        if 2 * (added + needed.n_pixels) >= parts.picture.n_pixels and not parts.is_huge:
+            return self._gather(replace(parts.picture, time_point=needed.time_point))
+        view = next(filter(serves, self._prepared), None) or parts.shared(needed, self._seeds)
+        self._seeds = [one for one in self._seeds if not parts.holds(view, one, with_margin=True)]
+        return self._add(view)
+
+    def _add(self, view: View) -> int:
+        self._present.append(Part(view))
+        self._own.append([])
+        self._saved.append([])
         return len(self._present) - 1
 
-    def _gather(self, view: View) -> None:
-        """Give all that is in the new parts of a time point to one."""
-        own, objects = list[Stroke](), list[KeptObject]()
-        for index in reversed(range(self._n_before, len(self._present))):
+    def _gather(self, view: View) -> int:
+        """Put one part in the place of all new parts of its time point, and return its index."""
+        for index in reversed(range(self._n_before, self._add(view))):
             if self._present[index].view.time_point == view.time_point:
-                own += self._own.pop(index)
-                objects += self._present.pop(index).objects
-        self._present.append(Part(view, objects=tuple(objects)))
-        self._own.append(own)
+                own, saved, _ = (one.pop(index) for one in (self._own, self._saved, self._present))
+                self._own[-1] += own  # type: ignore[arg-type]
+                self._saved[-1] += saved  # type: ignore[arg-type]
         self._note_all()
+        return len(self._present) - 1
 
     def _note_all(self) -> None:
-        self._by_number: dict[tuple[int, TimePoint], list[tuple[int, Stroke | KeptObject]]] = {}
-        for index, part in enumerate(self._present):
-            self._note(index, *self._own[index], *part.objects)
+        self._by_number.clear()
+        for index, part in enumerate(self._present if self._parts.is_split else ()):
+            self._note(index, *self._own[index], *self._saved[index], *part.objects)
 
     def _note(self, index: int, *patches: Stroke | KeptObject) -> None:
         time_point = self._present[index].view.time_point
@@ -173,18 +202,24 @@ class Layout:
     def _time_points(self, stroke: Stroke) -> Iterable[TimePoint]:
         picture = self._parts.picture
         spans = (stroke.box_on(picture.grid)[axis] for axis in picture.axes("time"))
-        return product(*(range(a.start, a.stop) for a in spans)) if stroke.box_in(picture) else ()
+        is_inside = picture.crop is None or stroke.box_in(picture)
+        return product(*(range(a.start, a.stop) for a in spans)) if is_inside else ()
+
+
+def _by_priority(parts: Sequence[Part]) -> list[Part]:
+    """Where the objects of two parts overlap, the finer part has the pixels, or else the later."""
+    return sorted(parts, key=lambda part: part.view.grid)[::-1]
+
+
+def tiles_of(parts: Sequence[Part]) -> tuple[LabelTile, ...]:
+    """The labels of all parts of one time point, in the order in which to draw them."""
+    solutions = (part.solution for part in _by_priority(parts) if part.solution)
+    return tuple([tile for solution in solutions for tile in solution.tiles.values()])
 
 
 def composed(parts: Sequence[Part]) -> list[KeptObject]:
-    """The objects of all parts. Where two overlap, the finer has the pixels, or else the later."""
+    """The objects of all parts of one time point, without overlaps."""
     objects: list[KeptObject] = []
-    for part in sorted(parts, key=lambda part: part.view.grid)[::-1]:
-        picture = {part.view.time_point: whole(part.view.shape)}
-        others = near(objects, part.view, picture)
-        for found in part.objects:
-            rest: KeptObject | None = found
-            for other in compress(others, gaps(others, found.grid, found.box) < 0):
-                rest = rest and rest.without(other)
-            objects += [rest] if rest else []
+    for part in _by_priority(parts):
+        objects += less(part.objects, near(objects, part.view))
     return objects

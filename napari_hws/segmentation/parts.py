@@ -6,6 +6,7 @@ All boxes lie on the space axes of the picture's grid.
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import ceil, prod
+from typing import Self
 
 import numpy as np
 
@@ -32,11 +33,21 @@ _Steps = tuple[float, ...]
 
 @dataclass(frozen=True)
 class Parts:
-    """The parts of a picture whose pixels have this spacing."""
+    """How a picture whose pixels have this spacing is divided."""
 
     picture: View
     spacing: tuple[float, ...]
+    is_split: bool = True  # otherwise the picture is its only part
+    is_huge: bool = True  # whether it is never taken whole, and a large part is made coarser
     _known_sides: dict[Shape, list[int]] = field(default_factory=dict, init=False, compare=False)
+
+    @classmethod
+    def of(cls, picture: View, spacing: tuple[float, ...], method: str, *, fits: bool) -> Self:
+        """The parts for a method. `fits` says whether memory has room for the whole hierarchy."""
+        if not is_large(picture) or (fits and method != "refined"):
+            return cls(picture, spacing, is_split=False, is_huge=False)
+        huge = not fits or is_huge(picture)
+        return cls(picture, spacing, is_split=huge or not picture.is_colour, is_huge=huge)
 
     def around(self, box: Box, step: float = 1, grid: Shape | None = None) -> View:
         """A part that holds a box, on a given grid or else on the finest that will do.
@@ -46,7 +57,7 @@ class Parts:
         while True:
             own = grid or self._grid(self._steps(step))
             part = self._on(self._filled(box, self._sides(own)), own)
-            if grid or not (is_large(part) and is_huge(self.picture)):
+            if grid or not (is_large(part) and self.is_huge):
                 return part
             step *= 2
 

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_hws.core import memory
 from napari_hws.core.errors import InputError
 from napari_hws.image.raster import Raster
 from napari_hws.image.size import is_huge, is_large
@@ -21,7 +19,6 @@ from napari_hws.image.view import TimePoint
 from napari_hws.io.readers.plain import plain_readings
 from napari_hws.objects.classes import ObjectClass
 from napari_hws.objects.history import Contents
-from napari_hws.objects.label_array import LabelArray
 from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.objects.patches import KeptObject
 from napari_hws.segmentation.imported import ImportedHierarchy
@@ -199,13 +196,10 @@ class Work:
 
     def _draw(self, patches: Iterable[Any]) -> Any:
         view = replace(self.source.view.uncropped, level=0)
-        shape, axes = view.sizes("time", "space"), view.axes("time", "space")
+        labels, axes = LazyLabels(view, patches, all_times=True), view.axes("time", "space")
         if is_huge(view) and list(axes) == sorted(axes):
-            return LazyLabels(view, patches, all_times=True)
-        memory.check_room(shape, 4 * prod(shape))
-        labels = LabelArray(view)
-        labels.draw(patches)
-        return labels.array.transpose(np.argsort(axes))
+            return labels
+        return labels[...].transpose(np.argsort(axes))
 
 
 def _as_once_read(path: Path, saved: Raster) -> Raster | None:

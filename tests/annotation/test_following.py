@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import tifffile
+from fresh import as_in_a_window
 from numpy.testing import assert_array_equal
 
 import napari_hws as hws
-from napari_hws.annotation.jobs import Jobs
 
 Y, X = np.mgrid[:60, :120]
 
@@ -23,7 +23,7 @@ def movie(n_gone=0):
 
 
 def objects(work):
-    return work.results.objects.array
+    return work.editor.snapshot()().labels()
 
 
 def test_one_frame_then_to_the_end_are_a_step_of_undo_each():
@@ -135,7 +135,7 @@ def test_real_nuclei_keep_their_numbers(data):
 
 def test_following_goes_on_while_the_user_looks_at_another_time_point():
     script, labels = movie()
-    work = hws.Annotation.of(script.source, script.settings, Jobs(in_background=True))
+    work = as_in_a_window(script)
     work.resume()
     work.import_labels(labels[0])
     work.jobs.wait()

@@ -160,7 +160,7 @@ def test_a_fine_object_has_all_its_pixels_on_a_coarse_one(coarse, tmp_path):
     coarse.save(tmp_path / "a.hws")
     saved = hws.read_work(tmp_path / "a.hws").labels()
     assert isinstance(saved, LazyLabels) and (saved[dot] == 3).all()
-    assert (coarse.results.objects.array == 3).sum() == 6
+    assert (coarse.drawings.objects.array == 3).sum() == 6
 
 
 def test_coco_and_rois_of_a_coarse_object_are_its_labels(coarse, tmp_path):

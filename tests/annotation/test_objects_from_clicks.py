@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from fresh import as_in_a_window
 from scipy import ndimage
 
 import napari_hws as hws
-from napari_hws.annotation import whole_results
+from napari_hws.annotation import results
+from napari_hws.annotation.editor import Editor
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.core.refinement import editing
 from napari_hws.core.refinement.state import Piece
@@ -247,16 +249,16 @@ def test_erasing_one_of_many_clicks_redoes_only_its_neighbours(monkeypatch):
 def test_a_window_goes_on_in_the_background_when_strokes_take_long(grid, monkeypatch):
     image, truth, centres = grid
     script = hws.Annotation(image)
-    work = hws.Annotation.of(script.source, script.settings, Jobs(in_background=True))
+    work = as_in_a_window(script)
     work.resume()
     work.jobs.wait()
-    monkeypatch.setattr(whole_results, "DIRECT_SECONDS", 0.0)
+    monkeypatch.setattr(results, "DIRECT_SECONDS", 0.0)
     seeds = np.zeros_like(truth)
     seeds[tuple(centres.T)] = truth[tuple(centres.T)]
     for one in script, work:
         one.paint(..., seeds)
         one.paint(dab(75, 86), 1)
-    assert work.jobs.is_running("live")
+    assert work.editor.results.is_busy
     work.jobs.wait()
     np.testing.assert_array_equal(work.result, script.result)
     assert iou(work.result > 0, truth > 0) > 0.85
@@ -277,7 +279,7 @@ def test_an_object_reopens_whole_on_another_level(grid):
     source = hws.Annotation(levels[0]).source
     image = replace(source.image, levels=levels)
     view = replace(source.view, shapes=image.shapes, level=1)
-    work = hws.Annotation.of(replace(source, image=image, view=view), Settings(), Jobs())
+    work = hws.Annotation.of(Editor(replace(source, image=image, view=view), Settings(), Jobs()))
     work.paint(dab(37, 37), 2)
     work.keep()
     work.change(level=0)

@@ -8,11 +8,13 @@ import shutil
 import tempfile
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pytest
+from fresh import as_in_a_window, refined
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -25,11 +27,9 @@ from hypothesis.stateful import (
 )
 
 import napari_hws as hws
-from napari_hws.annotation import whole_results
-from napari_hws.annotation.jobs import Jobs
 from napari_hws.image.picture import Picture
 from napari_hws.objects.history import MAX_UNDOS
-from napari_hws.segmentation.prompting import Prompts
+from napari_hws.segmentation import engine
 from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.stages import Stages
 from napari_hws.storage.autosave import autosaver
@@ -88,7 +88,7 @@ class RandomUser(RuleBasedStateMachine):
         """Go on with this work, as a script does or as a window does."""
         if self.in_background:
             saved, file = work.snapshot()(), work.file
-            work = hws.Annotation.of(work.source, work.settings, Jobs(in_background=True))
+            work = as_in_a_window(work)
             work.load(saved, file.saved_as)
             work.resume()
         self.work = work
@@ -128,10 +128,8 @@ class RandomUser(RuleBasedStateMachine):
     def refined(self, picture):
         """The strokes in their order, on a new segmentation that has no steps to use again."""
         live = Stages(Picture.from_array(MOVIE[picture])).live(Settings(**self.settings))
-        prompts = Prompts(self.work.view).at(picture[:1], self.work.contents)
-        live.refinement.set_prompts(prompts, self.plain.objects[picture])
-        live.refinement.advance()
-        return live.labels
+        view = replace(self.work.view, time_point=picture[:1])
+        return refined(live, self.work.contents.strokes, view, self.plain.objects[picture])
 
     def edit(self):
         """Note the state before an edit."""
@@ -379,7 +377,7 @@ class RandomUser(RuleBasedStateMachine):
             "refined" if self.work.settings.method != "refined" else "algorithm1"
         )
         with (
-            patch.object(whole_results, "start_live", side_effect=MemoryError),
+            patch.object(engine, "start_live", side_effect=MemoryError),
             suppress(MemoryError),
         ):
             self.work.change(method=self.settings["method"])

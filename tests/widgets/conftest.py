@@ -32,7 +32,7 @@ def _own_preferences(tmp_path):
 @pytest.fixture(autouse=True)
 def _no_hurry(monkeypatch):
     """Whether a stroke is followed at once must not depend on how busy the machine is."""
-    monkeypatch.setattr("napari_hws.annotation.whole_results.DIRECT_SECONDS", 600)
+    monkeypatch.setattr("napari_hws.annotation.results.DIRECT_SECONDS", 600)
 
 
 @pytest.fixture(autouse=True)

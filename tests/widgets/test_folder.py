@@ -119,7 +119,7 @@ def test_the_next_image_is_ready_before_it_is_asked_for(start, plate, monkeypatc
     dock = start(plate)
     read = []
     monkeypatch.setattr(builds, "read_picture", read.append)
-    assert turn(dock) == "well2" and dock.work.results.live is not None and not read
+    assert turn(dock) == "well2" and dock.work.results.is_ready and not read
 
 
 def test_tomorrow_goes_on_where_today_stopped(start, plate):

@@ -79,7 +79,7 @@ def test_the_eraser_leaves_no_ghost_of_a_stroke_that_was_painted_from_afar(paint
 
 
 def test_many_objects_are_drawn_in_the_background(paint, monkeypatch):
-    monkeypatch.setattr("napari_hws.annotation.results.DIRECT_OBJECTS", 1)
+    monkeypatch.setattr("napari_hws.annotation.drawings.DIRECT_OBJECTS", 1)
     work, labels = paint.work, paint.workspace.labels
     for number in 2, 3, 4:
         work.draw(np.s_[300:310, 20 * number : 20 * number + 10], number)

@@ -22,7 +22,7 @@ from widgets.user import (
 )
 
 import napari_hws as hws
-from napari_hws.annotation import whole_results
+from napari_hws.segmentation import engine
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compat.keys import UNDO
 from napari_hws.widgets.cuts import CutsDock
@@ -64,11 +64,11 @@ def test_a_time_point_that_failed_is_not_taken_for_empty(
 
     viewer.add_image(np.stack([squares, squares + 1]), axis_labels=tuple("tyx"), rgb=True)
     viewer.dims.set_point(0, 0)
-    dock, start_live = open_dock(PaintDock), whole_results.start_live
+    dock, start_live = open_dock(PaintDock), engine.start_live
     for time_point in (0, 1):
         stroke(dock, 2, (time_point, *RED))
     with monkeypatch.context() as patch:
-        patch.setattr(whole_results, "start_live", short_of_memory)
+        patch.setattr(engine, "start_live", short_of_memory)
         dock.method.method.value = "refined"
         settle(dock)
     assert dock.work.status.is_problem and "time point 1" in dock.work.status.text

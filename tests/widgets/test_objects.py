@@ -25,7 +25,7 @@ def dock(viewer, open_dock, squares):
 
 
 def labels_of(dock):
-    return dock.work.results.objects.array.copy()
+    return dock.work.drawings.objects.array.copy()
 
 
 def both_squares(first=2, second=3):

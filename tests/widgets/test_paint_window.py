@@ -120,7 +120,7 @@ def test_the_window_lives_through_a_build_of_16_megapixels(window, open_plugin_d
     second = wait_for_the_build()
     window.add_image(rng.integers(0, 255, (40, 50), np.uint8))
     qtbot.waitUntil(lambda: workspace.jobs.idle and not second.is_alive(), timeout=60000)
-    assert built == [(40, 50)] and workspace.work.results.live.tree is workspace.hierarchy
+    assert built == [(40, 50)] and workspace.work.results.solver.shown.tree is workspace.hierarchy
 
 
 def test_the_controls_stay_in_place_as_work_begins_and_ends(window, open_plugin_dock):

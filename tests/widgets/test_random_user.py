@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from fresh import refined
 from napari.layers import Image
 from qtpy.QtWidgets import QColorDialog, QFileDialog, QInputDialog, QMessageBox
 from widgets.random_user import DOCKS, RandomUser
@@ -16,8 +17,8 @@ from widgets.user import calm
 
 import napari_hws as hws
 from napari_hws.core.errors import InputError
+from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.segmentation.imported import working_hierarchy
-from napari_hws.segmentation.prompting import Prompts
 from napari_hws.segmentation.stages import Stages, start_live
 from napari_hws.storage.autosave import find_unsaved
 from napari_hws.widgets.compare import CompareDock
@@ -56,26 +57,30 @@ def fresh_objects(work, time_point, tree=None):
     else:  # that of a panel in Compare
         settings = replace(settings, method="algorithm1")
     live = start_live(tree, picture, settings)
-    if live.refinement is None:
-        live.update(work.results.markers.array[time_point])
-    else:
-        prompts = Prompts(work.view).at(time_point, work.contents)
-        live.refinement.set_prompts(prompts, work.results.objects.array[time_point])
-        live.refinement.advance()
+    view, contents = source.view, work.contents
+    if live.refinement is not None:
+        return refined(live, contents.strokes, view, LazyLabels(view, contents.objects)[...])
+    live.update(LazyLabels(view, contents.strokes)[...])
     return live.labels
 
 
 def assert_painting_is_fresh(workspace):
-    work, labels = workspace.work, workspace.labels
-    results, spread = work.results, replace(workspace.placement, all_times=True).spread
-    for at in np.ndindex(work.view.sizes("time")):
+    work, labels, spread = workspace.work, workspace.labels, workspace.placement.spread
+    for view in work.view.each_time_point():
         with suppress(InputError):  # this time point's mask is empty
-            expected = fresh_objects(work, at) * (results.objects.array[at] == 0)
-            np.testing.assert_array_equal(results.labels.array[at], expected)
-    np.testing.assert_array_equal(labels.result.layer.data, spread(results.labels.array))
-    np.testing.assert_array_equal(labels.markers.layer.data, spread(results.markers.array))
+            is_free = LazyLabels(view, work.kept)[...] == 0
+            expected = fresh_objects(work, view.time_point) * is_free
+            found = LazyLabels(view, workspace.editor.results.found(view.time_point))
+            np.testing.assert_array_equal(found, expected)
+            if view == work.view:
+                np.testing.assert_array_equal(labels.result.layer.data, spread(expected))
+    markers = LazyLabels(work.view, work.contents.strokes)[...]
+    np.testing.assert_array_equal(labels.markers.layer.data, spread(markers))
     if work.kept:
-        np.testing.assert_array_equal(labels.objects.layer.data, spread(results.objects.array))
+        kept = LazyLabels(work.view, work.kept, all_times=True)[...]
+        shown = labels.objects.layer.data
+        at_once = spread(kept[work.view.time_point])
+        np.testing.assert_array_equal(shown, kept if isinstance(shown, LazyLabels) else at_once)
 
 
 def assert_panels_are_fresh(workspace, comparison):

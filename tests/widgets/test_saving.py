@@ -241,7 +241,7 @@ def test_a_file_of_version_1_opens_whole(new_window):
     settle(dock)
     assert [kept.name for kept in workspace.work.kept] == ["=1+1 細胞", "object 3", "dividing"]
     expected = np.stack([2 * (image[0] == 200) + 3 * (image[0] == 120), 4 * (image[1] == 200)])
-    np.testing.assert_array_equal(workspace.work.results.objects.array, expected[:, :, 2:])
+    np.testing.assert_array_equal(workspace.work.drawings.objects.array, expected[:, :, 2:])
     dock.objects.table.selectRow(1)
     dock.objects.fixing.reopen.click()
     assert np.argwhere(workspace.work.markers == 3).tolist() == [[2, 11, 15]]

@@ -121,7 +121,6 @@ class Comparison:
             workspace, built = self.workspace, self.built(panel)
             self._hierarchies.use(panel, built.tree if built else None)
             workspace.status.say(f"Every dock now works with {panel.title}.")
-            workspace.work.builds.keeps_message = workspace.hierarchy is None
 
     def start(self) -> None:
         workspace, links = self.workspace, self._links_while_on

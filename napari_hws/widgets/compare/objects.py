@@ -1,41 +1,43 @@
 """Each panel's answer to the user's markers, by Algorithm 1."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from psygnal import Signal
 
+from napari_hws.annotation.results import Results
 from napari_hws.core import memory
-from napari_hws.core.boxes import union, whole
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.core.live import LiveSegmentation
-from napari_hws.image.view import TimePoint
-from napari_hws.segmentation.stages import start_live
+from napari_hws.objects.history import Contents
+from napari_hws.objects.patches import near
+from napari_hws.segmentation.engine import Engine
+from napari_hws.segmentation.layout import Part
+from napari_hws.segmentation.parts import Parts
+from napari_hws.segmentation.solution import Solution
+from napari_hws.segmentation.solver import Solver
 from napari_hws.widgets.workspace.workspace import Workspace
 
-_JOB = "compare objects"
-_BYTES = 16  # for each pixel, in one panel
+#: A panel's objects take about this many bytes for each pixel.
+_BYTES = 20
 
 
 class PanelObjects:
-    """One hierarchy's objects. `shown` holds them, with the strokes on top."""
+    """One hierarchy's results. `shown` holds them, with the strokes on top."""
 
-    def __init__(self, live: LiveSegmentation, markers: np.ndarray) -> None:
-        self.live = live
-        live.update(markers)
-        self.shown = np.where(markers > 0, markers, live.labels)
+    def __init__(self, results: Results) -> None:
+        self.results, self.shown = results, np.zeros_like(results.labels.array)
 
-    def follow(self, markers: np.ndarray, box: Box | None) -> Box | None:
-        """Take in the edits within `box`, or anywhere. Returns a box around all that changed."""
-        edited = box or whole(markers.shape)
-        changed = self.live.update(markers, box)
-        if not np.can_cast(markers.dtype, self.shown.dtype):
-            self.shown = self.shown.astype(markers.dtype)
-        for part in filter(None, (edited, changed)):
-            self.shown[part] = np.where(markers[part] > 0, markers[part], self.live.labels[part])
-        return union(changed, edited)
+    @property
+    def solution(self) -> Solution | None:
+        return next((part.solution for part in self.results.parts), None)
+
+    def redraw(self, markers: np.ndarray, box: Box) -> None:
+        self.shown = self.shown.astype(
+            np.promote_types(markers.dtype, self.shown.dtype), copy=False
+        )
+        self.shown[box] = np.where(markers[box] > 0, markers[box], self.results.labels.array[box])
 
 
 class PanelResults:
@@ -47,54 +49,63 @@ class PanelResults:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._trees: list[Hierarchy] = []
-        self._ready: dict[Hierarchy, PanelObjects] = {}
+        self._panels: dict[Hierarchy, PanelObjects] = {}
         self._border = workspace.settings.frame
 
     def of(self, tree: Hierarchy) -> PanelObjects | None:
-        return self._ready.get(tree)
+        return self._panels.get(tree)
 
     def keep(self, trees: list[Hierarchy]) -> None:
         """Follow these hierarchies and no others."""
         border = self._workspace.settings.frame
         if (trees, border) != (self._trees, self._border):
-            kept = trees if border == self._border else []
+            for tree in list(self._panels):
+                if tree not in trees or border != self._border:
+                    self._panels.pop(tree).results.stop()
             self._trees, self._border = trees, border
-            self._restart(kept)
-
-    def follow(self, time_point: TimePoint, box: Box) -> None:
-        if time_point != self._workspace.work.view.time_point:
-            return
-        for tree, objects in self._ready.items():
-            self.changed.emit(tree, objects.follow(self._workspace.work.results.shown_markers, box))
-        if not self._workspace.jobs.is_running(_JOB):
-            self._prepare(box)
-
-    def _restart(self, kept: list[Hierarchy]) -> None:
-        self._workspace.jobs.cancel(_JOB)
-        self._ready = {tree: objects for tree, objects in self._ready.items() if tree in kept}
-        self.replaced.emit()
-        self._prepare(())
-
-    def _prepare(self, painted: Box) -> None:
-        """Make the missing objects in the background, if there is a marker within `painted`."""
-        picture = self._workspace.picture
-        settings = replace(self._workspace.settings, method="algorithm1")
-        missing = [tree for tree in dict.fromkeys(self._trees) if tree not in self._ready]
-        if picture is None or not missing:
-            return
-        markers = self._workspace.work.results.shown_markers
-        if not markers[painted].any():
-            return
-
-        def work() -> Iterator[PanelObjects]:
-            for tree in missing:
-                memory.check_room(tree.shape, _BYTES * markers.size)
-                yield PanelObjects(start_live(tree, picture, settings), markers.copy())
-
-        def take(objects: PanelObjects) -> None:
-            # The brush has moved on meanwhile.
-            objects.follow(self._workspace.work.results.shown_markers, None)
-            self._ready[objects.live.tree] = objects
+            self._add_missing()
             self.replaced.emit()
 
-        self._workspace.jobs.run(_JOB, work, take, "Finding each panel's object")
+    def follow(self, box: Box) -> None:
+        """Take in the markers that have changed within a box."""
+        for tree, panel in self._panels.items():
+            self._solve(panel)
+            self._redraw(tree, box)
+        if self._add_missing():
+            self.replaced.emit()
+
+    def _add_missing(self) -> bool:
+        """Give every hierarchy its results, if there are markers. Says whether any was added."""
+        workspace, picture = self._workspace, self._workspace.picture
+        missing = [tree for tree in dict.fromkeys(self._trees) if tree not in self._panels]
+        if picture is None or not missing:
+            return False
+        view, markers = workspace.editor.shown, workspace.editor.drawings.markers
+        if markers.written is None:
+            return False
+        settings = replace(workspace.settings, method="algorithm1")
+        for tree in missing:
+            memory.check_room(tree.shape, _BYTES * view.n_pixels * len(missing))
+            engine = Engine(view, picture, tree, settings)
+            solver = Solver(Parts(view, picture.spacing, False, False), {view: engine}.__getitem__)
+            solver.shown = engine
+            panel = self._panels[tree] = PanelObjects(Results(solver, view, workspace.jobs))
+            panel.redraw(markers.array, markers.written)
+            panel.results.changed.connect(partial(self._redraw, tree))
+            panel.results.solved.connect(self._report_failure)
+            self._solve(panel)
+        return True
+
+    def _solve(self, panel: PanelObjects) -> None:
+        editor = self._workspace.editor
+        strokes = tuple(near(editor.contents.strokes, editor.shown))
+        panel.results.follow(Contents(strokes), is_dragging=editor.is_dragging)
+        panel.results.advance()
+
+    def _redraw(self, tree: Hierarchy, box: Box) -> None:
+        self._panels[tree].redraw(self._workspace.editor.drawings.markers.array, box)
+        self.changed.emit(tree, box)
+
+    def _report_failure(self, part: Part) -> None:
+        if part.failure:
+            self._workspace.status.warn(f"A panel has no object: {part.failure}")

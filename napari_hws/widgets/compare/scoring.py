@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 from psygnal import Signal
 
+from napari_hws.core.boxes import whole
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.evaluation.boundary_curve import boundary_curve
 from napari_hws.evaluation.measures import score
 from napari_hws.evaluation.objects import object_scores
 from napari_hws.evaluation.truth import GroundTruth
-from napari_hws.widgets.compare.objects import PanelObjects, PanelResults
+from napari_hws.segmentation.solution import Solution
+from napari_hws.widgets.compare.objects import PanelResults
 from napari_hws.widgets.workspace.workspace import Workspace
 
 _JOB = "compare scores"
@@ -52,9 +54,9 @@ class PanelScores:
         tasks: dict[Key, Callable[[], Score]] = {}
         for tree in trees if truth is not None else ():
             assert truth is not None
-            objects, work = self._objects.of(tree), self._workspace.work
-            if objects is not None and work.view.time_point in work.results.painted:
-                tasks[tree, truth, objects, work.contents] = partial(_of_objects, objects, truth)
+            objects = self._objects.of(tree)
+            if objects is not None and (solution := objects.solution):
+                tasks[tree, truth, solution] = partial(_of_objects, solution, truth)
             elif len(tree.shape) == 2:
                 tasks[tree, truth, regions] = partial(_of_boundaries, tree, truth, regions)
         keys = {key[0]: key for key in tasks}
@@ -91,8 +93,8 @@ def _run(tasks: dict[Key, Callable[[], Score]]) -> Iterator[tuple[Key, Score]]:
         yield key, task()
 
 
-def _of_objects(objects: PanelObjects, truth: GroundTruth) -> Score:
-    found = objects.live.labels.copy()  # the brush goes on writing to them
+def _of_objects(solution: Solution, truth: GroundTruth) -> Score:
+    found = solution.labels(whole(solution.view.shape))
     return Score("F", object_scores(found, truth).f)
 
 

@@ -22,8 +22,8 @@ class Placement:
     """Where an array lies on the picture of an image layer.
 
     Element `i` along an axis is centred on the picture's coordinate `offset + i * step`. So
-    `step=0.5` places an interpixel map. With `all_times` the array starts with the time axes;
-    without, it is seen at the view's time point alone.
+    `step=0.5` places an interpixel map. With `all_times` the array has the image layer's axes.
+    Otherwise it is seen at the view's time point alone.
     """
 
     image: Any
@@ -79,10 +79,9 @@ class Placement:
     def spread(self, array: np.ndarray) -> np.ndarray:
         """`array` with the image layer's axes, without a copy. It is the same in every channel."""
         view = self.view
-        if len(view.shape) == len(view.roles):
+        if len(view.shape) == len(view.roles) or self.all_times:
             return array
-        if not self.all_times:
-            array = array[(None,) * len(view.time_point)]
+        array = array[(None,) * len(view.time_point)]
         own_axes, shape = view.axes("time", "space"), list(shape_of(view.window))
         strides, colour = [0] * len(shape), len(own_axes)
         for axis, size, stride in zip(own_axes, array.shape, array.strides, strict=False):

@@ -12,7 +12,7 @@ def view_note(dock: Dock) -> QLabel:
 
     def refresh() -> None:
         work = dock.workspace.annotation
-        label.setVisible(work is not None and work.builds.is_huge)
+        label.setVisible(work is not None and work.is_huge)
         if work is not None:
             size = " x ".join(f"{length:,}" for length in work.shown.shape)
             step = work.builds.parts.step_of(work.shown.grid)

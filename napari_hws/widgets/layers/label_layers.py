@@ -3,7 +3,6 @@
 from typing import Any
 
 from napari_hws.core.grid import Box
-from napari_hws.image.view import TimePoint
 from napari_hws.widgets.layers.colours import marker_colormap
 from napari_hws.widgets.layers.markers_layer import MarkersLayer
 from napari_hws.widgets.layers.object_layers import ObjectLayers
@@ -61,7 +60,7 @@ class LabelLayers:
     def _show_crop(self) -> None:
         """Draw a line around a crop, outside which the brush does nothing."""
         work, layer = self._scene.work, self.markers.layer
-        is_cropped = work.view.crop is not None and not work.builds.is_huge
+        is_cropped = work.view.crop is not None and not work.is_huge
         if layer is not None and layer.bounding_box.visible != is_cropped:
             layer.bounding_box.update(
                 {"points": False, "line_color": "white", "visible": is_cropped}
@@ -72,9 +71,7 @@ class LabelLayers:
         array = self._scene.work.results.labels.array
         if self.result.layer is not None and self.result.array is array:
             return False
-        self.result.show(
-            array, all_times=True, colormap=marker_colormap(), name="result", opacity=0.45
-        )
+        self.result.show(array, colormap=marker_colormap(), name="result", opacity=0.45)
         return True
 
     def _show_objects(self) -> bool:
@@ -84,13 +81,13 @@ class LabelLayers:
             self.kept.close()
         return is_shown
 
-    def _on_result(self, _time_point: TimePoint, box: Box) -> None:
+    def _on_result(self, box: Box) -> None:
         if self._is_wanted and not self._show_result():
             self.result.redraw(box)
 
-    def _on_objects(self, time_point: TimePoint, box: Box) -> None:
+    def _on_objects(self, box: Box) -> None:
         if self._show_objects():
-            self.kept.follow(time_point, box)
+            self.kept.follow(box)
 
     def _on_edited(self) -> None:
         if self._scene.annotation and self.objects.layer and self.kept.outlines.layer:

@@ -1,10 +1,8 @@
 """The `markers` layer: what napari's brush paints there goes to the annotation as strokes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,10 +11,9 @@ from napari_hws.core.boxes import absolute, bounding_box, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.markers import FIRST_OBJECT
-from napari_hws.image.view import TimePoint
 from napari_hws.objects import edits
 from napari_hws.objects.history import Contents
-from napari_hws.objects.label_array import LabelArray, blank
+from napari_hws.objects.label_array import LabelArray
 from napari_hws.widgets.compat.identity import identity_of
 from napari_hws.widgets.compat.label_events import LayerEdits, paint_only_inside, painted_box
 from napari_hws.widgets.compat.links import Links
@@ -59,7 +56,7 @@ class MarkersLayer:
 
     def show(self) -> None:
         """Show the markers of the annotation in sight, and add the layer if it is missing."""
-        scene, before, markers = self._scene, self.layer, self._scene.work.results.markers
+        scene, before, markers = self._scene, self.layer, self._scene.work.drawings.markers
         is_new = markers is not self._markers
         if not is_new and before and markers.array.dtype == self._copy.dtype:
             return
@@ -68,9 +65,9 @@ class MarkersLayer:
             markers.make_room(self._tools.object_number)
         elif is_new and before and self._tools.object_number > np.iinfo(markers.array.dtype).max:
             self._tools.renumber(FIRST_OBJECT)
-        self._markers, self._copy = markers, blank(markers.array.shape, markers.array.dtype)
-        for time_point, box in markers.written.items():
-            self._copy[time_point][box] = markers.array[time_point][box]
+        self._markers, self._copy = markers, np.zeros(markers.array.shape, markers.array.dtype)
+        if markers.written:
+            self._copy[markers.written] = markers.array[markers.written]
         self._put_copy()
         layer = self.layer
         if layer is not before:
@@ -95,13 +92,13 @@ class MarkersLayer:
         self._tools.disconnect_layer()
 
     def _make_room(self, label: int) -> None:
-        self._scene.work.results.markers.make_room(label)
+        self._scene.work.drawings.markers.make_room(label)
         self.show()
 
     def _put_copy(self) -> None:
         with self._busy():
             options = {"name": "markers", "opacity": 0.9, "colormap": marker_colormap()}
-            self._own.show(self._copy, all_times=True, editable=True, **options)
+            self._own.show(self._copy, editable=True, **options)
         self._data = self.layer.data
 
     def _connect(self, layer: Any) -> None:
@@ -117,6 +114,7 @@ class MarkersLayer:
     def _on_press(self, _layer: Any, event: Any) -> Iterator[None]:
         self._is_pressed = False  # another layer may have had the last release
         self._end_void()
+        self._scene.review_time_point()  # the slider may have moved a moment ago
         self._is_pressed = True
         with self._scene.camera_follower.held():
             while event.type != "mouse_release":
@@ -133,7 +131,7 @@ class MarkersLayer:
             if self._is_in_step:
                 work = self._scene.work
                 work.end_drag()
-                self._on_markers(work.view.time_point, whole(work.shown.shape))
+                self._on_markers(whole(work.shown.shape))
 
     @contextmanager
     def _busy(self) -> Iterator[None]:
@@ -147,13 +145,13 @@ class MarkersLayer:
     @property
     def _is_in_step(self) -> bool:
         work = self._scene.annotation
-        return bool(self.layer) and work is not None and work.results.markers is self._markers
+        return bool(self.layer) and work is not None and work.drawings.markers is self._markers
 
-    def _on_markers(self, time_point: TimePoint, box: Box) -> None:
+    def _on_markers(self, box: Box) -> None:
         if self._markers is None or self._is_busy or not self._is_in_step:
             return
         self.show()
-        self._copy[time_point][box] = self._markers.array[time_point][box]
+        self._copy[box] = self._markers.array[box]
         with self._busy():
             self._own.redraw(box)
 
@@ -173,14 +171,11 @@ class MarkersLayer:
                 self._finish(self._announced)
             elif self._tools.spec.on_stroke:
                 if box is not None and self._first_dab is None:
-                    self._first_dab = self._tool_paint(tuple(box[a] for a in view.axes("space")))
-            else:
-                shown = [scene.placement.time_point_in(scene.viewer.dims)]
-                space = (
-                    whole(view.shape) if box is None else tuple(box[a] for a in view.axes("space"))
-                )
-                if self._send(self._copy, shown, space) and box is None:
-                    scene.work.end_drag()
+                    self._first_dab = self._tool_paint(view.of_space(box))
+            elif box is not None:
+                self._send(self._copy, view.of_space(box))
+            elif self._send(self._copy, whole(view.shape)):
+                scene.work.end_drag()
 
     def _on_paint(self, event: Any) -> None:
         """A drag sends this at its end. Other tools send it before they change the array."""
@@ -202,18 +197,17 @@ class MarkersLayer:
         if earlier is not None and earlier is not box:
             self._finish(earlier)
         if self._tools.spec.on_stroke:
-            return self._use_tool(tuple(box[axis] for axis in view.axes("space")))
-        times = product(*(range(box[axis].start, box[axis].stop) for axis in view.axes("time")))
-        differed = self._send(self._copy, times, tuple(box[axis] for axis in view.axes("space")))
+            return self._use_tool(view.of_space(box))
+        differed = self._send(self._copy, view.of_space(box))
         work = self._scene.work
         work.end_drag()
         if differed and any(one.grid != work.shown.grid for one in work.contents.strokes):
             # The eraser takes more or less of such a stroke than napari has rubbed out.
-            self._on_markers(work.view.time_point, whole(work.shown.shape))
+            self._on_markers(whole(work.shown.shape))
         return differed
 
     def _tool_paint(self, box: Box) -> ToolPaint | None:
-        return tool_paint_in(self._copy[self._scene.work.view.time_point], box, self._waiting)
+        return tool_paint_in(self._copy, box, self._waiting)
 
     def _use_tool(self, box: Box) -> bool:
         """Hand the tool what was painted within a box of the picture, and say if anything was."""
@@ -226,7 +220,7 @@ class MarkersLayer:
         if waits:
             self._waiting = paint
         else:
-            self._rub_out(box)  # the stroke may have begun at another time point
+            self._rub_out(box)
         return True
 
     def _drop_waiting(self) -> None:
@@ -235,39 +229,31 @@ class MarkersLayer:
             self._rub_out(waiting.box)
 
     def _rub_out(self, box: Box) -> None:
-        if self._markers is not None:
-            for time_point in np.ndindex(self._markers.view.sizes("time")):
-                if (self._copy[time_point][box] == TOOL_LABEL).any():
-                    self._on_markers(time_point, box)
+        if self._markers is not None and (self._copy[box] == TOOL_LABEL).any():
+            self._on_markers(box)
 
     def _adopt(self, data: np.ndarray) -> None:
         """Take over an array that a script or napari's Convert data type gave to the layer."""
         view, shape = self._scene.placement.view, self._data.shape  # type: ignore[attr-defined]
         try:
             if data.shape != shape:
-                raise InputError(f"The markers have shape {data.shape}, but the image has {shape}.")
-            markers = edits.checked_markers(data).transpose(view.axes("channel", "time", "space"))
-            markers = markers.max(axis=tuple(range(len(view.axes("channel")))))
-            self._send(markers, np.ndindex(view.sizes("time")), whole(view.shape))
+                raise InputError(f"The markers have shape {data.shape}, but the layer has {shape}.")
+            markers = edits.checked_markers(data).max(axis=view.axes("channel", "time"))
+            self._send(markers, whole(view.shape))
             self._scene.work.end_drag()
         finally:
             self._markers = None
             self.show()
 
-    def _send(self, painted: np.ndarray, time_points: Iterable[TimePoint], box: Box) -> bool:
-        work, differed = self._scene.work, False
-        for time_point in time_points:
-            values = painted[time_point][box]
-            differs = values != work.results.markers.array[time_point][box]
-            if part := bounding_box(differs):
-                values, mask, differed = values[part], differs[part].copy(), True
-                first = values[0][mask[0]][0]
-                is_one = not ((values != first) & mask).any()
-                with self._busy():
-                    work.drag(
-                        replace(work.shown, time_point=time_point),
-                        absolute(part, box),
-                        mask,
-                        first if is_one else values,
-                    )
-        return differed
+    def _send(self, painted: np.ndarray, box: Box) -> bool:
+        """Make a stroke of what differs from the markers in a box, and say if anything does."""
+        editor, values = self._scene.editor, painted[box]
+        differs = values != editor.drawings.markers.array[box]
+        if (part := bounding_box(differs)) is None:
+            return False
+        values, mask = values[part], differs[part].copy()
+        first = values[0][mask[0]][0]
+        is_one = not ((values != first) & mask).any()
+        with self._busy():
+            editor.drag(editor.shown, absolute(part, box), mask, first if is_one else values)
+        return True

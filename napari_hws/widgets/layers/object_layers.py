@@ -12,9 +12,10 @@ from psygnal import Signal
 
 from napari_hws.core.boxes import grown, overlap, relative, shape_of, union, whole
 from napari_hws.core.grid import Box
-from napari_hws.image.view import TimePoint, View
-from napari_hws.objects.label_array import blank
+from napari_hws.image.view import View
+from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.objects.patches import KeptObject, near
+from napari_hws.widgets.compat.identity import identity_of
 from napari_hws.widgets.layers.colours import KEPT_COLOURS, rgba
 from napari_hws.widgets.scene.own_layer import OwnLayer
 from napari_hws.widgets.scene.scene import Scene
@@ -40,6 +41,8 @@ class ObjectLayers:
         self.fill = OwnLayer(scene, [self.outlines, *above])
         self._selected: frozenset[int] = frozenset()
         self._traced: tuple[Any, ...] = ()  # all that the outlines depend on, but the present set
+        self._picture: tuple[Any, ...] = ()  # the one whose neighbours are known
+        self._in_fill: Any = None  # what a movie's fill was last made from
         self._due: Box | None = None
         self._palette = np.zeros((_N_ENTRIES + 2, 4), np.float32)
         self._forget_colours()
@@ -47,39 +50,36 @@ class ObjectLayers:
     def show(self) -> None:
         """Show the annotation in sight, and add any layer that is missing."""
         scene, work = self._scene, self._scene.work
-        objects, view = work.results.objects, work.shown
-        if not self._traced or self._traced[0] is not objects:
+        objects, view = work.drawings.objects, work.shown
+        picture = identity_of(work.history), view.geometry
+        if is_other := picture != self._picture:
+            self._picture = picture
             self._forget_colours()
-        if self.fill.layer is None or self.fill.array is not objects.array:
-            options = {"name": "objects", "opacity": FILL_OPACITY, "colormap": self._colormap(-1)}
-            self.fill.show(objects.array, all_times=True, **options)
+        self._show_fill()
         axes = set(scene.placement.seen_axes(scene.viewer.dims))
-        axes = (
-            axes
-            if len(axes) == 2 or not self._traced or self._traced[0] is not objects
-            else self._traced[2]
-        )
+        if len(axes) != 2 and self._traced and not is_other:  # the 3D view shows no outlines
+            axes = self._traced[1]
         others = [own for own in work.contents.sets.values() if own]
-        traced = objects, view.time_point, axes, others
+        traced = objects, axes, others
         if self.outlines.layer is None or traced != self._traced:
             self._traced, self._due = traced, None
             scene.jobs.cancel("outlines")
             options = {"name": "outlines", "opacity": 1, "colormap": self._colormap(None)}
-            self.outlines.show(blank(view.shape, np.uint16), **options)
-            self._trace(whole(view.shape) if others else objects.written.get(view.time_point))
+            self.outlines.show(np.zeros(view.shape, np.uint16), **options)
+            self._trace(whole(view.shape) if others else objects.written)
         self.recolour()
 
-    def follow(self, time_point: TimePoint, box: Box) -> None:
+    def follow(self, box: Box) -> None:
         """Show what has changed within a box."""
-        self.fill.redraw(box)
-        if time_point == self._scene.work.view.time_point:
-            self._trace(box)
+        if isinstance(self.fill.array, np.ndarray):
+            self.fill.redraw(box)
+        self._trace(box)
 
     def close(self) -> None:
         self._scene.jobs.cancel("outlines")
         self.fill.close()
         self.outlines.close()
-        self._traced, self._due = (), None
+        self._traced, self._due, self._in_fill = (), None, None
 
     def select(self, numbers: frozenset[int]) -> None:
         """Show the objects with these numbers in white."""
@@ -107,6 +107,22 @@ class ObjectLayers:
                     own.layer.colormap = self._colormap(end)
             self.recoloured.emit()
 
+    def _show_fill(self) -> None:
+        """A movie's layer has every time point, so that other plugins and Save get them all.
+
+        Each is drawn only when napari asks for it. That needs axes in the order of time and space.
+        """
+        editor, own = self._scene.editor, self._scene.placement.view
+        is_movie = bool(own.time_point) and own.axes("time", "space") == (*range(len(own.roles)),)
+        kept, array = editor.contents.objects, editor.drawings.objects.array
+        before, self._in_fill = self._in_fill, (kept, editor.shown.geometry) if is_movie else None
+        is_current = before == self._in_fill if is_movie else self.fill.array is array
+        if self.fill.layer is not None and is_current:
+            return
+        data: Any = LazyLabels(editor.shown, kept, all_times=True) if is_movie else array
+        options = {"name": "objects", "opacity": FILL_OPACITY, "colormap": self._colormap(-1)}
+        self.fill.show(data, all_times=is_movie, **options)
+
     def _forget_colours(self) -> None:
         self._hues = np.arange(_N_ENTRIES + 2) % len(KEPT_COLOURS)
         self._neighbours: defaultdict[int, set[int]] = defaultdict(set)
@@ -117,9 +133,9 @@ class ObjectLayers:
     def _trace(self, box: Box | None) -> None:
         if (due := union(self._due, box)) is None:
             return
-        objects, time_point, axes, others = self._traced
+        objects, axes, others = self._traced
         view, self._due = self._scene.work.shown, due
-        work = partial(_outlines, objects.array[time_point], others, view, sorted(axes), due)
+        work = partial(_outlines, objects.array, others, view, sorted(axes), due)
         if prod(shape_of(due)) > _DIRECT_PIXELS:
             self._scene.jobs.run("outlines", work, self._take, lasting=True)
         else:
@@ -156,7 +172,7 @@ def _outlines(
     part, outlines = labels[outer], np.zeros(shape_of(outer), np.uint16)
     for objects in others:
         drawn = np.zeros(part.shape, np.uint32)
-        for kept in near(objects, view, {view.time_point: outer}):
+        for kept in near(objects, view, outer):
             for at, own, mask in kept.pieces(view):
                 if at == view.time_point and (shared := overlap(own, outer)):
                     drawn[relative(shared, outer)][mask[relative(shared, own)]] = kept.number

@@ -7,9 +7,10 @@ from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from napari_hws.batch.export_many import NOTHING, export_many
 from napari_hws.core.errors import InputError
+from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.io.file_names import is_zarr
 from napari_hws.io.writers.labels import label_target
-from napari_hws.objects.exporting import FORMATS, legends_of, shared_name
+from napari_hws.objects.exporting import FORMATS, Objects, legends_of, shared_name
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, column, form, plain_label
@@ -95,8 +96,9 @@ class ExportPage:
 
     def _export_one(self) -> None:
         work, format = self._dock.work, self.format.value
-        objects = work.exported()
-        if not objects.count:  # say so before the user has chosen a name
+        objects = Objects(work.source, work.contents)
+        is_painted = any(one.number >= FIRST_OBJECT for one in work.contents.strokes)
+        if not (objects.count or is_painted):  # say so before the user has chosen a name
             raise InputError("There is nothing to export. Paint on an object first.")
         suffixes = objects.suffixes(format)
         kinds = ";;".join(_KINDS.get(one, f"{FORMATS[format].title} (*{one})") for one in suffixes)
@@ -113,7 +115,9 @@ class ExportPage:
         work = self._dock.work
         assert work.source.image.path is not None
         target = label_target(work.source.image.path)
-        is_new = not any(one.exists() for one in work.exported().paths(target, "labels"))
+        is_new = not any(
+            one.exists() for one in Objects(work.source, work.contents).paths(target, "labels")
+        )
         if is_new or self._confirm("The image already has labels of this name. Replace them?"):
             work.export(target)
 

@@ -114,7 +114,6 @@ class ObjectsPanel(QWidget):
             workspace.selection.select(
                 one for one in work.kept if one.number in numbers and one.is_at(work.view)
             )
-            work.builds.keeps_message = True
             if is_stuck:
                 workspace.tools.take(Tool.OBJECT, following.marker_for_lost())
 

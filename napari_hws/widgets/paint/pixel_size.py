@@ -106,4 +106,3 @@ class PixelSize:
                 self._dock.focus_canvas()
                 if measure is self.size and workspace.folder.visit_of(workspace.work):
                     workspace.status.say(_FOR_THE_FOLDER)
-                    workspace.work.builds.keeps_message = True

@@ -45,7 +45,7 @@ class CameraFollower:
 
     def follow(self) -> None:
         scene, viewer = self._scene, self._scene.viewer
-        if (work := scene.annotation) is None or not work.builds.is_huge or self._is_held:
+        if (work := scene.annotation) is None or not work.is_huge or self._is_held:
             return
         if scene.image not in viewer.layers:
             return
@@ -60,7 +60,7 @@ class CameraFollower:
 
     def _follow_soon(self, _event: Any = None) -> None:
         work = self._scene.annotation
-        if work is not None and work.builds.is_huge:
+        if work is not None and work.is_huge:
             if self._due is None:
                 self._scene.jobs.next_turn(self._wait)
             self._due = monotonic() + _REST

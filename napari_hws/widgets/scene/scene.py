@@ -11,6 +11,7 @@ from napari.layers import Image, Labels, Layer
 from psygnal import Signal
 
 from napari_hws.annotation.annotation import Annotation
+from napari_hws.annotation.editor import Editor
 from napari_hws.annotation.events import Events
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.core.errors import InputError
@@ -84,6 +85,11 @@ class Scene:
         if self.annotation is None:
             raise InputError("Open an image first.")
         return self.annotation
+
+    @property
+    def editor(self) -> Editor:
+        """The editor of the annotation in sight."""
+        return self.work.editor
 
     @property
     def placement(self) -> Placement:
@@ -294,7 +300,7 @@ class Scene:
         if layer is None:
             self.status.say(NO_IMAGE)
         else:
-            if known is None and self.work.builds.is_huge:
+            if known is None and self.work.is_huge:
                 self.status.say("")  # its builds replace no message, since they follow the camera
             self._catch_up()
 
@@ -310,7 +316,7 @@ class Scene:
         source = Source(
             image, View.of(image.shapes, labels, image.rgb), rasters.transform_of(layer)
         )
-        made = Annotation.of(source, self.first_settings, self.jobs)
+        made = Annotation.of(Editor(source, self.first_settings, self.jobs))
         self._annotations[owner_of(layer)] = made
         made.recovery.start(
             partial(_is_open, self._viewer, weakref.ref(self._annotations), weakref.ref(made))

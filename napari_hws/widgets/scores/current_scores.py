@@ -120,7 +120,7 @@ class CurrentScores(QWidget):
 
         events = self._workspace.events
         for edit in (events.result_changed, events.objects_changed):
-            dock.listen(edit, lambda _at, _box: self.object.update_scores(finish_first=True))
+            dock.listen(edit, lambda _box: self.object.update_scores(finish_first=True))
         for signal in (truth.changed, events.source_changed):
             dock.listen(signal, self.object.update_scores)
         for signal in (truth.changed, self._workspace.events.cut_changed):
@@ -154,10 +154,8 @@ class CurrentScores(QWidget):
         work, truth = self._workspace.annotation, self._truth.ready
         if work is None or truth is None:
             return None
-        result = work.results.labels.array[work.view.time_point]
-        return "", partial(
-            _object_scores, result, work.results.objects.lend(work.view.time_point), truth
-        )
+        result = work.results.labels.array
+        return "", partial(_object_scores, result, work.drawings.objects.lend(), truth)
 
     def _cut_task(self) -> Task | None:
         cut, truth = self._workspace.cut, self._truth.ready

@@ -12,7 +12,7 @@ from psygnal import Signal
 
 from napari_hws.annotation.annotation import Annotation
 from napari_hws.annotation.folder import Folder, Prepared
-from napari_hws.annotation.status import describe
+from napari_hws.annotation.outcomes import describe
 from napari_hws.annotation.visit import Visit
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import Cancelled
@@ -277,7 +277,6 @@ class FolderWork:
             self._reopening.ask(prepared.path, *prepared.replaced)
         elif prepared.saved is None and (labels := folder.labels.get(prepared.image.name)):
             scene.status.say("")
-            work.builds.keeps_message = True  # such as that the labels do not fit
             work.import_labels(labels)
         # This comes last, or another tool's labels would all get the class that was last picked.
         work.class_key = before.work.class_key if before else ""

@@ -171,7 +171,7 @@ class HierarchyList:
     def _list_own(self) -> None:
         work, additions = self._scene.work, self._of_image
         for layer in self._layers.offered():
-            imported = work.imported_as(hierarchy_in(layer), layer.name)
+            imported = ImportedHierarchy.of(hierarchy_in(layer), layer.name, work.view)
             self._append(imported_entry(("layer", layer.unique_id), imported))
         for key, imported in additions.imported.items():
             if imported.covers(work.view):

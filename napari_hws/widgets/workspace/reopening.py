@@ -108,7 +108,6 @@ class Reopening:
     def _say(self, text: str) -> None:
         """Say something that outlasts the build which loading has started."""
         self._scene.status.say(text)
-        self._scene.work.builds.keeps_message = self._scene.hierarchy is None
 
     def _run(self, work: Callable[[], Any], on_result: Callable[[Any], object]) -> None:
         self._scene.jobs.run(_JOB, work, on_result, "Opening the work", lasting=True)

@@ -1,0 +1,236 @@
+"""What came of the user's actions, as values. `str` puts one into words for the status line."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+from psygnal import EmitLoopError
+
+from napari_hws.core.errors import InputError
+from napari_hws.core.memory import OUT_OF_MEMORY
+from napari_hws.core.words import plural
+from napari_hws.objects.edits import called
+from napari_hws.objects.patches import KeptObject
+
+logger = logging.getLogger(__name__)
+
+Objects = Sequence[KeptObject]
+
+
+def describe(error: Exception) -> str:
+    """An error in words for the user. One that is not the user's mistake also goes to the log."""
+    if isinstance(error, EmitLoopError) and isinstance(error.__cause__, Exception):
+        return describe(error.__cause__)  # psygnal's own text is a page long
+    if isinstance(error, InputError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return OUT_OF_MEMORY
+    logger.error("napari-hws failed", exc_info=error)
+    return f"Unexpected {type(error).__name__}: {error}"
+
+
+def _sentences(*texts: object) -> str:
+    return " ".join(str(text) for text in texts if text)
+
+
+class Outcome:
+    @property
+    def is_problem(self) -> bool:
+        return False
+
+
+class Problem(Outcome):
+    @property
+    def is_problem(self) -> bool:
+        return True
+
+
+@dataclass
+class Note(Outcome):
+    """A dock's own words, or the title of an edit that needs no more."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass
+class Failed(Note, Problem):
+    cause: type[Exception] = InputError
+
+
+@dataclass
+class Prepared(Outcome):
+    """The hierarchy is ready. `imported` names one that is in use, or else is `set_aside`."""
+
+    seconds: float
+    is_in_view: bool  # whether it is of the part in view of a huge picture
+    imported: str | None
+    set_aside: bool
+    is_blank: bool  # whether the user has made nothing yet
+
+    def __str__(self) -> str:
+        if self.is_in_view:
+            return "Zoom in, and paint on an object."
+        if self.imported is not None and not self.set_aside:
+            return f"Working with the hierarchy {self.imported}."
+        aside = self.imported and f"{self.imported} is of another crop, level or time point."
+        return _sentences(f"Prepared in {self.seconds:.2f} s.", aside)
+
+
+@dataclass
+class Updated(Outcome):
+    seconds: float
+
+    def __str__(self) -> str:
+        return f"Updated in {1e3 * self.seconds:.1f} ms."
+
+
+@dataclass
+class Stuck(Problem):
+    """Algorithm 1 found rival markers in the same finest regions."""
+
+    has_area_filter: bool
+    uses_border: bool
+
+    def __str__(self) -> str:
+        ways = ["choose the Refined method"]
+        ways += ["lower the area filter"] if self.has_area_filter else []
+        ways.append("set Border to never" if self.uses_border else "try another gradient")
+        return (
+            "Object and background meet in one region with no boundary inside, so only painted "
+            f"pixels are chosen. To get more, {', or '.join(ways)}."
+        )
+
+
+@dataclass
+class CutOff(Problem):
+    has_pyramid: bool
+
+    def __str__(self) -> str:
+        pyramid = "" if self.has_pyramid else ", or save the image as a pyramid"
+        return (
+            "An object goes on beyond the largest part that is read at once. Paint background "
+            f"where it ends{pyramid}."
+        )
+
+
+class NoEffect(Problem, Enum):
+    """Why a stroke left the result as it was."""
+
+    OUTSIDE_MASK = "That stroke lies outside the mask, where nothing can be an object."
+    NO_OBJECT = "Background takes from an object that you are painting, and there is none yet."
+    BACKGROUND = "That was background already. To take something out, paint on it."
+    OBJECT = "That was part of the object already. To add something, paint on it."
+
+    def __str__(self) -> str:
+        return self.value
+
+
+@dataclass
+class OnKeptObject(Problem):
+    number: int
+
+    def __str__(self) -> str:
+        return (
+            f"That is object {self.number}, which is kept. To correct it, point at it and press R."
+        )
+
+
+@dataclass
+class Kept(Outcome):
+    objects: Objects
+
+    def __str__(self) -> str:
+        return f"Kept {called(self.objects)}. Paint on the next one."
+
+
+@dataclass
+class KeptSpecks(Problem):
+    """Some clicks gave hardly more than their own pixels."""
+
+    objects: Objects
+
+    def __str__(self) -> str:
+        size = plural(max(kept.n_pixels for kept in self.objects), "pixel")
+        return (
+            f"Kept {called(self.objects)} of only {size}: the click found no outline. Ctrl+Z takes "
+            "it back, to paint more of it or to draw a box."
+        )
+
+
+@dataclass
+class Found(Outcome):
+    count: int
+    are_more: bool  # whether there were objects already
+    is_in_view: bool
+
+    def __str__(self) -> str:
+        found = plural(self.count, "more object" if self.are_more else "object")
+        where = " in view" if self.is_in_view else ""
+        return _sentences(f"Found {found}{where}.", self.count and "Ctrl+Z takes them back.")
+
+
+@dataclass
+class Imported(Outcome):
+    objects: Objects
+    n_changed: int
+    n_covered: int
+
+    @property
+    def is_problem(self) -> bool:
+        return bool(self.n_changed or self.n_covered)
+
+    def __str__(self) -> str:
+        return _sentences(
+            f"Imported {called(self.objects)}.",
+            self.n_changed and f"{self.n_changed:,} gave up pixels or a number to kept objects.",
+            self.n_covered and f"Left out {self.n_covered:,} that kept objects cover.",
+        )
+
+
+@dataclass
+class Tidied(Outcome):
+    objects: Objects
+    n_left_out: int
+
+    @property
+    def is_problem(self) -> bool:
+        return bool(self.n_left_out)
+
+    def __str__(self) -> str:
+        left = f"Left out {self.n_left_out:,} beyond the crop or of another level."
+        done = f"Changed {called(self.objects)}." if self.objects else "Nothing was changed."
+        return _sentences(done, self.n_left_out and left)
+
+
+@dataclass
+class Followed(Outcome):
+    count: int
+    reached: int
+    lost: Mapping[int, int]  # the time point at which each number was lost
+
+    @property
+    def is_problem(self) -> bool:
+        return bool(self.lost)
+
+    def __str__(self) -> str:
+        places = [f"object {number} at time point {at}" for number, at in self.lost.items()]
+        more = f" and {len(places) - 3} more" if len(places) > 3 else ""
+        return _sentences(
+            self.count and f"Followed {plural(self.count, 'object')} to time point {self.reached}.",
+            places and f"Lost {', '.join(places[:3])}{more}. Paint there, and follow again.",
+        )
+
+
+@dataclass
+class Exported(Outcome):
+    count: int
+    paths: Sequence[Path]
+
+    def __str__(self) -> str:
+        names = " and ".join(path.name for path in self.paths)
+        return f"Exported {plural(self.count, 'object')} to {names}."

@@ -25,6 +25,7 @@ from napari_hws.image.source import Source
 from napari_hws.image.view import TimePoint, View
 from napari_hws.objects import edits
 from napari_hws.objects.history import Contents, History
+from napari_hws.objects.time_axes import regrouping
 from napari_hws.segmentation.imported import ImportedHierarchy
 from napari_hws.segmentation.layout import Part
 from napari_hws.segmentation.settings import Settings
@@ -232,6 +233,10 @@ class Editor:
         new_tree |= imported != builds.imported
         new_settings, was_split = settings != self.settings, builds.parts.is_split
         builds.source, builds.settings, builds.imported = source, settings, imported
+        contents, times = self.contents, source.view.axes("time")
+        if times != old.view.axes("time"):
+            may_join = not set(old.view.axes("time")) <= set(times)
+            self.history.rewrite(regrouping(source.view, may_join=may_join))
         if new_pixels or new_tree or new_settings or (imported and source.view != old.view):
             builds.review()
         new_view = not self.shown.is_same_picture(shown)
@@ -252,7 +257,7 @@ class Editor:
             self.events.source_changed.emit()
         if new_picture or new_tree:
             self.events.hierarchy_outdated.emit()
-        if source.transform != old.transform:
+        if source.transform != old.transform or self.contents is not contents:
             self.events.edited.emit()
         if not self.is_paused and (new_picture or new_tree or new_settings):
             self.resume()
@@ -304,7 +309,11 @@ class Editor:
         builds.source, builds.imported, builds.checksums = work.source, work.imported, {}
         builds.settings = Settings.from_dict(work.settings)
         builds.review()
-        self.history, self.file = History(work.contents), WorkFile(saved_as, work.contents)
+        contents = work.contents
+        if work.source.view.time_point:  # earlier releases let an object span time points
+            contents = regrouping(work.source.view, may_join=False)(contents)
+        self.history, self.file = History(contents), WorkFile(saved_as, contents)
+        self.class_key = work.class_key
         self.cutting.wish = dict(work.cut_at) or self.cutting.wish
         self._draw_anew()
         self._restart_results(work.results)
@@ -326,6 +335,7 @@ class Editor:
             cut_at=self.cutting.wish,
             truths=self.truths,
             ignore=self.ignore,
+            class_key=self.class_key,
             checksum=self.builds.checksums.get(self.view, [None])[0],
         )
         return lambda: replace(work.with_checksum(), results=results())

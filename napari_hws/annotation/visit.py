@@ -143,4 +143,5 @@ class Visit:
 
 def _state(work: Annotation) -> tuple[Any, ...]:
     """What saved work holds besides its contents."""
-    return work.settings, work.view, work.source.spacing, work.source.unit
+    painted_class = work.editor.class_key if work.editor.contents.strokes else ""
+    return work.settings, work.view, work.source.spacing, work.source.unit, painted_class

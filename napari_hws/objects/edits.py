@@ -309,7 +309,7 @@ def check_whole(kept: KeptObject, view: View) -> None:
     """Refuse to reopen an object of which keeping it again would bring back only a part."""
     view = view.on_grid(min(kept.grid, view.grid))
     box = kept.box_on(view.grid)
-    if any(kept.mask.shape[axis] > 1 for axis in view.axes("time", "channel")):
+    if any(kept.mask.shape[axis] > 1 for axis in view.axes("channel")):
         raise InputError(f"Give the axes the roles that {called([kept])} was made with first.")
     if overlap(box, view.window) != box:
         raise InputError(f"Widen the crop first: it cuts off {called([kept])}.")

@@ -1,7 +1,7 @@
 """What the user has made, as a value, and the one history of its edits."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -127,6 +127,15 @@ class History:
         self.past.append(Edit(title, before, contents))
         self.future.clear()
         self.contents = contents
+
+    def rewrite(self, change: Callable[[Contents], Contents]) -> None:
+        """Change every state in the same way. That is no edit, and is not undone."""
+
+        def changed(edit: Edit) -> Edit:
+            return Edit(edit.title, change(edit.before), change(edit.after))
+
+        self.contents, self.future = change(self.contents), list(map(changed, self.future))
+        self.past = deque(map(changed, self.past), MAX_UNDOS)
 
     def undo(self) -> str | None:
         """Take back the last edit, if there is one, and return its title."""

@@ -1,6 +1,7 @@
 """A ZIP archive of JSON and NumPy arrays, checked before anything is unpacked."""
 
 import json
+from dataclasses import fields
 from math import prod
 from typing import Any, BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
@@ -12,7 +13,8 @@ from napari_hws.core import memory
 from napari_hws.core.errors import InputError
 
 CONTENTS = "work.json"
-LARGEST_CONTENTS = 2**26
+#: Reading JSON takes up to this many bytes of memory for each of its own.
+_JSON_GROWTH = 50
 
 
 def require(holds: object, fault: str) -> None:
@@ -21,9 +23,7 @@ def require(holds: object, fault: str) -> None:
 
 
 def write_archive(file: BinaryIO, contents: Any, arrays: dict[str, np.ndarray]) -> None:
-    text = json.dumps(contents, separators=(",", ":"))
-    if len(text) > LARGEST_CONTENTS:
-        raise InputError("There are too many objects and strokes for one file. Export the labels.")
+    text = json.dumps(contents, separators=(",", ":"), default=_fields_of)
     with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(CONTENTS, text)
         for name, array in arrays.items():
@@ -32,25 +32,29 @@ def write_archive(file: BinaryIO, contents: Any, arrays: dict[str, np.ndarray]) 
                 npy.write_array(member, little, (1, 0), allow_pickle=False)
 
 
+def _fields_of(value: Any) -> dict[str, Any]:
+    """A dataclass as JSON takes it. `dataclasses.asdict` would copy all that it holds."""
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
 class Archive:
     """Reads each array at most once, so that a small file cannot fill the memory."""
 
     def __init__(self, archive: ZipFile) -> None:
         self._archive, self._taken = archive, set[str]()
         self.added: dict[str, np.ndarray] = {}  # the arrays that a migration has made
-        size, free = sum(member.file_size for member in archive.infolist()), memory.free_memory()
+        text_size, free = archive.getinfo(CONTENTS).file_size, memory.free_memory()
+        size = sum(member.file_size for member in archive.infolist()) + _JSON_GROWTH * text_size
         if size > free:
             raise InputError(
                 f"it would unpack to {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB of memory "
                 "is free."
             )
-        if (size := archive.getinfo(CONTENTS).file_size) > LARGEST_CONTENTS:
-            raise InputError(f"its {CONTENTS} would unpack to {size / 1e6:,.0f} MB: too much.")
         # zipfile puts no bound on what other methods unpack at once.
         methods = {member.compress_type for member in archive.infolist()}
         require(methods <= {ZIP_STORED, ZIP_DEFLATED}, "it is not compressed with Deflate")
         with archive.open(CONTENTS) as member:
-            self.contents = json.loads(member.read(LARGEST_CONTENTS))
+            self.contents = json.loads(member.read(text_size))
 
     def array(self, name: str, dtype: str | None = None) -> np.ndarray:
         """A writable array of this type, or of any type of real number."""

@@ -61,6 +61,7 @@ class Work:
     cut_at: Mapping[str, Any] = field(default_factory=dict)
     truths: tuple[Raster, ...] | None = None
     ignore: tuple[int, ...] = ()
+    class_key: str = ""  # the key of the class that the painted objects get when they are kept
     checksum: int | None = None  # of the image's pixels in the picture
     saved_as: tuple[str, str] | None = None  # in a recovery copy: the work's file and its digest
 

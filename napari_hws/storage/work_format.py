@@ -7,7 +7,8 @@ tests/annotation/saved.
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Literal, TypeVar
 from zipfile import ZipFile
@@ -37,9 +38,12 @@ from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.stages import check_names
 from napari_hws.storage.archive import Archive, require, write_archive
 from napari_hws.storage.migration import from_version_1
+from napari_hws.storage.object_table import pack_objects, unpack_objects
 from napari_hws.storage.work import Header, Work
 
-FORMAT, VERSION = "napari-hws work", 2
+FORMAT, VERSION = "napari-hws work", 3
+#: More objects than this go into a table. A file without one is still of version 2.
+MAX_LISTED = 10_000
 
 #: A box and an outline belong to an object.
 _LEAST = {"box": FIRST_OBJECT, "outline": FIRST_OBJECT}
@@ -72,6 +76,13 @@ class _Object(_Patch):
     class_key: str = ""
     object_set: _Index = 0
     is_corrected: bool = False
+
+
+@dataclass
+class _ObjectTable:
+    rows: str
+    masks: str
+    names: dict[int, str]
 
 
 @dataclass
@@ -153,6 +164,8 @@ class _Contents:
     classes: Annotated[tuple[ObjectClass, ...], Field(max_length=MAX_CLASSES)] = ()
     object_sets: tuple[str, ...] = (FIRST_SET,)
     present_set: _Index = 0
+    present_class: str = ""
+    object_table: _ObjectTable | None = None
 
 
 _CHECKED = TypeAdapter(_Contents)
@@ -207,6 +220,11 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
     places = {key: index for index, key in enumerate(lists)}
     trees = [*([imported.tree] if imported else []), *(c.header.hierarchy for c in contents.cuts)]
     trees = list(dict.fromkeys(trees))
+    table = None
+    if sum(map(len, sets.values())) > MAX_LISTED:
+        keys = [one.key for one in contents.classes]
+        rows, masks, names = pack_objects(list(sets.values()), keys, places)
+        table = _ObjectTable(put("objects", rows), put("objects", masks), names)
     packed = _Contents(
         raster(source.image),
         source.transform,
@@ -223,7 +241,7 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
                 object_set=index,
                 is_corrected=one.is_corrected,
             )
-            for index, objects in enumerate(sets.values())
+            for index, objects in enumerate(() if table else sets.values())
             for one in objects
         ],
         [
@@ -256,8 +274,11 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
         contents.classes,
         tuple(sets),
         list(sets).index(contents.set_name),
+        work.class_key,
+        table,
     )
-    write_archive(file, {"format": FORMAT, "version": VERSION, **asdict(packed)}, arrays)
+    version = VERSION if table else 2
+    write_archive(file, {"format": FORMAT, "version": version, **vars(packed)}, arrays)
 
 
 def unpack(file: BinaryIO, folder: Path) -> Work:
@@ -318,12 +339,15 @@ def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
 
     beyond_space = view.axes("time", "channel")
 
+    @cache
+    def is_grid(grid: tuple[int, ...]) -> bool:
+        fits = len(grid) == len(shape) and all(np.less_equal(grid, shape))
+        return fits and all(shape[a] <= _MAX_STRETCH * grid[a] for a in beyond_space)
+
     def pixels(one: _Patch, least: int = BACKGROUND) -> tuple[Any, Any, Any, int]:
         mask = archive.array(one.mask, "|b1").view(np.uint8) != 0
         fits = len(one.grid) == len(one.corner) == mask.ndim == len(shape)
-        fits = fits and all(np.add(one.corner, mask.shape) <= one.grid)
-        fits = fits and all(np.less_equal(one.grid, shape))
-        fits = fits and all(shape[a] <= _MAX_STRETCH * one.grid[a] for a in beyond_space)
+        fits = fits and all(np.add(one.corner, mask.shape) <= one.grid) and is_grid(one.grid)
         require(fits, f"{one.mask} does not fit the image")
         require(mask.any() and one.number >= least, f"{one.mask} has no pixel, or a bad number")
         return one.grid, one.corner, mask, one.number
@@ -366,6 +390,12 @@ def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
         own = shared[one.strokes] if one.number >= FIRST_OBJECT else ()
         kept = KeptObject(*pixels(one), one.name, own, one.class_key, one.is_corrected)
         objects[one.object_set].append(kept)
+    if (table := packed.object_table) is not None:
+        masks, keys = archive.array(table.masks, "|b1"), [one.key for one in packed.classes]
+        rows, masks = archive.array(table.rows, "<i4"), masks.view(np.uint8) != 0
+        for index, kept in unpack_objects(rows, masks, table.names, keys, shared):
+            require(is_grid(kept.grid), "an object does not fit the image")
+            objects[index].append(kept)
     sets, present = dict(zip(names, map(tuple, objects), strict=True)), names[packed.present_set]
     require(len(sets) == len(names), "two sets have one name")
     classes = tuple(replace(one, colour=checked_colour(one.colour)) for one in packed.classes)
@@ -391,6 +421,7 @@ def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
         {name: getattr(wish, name) for name in packed.cut_at},
         None if packed.truths is None else tuple(map(raster, packed.truths)),
         packed.ignore,
+        packed.present_class,
         packed.checksum,
         packed.saved_as,
     )

@@ -136,8 +136,8 @@ def test_an_object_covers_the_pixels_whose_centres_it_holds_on_any_level(rng):
 
 
 def test_a_newer_version_is_refused_whatever_it_holds(path):
-    change(path, version=3, objects="something new")
-    with pytest.raises(hws.InputError, match=r"work\.hws.*version 3.*Update napari-hws"):
+    change(path, version=4, objects="something new")
+    with pytest.raises(hws.InputError, match=r"work\.hws.*version 4.*Update napari-hws"):
         hws.read_work(path)
 
 
@@ -238,7 +238,7 @@ def test_absurd_sizes_are_refused_before_anything_is_unpacked(path):
     change(path, {(mask := contents_of(path)["objects"][0]["mask"]): file.getvalue()})
     with pytest.raises(hws.InputError, match=rf"work\.hws.*{mask} is not the array"):
         hws.read_work(path)
-    for member, size, told in (("work.json", 10**8, "100 MB"), (mask, 10**15, "GB")):
+    for member, size, told in (("work.json", 10**11, "5,000.0 GB"), (mask, 10**15, "GB")):
         with zipfile.ZipFile(path, "a") as archive:
             archive.getinfo(member).file_size = size
             archive.comment = b"written again"

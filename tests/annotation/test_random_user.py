@@ -6,6 +6,7 @@ HWS_RANDOM_STEPS=100000 makes a long run, with a seed of its own.
 import os
 import shutil
 import tempfile
+from collections import Counter
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -29,6 +30,7 @@ from hypothesis.stateful import (
 import napari_hws as hws
 from napari_hws.image.picture import Picture
 from napari_hws.objects.history import MAX_UNDOS
+from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.segmentation import engine
 from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.stages import Stages
@@ -72,6 +74,7 @@ class Plain:
 
 class RandomUser(RuleBasedStateMachine):
     n_steps = 0
+    by_parts = False  # whether the limits are so small that the movie is divided
 
     @initialize(in_background=st.booleans())
     def begin(self, in_background):
@@ -113,7 +116,11 @@ class RandomUser(RuleBasedStateMachine):
         found = markers = self.plain.markers[picture]
         is_refined = self.settings.get("method") != "algorithm1"
         has_outline = any(stroke.kind == "outline" for stroke in self.work.contents.strokes)
-        if markers.any() and not is_refined:
+        if self.by_parts and is_refined:  # the parts depend on the order of all earlier edits
+            found = np.zeros(self.work.view.shape, int)
+            view = replace(self.work.view, time_point=picture[:1])
+            found += LazyLabels(view, self.work.editor.results.found(picture[:1]))[...]
+        elif markers.any() and not is_refined:
             found = hws.segment(MOVIE[picture], markers, **self.settings)
         elif is_refined and (markers.any() or has_outline):  # a crop may hold an outline alone
             found = self.refined(picture)
@@ -136,6 +143,11 @@ class RandomUser(RuleBasedStateMachine):
         self.past = [*self.past, deepcopy(self.plain)][-MAX_UNDOS:]
         self.future, self.plain.results = [], {}
         return self.plain
+
+    def forget_parts(self):
+        """Other settings or another crop divide the picture anew."""
+        for plain in (self.plain, *self.past, *self.future) if self.by_parts else ():
+            plain.results = {}
 
     def a_kept_number(self, pick):
         numbers = np.setdiff1d(self.plain.objects[self.choices["time_point"]], [0])
@@ -210,6 +222,7 @@ class RandomUser(RuleBasedStateMachine):
         if self.work.settings.method == "refined":
             self.settle()
             np.testing.assert_array_equal(self.work.result == marker, inside)
+        self.forget_parts()
         self.work.change(crop=None)
         plain.markers[self.choices["time_point"]] = self.work.markers
         self.work.change(**self.choices)
@@ -308,11 +321,14 @@ class RandomUser(RuleBasedStateMachine):
 
     @rule(crop=st.one_of(st.just(((0, 10), (0, 12))), boxes), time_point=st.integers(0, 1))
     def look_elsewhere(self, crop, time_point):
+        if crop != self.choices["crop"]:
+            self.forget_parts()
         self.choices = {"crop": crop, "time_point": time_point}
         self.work.change(**self.choices)
 
     @rule(name=st.sampled_from(sorted(SETTINGS)), pick=picks)
     def change_setting(self, name, pick):
+        self.forget_parts()
         self.settings[name] = SETTINGS[name][pick % len(SETTINGS[name])]
         self.work.change(**{name: self.settings[name]})
 
@@ -373,6 +389,7 @@ class RandomUser(RuleBasedStateMachine):
     @rule(how=st.sampled_from(["fail", "cancel"]))
     def lose_a_job(self, how):
         """Whatever comes of it, no result is ever given out that is not the true one."""
+        self.forget_parts()
         self.settings["method"] = (
             "refined" if self.work.settings.method != "refined" else "algorithm1"
         )
@@ -396,10 +413,19 @@ class RandomUser(RuleBasedStateMachine):
     def check_table(self):
         rows = self.work.table()
         for time_point, kept in enumerate(self.plain.objects):
-            labels = [kept, self.plain.other_set[time_point], self.result(time_point)]
+            result, beyond = self.result(time_point), self.plain.markers[time_point].copy()
+            beyond[self.picture[1:]] = 0
+            # An object with strokes outside the crop is found on the whole picture.
+            own = (one for one in self.work.contents.strokes if one.corner[0] == time_point)
+            others = {one.number for one in own if not one.is_paint and self.work.view.crop}
+            others = (others | set(beyond.flat)) - {0, 1}
+            labels = [kept, self.plain.other_set[time_point], result * ~np.isin(result, [*others])]
             areas = [np.unique(one[one > 0], return_counts=True)[1] for one in labels]
-            found = [row["pixels"] for row in rows if row["frame"] == time_point]
-            assert sorted(found) == sorted(np.concatenate(areas))
+            found = Counter(row["pixels"] for row in rows if row["frame"] == time_point)
+            expected = Counter(np.concatenate(areas).tolist())
+            free = (kept == 0) & (self.plain.markers[time_point] > 1)
+            n_sure = len(others & set(self.plain.markers[time_point][free].flat))
+            assert found >= expected and n_sure <= (found - expected).total() <= len(others)
 
     @invariant()
     def holds_what_was_made(self):
@@ -414,7 +440,13 @@ class RandomUser(RuleBasedStateMachine):
         assert len(self.work.history.past) == len(self.past)
 
 
-def test_a_random_user_loses_nothing(caplog):
+@pytest.mark.parametrize("by_parts", [False, True], ids=["whole", "by parts"])
+def test_a_random_user_loses_nothing(by_parts, caplog, monkeypatch):
+    monkeypatch.setattr(RandomUser, "n_steps", 0)
+    if by_parts:
+        monkeypatch.setattr(RandomUser, "by_parts", True)
+        monkeypatch.setattr("napari_hws.image.size.LARGE", 40)
+        monkeypatch.setattr("napari_hws.segmentation.parts.SMALLEST", 16)
     options = settings(
         max_examples=100 if STEPS else 25,
         stateful_step_count=80 if STEPS else 40,

@@ -279,7 +279,8 @@ class FolderWork:
             scene.status.say("")
             work.import_labels(labels)
         # This comes last, or another tool's labels would all get the class that was last picked.
-        work.class_key = before.work.class_key if before else ""
+        if before is not None and not work.contents.strokes:  # painted objects keep their class
+            work.class_key = before.work.class_key
         work.events.settings_changed.emit()
 
         def record_arrival() -> None:

@@ -429,8 +429,12 @@ class Editor:
         self.results.show(self.shown)
 
     def _restart_results(self, saved: SavedResults | None = None) -> None:
-        solver = self.builds.solver()
-        solver.shown, self._last_drag = self.builds.engine(), None
+        solver, engine = self.builds.solver(), self.results.solver.shown
+        if engine is not None and engine.settings.method == self.settings.method:
+            engine.settings = self.settings  # its hierarchy was not dropped, so it still serves
+        else:
+            engine = self.builds.engine()
+        solver.shown, self._last_drag = engine, None
         self.results.restart(solver, self.contents, saved)
 
     def _take_fingerprints(self) -> None:

@@ -33,7 +33,8 @@ class Engine:
     """
 
     def __init__(self, view: View, picture: Picture, tree: Hierarchy, settings: Settings) -> None:
-        self.view, self.picture, self.tree, self._settings = view, picture, tree, settings
+        self.view, self.picture, self.tree = view, picture, tree
+        self.settings = settings  # only their `frame` may be changed later
         self.turn = Lock()
         self._live: LiveSegmentation | None = None
         self._prompts: WeakKeyDictionary[Stroke, Prompt | None] = WeakKeyDictionary()
@@ -66,11 +67,12 @@ class Engine:
         live, self._live = self._live, None  # after an error it is half done, and is not used again
         if live is None:
             self._forget()
-            live = start_live(self.tree, self.picture, self._settings)
+            live = start_live(self.tree, self.picture, self.settings)
         kept = self._kept.show(part.kept)
         if live.refinement is None:
-            marked = self._markers.show(part.strokes)
-            changed, is_done = marked and live.update(self._markers.array, marked), True
+            marked, frame = self._markers.show(part.strokes), self.settings.frame
+            is_due, live.frame, is_done = marked or frame != live.frame, frame, True
+            changed = live.update(self._markers.array, marked or [slice(0)]) if is_due else None
         else:
             self._set_prompts(live.refinement, part, kept)
             is_done = live.refinement.advance(seconds)

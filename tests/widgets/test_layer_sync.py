@@ -65,7 +65,7 @@ def test_a_time_point_that_failed_is_not_taken_for_empty(
     viewer.add_image(np.stack([squares, squares + 1]), axis_labels=tuple("tyx"), rgb=True)
     viewer.dims.set_point(0, 0)
     dock, start_live = open_dock(PaintDock), engine.start_live
-    for time_point in (0, 1):
+    for time_point in (1, 0):
         stroke(dock, 2, (time_point, *RED))
     with monkeypatch.context() as patch:
         patch.setattr(engine, "start_live", short_of_memory)

@@ -17,6 +17,8 @@ from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scene import opening
 from napari_hws.widgets.scene.stacking import add_in_sight
 
+from .user import go_to_frame
+
 
 @pytest.fixture
 def paint(viewer, open_dock):
@@ -130,14 +132,15 @@ def test_each_frame_equals_that_frame_alone_and_keeps_its_markers(viewer, paint,
         viewer.dims.set_current_step(0, frame)
         settle(dock)
         stroke(dock, 2, (frame, *(size // 2 + frame for size in shape[1:])))
-    viewer.dims.set_current_step(0, 0)
-    settle(dock)
-    for frame, markers in enumerate(viewer.layers["markers"].data):
+    for frame in range(len(movie)):
+        go_to_frame(dock, frame)
+        [markers] = viewer.layers["markers"].data
         assert markers.any()
-        np.testing.assert_array_equal(result(dock)[frame], hws.segment(movie[frame], markers))
+        np.testing.assert_array_equal(result(dock)[0], hws.segment(movie[frame], markers))
+    go_to_frame(dock, 0)
     choose(dock, dock.hierarchy.gradient, "rgb")  # frames that are not shown follow too
-    expected = hws.segment(movie[-1], viewer.layers["markers"].data[-1], gradient="rgb")
-    np.testing.assert_array_equal(result(dock)[-1], expected)
+    found = np.count_nonzero(hws.segment(movie[-1], markers, gradient="rgb"))
+    assert dock.work.table()[-1]["pixels"] == found
 
 
 def test_a_channel_axis_between_space_axes(viewer, paint, rng):
@@ -220,16 +223,19 @@ def test_strokes_in_other_frames_count_even_if_no_dock_saw_them(viewer, paint, o
     viewer.dims.set_point(0, 0)
     settle(dock)
     dock.shut()
-    viewer.layers["markers"].paint((2, 8, 8), 2)
+    viewer.dims.set_point(0, 2)
+    viewer.layers["markers"].paint((0, 8, 8), 2)  # the layer holds the frame in sight
+    viewer.dims.set_point(0, 0)
     dock = open_dock(PaintDock)
-    assert result(dock).any(axis=(1, 2)).tolist() == [False, False, True]
+    assert [(row["frame"], row["pixels"]) for row in dock.work.table()] == [(2, 64)]
     viewer.layers["markers"].undo()
     settle(dock)
-    assert not result(dock).any()
+    assert not dock.work.table()
     viewer.layers["markers"].redo()
     dock.work.change(crop=((2, 16), (0, 16)))
     settle(dock)
-    assert result(dock)[2].sum() == 2 * 64
+    go_to_frame(dock, 2)
+    assert result(dock).sum() == 2 * 64
 
 
 def test_smoothing_is_physical_and_follows_the_scale(viewer, paint):
@@ -301,9 +307,9 @@ def test_only_the_frame_and_crop_of_a_lazy_movie_are_read(viewer, paint):
     reads.clear()
     choose(dock, dock.source.axes[2].stop, 16)
     assert set(reads) == {(4, 0, 0)}
-    np.testing.assert_array_equal(result(dock)[4], movie[4, :16, :16] // 100)
+    np.testing.assert_array_equal(result(dock)[0], movie[4, :16, :16] // 100)
     dock.source.uncrop.click()
-    assert viewer.layers["markers"].data[4, 28, 28] == 1
+    assert viewer.layers["markers"].data[0, 28, 28] == 1
 
 
 def test_a_mask_leaves_pixels_out_and_follows_its_edits(viewer, paint):

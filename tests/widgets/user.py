@@ -42,12 +42,28 @@ def choose_algorithm1(dock):
 
 
 def stroke(dock, label, *points, size=3):
-    """Paint dabs at points of the markers layer, as one step of undo."""
-    layer = dock.workspace.labels.markers.layer
+    """Paint dabs at points of the markers layer, as one step of undo.
+
+    In a movie the points name their frame. The slider is moved there first, as a user would.
+    """
+    workspace, points = dock.workspace, np.array(points)
+    if time := workspace.placement.view.axes("time"):
+        go_to_frame(dock, *points[0, list(time)].astype(int))
+        points[:, list(time)] = 0
+    layer = workspace.labels.markers.layer
     layer.brush_size = size
     with layer.block_history():
-        for point in points:
-            layer.paint(point, label)
+        for point in points.tolist():
+            layer.paint(tuple(point), label)
+
+
+def go_to_frame(dock, *time_point):
+    workspace = dock.workspace
+    if (view := workspace.work.view).time_point != time_point:
+        point = view.to_full((*time_point, *[0] * len(view.shape)))
+        workspace.placement.go_to(workspace.viewer, point, "time")
+        if workspace.is_on:
+            settle(dock)
 
 
 def keep(dock, point, label=None):

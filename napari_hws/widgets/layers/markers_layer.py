@@ -109,7 +109,13 @@ class MarkersLayer:
         paint_only_inside(layer, self._scene.viewer.dims, refuse)
         layer.mouse_drag_callbacks.insert(0, self._on_press)
         self._links.connect(layer.events.paint, self._on_paint)
+        self._links.connect(self._scene.viewer.dims.events.point, self._on_slider)
         self._tools.connect_layer(self._links)
+
+    def _on_slider(self, _event: Any) -> None:
+        """The layer holds one time point, so it follows the slider even while no dock does."""
+        if not self._scene.is_on and self.layer is not None:
+            self._scene.review_time_point()
 
     def _on_press(self, _layer: Any, event: Any) -> Iterator[None]:
         self._is_pressed = False  # another layer may have had the last release

@@ -72,7 +72,7 @@ class Scene:
         self._viewer_links, self._image_links, self._source_links, self._relays = (
             Links() for _ in range(4)
         )
-        self._is_on = False
+        self.is_on = False
         self.camera_follower = CameraFollower(self)
 
     @property
@@ -121,7 +121,7 @@ class Scene:
         return rasters.name_of(self.placement.image)
 
     def start(self) -> None:
-        self._is_on, events = True, self.viewer.layers.events
+        self.is_on, events = True, self.viewer.layers.events
         for event in (events.inserted, events.removed, events.renamed, events.reordered):
             self._viewer_links.connect(event, self._on_layers)
         self._sliders.start(self._viewer_links)
@@ -138,7 +138,7 @@ class Scene:
 
     def stop(self) -> None:
         """Strokes and hierarchies are kept for the next `start`."""
-        self._is_on = False
+        self.is_on = False
         self.jobs.cancel_all()
         if self.annotation is not None:
             self.annotation.pause()
@@ -147,7 +147,7 @@ class Scene:
 
     def restore_units(self) -> None:
         """After `stop`, while the window is still there to draw the layers."""
-        if not self._is_on and (layers := list(getattr(self.viewer, "layers", ()))):
+        if not self.is_on and (layers := list(getattr(self.viewer, "layers", ()))):
             units = self.viewer.dims.units
             self._units.give_back(layers)
             fit_sliders(self.viewer)
@@ -352,7 +352,7 @@ class Scene:
                 self._share_units(self.image)
 
     def _review_layers(self) -> None:
-        if not self._is_on:
+        if not self.is_on:
             return
         layers, images = self.user_layers(), self.user_layers(Image)
         unseen, self._seen = [one for one in layers if one not in self._seen], WeakSet(layers)
@@ -410,7 +410,7 @@ class Scene:
     def _watch_source(self) -> None:
         links = self._source_links
         links.clear()
-        if not self._is_on:
+        if not self.is_on:
             return
         for part in parts_of(self.image, self.viewer.layers):
             for event in rasters.TRANSFORM_EVENTS:
@@ -431,7 +431,7 @@ class Scene:
         """One layer of the image has moved."""
         for part in parts_of(moved, self.viewer.layers):
             rasters.set_transform(part, rasters.own_transform(moved))
-        self.jobs.later(lambda: self._is_on and self._share_units(self.image))
+        self.jobs.later(lambda: self.is_on and self._share_units(self.image))
         with self.status.reporting():
             self._review_source()
         self._sliders.follow_soon()

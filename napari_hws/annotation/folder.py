@@ -46,22 +46,20 @@ class Prepared:
         """Whether the files are still as they were read. Another window may have saved since."""
         return all(stamp.is_current for stamp in self.stamps)
 
-    def work(self, record: FolderRecord) -> Work:
-        """The saved work or else new work, with the folder's classes, sets and pixel size."""
-        source, recipe = self.as_in_file, record.recipe
-        new = Work(
-            recipe.applied_to(source, skip_unfit=True), recipe.settings.to_dict(), Contents()
-        )
-        work = self.saved or new
+    def work(self, record: FolderRecord, other: Work | None = None) -> Work:
+        """The saved work or else new work, with the folder's classes, sets and pixel size.
+
+        `other` takes the place of the saved work.
+        """
+        recipe, in_file = record.recipe, self.as_in_file
+        source = recipe.applied_to(in_file, skip_unfit=True)
+        work = other or self.saved or Work(source, recipe.settings.to_dict(), Contents())
         contents = record.applied_to(work.contents)
         in_use = {name: objects for name, objects in contents.every_set.items() if objects}
         present = contents.set_name if contents else [*record.sets, FIRST_SET][0]
         sets = dict.fromkeys(record.sets, ()) | in_use | {present: ()}
-        return replace(
-            work,
-            source=record.sized(work.source, source.transform),
-            contents=contents.changed(set_name=present, sets=sets),
-        )
+        contents = contents.changed(set_name=present, sets=sets)
+        return replace(work, source=record.sized(work.source, in_file.transform), contents=contents)
 
 
 class Folder:

@@ -12,16 +12,18 @@ from napari_hws.core.errors import InputError
 from napari_hws.image.transform import Transform
 from napari_hws.segmentation.recipe import Recipe
 from napari_hws.storage.folder_record import FolderRecord, PixelSize, TypedSize
+from napari_hws.storage.work import Work
 
 
 class Visit:
-    """Begins once `work` has loaded `prepared.work(...)`, and lasts until the next image opens."""
+    """The user's stay on one image. It begins once `work` has loaded `prepared.work(...)`."""
 
     def __init__(self, folder: Folder, prepared: Prepared, work: Annotation) -> None:
         self.folder, self.work = folder, work
         self.image, self.path = prepared.image, prepared.path
         self.new_mark: bool | None = None  # whether the image is done, if that is yet to be saved
-        self._as_in_file, self._saved_state = prepared.as_in_file, _state(work)
+        self._prepared = replace(prepared, saved=None, replaced=None, picture=None)
+        self._saved_state = _state(work)
         self._first_transform = work.source.transform
         self._recorded = work.source.transform, work.classes, tuple(work.sets)  # at the last save
         self._corrects_size: bool | None = None  # the answer to the question of `former_size`
@@ -32,15 +34,10 @@ class Visit:
         return self.image in self.folder.done if self.new_mark is None else self.new_mark
 
     @property
-    def is_saved(self) -> bool:
-        """Whether some file holds all the strokes and objects."""
-        return self.work.file.holds(self.work.contents)
-
-    @property
     def former_size(self) -> PixelSize | None:
         """The typed size that the user has typed over, until `correct_size` is called.
 
-        It was either a mistake, or right for the images that were saved with it. Only they know.
+        Only the user knows whether it was a mistake, or right for the images saved with it.
         """
         stated, first, now = self._sizes(self._first_transform)
         return first if first not in (stated, now) and self._corrects_size is None else None
@@ -53,12 +50,11 @@ class Visit:
         """A function that makes in any record the changes made here since the last save."""
         work, (transform, classes, sets) = self.work, self._recorded
         new_classes, new_sets, view = work.classes, tuple(work.sets), work.view
-        chosen = {name: getattr(view, name) for name in ("roles", "channels")}
-        chosen = {k: v for k, v in chosen.items() if v != getattr(self._as_in_file.view, k)}
-        recipe = Recipe(work.settings, chosen)
-        settings: Any = (
-            {} if recipe == self.folder.record.recipe else {"settings": recipe.to_dict()}
-        )
+        choices = {name: getattr(view, name) for name in ("roles", "channels")}
+        first_view = self._prepared.as_in_file.view
+        changed = {name: one for name, one in choices.items() if one != getattr(first_view, name)}
+        recipe = Recipe(work.settings, changed)
+        has_new_recipe = recipe != self.folder.record.recipe
         stated, recorded, size = self._sizes(transform)
         corrected = (self._sizes(self._first_transform)[1],) if self._corrects_size else ()
 
@@ -66,9 +62,19 @@ class Visit:
             record = record.with_classes(classes, new_classes).with_sets(sets, new_sets)
             if size != recorded or corrected:
                 record = record.with_size(TypedSize(stated, size, corrected))
-            return replace(record, **settings)
+            return replace(record, settings=recipe.to_dict()) if has_new_recipe else record
 
         return change
+
+    def fitted(self, other: Work) -> Work:
+        """Other work that is about to be loaded, such as a recovery copy, with the folder's facts.
+
+        Otherwise its older classes and sets would count as changes that the user has made.
+        """
+        record = self.folder.record
+        fitted = self._prepared.work(self.changes()(record), other)
+        self._recorded = self._recorded[0], record.classes, record.sets
+        return fitted
 
     def saver(self, *, always: bool = False) -> Callable[[], None]:
         """Note the present state. The function returned saves it, on any thread.
@@ -79,7 +85,7 @@ class Visit:
         work.end_drag()
         state = _state(work)
         is_elsewhere = work.file.path not in (None, self.path.resolve())  # after Save as
-        is_needed = always or not self.is_saved or bool(mark and not work.file.path)
+        is_needed = always or not work.file.holds(work.contents)
         if work.file.path:
             is_needed |= state != self._saved_state and not is_elsewhere
         elif self.image.name in folder.labels:  # labels that were imported and undone stay away
@@ -96,7 +102,11 @@ class Visit:
                 if folder.is_gone:
                     raise InputError(f"Not saved: {folder.work_folder} is no longer there.")
                 self._move_to(folder.pairing.path_now(self.path, work.source.image))
-                if is_needed or is_elsewhere or (mark and not self.path.exists()):
+                if (
+                    is_needed
+                    or is_elsewhere
+                    or (mark and not (work.file.path and self.path.exists()))
+                ):
                     is_written = work.file.write(self.path, gather(), overwrite=False)
                     if not is_written and (is_needed or mark):
                         raise InputError(f"Not saved: {work.file.refusal} Choose what to do.")
@@ -113,7 +123,7 @@ class Visit:
             self.folder.update(self._arrived)
 
     def go_on_in(self, folder: Folder) -> None:
-        """Belong to this folder, if it is the same one, perhaps under a new name. This is slow."""
+        """Take a newly opened folder as the image's own if it is that, even under a new name."""
         if (folder.path, folder.work_folder) != (self.folder.path, self.folder.work_folder):
             key, own = (self.image.path.name, self.image.series), self.work.source.image
             same = [one for one in folder.images if (one.path.name, one.series) == key]
@@ -137,7 +147,7 @@ class Visit:
     def _sizes(self, transform: Transform) -> tuple[PixelSize, PixelSize, PixelSize]:
         """The pixel size in the image's file, with this transform, and now."""
         source = self.work.source
-        in_file = PixelSize.of(source, self._as_in_file.transform)
+        in_file = PixelSize.of(source, self._prepared.as_in_file.transform)
         return in_file, PixelSize.of(source, transform), PixelSize.of(source)
 
 

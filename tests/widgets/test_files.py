@@ -1,4 +1,4 @@
-"""Cases 50 to 52 and 61, stains, and typed sizes, in the window."""
+"""Image files in the window: their stains, series, units and labels, and typed pixel sizes."""
 
 from fnmatch import fnmatch
 
@@ -13,7 +13,16 @@ from qtpy.QtCore import QMimeData, QPoint, Qt, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent
 from qtpy.QtWidgets import QApplication
 from scipy import ndimage
-from widgets.user import calm, keep, save, settle, stroke
+from widgets.user import (
+    calm,
+    choose_entry,
+    keep,
+    save,
+    settle,
+    status,
+    stroke,
+    type_size,
+)
 
 import napari_hws as hws
 from napari_hws.io.file_names import SUFFIXES, UNREAD
@@ -25,6 +34,7 @@ BOX = np.s_[1:4, 8:20, 12:28]
 
 
 def flat(path, size=None, unit="µm"):
+    """Write a dark image with a bright square of 20 x 20 pixels."""
     image = np.full((40, 60), 10, np.uint8)
     image[10:30, 10:30] = 200
     sizes = {
@@ -38,7 +48,7 @@ def flat(path, size=None, unit="µm"):
 
 @pytest.fixture
 def stack(tmp_path):
-    """ZCYX, as ImageJ saves it."""
+    """A stack with two stains and the axes ZCYX, as ImageJ saves it."""
     pixels = np.full((5, 2, 32, 40), 10, np.uint16)
     pixels[:, 0][BOX], pixels[:, 1][BOX] = 900, 300
     notes = {"axes": "ZCYX", "spacing": 2, "unit": "um", "Labels": ["GFP", "DAPI"] * 5}
@@ -114,7 +124,7 @@ def test_grey_saved_as_rgb_is_measured_as_grey(new_window, tmp_path):
 
 
 @pytest.mark.parametrize("other", [(200, "nm"), (None,)])
-def test_50_files_in_other_units_can_both_be_painted(
+def test_files_in_other_units_can_both_be_painted(
     window, open_plugin_dock, mouse, tmp_path, other, monkeypatch
 ):
     monkeypatch.setattr("napari._vispy.canvas.show_warning", (warned := []).append)
@@ -138,7 +148,7 @@ def test_50_files_in_other_units_can_both_be_painted(
 
 
 @pytest.mark.parametrize("reader", ["napari", "napari-hws"])
-def test_51_exported_labels_lie_on_their_object(viewer, open_dock, stack, tmp_path, reader):
+def test_exported_labels_lie_on_their_object(viewer, open_dock, stack, tmp_path, reader):
     viewer.open(stack, plugin=reader)
     dock = open_dock(PaintDock)
     dock.work.paint((2, 12, 20), 2)
@@ -170,7 +180,7 @@ def test_our_labels_and_another_tools_open_as_labels_on_their_image(new_window, 
         assert isinstance(layer, Labels) and tuple(layer.scale) == (0.5, 0.5)
 
 
-def test_52_a_series_is_chosen_in_the_dock_and_keeps_its_work(new_window, tmp_path):
+def test_a_series_is_chosen_in_the_dock_and_keeps_its_work(new_window, tmp_path):
     image = tifffile.imread(flat(tmp_path / "a.tif"))
     with tifffile.TiffWriter(tmp_path / "b.ome.tif") as file:
         for name, size in ("A1", 0.5), ("A2", 0.25):
@@ -180,26 +190,24 @@ def test_52_a_series_is_chosen_in_the_dock_and_keeps_its_work(new_window, tmp_pa
     dock = new_window(tmp_path / "b.ome.tif")
     assert [dock.chooser.series.native.itemText(n) for n in (0, 1)] == ["A1", "A2"]
     first = dock.work
-    dock.chooser.series.native.setCurrentIndex(1)
-    settle(dock)
+    choose_entry(dock, "A2")
     keep(dock, (20, 20))
     save(dock, tmp_path / "a.hws")
     assert dock.work.table()[0]["area (µm²)"] == 25
     assert hws.Annotation.open(tmp_path / "a.hws").table() == dock.work.table()
-    dock.chooser.series.native.setCurrentIndex(0)
-    settle(dock)
+    choose_entry(dock, "A1")
     assert dock.work is first
 
 
 @pytest.mark.parametrize(
     "name", ["pil_sample_cmyk.jpg", "Landscape_6.jpg", "movie.stk", "image-02.zarr"]
 )
-def test_61_naparis_open_gives_what_ours_does(viewer, data, name):
+def test_naparis_open_gives_the_same_pixels_as_read_image(viewer, data, name):
     [layer] = viewer.open(data / "formats" / name, plugin="napari-hws")
     assert_array_equal(layer.data, hws.read_image(data / "formats" / name).data)
 
 
-def test_61_a_drop_opens_an_int32_image_with_no_question(window, open_plugin_dock, mouse, tmp_path):
+def test_a_drop_opens_an_int32_image_with_no_question(window, open_plugin_dock, mouse, tmp_path):
     image = tifffile.imread(flat(tmp_path / "a.tif")).astype(np.int32)
     tifffile.imwrite(tmp_path / "b.tif", image)
     dock, files = open_plugin_dock("Paint"), QMimeData()
@@ -212,7 +220,7 @@ def test_61_a_drop_opens_an_int32_image_with_no_question(window, open_plugin_doc
     assert_array_equal(dock.workspace.image.data, image)
 
 
-def test_61_the_reader_takes_our_formats_and_declines_the_rest(tmp_path):
+def test_the_reader_takes_our_formats_and_declines_the_rest(tmp_path):
     readers = PluginManager.instance().get_manifest("napari-hws").contributions.readers
     patterns = [pattern for reader in readers for pattern in reader.filename_patterns]
     lacking = [end for end in SUFFIXES if not any(fnmatch(f"a{end}", one) for one in patterns)]
@@ -222,7 +230,7 @@ def test_61_the_reader_takes_our_formats_and_declines_the_rest(tmp_path):
     assert not any(map(get_image_reader, (str(tmp_path), [path, path], "s3://bucket/a.zarr")))
 
 
-def test_61_a_smoothed_copy_stays_on_its_image(viewer, open_dock, tmp_path):
+def test_a_smoothed_copy_stays_on_its_image(viewer, open_dock, tmp_path):
     [image] = viewer.open(flat(tmp_path / "a.tif", 0.5), plugin="napari")
     copy = viewer.add_image(ndimage.gaussian_filter(image.data, 1))
     open_dock(PaintDock)
@@ -235,34 +243,22 @@ def test_a_unit_that_napari_does_not_know_still_reaches_the_table(new_window, tm
     dock = new_window(path)
     stroke(dock, 2, (20, 20))
     assert dock.work.table()[0]["area (a.u.²)"] == 100
-    size = dock.source.pixel_size.size
     for text, unit, area in ("2", "a.u.", 1600), ("3", "nm", 3600), ("", "px", 400):
-        size.unit.value = unit if text else size.unit.value
-        size.text.setText(text)
-        size.text.editingFinished.emit()
-        settle(dock)
+        type_size(dock, text, unit if text else None)
         assert dock.work.table()[0][f"area ({unit}²)"] == area
         dock.hierarchy.export_to(tmp_path / "settings.json")
 
 
 def test_a_typed_size_reaches_the_table_the_labels_and_the_commands(new_window, tmp_path):
     dock = new_window(flat(tmp_path / "a.tif"))
-    size = dock.source.pixel_size.size
     stroke(dock, 2, (20, 20))
     assert "no pixel size" in dock.source.summary.text()
-    size.unit.value = "nm"
-    size.text.setText("2,5")
-    size.text.editingFinished.emit()
-    settle(dock)
+    type_size(dock, "2,5", "nm")
     assert "2.5 nm" in dock.source.summary.text() and dock.work.table()[0]["area (nm²)"] == 2500
     dock.hierarchy.export_to(tmp_path / "settings.json")
     assert '"unit": "nm"' in (tmp_path / "settings.json").read_text()
-    size.text.setText("wide")
-    size.text.editingFinished.emit()
-    assert "positive number" in dock.workspace.status.text and dock.work.source.spacing == (
-        2.5,
-        2.5,
-    )
+    type_size(dock, "wide")
+    assert "positive number" in status(dock) and dock.work.source.spacing == (2.5, 2.5)
 
 
 @pytest.mark.parametrize(
@@ -273,7 +269,7 @@ def test_sizes_as_people_type_them(text):
 
 
 @pytest.mark.parametrize("name", ["true.tif", "palette.png"])
-def test_47_a_mask_opened_in_the_window_is_its_stored_numbers(new_window, tmp_path, name):
+def test_a_mask_opened_in_the_window_is_its_stored_numbers(new_window, tmp_path, name):
     dock = new_window(flat(tmp_path / "a.tif", 0.5))
     inside = np.pad(np.ones((30, 30), bool), ((5, 5), (5, 25)))
     tifffile.imwrite(tmp_path / "true.tif", inside)
@@ -288,7 +284,7 @@ def test_47_a_mask_opened_in_the_window_is_its_stored_numbers(new_window, tmp_pa
         assert_array_equal(one.workspace.picture.mask, inside)
 
 
-def test_50_a_layer_has_its_true_size_all_through_a_change_of_unit(new_window, tmp_path):
+def test_a_layer_has_its_true_size_all_through_a_change_of_unit(new_window, tmp_path):
     """napari's sliders overflow on an image in inches whose numbers are already in µm."""
     dock, lengths = new_window(flat(tmp_path / "a.tif", 0.5)), set()
     layer = dock.workspace.image
@@ -298,7 +294,7 @@ def test_50_a_layer_has_its_true_size_all_through_a_change_of_unit(new_window, t
     assert layer.scale[0] == 500 and lengths == {500_000}
 
 
-def test_50_all_layers_change_their_unit_together(new_window, tmp_path):
+def test_all_layers_change_their_unit_together(new_window, tmp_path):
     dock, seen = new_window(flat(tmp_path / "a.tif")), set()
     first, second = dock.workspace.image, opened(dock, flat(tmp_path / "b.tif"))
     for layer in first, second:

@@ -10,12 +10,14 @@ import tifffile
 from folder_user import write_image
 from napari.components import ViewerModel
 from qtpy.QtGui import QCloseEvent
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtWidgets import QFileDialog, QMessageBox
 from widgets.user import (
     answer,
     calm,
+    choose_entry,
     click,
     copies,
+    image_name,
     keep,
     lit,
     notice,
@@ -23,6 +25,7 @@ from widgets.user import (
     press,
     save,
     settle,
+    status,
     stroke,
     type_size,
     until,
@@ -66,9 +69,10 @@ def start(qtbot):
 
 
 def turn(dock, key="PageDown"):
+    """Press a key that goes to another image, and return the name of the one that is then open."""
     assert press(dock.viewer, key)
     settle(dock)
-    return dock.workspace.image_name
+    return image_name(dock)
 
 
 def listed(dock):
@@ -76,29 +80,24 @@ def listed(dock):
     return [box.itemText(index).split("  ")[1] for index in range(box.count())]
 
 
-def status(dock):
-    return dock.workspace.status.text
-
-
 def export_folder(dock, out, format):
-    dock.export.format.value = format
+    choose_entry(dock, format)
     dock.export.export_folder(out)
     settle(dock)
 
 
 def exported_areas(dock, out):
-    export_folder(dock, out, "table")
+    export_folder(dock, out, "Table")
     with (out / "objects.csv").open(encoding="utf-8-sig") as file:
         return [float(row["area (µm²)"]) for row in csv.DictReader(file)]
 
 
-def test_leaving_saves_and_settings_and_classes_carry_on(start, plate):
+def test_leaving_an_image_saves_it_and_the_next_gets_its_settings_and_classes(start, plate):
     dock = start(plate)
     n_layers = len(dock.viewer.layers)
     dock.work.change(gradient="lab", hierarchy="area", channels=(0, 2))
     dock.work.add_class("red")
-    dock.workspace.place_image(dock.work.source.transform.with_sizes((0, 1), (2, 2), "nm"))
-    settle(dock)
+    type_size(dock, "2", "nm")
     keep(dock, (20, 20))
     stroke(dock, 3, (20, 45))
     assert turn(dock, "Y") == "well2" and len(dock.viewer.layers) == n_layers
@@ -122,17 +121,17 @@ def test_the_next_image_is_ready_before_it_is_asked_for(start, plate, monkeypatc
     assert turn(dock) == "well2" and dock.work.results.is_ready and not read
 
 
-def test_tomorrow_goes_on_where_today_stopped(start, plate):
+def test_a_folder_reopens_where_the_user_stopped_with_its_marks_and_classes(start, plate):
     dock = start(plate)
     dock.work.add_class("red")
-    dock.folder.done.click()  # it has no objects
+    click(dock, "Done (Y)")  # it has no objects
     turn(dock), turn(dock)
     keep(dock, (20, 20))
     dock = start(plate)
-    assert dock.workspace.image_name == "well10" and not notice(dock) and len(dock.work.kept) == 1
+    assert image_name(dock) == "well10" and not notice(dock) and len(dock.work.kept) == 1
     assert listed(dock) == ["✓ well1", "well2", "well10", "well11"]
     assert [one.name for one in dock.work.classes] == ["red"]
-    export_folder(dock, plate / "masks", "binary")
+    export_folder(dock, plate / "masks", "Masks")
     assert [hws.read_image(plate / f"masks/well{n}.png").data.max() for n in (1, 10)] == [0, 255]
 
 
@@ -150,17 +149,17 @@ def test_a_bad_file_is_named_and_skipped(start, plate):
     tifffile.imwrite(plate / "well10.tif", np.zeros((2, 3, 9, 9), np.uint16), imagej=True)
     dock = start(plate)
     assert turn(dock) == "well10" and "well2.tif" in dock.folder.note.text()
-    assert turn(dock) == turn(dock) == "well11" and "beyond the last" in dock.workspace.status.text
+    assert turn(dock) == turn(dock) == "well11" and "beyond the last" in status(dock)
     assert listed(dock)[1] == "✗ well2" and len(dock.viewer.layers) == 5
 
 
-def test_labels_beside_an_image_are_where_its_work_starts(start, plate, squares):
+def test_labels_beside_an_image_are_imported_as_its_first_objects(start, plate, squares):
     hws.write_labels(plate / "well1_cp_masks.png", squares[..., 0] > 99)
     dock = start(plate)
-    assert len(listed(dock)) == 4 and [kept.number for kept in dock.work.kept] == [1]
+    assert len(listed(dock)) == 4 and numbers(dock) == [1]
 
 
-def test_a_read_only_folder_asks_once(start, plate, tmp_path, monkeypatch):
+def test_a_read_only_folder_asks_once_where_its_work_should_go(start, plate, tmp_path, monkeypatch):
     (elsewhere := tmp_path / "work").mkdir()
     answers = [str(elsewhere)]
     monkeypatch.setattr("napari_hws.widgets.controls.dock.is_writable", lambda one: one != plate)
@@ -168,7 +167,7 @@ def test_a_read_only_folder_asks_once(start, plate, tmp_path, monkeypatch):
     dock = start(plate)
     keep(dock, (20, 20))
     turn(dock)
-    assert start(plate).workspace.image_name == "well2"
+    assert image_name(start(plate)) == "well2"
     assert (elsewhere / "well1.hws").exists() and len(list(plate.iterdir())) == 4
 
 
@@ -199,8 +198,7 @@ def test_an_export_goes_on_while_the_user_does_and_leaves_out_what_is_not_done(
     keep(dock, (20, 20))
     turn(dock)
     for _ in "on", "off":
-        dock.folder.done.click()
-        settle(dock)
+        click(dock, "Done (Y)")
     has_begun, may_go_on, read = Event(), Event(), export_many.read_work
     monkeypatch.setattr(
         export_many, "read_work", lambda path: (has_begun.set(), may_go_on.wait(9), read(path))[-1]
@@ -208,25 +206,24 @@ def test_an_export_goes_on_while_the_user_does_and_leaves_out_what_is_not_done(
     dock.export.export_folder(plate / "out")
     until(has_begun.is_set)
     press(dock.viewer, "PageDown")
-    until(lambda: dock.workspace.image_name == "well10")
+    until(lambda: image_name(dock) == "well10")
     may_go_on.set()
     settle(dock)
     assert [path.name for path in (plate / "out").iterdir()] == ["well1.tif"]
 
 
-def test_quick_keys_stop_at_the_end_and_there_and_back_keeps_the_history(start, plate):
+def test_quick_keys_keep_the_undo_history_and_stop_at_the_last_image(start, plate):
     dock = start(plate)
     keep(dock, (20, 20))
     press(dock.viewer, "PageDown")
     assert turn(dock, "PageUp") == "well1" and len(dock.work.history.past) == 2
     for _ in range(6):
         press(dock.viewer, "PageDown")
-    dock.folder.done.click()
-    settle(dock)
-    assert dock.workspace.image_name == "well11"
+    click(dock, "Done (Y)")
+    assert image_name(dock) == "well11"
 
 
-def test_the_folder_gets_work_that_was_saved_elsewhere_too(start, plate, tmp_path):
+def test_work_that_was_saved_elsewhere_is_also_saved_in_the_folder(start, plate, tmp_path):
     keep(dock := start(plate), (20, 20))
     save(dock, tmp_path / "copy.hws")
     assert turn(dock) == "well2" and hws.read_work(plate / "well1.hws").labels()[20, 20] == 2
@@ -238,7 +235,7 @@ def test_a_finished_folder_with_a_bad_last_file_opens(start, plate):
     for _ in range(3):
         turn(dock, "Y")
     dock = start(plate)
-    assert dock.workspace.image_name == "well10" and "well11.tif" in dock.folder.note.text()
+    assert image_name(dock) == "well10" and "well11.tif" in dock.folder.note.text()
 
 
 def test_labels_beside_an_image_get_no_class_and_say_if_they_do_not_fit(start, plate, squares):
@@ -249,7 +246,7 @@ def test_labels_beside_an_image_get_no_class_and_say_if_they_do_not_fit(start, p
     turn(dock)
     assert [row["class"] for row in dock.work.table()] == [""]
     assert "rare" in dock.objects.classes.classes.native.currentText()
-    assert turn(dock) == "well10" and "(5, 5)" in dock.workspace.status.text
+    assert turn(dock) == "well10" and "(5, 5)" in status(dock)
 
 
 @pytest.mark.parametrize("key", ["T", "Q"])
@@ -296,7 +293,7 @@ def test_an_edit_while_a_folder_opens_is_saved(start, plate, tmp_path, squares, 
     assert hws.read_work(plate / "well1.hws").labels()[3, 3] == 5
 
 
-def test_a_truth_and_a_hierarchy_do_not_serve_the_next_image(start, plate, squares):
+def test_a_truth_and_a_hierarchy_are_not_offered_for_the_next_image(start, plate, squares):
     dock = start(plate)
     workspace, truth = dock.workspace, plate.parent / "truth.tif"
     workspace.truth.read_for("scores")
@@ -355,7 +352,7 @@ def test_page_down_steps_whichever_control_has_the_focus(window, open_plugin_doc
         mouse.click(control)
         mouse.key("Next")
         settle(dock)
-        assert dock.workspace.image_name == name
+        assert image_name(dock) == name
 
 
 def test_an_import_that_was_undone_does_not_come_back(start, plate, squares):
@@ -367,7 +364,7 @@ def test_an_import_that_was_undone_does_not_come_back(start, plate, squares):
     assert turn(dock, "PageUp") == "well1" and not dock.work.kept
 
 
-def test_the_open_image_is_on_record_in_case_of_a_crash(start, plate):
+def test_the_open_image_is_recorded_at_once_so_that_a_crash_returns_to_it(start, plate):
     dock = start(plate)
     assert turn(dock) == "well2"
     folder = Folder(plate)
@@ -395,7 +392,7 @@ def test_only_the_user_marks_an_image_done_and_the_export_names_the_others(start
     assert turn(dock, "Y") == "well10"  # the user says that well2 has no objects
     click(dock, "Save")
     assert listed(dock) == ["well1", "✓ well2", "well10", "well11"]
-    export_folder(dock, plate / "out", "labels")
+    export_folder(dock, plate / "out", "Labels")
     assert sorted(path.name for path in (plate / "out").iterdir()) == ["well1.tif", "well2.tif"]
     assert "Exported, but not marked done (1): well1." in status(dock)
     assert "Left out, with no objects and not marked done (1): well10." in status(dock)
@@ -415,7 +412,7 @@ def test_a_renamed_folder_is_asked_for_and_never_made_again(start, plate, monkey
     keep(dock, (20, 20))
     renamed = plate.rename(plate.with_name("renamed"))
     act(dock)
-    assert "is no longer there" in notice(dock) and dock.workspace.image_name == "well1"
+    assert "is no longer there" in notice(dock) and image_name(dock) == "well1"
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(renamed))
     answer(dock, "Find the folder...")
     assert not notice(dock) and numbers(dock) == [2] and not copies(dock)
@@ -478,3 +475,37 @@ def test_a_faulty_record_is_named_with_its_line_and_the_work_is_still_saved(star
     assert turn(dock) == "well1" and "line 3" in status(dock)
     assert hws.read_work(plate / "well1.hws").objects
     assert "line 3" in status(start(plate)) and record.read_text() == faulty
+
+
+def test_the_next_image_fills_the_view_at_its_typed_size(start, plate):
+    dock = start(plate)
+    type_size(dock, "0.25")
+    camera = dock.viewer.scene.camera
+    fitted = camera.zoom, *camera.center
+    assert turn(dock) == "well2" and (camera.zoom, *camera.center) == pytest.approx(fitted)
+
+
+def test_restoring_older_work_does_not_take_the_folders_classes_and_sets_back(
+    start, plate, new_window
+):
+    keep(crashed := new_window(plate / "well2.tif"), (20, 20))
+    crashed.viewer.layers.clear()
+    dock = start(plate)
+    dock.work.add_class("red")
+    dock.work.rename_set("nuclei")
+    turn(dock)
+    answer(dock, "Restore")
+    for _ in "on the restored image", "on the next":
+        assert [one.name for one in dock.work.classes] == ["red"]
+        assert list(dock.work.sets) == ["nuclei"]
+        turn(dock)
+    assert hws.read_work(plate / "well2.hws").sets["nuclei"]
+
+
+def test_removing_a_class_from_a_folder_is_asked_about_first(start, plate, monkeypatch):
+    dock = start(plate)
+    dock.work.add_class("red")
+    for reply, n_classes in (QMessageBox.StandardButton.No, 1), (QMessageBox.StandardButton.Yes, 0):
+        monkeypatch.setattr(QMessageBox, "question", lambda *_, reply=reply: reply)
+        choose_entry(dock, "Remove")
+        assert len(dock.work.classes) == n_classes

@@ -12,6 +12,7 @@ from widgets.lists import add_combination, choose_panel
 from widgets.user import (
     answer,
     calm,
+    click,
     copies,
     keep,
     notice,
@@ -21,6 +22,7 @@ from widgets.user import (
     save,
     settle,
     state,
+    status,
     stroke,
 )
 
@@ -47,8 +49,7 @@ def test_opening_is_not_an_undo_step(dock, new_window, folder):
     again = new_window(folder / "work.hws")
     press(again.viewer, UNDO)
     stroke(again, 3, BLUE)
-    again.objects.files.save.click()
-    settle(again)
+    click(again, "Save")
     saved = hws.read_work(folder / "work.hws")
     assert [kept.number for kept in saved.objects] == [2] and saved.markers()[BLUE] == 3
 
@@ -60,8 +61,7 @@ def test_a_second_window_does_not_save_over_the_first(dock, new_window, folder, 
     keep(dock, BLUE)
     save(dock, path)
     keep(other, RED)
-    other.objects.files.save.click()
-    settle(other)
+    click(other, "Save")
     assert "work.hws holds other work" in notice(other) and len(hws.read_work(path).objects) == 2
     assert len(copies(other)) == 1
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(folder / "mine"), ""))
@@ -91,7 +91,7 @@ def test_work_on_a_deleted_layer_is_offered_in_the_same_window(dock, folder, mon
     open_with_button(dock, folder / "image.tif", monkeypatch)
     answer(dock, "Restore")
     assert state(dock) == before and len(copies(dock)) == 1
-    assert dock.workspace.status.text.startswith("Restored 1 kept object")
+    assert status(dock).startswith("Restored 1 kept object")
 
 
 def test_discard_spares_the_copy_of_an_open_window(dock, new_window, folder):
@@ -110,8 +110,7 @@ def test_restored_work_does_not_replace_saved_objects_unasked(dock, new_window, 
     save(other, path := folder / "work.hws")
     again = new_window(path)
     answer(again, "Restore")
-    again.objects.files.save.click()
-    settle(again)
+    click(again, "Save")
     assert "holds other work" in notice(again) and len(hws.read_work(path).objects) == 1
     answer(again, "Replace it")
     assert not hws.read_work(path).objects and hws.read_work(path).markers()[BLUE] == 3
@@ -176,7 +175,9 @@ def test_hierarchy_cut_and_ground_truth_reopen_as_they_were(new_window, folder, 
     assert state(again) == state(dock)
 
 
-def test_work_on_one_channel_of_a_zarr_reopens_on_that_channel(tmp_path, squares, qtbot):
+def test_work_on_one_channel_of_a_zarr_reopens_on_that_channel(
+    tmp_path, squares, qtbot, monkeypatch
+):
     def window_with(layers):
         viewer = ViewerModel()
         layers(viewer)
@@ -195,13 +196,12 @@ def test_work_on_one_channel_of_a_zarr_reopens_on_that_channel(tmp_path, squares
     keep(dock, RED)
     save(dock, tmp_path / "work.hws")
     _viewer, again = window_with(split)
-    again.workspace.reopening.open(tmp_path / "work.hws")
-    settle(again)
+    open_with_button(again, tmp_path / "work.hws", monkeypatch)
     assert again.work.table() == dock.work.table() and again.work.table()[0]["mean intensity"] > 100
 
 
 def test_another_lazy_array_of_the_same_name_and_shape_gets_no_work_unasked(
-    viewer, open_dock, squares, tmp_path
+    viewer, open_dock, squares, tmp_path, monkeypatch
 ):
     viewer.add_image(dask.array.from_array(squares), name="x")
     dock = open_dock(PaintDock)
@@ -209,8 +209,7 @@ def test_another_lazy_array_of_the_same_name_and_shape_gets_no_work_unasked(
     save(dock, tmp_path / "work.hws")
     viewer.layers.remove("x")
     viewer.add_image(dask.array.from_array(squares[:, ::-1]), name="x")
-    dock.workspace.reopening.open(tmp_path / "work.hws")
-    settle(dock)
+    open_with_button(dock, tmp_path / "work.hws", monkeypatch)
     assert not dock.work.kept and "Use this one" in dock.notice.buttons
 
 

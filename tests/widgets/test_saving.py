@@ -17,10 +17,13 @@ from widgets.user import (
     copies,
     keep,
     notice,
+    numbers,
+    open_with_button,
     press,
     save,
     settle,
     state,
+    status,
     stroke,
     tool_button,
 )
@@ -50,21 +53,17 @@ def test_kept_pixels_and_every_marker_outlast_a_rebuild_and_reopening(dock, new_
     dock.viewer.layers[0].scale = (0.5, 0.5)
     settle(dock)
     dock.work.change(crop=((2, 46), (0, 64)), channels=(0, 2))
-    dock.objects.files.save.click()
-    settle(dock)
+    click(dock, "Save")
     assert not copies(dock)
     again = new_window(folder / "work.hws")
     assert state(again) == state(dock) and state(again)[0] == kept and len(kept) == 2
-    assert again.workspace.work.source.spacing == (
-        0.5,
-        0.5,
-    ) and again.workspace.work.view.channels == (0, 2)
+    assert (again.work.source.spacing, again.work.view.channels) == ((0.5, 0.5), (0, 2))
     assert not notice(again) and not copies(again)
-    again.workspace.work.reopen(again.workspace.work.kept[0])
-    assert again.workspace.work.markers[18, 18] == 2
+    again.work.reopen(again.work.kept[0])
+    assert again.work.markers[18, 18] == 2
 
 
-def test_a_full_disk_leaves_the_last_file_and_a_cut_copy_is_refused(
+def test_a_full_disk_leaves_the_last_file_whole_and_a_truncated_file_is_refused(
     dock, new_window, folder, monkeypatch
 ):
     path, pack = folder / "work.hws", work_format.pack
@@ -80,19 +79,21 @@ def test_a_full_disk_leaves_the_last_file_and_a_cut_copy_is_refused(
     with monkeypatch.context() as patch:
         patch.setattr(work_format, "pack", fill_up)
         save(dock, path)
-        assert dock.workspace.status.is_problem and "Cannot write" in dock.workspace.status.text
+        assert dock.workspace.status.is_problem and "Cannot write" in status(dock)
         stroke(dock, 0, (0, 0))
         dock.work.change(frame=True)
         copies(dock)
         settle(dock)
-        assert "not safe from a crash" in dock.workspace.status.text
+        assert "not safe from a crash" in status(dock)
     assert path.read_bytes() == first and state(dock)[:2] == before[:2]
     assert sorted(one.name for one in folder.iterdir()) == ["image.tif", "work.hws"]
     (folder / "half.hws").write_bytes(first[: len(first) // 2])
-    assert "half.hws: it is cut short" in new_window(folder / "half.hws").workspace.status.text
+    assert "half.hws: it is cut short" in status(new_window(folder / "half.hws"))
 
 
-def test_a_moved_missing_or_changed_image_is_named(dock, new_window, folder, squares, tmp_path):
+def test_a_moved_missing_or_changed_image_is_named(
+    dock, new_window, folder, squares, tmp_path, monkeypatch
+):
     moved = folder.rename(tmp_path / "moved")
     again = new_window(moved / "work.hws")
     assert state(again) == state(dock) and f"to {moved / 'image.tif'}" in notice(again)
@@ -100,14 +101,15 @@ def test_a_moved_missing_or_changed_image_is_named(dock, new_window, folder, squ
     (moved / "image.tif").rename(tmp_path / "elsewhere.tif")
     again = new_window(moved / "work.hws")
     assert '"image.tif", which is no longer at' in notice(again) and not again.viewer.layers
-    again.workspace.reopening.look_in((tmp_path / "elsewhere.tif",))
-    settle(again)
+    elsewhere = str(tmp_path / "elsewhere.tif")
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (elsewhere, ""))
+    answer(again, "Find it...")
     assert state(again) == state(dock)
 
     tifffile.imwrite(moved / "image.tif", squares[:, ::-1])
     again = new_window(moved / "work.hws")
     assert "image.tif is not the image that work.hws" in notice(again)
-    assert not again.workspace.work.kept
+    assert not again.work.kept
     answer(again, "Use this one")
     assert state(again)[:2] == state(dock)[:2]
 
@@ -164,12 +166,11 @@ def test_unsaved_work_is_offered_and_stays_until_the_user_answers(
     assert hws.read_work(copy).markers()[44, 60] == 1
 
 
-def test_opening_work_over_unsaved_strokes_loses_neither(dock, folder):
+def test_opening_work_over_unsaved_strokes_loses_neither(dock, folder, monkeypatch):
     saved = state(dock)
     stroke(dock, 1, (3, 3))
     unsaved = state(dock)
-    dock.workspace.reopening.open(folder / "work.hws")
-    settle(dock)
+    open_with_button(dock, folder / "work.hws", monkeypatch)
     assert state(dock) == saved and len(dock.workspace.user_layers()) == 1
     [copy] = copies(dock)
     assert hws.read_work(copy).markers().tolist() == unsaved[1]
@@ -209,7 +210,9 @@ def test_strokes_outlive_a_kill(new_window, folder, unsaved_folder):
     assert dock.work.markers[20, 18] == 2 and dock.work.result[12:36, 8:28].all()
 
 
-def test_a_dropped_file_opens_and_the_mouse_picks_and_reopens(dock, folder, window, mouse):
+def test_dropped_work_opens_and_its_objects_can_be_reopened_with_the_mouse(
+    dock, folder, window, mouse
+):
     window.open(folder / "work.hws", plugin="napari-hws")
     _, again = window.window.add_plugin_dock_widget("napari-hws", "Paint")
     settle(again)
@@ -218,33 +221,33 @@ def test_a_dropped_file_opens_and_the_mouse_picks_and_reopens(dock, folder, wind
     mouse.click(tool_button(again, "Select"))
     mouse.drag((20, 18))
     mouse.click(again.objects.fixing.reopen)
-    assert [kept.number for kept in again.workspace.work.kept] == [3]
+    assert numbers(again) == [3]
     mouse.key("ctrl+z")
     assert state(again) == state(dock)
     mouse.move((30, 20))
     mouse.key("r")
-    assert [kept.number for kept in again.workspace.work.kept] == [3]
+    assert numbers(again) == [3]
 
     (folder / "cut.hws").write_bytes((folder / "work.hws").read_bytes()[:-40])
     window.open(folder / "cut.hws", plugin="napari-hws")
     settle(again)
-    assert "cut short" in again.workspace.status.text and len(again.work.kept) == 1
+    assert "cut short" in status(again) and len(again.work.kept) == 1
 
 
 def test_a_file_of_version_1_opens_whole(new_window):
     dock = new_window(Path(__file__).parents[1] / "annotation" / "saved" / "version-1.hws")
-    workspace, image = dock.workspace, dock.viewer.layers[0].data
-    assert (workspace.work.view.time_point, workspace.work.view.shape) == ((1,), (6, 18, 24))
-    assert (workspace.work.source.spacing, workspace.work.source.unit) == ((2, 0.5, 0.5), "µm")
-    assert (workspace.settings.gradient, workspace.settings.hierarchy) == ("rgb", "area")
-    workspace.work.keep()
+    work, image = dock.work, dock.viewer.layers[0].data
+    assert (work.view.time_point, work.view.shape) == ((1,), (6, 18, 24))
+    assert (work.source.spacing, work.source.unit) == ((2, 0.5, 0.5), "µm")
+    assert (work.settings.gradient, work.settings.hierarchy) == ("rgb", "area")
+    press(dock.viewer, "C")
     settle(dock)
-    assert [kept.name for kept in workspace.work.kept] == ["=1+1 細胞", "object 3", "dividing"]
+    assert [kept.name for kept in work.kept] == ["=1+1 細胞", "object 3", "dividing"]
     expected = np.stack([2 * (image[0] == 200) + 3 * (image[0] == 120), 4 * (image[1] == 200)])
-    np.testing.assert_array_equal(workspace.work.drawings.objects.array, expected[:, :, 2:])
+    np.testing.assert_array_equal(work.drawings.objects.array, expected[:, :, 2:])
     dock.objects.table.selectRow(1)
-    dock.objects.fixing.reopen.click()
-    assert np.argwhere(workspace.work.markers == 3).tolist() == [[2, 11, 15]]
+    click(dock, "Reopen")
+    assert np.argwhere(work.markers == 3).tolist() == [[2, 11, 15]]
 
 
 def test_save_asks_for_a_place_when_its_folder_was_renamed(dock, folder, tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 from napari.utils.key_bindings import KeymapHandler
 from qtpy.QtCore import QEvent, QObject, QPoint, QTimer
-from qtpy.QtWidgets import QAbstractButton, QApplication, QFileDialog, QPushButton
+from qtpy.QtWidgets import QAbstractButton, QApplication, QComboBox, QFileDialog, QPushButton
 
 from napari_hws.storage.autosave import autosaver, recovery_folder
 from napari_hws.widgets.tools.table import TOOLS
@@ -88,6 +88,22 @@ def state(dock):
         workspace.work.result.tolist(),
         workspace.settings,
     )
+
+
+def status(dock):
+    return dock.workspace.status.text
+
+
+def choose_entry(dock, text):
+    """Choose the entry that has this text from whichever list of the dock offers it."""
+    [box] = [one for one in dock.findChildren(QComboBox) if one.findText(text) >= 0]
+    box.setCurrentText(text)
+    box.activated.emit(box.currentIndex())
+    settle(dock)
+
+
+def image_name(dock):
+    return dock.workspace.image_name
 
 
 def notice(dock):

@@ -1,10 +1,10 @@
-"""The class that objects get, and the set that they go into."""
+"""The lists that choose the class of new objects, and the set that they go into."""
 
 from collections.abc import Callable
 from functools import partial
 
 from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QColorDialog, QInputDialog, QWidget
+from qtpy.QtWidgets import QColorDialog, QInputDialog, QMessageBox, QWidget
 
 from napari_hws.core.errors import InputError
 from napari_hws.widgets.compat.keys import number_key
@@ -13,7 +13,7 @@ from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, row
 from napari_hws.widgets.paint.table import ObjectTable
 
-Entries = list[tuple[str, Callable[[], object]]]
+Entries = list[tuple[str, Callable[[], object]]]  # the text and the action of each line of a list
 
 
 class ClassesRow:
@@ -50,6 +50,7 @@ class ClassesRow:
 
     @property
     def _number(self) -> int:
+        """The number of the class that new objects get, or 0 for none."""
         work = self._dock.work
         return next((n for n, one in enumerate(work.classes, 1) if one.key == work.class_key), 0)
 
@@ -59,31 +60,35 @@ class ClassesRow:
         entries: Entries = [(title, partial(self.pick, n)) for n, title in enumerate(titles)]
         entries.append(("New class...", partial(self._ask, "New class", "", self._add_class)))
         if number:
-            rename = partial(work.change_class, number)
+            name, rename = work.classes[number - 1].name, partial(work.change_class, number)
             entries += [
-                (
-                    "Rename...",
-                    partial(self._ask, "Rename the class", work.classes[number - 1].name, rename),
-                ),
+                ("Rename...", partial(self._ask, "Rename the class", name, rename)),
                 ("Colour...", self._ask_for_colour),
-                ("Remove", partial(work.remove_class, number)),
+                ("Remove", partial(self._remove_class, number)),
             ]
         return entries
 
     def _set_entries(self) -> Entries:
         work = self._dock.work
+        rename = partial(self._ask, "Rename the set", work.contents.set_name, work.rename_set)
         return [
             *((f"Set: {name}", partial(work.use_set, name)) for name in work.sets),
             ("New set...", partial(self._ask, "New set of objects", "", work.use_set)),
-            (
-                "Rename...",
-                partial(self._ask, "Rename the set", work.contents.set_name, work.rename_set),
-            ),
+            ("Rename...", rename),
         ]
 
     def _add_class(self, name: str) -> None:
         self._dock.work.add_class(name)
         self.pick(len(self._dock.work.classes))
+
+    def _remove_class(self, number: int) -> None:
+        """In a folder this reaches other images, and undo ends with this one. So ask first."""
+        work = self._dock.work
+        question = "Remove this class from every image of the folder? Its objects stay, with none."
+        if self._dock.workspace.folder.visit_of(work) is None or (
+            QMessageBox.question(self._dock, "Remove", question) == QMessageBox.StandardButton.Yes
+        ):
+            work.remove_class(number)
 
     def _ask(self, title: str, text: str, take: Callable[[str], object]) -> None:
         name, is_given = QInputDialog.getText(self._dock, title, "Name", text=text)

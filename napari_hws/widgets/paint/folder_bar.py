@@ -20,8 +20,8 @@ class FolderBar:
         self.next = narrow(button("▶", "Save, and go to the next image (Page Down).", on))
         self.images = Choice("", "The folder's images. Those with a tick are done.")
         self.images.native.activated.connect(dock.guarded(self._choose))
-        self.done = QCheckBox("Done")
-        self.done.setToolTip("You have checked all of this image. Y ticks this and goes on.")
+        self.done = QCheckBox("Done (Y)")
+        self.done.setToolTip("Tick this once you have checked the whole image. Y also goes on.")
         self.done.clicked.connect(dock.guarded(self._mark))
         self.close = narrow(
             button("✕", "Save, and close the folder.", dock.guarded(self._work.close))

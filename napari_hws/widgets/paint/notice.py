@@ -1,4 +1,4 @@
-"""The box at the top of the Paint dock that asks about unsaved work, a file or a missing image."""
+"""The box at the top of the Paint dock that asks about files, unsaved work and pixel sizes."""
 
 from collections.abc import Callable
 from functools import partial
@@ -20,7 +20,7 @@ Question = tuple[str, Answers]
 
 
 class NoticeBox(QFrame):
-    """Unlike a dialog it blocks nothing: the user may paint on and answer later."""
+    """Unlike a dialog, the box blocks nothing: the user may paint on and answer later."""
 
     def __init__(self, dock: Dock, save_as: Callable[[], object]) -> None:
         super().__init__()
@@ -121,7 +121,7 @@ class NoticeBox(QFrame):
         layout = self._row.layout()
         assert layout is not None
         for made in self.buttons.values():
-            # Or the focus would go on to a number box, which swallows the window's keys.
+            # A clicked button would pass the focus to a number box, which swallows the keys.
             made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             layout.addWidget(made)
 

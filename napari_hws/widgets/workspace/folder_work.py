@@ -55,6 +55,7 @@ class FolderWork:
         self._reading: _Reading | None = None
         self._added_layers: list[Any] = []  # those that came with the open image's saved work
         self._after_saving: list[Callable[[], object]] = []
+        reopening.fit_to_folder = self._fitted
         scene.events.hierarchy_ready.connect(self._read_ahead)
 
     @property
@@ -179,6 +180,10 @@ class FolderWork:
         assert self.folder is not None
         visit, record = self.visit, self.folder.record
         return visit.changes()(record) if visit and visit.folder is self.folder else record
+
+    def _fitted(self, work: Work) -> Work:
+        visit = self.visit_of(self._scene.annotation)
+        return visit.fitted(work) if visit else work
 
     def _leave(self, on_done: Callable[[], object]) -> None:
         """Save first, unless the folder has gone: the user must be able to open another."""

@@ -15,7 +15,7 @@ from napari_hws.image.source import Source
 from napari_hws.storage.autosave import UnsavedWork
 from napari_hws.storage.work import Work
 from napari_hws.storage.work_file import read_with_digest
-from napari_hws.widgets.compat.camera import face_space
+from napari_hws.widgets.compat.camera import face_space, show_whole
 from napari_hws.widgets.compat.placement import Placement
 from napari_hws.widgets.compat.rasters import LayerData, shape_of
 from napari_hws.widgets.layers.label_layers import LabelLayers
@@ -27,7 +27,7 @@ _JOB = "open work"
 
 @dataclass
 class WaitingWork:
-    """Saved work that has no image yet, and why."""
+    """Saved work whose image is being looked for. `trouble` says why it was not found."""
 
     path: Path
     work: Work
@@ -36,17 +36,19 @@ class WaitingWork:
 
 
 class Reopening:
-    """Looks among the open layers, then where the file says, and then asks the user.
+    """Looks for a work's image among the open layers, then on disk, and then asks the user.
 
     Work is never put on another image than its own unless the user says so.
     """
 
-    changed = Signal()  # `waiting` or `news`
+    changed = Signal()  # `waiting` or `news` has changed
 
     def __init__(self, scene: Scene, labels: LabelLayers) -> None:
         self._scene, self._labels = scene, labels
         self.waiting: WaitingWork | None = None
         self.news = ""  # what the user should know of the work that was opened
+        #: Gives work the classes, sets and pixel size of the open folder, if its image is in one.
+        self.fit_to_folder: Callable[[Work], Work] = lambda work: work
         scene.layers_changed.connect(self._on_layers)
 
     def open(self, path: Path) -> None:
@@ -78,7 +80,7 @@ class Reopening:
         self._run(find, take)
 
     def use_image_in_sight(self) -> None:
-        """Put the waiting work on it."""
+        """Put the waiting work on the image in sight, whether or not it was made on that."""
         waiting, scene = self.waiting, self._scene
         assert waiting is not None
 
@@ -89,7 +91,7 @@ class Reopening:
                 self.news = f"The image has moved from {before} to {now}. {self.news}"
             self._say(f"Opened {waiting.path.name}: {work.contents.summary}.")
 
-        self._put(waiting.work, load)
+        self._put_on_image_in_sight(waiting.work, load)
 
     def restore(self, copy: UnsavedWork) -> None:
         """Go on with unsaved work that was found for the image in sight."""
@@ -98,7 +100,7 @@ class Reopening:
             self._scene.work.recovery.restore(copy, work)
             self._say(f"Restored {work.contents.summary}.")
 
-        self._put(copy.work, load)
+        self._put_on_image_in_sight(copy.work, load)
 
     def dismiss(self) -> None:
         self._scene.jobs.cancel(_JOB)
@@ -106,7 +108,7 @@ class Reopening:
         self.changed.emit()
 
     def _say(self, text: str) -> None:
-        """Say something that outlasts the build which loading has started."""
+        """Show a message that stays when the hierarchy, which loading has begun, is ready."""
         self._scene.status.say(text)
 
     def _run(self, work: Callable[[], Any], on_result: Callable[[Any], object]) -> None:
@@ -118,6 +120,7 @@ class Reopening:
             self._among_layers(waiting, self.changed.emit)
 
     def _among_layers(self, waiting: WaitingWork, otherwise: Callable[[], object]) -> None:
+        """Open the work on the layer that shows its image, or call `otherwise` if none does."""
         scene, work = self._scene, waiting.work
         layers = [
             one for one in scene.user_layers(Image) if shape_of(one) == work.source.view.full_shape
@@ -142,21 +145,28 @@ class Reopening:
         self._run(lambda: [layer for layer in layers if work.is_made_on(rasters[layer])], take)
 
     def ask(self, path: Path, work: Work, digest: str) -> None:
-        """Say that work of the image's name is of other pixels, and wait for the user's answer."""
+        """Ask what to do with work that has the image's name but was made on other pixels."""
         trouble = f"{path.name} was made on another image of this name."
         self.waiting = WaitingWork(path.absolute(), work, digest, trouble)
         self.changed.emit()
 
     def put_on_image(self, work: Work, missing: list[str], load: Callable[[Work], None]) -> None:
-        """Fit the layers and sliders to what `Work.on` gave for the image in sight, and load it."""
-        scene = self._scene
-        view = work.source.view
+        """Fit the layers, camera and sliders to work on the image in sight, and call `load`.
+
+        `work` and `missing` are what `Work.on` gave for that image.
+        """
+        scene, view = self._scene, work.source.view
+        has_moved = scene.work.source.transform != work.source.transform
         scene.fit_layers_to(view)
         scene.place_image(work.source.transform)
+        if has_moved:
+            show_whole(scene.viewer, scene.image)
         place = Placement.on(scene.image, view)
         for raster in dict.fromkeys((*work.source.rasters[1:], *(work.truths or ()))):
             if scene.layer_of(raster) is None:
-                self._add(raster, work.source, raster in (work.source.mask, *(work.truths or ())))
+                self._add_layer(
+                    raster, work.source, raster in (work.source.mask, *(work.truths or ()))
+                )
         face_space(scene.viewer, place)
         if work.objects:
             place.go_to(scene.viewer, work.objects[-1].middle(view.full_shape), "space")
@@ -169,23 +179,24 @@ class Reopening:
         self._labels.show()
         self.changed.emit()
 
-    def _put(self, saved: Work, load: Callable[[Work], None]) -> None:
+    def _put_on_image_in_sight(self, saved: Work, load: Callable[[Work], None]) -> None:
         scene, image = self._scene, self._scene.placement.image
         others = [one for one in scene.user_layers(Image | Labels) if one is not image]
 
         def take(found: tuple[Work, list[str]]) -> None:
             work, missing = found
             scene.choose_image(image)
-            self.put_on_image(work, missing, load)
+            self.put_on_image(self.fit_to_folder(work), missing, load)
 
         self._run(
             partial(saved.on, scene.work.source.image, list(map(scene.raster_of, others))), take
         )
 
-    def _add(self, raster: Raster, source: Source, is_labels: bool) -> None:
+    def _add_layer(self, raster: Raster, source: Source, is_labels: bool) -> None:
         """Add a hidden layer for a mask, channel, map or truth that came with the work."""
         own, data = raster.under(source.view)
-        view, whole = source.view if own.crop is None else source.view.uncropped, source.transform
+        view = source.view if own.crop is None else source.view.uncropped
+        whole = source.transform
         first = view.to_full((0,) * len(view.axes("time", "space")))
         place = replace(
             whole,

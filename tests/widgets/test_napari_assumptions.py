@@ -13,6 +13,7 @@ from widgets.user import press
 from napari_hws.widgets.compat.keys import REDO, UNDO
 from napari_hws.widgets.compat.label_events import LayerEdits, painted_box
 from napari_hws.widgets.compat.links import Links
+from napari_hws.widgets.compat.modes import LayerModes
 from napari_hws.widgets.compat.rasters import set_transform, transform_of
 from napari_hws.widgets.workspace.workspace import workspace_of
 
@@ -95,6 +96,17 @@ def test_the_undo_keys_call_the_layers_own_methods(viewer, labels):
     press(viewer, UNDO)
     press(viewer, REDO)
     assert calls == ["undo", "redo"]
+
+
+def test_a_request_for_the_mode_that_a_layer_has_already_is_heard(labels):
+    modes = []
+    LayerModes(labels, links := Links(), modes.append, None, None, None)
+    labels.mode = "paint"
+    labels.mode = "paint"
+    labels.visible = False
+    labels.visible = True
+    assert modes == ["paint", "paint"]
+    links.clear()
 
 
 def test_a_layer_paints_into_the_very_array_that_it_was_given():

@@ -111,6 +111,21 @@ def fit_view(viewer: Any, image: Image, margin: float = 0.05) -> None:
     viewer.scene.camera.zoom = (1 - margin) * min(room / seen_size(viewer, image))
 
 
+def refit_view(viewer: Any, image: Image) -> None:
+    """If napari has just fitted the camera to all layers, fit it to this image alone.
+
+    napari does that on Ctrl+R and Ctrl+E, and on Ctrl+Y unless the two views share a camera.
+    """
+    dims, camera = viewer.dims, viewer.scene.camera
+    middle_of_all = _seen(dims, viewer.layers.extent.world.mean(axis=0), 0)
+    own_middle = _seen(dims, image.extent.world.mean(axis=0), 0)
+    to_all, to_own = (np.abs(camera.center[-2:] - one).max() for one in (middle_of_all, own_middle))
+    if to_all < min(to_own, max(one.extent.step.max() for one in viewer.layers)):
+        with viewer.events.reset_view.blocker():
+            fit_view(viewer, image)
+        hold_depth(viewer)
+
+
 def box_in_sight(viewer: Any, place: Placement) -> Box:
     """The pixels of a picture in view, on the canvas or in each cell of its grid.
 

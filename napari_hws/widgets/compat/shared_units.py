@@ -43,6 +43,10 @@ class SharedUnits:
                 _convert(layer, wanted)
                 self._loans[layer] = _Loan(own, own_transform(layer))
 
+    def is_lent(self, layer: Layer | None) -> bool:
+        """Whether a layer is in other units than its own."""
+        return layer is not None and layer in self._loans
+
     def give_back(self, layers: Sequence[Layer]) -> bool:
         """Put layers in their own units again. Says whether the numbers of any have changed."""
         loans = {layer: self._loans.pop(layer) for layer in layers if layer in self._loans}

@@ -13,6 +13,7 @@ from napari_hws.annotation.annotation import Annotation
 from napari_hws.annotation.folder import is_writable
 from napari_hws.core.errors import InputError
 from napari_hws.io.file_names import is_folder
+from napari_hws.widgets.compat.keys import KeysBeforeMenus
 from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.compat.rasters import LayerData
 from napari_hws.widgets.compat.window import Drops, MainWindow, is_taken_out
@@ -101,8 +102,9 @@ class Dock(QWidget):
 
         return slot
 
-    def bind_key(self, key: Any, action: Callable[[], object]) -> None:
-        self.workspace.keys.bind(id(self), key, self.guarded(action))
+    def bind_key(self, key: Any, action: Callable[[], object], *, on_labels: bool = True) -> None:
+        """Bind a key for as long as this dock is open. See `Keys.bind`."""
+        self.workspace.keys.bind(id(self), key, self.guarded(action), on_labels=on_labels)
 
     def run(
         self, key: str, work: Callable[[], Any], on_result: Callable[[Any], object], title: str = ""
@@ -231,6 +233,8 @@ class Dock(QWidget):
             self._window = window
             window.closing.connect(self._on_closing)
             Drops(self, self._take_drop).watch(window)
+            for holder in window.canvas.window(), self.parentWidget() or self:  # the dock may float
+                holder.installEventFilter(KeysBeforeMenus(self, self.workspace.keys))
         if not self._has_arrived:
             self._has_arrived = True
             self.guarded(self.switcher.arrive)()

@@ -14,6 +14,8 @@ from napari_hws.widgets.tools.table import TOOLS, Group, Tool
 from napari_hws.widgets.workspace.workspace import Workspace
 
 _GREY = "#a8adb3"
+#: napari's keys for its modes, which by themselves work only while a Labels layer is selected.
+_MODE_KEYS = {"P": "paint", "E": "erase", "F": "fill", "3": "polygon"}
 
 
 def tools_of(group: Group) -> list[Tool]:
@@ -67,6 +69,8 @@ def bind_brush_keys(dock: Dock) -> None:
     dock.bind_key("N", lambda: paint_another(dock.workspace))
     dock.bind_key("C", lambda: dock.work.keep())
     dock.bind_key("Shift-C", lambda: clear_strokes(dock.workspace))
+    for key, mode in _MODE_KEYS.items():
+        dock.bind_key(key, partial(_pick_mode, dock.workspace, mode), on_labels=False)
 
 
 def paint_another(workspace: Workspace) -> None:
@@ -77,6 +81,12 @@ def clear_strokes(workspace: Workspace) -> None:
     work = workspace.work
     work.edit("clear the strokes", lambda now: edits.split_strokes(now, work.view)[1])
     paint_another(workspace)
+
+
+def _pick_mode(workspace: Workspace, mode: str) -> None:
+    workspace.tools.pick(workspace.tools.brush)
+    if workspace.tools.layer is not None:
+        workspace.tools.layer.mode = mode
 
 
 def _switch_brush(workspace: Workspace) -> None:

@@ -1,12 +1,10 @@
 """The annotation of each image in a viewer, and the one that is in sight."""
 
 import weakref
-from dataclasses import replace
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
-import numpy as np
 from napari.layers import Image, Labels, Layer
 from psygnal import Signal
 
@@ -27,13 +25,13 @@ from napari_hws.widgets.compat import rasters
 from napari_hws.widgets.compat.camera import (
     fit_sliders,
     fit_view,
+    refit_view,
     show_whole,
     slice_again,
     staying_put,
 )
-from napari_hws.widgets.compat.label_events import LayerEdits
 from napari_hws.widgets.compat.links import Links
-from napari_hws.widgets.compat.placement import Placement, follow_image, is_ours
+from napari_hws.widgets.compat.placement import Placement, is_ours
 from napari_hws.widgets.compat.rasters import owner_of, parts_of
 from napari_hws.widgets.compat.refilling import refill
 from napari_hws.widgets.compat.shared_units import SharedUnits
@@ -41,6 +39,7 @@ from napari_hws.widgets.scene.calibration import calibrate
 from napari_hws.widgets.scene.camera_follower import CameraFollower
 from napari_hws.widgets.scene.image_layers import image_layers
 from napari_hws.widgets.scene.sliders import Sliders
+from napari_hws.widgets.scene.source_watcher import SourceWatcher
 from napari_hws.widgets.scene.stacking import bring_to_front, image_in_sight, user_images
 
 NO_IMAGE = "Open an image, or try a sample."
@@ -67,12 +66,11 @@ class Scene:
         # The keys are what `owner_of` gives.
         self._annotations: WeakKeyDictionary[Any, Annotation] = WeakKeyDictionary()
         self._rasters: WeakKeyDictionary[Any, Raster] = WeakKeyDictionary()
-        self._units, self._sliders = SharedUnits(), Sliders(self)
+        self._units, self.sliders = SharedUnits(), Sliders(self)
         self._seen: WeakSet[Layer] = WeakSet()
-        self._viewer_links, self._image_links, self._source_links, self._relays = (
-            Links() for _ in range(4)
-        )
-        self.is_on = False
+        self._viewer_links, self._image_links, self._relays = Links(), Links(), Links()
+        self._source_watcher = SourceWatcher(self)
+        self.is_on = False  # whether it is between `start` and `stop`
         self.camera_follower = CameraFollower(self)
 
     @property
@@ -124,13 +122,14 @@ class Scene:
         self.is_on, events = True, self.viewer.layers.events
         for event in (events.inserted, events.removed, events.renamed, events.reordered):
             self._viewer_links.connect(event, self._on_layers)
-        self._sliders.start(self._viewer_links)
+        self.sliders.start(self._viewer_links)
         for event in (self.viewer.dims.events.order, self.viewer.dims.events.ndisplay):
             self._viewer_links.connect(event, self._on_turned)
+        self._viewer_links.connect(self.viewer.events.reset_view, self._on_camera_fitted)
         self.camera_follower.start(self._viewer_links)
         earlier = self.annotation
         with self.status.reporting():
-            self._review_layers()
+            self.review_layers()
             if earlier is not None and self.annotation is earlier:
                 self._catch_up()
         if self.annotation is None and not self.status.is_problem:
@@ -142,8 +141,9 @@ class Scene:
         self.jobs.cancel_all()
         if self.annotation is not None:
             self.annotation.pause()
-        for links in (self._viewer_links, self._image_links, self._source_links):
-            links.clear()
+        self._viewer_links.clear()
+        self._image_links.clear()
+        self._source_watcher.stop()
 
     def restore_units(self) -> None:
         """After `stop`, while the window is still there to draw the layers."""
@@ -156,7 +156,7 @@ class Scene:
 
     def lend_units(self, new: list[Layer]) -> None:
         """Before layers are added: napari draws them at once, and would warn of their units."""
-        self._share_units(self.image, *new)
+        self.share_units(self.image, *new)
 
     def user_layers(self, kind: Any = Layer) -> list[Any]:
         """The viewer's layers of a class (or a union of classes), less our own.
@@ -172,12 +172,14 @@ class Scene:
         self._rasters[owner] = rasters.raster_of(layer, self._rasters.get(owner))
         return self._rasters[owner]
 
+    def last_raster_of(self, layer: Layer) -> Raster | None:
+        """What `raster_of` last gave for a layer, even if it has other data by now."""
+        return self._rasters.get(owner_of(layer))
+
     def layer_of(self, raster: Raster | None) -> Any:
         """The open layer that shows a raster, or None."""
         layers = self.user_layers() if raster is not None else []
-        return next(
-            (layer for layer in layers if self._rasters.get(owner_of(layer)) is raster), None
-        )
+        return next((layer for layer in layers if self.last_raster_of(layer) is raster), None)
 
     def add_raster(self, raster: Raster, data: list[rasters.LayerData]) -> Any:
         """Add the layers of a raster, and return the first. It is neither calibrated nor chosen."""
@@ -194,7 +196,7 @@ class Scene:
         self._seen.add(layer)
         bring_to_front(self.viewer, layer)
         self._show(layer, is_replacement=is_replacement)
-        self.jobs.later(self._review_layers)
+        self.jobs.later(self.review_layers)
 
     def replace_image(
         self, old: Image | None, raster: Raster, data: list[rasters.LayerData]
@@ -204,7 +206,7 @@ class Scene:
         parts = [] if old is None else parts_of(old, layers)
         if old is not None and (known := self._annotations.pop(owner_of(old), None)):
             known.recovery.leave()
-        self._source_links.clear()
+        self._source_watcher.stop()
         if is_refilled := refill(parts, data):
             self._rasters[owner_of(parts[0])] = raster
         new = parts[0] if is_refilled else self.add_raster(raster, data)
@@ -221,15 +223,16 @@ class Scene:
         along = [
             o for o in others if (rasters.own_transform(o), rasters.own_shape(o)) == (before, shape)
         ]
-        along = [one for one in along if isinstance(one, Labels) or self._is_in_use(one)]
+        is_in_use = self._source_watcher.is_in_use
+        along = [one for one in along if isinstance(one, Labels) or is_in_use(one)]
         self._units.give_back(along)
-        self._source_links.clear()
+        self._source_watcher.stop()
         rasters.set_transform(image, transform)
         for layer in along:
             rasters.set_transform(layer, rasters.own_transform(image))
-        self._watch_source()
-        self._follow(image)
-        self._share_units(image)
+        self._source_watcher.start()
+        self._source_watcher.move_along(image)
+        self.share_units(image)
 
     def fit_layers_to(self, view: View) -> None:
         """Join a composite's layers into one, if a view takes their axis for something else."""
@@ -281,19 +284,20 @@ class Scene:
                 is_same = layer is self.image or known is self.annotation
                 self.left_behind = None if is_same else self.image_name
         self._relays.clear()
-        self._source_links.clear()
-        self.image = self.annotation = None
+        self._source_watcher.stop()
+        covered, self.image, self.annotation = self.image, None, None
         self.is_replacement = is_replacement
         try:
             if layer is not None:
-                if self._share_units(layer):
+                # Numbers in other units, such as pixels beside µm, would leave the image a speck.
+                if self.share_units(layer) or (is_unasked and self._units.is_lent(covered)):
                     show_whole(self.viewer, layer)
                 fit_sliders(self.viewer, layer)
                 self.image, self.annotation = layer, known or self._new_annotation(layer)
-                self._sliders.go_to_image(before)
+                self.sliders.go_to_image(before)
                 self.camera_follower.follow()
                 self._relays.connect(self.work.events, self._relay)
-                self._relays.connect(self.work.events.source_changed, self._watch_source)
+                self._relays.connect(self.work.events.source_changed, self._source_watcher.start)
         finally:
             with staying_put(self.viewer.dims):
                 self.events.announce()
@@ -323,10 +327,7 @@ class Scene:
         )
         return made
 
-    def _is_in_use(self, layer: Layer) -> bool:
-        return self._rasters.get(owner_of(layer)) in self.work.source.rasters
-
-    def _share_units(self, image: Image | None, *new: Layer) -> bool:
+    def share_units(self, image: Image | None, *new: Layer) -> bool:
         """Put all layers in the image's units. Returns whether its own scale has changed."""
         layers = [one for one in self.viewer.layers if not is_ours(one)]
         parts = [] if image is None else parts_of(image, layers)
@@ -337,21 +338,21 @@ class Scene:
 
     def _catch_up(self) -> None:
         """Follow what happened to the layers while the annotation was paused, and resume it."""
-        self._review_source()
-        self._watch_source()
+        self._source_watcher.update_source()
+        self._source_watcher.start()
         self.review_time_point()
         self.camera_follower.follow()
         self.work.resume()
-        self._check_pixels()
+        self._source_watcher.check_pixels()
 
     def _on_layers(self, event: Any) -> None:
         # Adding or removing layers inside napari's own event would upset its loop over them.
         if event.type not in ("inserted", "removed") or not is_ours(event.value):
-            self.jobs.later(self._review_layers)
+            self.jobs.later(self.review_layers)
             if event.type == "inserted":  # before napari next draws
-                self._share_units(self.image)
+                self.share_units(self.image)
 
-    def _review_layers(self) -> None:
+    def review_layers(self) -> None:
         if not self.is_on:
             return
         layers, images = self.user_layers(), self.user_layers(Image)
@@ -360,7 +361,7 @@ class Scene:
             self._units.give_back(self.viewer.layers)
             if calibrate(unseen, layers):
                 self.viewer.reset_view()
-            self._share_units(self.image)
+            self.share_units(self.image)
         self._image_links.clear()
         for image in (part for one in images for part in parts_of(one, self.viewer.layers)):
             for event in (image.events.visible, image.events.opacity, image.events.blending):
@@ -375,8 +376,8 @@ class Scene:
             if image is not None and current is not None and current not in self.viewer.layers:
                 self._uncover(image, current)
             self._show(image, is_unasked=True)
-            self._review_source()
-            self._sliders.review()
+            self._source_watcher.update_source()
+            self.sliders.review()
         finally:
             self.layers_changed.emit()
 
@@ -386,65 +387,15 @@ class Scene:
         if rasters.own_shape(image)[-2:] != rasters.own_shape(deleted)[-2:]:
             fit_view(self.viewer, image)
 
-    def _review_source(self, *edited: Raster) -> None:
-        """Follow the image's transform, and let go of arrays whose layers have gone or changed."""
-
-        def if_open(raster: Raster) -> Raster | None:
-            layer = self.layer_of(raster)
-            return raster if layer is not None and self.raster_of(layer) is raster else None
-
-        if not self.is_in_step():
-            return
-        work = self.work
-        source = replace(
-            work.source.with_rasters(if_open), transform=rasters.transform_of(self.image)
-        )
-        if source.boundaries is not work.source.boundaries:
-            work.change(boundaries=None)
-        work.configure(source, work.settings, work.builds.imported)
-        if edited := tuple(raster for raster in edited if raster in source.rasters):
-            work.reread(*edited)
-        for layer in self.viewer.layers:
-            follow_image(layer, self.image)
-
-    def _watch_source(self) -> None:
-        links = self._source_links
-        links.clear()
-        if not self.is_on:
-            return
-        for part in parts_of(self.image, self.viewer.layers):
-            for event in rasters.TRANSFORM_EVENTS:
-                links.connect(getattr(part.events, event), self._on_transform)
-        for layer in filter(self._is_in_use, self.viewer.layers):
-            links.connect(layer.events.data, self._on_data)
-            # Reading a lazy image again after every redraw would cost too much.
-            if isinstance(layer, Labels) or isinstance(self.raster_of(layer).levels[0], np.ndarray):
-                LayerEdits(layer, self.viewer.dims, links, self._check_pixels)
-
     def _on_turned(self, _event: Any) -> None:
         self.jobs.later(self.view_turned.emit)
 
-    def _on_transform(self, event: Any) -> None:
-        self._follow(event.source)
-
-    def _follow(self, moved: Layer) -> None:
-        """One layer of the image has moved."""
-        for part in parts_of(moved, self.viewer.layers):
-            rasters.set_transform(part, rasters.own_transform(moved))
-        self.jobs.later(lambda: self.is_on and self._share_units(self.image))
-        with self.status.reporting():
-            self._review_source()
-        self._sliders.follow_soon()
-
-    def _on_data(self, event: Any) -> None:
-        edited = self._rasters.get(owner_of(event.source))
-        self.jobs.later(self._review_layers)
-        self.jobs.later(lambda: self._review_source(*filter(None, [edited])))
-
-    def _check_pixels(self, _box: Any = None) -> None:
-        """napari sends the same event for an edit in place as for a mere redraw."""
-        if self.is_in_step():
-            self.work.check_pixels(self._review_source)
+    def _on_camera_fitted(self, _event: Any) -> None:
+        """napari fits the camera to all layers, even hidden ones and those in other units."""
+        others = [one for one in user_images(self.viewer) if one is not self.image]
+        is_alone = not any(one.visible and not self._units.is_lent(one) for one in others)
+        if others and is_alone and self.image in self.viewer.layers:
+            refit_view(self.viewer, self.image)
 
 
 def _is_open(viewer: Any, annotations: Any, annotation: Any) -> bool:

@@ -1,9 +1,12 @@
 """What a user does in a folder, without Qt. The dock makes the same calls, from its jobs."""
 
+from dataclasses import replace
+
 import numpy as np
 import tifffile
 
 import napari_hws as hws
+from napari_hws.annotation.editor import Editor
 from napari_hws.annotation.folder import Folder
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.annotation.visit import Visit
@@ -33,8 +36,8 @@ class Window:
         self.save()
         [image] = [one for one in self.folder.images if one.path.name == file_name]
         prepared = self.folder.prepare(image, self.folder.record, build=False)
-        self.work = hws.Annotation.of(prepared.as_in_file, Settings(), Jobs())
-        self.work.load(prepared.work(self.folder.record), prepared.saved_as)
+        self.work = hws.Annotation.of(Editor(prepared.as_in_file, Settings(), Jobs()))
+        self.work.editor.load(prepared.work(self.folder.record), prepared.saved_as)
         self.visit = Visit(self.folder, prepared, self.work)
         self.visit.record_arrival()
         return self.work
@@ -49,8 +52,6 @@ class Window:
         self.work.draw(divmod(place, SHAPE[1]), place + 1)
 
     def type_size(self, size):
-        source = self.work.source
+        editor, source = self.work.editor, self.work.editor.source
         sized = source.transform.with_sizes(source.view.axes("space"), (size, size), "µm")
-        self.work.configure(
-            type(source)(source.image, source.view, sized), self.work.settings, None
-        )
+        editor.configure(replace(source, transform=sized), editor.settings, None)

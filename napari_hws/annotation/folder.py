@@ -54,12 +54,14 @@ class Prepared:
         recipe, in_file = record.recipe, self.as_in_file
         source = recipe.applied_to(in_file, skip_unfit=True)
         work = other or self.saved or Work(source, recipe.settings.to_dict(), Contents())
-        contents = record.applied_to(work.contents)
+        painted_key = work.class_key if work.contents.strokes else ""
+        contents, painted_key = record.applied_to(work.contents, painted_key)
         in_use = {name: objects for name, objects in contents.every_set.items() if objects}
         present = contents.set_name if contents else [*record.sets, FIRST_SET][0]
         sets = dict.fromkeys(record.sets, ()) | in_use | {present: ()}
         contents = contents.changed(set_name=present, sets=sets)
-        return replace(work, source=record.sized(work.source, in_file.transform), contents=contents)
+        source = record.sized(work.source, in_file.transform)
+        return replace(work, source=source, contents=contents, class_key=painted_key)
 
 
 class Folder:

@@ -133,7 +133,8 @@ def _objects_of(work: Work, file: Path, record: FolderRecord, finder: ImageFinde
         if len(found.source.more_channels) < len(work.source.more_channels):
             needed = " and ".join(missing)
             raise InputError(f"{file.name} also needs {needed}, which cannot be found.")
-    return Objects(record.sized(found.source, source.transform), record.applied_to(found.contents))
+    contents, _ = record.applied_to(found.contents)
+    return Objects(record.sized(found.source, source.transform), contents)
 
 
 def _file_in(folder: Path, name: str, format: str, objects: Objects) -> Path:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -91,20 +91,24 @@ class FolderRecord:
         sets = dict.fromkeys(name for header in headers for name in header.sets)
         return cls(classes=classes, sets=tuple(sets))
 
-    @property
+    @cached_property
     def recipe(self) -> Recipe:
         return Recipe.from_dict(self.settings or {})
 
-    def applied_to(self, contents: Contents) -> Contents:
-        """Contents with the folder's classes and names of sets. Other classes stay if in use."""
+    def applied_to(self, contents: Contents, painted_key: str = "") -> tuple[Contents, str]:
+        """Contents with the folder's classes and names of sets. Other classes stay if in use.
+
+        `painted_key` is the key of the painted objects' class. Its present key is returned too.
+        """
+        painted_key = self.former_classes.get(painted_key, painted_key)
         contents = contents.with_classes(contents.classes, self.former_classes)
         used = {one.class_key for objects in contents.every_set.values() for one in objects}
-        used |= {one.class_key for one in contents.reopened.values()}
+        used |= {one.class_key for one in contents.reopened.values()} | {painted_key}
         classes, keys = united(self.classes, (one for one in contents.classes if one.key in used))
         names = dict(zip(contents.sets, self.set_names(list(contents.sets)), strict=True))
         sets = {names[name]: objects for name, objects in contents.sets.items()}
         renamed = contents.changed(sets=sets, set_name=names[contents.set_name])
-        return renamed.with_classes(classes, keys)
+        return renamed.with_classes(classes, keys), keys.get(painted_key, painted_key)
 
     def set_names(self, saved: Sequence[str]) -> list[str]:
         """The present names of a work's sets. A name that was used twice is told by its place."""

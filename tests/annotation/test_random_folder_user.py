@@ -12,6 +12,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+import tifffile
 from folder_user import SHAPE, Window, write_image
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
@@ -37,7 +38,7 @@ def pick_from(items, pick):
 
 
 def brightness_of(path):
-    return int(hws.read_image(path).data[0, 0])
+    return int(tifffile.imread(path)[0, 0])
 
 
 def rows_of(path):
@@ -111,8 +112,8 @@ class RandomFolderUser(RuleBasedStateMachine):
             window.visit = None  # each edit was saved at once
             window.go_to(path.name)
             window.image, work_path = brightness_of(path), window.visit.path
-            window.last_bytes = work_path.read_bytes() if window.work.file.path else None
-            self.check_contents(window.work.contents, window.image)
+            window.last_bytes = work_path.read_bytes() if window.work.editor.file.path else None
+            self.check_contents(window.work.editor.contents, window.image)
 
     @rule(index=windows, pick=picks)
     def draw(self, index, pick):
@@ -122,7 +123,7 @@ class RandomFolderUser(RuleBasedStateMachine):
         work.set_class(pick % (len(work.classes) + 1) or None)
         window.draw(place := next(place for place in count() if place + 1 not in taken))
         if self.save(index):
-            made = work.class_key, self.set_ids[work.contents.set_name]
+            made = work.editor.class_key, self.set_ids[work.editor.contents.set_name]
             self.plain.objects.setdefault(window.image, {})[place + 1] = made
 
     @rule(index=windows, is_done=st.booleans())
@@ -137,7 +138,7 @@ class RandomFolderUser(RuleBasedStateMachine):
         known = [one for one in work.classes if one.key in classes]
         if how == "add" or not known:
             work.add_class(name)
-            classes = classes | {work.class_key: name}
+            classes = classes | {work.editor.class_key: name}
         elif how == "rename":
             work.change_class((chosen := pick_from(known, pick)).name, name)
             classes = classes | {chosen.key: name}
@@ -150,7 +151,7 @@ class RandomFolderUser(RuleBasedStateMachine):
     @rule(index=windows, is_new=st.booleans())
     def change_sets(self, index, is_new):
         work, name = self.windows[index].work, self.new_name()
-        self.set_ids[name] = name if is_new else self.set_ids[work.contents.set_name]
+        self.set_ids[name] = name if is_new else self.set_ids[work.editor.contents.set_name]
         (work.use_set if is_new else work.rename_set)(name)
         if self.save(index):
             self.plain.sets[self.set_ids[name]] = name
@@ -286,7 +287,7 @@ def test_a_random_user_of_a_folder_loses_nothing():
         stateful_step_count=40 if STEPS else 25,
         derandomize=not STEPS,
         database=None,
-        phases=[Phase.generate] + [Phase.shrink] * bool(STEPS),
+        phases=[Phase.generate],  # shrinking takes many minutes
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )

@@ -256,3 +256,15 @@ def test_two_plates_of_the_same_names_share_a_work_folder(plate, tmp_path):
         assert window.done == done and numbers_in(window.go_to("w0.tif")) == [number]
     [file] = window.folder.pairing.work_files()
     assert hws.read_work(file).labels()[0, 7] == 8
+
+
+@pytest.mark.parametrize("is_in_record", [True, False])
+def test_a_painted_object_keeps_a_class_that_was_made_outside_the_folder(plate, is_in_record):
+    window = Window(plate)
+    window.go_to("w1.tif").add_class("red" if is_in_record else "blue")
+    work = hws.Annotation.open(plate / "w0.tif")
+    work.change(gradient="rgb")
+    work.add_class("red")
+    work.paint((2, 2), 2)
+    work.save(plate / "w0.hws")
+    assert [row["class"] for row in window.go_to("w0.tif").table()] == ["red"]

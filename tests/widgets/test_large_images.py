@@ -143,8 +143,8 @@ def test_compare_follows_the_view(image, compare):
     dock = compare(panels=1)
     for disc in NEAR, FAR:
         look(dock, disc[:2], 2)
-        [cell], [panel] = dock.comparison.panels, dock.canvas.layers
-        assert dock.comparison.built(cell).tree.n_leaves == 2
+        [entry], [panel] = dock.comparison.panels, dock.canvas.layers
+        assert dock.comparison.built(entry).tree.n_leaves == 2
         low, high = panel.contours.layer.extent.world * 2
         assert (low < disc[:2]).all() and (disc[:2] < high).all() and (high - low < 200).all()
 

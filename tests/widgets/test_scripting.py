@@ -6,7 +6,7 @@ import napari
 import numpy as np
 import pytest
 from oracles import same_partition
-from widgets.lists import panel_names, ranked, remove_panel
+from widgets.lists import entries_of, panel_names, ranked, remove_panel
 from widgets.user import calm, settle
 
 import napari_hws as hws
@@ -87,3 +87,13 @@ def test_the_docstrings_example_opens_compare(window, monkeypatch):
     calm(window)
     settle(dock)
     assert dock.canvas.layers[-1].contours.layer.name == "Mine (working)"
+
+
+def test_a_name_that_another_image_has_too_replaces_only_this_images_hierarchy(viewer, open_dock):
+    cuts, (labels, tree) = open_dock(CutsDock), bands((6, 9), 0)
+    for name in ("first", "second"):
+        viewer.add_image(labels, name=name)
+        for _ in range(2):
+            hws.add_hierarchy(tree, "mine", viewer)
+    assert [layer.name for layer in viewer.layers if "mine" in layer.name] == ["mine", "mine [1]"]
+    assert [name for name in entries_of(cuts.hierarchy) if "mine" in name] == ["mine [1]"]

@@ -101,7 +101,7 @@ def seen_size(viewer: Any, image: Image) -> np.ndarray:
 
 
 def fit_view(viewer: Any, image: Image, margin: float = 0.05) -> None:
-    """Fill the canvas, or each cell of its grid, with an image."""
+    """Fill the canvas, or each panel of its grid, with an image."""
     if image.ndim == viewer.dims.ndim:
         viewer.fit_to_view(layers=[image], margin=margin)
         return
@@ -127,7 +127,7 @@ def refit_view(viewer: Any, image: Image) -> None:
 
 
 def box_in_sight(viewer: Any, place: Placement) -> Box:
-    """The pixels of a picture in view, on the canvas or in each cell of its grid.
+    """The pixels of a picture in view, on the canvas or in each panel of its grid.
 
     The 3D view is taken to be as deep as it is wide.
     """

@@ -11,15 +11,15 @@ from napari.layers import Layer
 from napari_hws.widgets.compat.camera import staying_put
 from napari_hws.widgets.compat.links import Links
 
-_GAP = 4  # between cells, in pixels of the screen
-_GAP_COLOUR = "#262626"  # shows where one black cell ends and the next begins
-_NARROWEST = 0.6  # a cell is this wide for its height, or its title would not fit
+_GAP = 4  # between panels, in pixels of the screen
+_GAP_COLOUR = "#262626"  # shows where one black panel ends and the next begins
+_NARROWEST = 0.6  # a panel is this wide for its height, or its title would not fit
 
 
 class BorrowedGrid:
-    """Shows groups of layers as the cells of napari's grid, and hides all other layers.
+    """Shows groups of layers as the panels of napari's grid, and hides all other layers.
 
-    napari counts layers off into cells whether they are hidden or not. So the groups go to the
+    napari counts layers off into panels whether they are hidden or not. So the groups go to the
     top of the list, and a negative stride counts from there. The layers that are added for the
     grid get no row in the window's layer list.
     """
@@ -58,7 +58,7 @@ class BorrowedGrid:
         in_place = list(layers)[::-1][: len(wanted)] == wanted and not leaving
         if in_place and not to_hide and all(getattr(grid, k) == v for k, v in settings.items()):
             return
-        # A pause in drawing ends with a full collection of garbage, too dear for one more cell.
+        # A pause in drawing ends with a full collection of garbage, too slow for each panel.
         only_adds = grid.enabled and grid.stride == settings["stride"] and not leaving
         with self._arranging(), nullcontext() if only_adds else layers.batched_update():
             for layer in to_hide:
@@ -151,8 +151,8 @@ def _hide_rows(viewer: Any, hidden: list[Layer]) -> None:
             rows.setRowHidden(row, layer in hidden)
 
 
-def best_shape(count: int, room: Sequence[float], cell: Sequence[float]) -> tuple[int, int]:
-    """The rows and columns that show `count` cells largest. Sizes are a height and a width."""
-    height, width = cell[0], max(cell[1], _NARROWEST * cell[0])
+def best_shape(count: int, room: Sequence[float], panel: Sequence[float]) -> tuple[int, int]:
+    """The rows and columns that show `count` panels largest. Sizes are a height and a width."""
+    height, width = panel[0], max(panel[1], _NARROWEST * panel[0])
     shapes = [(math.ceil(count / columns), columns) for columns in range(1, count + 1)]
     return max(shapes, key=lambda s: min(room[0] / s[0] / height, room[1] / s[1] / width))

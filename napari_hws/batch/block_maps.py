@@ -1,8 +1,9 @@
-"""The network's maps of an image that is never in memory, equal to those of a single pass.
+"""Compute the network's maps of an image that is never in memory. They equal a single pass's.
 
-The network needs a wide margin, which in a small cube would be most of the work. So a volume's
-slices are seen in large tiles, each direction by itself, and their maps wait on disk. The slices
-are read from a copy in cubes, since a file's own chunks suit one direction at best.
+The network needs a wide margin, which in a small cube would be most of the work. So it sees a
+volume's slices in large tiles, one direction at a time, and their maps are stored on disk. The
+slices are read from a copy that is chunked in cubes, since a file's own chunks suit one direction
+at best.
 """
 
 from functools import cached_property
@@ -24,13 +25,17 @@ from napari_hws.core.grid import Box
 from napari_hws.image.source import Source
 from napari_hws.segmentation.detection import fills_picture, is_uneven_light, ways_to_see
 
-#: The copy is in cubes of this side, and is made from about so many bytes at a time.
-CUBE, READ_BYTES = 64, 2**27
-#: On disk, the maps have this many levels, and chunks with sides of at most so many pixels.
-LEVELS, CHUNK_SIDE = 2**12, 160
+#: The chunks of a volume's copy are cubes with sides of this many pixels.
+CUBE_SIDE = 64
+#: One step of the copying reads about this many bytes.
+READ_BYTES = 2**27
+#: The maps are stored as integers, after they have been multiplied by this.
+MAP_SCALE = 2**12
+#: No side of a chunk of the stored maps has more pixels than this.
+CHUNK_SIDE = 160
 
 
-class Reader:
+class BlockReader:
     """A time point as a lazy array of the grey values that the network takes."""
 
     def __init__(self, blocks: Blocks) -> None:
@@ -38,28 +43,30 @@ class Reader:
 
     def __getitem__(self, index: tuple[Any, ...]) -> Floats:
         box = index[-len(self.shape) :]
-        around = grown(box, 1, self.shape)  # a hot pixel is known by its neighbours
+        around = grown(box, 1, self.shape)  # hot pixels are found from their neighbours
         channels = self.channels(around)
         if (mask := _finite(channels)) is not None and not mask.any():
             return np.zeros(shape_of(box), np.float32)
         return grey_input(channels, mask, False, self._scale)[relative(box, around)]
 
     def channels(self, box: Box) -> Any:
+        """The stored values in a box. Those of a volume come from its copy."""
         return self._copy[box] if self._blocks.is_volume else self.from_file(box)
 
     def from_file(self, box: Box) -> Any:
         return self._source.read_channels(box)
 
     def mask(self, box: Box) -> Bools | None:
-        """The pixels that are not NaN or infinite, unless that is all of them."""
+        """The pixels of a box that are not NaN or infinite, or None if that is all of them."""
         return _finite(self.channels(box)) if self._blocks.dtype.kind == "f" else None
 
     def maps(self, box: Box) -> CellMaps:
-        ways = _ways(self._blocks)
+        """The network's maps in a box. A volume's are read from disk, and a plane's computed."""
+        ways = _slicings(self._blocks)
         if not self._blocks.is_volume:
             return maps_of(self, ways, box)
         found = [
-            self._blocks.array(f"maps{index}")[:, *way.to_image.source(box)] / np.float32(LEVELS)
+            self._blocks.array(f"maps{index}")[:, *way.to_image.source(box)] / np.float32(MAP_SCALE)
             for index, way in enumerate(ways)
         ]
         return mean_maps(ways, found, box)
@@ -77,28 +84,30 @@ class Reader:
         return GreyScale(**self._blocks.load("scale"))
 
 
-def reading(blocks: Blocks) -> list[BlockStep]:
-    """The steps that sample the pixels, and copy a volume."""
+def read_steps(blocks: Blocks) -> list[BlockStep]:
+    """The steps that take a sample of the pixels, and that copy a volume."""
     boxes = blocks.cores
     if blocks.is_volume:
         n_channels, dtype = blocks.n_channels, blocks.dtype
-        blocks.create("copy", (*blocks.shape, n_channels), (CUBE,) * 3 + (n_channels,), dtype)
-        side = CUBE * max(1, isqrt(READ_BYTES // (CUBE**3 * n_channels * dtype.itemsize)))
-        boxes = tiled(whole(blocks.shape), (CUBE, side, side))
+        blocks.create("copy", (*blocks.shape, n_channels), (CUBE_SIDE,) * 3 + (n_channels,), dtype)
+        side = CUBE_SIDE * max(1, isqrt(READ_BYTES // (CUBE_SIDE**3 * n_channels * dtype.itemsize)))
+        boxes = tiled(whole(blocks.shape), (CUBE_SIDE, side, side))
     return [BlockStep("read", _read, blocks, box) for box in boxes]
 
 
-def sizing(blocks: Blocks) -> list[BlockStep]:
+def diameter_steps(blocks: Blocks) -> list[BlockStep]:
     """The step that finds what all blocks share: the range of values, and the objects' size."""
     return [
-        BlockStep("diameter", _find_diameter, blocks, (), ([one.box for one in reading(blocks)],))
+        BlockStep(
+            "diameter", _find_diameter, blocks, (), ([one.box for one in read_steps(blocks)],)
+        )
     ]
 
 
-def predicting(blocks: Blocks) -> list[BlockStep]:
-    """The steps that store a volume's maps."""
+def map_steps(blocks: Blocks) -> list[BlockStep]:
+    """The steps that store a volume's maps. A flat image needs none."""
     steps = []
-    for index, way in enumerate(_ways(blocks) if blocks.is_volume else ()):
+    for index, way in enumerate(_slicings(blocks) if blocks.is_volume else ()):
         name, chunks = f"maps{index}", way.tile_shape(whole(way.shape))
         for axis in way.axes:
             while chunks[axis] > CHUNK_SIDE:  # a side between tiles can be halved four times
@@ -118,7 +127,7 @@ def is_empty(blocks: Blocks) -> bool:
     return bool(blocks.load("diameter")["is_empty"])
 
 
-def _ways(blocks: Blocks) -> list[Slicing]:
+def _slicings(blocks: Blocks) -> list[Slicing]:
     return ways_to_see(blocks.shape, blocks.spacing, diameter_of(blocks))
 
 
@@ -129,7 +138,7 @@ def _finite(channels: Any) -> Bools | None:
 
 
 def _read(blocks: Blocks, box: Box) -> dict[str, Any]:
-    channels, stride = Reader(blocks).from_file(box), sample_stride(blocks.shape)
+    channels, stride = BlockReader(blocks).from_file(box), sample_stride(blocks.shape)
     if blocks.is_volume:
         blocks.array("copy")[box] = channels
     sample = channels[tuple(slice(-part.start % stride, None, stride) for part in box)]
@@ -142,19 +151,23 @@ def _find_diameter(blocks: Blocks, _: Box, read: list[Box]) -> dict[str, Any]:
         raise InputError("Every pixel that was looked at is NaN or infinite.")
     are_stains = sample.shape[1] > 1 and not blocks.job.open("none").view.is_colour
     blocks.save("scale", (), GreyScale.of(sample, are_stains)._asdict())
-    diameter = blocks.job.recipe.settings.diameter or find_diameter(Reader(blocks), blocks.spacing)
-    is_bare = False
+    diameter = blocks.job.recipe.settings.diameter or find_diameter(
+        BlockReader(blocks), blocks.spacing
+    )
+    is_blank = False
     if fills_picture(blocks.shape, blocks.spacing, diameter):
         grey, spacing = _overview(blocks, read)
-        is_bare = is_uneven_light(grey, spacing, detect_cells(grey, spacing, diameter, ways_to_see))
-    return {"diameter": diameter, "is_empty": is_bare}
+        is_blank = is_uneven_light(
+            grey, spacing, detect_cells(grey, spacing, diameter, ways_to_see)
+        )
+    return {"diameter": diameter, "is_empty": is_blank}
 
 
 def _overview(blocks: Blocks, read: list[Box]) -> tuple[Floats, list[float]]:
-    """The grey values with about as many pixels as the sample has, and their spacing."""
+    """The image shrunk to about as many pixels as the sample has, and its spacing."""
     from skimage.transform import resize_local_mean  # it takes long to import
 
-    reader, stride = Reader(blocks), sample_stride(blocks.shape)
+    reader, stride = BlockReader(blocks), sample_stride(blocks.shape)
 
     def shrunk(box: Box) -> Box:
         return tuple(slice(ceil(part.start / stride), ceil(part.stop / stride)) for part in box)
@@ -168,7 +181,7 @@ def _overview(blocks: Blocks, read: list[Box]) -> tuple[Floats, list[float]]:
 
 def _predict(blocks: Blocks, tile: Box, name: str, way: Slicing) -> dict[str, Any]:
     maps = np.empty((N_MAPS, *shape_of(tile)), np.float32)
-    way.predict(Reader(blocks), tile, maps)
-    maps *= LEVELS
+    way.predict(BlockReader(blocks), tile, maps)
+    maps *= MAP_SCALE
     blocks.array(name)[:, *tile] = maps.round(out=maps).astype(np.int16)
     return {}

@@ -1,4 +1,8 @@
-"""Cuts each block into pieces, joins those that go on across a face, and measures the objects."""
+"""Cut each block into pieces, join the pieces that continue across a face, and measure them.
+
+A face is the side that two blocks share. The depth is the network's map that rises from an object's
+outline to its middle.
+"""
 
 import json
 from collections.abc import Iterator
@@ -8,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from napari_hws.batch.block_maps import Reader, diameter_of, is_empty
-from napari_hws.batch.blocks import Blocks, BlockStep, holding
+from napari_hws.batch.block_maps import BlockReader, diameter_of, is_empty
+from napari_hws.batch.blocks import Blocks, BlockStep, with_box_in_memory
 from napari_hws.batch.jobs import table_rows
 from napari_hws.core import memory
 from napari_hws.core.arrays import Floats
@@ -18,13 +22,15 @@ from napari_hws.core.grid import Box
 from napari_hws.image.view import Shape
 from napari_hws.segmentation.detection import LEAST_DEPTH, foreground_hierarchy, least_size
 
-#: A block is cut with a margin of this share of the diameter, but at most this share of its side.
-MARGIN, WIDEST = 0.5, 1 / 6
-#: Two blocks compare their pieces on layers at these shares of the margin, each side of their face.
+#: A block is cut with a margin of this share of the objects' diameter.
+MARGIN = 0.5
+#: The margin is never more than this share of the block's longest side.
+MAX_MARGIN = 1 / 6
+#: Two blocks compare their pieces on layers that lie these shares of the margin from their face.
 LAYERS = 0, 0.25, 0.5
 #: Two pieces are one object if, on those layers, this share of the smaller lies in the other.
 SAME_OBJECT = 0.5
-#: Where the margin ends, a peak of the depth above this is an object that goes on beyond.
+#: At the margin's outer edge, a peak of the depth above this marks an object that continues.
 CUT_DEPTH = 0.2
 #: A chunk of the pieces is so many slices thick. A block's sides are multiples of it.
 THICKNESS = 8
@@ -33,19 +39,21 @@ MEASURING_BYTES = 40
 
 
 def chunk_of(blocks: Blocks) -> tuple[int, ...]:
+    """The shape of a chunk of the stored pieces."""
     return (*(THICKNESS,) * (len(blocks.shape) - 2), *blocks.sides[-2:])
 
 
-def cutting(blocks: Blocks) -> list[BlockStep]:
+def cut_steps(blocks: Blocks) -> list[BlockStep]:
     """The steps that store each block's pieces."""
     blocks.create("pieces", blocks.shape, chunk_of(blocks), np.int32)
     return [BlockStep("cut", _cut, blocks, core) for core in blocks.cores]
 
 
 def join(blocks: Blocks) -> list[Any]:
-    """Number the objects from 1, and save each piece's number.
+    """Number the objects from 1, and save the number of the object that each piece is part of.
 
-    Returns the boxes of the objects that begin in each block, as an array of starts and stops.
+    For each block, it returns the boxes of the objects that begin there, as an array of starts and
+    stops.
     """
     from scipy import sparse
 
@@ -73,7 +81,7 @@ def join(blocks: Blocks) -> list[Any]:
 
 
 def read_labels(blocks: Blocks, box: Box) -> np.ndarray:
-    """The objects' numbers in a box, after `join`."""
+    """The objects' numbers in a box. Call `join` first."""
     labels = blocks.array("pieces")[box]
     corner = [part.start - part.start % side for part, side in zip(box, blocks.sides, strict=True)]
     for tile in tiled(tuple(map(slice, corner, (part.stop for part in box))), blocks.sides):
@@ -82,8 +90,8 @@ def read_labels(blocks: Blocks, box: Box) -> np.ndarray:
     return np.asarray(labels)
 
 
-def measuring(blocks: Blocks, boxes: list[Any]) -> list[BlockStep]:
-    """The steps that save the table's rows, for what `join` returned."""
+def table_steps(blocks: Blocks, boxes: list[Any]) -> list[BlockStep]:
+    """The steps that save the table's rows. `boxes` is what `join` returned."""
     firsts = np.cumsum([1, *map(len, boxes)]).tolist()
     each = zip(blocks.cores, firsts, boxes, strict=False)
     return [
@@ -92,16 +100,21 @@ def measuring(blocks: Blocks, boxes: list[Any]) -> list[BlockStep]:
 
 
 def rows_of(step: BlockStep) -> list[dict[str, Any]]:
+    """The rows that one of `table_steps` has saved."""
     return list(json.loads(step.blocks.load(step.name, step.box)["rows"].tobytes()))
 
 
 def _cut(blocks: Blocks, core: Box) -> dict[str, Any]:
-    """Each piece's pixels, deep pixels and box within the core, and the layers at each face."""
+    """Store a block's pieces.
+
+    It returns each piece's box and its counts of pixels and of deep pixels, all within the core.
+    For `join`, it also returns the labels on the layers around each face.
+    """
     from scipy.ndimage import find_objects
 
-    reader, diameter = Reader(blocks), diameter_of(blocks)
+    reader, diameter = BlockReader(blocks), diameter_of(blocks)
     margins = [
-        max(2, ceil(min(MARGIN * diameter / step, WIDEST * max(blocks.sides))))
+        max(2, ceil(min(MARGIN * diameter / step, MAX_MARGIN * max(blocks.sides))))
         for step in blocks.spacing
     ]
     outer = grown(core, margins, blocks.shape)
@@ -139,10 +152,10 @@ def _cut(blocks: Blocks, core: Box) -> dict[str, Any]:
 
 
 def _deepen_cut_objects(depth: Floats, box: Box, shape: Shape) -> None:
-    """Give each object that the box cuts through a middle there, in place.
+    """Give each object that the box cuts through a deep middle at the cut, in place.
 
-    Its own may lie beyond, and without one it would merge with a neighbour. The join can mend a
-    false split, but not a false merge.
+    The object's true middle may lie outside the box, and without one it would merge with a
+    neighbour. Joining the blocks can mend a false split, but not a false merge.
     """
     from scipy.ndimage import maximum_filter
 
@@ -154,7 +167,10 @@ def _deepen_cut_objects(depth: Floats, box: Box, shape: Shape) -> None:
 
 
 def _links(blocks: Blocks, starts: np.ndarray) -> Iterator[np.ndarray]:
-    """For each face, two rows of pieces that are one object. A block's follow its start."""
+    """For each face, the pairs of pieces that are one object, as an array of two rows.
+
+    Pieces are numbered through all blocks. Each block's numbers begin at its entry of `starts`.
+    """
     cores = blocks.cores
     counts = [ceil(length / side) for length, side in zip(blocks.shape, blocks.sides, strict=True)]
     for (index, core), axis in product(enumerate(cores), range(len(counts))):
@@ -166,9 +182,10 @@ def _links(blocks: Blocks, starts: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _matches(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The pairs of labels that cross the face together, and of which one lies mostly in the other.
+    """The pairs of labels, one from each block, that belong to one object.
 
-    Only what crosses is seen well by both blocks. The first two layers lie at the face.
+    Both must cross the face at the same place, since only such objects are seen well by both
+    blocks, and one must lie mostly in the other. The first two layers are those at the face.
     """
     base = int(second.max()) + 1
     keys = (first.astype(np.int64) * base + second) * ((first > 0) & (second > 0))
@@ -181,6 +198,7 @@ def _matches(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _measure(blocks: Blocks, core: Box, first: int, ends: np.ndarray) -> dict[str, Any]:
+    """The rows of the objects with these starts and stops, which are numbered from `first`."""
     around = tuple(map(slice, ends[:, 0].min(axis=0).tolist(), ends[:, 1].max(axis=0).tolist()))
     held = overlap(around, grown(core, [side // 2 for side in blocks.sides], blocks.shape)) or core
     labels, objects = read_labels(blocks, held), []
@@ -192,5 +210,5 @@ def _measure(blocks: Blocks, core: Box, first: int, ends: np.ndarray) -> dict[st
             memory.check_room(shape_of(box), MEASURING_BYTES * prod(shape_of(box)))
             own = read_labels(blocks, box)
         objects.append((blocks.time_point, number, box, own == number))
-    rows = table_rows(holding(blocks.open(), held), objects)
+    rows = table_rows(with_box_in_memory(blocks.open(), held), objects)
     return {"rows": np.frombuffer(json.dumps(rows).encode(), np.uint8)}

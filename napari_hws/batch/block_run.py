@@ -1,4 +1,4 @@
-"""Finds all objects of an image of any size, in stages whose steps can run side by side."""
+"""Find all objects of an image of any size, in stages whose steps can run side by side."""
 
 import glob
 import hashlib
@@ -21,21 +21,27 @@ from napari_hws.io.readers.images import open_image
 from napari_hws.io.readers.lazy import lazy_array
 from napari_hws.io.writers.labels import is_zarr_name
 
-#: A block has about so many pixels. A picture of more than so many blocks is worked on in blocks.
-BLOCK_PIXELS, FEW_BLOCKS = 2**22, 4
+#: A block has about this many pixels.
+BLOCK_PIXELS = 2**22
+#: A picture of at most this many blocks is worked on whole.
+FEW_BLOCKS = 4
 #: A worker needs about this many bytes, with the margins of its block.
 WORKER_BYTES = 900_000_000
-#: The stages up to the join, each with what gives its steps for a time point.
+#: The stages before the pieces are joined, each with the function that lists a time point's steps.
 STAGES = {
-    "Reading": block_maps.reading,
-    "Sizing": block_maps.sizing,
-    "Contours": block_maps.predicting,
-    "Objects": block_objects.cutting,
+    "Reading": block_maps.read_steps,
+    "Sizing": block_maps.diameter_steps,
+    "Contours": block_maps.map_steps,
+    "Objects": block_objects.cut_steps,
 }
 
 
 class BlockRun:
-    """Each step's result waits in `folder` until `finish`, so a run that was killed goes on."""
+    """A job that is done in blocks. If it is killed, the same job resumes where it stopped.
+
+    Each step's result stays in `folder` until `finish`. The folder's name depends on the image's
+    content and on the recipe, so nothing is reused for another image or other settings.
+    """
 
     def __init__(self, job: Job) -> None:
         self._job, self._source = job, job.open("lazy")
@@ -62,16 +68,16 @@ class BlockRun:
 
     @classmethod
     def suits(cls, job: Job) -> bool:
-        """Whether a job is large, and both its files can be worked on in parts."""
+        """Whether a job's image is large and can be read in parts, and its output is OME-Zarr."""
         if job.mask is not None or not is_zarr_name(job.output):
             return False
         is_large = job.open("none").view.n_pixels > FEW_BLOCKS * BLOCK_PIXELS
         return is_large and open_image(job.image.path, series=job.image.series).levels is not None
 
     def stages(self) -> Iterator[tuple[str, list[BlockStep]]]:
-        """Each stage's title and the steps that it still needs. Run those before taking the next.
+        """Yield each stage's title and its remaining steps. Run those before taking the next.
 
-        What is left from another image or other settings is deleted.
+        Any folder that was left by a run on another image or with other settings is deleted.
         """
         for other in self._prefix.parent.glob(f"{glob.escape(self._prefix.name)}*"):
             if other != self.folder:
@@ -84,7 +90,7 @@ class BlockRun:
             boxes = block_objects.join(blocks)
             self._highest = max(self._highest, sum(map(len, boxes)))
             if self._job.with_table:
-                self._measuring += block_objects.measuring(blocks, boxes)
+                self._measuring += block_objects.table_steps(blocks, boxes)
         yield from self._stage("Table", self._measuring)
 
     def write_labels(self) -> None:
@@ -102,15 +108,16 @@ class BlockRun:
         self._job.write(labels, self._source)
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        """The table, after the last stage."""
+        """The table's rows. Call it after the last stage."""
         for step in self._measuring:
             yield from block_objects.rows_of(step)
 
     def finish(self) -> None:
+        """Delete the steps' results."""
         shutil.rmtree(self.folder)
 
     def _stage(self, title: str, steps: list[BlockStep]) -> Iterator[tuple[str, list[BlockStep]]]:
-        """Yield the steps that are left. Each opens the image anew, so it is checked after them."""
+        """Yield the steps that are not done yet, and then check the image, which each reopens."""
         if left := [step for step in steps if not step.file.exists()]:
             yield title, left
             try:
@@ -121,5 +128,5 @@ class BlockRun:
 
 
 def workers_that_fit(wanted: int | None) -> int:
-    """As many as are wanted, or one for each core, as far as the free memory allows."""
+    """The number of workers: `wanted` or one for each core, as far as the free memory allows."""
     return min(wanted or core_count(), max(1, memory.free_memory() // WORKER_BYTES))

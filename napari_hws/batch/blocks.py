@@ -1,4 +1,4 @@
-"""One time point of a large image in blocks, and the files that hold what is known of it so far."""
+"""The blocks of a large image's time point, and the files that hold their results so far."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from napari_hws.io.atomic import atomic_write
 
 @dataclass(frozen=True)
 class Blocks:
-    """The blocks of one time point. No pixel or open file is held, so any process can take it."""
+    """The blocks of one time point. It holds no pixel or open file, so any process can use it."""
 
     job: Job
     time_point: TimePoint
@@ -35,7 +35,7 @@ class Blocks:
 
     @property
     def cores(self) -> list[Box]:
-        """Each block's own pixels."""
+        """The box of each block, without its margin."""
         return tiled(whole(self.shape), self.sides)
 
     def open(self) -> Source:
@@ -43,6 +43,7 @@ class Blocks:
         return self.job.open("lazy").seen(time_point=self.time_point)
 
     def file(self, name: str, box: Box = ()) -> Path:
+        """The file in which the step of this name saves its result for a box."""
         return self.folder / ("-".join([name, *(str(part.start) for part in box)]) + ".npz")
 
     def save(self, name: str, box: Box, arrays: dict[str, Any]) -> None:
@@ -50,7 +51,7 @@ class Blocks:
             np.savez_compressed(stream, **arrays)
 
     def load(self, name: str, box: Box = (), keys: Sequence[str] = ()) -> dict[str, Any]:
-        """Some or all of the arrays that were saved."""
+        """Read the arrays that a step saved, or only those with these keys."""
         with np.load(self.file(name, box), allow_pickle=False) as arrays:
             return {key: arrays[key] for key in keys or arrays}
 
@@ -72,13 +73,13 @@ class Blocks:
 
 @dataclass(frozen=True)
 class BlockStep:
-    """A task that saves what `work(blocks, box, *more)` returns. Its file shows that it is done."""
+    """A task that saves what `work(blocks, box, *arguments)` returns. A saved step is done."""
 
     name: str
     work: Callable[..., dict[str, Any]]
     blocks: Blocks
     box: Box = ()
-    more: tuple[Any, ...] = ()
+    arguments: tuple[Any, ...] = ()
 
     def __str__(self) -> str:
         letters = "zyx"[-len(self.box) :]
@@ -91,11 +92,11 @@ class BlockStep:
         return self.blocks.file(self.name, self.box)
 
     def run(self) -> None:
-        self.blocks.save(self.name, self.box, self.work(self.blocks, self.box, *self.more))
+        self.blocks.save(self.name, self.box, self.work(self.blocks, self.box, *self.arguments))
 
 
-def holding(source: Source, box: Box) -> Source:
-    """The same image, with a box of its picture in memory, for many small reads within it."""
+def with_box_in_memory(source: Source, box: Box) -> Source:
+    """The same image with one box read into memory, so that small reads within it are quick."""
     finest, *coarser = source.image.levels
     with source.image.reading():
         held = _HeldBox(source.view, finest, box)

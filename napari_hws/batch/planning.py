@@ -113,7 +113,7 @@ def _companions(path: Path | None, images: Sequence[Listed]) -> list[Path | None
 
 
 def with_absolute_paths(job: Job) -> Job:
-    """The job for a worker that has another working folder."""
+    """The same job with absolute paths, for a worker that has another working folder."""
     settings = job.recipe.settings
     if settings.sed_model is not None:
         settings = replace(settings, sed_model=str(Path(settings.sed_model).absolute()))

@@ -65,7 +65,7 @@ def run_tasks(
 
 
 class Workers:
-    """A cluster, or `count` processes that last from one `run` to the next. See `run_tasks`."""
+    """A cluster, or `count` processes that are kept between calls of `run`. See `run_tasks`."""
 
     def __init__(self, scheduler: str | None, count: int) -> None:
         self._scheduler = scheduler
@@ -117,6 +117,7 @@ class Workers:
 
 
 def _attempt(task: Callable[[Item], Value], item: Item) -> _Answer:
+    """A task's value and None, or else None and its error in words."""
     try:
         return task(item), None
     except Cancelled:
@@ -138,7 +139,7 @@ def _describe(error: BaseException) -> str:
 
 
 def _end_with_parent() -> None:
-    """A worker whose parent is killed would wait for ever, and keep its memory."""
+    """End this worker when its parent is killed. It would otherwise wait and keep its memory."""
 
     def watch(parent: Any) -> None:
         parent.join()
@@ -150,7 +151,10 @@ def _end_with_parent() -> None:
 def _on_local_scheduler(
     calls: Mapping[int, Callable[[], _Answer]], pool: ProcessPoolExecutor, begun: list[int]
 ) -> Iterator[tuple[int, _Answer]]:
-    """Each call's key and answer, as it ends. dask's scheduler blocks, so it gets a thread."""
+    """Yield each call's key and answer as it ends, and add the key to `begun` when it starts.
+
+    The scheduler of dask blocks, so it runs in a thread.
+    """
     import dask.multiprocessing  # it takes long to import
 
     ended: SimpleQueue[tuple[int, _Answer] | None] = SimpleQueue()
@@ -210,7 +214,7 @@ def _on_cluster(
 
 
 def _as_they_end(client: Any, futures: Iterable[Any], address: str) -> Iterator[Any]:
-    """The futures as they end. Without a scheduler or any worker, waiting would never end."""
+    """Yield the futures as they end. Raise InputError if the scheduler or every worker is gone."""
     waiting, last_worker = set(futures), monotonic()
     while waiting:
         ended = [future for future in waiting if future.status != "pending"]

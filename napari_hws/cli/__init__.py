@@ -50,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _with_command(words: list[str]) -> list[str]:
-    """The words, led by "open" if they name no command. A mistyped command is left to typer."""
+    """Put "open" before arguments that name no command. A mistyped command is left to typer."""
     is_command = len(words) > 1 and words[0].isalpha() and not Path(words[0]).exists()
     if is_command or (words and words[0] in (*COMMANDS, "-h", "--help")):
         return words

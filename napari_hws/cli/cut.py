@@ -1,4 +1,4 @@
-"""napari-hws cut"""
+"""The command `cut`, which writes a horizontal cut of each image's hierarchy."""
 
 from dataclasses import replace
 from typing import Annotated

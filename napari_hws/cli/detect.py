@@ -1,4 +1,4 @@
-"""napari-hws detect"""
+"""The command `detect`, which finds all objects in each image."""
 
 import os
 from dataclasses import replace
@@ -92,6 +92,7 @@ def _without_labels(jobs: list[Job], options: Options) -> list[Job]:
 
 
 def _in_blocks(job: Job, options: Options, table: Path | None) -> None:
+    """Run one large job block by block, and write its labels and its table."""
     check_replaceable(job.output, [identity(job.image.path)], options.overwrite)
     run = BlockRun(with_absolute_paths(job))
     with Workers(options.scheduler, workers_that_fit(options.workers)) as workers:

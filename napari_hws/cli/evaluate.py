@@ -1,4 +1,4 @@
-"""napari-hws evaluate"""
+"""The command `evaluate`, which scores hierarchies on a data set."""
 
 import sys
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""napari-hws export"""
+"""The command `export`, which writes the objects of saved work."""
 
 from pathlib import Path
 from typing import Annotated

@@ -81,7 +81,7 @@ class Options:
     scheduler: SchedulerOption = None
 
     def recipe(self, **settings: Any) -> Recipe:
-        """The settings file, overridden by these options and by more `settings`."""
+        """The settings file's recipe, overridden by these options and by further `settings`."""
         recipe = Recipe() if self.settings is None else Recipe.load(self.settings)
         settings = {
             field.name: getattr(self, field.name, None) for field in fields(Settings)
@@ -111,7 +111,10 @@ class Options:
         )
 
     def results(self, jobs: list[Job]) -> Iterator[tuple[Job, Any]]:
-        """Yield each job that worked, print its result's name, and exit with 1 if any failed."""
+        """Run the jobs, print each result's path, and yield each job with what it returned.
+
+        If any job failed, the command then exits with the status 1.
+        """
         protected = [] if self.settings is None else [self.settings]
         outcomes = run_jobs(jobs, self.overwrite, protected, self.scheduler, self.workers)
         failed = False
@@ -127,7 +130,10 @@ class Options:
 def with_options(
     command: Callable[..., None], without: Collection[str] = ()
 ) -> Callable[..., None]:
-    """Show typer the fields of Options, `without` some, in place of the first parameter."""
+    """Adapt to typer a command whose first parameter is an Options.
+
+    Typer sees each field of Options as a parameter of its own, except those named in `without`.
+    """
     shared = {
         k: one for k, one in inspect.signature(Options).parameters.items() if k not in without
     }

@@ -1,4 +1,4 @@
-"""napari-hws report"""
+"""The command `report`, which joins runs of `evaluate`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""napari-hws saliency"""
+"""The command `saliency`, which writes each image's saliency map."""
 
 from napari_hws.cli.options import Options, with_options
 

@@ -1,4 +1,4 @@
-"""napari-hws segment"""
+"""The command `segment`, which grows objects from markers."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -38,10 +38,10 @@ def segment(
     switch = {"on": True, "off": False}.get(frame or "", frame)
     recipe = options.recipe(method=method, frame=switch)
     jobs = options.plan("segment", recipe, markers)
-    told = set()
+    warned_about = set()
     for job, (n_background, highest) in options.results([replace(j, as_seeds=seeds) for j in jobs]):
-        if n_background and highest > FIRST_OBJECT and job.markers not in told:
-            told.add(job.markers)
+        if n_background and highest > FIRST_OBJECT and job.markers not in warned_about:
+            warned_about.add(job.markers)
             complain(
                 f"Label 1 of {job.markers} ({n_background:,} pixels) was taken as the background. "
                 "If it is an object too, pass --seeds."

@@ -1,4 +1,4 @@
-"""napari-hws [IMAGE]"""
+"""The command `open`, which is the default and opens the window."""
 
 import itertools
 import os

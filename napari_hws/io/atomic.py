@@ -72,7 +72,7 @@ def atomic_folder(target: Path) -> Iterator[Path]:
 
 
 def _is_abandoned(partial: Path, machine: str) -> bool:
-    """Whether the process that wrote a partial folder is gone. Of another machine's, age tells."""
+    """Whether the process that wrote a partial folder is gone. Another machine's goes by age."""
     if writer := re.search(rf"-{machine}-(\d+)-", partial.name):
         return not psutil.pid_exists(int(writer[1]))
     ages = (time() - path.stat().st_mtime for path in chain([partial], partial.rglob("*")))
@@ -88,9 +88,9 @@ def _clear_away(partial: Path) -> None:
 
 
 def _open_unnamed(path: str, flags: int) -> int:
-    """Linux can write a file that has no name yet, so that a kill leaves nothing behind.
+    """Open a file that has no name yet, as Linux allows, so that a kill leaves nothing behind.
 
-    Elsewhere the file has a name, and a later write to the folder removes what a kill left.
+    On other systems the file gets its name, and any that a killed program left are removed.
     """
     folder = Path(path).parent
     with suppress(AttributeError, OSError):
@@ -103,6 +103,7 @@ def _open_unnamed(path: str, flags: int) -> int:
 
 
 def _give_name(file: BinaryIO, path: Path) -> None:
+    """Link an unnamed file to a path, or copy it there if the disk allows no links."""
     try:  # `src_dir_fd` makes Python call linkat, which follows the link to the open file
         os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno())
     except OSError:

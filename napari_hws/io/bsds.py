@@ -27,7 +27,7 @@ HEADER_BYTES, COMPRESSED = 128, 15
 
 
 def is_bsds_file(path: str | PathLike[str]) -> bool:
-    """Whether a MATLAB file is one for `read_mat`, or too damaged to tell."""
+    """Whether `read_mat` should read a MATLAB file. A damaged one counts, so that it is named."""
     names = _variables(path)
     return names is None or bool(names & {"groundTruth", "ucm2"})
 
@@ -38,7 +38,7 @@ def has_scale(path: str | PathLike[str]) -> bool:
 
 
 def read_mat(path: str | PathLike[str]) -> list[NDArray[Any]] | Hierarchy:
-    """Whichever the file holds: a label image for each annotator, or a hierarchy."""
+    """Read a label image for each annotator, or a hierarchy, whichever the file holds."""
     found = _load(path, "groundTruth", "ucm2")
     return _annotations(found, path) if "groundTruth" in found else _hierarchy(found, path)
 
@@ -105,7 +105,7 @@ def write_ucm(path: str | PathLike[str], tree: Hierarchy) -> None:
 
 
 def _save(path: str | PathLike[str], content: dict[str, Any]) -> None:
-    """As SciPy's `savemat` with compression, whose own zlib takes seven times as long."""
+    """Write what SciPy's `savemat` writes with compression, in a seventh of its time."""
     from imagecodecs import deflate_encode
     from scipy.io import savemat
 
@@ -133,7 +133,7 @@ def _variables(path: str | PathLike[str]) -> set[str] | None:
 
 
 def _load(path: str | PathLike[str], *names: str) -> dict[str, Any]:
-    """The variables of these names. There is at least one."""
+    """Read the variables of these names. The file must hold at least one of them."""
     from scipy.io import loadmat
 
     try:

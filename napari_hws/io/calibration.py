@@ -20,7 +20,7 @@ _HANDY_UNITS = ("nm", "µm", "mm", "m")
 
 @dataclass(frozen=True)
 class Calibration:
-    """`ImageFile` describes the first five fields.
+    """The size and position of the pixels. `ImageFile` describes the first five fields.
 
     `directions` is None unless the image is mirrored, turned or sheared. Each of its columns is
     then the direction in the world of one axis of space, with length 1.
@@ -38,9 +38,10 @@ class Calibration:
 
     @classmethod
     def of(cls, axes: str, sizes: Sizes, offsets: Mapping[str, float] | None = None) -> Self:
-        """From a file's sizes, and the first pixel's offsets in pixels. All get the unit of X.
+        """Make it from a file's sizes, and from the first pixel's offsets in pixels.
 
-        A size that is missing is that of X, so that it does not depend on the unit.
+        Every size is converted to the unit of X. A missing size is taken from X, so that it does
+        not depend on the unit.
         """
         stated = {
             axis: (abs(float(size)), units.symbol(name))
@@ -58,7 +59,7 @@ class Calibration:
         return cls(tuple(map(step, axes)), origin, unit, *time)
 
     def in_handy_unit(self, axes: str) -> Self:
-        """In another unit if the sizes are extreme, since TIFF holds them as ratios of 32 bits."""
+        """Convert extreme sizes to a closer unit, since TIFF holds a size as two 32-bit numbers."""
         width = self.spacing[axes.index("X")]
         ratios = {
             unit: units.factor(self.unit, unit) for unit in _HANDY_UNITS if _is_extreme(width)

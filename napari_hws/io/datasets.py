@@ -165,9 +165,10 @@ def _side_by_side(folder: Path) -> Dataset:
 
 
 def _paired(layout: str, images: Files, truths: Files, split: str | None = None) -> Dataset:
-    """Each series of a file is an image, named as the commands name its result.
+    """Pair images with ground truths. Each series of a file is an image, named by `naming`.
 
-    Its ground truth has that name, or is the same series of a file that is named as its file.
+    Its ground truth is the file of that name, or else the same series of the file that is named as
+    the image's file.
     """
     series_of = cache(series_in)
     every: dict[str, tuple[str, int | None]] = {}
@@ -193,9 +194,9 @@ def _paired(layout: str, images: Files, truths: Files, split: str | None = None)
 
 
 def _matched(former_names: Mapping[str, str], files: Files) -> Files:
-    """For each name its own files, or else those with a word added, as in 2018_SED.png.
+    """The files of each image name: those of that name, or else with a word added (2018_SED).
 
-    `former_names` maps each name to the one that serves where no file has the present one.
+    `former_names` maps each name to the one that 0.2.0 used, which is tried second.
     """
     names = {*former_names, *former_names.values()}
     found = {name: paths for name, paths in files.items() if name in names}

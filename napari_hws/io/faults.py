@@ -11,6 +11,7 @@ from napari_hws.core.progress import Cancelled
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
+    """Turn any error in reading a file into an InputError that names the file."""
     from PIL import UnidentifiedImageError
     from PIL.Image import DecompressionBombError
 
@@ -32,6 +33,7 @@ def reading(path: Path) -> Iterator[None]:
 
 @contextmanager
 def writing(path: str | PathLike[str]) -> Iterator[None]:
+    """Turn a failure to write into an InputError that names the file."""
     try:
         yield
     except OSError as error:

@@ -19,7 +19,7 @@ VENDORS = {
     ".lif": _Vendor("Leica LIF", "liffile", "lif_series"),
     **dict.fromkeys((".mrc", ".mrcs", ".rec"), _Vendor("MRC", "mrcfile", "mrc_series")),
 }
-#: These are not read. Such a file is named, so that it is not passed over in silence.
+#: These formats are not read. Their files are still listed, so that each gets an error.
 UNREAD = dict.fromkeys((".h5", ".hdf5"), "HDF5") | {".ims": "Imaris", ".dv": "DeltaVision"}
 UNREAD |= dict.fromkeys((".oib", ".oif", ".oir", ".vsi"), "Olympus")
 UNREAD |= dict.fromkeys((".dm3", ".dm4"), "Gatan")

@@ -8,7 +8,10 @@ from napari_hws.core.errors import InputError
 
 
 def check_replaceable(output: Path, inputs: Collection[object], overwrite: bool) -> None:
-    """Refuse an input, and any other file unless `overwrite`. `inputs` holds their `identity`."""
+    """Refuse to replace an input, and without `overwrite` any file.
+
+    `inputs` holds the `identity` of each input.
+    """
     if not os.path.exists(output):  # noqa: PTH110 (Path.exists raises on odd names)
         return
     if identity(output) in inputs:

@@ -20,7 +20,7 @@ MAX_CHANNELS = 8
 
 @dataclass(frozen=True, eq=False)
 class Decoded:
-    """An image's pixels, with the parts that only masks, markers and labels have a use for."""
+    """An image's pixels, with the alpha and palette that masks, markers and labels need."""
 
     data: Pixels
     alpha: Pixels | None = None
@@ -38,7 +38,7 @@ class StoredImage:
     calibration: Calibration
     decode: Callable[[], Decoded]
     levels: Callable[[], list[Any]] | None = None  # lazy arrays, finest first
-    is_tiled: bool = False  # whether it is made to be read in parts, so that it always is
+    is_tiled: bool = False  # whether it is laid out for reading in parts, and so is opened lazily
     lossy: bool = False  # whether the compression changes values
     is_labels: bool = False  # whether the file says that it is a label image
     channel_names: tuple[str, ...] = ()  # of the stains, if the file names them
@@ -57,7 +57,7 @@ class StoredImage:
         names: Sequence[object] = (),
         **more: Any,
     ) -> Self:
-        """From lazy arrays with a letter for each axis. Axes of length 1 go, as in a TIFF."""
+        """A header for lazy arrays with a letter for each axis. Axes of length 1 are dropped."""
         is_kept = [n > 1 or one in "YX" for one, n in zip(letters, levels[0].shape, strict=True)]
         arrays = [level[tuple(slice(None) if kept else 0 for kept in is_kept)] for level in levels]
         letters = "".join(one for one, kept in zip(letters, is_kept, strict=True) if kept)
@@ -80,7 +80,7 @@ class Series(NamedTuple):
     title: str
     open: Callable[[], StoredImage]
     is_minor: bool = False  # an overview, far smaller than another series of the file
-    key: Hashable = None  # equal in all the files that one image is spread over
+    key: Hashable = None  # the same in each file, if one image is spread over several
 
 
 def without_channels(axes: str) -> str:
@@ -108,16 +108,19 @@ def named_axes(letters: str, shape: tuple[int, ...]) -> str:
 
 
 def guessed_axes(shape: tuple[int, ...]) -> str:
-    """Letters for an array that has none. Q is an axis that `named_axes` decides on.
+    """Axis letters for an array that has none. Q is an axis that `named_axes` decides on.
 
-    A last axis of 3 is colour, and one of 2 or 4 holds stains.
+    A last axis of length 3 holds colours, and one of length 2 or 4 holds stains.
     """
     last = {1: "C", 2: "C", 3: "S", 4: "C"}.get(shape[-1], "") if len(shape) > 2 else ""
     return ("YX" + last).rjust(len(shape), "Q")
 
 
 def stain_names(names: Sequence[object], axes: str, shape: tuple[int, ...]) -> tuple[str, ...]:
-    """A file's names for its stains, if it has one for each. Those it leaves blank are numbered."""
+    """The stains' names, with a number for each blank or repeated one.
+
+    The result is empty unless the file gives as many names as there are stains.
+    """
     texts = [" ".join(str(name or "").split()) for name in names]
     if axes.count("C") != 1 or len(texts) != shape[axes.index("C")] or not any(texts):
         return ()

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-#: These need no look-up, which spares most files the second that pint takes to load.
+#: These spellings are known without pint, which takes a second to load.
 _USUAL = {"µm": "µm", "um": "µm", "μm": "µm", "micron": "µm", "microns": "µm", "micrometer": "µm"}
 _USUAL |= {"nm": "nm", "mm": "mm", "A": "Å", "s": "s", "sec": "s"}
 _NONE = ("", "pixel", "pixels", "px", "unit", "frame", "frames", "dimensionless")
@@ -35,7 +35,7 @@ def factor(old: str | None, new: str | None) -> float | None:
 
 
 def if_length(name: str | None) -> str | None:
-    """The name if it is that of a known unit of length, and otherwise None."""
+    """The name if it is a known unit of length, and otherwise None."""
     return name if factor(name, "µm") else None
 
 
@@ -50,7 +50,10 @@ def is_known(name: str) -> bool:
 
 
 def _parsed(text: str) -> Any:
-    """The unit, if it is one of length or time. pint would evaluate any formula."""
+    """The pint unit of a name, if it is one of length or time.
+
+    Only plain words are parsed, since pint would evaluate any formula.
+    """
     import pint
 
     registry = pint.get_application_registry()

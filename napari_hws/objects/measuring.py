@@ -1,4 +1,4 @@
-"""Objects as rows of measurements."""
+"""Measure objects: their size, place, shape and intensities."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -34,9 +34,10 @@ def measure(
     *,
     in_full: bool = False,
 ) -> list[Row]:
-    """A row for each object, by time point and number. `known` remembers rows between calls.
+    """A row for each object, sorted by time point and number.
 
-    Only rows `in_full` have the outline, the shape, and more of the intensities than their mean.
+    `known` caches the rows between calls. With `in_full`, they also have the outline, the shape,
+    and the least, greatest and summed intensities.
     """
     known = {} if known is None else known
     measurers: dict[Shape, _Measurer] = {}  # one for each level
@@ -53,14 +54,14 @@ def measure(
 
 
 def what_is_measured(source: Source) -> tuple[Any, ...]:
-    """Equal for two sources whose objects have the same rows."""
+    """A value that is equal for two sources if any object has the same rows in both."""
     pixels = [(raster, raster.version) for raster in (source.image, *source.more_channels)]
     names = [other.name for other in source.rasters[: 1 + len(source.more_channels)]]
     return pixels, names, source.view.roles, source.transform
 
 
 class _Measurer:
-    """It holds what is the same for all objects, which takes longer to find than a small row."""
+    """Measures the objects of one level. What they share is slow to find, so it is found once."""
 
     def __init__(self, source: Source, in_full: bool) -> None:
         self._source, self._in_full = source, in_full
@@ -72,7 +73,7 @@ class _Measurer:
         self._at: dict[TimePoint, Source] = {}  # with every channel
 
     def rows(self, kept: KeptObject) -> Iterator[Row]:
-        """One row, unless an axis along which the object extends has since become time."""
+        """An object's row, or one for each time point if one of its axes has since become time."""
         source = self._source
         for time_point, box, mask in kept.pieces(source.view):
             if time_point not in self._at:
@@ -103,7 +104,7 @@ class _Measurer:
 
 
 class _Sums(NamedTuple):
-    """Of an object's pixels: their number, the sum of their indices, and each channel's values."""
+    """An object's count of pixels, the sum of their indices, and statistics of each channel."""
 
     n_pixels: int
     places: np.ndarray
@@ -113,7 +114,7 @@ class _Sums(NamedTuple):
 
 
 def _sums(source: Source, box: Box, mask: Bools) -> _Sums | None:
-    """The image is read by tile, and only where the mask is."""
+    """Sum up an object's pixels, or give None if it has none. Only tiles with some are read."""
     each = []
     for tile in tiles(box, _TILE_PIXELS) if mask.size > _TILE_PIXELS else [box]:
         checkpoint()
@@ -129,7 +130,7 @@ def _sums(source: Source, box: Box, mask: Bools) -> _Sums | None:
 
 
 def _shape(mask: Bools, source: Source, size: float) -> dict[str, Any]:
-    """The outline's length or area, the axes of the ellipse with the same moments, and ratios."""
+    """The columns of an object's shape: its outline, the axes of its ellipse, and their ratios."""
     from skimage import measure  # it takes long to import
 
     step = ceil((mask.size / _LARGEST_SHAPE) ** (1 / mask.ndim))
@@ -167,7 +168,7 @@ def _shape(mask: Bools, source: Source, size: float) -> dict[str, Any]:
 
 
 def _intensity_titles(source: Source) -> list[str]:
-    """One for each channel of the image, used or not, and of the other layers in use."""
+    """A column title for each channel of the image, used or not, and of any further layers."""
     names = [source.image.name] if source.is_grey else source.channel_names
     for other in source.more_channels:
         names += [f"{other.name} {colour}" for colour in COLOURS] if other.rgb else [other.name]

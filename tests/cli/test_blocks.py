@@ -12,7 +12,7 @@ from oracles import drawn_nuclei
 
 import napari_hws as hws
 from napari_hws.batch import block_run, tasks
-from napari_hws.batch.block_maps import Reader
+from napari_hws.batch.block_maps import BlockReader
 from napari_hws.batch.blocks import BlockStep
 from napari_hws.contours.cells import CellMaps
 
@@ -74,7 +74,7 @@ def test_an_object_whose_middle_is_beyond_the_margin_stays_apart(run, monkeypatc
     x, maps = np.arange(96), np.zeros((3, 16, 96), np.float32)
     maps[0, 4:12, 43:45], maps[1, 4:12] = 0.1, 1
     maps[2, 4:12] = np.interp(x, [20, 43, 44, 52, 90], [1, 0, 0, 0.3, 1])
-    monkeypatch.setattr(Reader, "maps", lambda _, box: CellMaps(*maps[:, *box].copy()))
+    monkeypatch.setattr(BlockReader, "maps", lambda _, box: CellMaps(*maps[:, *box].copy()))
     monkeypatch.setattr(block_run, "BLOCK_PIXELS", 16 * 48)
     monkeypatch.setattr(block_run, "FEW_BLOCKS", 1)
     tifffile.imwrite("a.tif", maps[1], tile=(16, 16))

@@ -12,7 +12,7 @@ import napari_hws as hws
 from napari_hws.cli.options import Options
 
 
-def test_labels_and_one_table_for_a_folder_with_a_movie_and_a_bad_file(run):
+def test_a_folder_with_a_movie_and_a_bad_file_gives_labels_and_one_table(run):
     image = drawn_nuclei((90, 128))[0].astype(np.float32)
     Path("in").mkdir()
     notes = {"imagej": True, "resolution": (2, 2)}

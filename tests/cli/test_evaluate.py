@@ -137,7 +137,7 @@ def test_levels_that_crowd_together_get_a_warning(run, mine):
     assert "only 5 cuts of mine:crowded" in note and note in done.err
 
 
-def test_case_63_a_hierarchy_scores_the_same_from_a_file(run, data):
+def test_a_hierarchy_scores_the_same_from_a_file(run, data):
     line = f"evaluate '{data / 'BSDS500'}' --limit 4 --workers 1"
     assert run(f"{line} -o built --hierarchy volume --gradient lab").status == 0
     for name in summary("built")["images"]:
@@ -205,7 +205,7 @@ def test_perfect_contours_and_ucms_score_1(run, truths):
     assert "no contour map" in summary()["failed"]["c"]
 
 
-def test_objects_from_made_markers_and_from_scribbles(run, truths):
+def test_objects_are_scored_from_made_markers_and_from_scribbles(run, truths):
     def f(name, markers):
         found = tree_of(name, "area").extract(markers == 2, markers == 1)
         return 2 * (found & truths[name]).sum() / (found.sum() + truths[name].sum())
@@ -273,7 +273,7 @@ def test_a_run_resumes_and_redoes_only_what_changed(run, truths, monkeypatch):
     assert len(redone(AREA)) == 3
 
 
-def test_the_contents_of_a_model_file_count():
+def test_a_changed_model_file_changes_the_digest_of_the_inputs():
     plan = make_plan(Request(Path("set"), settings=Settings(sed_model="model.yml")))
     digests = set()
     for content in "old", "new":

@@ -1,4 +1,4 @@
-"""Cases 52, 56, 58, 59 and 62, through the commands."""
+"""The commands on files with several series, with units and names, and on a cluster."""
 
 import csv
 from pathlib import Path
@@ -16,7 +16,7 @@ from napari_hws.segmentation.recipe import Recipe
 from napari_hws.segmentation.settings import Settings
 
 
-def test_56_a_cut_of_ztyx_is_a_calibrated_hyperstack(run, rng):
+def test_a_cut_of_ztyx_is_a_calibrated_hyperstack(run, rng):
     sizes = {"PhysicalSizeZ": 2, "PhysicalSizeY": 0.5, "PhysicalSizeX": 0.5, "TimeIncrement": 30}
     movie = rng.integers(0, 99, (5, 2, 8, 9), np.uint8)
     tifffile.imwrite("a.ome.tif", movie, metadata={"axes": "ZTYX", **sizes})
@@ -29,7 +29,7 @@ def test_56_a_cut_of_ztyx_is_a_calibrated_hyperstack(run, rng):
     np.testing.assert_array_equal(labels[1], expected)
 
 
-def test_58_no_image_in_a_folder_is_passed_over_in_silence(run, rng):
+def test_no_image_in_a_folder_is_passed_over_in_silence(run, rng):
     Path("plate").mkdir()
     image = rng.integers(0, 99, (8, 9), np.uint8)
     for suffix in "btf", "stk", "svs":
@@ -41,7 +41,7 @@ def test_58_no_image_in_a_folder_is_passed_over_in_silence(run, rng):
     assert done.status == 1 and "HDF5" in done.err and "damaged" not in done.err
 
 
-def test_59_seeds_from_a_labelling_all_become_objects(run):
+def test_seeds_from_a_labelling_all_become_objects(run):
     image = np.kron(np.ones((4, 4)), np.pad(np.ones((6, 6)), 2))
     truth = ndimage.label(image)[0]
     seeds = np.zeros_like(truth)
@@ -54,7 +54,7 @@ def test_59_seeds_from_a_labelling_all_become_objects(run):
     np.testing.assert_array_equal(tifffile.imread("all.tif"), truth)
 
 
-def test_62_a_scheduler_without_a_worker_or_that_goes_is_named(monkeypatch):
+def test_a_scheduler_without_a_worker_or_that_goes_is_named(monkeypatch):
     from distributed import LocalCluster
 
     monkeypatch.setattr(tasks, "CONNECT_TIMEOUT", 1)
@@ -70,7 +70,7 @@ def test_62_a_scheduler_without_a_worker_or_that_goes_is_named(monkeypatch):
             list(tasks.run_tasks(abs, [1], address))
 
 
-def test_62_a_cluster_gets_the_model_by_its_whole_path(run, monkeypatch):
+def test_a_cluster_gets_the_model_by_its_whole_path(run, monkeypatch):
     monkeypatch.setattr(batch, "run_tasks", lambda task, jobs, *_: jobs)
     recipe = Recipe(Settings(sed_model="model.yml"), regions=2)
     [job] = batch.run_jobs(batch.plan("cut", [Path("a.tif")], Path("b.tif"), recipe), scheduler="x")
@@ -85,7 +85,7 @@ def test_62_a_cluster_gets_the_model_by_its_whole_path(run, monkeypatch):
         ("0::/elsewhere", {"memory.max": 5000}),
     ],
 )
-def test_62_the_memory_limit_of_any_enclosing_group_counts(tmp_path, monkeypatch, line, files):
+def test_the_memory_limit_of_any_enclosing_group_counts(tmp_path, monkeypatch, line, files):
     for name, limit in {"own": line, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{limit}\n")
@@ -102,7 +102,7 @@ def two_wells(rng):
     return images
 
 
-def test_52_each_series_is_an_input_with_its_own_calibration(run, rng):
+def test_each_series_is_an_input_with_its_own_calibration(run, rng):
     images = two_wells(rng)
     assert run("cut plate.ome.tif -o out --regions 3 --gradient rgb --workers 1").status == 0
     for number, size in enumerate((0.5, 0.2)):
@@ -117,7 +117,7 @@ def test_52_each_series_is_an_input_with_its_own_calibration(run, rng):
     assert "no series 2" in run("cut plate.ome.tif -o two.tif --regions 3 --series 2").err
 
 
-def test_52_a_volume_with_a_file_for_each_slice_is_computed_once(run, rng):
+def test_a_volume_with_a_file_for_each_slice_is_computed_once(run, rng):
     Path("set").mkdir()
     volume = rng.integers(0, 99, (3, 8, 9), np.uint8)
     planes = "".join(

@@ -28,12 +28,12 @@ def test_results_stay_out_of_the_input_folder(run):
     assert "folder of inputs" in result.err
 
 
-def test_a_folder_named_like_an_image_is_a_stray(run):
+def test_a_folder_named_like_an_image_is_passed_over(run):
     Path("plate/old.tif").mkdir()
     assert run("cut plate --regions 3 -o out").status == 0
 
 
-def test_a_name_that_the_output_cannot_encode(run, monkeypatch):
+def test_a_name_that_the_output_cannot_encode_is_escaped(run, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252"))
         assert run("cut plate --regions 3 -o out").status == 0

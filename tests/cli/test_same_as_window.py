@@ -31,12 +31,12 @@ def both_cuts(run, qtbot, tmp_path):
     return both_cuts
 
 
-def test_a_photograph_with_alpha(both_cuts):
+def test_a_photograph_with_alpha_gets_the_windows_cut(both_cuts):
     Image.fromarray(samples.photograph()[::5, ::5]).convert("RGBA").save("a.png")
     np.testing.assert_array_equal(*both_cuts("a.png"))
 
 
-def test_a_crop_of_two_stains_in_one_frame_of_a_calibrated_movie(both_cuts, rng):
+def test_a_crop_of_two_stains_in_a_calibrated_movie_gets_the_windows_cut(both_cuts, rng):
     movie = rng.integers(0, 4096, (2, 6, 3, 30, 32), np.uint16)
     notes = {"axes": "TZCYX", "spacing": 0.7, "unit": "um"}
     tifffile.imwrite("a.tif", movie, imagej=True, resolution=(3, 3), metadata=notes)

@@ -34,7 +34,7 @@ def test_a_turned_tiff_keeps_its_depth_and_turns_its_spacing(tmp_path, rng, shap
     assert image.spacing == pytest.approx((1, 0.5))
 
 
-def test_16_bits_with_a_palette_or_with_white_as_zero(tmp_path, rng):
+def test_16_bits_are_kept_with_a_palette_or_with_white_as_zero(tmp_path, rng):
     pixels, path = rng.integers(0, 65536, (6, 9), np.uint16), tmp_path / "a.tif"
     tifffile.imwrite(path, pixels, colormap=np.zeros((3, 65536), np.uint16))
     np.testing.assert_array_equal(hws.read_image(path).data, pixels)
@@ -50,7 +50,7 @@ def test_a_fourth_slice_is_not_dropped_as_alpha(tmp_path, rng, shape):
 
 
 @pytest.mark.parametrize("slices", [3, 4])
-def test_markers_and_masks_of_three_or_four_slices(tmp_path, rng, slices):
+def test_markers_and_masks_of_three_or_four_slices_are_not_colours(tmp_path, rng, slices):
     markers = rng.integers(0, 3, (slices, 6, 9), np.uint8)
     tifffile.imwrite(path := tmp_path / "a.tif", markers, **AS_PLANES)
     np.testing.assert_array_equal(hws.read_markers(path), markers)

@@ -1,4 +1,4 @@
-"""Cases 49, 51 and 54 to 56: sizes as files state them, and measurements in any unit."""
+"""Sizes as files state them, and measurements in any unit."""
 
 from dataclasses import replace
 
@@ -52,7 +52,7 @@ def with_block(transform):
         ("9**9**9**9", "9**9**9**9"),
     ],
 )
-def test_imagej_units_in_any_spelling(tmp_path, name, symbol):
+def test_imagej_units_are_read_in_any_spelling(tmp_path, name, symbol):
     image = imagej(tmp_path / "a.tif", unit=name, spacing=2)
     assert (image.spacing, image.unit) == ((2, 0.5, 0.5), symbol)
     work = hws.Annotation.open(tmp_path / "a.tif")

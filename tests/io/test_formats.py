@@ -1,4 +1,4 @@
-"""Cases 52 to 54, 57 and 58: each format gives all its pixels, now or when they are needed."""
+"""Each format gives all its pixels, now or when they are needed."""
 
 import struct
 import sys
@@ -22,7 +22,7 @@ def read_both_ways(path, series=None):
     return image
 
 
-def test_52_stage_positions_are_images_and_not_depth(tmp_path, rng):
+def test_stage_positions_are_images_and_not_depth(tmp_path, rng):
     positions = rng.integers(0, 99, (3, 2, 8, 9), np.uint8)
     tifffile.imwrite(tmp_path / "a.tif", positions, metadata={"axes": "RTYX"})
     with pytest.raises(hws.InputError, match="3 separate images"):
@@ -34,7 +34,7 @@ def test_52_stage_positions_are_images_and_not_depth(tmp_path, rng):
 
 
 @pytest.mark.parametrize("dtype", [np.uint16, np.float32])
-def test_53_a_fourth_stain_is_not_alpha(tmp_path, rng, dtype):
+def test_a_fourth_stain_is_not_alpha(tmp_path, rng, dtype):
     stains = rng.integers(0, 4000, (40, 60, 4)).astype(dtype)
     tifffile.imwrite(tmp_path / "a.tif", stains)
     image = read_both_ways(tmp_path / "a.tif")
@@ -42,20 +42,20 @@ def test_53_a_fourth_stain_is_not_alpha(tmp_path, rng, dtype):
     assert_array_equal(image.data, stains)
 
 
-def test_53_every_band_of_a_real_file_is_there(data):
+def test_every_band_of_a_real_file_is_there(data):
     path = data / "formats" / "shapes_hyper.tif"
     assert_array_equal(read_both_ways(path).data, tifffile.imread(path))
 
 
 @pytest.mark.parametrize("shade", [0, 255])
-def test_53_a_shape_on_a_transparent_ground_stands_out(tmp_path, shade):
+def test_a_shape_on_a_transparent_ground_stands_out(tmp_path, shade):
     pixels = np.full((20, 30, 4), shade, np.uint8)
     pixels[..., 3] = 255 * (shape := np.pad(np.ones((10, 10), bool), ((5, 5), (10, 10))))
     Image.fromarray(pixels).save(tmp_path / "a.png")
     assert_array_equal(hws.read_image(tmp_path / "a.png").data[..., 0] == shade, shape)
 
 
-def test_54_a_grey_palette_with_marked_entries_is_grey(tmp_path, rng):
+def test_a_grey_palette_with_marked_entries_is_grey(tmp_path, rng):
     greys, palette = rng.integers(0, 250, (20, 30), np.uint8), np.arange(256).repeat(3)
     palette[-6:] = 255, 0, 0, 0, 255, 0
     picture = Image.fromarray(greys)
@@ -64,7 +64,7 @@ def test_54_a_grey_palette_with_marked_entries_is_grey(tmp_path, rng):
     assert_array_equal(hws.read_image(tmp_path / "a.tif").data, greys)
 
 
-def test_57_pages_that_are_compressed_differently_are_one_stack(tmp_path, rng):
+def test_pages_that_are_compressed_differently_are_one_stack(tmp_path, rng):
     volume = rng.integers(0, 99, (6, 8, 9), np.uint8)
     with tifffile.TiffWriter(tmp_path / "a.tif") as file:
         for z, page in enumerate(volume):
@@ -72,7 +72,7 @@ def test_57_pages_that_are_compressed_differently_are_one_stack(tmp_path, rng):
     assert_array_equal(read_both_ways(tmp_path / "a.tif").data, volume)
 
 
-def test_57_a_deep_ppm_keeps_its_16_bits(tmp_path, rng):
+def test_a_deep_ppm_keeps_its_16_bits(tmp_path, rng):
     pixels = rng.integers(0, 65536, (8, 9, 3), np.uint16)
     (tmp_path / "a.ppm").write_bytes(b"P6 9 8 65535\n" + pixels.astype(">u2").tobytes())
     assert_array_equal(hws.read_image(tmp_path / "a.ppm").data, pixels)
@@ -93,7 +93,7 @@ def test_a_pyramid_opens_lazily_with_its_levels(tmp_path, rng, compression):
 
 
 @pytest.mark.parametrize("order", "CF")
-def test_58_npy_opens_but_never_with_pickle(tmp_path, rng, order):
+def test_npy_opens_but_never_with_pickle(tmp_path, rng, order):
     volume = np.array(rng.random((5, 8, 9)), ">f4", order=order)
     np.save(tmp_path / "a.npy", volume)
     assert_array_equal(read_both_ways(tmp_path / "a.npy").data, volume)
@@ -106,7 +106,7 @@ def test_58_npy_opens_but_never_with_pickle(tmp_path, rng, order):
     ("suffix", "library"),
     [("czi", "pylibCZIrw"), ("nd2", "nd2"), ("lif", "liffile"), ("mrc", "mrcfile")],
 )
-def test_58_a_vendors_file_is_named_with_the_way_out(tmp_path, monkeypatch, suffix, library):
+def test_a_vendors_file_is_named_with_the_way_out(tmp_path, monkeypatch, suffix, library):
     (path := tmp_path / f"a.{suffix}").write_bytes(b"not that" * 300)
     with pytest.raises(hws.InputError, match="damaged"):
         hws.read_image(path)
@@ -115,7 +115,7 @@ def test_58_a_vendors_file_is_named_with_the_way_out(tmp_path, monkeypatch, suff
         hws.read_image(path)
 
 
-def test_real_czi_and_mrc_files(data):
+def test_real_czi_and_mrc_files_open(data):
     scenes = [read_both_ways(data / "formats" / "xyz__multiple_images.czi", n) for n in (0, 1)]
     assert (scenes[0].axes, scenes[0].unit) == ("ZYX", "µm")
     assert scenes[1].spacing == pytest.approx((0.3, 0.19564, 0.19564), rel=1e-4)
@@ -124,7 +124,7 @@ def test_real_czi_and_mrc_files(data):
     assert (scan.spacing[0], scan.unit) == (pytest.approx(5.679, rel=1e-4), "nm")
 
 
-def test_czi_with_stains(tmp_path, rng):
+def test_a_czi_file_gives_its_stains(tmp_path, rng):
     from pylibCZIrw.czi import create_czi
 
     pixels = rng.integers(0, 4000, (2, 3, 20, 30), np.uint16)
@@ -139,7 +139,7 @@ def test_czi_with_stains(tmp_path, rng):
     assert_array_equal(image.data, pixels)
 
 
-def test_mrc_volume(tmp_path, rng):
+def test_an_mrc_volume_gives_its_pixels_and_spacing(tmp_path, rng):
     import mrcfile
 
     volume = rng.random((4, 8, 9), np.float32)
@@ -149,7 +149,7 @@ def test_mrc_volume(tmp_path, rng):
     assert_array_equal(image.data, volume)
 
 
-def test_lif_with_two_series(tmp_path, rng):
+def test_a_lif_file_gives_each_of_its_series(tmp_path, rng):
     """The file is laid out here: a header with XML, and a block of memory for each image."""
     images, elements, blocks = rng.integers(0, 255, (2, 4, 8, 10), np.uint8), "", b""
     for n, image in enumerate(images):
@@ -181,7 +181,7 @@ def test_lif_with_two_series(tmp_path, rng):
     assert_array_equal(image.data, images[1])
 
 
-def test_nd2_positions_through_a_stand_in_for_its_library(tmp_path, rng, fake_nd2):
+def test_nd2_positions_are_series_with_a_stand_in_for_its_library(tmp_path, rng, fake_nd2):
     pixels = rng.integers(0, 4000, (3, 2, 2, 8, 9), np.uint16)
     fake_nd2(pixels, "TPCYX")
     (tmp_path / "a.nd2").write_bytes(b"....")
@@ -224,7 +224,7 @@ def fake_nd2(monkeypatch):
         ("a.tif", (40, 60, 6), {}),
     ],
 )
-def test_53_stains_on_the_last_axis_are_stains(tmp_path, rng, name, shape, options):
+def test_stains_on_the_last_axis_are_stains(tmp_path, rng, name, shape, options):
     stains = rng.integers(0, 4000, shape, np.uint16)
     tifffile.imwrite(tmp_path / name, stains, **options)
     image = read_both_ways(tmp_path / name)

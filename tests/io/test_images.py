@@ -24,7 +24,7 @@ def rgb(rng):
         ("shapes_lzw.tif", (72, 128, 3), "u1", "YXS"),
     ],
 )
-def test_uncalibrated_public_files(data, name, shape, dtype, axes):
+def test_public_files_without_a_calibration_get_pixels_of_size_1(data, name, shape, dtype, axes):
     image = hws.read_image(data / "formats" / name)
     assert (image.data.shape, image.data.dtype, image.axes) == (shape, dtype, axes)
     assert set(image.spacing) == {1}
@@ -76,7 +76,7 @@ def test_16_bit_png_keeps_its_depth(tmp_path, rng, channels):
     np.testing.assert_array_equal(hws.read_image(path).data, expected)
 
 
-def test_planar_colours_and_a_stack_written_page_by_page(tmp_path, rgb):
+def test_planar_colours_and_a_stack_written_page_by_page_get_their_axes(tmp_path, rgb):
     tifffile.imwrite(tmp_path / "a.tif", np.moveaxis(rgb, -1, 0), photometric="rgb", planarconfig=2)
     np.testing.assert_array_equal(hws.read_image(tmp_path / "a.tif").data, rgb)
     for page in rgb:

@@ -65,7 +65,7 @@ def test_a_full_disk_leaves_the_earlier_file(tmp_path):
         coloured((255, 255, 255, 0), (237, 28, 36, 255), (34, 177, 76, 255)),
     ],
 )
-def test_markers_as_people_save_them(tmp_path, picture, suffix):
+def test_markers_are_read_as_people_save_them(tmp_path, picture, suffix):
     picture.save(path := tmp_path / f"a.{suffix}")
     np.testing.assert_array_equal(hws.read_markers(path), MARKERS)
 
@@ -94,7 +94,7 @@ def test_ambiguous_markers_are_refused(tmp_path, name, picture, cause):
         hws.read_markers(tmp_path / name)
 
 
-def test_the_published_scribbles(data):
+def test_the_published_scribbles_are_read_as_markers(data):
     for path in sorted(data.glob("grabcut/scribbles-*/*.png")):
         colours = np.asarray(Image.open(path).convert("RGB"))
         expected = 2 * (colours[..., 1] == 255) + (colours[..., 0] == 219)

@@ -73,7 +73,7 @@ def test_labels_go_into_the_image_where_other_readers_find_them(store, tmp_path)
 
 
 @pytest.mark.parametrize("version", ["0.4", "0.5"])
-def test_labels_by_themselves(tmp_path, rng, version):
+def test_labels_can_have_a_store_of_their_own(tmp_path, rng, version):
     labels, path = rng.integers(0, 300, (3, 600, 40)), tmp_path / "labels.zarr"
     hws.write_labels(path, labels, (2, 0.5, 0.5), "nm", (0, 1, 2), version=version)
     validate_zarr_store(path)
@@ -98,7 +98,7 @@ def test_a_damaged_chunk_gets_one_line(store):
         hws.read_image(store)
 
 
-def test_a_real_store(data):
+def test_a_real_store_opens(data):
     image = hws.read_image(data / "formats" / "image-02.zarr")
     assert_array_equal(
         image.data, zarr.open_array(data / "formats" / "image-02.zarr" / "0", mode="r")

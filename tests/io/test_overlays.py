@@ -1,4 +1,4 @@
-"""Cases 47, 48 and 57: masks, markers and truths are their stored numbers."""
+"""Masks, markers and truths are their stored numbers."""
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor

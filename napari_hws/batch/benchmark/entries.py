@@ -42,7 +42,10 @@ def entries_of(summary: Mapping[str, Any], curves: Mapping[str, Any], prefix: st
 
 
 def coloured(entries: Sequence[Entry]) -> Lines:
-    """At most as many entries as COLOURS, each with one. The paper's five have theirs if free."""
+    """Give each entry its own one of COLOURS, which must be enough.
+
+    The paper's five hierarchies get their usual colours, unless an earlier entry has taken that.
+    """
     own = dict(zip(PAPER_HIERARCHIES, COLOURS, strict=False))
     chosen = [own.pop(entry.kind, None) for entry in entries]
     spare = [*COLOURS[len(PAPER_HIERARCHIES) :], *own.values()]
@@ -70,4 +73,6 @@ def _setting_title(word: str) -> str:
         return METHODS[word].title
     if word.startswith("connectivity-"):
         return word.replace("-", " ")
-    return "no filter" if word == "0" else f"filter {word}{' px' * word.isdigit()}"
+    if word == "0":
+        return "no filter"
+    return f"filter {word} px" if word.isdigit() else f"filter {word}"

@@ -65,7 +65,7 @@ def _plot(lines: Lines, across: str, up: str) -> tuple[Figure, Axes]:
 
 
 def _legend(figure: Figure, lines: Lines, scores: str = "") -> Figure:
-    """List the entries below the plot, each followed by `scores` filled in from its own."""
+    """List the entries below the plot. `scores` is a template that each entry's scores fill in."""
     handles = [Patch(color=colour) for _, colour in lines]
     labels = [entry.name + scores.format_map(entry.scores) for entry, _ in lines]
     figure.legend(handles, labels, loc="outside lower left")

@@ -40,7 +40,7 @@ class UserModule:
 
     name: str
     path: str
-    folder: str  # where those are found
+    folder: str  # where the user's modules are looked for
     sources: tuple[str, ...] = field(repr=False)
 
 
@@ -97,7 +97,7 @@ class UserFunction:
         return function
 
     def _parameters(self) -> dict[str, inspect.Parameter]:
-        """The parameters to fill. A first one of any other name gets the nodes."""
+        """The function's parameters that get a value. A first one of any name may get the nodes."""
         asked = {}
         for position, (name, one) in enumerate(
             inspect.signature(self._function()).parameters.items()
@@ -127,7 +127,7 @@ def _find_module(where: str) -> UserModule:
                 spec = importlib.util.find_spec(where)
         except ModuleNotFoundError:
             spec = None
-        except Exception as error:  # its package is imported
+        except Exception as error:  # finding a module imports its package, which may fail
             raise InputError(f"Cannot import {where!r}: {error}") from error
         if spec is None or not (spec.origin or "").endswith(".py"):
             raise InputError(f"There is no Python module {where!r}, in {folder} or installed.")
@@ -144,7 +144,7 @@ def _source(path: Path) -> str:
 
 @contextmanager
 def _searching(folder: str) -> Iterator[None]:
-    """Let imports find the modules in a folder, as they are now."""
+    """Let imports find the modules in a folder, and import the user's own afresh."""
     with _loading:
         for name in _imported:
             sys.modules.pop(name, None)

@@ -16,7 +16,10 @@ LEGEND_WIDTH, LINE, LETTER = 36, 17, 7
 
 
 class _Plot(NamedTuple):
-    """A plot of the curve `solid`, and of `dashed` if that is named. `points` gives x and y."""
+    """A plot's axis titles, and the keys of its `solid` curve and any `dashed` one.
+
+    `points` turns a curve's stored values into x and y.
+    """
 
     across: str
     up: str
@@ -98,14 +101,14 @@ def _draw(plot: _Plot, entries: Lines, index: int) -> str:
     style = f'fill="none" stroke-width="{1.4 * FINE:g}" stroke-linecap="round"'
     parts.append(f'<g transform="translate(0 {HEIGHT}) scale({1 / FINE:.5f})" {style}>')
     for xy, colour, is_dashed in lines:
-        dashes = f' stroke-dasharray="{2 * FINE} {3 * FINE}"' * is_dashed
+        dashes = f' stroke-dasharray="{2 * FINE} {3 * FINE}"' if is_dashed else ""
         path = _path(xy.T * (WIDTH / right, -HEIGHT / top) * FINE)
         parts.append(f'<path d="{path}" stroke="{colour}"{dashes}/>')
     return "".join(parts) + "</g>"
 
 
 def _path(points: np.ndarray) -> str:
-    """A line through the points, in whole steps, which keeps the report small. One is a dot."""
+    """An SVG path through the points, rounded to keep the report small. One point gives a dot."""
     if not len(points):
         return ""
     whole = np.rint(points).astype(int)

@@ -119,8 +119,8 @@ def make_plan(request: Request) -> Plan:
 def _inputs(
     request: Request, name: str, sets: dict[str, Dataset], notes: list[str]
 ) -> list[ImageFiles]:
-    """The images of one of the data sets. What is left out is added to the notes."""
-    dataset, prefix = sets[name], f"{name}/" * (len(sets) > 1)
+    """The images of one of the data sets. A note is added for whatever is left out."""
+    dataset, prefix = sets[name], f"{name}/" if len(sets) > 1 else ""
     elsewhere = {case.name for other in sets.keys() - {name} for case in sets[other].cases}
     notes += [f"{one} has no partner, and is left out." for one in dataset.unpaired]
 
@@ -140,7 +140,7 @@ def _inputs(
     contours, ucm = files(request.contours), files(request.ucm, [".mat"])
     strokes = {key: files(folder) or {} for key, folder in _named(request.scribbles).items()}
     cases = [c for c in dataset.cases if all(c.name in found for found in strokes.values())]
-    where = f" in {name}" * bool(prefix)
+    where = f" in {name}" if prefix else ""
     if not cases:
         raise InputError(f"No image{where} has scribbles in every one of these folders.")
     if len(cases) < (n_all := len(dataset.cases)):
@@ -172,7 +172,7 @@ def _inputs(
 
 
 def _named(folders: Sequence[Path]) -> dict[str, Path]:
-    """Folders, each once, by their own names, or by their paths if those repeat."""
+    """Each folder once, under its name. If two share a name, all go by their paths."""
     unique = {folder.resolve(): folder for folder in folders}
     short = {path.name: folder for path, folder in unique.items()}
     return short if len(short) == len(unique) else {str(one): one for one in unique.values()}

@@ -14,6 +14,7 @@ from napari_hws.batch.benchmark.run import CURVES, SUMMARY
 from napari_hws.batch.benchmark.store import digest
 from napari_hws.batch.benchmark.tables import REGION_COLUMNS, Rows, Table, headlines, html_row
 from napari_hws.core.errors import InputError
+from napari_hws.core.words import plural
 from napari_hws.io.atomic import atomic_write
 from napari_hws.io.naming import n_shared_folders
 
@@ -89,12 +90,13 @@ def _section(runs: Sequence[_Saved], files: ReportFiles, is_alone: bool) -> Iter
     """The part of the page for runs on the same images."""
     first, several = runs[0].summary, len(runs) > 1
     by_run = {
-        run.name: entries_of(run.summary, run.curves, f"{run.name}: " * several) for run in runs
+        run.name: entries_of(run.summary, run.curves, f"{run.name}: " if several else "")
+        for run in runs
     }
     entries = [entry for some in by_run.values() for entry in some]
     title, count = _dataset_title(first), len(first["images"])
     prefix = "" if is_alone else f"{title.replace('/', '-')}-"
-    yield f"<h2>{escape(title)}, {count} image{'s' * (count != 1)}</h2>"
+    yield f"<h2>{escape(title)}, {plural(count, 'image')}</h2>"
     for run in runs:
         for image, error in run.summary["failed"].items():
             yield f'<p class="failed">Left out of {escape(f"{run.name}: {image}: {error}")}</p>'
@@ -126,7 +128,7 @@ def _dataset_title(summary: Mapping[str, Any]) -> str:
 def _tables(rows: Rows, files: ReportFiles, prefix: str) -> Iterator[str]:
     for name, columns in ("scores", headlines(rows)), ("region-scores", REGION_COLUMNS):
         if (table := Table.of(columns, rows)).rows:
-            yield table.html() + _where(files.add(prefix + name, csv=table, tex=table.latex()))
+            yield table.html() + _file_note(files.add(prefix + name, csv=table, tex=table.latex()))
 
 
 def _figures(
@@ -136,11 +138,11 @@ def _figures(
 
     lines = coloured(entries)
     for name, caption, svg, pdf in draw_figures(lines):
-        where = _where(files.add(prefix + name, svg=svg, pdf=pdf))
+        where = _file_note(files.add(prefix + name, svg=svg, pdf=pdf))
         yield f"<figure>{svg}<figcaption>{caption}{where}</figcaption></figure>"
     pictures = {name: draw_image(lines, index, name) for index, name in enumerate(images)}
     own = [
-        f'<div class="image">{one}{_where(files.add(f"{prefix}images/{name}", svg=one))}</div>'
+        f'<div class="image">{one}{_file_note(files.add(f"{prefix}images/{name}", svg=one))}</div>'
         for name, one in pictures.items()
         if one
     ]
@@ -148,7 +150,7 @@ def _figures(
         yield f"<details><summary>The curves of each image</summary>{''.join(own)}</details>"
 
 
-def _where(path: str) -> str:
+def _file_note(path: str) -> str:
     return f'<p class="file">{escape(path)}</p>'
 
 

@@ -120,6 +120,7 @@ class Run:
         return results
 
     def _about(self, names: list[str]) -> dict[str, Any]:
+        """The summary's entries beside the results: the settings, the notes and the images."""
         plan, request = self.plan, self.plan.request
         gradients = {record["used"].get("gradient") for record in self._records.values()}
         settings = {name: value for name, value in vars(request).items() if name != "settings"}
@@ -128,15 +129,15 @@ class Run:
         sets = plan.datasets.values()
         has_method = OBJECTS in plan.measures or CLICKS in plan.measures
         settings |= {
-            "split": _each([dataset.split for dataset in sets]),
+            "split": _shared_or_all([dataset.split for dataset in sets]),
             "measures": plan.measures,
-            "ignore": _each([images[0].ignore for images in plan.images.values()]),
-            "methods": request.methods or [request.settings.method] * has_method,
+            "ignore": _shared_or_all([images[0].ignore for images in plan.images.values()]),
+            "methods": request.methods or ([request.settings.method] if has_method else []),
             "gradients": sorted(gradients - {None, "contours"}),
         }
         return {
             "version": version("napari-hws"),
-            "layout": _each([dataset.layout for dataset in sets]),
+            "layout": _shared_or_all([dataset.layout for dataset in sets]),
             **({"by_dataset": self._by_dataset()} if len(sets) > 1 else {}),
             "settings": settings,
             "notes": plan.notes + self.notes,
@@ -182,6 +183,6 @@ class Run:
         self._store.folder.mkdir(parents=True, exist_ok=True)
 
 
-def _each(values: list[Any]) -> Any:
-    """The value that all data sets share, or else that of each."""
+def _shared_or_all(values: list[Any]) -> Any:
+    """The one value that all data sets share, or else the list of their values."""
     return values[0] if len(set(values)) == 1 else values

@@ -49,7 +49,7 @@ class ImageTask:
         return self.inputs.case.name
 
     def run(self) -> dict[str, Record]:
-        """The records by key."""
+        """Compute the wanted records, and return them by key."""
         image = _Image(self.inputs)
         # Variants that share their weights come together, so that each is computed once.
         order = sorted(self.wanted, key=lambda key: repr(_of_weights(self.wanted[key][0].settings)))
@@ -63,7 +63,10 @@ class ImageTask:
 
 
 class _Image:
-    """One image's files, each read once, and the hierarchies on the latest weights."""
+    """One image with its ground truth. Each of its files is read once.
+
+    Only the hierarchies on the weights that were last used are kept.
+    """
 
     def __init__(self, inputs: ImageFiles) -> None:
         self.inputs = inputs
@@ -113,7 +116,7 @@ class _Image:
         )
 
     def _resolved(self, variant: Variant, hierarchy: str) -> Settings:
-        """The default area filter follows the photograph, also where its contours are given."""
+        """A variant's settings for this image. The default area filter ignores given contours."""
         settings = replace(variant.settings, hierarchy=hierarchy)
         if variant.area_share is not None:
             settings = replace(settings, min_area=round(variant.area_share * self.picture.n_pixels))
@@ -160,7 +163,7 @@ class _Image:
 
     @cached_property
     def _markers(self) -> dict[str, Pixels]:
-        """The scribbles, or else the paper's markers for what most annotators call object."""
+        """The scribbles, or else the paper's markers for the object that most annotators mark."""
         scribbles = {}
         for name, paths in self.inputs.scribbles.items():
             path = only_file(paths, "file of scribbles")
@@ -200,6 +203,7 @@ class _Image:
 
 
 def _of_weights(settings: Settings) -> Settings:
+    """The settings without those that leave the weights unchanged."""
     return replace(settings, hierarchy=Settings.hierarchy, min_area=0, method=Settings.method)
 
 

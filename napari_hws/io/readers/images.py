@@ -115,7 +115,7 @@ def open_image(path: FileName, is_overlay: bool = False, series: int | None = No
 
 
 def chosen_series(path: FileName, found: list[Series], series: int | None) -> int:
-    """The index that `series` stands for, or an InputError that lists the choices."""
+    """The index in `found` of the series asked for. An InputError lists the choices."""
     main = [n for n, one in enumerate(found) if not one.is_minor]
     if series is None and len(main) == 1:
         return main[0]
@@ -125,17 +125,17 @@ def chosen_series(path: FileName, found: list[Series], series: int | None) -> in
     count = f"{len(found)} separate images" if len(found) > 1 else "one image"
     raise InputError(
         f"{path} holds {count}{'' if series is None else f', and no series {series!r}'}. "
-        f"Choose a series from {titles}{', ...' * (len(found) > 5)}."
+        f"Choose a series from {titles}{', ...' if len(found) > 5 else ''}."
     )
 
 
 def is_read_in_parts(stored: StoredImage) -> bool:
-    """Whether the window and the commands take its lazy `levels`, and not all its pixels."""
+    """Whether the window and the commands open an image lazily, and not all at once."""
     return stored.levels is not None and (stored.is_tiled or stored.n_bytes > LARGEST_HELD)
 
 
 def read_levels(stored: StoredImage, lazy: bool) -> list[Any]:
-    """The lazy levels, if they are wanted and the format has any. Else all the pixels."""
+    """The lazy levels if they are wanted and the format has any, and otherwise all the pixels."""
     if lazy and stored.levels is not None:
         return stored.levels()
     check_room(stored.shape, stored.n_bytes)
@@ -143,12 +143,8 @@ def read_levels(stored: StoredImage, lazy: bool) -> list[Any]:
 
 
 def _series_in(file: Path, is_overlay: bool) -> list[Series]:
-    from napari_hws.io.readers import (
-        npy,
-        pictures,
-        tiff,
-        vendors,  # they take long to import
-    )
+    # These take long to import.
+    from napari_hws.io.readers import npy, pictures, tiff, vendors
 
     def only(open_it: Callable[[Path, bool], StoredImage]) -> list[Series]:
         return [Series(stem_of(file), partial(open_it, file, is_overlay))]
@@ -183,6 +179,7 @@ def _series_in(file: Path, is_overlay: bool) -> list[Series]:
 
 
 def _open_slices(folder: Path, is_overlay: bool) -> StoredImage:
+    """The header of a volume that has a file for each slice."""
     files = images_in(folder)
     slices = [open_image(file, is_overlay) for file in files]
     first = slices[0]

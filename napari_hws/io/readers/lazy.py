@@ -48,7 +48,7 @@ def lazy_array(
 def mapped_array(
     path: Path, dtype: Any, offset: int, shape: Sequence[int], axes: str, order: Any = "C"
 ) -> Any:
-    """A lazy array of values that lie in a file as they are. The file is not kept open."""
+    """A lazy array of values that lie uncompressed in a file. The file is not kept open."""
     native = np.dtype(dtype).newbyteorder("=")
 
     def read(box: Box) -> Pixels:
@@ -65,9 +65,10 @@ def from_memmap(path: Path, pixels: Any, axes: str) -> Any:
 
 
 def _block_shape(shape: Sequence[int], tile: Sequence[int]) -> tuple[int, ...]:
-    """Tiles are doubled along their shortest side, within a plane for as long as that is possible.
+    """The shape of dask's blocks, found by doubling a tile along its shortest side.
 
-    The window reads a plane at a time. A tile of one plane is never joined to the next plane.
+    Blocks grow within a plane for as long as they can, since the window reads a plane at a time. A
+    tile that is one plane thick is never joined to the next plane.
     """
     block = [min(size, length) for size, length in zip(tile, shape, strict=True)]
     wanted = max(_BLOCK_VALUES, math.prod(shape) // _MAX_BLOCKS)

@@ -11,7 +11,7 @@ import dask.config
 
 
 def local(array: Any) -> Any:
-    """A dask array as a `LocalArray`. Anything else stays as it is."""
+    """Turn a dask array into a `LocalArray`, and leave anything else as it is."""
     if not isinstance(array, dask.array.Array):
         return array
     return LocalArray(array.dask, array.name, array.chunks, meta=array)
@@ -22,7 +22,10 @@ def _staying_local(method: Any) -> Callable[..., Any]:
 
 
 class LocalArray(dask.array.Array):
-    """Its parts and rearrangements are local too. A `scheduler` given to `compute` still counts."""
+    """A dask array that ignores a default cluster, as do its slices and rearrangements.
+
+    A `scheduler` that is given to `compute` still counts.
+    """
 
     __slots__ = ()
 

@@ -52,7 +52,7 @@ def read_markers(path: str | os.PathLike[str]) -> Pixels:
 
 
 def read_seeds(path: str | os.PathLike[str]) -> Pixels:
-    """Markers from a label image in which every label is an object. Each is one higher."""
+    """Read a label image as markers. Each label is raised by 1, so that all are objects."""
     labels = _from_numbers(read_labels(path), path, is_checked=False).astype(np.int64)
     if not labels.any() or labels.max() >= LAST_OBJECT:
         raise InputError(f"{path} must hold at least one label, and none above {LAST_OBJECT - 1}.")
@@ -60,7 +60,7 @@ def read_seeds(path: str | os.PathLike[str]) -> Pixels:
 
 
 def _from_numbers(pixels: Pixels, path: str | os.PathLike[str], is_checked: bool = True) -> Pixels:
-    """Whole numbers. Those that look like a painting are refused if `is_checked`."""
+    """Take grey values as markers. With `is_checked`, values that look painted are refused."""
     values, counts = np.unique(pixels, return_counts=True)
     if (
         values.dtype.kind == "c"

@@ -1,4 +1,4 @@
-"""NumPy's own format."""
+"""Read NumPy's .npy files."""
 
 from pathlib import Path
 

@@ -30,7 +30,7 @@ def ome_metadata(node: Any) -> dict[str, Any]:
 
 
 def zarr_series(path: Path) -> list[Series]:
-    """One image, each field of a plate or a well, or the series that bioformats2raw wrote."""
+    """A store's images: its only one, a plate's or a well's fields, or bioformats2raw's series."""
     if isinstance(node := open_node(path), zarr.Array):
         return [Series(path.stem, partial(_open_array, path, node))]
 

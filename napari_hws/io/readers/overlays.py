@@ -1,4 +1,4 @@
-"""Masks, markers and ground truths: files whose stored numbers count, and not their look."""
+"""Read masks, markers and ground truths, in which the stored numbers count, not their look."""
 
 import os
 
@@ -53,7 +53,7 @@ def read_labels(path: str | os.PathLike[str], series: int | None = None) -> Pixe
 
 
 def read_mask(path: str | os.PathLike[str]) -> Bools:
-    """The pixels whose number is not 0. Where a palette has no black, that is entry 0."""
+    """Read which pixels are not 0. If a palette has no black, its entry 0 is the outside."""
     decoded = read_overlay(path, "masks")
     has_no_black = decoded.palette_indices is not None and decoded.data.all()
     return np.asarray((decoded.palette_indices if has_no_black else decoded.data) != 0)

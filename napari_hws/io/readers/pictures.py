@@ -17,7 +17,7 @@ from napari_hws.io.readers.lossy import is_lossy_webp
 from napari_hws.io.stored import Decoded, Pixels, StoredImage, upright
 
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "GIF", "WEBP", "PPM")
-#: A palette with so many greys, and no more other colours than this, is that of a grey image.
+#: A palette counts as grey if it has at least so many greys, and at most so many other colours.
 _MANY_GREYS, _FEW_COLOURS = 128, 32
 _STRIP_PIXELS = 2**17
 
@@ -64,7 +64,7 @@ def open_picture(path: Path, is_overlay: bool) -> StoredImage:
 
 
 def _own_decoder(path: Path, picture: Any) -> _Decoder | None:
-    """A decoder for a file whose values Pillow would change."""
+    """Our own decoder if Pillow would change the file's values, and otherwise None."""
     if picture.format == "PPM":
         return _netpbm_decoder(path, picture)
     if picture.format != "PNG":
@@ -78,7 +78,10 @@ def _own_decoder(path: Path, picture: Any) -> _Decoder | None:
 
 
 def _netpbm_decoder(path: Path, picture: Any) -> _Decoder | None:
-    """Pillow stretches PGM and PPM to their stated maximum. That suits only colours of 8 bits."""
+    """A decoder that keeps the values of a PGM or PPM file.
+
+    Pillow stretches them to the stated maximum, which suits only colours of 8 bits.
+    """
     codec, _, offset, arguments = picture.tile[0]
     if codec == "raw" or picture.mode not in ("L", "I", "RGB"):
         return None
@@ -122,7 +125,7 @@ def _load(path: Path) -> tuple[Pixels, Pixels | None]:
 
 
 def _array_of(picture: Image.Image, mode: str) -> Pixels:
-    """Pillow copies what it hands over three times, which is quick only for a strip."""
+    """A picture's pixels, taken a strip at a time, since Pillow copies them three times."""
     picture.load()  # it may turn a TIFF
     width, height = picture.size
     corner = np.asarray(picture.crop((0, 0, 1, 1)).convert(mode))

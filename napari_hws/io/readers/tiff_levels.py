@@ -16,7 +16,7 @@ from napari_hws.io.stored import Pixels
 
 
 class _Tiles(WrapperStore[Any]):
-    """zarr asks for a range of a tile's bytes, and tifffile gives only whole tiles."""
+    """A store that cuts byte ranges for zarr out of the whole tiles that tifffile gives."""
 
     async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
         tile = await self._store.get(key, prototype)

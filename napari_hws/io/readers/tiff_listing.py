@@ -16,14 +16,17 @@ _EXTRAS = re.compile(r"(label|macro|thumbnail)( image)?", re.IGNORECASE)
 
 
 def without_extras(every: list[Any]) -> list[int]:
-    """The numbers of the series, less a slide's extras. One of an image's own size stays."""
+    """The numbers of the series, without a slide's extra pictures.
+
+    A series that is named like such a picture stays if it has the size of an image.
+    """
     planes = [(one.keyframe.imagelength, one.keyframe.imagewidth) for one in every]
     kept = {planes[n] for n, one in enumerate(every) if not _EXTRAS.fullmatch(one.name or "")}
     return [n for n, plane in enumerate(planes) if plane in kept or not kept]
 
 
 def all_series(tiff: tifffile.TiffFile) -> list[Any]:
-    """Planes of one shape are one stack, also if each was written or compressed by itself."""
+    """The file's series. Planes of one shape form one stack, even if each was written alone."""
     series = list(tiff.series)
     if len(series) < 2 or not all(one.kind in ("generic", "shaped") for one in series):
         return series
@@ -42,7 +45,7 @@ def all_series(tiff: tifffile.TiffFile) -> list[Any]:
 
 
 class PageStack:
-    """Pages that tifffile counts as several series, with as much of a series as is used here."""
+    """Pages that tifffile counts as several series, with the attributes of one that we use."""
 
     name, kind, dataoffset, is_multifile = "", "stack", None, False
 
@@ -62,7 +65,7 @@ def files_of(series: Any) -> frozenset[Path]:
 
 
 def check_whole(tiff: tifffile.TiffFile) -> None:
-    """tifffile reads as much as there is of a file that was cut short. Here that is an error."""
+    """Raise an error if the file was cut short. tifffile would read what is there."""
     file, last = tiff.filehandle, tiff.pages[len(tiff.pages) - 1]
     file.seek(tiff.pages.next_page_offset or 0)
     following = struct.unpack(tiff.tiff.offsetformat, file.read(tiff.tiff.offsetsize))[0]

@@ -1,4 +1,4 @@
-"""Alpha is dropped, unless a shape would be lost with it."""
+"""Drop alpha without losing the shapes that only alpha shows."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ def white_of(dtype: np.dtype) -> float:
 
 
 def is_alpha(samples: Pixels) -> bool:
-    """Whether a fourth sample is alpha, which is often opaque or all or nothing, and no stain."""
+    """Whether a fourth sample is alpha and not a stain. Alpha is often opaque, or two-valued."""
     is_opaque = samples == white_of(samples.dtype)
     return bool(
         is_opaque.mean() >= 0.25 or (is_opaque.any() and (is_opaque | (samples == 0)).all())

@@ -133,7 +133,7 @@ def _positions(
         return StoredImage.of_levels([part], own, sizes, names=names)
 
     for number, position in enumerate(positions, 1):
-        name = f"Position {number}" * (len(positions) > 1)
+        name = f"Position {number}" if len(positions) > 1 else ""
         yield Series(", ".join(filter(None, (title, name))), partial(open_at, position))
 
 
@@ -144,5 +144,5 @@ def _nested(metadata: Any, *keys: str) -> Any:
 
 
 def _listed(entries: Any) -> list[Any]:
-    """XML as a dictionary has a list only where there are several."""
+    """A value from XML as a list. The parser gives a list only for several elements."""
     return entries if isinstance(entries, list) else [entries] if entries else []

@@ -8,7 +8,7 @@ from napari_hws.io.stored import Pixels
 
 
 class Arranged:
-    """Pixels with these `axes`, seen with those of `letters`. Any that one lacks has length 1."""
+    """Shows pixels that have the `axes` in the order of `letters`. New axes have length 1."""
 
     def __init__(self, pixels: Pixels, axes: str, letters: str) -> None:
         self._pixels, self.dtype = pixels, np.dtype(pixels.dtype)
@@ -21,8 +21,9 @@ class Arranged:
         return part.transpose(np.argsort(self._targets)).reshape(shape_of(box))
 
     def touches(self, box: Box) -> bool:
-        """False if the pixels know that a box holds only 0."""
-        return getattr(self._pixels, "touches", bool)(self._own(box))
+        """Whether a box may hold anything but 0. Only lazy labels can rule that out."""
+        touches = getattr(self._pixels, "touches", None)
+        return touches is None or bool(touches(self._own(box)))
 
     def _own(self, box: Box) -> Box:
         return tuple(box[target] if target >= 0 else slice(0, 1) for target in self._targets)

@@ -19,8 +19,10 @@ from napari_hws.io.readers.images import open_image
 from napari_hws.io.stored import Pixels
 
 MAX_PNG_LABEL = 65535
-#: The most pixels of a PNG file that Pillow opens, and of lazy labels that are read in one piece.
-LARGEST_PNG, LARGEST_AT_ONCE = 178_956_970, 2**24
+#: Pillow opens no PNG file with more pixels than this.
+LARGEST_PNG = 178_956_970
+#: Lazy labels with more pixels than this are written in parts.
+LARGEST_AT_ONCE = 2**24
 
 
 def write_labels(
@@ -74,7 +76,7 @@ def write_placed_labels(
 ) -> None:
     """As `write_labels`, with a whole calibration. Large lazy labels are written in parts.
 
-    They may have `touches(box)`, which is false where they hold only 0.
+    Lazy labels may have a method `touches(box)`, which is false where they hold only 0.
     """
     if _is_png(path) and labels.size > LARGEST_PNG:
         raise InputError(f"Cannot write {path}: it has too many pixels for PNG. Use .tif or .zarr.")
@@ -93,6 +95,7 @@ def write_placed_labels(
 
 
 def _narrowed(path: str | os.PathLike[str], labels: Pixels) -> Pixels:
+    """The labels in the narrowest unsigned type, once they are known to suit the file."""
     if labels.dtype.kind not in "biu" or not labels.size or labels.min() < 0:
         raise InputError(f"Cannot write {path}: labels must be whole numbers from 0.")
     highest = int(labels.max())
@@ -105,7 +108,7 @@ def _narrowed(path: str | os.PathLike[str], labels: Pixels) -> Pixels:
 
 
 def label_target(path: Path, series: int | None = None) -> Path:
-    """Where labels go that are written to a path. An OME-Zarr image takes them in."""
+    """Where labels are written for a path: inside it if it is an OME-Zarr image, else at it."""
     if not is_zarr(path) or open_image(path, series=0).is_labels:
         return path
     from napari_hws.io.readers.ome_zarr import image_folders  # it takes long to import
@@ -152,9 +155,8 @@ def check_writable(path: str | os.PathLike[str], ndim: int, is_labels: bool) -> 
     """Refuse a name that tells no format, or a format that cannot hold so many axes."""
     is_known = Path(path).suffix.lower() in (".tif", ".tiff", ".png")
     if not is_known and not (is_labels and is_zarr_name(Path(path))):
-        raise InputError(
-            f"Cannot write {path}: the name must end in .tif{', .zarr' * is_labels} or .png."
-        )
+        endings = ".tif, .zarr or .png" if is_labels else ".tif or .png"
+        raise InputError(f"Cannot write {path}: the name must end in {endings}.")
     if ndim < 2 or (_is_png(path) and ndim > 2):
         raise InputError(f"Cannot write {path}: PNG holds 2 axes and .tif 2 or more, not {ndim}.")
 

@@ -62,7 +62,7 @@ def write_tiff(
 
 
 def _in_pieces(pixels: Arranged) -> dict[str, Any]:
-    """Options that write a strip at a time. A plane that Fiji could not hold gets tiles."""
+    """Options for tifffile that write a strip at a time, or tiles if Fiji could not open it."""
     *others, height, width = pixels.shape
     is_tiled = height * width > _LARGEST_PLANE
     rows, columns = (_TILE, _TILE) if is_tiled else (min(height, 1 + _TILE**2 // width), width)

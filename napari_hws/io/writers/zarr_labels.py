@@ -76,6 +76,7 @@ def _scales(axes: str, calibration: Calibration) -> dict[str, tuple[float, float
 
 
 def _laid_out_alone(pixels: Pixels, axes: str, calibration: Calibration) -> _Layout:
+    """The layout of labels in a store of their own, with levels halved down to one chunk."""
     letters = "".join(sorted(axes, key="TZYX".index))
     labels, factors = Arranged(pixels, axes, letters), [np.ones(len(axes))]
     while max(labels.shape[-2:] / factors[-1][-2:]) > _COARSEST:
@@ -86,7 +87,10 @@ def _laid_out_alone(pixels: Pixels, axes: str, calibration: Calibration) -> _Lay
 def _laid_out_on(
     image: Any, pixels: Pixels, axes: str, calibration: Calibration, path: Path
 ) -> _Layout:
-    """With an image's axes and levels, and with its scale even if the user typed another."""
+    """The layout of labels inside an image, with its axes, its levels and its own scale.
+
+    The image's scale is used even if the user typed another pixel size.
+    """
     theirs = ome_metadata(image)["multiscales"][0]
     letters = axis_letters(theirs)
     full = np.array([image[dataset["path"]].shape for dataset in theirs["datasets"]])
@@ -197,6 +201,7 @@ def _fill(array: Any, finer: Any, finest: Arranged) -> None:
 
 
 def _list_in(folder: Path, name: str, zarr_format: int) -> None:
+    """Add a label image to the list of an image's labels, where other readers look for it."""
     group = zarr.open_group(folder, mode="r+", use_consolidated=False)
     names = list(dict.fromkeys([*ome_metadata(group).get("labels", ()), name]))
     group.attrs.update(_versioned(ome_metadata(group) | {"labels": names}, zarr_format))

@@ -186,8 +186,10 @@ def _paired(layout: str, images: Files, truths: Files, split: str | None = None)
             cases.append(Case(name, paths, tuple(matched[name]), series, None, names[name]))
         elif len(shared) == 1 and series_of(shared[0]).keys() == series_of(paths[0]).keys():
             cases.append(Case(name, paths, shared, series, series, names[name]))
+        elif series is None:
+            unpaired += map(str, paths)
         else:
-            unpaired += map(str, paths) if series is None else [f"{name} in {paths[0]}"]
+            unpaired.append(Location.of(paths[0], series, series_of(paths[0])[series][0]).title(0))
     used = {path for case in cases for path in case.truths}
     unpaired += [str(path) for path in _flat(truths) if path not in used]
     return Dataset(layout, cases, unpaired, split)

@@ -69,7 +69,7 @@ def test_a_time_point_that_failed_is_not_taken_for_empty(
         stroke(dock, 2, (time_point, *RED))
     with monkeypatch.context() as patch:
         patch.setattr(engine, "start_live", short_of_memory)
-        dock.method.method.value = "refined"
+        dock.method.method.value = "algorithm1"
         settle(dock)
     assert dock.work.status.is_problem and "time point 1" in dock.work.status.text
     with pytest.raises(hws.InputError, match=r"time point 1: .*memory"):

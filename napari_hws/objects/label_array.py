@@ -22,7 +22,7 @@ def draw_into(labels: np.ndarray, patch: Drawable, mask: Bools) -> bool:
     """Draw a patch, and say whether it lost pixels. Only a stroke covers what is there."""
     if isinstance(patch, LabelTile):
         is_blank = not labels.max()  # the usual case, in which a plain copy is far quicker
-        np.copyto(labels, mask, where=is_blank or labels == 0)
+        labels[...] = mask if is_blank else np.where(labels, labels, mask)
         return not is_blank
     where = mask & (patch.is_paint if isinstance(patch, Stroke) else labels == 0)
     np.copyto(labels, patch.number, where=where)
@@ -124,7 +124,7 @@ class LabelArray:
         for patch in patches:
             if piece := patch.piece(self.view):
                 box, mask = piece
-                np.copyto(self.part(box), 0, where=isinstance(patch, LabelTile) or mask)
+                self.part(box)[... if isinstance(patch, LabelTile) else mask] = 0
                 erased = union(erased, box)
         return erased
 

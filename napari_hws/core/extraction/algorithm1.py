@@ -25,6 +25,8 @@ class MarkedLeaves:
         """Note that one pixel in each of these leaves went from an old marker to a new one."""
         pairs, counts = self._pairs, self._counts
         for sign, markers in ((1, new), (-1, old)):
+            if not markers.any():  # as when a stroke covers no earlier one
+                continue
             keys = (leaves.astype(np.int64) << 32 | markers)[markers > 0]
             keys, pixels = np.unique(keys, return_counts=True)
             at = np.searchsorted(pairs, keys)
@@ -66,8 +68,9 @@ class Algorithm1:
         self._pixels.paint_markers(changes.freed(marked.leaves), markers, labels)
         labels.reshape(-1)[changed] = np.where(new >= FIRST_OBJECT, new, ranges.owners_of(touched))
 
+        if last < 0:  # no region has changed its owner
+            index = np.unravel_index(changed, labels.shape)
+            return tuple(slice(int(a.min()), int(a.max()) + 1) for a in index if a.size) or None
         first, last = int(changed.min(initial=first)), int(changed.max(initial=last))
-        if last < 0:
-            return None
         row = math.prod(labels.shape[1:])
         return (slice(first // row, last // row + 1), *(slice(0, n) for n in labels.shape[1:]))

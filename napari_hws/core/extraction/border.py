@@ -90,7 +90,7 @@ class ImageBorder:
         self._outlines.follow(leaves, old, new)
         places = np.searchsorted(self._leaves, leaves)
         on_border = np.searchsorted(self._leaves, leaves, "right") > places
-        for sign, painted in ((-1, old), (1, new)):
+        for sign, painted in ((-1, old), (1, new)) if on_border.any() else ():
             at = on_border & (painted >= BACKGROUND)
             np.add.at(self._paint, ((painted[at] >= FIRST_OBJECT).view(np.int8), places[at]), sign)
         gained = (new >= FIRST_OBJECT).view(np.int8) - (old >= FIRST_OBJECT).view(np.int8)

@@ -48,8 +48,9 @@ class Outlines:
     def follow(self, leaves: Ints, old: NDArray[Any], new: NDArray[Any]) -> None:
         """Note that one pixel in each of these leaves went from an old marker to a new one."""
         for sign, markers in ((-1, old), (1, new)):
-            self._object += sign * self._tally(leaves[markers >= FIRST_OBJECT])
-            self._background += sign * self._tally(leaves[markers == BACKGROUND])
+            if markers.any():
+                self._object += sign * self._tally(leaves[markers >= FIRST_OBJECT])
+                self._background += sign * self._tally(leaves[markers == BACKGROUND])
 
     def best_object(self, counting: Bools) -> Bools:
         """The coarse regions of the best candidate, given which sides of the border count."""

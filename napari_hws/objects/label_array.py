@@ -44,8 +44,8 @@ def differences(before: tuple[Any, ...], after: tuple[Any, ...]) -> tuple[list[A
     old, now = set(before), set(after)
     gone, new = [one for one in before if one not in now], [one for one in after if one not in old]
     if gone and new and isinstance(gone[0], KeptObject):
-        same = set(map(_pixels_of, gone)).intersection(map(_pixels_of, new))
-        gone, new = ([one for one in some if _pixels_of(one) not in same] for some in (gone, new))
+        same = {one.pixels_key for one in gone} & {one.pixels_key for one in new}
+        gone, new = ([one for one in some if one.pixels_key not in same] for some in (gone, new))
     return gone, new
 
 
@@ -127,7 +127,3 @@ class LabelArray:
                 self.part(box)[... if isinstance(patch, LabelTile) else mask] = 0
                 erased = union(erased, box)
         return erased
-
-
-def _pixels_of(kept: KeptObject) -> tuple[Any, ...]:
-    return id(kept.mask), kept.number, kept.extent

@@ -30,7 +30,7 @@ class Row(NamedTuple):
 def measure(
     source: Source,
     objects: Sequence[KeptObject],
-    known: dict[KeptObject, list[Row]] | None = None,
+    known: dict[Any, list[Row]] | None = None,
     *,
     in_full: bool = False,
 ) -> list[Row]:
@@ -40,16 +40,20 @@ def measure(
     and the least, greatest and summed intensities.
     """
     known = {} if known is None else known
+    earlier, rows = dict(known), list[Row]()
+    known.clear()
     measurers: dict[Shape, _Measurer] = {}  # one for each level
     for done, kept in enumerate(objects):
         checkpoint(fraction=done / len(objects))
-        if kept not in known:
+        if (own := earlier.get(key := (kept.pixels_key, kept.name))) is None:
             if kept.grid not in measurers:
                 measurers[kept.grid] = _Measurer(
                     replace(source, view=source.view.uncropped.on_grid(kept.grid)), in_full
                 )
-            known[kept] = list(measurers[kept.grid].rows(kept))
-    time, rows = source.view.axes("time"), [row for kept in objects for row in known[kept]]
+            own = list(measurers[kept.grid].rows(kept))
+        known[key] = own = [row if row.kept is kept else Row(kept, row.cells) for row in own]
+        rows += own
+    time = source.view.axes("time")
     return sorted(rows, key=lambda row: ([row.kept.corner[axis] for axis in time], row.kept.number))
 
 

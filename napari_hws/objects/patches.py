@@ -215,6 +215,11 @@ class KeptObject(Patch):
     class_key: str = ""  # that of its `ObjectClass`, if it has one
     is_corrected: bool = False  # whether the user reshaped it in a way that left no strokes
 
+    @property
+    def pixels_key(self) -> tuple[Any, ...]:
+        """Equal for an object and its copy with another name or class, while either exists."""
+        return id(self.mask), self.number, self.extent
+
     def of_class(self, key: str) -> Self:
         """This object with another class. It is far quicker than `replace`, for many objects."""
         other = object.__new__(type(self))

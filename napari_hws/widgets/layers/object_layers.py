@@ -95,7 +95,7 @@ class ObjectLayers:
         palette, work = rgba(KEPT_COLOURS)[self._hues], self._scene.annotation
         if work is not None and work.classes:
             colours = {one.key: rgba([one.colour])[0] for one in work.classes}
-            shown = (one for one in work.kept if one.class_key in colours and one.is_at(work.view))
+            shown = (one for one in near(work.kept, work.shown) if one.class_key in colours)
             for kept in shown:
                 palette[_entry(kept.number)] = colours[kept.class_key]
         palette[[_entry(number) for number in self._selected]] = 1

@@ -1,9 +1,10 @@
 """The table of kept objects, linked to the canvas both ways."""
 
 from functools import partial
+from itertools import groupby
 from typing import Any
 
-from qtpy.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Qt
+from qtpy.QtCore import QAbstractTableModel, QItemSelection, QItemSelectionModel, QModelIndex, Qt
 from qtpy.QtGui import QColor, QPainter
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTableView
 
@@ -86,7 +87,7 @@ class ObjectTable(QTableView):
         super().__init__()
         self._dock, self._workspace = dock, dock.workspace
         self.content = _ObjectModel(dock)
-        self._known: dict[KeptObject, list[Row]] = {}  # the rows for `_measured`
+        self._known: dict[Any, list[Row]] = {}  # the rows for `_measured`
         self._measured: tuple[Any, ...] = (None, None)  # `what_is_measured`, and the objects
         self._selection = dock.workspace.selection
         self._history_and_set: tuple[object, str] = None, ""  # whose objects the rows are
@@ -108,6 +109,7 @@ class ObjectTable(QTableView):
         columns.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         columns.setResizeContentsPrecision(50)
         columns.setMaximumSectionSize(140)
+        columns.setHighlightSections(False)  # which would look at every selected row
         self.setMinimumHeight(line * (_MIN_ROWS + 2) + 4)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.selectionModel().selectionChanged.connect(dock.guarded(self._on_selection))
@@ -175,8 +177,7 @@ class ObjectTable(QTableView):
             or work.kept is not objects
             or not self.content.rows
         ):
-            known = self._known if now == state else {}
-            known = {kept: known[kept] for kept in work.kept if kept in known}
+            known = dict(self._known) if now == state else {}
             take = partial(self._show, (now, work.kept), known)
             self._dock.run("measure", partial(measure, work.source, work.kept, known), take)
 
@@ -199,19 +200,27 @@ class ObjectTable(QTableView):
         if self._is_echo:
             return
         flag, keys = QItemSelectionModel.SelectionFlag, set(self._selection.keys)
+        rows = enumerate(self.content.rows) if keys else ()
+        chosen = [number for number, row in rows if self._selection.key_of(row.kept) in keys]
+        # Qt compares each new range with all that are selected, so they are given at once.
+        ranges, cell = QItemSelection(), self.content.index
+        for _, run in groupby(enumerate(chosen), lambda pair: pair[1] - pair[0]):
+            numbers = [number for _, number in run]
+            ranges.select(cell(numbers[0], 0), cell(numbers[-1], len(self.content.titles) - 1))
         self._is_echo = True
-        self.clearSelection()
-        for number, row in enumerate(self.content.rows) if keys else ():
-            if self._selection.key_of(row.kept) in keys:
-                index = self.content.index(number, _NUMBER)
-                self.selectionModel().setCurrentIndex(index, flag.Select | flag.Rows)
-                self.scrollTo(index)
+        self.selectionModel().reset()
+        self.selectionModel().select(ranges, flag.Select)
+        if chosen:
+            self.selectionModel().setCurrentIndex(cell(chosen[-1], _NUMBER), flag.NoUpdate)
+            self.scrollTo(cell(chosen[-1], _NUMBER))
         self._is_echo = False
+        self._repaint()
 
     def _on_selection(self) -> None:
         if self._is_echo:
             return
-        rows = (self.content.rows[index.row()] for index in self.selectionModel().selectedRows())
+        ranges = self.selectionModel().selection()
+        rows = (row for one in ranges for row in self.content.rows[one.top() : one.bottom() + 1])
         self._is_echo = True
         self._selection.select(row.kept for row in rows)
         self._is_echo = False

@@ -526,6 +526,7 @@ class Annotation:
 
     def table(self) -> list[dict[str, Any]]:
         """A row of measurements for each object, kept or painted, of every set and time point."""
+        self.editor.source.check_unchanged()
         return files.gather_objects(self.editor)().rows()
 
     def export(self, path: FileName, format: str | None = None) -> None:

@@ -75,7 +75,6 @@ def gather_objects(editor: Editor) -> Callable[[], Objects]:
     painted = keeping.gather_all_painted(editor)
 
     def gather() -> Objects:
-        source.check_unchanged()
         return Objects(source, contents.changed(objects=(*contents.objects, *painted())))
 
     return gather

@@ -33,7 +33,10 @@ def check_can_follow(view: View) -> None:
 
 
 class Following:
-    """`reached` is the last time point done. `lost` has the time point of each lost number."""
+    """One run of following. `reached` is the last time point done.
+
+    `lost` has, for the number of each object that was lost, the time point where that happened.
+    """
 
     def __init__(self, editor: Editor, chosen: list[KeptObject], to_end: bool) -> None:
         self._editor, self._source, builds = editor, editor.source, editor.builds
@@ -122,7 +125,7 @@ class Following:
         yield None
 
     def _groups(self, objects: list[KeptObject], views: list[View]) -> dict[View, list[KeptObject]]:
-        """The objects by the part that has room for them, which is one of `views` if possible."""
+        """Group the objects by a part that has room for them. Earlier parts in `views` come first."""
         picture, groups = self._source.view, dict[View, list[KeptObject]]()
         if self._parts is None:
             return {picture: objects}
@@ -199,7 +202,7 @@ class Following:
         return (changes, added), {number: changes.get(old) or old for number, old in others.items()}
 
     def _displace(self, other: KeptObject) -> KeptObject:
-        """Another object that has one of our numbers gets a free one, the same in every frame."""
+        """Give a free number to another object that has a followed one's. It is the same throughout."""
         if other.number not in self._displaced:
             self._displaced[other.number] = next(self._free)
         return reshaping.renumbered(other, self._displaced[other.number])
@@ -215,7 +218,7 @@ def _is_near(one: KeptObject, other: KeptObject) -> bool:
 
 
 def _in_place(kept: KeptObject, old: View, new: View) -> KeptObject:
-    """An object at another time point, where it was at its own."""
+    """A copy of an object at another time point, in the same place."""
     [axis], corner = old.axes("time"), list(kept.corner)
     corner[axis] = new.time_point[0]
     return replace(kept, corner=tuple(corner))

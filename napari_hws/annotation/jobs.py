@@ -70,7 +70,7 @@ class Jobs:
         If `work` is a generator function, `on_result` gets each value that it yields. A job
         replaces the one with the same key, whose results are dropped. Errors go to the status
         line, and so does the progress of a job with a title. Work is cancelled at its next
-        `checkpoint`, also when the picture changes, unless it is `lasting` (as a save is). One
+        `checkpoint`, also when the picture changes, unless it is `lasting` (as a save is). A job
         `for_any_picture` outlasts such a change, but the user can still cancel it. `then` is
         called once a background job has ended, unless it was cancelled.
         """
@@ -107,7 +107,7 @@ class Jobs:
                 self.cancel(job.key)
 
     def leave_picture(self) -> None:
-        """Cancel the jobs that were for the picture."""
+        """Cancel the jobs whose results would be of a picture that is no longer worked on."""
         for job in list(self._jobs.values()):
             if not (job.lasting or job.for_any_picture):
                 self.cancel(job.key)

@@ -21,14 +21,14 @@ from napari_hws.objects.label_array import LabelArray
 from napari_hws.objects.patches import KeptObject, near
 from napari_hws.segmentation.detection import Detection, Selection
 
-#: A found object of which more than this share is kept already is that same object.
+#: A found object is left out if kept objects cover more than this share of it.
 SAME_OBJECT = 0.3
 
 _COMMAND = "The command napari-hws detect finds those of a whole image of any size."
 
 
 class Search:
-    """The network runs once for each picture and diameter."""
+    """Runs Find all objects. The network runs once for each picture and diameter."""
 
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
@@ -36,7 +36,7 @@ class Search:
             weakref.WeakKeyDictionary()
         )
         self._last: tuple[Contents, View] | None = None  # what the last search left, and where
-        self._sights: list[Box] = []  # what was in view of a huge picture, for it and its repeats
+        self._sights: list[Box] = []  # the boxes of a huge picture that it was asked for
 
     @property
     def is_last_edit(self) -> bool:

@@ -2,10 +2,10 @@
 
 from napari_hws.image.view import View
 
-#: The refined method works on parts of a picture with more pixels, unless it is in colour.
+#: Above this many pixels, the refined method divides a picture into parts, unless it is in colour.
 LARGE = 2**23
-#: Of a picture with more, the window shows labels only for what is in view, and a part that would
-#: be LARGE is taken at a lower resolution.
+#: Above this many, the window shows labels only for what is in view, and a part that would be
+#: LARGE is taken at a lower resolution.
 HUGE = 2**25
 
 

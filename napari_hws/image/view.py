@@ -62,7 +62,7 @@ def edges(box: Box, grid: Shape, other: Shape) -> list[np.ndarray]:
 
 
 def first_within(index: Any, old: int, new: int) -> Any:
-    """Of `new` pixels, the first whose centre lies in or beyond one of `old`."""
+    """On an axis of `new` pixels, the first whose centre is not before pixel `index` of `old`."""
     return -((old - 2 * index * new) // (2 * old))
 
 
@@ -149,7 +149,7 @@ class View:
         return self.sampled or self.shapes[self.level]
 
     def of_space(self, values: Sequence[Any]) -> tuple[Any, ...]:
-        """Those of the values, one for each axis, that belong to space."""
+        """Pick the space axes' entries from a sequence that has one for each axis."""
         return tuple(values[axis] for axis in self.axes("space"))
 
     def on_grid(self, grid: Shape) -> Self:
@@ -191,12 +191,12 @@ class View:
 
     @property
     def n_pixels(self) -> int:
-        """The picture's."""
+        """The number of pixels in the picture."""
         return prod(self.shape)
 
     @cached_property
     def geometry(self) -> tuple[Any, ...]:
-        """Equal for two views exactly when the same array of labels serves both."""
+        """A value that is equal for two views if their pictures lie on the same pixels of space."""
         return self.roles, self.grid, tuple((part.start, part.stop) for part in self.window)
 
     def is_same_picture(self, other: "View") -> bool:

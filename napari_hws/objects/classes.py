@@ -15,7 +15,7 @@ _COLOURS = ("#ffb000", "#56b4e9", "#00c090", "#f0e442", "#dc267f", "#785ef0", "#
 
 @dataclass(frozen=True)
 class ObjectClass:
-    """Its number is its place among an annotation's classes, from 1. `key` outlasts a renaming."""
+    """A kind of object. Its number is its place in the list, from 1. `key` outlasts a renaming."""
 
     key: str
     name: str
@@ -23,7 +23,7 @@ class ObjectClass:
 
 
 def new_class(classes: Sequence[ObjectClass], name: str, colour: str | None) -> ObjectClass:
-    """One to add to these."""
+    """Make a class with a name and, by default, a colour that the other classes do not have."""
     if len(classes) >= MAX_CLASSES:
         raise InputError(f"There can be at most {MAX_CLASSES} classes.")
     free = [one for one in _COLOURS if all(other.colour != one for other in classes)]

@@ -44,14 +44,14 @@ from napari_hws.objects.patches import (
     near,
 )
 
-#: An object that is reopened gets back at most so many of the strokes around it: the nearest.
+#: An object that is reopened gets back at most this many of the strokes around it, the nearest.
 MAX_STROKES_AROUND = 64
 
 
 def selected(shape: tuple[int, ...], where: Any, marker: Any) -> list[tuple[Box, Bools, Any]]:
     """What `picture[where] = marker` sets: a box, a mask in it, and one marker or a box of them.
 
-    There are several if the pixels lie far apart.
+    Pixels that lie far apart come as several such pieces.
     """
     values, pieces = checked_markers(marker), []
     try:
@@ -85,7 +85,7 @@ def selected(shape: tuple[int, ...], where: Any, marker: Any) -> list[tuple[Box,
 
 
 def patch_at(view: View, where: Any) -> Patch | None:
-    """The pixels that index a view's picture, if there are any. The window gives a patch."""
+    """The pixels that `where` selects in a view's picture, if any. It may be a patch already."""
     if isinstance(where, Patch):
         return where
     pieces = [Patch.at(view, box, mask) for box, mask, _ in selected(view.shape, where, 1)]
@@ -156,7 +156,7 @@ def split_strokes(contents: Contents, view: View) -> tuple[tuple[Stroke, ...], C
 
 
 def free_numbers(contents: Contents, view: View | None) -> Iterator[int]:
-    """Numbers after all that are kept, being corrected, or painted (at a view's time point)."""
+    """Unused numbers, from above the highest in use. Strokes count only at a view's time point."""
     strokes = contents.strokes
     if view is not None and view.time_point:
         strokes = tuple(near(strokes, view.uncropped))
@@ -174,9 +174,10 @@ def next_number(contents: Contents, view: View) -> int:
 def objects_of(
     contents: Contents, view: View, result: Sequence[KeptObject], class_key: str
 ) -> list[KeptObject]:
-    """The objects in a result. A number that is kept gets a free one.
+    """Give the objects of a result their numbers, names, classes and strokes.
 
-    So do the further pieces of an object, if they lie too far apart for one mask.
+    An object whose marker is the number of a kept object gets a free number. So do the further
+    pieces of an object, if they lie too far apart for one mask.
     """
     strokes, _ = split_strokes(contents, view)
     groups = groupby(sorted(result, key=attrgetter("number")), attrgetter("number"))
@@ -235,7 +236,7 @@ def merge(contents: Contents, objects: Sequence[KeptObject]) -> Contents:
 def reopen(contents: Contents, kept: KeptObject, view: View, method: str) -> Contents:
     """Turn an object back into its strokes, and its outline for the refined method to edit.
 
-    One without a stroke gets a dab. For Algorithm 1, it is painted as it is.
+    An object that has no stroke gets a dab in its middle, or for Algorithm 1 is painted all over.
     """
     contents, earlier = (
         exchange(contents, {kept: None}),
@@ -306,7 +307,7 @@ def add_rest(contents: Contents, region: KeptObject, view: View) -> Contents:
 
 
 def check_whole(kept: KeptObject, view: View) -> None:
-    """Refuse to reopen an object of which keeping it again would bring back only a part."""
+    """Refuse an object that the view does not show whole, since an edit would lose the rest."""
     view = view.on_grid(min(kept.grid, view.grid))
     box = kept.box_on(view.grid)
     if any(kept.mask.shape[axis] > 1 for axis in view.axes("channel")):
@@ -374,12 +375,15 @@ def default_name(number: int) -> str:
 
 
 def called(objects: Sequence[KeptObject]) -> str:
-    """Objects as a message names them."""
+    """What a message calls some objects: the name of one, or else their number."""
     return f'"{objects[0].name}"' if len(objects) == 1 else f"{len(objects):,} objects"
 
 
 def _erased(strokes: tuple[Stroke, ...], view: View, box: Box, mask: Bools) -> tuple[Stroke, ...]:
-    """The strokes less a mask. An outline goes with its object's last paint, a box only whole."""
+    """Take the pixels of a mask out of the strokes.
+
+    An outline is removed with its object's last paint, and a box only if all of it is erased.
+    """
     eraser, rest = _in_all_channels(view, box, mask), dict[Stroke, tuple[Stroke, ...]]()
     touched = near(strokes, view, box)
     for stroke in filter(attrgetter("is_paint"), touched):
@@ -395,7 +399,7 @@ def _erased(strokes: tuple[Stroke, ...], view: View, box: Box, mask: Bools) -> t
 
 
 def _strokes_of(kept: KeptObject, partner: KeptObject | None = None) -> tuple[Stroke, ...]:
-    """An object's own strokes within it. The others outside it, as background, hold it back."""
+    """The strokes that bring an object back: its own inside it, and others as background around."""
     strokes = kept.strokes
     is_own = np.array([stroke.number == kept.number for stroke in strokes], bool)
     if np.count_nonzero(~is_own) > MAX_STROKES_AROUND:  # such as the seeds of all other nuclei

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from napari_hws.core.hierarchies.cuts import Cut, table_from_starts
+from napari_hws.core.words import plural
 from napari_hws.image.view import TimePoint, View
 from napari_hws.objects.classes import ObjectClass
 from napari_hws.objects.patches import KeptObject, Stroke
@@ -18,7 +19,7 @@ FIRST_SET = "objects"
 
 @dataclass(frozen=True, eq=False)
 class EditedCut:
-    """A cut that was edited by hand, in one bit for each leaf, and the picture that it is of."""
+    """A cut that was edited by hand, packed into one bit for each leaf, with its picture's view."""
 
     view: View
     header: Cut  # with an empty table
@@ -47,13 +48,13 @@ class Contents:
     """All that edits change. Its parts are shared between the steps of a history."""
 
     strokes: tuple[Stroke, ...] = ()  # in the order in which they were painted
-    objects: tuple[KeptObject, ...] = ()  # those of the set that is worked on
-    # By marker and time point. None is any time point.
+    objects: tuple[KeptObject, ...] = ()  # the objects of the set that is worked on
+    # The objects that are being corrected, by marker and time point. None is any time point.
     reopened: Mapping[tuple[int, TimePoint | None], Reopened] = field(default_factory=dict)
     cuts: tuple[EditedCut, ...] = ()
     classes: tuple[ObjectClass, ...] = ()
     set_name: str = FIRST_SET
-    # All sets in their order. The one that is worked on is empty here.
+    # All sets in their order. The set that is worked on is empty here, since `objects` holds it.
     sets: Mapping[str, tuple[KeptObject, ...]] = field(default_factory=lambda: {FIRST_SET: ()})
 
     def __bool__(self) -> bool:
@@ -67,12 +68,12 @@ class Contents:
         return {**self.sets, self.set_name: self.objects}
 
     def in_set(self, name: str) -> "Contents":
-        """With another set as the one that is worked on."""
+        """These contents, with another set as the one that is worked on."""
         sets = self.every_set
         return replace(self, objects=sets.get(name, ()), set_name=name, sets=sets | {name: ()})
 
     def with_classes(self, classes: tuple[ObjectClass, ...], keys: Mapping[str, str]) -> "Contents":
-        """With other classes. `keys` leads from an old class to its new one, or to none."""
+        """These contents with other classes. `keys` maps an old class to its new one, or to ""."""
         keys = {old: new for old, new in keys.items() if old != new}
         if not keys:
             return replace(self, classes=classes)
@@ -94,10 +95,10 @@ class Contents:
 
     @property
     def summary(self) -> str:
-        """Such as "2 kept objects and strokes"."""
+        """The contents in a few words, such as "2 kept objects and strokes"."""
         count = sum(map(len, self.every_set.values()))
         parts = {
-            f"{count:,} kept object{'s' * (count != 1)}": count,
+            plural(count, "kept object"): count,
             "strokes": self.strokes,
             "an edited cut" if len(self.cuts) == 1 else "edited cuts": self.cuts,
         }

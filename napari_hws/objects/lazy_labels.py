@@ -103,7 +103,7 @@ class LazyLabels(NDArrayOperatorsMixin):
         return labels
 
     def read_at(self, time_point: TimePoint, box: Box) -> np.ndarray:
-        """Of `all_times`, the labels within a box of one picture."""
+        """The labels within a box of the picture at one time point. It needs `all_times`."""
         return self.read((*(slice(at, at + 1) for at in time_point), *box)).reshape(shape_of(box))
 
     def _index_of(self, time_point: TimePoint, box: Box) -> TimePoint | None:
@@ -121,7 +121,7 @@ class LazyLabels(NDArrayOperatorsMixin):
         return np.flatnonzero(is_near)
 
     def _at_pixels(self, key: tuple[Any, ...]) -> np.ndarray:
-        """Any other index. Only the tiles that hold its pixels are drawn."""
+        """Index with arrays or masks. Only the tiles that hold those pixels are drawn."""
         along = [np.broadcast_to(a, self.shape)[key] for a in np.indices(self.shape, sparse=True)]
         labels = np.zeros(along[0].shape, self.dtype)
         for box, chosen in by_tile(along, TILE_PIXELS):

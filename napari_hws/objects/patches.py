@@ -26,9 +26,9 @@ from napari_hws.core.refinement.prompts import PAINTED, Kind
 from napari_hws.core.threads import spans
 from napari_hws.image.view import Shape, TimePoint, View, centres, first_within, nearest, rescale
 
-#: The box of one patch holds at most so many pixels.
+#: The box of one patch holds at most this many pixels.
 MAX_MASK_PIXELS = 2**30
-#: Patches that need not be one stay apart if their box would hold more than this.
+#: Patches that need not be joined stay apart if their common box would hold more pixels than this.
 JOINED_PIXELS = 2**25
 _BAND_PIXELS = 2**18
 
@@ -65,7 +65,7 @@ class Patch:
         return int(np.count_nonzero(self.mask))
 
     def bands(self) -> list[Self]:
-        """A large patch in parts that share its mask, so that an edit copies only one of them."""
+        """Cut a large patch into bands that share its mask, so that an edit copies only one."""
         axis = int(np.argmax(np.array(self.mask.shape) > 1))
         rows = max(1, _BAND_PIXELS * self.mask.shape[axis] // self.mask.size)
         if self.mask.shape[axis] <= 2 * rows:
@@ -79,7 +79,7 @@ class Patch:
         return [band for band in bands if band.n_pixels]
 
     def middle(self, grid: Shape) -> np.ndarray:
-        """A pixel of the mask, on any level, in the middle of those along each axis in turn."""
+        """A pixel of the mask near its middle, in the coordinates of any level."""
         pixel, mask = [], self.mask
         for start in self.corner:
             hits = np.flatnonzero(mask.any(axis=tuple(range(1, mask.ndim))))
@@ -88,7 +88,7 @@ class Patch:
         return nearest(rescale(pixel, self.grid, grid))
 
     def box_on(self, grid: Shape) -> Box:
-        """The pixels of any level whose centres lie in the box."""
+        """The box of those pixels of another level whose centres lie in the patch's box."""
         if grid == self.grid:
             return self.box
         return tuple(
@@ -97,7 +97,10 @@ class Patch:
         )
 
     def sampled(self, grid: Shape, window: Box) -> tuple[Box, Bools] | None:
-        """The pixels in a window of any level whose centres lie in the mask: a box and a mask."""
+        """The patch on another level, within a window of that level, as a box and a mask.
+
+        A pixel belongs to it if its centre lies in the mask.
+        """
         box = overlap(self.box_on(grid), window)
         if box is None or grid == self.grid:
             return None if box is None else (box, self.mask[relative(box, self.box)])
@@ -116,7 +119,7 @@ class Patch:
         return overlap(view.of_space(covering(self.box, self.grid, view.grid)), view.space_window)
 
     def shown(self, grid: Shape, window: Box) -> tuple[Box, Bools] | None:
-        """How the patch shows in a window of any level."""
+        """The box and the mask that are drawn for the patch, within a window of any level."""
         return self.sampled(grid, window)
 
     def pieces(self, view: View) -> Iterator[tuple[TimePoint, Box, Bools]]:
@@ -154,7 +157,7 @@ class Patch:
         )
 
     def without(self, other: "Patch") -> Self | None:
-        """The rest of this patch."""
+        """The pixels of this patch whose centres do not lie in the other."""
         shared = other.sampled(self.grid, self.box)
         if shared is None or not (self.mask[relative(shared[0], self.box)] & shared[1]).any():
             return self
@@ -212,7 +215,7 @@ class KeptObject(Patch):
     number: int  # its label, from 1; no other object of its set and time point has the same
     name: str
     strokes: tuple[Stroke, ...] = ()  # shared by the objects that were kept together
-    class_key: str = ""  # that of its `ObjectClass`, if it has one
+    class_key: str = ""  # the key of its `ObjectClass`, or empty for none
     is_corrected: bool = False  # whether the user reshaped it in a way that left no strokes
 
     @property
@@ -272,7 +275,7 @@ def box_around(patches: Sequence[Patch], view: View) -> Box | None:
 
 
 def joined_if_near(patches: list[Any]) -> list[Any]:
-    """One patch, unless they lie so far apart that its mask would be large."""
+    """Join patches into one, unless they lie so far apart that its mask would be large."""
     is_far = len(patches) > 1 and size_of(_around(patches, _finest(patches))) > JOINED_PIXELS
     return patches if is_far else [joined(patches)]
 

@@ -41,7 +41,7 @@ from napari_hws.objects.patches import (
 
 Pixels = tuple[Box, Bools]
 
-#: An imported label of which no more than this share is free is an object that is kept already.
+#: An imported label is left out if kept objects leave no more than this share of it free.
 SLIVER = 0.3
 
 
@@ -74,7 +74,7 @@ def objects_in(labels: Raster, view: View, class_key: str) -> list[KeptObject]:
 
 
 def fitted(contents: Contents, new: list[KeptObject], view: View) -> tuple[list[KeptObject], int]:
-    """New objects less the pixels and the numbers that are taken, and how many of those changed."""
+    """Take from new objects the pixels and numbers that kept ones have. Count those changed."""
     if not (contents.objects and new):
         return new, 0
     time, fits = view.axes("time"), list[KeptObject | None]()
@@ -146,7 +146,7 @@ def split(
     weights: EdgeWeights,
     spacing: Sequence[float],
 ) -> dict[KeptObject, list[KeptObject]]:
-    """The parts of those objects that a line divides, or of one with a stroke in each part."""
+    """Split each object that one line divides, or one object with a stroke in each part."""
     splits = {}
     for kept in objects:
         box, mask = _with_margin(kept, view, 1)
@@ -192,7 +192,7 @@ def tidied(
     what: str,
     spacing: Sequence[float],
 ) -> tuple[dict[KeptObject, KeptObject | None], int]:
-    """What those objects become that change, and how many the picture does not hold whole."""
+    """The tidied form of each object that changes, and the number that the view cuts off."""
     n_left = 0
     changes, gains = dict[KeptObject, KeptObject | None](), list[KeptObject]()
     taken = cache(lambda grid: LazyLabels(view.on_grid(grid), every, all_times=True))
@@ -225,7 +225,7 @@ def _with_margin(kept: KeptObject, view: View, margin: int) -> Pixels:
 
 
 def _within(pixels: Patch, view: View, box: Box) -> Bools:
-    """A stroke of a tool, on any grid, within a box of the picture."""
+    """The mask of a tool's stroke, which may be on any grid, within a box of the picture."""
     patch = (
         pixels if pixels.grid < view.grid else Stroke(pixels.grid, pixels.corner, pixels.mask, 1)
     )
@@ -236,7 +236,7 @@ def _within(pixels: Patch, view: View, box: Box) -> Bools:
 
 
 def _parts(kept: KeptObject, view: View, box: Box, labels: Ints) -> list[KeptObject]:
-    """From the largest down. The strokes of the whole would bring back no part."""
+    """An object's parts, the largest first. They get no strokes, which would bring back all."""
     pieces = sorted(split_labels(labels, box), key=lambda piece: -np.count_nonzero(piece[2]))
     return [
         KeptObject.at(view, own, mask, kept.number, kept.name, (), kept.class_key, True)

@@ -12,14 +12,8 @@ from napari_hws.image.view import TimePoint, View
 from napari_hws.objects.edits import less
 from napari_hws.objects.history import Contents
 from napari_hws.objects.patches import KeptObject, LabelTile, Stroke, near
-from napari_hws.segmentation.parts import Parts
+from napari_hws.segmentation.parts import NEAR_PIXELS, NEAR_SHARE, ROOM_AROUND_BOX, Parts
 from napari_hws.segmentation.solution import Solution
-
-#: A part has room around paint for all its length, and around a box or an outline for this share.
-ROOM_AROUND_BOX = 0.4
-#: A stroke corrects an object of its number if the gap is at most this many pixels, plus this
-#: share of the object's length.
-NEAR_PIXELS, NEAR_SHARE = 8, 0.5
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Which part of a large picture is worked on, and at what resolution.
+"""The geometry of the parts of a large picture, and the tuned constants for choosing them.
 
 All boxes lie on the space axes of the picture's grid.
 """
@@ -17,15 +17,20 @@ from napari_hws.image import size
 from napari_hws.image.size import is_huge, is_large
 from napari_hws.image.view import Shape, View
 
-#: A part has at least so many pixels, and a stroke lies this share of that one's side inside it.
+#: A part has at least this many pixels. A stroke keeps this share of a side away from its edges.
 SMALLEST, MARGIN = 2**20, 0.2
+#: A part has room around paint for all its length, and around a box or an outline for this share.
+ROOM_AROUND_BOX = 0.4
+#: A stroke corrects an object of its number if the gap is at most this many pixels, plus this
+#: share of the object's length.
+NEAR_PIXELS, NEAR_SHARE = 8, 0.5
 #: No part is widened so far that more pixels must be read for it. Only a pyramid goes further.
 MAX_READ = 2**30
-#: The same for a part in which a click has found no outline at all.
+#: This lower limit holds for a part in which a click has found no outline at all.
 MAX_SEARCHED = 2**27
 #: An object that spans fewer pixels of a coarse part is sought again at a higher resolution.
 LEAST_SPAN = 64
-#: An outline is one if the image changes across it by this share of its noise.
+#: An outline is real if the image changes across it by at least this share of its noise.
 LEAST_CONTRAST = 0.75
 
 _Steps = tuple[float, ...]
@@ -62,7 +67,7 @@ class Parts:
             step *= 2
 
     def shared(self, part: View, boxes: Sequence[Box]) -> View:
-        """A part that is made wider for the boxes near it, so that fewer parts overlap."""
+        """Widen a part to hold the boxes near it, so that fewer parts overlap."""
         own, sides = self.box_of(part), self._sides(part.grid)
         margins = [ceil(MARGIN * side) for side in sides]
         for share in (1, 0.5, 0.25) if boxes else ():
@@ -76,7 +81,7 @@ class Parts:
         return part
 
     def in_view(self, box: Box, axes: Sequence[int], pixel: float, present: View) -> View:
-        """The part to show for a box that is in view along some axes: the present one if it does.
+        """The part to show while a box is in view along some axes. The present one may serve.
 
         A pixel of the screen spans `pixel` along those axes, in the units of the spacing.
         """
@@ -108,7 +113,7 @@ class Parts:
             steps[list(axes)] *= 2
 
     def room_around(self, box: Box, share: float = 1) -> Box:
-        """A box with a share of its length more on every side."""
+        """Grow a box on every side by a share of its length."""
         length = share * max(np.multiply(shape_of(box), self.spacing))
         return grown(box, [ceil(length / step) for step in self.spacing], self._window)
 
@@ -119,7 +124,7 @@ class Parts:
         return overlap(self.box_of(part), box) == box
 
     def box_of(self, part: View, box: Box | None = None) -> Box:
-        """Where a part lies, or a box on the space axes of its grid."""
+        """The box in the picture of a part, or of a box on the space axes of the part's grid."""
         grids = map(part.of_space, (part.grid, self.picture.grid))
         return overlap(covering(box or part.space_window, *grids), self._window) or self._window
 
@@ -133,13 +138,13 @@ class Parts:
         return overlap(near, part.space_window) != near
 
     def wider(self, part: View, box: Box, limit: int = MAX_READ) -> View | None:
-        """A part that is three times as long as a box on this one's grid, if it can be read."""
+        """A part three times as long as a box of the given part, if it is within the limit."""
         wider = self.around(self.room_around(self.box_of(part, box)), self.step_of(part.grid))
         is_new = not self.holds(part, self.box_of(wider))
         return wider if is_new and self._pixels_read(wider) <= limit else None
 
     def finer(self, part: View, box: Box) -> View | None:
-        """A part with a higher resolution around a box, if that is small on this one's grid."""
+        """A part with a higher resolution around a box, if the box is small in the given part."""
         if self.step_of(part.grid) <= 1 or max(shape_of(box)) >= LEAST_SPAN:
             return None
         finer = self.around(self.room_around(self.box_of(part, box)))
@@ -153,12 +158,15 @@ class Parts:
         return np.divide(*map(self.picture.of_space, (self.picture.grid, grid)))
 
     def _steps(self, step: float) -> _Steps:
-        """Powers of two that make pixels nearly as long as wide."""
+        """For each axis a power of two, chosen so that pixels become nearly as long as wide."""
         lengths = step * min(self.spacing) / np.array(self.spacing)
         return tuple(2 ** np.log2(lengths).clip(0).round())
 
     def _grid(self, steps: _Steps, axes: Sequence[int] = ()) -> Shape:
-        """That of a pyramid level, if one differs only by rounding: along some axes, or all."""
+        """The grid for these steps. A pyramid level takes its place if it differs only by rounding.
+
+        If `axes` are given, only those are compared.
+        """
         grid, space = list(self.picture.grid), self.picture.axes("space")
         compared = [space[axis] for axis in axes] or list(space)
         for axis, step in zip(space, steps, strict=True):
@@ -168,7 +176,7 @@ class Parts:
         return next(alike, tuple(grid))
 
     def _sides(self, grid: Shape) -> list[int]:
-        """Those of the smallest part on a grid: a cube, as far as the picture has room for one."""
+        """The sides of the smallest part on a grid: a cube, if the picture has room for one."""
         if grid not in self._known_sides:
             self._known_sides[grid] = self._cube(grid)
         return self._known_sides[grid]
@@ -186,7 +194,7 @@ class Parts:
         return np.minimum(np.ceil(sides - 1e-6), limits).astype(int).tolist()
 
     def _filled(self, box: Box, sides: Sequence[int]) -> Box:
-        """A box made at least so long, around its middle or else up against the picture's edge."""
+        """Grow a box to these sides around its middle, and shift it to stay in the picture."""
         filled = []
         for part, side, end in zip(box, sides, self._window, strict=True):
             side = min(max(side, part.stop - part.start), end.stop - end.start)

@@ -30,7 +30,7 @@ def recovery_folder() -> Path:
 
 
 class RecoveryFile:
-    """One annotation's copy. Its name holds keys of the image, and says which process wrote it."""
+    """One annotation's copy. Its name holds the image's keys and the process that wrote it."""
 
     def __init__(
         self, on_error: Callable[[Exception], object], is_open: Callable[[], bool]
@@ -70,7 +70,7 @@ class UnsavedWork:
 
     work: Work
     time: float
-    place: Path | RecoveryFile  # the second holds in memory what it could not write
+    place: Path | RecoveryFile  # a RecoveryFile if the copy could not be written
     is_exact: bool  # whether the pixels are those that it was made on
 
     @property
@@ -96,7 +96,7 @@ class UnsavedWork:
 
 
 def find_unsaved(image: Raster, own: RecoveryFile | None) -> list[UnsavedWork]:
-    """The copies of work on an image, newest first. It is hashed only if there are any."""
+    """The copies of work on an image, newest first. The image is hashed only if any exist."""
     autosaver.wait()
     unwritten = {file: held for file, held in dict(autosaver.unwritten).items() if file is not own}
     paths = [one for one in recovery_folder().glob(f"*{SUFFIX}") if not own or one != own.path]
@@ -132,7 +132,7 @@ class Autosaver:
         self._delay = SHORTEST_DELAY
 
     def note(self, file: RecoveryFile, gather: Callable[[], Work | None]) -> None:
-        """Soon, and off this thread, write what `gather` gives."""
+        """Have the background thread call `gather` soon, and write the work that it returns."""
         with self._lock:
             self._waiting[file] = gather
             if self._thread is None:
@@ -144,12 +144,12 @@ class Autosaver:
         """Block until all that was noted is written, or has failed."""
         while (thread := self._thread) is not None:
             self._hurry.set()
-            with self._lock:  # it has started by then
+            with self._lock:  # `note` holds the lock until the thread has started
                 pass
             thread.join()
 
     def at_risk(self) -> list[Work]:
-        """The work that has no copy, after one more try. This blocks."""
+        """Try the failed copies once more, and return the work that still has none. This blocks."""
         self.wait()
         for file, (work, _) in dict(self.unwritten).items():
             self._write(file, lambda work=work: work)  # type: ignore[misc]

@@ -89,7 +89,7 @@ class Work:
         return self._draw(self.contents.strokes)
 
     def is_made_on(self, image: Raster) -> bool:
-        """Whether an image is this work's. A lazy one is told by the picture, which is read."""
+        """Whether this work was made on an image. Of a lazy image, the picture is read to tell."""
         own, other = self.source.image.fingerprint, image.fingerprint
         if not own.matches(other) or (own.pixels and other.pixels) or self.checksum is None:
             return own.matches(other)
@@ -99,7 +99,7 @@ class Work:
         return source.checksums() == [self.checksum]
 
     def with_checksum(self) -> Work:
-        """This work with the checksum that tells its image, if that is lazy, from others."""
+        """This work with a checksum of its picture, which tells a lazy image from others."""
         source = Source(self.source.image, self.source.view, self.source.transform)
         if self.checksum is not None or source.image.fingerprint.pixels or is_large(source.view):
             return self
@@ -108,7 +108,7 @@ class Work:
         return self
 
     def as_image(self, array: Any) -> Raster:
-        """An array that the user says is this work's image."""
+        """Take an array as this work's image, on the user's word. Only its shape is checked."""
         saved, wanted = self.source.image, self.source.view.full_shape
         image = replace(
             saved, levels=Raster.of("image", array).levels, rgb=False, is_as_in_file=False
@@ -151,7 +151,7 @@ class Work:
                 continue
             if self.is_made_on(found.image):
                 return found, ""
-            if (former := _as_once_read(path, saved)) is not None:
+            if (former := _read_as_in_0_1_0(path, saved)) is not None:
                 return self.source_on(former), ""
             changed = f"{path} is not the image that {name} was made on"
             shape, wanted = found.view.full_shape, self.source.view.full_shape
@@ -203,7 +203,7 @@ class Work:
         return labels[...].transpose(np.argsort(axes))
 
 
-def _as_once_read(path: Path, saved: Raster) -> Raster | None:
+def _read_as_in_0_1_0(path: Path, saved: Raster) -> Raster | None:
     """Version 0.1.0 read some files otherwise, such as four stains as RGB. Its work still opens."""
     known = saved.fingerprint
     for pixels in plain_readings(path, known.shape) if known.pixels else ():

@@ -260,3 +260,14 @@ def test_every_channel_is_measured_under_its_name_whichever_are_used():
     means = {key: value for key, value in work.table()[0].items() if key.startswith("mean")}
     assert list(means.values()) == [1, 50, 900, 7, 7]
     assert means["mean intensity (Channel 2)"] == 900
+
+
+@pytest.mark.parametrize("method", ["refined", "algorithm1"])
+def test_undo_gives_the_same_result_after_its_solution_was_forgotten(method, rng):
+    work, seen = hws.Annotation(rng.random((30, 40)), gradient="rgb", method=method), []
+    for marker in [2, 1, 3] * 6:
+        work.paint(tuple(rng.integers(30, size=2)), marker)
+        seen.append(np.array(work.result))
+    for result in seen[::-1]:
+        np.testing.assert_array_equal(work.result, result)
+        work.undo()

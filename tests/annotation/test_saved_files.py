@@ -90,6 +90,47 @@ def test_version_2_opens_whole():
     np.testing.assert_array_equal(work.result, 4 * (IMAGE[1, :, 2:] == 200))
 
 
+def test_version_3_opens_whole():
+    """The file has a table of objects, though only of two."""
+    work = hws.Annotation.open(SAVED / "version-3.hws")
+    assert [(row["set"], row["name"], row["class"], row["frame"]) for row in work.table()] == [
+        ("objects", "=1+1 細胞", "nucleus", 0),
+        ("drawn", "object 1", "", 0),
+        ("drawn", "object 3", "nucleus", 1),
+    ]
+    assert [(len(one.strokes), one.is_corrected) for [one] in work.sets.values()] == [
+        (1, False),
+        (0, True),
+    ]
+    saved = hws.read_work(SAVED / "version-3.hws")
+    np.testing.assert_array_equal(saved.labels("objects")[0], 2 * (IMAGE[0] == 200))
+    np.testing.assert_array_equal(saved.labels("drawn")[0], IMAGE[0] == 120)
+    np.testing.assert_array_equal(work.result, 3 * (IMAGE[1] == 200))
+
+
+def test_a_damaged_table_of_objects_is_refused_or_gives_objects_within_the_image(tmp_path, rng):
+    n_refused = 0
+    for _ in range(150):
+        with (
+            zipfile.ZipFile(SAVED / "version-3.hws") as old,
+            zipfile.ZipFile(tmp_path / "a.hws", "w") as new,
+        ):
+            name = json.loads(old.read("work.json"))["object_table"]["rows"]
+            for other in set(old.namelist()) - {name}:
+                new.writestr(other, old.read(other))
+            rows = np.load(old.open(name))
+            rows.flat[rng.integers(rows.size)] = rng.choice([-1, 0, 1, 7, 2**31 - 1])
+            with new.open(name, "w") as member:
+                np.save(member, rows)
+        try:
+            saved = hws.read_work(tmp_path / "a.hws")
+        except hws.InputError:
+            n_refused += 1
+        else:
+            assert all(saved.labels(one).shape == IMAGE.shape for one in saved.sets)
+    assert n_refused > 50
+
+
 def test_work_opens_on_a_file_that_was_read_otherwise_when_it_was_saved(tmp_path, rng):
     """Release 0.1.0 took four stains for RGB with alpha."""
     stains = rng.integers(0, 4000, (20, 30, 4), np.uint16)

@@ -40,6 +40,8 @@ from napari_hws.widgets.compat.window import MainWindow
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scene.mat_files import label_file
 
+from .user import go_to_frame
+
 
 @pytest.fixture
 def plate(tmp_path, squares):
@@ -509,3 +511,36 @@ def test_removing_a_class_from_a_folder_is_asked_about_first(start, plate, monke
         monkeypatch.setattr(QMessageBox, "question", lambda *_, reply=reply: reply)
         choose_entry(dock, "Remove")
         assert len(dock.work.classes) == n_classes
+
+
+def test_cells_that_are_painted_outside_the_crop_are_exported_with_their_class(
+    start, plate, tmp_path
+):
+    dock = start(plate)
+    dock.work.add_class("red")
+    stroke(dock, 2, (20, 20))
+    stroke(dock, 3, (20, 45))
+    dock.work.change(crop=((0, 48), (0, 32)))
+    turn(dock, "Y")
+    dock.work.add_class("blue")
+    turn(dock, "PageUp")
+    export_folder(dock, tmp_path / "out", "Table")
+    with (tmp_path / "out" / "objects.csv").open(encoding="utf-8-sig") as file:
+        rows = [(row["number"], row["class"], row["pixels"]) for row in csv.DictReader(file)]
+    assert rows == [("2", "red", "480"), ("3", "red", "480")]
+
+
+def test_deleting_a_cell_of_a_plain_movie_leaves_those_of_the_other_frames(start, tmp_path):
+    masks = np.zeros((10, 30, 120), np.uint8)
+    for frame, own in enumerate(masks):
+        own[5:12, 10 * frame : 10 * frame + 8] = 1
+    tifffile.imwrite(tmp_path / "m.tif", 100 * masks + 9)
+    tifffile.imwrite(tmp_path / "m_cp_masks.tif", masks)
+    dock = start(tmp_path)
+    dock.source.axes[0].role.value = "time"
+    go_to_frame(dock, 0)
+    assert press(dock.viewer, "O") and press(dock.viewer, "Delete")
+    settle(dock)
+    assert [row["frame"] for row in dock.work.table()] == [*range(1, 10)]
+    masks[0] = 0
+    np.testing.assert_array_equal(dock.viewer.layers["objects"].data, masks)

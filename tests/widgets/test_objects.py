@@ -10,6 +10,7 @@ from qtpy.QtCore import Qt
 from widgets.user import click_canvas, keep, press, settle, stroke, tool_button
 
 import napari_hws as hws
+from napari_hws.widgets.compat.keys import number_key
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scene import opening
@@ -322,3 +323,27 @@ def test_a_row_leads_to_its_object_and_an_object_to_its_row(viewer, cropped_volu
     assert table.chosen == []
     click_canvas(viewer, (12, 18, 7))
     assert table.chosen == list(cropped_volume.workspace.work.kept)
+
+
+def test_thousands_of_selected_objects_get_a_class_without_being_measured_again(
+    viewer, open_dock, monkeypatch
+):
+    labels = np.kron(np.arange(1, 3001).reshape(50, 60), np.tri(2, dtype=int))
+    viewer.add_image(labels % 7)
+    dock = open_dock(PaintDock)
+    dock.work.import_labels(labels)
+    dock.work.add_class("cell")
+    settle(dock)
+    table = dock.objects.table
+    monkeypatch.setattr("napari_hws.objects.measuring._Measurer", None)
+    table.selectAll()
+    assert press(viewer, number_key(1))
+    settle(dock)
+    assert {one.class_key for one in dock.work.kept} == {dock.work.classes[0].key}
+    assert len(table.selectionModel().selectedRows()) == 3000
+    assert len(table.selectionModel().selection()) == 1  # Qt takes long over many ranges
+    dock.workspace.selection.select(dock.work.kept[::10])
+    assert press(viewer, "Delete")
+    settle(dock)
+    assert table.model().rowCount() == 2700 and not dock.workspace.status.is_problem
+    np.testing.assert_array_equal(viewer.layers["objects"].data, labels * (labels % 10 != 1))

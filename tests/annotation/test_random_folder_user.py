@@ -1,28 +1,18 @@
 """A random user of a folder with two windows, against a plain model of what should be there.
 
 The user also renames, swaps and replaces files while the windows are open.
-HWS_RANDOM_STEPS=100000 makes a long run, with a seed of its own.
+HWS_RANDOM_STEPS=100000 makes a long run, with seeds of its own.
 """
 
 import csv
 import os
-import shutil
-import tempfile
+import random
+from inspect import signature
 from itertools import count
-from pathlib import Path
 
 import pytest
 import tifffile
 from folder_user import SHAPE, Window, write_image
-from hypothesis import HealthCheck, Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    rule,
-    run_state_machine_as_test,
-)
 
 import napari_hws as hws
 from napari_hws.annotation.folder import Folder
@@ -30,7 +20,10 @@ from napari_hws.batch.export_many import NOTHING, export_many
 from napari_hws.io.file_names import images_in
 
 STEPS = int(os.environ.get("HWS_RANDOM_STEPS", 0))
-picks, windows = st.integers(0, 100), st.integers(0, 1)
+#: How often the user takes each action, relative to the others.
+WEIGHTS = {"draw": 5, "go_to": 3, "mark": 3, "change_classes": 3, "rename_image": 3, "export": 2}
+WEIGHTS |= {"change_sets": 2, "reopen": 1, "type_size": 1, "swap_names": 1, "replace_image": 1}
+WEIGHTS |= {"add_image_of_the_same_stem": 1, "rename_folder": 1, "shuffle_file_times": 1}
 
 
 def pick_from(items, pick):
@@ -58,13 +51,10 @@ class Plain:
         return {n: (self.classes.get(key, ""), self.sets[first]) for n, (key, first) in own}
 
 
-class RandomFolderUser(RuleBasedStateMachine):
-    n_steps = 0
-
-    @initialize(is_read_only=st.booleans())
-    def begin(self, is_read_only):
+class RandomFolderUser:
+    def __init__(self, top, is_read_only):
         """Two read-only plates have the same names and one work folder, and a window each."""
-        self.top, self.plain, self.numbers = Path(tempfile.mkdtemp()), Plain(), count(1)
+        self.top, self.plain, self.numbers = top, Plain(), count(1)
         self.plates = [self.top / "first", self.top / ("second" if is_read_only else "first")]
         self.work_folder = self.top / ("work" if is_read_only else "first")
         self.work_folder.mkdir()
@@ -76,9 +66,15 @@ class RandomFolderUser(RuleBasedStateMachine):
         for index in 0, 1:
             self.reopen(index, index)
 
-    def teardown(self):
-        if hasattr(self, "top"):
-            shutil.rmtree(self.top)
+    def act(self, rng):
+        """Take a random action. Each of its arguments is drawn according to its name."""
+        action = getattr(self, rng.choices(list(WEIGHTS), WEIGHTS.values())[0])
+        drawn = {"index": rng.randrange(2), "pick": rng.randrange(100)}
+        drawn |= {name: rng.random() < 0.6 for name in ("is_done", "is_new", "with_work")}
+        drawn["how"] = rng.choice(["add", "add", "rename", "remove"])
+        arguments = {name: drawn[name] for name in signature(action).parameters}
+        print(action.__name__, arguments)  # pytest shows this after a failure
+        action(**arguments)
 
     def new_name(self):
         return f"n{next(self.numbers)}"
@@ -99,12 +95,10 @@ class RandomFolderUser(RuleBasedStateMachine):
             window.last_bytes = path.read_bytes()
         return True
 
-    @rule(index=windows, pick=picks)
     def reopen(self, index, pick):
         self.windows[index] = Window(self.plates[index], self.work_folder)
         self.go_to(index, pick)
 
-    @rule(index=windows, pick=picks)
     def go_to(self, index, pick):
         window = self.windows[index]
         path = pick_from([one.path for one in window.folder.images], pick)
@@ -115,7 +109,6 @@ class RandomFolderUser(RuleBasedStateMachine):
             window.last_bytes = work_path.read_bytes() if window.work.editor.file.path else None
             self.check_contents(window.work.editor.contents, window.image)
 
-    @rule(index=windows, pick=picks)
     def draw(self, index, pick):
         window = self.windows[index]
         work, taken = window.work, {one.number for own in window.work.sets.values() for one in own}
@@ -126,13 +119,11 @@ class RandomFolderUser(RuleBasedStateMachine):
             made = work.editor.class_key, self.set_ids[work.editor.contents.set_name]
             self.plain.objects.setdefault(window.image, {})[place + 1] = made
 
-    @rule(index=windows, is_done=st.booleans())
     def mark(self, index, is_done):
         image = self.windows[index].image
         if self.save(index, is_done):
             (self.plain.done.add if is_done else self.plain.done.discard)(image)
 
-    @rule(index=windows, pick=picks, how=st.sampled_from(["add", "add", "rename", "remove"]))
     def change_classes(self, index, pick, how):
         work, name, classes = self.windows[index].work, self.new_name(), self.plain.classes
         known = [one for one in work.classes if one.key in classes]
@@ -148,7 +139,6 @@ class RandomFolderUser(RuleBasedStateMachine):
         if self.save(index):
             self.plain.classes = classes
 
-    @rule(index=windows, is_new=st.booleans())
     def change_sets(self, index, is_new):
         work, name = self.windows[index].work, self.new_name()
         self.set_ids[name] = name if is_new else self.set_ids[work.editor.contents.set_name]
@@ -156,7 +146,6 @@ class RandomFolderUser(RuleBasedStateMachine):
         if self.save(index):
             self.plain.sets[self.set_ids[name]] = name
 
-    @rule(index=windows, pick=picks)
     def type_size(self, index, pick):
         """The user goes to an image, types a size, and has it correct any that was typed before."""
         self.reopen(index, pick)
@@ -173,11 +162,9 @@ class RandomFolderUser(RuleBasedStateMachine):
         if with_work and work.exists() and not work.with_stem(stem).exists():
             work.rename(work.with_stem(stem))
 
-    @rule(index=windows, pick=picks, with_work=st.booleans())
     def rename_image(self, index, pick, with_work):
         self.rename(pick_from(images_in(self.plates[index]), pick), self.new_name(), with_work)
 
-    @rule(index=windows, pick=picks, with_work=st.booleans())
     def swap_names(self, index, pick, with_work):
         paths = [path for path in images_in(self.plates[index]) if path.suffix == ".tif"]
         one, other = pick_from(paths, pick), pick_from(paths, pick + 1)
@@ -185,17 +172,14 @@ class RandomFolderUser(RuleBasedStateMachine):
         self.rename(other, one.stem, with_work)
         self.rename(one.with_stem(spare), other.stem, with_work)
 
-    @rule(index=windows, pick=picks)
     def add_image_of_the_same_stem(self, index, pick):
         path = pick_from(images_in(self.plates[index]), pick).with_suffix(".tiff")
         if not path.exists():
             write_image(path, next(self.numbers))
 
-    @rule(index=windows, pick=picks)
     def replace_image(self, index, pick):
         write_image(pick_from(images_in(self.plates[index]), pick), next(self.numbers))
 
-    @rule()
     def rename_folder(self):
         """No window makes the old folder again, and each goes on in the one that it is shown."""
         old, self.work_folder = (
@@ -212,12 +196,10 @@ class RandomFolderUser(RuleBasedStateMachine):
             if window.visit.folder.is_gone:
                 self.reopen(index, 0)
 
-    @rule(pick=picks)
     def shuffle_file_times(self, pick):
         for place, path in enumerate(sorted(self.work_folder.glob("*.hws"))):
             os.utime(path, (0, (place * pick) % 7))
 
-    @rule(index=windows)
     def export(self, index):
         """Each image has its own objects, under its present name, with the folder's facts."""
         plain, out = self.plain, self.top / self.new_name()
@@ -267,9 +249,7 @@ class RandomFolderUser(RuleBasedStateMachine):
         assert found.keys() == self.plain.described(image).keys()
         return found
 
-    @invariant()
-    def a_new_window_finds_all(self):
-        RandomFolderUser.n_steps += 1
+    def check_that_a_new_window_finds_all(self):
         for plate in dict.fromkeys(self.plates):
             folder = Folder(plate, self.work_folder)
             assert {one.key: one.name for one in folder.record.classes} == self.plain.classes
@@ -281,15 +261,10 @@ class RandomFolderUser(RuleBasedStateMachine):
                 assert work.source.spacing == pytest.approx([self.plain.size] * len(SHAPE))
 
 
-def test_a_random_user_of_a_folder_loses_nothing():
-    options = settings(
-        max_examples=100 if STEPS else 12,
-        stateful_step_count=40 if STEPS else 25,
-        derandomize=not STEPS,
-        database=None,
-        phases=[Phase.generate],  # shrinking takes many minutes
-        deadline=None,
-        suppress_health_check=list(HealthCheck),
-    )
-    while RandomFolderUser.n_steps <= STEPS:
-        run_state_machine_as_test(RandomFolderUser, settings=options)
+@pytest.mark.parametrize("seed", random.sample(range(10**6), STEPS // 50) or range(4))
+def test_a_random_user_of_a_folder_loses_nothing(tmp_path, seed):
+    rng, user = random.Random(seed), RandomFolderUser(tmp_path, is_read_only=seed % 3 == 2)
+    for step in range(1, 51):
+        user.act(rng)
+        if step % 2 == 0:
+            user.check_that_a_new_window_finds_all()

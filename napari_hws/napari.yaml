@@ -5,13 +5,13 @@ categories: [Segmentation, Annotation]
 contributions:
   commands:
     - id: napari-hws.paint
-      title: Paint an object
+      title: Paint on an object to cut it out
       python_name: napari_hws.widgets.paint:PaintDock
     - id: napari-hws.compare
-      title: Compare hierarchies
+      title: Compare hierarchies side by side
       python_name: napari_hws.widgets.compare:CompareDock
     - id: napari-hws.cuts
-      title: Explore cuts
+      title: Cut the whole image into regions
       python_name: napari_hws.widgets.cuts:CutsDock
     - id: napari-hws.scores
       title: Score against a ground truth

@@ -48,7 +48,7 @@ def make_window(path: str | PathLike[str] | None = None, *, stack: bool = False)
 
 
 def _make_room(viewer: Any) -> None:
-    """napari's first window leaves little of the canvas, or with the dock overhangs the screen."""
+    """Resize the window. With a dock, napari's first size is cramped or overhangs the screen."""
     size, screen = QSize(*viewer.window.geometry()[2:]), QApplication.primaryScreen()
     roomy = _ROOMY.boundedTo(screen.availableSize())
     wanted = size.expandedTo(roomy).boundedTo(screen.availableVirtualSize())

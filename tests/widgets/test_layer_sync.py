@@ -8,15 +8,23 @@ import tifffile
 from widgets.user import (
     answer,
     calm,
+    choose_image,
+    chosen_image,
     click_canvas,
+    control,
+    enter,
+    is_warning,
     keep,
     notice,
     numbers,
     open_with_button,
     press,
+    push,
     settle,
     state,
+    status,
     stroke,
+    table_rows,
     tool_button,
     until,
 )
@@ -36,12 +44,12 @@ def dock(new_window, folder):
     return new_window(folder / "image.tif")
 
 
-def test_undo_counts_while_the_markers_are_hidden(dock):
+def test_undo_works_while_the_markers_are_hidden(dock):
     stroke(dock, 2, RED)
     stroke(dock, 3, BLUE)
     dock.viewer.layers["markers"].visible = False
-    dock.objects.undo.click()
-    dock.brushes.keep.click()
+    push(dock, "Undo")
+    push(dock, "Keep (C)")
     assert numbers(dock) == [2] and not dock.work.objects[BLUE]
 
 
@@ -69,12 +77,12 @@ def test_a_time_point_that_failed_is_not_taken_for_empty(
         stroke(dock, 2, (time_point, *RED))
     with monkeypatch.context() as patch:
         patch.setattr(engine, "start_live", short_of_memory)
-        dock.method.method.value = "algorithm1"
+        enter(dock, "Method", "algorithm1")
         settle(dock)
-    assert dock.work.status.is_problem and "time point 1" in dock.work.status.text
+    assert is_warning(dock) and "time point 1" in status(dock)
     with pytest.raises(hws.InputError, match=r"time point 1: .*memory"):
         dock.work.export(tmp_path / "labels.tif")
-    dock.status_line.resume.click()
+    push(dock, "Resume")
     settle(dock)
     dock.work.export(tmp_path / "labels.tif")
     settle(dock)
@@ -94,25 +102,25 @@ def test_a_stroke_goes_to_the_image_in_sight(
     keep(dock, (*dock.work.view.time_point, *RED))
     open_with_button(dock, tmp_path / "second.tif", monkeypatch)
     stroke(dock, 2, BLUE)
-    assert dock.workspace.image.name == "second" and dock.work.markers[BLUE] == 2
+    assert chosen_image(dock) == "second" and dock.work.markers[BLUE] == 2
     assert not first_work.contents.strokes and layers.index("markers") > layers.index("second")
     for act, name in (
         (partial(setattr, layers["second"], "visible", False), "first"),
         (partial(setattr, layers["second"], "visible", True), "second"),
         (lambda: layers.move(layers.index("first"), len(layers)), "first"),
-        (partial(dock.chooser.choice.native.setCurrentText, "second"), "second"),
+        (partial(choose_image, dock, "second"), "second"),
     ):
         act()
         settle(dock)
-        assert dock.workspace.image.name == dock.chooser.choice.native.currentText() == name
+        assert dock.workspace.image.name == chosen_image(dock) == name
         assert layers.index("markers") > layers.index("result") > layers.index(name)
     assert layers.index("second") > layers.index("first")
 
 
-def test_nothing_passes_between_images(dock, squares):
+def test_strokes_objects_settings_and_undo_stay_with_their_image(dock, squares):
     keep(dock, RED)
     stroke(dock, 3, BLUE)
-    dock.hierarchy.sigma.value = 2
+    enter(dock, "Smoothing", 2)
     tool_button(dock, "Background").click()
     settle(dock)
     before, markers = state(dock), dock.viewer.layers["markers"]
@@ -125,8 +133,7 @@ def test_nothing_passes_between_images(dock, squares):
     )
     assert markers.selected_label == 2 and dock.work.settings.sigma is None
     press(dock.viewer, UNDO)
-    dock.chooser.choice.native.setCurrentText("image")
-    settle(dock)
+    choose_image(dock, "image")
     assert state(dock) == before and markers.selected_label == 3
 
 
@@ -136,7 +143,7 @@ def test_the_table_and_the_hierarchy_follow_edited_pixels(
 ):
     layer = viewer.add_image(squares[..., 0].copy())
     dock = open_dock(PaintDock)
-    dock.hierarchy.gradient.value = "rgb"
+    enter(dock, "Edges", "rgb")
     settle(dock)
     keep(dock, RED)
     stroke(dock, 3, BLUE)
@@ -147,7 +154,7 @@ def test_the_table_and_the_hierarchy_follow_edited_pixels(
         layer.data[...] -= 20
         layer.refresh()
     settle(dock)
-    assert dock.objects.table.content.rows[0].cells["mean intensity"] == 200
+    assert table_rows(dock)[0]["mean intensity"] == 200
     assert [(r["mean intensity"], r["pixels"]) for r in dock.work.table()] == [
         (200, 480),
         (20, 336),
@@ -163,12 +170,12 @@ def test_keys_act_after_using_the_image_list(window, open_plugin_dock, mouse, sq
         window.add_image(squares, name=name)
     dock = open_plugin_dock("Paint")
     calm(window)
-    mouse.click(box := dock.chooser.choice.native)
+    mouse.click(box := control(dock, "Image").native)
     until(box.view().isVisible)
     mouse.send("key", "Up", "Return")
     settle(dock)
     mouse.key("t")
-    assert dock.workspace.image.name == "tall" and window.layers["markers"].selected_label == 1
+    assert chosen_image(dock) == "tall" and window.layers["markers"].selected_label == 1
 
 
 def test_the_brush_keys_act_in_compare_before_paint_was_open(viewer, open_dock, squares):
@@ -192,7 +199,7 @@ def test_the_systems_undo_key_acts_in_cuts(viewer, open_dock, squares, style):
     assert press(viewer, UNDO) and not dock.work.cut.by_hand
 
 
-def test_a_stroke_counts_while_its_slice_loads(dock):
+def test_a_stroke_is_recorded_while_its_slice_loads(dock):
     markers = dock.viewer.layers["markers"]
     markers._slicing_state._set_loaded(False)  # as with NAPARI_ASYNC=1
     stroke(dock, 2, RED)
@@ -203,7 +210,7 @@ def test_a_stroke_counts_while_its_slice_loads(dock):
 
 
 @pytest.mark.parametrize("name", ["objects", "result"])
-def test_a_converted_layer_cannot_show_what_the_export_lacks(dock, name):
+def test_converting_a_layers_data_type_does_not_make_it_editable(dock, name):
     keep(dock, RED)
     stroke(dock, 3, BLUE)
     layer = dock.viewer.layers[name]
@@ -224,10 +231,10 @@ def test_hiding_a_channel_leaves_the_work_where_it_is_and_a_covering_image_says_
     for is_visible in (False, True):
         viewer.layers["b"].visible = is_visible
         settle(dock)
-        assert dock.workspace.image.name == "b" and numbers(dock) == [2]
+        assert chosen_image(dock) == "b" and numbers(dock) == [2]
     viewer.add_image(squares[..., 0], name="prediction")
     settle(dock)
-    assert dock.workspace.image.name == "prediction" and 'work on "b" is kept' in notice(dock)
+    assert chosen_image(dock) == "prediction" and 'work on "b" is kept' in notice(dock)
     answer(dock, "OK")
     assert not notice(dock)
 
@@ -264,7 +271,7 @@ def test_an_error_within_a_signal_shows_only_its_own_text(dock):
     dock.workspace.events.cut_changed.connect(refuse)
     dock.guarded(dock.workspace.events.cut_changed.emit)()
     dock.workspace.events.cut_changed.disconnect(refuse)
-    assert dock.workspace.status.text == "Not now."
+    assert status(dock) == "Not now."
 
 
 @pytest.mark.parametrize("width", [24, 30], ids=["covered", "hidden"])

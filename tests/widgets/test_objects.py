@@ -1,4 +1,4 @@
-"""Keeping, correcting, exporting and exporting objects."""
+"""Keeping, reopening, measuring and exporting objects."""
 
 import csv
 
@@ -7,7 +7,21 @@ import numpy as np
 import pytest
 import tifffile
 from qtpy.QtCore import Qt
-from widgets.user import click_canvas, keep, press, settle, stroke, tool_button
+from widgets.user import (
+    click_canvas,
+    enter,
+    is_warning,
+    keep,
+    numbers,
+    press,
+    push,
+    selected,
+    settle,
+    status,
+    stroke,
+    table_rows,
+    tool_button,
+)
 
 import napari_hws as hws
 from napari_hws.widgets.compat.keys import number_key
@@ -37,7 +51,7 @@ def both_squares(first=2, second=3):
 
 def names(dock):
     settle(dock)
-    return [row.cells["name"] for row in dock.objects.table.content.rows]
+    return [row["name"] for row in table_rows(dock)]
 
 
 def test_c_keeps_once_whichever_layer_is_selected_and_closing_gives_it_back(
@@ -47,8 +61,8 @@ def test_c_keeps_once_whichever_layer_is_selected_and_closing_gives_it_back(
         stroke(dock, number, (20, 18))
         viewer.layers.selection.active = viewer.layers[0 if number == 2 else name]
         assert press(viewer, "C")
-        assert [kept.number for kept in dock.work.kept] == [number]
-        assert not dock.workspace.status.is_problem  # a second press would find nothing to keep
+        assert numbers(dock) == [number]
+        assert not is_warning(dock)  # a second press would find nothing to keep
         assert viewer.layers["markers"].selected_label == number + 1
         dock.work.delete(number)
     dock.shut()
@@ -108,14 +122,14 @@ def test_kept_objects_lose_no_pixel_to_later_ones_and_reopen_as_themselves(viewe
     np.testing.assert_array_equal(labels_of(dock), after)
     settle(dock)
     dock.objects.table.selectRow(0)
-    dock.objects.fixing.reopen.click()
+    push(dock, "Reopen")
     np.testing.assert_array_equal(dock.work.markers, markers[0])
     stroke(dock, viewer.layers["markers"].selected_label, (20, 20))
     press(viewer, "C")
     np.testing.assert_array_equal(labels_of(dock), after)
 
 
-def test_a_number_that_is_taken_gives_way_and_none_wraps(viewer, dock, tmp_path):
+def test_a_second_object_with_a_taken_number_gets_the_next_even_past_65535(viewer, dock, tmp_path):
     keep(dock, (20, 18), 65535)
     keep(dock, (20, 46), 65535)
     np.testing.assert_array_equal(labels_of(dock), both_squares(65535, 65536))
@@ -152,7 +166,7 @@ def test_objects_outlast_settings_crops_levels_images_and_their_layer(viewer, op
     workspace.work.change(level=0, crop=None)
     settle(dock)
     np.testing.assert_array_equal(viewer.layers["objects"].data, both_squares())
-    assert [row.cells["area (px²)"] for row in dock.objects.table.content.rows] == [480, 480]
+    assert [row["area (px²)"] for row in table_rows(dock)] == [480, 480]
     workspace.work.undo()
     assert workspace.work.result[BLUE].any() and not workspace.work.result[RED].any()
 
@@ -175,14 +189,14 @@ def test_each_frame_keeps_its_objects_and_only_their_boxes_are_read(
     viewer.dims.set_point(0, 2)
     settle(dock)
     keep(dock, (2, 0, 20, 46), 2)
-    rows = [row.cells for row in dock.objects.table.content.rows]
+    rows = table_rows(dock)
     assert [(r["frame"], r["number"], r["mean intensity (Channel 2)"]) for r in rows] == [
         (0, 2, 40),
         (2, 2, 220),
     ]
     dock.work.export(tmp_path / "movie.tif")
     dock.objects.table.selectRow(0)
-    dock.objects.fixing.reopen.click()
+    push(dock, "Reopen")
     settle(dock)
     assert dock.work.view.time_point == (0,) and 1 not in read
     np.testing.assert_array_equal(dock.work.result, both_squares(2, 0))
@@ -213,7 +227,7 @@ def test_an_export_holds_what_is_painted_in_every_frame(viewer, open_dock, squar
     assert exported() == [both_squares(2, 0).tolist(), both_squares(0, 3).tolist()]
     viewer.add_points([(0, 20, 46), (0, 2, 2)])
     settle(dock)
-    dock.objects.seed_objects.click()
+    push(dock, "Use as objects")
     assert np.array(exported()[0])[BLUE].tolist() == [[4] * 20] * 24
 
 
@@ -221,21 +235,21 @@ def test_points_become_markers_once_wherever_their_layer_lies(viewer, dock):
     viewer.layers[0].translate = (100, 0)
     viewer.add_points([(2, 2)], translate=(100, 0), name="outside")
     settle(dock)
-    dock.objects.seed_background.click()
+    push(dock, "Use as background")
     viewer.add_points([(60, 9), (60, 23), (60, 23), (-500, 0)], scale=(2, 2))
     settle(dock)
-    dock.objects.points.value = str(viewer.layers[-1].unique_id)
-    dock.objects.seed_objects.click()
+    enter(dock, "Seeds", str(viewer.layers[-1].unique_id))
+    push(dock, "Use as objects")
     assert np.argwhere(dock.work.markers).tolist() == [[2, 2], [20, 18], [20, 46]]
     press(viewer, "C")
     np.testing.assert_array_equal(labels_of(dock), both_squares())
-    dock.objects.seed_objects.click()
-    assert "no point on an unmarked pixel" in dock.workspace.status.text
+    push(dock, "Use as objects")
+    assert "no point on an unmarked pixel" in status(dock)
     dock.work.reopen(dock.work.kept[1])
     np.testing.assert_array_equal(dock.work.result, both_squares(0, 3))
 
 
-def test_a_click_takes_a_region_of_the_cut_and_its_markers_give_it_back(viewer, open_dock, rng):
+def test_a_region_that_is_taken_from_the_cut_is_the_same_after_reopening(viewer, open_dock, rng):
     viewer.add_image(rng.random((30, 40)))
     cuts = open_dock(CutsDock)
     workspace, regions = cuts.workspace, cuts.workspace.cut.labels()
@@ -245,7 +259,7 @@ def test_a_click_takes_a_region_of_the_cut_and_its_markers_give_it_back(viewer, 
         click_canvas(cuts.viewer, point)
         settle(cuts)
     assert "kept already" in workspace.status.text
-    cuts.hand.undo.click()
+    push(cuts, "Undo")
     expected = 2 * (regions == 1) + 3 * (regions == 7)
     np.testing.assert_array_equal(labels_of(cuts), expected)
     dock = open_dock(PaintDock)
@@ -286,7 +300,7 @@ def test_labels_of_a_crop_lie_on_the_image(cropped_volume, tmp_path, monkeypatch
         cropped_volume.work.export(tmp_path / "volume.tif")
 
 
-def test_the_table_is_physical_and_names_stay_text(viewer, cropped_volume, tmp_path):
+def test_the_table_is_in_physical_units_and_names_stay_text(viewer, cropped_volume, tmp_path):
     dock, table = cropped_volume, cropped_volume.objects.table.content
     table.setData(table.index(0, 1), "=1+1")
     dock.work.export(tmp_path / "table.csv")
@@ -320,9 +334,9 @@ def test_a_row_leads_to_its_object_and_an_object_to_its_row(viewer, cropped_volu
     assert viewer.layers["objects"].get_color(2).tolist() == [1, 1, 1, 1]
     tool_button(cropped_volume, "Select").click()
     click_canvas(viewer, (12, 10, 0))
-    assert table.chosen == []
+    assert selected(cropped_volume) == []
     click_canvas(viewer, (12, 18, 7))
-    assert table.chosen == list(cropped_volume.workspace.work.kept)
+    assert selected(cropped_volume) == [2]
 
 
 def test_thousands_of_selected_objects_get_a_class_without_being_measured_again(
@@ -345,5 +359,5 @@ def test_thousands_of_selected_objects_get_a_class_without_being_measured_again(
     dock.workspace.selection.select(dock.work.kept[::10])
     assert press(viewer, "Delete")
     settle(dock)
-    assert table.model().rowCount() == 2700 and not dock.workspace.status.is_problem
+    assert table.model().rowCount() == 2700 and not is_warning(dock)
     np.testing.assert_array_equal(viewer.layers["objects"].data, labels * (labels % 10 != 1))

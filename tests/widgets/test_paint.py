@@ -6,7 +6,20 @@ from threading import Event
 
 import numpy as np
 import pytest
-from widgets.user import choose_algorithm1, press, settle, stroke, tool_button
+from widgets.user import (
+    choose_algorithm1,
+    choose_image,
+    chosen_image,
+    control,
+    enter,
+    is_warning,
+    press,
+    push,
+    settle,
+    status,
+    stroke,
+    tool_button,
+)
 
 import napari_hws as hws
 from napari_hws.core.live import METHODS
@@ -23,7 +36,7 @@ RED, BLUE, DARK = (24, 18), (24, 46), (4, 32)
 def dock(viewer, open_dock, squares):
     viewer.add_image(squares, name="squares")
     dock = open_dock(PaintDock)
-    dock.hierarchy.gradient.value = "lab"
+    enter(dock, "Edges", "lab")
     settle(dock)
     return dock
 
@@ -43,7 +56,7 @@ def fresh(dock, image):
     return hws.segment(image, markers, channel_axis=-1 if image.ndim == 3 else None, **settings)
 
 
-def test_it_opens_with_the_object_brush_and_one_stroke_gives_the_object(viewer, dock, red):
+def test_paint_opens_with_the_object_brush_and_one_stroke_gives_the_object(viewer, dock, red):
     markers = viewer.layers["markers"]
     assert [layer.name for layer in viewer.layers] == [
         "squares",
@@ -59,9 +72,9 @@ def test_it_opens_with_the_object_brush_and_one_stroke_gives_the_object(viewer, 
     assert "ms" in dock.status_line.label.text()
 
 
-def test_without_an_image_it_offers_the_samples(viewer, open_dock):
+def test_without_an_image_paint_offers_the_samples(viewer, open_dock):
     dock = open_dock(PaintDock)
-    assert "sample" in dock.status_line.label.text() and not viewer.layers
+    assert "sample" in status(dock) and not viewer.layers
     dock.chooser.openers[-1].click()
     settle(dock)
     image = viewer.layers[0].data
@@ -80,7 +93,7 @@ def test_every_tool_and_undo_and_redo_update_the_result(viewer, dock, squares, r
         markers.undo,
         markers.undo,
         markers.redo,
-        dock.brushes.clear.click,
+        lambda: push(dock, "Clear"),
         markers.undo,
     ]
     for edit in edits:
@@ -90,17 +103,17 @@ def test_every_tool_and_undo_and_redo_update_the_result(viewer, dock, squares, r
         np.testing.assert_array_equal(result(dock), fresh(dock, squares))
 
 
-def test_one_kind_of_marker(dock, red):
+def test_one_kind_of_marker_gives_nothing_the_object_or_the_whole_image(dock, red):
     stroke(dock, 1, DARK)
     assert not result(dock).any()
-    dock.brushes.clear.click()
+    push(dock, "Clear")
     stroke(dock, 2, RED)
     np.testing.assert_array_equal(result(dock), red)
     choose_algorithm1(dock)
-    dock.method.border.value = False
+    enter(dock, "Border", False)
     assert result(dock).all()
     stroke(dock, 0, RED, size=9)
-    assert not result(dock).any() and not dock.workspace.status.is_problem
+    assert not result(dock).any() and not is_warning(dock)
 
 
 def test_changing_each_setting_keeps_the_strokes(dock, squares):
@@ -108,9 +121,9 @@ def test_changing_each_setting_keeps_the_strokes(dock, squares):
     stroke(dock, 1, DARK)
     markers, form = dock.work.markers.copy(), dock.hierarchy
     controls = (form.gradient, form.sigma, form.hierarchy, form.min_area, form.diagonal)
-    for control, value in zip(controls, ("step", 2.0, "area", 30, True), strict=True):
+    for one, value in zip(controls, ("step", 2.0, "area", 30, True), strict=True):
         tree = dock.workspace.hierarchy
-        control.value = value
+        one.value = value
         settle(dock)
         assert dock.workspace.hierarchy is not tree
         np.testing.assert_array_equal(result(dock), fresh(dock, squares))
@@ -125,8 +138,7 @@ def test_each_image_keeps_its_strokes(viewer, dock, squares, red):
     assert result(dock).shape == (40, 64) and not result(dock).any()
     assert viewer.layers.selection.active is viewer.layers[-1] is viewer.layers["markers"]
     viewer.layers["markers"].undo()  # must not reach the other image's stroke
-    dock.chooser.choice.native.setCurrentText("squares")
-    settle(dock)
+    choose_image(dock, "squares")
     np.testing.assert_array_equal(result(dock), red)
 
 
@@ -136,7 +148,7 @@ def test_any_data_type_gives_the_same_object(viewer, open_dock, red, dtype):
     image.flags.writeable = False
     viewer.add_image(image)
     dock = open_dock(PaintDock)
-    dock.hierarchy.gradient.value = "rgb"
+    enter(dock, "Edges", "rgb")
     stroke(dock, 2, RED)
     settle(dock)
     np.testing.assert_array_equal(result(dock), red)
@@ -157,7 +169,7 @@ def slow_build(monkeypatch):
 
 
 def test_a_build_can_be_cancelled_and_resumed_and_strokes_meanwhile_count(dock, red, slow_build):
-    dock.hierarchy.hierarchy.value = "area"
+    enter(dock, "Hierarchy", "area")
     dock.workspace.jobs.deliver()
     stroke(dock, 2, RED)
     line = dock.status_line
@@ -174,7 +186,7 @@ def test_a_build_can_be_cancelled_and_resumed_and_strokes_meanwhile_count(dock, 
 def test_switching_image_during_a_build_drops_that_build(viewer, dock, squares, slow_build):
     shapes = []
     dock.listen(dock.workspace.events.hierarchy_ready, lambda: shapes.append(dock.work.view.shape))
-    dock.hierarchy.hierarchy.value = "area"
+    enter(dock, "Hierarchy", "area")
     dock.workspace.jobs.deliver()
     viewer.add_image(squares[:40])
     slow_build.set()
@@ -186,7 +198,7 @@ def test_work_goes_on_when_layers_are_renamed_or_deleted(viewer, dock, red):
     for layer in viewer.layers:
         layer.name = f"<b>{layer.name}</b>"
     settle(dock)
-    assert dock.chooser.choice.native.currentText() == "<b>squares</b>"
+    assert chosen_image(dock) == "<b>squares</b>"
     viewer.layers.remove("<b>result</b>")
     stroke(dock, 2, RED)
     np.testing.assert_array_equal(viewer.layers["result"].data, red)
@@ -217,18 +229,18 @@ def test_a_closed_dock_does_nothing_and_a_reopened_one_catches_up(viewer, dock, 
     np.testing.assert_array_equal(result(again), red)
 
 
-@pytest.mark.parametrize("selected", ["squares", "markers", "result"])
-def test_keys_act_once_whichever_layer_is_selected(viewer, dock, selected):
+@pytest.mark.parametrize("name", ["squares", "markers", "result"])
+def test_keys_act_once_whichever_layer_is_selected(viewer, dock, name):
     markers = viewer.layers["markers"]
     stroke(dock, 2, RED)
     for key, label in (("T", 1), ("T", 2), ("N", 3), ("T", 1), ("T", 3), ("Shift-C", 2)):
-        viewer.layers.selection.active = viewer.layers[selected]
+        viewer.layers.selection.active = viewer.layers[name]
         press(viewer, key)
         assert markers.selected_label == label and viewer.layers.selection.active is markers
     assert not markers.data.any()
 
 
-def test_closing_gives_the_keys_back(viewer, open_dock, squares):
+def test_closing_the_dock_gives_its_keys_back_to_napari(viewer, open_dock, squares):
     pressed = []
     viewer.add_image(squares)
     viewer.bind_key("T", pressed.append)
@@ -254,26 +266,26 @@ def test_markers_assigned_by_a_script_are_taken_or_refused(viewer, dock, red):
     viewer.layers["markers"].data = markers
     np.testing.assert_array_equal(result(dock), red * 35_000)
     viewer.layers["markers"].data = np.zeros((5, 5), int)
-    assert "(5, 5)" in dock.workspace.status.text
+    assert "(5, 5)" in status(dock)
     assert viewer.layers["markers"].data[RED] == 70_000
 
 
-def test_it_says_why_only_the_painted_pixels_are_chosen(viewer, open_dock):
+def test_the_status_line_says_why_only_the_painted_pixels_are_chosen(viewer, open_dock):
     viewer.add_image(np.zeros((32, 32)))
     dock = open_dock(PaintDock)
     choose_algorithm1(dock)
     stroke(dock, 2, (15, 7))
     stroke(dock, 1, (15, 24))
     np.testing.assert_array_equal(result(dock) == 2, dock.work.markers == 2)
-    assert dock.workspace.status.is_problem and "one region" in dock.status_line.label.text()
-    dock.method.method.value = "refined"
+    assert is_warning(dock) and "one region" in status(dock)
+    enter(dock, "Method", "refined")
     settle(dock)
-    assert result(dock)[15, 11] == 2 and not dock.workspace.status.is_problem
+    assert result(dock)[15, 11] == 2 and not is_warning(dock)
 
 
 def test_the_method_is_remembered_by_the_next_window(dock, squares, qtbot):
     method = list(METHODS)[-1]
-    dock.method.method.value = method
+    enter(dock, "Method", method)
     stroke(dock, 2, RED)
     settle(dock)
     np.testing.assert_array_equal(result(dock), fresh(dock, squares))
@@ -284,18 +296,18 @@ def test_the_method_is_remembered_by_the_next_window(dock, squares, qtbot):
     later.shut()
 
 
-def test_a_hierarchy_from_outside_works_until_another_is_chosen(dock, red):
+def test_an_imported_hierarchy_is_used_until_another_is_chosen(dock, red):
     halves = np.zeros((48, 64))
     halves[:, 32:] = 1
     tree = hws.build_hierarchy(hws.edge_weights(halves, "rgb"), "qfz")
     stroke(dock, 2, RED)
     stroke(dock, 1, BLUE)
-    dock.method.border.value = False
+    enter(dock, "Border", False)
     dock.work.use_hierarchy(tree, "halves.mat")
     settle(dock)
     np.testing.assert_array_equal(result(dock), 2 - 2 * halves)
-    assert dock.hierarchy.hierarchy.native.currentText() == "halves.mat"
-    dock.hierarchy.hierarchy.value = "parents"
+    assert control(dock, "Hierarchy").native.currentText() == "halves.mat"
+    enter(dock, "Hierarchy", "parents")
     settle(dock)
     assert dock.work.builds.in_use is None and dock.workspace.hierarchy is not tree
 

@@ -3,7 +3,16 @@
 import numpy as np
 from contours.test_sed import forest
 from qtpy.QtWidgets import QRadioButton
-from widgets.user import calm, choose_algorithm1, lit, settle, tool_button
+from widgets.user import (
+    calm,
+    choose_algorithm1,
+    control,
+    enter,
+    lit,
+    settle,
+    status,
+    tool_button,
+)
 
 import napari_hws as hws
 from napari_hws.io import samples
@@ -30,7 +39,7 @@ def test_a_drag_is_refined_and_algorithm_1_is_a_click_or_a_key_away(
     buttons = dock.method.native.findChildren(QRadioButton)
     mouse.click(next(one for one in buttons if one.isVisible() and one.text() == "Algorithm 1"))
     settle(dock)
-    assert preferences.recall("method") == "algorithm1" and dock.method.border.visible
+    assert preferences.recall("method") == "algorithm1" and control(dock, "Border").visible
     exact = hws.segment(image, markers, -1, "algorithm1")
     np.testing.assert_array_equal(window.layers["result"].data, exact)
     assert not np.array_equal(result, exact)
@@ -39,7 +48,7 @@ def test_a_drag_is_refined_and_algorithm_1_is_a_click_or_a_key_away(
     settle(dock)
     np.testing.assert_array_equal(window.layers["result"].data, result)
     dock.hierarchy.section.set_open(True)
-    dock.hierarchy.gradient.value = "sed"
+    enter(dock, "Edges", "sed")
     settle(dock)
     calm(window)
 
@@ -58,7 +67,7 @@ def test_boxes_and_clicks_each_make_an_object(window, open_plugin_dock, mouse):
     mouse.drag((66, 78), (24, 45))
     settle(dock)
     np.testing.assert_array_equal(dock.work.result, truth * (truth < 4))
-    assert window.scene.camera.center == centre and tool_button(dock, "Box").isChecked()
+    assert window.scene.camera.center == centre and lit(dock) == ["Box"]
 
     mouse.send("windowfocus", int(mouse.canvas.window().winId()), "keydown", "space")
     mouse.drag((10, 100), (20, 120))
@@ -66,7 +75,7 @@ def test_boxes_and_clicks_each_make_an_object(window, open_plugin_dock, mouse):
     assert window.scene.camera.center != centre and len(dock.work.contents.strokes) == 2
 
     mouse.click(dock.brushes.each.native)
-    assert tool_button(dock, "Object").isChecked() and not tool_button(dock, "Box").isChecked()
+    assert lit(dock) == ["Object"]
     mouse.drag((45, 100))
     mouse.drag((45, 140))
     settle(dock)
@@ -86,16 +95,16 @@ def test_a_box_without_a_size_or_the_refined_method_says_why(
     window.reset_view()
     mouse.click(tool_button(dock, "Box"))
     mouse.drag((20, 20))
-    assert "opposite" in dock.workspace.status.text and not dock.work.contents
+    assert "opposite" in status(dock) and not dock.work.contents
     window.scene.camera.zoom /= 2
     mouse.drag((-12, 5), (-4, 30))
-    assert "outside the image" in dock.workspace.status.text and not dock.work.contents
+    assert "outside the image" in status(dock) and not dock.work.contents
     mouse.key("6")
     assert lit(dock) == ["Select"]
     mouse.key("b")
     choose_algorithm1(dock)
     mouse.drag((5, 5), (30, 30))
-    assert "Refined" in dock.workspace.status.text and not dock.work.contents
+    assert "Refined" in status(dock) and not dock.work.contents
 
 
 def test_sed_asks_for_its_model(viewer, open_dock, squares, tmp_path):

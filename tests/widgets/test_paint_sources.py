@@ -8,7 +8,16 @@ import pytest
 import tifffile
 from PIL import Image
 from qtpy.QtCore import Qt
-from widgets.user import choose_algorithm1, settle, stroke
+from widgets.user import (
+    choose_algorithm1,
+    control,
+    enter,
+    is_warning,
+    push,
+    settle,
+    status,
+    stroke,
+)
 
 import napari_hws as hws
 from napari_hws.segmentation.recipe import Recipe
@@ -27,20 +36,21 @@ def paint(viewer, open_dock):
     def paint(data, gradient="auto", **options):
         viewer.add_image(data, **options)
         dock = open_dock(PaintDock)
-        choose(dock, dock.hierarchy.gradient, gradient)
+        choose(dock, "Edges", gradient)
         return dock
 
     return paint
 
 
-def choose(dock, control, value):
-    control.value = value
+def choose(dock, label_or_control, value):
+    is_label = isinstance(label_or_control, str)
+    (control(dock, label_or_control) if is_label else label_or_control).value = value
     settle(dock)
 
 
-def choose_layer(dock, control, layer):
+def choose_layer(dock, label, layer):
     settle(dock)
-    choose(dock, control, str(layer.unique_id))
+    choose(dock, label, str(layer.unique_id))
 
 
 def tick(dock, row, state=Qt.CheckState.Checked):
@@ -78,7 +88,7 @@ def test_nan_pixels_are_left_out_and_counted(viewer, paint):
     assert "2 NaN or infinite pixels" in dock.source.summary.text()
     viewer.layers[0].data = np.full((16, 16), np.nan)
     settle(dock)
-    assert "NaN" in dock.workspace.status.text and dock.workspace.hierarchy is None
+    assert "NaN" in status(dock) and dock.workspace.hierarchy is None
 
 
 def test_four_channels_are_colour_or_a_volume_as_the_layer_says(viewer, paint, rng):
@@ -93,7 +103,7 @@ def test_four_channels_are_colour_or_a_volume_as_the_layer_says(viewer, paint, r
 
 
 @pytest.mark.parametrize("as_layers", [False, True])
-def test_two_stains_close_a_ring(viewer, paint, as_layers):
+def test_two_stains_together_close_a_ring_that_each_leaves_open(viewer, paint, as_layers):
     y, x = np.mgrid[:32, :32]
     radius = np.hypot(y - 16, x - 16)
     ring = abs(radius - 10) < 1.2
@@ -138,18 +148,18 @@ def test_each_frame_equals_that_frame_alone_and_keeps_its_markers(viewer, paint,
         assert markers.any()
         np.testing.assert_array_equal(result(dock)[0], hws.segment(movie[frame], markers))
     go_to_frame(dock, 0)
-    choose(dock, dock.hierarchy.gradient, "rgb")  # frames that are not shown follow too
+    choose(dock, "Edges", "rgb")  # frames that are not shown follow too
     found = np.count_nonzero(hws.segment(movie[-1], markers, gradient="rgb"))
     assert dock.work.table()[-1]["pixels"] == found
 
 
-def test_a_channel_axis_between_space_axes(viewer, paint, rng):
+def test_a_channel_axis_may_lie_between_space_axes(viewer, paint, rng):
     image = rng.random((6, 2, 20, 24))
     dock = paint(image, axis_labels=("z", "c", "y", "x"))
     stroke(dock, 2, (3, 1, 10, 12))
     markers = viewer.layers["markers"].data[:, 0]
     np.testing.assert_array_equal(result(dock)[:, 1], hws.segment(image, markers, channel_axis=1))
-    dock.brushes.clear.click()
+    push(dock, "Clear")
     assert not result(dock).any()
 
 
@@ -166,7 +176,7 @@ def test_a_calibrated_file_opens_with_its_roles_and_exports_them(viewer, open_do
     assert viewer.dims.axis_labels == tuple("zyx")
     tick(dock, 0, Qt.CheckState.Unchecked)
     dock.source.axes[2].start.value = 5
-    dock.hierarchy.sigma.value = 1.5
+    enter(dock, "Smoothing", 1.5)
     dock.hierarchy.export_to(tmp_path / "settings.json")
     roles, crop = ("space", "channel", "space", "space"), ((0, 6), (5, 20), (0, 24))
     expected = Recipe(Settings(sigma=1.5), {"roles": roles, "channels": (1,), "crop": crop})
@@ -201,7 +211,7 @@ def test_a_tiff_dropped_on_napari_gets_its_axes_and_spacing(
 def test_settings_that_the_commands_could_not_repeat_are_refused(viewer, paint, rng, tmp_path):
     image = rng.random((40, 40))
     dock = paint([image, image[::2, ::2]], multiscale=True)
-    choose(dock, dock.source.level, 1)
+    choose(dock, "Level", 1)
     with pytest.raises(hws.InputError, match="pyramid level"):
         dock.hierarchy.export_to(tmp_path / "settings.json")
     planes = rng.integers(0, 255, (3, 32, 36), np.uint8)
@@ -241,10 +251,10 @@ def test_strokes_in_other_frames_count_even_if_no_dock_saw_them(viewer, paint, o
 def test_smoothing_is_physical_and_follows_the_scale(viewer, paint):
     image = box((8, 40, 40), (4, 5))
     dock = paint(image, "boundary")
-    choose(dock, dock.hierarchy.sigma, 2)
+    choose(dock, "Smoothing", 2)
     viewer.layers[0].scale = (5, 1, 1)
     settle(dock)
-    choose(dock, dock.method.border, False)
+    choose(dock, "Border", False)
     stroke(dock, 2, (1, 20, 20))
     stroke(dock, 1, (7, 20, 20))
     assert dock.workspace.picture.spacing == (5, 1, 1)
@@ -287,11 +297,11 @@ def test_a_pyramid_level_can_be_chosen_and_strokes_come_back_whole(viewer, paint
     dock = paint([da.from_array(image[::step, ::step]) for step in (1, 2, 4)], "rgb")
     stroke(dock, 2, (30, 30), size=7)
     painted = viewer.layers["markers"].data.copy()
-    choose(dock, dock.source.level, 2)
+    choose(dock, "Level", 2)
     assert "level 2" in dock.source.summary.text()
     np.testing.assert_array_equal(result(dock), image[::4, ::4] // 100)
     np.testing.assert_allclose(viewer.layers["result"].data_to_world((-0.5, 15.5)), (-0.5, 63.5))
-    choose(dock, dock.source.level, 0)
+    choose(dock, "Level", 0)
     np.testing.assert_array_equal(viewer.layers["markers"].data, painted)
 
 
@@ -308,7 +318,7 @@ def test_only_the_frame_and_crop_of_a_lazy_movie_are_read(viewer, paint):
     choose(dock, dock.source.axes[2].stop, 16)
     assert set(reads) == {(4, 0, 0)}
     np.testing.assert_array_equal(result(dock)[0], movie[4, :16, :16] // 100)
-    dock.source.uncrop.click()
+    push(dock, "Whole image")
     assert viewer.layers["markers"].data[0, 28, 28] == 1
 
 
@@ -316,8 +326,8 @@ def test_a_mask_leaves_pixels_out_and_follows_its_edits(viewer, paint):
     dock = paint(np.zeros((20, 30)))
     islands = (box((20, 30), (2, 18), (2, 12)) + box((20, 30), (2, 18), (18, 28))) // 200 * 255
     mask = viewer.add_labels(islands)
-    choose_layer(dock, dock.source.mask, mask)
-    choose(dock, dock.method.border, False)
+    choose_layer(dock, "Mask", mask)
+    choose(dock, "Border", False)
     stroke(dock, 2, (9, 6), (9, 15))
     np.testing.assert_array_equal(result(dock), box((20, 30), (2, 18), (2, 12)) // 100)
     mask.fill((9, 6), 0)
@@ -328,7 +338,7 @@ def test_a_mask_leaves_pixels_out_and_follows_its_edits(viewer, paint):
     assert result(dock)[9, 6] == 2
     mask.data = np.zeros_like(islands)
     settle(dock)
-    assert dock.workspace.status.is_problem and "mask" in dock.workspace.status.text
+    assert is_warning(dock) and "mask" in status(dock)
     viewer.layers.remove(mask)
     settle(dock)
     assert result(dock).all()
@@ -336,18 +346,18 @@ def test_a_mask_leaves_pixels_out_and_follows_its_edits(viewer, paint):
 
 def test_a_mask_of_another_shape_is_refused_with_both_shapes(viewer, paint):
     dock = paint(np.zeros((20, 30)))
-    choose_layer(dock, dock.source.mask, viewer.add_labels(np.ones((5, 6), int)))
-    assert "(5, 6)" in dock.workspace.status.text and "(20, 30)" in dock.workspace.status.text
-    assert dock.source.mask.value == "" and dock.workspace.hierarchy is not None
+    choose_layer(dock, "Mask", viewer.add_labels(np.ones((5, 6), int)))
+    assert "(5, 6)" in status(dock) and "(20, 30)" in status(dock)
+    assert control(dock, "Mask").value == "" and dock.workspace.hierarchy is not None
 
 
 def test_another_layer_serves_as_the_boundary_map(viewer, paint, rng):
     dock = paint(rng.random((20, 30)))
     wall = viewer.add_image(box((20, 30), (0, 20), (14, 16)))
-    choose_layer(dock, dock.chooser.choice, viewer.layers[0])
-    choose_layer(dock, dock.source.boundaries, wall)
+    choose_layer(dock, "Image", viewer.layers[0])
+    choose_layer(dock, "Boundaries", wall)
     choose_algorithm1(dock)
-    choose(dock, dock.method.border, False)
+    choose(dock, "Border", False)
     stroke(dock, 2, (9, 4))
     stroke(dock, 1, (9, 25))
     assert result(dock)[:, :14].all() and not result(dock)[:, 16:].any()

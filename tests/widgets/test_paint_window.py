@@ -6,7 +6,15 @@ import numpy as np
 from qtpy.QtGui import QOpenGLContext
 from qtpy.QtWidgets import QPushButton
 from superqt.sliders._labeled import SliderLabel
-from widgets.user import calm, settle, tool_button, until
+from widgets.user import (
+    calm,
+    enter,
+    lit,
+    push,
+    settle,
+    tool_button,
+    until,
+)
 
 from napari_hws.segmentation.settings import Settings
 
@@ -37,7 +45,7 @@ def test_a_script_can_remove_a_layer_as_soon_as_a_dock_is_open(
 def test_the_object_follows_a_real_drag(window, open_plugin_dock, mouse, squares):
     window.add_image(squares)
     dock = open_plugin_dock("Paint")
-    dock.hierarchy.gradient.value = "lab"
+    enter(dock, "Edges", "lab")
     settle(dock)
     calm(window)
     window.reset_view()
@@ -60,13 +68,13 @@ def test_the_object_follows_a_real_drag(window, open_plugin_dock, mouse, squares
     mouse.key("t")
     assert markers.selected_label == 3
     mouse.key("e")
-    assert tool_button(dock, "Erase").isChecked()
+    assert lit(dock) == ["Erase"]
 
     # A laptop's screen holds the dock, and cropping to the view takes what is seen.
     assert dock.window().height() <= 768 and dock.width() < 380
     window.scene.camera.center = (23.5, 17.5)
     window.scene.camera.zoom = mouse.canvas.width() / 23.9
-    dock.source.crop_to_view.click()
+    push(dock, "Crop to view")
     assert dock.work.view.crop[1] == (6, 30)
 
     assert is_removed_in_the_canvas_context(window, mouse.canvas, result)
@@ -82,7 +90,7 @@ def test_a_click_hits_the_voxel_under_it_in_a_side_view(window, open_plugin_dock
     volume[3:9, 4:12, 15:25] = 200
     image = window.add_image(volume, scale=(0.3, 0.1, 0.1), translate=(10, 200, -30))
     dock = open_plugin_dock("Paint")
-    dock.hierarchy.gradient.value = "rgb"
+    enter(dock, "Edges", "rgb")
     dock.brushes.size_slider.value = 1
     settle(dock)
     window.dims.order = (1, 2, 0)
@@ -99,7 +107,9 @@ def test_a_click_hits_the_voxel_under_it_in_a_side_view(window, open_plugin_dock
         assert (green > red + 40) == is_found
 
 
-def test_the_window_lives_through_a_build_of_16_megapixels(window, open_plugin_dock, qtbot, rng):
+def test_a_build_of_16_megapixels_shows_progress_and_can_be_cancelled(
+    window, open_plugin_dock, qtbot, rng
+):
     dock = open_plugin_dock("Paint")
     workspace, line, built = dock.workspace, dock.status_line, []
     workspace.events.hierarchy_ready.connect(lambda: built.append(workspace.hierarchy.shape))
@@ -131,7 +141,7 @@ def test_the_controls_stay_in_place_as_work_begins_and_ends(window, open_plugin_
     )
     calm(window)
     heights = [line.height()]
-    dock.run("work", may_end.wait, bool, "Preparing the image: Finding the objects' size")
+    dock.run("work", may_end.wait, lambda _: None, "Preparing the image: Finding the objects' size")
     heights.append(line.height())
     calm(window)
     heights.append(line.height())
@@ -160,15 +170,15 @@ def test_space_pans_after_a_click_on_a_button(window, open_plugin_dock, mouse, s
     window.reset_view()
     home = window.window._qt_viewer.viewerButtons.resetViewButton
     slider_number = window.window._qt_viewer.controls.currentWidget().findChild(SliderLabel)
-    for control in dock.brushes.number.native, tool_button(dock, "Background"), home, slider_number:
-        mouse.click(control)
+    for widget in dock.brushes.number.native, tool_button(dock, "Background"), home, slider_number:
+        mouse.click(widget)
         centre = window.scene.camera.center
         mouse.move((24, 30))
         mouse.send("keydown", "space")
         mouse.drag((24, 30), (24, 36), (24, 42))
         mouse.send("keyup", "space")
         assert window.scene.camera.center != centre and not dock.work.contents
-    assert tool_button(dock, "Background").isChecked()
+    assert lit(dock) == ["Background"]
 
     (frame := dock.parentWidget()).setFloating(True)
     frame.move(0, 20)

@@ -220,7 +220,7 @@ def test_dropped_work_opens_and_its_objects_can_be_reopened_with_the_mouse(
     assert state(again) == state(dock)
     mouse.click(tool_button(again, "Select"))
     mouse.drag((20, 18))
-    mouse.click(again.objects.fixing.reopen)
+    mouse.click(again.objects.proofreading.reopen)
     assert numbers(again) == [3]
     mouse.key("ctrl+z")
     assert state(again) == state(dock)

@@ -3,7 +3,12 @@
 import numpy as np
 import pytest
 import tifffile
-from widgets.user import open_with_button, settle
+from widgets.user import (
+    choose_image,
+    open_with_button,
+    settle,
+    status,
+)
 
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.cuts import CutsDock
@@ -38,8 +43,7 @@ def opened(new_window, tmp_path, rng, monkeypatch):
 
 
 def choose(dock, image):
-    dock.workspace.choose_image(image)
-    settle(dock)
+    choose_image(dock, image.name)
 
 
 def is_facing(viewer, image):
@@ -98,7 +102,7 @@ def test_between_two_slices_a_stroke_lands_on_the_one_in_sight(opened, start, z)
     dock, volume = opened("volume")
     dock.work.change(crop=[(start, 10), (0, 24), (0, 24)])
     settle(dock)
-    dims, layer = dock.viewer.dims, dock.workspace.labels.markers.layer
+    dims, layer = dock.viewer.dims, dock.viewer.layers["markers"]
     dims.set_point(0, volume.data_to_world((z, 0, 0))[0])  # as after the 3D view
     settle(dock)
     layer.paint((layer.world_to_data(dims.point)[0], 9, 9), 2)
@@ -107,7 +111,7 @@ def test_between_two_slices_a_stroke_lands_on_the_one_in_sight(opened, start, z)
     np.testing.assert_array_equal(volume.data[start + painted], volume._slice.image.raw)
 
 
-def test_a_cut_in_sight_does_not_upset_a_change_of_units(opened, qtbot):
+def test_changing_to_an_image_in_other_units_keeps_the_slice_while_cuts_is_open(opened, qtbot):
     dock, movie, volume = opened("movie", "volume")
     qtbot.addWidget(cuts := CutsDock(dock.viewer))
     cuts.on_front()
@@ -125,13 +129,13 @@ def test_a_slice_outside_the_crop_takes_no_paint(opened, z):
     dock, _ = opened("volume")
     dock.work.change(crop=[(3, 8), (0, 24), (0, 24)])
     settle(dock)
-    layer = dock.workspace.labels.markers.layer
+    layer = dock.viewer.layers["markers"]
     layer.paint((z, 9, 9), 2)
     layer.fill(coord=(z, 9, 9), new_label=2)
     layer.paint_polygon([(z, 1, 1), (z, 1, 9), (z, 9, 9)], 2)
     settle(dock)
     assert not dock.work.contents and not layer.data.any()
-    assert dock.workspace.status.text == "This slice lies outside the crop."
+    assert status(dock) == "This slice lies outside the crop."
 
 
 @pytest.mark.parametrize("kind", ["plane", "movie"])

@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 import tifffile
 from qtpy.QtWidgets import QFileDialog
-from widgets.user import calm, settle, tool_button
+from widgets.user import (
+    calm,
+    chosen_image,
+    settle,
+    tool_button,
+)
 
 from napari_hws.core.errors import InputError
 from napari_hws.widgets.controls.dock import IS_SAMPLE
@@ -66,11 +71,11 @@ def test_an_opened_image_fills_the_view_and_replaces_an_unused_sample(
     sample = viewer.add_image(squares, metadata={IS_SAMPLE: True})
     dock = open_dock(PaintDock)
     if is_painted:
-        dock.workspace.labels.markers.layer.paint((20, 14), 2)
+        dock.viewer.layers["markers"].paint((20, 14), 2)
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
     dock.chooser.openers[0].click()
     settle(dock)
-    assert dock.workspace.image.name == "cells"
+    assert chosen_image(dock) == "cells"
     assert (sample in viewer.layers) == is_painted
     assert not (is_painted and sample.visible)
     assert viewer.dims.current_step[0] == 4

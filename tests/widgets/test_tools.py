@@ -7,7 +7,20 @@ import numpy as np
 import pytest
 import tifffile
 from qtpy.QtWidgets import QRadioButton
-from widgets.user import calm, holding, lit, numbers, press, settle, stroke, tool_button
+from widgets.user import (
+    calm,
+    holding,
+    is_warning,
+    lit,
+    numbers,
+    press,
+    push,
+    selected,
+    settle,
+    status,
+    stroke,
+    tool_button,
+)
 
 from napari_hws.segmentation.settings import Settings
 from napari_hws.widgets.paint import PaintDock
@@ -77,7 +90,7 @@ def test_each_tool_does_what_its_prompt_says(window, paint, mouse):
     n_regions = []
     gestures = {
         Tool.BOX: ([(2, 2), (10, 30)], lambda: len(paint.work.contents.strokes) == 1),
-        Tool.SELECT: ([BLUE], lambda: [one.number for one in paint.objects.table.chosen] == [6]),
+        Tool.SELECT: ([BLUE], lambda: selected(paint) == [6]),
         Tool.MERGE: ([(18, 18), (30, 18)], lambda: objects()[30, 18] == 4),
         Tool.SPLIT: ([(8, 46), (40, 46)], lambda: objects()[24, 38] != objects()[24, 54]),
         Tool.DELETE: ([(24, 54)], lambda: objects()[24, 54] == 0),
@@ -127,7 +140,7 @@ def test_every_key_in_the_manual_acts(window, open_plugin_dock, mouse, tmp_path,
         work, markers, dims = dock.work, window.layers["markers"], window.dims
         return (
             (lit(dock), markers.mode, markers.selected_label, markers.brush_size),
-            (work.contents, work.class_key, work.settings.method, dock.objects.table.chosen),
+            (work.contents, work.class_key, work.settings.method, selected(dock)),
             (dock.folder.images.native.currentText(), dock.folder.done.isChecked()),
             (dims.order, dims.ndisplay),
         )
@@ -162,18 +175,18 @@ def test_every_key_in_the_manual_acts(window, open_plugin_dock, mouse, tmp_path,
         before = what_the_user_sees()
         type_key(mouse, key)
         settle(dock)
-        assert what_the_user_sees() != before and not dock.workspace.status.is_problem, key
+        assert what_the_user_sees() != before and not is_warning(dock), key
         while key not in last and dock.work.contents != contents and dock.objects.undo.isEnabled():
-            dock.objects.undo.click()
+            push(dock, "Undo")
             settle(dock)
 
 
 def test_ctrl_0_gives_no_class_wherever_the_focus_is(window, paint, mouse):
     paint.work.add_class("round")
     window.scene.camera.zoom = 5
-    for control in mouse.canvas, paint.objects.table, paint.brushes.number.native:
+    for widget in mouse.canvas, paint.objects.table, paint.brushes.number.native:
         paint.objects.table.selectAll()
-        control.setFocus()
+        widget.setFocus()
         mouse.key("ctrl+1")
         assert {row["class"] for row in paint.work.table()} == {"round"}
         mouse.key("ctrl+0")
@@ -181,10 +194,13 @@ def test_ctrl_0_gives_no_class_wherever_the_focus_is(window, paint, mouse):
     assert window.scene.camera.zoom == 5
 
 
-def test_select_takes_the_nearest_object_in_the_3d_view(window, open_plugin_dock, mouse):
+@pytest.mark.parametrize("axes", ["zyx", "tzyx"])
+def test_select_takes_the_nearest_object_in_the_3d_view(window, open_plugin_dock, mouse, axes):
     labels = np.zeros((20, 40, 60), np.int32)
     labels[2:6, 5:20, 5:25], labels[12:18, 5:35, 5:25], labels[4:16, 10:30, 35:55] = 2, 3, 4
-    window.add_image(labels.astype(np.uint8), scale=(2, 1, 1), axis_labels=tuple("zyx"))
+    labels = np.stack([labels] * 2) if "t" in axes else labels
+    scale = (1, 2, 1, 1)[-len(axes) :]
+    window.add_image(labels.astype(np.uint8), scale=scale, axis_labels=tuple(axes))
     dock = open_plugin_dock("Paint")
     dock.work.change(gradient="rgb")
     dock.work.import_labels(labels)
@@ -198,7 +214,7 @@ def test_select_takes_the_nearest_object_in_the_3d_view(window, open_plugin_dock
     nearest = 2 if window.scene.camera.view_direction[0] > 0 else 3
     for point, expected in ((20, 45), [4]), ((12, 15), [nearest]), ((30, 15), [3]), ((2, 30), []):
         mouse.drag(point)
-        assert [kept.number for kept in dock.objects.table.chosen] == expected
+        assert selected(dock) == expected
 
 
 @pytest.mark.parametrize("name", ["Cuts", "Compare"])
@@ -234,7 +250,7 @@ def test_the_tool_stays_lit_while_space_pans(window, paint, mouse, title):
     mouse.send("keyup", "space")
     assert while_down == lit(paint) == [title] and not window.scene.camera.mouse_pan
     assert window.scene.camera.center != centre
-    assert paint.work.contents is contents and not paint.objects.table.chosen
+    assert paint.work.contents is contents and not selected(paint)
 
 
 @pytest.fixture
@@ -272,11 +288,11 @@ def test_a_tool_that_is_picked_while_space_is_down_is_in_hand_afterwards(viewer,
 
 def test_a_prompt_goes_with_its_tool_but_a_later_message_stays(viewer, dock):
     press(viewer, "D"), press(viewer, "T")
-    assert dock.status_line.label.text() == ""
+    assert status(dock) == ""
     press(viewer, "D")
     dock.workspace.status.say(TOOLS[Tool.DELETE].hint)
     press(viewer, "T")
-    assert dock.status_line.label.text() == TOOLS[Tool.DELETE].hint
+    assert status(dock) == TOOLS[Tool.DELETE].hint
 
 
 def test_an_image_that_is_opened_in_paint_comes_with_the_object_brush(viewer, dock, squares):

@@ -8,7 +8,14 @@ from types import SimpleNamespace
 import numpy as np
 from napari.utils.key_bindings import KeymapHandler
 from qtpy.QtCore import QEvent, QObject, QPoint, QTimer
-from qtpy.QtWidgets import QAbstractButton, QApplication, QComboBox, QFileDialog, QPushButton
+from qtpy.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QFileDialog,
+    QPushButton,
+    QWidget,
+)
 
 from napari_hws.storage.autosave import autosaver, recovery_folder
 from napari_hws.widgets.tools.table import TOOLS
@@ -37,7 +44,7 @@ def type_size(dock, text, unit=None):
 
 
 def choose_algorithm1(dock):
-    dock.method.method.value = "algorithm1"
+    enter(dock, "Method", "algorithm1")
     settle(dock)
 
 
@@ -70,7 +77,7 @@ def keep(dock, point, label=None):
     """Paint a dab, with the brush's own number unless one is given, and keep its object."""
     stroke(dock, label or dock.workspace.labels.markers.layer.selected_label, point)
     settle(dock)
-    dock.brushes.keep.click()
+    push(dock, "Keep (C)")
     settle(dock)
 
 
@@ -150,6 +157,48 @@ def click_canvas(viewer, position, *modifiers):
         next(drag := callback(viewer, event), None)
         event.type = "mouse_release"
         list(drag)
+
+
+def push(dock, text):
+    """Click the button of a dock that reads `text`."""
+    [found] = [one for one in dock.findChildren(QPushButton) if one.text() == text]
+    found.click()
+
+
+def control(dock, label):
+    """The list, number box or choice that has this label."""
+    controls = (getattr(one, "_magic_widget", None) for one in dock.findChildren(QWidget))
+    return next(one for one in controls if getattr(one, "label", None) == label)
+
+
+def enter(dock, label, value):
+    """Give a value to the control with this label, and do not wait for what follows."""
+    control(dock, label).value = value
+
+
+def choose_image(dock, name):
+    control(dock, "Image").native.setCurrentText(name)
+    settle(dock)
+
+
+def chosen_image(dock):
+    return control(dock, "Image").native.currentText()
+
+
+def is_warning(dock):
+    """Whether the latest message is about a problem, even if a job's progress covers it."""
+    return dock.workspace.status.is_problem
+
+
+def table_rows(dock):
+    """The rows of Paint's table, each with its values by the titles of the columns."""
+    return [row.cells for row in dock.objects.table.content.rows]
+
+
+def selected(dock):
+    """The numbers of the objects whose rows are selected in Paint's table."""
+    rows = dock.objects.table.selectionModel().selectedRows()
+    return sorted(int(index.data()) for index in rows)
 
 
 def tool_button(dock, title):

@@ -39,7 +39,7 @@ def set_point(viewer: Any, world: Any) -> None:
 def face_space(viewer: Any, place: Placement, *, afresh: bool = False) -> None:
     """Turn the viewer, if need be, so that it shows space and leaves the rest to sliders.
 
-    `afresh` also undoes the user's own turns.
+    `afresh` also undoes any order of axes that the user has chosen.
     """
     dims, view = viewer.dims, place.view
     space = {axis + dims.ndim - len(view.roles) for axis in view.axes("space")}
@@ -75,7 +75,7 @@ def fit_sliders(viewer: Any, image: Any = None) -> None:
 
 
 def slice_again(viewer: Any) -> None:
-    """After the sliders' units have changed. napari goes on slicing each layer in the old ones."""
+    """Slice all layers after the sliders' units have changed. napari would keep the old units."""
     viewer.dims.events.point(value=viewer.dims.point)
     for layer in viewer.layers:
         layer.refresh(thumbnail=False, extent=False)
@@ -152,6 +152,6 @@ def staying_put(dims: Any) -> Iterator[None]:
 
 
 def _seen(dims: Any, values: np.ndarray, lacking: float) -> np.ndarray:
-    """From one value for each axis of a layer, the two for the displayed plane."""
+    """Pick the two values of the displayed plane from one for each axis of a layer."""
     padded = np.pad(values, (dims.ndim - len(values), 0), constant_values=lacking)
     return padded[list(dims.displayed[-2:])]

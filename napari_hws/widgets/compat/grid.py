@@ -108,12 +108,12 @@ class BorrowedGrid:
                     layers.move(layers.index(layer), min(map(layers.index, above)))
 
     def _on_visible(self, event: Any) -> None:
-        """A layer that is hidden once more, as by opening another image, stays so afterwards."""
+        """Do not show a layer again if something else has hidden it too, such as a new image."""
         if not (self.is_arranging or event.source.visible) and event.source in self._hidden:
             self._hidden.remove(event.source)
 
     def _add(self, layer: Layer) -> None:
-        """napari selects a new layer. Nobody hears of it here, so a stroke under way goes on."""
+        """Add a layer silently. napari would select it, which would end a stroke under way."""
         layers = self._viewer.layers
         active = layers.selection.active
         self._added.append(layer)
@@ -129,7 +129,7 @@ class BorrowedGrid:
 
     @contextmanager
     def _arranging(self) -> Iterator[None]:
-        """Leave the user's selection as it is."""
+        """Mark a block that changes the layer list, and restore the user's selection after it."""
         layers = self._viewer.layers
         selected = list(layers.selection)
         self.is_arranging = True

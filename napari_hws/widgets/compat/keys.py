@@ -20,7 +20,7 @@ UNDO, REDO = KeyMod.CtrlCmd | KeyCode.KeyZ, KeyMod.CtrlCmd | KeyMod.Shift | KeyC
 
 
 def number_key(digit: int) -> Any:
-    """With Control or Command, since napari has the plain digits for its tools."""
+    """A digit with Control or Command. napari has the plain digits for its own tools."""
     return KeyMod.CtrlCmd | KeyCode.from_string(str(digit))
 
 
@@ -44,7 +44,7 @@ class Keys:
         self._put(self._actions[-1:])
 
     def bind_undo(self, owner: object, undo: Action, redo: Action) -> None:
-        """A selected Labels layer takes these keys itself. Ours pass them on to the annotation."""
+        """Bind undo and redo. A selected Labels layer keeps these keys, and ours pass them on."""
         self.bind(owner, UNDO, undo, on_labels=False)
         self.bind(owner, REDO, redo, on_labels=False)
 

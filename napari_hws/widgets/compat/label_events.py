@@ -30,7 +30,7 @@ class LayerEdits:
 
     Brush, eraser, fill and polygon send `labels_update` with a box on the displayed axes. Undo,
     new data and `refresh` send only `set_data`, as does each move of a slider, and nothing at
-    all while the layer is hidden. It lasts as long as its connections in `links`.
+    all while the layer is hidden. It works until `links` is cleared.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Our layers: laid exactly on the image, and kept there when it moves."""
+"""Lays our layers exactly on the image, and keeps them there when it moves."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Placement:
 
     @classmethod
     def on(cls, image: Any, view: View) -> Self:
-        """On the picture of a view. The placement's own view has the axes of the layer."""
+        """A placement on a view's picture. For a composite, it lacks the axis of the stains."""
         axis = stain_axis(image)
         return cls(image, view if axis is None else view.without_channels(axis))
 
@@ -128,7 +128,7 @@ def is_ours(layer: Layer) -> bool:
 
 
 def discard(layers: Any, layer: Layer) -> None:
-    """Remove a layer of ours. napari may hold on to it, but it no longer holds on to its image."""
+    """Remove a layer of ours, so that it keeps no image alive even if napari holds on to it."""
     if layer in layers:
         layers.remove(layer)
     _ours.pop(layer, None)
@@ -142,7 +142,7 @@ def set_data(layer: Layer, array: np.ndarray) -> None:
 
 
 def replace_data(layer: Layer, data: Any) -> None:
-    """napari keeps the old extent of a hidden layer, and with it the sliders' ranges."""
+    """Set a layer's data. napari alone would keep a hidden layer's old extent for the sliders."""
     layer.data = data
     if not layer.visible:
         layer.translate = layer.translate

@@ -18,23 +18,23 @@ from napari_hws.io.calibration import as_matrix
 
 LayerData = tuple[Any, dict[str, Any], str]
 
-#: The keys of a layer's metadata that hold the `sizes_of` its file, and its `ShownRaster`.
+#: Keys of a layer's metadata, for the pixel sizes in its file and for its `ShownRaster`.
 FILE_SIZES, SHOWN = "napari-hws sizes", "napari-hws image"
-#: The key for the names of its units. napari refuses odd ones, such as "a.u.", and gets "pixel".
+#: The key for the true names of its units. napari refuses some, such as "a.u.", and gets "pixel".
 UNITS = "napari-hws units"
 TRANSFORM_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
 
 
 @dataclass(frozen=True, eq=False)
 class ShownRaster:
-    """A raster that we made layers of: one, or a *composite* with one for each stain."""
+    """A raster that we have made into one layer, or into a *composite* of one for each stain."""
 
     raster: Raster
     arrays: tuple[Any, ...]  # the finest level of each layer
-    stain_axis: int | None  # which the layers of a composite lack
+    stain_axis: int | None  # the raster's axis that the layers of a composite lack
 
     def number_of(self, layer: Layer) -> int | None:
-        """None for a layer that is a copy, or has been given other data."""
+        """The layer's place among the raster's layers. None for a copy, or if it has other data."""
         data = layer.data[0] if layer.multiscale else layer.data
         return next((n for n, array in enumerate(self.arrays) if array is data), None)
 
@@ -51,7 +51,7 @@ def stain_axis(layer: Layer) -> int | None:
 
 
 def owner_of(layer: Layer) -> Any:
-    """Equal for the layers that are one image."""
+    """A key that is the same for all layers of one image."""
     return composite_of(layer) or layer
 
 
@@ -74,7 +74,7 @@ def path_of(layer: Layer) -> Path | None:
 
 
 def is_opaque(layer: Layer) -> bool:
-    """Whether it hides the layers below, at full opacity."""
+    """Whether a layer would hide the layers below it, at full opacity."""
     return str(layer.blending).startswith(("translucent", "opaque"))
 
 
@@ -90,7 +90,7 @@ def shape_of(layer: Layer) -> tuple[int, ...]:
 
 
 def raster_of(layer: Layer, known: Raster | None) -> Raster:
-    """A layer's pixels: `known`, brought up to date, unless their shape has changed."""
+    """A layer's pixels. It updates and returns `known`, unless the shape has changed."""
     if (shown := _shown(layer)) and (known is None or shown.stain_axis is not None):
         return shown.raster
     levels = tuple(layer.data) if layer.multiscale else (layer.data,)
@@ -156,7 +156,7 @@ def set_transform(layer: Layer, transform: Transform) -> None:
 
 @contextmanager
 def moved_at_once(layers: Iterable[Layer]) -> Iterator[None]:
-    """Tell nobody of the layers' new transforms until all are set.
+    """Hold back the events of the layers' transforms until all of them are set.
 
     Halfway, as with a new scale in the old unit, the world may be too large for napari's sliders.
     """

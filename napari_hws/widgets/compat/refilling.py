@@ -11,7 +11,7 @@ from napari_hws.widgets.compat.rasters import UNITS, LayerData, set_transform
 
 
 def refill(layers: list[Any], data: list[LayerData]) -> bool:
-    """Give layers what `image_layers` made, if they are of the same kind, and say if they were."""
+    """Put the result of `image_layers` into existing layers. Returns False if they do not suit."""
     pairs = list(zip(layers, data, strict=False))
     if len(layers) != len(data) or not all(_is_alike(layer, *one) for layer, one in pairs):
         return False

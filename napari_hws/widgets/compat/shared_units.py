@@ -16,20 +16,21 @@ from napari_hws.widgets.compat.rasters import moved_at_once, own_transform, set_
 
 
 class _Loan(NamedTuple):
-    own: Any  # the layer's transform before
-    lent: Any  # and after
+    own: Any  # the layer's transform in its own units
+    lent: Any  # and in those of the image
 
 
 class SharedUnits:
-    """Converts a layer where it can, and otherwise only renames its unit. Both are undone."""
+    """Converts a layer where it can, and otherwise only renames its unit. `give_back` undoes it."""
 
     def __init__(self) -> None:
         self._loans: WeakKeyDictionary[Layer, _Loan] = WeakKeyDictionary()
 
     def share(self, image: Sequence[Layer], others: Sequence[Layer], ours: Sequence[Layer]) -> None:
-        """`image` holds the layers of the image in sight. Its own lengths get one unit for good.
+        """Put all layers in the units of `image`, which holds the layers of the image in sight.
 
-        So do `ours`, which are laid on their image again anyway.
+        Only `others` get their own units back later. The image's lengths keep one common unit,
+        and `ours` are laid on their image again anyway.
         """
         wanted = _common_units(every := [*image, *others, *ours])
         odd = [layer for layer in every if _names(layer) != wanted[-layer.ndim :]]
@@ -48,7 +49,7 @@ class SharedUnits:
         return layer is not None and layer in self._loans
 
     def give_back(self, layers: Sequence[Layer]) -> bool:
-        """Put layers in their own units again. Says whether the numbers of any have changed."""
+        """Put layers in their own units again. Returns whether the scale of any has changed."""
         loans = {layer: self._loans.pop(layer) for layer in layers if layer in self._loans}
         has_changed = False
         with moved_at_once(loans):

@@ -7,18 +7,18 @@ _CONTROLS_GONE_MS = 100  # napari deletes a layer's controls some turns after th
 
 
 def keep_side_panel(dock: QWidget, *, has_layers: bool) -> None:
-    """Call before a dock's image layers come, and after they have gone."""
+    """Note the width before a dock's image layers come, and restore it after they have gone."""
     if isinstance(window := dock.window(), QMainWindow):
         (window.findChild(_Widths) or _Widths(window)).follow(id(dock), has_layers)
 
 
 class _Widths(QTimer):
-    """One for each window, since one dock's layers may come before another's have gone."""
+    """The noted widths. All docks share them, as one may add layers before another's have gone."""
 
     def __init__(self, window: QMainWindow) -> None:
         super().__init__(window, singleShot=True, interval=_CONTROLS_GONE_MS)
         self._window = window
-        self._docks: set[int] = set()  # the ids of those that have layers
+        self._docks: set[int] = set()  # the ids of the docks that have layers
         self._widths: dict[QDockWidget, int] = {}
         self.timeout.connect(self._restore)
 

@@ -26,9 +26,9 @@ def is_taken_out(widget: QWidget, event: QEvent) -> bool:
 
 
 class Drops(QObject):
-    """Takes files that are dropped on the window, which napari would ask the reader of.
+    """Takes files that are dropped on the window, for which napari would ask which reader to use.
 
-    `take` says whether they are ours. With Shift or Alt, a drop is napari's.
+    `take` opens the files, or returns False to leave them to napari, as Shift and Alt do.
     """
 
     def __init__(self, parent: QWidget, take: Callable[[list[Path]], bool]) -> None:
@@ -90,9 +90,9 @@ def _takes_words(widget: QWidget | None) -> bool:
 
 
 class MainWindow(QObject):
-    """Stays with napari's window, also after our last dock has closed."""
+    """Our hooks in napari's window. They stay after our last dock has closed."""
 
-    closing = Signal()  # the user may still call it off
+    closing = Signal()  # the window is about to close, though the user may still cancel that
 
     def __init__(self, window: QWidget, viewer: Any) -> None:
         super().__init__(window)
@@ -103,7 +103,7 @@ class MainWindow(QObject):
 
     @classmethod
     def around(cls, dock: QWidget, viewer: Any) -> "MainWindow | None":
-        """None until napari has put the dock in its window, which it does after making it."""
+        """The window around a dock. None at first: napari adds a dock only after making it."""
         window = dock.window().parentWidget() or dock.window()
         if window.findChild(QOpenGLWidget) is None:
             return None

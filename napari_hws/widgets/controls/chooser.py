@@ -90,16 +90,18 @@ class ImageChooser(QWidget):
         self._dock.open_image(own.path, wanted)
 
     def _offer_folders(self, menu: QMenu) -> None:
-        for text, is_one in (
+        for text, is_one_image in (
             ("Work through its images...", False),
             ("Open slices or OME-Zarr as one image...", True),
         ):
-            menu.addAction(text, self._dock.guarded(partial(self._ask_for_folder, is_one=is_one)))
+            menu.addAction(
+                text, self._dock.guarded(partial(self._ask_for_folder, is_one_image=is_one_image))
+            )
 
-    def _ask_for_folder(self, *, is_one: bool) -> None:
+    def _ask_for_folder(self, *, is_one_image: bool) -> None:
         if name := QFileDialog.getExistingDirectory(self, "Open a folder"):
-            is_one |= not is_folder(Path(name))
-            (self._dock.open_image if is_one else self._dock.open_folder)(Path(name))
+            is_one_image |= not is_folder(Path(name))
+            (self._dock.open_image if is_one_image else self._dock.open_folder)(Path(name))
 
     def _ask_for_file(self) -> None:
         path, _ = QFileDialog.getOpenFileName(self, "Open an image")

@@ -47,7 +47,7 @@ class Dock(QWidget):
 
     title = ""  # its name in napari.yaml and in the switcher
     hint = ""  # what the status line says when the user switches to it
-    first_tool: Tool | None = None  # the tool that it comes with, or None to leave that in hand
+    first_tool: Tool | None = None  # the tool that it comes with; None keeps the tool in hand
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
@@ -114,19 +114,19 @@ class Dock(QWidget):
         self.workspace.jobs.run((id(self), key), work, on_result, title)
 
     def open_layers(
-        self, read: Callable[[], list[LayerData]], first: Callable[[], object] = bool
+        self, read: Callable[[], list[LayerData]], first: Callable[[], object] | None = None
     ) -> None:
         """Read layers in the background, call `first`, and add them, even if the image changes."""
 
         def add(layers: list[LayerData]) -> None:
-            first()
+            if first is not None:
+                first()
             add_in_sight(self.viewer, layers, self.workspace.lend_units)
 
         self.workspace.jobs.run(read, read, add, "Opening", lasting=True)
 
     def open_image(self, path: Path, series: int | None = None) -> None:
         """Open a file or a folder of slices. It replaces the window's first sample, if unused."""
-
         is_sample = self.workspace.image and self.workspace.image.metadata.get(IS_SAMPLE)
         planes = [] if is_sample else open_planes(self.viewer)
         self.open_layers(partial(opening.image_file, path, series, planes), self._drop_sample)
@@ -154,12 +154,12 @@ class Dock(QWidget):
         return self.workspace.jobs.is_running((id(self), key))
 
     def on_front(self) -> None:
-        """The user switched to this dock. Have the canvas and the pointer ready for it."""
+        """Make the canvas and the pointer ready, when the user switches to this dock."""
         if self.first_tool is not None:
             self.workspace.tools.start_with(self.first_tool)
 
     def on_behind(self) -> None:
-        """Another dock took this one's place. Take off the canvas what would be in its way."""
+        """Clear the canvas for another dock, when that takes this one's place."""
 
     def focus_canvas(self) -> None:
         """Send keys to the viewer. A list or a number box would swallow them."""
@@ -167,7 +167,7 @@ class Dock(QWidget):
             self._window.canvas.setFocus()
 
     def on_close(self) -> None:
-        """The dock is closing. Undo whatever else it did to the viewer."""
+        """Undo whatever else this dock did to the viewer, when it closes."""
 
     def shut(self) -> None:
         """End this dock's part in the viewer. Closing the dock calls it."""
@@ -229,6 +229,7 @@ class Dock(QWidget):
             self.workspace.folder.stop()
 
     def _deliver(self) -> None:
+        """Hand over the results of background jobs. The first call also finds the window."""
         if self._window is None and (window := MainWindow.around(self, self.viewer)):
             self._window = window
             window.closing.connect(self._on_closing)

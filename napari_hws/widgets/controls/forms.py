@@ -86,7 +86,7 @@ class LayerChoice(Choice):
 
 
 def form(*widgets: Widget, lined_up: bool = True) -> Container:
-    """Labelled controls, one under the other. Add its `native` to a layout, and keep it."""
+    """Labelled controls, one under the other. Lay out its `native`, and keep a reference to it."""
     container = Container(widgets=widgets)
     container.margins = (0, 0, 0, 0)
     container.native.layout().setSpacing(4)
@@ -134,10 +134,11 @@ def none_if_negative(value: float) -> float | None:
 
 
 def show_number(box: Any, chosen: float | None, used: float | None, unit: str = "") -> None:
-    """Show a setting. None is the box's lowest value, which reads "Auto" and what was used."""
+    """Show a setting. None is the box's lowest value, which reads "Auto" with the value used."""
     automatic = "Auto" if chosen is not None or used is None else f"Auto: {round(used, 3):g}"
     box.native.setSuffix(suffix := unit and f" {unit}")
-    automatic += suffix * (automatic != "Auto")
+    if automatic != "Auto":
+        automatic += suffix
     box.native.setSpecialValueText(automatic)
     set_quietly(box, box.min if chosen is None else chosen)
 
@@ -154,7 +155,7 @@ def set_quietly(widget: Any, value: Any) -> None:
 
 
 def ask_to_save(parent: QWidget, title: str, suggestion: str, kinds: str) -> Path | None:
-    """Ask for a file to write. A name with no ending of these `kinds` gets the chosen one."""
+    """Ask for a file to write. A name without an ending of `kinds` gets the selected kind's."""
     name, kind = QFileDialog.getSaveFileName(parent, title, suggestion, kinds)
     if not name:
         return None

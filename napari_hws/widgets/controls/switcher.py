@@ -1,20 +1,14 @@
 """The row of buttons at the top of every dock that leads to the other docks."""
 
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
+from npe2 import PluginManifest
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QPushButton, QWidget
 
 from napari_hws.widgets.controls.buttons import button
-
-#: The docks by their names in napari.yaml, with what each is for.
-DOCKS = {
-    "Paint": "Paint on an object to cut it out.",
-    "Compare": "See the hierarchies side by side, and choose one.",
-    "Cuts": "Divide the whole image into regions, coarse or fine.",
-    "Scores": "Measure objects, cuts and hierarchies against a ground truth.",
-}
 
 _STYLE = (
     "QPushButton { background: transparent; border-radius: 0; padding: 3px 0;"
@@ -38,7 +32,7 @@ class Switcher(QWidget):
         layout = QHBoxLayout(self)
         layout.setContentsMargins(6, 0, 6, 0)
         layout.setSpacing(0)
-        for name, tip in DOCKS.items():
+        for name, tip in _docks().items():
             made = self.buttons[name] = button(name, tip, dock.guarded(partial(self.go_to, name)))
             made.setProperty("current", name == dock.title)
             made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -46,7 +40,7 @@ class Switcher(QWidget):
         self.setStyleSheet(_STYLE)
 
     def arrive(self) -> None:
-        """Call once the dock is in napari's window."""
+        """Hide the other docks and take this one's tool, once napari has put it in the window."""
         holder = self._dock.parentWidget()
         if isinstance(holder, QDockWidget):
             holder.toggleViewAction().toggled.connect(self._on_shown)
@@ -77,7 +71,7 @@ class Switcher(QWidget):
             self._dock.workspace.status.say(self._dock.hint)
 
     def leave(self) -> None:
-        """Call when the dock closes, to show again a dock that it hid."""
+        """Show a dock again that this one has hidden. Call it when this one closes."""
         if self._others and not self._is_behind:
             self._dock.workspace.jobs.later(partial(_uncover, self._others))
 
@@ -89,7 +83,7 @@ class Switcher(QWidget):
         return [one for one in switchers if isinstance(one, Switcher) and one is not self]
 
     def _on_shown(self, is_shown: bool) -> None:
-        """napari's Plugins menu shows a hidden dock again."""
+        """Come forward when napari's Plugins menu shows this hidden dock again."""
         if is_shown and self._is_behind and self._dock.is_open:
             self._dock.guarded(self.come_forward)()
 
@@ -107,6 +101,14 @@ class Switcher(QWidget):
         if isinstance(holder, QDockWidget) and isinstance(window, QMainWindow):
             return window.dockWidgetArea(holder)
         return None  # it floats
+
+
+@cache
+def _docks() -> dict[str, str]:
+    """The name of each dock in napari.yaml, with the title of its command as a tooltip."""
+    manifest = PluginManifest.from_file(Path(__file__).parents[2] / "napari.yaml")
+    titles = {one.id: one.title for one in manifest.contributions.commands or ()}
+    return {one.display_name: titles[one.command] for one in manifest.contributions.widgets or ()}
 
 
 def _uncover(switchers: list[Switcher]) -> None:

@@ -1,4 +1,4 @@
-"""Says that a dock is about only what is in view of a huge picture."""
+"""A note that a dock covers only the part of a huge picture that is in view."""
 
 from qtpy.QtWidgets import QLabel
 

@@ -46,7 +46,7 @@ class CutLayers:
     The layer holds colours, not region numbers, so that even millions of regions draw quickly.
     """
 
-    changed = Signal()  # the style, or the layer that shows it
+    changed = Signal()  # the style has changed, or the layer was replaced
 
     def __init__(self, scene: Scene, above: Sequence[OwnLayer]) -> None:
         self._scene = scene
@@ -55,9 +55,9 @@ class CutLayers:
         self._cut = OwnLayer(scene, [*above, self._region])
         self._watchers: set[Hashable] = set()
         self._links = Links()
-        self._ready: dict[tuple[Hierarchy, str], Any] = {}  # what the last style needs of its tree
+        self._prepared: dict[tuple[Hierarchy, str], Any] = {}  # the last result of `_prepare`
         self._shown_style, self._lines = "", tuple[Any, ...]()
-        self._marked: tuple[Hierarchy, Region] | None = None
+        self._highlighted: tuple[Hierarchy, Region] | None = None
 
     @property
     def layer(self) -> Any:
@@ -94,21 +94,21 @@ class CutLayers:
         if not self._watchers:
             return
         if cut is None or picture is None:
-            self._ready = {}
+            self._prepared = {}
             _blank(self._cut)
-        elif (key := (cut.hierarchy, self.style)) in self._ready:
+        elif (key := (cut.hierarchy, self.style)) in self._prepared:
             self._write(_DRAW, self._cut, self._drawing(cut))
         else:
             work = partial(_prepare, *key, picture, colours_in_use(self._scene.work.source))
-            jobs.run(_DRAW, work, partial(self._take, key), "Drawing the cut")
+            jobs.run(_DRAW, work, partial(self._on_prepared, key), "Drawing the cut")
 
     def highlight(self, region: Region | None) -> None:
         """Tint a region of the cut's hierarchy, in a layer named `region`."""
         cut = self._scene.cut
         marked = None if cut is None or region is None else (cut.hierarchy, region)
-        if marked == self._marked:
+        if marked == self._highlighted:
             return
-        self._marked = marked
+        self._highlighted = marked
         self._scene.jobs.cancel(_HIGHLIGHT)
         if marked is None:
             _blank(self._region)
@@ -118,13 +118,13 @@ class CutLayers:
             self._region.show(blank, name="region", colormap=_tint(HIGHLIGHT_COLOUR), opacity=0.35)
         self._write(_HIGHLIGHT, self._region, partial(cut_views.draw_region, *marked))
 
-    def _take(self, key: tuple[Hierarchy, str], prepared: Any) -> None:
-        self._ready = {key: prepared}
+    def _on_prepared(self, key: tuple[Hierarchy, str], prepared: Any) -> None:
+        self._prepared = {key: prepared}
         self.draw()
 
     def _drawing(self, cut: Cut) -> Callable[[np.ndarray], None]:
-        """Have the layer for this style in the viewer, and return what fills its array."""
-        prepared = self._ready[cut.hierarchy, self.style]
+        """Add the layer for this style if need be, and return a function that fills its array."""
+        prepared = self._prepared[cut.hierarchy, self.style]
         if self.layer is None or self._shown_style != self.style:
             self._cut.close()
             self._shown_style = self.style
@@ -176,7 +176,7 @@ class CutLayers:
     def _clear(self) -> None:
         for key in (_DRAW, _HIGHLIGHT):
             self._scene.jobs.cancel(key)
-        self._ready, self._marked = {}, None
+        self._prepared, self._highlighted = {}, None
         self._cut.close()
         self._region.close()
         self.changed.emit()
@@ -216,7 +216,7 @@ def _blank(own: OwnLayer) -> None:
 
 
 def _prepare(tree: Hierarchy, style: str, picture: Picture, colours: list[str]) -> Any:
-    """The slow part of drawing a hierarchy's cuts in a style."""
+    """Do the slow part of drawing in a style, which is the same for all cuts of a hierarchy."""
     if style == "mean":
         return cut_views.MeanColours(tree, picture.channels, mean_colouring(picture, colours))
     return cut_views.colour_keys(tree.n_leaves) if style == "labels" else None

@@ -13,9 +13,9 @@ from napari_hws.widgets.tools.state import ToolState
 
 
 class LabelLayers:
-    """The layers come with `show`. Those of the objects also come once one is kept.
+    """`show` adds all four layers. Without it, the first kept object adds `objects` and `outlines`.
 
-    napari takes a fifth of a second to add a layer, which the first keep should not wait for.
+    They are added early since napari takes 0.2 s for a layer, which a keep should not wait for.
     """
 
     def __init__(self, scene: Scene) -> None:
@@ -27,8 +27,8 @@ class LabelLayers:
         self.selection = Selection(scene, self.objects)
         self.tools = ToolState(scene, markers, self.selection)
         self.markers = MarkersLayer(scene, markers, self.tools)
-        self._is_wanted = False
-        self._flat_looks: dict[OwnLayer, tuple[str, Any]] = {}  # what the 3D view has changed
+        self._shows_all = False
+        self._looks_in_2d: dict[OwnLayer, tuple[str, Any]] = {}  # properties to restore for 2D
         scene.events.source_changed.connect(self._on_source)
         scene.events.result_changed.connect(self._on_result)
         scene.events.objects_changed.connect(self._on_objects)
@@ -39,7 +39,7 @@ class LabelLayers:
 
     def show(self) -> None:
         """Add whichever of the layers is missing, now or as soon as there is an image."""
-        self._is_wanted = True
+        self._shows_all = True
         self._on_source()
 
     def _on_selection(self) -> None:
@@ -50,7 +50,7 @@ class LabelLayers:
             for one in (self.result, self.kept, self.markers):
                 one.close()
             return
-        if self._is_wanted:
+        if self._shows_all:
             self.markers.show()
             self._show_result()
         self._show_objects()
@@ -67,7 +67,7 @@ class LabelLayers:
             )
 
     def _show_result(self) -> bool:
-        """Have the layer show the result, and say whether it did not already."""
+        """Give the layer the array of the result. Returns False if it has that already."""
         array = self._scene.work.results.labels.array
         if self.result.layer is not None and self.result.array is array:
             return False
@@ -75,14 +75,14 @@ class LabelLayers:
         return True
 
     def _show_objects(self) -> bool:
-        if is_shown := self._is_wanted or bool(self._scene.work.kept):
+        if is_shown := self._shows_all or bool(self._scene.work.kept):
             self.kept.show()
         else:
             self.kept.close()
         return is_shown
 
     def _on_result(self, box: Box) -> None:
-        if self._is_wanted and not self._show_result():
+        if self._shows_all and not self._show_result():
             self.result.redraw(box)
 
     def _on_objects(self, box: Box) -> None:
@@ -98,7 +98,7 @@ class LabelLayers:
         self._fit_looks()
 
     def _fit_looks(self) -> None:
-        """In the 3D view the objects are solid."""
+        """Make the objects solid in the 3D view, and give them their look back in the 2D view."""
         solid = {
             self.objects: ("opacity", 1),
             self.result: ("opacity", 1),
@@ -106,10 +106,10 @@ class LabelLayers:
         }
         for own, (name, value) in solid.items():
             if own.layer is None:
-                self._flat_looks.pop(own, None)
+                self._looks_in_2d.pop(own, None)
             elif self._scene.viewer.dims.ndisplay == 2:
-                if own in self._flat_looks:
-                    setattr(own.layer, *self._flat_looks.pop(own))
-            elif own not in self._flat_looks:
-                self._flat_looks[own] = name, getattr(own.layer, name)
+                if own in self._looks_in_2d:
+                    setattr(own.layer, *self._looks_in_2d.pop(own))
+            elif own not in self._looks_in_2d:
+                self._looks_in_2d[own] = name, getattr(own.layer, name)
                 setattr(own.layer, name, value)

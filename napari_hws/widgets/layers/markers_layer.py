@@ -33,20 +33,22 @@ class MarkersLayer:
     def __init__(self, scene: Scene, own: OwnLayer, tools: ToolState) -> None:
         self._scene, self._own, self._links = scene, own, Links()
         self._markers: LabelArray | None = None  # the array that `_copy` follows
-        self._copy, self._data = np.empty(0), None
+        self._copy = np.empty(0)
+        self._data: Any = None  # the layer's view of the copy, which has the image's axes
         self._tools = tools
-        self._first_dab: ToolPaint | None = None  # of a proofreading tool's present stroke
-        self._waiting: ToolPaint | None = None  # its last stroke, if that waits for a second one
-        self._is_busy = False
-        # A stroke is void if the image or the tool changed while the button was down.
-        self._is_pressed = self._is_void = False
-        self._announced: Box | None = None  # a stroke that napari is about to paint
-        self._owner, self._contents = identity_of(None), Contents()  # history and state, last seen
-        self._geometry: tuple[Any, ...] = ()  # of the whole picture, last seen
+        self._first_dab: ToolPaint | None = None  # where a proofreading tool's stroke began
+        self._waiting: ToolPaint | None = None  # a stroke that waits for a second one, as in Split
+        self._ignores_events = False
+        # A stroke is abandoned if the image or the tool changes while the button is down.
+        self._is_pressed = self._is_abandoned = False
+        self._announced: Box | None = None  # the box of a stroke that napari is about to paint
+        # These three are as they were when the layer was last brought up to date.
+        self._history, self._contents = identity_of(None), Contents()
+        self._geometry: tuple[Any, ...] = ()
         scene.events.markers_changed.connect(self._on_markers)
         scene.events.edited.connect(self._on_edited)
-        scene.events.source_changed.connect(self._drop_waiting)  # such as at another time point
-        tools.tool_replaced.connect(self._void_stroke)
+        scene.events.source_changed.connect(self._drop_waiting)  # the time point may be another
+        tools.tool_replaced.connect(self._abandon_stroke)
         tools.tool_replaced.connect(self._drop_waiting)
         tools.label_needed.connect(self._make_room)
 
@@ -61,26 +63,26 @@ class MarkersLayer:
         if not is_new and before and markers.array.dtype == self._copy.dtype:
             return
         # napari fails on a brush whose number does not fit the array.
-        if is_new and before and self._owner == identity_of(scene.work.history):
+        if is_new and before and self._history == identity_of(scene.work.history):
             markers.make_room(self._tools.object_number)
         elif is_new and before and self._tools.object_number > np.iinfo(markers.array.dtype).max:
             self._tools.renumber(FIRST_OBJECT)
         self._markers, self._copy = markers, np.zeros(markers.array.shape, markers.array.dtype)
         if markers.written:
             self._copy[markers.written] = markers.array[markers.written]
-        self._put_copy()
+        self._show_copy()
         layer = self.layer
         if layer is not before:
             self._connect(layer)
         self._waiting = None
         if is_new or layer is not before:
             self._tools.size.fit()
-            is_other = self._owner != identity_of(scene.work.history) or layer is not before
-            self._owner, self._contents = identity_of(scene.work.history), scene.work.contents
-            if is_other:
-                self._void_stroke()
+            is_other_image = self._history != identity_of(scene.work.history) or layer is not before
+            self._history, self._contents = identity_of(scene.work.history), scene.work.contents
+            if is_other_image:
+                self._abandon_stroke()
                 self._tools.start_on_image()
-            elif self._geometry != scene.work.view.geometry:  # not for a pan on a huge picture
+            elif self._geometry != scene.work.view.geometry:  # a crop or a level, but not a pan
                 self._tools.select_layer()
             self._geometry = scene.work.view.geometry
 
@@ -95,8 +97,8 @@ class MarkersLayer:
         self._scene.work.drawings.markers.make_room(label)
         self.show()
 
-    def _put_copy(self) -> None:
-        with self._busy():
+    def _show_copy(self) -> None:
+        with self._ignoring_events():
             options = {"name": "markers", "opacity": 0.9, "colormap": marker_colormap()}
             self._own.show(self._copy, editable=True, **options)
         self._data = self.layer.data
@@ -104,7 +106,7 @@ class MarkersLayer:
     def _connect(self, layer: Any) -> None:
         self._links.clear()
         LayerEdits(layer, self._scene.viewer.dims, self._links, self._on_edit)
-        self._is_pressed = self._is_void = False
+        self._is_pressed = self._is_abandoned = False
         refuse = partial(self._scene.status.warn, "This slice lies outside the crop.")
         paint_only_inside(layer, self._scene.viewer.dims, refuse)
         layer.mouse_drag_callbacks.insert(0, self._on_press)
@@ -119,92 +121,97 @@ class MarkersLayer:
 
     def _on_press(self, _layer: Any, event: Any) -> Iterator[None]:
         self._is_pressed = False  # another layer may have had the last release
-        self._end_void()
+        self._clear_abandoned()
         self._scene.review_time_point()  # the slider may have moved a moment ago
         self._is_pressed = True
         with self._scene.camera_follower.held():
             while event.type != "mouse_release":
                 yield
         self._is_pressed = False
-        self._scene.jobs.later(self._end_void)  # once napari has ended the stroke too
+        self._scene.jobs.later(self._clear_abandoned)  # once napari has ended the stroke too
 
-    def _void_stroke(self) -> None:
-        self._is_void |= self._is_pressed
+    def _abandon_stroke(self) -> None:
+        self._is_abandoned |= self._is_pressed
 
-    def _end_void(self) -> None:
-        if self._is_void and not self._is_pressed:
-            self._is_void = False
-            if self._is_in_step:
+    def _clear_abandoned(self) -> None:
+        """Once the button is up, take what an abandoned stroke has painted off the layer."""
+        if self._is_abandoned and not self._is_pressed:
+            self._is_abandoned = False
+            if self._is_current:
                 work = self._scene.work
                 work.end_drag()
                 self._on_markers(whole(work.shown.shape))
 
     @contextmanager
-    def _busy(self) -> Iterator[None]:
-        """Pass over the events and signals that are only the echo of this block."""
-        was_busy, self._is_busy = self._is_busy, True
+    def _ignoring_events(self) -> Iterator[None]:
+        """Ignore the events and signals that this block itself causes."""
+        did_ignore, self._ignores_events = self._ignores_events, True
         try:
             yield
         finally:
-            self._is_busy = was_busy
+            self._ignores_events = did_ignore
 
     @property
-    def _is_in_step(self) -> bool:
+    def _is_current(self) -> bool:
+        """Whether the layer shows the markers of the annotation in sight."""
         work = self._scene.annotation
         return bool(self.layer) and work is not None and work.drawings.markers is self._markers
 
     def _on_markers(self, box: Box) -> None:
-        if self._markers is None or self._is_busy or not self._is_in_step:
+        if self._markers is None or self._ignores_events or not self._is_current:
             return
         self.show()
         self._copy[box] = self._markers.array[box]
-        with self._busy():
+        with self._ignoring_events():
             self._own.redraw(box)
 
     def _on_edited(self) -> None:
-        if self._is_in_step:
+        if self._is_current:
             before, self._contents = self._contents, self._scene.work.contents
             self._tools.follow_edit(before, self._contents)
 
     def _on_edit(self, box: Box | None) -> None:
-        if self._is_busy or self._is_void or not self._is_in_step:
+        if self._ignores_events or self._is_abandoned or not self._is_current:
             return
         scene, view = self._scene, self._scene.placement.view
         with scene.status.reporting():  # an exception would end the user's stroke
             if self.layer.data is not self._data:
-                self._adopt(np.asarray(self.layer.data))
+                self._adopt_array(np.asarray(self.layer.data))
             elif self._announced is not None:
-                self._finish(self._announced)
+                self._finish_stroke(self._announced)
             elif self._tools.spec.on_stroke:
                 if box is not None and self._first_dab is None:
                     self._first_dab = self._tool_paint(view.of_space(box))
             elif box is not None:
-                self._send(self._copy, view.of_space(box))
-            elif self._send(self._copy, whole(view.shape)):
+                self._record_difference(self._copy, view.of_space(box))
+            elif self._record_difference(self._copy, whole(view.shape)):
                 scene.work.end_drag()
 
     def _on_paint(self, event: Any) -> None:
-        """A drag sends this at its end. Other tools send it before they change the array."""
-        if self._is_in_step and not self._is_void and (box := painted_box(event.value)):
+        """napari sends it after a drag, but before a fill or a polygon changes the array."""
+        if self._is_current and not self._is_abandoned and (box := painted_box(event.value)):
             with self._scene.status.reporting():
                 was_dragged = self._scene.work.is_dragging
-                if not self._finish(box) and not was_dragged:
+                if not self._finish_stroke(box) and not was_dragged:
                     self._announced = box
                     if not (self.layer.visible and self.layer.loaded):  # no other event follows
-                        self._scene.jobs.later(partial(self._on_late, box))
+                        self._scene.jobs.later(partial(self._finish_announced, box))
 
-    def _on_late(self, box: Box) -> None:
+    def _finish_announced(self, box: Box) -> None:
         if self._announced is box:
             self._on_edit(box)
 
-    def _finish(self, box: Box) -> bool:
-        """Send all that differs within a box on the layer's axes, and end the stroke."""
+    def _finish_stroke(self, box: Box) -> bool:
+        """Record what differs in a box on the layer's axes, and end the stroke.
+
+        Returns whether anything differed.
+        """
         earlier, self._announced, view = self._announced, None, self._scene.placement.view
         if earlier is not None and earlier is not box:
-            self._finish(earlier)
+            self._finish_stroke(earlier)
         if self._tools.spec.on_stroke:
             return self._use_tool(view.of_space(box))
-        differed = self._send(self._copy, view.of_space(box))
+        differed = self._record_difference(self._copy, view.of_space(box))
         work = self._scene.work
         work.end_drag()
         if differed and any(one.grid != work.shown.grid for one in work.contents.strokes):
@@ -238,28 +245,28 @@ class MarkersLayer:
         if self._markers is not None and (self._copy[box] == TOOL_LABEL).any():
             self._on_markers(box)
 
-    def _adopt(self, data: np.ndarray) -> None:
+    def _adopt_array(self, data: np.ndarray) -> None:
         """Take over an array that a script or napari's Convert data type gave to the layer."""
-        view, shape = self._scene.placement.view, self._data.shape  # type: ignore[attr-defined]
+        view, shape = self._scene.placement.view, self._data.shape
         try:
             if data.shape != shape:
                 raise InputError(f"The markers have shape {data.shape}, but the layer has {shape}.")
             markers = edits.checked_markers(data).max(axis=view.axes("channel", "time"))
-            self._send(markers, whole(view.shape))
+            self._record_difference(markers, whole(view.shape))
             self._scene.work.end_drag()
         finally:
             self._markers = None
             self.show()
 
-    def _send(self, painted: np.ndarray, box: Box) -> bool:
+    def _record_difference(self, painted: np.ndarray, box: Box) -> bool:
         """Make a stroke of what differs from the markers in a box, and say if anything does."""
         editor, values = self._scene.editor, painted[box]
         differs = values != editor.drawings.markers.array[box]
         if (part := bounding_box(differs)) is None:
             return False
         values, mask = values[part], differs[part].copy()
-        first = values[0][mask[0]][0]
-        is_one = not ((values != first) & mask).any()
-        with self._busy():
-            editor.drag(editor.shown, absolute(part, box), mask, first if is_one else values)
+        first = values[0][mask[0]][0]  # the box is tight, so its first row has a painted pixel
+        is_one_label = not ((values != first) & mask).any()
+        with self._ignoring_events():
+            editor.drag(editor.shown, absolute(part, box), mask, first if is_one_label else values)
         return True

@@ -21,7 +21,7 @@ from napari_hws.widgets.scene.own_layer import OwnLayer
 from napari_hws.widgets.scene.scene import Scene
 
 FILL_OPACITY = 0.22
-#: Numbers that differ by this much share a colour. The next entry is that of the other sets.
+#: Numbers that differ by this much share an entry of the palette. One more is for the other sets.
 _N_ENTRIES = 8191
 _OTHER_SETS = "#d0d0d0"
 #: Objects are neighbours if they come within this many pixels.
@@ -31,7 +31,7 @@ _DIRECT_PIXELS = 2**19
 
 
 class ObjectLayers:
-    """`fill` holds the objects' numbers. `outlines` is of the time point and the axes in sight."""
+    """`fill` holds the objects' numbers, and `outlines` their edges in the plane in sight."""
 
     recoloured = Signal()
 
@@ -40,10 +40,10 @@ class ObjectLayers:
         self.outlines = OwnLayer(scene, above)
         self.fill = OwnLayer(scene, [self.outlines, *above])
         self._selected: frozenset[int] = frozenset()
-        self._traced: tuple[Any, ...] = ()  # all that the outlines depend on, but the present set
-        self._picture: tuple[Any, ...] = ()  # the one whose neighbours are known
+        self._traced: tuple[Any, ...] = ()  # the array, axes and other sets that were outlined
+        self._picture: tuple[Any, ...] = ()  # the picture that `_neighbours` belongs to
         self._in_fill: Any = None  # what a movie's fill was last made from
-        self._due: Box | None = None
+        self._box_to_trace: Box | None = None
         self._palette = np.zeros((_N_ENTRIES + 2, 4), np.float32)
         self._forget_colours()
 
@@ -62,7 +62,7 @@ class ObjectLayers:
         others = [own for own in work.contents.sets.values() if own]
         traced = objects, axes, others
         if self.outlines.layer is None or traced != self._traced:
-            self._traced, self._due = traced, None
+            self._traced, self._box_to_trace = traced, None
             scene.jobs.cancel("outlines")
             options = {"name": "outlines", "opacity": 1, "colormap": self._colormap(None)}
             self.outlines.show(np.zeros(view.shape, np.uint16), **options)
@@ -79,7 +79,7 @@ class ObjectLayers:
         self._scene.jobs.cancel("outlines")
         self.fill.close()
         self.outlines.close()
-        self._traced, self._due, self._in_fill = (), None, None
+        self._traced, self._box_to_trace, self._in_fill = (), None, None
 
     def select(self, numbers: frozenset[int]) -> None:
         """Show the objects with these numbers in white."""
@@ -131,25 +131,25 @@ class ObjectLayers:
         return CyclicLabelColormap(colors=self._palette[:end])
 
     def _trace(self, box: Box | None) -> None:
-        if (due := union(self._due, box)) is None:
+        if (due := union(self._box_to_trace, box)) is None:
             return
         objects, axes, others = self._traced
-        view, self._due = self._scene.work.shown, due
+        view, self._box_to_trace = self._scene.work.shown, due
         work = partial(_outlines, objects.array, others, view, sorted(axes), due)
         if prod(shape_of(due)) > _DIRECT_PIXELS:
-            self._scene.jobs.run("outlines", work, self._take, lasting=True)
+            self._scene.jobs.run("outlines", work, self._show_outlines, lasting=True)
         else:
-            self._take(work())
+            self._show_outlines(work())
 
-    def _take(self, traced: tuple[Box, np.ndarray, np.ndarray]) -> None:
-        (box, outlines, pairs), self._due = traced, None
+    def _show_outlines(self, traced: tuple[Box, np.ndarray, np.ndarray]) -> None:
+        (box, outlines, pairs), self._box_to_trace = traced, None
         self.outlines.array[box] = outlines
         self.outlines.redraw(box)
         self._recolour_neighbours(pairs.tolist())
         self.recolour()
 
     def _recolour_neighbours(self, pairs: Iterable[list[int]]) -> None:
-        """The later of two neighbours with one colour takes that which is rarest around it."""
+        """If two neighbours share a colour, the later one gets the rarest colour around it."""
         hues, neighbours, pairs = self._hues, self._neighbours, list(pairs)
         for first, second in pairs:
             neighbours[first].add(second)
@@ -161,13 +161,14 @@ class ObjectLayers:
 
 
 def _entry(numbers: Any) -> Any:
+    """The rows of the palette for objects' numbers."""
     return (numbers - 1) % _N_ENTRIES + 1
 
 
 def _outlines(
     labels: np.ndarray, others: list[tuple[KeptObject, ...]], view: View, axes: list[int], box: Box
 ) -> tuple[Box, np.ndarray, np.ndarray]:
-    """A box around the changed outlines, their entries in it, and the pairs of neighbours."""
+    """Trace a box again. Returns a box, the outlines in it, and the pairs of neighbours."""
     inner, outer = grown(box, 1, labels.shape), grown(box, 1 + _GAP, labels.shape)
     part, outlines = labels[outer], np.zeros(shape_of(outer), np.uint16)
     for objects in others:

@@ -81,7 +81,7 @@ class PaintDock(Dock):
 
 
 def _page(*widgets: QWidget, filling: QWidget | None = None) -> QWidget:
-    """Controls one under the other. The free height goes to the one that is `filling`."""
+    """A page of controls, one under the other. `filling` comes last and gets the free height."""
     page = QWidget()
     layout = QVBoxLayout(page)
     layout.setContentsMargins(0, 6, 0, 0)

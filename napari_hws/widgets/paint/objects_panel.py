@@ -40,7 +40,7 @@ class ObjectsPanel(QWidget):
         )
         self.table = ObjectTable(dock)
         self.files, self.finder = SaveButtons(dock), Finder(dock)
-        self.fixing, self.classes = ProofreadingTools(dock), ClassesRow(dock, self.table)
+        self.proofreading, self.classes = ProofreadingTools(dock), ClassesRow(dock, self.table)
         self.import_labels = menu_button(
             "Import labels", "Make kept objects of another tool's labels.", self._offer_labels
         )
@@ -67,7 +67,7 @@ class ObjectsPanel(QWidget):
         ):
             layout.addWidget(widget)
         layout.addSpacing(8)
-        for widget in self.fixing.native, self._movie, self.classes.native:
+        for widget in self.proofreading.native, self._movie, self.classes.native:
             layout.addWidget(widget)
         layout.addWidget(self.table, 1)
         layout.addWidget(row(self.undo, self.redo, self.files.save, self.files.save_as))

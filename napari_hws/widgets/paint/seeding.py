@@ -20,7 +20,7 @@ from napari_hws.widgets.workspace.workspace import Workspace
 def add_seeds(workspace: Workspace, layer: Points, *, as_background: bool = False) -> None:
     """Make each point a marker: of an object of its own, or of the background.
 
-    Points on a stroke or a kept object are passed over, so a layer can be used again as it grows.
+    Points on a stroke or a kept object are skipped, so a layer can be used again as it grows.
     """
     work, view = workspace.work, workspace.work.view
     place = Placement.on(workspace.image, view)

@@ -9,6 +9,7 @@ from napari.layers import Image, Labels
 from qtpy.QtWidgets import QGridLayout, QWidget
 
 from napari_hws.core.errors import InputError
+from napari_hws.core.words import plural
 from napari_hws.image.picture import Picture
 from napari_hws.image.source import Source
 from napari_hws.image.view import ROLES, View
@@ -47,13 +48,13 @@ def describe(source: Source, picture: Picture | None = None) -> str:
         )
     else:
         parts.append("no pixel size")
-    parts += [f"time point {', '.join(map(str, view.time_point))}"] * bool(view.time_point)
-    parts += [f"level {view.level}"] * (len(view.shapes) > 1)
-    parts += ["cropped"] * bool(view.crop) + ["masked"] * bool(source.mask)
+    if view.time_point:
+        parts.append(f"time point {', '.join(map(str, view.time_point))}")
+    if len(view.shapes) > 1:
+        parts.append(f"level {view.level}")
+    parts += [word for word, is_so in (("cropped", view.crop), ("masked", source.mask)) if is_so]
     if n_invalid:
-        parts.append(
-            f"{n_invalid:,} NaN or infinite {'pixel' if n_invalid == 1 else 'pixels'} left out"
-        )
+        parts.append(f"{plural(n_invalid, 'NaN or infinite pixel')} left out")
     return ", ".join(parts)
 
 

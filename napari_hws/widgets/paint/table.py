@@ -28,13 +28,13 @@ class _ObjectModel(QAbstractTableModel):
         self._dock = dock
         self.rows: list[Row] = []
         self.titles: list[str] = []
-        self.highest = 0  # the row of the highest number
+        self.highest = 0  # the index of the row with the highest number
 
     def show(self, rows: list[Row]) -> None:
         self.beginResetModel()
         self.rows, self.titles = rows, list(rows[0].cells) if rows else []
         self.highest = max(range(len(rows)), key=lambda row: rows[row].kept.number, default=0)
-        # In a movie the same number has a row at each time point, so say which beside it.
+        # In a movie the same number has a row at each time point, so the time goes beside it.
         times = [title for title in self.titles if title.startswith(_TIME_POINT)]
         rest = [title for title in self.titles[_NAME + 1 :] if title not in times]
         self.titles[_NAME + 1 :] = times + rest
@@ -87,11 +87,11 @@ class ObjectTable(QTableView):
         super().__init__()
         self._dock, self._workspace = dock, dock.workspace
         self.content = _ObjectModel(dock)
-        self._known: dict[Any, list[Row]] = {}  # the rows for `_measured`
+        self._known: dict[Any, list[Row]] = {}  # these rows hold while `_measured` does
         self._measured: tuple[Any, ...] = (None, None)  # `what_is_measured`, and the objects
         self._selection = dock.workspace.selection
         self._history_and_set: tuple[object, str] = None, ""  # whose objects the rows are
-        self._is_echo = False  # whether the rows and the selection are being brought into step
+        self._is_syncing = False  # whether the rows and the selection are being brought into step
         self.setModel(self.content)
         self.setToolTip("Click a row to see its object. Double-click a name to change it.")
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -197,7 +197,7 @@ class ObjectTable(QTableView):
         self._show_selection()
 
     def _show_selection(self) -> None:
-        if self._is_echo:
+        if self._is_syncing:
             return
         flag, keys = QItemSelectionModel.SelectionFlag, set(self._selection.keys)
         rows = enumerate(self.content.rows) if keys else ()
@@ -207,23 +207,23 @@ class ObjectTable(QTableView):
         for _, run in groupby(enumerate(chosen), lambda pair: pair[1] - pair[0]):
             numbers = [number for _, number in run]
             ranges.select(cell(numbers[0], 0), cell(numbers[-1], len(self.content.titles) - 1))
-        self._is_echo = True
+        self._is_syncing = True
         self.selectionModel().reset()
         self.selectionModel().select(ranges, flag.Select)
         if chosen:
             self.selectionModel().setCurrentIndex(cell(chosen[-1], _NUMBER), flag.NoUpdate)
             self.scrollTo(cell(chosen[-1], _NUMBER))
-        self._is_echo = False
+        self._is_syncing = False
         self._repaint()
 
     def _on_selection(self) -> None:
-        if self._is_echo:
+        if self._is_syncing:
             return
         ranges = self.selectionModel().selection()
         rows = (row for one in ranges for row in self.content.rows[one.top() : one.bottom() + 1])
-        self._is_echo = True
+        self._is_syncing = True
         self._selection.select(row.kept for row in rows)
-        self._is_echo = False
+        self._is_syncing = False
         if len(chosen := self.chosen) == 1:
             self._go_to(chosen[0], centres=False)
 

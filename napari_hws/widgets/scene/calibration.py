@@ -23,26 +23,30 @@ from napari_hws.widgets.compat.rasters import (
 )
 from napari_hws.widgets.scene.image_layers import placing
 
-_MAX_COMPARED = 2**26  # reading more values again would hold the window up
+_MAX_COMPARED_VALUES = 2**26  # reading more values again would hold the window up
 
 
 def calibrate(new: Sequence[Layer], layers: Sequence[Layer]) -> bool:
-    """Calibrate the new ones among the user's layers. Returns whether any layer has moved.
+    """Calibrate those of the user's layers that are new. Returns whether any layer has moved.
 
     A layer that was placed by hand or by another plugin is left alone. Labels, points and shapes
     with no calibration of their own stay on their image, and so does a filtered copy of it.
     """
-    moved = [layer for layer in new if _is_bare(layer) and _follow_file(layer)]
+    moved = [layer for layer in new if _is_uncalibrated(layer) and _calibrate_from_file(layer)]
     images = [one for one in layers if isinstance(one, Image)]
     for layer in layers:
         if isinstance(layer, Labels) and layer in new and images:
             _take_axes(layer, images[-1])
-        if not _is_bare(layer) or (isinstance(layer, Image) and path_of(layer)):
+        if not _is_uncalibrated(layer) or (isinstance(layer, Image) and path_of(layer)):
             continue
         fitting = [
-            one for one in images if _fits(layer, one) and (path_of(one) or not _is_bare(one))
+            one
+            for one in images
+            if _fits(layer, one) and (path_of(one) or not _is_uncalibrated(one))
         ]
-        if not fitting or not all(is_placed_by_file(one) and not _is_bare(one) for one in fitting):
+        if not fitting or not all(
+            is_placed_by_file(one) and not _is_uncalibrated(one) for one in fitting
+        ):
             continue
         # What is drawn on an image after it has moved lies in the right place already.
         drawn_before = fitting[-1] in moved and (layer in new or isinstance(layer, Image | Labels))
@@ -56,7 +60,7 @@ def calibrate(new: Sequence[Layer], layers: Sequence[Layer]) -> bool:
 
 
 def is_placed_by_file(image: Image) -> bool:
-    """Whether its pixels have the size and the unit that its file gave them."""
+    """Whether an image's pixels have the size and the unit that its file gave them."""
     return bool(image.metadata.get(FILE_SIZES) == sizes_of(own_transform(image)))
 
 
@@ -65,7 +69,7 @@ def differs_from_file(layer: Image) -> bool:
     stored = _header(layer)
     if stored is None or not _is_arranged_as(layer, stored):
         return stored is not None
-    if prod(stored.shape) > _MAX_COMPARED:
+    if prod(stored.shape) > _MAX_COMPARED_VALUES:
         return False
     pixels = layer.data[..., :3] if layer.rgb else layer.data
     return not np.array_equal(pixels, stored.decode().data, equal_nan=True)
@@ -88,7 +92,8 @@ def _is_arranged_as(layer: Layer, stored: StoredImage) -> bool:
     return (own_shape(layer), getattr(layer, "rgb", False)) == (shape, is_rgb)
 
 
-def _follow_file(layer: Layer) -> bool:
+def _calibrate_from_file(layer: Layer) -> bool:
+    """Give a layer the calibration of its TIFF file. Returns whether that has moved it."""
     is_tiff = Path(layer.source.path or "").suffix.lower() in (".tif", ".tiff")
     stored = _header(layer) if is_tiff and isinstance(layer, Image | Labels) else None
     if stored is None or not _is_arranged_as(layer, stored):
@@ -100,7 +105,7 @@ def _follow_file(layer: Layer) -> bool:
         del options["axis_labels"]
     for name, value in options.items():
         setattr(layer, name, value)
-    return not _is_bare(layer)
+    return not _is_uncalibrated(layer)
 
 
 def _take_axes(layer: Labels, image: Image) -> None:
@@ -124,7 +129,7 @@ def _take_axes(layer: Labels, image: Image) -> None:
     set_transform(layer, Transform(*values))
 
 
-def _is_bare(layer: Layer) -> bool:
+def _is_uncalibrated(layer: Layer) -> bool:
     """Whether a layer's coordinates are those of the world, in pixels."""
     corners = np.vstack([np.zeros(layer.ndim), np.eye(layer.ndim)])
     in_pixels = set(map(str, layer.units)) == {"pixel"}
@@ -132,6 +137,7 @@ def _is_bare(layer: Layer) -> bool:
 
 
 def _fits(layer: Layer, image: Image) -> bool:
+    """Whether a layer could have been made from the image, or drawn on it."""
     if isinstance(layer, Image | Labels):
         return own_shape(layer) == own_shape(image)[-layer.ndim :]
     return bool(layer.ndim <= image.ndim)

@@ -11,8 +11,8 @@ from napari_hws.widgets.compat.camera import box_in_sight, staying_put
 from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.compat.placement import Placement
 
-#: The camera must rest for so many seconds first.
-_REST = 0.15
+#: The shown part moves once the camera has rested for this many seconds.
+_REST_SECONDS = 0.15
 
 
 class CameraFollower:
@@ -20,11 +20,11 @@ class CameraFollower:
 
     def __init__(self, scene: Any) -> None:
         self._scene = weakref.proxy(scene)
-        self._due: float | None = None
+        self._deadline: float | None = None
         self._is_held = False
 
     def start(self, links: Links) -> None:
-        viewer, self._due = self._scene.viewer, None
+        viewer, self._deadline = self._scene.viewer, None
         camera, dims = viewer.scene.camera.events, viewer.dims.events
         for event in (camera.center, camera.zoom, dims.order, viewer.canvas.events.size):
             links.connect(event, self._follow_soon)
@@ -61,13 +61,13 @@ class CameraFollower:
     def _follow_soon(self, _event: Any = None) -> None:
         work = self._scene.annotation
         if work is not None and work.is_huge:
-            if self._due is None:
+            if self._deadline is None:
                 self._scene.jobs.next_turn(self._wait)
-            self._due = monotonic() + _REST
+            self._deadline = monotonic() + _REST_SECONDS
 
     def _wait(self) -> None:
-        if self._due is not None and monotonic() < self._due:
+        if self._deadline is not None and monotonic() < self._deadline:
             self._scene.jobs.next_turn(self._wait)
-        elif self._due is not None:
-            self._due = None
+        elif self._deadline is not None:
+            self._deadline = None
             self.follow()

@@ -26,7 +26,7 @@ _USUAL = {
 
 
 def stain_colours(names: Sequence[str]) -> list[str]:
-    """The name of a colour for each stain: its usual one if that is free, or else the next."""
+    """A colour's name for each stain: its usual colour if that is free, or else any free one."""
     usual = [next((c for c, its in _USUAL.items() if re.search(its, n.lower())), "") for n in names]
     usual = ["" if colour in usual[:n] else colour for n, colour in enumerate(usual)]
     free = chain((colour for colour in _TINTS if colour not in usual), cycle(_TINTS))
@@ -34,7 +34,7 @@ def stain_colours(names: Sequence[str]) -> list[str]:
 
 
 def contrast_of(channels: np.ndarray, mask: Any = None) -> list[tuple[float, float]]:
-    """The black and the white of each channel, on the last axis. A few hot pixels do not count."""
+    """The values shown as black and white for each channel on the last axis, less hot pixels."""
     limits = []
     for values in sample_pixels(channels, mask).T:
         finite = values[np.isfinite(values)].astype(float)

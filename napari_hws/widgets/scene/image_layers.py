@@ -24,7 +24,10 @@ MAX_STAINS = 8
 
 
 def image_layers(source: Source, kind: str = "image", *, is_whole: bool = False) -> list[LayerData]:
-    """The layers of an image. It reads some pixels, so call it in a worker."""
+    """The layers of an image: one for each stain, or with `is_whole` one for all.
+
+    It reads some pixels, so call it in a background job.
+    """
     image, view = source.image, source.view
     axes = () if is_whole else view.axes("channel")
     if kind == "image" and len(axes) == 1 and 1 < view.n_channels <= MAX_STAINS and not image.rgb:

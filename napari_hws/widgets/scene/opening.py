@@ -38,9 +38,9 @@ def is_image_file(path: Path) -> bool:
 def image_file(
     path: str | PathLike[str], series: int | None = None, planes: Collection[Shape] = ()
 ) -> list[LayerData]:
-    """The layers of an image, or of a file's first. Those of its own labels are hidden.
+    """The layers of one image of a file, by default its first. Its own labels come hidden.
 
-    `planes` are the heights and widths of the open images, on which the file may be labels.
+    `planes` are the heights and widths of the open images. A file that fits one may be labels.
     """
     path = Path(path)
     source = Source.of_file(path, series, or_first=True)
@@ -59,9 +59,9 @@ def image_file(
 
 
 def _as_mask(source: Source, planes: Collection[Shape]) -> Source | None:
-    """A picture of two colours that fits an image, if it would mask other pixels than its file.
+    """The file as a mask of 0 and 1, if it has two colours and its layer would mask wrongly.
 
-    An inverting table or a palette changes which pixels show as 0.
+    That happens with an inverting table or a palette, which changes which pixels show as 0.
     """
     image, pixels = source.image, source.image.levels[0]
     is_plane = isinstance(pixels, np.ndarray) and image.shapes[0] in planes
@@ -82,7 +82,7 @@ def _as_mask(source: Source, planes: Collection[Shape]) -> Source | None:
 
 
 def _holds_labels(source: Source, planes: Collection[Shape]) -> bool:
-    """Whether the file says so, or has wide integers in flat patches that fit an image."""
+    """Whether a file is marked as labels, or fits an image with flat patches of wide integers."""
     image, dtype = source.image, np.dtype(source.image.levels[0].dtype)
     if image.path is None or source.view.n_channels > 1 or dtype.kind not in "iu":
         return False

@@ -14,7 +14,7 @@ from napari_hws.widgets.scene.stacking import top_of
 
 
 class OwnLayer:
-    """Shows an array on the picture. `above` are the layers that it goes below."""
+    """Shows an array on the picture, in a layer that stays below the layers in `above`."""
 
     def __init__(self, scene: Scene, above: Sequence["OwnLayer"] = ()) -> None:
         self._scene, self._above = scene, above
@@ -44,7 +44,7 @@ class OwnLayer:
             self._data = None
             placement.own(layer)
             set_data(layer, array)
-            if top_of(placement.image, layers) > layers.index(layer):  # covered by it
+            if top_of(placement.image, layers) > layers.index(layer):  # the image covers it
                 layers.move(layers.index(layer), self._top())
         else:
             self.close()
@@ -54,7 +54,7 @@ class OwnLayer:
             top = self._top()
             has_slices = scene.viewer.dims.ndim > 2
             if top < len(layers) and (has_slices or getattr(layers[-1], "multiscale", False)):
-                # An insertion redraws those before Qt knows their new rows, and Qt warns.
+                # An insertion redraws the layers above before Qt knows their rows, and Qt warns.
                 layers.append(layer)
                 layers.move(len(layers) - 1, top)
             else:
@@ -91,7 +91,7 @@ class OwnLayer:
         return min((place for place in places if place > image), default=len(layers))
 
     def _on_data(self, _event: Any) -> None:
-        """Convert data type gives a layer an editable copy, which no export would hold."""
+        """Undo napari's Convert data type. Its copy can be edited, but is never exported."""
         if self._data is not None and self.layer is not None:
             self._scene.jobs.later(self._put_back)
 

@@ -61,14 +61,14 @@ class Scene:
         self.image: Image | None = None
         self.annotation: Annotation | None = None
         self.left_behind: str | None = None  # the name of the image whose work was last covered
-        self.is_replacement = False  # whether the image came by `replace_image`, for an open one
+        self.is_replacement = False  # whether `replace_image` closed another image for this one
         self.first_settings = Settings()  # the settings of a new annotation
-        # The keys are what `owner_of` gives.
+        # These two are keyed by `owner_of`, which is the same for all layers of a composite.
         self._annotations: WeakKeyDictionary[Any, Annotation] = WeakKeyDictionary()
         self._rasters: WeakKeyDictionary[Any, Raster] = WeakKeyDictionary()
         self._units, self.sliders = SharedUnits(), Sliders(self)
-        self._seen: WeakSet[Layer] = WeakSet()
-        self._viewer_links, self._image_links, self._relays = Links(), Links(), Links()
+        self._reviewed: WeakSet[Layer] = WeakSet()  # the layers that `review_layers` has met
+        self._viewer_links, self._image_links, self._annotation_links = Links(), Links(), Links()
         self._source_watcher = SourceWatcher(self)
         self.is_on = False  # whether it is between `start` and `stop`
         self.camera_follower = CameraFollower(self)
@@ -79,7 +79,7 @@ class Scene:
 
     @property
     def work(self) -> Annotation:
-        """The annotation in sight, for an action that needs one."""
+        """The annotation in sight. Raises InputError if there is no image."""
         if self.annotation is None:
             raise InputError("Open an image first.")
         return self.annotation
@@ -136,7 +136,7 @@ class Scene:
             self.status.say(NO_IMAGE)
 
     def stop(self) -> None:
-        """Strokes and hierarchies are kept for the next `start`."""
+        """Stop watching the viewer. Strokes and hierarchies are kept for the next `start`."""
         self.is_on = False
         self.jobs.cancel_all()
         if self.annotation is not None:
@@ -146,7 +146,7 @@ class Scene:
         self._source_watcher.stop()
 
     def restore_units(self) -> None:
-        """After `stop`, while the window is still there to draw the layers."""
+        """Give the layers their own units back. Call it after `stop`, while the window is open."""
         if not self.is_on and (layers := list(getattr(self.viewer, "layers", ()))):
             units = self.viewer.dims.units
             self._units.give_back(layers)
@@ -155,7 +155,7 @@ class Scene:
                 slice_again(self.viewer)
 
     def lend_units(self, new: list[Layer]) -> None:
-        """Before layers are added: napari draws them at once, and would warn of their units."""
+        """Put layers in the image's units before they are added, or napari would warn of them."""
         self.share_units(self.image, *new)
 
     def user_layers(self, kind: Any = Layer) -> list[Any]:
@@ -182,10 +182,10 @@ class Scene:
         return next((layer for layer in layers if self.last_raster_of(layer) is raster), None)
 
     def add_raster(self, raster: Raster, data: list[rasters.LayerData]) -> Any:
-        """Add the layers of a raster, and return the first. It is neither calibrated nor chosen."""
+        """Add the layers of a raster as they are, and return the first. It is not chosen."""
         layers = [Layer.create(*one) for one in data]
         self._rasters[owner_of(layers[0])] = raster
-        self._seen.update(layers)
+        self._reviewed.update(layers)
         self.lend_units(layers)
         for layer in layers:
             self.viewer.add_layer(layer)
@@ -193,7 +193,7 @@ class Scene:
 
     def choose_image(self, layer: Image, *, is_replacement: bool = False) -> None:
         """Bring an image into sight, and work on it."""
-        self._seen.add(layer)
+        self._reviewed.add(layer)
         bring_to_front(self.viewer, layer)
         self._show(layer, is_replacement=is_replacement)
         self.jobs.later(self.review_layers)
@@ -201,7 +201,7 @@ class Scene:
     def replace_image(
         self, old: Image | None, raster: Raster, data: list[rasters.LayerData]
     ) -> None:
-        """Work on another image in the place of one. Layers are used again, as adding is slow."""
+        """Close an image and work on another. Its layers are reused, since adding one is slow."""
         layers = self.viewer.layers
         parts = [] if old is None else parts_of(old, layers)
         if old is not None and (known := self._annotations.pop(owner_of(old), None)):
@@ -235,7 +235,7 @@ class Scene:
         self.share_units(image)
 
     def fit_layers_to(self, view: View) -> None:
-        """Join a composite's layers into one, if a view takes their axis for something else."""
+        """Join a composite's layers into one, if the view's channels are not its stains."""
         old, axis = self.image, self.image and rasters.stain_axis(self.image)
         if old is None or axis is None or view.roles[axis] == "channel":
             return
@@ -259,9 +259,9 @@ class Scene:
         is_open = self.annotation is not None and self.image in self.viewer.layers
         return is_open and rasters.shape_of(self.image) == self.work.view.full_shape
 
-    def has_unseen_image(self) -> bool:
+    def has_unreviewed_image(self) -> bool:
         """Whether an image was added since the layers were last reviewed."""
-        return any(one not in self._seen for one in user_images(self.viewer))
+        return any(one not in self._reviewed for one in user_images(self.viewer))
 
     def review_time_point(self) -> None:
         """Work on the time point that the sliders show."""
@@ -271,6 +271,7 @@ class Scene:
     def _show(
         self, layer: Image | None, *, is_unasked: bool = False, is_replacement: bool = False
     ) -> None:
+        """Make an image the one in sight. `is_unasked` says that the user did not choose it."""
         known = self._annotations.get(owner_of(layer)) if layer is not None else None
         if known is not None and known.source.image is not self.raster_of(layer):
             known.recovery.leave()  # data of another shape are another image
@@ -283,7 +284,7 @@ class Scene:
             if is_unasked and self.work.contents and self.image in self.viewer.layers:
                 is_same = layer is self.image or known is self.annotation
                 self.left_behind = None if is_same else self.image_name
-        self._relays.clear()
+        self._annotation_links.clear()
         self._source_watcher.stop()
         covered, self.image, self.annotation = self.image, None, None
         self.is_replacement = is_replacement
@@ -296,8 +297,10 @@ class Scene:
                 self.image, self.annotation = layer, known or self._new_annotation(layer)
                 self.sliders.go_to_image(before)
                 self.camera_follower.follow()
-                self._relays.connect(self.work.events, self._relay)
-                self._relays.connect(self.work.events.source_changed, self._source_watcher.start)
+                self._annotation_links.connect(self.work.events, self._relay)
+                self._annotation_links.connect(
+                    self.work.events.source_changed, self._source_watcher.start
+                )
         finally:
             with staying_put(self.viewer.dims):
                 self.events.announce()
@@ -305,7 +308,7 @@ class Scene:
             self.status.say(NO_IMAGE)
         else:
             if known is None and self.work.is_huge:
-                self.status.say("")  # its builds replace no message, since they follow the camera
+                self.status.say("")  # no build of a huge image would replace the last message
             self._catch_up()
 
     def _relay(self, emission: Any) -> None:
@@ -337,7 +340,7 @@ class Scene:
         return has_changed
 
     def _catch_up(self) -> None:
-        """Follow what happened to the layers while the annotation was paused, and resume it."""
+        """Take in what happened to the layers while the annotation was paused, and resume it."""
         self._source_watcher.update_source()
         self._source_watcher.start()
         self.review_time_point()
@@ -353,13 +356,17 @@ class Scene:
                 self.share_units(self.image)
 
     def review_layers(self) -> None:
+        """Calibrate any new layers, and work on the image that is in sight now."""
         if not self.is_on:
             return
         layers, images = self.user_layers(), self.user_layers(Image)
-        unseen, self._seen = [one for one in layers if one not in self._seen], WeakSet(layers)
-        if unseen:
+        added, self._reviewed = (
+            [one for one in layers if one not in self._reviewed],
+            WeakSet(layers),
+        )
+        if added:
             self._units.give_back(self.viewer.layers)
-            if calibrate(unseen, layers):
+            if calibrate(added, layers):
                 self.viewer.reset_view()
             self.share_units(self.image)
         self._image_links.clear()
@@ -367,7 +374,7 @@ class Scene:
             for event in (image.events.visible, image.events.opacity, image.events.blending):
                 self._image_links.connect(event, self._on_layers)
         in_use = self.annotation.source.rasters[1:] if self.annotation else []
-        new, others = [one for one in unseen if one in images], list(map(self.layer_of, in_use))
+        new, others = [one for one in added if one in images], list(map(self.layer_of, in_use))
         try:
             current = (
                 self.layer_of(self.work.source.image if self.annotation else None) or self.image

@@ -20,7 +20,8 @@ from napari_hws.widgets.scene.mat_files import hierarchy_in, is_named_after
 def image_in_sight(viewer: Any, current: Any, in_use: list[Any], new: list[Image]) -> Image | None:
     """The image that a stroke should go to: `current`, unless another hides or replaces it.
 
-    The layers `in_use` as its channels, mask or map are a part of it, and so is its hierarchy.
+    Its hierarchy and the layers `in_use` as its channels, mask or map count as parts of it.
+    `new` holds the images that were just added.
     """
     layers, every = viewer.layers, user_images(viewer)
     if current not in layers:
@@ -79,9 +80,9 @@ def add_in_sight(viewer: Any, layers: list[LayerData], prepare: Any = None) -> N
 
 
 def bring_to_front(viewer: Any, image: Image, *, is_new: bool = False) -> None:
-    """Put an image above those that hide it, and hide those that would stick out around it.
+    """Put an image above the images that cover it, and hide any that stick out around it.
 
-    Those under a composite are hidden too, or they would show through when a stain is hidden.
+    Images under a composite are hidden too, or they would show through a hidden stain.
     """
     layers, others, parts = viewer.layers, user_images(viewer), parts_of(image, viewer.layers)
     if not any(part.visible for part in parts):
@@ -111,6 +112,7 @@ def _blends(first: Image, second: Image) -> bool:
 
 
 def _covers(upper: Image, lower: Image, layers: Any) -> bool:
+    """Whether `upper` would hide some of `lower`, if it lay above it."""
     first, second = (layer.extent.world[:, -2:] for layer in (upper, lower))
     overlaps = (first[0] <= second[1]).all() and (second[0] <= first[1]).all()
     return overlaps and any(one.opacity == 1 and is_opaque(one) for one in parts_of(upper, layers))

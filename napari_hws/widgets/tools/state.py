@@ -36,7 +36,7 @@ class ToolState:
     """
 
     changed = Signal()  # the tool, the object's number, the brush's size, or the layer itself
-    tool_replaced = Signal()  # a proofreading tool came or went, so its unfinished work is void
+    tool_replaced = Signal()  # a proofreading tool came or went, so its stroke is abandoned
     layers_needed = Signal()  # the user picked a tool, whose layers may have been deleted
     label_needed = Signal(int)  # the array of markers is too narrow for this label
     clicked = Signal(object)  # a tool acted on a click at this point of the world

@@ -28,7 +28,7 @@ def workspace_of(viewer: Any) -> "Workspace":
 
 
 class Workspace(Scene):
-    """A scene with the layers that show it. It follows its viewer only while a dock is open."""
+    """A scene with the layers that show it. It watches its viewer only while a dock is open."""
 
     def __init__(self, viewer: Any) -> None:
         super().__init__(viewer)
@@ -57,6 +57,7 @@ class Workspace(Scene):
             self.start()
 
     def detach(self) -> None:
+        """Count one dock less. The last one stops the workspace."""
         self._n_docks -= 1
         if self._n_docks == 0:
             self.keys.release("undo")

@@ -1,10 +1,21 @@
-"""The tools that correct kept objects, how objects look, and following in the dock."""
+"""The tools that correct kept objects, how objects look, and following them through a movie."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from skimage.segmentation import find_boundaries
-from widgets.user import calm, holding, lit, press, settle, stroke, tool_button
+from widgets.user import (
+    calm,
+    holding,
+    is_warning,
+    lit,
+    numbers,
+    press,
+    settle,
+    status,
+    stroke,
+    tool_button,
+)
 
 from napari_hws.widgets.paint import PaintDock
 
@@ -17,7 +28,9 @@ def labels():
     return labels
 
 
-def test_proofreading_under_the_real_mouse(window, open_plugin_dock, mouse, squares, labels):
+def test_merge_split_delete_and_draw_work_with_the_real_mouse(
+    window, open_plugin_dock, mouse, squares, labels
+):
     window.add_image(squares)
     theirs = window.add_labels(labels)
     dock = open_plugin_dock("Paint")
@@ -40,13 +53,13 @@ def test_proofreading_under_the_real_mouse(window, open_plugin_dock, mouse, squa
     mouse.drag((20, 32))
     mouse.key("w")
     mouse.drag((30, 20), (42, 20))
-    assert dock.work.objects[42, 20] == 8 and [one.number for one in dock.work.kept] == [8, 15]
+    assert dock.work.objects[42, 20] == 8 and numbers(dock) == [8, 15]
     assert not window.layers["markers"].data.any() and len(dock.work.history.past) == 5
     dock.work.add_class("blue")
     for key in "o", "o", "ctrl+1", "t":
         mouse.key(key)
     assert [row["class"] for row in dock.work.table()] == ["", "blue"]
-    assert window.scene.camera.center[-2:] == (24, 46) and tool_button(dock, "Object").isChecked()
+    assert window.scene.camera.center[-2:] == (24, 46) and lit(dock) == ["Object"]
     assert window.layers["markers"].selected_label == dock.brushes.number.value < 20
 
 
@@ -67,13 +80,13 @@ def test_rub_out_takes_exactly_the_pixels_under_the_brush(viewer, dock, labels):
     stroke(dock, viewer.layers["markers"].selected_label, (23, 28), size=7)
     assert_array_equal(dock.work.objects, plain.data)
     stroke(dock, viewer.layers["markers"].selected_label, (2, 2))
-    assert dock.workspace.status.is_problem and not viewer.layers["markers"].data.any()
+    assert is_warning(dock) and not viewer.layers["markers"].data.any()
 
 
-def test_selected_objects_are_merged_at_once(dock):
+def test_the_merge_button_merges_the_selected_objects_at_once(dock):
     dock.objects.table.selectAll()
     tool_button(dock, "Merge").click()
-    assert [kept.number for kept in dock.work.kept] == [1]
+    assert numbers(dock) == [1]
 
 
 def test_outlines_follow_each_edit_and_neighbours_differ(viewer, dock, rng):
@@ -126,10 +139,10 @@ def test_a_tool_does_not_come_back_from_the_3d_view_once_its_dock_is_left(viewer
     dock.on_behind()
     viewer.dims.ndisplay = 2
     settle(dock)
-    assert lit(dock) == ["Object"] and "delete" not in dock.workspace.status.text
+    assert lit(dock) == ["Object"] and "delete" not in status(dock)
 
 
-def test_the_3d_view_crossed_with_select_space_and_the_users_own_layer(viewer, open_dock):
+def test_a_tool_waits_out_the_3d_view_despite_space_and_another_selected_layer(viewer, open_dock):
     viewer.add_image(np.pad(np.ones((4, 6, 6)), 3))
     dock, layers = open_dock(PaintDock), viewer.layers
     tool_button(dock, "Select").click()
@@ -193,7 +206,7 @@ def test_following_moves_the_slider_and_stops_where_the_object_is_lost(viewer, o
         settle(dock)
         assert viewer.dims.point[0] == time
     assert_array_equal(viewer.layers["objects"].data, 2 * (movie > 0.5))
-    assert "object 2 at time point 4" in dock.workspace.status.text
+    assert "object 2 at time point 4" in status(dock)
 
 
 def test_a_selection_goes_along_in_time_and_a_first_click_does_not(viewer, open_dock, labels):

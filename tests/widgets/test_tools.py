@@ -217,15 +217,17 @@ def test_select_takes_the_nearest_object_in_the_3d_view(window, open_plugin_dock
         assert selected(dock) == expected
 
 
-@pytest.mark.parametrize("name", ["Cuts", "Compare"])
 def test_a_drag_pans_in_a_dock_that_the_plugins_menu_has_just_opened(
-    window, paint, open_plugin_dock, mouse, name
+    window, paint, open_plugin_dock, mouse
 ):
-    settle(open_plugin_dock(name))
-    calm(window)
-    centre = window.scene.camera.center
-    mouse.drag((4, 10), (6, 20), (8, 30))
-    assert window.scene.camera.center != centre and not paint.work.contents.strokes
+    for name in "Cuts", "Compare":
+        mouse.key("t")  # Paint's keys still work while it is behind another dock
+        settle(open_plugin_dock(name))
+        calm(window)
+        window.reset_view()
+        centre = window.scene.camera.center
+        mouse.drag((4, 10), (6, 20), (8, 30))
+        assert window.scene.camera.center != centre and not paint.work.contents.strokes
 
 
 def test_naparis_buttons_put_down_a_tool_that_shares_their_mode(window, paint, mouse):

@@ -52,7 +52,7 @@ class Dock(QWidget):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
         self.workspace: Workspace = workspace_of(napari_viewer)
-        self.is_open = True
+        self.is_open, self.has_taken_tool = True, False
         self.setStyleSheet(_STYLE)
         self._links = Links()
         self._job_keys: set[Hashable] = set()
@@ -155,6 +155,10 @@ class Dock(QWidget):
 
     def on_front(self) -> None:
         """Make the canvas and the pointer ready, when the user switches to this dock."""
+        self.take_first_tool()
+
+    def take_first_tool(self) -> None:
+        self.has_taken_tool = True
         if self.first_tool is not None:
             self.workspace.tools.start_with(self.first_tool)
 

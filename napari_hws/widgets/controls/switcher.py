@@ -46,9 +46,8 @@ class Switcher(QWidget):
             holder.toggleViewAction().toggled.connect(self._on_shown)
             if not self._is_behind:
                 self._cover_others()
-                tools, first_tool = self._dock.workspace.tools, self._dock.first_tool
-                if first_tool not in (None, tools.first_tool):
-                    tools.start_with(first_tool)
+                if not self._dock.has_taken_tool:
+                    self._dock.take_first_tool()
                 self._dock.workspace.status.hint = self._dock.hint
 
     def go_to(self, name: str) -> None:

@@ -30,7 +30,7 @@ def ours(image: np.ndarray) -> Respond:
     work = hws.Annotation(image, channel_axis=-1 if image.ndim == 3 else None)
 
     def respond(made: list[clicks.Click]) -> np.ndarray:
-        while len(made) == 1 and work.history.past:
+        while len(made) == 1 and work.editor.history.past:
             work.undo()
         work.paint(made[-1][0], 1 + made[-1][1])
         return work.result == 2

@@ -109,7 +109,7 @@ class Case:
 
 def cleared(work: hws.Annotation) -> hws.Annotation:
     """Undo everything."""
-    while work.contents:
+    while work.editor.contents:
         work.undo()
     return work
 

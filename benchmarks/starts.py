@@ -64,7 +64,7 @@ def command(path: str, pixel: tuple[int, ...]) -> Iterator[str]:
     layer = workspace.labels.markers.layer
     viewer.dims.point = layer.data_to_world(pixel)
     layer.paint(pixel, 2)
-    while workspace.work.results.stale:  # a large picture's own hierarchy may come later
+    while workspace.editor.results.stale:  # a large picture's own hierarchy may come later
         workspace.jobs.deliver()
         time.sleep(0.01)
     _draw(viewer)

@@ -568,13 +568,6 @@ class Annotation:
             raise InputError("That selects no pixel.")
         return pixels
 
-    def __getattr__(self, name: str) -> Any:  # TEMPORARY
-        return getattr(self.__dict__["editor"], name)
-
-    def __setattr__(self, name: str, value: Any) -> None:  # TEMPORARY
-        own = name in ("editor", "recovery", "search")
-        object.__setattr__(self if own else self.editor, name, value)
-
 
 def _changed(
     source: Source, settings: Settings, changes: dict[str, Any]

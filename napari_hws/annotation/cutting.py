@@ -17,7 +17,7 @@ FIRST_REGIONS = 20
 
 
 class Cutting:
-    """Holds the cut. A plain cut is dropped with its hierarchy. An edited one is in the contents."""
+    """A plain cut is dropped with its hierarchy. An edited one is a part of the contents."""
 
     def __init__(self) -> None:
         self.wish: dict[str, Any] = {"regions": FIRST_REGIONS}  # or a "level"
@@ -65,7 +65,7 @@ class Cutting:
         return changed
 
     def recall(self, contents: Contents, tree: Hierarchy | None) -> None:
-        """Make again the plain cut that these contents showed, in case undo removes the edited one."""
+        """Make the plain cut that these contents had, in case undo removes the edited one."""
         if self.cut is not None and self.cut.by_hand and tree is not None:
             self.wish = self._wishes.get(contents, self.wish)
             self.plain = self.horizontal(tree)

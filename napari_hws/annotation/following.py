@@ -125,7 +125,7 @@ class Following:
         yield None
 
     def _groups(self, objects: list[KeptObject], views: list[View]) -> dict[View, list[KeptObject]]:
-        """Group the objects by a part that has room for them. Earlier parts in `views` come first."""
+        """Group the objects by a part that has room for them, if possible one of `views`."""
         picture, groups = self._source.view, dict[View, list[KeptObject]]()
         if self._parts is None:
             return {picture: objects}
@@ -202,7 +202,7 @@ class Following:
         return (changes, added), {number: changes.get(old) or old for number, old in others.items()}
 
     def _displace(self, other: KeptObject) -> KeptObject:
-        """Give a free number to another object that has a followed one's. It is the same throughout."""
+        """Renumber another object that has a followed one's number, alike in every frame."""
         if other.number not in self._displaced:
             self._displaced[other.number] = next(self._free)
         return reshaping.renumbered(other, self._displaced[other.number])

@@ -24,8 +24,12 @@ class Visit:
         self.new_mark: bool | None = None  # whether the image is done, if that is yet to be saved
         self._prepared = replace(prepared, saved=None, replaced=None, picture=None)
         self._saved_state = _state(work)
-        self._first_transform = work.source.transform
-        self._recorded = work.source.transform, work.classes, tuple(work.sets)  # at the last save
+        self._first_transform = work.editor.source.transform
+        self._recorded = (
+            work.editor.source.transform,
+            work.classes,
+            tuple(work.sets),
+        )  # at the last save
         self._corrects_size: bool | None = None  # the answer to the question of `former_size`
         self._writing = Lock()  # closing the window does not wait for a save that is under way
 
@@ -82,16 +86,16 @@ class Visit:
         The work is written if that is needed, or `always`. Then the folder's record is updated.
         """
         work, folder, mark = self.work, self.folder, self.new_mark
-        work.end_drag()
+        work.editor.end_drag()
         state = _state(work)
-        is_elsewhere = work.file.path not in (None, self.path.resolve())  # after Save as
-        is_needed = always or not work.file.holds(work.contents)
-        if work.file.path:
+        is_elsewhere = work.editor.file.path not in (None, self.path.resolve())  # after Save as
+        is_needed = always or not work.editor.file.holds(work.editor.contents)
+        if work.editor.file.path:
             is_needed |= state != self._saved_state and not is_elsewhere
         elif self.image.name in folder.labels:  # labels that were imported and undone stay away
-            is_needed |= bool(work.history.past or work.history.future)
-        gather, change = work.snapshot(), self.changes()
-        recorded = work.source.transform, work.classes, tuple(work.sets)
+            is_needed |= bool(work.editor.history.past or work.editor.history.future)
+        gather, change = work.editor.snapshot(), self.changes()
+        recorded = work.editor.source.transform, work.classes, tuple(work.sets)
 
         def change_all(record: FolderRecord) -> FolderRecord:
             record = self._arrived(change(record))
@@ -101,15 +105,17 @@ class Visit:
             with self._writing:
                 if folder.is_gone:
                     raise InputError(f"Not saved: {folder.work_folder} is no longer there.")
-                self._move_to(folder.pairing.path_now(self.path, work.source.image))
+                self._move_to(folder.pairing.path_now(self.path, work.editor.source.image))
                 if (
                     is_needed
                     or is_elsewhere
-                    or (mark and not (work.file.path and self.path.exists()))
+                    or (mark and not (work.editor.file.path and self.path.exists()))
                 ):
-                    is_written = work.file.write(self.path, gather(), overwrite=False)
+                    is_written = work.editor.file.write(self.path, gather(), overwrite=False)
                     if not is_written and (is_needed or mark):
-                        raise InputError(f"Not saved: {work.file.refusal} Choose what to do.")
+                        raise InputError(
+                            f"Not saved: {work.editor.file.refusal} Choose what to do."
+                        )
                 folder.update(change_all)
                 self._recorded, self._saved_state = recorded, state
                 if self._corrects_size:  # the record has the correction now
@@ -125,7 +131,7 @@ class Visit:
     def go_on_in(self, folder: Folder) -> None:
         """Take a newly opened folder as the image's own if it is that, even under a new name."""
         if (folder.path, folder.work_folder) != (self.folder.path, self.folder.work_folder):
-            key, own = (self.image.path.name, self.image.series), self.work.source.image
+            key, own = (self.image.path.name, self.image.series), self.work.editor.source.image
             same = [one for one in folder.images if (one.path.name, one.series) == key]
             if not (self.folder.is_gone and same):
                 return
@@ -136,7 +142,7 @@ class Visit:
         self.folder = folder
 
     def _move_to(self, path: Path) -> None:
-        self.work.file.moved(self.path, path)
+        self.work.editor.file.moved(self.path, path)
         self.path = path
 
     def _arrived(self, record: FolderRecord) -> FolderRecord:
@@ -146,7 +152,7 @@ class Visit:
 
     def _sizes(self, transform: Transform) -> tuple[PixelSize, PixelSize, PixelSize]:
         """The pixel size in the image's file, with this transform, and now."""
-        source = self.work.source
+        source = self.work.editor.source
         in_file = PixelSize.of(source, self._prepared.as_in_file.transform)
         return in_file, PixelSize.of(source, transform), PixelSize.of(source)
 
@@ -154,4 +160,10 @@ class Visit:
 def _state(work: Annotation) -> tuple[Any, ...]:
     """What saved work holds besides its contents."""
     painted_class = work.editor.class_key if work.editor.contents.strokes else ""
-    return work.settings, work.view, work.source.spacing, work.source.unit, painted_class
+    return (
+        work.settings,
+        work.view,
+        work.editor.source.spacing,
+        work.editor.source.unit,
+        painted_class,
+    )

@@ -71,7 +71,7 @@ def test_paint_indexes_as_numpy_does(work, where):
 def test_a_bad_stroke_is_refused_and_leaves_nothing(work, where, marker):
     with pytest.raises(hws.InputError):
         work.paint(where, marker)
-    assert not work.markers.any() and not work.history.past
+    assert not work.markers.any() and not work.editor.history.past
 
 
 def test_arrays_are_read_only_and_do_not_change_in_the_readers_hands(work, image):
@@ -128,7 +128,7 @@ def test_an_object_among_many_reopens_with_the_nearest_seeds_as_one_stroke():
     work.keep()
     before = work.objects
     work.reopen(211)
-    assert [stroke.kind for stroke in work.contents.strokes] == ["exact", "exact", "outline"]
+    assert [stroke.kind for stroke in work.editor.contents.strokes] == ["exact", "exact", "outline"]
     assert (work.markers == 1).sum() == MAX_STROKES_AROUND
     work.keep()
     np.testing.assert_array_equal(work.objects, before)
@@ -151,10 +151,10 @@ def test_erasing_does_not_copy_a_whole_large_stroke():
 )
 def test_a_refused_change_changes_nothing(work, image, change):
     work.paint(A, 2)
-    before = work.source, work.settings
+    before = work.editor.source, work.settings
     with pytest.raises(hws.InputError):
         work.change(**change)
-    assert (work.source, work.settings) == before
+    assert (work.editor.source, work.settings) == before
     np.testing.assert_array_equal(work.result, 2 * (image == 200))
 
 
@@ -232,7 +232,7 @@ def test_an_image_file_stays_out_of_the_work_until_its_pixels_are_edited(image, 
     work.keep()
     work.save(tmp_path / "a.hws")
     assert not hws.read_work(tmp_path / "a.hws").source.image.levels
-    work.source.image.levels[0][...] //= 2
+    work.editor.source.image.levels[0][...] //= 2
     work.refresh()
     work.save()
     assert hws.Annotation.open(tmp_path / "a.hws").table()[0]["mean intensity"] == 100

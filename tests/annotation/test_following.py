@@ -41,7 +41,7 @@ def test_a_lost_object_is_named_and_the_others_go_on():
     work, labels = movie(n_gone=2)
     work.import_labels(labels[0])
     assert work.follow(to_end=True).lost == {7: 4}
-    assert work.status.is_problem and "object 7 at time point 4" in work.status.text
+    assert work.editor.status.is_problem and "object 7 at time point 4" in work.editor.status.text
     assert_array_equal(objects(work), labels)
 
 
@@ -98,10 +98,10 @@ def test_a_lost_object_that_is_painted_again_has_its_number_name_and_class(numbe
     work.set_class("dying", number)
     work.set_class(None)
     work.rename(number, "Ada")
-    n_steps, following = len(work.history.past), work.follow(to_end=True)
+    n_steps, following = len(work.editor.history.past), work.follow(to_end=True)
     work.change(time_point=4)
     marker = following.marker_for_lost()
-    assert len(work.history.past) == n_steps + 1
+    assert len(work.editor.history.past) == n_steps + 1
     work.paint((32, 40), marker)
     assert work.keep() == [number]
     assert {(row["name"], row["class"]) for row in work.table()} == {("Ada", "dying")}
@@ -136,10 +136,10 @@ def test_real_nuclei_keep_their_numbers(data):
 def test_following_goes_on_while_the_user_looks_at_another_time_point():
     script, labels = movie()
     work = as_in_a_window(script)
-    work.resume()
+    work.editor.resume()
     work.import_labels(labels[0])
-    work.jobs.wait()
+    work.editor.jobs.wait()
     work.follow(to_end=True)
     work.change(time_point=(3,))
-    work.jobs.wait()
+    work.editor.jobs.wait()
     assert_array_equal(objects(work), labels)

@@ -229,7 +229,7 @@ def test_a_path_that_this_system_refuses_is_passed_over(path, name):
     change(path, image=contents["image"] | {"absolute_path": name, "relative_path": name})
     work = hws.Annotation.open(path)
     work.export(path.with_name("labels.tif"))
-    assert work.source.image.paths == [] and path.with_name("labels.tif").exists()
+    assert work.editor.source.image.paths == [] and path.with_name("labels.tif").exists()
 
 
 def test_absurd_sizes_are_refused_before_anything_is_unpacked(path):
@@ -238,7 +238,7 @@ def test_absurd_sizes_are_refused_before_anything_is_unpacked(path):
     change(path, {(mask := contents_of(path)["objects"][0]["mask"]): file.getvalue()})
     with pytest.raises(hws.InputError, match=rf"work\.hws.*{mask} is not the array"):
         hws.read_work(path)
-    for member, size, told in (("work.json", 10**11, "5,000.0 GB"), (mask, 10**15, "GB")):
+    for member, size, told in (("work.json", 10**11, "5,100.0 GB"), (mask, 10**15, "GB")):
         with zipfile.ZipFile(path, "a") as archive:
             archive.getinfo(member).file_size = size
             archive.comment = b"written again"

@@ -89,7 +89,7 @@ def test_a_click_amid_the_noise_of_a_wide_object_finds_its_outline(small_limits)
 def test_widening_stops_where_too_much_would_be_read_and_says_so(work, monkeypatch):
     monkeypatch.setattr(parts.Parts.wider, "__defaults__", (size.LARGE,))
     work.paint(WIDE[:2], 2)
-    assert work.status.is_problem and "pyramid" in work.status.text
+    assert work.editor.status.is_problem and "pyramid" in work.editor.status.text
 
 
 def test_one_number_far_apart_is_kept_as_two_objects(work, image, monkeypatch):
@@ -155,12 +155,12 @@ def coarse(work):
 
 def test_a_fine_object_has_all_its_pixels_on_a_coarse_one(coarse, tmp_path):
     dot = np.s_[601:603, 301:304]
-    coarse.look_at(np.s_[580:620, 280:320], (0, 1), 1)
+    coarse.editor.look_at(np.s_[580:620, 280:320], (0, 1), 1)
     coarse.draw(dot, 3)
     coarse.save(tmp_path / "a.hws")
     saved = hws.read_work(tmp_path / "a.hws").labels()
     assert isinstance(saved, LazyLabels) and (saved[dot] == 3).all()
-    assert (coarse.drawings.objects.array == 3).sum() == 6
+    assert (coarse.editor.drawings.objects.array == 3).sum() == 6
 
 
 def test_coco_and_rois_of_a_coarse_object_are_its_labels(coarse, tmp_path):
@@ -267,7 +267,7 @@ def test_a_random_user_can_undo_and_reopen_every_result(small_limits, side, tmp_
         else:
             (work.undo if choice < 11 else work.redo)()
         result, markers = np.array(work.result), np.array(work.markers)
-        assert np.array_equal(result, seen.setdefault((work.contents, work.view), result))
+        assert np.array_equal(result, seen.setdefault((work.editor.contents, work.view), result))
         assert not (result * np.asarray(work.objects)).any() and set(result.flat) <= {
             0,
             *markers.flat,

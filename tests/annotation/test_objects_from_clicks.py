@@ -141,7 +141,7 @@ def test_46_the_bear_survives_a_round_trip_through_a_ucm(data, tmp_path, method)
     work.change(hierarchy="volume", method=method)
     work.paint(np.s_[160:164, 135:205], 2)
     before = work.result == 2
-    hws.write_ucm(tmp_path / "bear.mat", work.builds.hierarchy)
+    hws.write_ucm(tmp_path / "bear.mat", work.editor.builds.hierarchy)
     work.use_hierarchy(hws.read_ucm(tmp_path / "bear.mat"))
     assert 0.02 < before.mean() < 0.06 and iou(work.result == 2, before) > 0.9
 
@@ -227,7 +227,7 @@ def test_a_drag_gives_the_same_at_any_speed(grid):
         work.paint(dab(75, 75), 2)
     whole.paint(np.s_[75:77, 84:100], 2)
     for x in range(84, 100, 4):
-        pieces.drag(pieces.view, np.s_[75:77, x : x + 4], np.ones((2, 4), bool), 2)
+        pieces.editor.drag(pieces.view, np.s_[75:77, x : x + 4], np.ones((2, 4), bool), 2)
     np.testing.assert_array_equal(pieces.result, whole.result)
 
 
@@ -250,8 +250,8 @@ def test_a_window_goes_on_in_the_background_when_strokes_take_long(grid, monkeyp
     image, truth, centres = grid
     script = hws.Annotation(image)
     work = as_in_a_window(script)
-    work.resume()
-    work.jobs.wait()
+    work.editor.resume()
+    work.editor.jobs.wait()
     monkeypatch.setattr(results, "DIRECT_SECONDS", 0.0)
     seeds = np.zeros_like(truth)
     seeds[tuple(centres.T)] = truth[tuple(centres.T)]
@@ -259,7 +259,7 @@ def test_a_window_goes_on_in_the_background_when_strokes_take_long(grid, monkeyp
         one.paint(..., seeds)
         one.paint(dab(75, 86), 1)
     assert work.editor.results.is_busy
-    work.jobs.wait()
+    work.editor.jobs.wait()
     np.testing.assert_array_equal(work.result, script.result)
     assert iou(work.result > 0, truth > 0) > 0.85
 
@@ -276,7 +276,7 @@ def test_a_dab_beside_one_of_two_pieces_edits_that_one(grid):
 
 def test_an_object_reopens_whole_on_another_level(grid):
     levels = grid[0], grid[0][::2, ::2]
-    source = hws.Annotation(levels[0]).source
+    source = hws.Annotation(levels[0]).editor.source
     image = replace(source.image, levels=levels)
     view = replace(source.view, shapes=image.shapes, level=1)
     work = hws.Annotation.of(Editor(replace(source, image=image, view=view), Settings(), Jobs()))

@@ -60,20 +60,20 @@ def test_wrong_labels_are_refused(labels, cause):
     work = hws.Annotation(np.zeros((30, 40)), gradient="rgb")
     with pytest.raises(hws.InputError, match=cause):
         work.import_labels(labels)
-    assert not work.history.past
+    assert not work.editor.history.past
 
 
 def test_a_second_import_takes_nothing_from_the_first():
     work = blank([[1, 1, 0, 0, 0, 0]] * 2)
     work.import_labels([[0, 5, 5, 0, 1, 1]] * 2)
-    assert work.objects[0].tolist() == [1, 1, 5, 0, 6, 6] and work.status.is_problem
+    assert work.objects[0].tolist() == [1, 1, 5, 0, 6, 6] and work.editor.status.is_problem
 
 
 def test_an_import_over_the_same_objects_leaves_no_slivers():
     work = blank([[1, 1, 1, 1, 0, 0, 0]] * 2)
     work.import_labels([[4, 4, 4, 4, 4, 0, 5]] * 2)
-    assert work.status.text.endswith(". Left out 1 that kept objects cover.")
-    assert "gave up" not in work.status.text
+    assert work.editor.status.text.endswith(". Left out 1 that kept objects cover.")
+    assert "gave up" not in work.editor.status.text
     assert work.objects[0].tolist() == [1, 1, 1, 1, 0, 0, 5]
 
 
@@ -105,7 +105,7 @@ def test_a_split_follows_the_contour(depth, where):
     assert hws.object_scores(work.objects == 2, left).iou > 0.98
     assert_array_equal(work.objects > 0, np.broadcast_to(BOTH, left.shape))
     work.merge(1, 2)
-    assert work.objects.max() == 1 and len(work.history.past) == 3
+    assert work.objects.max() == 1 and len(work.editor.history.past) == 3
 
 
 def test_without_a_contour_a_split_takes_the_neck_or_the_line():
@@ -145,13 +145,13 @@ def test_tidying_takes_no_other_objects_pixels():
     assert (work.objects[9, 9], work.objects[16, 16], work.objects[11, 41]) == (1, 2, 0)
     work.tidy("holes")
     work.tidy("fragments")
-    assert (work.objects[11, 41], work.objects[30, 30], len(work.history.past)) == (3, 0, 4)
+    assert (work.objects[11, 41], work.objects[30, 30], len(work.editor.history.past)) == (3, 0, 4)
 
 
 def test_tidying_says_what_the_crop_kept_it_from():
     work = blank(BOTH, crop=[(0, 60), (0, 40)])
     work.tidy("outline")
-    assert work.status.is_problem and "Left out 1 " in work.status.text
+    assert work.editor.status.is_problem and "Left out 1 " in work.editor.status.text
 
 
 def test_smoothing_shortens_the_outline_and_keeps_the_size(rng):
@@ -178,9 +178,9 @@ def test_a_stroke_that_does_nothing_says_why(strokes, why):
     work = hws.Annotation(BOTH + 1.0 * LEFT, gradient="rgb")
     work.import_labels(BOTH & ~LEFT)
     for stroke in strokes:
-        assert not work.status.is_problem
+        assert not work.editor.status.is_problem
         work.paint(*stroke)
-    assert work.status.is_problem and why in work.status.text
+    assert work.editor.status.is_problem and why in work.editor.status.text
 
 
 def test_a_failed_click_is_not_kept_in_silence():
@@ -188,7 +188,7 @@ def test_a_failed_click_is_not_kept_in_silence():
     work.paint(np.s_[14:17, 23:26], 1)
     work.paint(np.s_[14:17, 6:9], 2)
     work.keep()
-    assert work.status.is_problem and "only 9 pixels" in work.status.text
+    assert work.editor.status.is_problem and "only 9 pixels" in work.editor.status.text
 
 
 def test_what_is_painted_anywhere_stays_in_its_set():
@@ -200,4 +200,4 @@ def test_what_is_painted_anywhere_stays_in_its_set():
     work.change(crop=None)
     work.use_set("nuclei")
     assert [(row["set"], row["frame"]) for row in work.table()] == [("objects", 0)]
-    assert not work.contents.strokes and len(work.history.past) == 2
+    assert not work.editor.contents.strokes and len(work.editor.history.past) == 2

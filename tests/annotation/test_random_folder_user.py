@@ -236,7 +236,7 @@ class RandomFolderUser:
         return next(
             brightness_of(path)
             for path in paths
-            if work.is_made_on(hws.Annotation.open(path).source.image)
+            if work.is_made_on(hws.Annotation.open(path).editor.source.image)
         )
 
     def check_contents(self, contents, image):

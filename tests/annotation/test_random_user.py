@@ -90,22 +90,22 @@ class RandomUser(RuleBasedStateMachine):
     def take(self, work):
         """Go on with this work, as a script does or as a window does."""
         if self.in_background:
-            saved, file = work.snapshot()(), work.file
+            saved, file = work.editor.snapshot()(), work.editor.file
             work = as_in_a_window(work)
-            work.load(saved, file.saved_as)
-            work.resume()
+            work.editor.load(saved, file.saved_as)
+            work.editor.resume()
         self.work = work
         work.recovery.start()
 
     def teardown(self):
         if hasattr(self, "work"):
-            self.work.jobs.join()
+            self.work.editor.jobs.join()
             autosaver.wait()
             shutil.rmtree(self.folder)
 
     def settle(self):
-        self.work.resume()
-        self.work.jobs.wait()
+        self.work.editor.resume()
+        self.work.editor.jobs.wait()
 
     @property
     def picture(self):
@@ -115,7 +115,7 @@ class RandomUser(RuleBasedStateMachine):
         picture = self.picture if time_point is None else (time_point, *self.picture[1:])
         found = markers = self.plain.markers[picture]
         is_refined = self.settings.get("method") != "algorithm1"
-        has_outline = any(stroke.kind == "outline" for stroke in self.work.contents.strokes)
+        has_outline = any(stroke.kind == "outline" for stroke in self.work.editor.contents.strokes)
         if self.by_parts and is_refined:  # the parts depend on the order of all earlier edits
             found = np.zeros(self.work.view.shape, int)
             view = replace(self.work.view, time_point=picture[:1])
@@ -136,7 +136,7 @@ class RandomUser(RuleBasedStateMachine):
         """The strokes in their order, on a new segmentation that has no steps to use again."""
         live = Stages(Picture.from_array(MOVIE[picture])).live(Settings(**self.settings))
         view = replace(self.work.view, time_point=picture[:1])
-        return refined(live, self.work.contents.strokes, view, self.plain.objects[picture])
+        return refined(live, self.work.editor.contents.strokes, view, self.plain.objects[picture])
 
     def edit(self):
         """Note the state before an edit."""
@@ -168,15 +168,15 @@ class RandomUser(RuleBasedStateMachine):
         markers = self.edit().markers[self.picture]
         for point in np.mod(points, markers.shape).tolist():
             box = tuple(slice(at, at + 1) for at in point)
-            self.work.drag(self.work.view, box, np.ones((1, 1), bool), marker)
-            self.work.jobs.deliver()
+            self.work.editor.drag(self.work.view, box, np.ones((1, 1), bool), marker)
+            self.work.editor.jobs.deliver()
             markers[box] = marker
-        self.work.end_drag()
+        self.work.editor.end_drag()
 
     def expect_keep(self, result):
         """Each object of the result is kept whole, under its marker unless that is taken."""
         plain, kept = self.plain, self.work.objects
-        reopened = self.work.history.past[-1].before.reopened
+        reopened = self.work.editor.history.past[-1].before.reopened
         taken = set(plain.objects[self.choices["time_point"]].flat)
         for marker in np.setdiff1d(result, [0]):
             [number] = np.unique(kept[result == marker])
@@ -253,21 +253,21 @@ class RandomUser(RuleBasedStateMachine):
             free &= free.sum() > 0.3 * np.count_nonzero(own)
         with suppress(hws.InputError):
             self.work.import_labels(labels)
-        self.work.jobs.wait()
+        self.work.editor.jobs.wait()
         if is_new.any():
-            [given] = np.unique(self.work.snapshot()().labels()[is_new])
+            [given] = np.unique(self.work.editor.snapshot()().labels()[is_new])
             assert given not in self.plain.objects and (is_taken or given == number)
             self.edit().objects[is_new] = given
 
     def expect_other_pixels(self, act):
         """An edit whose outcome has no plain model. Returns the objects before and after it."""
         self.settle()
-        contents, before = self.work.contents, self.plain.objects.copy()
+        contents, before = self.work.editor.contents, self.plain.objects.copy()
         with suppress(hws.InputError):
             act()
-        self.work.jobs.wait()
-        if self.work.contents is not contents:
-            self.edit().objects[:] = self.work.snapshot()().labels()
+        self.work.editor.jobs.wait()
+        if self.work.editor.contents is not contents:
+            self.edit().objects[:] = self.work.editor.snapshot()().labels()
         return before, self.plain.objects
 
     @rule(first=st.tuples(picks, picks), second=st.tuples(picks, picks))
@@ -349,8 +349,8 @@ class RandomUser(RuleBasedStateMachine):
     def save(self):
         with suppress(hws.InputError):
             self.work.save(self.path)
-        self.work.jobs.wait()
-        assert (self.work.file.conflict is not None) == self.is_overtaken
+        self.work.editor.jobs.wait()
+        assert (self.work.editor.file.conflict is not None) == self.is_overtaken
         if not self.is_overtaken:
             self.on_disk = deepcopy((self.plain, self.choices, self.settings))
         np.testing.assert_array_equal(hws.read_work(self.path).markers(), self.on_disk[0].markers)
@@ -370,19 +370,19 @@ class RandomUser(RuleBasedStateMachine):
     @rule()
     def open_saved(self):
         self.work.recovery.leave()
-        self.work.jobs.join()
+        self.work.editor.jobs.join()
         self.plain, self.choices, self.settings = deepcopy(self.on_disk)
         self.past, self.future, self.is_overtaken = [], [], False
         self.take(hws.Annotation.open(self.path))
 
-    @precondition(lambda self: not self.work.file.holds(self.work.contents))
+    @precondition(lambda self: not self.work.editor.file.holds(self.work.editor.contents))
     @rule()
     def crash_and_recover(self):
-        self.work.jobs.join()
+        self.work.editor.jobs.join()
         autosaver.wait()
         self.work.recovery._file.is_open = bool  # nothing more is written, as after a kill
         self.take(hws.Annotation(MOVIE))
-        self.work.jobs.wait()
+        self.work.editor.jobs.wait()
         self.work.recovery.restore(self.work.recovery.found[0])
         self.past, self.future = [], []
 
@@ -399,8 +399,8 @@ class RandomUser(RuleBasedStateMachine):
         ):
             self.work.change(method=self.settings["method"])
             if how == "cancel":
-                self.work.jobs.cancel_all()
-            self.work.jobs.join()
+                self.work.editor.jobs.cancel_all()
+            self.work.editor.jobs.join()
         with suppress(hws.InputError):
             self.check_table()
 
@@ -416,7 +416,7 @@ class RandomUser(RuleBasedStateMachine):
             result, beyond = self.result(time_point), self.plain.markers[time_point].copy()
             beyond[self.picture[1:]] = 0
             # An object with strokes outside the crop is found on the whole picture.
-            own = (one for one in self.work.contents.strokes if one.corner[0] == time_point)
+            own = (one for one in self.work.editor.contents.strokes if one.corner[0] == time_point)
             others = {one.number for one in own if not one.is_paint and self.work.view.crop}
             others = (others | set(beyond.flat)) - {0, 1}
             labels = [kept, self.plain.other_set[time_point], result * ~np.isin(result, [*others])]
@@ -437,7 +437,7 @@ class RandomUser(RuleBasedStateMachine):
         cut = self.work.cut
         edited = cut.labels().tolist() if cut is not None and cut.by_hand else None
         assert edited == self.plain.cuts.get(tuple(self.choices.values()))
-        assert len(self.work.history.past) == len(self.past)
+        assert len(self.work.editor.history.past) == len(self.past)
 
 
 @pytest.mark.parametrize("by_parts", [False, True], ids=["whole", "by parts"])

@@ -17,7 +17,7 @@ IMAGE = tifffile.imread(SAVED / "cells.tif")
 
 def assert_is_version_1(work):
     assert (work.view.time_point, work.view.shape) == ((1,), (6, 18, 24))
-    assert (work.source.spacing, work.source.unit) == ((2, 0.5, 0.5), "µm")
+    assert (work.editor.source.spacing, work.editor.source.unit) == ((2, 0.5, 0.5), "µm")
     assert (work.settings.gradient, work.settings.hierarchy) == ("rgb", "area")
     assert work.keep() == [4]
     assert [kept.name for kept in work.kept] == ["=1+1 細胞", "object 3", "dividing"]
@@ -58,7 +58,7 @@ def test_a_recovery_copy_of_version_1_is_offered_and_restored(unsaved_folder):
     work = hws.Annotation.open(SAVED / "cells.tif")
     unsaved_folder.mkdir(parents=True)
     old = unsaved_folder / (
-        "-".join([*work.source.image.fingerprint.keys, "0123456789ab"]) + ".hws"
+        "-".join([*work.editor.source.image.fingerprint.keys, "0123456789ab"]) + ".hws"
     )
     old.write_bytes((SAVED / "version-1.hws").read_bytes())
     work.recovery.start()
@@ -72,20 +72,24 @@ def test_a_recovery_copy_of_version_1_is_offered_and_restored(unsaved_folder):
 
 def test_version_2_opens_whole():
     work = hws.Annotation.open(SAVED / "version-2.hws")
-    assert work.builds.picture is None  # the result is the saved one
+    assert work.editor.builds.picture is None  # the result is the saved one
     np.testing.assert_array_equal(work.result, 4 * (IMAGE[1, :, 2:] == 200))
-    assert [stroke.number for stroke in work.contents.strokes] == [1, 4, 1]
+    assert [stroke.number for stroke in work.editor.contents.strokes] == [1, 4, 1]
     assert [(kept.number, kept.name) for kept in work.kept] == [(2, "=1+1 細胞"), (3, "object 3")]
-    assert (work.builds.in_use.name, work.settings.gradient) == ("Mean of two", "rgb")
-    assert work.cut.caption == "2 regions, edited by hand" and work.cutting.wish == {"regions": 1}
+    assert (work.editor.builds.in_use.name, work.settings.gradient) == ("Mean of two", "rgb")
+    assert work.cut.caption == "2 regions, edited by hand" and work.editor.cutting.wish == {
+        "regions": 1
+    }
     np.testing.assert_array_equal(
         work.cut.labels() == work.cut.labels()[2, 11, 15], IMAGE[1, :, 2:] == 120
     )
-    [truth] = work.truths
-    assert (truth.name, work.ignore) == ("truth", (255,))
+    [truth] = work.editor.truths
+    assert (truth.name, work.editor.ignore) == ("truth", (255,))
     np.testing.assert_array_equal(truth.levels[0], IMAGE // 100)
-    assert work.source.mask.levels[0].sum() == 6 * 20 * 23
-    assert work.source.transform.to_world((1, 1, 2, 4)).tolist() == pytest.approx([1, 6, 8, -1])
+    assert work.editor.source.mask.levels[0].sum() == 6 * 20 * 23
+    assert work.editor.source.transform.to_world((1, 1, 2, 4)).tolist() == pytest.approx(
+        [1, 6, 8, -1]
+    )
     work.paint((0, 0, 0), 1)
     np.testing.assert_array_equal(work.result, 4 * (IMAGE[1, :, 2:] == 200))
 
@@ -136,7 +140,7 @@ def test_work_opens_on_a_file_that_was_read_otherwise_when_it_was_saved(tmp_path
     stains = rng.integers(0, 4000, (20, 30, 4), np.uint16)
     tifffile.imwrite(tmp_path / "a.tif", stains)
     work = hws.Annotation(stains[..., :3], -1, rgb=True, gradient="rgb")
-    work.source.image.path = tmp_path / "a.tif"
+    work.editor.source.image.path = tmp_path / "a.tif"
     work.paint(np.s_[5:9, 5:9], 2)
     work.keep()
     work.save(tmp_path / "a.hws")

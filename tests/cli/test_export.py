@@ -96,7 +96,7 @@ def test_rois_give_each_mask_back(run, labels, depth):
 
 
 def test_one_table_has_every_measure_of_every_channel(run, labels):
-    image = saved("a", labels, [ODD]).source.image.levels[0]
+    image = saved("a", labels, [ODD]).editor.source.image.levels[0]
     saved("b", labels)
     assert run("export plate -o out --format table").status == 0
     with Path("out/objects.csv").open(encoding="utf-8-sig") as file:
@@ -194,7 +194,9 @@ def test_work_whose_image_is_replaced_or_gone_is_not_exported(run, labels, forma
     if fate == "gone":
         Path("plate/a.tif").unlink()
     else:
-        tifffile.imwrite("plate/a.tif", work.source.image.levels[0] + 1, metadata={"axes": "CYX"})
+        tifffile.imwrite(
+            "plate/a.tif", work.editor.source.image.levels[0] + 1, metadata={"axes": "CYX"}
+        )
         with pytest.raises(hws.InputError, match=r"a\.tif has changed"):
             work.export(f"one{FORMATS[format].suffixes[0]}", format)
     done = run(f"export plate -o out --format {format}")

@@ -31,7 +31,7 @@ def with_block(transform):
     work = hws.Annotation(image, gradient="rgb")
     work.paint((3, 5, 6), 2)
     work.keep()
-    work.configure(replace(work.source, transform=transform), work.settings, None)
+    work.editor.configure(replace(work.editor.source, transform=transform), work.settings, None)
     return work
 
 
@@ -134,7 +134,7 @@ def test_any_transform_is_measured_and_exported_labels_lie_on_their_object(tmp_p
     work.export(tmp_path / "labels.tif")
     opened = hws.Annotation.open(tmp_path / "labels.tif")
     opened.paint((3, 5, 6), 2)
-    [row], metres = opened.table(), {"nm": 1e-9, "µm": 1e-6}[opened.source.unit]
+    [row], metres = opened.table(), {"nm": 1e-9, "µm": 1e-6}[opened.editor.source.unit]
     found, *centroid = (row[key] for key in row if key.startswith(("volume", "centroid")))
     assert found * metres**3 == pytest.approx(volume, rel=1e-5, abs=0)
     np.testing.assert_allclose(np.multiply(centroid, metres), corners.mean(axis=0), rtol=1e-4)
@@ -189,7 +189,7 @@ def test_another_axis_taken_as_depth_does_not_depend_on_the_unit(tmp_path, axes,
     work = hws.Annotation.open(tmp_path / "a.tif")
     work.change(**view)
     command = Recipe(view=view).applied_to(Source.of_file(tmp_path / "a.tif", pixels="none"))
-    assert work.source.spacing == command.calibration()[1].spacing == (200, 200, 200)
+    assert work.editor.source.spacing == command.calibration()[1].spacing == (200, 200, 200)
 
 
 def test_turned_labels_in_a_zarr_of_their_own_lie_on_their_object(tmp_path):
@@ -197,4 +197,4 @@ def test_turned_labels_in_a_zarr_of_their_own_lie_on_their_object(tmp_path):
     work = with_block(Transform((-2, 1, 0.5), (9, 8, 7), ("µm",) * 3, rotate=turn))
     work.export(tmp_path / "labels.zarr")
     opened = hws.Annotation.open(tmp_path / "labels.zarr")
-    assert opened.source.position((3, 5, 6)) == pytest.approx((3, 5, 12))
+    assert opened.editor.source.position((3, 5, 6)) == pytest.approx((3, 5, 12))

@@ -86,7 +86,7 @@ def test_a_pyramid_opens_lazily_with_its_levels(tmp_path, rng, compression):
         file.write(pixels, subifds=2, metadata={"PhysicalSizeX": 0.25}, **options)
         for step in 2, 4:
             file.write(pixels[::step, ::step], subfiletype=1, **options)
-    image = hws.Annotation.open(tmp_path / "a.ome.tif").source.image
+    image = hws.Annotation.open(tmp_path / "a.ome.tif").editor.source.image
     assert len(image.levels) == 3 and all(isinstance(a, dask.array.Array) for a in image.levels)
     assert_array_equal(image.levels[2][10:70, 5:90], pixels[::4, ::4][10:70, 5:90])
     assert read_both_ways(tmp_path / "a.ome.tif").spacing == (0.25, 0.25)

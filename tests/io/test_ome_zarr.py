@@ -129,7 +129,7 @@ def test_a_scale_of_one_beside_other_bare_numbers_is_a_size(tmp_path):
 
 def test_a_negative_scale_mirrors_the_image(tmp_path):
     work = hws.Annotation.open(volume_at(tmp_path / "a.zarr", (-2, 0.5, 0.5), (10, 0, 0)))
-    assert work.source.position((2, 4, 6)) == (6, 2, 3)
+    assert work.editor.source.position((2, 4, 6)) == (6, 2, 3)
 
 
 @pytest.mark.parametrize("count", [1, 2])
@@ -160,8 +160,10 @@ def test_a_command_writes_labels_under_a_name_also_of_slices_taken_as_time(tmp_p
 
 def test_labels_of_a_part_lie_on_the_image_whatever_size_was_given(store):
     work = hws.Annotation.open(store)
-    typed = work.source.transform.with_sizes((2, 3, 4), (9, 9, 9), "nm")
-    work.configure(replace(work.source, transform=typed).seen(level=1), work.settings, None)
+    typed = work.editor.source.transform.with_sizes((2, 3, 4), (9, 9, 9), "nm")
+    work.editor.configure(
+        replace(work.editor.source, transform=typed).seen(level=1), work.settings, None
+    )
     work.paint((1, 6, 10), 2)
     work.export(store)
     labels = hws.read_image(store / "labels" / "objects")

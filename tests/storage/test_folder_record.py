@@ -77,7 +77,7 @@ def test_a_folder_of_version_0_2_0_opens_whole(old_folder, tmp_path, encode):
         ]
         assert list(work.sets) == ["cells", "nuclei"] and work.view.channels == (1,)
         assert (work.settings.gradient, work.settings.hierarchy) == ("rgb", "area")
-        assert (work.source.spacing, work.source.unit) == ((0.25, 0.25), "µm")
+        assert (work.editor.source.spacing, work.editor.source.unit) == ((0.25, 0.25), "µm")
         window.go_to("well3.tif")
     rows = table_of(old_folder, tmp_path / "out")
     assert [(row["image"], row["set"], row["class"], float(row["area (µm²)"])) for row in rows] == [
@@ -217,7 +217,9 @@ def test_work_that_was_renamed_with_its_image_opens_by_itself(plate):
     annotate(plate, "w0.tif")
     for suffix in ".tif", ".hws":
         (plate / f"w0{suffix}").rename(plate / f"control{suffix}")
-    assert hws.Annotation.open(plate / "control.hws").source.image.path == plate / "control.tif"
+    assert (
+        hws.Annotation.open(plate / "control.hws").editor.source.image.path == plate / "control.tif"
+    )
 
 
 def test_a_copy_of_an_image_gets_neither_its_work_nor_its_mark(plate):

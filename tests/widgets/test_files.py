@@ -258,7 +258,7 @@ def test_a_typed_size_reaches_the_table_the_labels_and_the_commands(new_window, 
     dock.hierarchy.export_to(tmp_path / "settings.json")
     assert '"unit": "nm"' in (tmp_path / "settings.json").read_text()
     type_size(dock, "wide")
-    assert "positive number" in status(dock) and dock.work.source.spacing == (2.5, 2.5)
+    assert "positive number" in status(dock) and dock.editor.source.spacing == (2.5, 2.5)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from widgets.user import (
     choose_entry,
     click,
     copies,
+    go_to_frame,
     image_name,
     keep,
     lit,
@@ -39,8 +40,6 @@ from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compat.window import MainWindow
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scene.mat_files import label_file
-
-from .user import go_to_frame
 
 
 @pytest.fixture
@@ -104,8 +103,12 @@ def test_leaving_an_image_saves_it_and_the_next_gets_its_settings_and_classes(st
     stroke(dock, 3, (20, 45))
     assert turn(dock, "Y") == "well2" and len(dock.viewer.layers) == n_layers
     work = dock.work
-    assert not work.contents and dock.brushes.number.value == 2 and not copies(dock)
-    assert (work.settings.hierarchy, work.view.channels, work.source.unit) == ("area", (0, 2), "nm")
+    assert not work.editor.contents and dock.brushes.number.value == 2 and not copies(dock)
+    assert (work.settings.hierarchy, work.view.channels, work.editor.source.unit) == (
+        "area",
+        (0, 2),
+        "nm",
+    )
     assert dock.workspace.image.data[0, 0, 0] == 22
     keep(dock, (20, 20))
     work.change_class("red", "crimson")
@@ -120,7 +123,7 @@ def test_the_next_image_is_ready_before_it_is_asked_for(start, plate, monkeypatc
     dock = start(plate)
     read = []
     monkeypatch.setattr(builds, "read_picture", read.append)
-    assert turn(dock) == "well2" and dock.work.results.is_ready and not read
+    assert turn(dock) == "well2" and dock.editor.results.is_ready and not read
 
 
 def test_a_folder_reopens_where_the_user_stopped_with_its_marks_and_classes(start, plate):
@@ -218,7 +221,7 @@ def test_quick_keys_keep_the_undo_history_and_stop_at_the_last_image(start, plat
     dock = start(plate)
     keep(dock, (20, 20))
     press(dock.viewer, "PageDown")
-    assert turn(dock, "PageUp") == "well1" and len(dock.work.history.past) == 2
+    assert turn(dock, "PageUp") == "well1" and len(dock.editor.history.past) == 2
     for _ in range(6):
         press(dock.viewer, "PageDown")
     click(dock, "Done (Y)")
@@ -263,7 +266,7 @@ def test_a_stroke_does_not_go_on_into_the_next_image(start, plate, key):
     event.type = "mouse_release"
     list(button)
     settle(dock)
-    assert not dock.work.contents and not layer.data.any()
+    assert not dock.editor.contents and not layer.data.any()
     stroke(dock, 2, (20, 20))
     assert dock.work.markers[20, 20] == 2
 

@@ -59,23 +59,23 @@ def test_zoom_and_click_anywhere(paint, image):
 def test_what_is_in_view_is_prepared_for_the_click(paint):
     stroke(paint, 2, look(paint, NEAR[:2], 2))
     settle(paint)
-    assert [part.view for part in paint.work.results.parts] == [paint.work.shown]
+    assert [part.view for part in paint.editor.results.parts] == [paint.editor.shown]
 
 
 def test_a_click_that_ends_before_its_result_still_gets_a_wider_part(paint, image):
     look(paint, WIDE[:2], 2)
     work = paint.work
-    work.drag(work.shown, np.s_[60:61, 60:61], np.ones((1, 1), bool), 2)
-    work.end_drag()
+    work.editor.drag(work.editor.shown, np.s_[60:61, 60:61], np.ones((1, 1), bool), 2)
+    work.editor.end_drag()
     settle(paint)
-    assert image.share(work.result, WIDE, 2) > 0.95 and not work.status.is_problem
+    assert image.share(work.result, WIDE, 2) > 0.95 and not work.editor.status.is_problem
 
 
 def test_the_eraser_leaves_no_ghost_of_a_stroke_that_was_painted_from_afar(paint):
     stroke(paint, 1, look(paint, (800, 800), 0.125), size=5)
     stroke(paint, 0, look(paint, (800, 800), 1), size=9)
     layer = paint.workspace.labels.markers.layer
-    assert np.array_equal(layer.data, paint.work.markers[paint.work.shown.window])
+    assert np.array_equal(layer.data, paint.work.markers[paint.editor.shown.window])
 
 
 def test_many_objects_are_drawn_in_the_background(paint, monkeypatch):
@@ -83,7 +83,7 @@ def test_many_objects_are_drawn_in_the_background(paint, monkeypatch):
     work, labels = paint.work, paint.workspace.labels
     for number in 2, 3, 4:
         work.draw(np.s_[300:310, 20 * number : 20 * number + 10], number)
-    work.look_at(np.s_[280:330, 20:110], (0, 1), 1)
+    work.editor.look_at(np.s_[280:330, 20:110], (0, 1), 1)
     assert not labels.objects.layer.data.any()
     work.delete(3)
     look(paint, (305, 65), 1)
@@ -132,11 +132,11 @@ def test_cuts_follow_the_view_and_say_so_and_an_edited_one_comes_back(image, ope
     look(dock, NEAR[:2], 1)
     assert "follows the view" in dock.view_note.text() and dock.work.cut.n_regions == 2
     dock.work.merge_region((0, 0))
-    edited = dock.work.shown
+    edited = dock.editor.shown
     look(dock, (900, 1000), 0.05)
     assert "1/16" in dock.view_note.text() and not dock.work.cut.by_hand
     look(dock, np.add(NEAR[:2], 3), 1)
-    assert dock.work.shown == edited and dock.work.cut.by_hand
+    assert dock.editor.shown == edited and dock.work.cut.by_hand
 
 
 def test_compare_follows_the_view(image, compare):
@@ -170,7 +170,7 @@ def test_panning_leaves_the_tool_and_the_selected_layer_as_they_are(paint, tool)
     look(paint, NEAR[:2], 2)
     tool_button(paint, tool).click()
     paint.viewer.layers.selection.active = image
-    before, shown = (markers.mode, markers.mouse_pan), paint.work.shown
+    before, shown = (markers.mode, markers.mouse_pan), paint.editor.shown
     look(paint, FAR[:2], 1)
-    assert paint.work.shown != shown and (markers.mode, markers.mouse_pan) == before
+    assert paint.editor.shown != shown and (markers.mode, markers.mouse_pan) == before
     assert paint.viewer.layers.selection.active is image and lit(paint) == [tool]

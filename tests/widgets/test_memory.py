@@ -70,7 +70,7 @@ def test_a_deleted_image_is_freed_whatever_was_done_with_it(viewer, open_dock, r
         stroke(paint, 2, rng.integers(12, size=2))
         act()
         settle(paint)
-    paint.workspace.work.set_cut(paint.workspace.cut.merged(1))
+    paint.workspace.editor.set_cut(paint.workspace.cut.merged(1))
     for layer in paint.workspace.user_layers():
         viewer.layers.remove(layer)
     del layer

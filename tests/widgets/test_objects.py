@@ -40,7 +40,7 @@ def dock(viewer, open_dock, squares):
 
 
 def labels_of(dock):
-    return dock.work.drawings.objects.array.copy()
+    return dock.editor.drawings.objects.array.copy()
 
 
 def both_squares(first=2, second=3):

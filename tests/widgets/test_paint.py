@@ -309,7 +309,7 @@ def test_an_imported_hierarchy_is_used_until_another_is_chosen(dock, red):
     assert control(dock, "Hierarchy").native.currentText() == "halves.mat"
     enter(dock, "Hierarchy", "parents")
     settle(dock)
-    assert dock.work.builds.in_use is None and dock.workspace.hierarchy is not tree
+    assert dock.editor.builds.in_use is None and dock.workspace.hierarchy is not tree
 
 
 def test_another_dock_works_alone_and_our_layers_are_not_offered(viewer, open_dock, squares):

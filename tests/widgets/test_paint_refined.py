@@ -72,7 +72,7 @@ def test_boxes_and_clicks_each_make_an_object(window, open_plugin_dock, mouse):
     mouse.send("windowfocus", int(mouse.canvas.window().winId()), "keydown", "space")
     mouse.drag((10, 100), (20, 120))
     mouse.send("keyup", "space")
-    assert window.scene.camera.center != centre and len(dock.work.contents.strokes) == 2
+    assert window.scene.camera.center != centre and len(dock.editor.contents.strokes) == 2
 
     mouse.click(dock.brushes.each.native)
     assert lit(dock) == ["Object"]
@@ -95,16 +95,16 @@ def test_a_box_without_a_size_or_the_refined_method_says_why(
     window.reset_view()
     mouse.click(tool_button(dock, "Box"))
     mouse.drag((20, 20))
-    assert "opposite" in status(dock) and not dock.work.contents
+    assert "opposite" in status(dock) and not dock.editor.contents
     window.scene.camera.zoom /= 2
     mouse.drag((-12, 5), (-4, 30))
-    assert "outside the image" in status(dock) and not dock.work.contents
+    assert "outside the image" in status(dock) and not dock.editor.contents
     mouse.key("6")
     assert lit(dock) == ["Select"]
     mouse.key("b")
     choose_algorithm1(dock)
     mouse.drag((5, 5), (30, 30))
-    assert "Refined" in status(dock) and not dock.work.contents
+    assert "Refined" in status(dock) and not dock.editor.contents
 
 
 def test_sed_asks_for_its_model(viewer, open_dock, squares, tmp_path):

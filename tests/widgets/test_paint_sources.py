@@ -12,6 +12,7 @@ from widgets.user import (
     choose_algorithm1,
     control,
     enter,
+    go_to_frame,
     is_warning,
     push,
     settle,
@@ -25,8 +26,6 @@ from napari_hws.segmentation.settings import Settings
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scene import opening
 from napari_hws.widgets.scene.stacking import add_in_sight
-
-from .user import go_to_frame
 
 
 @pytest.fixture
@@ -198,7 +197,7 @@ def test_a_tiff_dropped_on_napari_gets_its_axes_and_spacing(
     dock = open_dock(PaintDock)
     [truth] = viewer.open(tmp_path / "truth.tif")
     settle(dock)
-    source = dock.work.source
+    source = dock.editor.source
     dock.hierarchy.export_to(tmp_path / "settings.json")
     [placed] = viewer.open(tmp_path / "a.tif", scale=(1, 3, 1, 1))
     settle(dock)

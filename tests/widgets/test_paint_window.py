@@ -125,12 +125,12 @@ def test_a_build_of_16_megapixels_shows_progress_and_can_be_cancelled(
     line.cancel.click()
     qtbot.waitUntil(lambda: not first.is_alive(), timeout=60000)
     # It stopped, and did not just go unheard.
-    assert workspace.work.builds.stages.cached(workspace.settings) is None
+    assert workspace.editor.builds.stages.cached(workspace.settings) is None
     line.resume.click()
     second = wait_for_the_build()
     window.add_image(rng.integers(0, 255, (40, 50), np.uint8))
     qtbot.waitUntil(lambda: workspace.jobs.idle and not second.is_alive(), timeout=60000)
-    assert built == [(40, 50)] and workspace.work.results.solver.shown.tree is workspace.hierarchy
+    assert built == [(40, 50)] and workspace.editor.results.solver.shown.tree is workspace.hierarchy
 
 
 def test_the_controls_stay_in_place_as_work_begins_and_ends(window, open_plugin_dock):
@@ -177,7 +177,7 @@ def test_space_pans_after_a_click_on_a_button(window, open_plugin_dock, mouse, s
         mouse.send("keydown", "space")
         mouse.drag((24, 30), (24, 36), (24, 42))
         mouse.send("keyup", "space")
-        assert window.scene.camera.center != centre and not dock.work.contents
+        assert window.scene.camera.center != centre and not dock.editor.contents
     assert lit(dock) == ["Background"]
 
     (frame := dock.parentWidget()).setFloating(True)

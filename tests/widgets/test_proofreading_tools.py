@@ -54,7 +54,7 @@ def test_merge_split_delete_and_draw_work_with_the_real_mouse(
     mouse.key("w")
     mouse.drag((30, 20), (42, 20))
     assert dock.work.objects[42, 20] == 8 and numbers(dock) == [8, 15]
-    assert not window.layers["markers"].data.any() and len(dock.work.history.past) == 5
+    assert not window.layers["markers"].data.any() and len(dock.editor.history.past) == 5
     dock.work.add_class("blue")
     for key in "o", "o", "ctrl+1", "t":
         mouse.key(key)

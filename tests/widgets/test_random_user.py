@@ -31,7 +31,7 @@ SEEDS = range(*map(int, os.environ.get("HWS_STRESS_SEEDS", "1").split()))
 
 def work_of(workspace):
     """The contents of each open image's annotation."""
-    return {work: work.contents for work in workspace._annotations.values()}
+    return {work: work.editor.contents for work in workspace._annotations.values()}
 
 
 def assert_nothing_is_lost(before, after):
@@ -43,21 +43,29 @@ def assert_nothing_is_lost(before, after):
 
 
 def assert_a_crash_would_lose_nothing(work):
-    if not work.file.holds(work.contents):
-        copies = [copy.work.contents for copy in find_unsaved(work.source.image, None)]
+    if not work.editor.file.holds(work.editor.contents):
+        copies = [
+            copy.work.editor.contents for copy in find_unsaved(work.editor.source.image, None)
+        ]
         sizes = [(len(one.strokes), len(one.objects), len(one.cuts)) for one in copies]
-        assert (len(work.contents.strokes), len(work.kept), len(work.contents.cuts)) in sizes
+        assert (
+            len(work.editor.contents.strokes),
+            len(work.kept),
+            len(work.editor.contents.cuts),
+        ) in sizes
 
 
 def fresh_objects(work, time_point, tree=None):
-    source, settings = work.source.seen(time_point=time_point), work.settings
+    source, settings = work.editor.source.seen(time_point=time_point), work.settings
     picture, _ = source.read()
     if tree is None:
-        tree, _ = working_hierarchy(Stages(picture), source.view, settings, work.builds.imported)
+        tree, _ = working_hierarchy(
+            Stages(picture), source.view, settings, work.editor.builds.imported
+        )
     else:  # that of a panel in Compare
         settings = replace(settings, method="algorithm1")
     live = start_live(tree, picture, settings)
-    view, contents = source.view, work.contents
+    view, contents = source.view, work.editor.contents
     if live.refinement is not None:
         return refined(live, contents.strokes, view, LazyLabels(view, contents.objects)[...])
     live.update(LazyLabels(view, contents.strokes)[...])
@@ -74,7 +82,7 @@ def assert_painting_is_fresh(workspace):
             np.testing.assert_array_equal(found, expected)
             if view == work.view:
                 np.testing.assert_array_equal(labels.result.layer.data, spread(expected))
-    markers = LazyLabels(work.view, work.contents.strokes)[...]
+    markers = LazyLabels(work.view, work.editor.contents.strokes)[...]
     np.testing.assert_array_equal(labels.markers.layer.data, spread(markers))
     if work.kept:
         kept = LazyLabels(work.view, work.kept, all_times=True)[...]
@@ -84,7 +92,7 @@ def assert_painting_is_fresh(workspace):
 
 
 def assert_panels_are_fresh(workspace, comparison):
-    stages = Stages(workspace.work.source.read()[0])
+    stages = Stages(workspace.editor.source.read()[0])
     for panel in comparison.panels if comparison.is_on else ():
         if (built := comparison.built(panel)) and built.resolved:
             tree = stages.hierarchy(panel.blueprint(workspace.settings))
@@ -116,8 +124,8 @@ def assert_all_is_fresh(user):
         if kind not in user.docks:
             user.open(kind)
     workspace.jobs.wait()
-    if workspace.annotation and workspace.work.is_stalled:
-        workspace.work.resume()
+    if workspace.annotation and workspace.editor.is_stalled:
+        workspace.editor.resume()
         workspace.jobs.wait()
     if (comparison := user.docks[CompareDock].comparison).stalled:
         comparison.resume()

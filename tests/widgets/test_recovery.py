@@ -165,7 +165,7 @@ def test_hierarchy_cut_and_ground_truth_reopen_as_they_were(new_window, folder, 
 
     again = new_window(folder / "work.hws")
     its_cuts, its_scores = open_beside(again, CutsDock), open_beside(again, ScoresDock)
-    assert again.hierarchy.hierarchy.native.currentText() == dock.work.builds.in_use.name
+    assert again.hierarchy.hierarchy.native.currentText() == dock.editor.builds.in_use.name
     assert its_cuts.slider.count.text() == cuts.slider.count.text()
     np.testing.assert_array_equal(again.work.cut.labels(), dock.work.cut.labels())
     assert [layer.name for layer in its_scores.truth.layers] == ["noise annotator 2"]

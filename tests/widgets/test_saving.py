@@ -57,7 +57,7 @@ def test_kept_pixels_and_every_marker_outlast_a_rebuild_and_reopening(dock, new_
     assert not copies(dock)
     again = new_window(folder / "work.hws")
     assert state(again) == state(dock) and state(again)[0] == kept and len(kept) == 2
-    assert (again.work.source.spacing, again.work.view.channels) == ((0.5, 0.5), (0, 2))
+    assert (again.work.editor.source.spacing, again.work.view.channels) == ((0.5, 0.5), (0, 2))
     assert not notice(again) and not copies(again)
     again.work.reopen(again.work.kept[0])
     assert again.work.markers[18, 18] == 2
@@ -238,13 +238,13 @@ def test_a_file_of_version_1_opens_whole(new_window):
     dock = new_window(Path(__file__).parents[1] / "annotation" / "saved" / "version-1.hws")
     work, image = dock.work, dock.viewer.layers[0].data
     assert (work.view.time_point, work.view.shape) == ((1,), (6, 18, 24))
-    assert (work.source.spacing, work.source.unit) == ((2, 0.5, 0.5), "µm")
+    assert (work.editor.source.spacing, work.editor.source.unit) == ((2, 0.5, 0.5), "µm")
     assert (work.settings.gradient, work.settings.hierarchy) == ("rgb", "area")
     press(dock.viewer, "C")
     settle(dock)
     assert [kept.name for kept in work.kept] == ["=1+1 細胞", "object 3", "dividing"]
     expected = np.stack([2 * (image[0] == 200) + 3 * (image[0] == 120), 4 * (image[1] == 200)])
-    np.testing.assert_array_equal(work.drawings.objects.array, expected[:, :, 2:])
+    np.testing.assert_array_equal(dock.viewer.layers["objects"].data, expected[:, :, 2:])
     dock.objects.table.selectRow(1)
     click(dock, "Reopen")
     assert np.argwhere(work.markers == 3).tolist() == [[2, 11, 15]]

@@ -134,7 +134,7 @@ def test_a_slice_outside_the_crop_takes_no_paint(opened, z):
     layer.fill(coord=(z, 9, 9), new_label=2)
     layer.paint_polygon([(z, 1, 1), (z, 1, 9), (z, 9, 9)], 2)
     settle(dock)
-    assert not dock.work.contents and not layer.data.any()
+    assert not dock.editor.contents and not layer.data.any()
     assert status(dock) == "This slice lies outside the crop."
 
 

@@ -89,7 +89,7 @@ def test_each_tool_does_what_its_prompt_says(window, paint, mouse):
 
     n_regions = []
     gestures = {
-        Tool.BOX: ([(2, 2), (10, 30)], lambda: len(paint.work.contents.strokes) == 1),
+        Tool.BOX: ([(2, 2), (10, 30)], lambda: len(paint.editor.contents.strokes) == 1),
         Tool.SELECT: ([BLUE], lambda: selected(paint) == [6]),
         Tool.MERGE: ([(18, 18), (30, 18)], lambda: objects()[30, 18] == 4),
         Tool.SPLIT: ([(8, 46), (40, 46)], lambda: objects()[24, 38] != objects()[24, 54]),
@@ -140,7 +140,7 @@ def test_every_key_in_the_manual_acts(window, open_plugin_dock, mouse, tmp_path,
         work, markers, dims = dock.work, window.layers["markers"], window.dims
         return (
             (lit(dock), markers.mode, markers.selected_label, markers.brush_size),
-            (work.contents, work.class_key, work.settings.method, selected(dock)),
+            (work.editor.contents, work.editor.class_key, work.settings.method, selected(dock)),
             (dock.folder.images.native.currentText(), dock.folder.done.isChecked()),
             (dims.order, dims.ndisplay),
         )
@@ -169,14 +169,16 @@ def test_every_key_in_the_manual_acts(window, open_plugin_dock, mouse, tmp_path,
         tool_button(dock, "Object").click()
         window.layers["markers"].mode, window.layers["markers"].brush_size = "paint", 3
         mouse.move(BLUE)
-        contents = dock.work.contents
+        contents = dock.editor.contents
         before_key.get(key, lambda: None)()
         settle(dock)
         before = what_the_user_sees()
         type_key(mouse, key)
         settle(dock)
         assert what_the_user_sees() != before and not is_warning(dock), key
-        while key not in last and dock.work.contents != contents and dock.objects.undo.isEnabled():
+        while (
+            key not in last and dock.editor.contents != contents and dock.objects.undo.isEnabled()
+        ):
             push(dock, "Undo")
             settle(dock)
 
@@ -227,7 +229,7 @@ def test_a_drag_pans_in_a_dock_that_the_plugins_menu_has_just_opened(
         window.reset_view()
         centre = window.scene.camera.center
         mouse.drag((4, 10), (6, 20), (8, 30))
-        assert window.scene.camera.center != centre and not paint.work.contents.strokes
+        assert window.scene.camera.center != centre and not paint.editor.contents.strokes
 
 
 def test_naparis_buttons_put_down_a_tool_that_shares_their_mode(window, paint, mouse):
@@ -244,7 +246,7 @@ def test_naparis_buttons_put_down_a_tool_that_shares_their_mode(window, paint, m
 def test_the_tool_stays_lit_while_space_pans(window, paint, mouse, title):
     mouse.click(tool_button(paint, title))
     mouse.move(BLUE)
-    centre, contents = window.scene.camera.center, paint.work.contents
+    centre, contents = window.scene.camera.center, paint.editor.contents
     mouse.send("windowfocus", int(mouse.canvas.window().winId()), "keydown", "space")
     mouse.drag(BLUE)
     mouse.drag(BLUE, (26, 40), (28, 34))
@@ -252,7 +254,7 @@ def test_the_tool_stays_lit_while_space_pans(window, paint, mouse, title):
     mouse.send("keyup", "space")
     assert while_down == lit(paint) == [title] and not window.scene.camera.mouse_pan
     assert window.scene.camera.center != centre
-    assert paint.work.contents is contents and not selected(paint)
+    assert paint.editor.contents is contents and not selected(paint)
 
 
 @pytest.fixture

@@ -217,7 +217,7 @@ class GridCanvas:
             self._made_for = count, dims.displayed
             self._shape = best_shape(count, viewer.canvas.size, seen_size(viewer, image).tolist())
         grid.arrange([first, *(layers.top_down for layers in self.layers)], self._shape)
-        if is_new and not self._workspace.work.is_huge:  # whose panels follow the view
+        if is_new and not self._workspace.editor.is_huge:  # whose panels follow the view
             fit_view(viewer, image, margin=0.01)
 
     def _redraw_objects(self, tree: Hierarchy, box: Box) -> None:

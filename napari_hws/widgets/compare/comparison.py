@@ -206,7 +206,7 @@ class Comparison:
     def _stages(self) -> Stages | None:
         """The image's cached stages, while the grid is on."""
         work = self.workspace.annotation
-        return work.builds.stages if self.is_on and work is not None else None
+        return work.editor.builds.stages if self.is_on and work is not None else None
 
     def _built_trees(self) -> dict[Blueprint, Hierarchy]:
         """The panels' hierarchies, which the stages may have dropped to save memory."""

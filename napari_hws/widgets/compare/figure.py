@@ -24,7 +24,9 @@ class GridFigureDialog(FigureDialog):
         comparison, look = self._comparison, self._comparison.look
         if None in map(comparison.outcome, comparison.panels):
             raise InputError("Export the figure once the grid shows every panel.")
-        strokes = plane.pick(self._workspace.work.drawings.markers.array) if look.objects else None
+        strokes = (
+            plane.pick(self._workspace.editor.drawings.markers.array) if look.objects else None
+        )
         drawn = [FigurePanel("Original", None, strokes)]
         for panel in comparison.panels:
             if (built := comparison.built(panel)) is not None:

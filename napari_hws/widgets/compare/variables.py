@@ -31,7 +31,7 @@ def entries_along(variable: str, workspace: Workspace) -> list[Entry]:
     if variable == "hierarchy":
         return [entry for entry in workspace.hierarchies.entries if entry.change]
     if variable == "gradient":
-        names = workspace.work.builds.gradients
+        names = workspace.editor.builds.gradients
         return [varied_entry(variable, name) for name in names if name != "auto"]
     sizes = (round(share / 1000 * workspace.picture.n_pixels) for share in FILTERS)
     return [varied_entry(variable, size) for size in sizes]

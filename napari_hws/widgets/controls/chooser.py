@@ -61,7 +61,7 @@ class ImageChooser(QWidget):
         images, image = self._workspace.user_layers(Image), self._workspace.image
         self.choice.offer_layers(images, image, None if image else "Choose one")
         self._list.setVisible(bool(images))
-        raster = self._workspace.annotation and self._dock.work.source.image
+        raster = self._workspace.annotation and self._dock.editor.source.image
         titles = dict(raster.series_titles) if raster else {}
         # magicgui takes None for no choice.
         self.series.offer(
@@ -79,7 +79,7 @@ class ImageChooser(QWidget):
             self._refresh()
 
     def _choose_series(self) -> None:
-        workspace, own = self._workspace, self._dock.work.source.image
+        workspace, own = self._workspace, self._dock.editor.source.image
         wanted = next(n for n in own.series_titles if str(n) == self.series.value)
         self._refresh()
         for layer in workspace.user_layers(Image):

@@ -10,6 +10,7 @@ from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
 
 from napari_hws.annotation.annotation import Annotation
+from napari_hws.annotation.editor import Editor
 from napari_hws.annotation.folder import is_writable
 from napari_hws.core.errors import InputError
 from napari_hws.io.file_names import is_folder
@@ -76,6 +77,10 @@ class Dock(QWidget):
     def viewer(self) -> Any:
         """The viewer itself, not napari's proxy, so layers can be compared with `is`."""
         return self.workspace.viewer
+
+    @property
+    def editor(self) -> Editor:
+        return self.workspace.editor
 
     @property
     def work(self) -> Annotation:
@@ -209,7 +214,7 @@ class Dock(QWidget):
     def _drop_sample(self) -> None:
         image = self.workspace.image
         is_open = image is not None and image in self.viewer.layers
-        if image and is_open and image.metadata.get(IS_SAMPLE) and not self.work.contents:
+        if image and is_open and image.metadata.get(IS_SAMPLE) and not self.work.editor.contents:
             self.viewer.layers.remove(image)
 
     def _take_drop(self, paths: list[Path]) -> bool:

@@ -39,7 +39,7 @@ class StatusLine(QWidget):
         self._workspace.status.say("Cancelled.")
 
     def _resume(self) -> None:
-        self._workspace.work.resume()
+        self._workspace.editor.resume()
 
     def refresh(self) -> None:
         status, job = self._workspace.status, self._workspace.jobs.shown
@@ -59,4 +59,4 @@ class StatusLine(QWidget):
         # These come last, since showing a widget lays the dock out at once, with the text as it is.
         self.bar.setVisible(job is not None)
         self.cancel.setVisible(job is not None and not job.lasting)
-        self.resume.setVisible(job is None and work is not None and work.is_stalled)
+        self.resume.setVisible(job is None and work is not None and work.editor.is_stalled)

@@ -78,8 +78,8 @@ def paint_another(workspace: Workspace) -> None:
 
 
 def clear_strokes(workspace: Workspace) -> None:
-    work = workspace.work
-    work.edit("clear the strokes", lambda now: edits.split_strokes(now, work.view)[1])
+    editor = workspace.editor
+    editor.edit("clear the strokes", lambda now: edits.split_strokes(now, editor.view)[1])
     paint_another(workspace)
 
 

@@ -15,8 +15,8 @@ def undo_buttons(dock: Dock) -> tuple[QPushButton, QPushButton]:
 
     def refresh() -> None:
         work = workspace.annotation
-        undo.setEnabled(bool(work and work.history.past))
-        redo.setEnabled(bool(work and work.history.future))
+        undo.setEnabled(bool(work and work.editor.history.past))
+        redo.setEnabled(bool(work and work.editor.history.future))
 
     events = workspace.events
     for signal in events.edited, events.source_changed, events.cut_changed:

@@ -12,10 +12,10 @@ def view_note(dock: Dock) -> QLabel:
 
     def refresh() -> None:
         work = dock.workspace.annotation
-        label.setVisible(work is not None and work.is_huge)
+        label.setVisible(work is not None and work.editor.is_huge)
         if work is not None:
-            size = " x ".join(f"{length:,}" for length in work.shown.shape)
-            step = work.builds.parts.step_of(work.shown.grid)
+            size = " x ".join(f"{length:,}" for length in work.editor.shown.shape)
+            step = work.editor.builds.parts.step_of(work.editor.shown.grid)
             share = "full" if step == 1 else f"1/{step:g} of the"
             label.setText(f"A large image, so this follows the view: {size} at {share} resolution.")
 

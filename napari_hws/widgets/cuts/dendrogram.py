@@ -123,7 +123,7 @@ class Dendrogram(QWidget):
         region = self.twigs.region_of(node)
         with self._workspace.status.reporting():
             is_whole = cut.region_of(region.first) == region
-            self._workspace.work.set_cut(
+            self._workspace.editor.set_cut(
                 cut.split(region.first) if is_whole else cut.containing(region)
             )
 

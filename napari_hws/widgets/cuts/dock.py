@@ -82,7 +82,7 @@ class CutsDock(Dock):
         if tree is not None and cut is None:
             self.work.cut_at()
         elif tree is not None and cut is not None and cut.hierarchy is not tree:
-            self.work.status.say("This is your edited cut. Move the slider to cut anew.")
+            self.editor.status.say("This is your edited cut. Move the slider to cut anew.")
 
     def _on_brush(self) -> None:
         if self.workspace.tools.is_drawing:

@@ -35,7 +35,7 @@ class CutExport(QWidget):
         self._refresh()
 
     def save(self, path: Path) -> None:
-        cut, source = self._workspace.cut, self._dock.work.builds.shown
+        cut, source = self._workspace.cut, self._dock.editor.builds.shown
         assert cut is not None
         source.image.protect(path)
         place = source.calibration()

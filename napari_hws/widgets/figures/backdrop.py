@@ -40,7 +40,7 @@ class Backdrop:
 
 def backdrop_job(scene: Scene) -> Callable[[], Backdrop]:
     """Note how the image looks now, and return the slow work of making its backdrop."""
-    picture, layer, source = scene.picture, scene.placement.image, scene.work.source
+    picture, layer, source = scene.picture, scene.placement.image, scene.editor.source
     assert picture is not None
     if composite_of(layer):  # if one stain is in use, the picture takes its look
         parts, in_use = parts_of(layer, scene.viewer.layers), source.view.channels or ()

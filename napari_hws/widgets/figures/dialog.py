@@ -97,7 +97,7 @@ class FigureDialog(QDialog):
         """Save the figure, in the format that the name ends in."""
         if (kind := path.suffix.lower()[1:]) not in FORMATS:
             raise InputError(f"The name of a figure must end in .png, .pdf or .svg: {path.name}.")
-        for raster in self._workspace.work.source.rasters:
+        for raster in self._workspace.editor.source.rasters:
             raster.protect(path)
         draw, status = self._drawing_job(kind), self._workspace.status
 

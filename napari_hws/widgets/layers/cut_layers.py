@@ -99,7 +99,7 @@ class CutLayers:
         elif (key := (cut.hierarchy, self.style)) in self._prepared:
             self._write(_DRAW, self._cut, self._drawing(cut))
         else:
-            work = partial(_prepare, *key, picture, colours_in_use(self._scene.work.source))
+            work = partial(_prepare, *key, picture, colours_in_use(self._scene.editor.source))
             jobs.run(_DRAW, work, partial(self._on_prepared, key), "Drawing the cut")
 
     def highlight(self, region: Region | None) -> None:
@@ -153,8 +153,8 @@ class CutLayers:
             show(np.zeros(shape, np.float32), "image", **{n: getattr(image, n) for n in names})
 
     def _write(self, key: str, own: OwnLayer, drawing: Callable[[np.ndarray], None]) -> None:
-        array, box = own.array, whole(self._scene.work.shown.shape)
-        if math.prod(self._scene.work.shown.shape) <= DIRECT_PIXELS:
+        array, box = own.array, whole(self._scene.editor.shown.shape)
+        if math.prod(self._scene.editor.shown.shape) <= DIRECT_PIXELS:
             drawing(array)
             own.redraw(box)
         else:

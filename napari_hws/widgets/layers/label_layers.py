@@ -59,8 +59,8 @@ class LabelLayers:
 
     def _show_crop(self) -> None:
         """Draw a line around a crop, outside which the brush does nothing."""
-        work, layer = self._scene.work, self.markers.layer
-        is_cropped = work.view.crop is not None and not work.is_huge
+        editor, layer = self._scene.editor, self.markers.layer
+        is_cropped = editor.view.crop is not None and not editor.is_huge
         if layer is not None and layer.bounding_box.visible != is_cropped:
             layer.bounding_box.update(
                 {"points": False, "line_color": "white", "visible": is_cropped}
@@ -68,7 +68,7 @@ class LabelLayers:
 
     def _show_result(self) -> bool:
         """Give the layer the array of the result. Returns False if it has that already."""
-        array = self._scene.work.results.labels.array
+        array = self._scene.editor.results.labels.array
         if self.result.layer is not None and self.result.array is array:
             return False
         self.result.show(array, colormap=marker_colormap(), name="result", opacity=0.45)

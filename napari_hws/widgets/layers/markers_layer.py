@@ -58,12 +58,12 @@ class MarkersLayer:
 
     def show(self) -> None:
         """Show the markers of the annotation in sight, and add the layer if it is missing."""
-        scene, before, markers = self._scene, self.layer, self._scene.work.drawings.markers
+        scene, before, markers = self._scene, self.layer, self._scene.editor.drawings.markers
         is_new = markers is not self._markers
         if not is_new and before and markers.array.dtype == self._copy.dtype:
             return
         # napari fails on a brush whose number does not fit the array.
-        if is_new and before and self._history == identity_of(scene.work.history):
+        if is_new and before and self._history == identity_of(scene.editor.history):
             markers.make_room(self._tools.object_number)
         elif is_new and before and self._tools.object_number > np.iinfo(markers.array.dtype).max:
             self._tools.renumber(FIRST_OBJECT)
@@ -77,8 +77,10 @@ class MarkersLayer:
         self._waiting = None
         if is_new or layer is not before:
             self._tools.size.fit()
-            is_other_image = self._history != identity_of(scene.work.history) or layer is not before
-            self._history, self._contents = identity_of(scene.work.history), scene.work.contents
+            is_other_image = (
+                self._history != identity_of(scene.editor.history) or layer is not before
+            )
+            self._history, self._contents = identity_of(scene.editor.history), scene.editor.contents
             if is_other_image:
                 self._abandon_stroke()
                 self._tools.start_on_image()
@@ -94,7 +96,7 @@ class MarkersLayer:
         self._tools.disconnect_layer()
 
     def _make_room(self, label: int) -> None:
-        self._scene.work.drawings.markers.make_room(label)
+        self._scene.editor.drawings.markers.make_room(label)
         self.show()
 
     def _show_copy(self) -> None:
@@ -138,9 +140,9 @@ class MarkersLayer:
         if self._is_abandoned and not self._is_pressed:
             self._is_abandoned = False
             if self._is_current:
-                work = self._scene.work
-                work.end_drag()
-                self._on_markers(whole(work.shown.shape))
+                editor = self._scene.editor
+                editor.end_drag()
+                self._on_markers(whole(editor.shown.shape))
 
     @contextmanager
     def _ignoring_events(self) -> Iterator[None]:
@@ -155,7 +157,9 @@ class MarkersLayer:
     def _is_current(self) -> bool:
         """Whether the layer shows the markers of the annotation in sight."""
         work = self._scene.annotation
-        return bool(self.layer) and work is not None and work.drawings.markers is self._markers
+        return (
+            bool(self.layer) and work is not None and work.editor.drawings.markers is self._markers
+        )
 
     def _on_markers(self, box: Box) -> None:
         if self._markers is None or self._ignores_events or not self._is_current:
@@ -167,7 +171,7 @@ class MarkersLayer:
 
     def _on_edited(self) -> None:
         if self._is_current:
-            before, self._contents = self._contents, self._scene.work.contents
+            before, self._contents = self._contents, self._scene.editor.contents
             self._tools.follow_edit(before, self._contents)
 
     def _on_edit(self, box: Box | None) -> None:
@@ -185,13 +189,13 @@ class MarkersLayer:
             elif box is not None:
                 self._record_difference(self._copy, view.of_space(box))
             elif self._record_difference(self._copy, whole(view.shape)):
-                scene.work.end_drag()
+                scene.editor.end_drag()
 
     def _on_paint(self, event: Any) -> None:
         """napari sends it after a drag, but before a fill or a polygon changes the array."""
         if self._is_current and not self._is_abandoned and (box := painted_box(event.value)):
             with self._scene.status.reporting():
-                was_dragged = self._scene.work.is_dragging
+                was_dragged = self._scene.editor.is_dragging
                 if not self._finish_stroke(box) and not was_dragged:
                     self._announced = box
                     if not (self.layer.visible and self.layer.loaded):  # no other event follows
@@ -212,11 +216,11 @@ class MarkersLayer:
         if self._tools.spec.on_stroke:
             return self._use_tool(view.of_space(box))
         differed = self._record_difference(self._copy, view.of_space(box))
-        work = self._scene.work
-        work.end_drag()
-        if differed and any(one.grid != work.shown.grid for one in work.contents.strokes):
+        editor = self._scene.editor
+        editor.end_drag()
+        if differed and any(one.grid != editor.shown.grid for one in editor.contents.strokes):
             # The eraser takes more or less of such a stroke than napari has rubbed out.
-            self._on_markers(whole(work.shown.shape))
+            self._on_markers(whole(editor.shown.shape))
         return differed
 
     def _tool_paint(self, box: Box) -> ToolPaint | None:
@@ -253,7 +257,7 @@ class MarkersLayer:
                 raise InputError(f"The markers have shape {data.shape}, but the layer has {shape}.")
             markers = edits.checked_markers(data).max(axis=view.axes("channel", "time"))
             self._record_difference(markers, whole(view.shape))
-            self._scene.work.end_drag()
+            self._scene.editor.end_drag()
         finally:
             self._markers = None
             self.show()

@@ -49,9 +49,9 @@ class ObjectLayers:
 
     def show(self) -> None:
         """Show the annotation in sight, and add any layer that is missing."""
-        scene, work = self._scene, self._scene.work
-        objects, view = work.drawings.objects, work.shown
-        picture = identity_of(work.history), view.geometry
+        scene, editor = self._scene, self._scene.editor
+        objects, view = editor.drawings.objects, editor.shown
+        picture = identity_of(editor.history), view.geometry
         if is_other := picture != self._picture:
             self._picture = picture
             self._forget_colours()
@@ -59,7 +59,7 @@ class ObjectLayers:
         axes = set(scene.placement.seen_axes(scene.viewer.dims))
         if len(axes) != 2 and self._traced and not is_other:  # the 3D view shows no outlines
             axes = self._traced[1]
-        others = [own for own in work.contents.sets.values() if own]
+        others = [own for own in editor.contents.sets.values() if own]
         traced = objects, axes, others
         if self.outlines.layer is None or traced != self._traced:
             self._traced, self._box_to_trace = traced, None
@@ -95,7 +95,7 @@ class ObjectLayers:
         palette, work = rgba(KEPT_COLOURS)[self._hues], self._scene.annotation
         if work is not None and work.classes:
             colours = {one.key: rgba([one.colour])[0] for one in work.classes}
-            shown = (one for one in near(work.kept, work.shown) if one.class_key in colours)
+            shown = (one for one in near(work.kept, work.editor.shown) if one.class_key in colours)
             for kept in shown:
                 palette[_entry(kept.number)] = colours[kept.class_key]
         palette[[_entry(number) for number in self._selected]] = 1
@@ -134,7 +134,7 @@ class ObjectLayers:
         if (due := union(self._box_to_trace, box)) is None:
             return
         objects, axes, others = self._traced
-        view, self._box_to_trace = self._scene.work.shown, due
+        view, self._box_to_trace = self._scene.editor.shown, due
         work = partial(_outlines, objects.array, others, view, sorted(axes), due)
         if prod(shape_of(due)) > _DIRECT_PIXELS:
             self._scene.jobs.run("outlines", work, self._show_outlines, lasting=True)

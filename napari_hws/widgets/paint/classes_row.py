@@ -44,7 +44,7 @@ class ClassesRow:
             raise InputError(f'There is no class {number}. Choose "New class..." in the list.')
         work.set_class(number or None, *chosen)
         called = f'the class "{work.classes[number - 1].name}"' if number else "no class"
-        work.status.say(
+        work.editor.status.say(
             f"{'The selected objects and new ones' if chosen else 'New objects'} get {called}."
         )
 
@@ -52,7 +52,9 @@ class ClassesRow:
     def _number(self) -> int:
         """The number of the class that new objects get, or 0 for none."""
         work = self._dock.work
-        return next((n for n, one in enumerate(work.classes, 1) if one.key == work.class_key), 0)
+        return next(
+            (n for n, one in enumerate(work.classes, 1) if one.key == work.editor.class_key), 0
+        )
 
     def _class_entries(self) -> Entries:
         work, number = self._dock.work, self._number
@@ -70,7 +72,9 @@ class ClassesRow:
 
     def _set_entries(self) -> Entries:
         work = self._dock.work
-        rename = partial(self._ask, "Rename the set", work.contents.set_name, work.rename_set)
+        rename = partial(
+            self._ask, "Rename the set", work.editor.contents.set_name, work.rename_set
+        )
         return [
             *((f"Set: {name}", partial(work.use_set, name)) for name in work.sets),
             ("New set...", partial(self._ask, "New set of objects", "", work.use_set)),
@@ -109,7 +113,7 @@ class ClassesRow:
     def _refresh(self) -> None:
         if (work := self._dock.workspace.annotation) is None:
             return
-        current = list(work.sets).index(work.contents.set_name)
+        current = list(work.sets).index(work.editor.contents.set_name)
         for choice, entries, index in (
             (self.classes, self._class_entries(), self._number),
             (self.sets, self._set_entries(), current),

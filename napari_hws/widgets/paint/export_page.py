@@ -96,8 +96,8 @@ class ExportPage:
 
     def _export_one(self) -> None:
         work, format = self._dock.work, self.format.value
-        objects = Objects(work.source, work.contents)
-        is_painted = any(one.number >= FIRST_OBJECT for one in work.contents.strokes)
+        objects = Objects(work.editor.source, work.editor.contents)
+        is_painted = any(one.number >= FIRST_OBJECT for one in work.editor.contents.strokes)
         if not (objects.count or is_painted):  # say so before the user has chosen a name
             raise InputError("There is nothing to export. Paint on an object first.")
         suffixes = objects.suffixes(format)
@@ -113,10 +113,11 @@ class ExportPage:
 
     def _add_to_zarr(self) -> None:
         work = self._dock.work
-        assert work.source.image.path is not None
-        target = label_target(work.source.image.path)
+        assert work.editor.source.image.path is not None
+        target = label_target(work.editor.source.image.path)
         is_new = not any(
-            one.exists() for one in Objects(work.source, work.contents).paths(target, "labels")
+            one.exists()
+            for one in Objects(work.editor.source, work.editor.contents).paths(target, "labels")
         )
         if is_new or self._confirm("The image already has labels of this name. Replace them?"):
             work.export(target)
@@ -128,7 +129,7 @@ class ExportPage:
 
     def _refresh(self) -> None:
         work = self._workspace.annotation
-        image = work.source.image if work else None
+        image = work.editor.source.image if work else None
         self._summary.setText(FORMATS[self.format.value].summary)
         self.all.setVisible(self._workspace.folder.folder is not None)
         is_in_zarr = bool(image and image.path and image.series is None and is_zarr(image.path))

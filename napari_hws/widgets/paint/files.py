@@ -14,8 +14,8 @@ from napari_hws.widgets.controls.forms import ask_to_save
 def ask_for_file(dock: Dock, ending: str, kinds: str) -> Path | None:
     """Ask for a name, and suggest one beside the saved work or the image."""
     work, workspace = dock.work, dock.workspace
-    visit, image = workspace.folder.visit_of(work), work.source.image
-    file = work.file.path or (visit.path if visit else None)
+    visit, image = workspace.folder.visit_of(work), work.editor.source.image
+    file = work.editor.file.path or (visit.path if visit else None)
     if file is None and (location := image.location):
         like, stem = location.file, location.name()
     else:
@@ -45,17 +45,17 @@ class SaveButtons:
         if path := ask_for_file(self._dock, SUFFIX, f"napari-hws work (*{SUFFIX})"):
             # The dialog has asked about replacing it. But another window may have changed our
             # own file, and that needs a question of its own.
-            work.save(path, overwrite=path.resolve() != work.file.path)
+            work.save(path, overwrite=path.resolve() != work.editor.file.path)
 
     def _save(self) -> None:
         work, folder = self._dock.work, self._dock.workspace.folder
         visit = folder.visit_of(work)
-        if visit is not None and work.file.path in (None, visit.path.resolve()):
-            summary = work.contents.summary
+        if visit is not None and work.editor.file.path in (None, visit.path.resolve()):
+            summary = work.editor.contents.summary
             folder.save(
-                lambda: work.status.say(f"Saved {visit.path.name}: {summary}."), always=True
+                lambda: work.editor.status.say(f"Saved {visit.path.name}: {summary}."), always=True
             )
-        elif work.file.path is not None:
+        elif work.editor.file.path is not None:
             work.save()
         else:
             self.ask_to_save()

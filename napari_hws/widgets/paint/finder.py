@@ -50,7 +50,7 @@ class Finder:
         return Selection(self.splitting.value() / _STEPS, min_size, not self.no_border.value)
 
     def _adjust(self) -> None:
-        if self._dock.work.search.is_last_edit or self._dock.work.jobs.is_running("search"):
+        if self._dock.work.search.is_last_edit or self._dock.editor.jobs.is_running("search"):
             self._find()
         self._refresh()
 

@@ -100,13 +100,17 @@ class HierarchyForm:
         self._refresh()
 
     def export_to(self, path: Path) -> None:
-        workspace, work, image = self._workspace, self._dock.work, self._workspace.placement.image
-        source, view = work.source, work.view
+        workspace, editor, image = (
+            self._workspace,
+            self._dock.editor,
+            self._workspace.placement.image,
+        )
+        source, view = editor.source, editor.view
         in_use = {
             "the pyramid level": view.level,
             "channels from other layers": source.more_channels,
             "the boundary map": source.boundaries,
-            "the imported hierarchy": work.builds.in_use,
+            "the imported hierarchy": editor.builds.in_use,
         }
         beyond = [name for name, used in in_use.items() if used]
         if beyond:
@@ -123,7 +127,7 @@ class HierarchyForm:
         choices = {name: getattr(view, name) for name in VIEW_KEYS}
         spacing, unit = (None, None) if as_in_file else (source.spacing, source.unit)
         selection = self._finder.selection
-        Recipe(work.settings, choices, spacing, unit=if_length(unit), selection=selection).save(
+        Recipe(editor.settings, choices, spacing, unit=if_length(unit), selection=selection).save(
             path
         )
         if source.mask is not None:
@@ -140,7 +144,7 @@ class HierarchyForm:
         settings, resolved = workspace.settings, workspace.resolved
         titles = {
             name: GRADIENTS[name].title
-            for name in (workspace.work.builds.gradients if workspace.annotation else GRADIENTS)
+            for name in (workspace.editor.builds.gradients if workspace.annotation else GRADIENTS)
         }
         if resolved is not None and settings.gradient == "auto":
             titles["auto"] = f"Auto: {GRADIENTS[resolved.gradient].title}"
@@ -153,7 +157,7 @@ class HierarchyForm:
                 self.sigma.step = max(workspace.picture.pixel_size / 2, 0.001)
                 self.sigma.min = -self.sigma.step
             self.diameter.step = 2 * workspace.picture.pixel_size
-        unit = (workspace.annotation and workspace.annotation.source.unit) or ""
+        unit = (workspace.annotation and workspace.annotation.editor.source.unit) or ""
         show_number(self.diameter, settings.diameter, resolved.diameter if resolved else None, unit)
         show_number(self.sigma, settings.sigma, resolved.sigma if resolved else None, unit)
         set_quietly(self.diagonal, settings.connectivity > 1)

@@ -39,7 +39,7 @@ class MethodForm:
         remembered = preferences.recall("method")
         if remembered in METHODS:
             self._workspace.first_settings = Settings(method=remembered)
-            if self._workspace.annotation and not (dock.work.contents or dock.work.file.path):
+            if self._workspace.annotation and not (dock.editor.contents or dock.editor.file.path):
                 dock.work.change(method=remembered)
         self.method.changed.connect(self._on_method)
         bind_setting(dock, self.method, "method")

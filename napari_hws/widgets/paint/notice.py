@@ -68,11 +68,11 @@ class NoticeBox(QFrame):
             lost = folder.visit.folder
             text = f"The folder {lost.work_folder} is no longer there. Where is it now?"
             return text, {"Find the folder...": partial(self._ask_for_folder, lost)} | answers
-        if work is None or not work.file.refusal:
+        if work is None or not work.editor.file.refusal:
             return None
-        if work.file.conflict is not None:
-            answers["Replace it"] = partial(work.save, work.file.conflict, overwrite=True)
-        return f"Not saved: {work.file.refusal}", answers
+        if work.editor.file.conflict is not None:
+            answers["Replace it"] = partial(work.save, work.editor.file.conflict, overwrite=True)
+        return f"Not saved: {work.editor.file.refusal}", answers
 
     def _about_pixel_size(self) -> Question | None:
         folder = self._workspace.folder

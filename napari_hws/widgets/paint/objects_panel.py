@@ -91,7 +91,7 @@ class ObjectsPanel(QWidget):
         self._workspace.tools.take(self._workspace.tools.brush)
 
     def _ask_for_labels(self) -> None:
-        beside = self._dock.work.source.image.path
+        beside = self._dock.editor.source.image.path
         name, _ = QFileDialog.getOpenFileName(
             self, "Import labels", str(beside.parent) if beside else ""
         )

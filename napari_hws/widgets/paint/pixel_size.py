@@ -85,7 +85,7 @@ class PixelSize:
         self.native: QWidget = column(self.size.native, self.interval.native)
 
     def refresh(self) -> None:
-        source = self._dock.work.source
+        source = self._dock.editor.source
         time, full = source.view.axes("time"), source.seen(level=0)
         self.size.show(full.spacing, source.unit)
         self.interval.native.setVisible(len(time) == 1)
@@ -101,7 +101,7 @@ class PixelSize:
         for measure, axes in (self.size, view.axes("space")), (self.interval, view.axes("time")):
             if (measure is self.size or len(axes) == 1) and (typed := measure.typed(len(axes))):
                 point = workspace.placement.image.world_to_data(self._dock.viewer.dims.point)
-                workspace.place_image(workspace.work.source.transform.with_sizes(axes, *typed))
+                workspace.place_image(workspace.editor.source.transform.with_sizes(axes, *typed))
                 show_whole(self._dock.viewer, workspace.image, point)
                 self._dock.focus_canvas()
                 if measure is self.size and workspace.folder.visit_of(workspace.work):

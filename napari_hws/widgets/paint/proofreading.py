@@ -65,7 +65,7 @@ class ProofreadingTools:
         workspace.review_time_point()
         workspace.labels.show()
         work.reopen(kept)
-        *earlier, outline = work.contents.strokes
+        *earlier, outline = work.editor.contents.strokes
         stroke = next(one for one in reversed(earlier) if one.number == outline.number)
         if not is_pointed_at:
             workspace.placement.go_to(viewer, stroke.middle(work.view.full_shape), "space")

@@ -30,18 +30,22 @@ def add_seeds(workspace: Workspace, layer: Points, *, as_background: bool = Fals
     world = world[np.isfinite(world).all(axis=1), -place.image.ndim :]
     indices = place.view.from_full(own_transform(place.image).from_world(world).clip(-2, 2**31))
     indices = indices[view.holds(indices)]
-    for patches in (work.contents.strokes, work.kept):
+    for patches in (work.editor.contents.strokes, work.kept):
         indices = indices[LazyLabels(view, patches, all_times=True)[tuple(indices.T)] == 0]
     if not len(indices):
         raise InputError(f'"{layer.name}" has no point on an unmarked pixel of the image.')
-    numbers = repeat(BACKGROUND) if as_background else edits.free_numbers(work.contents, None)
+    numbers = (
+        repeat(BACKGROUND) if as_background else edits.free_numbers(work.editor.contents, None)
+    )
     n, dab = len(view.time_point), np.ones([1] * len(view.shape), bool)
     views = {at: replace(view, time_point=at) for at in set(map(tuple, indices[:, :n].tolist()))}
     seeds = tuple(
         Stroke.at(views[at[:n]], tuple(slice(i, i + 1) for i in at[n:]), dab, number, "seed")
         for at, number in zip(dict.fromkeys(map(tuple, indices.tolist())), numbers, strict=False)
     )
-    work.edit(f'seeds from "{layer.name}"', lambda now: now.changed(strokes=now.strokes + seeds))
+    work.editor.edit(
+        f'seeds from "{layer.name}"', lambda now: now.changed(strokes=now.strokes + seeds)
+    )
     workspace.tools.take(Tool.BACKGROUND)
     workspace.status.say(
         f"{len(seeds):,} of {len(layer.data):,} points became markers. "

@@ -216,7 +216,7 @@ class SourceForm:
         workspace, picture = self._workspace, self._workspace.picture
         if workspace.annotation is None:
             return
-        source, view, image = workspace.work.source, self._view, workspace.placement.image
+        source, view, image = workspace.editor.source, self._view, workspace.placement.image
         self.summary.setText(describe(source, picture))
         while len(self.axes) < len(view.roles):
             self._add_axis_row(len(self.axes))

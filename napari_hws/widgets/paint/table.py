@@ -161,7 +161,9 @@ class ObjectTable(QTableView):
         work, (state, objects) = self._workspace.annotation, self._measured
         self._dock.cancel("measure")
         history_and_set = (
-            (identity_of(work.history), work.contents.set_name) if work else (None, "")
+            (identity_of(work.editor.history), work.editor.contents.set_name)
+            if work
+            else (None, "")
         )
         if history_and_set != self._history_and_set:
             self._history_and_set = history_and_set
@@ -173,13 +175,13 @@ class ObjectTable(QTableView):
         if work is None or not work.kept:
             self._show((None, None), {}, [])
         elif (
-            (now := what_is_measured(work.source)) != state
+            (now := what_is_measured(work.editor.source)) != state
             or work.kept is not objects
             or not self.content.rows
         ):
             known = dict(self._known) if now == state else {}
             take = partial(self._show, (now, work.kept), known)
-            self._dock.run("measure", partial(measure, work.source, work.kept, known), take)
+            self._dock.run("measure", partial(measure, work.editor.source, work.kept, known), take)
 
     def _show(
         self, measured: tuple[Any, ...], known: dict[Any, list[Row]], rows: list[Row]
@@ -219,7 +221,7 @@ class ObjectTable(QTableView):
     def _on_selection(self) -> None:
         if self._is_syncing:
             return
-        ranges = self.selectionModel().selection()
+        ranges: Any = self.selectionModel().selection()
         rows = (row for one in ranges for row in self.content.rows[one.top() : one.bottom() + 1])
         self._is_syncing = True
         self._selection.select(row.kept for row in rows)

@@ -61,7 +61,7 @@ class TruthMarkers:
         layer = self.truth.layer(self._dock.viewer)
         if not self._workspace.truth.layers:
             self._workspace.truth.tick([layer])
-        truth, view = self._workspace.raster_of(layer), self._dock.work.shown
+        truth, view = self._workspace.raster_of(layer), self._dock.editor.shown
         labels, ignored = labels_in(self.object.text()), labels_in(self.ignore.text())
         pair = self.pair.value
         self._dock.run(
@@ -72,14 +72,14 @@ class TruthMarkers:
         )
 
     def _write(self, pair: str, view: View, markers: np.ndarray) -> None:
-        work = self._dock.work
-        differs = LazyLabels(view, work.contents.strokes) != markers
-        work.end_drag()
+        editor = self._dock.editor
+        differs = LazyLabels(view, editor.contents.strokes) != markers
+        editor.end_drag()
         if box := bounding_box(differs):
-            work.drag(view, box, differs[box], markers[box])
-            work.end_drag()
+            editor.drag(view, box, differs[box], markers[box])
+            editor.end_drag()
         self._workspace.tools.pick(self._workspace.tools.brush)
-        work.status.say(f"Made the {pair} markers. Ctrl+Z takes them back.")
+        editor.status.say(f"Made the {pair} markers. Ctrl+Z takes them back.")
 
 
 def _markers_of(truth: np.ndarray, labels: list[int], ignored: list[int], pair: str) -> np.ndarray:

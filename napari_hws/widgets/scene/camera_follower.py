@@ -45,7 +45,7 @@ class CameraFollower:
 
     def follow(self) -> None:
         scene, viewer = self._scene, self._scene.viewer
-        if (work := scene.annotation) is None or not work.is_huge or self._is_held:
+        if (work := scene.annotation) is None or not work.editor.is_huge or self._is_held:
             return
         if scene.image not in viewer.layers:
             return
@@ -53,14 +53,16 @@ class CameraFollower:
         box, axes = box_in_sight(viewer, place), place.seen_axes(viewer.dims)
         if axes and all(part.start < part.stop for part in box):
             pixel = (
-                work.source.spacing[axes[-1]] / place.spacing[axes[-1]] / viewer.scene.camera.zoom
+                work.editor.source.spacing[axes[-1]]
+                / place.spacing[axes[-1]]
+                / viewer.scene.camera.zoom
             )
             with staying_put(viewer.dims):
-                work.look_at(absolute(box, work.view.space_window), axes, pixel)
+                work.editor.look_at(absolute(box, work.view.space_window), axes, pixel)
 
     def _follow_soon(self, _event: Any = None) -> None:
         work = self._scene.annotation
-        if work is not None and work.is_huge:
+        if work is not None and work.editor.is_huge:
             if self._deadline is None:
                 self._scene.jobs.next_turn(self._wait)
             self._deadline = monotonic() + _REST_SECONDS

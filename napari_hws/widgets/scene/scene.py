@@ -92,7 +92,7 @@ class Scene:
     @property
     def placement(self) -> Placement:
         """Where the picture, or the part of it that is shown, lies in the viewer."""
-        return Placement.on(self.image, self.work.shown)
+        return Placement.on(self.image, self.editor.shown)
 
     @property
     def settings(self) -> Settings:
@@ -100,15 +100,15 @@ class Scene:
 
     @property
     def resolved(self) -> Settings | None:
-        return None if self.annotation is None else self.annotation.builds.resolved
+        return None if self.annotation is None else self.annotation.editor.builds.resolved
 
     @property
     def picture(self) -> Picture | None:
-        return None if self.annotation is None else self.annotation.builds.picture
+        return None if self.annotation is None else self.annotation.editor.builds.picture
 
     @property
     def hierarchy(self) -> Hierarchy | None:
-        return None if self.annotation is None else self.annotation.builds.hierarchy
+        return None if self.annotation is None else self.annotation.editor.builds.hierarchy
 
     @property
     def cut(self) -> Cut | None:
@@ -140,7 +140,7 @@ class Scene:
         self.is_on = False
         self.jobs.cancel_all()
         if self.annotation is not None:
-            self.annotation.pause()
+            self.annotation.editor.pause()
         self._viewer_links.clear()
         self._image_links.clear()
         self._source_watcher.stop()
@@ -240,7 +240,7 @@ class Scene:
         if old is None or axis is None or view.roles[axis] == "channel":
             return
         work, parts = self.work, parts_of(old, self.viewer.layers)
-        whole = Source(work.source.image, view, rasters.transform_of(old))
+        whole = Source(work.editor.source.image, view, rasters.transform_of(old))
         self.image = self.add_raster(whole.image, image_layers(whole, is_whole=True))
         self._annotations[self.image] = work
         for part in parts:
@@ -273,15 +273,15 @@ class Scene:
     ) -> None:
         """Make an image the one in sight. `is_unasked` says that the user did not choose it."""
         known = self._annotations.get(owner_of(layer)) if layer is not None else None
-        if known is not None and known.source.image is not self.raster_of(layer):
+        if known is not None and known.editor.source.image is not self.raster_of(layer):
             known.recovery.leave()  # data of another shape are another image
             known = None
         if layer is self.image and known is self.annotation:
             return
         self.left_behind, before = None, None if self.annotation is None else self.work.view
         if self.annotation is not None:
-            self.annotation.pause(release=True)
-            if is_unasked and self.work.contents and self.image in self.viewer.layers:
+            self.annotation.editor.pause(release=True)
+            if is_unasked and self.editor.contents and self.image in self.viewer.layers:
                 is_same = layer is self.image or known is self.annotation
                 self.left_behind = None if is_same else self.image_name
         self._annotation_links.clear()
@@ -297,9 +297,9 @@ class Scene:
                 self.image, self.annotation = layer, known or self._new_annotation(layer)
                 self.sliders.go_to_image(before)
                 self.camera_follower.follow()
-                self._annotation_links.connect(self.work.events, self._relay)
+                self._annotation_links.connect(self.editor.events, self._relay)
                 self._annotation_links.connect(
-                    self.work.events.source_changed, self._source_watcher.start
+                    self.editor.events.source_changed, self._source_watcher.start
                 )
         finally:
             with staying_put(self.viewer.dims):
@@ -307,7 +307,7 @@ class Scene:
         if layer is None:
             self.status.say(NO_IMAGE)
         else:
-            if known is None and self.work.is_huge:
+            if known is None and self.editor.is_huge:
                 self.status.say("")  # no build of a huge image would replace the last message
             self._catch_up()
 
@@ -345,7 +345,7 @@ class Scene:
         self._source_watcher.start()
         self.review_time_point()
         self.camera_follower.follow()
-        self.work.resume()
+        self.editor.resume()
         self._source_watcher.check_pixels()
 
     def _on_layers(self, event: Any) -> None:
@@ -373,11 +373,11 @@ class Scene:
         for image in (part for one in images for part in parts_of(one, self.viewer.layers)):
             for event in (image.events.visible, image.events.opacity, image.events.blending):
                 self._image_links.connect(event, self._on_layers)
-        in_use = self.annotation.source.rasters[1:] if self.annotation else []
+        in_use = self.annotation.editor.source.rasters[1:] if self.annotation else []
         new, others = [one for one in added if one in images], list(map(self.layer_of, in_use))
         try:
             current = (
-                self.layer_of(self.work.source.image if self.annotation else None) or self.image
+                self.layer_of(self.editor.source.image if self.annotation else None) or self.image
             )
             image = image_in_sight(self.viewer, current, others, new)
             if image is not None and current is not None and current not in self.viewer.layers:

@@ -40,7 +40,7 @@ class SourceWatcher:
         self._links.clear()
 
     def is_in_use(self, layer: Layer) -> bool:
-        return self._scene.last_raster_of(layer) in self._scene.work.source.rasters
+        return self._scene.last_raster_of(layer) in self._scene.editor.source.rasters
 
     def update_source(self, *edited: Raster) -> None:
         """Give the annotation the image's transform, and drop arrays whose layers have gone.
@@ -57,13 +57,13 @@ class SourceWatcher:
             return
         work = scene.work
         source = replace(
-            work.source.with_rasters(if_open), transform=rasters.transform_of(scene.image)
+            work.editor.source.with_rasters(if_open), transform=rasters.transform_of(scene.image)
         )
-        if source.boundaries is not work.source.boundaries:
+        if source.boundaries is not work.editor.source.boundaries:
             work.change(boundaries=None)
-        work.configure(source, work.settings, work.builds.imported)
+        work.editor.configure(source, work.settings, work.editor.builds.imported)
         if edited := tuple(raster for raster in edited if raster in source.rasters):
-            work.reread(*edited)
+            work.editor.reread(*edited)
         for layer in scene.viewer.layers:
             follow_image(layer, scene.image)
 
@@ -80,7 +80,7 @@ class SourceWatcher:
     def check_pixels(self, _box: Any = None) -> None:
         """Look for changed pixels. napari sends the same event for an edit as for a redraw."""
         if self._scene.is_in_step():
-            self._scene.work.check_pixels(self.update_source)
+            self._scene.editor.check_pixels(self.update_source)
 
     def _on_transform(self, event: Any) -> None:
         self.move_along(event.source)

@@ -154,8 +154,8 @@ class CurrentScores(QWidget):
         work, truth = self._workspace.annotation, self._truth.ready
         if work is None or truth is None:
             return None
-        result = work.results.labels.array
-        return "", partial(_object_scores, result, work.drawings.objects.lend(), truth)
+        result = work.editor.results.labels.array
+        return "", partial(_object_scores, result, work.editor.drawings.objects.lend(), truth)
 
     def _cut_task(self) -> Task | None:
         cut, truth = self._workspace.cut, self._truth.ready

@@ -192,7 +192,7 @@ class CurvesTab(QWidget):
         self.go_on.setVisible(unfinished and self._workspace.jobs.shown is None)
 
     def _restart(self) -> None:
-        self._dock.work.resume()
+        self._dock.editor.resume()
         self._truth.resume()
         self._update()
 
@@ -251,7 +251,7 @@ class CurvesTab(QWidget):
         name = kind.y_title if kind.is_error else MEASURES[kind.measure].title
         value = max(1 - found.score, 0) if kind.is_error else found.score
         whose = f" for {count} annotators" if count > 1 else ""
-        self._workspace.work.set_cut(replace(found.cut, hierarchy=tree))  # an equal tree
+        self._workspace.editor.set_cut(replace(found.cut, hierarchy=tree))  # an equal tree
         self._workspace.status.say(f"Showing {found.cut.caption}. {name}: {value:.3f}{whose}.")
 
     def _offer_exports(self, menu: QMenu) -> None:

@@ -61,6 +61,6 @@ class ScoresDock(Dock):
         """With the first ground truth, go to the curves, unless there is an object to score."""
         if self._awaits_first_truth and self.truth.ready is not None:
             self._awaits_first_truth = False
-            if self.isVisible() and not (self.work.results.painted or self.work.kept):
+            if self.isVisible() and not (self.editor.results.painted or self.work.kept):
                 self.tabs.setCurrentWidget(self.curves)
         self.tabs.setVisible(not self.form.hint.text())

@@ -80,7 +80,7 @@ class TruthForm(QWidget):
 
     def _on_source(self) -> None:
         work, self._typo = self._dock.workspace.annotation, ""
-        self.ignore.setText(", ".join(map(str, work.ignore if work else ())))
+        self.ignore.setText(", ".join(map(str, work.editor.ignore if work else ())))
         self._refresh()
 
     def _refresh(self) -> None:

@@ -104,7 +104,7 @@ def rub_out(stroke: Stroke) -> None:
 
 def enclose(scene: Scene, corners: Sequence[Sequence[float]]) -> int:
     """Start an object in the box between two points of the world, and return its number."""
-    work, shape = scene.work, scene.work.shown.shape
+    work, shape = scene.work, scene.editor.shown.shape
     pixels = np.array([scene.placement.indices_at(corner)[-len(shape) :] for corner in corners])
     ends = pixels.min(axis=0).tolist(), (pixels.max(axis=0) + 1).tolist()
     box = overlap(tuple(map(slice, *ends)), whole(shape))
@@ -113,8 +113,8 @@ def enclose(scene: Scene, corners: Sequence[Sequence[float]]) -> int:
         raise InputError(f"This box lies outside the {'crop' if is_cropped else 'image'}.")
     if sum(length >= _SMALLEST_BOX for length in shape_of(box)) < min(len(shape), 2):
         raise InputError("Drag from one corner of the object to the opposite one.")
-    number = edits.next_number(work.contents, work.view)
-    work.enclose(Patch.at(work.shown, box, np.ones(shape_of(box), bool)), number)
+    number = edits.next_number(work.editor.contents, work.view)
+    work.enclose(Patch.at(work.editor.shown, box, np.ones(shape_of(box), bool)), number)
     return number
 
 

@@ -79,7 +79,9 @@ class Selection:
     def _review(self) -> None:
         work = self._scene.annotation
         history_and_set = (
-            (identity_of(work.history), work.contents.set_name) if work else (None, "")
+            (identity_of(work.editor.history), work.editor.contents.set_name)
+            if work
+            else (None, "")
         )
         self._time_axes = work.view.axes("time") if work else ()
         if history_and_set != self._history_and_set:

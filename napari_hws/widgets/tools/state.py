@@ -151,7 +151,7 @@ class ToolState:
 
     def next_number(self) -> int:
         """The number after the highest one that is painted or kept."""
-        return edits.next_number(self._scene.work.contents, self._scene.work.view)
+        return edits.next_number(self._scene.editor.contents, self._scene.work.view)
 
     def follow_edit(self, before: Contents, now: Contents) -> None:
         """After a keep or a reopen, or undoing one, go on with the right number."""
@@ -181,8 +181,8 @@ class ToolState:
         assert self.spec.on_stroke is not None
         work = self._scene.work
         is_click = bool(max(shape_of(paint.box)) <= self.layer.brush_size + _CLICK_SLACK)
-        pixels, first = Patch.at(work.shown, *paint), Patch.at(work.shown, *start)
-        before = None if earlier is None else Patch.at(work.shown, *earlier)
+        pixels, first = Patch.at(work.editor.shown, *paint), Patch.at(work.editor.shown, *start)
+        before = None if earlier is None else Patch.at(work.editor.shown, *earlier)
         if prompt := self.spec.on_stroke(
             Stroke(work, self._selection, pixels, first, before, is_click)
         ):
@@ -222,8 +222,8 @@ class ToolState:
 
     def _unfinished_number(self) -> int:
         """The number of the last object that is painted in the picture, or else a new one."""
-        work = self._scene.work
-        strokes = (one for one in reversed(work.contents.strokes) if one.is_at(work.view))
+        editor = self._scene.editor
+        strokes = (one for one in reversed(editor.contents.strokes) if one.is_at(editor.view))
         painted = next((one.number for one in strokes if one.number >= FIRST_OBJECT), None)
         return painted or self.next_number()
 

@@ -132,7 +132,7 @@ class FolderWork:
             if on_done is not None:
                 on_done()
             return
-        write, contents = visit.saver(always=always), visit.work.contents
+        write, contents = visit.saver(always=always), visit.work.editor.contents
         self._after_saving += [on_done] if on_done else []  # this job replaces any earlier one
 
         def attempt() -> InputError | None:
@@ -146,12 +146,12 @@ class FolderWork:
             waiting, self._after_saving = self._after_saving, []
             visit.new_mark, self.is_lost = None, error is not None and visit.folder.is_gone
             self._wanted = self._wanted if error is None else None
-            visit.work.events.file_changed.emit()
+            visit.work.editor.events.file_changed.emit()
             self.changed.emit()
             if error is not None:
                 raise error
             for call in dict.fromkeys(waiting):
-                if visit.work.contents is contents:
+                if visit.work.editor.contents is contents:
                     call()
                 else:  # the user painted on meanwhile
                     self.save(call)
@@ -167,7 +167,7 @@ class FolderWork:
             if (visit := self.visit) is not None:
                 write, visit.new_mark = visit.saver(), None
                 write()
-                visit.work.events.file_changed.emit()
+                visit.work.editor.events.file_changed.emit()
 
     @property
     def _open_index(self) -> int | None:
@@ -260,12 +260,12 @@ class FolderWork:
 
     def _show(self, folder: Folder, prepared: Prepared, layers: list[LayerData]) -> None:
         scene, before = self._scene, self.visit
-        old = scene.layer_of(before.work.source.image) if before else None
+        old = scene.layer_of(before.work.editor.source.image) if before else None
 
         def load(saved: Work) -> None:
             scene.events.unblock()
-            scene.work.builds.prepared = prepared.picture
-            scene.work.load(saved, prepared.saved_as)
+            scene.editor.builds.prepared = prepared.picture
+            scene.editor.load(saved, prepared.saved_as)
 
         with scene.events.blocked():  # or the docks and layers would follow each change twice
             scene.replace_image(old, prepared.as_in_file.image, layers)
@@ -284,9 +284,11 @@ class FolderWork:
             scene.status.say("")
             work.import_labels(labels)
         # This comes last, or another tool's labels would all get the class that was last picked.
-        if before is not None and not work.contents.strokes:  # painted objects keep their class
-            work.class_key = before.work.class_key
-        work.events.settings_changed.emit()
+        if (
+            before is not None and not work.editor.contents.strokes
+        ):  # painted objects keep their class
+            work.editor.class_key = before.work.editor.class_key
+        work.editor.events.settings_changed.emit()
 
         def record_arrival() -> None:
             with suppress(InputError):  # saving will meet it too, and say so

@@ -94,7 +94,7 @@ class HierarchyList:
             and entry == self.working
             and (last := self._of_image.last_combined)
         ):
-            is_as_built = (blueprint, work.shown) == (
+            is_as_built = (blueprint, work.editor.shown) == (
                 last.blueprint,
                 last.imported.view,
             )
@@ -104,11 +104,11 @@ class HierarchyList:
     def builder(self, built: dict[Blueprint, Hierarchy] | None = None) -> BlueprintBuilder:
         """A builder for the picture in use, which has the working hierarchy and `built`."""
         scene, built = self._scene, dict(built or {})
-        if (stages := scene.work.builds.stages) is None:
+        if (stages := scene.editor.builds.stages) is None:
             raise InputError("Wait until the image is read.")
         if self.working is not None and scene.hierarchy is not None:
             built[self.blueprint(self.working)] = scene.hierarchy
-        return BlueprintBuilder(stages, scene.work.shown, built)
+        return BlueprintBuilder(stages, scene.editor.shown, built)
 
     def combine(self, parts: list[Entry], how: str) -> Entry:
         """Add a combination to the list. It is built when a dock needs it."""
@@ -133,7 +133,7 @@ class HierarchyList:
             if "gradient" in entry.change:
                 remember_gradient(scene)
         elif entry.imported is not None:
-            work.configure(work.source, work.settings, entry.imported)
+            work.editor.configure(work.editor.source, work.settings, entry.imported)
         elif tree is None:
             blueprint = self.blueprint(entry)
 
@@ -142,11 +142,13 @@ class HierarchyList:
 
             scene.jobs.run(_JOB, partial(self.builder().tree, blueprint), take, "Combining")
         elif entry != self.working:
-            imported = ImportedHierarchy(entry.title, tree, work.shown, work.settings.min_area or 0)
+            imported = ImportedHierarchy(
+                entry.title, tree, work.editor.shown, work.settings.min_area or 0
+            )
             self._of_image.last_combined = _BuiltCombination(
                 entry.key, imported, self.blueprint(entry)
             )
-            work.configure(work.source, work.settings, imported)
+            work.editor.configure(work.editor.source, work.settings, imported)
 
     @property
     def _of_image(self) -> _Additions:
@@ -158,7 +160,7 @@ class HierarchyList:
         self.working = self.find(("hierarchy", self._scene.settings.hierarchy))
         if self._scene.annotation is not None:
             self._list_own()
-            if (in_use := self._scene.work.builds.in_use) is not None:
+            if (in_use := self._scene.editor.builds.in_use) is not None:
                 self.working = self._entry_of(in_use)
         if self._state() != before:
             self.changed.emit()

@@ -79,7 +79,7 @@ class HierarchyLayers:
         if (work := self._scene.annotation) is None:
             return
         image, offered = self._scene.image, self.offered()
-        is_new_image = work not in self._seen_annotations and work.file.path is None
+        is_new_image = work not in self._seen_annotations and work.editor.file.path is None
         wanted = [
             layer
             for layer in offered
@@ -101,7 +101,7 @@ class HierarchyLayers:
         scene, work = self._scene, self._scene.annotation
         if work is None:
             return
-        tree = in_use.tree if (in_use := work.builds.in_use) else None
+        tree = in_use.tree if (in_use := work.editor.builds.in_use) else None
         working = next((one for one in self.offered() if hierarchy_in(one) is tree), None)
         if tree is not None and working is None and self.has_held(tree):
             work.change(hierarchy=work.settings.hierarchy)

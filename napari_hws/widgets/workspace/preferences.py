@@ -28,13 +28,13 @@ def remember_gradient(scene: Scene) -> None:
 
 def apply_remembered_gradient(scene: Scene) -> None:
     """Give the remembered gradient to a photograph on which no work has been done yet."""
-    work, gradient = scene.work, recall(_GRADIENT) or "auto"
-    is_untouched = work.settings.gradient == "auto" and not (work.contents or work.file.path)
-    is_usable = gradient != "auto" and gradient in work.builds.gradients
+    editor, gradient = scene.editor, recall(_GRADIENT) or "auto"
+    is_untouched = editor.settings.gradient == "auto" and not (editor.contents or editor.file.path)
+    is_usable = gradient != "auto" and gradient in editor.builds.gradients
     if is_untouched and is_usable and _shows_photograph(scene):
-        sed_model = work.settings.sed_model or recall(_SED_MODEL) or None
-        settings = replace(work.settings, gradient=gradient, sed_model=sed_model)
-        work.configure(work.source, settings, work.builds.imported)
+        sed_model = editor.settings.sed_model or recall(_SED_MODEL) or None
+        settings = replace(editor.settings, gradient=gradient, sed_model=sed_model)
+        editor.configure(editor.source, settings, editor.builds.imported)
 
 
 def _shows_photograph(scene: Scene) -> bool:

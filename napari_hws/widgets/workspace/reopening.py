@@ -85,7 +85,7 @@ class Reopening:
         assert waiting is not None
 
         def load(work: Work) -> None:
-            scene.work.load(work, (str(waiting.path.resolve()), waiting.digest))
+            scene.editor.load(work, (str(waiting.path.resolve()), waiting.digest))
             before, now = waiting.work.source.image.former_path, work.source.image.path
             if before and now and now.resolve() != before.resolve():
                 self.news = f"The image has moved from {before} to {now}. {self.news}"
@@ -156,7 +156,7 @@ class Reopening:
         `work` and `missing` are what `Work.on` gave for that image.
         """
         scene, view = self._scene, work.source.view
-        has_moved = scene.work.source.transform != work.source.transform
+        has_moved = scene.editor.source.transform != work.source.transform
         scene.fit_layers_to(view)
         scene.place_image(work.source.transform)
         if has_moved:
@@ -189,7 +189,7 @@ class Reopening:
             self.put_on_image(self.fit_to_folder(work), missing, load)
 
         self._run(
-            partial(saved.on, scene.work.source.image, list(map(scene.raster_of, others))), take
+            partial(saved.on, scene.editor.source.image, list(map(scene.raster_of, others))), take
         )
 
     def _add_layer(self, raster: Raster, source: Source, is_labels: bool) -> None:

@@ -72,12 +72,12 @@ class TruthList:
         """Make these layers, and no others, the ground truth of the image in sight."""
         for layer in self.layers:
             self._attachments.detach(layer)
-        self._scene.work.truths = tuple(map(self._scene.raster_of, layers))
+        self._scene.editor.truths = tuple(map(self._scene.raster_of, layers))
         self._refresh()
 
     def ignore(self, labels: list[int]) -> None:
         """Let these labels count nowhere."""
-        self._scene.work.ignore = tuple(labels)
+        self._scene.editor.ignore = tuple(labels)
         self._start_over()
 
     def resume(self) -> None:
@@ -98,18 +98,18 @@ class TruthList:
 
     def _listed(self) -> tuple[list[Layer], list[Layer]]:
         """The offered layers and the ticked ones. The image's newest truth file ticks itself."""
-        scene, work = self._scene, self._scene.work
-        ticked = [one for one in map(scene.layer_of, work.truths or ()) if one is not None]
+        scene, editor = self._scene, self._scene.editor
+        ticked = [one for one in map(scene.layer_of, editor.truths or ()) if one is not None]
         for layer in ticked:
             self._attachments.attach(layer)
         offered = self._attachments.available(Labels)
         if any(layer not in offered for layer in ticked):  # their own image was opened since
-            work.truths, ticked = None, []
+            editor.truths, ticked = None, []
         files = [truth_file_of(layer) for layer in offered if truth_file_of(layer) is not None]
         newest = [layer for layer in offered if truth_file_of(layer) in files[-1:]]
-        is_new = work.truths is None or not any(layer in self._seen for layer in newest)
+        is_new = editor.truths is None or not any(layer in self._seen for layer in newest)
         if newest and is_new and not any(layer in ticked for layer in newest):
-            work.truths, ticked = tuple(map(scene.raster_of, newest)), newest
+            editor.truths, ticked = tuple(map(scene.raster_of, newest)), newest
         self._seen.update(offered)
         return offered, [layer for layer in offered if layer in ticked]
 
@@ -126,8 +126,10 @@ class TruthList:
         scene = self._scene
         scene.jobs.cancel(_JOB)
         if self._readers and self.layers and scene.picture is not None:
-            truths, work = list(map(scene.raster_of, self.layers)), scene.work
-            read = partial(_truth_of, work.shown, scene.picture, truths, work.ignore, self.ready)
+            truths, editor = list(map(scene.raster_of, self.layers)), scene.editor
+            read = partial(
+                _truth_of, editor.shown, scene.picture, truths, editor.ignore, self.ready
+            )
             scene.jobs.run(_JOB, read, self._take_if_new, "Reading the ground truth")
 
     def _take_if_new(self, outcome: tuple[GroundTruth | str, bool]) -> None:

@@ -71,33 +71,24 @@ class Pairing:
         """
         self.review()
         saved, finder = self._saved, ImageFinder(self._folder, known=raster)
-        named = self._work_folder / f"{image.name}{SUFFIX}"
         for path, one in saved.items():
             is_alike = one.header.image.fingerprint.matches(raster.fingerprint)
-            if (is_alike and one.image is None) or is_alike != (one.image == image):
+            if is_alike != (one.image == image):  # the content disagrees with the guess
                 self._check(path, one, finder)
         self._take(saved)
-        if image in self.paths:
-            return self.paths[image]
-        if named not in saved or self._is_lost(saved[named]):
-            return named
-        taken = {one.name.casefold() for one in self._images.values()}
-        others = (named.with_stem(f"{image.name}-{number}") for number in count(2))
-        return next(one for one in others if not one.exists() and one.stem.casefold() not in taken)
+        named = self._work_folder / f"{image.name}{SUFFIX}"
+        return self.paths.get(image) or self._place_for_new_work(named)
 
     def path_now(self, path: Path, raster: Raster) -> Path:
-        """Where the work on an open image belongs, if files were renamed since it got `path`."""
-        headers, finder = self.review(), ImageFinder(self._folder)
-        alike = [
-            p for p, one in headers.items() if one.image.fingerprint.matches(raster.fingerprint)
-        ]
-        if path in alike or not alike or raster.path is None:
+        """Where the work on an open image belongs, if files came or went since it got `path`."""
+        headers, finder, own = self.review(), ImageFinder(self._folder), raster.fingerprint
+        alike = [file for file, header in headers.items() if header.image.fingerprint.matches(own)]
+        if path in alike or raster.path is None or not raster.is_as_in_file:
             return path
-        if finder.holds(raster.path, raster):  # the rest is then work on copies of the image
-            own = raster.path.resolve()
-            found = ((one, finder.find(one, headers[one].image)) for one in alike)
-            alike = [one for one, file in found if file and file.resolve() == own]
-        return next(iter(alike), path)
+        if alike and finder.holds(raster.path, raster):  # some may be work on copies of the image
+            found = ((file, finder.find(file, headers[file].image)) for file in alike)
+            alike = [file for file, image in found if image and image.samefile(raster.path)]
+        return alike[0] if alike else self._place_for_new_work(path)
 
     def work_files(self) -> list[Path]:
         """The work of each image, and then any that is damaged or whose image is missing."""
@@ -106,6 +97,14 @@ class Pairing:
         lost = [path for path, one in self._saved.items() if self._is_lost(one)]
         unread = [path for path in work_in(self._work_folder) if path not in headers]
         return paired + lost + [path for path in unread if path.stem in names]
+
+    def _place_for_new_work(self, wanted: Path) -> Path:
+        """The wanted path, or one with a number added if it holds the work on another image."""
+        if wanted not in self._saved or self._is_lost(self._saved[wanted]):
+            return wanted
+        taken = {one.name.casefold() for one in self._images.values()}
+        others = (wanted.with_stem(f"{wanted.stem}-{number}") for number in count(2))
+        return next(one for one in others if not one.exists() and one.stem.casefold() not in taken)
 
     def _check(self, path: Path, one: _Saved, finder: ImageFinder, any_name: bool = True) -> None:
         found = finder.find(path, one.header.image, any_name=any_name)

@@ -270,3 +270,17 @@ def test_a_painted_object_keeps_a_class_that_was_made_outside_the_folder(plate, 
     work.paint((2, 2), 2)
     work.save(plate / "w0.hws")
     assert [row["class"] for row in window.go_to("w0.tif").table()] == ["red"]
+
+
+def test_two_plates_that_are_open_at_once_do_not_claim_the_same_file(plate, tmp_path):
+    (work_folder := tmp_path / "work").mkdir()
+    other = write_image(tmp_path / "other" / "w0.tif", 50).parent
+    first, second = Window(plate, work_folder), Window(other, work_folder)
+    for place, window in enumerate([first, second]):
+        window.go_to("w0.tif")
+        window.draw(place)
+    first.save(done=True)
+    second.save(done=False)
+    for folder, number, done in (plate, 1, ["w0.tif"]), (other, 2, []):
+        window = Window(folder, work_folder)
+        assert window.done == done and numbers_in(window.go_to("w0.tif")) == [number]

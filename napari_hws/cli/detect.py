@@ -63,15 +63,16 @@ def _detect(
     if len(jobs) == 1 and BlockRun.suits(jobs[0]):
         _in_blocks(jobs[0], options, table)
         return
-    rows: dict[Path, list[dict[str, Any]]] = {}
+    rows: dict[str, list[dict[str, Any]]] = {}  # by the image's name
     status = 0
     try:
         for job, found in options.results(jobs):
-            rows[job.output] = [{"image": job.image.title, **row} for row in found or ()]
+            rows[job.image.name] = [{"image": job.image.title, **row} for row in found or ()]
     except typer.Exit as failure:  # an interrupted run writes no table, which would look whole
         status = failure.exit_code
     if table is not None and rows:
-        write_csv(table, [row for job in jobs for row in rows.get(job.output, ())], _FIRST_COLUMNS)
+        in_order = (row for job in jobs for row in rows.get(job.image.name, ()))
+        write_csv(table, in_order, _FIRST_COLUMNS)
         print(table)
         if len(rows) < len(jobs):
             complain(f"{table} has only {len(rows)} of the {len(jobs)} images.")

@@ -10,6 +10,9 @@ from napari_hws.io import units
 from napari_hws.io.calibration import Calibration, Matrix, as_matrix
 from napari_hws.io.stored import CHANNEL_AXES
 
+#: Stands for the unit of a time interval that has none, so that it is never taken for a length.
+FRAME = "frame"
+
 
 @dataclass(frozen=True)
 class Transform:
@@ -30,7 +33,7 @@ class Transform:
         names = [(place.unit or "pixel") if one in "ZYX" else "pixel" for one in letters]
         if place.interval and letters.count("T") == 1:
             scale[letters.index("T")] = place.interval
-            names[letters.index("T")] = place.time_unit or "pixel"
+            names[letters.index("T")] = place.time_unit or FRAME
         if place.directions is None:
             return cls(tuple(scale), origin, tuple(names))
         space = [axis for axis, letter in enumerate(letters) if letter in "ZYX"]
@@ -117,8 +120,10 @@ class Transform:
         unit, sizes = self.unit(axes), np.hypot.reduce(self.steps(), initial=0)
 
         def conversion(axis: int) -> float:
-            own = units.symbol(self.units[axis])
-            return units.factor(own, unit) or sizes[axes[-1]] / (sizes[axis] if own else 1)
+            own, width = units.symbol(self.units[axis]), sizes[axes[-1]]
+            if self.units[axis] == FRAME:
+                return float(width / sizes[axis])
+            return units.factor(own, unit) or width / (sizes[axis] if own else 1)
 
         return np.array([conversion(axis) for axis in axes])
 

@@ -93,3 +93,10 @@ def test_a_folders_label_files_are_no_images_unless_they_are_named(run, plate):
     assert sorted(path.stem for path in Path("out").iterdir()) == ["a", "b", "c"]
     assert run("detect in/a.tif in/a_masks.png -o both --diameter 11 --workers 1").status == 0
     assert Path("both/a_masks.tif").exists()
+
+
+def test_a_cluster_writes_the_same_table(run, plate, cluster):
+    assert run(plate).status == 0
+    address, _ = cluster
+    done = run(f"detect in -o far --diameter 11 --table far.csv --scheduler {address}")
+    assert done.status == 0 and Path("far.csv").read_bytes() == Path("all.csv").read_bytes()

@@ -71,3 +71,26 @@ def test_the_controls_of_find_all_reach_detect_unless_options_are_given(run, qtb
     np.testing.assert_array_equal(detected("--keep-border --min-size 0"), expected)
     expected = hws.detect_objects(image, min_size=350, keep_border=False)
     np.testing.assert_array_equal(detected("--splitting 0.5"), expected)
+
+
+@pytest.mark.parametrize("unit", ["um", "unit"])
+def test_frames_that_are_taken_as_slices_lie_a_pixels_width_apart(run, qtbot, rng, unit):
+    notes = {"axes": "TYX", "unit": unit, "finterval": 30, "tunit": "frame"}
+    movie = rng.integers(0, 99, (4, 8, 9), np.uint8)
+    tifffile.imwrite("a.tif", movie, imagej=True, resolution=(2, 2), metadata=notes)
+    assert run("cut a.tif -o movie.tif --regions 3 --gradient rgb").status == 0
+    assert hws.read_image("movie.tif").interval == 30
+    assert run("cut a.tif -o volume.tif --regions 3 --gradient rgb --axes ZYX").status == 0
+    assert hws.read_image("volume.tif").spacing == (0.5, 0.5, 0.5)
+
+    viewer = ViewerModel()
+    add_in_sight(viewer, opening.image_file("a.tif"))
+    qtbot.addWidget(dock := PaintDock(viewer))
+    dock.workspace.jobs.wait()
+    dock.work.change(roles=("space",) * 3, gradient="rgb")
+    dock.workspace.jobs.wait()
+    in_window = dock.work.source.spacing
+    dock.work.save("a.hws")
+    dock.workspace.jobs.wait()
+    dock.shut()
+    assert in_window == hws.read_work("a.hws").source.spacing == (0.5, 0.5, 0.5)

@@ -5,10 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-import yaml
 
 import napari_hws as hws
-from napari_hws.annotation.keeping import Keeping
 from napari_hws.io.drawn_sample import pebbles
 
 ROOT = Path(__file__).parents[1]
@@ -35,14 +33,9 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
         exec(compile(code, page.name, "exec"), names)
 
 
-def test_the_reference_takes_every_public_name_and_inherited_call():
+def test_the_reference_takes_every_public_name_and_call():
     assert "\n::: napari_hws\n" in (ROOT / "docs/api.md").read_text("utf-8")
-    plugins = yaml.safe_load((ROOT / "mkdocs.yml").read_text("utf-8"))["plugins"]
-    listed = plugins[-1]["mkdocstrings"]["handlers"]["python"]["options"]["inherited_members"]
-    bases = hws.Annotation.__mro__
-    public = bases[1 : bases.index(Keeping) + 1]  # the others hold the window's calls
-    inherited = {name for base in public for name in vars(base) if not name.startswith("_")}
-    assert set(listed) == inherited | {"cut", "settings", "view"}
+    assert hws.Annotation.__bases__ == (object,)  # the reference would leave out inherited calls
 
 
 def test_the_links_outside_the_manual_lead_somewhere():

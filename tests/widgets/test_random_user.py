@@ -44,9 +44,7 @@ def assert_nothing_is_lost(before, after):
 
 def assert_a_crash_would_lose_nothing(work):
     if not work.editor.file.holds(work.editor.contents):
-        copies = [
-            copy.work.editor.contents for copy in find_unsaved(work.editor.source.image, None)
-        ]
+        copies = [copy.work.contents for copy in find_unsaved(work.editor.source.image, None)]
         sizes = [(len(one.strokes), len(one.objects), len(one.cuts)) for one in copies]
         assert (
             len(work.editor.contents.strokes),

@@ -13,11 +13,16 @@ from widgets.lists import (
     add_ucm2,
     choose_panel,
     click,
+    contours_in,
+    object_in,
     panel_names,
+    panel_scores,
     pick,
+    region_counts,
     remove_panel,
+    type_regions,
 )
-from widgets.user import settle, stroke, tool_button
+from widgets.user import go_to_frame, settle, status, stroke, tool_button
 
 import napari_hws as hws
 from napari_hws.core.errors import InputError
@@ -31,6 +36,7 @@ from napari_hws.widgets.scene.mat_files import label_file, read_layers
 from napari_hws.widgets.scene.stacking import add_in_sight
 
 FIVE = ["QFZ", "WS-Dynamics", "WS-Area", "WS-Volume", "WS-Parents (working)"]
+NAMES = [title.removesuffix(" (working)") for title in FIVE]
 
 
 @pytest.fixture
@@ -43,11 +49,6 @@ def peers(tmp_path):
     """The folder of another method's hierarchies."""
     (tmp_path / "peer").mkdir()
     return tmp_path / "peer"
-
-
-def contours_of(dock, name):
-    """The layer of contours in the panel of this name."""
-    return dock.canvas.layers[panel_names(dock).index(name)].contours.layer
 
 
 def titles(viewer):
@@ -114,15 +115,12 @@ def test_one_click_shows_five_hierarchies_and_builds_nothing_twice(
     assert sorted(on_last_weights) == sorted(PAPER_HIERARCHIES)
 
     monkeypatch.undo()
-    dock.look.regions.setValue(12)
-    settle(dock)
+    type_regions(dock, 12)
     weights = hws.edge_weights(noisy, "rgb", channel_axis=-1)
-    for name, panel, row in zip(
-        PAPER_HIERARCHIES, dock.canvas.layers, dock.panels.rows, strict=True
-    ):
+    for name, title, count in zip(PAPER_HIERARCHIES, NAMES, region_counts(dock), strict=True):
         labels = hws.build_hierarchy(weights, name).cut(regions=12)
-        assert_shows(panel.contours.layer, image, labels)
-        assert row.count.text() == str(labels.max())
+        assert_shows(contours_in(dock, title), image, labels)
+        assert count == str(labels.max())
 
 
 def test_panels_appear_as_they_finish_and_a_cancel_can_be_continued(
@@ -156,17 +154,16 @@ def test_gradients_and_filters_can_be_compared_and_chosen(viewer, compare):
     dock = compare(panels=1)
     dock.work.change(hierarchy="qfz")
     pick(dock, dock.variable, "Area filters")
-    dock.look.regions.setValue(10_000)
-    settle(dock)
+    type_regions(dock, 10_000)
     assert titles(viewer)[1:3] == ["No filter (working)", "Filter 2 px"]
     tree = hws.build_hierarchy(hws.edge_weights(pixels, "rgb", channel_axis=-1), "qfz", 16)
-    assert_shows(contours_of(dock, "Filter 16 px"), image, tree.cut(regions=10_000))
+    assert_shows(contours_in(dock, "Filter 16 px"), image, tree.cut(regions=10_000))
     choose_panel(dock, "Filter 16 px")
     assert dock.workspace.settings.min_area == 16
 
     pick(dock, dock.variable, "Gradients")
     tree = hws.build_hierarchy(hws.edge_weights(pixels, "lab", channel_axis=-1), "qfz", 16)
-    assert_shows(contours_of(dock, "Colour (Lab)"), image, tree.cut(regions=10_000))
+    assert_shows(contours_in(dock, "Colour (Lab)"), image, tree.cut(regions=10_000))
     choose_panel(dock, "Colour (Lab)")
     assert dock.workspace.settings.gradient == "lab"
 
@@ -174,7 +171,7 @@ def test_gradients_and_filters_can_be_compared_and_chosen(viewer, compare):
 def test_other_hierarchies_combinations_and_files_become_panels(viewer, compare, noisy, peers):
     image = viewer.add_image(noisy)
     dock = compare(panels=2)
-    dock.look.regions.setValue(9)
+    type_regions(dock, 9)
     weights = hws.edge_weights(noisy, "rgb", channel_axis=-1)
     trees = {
         name: hws.build_hierarchy(weights, name, image=noisy)
@@ -190,8 +187,9 @@ def test_other_hierarchies_combinations_and_files_become_panels(viewer, compare,
 
     both = hws.combine([trees["volume"], trees["parents"]], "minimum")
     for index, tree in enumerate([trees["mean"], trees["bpt"], both, trees["area"]], 2):
-        assert_shows(dock.canvas.layers[index].contours.layer, image, tree.cut(regions=9))
-        click(dock, dock.panels.rows[index].choose)
+        name = panel_names(dock)[index]
+        assert_shows(contours_in(dock, name), image, tree.cut(regions=9))
+        choose_panel(dock, name)
         assert (
             dock.workspace.hierarchy.saliency().along(0).argmax()
             == tree.saliency().along(0).argmax()
@@ -202,9 +200,7 @@ def test_other_hierarchies_combinations_and_files_become_panels(viewer, compare,
 
     hws.write_ucm(peers / "other.mat", hws.build_hierarchy(hws.edge_weights(noisy[0], "rgb")))
     add_ucm2(dock, peers / "other.mat")
-    assert (
-        dock.workspace.status.text == "other (peer) has shape (64, 3), but the image has (48, 64)."
-    )
+    assert status(dock) == "other (peer) has shape (64, 3), but the image has (48, 64)."
 
 
 def test_a_combination_is_named_after_all_its_parts(viewer, compare, noisy):
@@ -221,10 +217,9 @@ def test_a_ucm2_file_dropped_on_the_window_joins_the_grid(viewer, compare, noisy
     hws.write_ucm(peers / "a.mat", tree)
     dock = compare(panels=1)
     add_in_sight(viewer, read_layers(str(peers / "a.mat")))
-    dock.look.regions.setValue(6)
-    settle(dock)
+    type_regions(dock, 6)
     assert titles(viewer) == ["Original", "WS-Parents", "a (peer) (working)"]
-    assert_shows(dock.canvas.layers[1].contours.layer, image, tree.cut(regions=6))
+    assert_shows(contours_in(dock, "a (peer)"), image, tree.cut(regions=6))
     click(dock, dock.toggle)
     assert viewer.layers["a (peer)"].visible
 
@@ -241,7 +236,7 @@ def test_a_panel_that_fails_says_why_and_spares_the_others(viewer, compare, nois
     viewer.add_image(noisy)
     dock = compare(panels=3)
     assert titles(viewer) == ["Original", "WS-Area (failed)", *FIVE[3:]]
-    assert dock.workspace.status.text == "WS-Area: It is too large."
+    assert status(dock) == "WS-Area: It is too large."
 
 
 def test_each_panel_follows_the_brush_with_its_own_object(viewer, open_dock, compare, noisy):
@@ -255,12 +250,11 @@ def test_each_panel_follows_the_brush_with_its_own_object(viewer, open_dock, com
 
     def check():
         found = []
-        for name, panel in zip(PAPER_HIERARCHIES, dock.canvas.layers, strict=True):
-            options = {"gradient": "rgb", "hierarchy": name, "min_area": 0}
-            labels = hws.segment(noisy, markers.data, -1, "algorithm1", **options)
-            found.append(panel.objects.layer.data.tobytes())
-            assert panel.objects.layer.visible
-            np.testing.assert_array_equal(panel.objects.layer.data, labels + (markers.data == 1))
+        for name, title in zip(PAPER_HIERARCHIES, NAMES, strict=True):
+            layer = object_in(dock, title)
+            found.append(layer.data.tobytes())
+            assert layer.visible
+            np.testing.assert_array_equal(layer.data, objects_by_script(noisy, markers.data, name))
         return len(set(found))
 
     stroke(dock, 2, (20, 12))
@@ -272,7 +266,7 @@ def test_each_panel_follows_the_brush_with_its_own_object(viewer, open_dock, com
     markers.undo()
     check()
     click(dock, dock.look.objects)
-    assert not any(panel.objects.layer.visible for panel in dock.canvas.layers)
+    assert not any(object_in(dock, name).visible for name in NAMES)
     viewer.layers.remove(markers)
     settle(dock)
     assert titles(viewer) == ["Original", *FIVE]
@@ -345,12 +339,11 @@ def test_a_cropped_calibrated_volume_keeps_its_sliders(viewer, open_dock, compar
     open_dock(CompareDock).workspace.work.change(crop=((1, 7), (2, 12), (3, 15)))
     ranges = viewer.dims.range
     dock = compare(panels=1)
-    dock.look.regions.setValue(15)
-    settle(dock)
+    type_regions(dock, 15)
     weights = hws.edge_weights(volume[1:7, 2:12, 3:15], "rgb", spacing=spacing)
     labels, layer = (
         hws.build_hierarchy(weights).cut(regions=15),
-        dock.canvas.layers[0].contours.layer,
+        contours_in(dock, "WS-Parents"),
     )
     assert viewer.dims.range[0] == pytest.approx(ranges[0])
     assert_shows(layer, image, labels[3], corner=(4, 2, 3))
@@ -370,7 +363,7 @@ def test_the_grid_follows_the_frames_of_a_movie_with_channels(viewer, compare):
     movie = np.random.default_rng(4).random((3, 2, 14, 16))
     image = viewer.add_image(movie, axis_labels=tuple("tcyx"))
     dock = compare(panels=1)
-    dock.look.regions.setValue(5)
+    type_regions(dock, 5)
     for frame in (0, 2):
         viewer.dims.set_current_step(0, frame)
         settle(dock)
@@ -394,9 +387,8 @@ def test_titles_tell_the_filter_and_the_score(viewer, compare, noisy, squares, t
 
     def check(name, values):
         settle(dock)
-        assert dock.panels.score_heading.text() == name
         assert len(set(values)) > 1 or name == "best FB", "the panels must differ"
-        assert [row.score.text() for row in dock.panels.rows] == [f"{v:.3f}" for v in values]
+        assert panel_scores(dock) == (name, [f"{v:.3f}" for v in values])
         assert titles(viewer)[1] == f"QFZ\nfilter 2 px, {name} {values[0]:.3f}"
 
     def boundary_f(regions):
@@ -418,7 +410,7 @@ def test_titles_tell_the_filter_and_the_score(viewer, compare, noisy, squares, t
     markers.paint((30, 24), markers.selected_label)
     settle(dock)
     assert (dock.work.markers[20, 12], dock.work.markers[30, 24]) == (2, 1)
-    found = [panel.objects.layer.data == 2 for panel in dock.canvas.layers]
+    found = [object_in(dock, name).data == 2 for name in NAMES]
     check("F", [2 * (one & truth).sum() / (one.sum() + truth.sum()) for one in found])
     click(dock, tool_button(dock, "Background"))
     assert markers.mode == "pan_zoom"
@@ -434,6 +426,71 @@ def test_a_contour_over_the_image_shows_on_any_colour(viewer, compare, ground):
     viewer.add_image(image, rgb=True)
     dock = compare(panels=1)
     click(dock, dock.look.over_image)
-    rgba = dock.canvas.layers[0].contours.layer.data[0][100, 120:136] / 255
+    rgba = contours_in(dock, "WS-Parents").data[0][100, 120:136] / 255
     seen = (rgba[:, 3:] * rgba[:, :3] + (1 - rgba[:, 3:]) * np.divide(ground, 255)).mean(axis=-1)
     assert not rgba[[0, -1], 3].any() and seen[7:9].min() - seen[[6, 9]].max() > 0.5
+
+
+def objects_by_script(image, markers, hierarchy):
+    """What a panel should show: the objects of Algorithm 1, under the strokes."""
+    options = {"gradient": "rgb", "hierarchy": hierarchy, "min_area": 0}
+    return hws.segment(image, markers, -1, "algorithm1", **options) + (markers == 1)
+
+
+@pytest.mark.parametrize("painted", ["before the grid", "in the grid"])
+def test_the_first_stroke_already_gives_each_panel_its_objects_score(
+    viewer, open_dock, compare, squares, painted
+):
+    viewer.add_image(squares)
+    truth = viewer.add_labels((squares[..., 0] == 220).astype(int))
+    paint = open_dock(PaintDock)
+    paint.workspace.truth.tick([truth])
+    dock = compare(panels=1) if painted == "in the grid" else None
+    stroke(paint, 2, (20, 12))
+    dock = dock or compare(panels=1)
+    settle(dock)
+    assert panel_scores(dock) == ("F", ["1.000"])
+    viewer.layers["markers"].undo()
+    settle(dock)
+    assert panel_scores(dock)[0] == "best FB"
+
+
+def test_objects_that_a_cancel_left_out_can_be_continued(viewer, open_dock, compare, squares):
+    viewer.add_image(squares)
+    dock = compare(panels=1)
+    stroke(open_dock(PaintDock), 2, (20, 12))
+    click(dock, dock.status_line.cancel)
+    assert object_in(dock, "WS-Parents").data[30, 20] == 0 and not dock.go_on.isHidden()
+    click(dock, dock.go_on)
+    assert object_in(dock, "WS-Parents").data[30, 20] == 2 and dock.go_on.isHidden()
+
+
+def test_panels_follow_the_eraser_undo_and_the_frames_of_a_movie(viewer, open_dock, compare, noisy):
+    movie = np.stack([noisy, noisy[:, ::-1]])
+    viewer.add_image(movie, rgb=True, axis_labels=tuple("tyx"))
+    paint = open_dock(PaintDock)
+    dock = compare(panels=2)
+
+    def check(frame, *numbers):
+        settle(dock)
+        markers = viewer.layers["markers"].data[0]
+        assert np.unique(markers).tolist() == [0, *numbers]
+        for title, name in (("WS-Volume", "volume"), ("WS-Parents", "parents")):
+            layer = object_in(dock, title)
+            expected = objects_by_script(movie[frame], markers, name) if numbers else markers
+            np.testing.assert_array_equal(layer.data[0], expected)
+            assert not numbers or (layer.visible and layer.extent.world[0, 0] == frame)
+
+    stroke(paint, 2, (0, 20, 12))
+    stroke(paint, 3, (0, 20, 50))
+    check(0, 2, 3)
+    stroke(paint, 0, (0, 20, 50), size=7)
+    check(0, 2)
+    viewer.layers["markers"].undo()
+    check(0, 2, 3)
+    go_to_frame(paint, 1)
+    check(1)
+    stroke(paint, 4, (1, 20, 12))
+    check(1, 4)
+    go_to_frame(paint, 0)
+    check(0, 2, 3)

@@ -1,21 +1,18 @@
 """The figures that the Compare dock exports."""
 
 import numpy as np
-import pytest
 from PIL import Image
+from widgets.lists import open_figure, save_with
 from widgets.user import settle
-
-from napari_hws.core.errors import InputError
 
 
 def test_the_figure_holds_the_image_and_its_contours(viewer, compare, squares, tmp_path):
     viewer.add_image(squares)
     dock = compare(panels=1)
-    dialog = dock.open_figure()
-    dialog.ink.setCurrentText("White on black")
-    for name in ("figure.png", "figure.svg", "figure.pdf"):
-        dialog.export_to(tmp_path / name)
-    settle(dock)
+    for name in ("figure.png", "figure.svg", "figure.pdf", "figure.doc"):
+        dialog = open_figure(dock)
+        dialog.ink.setCurrentText("White on black")
+        save_with(dock, dialog.save, tmp_path / name)
     assert "WS-Parents" in (tmp_path / "figure.svg").read_text()
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
     figure = np.asarray(Image.open(tmp_path / "figure.png"))[..., :3]
@@ -23,8 +20,7 @@ def test_the_figure_holds_the_image_and_its_contours(viewer, compare, squares, t
     np.testing.assert_array_equal(panels[0][7::15, 7::15], squares)
     lit = np.flatnonzero(panels[1][24 * 15, :, 0])
     assert lit.tolist() == [15 * x + side for x in (8, 28, 36, 56) for side in (-1, 0)]
-    with pytest.raises(InputError, match="must end in"):
-        dialog.export_to(tmp_path / "figure.doc")
+    assert (tmp_path / "figure.doc.png").exists() and not (tmp_path / "figure.doc").exists()
 
 
 def test_a_figure_of_the_zoomed_view_in_black_with_letters(viewer, compare, squares, tmp_path):
@@ -32,16 +28,18 @@ def test_a_figure_of_the_zoomed_view_in_black_with_letters(viewer, compare, squa
     dock = compare(panels=2)
     room = np.array(viewer.canvas.viewbox_size(viewer.layers))
     viewer.scene.camera.center, viewer.scene.camera.zoom = (148, 63), room[1] / 2 / 15.8
-    dialog = dock.open_figure()
+    dialog = open_figure(dock)
     dialog.part.setCurrentText("The zoomed view")
     dialog.columns.setValue(1)
-    for name in ("figure.png", "figure.svg"):
-        dialog.export_to(tmp_path / name)
     settle(dock)
+    assert not dialog.preview.pixmap().isNull()
+    for name in ("figure.png", "figure.svg"):
+        save_with(dock, dialog.save, tmp_path / name)
+        dialog = open_figure(dock)  # in the style that it was left in
     text = (tmp_path / "figure.svg").read_text()
     assert all(title in text for title in ("(a) Original", "(b) WS-Volume", "(c) WS-Parents"))
     figure = np.asarray(Image.open(tmp_path / "figure.png"))[..., :3]
-    assert figure.shape[1] == 960 + 2 * 24 and not dialog.preview.pixmap().isNull()
+    assert figure.shape[1] == 960 + 2 * 24
     down = (len(figure) - 24) // 3
     middles = figure[24 + (down - 84) // 2 :: down, 24:-24]  # of columns 24 to 39, 60 dots each
     np.testing.assert_array_equal(middles[0, 30::60], squares[24, 24:40])

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from qtpy.QtCore import QPoint
 from qtpy.QtWidgets import QApplication, QScrollArea
-from widgets.user import calm, settle, stroke, tool_button
+from widgets.lists import panel_names, remove_panel
+from widgets.user import calm, choose_entry, settle, stroke, tool_button
 
 
 @pytest.fixture
@@ -45,9 +46,9 @@ def test_the_real_mouse_pans_chooses_and_paints_in_any_panel(
     window.add_image(stripes)
     dock = open_plugin_dock("Compare")
     dock.work.change(gradient="rgb")
-    dock.look.transfer.value = "linear"
-    for row in dock.panels.rows[2:4]:
-        row.remove.click()
+    choose_entry(dock, "Linear")
+    for name in ("WS-Area", "WS-Volume"):
+        remove_panel(dock, name)
     calm(window)
     mouse.click(dock.toggle)
     settle(dock)
@@ -117,8 +118,8 @@ def test_turning_a_volume_keeps_the_slice_and_shows_contours(
     window.add_image(volume, scale=(0.3, 0.1, 0.1), translate=(10, 200, -30))
     dock = open_plugin_dock("Compare")
     dock.work.change(gradient="rgb")
-    for row in dock.panels.rows[:4]:
-        row.remove.click()
+    for name in panel_names(dock)[:4]:
+        remove_panel(dock, name)
     point, steps = window.dims.point, window.dims.nsteps
     dock.toggle.click()
     for order in ((0, 1, 2), (2, 0, 1)):

@@ -8,8 +8,8 @@ from napari.utils.theme import get_theme
 from napari_builtins.io import napari_write_labels
 from oracles import same_partition
 from qtpy.QtCore import QPointF, Qt
-from widgets.lists import pick
-from widgets.user import calm, click_canvas, press, settle, tool_button
+from widgets.lists import pick, save_with, type_regions
+from widgets.user import calm, click, click_canvas, press, settle, status, tool_button
 
 import napari_hws as hws
 from napari_hws.widgets.cuts import CutsDock
@@ -34,7 +34,7 @@ def cuts(viewer, open_dock):
 
 def stripes_of(dock):
     """The cut of STRIPES, such as "aabc"."""
-    labels = dock.workspace.cut.labels()[..., ::10].reshape(-1, 4)[0].tolist()
+    labels = dock.work.cut.labels()[..., ::10].reshape(-1, 4)[0].tolist()
     return "".join("abcd"[list(dict.fromkeys(labels)).index(label)] for label in labels)
 
 
@@ -57,7 +57,7 @@ def test_the_slider_the_boxes_and_the_keys_all_choose_a_cut(cuts, qtbot, viewer)
         qtbot.keyClicks(slider.level, text)
         qtbot.keyClick(slider.level, Qt.Key.Key_Return)
         assert stripes_of(dock) == expected
-    assert "must be a number" in dock.workspace.status.text
+    assert "must be a number" in status(dock)
     seen = [press(viewer, key) and stripes_of(dock) for key in ",,,,...."]
     assert seen == ["aabc", "aabb", "aaaa", "aaaa", "aabb", "aabc", "abcd", "abcd"]
     dock.shut()
@@ -66,19 +66,19 @@ def test_the_slider_the_boxes_and_the_keys_all_choose_a_cut(cuts, qtbot, viewer)
 
 def test_the_true_count_is_shown_when_regions_tie(cuts):
     dock = cuts(np.tile(np.repeat([0, 10, 20, 90], 10), (20, 1)))
-    dock.slider.regions.setValue(3)
+    type_regions(dock, 3)
     assert (dock.slider.regions.value(), dock.slider.count.text()) == (2, "2 regions")
-    assert "exactly 3" in dock.workspace.status.text
+    assert "exactly 3" in status(dock)
 
 
 def test_the_area_filter_removes_a_speck_from_the_cut(cuts):
     image = STRIPES.copy()
     image[3:5, 3:5] = 255
     dock = cuts(image)
-    assert dock.workspace.cut.n_regions == 5
+    assert dock.work.cut.n_regions == 5
     dock.min_area.value = 5
     settle(dock)
-    assert np.bincount(dock.workspace.cut.labels().ravel()).tolist() == [0, 200, 200, 200, 200]
+    assert np.bincount(dock.work.cut.labels().ravel()).tolist() == [0, 200, 200, 200, 200]
 
 
 @pytest.mark.parametrize("direct_pixels", [10**6, 0])
@@ -87,7 +87,7 @@ def test_a_cut_is_drawn_as_labels_as_mean_colours_and_as_outlines(
 ):
     monkeypatch.setattr(cut_layers, "DIRECT_PIXELS", direct_pixels)
     dock = cuts(np.stack([STRIPES, STRIPES // 2, STRIPES * 0], -1), rgb=True)
-    dock.slider.regions.setValue(2)
+    type_regions(dock, 2)
     assert same_partition(show(dock, "labels"), STRIPES > 50)
     assert show(dock, "mean")[0, [0, -1]].tolist() == [[5, 3, 0, 255], [125, 63, 0, 255]]
     assert show(dock, "outlines").tolist() == [[0] * 19 + [1, 2] + [0] * 19] * 20
@@ -97,13 +97,13 @@ def test_a_cut_is_drawn_as_labels_as_mean_colours_and_as_outlines(
     viewer.scene.camera.zoom = 0.34
     assert show(dock, "outlines").tolist() == [[0] * 18 + [1, 1, 1, 2, 2, 2] + [0] * 16] * 20
     viewer.layers.remove("cut")
-    dock.slider.regions.setValue(1)
+    type_regions(dock, 1)
     assert not show(dock, "outlines").any()
 
 
 def test_edits_by_hand_survive_the_slider_and_a_rebuild(cuts, viewer):
     dock = cuts(STRIPES)
-    dock.slider.regions.setValue(2)
+    type_regions(dock, 2)
     tool_button(dock, "Split").click()
     click_canvas(dock.viewer, (5, 5))
     assert stripes_of(dock) == "abcc"
@@ -112,15 +112,15 @@ def test_edits_by_hand_survive_the_slider_and_a_rebuild(cuts, viewer):
     assert stripes_of(dock) == "aaaa"
     press(viewer, "Control-Z")
     assert stripes_of(dock) == "abcc"
-    dock.slider.regions.setValue(4)
-    dock.hand.undo.click()
+    type_regions(dock, 4)
+    click(dock, "Undo")
     assert stripes_of(dock) == "abcc"
     pick(dock, dock.hierarchy, "WS-Area")
-    assert "your edited cut" in dock.workspace.status.text
+    assert "your edited cut" in status(dock)
     assert dock.slider.count.text() == "3 regions, edited by hand"
-    dock.hand.undo.click()
+    click(dock, "Undo")
     assert stripes_of(dock) == "aabb"
-    dock.hand.redo.click()
+    click(dock, "Redo")
     assert stripes_of(dock) == "abcc"
 
 
@@ -131,7 +131,7 @@ def test_each_frame_of_a_cropped_calibrated_movie_keeps_its_edits(cuts, viewer, 
     viewer.dims.set_current_step(0, 0)
     dock.work.change(crop=((4, 20), (0, 40)))
     settle(dock)
-    dock.slider.regions.setValue(3)
+    type_regions(dock, 3)
     tool_button(dock, "Merge").click()
     click_canvas(dock.viewer, viewer.layers[0].data_to_world((0, 4, 20)))
     assert stripes_of(dock) == "aabb"
@@ -139,9 +139,8 @@ def test_each_frame_of_a_cropped_calibrated_movie_keeps_its_edits(cuts, viewer, 
         viewer.dims.set_current_step(0, frame)
         settle(dock)
         assert stripes_of(dock) == expected
-    dock.export.to_layer.click()
-    dock.export.save(tmp_path / "cut.tif")
-    settle(dock)
+    click(dock, "Make Labels layer")
+    save_with(dock, dock.export.to_file, tmp_path / "cut.tif")
     assert tuple(viewer.layers[-1].data_to_world((0, 0, 0))) == (0, 9, -3)
     saved = hws.read_image(tmp_path / "cut.tif")
     assert (saved.spacing, saved.origin, saved.unit) == ((0.5, 0.5), (9, -3), "µm")
@@ -175,11 +174,11 @@ def test_a_volume_of_two_stains_is_outlined_in_the_plane_on_show(cuts, viewer):
 
 def test_no_cut_joins_the_islands_of_a_mask(cuts, viewer):
     dock = cuts(np.where(STRIPES == 10, np.nan, STRIPES))
-    dock.slider.regions.setValue(1)
-    assert "2 islands" in dock.workspace.status.text
+    type_regions(dock, 1)
+    assert "2 islands" in status(dock)
     tool_button(dock, "Merge").click()
     click_canvas(dock.viewer, (5, 5))
-    assert dock.workspace.status.is_problem and "island" in dock.workspace.status.text
+    assert dock.workspace.status.is_problem and "island" in status(dock)
     np.testing.assert_array_equal(show(dock, "mean")[0, ::10], [0, np.nan, 125, 125])
     assert len(dock.dendrogram.roots) == 2
 
@@ -188,9 +187,8 @@ def test_no_id_wraps_in_a_cut_of_90000_regions(cuts, viewer, tmp_path):
     dock = cuts(np.arange(90_000, dtype=np.float32).reshape(300, 300))
     dock.slider.slider.setValue(dock.slider.slider.maximum())
     assert show(dock, "labels").all()
-    dock.export.to_layer.click()
-    dock.export.save(tmp_path / "ours.tif")
-    settle(dock)
+    click(dock, "Make Labels layer")
+    save_with(dock, dock.export.to_file, tmp_path / "ours.tif")
     layer = viewer.layers["90,000 regions"]
     napari_write_labels(str(tmp_path / "napari.tif"), layer.data, {})
     dock.shut()
@@ -210,9 +208,8 @@ def walk(nodes):
 def test_the_dendrogram_zooms_down_to_a_fine_cut(cuts, qtbot, hierarchy):
     dock = cuts(np.random.default_rng(0).random((150, 150)))
     dock.work.change(hierarchy=hierarchy)
-    dock.slider.regions.setValue(3000)
-    settle(dock)
-    dendrogram, cut = dock.dendrogram, dock.workspace.cut
+    type_regions(dock, 3000)
+    dendrogram, cut = dock.dendrogram, dock.work.cut
     tree = cut.hierarchy
     dendrogram.resize(300, 300)
     assert cut.n_regions > 1500 and len(list(walk(dendrogram.roots))) < 130
@@ -236,11 +233,10 @@ def test_the_dendrogram_zooms_down_to_a_fine_cut(cuts, qtbot, hierarchy):
     region, place = dendrogram.twigs.region_of(above), dendrogram.drawing.position_of(above)
     qtbot.mouseClick(dendrogram, Qt.MouseButton.LeftButton, pos=(place - QPointF(0, 1)).toPoint())
     settle(dock)
-    assert dock.workspace.cut.region_of(region.first) == region != cut.region_of(region.first)
+    assert dock.work.cut.region_of(region.first) == region != cut.region_of(region.first)
 
     far = 1 if dendrogram.view[0] > len(dendrogram.twigs) / 2 else tree.n_leaves
-    dock.slider.regions.setValue(tree.n_leaves)
-    settle(dock)
+    type_regions(dock, tree.n_leaves)
     before = dendrogram.view
     dock.hand.point_at(np.argwhere(tree.leaves == far)[0])
     assert before != dendrogram.view and far in dendrogram.twigs.leaves_of(dendrogram.view)
@@ -266,7 +262,7 @@ def test_the_real_mouse_edits_a_cut_on_the_canvas_and_in_the_dendrogram(
     window.add_image(STRIPES, contrast_limits=(0, 255))
     dock = open_plugin_dock("Cuts")
     dock.work.change(gradient="rgb", hierarchy="qfz")
-    dock.slider.regions.setValue(1)
+    type_regions(dock, 1)
     show(dock, "mean")
     calm(window)
     window.reset_view()
@@ -281,7 +277,7 @@ def test_the_real_mouse_edits_a_cut_on_the_canvas_and_in_the_dendrogram(
     assert mouse.colour_at((10, 35)) == (125, 125, 125)
     red, _, blue = mouse.colour_at((15, 3))
     assert blue > red + 50, "the region under the pointer is tinted"
-    assert dendrogram.marked == dock.workspace.cut.region_of(dock.workspace.hierarchy.leaves[0, 0])
+    assert dendrogram.marked == dock.work.cut.region_of(dock.workspace.hierarchy.leaves[0, 0])
     mouse.key("ctrl+z")
     mouse.drag((10, 25), (11, 27), (12, 29))
     assert stripes_of(dock) == "aabb", "a drag only pans"
@@ -303,10 +299,10 @@ def test_the_real_mouse_edits_a_cut_on_the_canvas_and_in_the_dendrogram(
     dock.work.cut_at(regions=200)
     settle(dock)
     calm(window)
-    cut, whole = dock.workspace.cut, dendrogram.view
+    cut, whole = dock.work.cut, dendrogram.view
     middle = dendrogram.mapToGlobal(dendrogram.rect().center())
     mouse.send("mousemove", middle.x(), middle.y(), "click", 4)
     start, stop = dendrogram.view
     assert 0 < start < stop < whole[1]
     mouse.send("mousedown", 1, "mousemove", middle.x() + 30, middle.y(), "mouseup", 1)
-    assert dendrogram.view[0] < start and dock.workspace.cut is cut
+    assert dendrogram.view[0] < start and dock.work.cut is cut

@@ -149,6 +149,17 @@ def test_compare_follows_the_view(image, compare):
         assert (low < disc[:2]).all() and (disc[:2] < high).all() and (high - low < 200).all()
 
 
+def test_compare_shows_the_objects_of_strokes_from_any_zoom(image, paint, compare, viewer):
+    dock = compare(panels=1)
+    stroke(paint, 2, look(paint, NEAR[:2], 2))
+    for zoom, step in ((2, 1), (0.5, 2), (1, 1)):
+        middle, shown = look(paint, NEAR[:2], zoom), viewer.layers["WS-Parents object"]
+        area = (shown.data == 2).sum() * step**2
+        assert shown.visible and shown.data[middle] == 2 and area == pytest.approx(249, rel=0.2)
+    look(paint, FAR[:2], 2)
+    assert not viewer.layers["WS-Parents object"].data.any() and dock.go_on.isHidden()
+
+
 def test_find_all_objects_takes_those_in_view_and_keeps_them_after_a_pan(
     viewer, small_limits, open_dock
 ):

@@ -6,7 +6,16 @@ from oracles import same_partition
 from PIL import Image
 from qtpy.QtWidgets import QFileDialog
 from scipy.io import savemat
-from widgets.lists import click, open_mat, pick, ranked, show_curves, truths_in
+from widgets.lists import (
+    click,
+    open_mat,
+    open_truth,
+    pick,
+    ranked,
+    show_curves,
+    truths_in,
+    type_ignored,
+)
 from widgets.user import settle, stroke
 
 import napari_hws as hws
@@ -127,11 +136,11 @@ def test_colours_of_a_truth_are_labels_and_a_broken_file_is_named(
     viewer.add_image(squares)
     dock = open_dock(ScoresDock)
     Image.fromarray(squares).save(tmp_path / "colours.png")
-    dock.form.open_file(str(tmp_path / "colours.png"))
+    open_truth(dock, tmp_path / "colours.png")
     settle(dock)
     assert dock.truth.ready.values[0].tolist() == [0x141414, 0x2850DC, 0xDC2828]
     (tmp_path / "broken.mat").write_text("no")
-    dock.form.open_file(str(tmp_path / "broken.mat"))
+    open_truth(dock, tmp_path / "broken.mat")
     settle(dock)
     assert "broken.mat" in dock.workspace.status.text and dock.workspace.status.is_problem
 
@@ -159,7 +168,7 @@ def test_markers_from_a_ground_truth_can_be_undone(open_dock, viewer, squares, p
     settle(dock)
     strokes, red = markers.data.copy(), squares[..., 0] == 220
     form.pair.value = pair
-    form.ignore.setText("40")
+    type_ignored(dock, "40")
     click(dock, form.make)
     np.testing.assert_array_equal(markers.data, truth_markers(red, pair, squares[..., 0] != 40))
     assert viewer.layers["result"].data[red].all()
@@ -183,7 +192,7 @@ def test_markers_leave_grabcuts_undecided_pixels_out(
     dock.work.change(gradient="lab")
     settle(dock)
     dock.truth.object.setText(label)
-    dock.truth.ignore.setText(ignore)
+    type_ignored(dock, ignore)
     click(dock, dock.truth.make)
     counted = (truth != 128) | bool(label or ignore)
     np.testing.assert_array_equal(

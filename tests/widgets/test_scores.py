@@ -7,12 +7,27 @@ import numpy as np
 import pytest
 from PIL import Image
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog
-from widgets.lists import click, click_curve, menu_of, ranked, show_curves, tick_hierarchy
-from widgets.user import calm, settle, stroke, until
+from qtpy.QtWidgets import QScrollArea
+from widgets.lists import (
+    click,
+    click_curve,
+    curves_in,
+    export_entry,
+    ignore_box,
+    open_truth,
+    ranked,
+    save_with,
+    show_curves,
+    shown_scores,
+    tick_hierarchy,
+    tick_truth,
+    type_ignored,
+)
+from widgets.user import calm, settle, status, stroke, until
 
 import napari_hws as hws
-from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES
+from napari_hws.core.errors import InputError
+from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES, Builder
 from napari_hws.io.drawn_sample import pebbles
 from napari_hws.segmentation.settings import Settings
 from napari_hws.widgets.cuts import CutsDock
@@ -45,13 +60,6 @@ def half_of_red():
     return truth
 
 
-def ignore(dock, qtbot, text):
-    dock.form.ignore.clear()
-    qtbot.keyClicks(dock.form.ignore, text)
-    qtbot.keyClick(dock.form.ignore, Qt.Key.Key_Return)
-    settle(dock)
-
-
 def rows_of(path):
     return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
@@ -63,8 +71,7 @@ def test_the_hint_asks_for_a_truth_then_a_tick_then_the_right_shape(viewer, open
     viewer.add_labels(np.ones((64, 48), int))
     settle(dock)
     assert "Tick" in dock.form.hint.text()
-    dock.form.list.item(0).setCheckState(Qt.CheckState.Checked)
-    settle(dock)
+    tick_truth(dock, "Labels")
     assert "(64, 48)" in dock.form.hint.text() and "(48, 64)" in dock.form.hint.text()
 
 
@@ -89,30 +96,32 @@ def test_object_scores_follow_the_brush_and_the_truth(scored, open_dock, squares
 
 
 def test_codes_do_not_matter_and_ignored_pixels_count_nowhere(
-    scored, open_dock, qtbot, squares, half_of_red, tmp_path
+    scored, open_dock, squares, half_of_red, tmp_path
 ):
     dock = scored(squares, half_of_red)
     open_dock(CutsDock)
     stroke(open_dock(PaintDock), 2, (24, 14))
     settle(dock)
     present, [truth] = dock.current, dock.truth.layers
-    first = present.object.values, present.cut.values
-    assert first[1] == hws.scores(dock.workspace.cut.labels(), half_of_red) and "fb" in first[1]
+    first = shown_scores(dock, "Objects"), shown_scores(dock, "Cut")
+    assert first[1] == hws.scores(dock.work.cut.labels(), half_of_red) and "fb" in first[1]
     for codes in ((1, 2), (0, 255), (7, 2**31)):
         truth.data = np.array(codes)[half_of_red]
         settle(dock)
-        assert (present.object.values, present.cut.values) == first
+        assert (shown_scores(dock, "Objects"), shown_scores(dock, "Cut")) == first
 
     red = squares[..., 0] == 220
     truth.data = np.where(red == half_of_red, 255 * half_of_red, 128)
-    ignore(dock, qtbot, "a")
-    assert "whole number" in dock.form.hint.text()
-    ignore(dock, qtbot, "128")
-    assert present.object.values["f"] == present.cut.values["hamming"] == 1
-    present.export_to(tmp_path / "scores.csv")
+    type_ignored(dock, "a")
+    assert "whole number" in status(dock) and not ignore_box(dock).text()
+    type_ignored(dock, "128")
+    assert shown_scores(dock, "Objects")["f"] == shown_scores(dock, "Cut")["hamming"] == 1
+    save_with(dock, present.export, tmp_path / "scores.csv")
     rows = rows_of(tmp_path / "scores.csv")
     assert rows[0]["ground truth"] == "'=truth"
-    assert {row["measure"]: float(row["value"]) for row in rows}["BCE"] == present.cut.values["bce"]
+    assert {row["measure"]: float(row["value"]) for row in rows}["BCE"] == shown_scores(
+        dock, "Cut"
+    )["bce"]
 
 
 def test_only_the_crop_and_the_time_point_of_a_movie_are_scored(scored, open_dock, viewer):
@@ -125,9 +134,9 @@ def test_only_the_crop_and_the_time_point_of_a_movie_are_scored(scored, open_doc
     for frame, variation in ((0, 0), (1, 2)):
         viewer.dims.set_current_step(0, frame)
         settle(dock)
-        assert dock.current.cut.values["vi"] == pytest.approx(variation)
-        assert "fb" not in dock.current.cut.values
-        assert dock.curves.assessments["hierarchy", "area"].solid[-1] == pytest.approx(
+        assert shown_scores(dock, "Cut")["vi"] == pytest.approx(variation)
+        assert "fb" not in shown_scores(dock, "Cut")
+        assert curves_in(dock)["WS-Area, best cut (FOC)"].y[-1] == pytest.approx(
             0.5 if frame else 1
         )
 
@@ -142,10 +151,10 @@ def test_each_point_is_the_score_of_the_cut_that_it_shows(scored, kind, measure,
     show_curves(dock)
     for curve in tab.plot.curves:
         click_curve(dock, curve.name, 40)
-        score = dock.current.cut.values[measure]
+        score = shown_scores(dock, "Cut")[measure]
         assert curve.y[40] == pytest.approx(1 - score if kind == "error" else score)
 
-    tab.export_table(tmp_path / "ranks.csv")
+    save_with(dock, export_entry(dock, "Table as CSV..."), tmp_path / "ranks.csv")
     areas = []
     for name in PAPER_HIERARCHIES:
         work = hws.Annotation(image, -1, gradient="rgb", hierarchy=name)
@@ -185,18 +194,18 @@ def test_kept_objects_are_scored_with_painted_ones_and_by_instance(scored, squar
     assert not table.values
 
 
-def test_grabcuts_undecided_pixels_are_ignored_unless_told_otherwise(scored, qtbot, squares):
+def test_grabcuts_undecided_pixels_are_ignored_unless_told_otherwise(scored, squares):
     truth = np.select([squares[..., 0] == 220, squares[..., 2] == 220], [255, 128])
     dock = scored(squares, truth)
     np.testing.assert_array_equal(dock.truth.ready.regions[0] == 0, truth == 128)
-    assert "128" in dock.form.ignore.placeholderText()
-    ignore(dock, qtbot, "-1")
+    assert "128" in ignore_box(dock).placeholderText()
+    type_ignored(dock, "-1")
     assert dock.truth.ready.counts == [3]
-    ignore(dock, qtbot, " ")
+    type_ignored(dock, " ")
     assert dock.truth.ready.counts == [2]
     dock.truth.layers[0].data = truth + (truth == 255)
     settle(dock)
-    assert dock.truth.ready.counts == [3] and "128" not in dock.form.ignore.placeholderText()
+    assert dock.truth.ready.counts == [3] and "128" not in ignore_box(dock).placeholderText()
 
 
 def test_the_best_cut_is_the_best_for_all_annotators(viewer, open_dock, data):
@@ -207,10 +216,10 @@ def test_the_best_cut_is_the_best_for_all_annotators(viewer, open_dock, data):
     show_curves(dock)
     truths, found = [layer.data for layer in dock.truth.layers], dock.curves.assessments.values()
     click(dock, dock.curves.best)
-    own = np.mean([hws.score(dock.workspace.cut.labels(), truth) for truth in truths])
+    own = np.mean([hws.score(dock.work.cut.labels(), truth) for truth in truths])
     best = max(hws.optimal_cuts(one.tree, truths, max_regions=1000).scores.max() for one in found)
     assert len(truths) == 5 and own == pytest.approx(best) and own > 0.88
-    assert f"BCE: {own:.3f} for 5 annotators" in dock.workspace.status.text
+    assert f"BCE: {own:.3f} for 5 annotators" in status(dock)
 
 
 @pytest.mark.parametrize(
@@ -223,10 +232,10 @@ def test_a_cut_for_two_annotators_comes_with_its_own_score(scored, kind, measure
     dock = scored(image, *truths)
     dock.curves.kind.value = kind
     show_curves(dock)
-    for curve in dock.curves.plot.curves[:2]:
-        click_curve(dock, curve.name, 12)
-        own = hws.score(dock.workspace.cut.labels(), truths, measure)
-        assert f": {1 - own if kind == 'error' else own:.3f} for 2" in dock.workspace.status.text
+    for curve in list(curves_in(dock))[:2]:
+        click_curve(dock, curve, 12)
+        own = hws.score(dock.work.cut.labels(), truths, measure)
+        assert f": {1 - own if kind == 'error' else own:.3f} for 2" in status(dock)
 
 
 def test_the_boundary_curve_is_of_the_sliders_cuts(scored, tmp_path):
@@ -235,17 +244,17 @@ def test_the_boundary_curve_is_of_the_sliders_cuts(scored, tmp_path):
     tab = dock.curves
     tab.kind.value = "boundary"
     show_curves(dock)
-    curve = next(curve for curve in tab.plot.curves if curve.name.startswith("WS-Area"))
+    curve = curves_in(dock)["WS-Area, horizontal cuts"]
     assert curve.y[0] < curve.y[-1], "a coarse cut has fewer wrong outlines"
     for index in (0, len(curve.x) // 2, len(curve.x) - 1):
         click_curve(dock, curve.name, index)
         f = 2 / (1 / curve.x[index] + 1 / curve.y[index])
-        assert dock.current.cut.values["fb"] == pytest.approx(f)
+        assert shown_scores(dock, "Cut")["fb"] == pytest.approx(f)
     click(dock, tab.best)
-    tab.export_table(tmp_path / "ranks.csv")
+    save_with(dock, export_entry(dock, "Table as CSV..."), tmp_path / "ranks.csv")
     first = rows_of(tmp_path / "ranks.csv")[0]
-    assert float(first["fb"]) == pytest.approx(dock.current.cut.values["fb"])
-    assert int(first["regions"]) == dock.workspace.cut.n_regions
+    assert float(first["fb"]) == pytest.approx(shown_scores(dock, "Cut")["fb"])
+    assert int(first["regions"]) == dock.work.cut.n_regions
 
 
 def test_the_figure_sets_the_truth_beside_the_merging_sequence_and_the_optimal_cut(
@@ -256,15 +265,14 @@ def test_the_figure_sets_the_truth_beside_the_merging_sequence_and_the_optimal_c
     dock = scored(image, (image == 190).astype(int))
     dock.work.change(hierarchy="qfz")
     show_curves(dock)
-    menu_of(dock.curves.export)["Truth, merging sequence and optimal cut..."].trigger()
+    export_entry(dock, "Truth, merging sequence and optimal cut...").trigger()
     dialog = dock.findChild(CutFigureDialog)
     dialog.regions.setText("2, 9")
     assert "from 1 to 4" in dialog.preview.text() and not dialog.save.isEnabled()
     dialog.regions.setText("2, 3")
     dialog.ink.setCurrentText("Black on white")
     for name in ("cuts.png", "cuts.svg"):
-        dialog.export_to(tmp_path / name)
-    settle(dock)
+        save_with(dock, dialog.save, tmp_path / name)
     text = (tmp_path / "cuts.svg").read_text()
     assert text.count("2 regions, error 0.250") == text.count("3 regions, error 0.000") == 2
     figure = np.asarray(Image.open(tmp_path / "cuts.png"))[..., 0]
@@ -282,7 +290,7 @@ def test_the_figure_sets_the_truth_beside_the_merging_sequence_and_the_optimal_c
 def test_outlines_are_brighter_where_annotators_agree(scored, viewer, squares, half_of_red):
     dock = scored(squares, half_of_red, (squares[..., 0] == 220).astype(int))
     active = viewer.layers.selection.active
-    dock.form.outlines.click()
+    click(dock, dock.form.outlines)
     settle(dock)
     blue = viewer.layers["truth"].data[0][12 * 32, 16::32, 2]
     assert np.flatnonzero(blue).tolist() == list(range(3, 28))
@@ -295,7 +303,7 @@ def test_outlines_are_brighter_where_annotators_agree(scored, viewer, squares, h
 def test_true_outlines_lie_over_the_cut(scored, open_dock, viewer, squares, half_of_red):
     dock, cuts = scored(squares, half_of_red), open_dock(CutsDock)
     settle(dock)
-    dock.form.outlines.click()
+    click(dock, dock.form.outlines)
     for style in ("outlines", "mean"):
         cuts.view.value = style
         settle(dock)
@@ -309,7 +317,7 @@ def test_only_the_current_set_of_objects_is_scored(scored, squares):
     for name, expected in (("objects", 1), ("other", None), ("objects", 1)):
         dock.work.use_set(name)
         settle(dock)
-        assert dock.current.object.values.get("f") == expected
+        assert shown_scores(dock, "Objects").get("f") == expected
 
 
 def test_cancelled_scoring_can_go_on(scored, squares, half_of_red):
@@ -323,7 +331,7 @@ def test_cancelled_scoring_can_go_on(scored, squares, half_of_red):
 
 
 def test_the_real_mouse_opens_the_sample_picks_a_cut_and_enlarges_the_plot(
-    window, open_plugin_dock, mouse, tmp_path, monkeypatch
+    window, open_plugin_dock, mouse, tmp_path
 ):
     dock = open_plugin_dock("Scores")
     dock.workspace.first_settings = Settings(gradient="lab", sigma=1)
@@ -334,13 +342,13 @@ def test_the_real_mouse_opens_the_sample_picks_a_cut_and_enlarges_the_plot(
     plot = dock.curves.plot
     tick_hierarchy(dock, "WS-Parents", False)  # its curve crosses the point
     calm(window)
-    curve = next(curve for curve in plot.curves if curve.name == "WS-Area, horizontal cut (FHC)")
+    curve = curves_in(dock)["WS-Area, horizontal cut (FHC)"]
     place = plot.mapToGlobal(plot.position_of(curve, 99).toPoint())
     mouse.send("mousemove", place.x(), place.y(), "click", 1)
     settle(dock)
     calm(window)
-    assert dock.workspace.cut.caption == "20 regions, WS-Area" and window.layers["cut"].data.any()
-    assert dock.current.cut.values["bce"] == pytest.approx(curve.y[99])
+    assert dock.work.cut.caption == "20 regions, WS-Area" and window.layers["cut"].data.any()
+    assert shown_scores(dock, "Cut")["bce"] == pytest.approx(curve.y[99])
     assert dock.window().height() <= 768 and dock.width() < 380
 
     small = plot.size()
@@ -353,11 +361,7 @@ def test_the_real_mouse_opens_the_sample_picks_a_cut_and_enlarges_the_plot(
     window.theme = "light"
     assert plot.grab().toImage().pixelColor(1, 1).lightness() > 180
     for name in ("plot.png", "plot.svg"):
-        monkeypatch.setattr(
-            QFileDialog, "getSaveFileName", lambda *_, n=name: (str(tmp_path / n), "")
-        )
-        menu_of(dock.curves.export)["Plot as PNG or SVG..."].trigger()
-        settle(dock)
+        save_with(dock, export_entry(dock, "Plot as PNG or SVG..."), tmp_path / name)
     colours = np.array(Image.open(tmp_path / "plot.png").convert("RGB"))
     assert (colours == list(bytes.fromhex(curve.colour[1:]))).all(axis=-1).sum() > 1000
     assert curve.name in "".join(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
@@ -370,3 +374,72 @@ def test_the_real_mouse_opens_the_sample_picks_a_cut_and_enlarges_the_plot(
     ticks = dock.form.list
     places = [ticks.visualItemRect(ticks.item(row)) for row in range(9)]
     assert all(map(ticks.viewport().rect().contains, places)) and ticks.height() < 60
+
+
+def test_a_long_list_of_hierarchies_never_scrolls_sideways(window, open_plugin_dock, squares):
+    window.add_image(squares)
+    truth = window.add_labels((squares[..., 0] == 220).astype(int))
+    dock = open_plugin_dock("Scores")
+    dock.truth.tick([truth])
+    for name in "abcdef":
+        hws.add_hierarchy(hws.build_hierarchy(hws.edge_weights(truth.data, "rgb")), name, window)
+    show_curves(dock)
+    dock.window().resizeDocks([dock.parentWidget()], [1], Qt.Orientation.Horizontal)
+    calm(window)
+    scroll = dock.findChild(QScrollArea)
+    assert scroll.verticalScrollBar().maximum() > 0 == scroll.horizontalScrollBar().maximum()
+
+
+@pytest.fixture
+def from_files(open_dock, squares, half_of_red, tmp_path):
+    """Scores, with its curves, on an image and a truth that were opened from PNG files."""
+    Image.fromarray(squares).save(tmp_path / "A01.png")
+    Image.fromarray(half_of_red).save(tmp_path / "truth.png")
+    dock = open_dock(ScoresDock)
+    dock.open_image(tmp_path / "A01.png")
+    settle(dock)
+    open_truth(dock, tmp_path / "truth.png")
+    show_curves(dock)
+    click(dock, dock.curves.best)
+    return dock
+
+
+def test_tables_name_the_image_by_its_file(from_files, viewer, tmp_path):
+    dock, viewer.layers["A01"].name = from_files, "renamed"
+    settle(dock)
+    for control in (dock.current.export, export_entry(dock, "Table as CSV...")):
+        save_with(dock, control, tmp_path / "table.csv")
+        assert {row["image"] for row in rows_of(tmp_path / "table.csv")} == {"A01.png"}
+
+
+@pytest.mark.parametrize("name", ["A01.png", "truth.png"])
+def test_no_plot_or_cut_is_saved_over_the_image_or_its_truth(from_files, open_dock, tmp_path, name):
+    dock, cuts, before = from_files, open_dock(CutsDock), (tmp_path / name).read_bytes()
+    for control in (export_entry(dock, "Plot as PNG or SVG..."), cuts.export.to_file):
+        save_with(dock, control, tmp_path / name)
+        assert (tmp_path / name).read_bytes() == before and "Choose another name" in status(dock)
+
+
+def test_paint_and_scores_ignore_the_same_labels(scored, open_dock, squares, half_of_red):
+    half_of_red[:6] = 7
+    dock, paint = scored(squares, half_of_red), open_dock(PaintDock)
+    type_ignored(dock, "7")
+    assert ignore_box(paint).text() == "7"
+    click(paint, paint.truth.make)
+    assert (half_of_red[paint.work.markers == 2] == 1).all() and not paint.work.markers[:6].any()
+    type_ignored(paint, "1, 9")
+    assert ignore_box(dock).text() == "1, 9"
+
+
+def test_a_hierarchy_that_fails_spares_the_others(scored, squares, half_of_red, monkeypatch):
+    dock, build = scored(squares, half_of_red), Builder.build
+
+    def failing(builder, name, min_area):
+        if name == "dynamics":
+            raise InputError("It is too large.")
+        return build(builder, name, min_area)
+
+    monkeypatch.setattr(Builder, "build", failing)
+    show_curves(dock)
+    assert sorted(ranked(dock)) == ["QFZ", "WS-Area", "WS-Parents", "WS-Volume"]
+    assert status(dock) == "WS-Dynamics: It is too large." and dock.curves.go_on.isHidden()

@@ -62,11 +62,8 @@ class AddMenu:
         name, _ = QFileDialog.getOpenFileName(self._dock, "Open a hierarchy", "", "ucm2 (*.mat)")
         if not name:
             return
-        workspace, path, image_name = (
-            self._dock.workspace,
-            Path(name),
-            self._dock.workspace.image_name,
-        )
+        workspace, path = self._dock.workspace, Path(name)
+        image_name = workspace.image_name
 
         def add(contours: Any) -> None:
             key = ("layer", workspace.hierarchy_layers.add(contours).unique_id)

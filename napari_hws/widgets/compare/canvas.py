@@ -27,7 +27,7 @@ from napari_hws.widgets.compat.placement import Placement, is_ours
 from napari_hws.widgets.compat.pointer import on_click
 from napari_hws.widgets.figures.backdrop import Backdrop
 from napari_hws.widgets.figures.drawing import DIMMED, LINE_COLOUR
-from napari_hws.widgets.scene.mat_files import hierarchy_in, truth_file_of
+from napari_hws.widgets.scene.mat_files import is_attachment
 from napari_hws.widgets.workspace.entries import Entry
 
 _LETTER_WIDTH, _TITLE_MARGINS = 8.6, 20  # in pixels of the screen
@@ -52,10 +52,7 @@ class GridCanvas:
         self._links, self._on_press = Links(), on_click(self._on_click)
         comparison.changed.connect(self._on_change)
         comparison.workspace.tools.changed.connect(self._on_brush)
-        comparison.look_changed.connect(self._refresh_soon)
-        comparison.objects.replaced.connect(self._refresh_soon)
-        comparison.scores.changed.connect(self._refresh_soon)
-        comparison.objects.changed.connect(self._redraw_objects)
+        comparison.objects_changed.connect(self._redraw_objects)
 
     def panel_at(self, viewbox: tuple[int, int] | None) -> Entry | None:
         """The panel at a row and column of the grid."""
@@ -93,28 +90,25 @@ class GridCanvas:
         comparison = self._comparison
         if not comparison.is_on:
             return
-        place = self._workspace.placement
         if self._grid is not None and not self._grid.is_intact:
             comparison.stop()
-        elif comparison.backdrop is not None:
+            return
+        with staying_put(self._workspace.viewer.dims):
+            if comparison.backdrop is None:
+                self._draw()
+                return
             self._grid = self._grid or self._enter()
-            with staying_put(self._workspace.viewer.dims):
-                self._fit_layers(place, comparison.backdrop)
-                self._draw()
-                self._arrange(self._grid)
-                self._name_layers()  # again, since a layer that has now gone may have had a name
-        else:
-            with staying_put(self._workspace.viewer.dims):
-                self._draw()
+            self._fit_layers(self._workspace.placement, comparison.backdrop)
+            self._draw()
+            self._arrange(self._grid)
+            self._name_layers()  # again, since a layer that has now gone may have had a name
 
     def _enter(self) -> BorrowedGrid:
         viewer = self._workspace.viewer
-        for event in (viewer.layers.events.removed, viewer.layers.events.reordered):
+        layers, dims, grid = viewer.layers.events, viewer.dims.events, viewer.canvas.grid.events
+        for event in (layers.removed, layers.reordered, grid, dims.order, dims.ndisplay):
             self._links.connect(event, self._refresh_soon)
-        self._links.connect(viewer.canvas.grid.events, self._refresh_soon)
-        self._links.connect(viewer.layers.events.inserted, self._on_inserted)
-        for event in (viewer.dims.events.order, viewer.dims.events.ndisplay):
-            self._links.connect(event, self._refresh_soon)
+        self._links.connect(layers.inserted, self._on_inserted)
         self._links.connect(viewer.canvas.events.size, self._on_resize)
         viewer.mouse_drag_callbacks.append(self._on_press)
         viewer.mouse_move_callbacks.append(self._on_move)
@@ -172,9 +166,9 @@ class GridCanvas:
             if (built := comparison.built(panel)) is None:
                 layers.contours.show(place)
             else:
-                layers.contours.show(place, built.contours.steps, built.greys(comparison.look))
+                layers.contours.show(place, built.contours.steps, comparison.look.greys(built))
             if layers.objects is not None:
-                objects = built and comparison.objects.of(built.tree)
+                objects = built and comparison.objects.get(built.tree)
                 layers.objects.show(place, objects.shown if objects else None)
         self._name_layers()
 
@@ -221,8 +215,7 @@ class GridCanvas:
             fit_view(viewer, image, margin=0.01)
 
     def _redraw_objects(self, tree: Hierarchy, box: Box) -> None:
-        place, objects = self._workspace.placement, self._comparison.objects.of(tree)
-        assert objects is not None
+        place, objects = self._workspace.placement, self._comparison.objects[tree]
         for layers, panel in zip(self.layers, self._comparison.panels, strict=False):
             built = self._comparison.built(panel)
             if layers.objects is not None and built is not None and built.tree is tree:
@@ -232,7 +225,7 @@ class GridCanvas:
     def _on_inserted(self, event: Any) -> None:
         """Leave the grid to show a new layer, unless it is a hierarchy or a truth."""
         layer = event.value
-        if is_ours(layer) or hierarchy_in(layer) is not None or truth_file_of(layer) is not None:
+        if is_ours(layer) or is_attachment(layer):
             self._refresh_soon()
         else:
             self._workspace.jobs.later(self._comparison.stop)

@@ -1,28 +1,43 @@
 """The state behind the Compare dock, free of Qt and of layers."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 from psygnal import Signal
 
 from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
-from napari_hws.segmentation.stages import Stages, tree_settings
-from napari_hws.widgets.compare.building import BuiltPanel, Look, build_all
-from napari_hws.widgets.compare.objects import PanelResults
-from napari_hws.widgets.compare.scoring import PanelScores
+from napari_hws.segmentation.stages import tree_settings
+from napari_hws.widgets.compare.panel import BuiltPanel, PanelObjects
+from napari_hws.widgets.compare.scoring import PanelScores, Subject
 from napari_hws.widgets.compare.variables import entries_along, first_entries
 from napari_hws.widgets.compat.identity import identity_of
 from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.figures.backdrop import Backdrop, backdrop_job
 from napari_hws.widgets.workspace.entries import Blueprint, Entry, Key, varied_entry
+from napari_hws.widgets.workspace.keyed_results import KeyedResults
 from napari_hws.widgets.workspace.workspace import Workspace
 
 #: With the image, these fill a grid of four by three.
 MAX_PANELS = 11
 
-_PANELS, _BACKDROP = "compare panels", "compare backdrop"
+_BACKDROP = "compare backdrop"
+
+
+@dataclass(frozen=True)
+class Look:
+    """How every panel is shown. `regions` is the most regions to show, or None for all."""
+
+    transfer: str = "rank"
+    regions: int | None = None
+    over_image: bool = False
+    objects: bool = True
+
+    def greys(self, built: BuiltPanel) -> np.ndarray:
+        return built.contours.brightness(self.transfer, self.regions)
 
 
 class _ImageKey(NamedTuple):
@@ -36,8 +51,8 @@ class _ImageKey(NamedTuple):
 class Comparison:
     """The entries that have a panel. Between `start` and `stop`, they are built and kept fresh."""
 
-    changed = Signal()  # anything but the look and the pixels of the objects
-    look_changed = Signal()
+    changed = Signal()  # anything but the pixels of the objects
+    objects_changed = Signal(object, object)  # a hierarchy, and a box around what changed
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self._hierarchies = workspace, workspace.hierarchies
@@ -45,13 +60,11 @@ class Comparison:
         self.variable = "hierarchy"
         self.look = Look()
         self.backdrop: Backdrop | None = None
-        self.objects = PanelResults(workspace)
-        self.scores = PanelScores(workspace, self.objects)
-        self.objects.replaced.connect(self._score)
+        self.objects: dict[Hierarchy, PanelObjects] = {}  # there are none before the first stroke
+        self.scores = PanelScores(workspace, self.changed.emit)
         #: For each variable, whether an entry has a panel. False marks one that the user removed.
         self._has_panel: dict[str, dict[Key, bool]] = {}
-        self._outcomes: dict[Blueprint, BuiltPanel | str] = {}
-        self._building: list[Blueprint] = []
+        self._built = KeyedResults[Blueprint, BuiltPanel](workspace.jobs, "Comparing", self._follow)
         self._had_cut = False
         self._image = self._image_now()
         self._links, self._links_while_on = Links(), Links()
@@ -81,11 +94,10 @@ class Comparison:
 
     def outcome(self, panel: Entry) -> BuiltPanel | str | None:
         """What was built for a panel, or why nothing could be, or None so far."""
-        return self._outcomes.get(self._hierarchies.blueprint(panel))
+        return self._built.done.get(self._hierarchies.blueprint(panel))
 
     def built(self, panel: Entry) -> BuiltPanel | None:
-        outcome = self.outcome(panel)
-        return outcome if isinstance(outcome, BuiltPanel) else None
+        return self._built.get(self._hierarchies.blueprint(panel))
 
     def details(self, panel: Entry) -> str:
         """What a title adds about a finished panel: its area filter and its score."""
@@ -93,18 +105,17 @@ class Comparison:
             return ""
         sizes = " and ".join(f"{size:,}" for size in sorted(built.area_filters))
         parts = [f"filter {sizes} px"] if sizes and "min_area" not in panel.change else []
-        if score := self.scores.of(built.tree):
+        if score := self.scores.shown.get(built.tree):
             parts.append(f"{score.name} {score.value:.3f}")
         return ", ".join(parts)
 
     @property
     def stalled(self) -> bool:
-        """Whether a cancel left panels unbuilt or unscored."""
-        jobs = self.workspace.jobs
-        unfinished = self.backdrop is None or None in map(self.outcome, self.panels)
-        unfinished = unfinished or self.scores.stalled
-        busy = jobs.is_running(_PANELS) or jobs.is_running(_BACKDROP)
-        return self.is_on and self.workspace.picture is not None and unfinished and not busy
+        """Whether a cancel left panels without their contours, objects or scores."""
+        lacks_backdrop = self.backdrop is None and not self.workspace.jobs.is_running(_BACKDROP)
+        lacks_objects = any(objects.is_stalled for objects in self.objects.values())
+        lacks_results = self._built.is_stalled or self.scores.results.is_stalled
+        return self._has_picture and (lacks_backdrop or lacks_objects or lacks_results)
 
     def is_working(self, panel: Entry) -> bool:
         """Whether a panel shows the hierarchy that the other docks use."""
@@ -126,7 +137,7 @@ class Comparison:
         workspace, links = self.workspace, self._links_while_on
         if not self.is_on and workspace.annotation is not None:
             self.is_on = True
-            links.connect(workspace.events.markers_changed, self.objects.follow)
+            links.connect(workspace.events.markers_changed, self._on_markers)
             links.connect(workspace.events.cut_changed, self._on_cut)
             links.connect(workspace.jobs.changed, self.scores.drop_outdated)
             workspace.truth.read_for(id(self))
@@ -137,7 +148,7 @@ class Comparison:
 
     def stop(self) -> None:
         """Let go of all that was built, except the working hierarchy."""
-        if stages := self._stages():
+        if self._has_picture and (stages := self.workspace.editor.builds.stages):
             stages.keep_only(self.workspace.settings)
         self.is_on = False
         self._links_while_on.clear()
@@ -170,27 +181,23 @@ class Comparison:
 
     def change_look(self, **changes: Any) -> None:
         self.look = replace(self.look, **changes)
-        self._keep_objects()
-        self.look_changed.emit()
+        self._follow()
 
     def resume(self) -> None:
         """Drop what no panel needs any more, and start to build what is missing."""
         workspace = self.workspace
         self._choose_panels()
-        if self._stages():
-            wanted = {self._hierarchies.blueprint(panel): panel.title for panel in self.panels}
-            self._outcomes = {key: one for key, one in self._outcomes.items() if key in wanted}
-            missing = {key: title for key, title in wanted.items() if key not in self._outcomes}
+        if self._has_picture:
             if self.backdrop is None and not workspace.jobs.is_running(_BACKDROP):
                 workspace.jobs.run(_BACKDROP, backdrop_job(workspace), self._take_backdrop)
-            if not missing:
-                workspace.jobs.cancel(_PANELS)
-            elif list(missing) != self._building or not workspace.jobs.is_running(_PANELS):
-                self._building = list(missing)
-                work = partial(build_all, self._hierarchies.builder(self._built_trees()), missing)
-                workspace.jobs.run(_PANELS, work, self._take, "Comparing")
-            self._keep_objects()
-        self.changed.emit()
+            titles = {self._hierarchies.blueprint(panel): panel.title for panel in self.panels}
+            self._built.keep_only(titles)
+            # The stages may have dropped the panels' hierarchies, to save memory.
+            trees = {key: built.tree for key in titles if (built := self._built.get(key))}
+            self._built.work_out(titles, partial(BuiltPanel.of, self._hierarchies.builder(trees)))
+            for objects in self.objects.values():
+                objects.results.advance(retry=True)
+        self._follow()
 
     def _choose_panels(self) -> None:
         """Fill an empty grid, and give a panel to each hierarchy that is new to the list."""
@@ -203,44 +210,58 @@ class Comparison:
             for entry in self._hierarchies.featured:
                 self._has_panel[self.variable].setdefault(entry.key, True)
 
-    def _stages(self) -> Stages | None:
-        """The image's cached stages, while the grid is on."""
-        work = self.workspace.annotation
-        return work.editor.builds.stages if self.is_on and work is not None else None
-
-    def _built_trees(self) -> dict[Blueprint, Hierarchy]:
-        """The panels' hierarchies, which the stages may have dropped to save memory."""
-        return {key: one.tree for key, one in self._outcomes.items() if isinstance(one, BuiltPanel)}
+    @property
+    def _has_picture(self) -> bool:
+        """Whether the grid is on, with a picture to build on."""
+        return self.is_on and self.workspace.picture is not None
 
     def _take_backdrop(self, backdrop: Backdrop) -> None:
         self.backdrop = backdrop
         self.changed.emit()
 
-    def _take(self, result: tuple[Blueprint, BuiltPanel | str]) -> None:
-        blueprint, outcome = result
-        self._outcomes[blueprint] = outcome
-        self._building.remove(blueprint)
-        self._keep_objects()
-        self.changed.emit()
-        if isinstance(outcome, str):
-            self.workspace.status.warn(outcome)
-
-    def _keep_objects(self) -> None:
-        self.objects.keep(self._trees() if self.look.objects else [])
+    def _follow(self) -> None:
+        """Give objects and scores to the panels that are built, and to no others."""
+        workspace = self.workspace
+        markers = workspace.editor.drawings.markers.written if self._has_picture else None
+        trees = self._trees() if markers and self.look.objects else []
+        for tree, objects in list(self.objects.items()):
+            if tree not in trees or objects.border != workspace.settings.frame:
+                self.objects.pop(tree).results.stop()
+        missing = [tree for tree in dict.fromkeys(trees) if tree not in self.objects]
+        for tree in missing:
+            assert markers is not None
+            objects = PanelObjects(workspace.editor, tree, len(missing))
+            objects.follow(markers)
+            objects.changed.connect(partial(self.objects_changed.emit, tree))
+            objects.results.solved.connect(self._on_solved)
+            self.objects[tree] = objects
         self._score()
+        self.changed.emit()
+
+    def _on_markers(self, box: Box) -> None:
+        for objects in self.objects.values():
+            objects.follow(box)
+        if not self.objects and self.look.objects:
+            self._follow()
+
+    def _on_solved(self) -> None:
+        if not self.workspace.editor.is_dragging:  # the end of a drag is scored as an edit
+            self._score()
 
     def _score(self) -> None:
-        self.scores.follow(self._trees(), self.look.regions)
+        subjects: dict[Hierarchy, Subject] = dict.fromkeys(self._trees(), self.look.regions)
+        for tree, objects in self.objects.items():
+            subjects[tree] = objects.solution or subjects[tree]
+        self.scores.follow(subjects)
 
     def _trees(self) -> list[Hierarchy]:
         return [built.tree for built in map(self.built, self.panels) if built is not None]
 
     def _forget_outcomes(self) -> None:
-        for job in (_PANELS, _BACKDROP):
-            self.workspace.jobs.cancel(job)
-        self._outcomes, self._building, self.backdrop = {}, [], None
-        self._keep_objects()
-        self.changed.emit()
+        self.workspace.jobs.cancel(_BACKDROP)
+        self._built.stop()
+        self._built.done, self.backdrop = {}, None
+        self._follow()
 
     def _on_cut(self) -> None:
         """Leave the grid when the user picks a cut. After a rebuild there was no cut before."""

@@ -3,10 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from qtpy.QtWidgets import QVBoxLayout, QWidget
-
 from napari_hws.widgets.compare.add_menu import AddMenu
-from napari_hws.widgets.compare.brushes import GridBrushes
 from napari_hws.widgets.compare.canvas import GridCanvas
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.compare.figure import GridFigureDialog
@@ -17,8 +14,8 @@ from napari_hws.widgets.compat.side_panel import keep_side_panel
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, form, row
-from napari_hws.widgets.controls.tool_buttons import bind_brush_keys
+from napari_hws.widgets.controls.forms import Choice, column, form, row
+from napari_hws.widgets.controls.tool_buttons import ToolButtons, bind_brush_keys
 from napari_hws.widgets.controls.view_note import view_note
 from napari_hws.widgets.figures.page import FigureStyle
 from napari_hws.widgets.tools.table import Tool
@@ -48,22 +45,24 @@ class CompareDock(Dock):
         self.panels = PanelList(self, comparison)
         self.add = AddMenu(self, comparison)
         self.export = button(
-            "Export figure...", "Save the grid as PNG, PDF or SVG.", self.guarded(self.open_figure)
+            "Export figure...", "Save the grid as PNG, PDF or SVG.", self.guarded(self._export)
         )
         self.look = LookForm(self, comparison)
-        self.brushes = GridBrushes(self, comparison)
+        self._brushes = ToolButtons(self, (Tool.OBJECT, Tool.BACKGROUND), toggles=True)
+        for brush in self._brushes.buttons.values():
+            brush.setMinimumHeight(30)
+            brush.clicked.connect(self.guarded(self._on_brush))
         self._figure_style = FigureStyle()
 
-        self._tools = QWidget()
-        tools = QVBoxLayout(self._tools)
-        tools.setContentsMargins(0, 0, 0, 0)
-        tools.addWidget(row(self.toggle, self.go_on))
-        tools.addWidget(self._form.native)
-        tools.addWidget(self.panels)
-        tools.addWidget(row(self.add.button, self.export))
-        tools.addWidget(self.look)
-        tools.addWidget(self.brushes)
-        tools.addWidget(self.panels.caption)
+        self._tools = column(
+            row(self.toggle, self.go_on),
+            self._form.native,
+            self.panels,
+            row(self.add.button, self.export),
+            self.look.native,
+            row(*self._brushes.buttons.values()),
+            self.panels.caption,
+        )
         self.body.addWidget(self.chooser)
         self.view_note = view_note(self)
         self.body.addWidget(self._tools)
@@ -76,7 +75,7 @@ class CompareDock(Dock):
         bind_brush_keys(self)
         self._refresh()
 
-    def open_figure(self) -> GridFigureDialog:
+    def _export(self) -> None:
         """Open the dialog that exports the grid, in the style that it was last left in."""
         style = self._figure_style
         if self.comparison.look.over_image:
@@ -84,12 +83,10 @@ class CompareDock(Dock):
         dialog = GridFigureDialog(self, self.comparison, style)
         dialog.finished.connect(lambda: setattr(self, "_figure_style", dialog.figure_style))
         dialog.open()
-        return dialog
 
     def on_front(self) -> None:
         super().on_front()
-        if self.workspace.annotation is not None:
-            self.comparison.start()
+        self.comparison.start()
 
     def on_behind(self) -> None:
         self.comparison.stop()
@@ -106,6 +103,10 @@ class CompareDock(Dock):
                 "Pan and zoom in any panel. Choose the working one in the list."
             )
 
+    def _on_brush(self) -> None:
+        if self.workspace.tools.is_drawing:
+            self.workspace.status.say("Paint in any panel, and all of them follow.")
+
     def _vary(self) -> None:
         self.comparison.vary(self.variable.value)
         self.comparison.start()
@@ -119,4 +120,5 @@ class CompareDock(Dock):
         )
         self.go_on.setVisible(self.comparison.stalled)
         self.add.button.setEnabled(workspace.picture is not None)
-        self.export.setEnabled(is_on)
+        for control in (self.export, *self._brushes.buttons.values()):
+            control.setEnabled(is_on)

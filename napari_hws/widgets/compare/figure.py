@@ -17,8 +17,7 @@ class GridFigureDialog(FigureDialog):
     def __init__(self, dock: Dock, comparison: Comparison, style: FigureStyle) -> None:
         super().__init__(dock, "Export figure", style)
         self._comparison = comparison
-        for signal in (comparison.changed, comparison.scores.changed):
-            signal.connect(self._on_change)
+        comparison.changed.connect(self._on_change)
 
     def panels(self, plane: Plane) -> list[FigurePanel]:
         comparison, look = self._comparison, self._comparison.look
@@ -30,12 +29,12 @@ class GridFigureDialog(FigureDialog):
         drawn = [FigurePanel("Original", None, strokes)]
         for panel in comparison.panels:
             if (built := comparison.built(panel)) is not None:
-                objects = comparison.objects.of(built.tree)
+                objects = comparison.objects.get(built.tree)
                 title = panel.title
                 if look.regions is not None:
                     count = built.contours.count(look.regions)
                     title += f", {plural(count, 'region')}"
-                lines = built.contours.steps, built.greys(look)
+                lines = built.contours.steps, look.greys(built)
                 labels = None if objects is None else plane.pick(objects.shown)
                 drawn.append(FigurePanel(f"{title}\n{comparison.details(panel)}", lines, labels))
         return drawn
@@ -45,6 +44,5 @@ class GridFigureDialog(FigureDialog):
             self.preview_soon()
 
     def _on_finished(self) -> None:
-        for signal in (self._comparison.changed, self._comparison.scores.changed):
-            signal.disconnect(self._on_change)
+        self._comparison.changed.disconnect(self._on_change)
         super()._on_finished()

@@ -3,20 +3,19 @@
 import math
 
 from qtpy.QtCore import QSignalBlocker, Qt
-from qtpy.QtWidgets import QCheckBox, QSlider, QSpinBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QCheckBox, QSlider, QSpinBox
 
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.compare.maps import MAX_REGIONS, TRANSFERS
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, form, row
+from napari_hws.widgets.controls.forms import Choice, column, form, row
 
 _NOTCHES = 50  # the slider's steps for each tenfold increase in regions
 _FIRST_REGIONS = 20
 
 
-class LookForm(QWidget):
+class LookForm:
     def __init__(self, dock: Dock, comparison: Comparison) -> None:
-        super().__init__()
         self._comparison = comparison
         self.transfer = Choice("Brightness", "How the level of a contour becomes its brightness.")
         self.transfer.offer_kinds(TRANSFERS, comparison.look.transfer)
@@ -39,12 +38,12 @@ class LookForm(QWidget):
         self.objects.setChecked(comparison.look.objects)
         self.objects.setToolTip("Show the object that each hierarchy gives for your strokes.")
 
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.same_count)
-        layout.addWidget(row(self.slider, self.regions))
-        layout.addWidget(self._form.native)
-        layout.addWidget(row(self.over_image, self.objects))
+        self.native = column(
+            self.same_count,
+            row(self.slider, self.regions),
+            self._form.native,
+            row(self.over_image, self.objects),
+        )
         apply = dock.guarded(self._apply)
         self.transfer.changed.connect(apply)
         for box in (self.same_count, self.over_image, self.objects):

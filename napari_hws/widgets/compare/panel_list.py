@@ -103,8 +103,7 @@ class PanelList(QWidget):
         headings.addWidget(self.count_heading, 1)
         headings.addWidget(self.score_heading)
         self._layout.addLayout(headings)
-        for signal in (comparison.changed, comparison.look_changed, comparison.scores.changed):
-            dock.listen(signal, self._refresh)
+        dock.listen(comparison.changed, self._refresh)
         self._refresh()
 
     def describe(self, pointed: Entry | None) -> None:
@@ -127,7 +126,7 @@ class PanelList(QWidget):
         score_names: list[str] = []
         for row, panel in zip(self.rows, comparison.panels, strict=True):
             outcome, built = comparison.outcome(panel), comparison.built(panel)
-            score = comparison.scores.of(built.tree) if built else None
+            score = comparison.scores.shown.get(built.tree) if built else None
             row.score.setText("..." if score is None else f"{score.value:.3f}")
             score_names += [] if score is None else [score.name]
             row.choose.setText(literal(panel.title))

@@ -26,6 +26,7 @@ class ImageChooser(QWidget):
         self.choice = LayerChoice(
             "Image", "The image to work on. Each one has its own work and settings."
         )
+        self.choice.native.setMinimumWidth(60)  # leaves a narrow dock room for its scroll bar
         self.choice.changed.connect(dock.guarded(self._choose))
         self.series = Choice("Series", "The file holds several images. Each has its own work.")
         self.series.changed.connect(dock.guarded(self._choose_series))

@@ -6,7 +6,7 @@ from typing import Any
 from napari.utils.theme import get_theme
 from qtpy.QtCore import QPointF, QRectF, QSize, Qt
 from qtpy.QtGui import QPainter
-from qtpy.QtWidgets import QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.core.hierarchies.cuts import Cut, Region
 from napari_hws.widgets.controls.buttons import button
@@ -53,6 +53,7 @@ class Dendrogram(QWidget):
         layout.addStretch()
         self.setMouseTracking(True)
         self.setMinimumHeight(140)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.setToolTip(
             "The merges, with the cut as a dashed line. Point at a branch to see its region. "
             "Click it to make it one region, or to split it if it is one. Scroll to zoom."

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from qtpy.QtWidgets import QVBoxLayout, QWidget
-
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, form
+from napari_hws.widgets.controls.forms import Choice, column, form
 from napari_hws.widgets.controls.hierarchy_controls import area_box, hierarchy_choice
 from napari_hws.widgets.controls.view_note import view_note
 from napari_hws.widgets.cuts.dendrogram import Dendrogram
@@ -39,11 +37,9 @@ class CutsDock(Dock):
         self.hand = RegionTools(self, self.dendrogram)
         self.export = CutExport(self)
 
-        self._tools = QWidget()
-        tools = QVBoxLayout(self._tools)
-        tools.setContentsMargins(0, 0, 0, 0)
-        for widget in (self._form.native, self.slider, self.hand, self.dendrogram, self.export):
-            tools.addWidget(widget, stretch=int(widget is self.dendrogram))
+        self._tools = column(
+            self._form.native, self.slider, self.hand.native, self.dendrogram, self.export.native
+        )
         self.body.addWidget(self.chooser)
         self.view_note = view_note(self)
         self.body.addWidget(self._tools, 1)
@@ -73,9 +69,8 @@ class CutsDock(Dock):
         self.workspace.cut_layers.hide_for(id(self))
 
     def on_close(self) -> None:
+        self.on_behind()
         self.hand.release()
-        self._show_result()
-        self.workspace.cut_layers.hide_for(id(self))
 
     def _on_hierarchy(self) -> None:
         tree, cut = self.workspace.hierarchy, self.workspace.cut

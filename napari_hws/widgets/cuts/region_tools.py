@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from qtpy.QtWidgets import QVBoxLayout, QWidget
-
 from napari_hws.core.hierarchies.cuts import Region
 from napari_hws.widgets.compat.pointer import is_drawing
 from napari_hws.widgets.controls.dock import Dock
@@ -14,21 +12,18 @@ from napari_hws.widgets.cuts.dendrogram import Dendrogram
 from napari_hws.widgets.tools.table import Group, Tool
 
 
-class RegionTools(QWidget):
+class RegionTools:
     """While a region tool is in hand, the `cut` layer is selected, so no layer takes the clicks.
 
     Selecting another layer puts the tool down.
     """
 
     def __init__(self, dock: Dock, dendrogram: Dendrogram) -> None:
-        super().__init__()
         self._dock, self._workspace, self._dendrogram = dock, dock.workspace, dendrogram
         viewer = dock.viewer
         self._tools = ToolButtons(dock, tools_of(Group.REGIONS), toggles=True)
         self.undo, self.redo = undo_buttons(dock)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 4, 0, 0)
-        layout.addWidget(row(*self._tools.buttons.values(), self.undo, self.redo))
+        self.native = row(*self._tools.buttons.values(), self.undo, self.redo)
 
         self._was_on = False
         viewer.mouse_move_callbacks.append(self._on_move)
@@ -43,7 +38,10 @@ class RegionTools(QWidget):
 
     def point_at(self, position: Any) -> None:
         """Show the region at a point of the world, on the canvas and in the dendrogram."""
-        leaf, cut = self._leaf_at(position), self._workspace.cut
+        cut, leaf = self._workspace.cut, 0  # leaf 0 is outside the mask
+        if cut is not None and self._dock.viewer.dims.ndisplay == 2:
+            pixel = self._workspace.placement.pixel_at(position)
+            leaf = 0 if pixel is None else int(cut.hierarchy.leaves[pixel])
         self._mark(cut.region_of(leaf) if cut is not None and leaf else None)
 
     def put_away(self) -> None:
@@ -51,8 +49,7 @@ class RegionTools(QWidget):
             self._workspace.tools.take(Tool.SELECT)
 
     def release(self) -> None:
-        """Give the pointer back to napari."""
-        self.put_away()
+        """Stop following the pointer."""
         self._dock.viewer.mouse_move_callbacks.remove(self._on_move)
 
     @property
@@ -80,7 +77,7 @@ class RegionTools(QWidget):
             self.put_away()
 
     def _on_move(self, viewer: Any, event: Any) -> None:
-        in_use = self._is_on or (self.isVisible() and not self.visibleRegion().isEmpty())
+        in_use = self._is_on or not self.native.visibleRegion().isEmpty()
         with self._workspace.status.reporting():
             if in_use and not is_drawing(viewer):
                 self.point_at(event.position)
@@ -92,14 +89,6 @@ class RegionTools(QWidget):
     def _on_click(self, position: Any) -> None:
         if self._is_on:
             self.point_at(position)
-
-    def _leaf_at(self, position: Any) -> int:
-        """The leaf under a point of the world, or 0 for none."""
-        cut = self._workspace.cut
-        if cut is None or self._dock.viewer.dims.ndisplay == 3:
-            return 0
-        pixel = self._workspace.placement.pixel_at(position)
-        return 0 if pixel is None else int(cut.hierarchy.leaves[pixel])
 
     def _mark(self, region: Region | None) -> None:
         self._workspace.cut_layers.highlight(region)

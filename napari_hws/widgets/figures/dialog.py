@@ -1,7 +1,6 @@
 """The dialog that shows a figure as it will be saved, with the choices of its style."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,8 @@ from qtpy.QtWidgets import (
 from napari_hws.core.errors import InputError
 from napari_hws.io.atomic import atomic_write
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import ask_to_save, plain_label
+from napari_hws.widgets.controls.forms import plain_label
+from napari_hws.widgets.controls.saving import save_as
 from napari_hws.widgets.figures.backdrop import backdrop_job
 from napari_hws.widgets.figures.page import FORMATS, INKS, FigurePanel, FigureStyle, render
 from napari_hws.widgets.figures.plane import Plane, plane_in_view
@@ -80,7 +80,7 @@ class FigureDialog(QDialog):
             signal.connect(self.preview_soon)
         for signal in (self.columns.valueChanged, self.letters.toggled):
             signal.connect(self.preview_soon)
-        buttons.accepted.connect(self._ask_where)
+        buttons.accepted.connect(dock.guarded(self._ask_where))
         buttons.rejected.connect(self.reject)
         self.finished.connect(self._on_finished)
 
@@ -93,28 +93,10 @@ class FigureDialog(QDialog):
         """The panels to draw. A worker iterates over them, so they may be computed lazily."""
         raise NotImplementedError
 
-    def export_to(self, path: Path) -> None:
-        """Save the figure, in the format that the name ends in."""
-        if (kind := path.suffix.lower()[1:]) not in FORMATS:
-            raise InputError(f"The name of a figure must end in .png, .pdf or .svg: {path.name}.")
-        for raster in self._workspace.editor.source.rasters:
-            raster.protect(path)
-        draw, status = self._drawing_job(kind), self._workspace.status
-
-        def write() -> None:
-            content = draw()
-            with atomic_write(path) as file:
-                file.write(content)
-
-        done = partial(status.say, f"Saved the figure as {path.name}.")
-        self._workspace.jobs.run(
-            ("figure", path), write, lambda _: done(), "Saving the figure", lasting=True
-        )
-
     def preview_soon(self, *_arguments: Any) -> None:
         self._dock.cancel(_PREVIEW)
         try:
-            draw = self._drawing_job("png")
+            draw = self._drawing_job()
         except InputError as error:
             self._picture = None
             self.preview.setText(str(error))
@@ -123,7 +105,8 @@ class FigureDialog(QDialog):
         if self._picture is None:
             self.preview.setText("Drawing...")
         self.save.setEnabled(True)
-        self._dock.run(_PREVIEW, lambda: QImage.fromData(draw()), self._show, "Drawing the figure")
+        title = "Drawing the figure"
+        self._dock.run(_PREVIEW, lambda: QImage.fromData(draw("png")), self._show, title)
 
     def showEvent(self, event: Any) -> None:
         super().showEvent(event)
@@ -133,13 +116,14 @@ class FigureDialog(QDialog):
         if self._picture is not None:
             self._show(self._picture)
 
-    def _drawing_job(self, kind: str) -> Callable[[], bytes]:
+    def _drawing_job(self) -> Callable[[str], bytes]:
+        """Note what to draw, and return the slow work of drawing it in one of FORMATS."""
         if self._workspace.picture is None:
             raise InputError("Export the figure once the image is read.")
         style, backdrop = self.figure_style, backdrop_job(self._workspace)
         plane = plane_in_view(self._workspace, zoomed=style.zoomed)
         panels = self.panels(plane)
-        return lambda: render(panels, plane, backdrop(), style, kind)
+        return lambda kind: render(panels, plane, backdrop(), style, kind)
 
     def _show(self, picture: QImage) -> None:
         self._picture, ratio = picture, self.devicePixelRatio()
@@ -150,10 +134,15 @@ class FigureDialog(QDialog):
 
     def _ask_where(self) -> None:
         kinds = ";;".join(f"{suffix.upper()} (*.{suffix})" for suffix in FORMATS)
-        with self._workspace.status.reporting():
-            if path := ask_to_save(self, "Save the figure", f"{self.file_name}.png", kinds):
-                self.export_to(path)
-                self.accept()
+        draw = self._drawing_job()
+
+        def write(path: Path) -> None:
+            content = draw(path.suffix.lower()[1:])
+            with atomic_write(path) as file:
+                file.write(content)
+
+        if save_as(self, self._workspace, "figure", f"{self.file_name}.png", kinds, write):
+            self.accept()
 
     def _on_finished(self) -> None:
         self._dock.cancel(_PREVIEW)

@@ -14,7 +14,7 @@ from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, Folded, LayerChoice, labelled
-from napari_hws.widgets.controls.truths import ignore_box, labels_in
+from napari_hws.widgets.controls.truths import IgnoreBox, labels_in
 from napari_hws.widgets.workspace.truth import has_grabcut_labels
 
 
@@ -27,8 +27,7 @@ class TruthMarkers:
         self.object = QLineEdit()
         self.object.setPlaceholderText("The highest label")
         self.object.setToolTip("The true object's label. Put commas between several.")
-        self.ignore = ignore_box()
-        self.ignore.setPlaceholderText(f"Only GrabCut's {UNDECIDED}")
+        self.ignore = IgnoreBox(dock)
         self.pair = Choice("Markers", "The background's marker, then the object's.")
         self.pair.offer({name: name for name in MARKER_PAIRS}, "Sk-Sk", MARKER_PAIRS.values())
         self.make = button(
@@ -58,11 +57,12 @@ class TruthMarkers:
         self.section.setHidden(not offered)
 
     def _make(self) -> None:
+        self.ignore.apply()  # on macOS a click on a button leaves the focus in the box
         layer = self.truth.layer(self._dock.viewer)
         if not self._workspace.truth.layers:
             self._workspace.truth.tick([layer])
         truth, view = self._workspace.raster_of(layer), self._dock.editor.shown
-        labels, ignored = labels_in(self.object.text()), labels_in(self.ignore.text())
+        labels, ignored = labels_in(self.object.text()), list(self._workspace.editor.ignore)
         pair = self.pair.value
         self._dock.run(
             "truth markers",

@@ -74,6 +74,11 @@ def truth_file_of(layer: Layer) -> object:
     return layer.metadata.get(_TRUTH)
 
 
+def is_attachment(layer: Layer) -> bool:
+    """Whether a layer holds a hierarchy or is of a ground-truth file, and so is for one image."""
+    return hierarchy_in(layer) is not None or truth_file_of(layer) is not None
+
+
 def is_named_after(layer: Layer, image: Layer) -> bool:
     """Whether a layer came from a file with the image's name, as in the benchmark's folders."""
     path = path_of(image)

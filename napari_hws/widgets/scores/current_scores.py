@@ -3,22 +3,22 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
 
+from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.evaluation.instances import INSTANCE_MEASURES, instance_scores
 from napari_hws.evaluation.measures import MEASURES, scores
 from napari_hws.evaluation.objects import OBJECT_MEASURES, object_scores
 from napari_hws.evaluation.truth import GroundTruth
-from napari_hws.io.writers.tables import write_csv
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import ask_to_save, plain_label
+from napari_hws.widgets.controls.forms import plain_label
+from napari_hws.widgets.controls.saving import save_table
 
 Scores = dict[str, float]
 Task = tuple[str, Callable[[], Scores | Iterator[Scores]]]
@@ -109,7 +109,7 @@ class CurrentScores(QWidget):
         measures = {name: (measure.title, measure.summary) for name, measure in MEASURES.items()}
         self.cut = ScoreTable(dock, "Cut", NO_CUT, measures, self._cut_task)
         self.export = button(
-            "Export table...", "Save these scores as CSV.", dock.guarded(self._ask)
+            "Export table...", "Save these scores as CSV.", dock.guarded(self._save)
         )
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 6, 6, 6)
@@ -128,10 +128,9 @@ class CurrentScores(QWidget):
         self.object.update_scores()
         self.cut.update_scores()
 
-    def export_to(self, path: Path) -> None:
-        rows = [
+    def _save(self) -> None:
+        rows: list[dict[str, object]] = [
             {
-                "image": self._workspace.image_name,
                 "ground truth": "; ".join(layer.name for layer in self._truth.layers),
                 "scored": table.heading.text(),
                 "measure": table.rows[name][0].text(),
@@ -141,14 +140,8 @@ class CurrentScores(QWidget):
             for name, value in table.values.items()
         ]
         if not rows:
-            self._workspace.status.warn("There are no scores to save yet.")
-            return
-        write_csv(path, rows)
-        self._workspace.status.say(f"Saved the scores as {path.name}.")
-
-    def _ask(self) -> None:
-        if path := ask_to_save(self, "Export scores", "scores.csv", "CSV (*.csv)"):
-            self.export_to(path)
+            raise InputError("There are no scores to save yet.")
+        save_table(self, self._workspace, "scores.csv", rows)
 
     def _object_task(self) -> Task | None:
         work, truth = self._workspace.annotation, self._truth.ready

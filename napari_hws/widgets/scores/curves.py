@@ -1,10 +1,8 @@
 """The hierarchies' curves and their ranking."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import Qt
@@ -13,16 +11,20 @@ from qtpy.QtWidgets import QMenu, QSizePolicy, QVBoxLayout, QWidget
 from napari_hws.batch.benchmark.entries import COLOURS
 from napari_hws.evaluation.measures import MEASURES
 from napari_hws.evaluation.truth import GroundTruth
-from napari_hws.io.writers.tables import write_csv
 from napari_hws.widgets.controls.buttons import button, menu_button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, ask_to_save, column, plain_label, row
-from napari_hws.widgets.scores.assessment import PLOTS, Assessment, PlotKind, ScoredCut
+from napari_hws.widgets.controls.forms import Choice, column, plain_label, row
+from napari_hws.widgets.controls.saving import save_as, save_table
+from napari_hws.widgets.scores.assessment import PLOTS, Assessment, ScoredCut
 from napari_hws.widgets.scores.cut_figure import CutFigureDialog
 from napari_hws.widgets.scores.plot_window import PlotWindow
 from napari_hws.widgets.scores.plots import Axes, Curve, Plot, save_plot
 from napari_hws.widgets.scores.ranking import Ranking, RankingRow
-from napari_hws.widgets.workspace.entries import Blueprint, BlueprintBuilder, Entry, Key
+from napari_hws.widgets.workspace.entries import Blueprint, Entry, Key
+from napari_hws.widgets.workspace.keyed_results import KeyedResults
+
+#: An assessment depends on a hierarchy, the ground truth and the kind of plot.
+_Inputs = tuple[Blueprint, GroundTruth | None, str]
 
 
 class CurvesTab(QWidget):
@@ -33,7 +35,8 @@ class CurvesTab(QWidget):
         self._dock, self._workspace, self._truth = dock, dock.workspace, dock.workspace.truth
         self._is_wanted = self._is_postponed = False
         self._hierarchies = dock.workspace.hierarchies
-        self._done: dict[Blueprint, Assessment] = {}
+        jobs = dock.workspace.jobs
+        self.assessed = KeyedResults[_Inputs, Assessment](jobs, "Scoring", self._show)
         self._users_ticks: dict[Key, bool] = {}
         self._waiting_cut: tuple[Entry, ScoredCut] | None = None  # until its hierarchy is ready
         self.kind = Choice("Plot", "What the plot shows.")
@@ -76,10 +79,8 @@ class CurvesTab(QWidget):
     @property
     def assessments(self) -> dict[Key, Assessment]:
         """The finished assessments, by the keys of their entries."""
-        blueprints = {
-            one.key: self._hierarchies.blueprint(one) for one in self._hierarchies.entries
-        }
-        return {key: self._done[one] for key, one in blueprints.items() if one in self._done}
+        found = {e.key: self.assessed.get(self._inputs(e)) for e in self._hierarchies.entries}
+        return {key: assessment for key, assessment in found.items() if assessment is not None}
 
     def set_wanted(self, is_wanted: bool) -> None:
         self._is_wanted = is_wanted
@@ -89,22 +90,6 @@ class CurvesTab(QWidget):
         """Bring the plot back from its own window, if it is there."""
         if self.large is not None:
             self.large.reject()
-
-    def export_table(self, path: Path) -> None:
-        kind = PLOTS[self.kind.value]
-        scored = [row for row in self.ranking.rows if row.scores]
-        measure = "bce" if kind.is_error else kind.measure
-        shared = {"image": self._workspace.image_name, "measure": measure}
-        write_csv(
-            path,
-            (
-                {"rank": rank, "hierarchy": row.title}
-                | dict(zip(kind.columns, row.scores, strict=True))
-                | shared
-                for rank, row in enumerate(scored, start=1)
-            ),
-        )
-        self._workspace.status.say(f"Saved the table as {path.name}.")
 
     def paintEvent(self, _event: Any) -> None:
         if self._is_postponed:
@@ -117,26 +102,31 @@ class CurvesTab(QWidget):
         is_flat = picture is None or picture.ndim == 2
         kinds = {name: kind for name, kind in PLOTS.items() if is_flat or not kind.is_boundary}
         self.kind.offer_kinds(kinds, self.kind.value if self.kind.value in kinds else "bce")
-        truth, kind = self._truth.ready, PLOTS[self.kind.value]
-        hierarchies = self._hierarchies
-        blueprints, n_done = list(map(hierarchies.blueprint, hierarchies.entries)), len(self._done)
-        self._done = {
-            blueprint: done
-            for blueprint, done in self._done.items()
-            if blueprint in blueprints and done.truth is truth and done.kind is kind
-        }
-        self._dock.cancel("curves")
-        if len(self._done) < n_done:  # the cut that is sought may be of a dropped assessment
+        n_done = len(self.assessed.done)
+        self.assessed.keep_only(set(map(self._inputs, self._hierarchies.entries)))
+        if len(self.assessed.done) < n_done:  # the cut that is sought may be of a dropped one
             self._dock.cancel("cut")
             self._waiting_cut = None
         # The working hierarchy is built first, since the other docks wait for it.
         is_wanted = self._is_wanted or self.large is not None
         is_due = is_wanted and bool(self._missing()) and self._workspace.hierarchy is not None
         self._is_postponed = is_due and self._dock.can_wait
-        if is_due and truth is not None and not self._is_postponed:
-            assess = partial(_assess, hierarchies.builder(), self._missing(), truth, kind)
-            self._dock.run("curves", assess, self._take, "Scoring")
+        if is_due and (truth := self._truth.ready) is not None and not self._is_postponed:
+            self._assess(truth)
+        else:
+            self.assessed.stop()
         self._show()
+
+    def _assess(self, truth: GroundTruth) -> None:
+        kind, titles, builder = PLOTS[self.kind.value], self._missing(), self._hierarchies.builder()
+
+        def assess(inputs: _Inputs) -> Assessment:
+            return kind.assessment(titles[inputs], builder.tree(inputs[0]), truth, kind)
+
+        self.assessed.work_out(titles, assess)
+
+    def _inputs(self, entry: Entry) -> _Inputs:
+        return self._hierarchies.blueprint(entry), self._truth.ready, self.kind.value
 
     def _ticked(self) -> list[Entry]:
         """Unless the user said otherwise, the featured and the assessed entries are ticked."""
@@ -144,14 +134,10 @@ class CurvesTab(QWidget):
         by_default = {*(entry.key for entry in hierarchies.featured), *self.assessments}
         return [e for e in hierarchies.entries if self._users_ticks.get(e.key, e.key in by_default)]
 
-    def _missing(self) -> dict[Blueprint, str]:
+    def _missing(self) -> dict[_Inputs, str]:
         """The titles of the ticked hierarchies that are not assessed yet."""
-        titles = {self._hierarchies.blueprint(entry): entry.title for entry in self._ticked()}
-        return {key: title for key, title in titles.items() if key not in self._done}
-
-    def _take(self, result: tuple[Blueprint, Assessment]) -> None:
-        self._done[result[0]] = result[1]
-        self._show()
+        titles = {self._inputs(entry): entry.title for entry in self._ticked()}
+        return {key: title for key, title in titles.items() if key not in self.assessed.done}
 
     def _on_tick(self) -> None:
         for shown, is_ticked in zip(self.ranking.rows, self.ranking.ticks(), strict=True):
@@ -166,7 +152,8 @@ class CurvesTab(QWidget):
         entries = sorted(self._hierarchies.entries, key=lambda entry: not entry.is_featured)
         for entry, colour in zip(entries, cycle(COLOURS), strict=False):
             key, one, is_ticked = entry.key, done.get(entry.key), entry in ticked
-            rows.append(RankingRow(key, entry.title, colour, is_ticked, one.scores if one else ()))
+            scores, is_done = one.scores if one else (), self._inputs(entry) in self.assessed.done
+            rows.append(RankingRow(key, entry.title, colour, is_ticked, is_done, scores))
             if one is not None and is_ticked:
                 name = f"{entry.title}, {kind.solid}"
                 curves.append(Curve((key, True), name, one.x, one.solid, colour))
@@ -265,18 +252,19 @@ class CurvesTab(QWidget):
         CutFigureDialog(self._dock, ranked).open()
 
     def _ask_plot(self) -> None:
-        if path := ask_to_save(self, "Export the plot", "curves.png", "Pictures (*.png *.svg)"):
-            save = partial(save_plot, path, self.plot.curves, self.plot.axes)
-            say = partial(self._workspace.status.say, f"Saved the plot as {path.name}.")
-            self._workspace.jobs.run(path, save, lambda _: say(), "Saving the plot", lasting=True)
+        write = partial(save_plot, self.plot.curves, self.plot.axes)
+        save_as(self, self._workspace, "plot", "curves.png", "Pictures (*.png *.svg)", write)
 
     def _ask_table(self) -> None:
-        if path := ask_to_save(self, "Export the table", "ranks.csv", "CSV (*.csv)"):
-            self.export_table(path)
-
-
-def _assess(
-    builder: BlueprintBuilder, titles: dict[Blueprint, str], truth: GroundTruth, kind: PlotKind
-) -> Iterator[tuple[Blueprint, Assessment]]:
-    for blueprint, title in titles.items():
-        yield blueprint, kind.assessment(title, builder.tree(blueprint), truth, kind)
+        kind = PLOTS[self.kind.value]
+        scored = [row for row in self.ranking.rows if row.scores]
+        rows: list[dict[str, object]] = [
+            {
+                "rank": rank,
+                "hierarchy": row.title,
+                **dict(zip(kind.columns, row.scores, strict=True)),
+                "measure": "bce" if kind.is_error else kind.measure,
+            }
+            for rank, row in enumerate(scored, start=1)
+        ]
+        save_table(self, self._workspace, "ranks.csv", rows)

@@ -32,7 +32,7 @@ class ScoresDock(Dock):
         self.tabs.currentChanged.connect(self.guarded(self._on_tab))
         self.body.addWidget(self.chooser)
         self.view_note = view_note(self)
-        self.body.addWidget(self.form)
+        self.body.addWidget(self.form.native)
         self.body.addWidget(self.tabs, 1)
         self.body.addStretch()
 
@@ -52,6 +52,7 @@ class ScoresDock(Dock):
 
     def on_close(self) -> None:
         self.on_behind()
+        self.curves.assessed.stop()
         self.truth.release(id(self))
 
     def _on_tab(self) -> None:

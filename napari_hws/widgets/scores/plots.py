@@ -172,7 +172,7 @@ def _pen(curve: Curve) -> Any:
     return pg.mkPen(curve.colour, width=1.6, style=style)
 
 
-def save_plot(path: Path, curves: Sequence[Curve], kind: Axes) -> None:
+def save_plot(curves: Sequence[Curve], kind: Axes, path: Path) -> None:
     """Write curves with a legend, in the style of the benchmark's figures."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure

@@ -16,13 +16,14 @@ _NAMES = Column("Hierarchy", "Best first. Tick those that you want to score and 
 
 
 class RankingRow(NamedTuple):
-    """A hierarchy in the table. It has no scores until it is assessed."""
+    """A hierarchy in the table. One that is done and has no scores has failed."""
 
     key: Key
     title: str
     colour: str
     is_ticked: bool
-    scores: tuple[float, ...] = ()
+    is_done: bool
+    scores: tuple[float, ...]
 
 
 class Ranking(QTableWidget):
@@ -81,7 +82,8 @@ class Ranking(QTableWidget):
 
     def _fill(self, position: int, row: RankingRow) -> None:
         formats = (column.format for column in self._columns[1:])
-        texts = list(map(format, row.scores, formats)) or ["..." if row.is_ticked else ""] * 2
+        stand_in = "failed" if row.is_done else "..." if row.is_ticked else ""
+        texts = list(map(format, row.scores, formats)) or [stand_in] * 2
         for column, text in enumerate(texts, start=1):
             self._item(position, column).setText(text)
             self._item(position, column).setTextAlignment(Qt.AlignmentFlag.AlignCenter)

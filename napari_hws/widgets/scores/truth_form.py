@@ -3,15 +3,13 @@
 from functools import partial
 from typing import Any
 
-from qtpy.QtWidgets import QFileDialog, QLabel, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog, QLabel
 
-from napari_hws.core.errors import InputError
-from napari_hws.io.datasets import UNDECIDED
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import labelled, plain_label, row
+from napari_hws.widgets.controls.forms import column, labelled, plain_label, row
 from napari_hws.widgets.controls.tick_list import TickList
-from napari_hws.widgets.controls.truths import ignore_box, labels_in
+from napari_hws.widgets.controls.truths import IgnoreBox
 from napari_hws.widgets.scene import mat_files
 from napari_hws.widgets.scores.outlines import TruthOutlines
 
@@ -22,17 +20,13 @@ NO_TRUTH = (
 NOT_TICKED = "Tick the layers that hold the true regions of this image."
 
 
-class TruthForm(QWidget):
+class TruthForm:
     """`hint` says what is needed, or why the layers cannot serve. It is empty if all is well."""
 
     def __init__(self, dock: Dock) -> None:
-        super().__init__()
         self._dock, self._truth = dock, dock.workspace.truth
-        self._typo = ""
         self.list = TickList()
         self.list.setToolTip("Tick one layer, or one for each annotator to average over them.")
-        self.ignore = ignore_box()
-        self._no_label = self.ignore.placeholderText()
         self.outlines = TruthOutlines(dock)
         self.hint = plain_label()
         self.open = button(
@@ -45,43 +39,18 @@ class TruthForm(QWidget):
             "Drawn pebbles, whose true regions are known.",
             dock.guarded(partial(dock.open_layers, mat_files.pebbles_with_truth)),
         )
-        self._fields = labelled(Truth=self.list, Ignore=row(self.ignore, self.outlines))
+        self._fields = labelled(Truth=self.list, Ignore=row(IgnoreBox(dock), self.outlines))
         self._list_label: Any = self._fields.findChild(QLabel)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (self._fields, self.hint, self.open, self.sample):
-            layout.addWidget(widget)
+        self.native = column(self._fields, self.hint, self.open, self.sample)
 
         self.list.itemChanged.connect(dock.guarded(self._on_tick))
-        self.ignore.editingFinished.connect(dock.guarded(self._on_ignore))
         for signal in (self._truth.changed, self._truth.layers_changed):
             dock.listen(signal, self._refresh)
-        dock.listen(dock.workspace.events.source_changed, self._on_source)
-        self._on_source()
-
-    def open_file(self, path: str) -> None:
-        is_mat = path.lower().endswith(".mat")
-        self._dock.open_layers(
-            partial(mat_files.read_layers if is_mat else mat_files.label_file, path)
-        )
+        self._refresh()
 
     def _on_tick(self) -> None:
         pairs = zip(self._truth.offered, self.list.ticks(), strict=True)
         self._truth.tick([layer for layer, is_ticked in pairs if is_ticked])
-
-    def _on_ignore(self) -> None:
-        if self.ignore.isModified():
-            self.ignore.setModified(False)
-            try:
-                labels, self._typo = labels_in(self.ignore.text()), ""
-            except InputError as error:
-                labels, self._typo = [], str(error)
-            self._truth.ignore(labels)
-
-    def _on_source(self) -> None:
-        work, self._typo = self._dock.workspace.annotation, ""
-        self.ignore.setText(", ".join(map(str, work.editor.ignore if work else ())))
-        self._refresh()
 
     def _refresh(self) -> None:
         truth, offered = self._truth, self._truth.offered
@@ -89,19 +58,18 @@ class TruthForm(QWidget):
         numbers = _annotator_numbers(names)
         self.list.show_names(numbers or names, [one in truth.layers for one in offered])
         self._list_label.setText("Annotators" if numbers else "Truth")
-        grabcut = f"Auto: {UNDECIDED}"
-        self.ignore.setPlaceholderText(grabcut if truth.is_grabcut else self._no_label)
         self._fields.setVisible(bool(offered))
         self.open.setVisible(not truth.layers and self._dock.workspace.annotation is not None)
         self.sample.setVisible(not truth.layers)
         needed = "" if truth.layers else NOT_TICKED if offered else NO_TRUTH
-        self.hint.setText(self._typo or truth.problem or needed)
+        self.hint.setText(truth.problem or needed)
         self.hint.setVisible(bool(self.hint.text()))
 
     def _ask_for_file(self) -> None:
-        path, _ = QFileDialog.getOpenFileName(self, "Open a ground truth")
+        path, _ = QFileDialog.getOpenFileName(self._dock, "Open a ground truth")
         if path:
-            self.open_file(path)
+            read = mat_files.read_layers if path.lower().endswith(".mat") else mat_files.label_file
+            self._dock.open_layers(partial(read, path))
 
 
 def _annotator_numbers(names: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary, WeakSet
 
 from napari.layers import Image, Layer
 
-from napari_hws.widgets.scene.mat_files import hierarchy_in, is_named_after, truth_file_of
+from napari_hws.widgets.scene.mat_files import hierarchy_in, is_attachment, is_named_after
 from napari_hws.widgets.scene.scene import Scene
 
 
@@ -28,14 +28,14 @@ class Attachments:
         if scene.annotation is None:
             return []
         for layer in scene.user_layers():
-            if _is_attachment(layer) and layer not in self._matched_by_name:
+            if is_attachment(layer) and layer not in self._matched_by_name:
                 self._find_owner(layer)
         image = self._key(scene.image)
         return [
             layer
             for layer in scene.user_layers(kind)
             if layer is scene.image
-            or self._owners.get(layer, None if _is_attachment(layer) else image) == image
+            or self._owners.get(layer, None if is_attachment(layer) else image) == image
         ]
 
     def attach(self, layer: Layer) -> None:
@@ -45,7 +45,7 @@ class Attachments:
 
     def detach(self, layer: Layer) -> None:
         """Free a plain Labels layer for any image. The layer of a file stays with its image."""
-        if not _is_attachment(layer):
+        if not is_attachment(layer):
             self._owners.pop(layer, None)
 
     def _find_owner(self, layer: Layer) -> None:
@@ -63,7 +63,3 @@ class Attachments:
         """An image of a file is known by that file, since a folder reads it anew on each visit."""
         raster = self._scene.raster_of(image)
         return (raster.path, raster.series) if raster.path else weakref.ref(raster)
-
-
-def _is_attachment(layer: Layer) -> bool:
-    return hierarchy_in(layer) is not None or truth_file_of(layer) is not None

@@ -37,7 +37,7 @@ class TruthList:
     although the user named none.
     """
 
-    changed = Signal()  # `ready`, `problem` or `is_grabcut`
+    changed = Signal()  # `ready`, `problem`, `is_grabcut` or the ignored labels
     layers_changed = Signal()  # `offered` or `layers`, or their names
 
     def __init__(self, scene: Scene, attachments: Attachments) -> None:
@@ -64,9 +64,7 @@ class TruthList:
     def release(self, reader: Hashable) -> None:
         self._readers.discard(reader)
         if not self._readers:
-            self._edit_links.clear()
-            self._scene.jobs.cancel(_JOB)
-            self.ready = None
+            self._start_over()
 
     def tick(self, layers: list[Layer]) -> None:
         """Make these layers, and no others, the ground truth of the image in sight."""
@@ -115,11 +113,10 @@ class TruthList:
 
     def _start_over(self) -> None:
         self._edit_links.clear()
-        if self._readers:
-            for layer in self.layers:
-                LayerEdits(layer, self._scene.viewer.dims, self._edit_links, self._read)
-            self._take((None, False))
-            self._read()
+        for layer in self.layers if self._readers else ():
+            LayerEdits(layer, self._scene.viewer.dims, self._edit_links, self._read)
+        self._take((None, False))
+        self._read()
 
     def _read(self, _box: Any = None) -> None:
         """Read the ticked layers. An edit that changed nothing leaves `ready` the same object."""

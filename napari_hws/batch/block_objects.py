@@ -15,12 +15,13 @@ import numpy as np
 from napari_hws.batch.block_maps import BlockReader, diameter_of, is_empty
 from napari_hws.batch.blocks import Blocks, BlockStep, with_box_in_memory
 from napari_hws.batch.jobs import table_rows
+from napari_hws.contours.parameters import DETECTION
 from napari_hws.core import memory
 from napari_hws.core.arrays import Floats
 from napari_hws.core.boxes import absolute, grown, overlap, relative, shape_of, tiled
 from napari_hws.core.grid import Box
 from napari_hws.image.view import Shape
-from napari_hws.segmentation.detection import LEAST_DEPTH, foreground_hierarchy, least_size
+from napari_hws.segmentation.detection import foreground_hierarchy, least_size
 
 #: A block is cut with a margin of this share of the objects' diameter.
 MARGIN = 0.5
@@ -119,7 +120,7 @@ def _cut(blocks: Blocks, core: Box) -> dict[str, Any]:
     ]
     outer = grown(core, margins, blocks.shape)
     maps, inner = reader.maps(outer), relative(core, outer)
-    is_deep = maps.depth[inner] >= LEAST_DEPTH
+    is_deep = maps.depth[inner] >= DETECTION.least_depth
     _deepen_cut_objects(maps.depth, outer, blocks.shape)
     tree = None if is_empty(blocks) else foreground_hierarchy(maps, reader.mask(outer))
     del maps

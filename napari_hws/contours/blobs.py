@@ -1,6 +1,7 @@
 """Weights that outline bright objects, and part those that touch at their waist."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,14 +14,28 @@ from napari_hws.core.slabs import Image, slabs
 from napari_hws.core.threads import parallel
 from napari_hws.core.weights import EdgeWeights
 
-#: Brightness is raised to this power, which helps dim objects beside bright ones.
-GAMMA = 0.75
-#: Slopes below this many times the background's median are noise.
-NOISE_FLOOR = 2
-#: Inside an object, what slope and dimness count for beside closeness to the outline.
-SLOPE_SHARE = DIMNESS_SHARE = 0.5
-#: Values hold objects if a threshold explains this share of their variance. Of noise it is 0.64.
-TWO_PHASES = 0.8
+
+@dataclass(frozen=True)
+class BlobParameters:
+    """The tuned numbers of the gradients `blobs` and `dark-blobs`."""
+
+    #: Brightness is raised to this power, which helps dim objects beside bright ones.
+    gamma: float = 0.75
+    #: Slopes below this many times the background's median are noise.
+    noise_floor: float = 2
+    #: Inside an object, slope and dimness count this much beside closeness to the outline.
+    slope_share: float = 0.5
+    dimness_share: float = 0.5
+    #: The background and the brightest objects lie at these quantiles.
+    quantiles: tuple[float, float] = 0.05, 0.99
+    #: The brightest pixels stand apart if they span this many times the range of the rest.
+    outlier_range: float = 16
+    #: They are hot pixels if a threshold explains this share of the rest's variance.
+    #: In pure noise it explains 0.64.
+    two_phases: float = 0.8
+
+
+BLOB = BlobParameters()
 
 
 def blob_weights(
@@ -51,14 +66,15 @@ def blob_weights(
 def _compress(brightness: Floats, mask: Bools | None) -> None:
     """Bring the background to about 0 and the brightest objects to about 1, in place."""
     values = sample_pixels(brightness[..., None], mask)
-    low, bright, top = np.quantile(values, [0.05, 0.99, 1])
+    low, bright, top = np.quantile(values, [*BLOB.quantiles, 1])
     # A few pixels far above the rest are the objects, unless the rest has objects of its own.
-    is_hot = bright - low <= (top - low) / 16 and _has_two_phases(values[values <= bright])
-    extent = (bright if is_hot or bright - low > (top - low) / 16 else top) - low or 1
+    stand_apart = bright - low <= (top - low) / BLOB.outlier_range
+    is_hot = stand_apart and _has_two_phases(values[values <= bright])
+    extent = (top if stand_apart and not is_hot else bright) - low or 1
 
     def compress(rows: slice) -> None:
         levels = (brightness[rows].astype(np.float64) - low) / extent
-        levels = levels.clip(0, 1 if is_hot else None) ** GAMMA
+        levels = levels.clip(0, 1 if is_hot else None) ** BLOB.gamma
         brightness[rows] = levels if mask is None else levels * mask[rows]
 
     parallel(compress, slabs(brightness.shape))
@@ -69,7 +85,7 @@ def _has_two_phases(values: Image) -> bool:
     if not is_bright.any():
         return False
     within = sum(part.var() * len(part) for part in (values[is_bright], values[~is_bright]))
-    return bool(within < (1 - TWO_PHASES) * values.var() * len(values))
+    return bool(within < (1 - BLOB.two_phases) * values.var() * len(values))
 
 
 def _shape_objects(
@@ -84,14 +100,14 @@ def _shape_objects(
     depth = distance_transform(outside, spacing)
     rim = inside & (depth <= depth.min(where=inside, initial=np.inf))
     outline = float(np.median(relief[rim])) or 1
-    noise = NOISE_FLOOR * float(np.median(sample_pixels(relief[..., None], outside)))
+    noise = BLOB.noise_floor * float(np.median(sample_pixels(relief[..., None], outside)))
     smooth(depth, [1 / step for step in spacing], mask)  # a jagged outline makes false waists
     deepest = depth.max()
 
     def shape(rows: slice) -> None:
         slope = np.maximum(relief[rows] - noise, 0) / outline
         dimness = 1 - np.minimum(brightness[rows], 1)
-        within = 1 - depth[rows] / deepest + SLOPE_SHARE * slope + DIMNESS_SHARE * dimness
+        within = 1 - depth[rows] / deepest + BLOB.slope_share * slope + BLOB.dimness_share * dimness
         relief[rows] = np.where(inside[rows], within, slope)
 
     parallel(shape, slabs(relief.shape))

@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_hws.contours.channels import sample_pixels
 from napari_hws.contours.filters import map_pixels
+from napari_hws.contours.parameters import DETECTION
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.slabs import Image
 
@@ -13,8 +14,6 @@ from napari_hws.core.slabs import Image
 QUANTILES = 0.005, 0.998
 #: ...and what lies far beyond them is cut off here.
 LIMITS = -1.0, 3.0
-#: A pixel this far outside 0 to 1, and this far from all its neighbours, is a fault of the camera.
-SPIKE = 0.5
 
 
 class GreyScale(NamedTuple):
@@ -63,7 +62,7 @@ def filled(image: Image, mask: Bools) -> Image:
 
 
 def _range(values: Image) -> tuple[Image, Image]:
-    """The low end and the extent of each column. A few small objects on a flat ground count."""
+    """The low end and the extent of each column. If the quantiles agree, use the extremes."""
     least, low, high, most = np.quantile(values, [0, *QUANTILES, 1], axis=0)
     low, high = np.where(high > low, (low, high), (least, most))
     return low, np.where(high > low, high - low, 1)
@@ -71,7 +70,7 @@ def _range(values: Image) -> tuple[Image, Image]:
 
 def _remove_spikes(grey: Floats) -> None:
     """Give each lone hot or dead pixel the median of its neighbours, in place."""
-    suspects = np.nonzero((grey > 1 + SPIKE) | (grey < -SPIKE))
+    suspects = np.nonzero((grey > 1 + DETECTION.spike) | (grey < -DETECTION.spike))
     neighbours = []
     for axis in np.flatnonzero(np.array(grey.shape) > 1):
         last = grey.shape[axis] - 1
@@ -80,5 +79,5 @@ def _remove_spikes(grey: Floats) -> None:
             neighbours.append(grey[(*suspects[:axis], mirrored, *suspects[axis + 1 :])])
     if neighbours:
         values, around = grey[suspects], np.array(neighbours)
-        is_lone = np.abs(around - values).min(axis=0) > SPIKE
+        is_lone = np.abs(around - values).min(axis=0) > DETECTION.spike
         grey[suspects] = np.where(is_lone, np.median(around, axis=0), values)

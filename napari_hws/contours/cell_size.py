@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from napari_hws.contours.networks import run
+from napari_hws.contours.parameters import DETECTION
 from napari_hws.contours.resizing import Bounds, Shape, resize, zoomed
 from napari_hws.core.arrays import Floats
 from napari_hws.core.boxes import even_sides, tiled, whole
@@ -27,21 +28,8 @@ NETWORK = "contours/cells.onnx"
 MIN_DIAMETER = 6.0
 #: ...for each block of this many pixels a side.
 BLOCK = 8
-#: The diameter that it judges best, and the octaves from there at which it is much worse.
-BEST_SEEN, TOLERANCE = 24.0, 0.8
-#: A vote is divided by this power of the diameter. At 0 area would win, and at 2 number.
-SMALL_FIRST = 1.5
-#: The image is halved while its short side keeps this many pixels.
-SHORTEST_SIDE = 40
-#: The most pixels that the network sees at each size, and the side of its windows on more.
-MAX_PIXELS, WINDOW_SIDE = 512 * 512, 256
-#: The number of slices by which a volume is judged.
-SLICES = 16
-#: If the slices hold more than MAX_HELD pixels, at least PARTS tiles with that total stand for
-#: them: those that vary most among CANDIDATES times as many.
-MAX_HELD, PARTS, CANDIDATES = 2**25, 4, 4
-#: The width of the votes' bins, and the sigma by which each vote spreads, both in octaves.
-STEP, SPREAD = 0.05, 0.5
+#: The width of the votes' bins, in octaves.
+STEP = 0.05
 
 
 def find_diameter(grey: Any, spacing: Sequence[float]) -> float:
@@ -65,7 +53,7 @@ def find_diameter(grey: Any, spacing: Sequence[float]) -> float:
         length * step / min(steps) for length, step in zip(planes[0].shape, steps, strict=True)
     ]
     zooms = [1.0]
-    while min(extent) * zooms[-1] / 2 >= SHORTEST_SIDE:
+    while min(extent) * zooms[-1] / 2 >= DETECTION.smallest_view:
         zooms.append(zooms[-1] / 2)
     octaves = np.arange(0, len(zooms) + 5, STEP)
 
@@ -77,8 +65,8 @@ def find_diameter(grey: Any, spacing: Sequence[float]) -> float:
 
     jobs = [(index, window) for index, own in enumerate(windows) for window in own]
     cover = np.sum(parallel(count_votes, jobs), axis=0)
-    nearness = np.exp(-0.5 * ((octaves - octaves[:, None]) / SPREAD) ** 2)
-    best = int((nearness @ (cover * 2 ** (-SMALL_FIRST * octaves))).argmax())
+    nearness = np.exp(-0.5 * ((octaves - octaves[:, None]) / DETECTION.vote_spread) ** 2)
+    best = int((nearness @ (cover * 2 ** (-DETECTION.small_first * octaves))).argmax())
     return MIN_DIAMETER * 2 ** float(octaves[best]) * min(steps)
 
 
@@ -90,11 +78,15 @@ def _planes(grey: Any, spacing: Sequence[float]) -> tuple[list[Floats], list[flo
     order = sorted(range(len(shape)), key=lambda a: (-min(shape[a], 16), spacing[a], -a))
     axes, across = sorted(order[:2]), sorted(order[2:])
     stack, size = [shape[axis] for axis in across], [shape[axis] for axis in axes]
-    picks = np.unique(((np.arange(SLICES) + 0.5) * math.prod(stack) / SLICES).astype(int))
+    picks = np.unique(
+        (
+            (np.arange(DETECTION.size_slices) + 0.5) * math.prod(stack) / DETECTION.size_slices
+        ).astype(int)
+    )
     count, sides = len(picks), tuple(size)
-    if count * math.prod(size) > MAX_HELD:
-        count = max(count, PARTS)
-        sides = even_sides(size, MAX_HELD // count)
+    if count * math.prod(size) > DETECTION.max_held:
+        count = max(count, DETECTION.min_tiles)
+        sides = even_sides(size, DETECTION.max_held // count)
     choices = list(itertools.product(picks, tiled(whole(size), sides)))
 
     def read(pick: int, tile: Box) -> Floats:
@@ -103,7 +95,9 @@ def _planes(grey: Any, spacing: Sequence[float]) -> tuple[list[Floats], list[flo
             box.insert(axis, slice(part.stop - side, part.stop))
         return np.asarray(grey[tuple(box)]).reshape(sides)
 
-    chosen = np.sort(np.random.RandomState(0).permutation(len(choices))[: CANDIDATES * count])
+    chosen = np.sort(
+        np.random.RandomState(0).permutation(len(choices))[: DETECTION.tile_candidates * count]
+    )
     planes: Iterator[Floats] = (read(*choices[index]) for index in chosen)
     if len(chosen) > count:
         planes = iter(heapq.nlargest(count, planes, key=lambda plane: plane[::4, ::4].std()))
@@ -111,11 +105,11 @@ def _planes(grey: Any, spacing: Sequence[float]) -> tuple[list[Floats], list[flo
 
 
 def _windows(planes: list[Floats], shape: Shape) -> Iterator[Floats]:
-    """The planes at another size: whole, or else the windows on them that vary most."""
-    if len(planes) * math.prod(shape) <= MAX_PIXELS:
+    """Yield the resized planes, or if they are too large, the windows on them that vary most."""
+    if len(planes) * math.prod(shape) <= DETECTION.size_pixels:
         yield from (resize(plane, shape) for plane in planes)
         return
-    size = min(shape[0], WINDOW_SIDE), min(shape[1], WINDOW_SIDE)
+    size = min(shape[0], DETECTION.size_window), min(shape[1], DETECTION.size_window)
     spans = []
     for old, new, side in zip(planes[0].shape, shape, size, strict=True):
         starts = np.linspace(0, new - side, round(new / side)).round()
@@ -127,7 +121,9 @@ def _windows(planes: list[Floats], shape: Shape) -> Iterator[Floats]:
         return float(plane[tuple(grid)].std())
 
     choices = list(itertools.product(planes, itertools.product(*spans)))
-    for plane, window in sorted(choices, key=variation)[-MAX_PIXELS // math.prod(size) :]:
+    for plane, window in sorted(choices, key=variation)[
+        -DETECTION.size_pixels // math.prod(size) :
+    ]:
         yield resize(plane, size, window=window)
 
 
@@ -137,10 +133,15 @@ def _votes(window: Floats, zoom: float, n_steps: int) -> Floats:
     choices = np.arange(len(shares))
     mean = np.tensordot(choices, shares, 1)
     doubt = np.tensordot(choices**2, shares, 1) - mean**2
-    away = (mean - math.log2(BEST_SEEN / MIN_DIAMETER)) / TOLERANCE
-    if zoom == 1:  # no closer look is taken at small objects
+    away = (mean - math.log2(DETECTION.best_seen / MIN_DIAMETER)) / DETECTION.size_tolerance
+    if zoom == 1:  # the image is never enlarged, so small objects must count in full here
         away = np.maximum(away, 0)
     foreground = resize(maps[1], (mean.shape[0], mean.shape[1])).clip(0, 1)
-    weights = foreground**4 * np.exp(-0.5 * away**2) / (1 + 10 * doubt) * BLOCK**2
+    weights = (
+        foreground**DETECTION.foreground_power
+        * np.exp(-0.5 * away**2)
+        / (1 + DETECTION.doubt_cost * doubt)
+        * BLOCK**2
+    )
     steps = ((mean - math.log2(zoom)) / STEP).round().astype(int)
     return np.bincount(steps.ravel(), weights.ravel(), n_steps + 1)[:-1].astype(np.float32)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from napari_hws.contours.parameters import DETECTION
 from napari_hws.contours.slicing import N_MAPS, Slicing, slicings
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.boxes import even_sides, relative, shape_of, tiled, whole
@@ -13,10 +14,6 @@ from napari_hws.core.progress import checkpoint
 from napari_hws.core.threads import parallel
 from napari_hws.core.weights import EdgeWeights
 
-#: What the rim of an object counts for beside a boundary. It closes gaps in the boundary.
-RIM_SHARE = 0.25
-#: Lower weights are noise. Without them, an empty background is one basin.
-FLOOR = 0.03
 #: The maps are averaged in boxes of about this many pixels.
 BOX_PIXELS = 2**18
 
@@ -106,12 +103,12 @@ def cell_weights(maps: CellMaps, connectivity: int, mask: Bools | None) -> EdgeW
     is_volume = np.count_nonzero(np.array(boundary.shape) > 1) > 2
     relief = foreground * depth
     np.subtract(1 if is_volume else foreground, relief, out=relief)
-    relief *= RIM_SHARE
+    relief *= DETECTION.rim_share
     relief += boundary
 
     def weigh(first: Box, second: Box, offset: Offset, out: Floats) -> None:
         step = np.abs(foreground[first] - foreground[second])
         highest = np.maximum((relief[first] + relief[second]) / 2, step)
-        np.maximum(highest - FLOOR, 0, out=out)
+        np.maximum(highest - DETECTION.noise_floor, 0, out=out)
 
     return EdgeWeights.between_pixels(relief.shape, weigh, connectivity, mask)

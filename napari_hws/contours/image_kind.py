@@ -27,6 +27,28 @@ SPECK = 20
 PURPLE_SHARE = 0.9
 
 
+@dataclass(frozen=True)
+class WallParameters:
+    """The tuned numbers that tell a net of walls from a background. `_Phase` defines the terms."""
+
+    #: Walls have at least this unity and sprawl, and the cells have less than `cell_sprawl`.
+    unity: float = 0.8
+    sprawl: float = 4
+    cell_sprawl: float = 8
+    #: Their depth is under `thin` times the cells', or `uneven_thin` at a spread over `uneven`.
+    thin: float = 0.7
+    uneven_thin: float = 1.5
+    uneven: float = 0.28
+    #: A tissue has this many cells for each piece of wall, and at most this unity of the cells.
+    tissue: tuple[float, float] = 4, 0.5
+    #: Walls no deeper than `outline_depth` pixels need only meet these looser two.
+    outlines: tuple[float, float] = 2, 0.9
+    outline_depth: float = 4
+
+
+WALL = WallParameters()
+
+
 class ImageKind(Enum):
     """The kinds of image that call for different gradients."""
 
@@ -214,8 +236,11 @@ class _Phase:
     def walls_in(self, cells: "_Phase") -> bool:
         """Whether this is a thin net around the other phase, rather than an even background."""
         thinness = self.depth / cells.depth
-        is_thin = thinness < 0.7 or (thinness < 1.5 and self.spread > 0.28)
-        is_net = self.unity >= 0.8 and self.sprawl >= 4 and is_thin and cells.sprawl < 8
-        is_tissue = cells.pieces >= 4 * self.pieces and cells.unity <= 0.5
-        is_outline = cells.pieces >= 2 * self.pieces and cells.unity <= 0.9 and self.depth <= 4
-        return is_net and (is_tissue or is_outline)
+        is_thin = thinness < (WALL.uneven_thin if self.spread > WALL.uneven else WALL.thin)
+        is_net = self.unity >= WALL.unity and self.sprawl >= WALL.sprawl and is_thin
+        is_tissue, is_outline = (
+            cells.pieces >= pieces * self.pieces and cells.unity <= unity
+            for pieces, unity in (WALL.tissue, WALL.outlines)
+        )
+        are_cells = is_tissue or (is_outline and self.depth <= WALL.outline_depth)
+        return is_net and are_cells and cells.sprawl < WALL.cell_sprawl

@@ -7,6 +7,7 @@ reduced, never in tiles, and its map is then drawn to the edges of the full-size
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,22 +24,29 @@ from napari_hws.core.runtime import load
 from napari_hws.core.slabs import Image, slabs
 from napari_hws.core.threads import parallel
 
-#: The map is the mean over these views of the working image, as (zoom, mirrored), costliest first.
-VIEWS = ((1.25, True), (1.0, False), (0.6, True))
-#: A larger image is reduced to this many pixels, those of a 640 x 480 photograph...
-WORKING_PIXELS = 640 * 480
-#: ...but a panorama keeps this short side, that of BSDS...
-SHORT_SIDE = 320
-#: ...while that takes no more pixels than this.
-MAX_WORKING_PIXELS = 750_000
-#: Reflected pixels around a view, without which the border would show as a contour.
-MARGIN = 16
-#: Scanned and compressed photographs often have a dark or bright rim of up to this many pixels.
-RIM = 2
-#: The share of its height that an enlarged ridge loses beside the image's own edge.
-SNAP = 0.5
-#: Colour steps well below this, on a scale of 0 to 1, are noise and do not move a ridge.
-NOISE = 0.02
+
+@dataclass(frozen=True)
+class ContourParameters:
+    """The tuned numbers of the contour detector for photographs."""
+
+    #: The map is the mean over these views, as (zoom, mirrored), the costliest first.
+    views: tuple[tuple[float, bool], ...] = (1.25, True), (1.0, False), (0.6, True)
+    #: A larger image is reduced to `working_pixels`. A panorama keeps the `short_side` of BSDS,
+    #: while that takes at most `max_working_pixels`. Case: the working size is bounded.
+    working_pixels: int = 640 * 480
+    short_side: int = 320
+    max_working_pixels: int = 750_000
+    #: This many pixels are reflected around a view. Case: no contour along the frame.
+    margin: int = 16
+    #: This many outermost pixels are replaced by the next ones in. Case: a scanner's dark rim.
+    rim: int = 2
+    #: An enlarged ridge loses this share of its height beside the image's own edge, unless the
+    #: colour step is well below `noise`. Case: a large image keeps its full-resolution outline.
+    snap: float = 0.5
+    noise: float = 0.02
+
+
+CONTOURS = ContourParameters()
 
 
 def detect_contours(rgb: ArrayLike, channel_axis: int | None = None) -> Floats:
@@ -69,7 +77,7 @@ def detect_contours(rgb: ArrayLike, channel_axis: int | None = None) -> Floats:
     working = _working_shape(shape)
     if working == shape:
         return _mean_of_views(list(np.moveaxis(unit_rgb(rgb), -1, 0)), working).clip(0, 1)
-    finest = zoomed(working, VIEWS[0][0])
+    finest = zoomed(working, CONTOURS.views[0][0])
     planes, steps = _reduce(rgb, (min(shape[0], finest[0]), min(shape[1], finest[1])))
     return _enlarge_along_edges(_mean_of_views(planes, working), steps)
 
@@ -77,24 +85,28 @@ def detect_contours(rgb: ArrayLike, channel_axis: int | None = None) -> Floats:
 def _working_shape(shape: Shape) -> Shape:
     """The size at which the network sees an image: its own, unless that is large."""
     short, long = sorted(shape)
-    wanted = max(math.sqrt(WORKING_PIXELS / (short * long)), SHORT_SIDE / short)
-    zoom = min(1, wanted, math.sqrt(MAX_WORKING_PIXELS / (short * long)))
+    wanted = max(math.sqrt(CONTOURS.working_pixels / (short * long)), CONTOURS.short_side / short)
+    zoom = min(1, wanted, math.sqrt(CONTOURS.max_working_pixels / (short * long)))
     short, long = zoomed((short, long), zoom)
-    if short < SHORT_SIDE:  # the margins of a thin strip can outweigh its pixels
-        long = min(long, int(1.25 * MAX_WORKING_PIXELS / (short + 2 * MARGIN + MULTIPLE)))
+    if short < CONTOURS.short_side:  # the margins of a thin strip can outweigh its pixels
+        long = min(
+            long, int(1.25 * CONTOURS.max_working_pixels / (short + 2 * CONTOURS.margin + MULTIPLE))
+        )
     return (short, long) if shape[0] <= shape[1] else (long, short)
 
 
 def _mean_of_views(planes: list[Floats], working: Shape) -> Floats:
     """The network's map of the colour planes, at the working size."""
     planes, network = [_without_rim(plane) for plane in planes], load("contours/contours.onnx")
-    return np.mean(parallel(lambda view: _predict(network, planes, working, *view), VIEWS), axis=0)
+    return np.mean(
+        parallel(lambda view: _predict(network, planes, working, *view), CONTOURS.views), axis=0
+    )
 
 
 def _without_rim(plane: Floats) -> Floats:
     """A channel with its outermost pixels replaced by the next ones in, unless it is tiny."""
     height, width = plane.shape
-    y, x = (RIM if side > 4 * MULTIPLE else 0 for side in plane.shape)
+    y, x = (CONTOURS.rim if side > 4 * MULTIPLE else 0 for side in plane.shape)
     return np.pad(plane[y : height - y, x : width - x], [(y, y), (x, x)], mode="edge")
 
 
@@ -105,7 +117,7 @@ def _predict(
     height, width = zoomed(working, zoom)
     order = slice(None, None, -1 if mirrored else 1)
     view = np.stack([resize(plane, (height, width))[:, order] for plane in planes])
-    (contours,) = run(network, view.clip(0, 1), MARGIN)
+    (contours,) = run(network, view.clip(0, 1), CONTOURS.margin)
     return resize(contours[0, :, order], working)
 
 
@@ -137,7 +149,7 @@ def _enlarge_along_edges(contours: Floats, steps: Floats) -> Floats:
     """
     (height, width), cells = steps.shape, contours.shape
     # A map that was hardly reduced is already in place.
-    snap = SNAP * (1 - math.sqrt(contours.size / steps.size))
+    snap = CONTOURS.snap * (1 - math.sqrt(contours.size / steps.size))
     maps = [
         (Resizer(cells[0], height, kernel), Resizer(cells[1], width, kernel).columns(plane))
         for plane, kernel in [(contours, CUBIC), (_strongest_nearby(steps, cells), LINEAR)]
@@ -145,7 +157,7 @@ def _enlarge_along_edges(contours: Floats, steps: Floats) -> Floats:
 
     def lower(rows: slice) -> None:
         ridges, strongest = (down.rows(wide, rows).reshape(-1) for down, wide in maps)
-        kernels.lower_ridges(ridges, strongest, snap, NOISE, steps[rows].reshape(-1))
+        kernels.lower_ridges(ridges, strongest, snap, CONTOURS.noise, steps[rows].reshape(-1))
 
     parallel(lower, slabs(steps.shape))
     return steps

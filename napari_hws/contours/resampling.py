@@ -64,7 +64,7 @@ class Resampling:
 
 @lru_cache(64)
 def _resizer(old: int, new: int, sigma: float, span: range) -> Resizer | None:
-    """None if the new pixels are the old ones."""
+    """The resizer of one axis, or None if that axis does not change."""
     if old == new and GAUSSIAN.reach * sigma <= 1:
         return None
     if sigma and old != new:

@@ -15,6 +15,7 @@ import numpy as np
 
 from napari_hws.contours.cell_size import NETWORK
 from napari_hws.contours.networks import MULTIPLE, run
+from napari_hws.contours.parameters import DETECTION
 from napari_hws.contours.resampling import MAX_READ, Resampling
 from napari_hws.core.arrays import Floats
 from napari_hws.core.boxes import relative, shape_of, tiled
@@ -23,21 +24,13 @@ from napari_hws.core.progress import checkpoint
 from napari_hws.core.runtime import load
 from napari_hws.core.threads import spans
 
-#: A faster copy, for slices across several axes. In their mean, its rounding does not show.
+#: A faster, 8-bit copy of the network for volumes, where the mean of three views hides rounding.
 ROUNDED_NETWORK = "contours/cells-int8.onnx"
 #: The number of maps that the network gives.
 N_MAPS = 3
-#: The image is resized so that its objects are this many pixels across...
-DIAMETER = 34.0
-#: ...but a plane and a volume are enlarged by these factors at most.
-MAX_ZOOM, MAX_VOLUME_ZOOM = 1.75, 1.25
-#: A tile's height, which is half its width, and the margin beyond which the network sees next to
-#: nothing.
+#: A tile is TILE pixels high and twice as wide. It is read with a MARGIN, beyond which pixels have
+#: next to no effect on the network's maps.
 TILE, MARGIN = 768, 112
-#: The shortest side of a usable slice, and the most that its pixels may exceed the finest spacing.
-SHORTEST_SIDE, MAX_ANISOTROPY = 8, 6.0
-#: The step between slices, in the network's pixels, if those across other axes fill the gaps.
-SLICE_STEP = 2
 #: A tile is up to MAX_THICKNESS slices thick, while that leaves MIN_TILES for the threads.
 MAX_THICKNESS, MIN_TILES = 16, 8
 #: Small slices go through the network in batches of up to this many pixels.
@@ -53,7 +46,7 @@ class Slicing:
     image_shape: tuple[int, ...]
     axes: tuple[int, int]
     seen: tuple[int, ...]
-    #: If there are slices across other axes too, the network's pixel in those of the image.
+    #: The size of the network's pixel in image pixels, or None if these are the only slices.
     pixel: tuple[float, ...] | None = None
     is_turned: bool = False  # whether each slice is seen upside down
 
@@ -67,7 +60,7 @@ class Slicing:
         """Resamples the maps to the image's shape. A blur hides the streaks between slices."""
         if self.pixel is None:
             return Resampling(self.shape, self.image_shape)
-        sigmas = np.multiply(self.pixel, self.shape) / self.image_shape
+        sigmas = DETECTION.slice_blur * np.multiply(self.pixel, self.shape) / self.image_shape
         return Resampling(self.shape, self.image_shape, tuple(sigmas))
 
     @cached_property
@@ -95,7 +88,7 @@ class Slicing:
         return tiled(box, self.tile_shape(box))
 
     def predict(self, grey: Any, tile: Box, out: Floats) -> None:
-        """Write the maps in a tile to `out`. They are those of one pass over the whole image."""
+        """Write the maps in a tile to `out`. They equal those of a pass over the whole image."""
         to_maps = Resampling(*(self._in_plane(shape) for shape in (self.seen, self.shape)))
         own, box = self._in_plane(tile), list(tile)
         used = to_maps.source(own)
@@ -135,10 +128,10 @@ def slicings(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) 
     """The ways to slice an image: one for a plane or thin stack, one for each axis of a volume."""
     directions = _directions(shape, spacing)
     finest = min(spacing[axis] for axes in directions for axis in axes)
-    most = MAX_ZOOM if len(directions) == 1 else MAX_VOLUME_ZOOM
-    pixel = max(diameter / DIAMETER, finest / most)
-    zooms = np.minimum(np.divide(spacing, pixel), most * MAX_ANISOTROPY)
-    own_pixel, step = (tuple(1 / zooms), SLICE_STEP) if len(directions) > 1 else (None, 1)
+    most = DETECTION.max_zoom if len(directions) == 1 else DETECTION.max_volume_zoom
+    pixel = max(diameter / DETECTION.diameter, finest / most)
+    zooms = np.minimum(np.divide(spacing, pixel), most * DETECTION.max_anisotropy)
+    own_pixel, step = (tuple(1 / zooms), DETECTION.slice_step) if len(directions) > 1 else (None, 1)
 
     def seen(axes: tuple[int, int]) -> tuple[int, ...]:
         own = [zoom if axis in axes else min(zoom / step, 1) for axis, zoom in enumerate(zooms)]
@@ -150,11 +143,13 @@ def slicings(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) 
 def _directions(shape: Sequence[int], spacing: Sequence[float]) -> list[tuple[int, int]]:
     """The pairs of axes whose slices show the objects' shapes."""
     ranked = sorted(
-        range(len(shape)), key=lambda axis: (shape[axis] < SHORTEST_SIDE, spacing[axis], -axis)
+        range(len(shape)),
+        key=lambda axis: (shape[axis] < DETECTION.min_slices, spacing[axis], -axis),
     )
     others = [
         axis
         for axis in ranked[2:]
-        if shape[axis] >= SHORTEST_SIDE and spacing[axis] <= MAX_ANISOTROPY * spacing[ranked[0]]
+        if shape[axis] >= DETECTION.min_slices
+        and spacing[axis] <= DETECTION.max_anisotropy * spacing[ranked[0]]
     ]
     return list(itertools.combinations(sorted(ranked[:2] + others), 2))

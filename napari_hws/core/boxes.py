@@ -10,7 +10,7 @@ import numpy as np
 from napari_hws.core.arrays import Bools
 from napari_hws.core.grid import Box
 
-#: Up to this many labels, a pass over the array for each is quicker than one for all.
+#: Up to this many labels, one pass over the array for each label is quicker than `find_objects`.
 _FEW_LABELS = 4
 
 

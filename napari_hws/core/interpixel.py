@@ -8,7 +8,7 @@ from napari_hws.core.arrays import Floats
 from napari_hws.core.slabs import slabs
 from napari_hws.core.threads import parallel
 
-#: Neighbouring slabs both work out the row between them, so none is thinner than this.
+#: The fewest rows of a slab. Neighbouring slabs both compute the row between them.
 MIN_ROWS = 4
 
 

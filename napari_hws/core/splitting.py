@@ -1,6 +1,7 @@
 """Split the mask of one object along the image's contours."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,25 @@ from napari_hws.core.grid import Box
 from napari_hws.core.refinement.regrowth import CLOSED, FREE, watershed
 from napari_hws.core.weights import EdgeWeights
 
-#: How much a split is drawn to a neck of the object, to the middle between two clicks, and to a
-#: line that the user drew. A strong contour counts 1.
-NECK, MIDDLE, LINE = 0.4, 0.08, 0.35
-#: A split may leave the user's line by this share of the object's width, or by two pixels.
-LINE_BAND = 0.12
+
+@dataclass(frozen=True)
+class SplittingParameters:
+    """The tuned numbers of a split, each with the case that needs it. A strong contour weighs 1."""
+
+    #: A neck of the object weighs this much. Case: two discs without a contour between them.
+    neck: float = 0.4
+    #: The middle between two clicks weighs `middle`, and a drawn line `line`. Case: a grainy band.
+    middle: float = 0.08
+    line: float = 0.35
+    #: Weights fade over 1 / `fade` of the way from a click to the middle. Case: the two discs.
+    fade: float = 3
+    #: A split may leave the line by this share of the object's width. Case: it follows the contour.
+    line_band: float = 0.12
+    #: A line is continued by up to this many times its length. Case: a split that divides nothing.
+    max_continued: float = 1.5
+
+
+SPLITTING = SplittingParameters()
 
 
 def contours_in(weights: EdgeWeights, box: Box) -> Floats:
@@ -39,8 +54,10 @@ def split_at_seeds(mask: Bools, seeds: Ints, contours: Floats, spacing: Sequence
     depths = distance_transform(~np.pad(mask, 1), spacing)[(slice(1, -1),) * mask.ndim]
     first, second = np.sort([distance_transform(seeds == n, spacing) for n in numbers], axis=0)[:2]
     middle = 2 * first / (first + second)
-    fade = (3 * middle).clip(max=1)  # 0 at a seed, or a click near the outline would be shut in
-    heights = fade * NECK * (1 - depths / depths.max()) + MIDDLE * middle
+    fade = (SPLITTING.fade * middle).clip(
+        max=1
+    )  # 0 at a seed, or a click near the outline would be shut in
+    heights = fade * SPLITTING.neck * (1 - depths / depths.max()) + SPLITTING.middle * middle
     return flood(scaled(contours) * fade, heights, seeds, mask)
 
 
@@ -63,11 +80,14 @@ def split_at_line(mask: Bools, line: Bools, contours: Floats) -> Ints | None:
     else:
         whole_line, ground = _continued(drawn), np.ones_like(drawn)
         thickness = max(1, 2 * distance_transform(~drawn, (1, 1)).max() - 1)
-        if np.sum(drawn & section) / thickness < np.sum(whole_line & ~drawn & section) / 1.5:
+        if (
+            np.sum(drawn & section) / thickness
+            < np.sum(whole_line & ~drawn & section) / SPLITTING.max_continued
+        ):
             return None
     away = np.expand_dims(distance_transform(whole_line, (1, 1)), flat)
     sides = np.expand_dims(ndimage.label(ground & ~whole_line)[0], flat) * mask
-    band = max(2, LINE_BAND * min(drawn.shape))
+    band = max(2, SPLITTING.line_band * min(drawn.shape))
     numbers = np.unique(sides[sides > 0])
     if len(numbers) < 2:
         return None
@@ -75,7 +95,7 @@ def split_at_line(mask: Bools, line: Bools, contours: Floats) -> Ints | None:
     reach = np.zeros(numbers[-1] + 1)
     reach[numbers] = ndimage.maximum(np.broadcast_to(away, mask.shape), sides, numbers)
     seeds = sides * (away >= np.minimum(band, reach[sides]))
-    return flood(scaled(contours), LINE * (1 - away / band).clip(0), seeds, mask)
+    return flood(scaled(contours), SPLITTING.line * (1 - away / band).clip(0), seeds, mask)
 
 
 def flood(contours: Floats, heights: Any, seeds: Ints, mask: Bools) -> Ints:

@@ -1,4 +1,4 @@
-"""The length or area of a mask's outline, which the steps of its pixels do not add to.
+"""The length or area of a mask's outline, measured so that the pixels' staircase adds nothing.
 
 By Crofton's formula, it is in proportion to how often lines of all directions cross the outline.
 """
@@ -23,7 +23,7 @@ def surface(mask: Bools, steps: Doubles) -> float:
 
 @lru_cache(maxsize=8)
 def _lines(rows: tuple[tuple[float, ...], ...]) -> list[tuple[Offset, float]]:
-    """The step along each family of lines, and what a step out of the mask adds."""
+    """The step along each family of lines, and the length that each exit from the mask adds."""
     from scipy.spatial import SphericalVoronoi  # it takes long to import
 
     steps, ndim = np.array(rows), len(rows)

@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 #: More threads than this only wait for memory, and each one holds scratch space.
 MAX_THREADS = 8
-#: Items that a serial kernel takes between two checkpoints: a fraction of a second's work.
+#: A serial kernel takes this many items between two checkpoints: a fraction of a second's work.
 STRIDE = 1 << 20
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
@@ -66,7 +66,7 @@ def in_strides(size: int) -> Iterator[slice]:
 
 
 def parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`function` of each item, in order. A checkpoint comes before each; an error stops all."""
+    """Map `function` over the items on all threads. A checkpoint precedes each; errors stop all."""
     todo = list(items)
     results: dict[int, Result] = {}
     queue = iter(range(len(todo)))

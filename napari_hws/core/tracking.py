@@ -1,6 +1,7 @@
 """Carry a mask to a movie's next time point: move it with its pixels, then fit it to contours."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,17 +14,31 @@ from napari_hws.core.grid import Box
 from napari_hws.core.splitting import contours_in, flood, scaled
 from napari_hws.core.weights import EdgeWeights
 
-#: An object is looked for up to REACH radii away, where a match loses DISTANCE_COST.
-REACH, DISTANCE_COST = 2.5, 0.5
-#: The shares of its radius by which its outline may move in and out.
-INWARD, OUTWARD = 0.55, 0.45
-#: How much the new outline is drawn to the old one. A strong contour counts 1.
-MEMORY = 0.3
-#: The object is lost if its best match correlates less than this.
-MIN_MATCH = 0.3
-#: An outline is held where the contour has HELD of its usual strength. The object is lost, as
-#: when it divides, if the share of its outline that is held falls by more than MAX_FALL.
-HELD, MAX_FALL = 0.35, 0.2
+
+@dataclass(frozen=True)
+class TrackingParameters:
+    """The tuned numbers that carry an object on, each with the case that needs it."""
+
+    #: An object is looked for up to this many radii away. Case: discs that move.
+    reach: float = 2.5
+    #: A match that far away loses this much correlation. Case: real nuclei keep their numbers.
+    distance_cost: float = 0.5
+    #: The outline may move in and out by these shares of the radius. Case: the same nuclei.
+    inward: float = 0.55
+    outward: float = 0.45
+    #: The old outline draws the new one, as this share of a strong contour. Case: a correction.
+    memory: float = 0.3
+    #: The object is lost if its best match correlates less than this. Case: other texture.
+    min_match: float = 0.3
+    #: It is also lost if the share of its outline on a contour falls by more than `max_fall`. A
+    #: contour needs `held` times the weight at the old outline's `usual_quantile`. Case: part of
+    #: the outline vanishes.
+    max_fall: float = 0.2
+    held: float = 0.35
+    usual_quantile: float = 0.75
+
+
+TRACKING = TrackingParameters()
 
 
 class Frame(NamedTuple):
@@ -39,25 +54,28 @@ def carried(
     """The box and mask of the object at the time point `after`, or None if it is lost."""
     shape, steps = after.weights.shape, np.divide(spacing, min(spacing))
     radius = float(distance_transform(~np.pad(mask, 1), steps.tolist()).max())
-    shift = _motion(box, mask, before.pixels, after.pixels, REACH * max(radius, 2) / steps)
+    shift = _motion(box, mask, before.pixels, after.pixels, TRACKING.reach * max(radius, 2) / steps)
     if shift is None:
         return None
     moved = tuple(slice(p.start + by, p.stop + by) for p, by in zip(box, shift, strict=True))
-    outer = grown(moved, (2 + OUTWARD * radius / steps).astype(int).tolist(), shape)
+    outer = grown(moved, (2 + TRACKING.outward * radius / steps).astype(int).tolist(), shape)
     inside = placed(mask, moved, outer)
     depth, away = (distance_transform(one, steps.tolist()) for one in (~inside, inside))
-    inward, outward = max(1, INWARD * min(radius, depth.max())), max(1.5, OUTWARD * radius)
+    inward, outward = (
+        max(1, TRACKING.inward * min(radius, depth.max())),
+        max(1.5, TRACKING.outward * radius),
+    )
     is_open = np.ones_like(inside) if after.weights.mask is None else after.weights.mask[outer]
     seeds = ((depth >= inward) + 2 * (away > outward)) * is_open
     if not (seeds == 1).any():
         return None
     nearness = 1 - np.where(inside, (depth - 0.5) / inward, (away - 0.5) / outward)
     contours = contours_in(after.weights, outer)
-    found = flood(scaled(contours), MEMORY * nearness.clip(0), seeds, is_open) == 1
+    found = flood(scaled(contours), TRACKING.memory * nearness.clip(0), seeds, is_open) == 1
     around = grown(box, 1, shape)
     old = _on_outline(placed(mask, box, around), contours_in(before.weights, around))
-    least = HELD * np.quantile(old, 0.75)
-    if np.mean(_on_outline(found, contours) >= least) < np.mean(old >= least) - MAX_FALL:
+    least = TRACKING.held * np.quantile(old, TRACKING.usual_quantile)
+    if np.mean(_on_outline(found, contours) >= least) < np.mean(old >= least) - TRACKING.max_fall:
         return None
     used = bounding_box(found) or ()
     return absolute(used, outer), found[used]
@@ -82,8 +100,12 @@ def _motion(
     starts = [part.start for part in relative(own, searched)]
     shifts = [at - start for at, start in zip(np.indices(matches.shape), starts, strict=True)]
     far = np.sqrt(sum((shift / limit) ** 2 for shift, limit in zip(shifts, reach, strict=True)))
-    best = (matches - DISTANCE_COST * far).argmax()
-    return [int(shift.flat[best]) for shift in shifts] if matches.flat[best] >= MIN_MATCH else None
+    best = (matches - TRACKING.distance_cost * far).argmax()
+    return (
+        [int(shift.flat[best]) for shift in shifts]
+        if matches.flat[best] >= TRACKING.min_match
+        else None
+    )
 
 
 def _on_outline(mask: Bools, contours: NDArray[Any]) -> NDArray[Any]:

@@ -16,7 +16,7 @@ from napari_hws.core.threads import parallel, spans, thread_count
 
 #: How far apart two matched pixels may be, as a share of the image's diagonal.
 TOLERANCE = 0.0075
-#: The pixels in each word of the kernels' pictures.
+#: The kernels pack binary pictures into words of this many pixels.
 WORD = 64
 
 
@@ -24,7 +24,8 @@ class TrueBoundaries:
     """The thinned boundaries of several annotators, whose label 0 does not count.
 
     Pixels that do not count take the label of the nearest one that does, on both sides, so an
-    undecided band has a boundary along its middle. Deeper than the tolerance nothing is drawn.
+    undecided band has a boundary along its middle. No boundary is drawn deeper than the tolerance
+    inside such a band.
     """
 
     def __init__(self, annotations: Sequence[Ints]) -> None:

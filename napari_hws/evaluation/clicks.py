@@ -77,5 +77,6 @@ def _clicked_pixel(depths: Doubles, rng: np.random.Generator | None) -> tuple[in
     index = depths.argmax()
     if rng is not None:
         pieces = label(depths > OFF_CENTRE_DEPTH * depths.flat[index])[0]
-        index = rng.choice(np.flatnonzero(pieces == pieces.flat[index]))
+        # Each pixel draws a lot, so a slightly different error seldom changes the click.
+        index = (rng.random(depths.shape) * (pieces == pieces.flat[index])).argmax()
     return tuple(map(int, np.unravel_index(index, depths.shape)))

@@ -11,7 +11,7 @@ from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.evaluation.optimal import OptimalCuts
 from napari_hws.evaluation.truth import Ignore, Truth, ground_truth_for
 
-#: Where the curves are sampled: regions in the cut for each true region.
+#: The curves are sampled at these ratios of the cut's regions to the true regions.
 FRAGMENTATIONS = frozen(np.arange(1, 101) / 50)
 
 
@@ -46,7 +46,7 @@ class Fragmentation:
         return self._area([best.horizontal for best in self.cuts])
 
     def regions_at(self, fragmentation: float, annotator: int = 0) -> int:
-        """The number of regions behind a point of the curves."""
+        """The number of regions that a point of the curves stands for."""
         count = _counts(np.array(fragmentation), self.true_counts[annotator])
         return min(int(count), len(self.cuts[annotator].scores))
 

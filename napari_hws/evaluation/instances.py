@@ -17,7 +17,7 @@ MATCHING_IOU = 0.5
 
 
 class InstanceScores(NamedTuple):
-    """Shares of objects, not of pixels. Each is between 0 and 1, and higher is better."""
+    """Scores that count objects, not pixels. Each is between 0 and 1, and higher is better."""
 
     f: float
     precision: float

@@ -21,9 +21,9 @@ from napari_hws.evaluation.truth import Ignore, Truth, ground_truth_for
 
 #: The measures that add up over the regions of a cut.
 ADDITIVE_MEASURES = tuple(kernels.MEASURES)
-#: Table entries kept for tracing cuts back. Deeper tables are computed again when needed.
+#: This many table entries are kept to trace cuts back. Deeper tables are recomputed when needed.
 KEPT_ENTRIES = 1 << 22
-#: Sums that the dynamic programme may try between two checkpoints.
+#: The dynamic programme tries at most this many sums between two checkpoints.
 STEP = 1 << 28
 
 
@@ -226,7 +226,7 @@ class _Search:
         return int(rows[kept]) + 2 * widest
 
     def kept(self, entry: int) -> bool:
-        """Whether this entry's table is still there."""
+        """Whether this entry's table was kept, and not overwritten by a deeper one."""
         return bool(entry < self._n_kept)
 
     def table(self, entry: int) -> Doubles:
@@ -242,7 +242,7 @@ class _Search:
         return [(child, share), (child + 1, count - share)]
 
     def merging_sequence(self) -> Doubles:
-        """The scores as the last merges are undone one by one. For a search from the root."""
+        """The scores as the last merges are undone in turn. The search must start at the root."""
         last = np.flatnonzero(self.nodes > self.nodes[0] - (self._sizes[0] - 1))
         last = last[np.argsort(-self.nodes[last])]
         gains, left = self._gains, self.left[last]

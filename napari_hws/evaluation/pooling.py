@@ -172,7 +172,7 @@ def _aligned(records: Sequence[Record], name: str) -> tuple[Doubles, NDArray[Any
 
 
 def _increase(errors: Record) -> Doubles:
-    """The merging sequence's error above the upper bound's, as a share of it. 0 if that is 0."""
+    """How far the merging sequence's error exceeds the upper bound's, as a share of the latter."""
     merging, bound = np.array([errors["merging_error"], errors["bound_error"]])
     return np.divide(merging - bound, bound, out=np.zeros_like(bound), where=bound > 0)
 

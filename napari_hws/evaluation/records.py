@@ -14,18 +14,18 @@ from napari_hws.evaluation.truth import GroundTruth
 
 Record = dict[str, Any]
 
-#: Cuts with more regions are not matched, as in Perret et al., nor scored as regions...
+#: The most regions in a cut whose boundaries are scored (as in Perret et al.), or its regions.
 FINEST_BOUNDARIES, FINEST_REGIONS = 3000, 300
-#: ...unless they have at most this many for each true region.
+#: A finer cut is scored too if it has at most this many regions for each true region.
 FINEST_PER_TRUE_REGION = 10
 #: The optimal number of regions is sought up to this many, or twice the true number.
 OPTIMAL_REGIONS = 200
-#: The length of the error curves.
+#: The error curves run from 1 to this many regions.
 ERROR_REGIONS = 100
 
 
 def boundary_record(tree: Hierarchy, truth: GroundTruth, official: bool) -> Record:
-    """The matched pixels at each threshold: the 99 `official` ones, or else those of any level."""
+    """The matched pixels at the 99 `official` thresholds, or else at those of `Sweep.of_levels`."""
     sweep = sweep_for(tree, truth, FINEST_BOUNDARIES, official)
     return {"thresholds": _thresholds(sweep), "counts": sweep.boundary_counts(truth).tolist()}
 

@@ -8,7 +8,7 @@ import numpy as np
 from napari_hws.core.arrays import Bools, Doubles, Ints
 from napari_hws.evaluation.overlap import Overlap
 
-#: Objects and parts: the share of a region that makes an object or a part, and a part's worth.
+#: For FOP: the share of a region that makes it an object, or a part, and the credit for a part.
 OBJECT_SHARE, PART_SHARE, PART_WORTH = 0.9, 0.25, 0.1
 #: Only the largest regions count, until they cover this share of the image.
 COUNTED_SHARE = 0.99
@@ -88,7 +88,7 @@ def _joined_pairs(table: Overlap) -> tuple[float, float, float]:
 
 
 def _largest(areas: Doubles) -> Bools:
-    """The fewest regions that cover COUNTED_SHARE. Of equal ones, the first count."""
+    """The fewest regions that cover COUNTED_SHARE. Among equal areas, earlier ones come first."""
     falling = np.sort(areas)[::-1]
     covered = falling.cumsum()
     last = np.searchsorted(covered, COUNTED_SHARE * covered[-1])
@@ -100,7 +100,7 @@ def _largest(areas: Doubles) -> Bools:
 def _credits(
     regions: Ints, own: Doubles, other: Doubles, counted: Bools, size: int
 ) -> tuple[Doubles, Doubles]:
-    """For one side's regions: the worth of being an object or a part, and the fragments' share.
+    """For one side's regions: the credit for being an object or a part, and the fragments' share.
 
     `own` and `other` are each cell's share of its region on this side and on the other. A cell is
     `counted` if both of those regions are.

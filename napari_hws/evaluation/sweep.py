@@ -122,7 +122,7 @@ class Sweep:
 
 
 def _offset(tree: Hierarchy, levels: Doubles) -> float:
-    """The tree's lowest level if these distinct ones from its top crowd there, and else 0."""
+    """The tree's lowest level if its distinct top `levels` crowd just above it, and else 0."""
     if len(levels) < 2:
         return 0
     lowest = float(tree.join_levels[tree.merges[0]])

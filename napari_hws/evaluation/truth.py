@@ -125,7 +125,7 @@ def renumber(
 
 
 def _annotations(truth: Any, shape: tuple[int, ...]) -> Sequence[ArrayLike]:
-    """Tell a list or stack of label images from a single one."""
+    """Each annotator's label image, from a list or stack of them or from a single one."""
     if isinstance(truth, list | tuple):
         several = not truth or np.ndim(truth[0]) >= len(shape)
     else:

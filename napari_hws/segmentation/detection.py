@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_hws.contours.cells import CellMaps, cell_weights, detect_cells
 from napari_hws.contours.filters import add_gradient_magnitude, smooth
+from napari_hws.contours.parameters import DETECTION
 from napari_hws.contours.slicing import Slicing, slicings
 from napari_hws.core import memory
 from napari_hws.core.arrays import Bools, Floats, Ints, whole_number
@@ -17,17 +18,6 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import build_hierarchy
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.image.picture import Picture
-
-#: The level of the cut at the default `splitting`. Its two ends multiply and divide it by 4.
-LEVEL = 0.2
-#: Unless a minimum size is given, an object fills at least a cube of this share of the diameter.
-SMALLEST_SIDE = 0.17
-#: A region in which the network's depth stays below this has no middle: it is a speck or a shred.
-LEAST_DEPTH = 0.5
-#: Objects that span this share of the picture need an outline so many times steeper than the mean.
-HUGE, STEEP = 0.3, 2
-#: A plane is seen a second time, turned over and as if its objects were this many times larger.
-SECOND_VIEW = 1.3
 
 
 @dataclass(frozen=True)
@@ -47,7 +37,7 @@ class Selection:
     @property
     def level(self) -> float:
         """The level at which the hierarchy is cut."""
-        return float(LEVEL * 4 ** (1 - 2 * self.splitting))
+        return float(DETECTION.level * DETECTION.splitting_range ** (1 - 2 * self.splitting))
 
     def takes(self, areas: Any, n_deep: Any, n_on_border: Any, least_size: float) -> Bools:
         """Which regions are objects. Region 0 is the background."""
@@ -74,7 +64,7 @@ class Detection:
         if tree is None:
             return
         self._is_deep, self._on_border = np.zeros((2, tree.n_leaves + 1), bool)
-        self._is_deep[tree.leaves[maps.depth >= LEAST_DEPTH]] = True
+        self._is_deep[tree.leaves[maps.depth >= DETECTION.least_depth]] = True
         for axis in np.flatnonzero(np.array(self.shape) > 1):
             self._on_border[tree.leaves.take([0, -1], axis)] = True
         self._least_size = least_size(self.shape, picture.spacing, diameter)
@@ -92,11 +82,12 @@ class Detection:
 
 
 def ways_to_see(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) -> list[Slicing]:
-    """Two views of a plane. A volume is seen from three sides already."""
+    """The views that the network gets: two of a plane, and one across each axis of a volume."""
     ways = slicings(shape, spacing, diameter)
     if sum(length > 1 for length in shape) == 2:
         ways += [
-            replace(w, is_turned=True) for w in slicings(shape, spacing, SECOND_VIEW * diameter)
+            replace(w, is_turned=True)
+            for w in slicings(shape, spacing, DETECTION.second_view * diameter)
         ]
     return ways
 
@@ -111,18 +102,27 @@ def foreground_hierarchy(maps: CellMaps, mask: Bools | None) -> Hierarchy | None
 def least_size(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) -> float:
     """The pixels of the smallest object, unless a minimum size is given."""
     steps = (step for step, length in zip(spacing, shape, strict=True) if length > 1)
-    return math.prod(max(1, SMALLEST_SIDE * diameter / step) for step in steps)
+    return math.prod(max(1, DETECTION.smallest_side * diameter / step) for step in steps)
 
 
 def fills_picture(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) -> bool:
     """Whether objects of this diameter are so large that one may be only uneven light."""
-    return bool(diameter >= HUGE * max(np.multiply(shape, spacing)))
+    return bool(diameter >= DETECTION.huge_share * max(np.multiply(shape, spacing)))
 
 
 def is_uneven_light(grey: Floats, spacing: Sequence[float], maps: CellMaps) -> bool:
-    """Whether what seems one huge object has no edge, as the bright middle of an empty field."""
-    if not (is_outline := maps.boundary > 0.5).any():
+    """Whether the maps show one object with no steep outline: the bright middle of empty glass."""
+    from scipy import ndimage  # it takes long to import
+
+    if (
+        ndimage.label(maps.depth >= DETECTION.least_depth)[1] > 1
+    ):  # several objects, perhaps between walls
         return False
-    slope, sigma = np.zeros(grey.shape, np.float32), max(np.multiply(grey.shape, spacing)) / 50
+    if not (is_outline := maps.boundary > 0.5).any():
+        return True
+    slope, sigma = (
+        np.zeros(grey.shape, np.float32),
+        DETECTION.slope_sigma * max(np.multiply(grey.shape, spacing)),
+    )
     add_gradient_magnitude(slope, smooth(grey, [sigma / step for step in spacing]), spacing, None)
-    return bool(slope[is_outline].mean() < STEEP * slope.mean())
+    return bool(slope[is_outline].mean() < DETECTION.steep_outline * slope.mean())

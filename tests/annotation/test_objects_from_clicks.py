@@ -12,7 +12,6 @@ from napari_hws.annotation import results
 from napari_hws.annotation.editor import Editor
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.core.refinement import editing
-from napari_hws.core.refinement.state import Piece
 from napari_hws.segmentation.settings import Settings
 
 NUCLEI = "microscopy/nuclei-2d/{}/00ae65c1c663"
@@ -215,7 +214,7 @@ def test_a_saved_result_stands_where_another_machine_would_give_another(
     work = hws.Annotation(grid[0])
     work.paint(dab(75, 75), 2)
     work.save(tmp_path / "work.hws")
-    monkeypatch.setattr(editing.planes, "begin", lambda state, mark, boxes: Piece(mark.box))
+    monkeypatch.setattr(editing, "apply_stroke", lambda state, prompt: None)
     opened = hws.Annotation.open(tmp_path / "work.hws")
     opened.paint((5, 5), 1)
     np.testing.assert_array_equal(opened.result, work.result)
@@ -239,8 +238,8 @@ def test_erasing_one_of_many_clicks_redoes_only_its_neighbours(monkeypatch):
         work.paint(dab(*centre), marker)
         if marker > 2:
             fresh.paint(dab(*centre), marker)
-    followed, follow = [], editing.follow
-    monkeypatch.setattr(editing, "follow", lambda *given: followed.append(follow(*given)))
+    followed, follow = [], editing.apply_stroke
+    monkeypatch.setattr(editing, "apply_stroke", lambda *given: followed.append(follow(*given)))
     work.paint(dab(*centres[0]), 0)
     np.testing.assert_array_equal(work.result, fresh.result)
     assert len(followed) <= 3 and work.result.max() == 65

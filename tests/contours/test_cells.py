@@ -1,5 +1,6 @@
 """The gradient `cells`, against shapes whose outlines are known from their equations."""
 
+from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
@@ -10,6 +11,7 @@ from skimage import data as bundled
 import napari_hws as hws
 from napari_hws.contours import cell_size, cells, resampling, resizing, slicing
 from napari_hws.contours.cell_input import grey_input
+from napari_hws.contours.parameters import DETECTION
 from napari_hws.image.picture import Picture
 from napari_hws.segmentation.detectors import cell_maps
 from napari_hws.segmentation.settings import Settings
@@ -131,7 +133,7 @@ def test_any_shape_and_diameter_give_probabilities(shape, diameter, rng):
         assert plane.min() >= 0 and plane.max() <= 1
 
 
-@pytest.mark.parametrize("diameter", [21, slicing.DIAMETER, 45])
+@pytest.mark.parametrize("diameter", [21, DETECTION.diameter, 45])
 def test_tiles_give_the_maps_of_one_pass(diameter, monkeypatch):
     grey = grey_input(bundled.gravel()[:501, :467, None], None, False)
     monkeypatch.setattr(slicing, "TILE", 10_000)
@@ -160,14 +162,14 @@ def test_a_volume_seen_in_8_bits_and_in_fewer_slices_gives_nearly_the_same_maps(
     grey = grey_input(photographed(balls(26, (1, 1, 1), apart=1)[0] > 0)[..., None], None, False)
     quick = np.array(cells.detect_cells(grey, (1, 1, 1), 30))
     monkeypatch.setattr(slicing, "ROUNDED_NETWORK", slicing.NETWORK)
-    monkeypatch.setattr(slicing, "SLICE_STEP", 1)
+    monkeypatch.setattr(slicing, "DETECTION", replace(DETECTION, slice_step=1))
     difference = np.abs(quick - cells.detect_cells(grey, (1, 1, 1), 30))
     assert quick.max() > 0.9 and difference.mean() < 0.003 and difference.max() < 0.2
 
 
-@pytest.mark.parametrize("held", [cell_size.MAX_HELD, 2**20])
+@pytest.mark.parametrize("held", [DETECTION.max_held, 2**20])
 def test_a_few_objects_in_a_corner_of_a_large_image_set_the_size(rng, monkeypatch, held):
-    monkeypatch.setattr(cell_size, "MAX_HELD", held)
+    monkeypatch.setattr(cell_size, "DETECTION", replace(DETECTION, max_held=held))
     image = rng.normal(0, 0.02, (1500, 2000))
     corner = photographed(balls(24)[0] > 0, 0)
     image[-len(corner) :, -len(corner) :] += corner
@@ -177,3 +179,30 @@ def test_a_few_objects_in_a_corner_of_a_large_image_set_the_size(rng, monkeypatc
 def test_the_weights_are_small():
     both = slicing.NETWORK, slicing.ROUNDED_NETWORK
     assert sum(len(files("napari_hws").joinpath(one).read_bytes()) for one in both) < 3.5e6
+
+
+def test_an_empty_background_is_one_basin():
+    image = photographed(balls(30, (2, 2), apart=3)[0] > 0)
+    assert hws.build_hierarchy(hws.edge_weights(image, "cells")).n_leaves < 20
+
+
+@pytest.mark.parametrize(
+    ("diameter", "spacing", "floor"), [(8, 1, 0.86), (28, (12, 1, 1), 0.95)], ids=["small", "thick"]
+)
+def test_small_balls_and_balls_in_very_thick_slices_are_found(diameter, spacing, floor, rng):
+    truth = balls(diameter, (1, 3, 3), spacing)[0] > 0
+    found = hws.detect_objects(truth + rng.normal(0, 0.1, truth.shape), spacing=spacing)
+    assert hws.object_scores(found > 0, truth).iou > floor
+
+
+def test_one_small_faint_cell_on_a_ramp_is_not_taken_for_uneven_light():
+    y, x = np.indices((300, 300))
+    image = 0.3 * (np.hypot(y - 150, x - 150) < 14) + x / 100
+    assert hws.detect_objects(photographed(image, 0.02)).max() == 1
+
+
+def test_a_speck_that_a_mask_cuts_off_is_no_object():
+    image = photographed(balls(40, (2, 2))[0] > 0)
+    mask = np.ones(image.shape, bool)
+    mask[58:70, 58:70], mask[63:65, 63:65] = False, True
+    assert hws.detect_objects(image, mask=mask).max() == 4

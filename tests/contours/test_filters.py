@@ -43,7 +43,7 @@ def test_alpha_is_dropped_and_grey_repeated(rng):
 
 
 @pytest.mark.parametrize("shape", [(300_000,), (700, 400), (3, 500, 400)])
-def test_bundles_cover_each_pixel_once_in_whole_lines(shape):
+def test_line_blocks_cover_each_pixel_once_in_whole_lines(shape):
     for axis in range(len(shape)):
         seen = np.zeros(shape, np.uint8)
         for box in line_blocks(shape, axis):

@@ -10,7 +10,7 @@ from skimage import data as samples
 from skimage.segmentation import watershed
 
 from napari_hws.contours.learned import (
-    MAX_WORKING_PIXELS,
+    CONTOURS,
     _reduce,
     _strongest_nearby,
     _working_shape,
@@ -102,7 +102,7 @@ def test_grey_is_three_equal_channels_on_any_axis(photograph):
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 7), (5, 1), (2, 3), (17, 33), (3, 20_000)])
-def test_tiny_and_thin_images(shape, rng):
+def test_tiny_and_thin_images_give_maps_from_0_to_1(shape, rng):
     contours = detect_contours(rng.integers(0, 256, (*shape, 3), np.uint8))
     assert contours.shape == shape and ((contours >= 0) & (contours <= 1)).all()
 
@@ -111,7 +111,7 @@ def test_tiny_and_thin_images(shape, rng):
 def test_the_working_size_is_bounded(shape):
     height, width = _working_shape(shape)
     assert 1 <= height <= shape[0] and 1 <= width <= shape[1]
-    assert (height + 32) * (width + 32) <= 1.3 * MAX_WORKING_PIXELS
+    assert (height + 32) * (width + 32) <= 1.3 * CONTOURS.max_working_pixels
 
 
 @pytest.mark.parametrize("shape", [(29, 7), (17, 2), (9, 1), (1, 9)])
@@ -177,5 +177,5 @@ assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_the_weights_are_small():
+def test_the_network_file_is_small():
     assert len(files("napari_hws.contours").joinpath("contours.onnx").read_bytes()) <= 12e6

@@ -73,7 +73,7 @@ def test_a_compressed_model_loads_whatever_its_name(halves, model):
     np.testing.assert_array_equal(detect_structured_edges(halves, renamed), expected)
 
 
-def test_one_grey_pixel(model):
+def test_one_grey_pixel_gives_a_map(model):
     assert detect_structured_edges(np.zeros((1, 1), np.uint16), model).tolist() == [[0]]
 
 

@@ -16,7 +16,7 @@ def bands(request, monkeypatch):
 
 @pytest.mark.parametrize("name", PAPER_HIERARCHIES)
 @pytest.mark.parametrize(("shape", "connectivity"), GRIDS)
-def test_saliency_and_algorithm_1(rng, name, shape, connectivity):
+def test_saliency_and_algorithm_1_equal_higras(rng, name, shape, connectivity):
     weights = random_weights(rng, shape, connectivity)
     graph, values = higra_graph(weights)
     theirs, altitudes = HIGRA[name](graph, values)
@@ -33,7 +33,7 @@ def test_saliency_and_algorithm_1(rng, name, shape, connectivity):
 
 
 @pytest.mark.parametrize("min_area", [2, 7, 60])
-def test_area_filter(rng, min_area):
+def test_the_area_filter_equals_higras(rng, min_area):
     weights = random_weights(rng, (37, 41))
     graph, values = higra_graph(weights)
     theirs = hg.filter_small_nodes_from_tree(*hg.bpt_canonical(graph, values), min_area)
@@ -42,7 +42,7 @@ def test_area_filter(rng, min_area):
 
 
 @pytest.mark.parametrize("name", ["area", "parents"])
-def test_an_image_of_several_sorting_portions(rng, name):
+def test_an_image_that_is_sorted_in_several_portions_equals_higras(rng, name):
     weights = random_weights(rng, (420, 400))
     expected = hg.saliency(*HIGRA[name](*higra_graph(weights)))
     ours = build_hierarchy(weights, name, levels=None)

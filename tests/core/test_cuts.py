@@ -12,7 +12,7 @@ from napari_hws.core.hierarchies.cuts import Cut, Region, level_for_at_least
 
 @pytest.fixture(params=["qfz", "area"])
 def tree(request, rng):
-    """Full of ties, and with two islands."""
+    """A hierarchy with many tied weights and two islands."""
     mask = np.ones((12, 15), bool)
     mask[:, 6] = False
     weights = rng.integers(0, 9, (11, 15)), rng.integers(0, 9, (12, 14))
@@ -49,7 +49,7 @@ def test_edits_step_between_the_hierarchys_own_regions(tree, rng):
     assert 0 < n_refused < 100
 
 
-def test_holding_changes_only_what_it_must(tree):
+def test_making_a_cut_contain_a_region_changes_only_what_it_must(tree):
     fine, coarse = (Cut.horizontal(tree, tree.level_for(count)) for count in (10**6, 1))
     region = Cut.horizontal(tree, tree.level_for(12)).region_of(3)
     assert fine.containing(region).n_regions == tree.n_leaves - (region.last - region.first)
@@ -66,7 +66,7 @@ def test_finer_levels_visit_every_cut(tree):
 
 
 @pytest.mark.parametrize("regions", [1, 9, 10**6])
-def test_pictures_of_a_cut(tree, rng, regions, monkeypatch):
+def test_pictures_of_a_cut_equal_those_from_numpy(tree, rng, regions, monkeypatch):
     monkeypatch.setattr(cut_views, "_LEAVES", 5)
     cut = Cut.horizontal(tree, tree.level_for(regions))
     labels, image = cut.labels(), rng.random((*tree.shape, 3))

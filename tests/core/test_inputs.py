@@ -54,7 +54,7 @@ def test_flat_and_tiny_images_are_one_region(rng, name, shape):
     assert (live.labels == 2).all()
 
 
-def test_the_interpixel_picture():
+def test_the_interpixel_picture_has_each_edge_between_its_pixels():
     weights = EdgeWeights.from_axes([[1, 2, 3]], [[4, 0], [0, 0]])
     assert weights.to_image().tolist() == [[0, 4, 0, 0, 0], [1, 4, 2, 3, 3], [0, 0, 0, 0, 0]]
 

@@ -62,7 +62,7 @@ def test_the_result_does_not_depend_on_the_order_of_strokes(rng, frame):
         np.testing.assert_array_equal(live.labels, fresh.labels)
 
 
-def test_no_number_wraps(rng):
+def test_large_marker_numbers_do_not_overflow(rng):
     live = LiveSegmentation(build_hierarchy(random_weights(rng, (9, 9))))
     markers = np.zeros((9, 9), np.int64)
     markers[0, 0], markers[4, 4], markers[8, 8] = 256, 70_000, 2**31 - 1

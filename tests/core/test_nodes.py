@@ -18,7 +18,7 @@ def levels(tree):
 
 
 def awkward_weights(rng, shape=(13, 15), connectivity=1, shift=0):
-    """Many ties, and a mask with islands."""
+    """Weights with many ties, under a mask with islands."""
     mask = rng.random(shape) > 0.25
     tied = random_weights(rng, shape, connectivity, ties=5)
     return hws.EdgeWeights.adopt(tied.values + np.float32(shift), tied.offsets, mask)
@@ -67,7 +67,7 @@ def test_altitudes_closer_than_float32_stay_apart():
 @pytest.mark.parametrize(
     ("kind", "channels"), [(np.uint8, (3,)), (np.float32, ()), (np.int16, (4,)), (float, (2, 3))]
 )
-def test_attributes_by_brute_force(rng, shape, kind, channels):
+def test_attributes_equal_those_found_by_brute_force(rng, shape, kind, channels):
     nodes = hws.build_hierarchy(awkward_weights(rng, shape), "qfz").nodes()
     image, own = rng.integers(0, 200, shape + channels).astype(kind), rng.random(len(nodes))
     under = np.eye(len(nodes), dtype=bool)

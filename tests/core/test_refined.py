@@ -82,7 +82,7 @@ def test_a_line_one_pixel_wide_survives():
     np.testing.assert_array_equal(labels_of(refined(image), markers), 2 * image)
 
 
-def test_sixty_cells_in_a_volume(rng):
+def test_a_seed_in_each_of_sixty_cells_shares_out_the_volume(rng):
     markers = np.zeros((40, 50, 60), np.uint16)
     for number, cell in enumerate(np.ndindex(3, 4, 5), 300):
         markers[tuple(np.multiply(cell, 12) + rng.integers(4, 9, 3))] = number
@@ -136,7 +136,7 @@ def test_the_surroundings_are_background_whatever_the_border_is(frame):
     assert not labels_of(live, markers // 2).any()
 
 
-def test_four_axes():
+def test_a_click_gives_an_object_with_four_axes():
     image = np.pad(np.ones((3, 4, 3, 4)), 2)
     markers = np.zeros(image.shape, np.uint8)
     markers[3, 3, 3, 3] = 2
@@ -151,13 +151,13 @@ def test_an_island_without_strokes_stays_empty():
 
 
 @pytest.mark.parametrize("shape", [(1,), (1, 1), (1, 9), (9, 1), (1, 6, 1), (2, 1, 5)])
-def test_thin_images(shape):
+def test_a_click_fills_a_flat_image_however_thin(shape):
     markers = np.zeros(shape, np.uint8)
     markers.flat[0] = 2
     assert (labels_of(refined(np.zeros(shape)), markers) == 2).all()
 
 
-def test_what_it_cannot_do_is_refused():
+def test_a_missing_or_misshapen_image_is_refused():
     tree = hws.build_hierarchy(hws.edge_weights(np.zeros((5, 6)), "rgb"))
     with pytest.raises(hws.InputError, match="needs the image"):
         hws.LiveSegmentation(tree, "refined")
@@ -165,7 +165,7 @@ def test_what_it_cannot_do_is_refused():
         hws.LiveSegmentation(tree, "refined", np.zeros((6, 5)))
 
 
-def test_cancelled_seeds_are_followed_at_the_next_update():
+def test_cancelled_seeds_are_applied_at_the_next_update():
     cells = np.kron(np.arange(16).reshape(4, 4), np.ones((5, 5), int))
     live, markers = refined(cells), np.zeros_like(cells)
     markers[2, 2::5] = 2, 3, 4, 5

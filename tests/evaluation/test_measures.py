@@ -42,7 +42,7 @@ def test_measures_agree_with_other_libraries(pair):
     assert {name: ours[name] for name in theirs} == pytest.approx(theirs)
 
 
-def test_objects_and_parts_by_hand():
+def test_objects_and_parts_equal_a_worked_example():
     truth = np.repeat([1, 2], [20, 20])
     labels = np.repeat([1, 2, 3, 4], [20, 10, 8, 2])  # an object, two parts and a crumb
     precision, recall = (1 + 0.1 + 0.1 + 0) / 4, (1 + 1) / 2
@@ -121,7 +121,7 @@ def test_bad_input_is_named(arguments, message):
         score(*arguments)
 
 
-def test_object_scores_by_hand():
+def test_object_scores_equal_a_worked_example():
     truth = np.repeat([0, 1], [6, 4])
     found = np.repeat([0, 2, 0], [4, 5, 1])
     assert object_scores(found, truth) == pytest.approx((2 / 3, 3 / 5, 3 / 4, 1 / 2))

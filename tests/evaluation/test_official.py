@@ -16,7 +16,7 @@ def load(data, ucms):
         yield tree, GroundTruth(truths, tree.shape)
 
 
-def test_the_benchmarks_example(data, monkeypatch):
+def test_the_scores_of_the_benchmarks_example_are_reproduced(data, monkeypatch):
     monkeypatch.setattr(sweep, "UCM_THRESHOLDS", (np.arange(1, 6) / 6).astype(np.float32))
     example = data / "bsds-bench-example"
     images = list(load(data, sorted(example.glob("ucm2/*.mat"))))
@@ -33,7 +33,7 @@ def test_the_benchmarks_example(data, monkeypatch):
         assert [ours[name] for name in columns] == pytest.approx(official, abs=tolerance)
 
 
-def test_case_65_objects_and_parts_equal_seisms(data):
+def test_objects_and_parts_equal_seisms(data):
     pairs = []
     for tree, truth in load(data, sorted(data.glob("BSDS500/ucm2/test/*.mat"))):
         cuts, index = sweep.Sweep.of_ucm(tree).overlaps(truth)
@@ -44,7 +44,7 @@ def test_case_65_objects_and_parts_equal_seisms(data):
     np.testing.assert_allclose([image[29] for image in pairs[:3]], stored, atol=1e-6)
 
 
-def test_each_images_best_boundary_f_at_99_thresholds(data):
+def test_each_images_best_boundary_f_equals_the_official_one(data):
     images = list(load(data, sorted(data.glob("BSDS500/ucm2/test/*.mat"))[:8]))
     ours = pooling.pool_boundaries([records.boundary_record(*one, True) for one in images]).images
     official = np.loadtxt(data / "BSDS500/ucm2/test_eval/eval_bdry_img.txt")[:8, 4]

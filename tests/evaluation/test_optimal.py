@@ -34,7 +34,7 @@ def all_cuts(tree, node):
 
 @pytest.mark.parametrize("measure", ADDITIVE_MEASURES)
 @pytest.mark.parametrize("seed", range(6))
-def test_equals_brute_force(measure, seed, monkeypatch):
+def test_optimal_cuts_equal_those_found_by_brute_force(measure, seed, monkeypatch):
     rng = np.random.default_rng(seed)
     monkeypatch.setattr(optimal, "KEPT_ENTRIES", 1000 * (seed % 2))
     mask = np.ones((3, 5), bool)
@@ -62,7 +62,7 @@ def test_equals_brute_force(measure, seed, monkeypatch):
 @pytest.mark.parametrize(
     ("measure", "theirs"), [("bce", "BCE"), ("hamming", "DHamming"), ("cut_covering", "DCovering")]
 )
-def test_agrees_with_higra(rng, measure, theirs):
+def test_optimal_cuts_agree_with_higra(rng, measure, theirs):
     tree = random_tree(rng, (30, 40), "volume")
     truth = random_tree(rng, (30, 40), "area").cut(regions=12)
     parents = np.full(2 * tree.n_leaves - 1, 2 * tree.n_leaves - 2)

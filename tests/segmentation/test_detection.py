@@ -86,3 +86,19 @@ def test_the_bright_middle_of_an_empty_field_is_no_object_but_one_large_cell_is(
     light, grain = np.exp(-squares / 20_000), rng.normal(0, noise, squares.shape)
     assert not hws.detect_objects(light + grain).any()
     assert hws.detect_objects(light * (1 + (squares < 60**2)) + grain).max() == 1
+
+
+@pytest.mark.parametrize("noise", [0.02, 0.15])
+def test_light_that_falls_off_from_one_side_is_no_object(noise, rng):
+    y, x = np.indices((200, 200))
+    light = np.exp(-((y - 70) ** 2 + (x - 120) ** 2) / 20_000)
+    assert not hws.detect_objects(light + rng.normal(0, noise, light.shape)).any()
+
+
+def test_a_few_large_cells_between_walls_are_not_taken_for_uneven_light(data):
+    image, truth = (
+        hws.read_image(data / f"microscopy/ovule/{name}.tif") for name in ("image", "labels")
+    )
+    assert hws.instance_scores(hws.detect_objects(image.data[16]), truth.data[16]).f > 0.6
+    found = hws.detect_objects(image.data, spacing=image.spacing)
+    assert hws.instance_scores(found, truth.data).f > 0.7

@@ -9,9 +9,10 @@ from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.boxes import bounding_box, union
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.core.refinement.closeup import CloseUp
-from napari_hws.core.refinement.correction import OPPONENTS, accepted, network_input
+from napari_hws.core.refinement.correction import OPPONENTS, changeable_cells, network_input
+from napari_hws.core.refinement.parameters import REFINED
 from napari_hws.core.refinement.prompts import Prompt, extent, points_of
-from napari_hws.core.refinement.window import GROWTH, MARGIN, SIDE, Window
+from napari_hws.core.refinement.window import SIDE, Window
 from training.cells.fields import Labels, Random, noise, warp
 from training.clicks import user
 from training.clicks.pictures import LabelledPicture
@@ -137,7 +138,7 @@ class Episode:
         """The mask that the package would make of the answer, but for the snapping to edges."""
         window, result = self.window, self.mask.copy()
         if self.mask.any():
-            logits, region = accepted(self.closeup, logits, self.under_last)
+            region = changeable_cells(self.closeup, logits, self.under_last)
             region = cv2.dilate(region.astype(np.float32), np.ones((5, 5), np.uint8))
             is_open = window.write(region, window.box) > 0.5
         else:
@@ -184,7 +185,9 @@ class Episode:
             return self._shaken(Window.around(box, shape))
         if rng.chance(0.3) and not self.is_photograph:
             return self._shaken(Window.around(union(bounding_box(proposal), box) or box, shape))
-        length = GROWTH * extent(bounding_box(self.truth) or box) + MARGIN
+        length = (
+            REFINED.window_growth * extent(bounding_box(self.truth) or box) + REFINED.window_margin
+        )
         error = math.exp(rng.normal(0.1, 0.75 if rng.chance(0.5) else 0.3))
         if self.is_photograph and rng.chance(0.3):  # the proposal is a part of the figure
             error = rng.uniform(0.25, 0.7)

@@ -21,7 +21,7 @@ class MarkedLeaves:
         self._pairs, self._counts = np.empty((2, 0), np.int64)
         self.leaves, self.owners = np.empty((2, 0), np.int32)
 
-    def follow(self, leaves: Ints, old: NDArray[Any], new: NDArray[Any]) -> None:
+    def record_change(self, leaves: Ints, old: NDArray[Any], new: NDArray[Any]) -> None:
         """Note that one pixel in each of these leaves went from an old marker to a new one."""
         pairs, counts = self._pairs, self._counts
         for sign, markers in ((1, new), (-1, old)):
@@ -57,7 +57,7 @@ class Algorithm1:
         """Bring `labels` up to date, with the sorted leaves of `border` as background."""
         touched, new = self._tree.leaves.reshape(-1)[changed], markers.flat[changed]
         marked = self._marked
-        marked.follow(touched, markers.replaced, new)
+        marked.record_change(touched, markers.replaced, new)
         ranges = self._index.label_ranges(marked.leaves, marked.owners, border)
         changes = ranges.changes_from(self._ranges, self._tree.n_leaves)
         self._ranges = ranges

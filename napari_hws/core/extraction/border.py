@@ -1,6 +1,6 @@
 """The image's border as a background marker.
 
-With "auto" the border gives way to the object in two ways. A side stops counting once an object
+With "auto", part of the border stops being background in two ways. A whole side does once an object
 stroke comes near it. And a stretch of it is given up when the region that reaches it has the
 better outline (see `outlines`). Background strokes never switch the border off by themselves,
 except in a leaf that object strokes are in too: there the strokes alone decide.
@@ -13,14 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Ints, distinct
-from napari_hws.core.extraction.outlines import Outlines
+from napari_hws.core.extraction.outlines import BORDER, Outlines
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, FlatIndices, Markers
 
 BorderMode = bool | Literal["auto"]
-
-#: A stroke is near a side within this share of the image's longest axis.
-NEAR = 0.02
 
 
 class Side:
@@ -50,7 +47,7 @@ def sides_of(tree: Hierarchy) -> list[Side]:
 
 
 class ImageBorder:
-    """Follows the markers, and tells which leaves the border marks as background."""
+    """Works out which leaves the border marks as background, as the markers change."""
 
     def __init__(self, tree: Hierarchy) -> None:
         self._tree = tree
@@ -70,7 +67,7 @@ class ImageBorder:
 
     def leaves(self, mode: BorderMode, markers: Markers, changed: FlatIndices) -> Ints:
         """The sorted leaves that count as background, now that these pixels have changed."""
-        self._follow(markers, changed)
+        self._record_change(markers, changed)
         if mode != "auto":
             return self._unpainted(markers) if mode else self._leaves[:0]
         if len(markers.objects) != 1:
@@ -84,10 +81,10 @@ class ImageBorder:
             self._key, self._background = key, self._leaves[kept]
         return self._background
 
-    def _follow(self, markers: Markers, changed: FlatIndices) -> None:
+    def _record_change(self, markers: Markers, changed: FlatIndices) -> None:
         old, new = markers.replaced, markers.flat[changed]
         leaves = self._tree.leaves.reshape(-1)[changed]
-        self._outlines.follow(leaves, old, new)
+        self._outlines.record_change(leaves, old, new)
         places = np.searchsorted(self._leaves, leaves)
         on_border = np.searchsorted(self._leaves, leaves, "right") > places
         for sign, painted in ((-1, old), (1, new)) if on_border.any() else ():
@@ -97,7 +94,9 @@ class ImageBorder:
         index = np.unravel_index(changed, self._tree.shape)
         for number, side in enumerate(self._sides):
             distances = side.distances(index)
-            self._near[number] += gained[distances <= NEAR * max(self._tree.shape)].sum()
+            self._near[number] += gained[
+                distances <= BORDER.near_share * max(self._tree.shape)
+            ].sum()
             self._repainted += not distances.all()
 
     def _unpainted(self, markers: Markers) -> Ints:

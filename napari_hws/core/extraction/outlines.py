@@ -6,6 +6,7 @@ the share of the border that it takes. All this is judged on a coarse cut, so it
 """
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,23 +16,36 @@ from napari_hws.core.arrays import Bools, Ints
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 
-#: The number of regions in the coarse cut.
-REGIONS = 300
-#: Boundaries are measured on evenly spaced lines that hold about this many pixels.
-SAMPLE = 1 << 19
-#: A candidate's outline strength is divided by 1 + HANDICAP * its share of the border...
-HANDICAP = 2
-#: ...unless the background strokes alone leave the object at most this share.
-FENCED = 0.3
-#: No object takes more of the border than this, short of being painted there.
-MAX_BORDER_SHARE = 0.6
+
+@dataclass(frozen=True)
+class BorderParameters:
+    """The tuned numbers of Algorithm 1's automatic border, each with the case that needs it."""
+
+    #: A side stops counting once a stroke comes within this share of the image's length of it.
+    #: Case: a stroke that stops just short of the sides.
+    near_share: float = 0.02
+    #: A candidate's outline strength is divided by 1 + this many times its share of the border.
+    #: Case: a bar from one side to the other.
+    handicap: float = 2
+    #: There is no handicap if background strokes leave the object at most this share of the border.
+    #: Case: background strokes that fence the border off.
+    fenced_share: float = 0.3
+    #: No candidate takes more than this share of the border. Case: one strong edge.
+    max_share: float = 0.6
+    #: To limit the cost, the coarse cut has this many regions, and its boundaries are measured on
+    #: evenly spaced lines that hold about `n_samples` pixels.
+    n_regions: int = 300
+    n_samples: int = 1 << 19
+
+
+BORDER = BorderParameters()
 
 
 class Outlines:
     """The top of a hierarchy, with each region's boundaries, border pixels and markers."""
 
     def __init__(self, tree: Hierarchy, sides: list[Ints]) -> None:
-        regions = min(tree.count_at(tree.level_for(REGIONS)), REGIONS)
+        regions = min(tree.count_at(tree.level_for(BORDER.n_regions)), BORDER.n_regions)
         kept = tree.merges[tree.n_leaves - regions :]
         self._lacks_contrast = tree.weights.are_levels
         self._cuts = np.sort(kept)
@@ -45,7 +59,7 @@ class Outlines:
         """The coarse region, from 0, of each leaf."""
         return np.searchsorted(self._cuts, leaves)
 
-    def follow(self, leaves: Ints, old: NDArray[Any], new: NDArray[Any]) -> None:
+    def record_change(self, leaves: Ints, old: NDArray[Any], new: NDArray[Any]) -> None:
         """Note that one pixel in each of these leaves went from an old marker to a new one."""
         for sign, markers in ((-1, old), (1, new)):
             if markers.any():
@@ -59,8 +73,8 @@ class Outlines:
         needed = np.full(self._count, np.inf)  # the least share of a candidate that holds it
         for (start, stop), share in zip(self._nodes[free], self._sums(shares)[free], strict=True):
             needed[start:stop] = share
-        handicap = HANDICAP * (shares[needed < np.inf].sum() > FENCED)
-        limits = np.unique(needed[needed <= MAX_BORDER_SHARE])
+        handicap = BORDER.handicap * (shares[needed < np.inf].sum() > BORDER.fenced_share)
+        limits = np.unique(needed[needed <= BORDER.max_share])
         if self._lacks_contrast and handicap:  # no outline says to go beyond the first candidate
             limits = limits[:1]
         if not len(limits):
@@ -82,7 +96,7 @@ class Outlines:
     def _measure_boundaries(self, tree: Hierarchy) -> tuple[NDArray[Any], ...]:
         """The two regions, total weight above the lowest, and length of each boundary."""
         ndim = len(tree.shape)
-        stride = math.ceil((tree.leaves.size / SAMPLE) ** (1 / max(ndim - 1, 1)))
+        stride = math.ceil((tree.leaves.size / BORDER.n_samples) ** (1 / max(ndim - 1, 1)))
         table = np.repeat(
             np.arange(self._count, dtype=np.int32), np.diff([-1, *self._cuts, tree.n_leaves])
         )

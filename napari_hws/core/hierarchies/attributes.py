@@ -26,7 +26,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 @dataclass(frozen=True, eq=False)
 class Zones:
-    """The quasi-flat zones `tree`, and sorted `edges` between its leaves that hold its merges.
+    """The `tree` of quasi-flat zones, and sorted `edges` between leaves that include its merges.
 
     `minima` tells which leaves are minima of the weights. The others are only flooded.
     """
@@ -62,7 +62,7 @@ class Zones:
 
 
 def _checked(attribute: ArrayLike, nodes: Nodes) -> Doubles:
-    """The attribute as floats from 0. A whole image or island meets nothing, so is not read."""
+    """The attribute as floats from 0. Its value on a whole image or island is never used."""
     values, parents = per_node(attribute, len(nodes), "attribute"), nodes.parents
     n_finite = nodes.n_leaves + int(nodes.altitudes[nodes.n_leaves :].searchsorted(np.inf))
     if (is_nan := np.isnan(values[:n_finite])).any():
@@ -92,7 +92,7 @@ def _checked(attribute: ArrayLike, nodes: Nodes) -> Doubles:
 
 
 def _checked_levels(rule: SaddleRule, first: Doubles, second: Doubles) -> np.ndarray:
-    """What the rule gives for each pair. Python's `min` and `max` stand for NumPy's."""
+    """The rule's level for each pair. Python's `min` and `max` stand for NumPy's."""
     on_arrays = np.minimum if rule is min else np.maximum if rule is max else rule
     try:
         given = on_arrays(first, second)
@@ -111,12 +111,12 @@ def _checked_levels(rule: SaddleRule, first: Doubles, second: Doubles) -> np.nda
 def _dynamics(nodes: Nodes) -> Doubles:
     spills = nodes.altitudes[nodes.parents]
     with np.errstate(invalid="ignore"):
-        return np.nan_to_num(spills - nodes.over_subtree(_wet_at(nodes), "min"))
+        return np.nan_to_num(spills - nodes.over_subtree(_flooded_at(nodes), "min"))
 
 
 def _volume(nodes: Nodes) -> Doubles:
     with np.errstate(invalid="ignore"):
-        rises = nodes.altitudes[nodes.parents] - _wet_at(nodes)
+        rises = nodes.altitudes[nodes.parents] - _flooded_at(nodes)
         return np.nan_to_num(nodes.over_subtree(nodes.area * rises))
 
 
@@ -126,14 +126,14 @@ def _parents(nodes: Nodes) -> Doubles:
     return 1 + nodes.over_subtree(is_parent)
 
 
-def _wet_at(nodes: Nodes) -> Doubles:
-    """The altitudes, with each leaf at its lowest edge."""
+def _flooded_at(nodes: Nodes) -> Doubles:
+    """The level at which each node is flooded: its altitude, or for a leaf its lowest edge."""
     altitudes = nodes.altitudes.copy()
     altitudes[: nodes.n_leaves] = altitudes[nodes.parents[: nodes.n_leaves]]
     return altitudes
 
 
-#: The named watersheds where the leaves are given regions. On pixels, `flooding` needs no nodes.
+#: The attributes of the named watersheds, for use on given regions. On pixels, `flooding` is used.
 ON_REGIONS: dict[str, Attribute] = {
     "dynamics": _dynamics,
     "area": lambda nodes: nodes.area,

@@ -101,7 +101,7 @@ class Builder:
 
     def saddles(self, attribute: str) -> Edges:
         """The spanning tree of the basins, weighted by an attribute's extinction values."""
-        if attribute not in self._saddles:  # a second attribute means a comparison: flood for all
+        if attribute not in self._saddles:  # from the second request on, flood for all at once
             self.flood(ATTRIBUTES if self._saddles else [attribute])
         return self._saddles[attribute]
 
@@ -147,7 +147,7 @@ def _zones(builder: Builder) -> Zones:
     forest = builder.forest()
     edges = forest.queue(forest.descents(above=tree.floor)).in_order()
     leaves, ends = tree.leaves.reshape(-1), edges.view(np.int32)[:, 1:]
-    # The ends become leaves: for a basin its first and least, and for ~p that of pixel p.
+    # Turn the ends into leaves. A basin becomes its lowest-numbered leaf, and ~p that of pixel p.
     ends[...] = np.concatenate([forest.least(leaves), leaves[::-1]])[ends]
     return Zones(tree, edges, tree.areas[1:] > 1)
 

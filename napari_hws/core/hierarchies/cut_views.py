@@ -14,7 +14,7 @@ from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.hierarchies.nodes import fold_pixels
 from napari_hws.core.threads import STRIDE, in_strides, parallel, spans
 
-#: About as many leaves as a thread takes at a time.
+#: A thread takes about this many leaves at a time.
 _LEAVES = 1 << 18
 
 
@@ -108,7 +108,7 @@ class MeanColours:
 def _by_region(
     cut: Cut, reduce: Callable[..., None], by_leaf: Iterable[NDArray[Any]], out: NDArray[Any]
 ) -> None:
-    """Run a kernel on all threads, each with whole regions and the leaf before, which it skips."""
+    """Run a kernel on all threads. Each gets whole regions, after one leaf that it skips."""
     ends = [cut.region_of(span.stop).last for span in spans(cut.hierarchy.n_leaves, _LEAVES)]
     parts = [slice(start, end + 1) for start, end in pairwise([0, *ends]) if start < end]
     parallel(lambda part: reduce(*(one[part] for one in (*by_leaf, cut.table)), out), parts)

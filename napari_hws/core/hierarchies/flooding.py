@@ -15,6 +15,7 @@ ATTRIBUTES = tuple(kernel.ATTRIBUTES)
 
 #: The share of the weights at either end that is ignored for the width of WS-Parents' steps.
 OUTLIERS = 0.01
+#: That width is measured on about this many weights.
 SAMPLE = 1 << 14
 
 
@@ -33,7 +34,7 @@ class _Flood:
 
     @property
     def saddles(self) -> Edges:
-        """The saddles so far."""
+        """The saddles that have been weighed so far."""
         return self._out[: self._count]
 
 
@@ -63,7 +64,7 @@ def _with_roots(queue: Queue, n_basins: int) -> Iterator[tuple[Edges, Ints]]:
 
 
 def _fill_basins(forest: Forest, floods: list[_Flood]) -> list[Edges]:
-    """Fill each basin until it spills. Return the pixels that are not yet flooded, and matter."""
+    """Fill each basin until it spills. Return the higher pixels that the attributes still need."""
     size, scratch, store = forest.band_size, Scratch(), EdgeStore(len(forest.labels))
     needs_pixels = any(flood.attribute != "dynamics" for flood in floods)
 

@@ -40,7 +40,7 @@ class Scratch(threading.local):
 
 @dataclass(frozen=True)
 class Band:
-    """A run of pixels, the number of basins before it, and the lowest weight of each of its own."""
+    """A run of pixels, the number of basins before it, and each own basin's lowest weight."""
 
     pixels: slice
     base: int
@@ -115,7 +115,7 @@ class Forest:
         return queue
 
     def descents(self, above: float = -np.inf) -> list[Edges]:
-        """The edges `above` a weight by which pixels join their basin. Its first pixel has none."""
+        """The edges `above` a weight that join each pixel but a basin's first to that basin."""
         scratch, store = Scratch(), EdgeStore(len(self.labels))
 
         def descend(band: Band) -> Edges:

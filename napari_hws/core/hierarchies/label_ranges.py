@@ -28,13 +28,13 @@ class LabelRanges:
         return rows[:, 2] * ((rows[:, 0] <= leaves) & (leaves < rows[:, 1]))
 
     def freed(self, leaves: Ints) -> Ints:
-        """Those of the sorted `leaves` that lie in a range with owner 0."""
+        """The sorted `leaves` that lie in a range with no owner."""
         bounds = np.searchsorted(leaves, self.rows[self.rows[:, 2] == 0, :2])
         counts = bounds[:, 1] - bounds[:, 0]
         return leaves[np.repeat(bounds[:, 1] - counts.cumsum(), counts) + np.arange(counts.sum())]
 
     def changes_from(self, old: "LabelRanges", n_leaves: int) -> "LabelRanges":
-        """The ranges whose owner is another than in `old`, with the new owner or 0."""
+        """The ranges whose owner differs from that in `old`, with the new owner or 0."""
         out = np.empty((2 * (len(old.rows) + len(self.rows)), 3), np.int32)
         return LabelRanges(out[: kernel.compare_ranges(old.rows, self.rows, n_leaves + 1, out)])
 

@@ -41,7 +41,7 @@ def merge_regions(start: Hierarchy, appearance: Appearance | None = None) -> Edg
 def _sorted_parts(
     graph: kernel.RegionGraph, queue: NDArray[np.uint64], n_leaves: int
 ) -> Iterator[tuple[NDArray[np.uint64], int]]:
-    """The lowest entries of a queue that grows meanwhile, each part with the highest one sorted."""
+    """Yield a growing queue's lowest entries in sorted parts, with the highest sorted so far."""
     taken = 0
     while len(rest := queue[taken : graph.n_queued]):
         due = rest[: max(int(SORTED_SHARE * len(rest)), MIN_SORTED)]

@@ -15,7 +15,7 @@ from napari_hws.core.arrays import Doubles, Floats, Ints, frozen, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.threads import in_strides
 
-#: What each way of folding values starts from.
+#: The starting value of each kind of fold.
 _NEUTRAL = {"sum": 0, "min": np.inf, "max": -np.inf}
 #: Pixels of these types are read as they are.
 _PIXEL_TYPES = (np.uint8, np.uint16, np.int32, np.int64, np.float32, np.float64)

@@ -10,7 +10,8 @@ from napari_hws.core.hierarchies.ordering import filter_by_area, leaf_order
 from napari_hws.core.hierarchies.sorting import Edges, Queue, keys_of, weights_of
 from napari_hws.core.weights import EdgeWeights
 
-#: Given regions must not join at the floor. Such joins rise by this share of the next step.
+#: Given regions must stay apart in the finest cut, so an edge between two of them at the floor is
+#: raised by this share of the gap to the next level.
 LIFT = 2.0**-20
 
 

@@ -7,24 +7,15 @@ from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.colour import could_be_colours
-from napari_hws.core.grid import Box
 from napari_hws.core.refinement.inputs import RefinementInputs
+from napari_hws.core.refinement.parameters import REFINED
 from napari_hws.core.refinement.prompts import points_of
 from napari_hws.core.refinement.state import State
 from napari_hws.core.refinement.window import Window
 
-#: A drawing has at most FLAT_COLOURS values, and FLAT_SHARE of its pixels equal the next one.
-FLAT_COLOURS, FLAT_SHARE = 16, 0.85
-#: Beside a crisp edge, the values change by less than this share of its step.
-CRISP = 0.25
-#: Levels are raised to this power to stand for contours.
-LEVEL_POWER = 0.3
-#: The network is not used on a picture with a shorter side.
-SHORTEST_SIDE = 16
-
 
 class CloseUp(NamedTuple):
-    """Planes of the window's cells.
+    """The picture, the object and the paint, each resampled to the cells of a window.
 
     Attributes
     ----------
@@ -63,32 +54,27 @@ class CloseUp(NamedTuple):
         return self._replace(mask=np.zeros_like(self.mask))
 
 
-def is_natural(inputs: RefinementInputs, box: Box) -> bool:
-    """Whether a box lies in a plane that a camera took, as opposed to a volume or a drawing."""
-    if len(inputs.shape) != 2 or min(inputs.shape) < SHORTEST_SIDE:
-        return False
-    return not has_flat_colours(inputs.image[Window.around(box, inputs.shape).box])
-
-
 def has_flat_colours(plane: NDArray[Any]) -> bool:
     """Whether a plane with channels is made of a few flat colours, whose edges are exact."""
-    rows = plane[:: 1 + len(plane) // 48]
+    rows = plane[:: 1 + len(plane) // REFINED.sampled_rows]
     equal = (rows[:, 1:] == rows[:, :-1]).all(axis=-1)
-    is_flat = np.count_nonzero(equal) >= FLAT_SHARE * equal.size
-    return is_flat and len(np.unique(rows[:, 1:][~equal].sum(axis=-1))) <= FLAT_COLOURS
+    is_flat = np.count_nonzero(equal) >= REFINED.flat_share * equal.size
+    return is_flat and len(np.unique(rows[:, 1:][~equal].sum(axis=-1))) <= REFINED.flat_colours
 
 
 def is_crisp(plane: NDArray[Any]) -> bool:
     """Whether the strong edges of a plane with channels are steps, which no lens has blurred."""
-    rows = plane[:: 1 + len(plane) // 24].astype(float)
+    rows = plane[:: 1 + len(plane) // REFINED.crisp_rows].astype(float)
     steps = np.nan_to_num(np.abs(np.diff(rows, axis=1)).sum(axis=-1), posinf=0)
     is_strong = steps[:, 1:-1] > steps.max(initial=0) / 2
     beside = np.maximum(steps[:, :-2], steps[:, 2:])[is_strong] / steps[:, 1:-1][is_strong]
-    return len(beside) >= 8 and bool(np.quantile(beside, 0.75) < CRISP)
+    return len(beside) >= REFINED.min_crisp_edges and bool(
+        np.quantile(beside, REFINED.crisp_quantile) < REFINED.crisp_share
+    )
 
 
 def three_colours(pixels: NDArray[Any], valid: Bools | None) -> Floats:
-    """Three planes from any channels, which come last. Only `valid` pixels count."""
+    """Three planes from 0 to 1, from any number of channels last. Only `valid` pixels count."""
     planes = np.moveaxis(pixels, -1, 0).astype(np.float32 if pixels.itemsize <= 2 else float, "C")
     if valid is not None:
         planes[:, ~valid] = np.median(planes[:, valid], axis=1, keepdims=True) if valid.any() else 0
@@ -115,4 +101,4 @@ def _contours(inputs: RefinementInputs, window: Window) -> Floats:
     edges[edges == np.inf] = low
     shares = ((edges - low) / np.float32(strong)).clip(0, 1e6)
     # A hierarchy's levels span decades, where a gradient's values do not.
-    return (shares**LEVEL_POWER if inputs.are_levels else shares).mean(axis=0)
+    return (shares**REFINED.level_power if inputs.are_levels else shares).mean(axis=0)

@@ -1,4 +1,7 @@
-"""The network by which a stroke edits a mask. It is trained by training/clicks."""
+"""The network by which a stroke edits a mask. It is trained by training/clicks.
+
+The numbers that shape its input are those of the training, and cannot change without another.
+"""
 
 from typing import NamedTuple
 
@@ -10,6 +13,7 @@ from napari_hws.core.distance import distance_transform
 from napari_hws.core.grid import Box
 from napari_hws.core.refinement.closeup import CloseUp
 from napari_hws.core.refinement.components import components_of
+from napari_hws.core.refinement.parameters import REFINED
 from napari_hws.core.refinement.prompts import Points
 from napari_hws.core.refinement.window import SIDE
 from napari_hws.core.runtime import load
@@ -33,14 +37,6 @@ CHANNELS = (
 OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
 #: The radii, in cells, of the narrow and the wide bump that stand for a stroke.
 STROKE_RADIUS, NEAR_RADIUS = 3.0, 24.0
-#: Away from the stroke, a cell changes only if its logit says so by this much.
-INERTIA = 0.25
-#: A stroke within this many cells of the outline changes only what is joined to it...
-SHALLOW = 5
-#: ...and lies within this reach, in cells or in pixels, whichever is further.
-SHALLOW_REACH, NEAR_PIXELS = 18, 16
-#: A hole in a first mask needs a contour, or a slope, of this share of that along the outline.
-HOLE_EDGE = 0.7
 
 
 class Answer(NamedTuple):
@@ -81,7 +77,10 @@ def without_false_holes(answer: Answer) -> Answer:
         return np.asarray(edges[:, rim].sum(axis=1) / max(1, rim.sum()))
 
     holes, logits = holes[1:-1, 1:-1], answer.logits.copy()
-    least, is_barred = HOLE_EDGE * edges_around(holes == 1), closeup.rival | (closeup.blocked > 0.5)
+    least, is_barred = (
+        REFINED.hole_edge * edges_around(holes == 1),
+        closeup.rival | (closeup.blocked > 0.5),
+    )
     for number in range(2, count + 1):
         if not is_barred[hole := holes == number].any() and (edges_around(hole) < least).all():
             logits[hole] *= -1
@@ -89,7 +88,7 @@ def without_false_holes(answer: Answer) -> Answer:
 
 
 def network_input(closeup: CloseUp, last: Bools | None, box: Box | None) -> Floats:
-    """All CHANNELS. `last` holds the cells under the last stroke, of either kind."""
+    """A plane for each of CHANNELS. `last` holds the cells under the last stroke, of either kind."""
     inside, planes = closeup.window.inside, np.zeros((len(CHANNELS), SIDE, SIDE), np.float32)
     planes[:3] = _standardised(np.einsum("ab,byx->ayx", OPPONENTS, closeup.colours), inside > 0.5)
     planes[3] = closeup.contours * (3 / (closeup.contours.max() + 0.1))
@@ -108,18 +107,19 @@ def network_input(closeup: CloseUp, last: Bools | None, box: Box | None) -> Floa
     return planes
 
 
-def accepted(closeup: CloseUp, logits: Floats, last: Bools) -> tuple[Floats, Bools]:
-    """The logits of a correction, and the cells that it may change."""
+def changeable_cells(closeup: CloseUp, logits: Floats, last: Bools) -> Bools:
+    """The cells that a correction may change: all, unless the stroke is near the outline."""
     before, away = closeup.mask > 0.5, distance_transform(last, (1, 1))
-    held = logits + np.where(before, INERTIA, -INERTIA) * (1 - _cone(away, NEAR_RADIUS))
-    stroke = away <= max(1.5, 1 / closeup.window.step)
+    stroke = away <= max(REFINED.stroke_cells, 1 / closeup.window.step)
     is_right = (before == (last <= closeup.own).all()) & ~stroke & (closeup.window.inside > 0.5)
     region = np.ones_like(before)
     depth = distance_transform(is_right, (1, 1))[last].max(initial=0)
-    if depth <= SHALLOW / min(closeup.window.step, 1):
-        near = away <= max(SHALLOW_REACH, NEAR_PIXELS / closeup.window.step)
-        region = components_of(((held > 0) != before) & near, away <= STROKE_RADIUS)
-    return held.astype(np.float32), region
+    if depth <= REFINED.shallow_cells / min(closeup.window.step, 1):
+        near = away <= max(
+            REFINED.shallow_reach_cells, REFINED.shallow_reach_pixels / closeup.window.step
+        )
+        region = components_of(((logits > 0) != before) & near, away <= STROKE_RADIUS)
+    return region
 
 
 def _cone(distances: Floats, radius: float) -> Floats:
@@ -127,7 +127,7 @@ def _cone(distances: Floats, radius: float) -> Floats:
 
 
 def _standardised(colours: Floats, inside: Bools) -> Floats:
-    """Colours by the window's own range, so that nothing far away, and no hot pixel, counts."""
+    """Scale the colours by the window's own range, which distant and hot pixels do not change."""
     values = colours[:, ::3, ::3][:, inside[::3, ::3]]
     if not values.size:
         return np.zeros_like(colours)

@@ -16,25 +16,8 @@ from napari_hws.core.colour import lab_planes
 from napari_hws.core.grid import Box
 from napari_hws.core.refinement.closeup import CloseUp
 from napari_hws.core.refinement.components import components_of
+from napari_hws.core.refinement.parameters import REFINED
 from napari_hws.core.refinement.regrowth import CLOSED, FREE, watershed
-
-#: The window has this many cells a side.
-SIDE = 128
-#: An outline costs exp(-SHARPNESS * contour) for each cell of its length.
-SHARPNESS = 6
-#: The flood's own outline costs this share of that.
-OWN_OUTLINE = 0.5
-#: The weight of the colours: the gain for each unit of log odds over the object's whole area,
-#: where an outline through flat ground as long as the object is wide costs 1.
-COLOUR = 0.85
-#: The log odds in favour of the side on which the flood put a cell.
-TRUST = 0.5
-#: A painted colour also counts for those within about this distance in Lab.
-BLUR = 4
-#: The share of the colours that the strokes miss, taken to be like those of the whole window.
-UNSEEN = 0.1
-#: The sides of the window are background, unless the object is painted within this many cells.
-NEAR_SIDE = 3
 
 
 def graph_cut(closeup: CloseUp, proposed: Bools) -> Bools:
@@ -47,15 +30,17 @@ def graph_cut(closeup: CloseUp, proposed: Bools) -> Bools:
     flood = watershed(closeup.contours, seeds) == 1
     odds = _log_odds(closeup.colours, own, rival, around & is_open, is_open)
     width = math.sqrt(min(np.sum(flood & is_open), np.sum(~flood & is_open)) + 1)
-    gains = (odds + np.where(flood, TRUST, -TRUST)) * (COLOUR / width)
+    gains = (odds + np.where(flood, REFINED.flood_trust, -REFINED.flood_trust)) * (
+        REFINED.colour_weight / width
+    )
     gains[around | rival | ~is_open], gains[own] = -np.inf, np.inf
     starts, tails, heads, twins = _grid()
     contours, sides, opens = closeup.contours.ravel(), flood.ravel(), is_open.ravel()
-    costs = np.exp(-SHARPNESS * np.maximum(contours[tails], contours[heads]))
-    costs[sides[tails] != sides[heads]] *= OWN_OUTLINE
+    costs = np.exp(-REFINED.cut_sharpness * np.maximum(contours[tails], contours[heads]))
+    costs[sides[tails] != sides[heads]] *= REFINED.flood_outline_cost
     costs *= opens[tails] & opens[heads]
     inside = mincut.source_side(starts, heads, twins, costs, gains.ravel()).reshape(own.shape)
-    margins = [(part.start, SIDE - part.stop) for part in shown]
+    margins = [(part.start, REFINED.cut_side - part.stop) for part in shown]
     return np.pad(components_of(inside, own, diagonally=False)[shown], margins, "edge")
 
 
@@ -63,7 +48,7 @@ def _surroundings(own: Bools, shown: Box) -> Bools:
     """The outermost cells of a box, but for any side that the object's paint comes near."""
     around = np.zeros_like(own)
     for turn in range(4):
-        if not np.rot90(own[shown], turn)[:NEAR_SIDE].any():
+        if not np.rot90(own[shown], turn)[: REFINED.near_side].any():
             np.rot90(around[shown], turn)[0] = True
     return around
 
@@ -72,7 +57,9 @@ def _log_odds(colours: Floats, own: Bools, rival: Bools, around: Bools, is_open:
     """How much more usual each cell's colour is under the object's strokes than elsewhere."""
     from scipy import ndimage
 
-    bins = np.rint(lab_planes(np.moveaxis(colours, 0, -1), 0, 1) / BLUR).astype(np.intp)
+    bins = np.rint(lab_planes(np.moveaxis(colours, 0, -1), 0, 1) / REFINED.colour_blur).astype(
+        np.intp
+    )
     bins -= bins.min(axis=1, keepdims=True)
     shape = tuple(bins.max(axis=1) + 1)
     shades = np.ravel_multi_index(tuple(bins), shape).reshape(own.shape)
@@ -81,7 +68,7 @@ def _log_odds(colours: Floats, own: Bools, rival: Bools, around: Bools, is_open:
         return np.bincount(shades[cells], minlength=math.prod(shape)) / max(cells.sum(), 1)
 
     def usual(counts: Doubles) -> Doubles:
-        counts = (counts + UNSEEN * shares(is_open)).reshape(shape)
+        counts = (counts + REFINED.unseen_colours * shares(is_open)).reshape(shape)
         return np.log(ndimage.gaussian_filter(counts, 1, truncate=3).take(shades) + 1e-12)
 
     painted = [shares(ndimage.binary_dilation(cells)) for cells in (own, rival)]
@@ -91,7 +78,7 @@ def _log_odds(colours: Floats, own: Bools, rival: Bools, around: Bools, is_open:
 @cache
 def _grid() -> tuple[Ints, Ints, Ints, Ints]:
     """The arcs between the cells: where each cell's begin, their two ends, and their reverses."""
-    cells = np.arange(SIDE**2).reshape(SIDE, SIDE)
+    cells = np.arange(REFINED.cut_side**2).reshape(REFINED.cut_side, REFINED.cut_side)
     first, second = np.append(cells[:-1], cells[:, :-1]), np.append(cells[1:], cells[:, 1:])
     keys = np.sort(np.append(first * cells.size + second, second * cells.size + first))
     tails, heads = np.divmod(keys, cells.size)

@@ -12,11 +12,7 @@ from napari_hws.core.arrays import Doubles, with_channels
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.hierarchies.label_ranges import RangeMaxIndex
-
-#: About this many edges are sampled to find what a strong contour weighs.
-SAMPLE = 2**15
-#: Weights correlate with values at below 0.5 in photographs, and above 0.9 on a boundary map.
-WALLS = 0.7
+from napari_hws.core.refinement.parameters import REFINED
 
 
 class RefinementInputs:
@@ -55,11 +51,13 @@ class RefinementInputs:
 
     @cached_property
     def weight_range(self) -> tuple[float, float]:
-        """What flat ground weighs, and how much more a strong contour does."""
-        sample = self.weights.reshape(-1)[:: self.weights.size // SAMPLE | 1].astype(float)
+        """The weight of flat ground, and how much higher that of a strong contour is."""
+        sample = self.weights.reshape(-1)[
+            :: self.weights.size // REFINED.n_sampled_edges | 1
+        ].astype(float)
         low = float(sample.min())
         raised = sample[(sample > low) & (sample < np.inf)] - low
-        strong = float(np.quantile(raised, 0.99)) if len(raised) else 1
+        strong = float(np.quantile(raised, REFINED.strong_contour)) if len(raised) else 1
         return low if math.isfinite(low) else 0, strong
 
     @cached_property
@@ -71,12 +69,13 @@ class RefinementInputs:
     @cached_property
     def has_walls(self) -> bool:
         """Whether the contours are bright or dark lines: the weights then follow the values."""
-        flat = np.arange(0, self.leaves.size, self.leaves.size // SAMPLE | 1)
+        flat = np.arange(0, self.leaves.size, self.leaves.size // REFINED.n_sampled_edges | 1)
         index = np.unravel_index(flat, self.shape)
         samples = np.column_stack([self.weights[-1][index], self.image[index]]).astype(float)
         samples = samples[np.isfinite(samples).all(axis=1)]
         with np.errstate(all="ignore"):  # a flat image correlates with nothing
-            return len(samples) > 2 and bool((np.abs(np.corrcoef(samples.T)[0, 1:]) > WALLS).any())
+            correlations = np.corrcoef(samples.T)[0, 1:] if len(samples) > 2 else 0
+        return bool(np.any(np.abs(correlations) > REFINED.wall_correlation))
 
     def section(self, axis: int, at: int) -> Self:
         """The image and the weights in one slice of a volume. It has no hierarchy."""

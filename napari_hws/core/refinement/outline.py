@@ -12,40 +12,39 @@ from napari_hws.core.boxes import bounding_box, grown, shape_of, whole
 from napari_hws.core.distance import distance_transform
 from napari_hws.core.grid import Box
 from napari_hws.core.refinement.closeup import is_crisp
+from napari_hws.core.refinement.parameters import REFINED
 from napari_hws.core.refinement.regrowth import FREE, regrow
 from napari_hws.core.refinement.state import State
 from napari_hws.core.refinement.window import Window
-
-#: Where a cell is at least this many pixels wide, the outline is moved onto the image's edges...
-SNAP_STEP = 2.0
-#: ...across the pixels whose logit is within this of 0.
-UNSURE = 1.0
-#: Onto a crisp edge it is always moved, by up to the longer of these, in pixels and in cells.
-CRISP_PIXELS, CRISP_CELLS = 4, 1.5
-#: At the outline, this share of the window's range of colours weighs as much as a strong contour.
-STRONG_COLOUR = 0.5
-#: Wider cells than this are first snapped on a sample of their pixels, which is far quicker.
-SAMPLES = 6
 
 
 def place(
     state: State, marker: int, window: Window, logits: Floats, region: Bools
 ) -> tuple[Box, Bools]:
-    """The object in a box, once the logits count within a region of cells and just beyond it."""
+    """A box and the object's pixels in it. Only those in or just beside the `region` change."""
     from scipy import ndimage
 
     pixels = state.inputs.image[window.box]
-    band = max(CRISP_PIXELS / window.step, CRISP_CELLS) if is_crisp(pixels) else 0
-    region = ndimage.maximum_filter(region, 1 + 2 * max(2, math.ceil(band))) & (window.inside > 0)
+    band = (
+        max(REFINED.crisp_band_pixels / window.step, REFINED.crisp_band_cells)
+        if is_crisp(pixels)
+        else 0
+    )
+    region = ndimage.maximum_filter(region, 1 + 2 * max(REFINED.rim_cells, math.ceil(band))) & (
+        window.inside > 0
+    )
     box = window.pixels_of(bounding_box(region) or whole(region.shape))
     box = grown(box, 1, window.box)  # the pixels around it seed the background
     before = state.labels(box) == marker
     if band:
         logits = unsure_along(logits > 0, band)
-    elif window.step < SNAP_STEP:
+    elif window.step < REFINED.snap_step:
         is_open = window.spread(region, box) & (state.paint(box) == 0)
         return box, np.where(is_open, window.write(logits, box) > 0, before)
-    strong, pace = STRONG_COLOUR * _colour_range(pixels), math.ceil(window.step / SAMPLES)
+    strong, pace = (
+        REFINED.strong_colour * _colour_range(pixels),
+        math.ceil(window.step / REFINED.snap_samples),
+    )
 
     def snapped(pace: int, inside: Bools, is_unsure: Bools) -> Bools:
         samples = tuple(slice(part.start, part.stop, pace) for part in box)
@@ -56,7 +55,7 @@ def place(
         return (regrown == 1) | ((regrown == FREE) & inside)
 
     sampled = window.write(logits, tuple(slice(part.start, part.stop, pace) for part in box))
-    inside = snapped(pace, sampled > 0, np.abs(sampled) < UNSURE)
+    inside = snapped(pace, sampled > 0, np.abs(sampled) < REFINED.unsure_logit)
     if pace > 1:
         shares = _enlarged(inside, pace, shape_of(box))
         inside = snapped(1, shares > 127, shares - np.uint8(16) < 224)
@@ -64,19 +63,14 @@ def place(
 
 
 def unsure_along(cells: Bools, width: float) -> Floats:
-    """Logits that are unsure within some cells of the outline, but for the spines of thin parts."""
-    from scipy import ndimage
-
-    inward, outward = (distance_transform(one, (1, 1)).clip(max=99) for one in (~cells, cells))
-    is_spine = np.zeros_like(cells)
-    for depths in inward, outward:
-        is_spine |= (depths > 0) & (depths == ndimage.maximum_filter(depths, 3))
-    sureness = np.where(is_spine, 1.5, (inward + outward - 0.5) / width).clip(max=1.5)
-    return np.where(cells, UNSURE * sureness, -UNSURE * sureness).astype(np.float32)
+    """Logits for a mask of cells, which are unsure within `width` cells of its outline."""
+    inward, outward = (distance_transform(one, (1, 1)) for one in (~cells, cells))
+    logits = REFINED.unsure_logit * ((inward + outward - 0.5) / width).clip(max=1.5)
+    return np.where(cells, logits, -logits).astype(np.float32)
 
 
 def _enlarged(samples: Bools, pace: int, shape: tuple[int, ...]) -> NDArray[np.uint8]:
-    """From 0 to 255 between samples, the first of which is the first pixel."""
+    """Interpolate a mask of every `pace`-th pixel to all pixels, from 0 to 255."""
     padded = Image.fromarray(np.pad(samples, 1, "edge") * np.uint8(255))
     start = 1.5 - 0.5 / pace
     source = start, start, start + shape[1] / pace, start + shape[0] / pace
@@ -84,8 +78,10 @@ def _enlarged(samples: Bools, pace: int, shape: tuple[int, ...]) -> NDArray[np.u
 
 
 def _colour_range(pixels: NDArray[Any]) -> float:
-    """The distance from the darkest to the brightest colour, but for a few pixels."""
-    samples = pixels[:: 1 + len(pixels) // 48, :: 1 + pixels.shape[1] // 48].astype(float)
+    """The distance from the darkest to the brightest colour, ignoring a few extreme pixels."""
+    samples = pixels[
+        :: 1 + len(pixels) // REFINED.sampled_rows, :: 1 + pixels.shape[1] // REFINED.sampled_rows
+    ].astype(float)
     values = samples[np.isfinite(samples)]
     spread = np.ptp(np.quantile(values, [0.01, 0.99])) if len(values) else 0
     return float(spread * np.sqrt(samples.shape[-1]))

@@ -5,26 +5,18 @@ gives the window's cells, and the outline is then placed on the pixels.
 """
 
 from napari_hws.core.arrays import Floats
-from napari_hws.core.boxes import grown, shape_of, union
+from napari_hws.core.boxes import grown, shape_of, union, whole
 from napari_hws.core.grid import Box
 from napari_hws.core.refinement import correction, graph_cut
 from napari_hws.core.refinement.closeup import CloseUp, is_crisp
 from napari_hws.core.refinement.components import components_of
 from napari_hws.core.refinement.correction import Answer, ask
 from napari_hws.core.refinement.outline import place, unsure_along
-from napari_hws.core.refinement.prompts import Mark, extent
-from napari_hws.core.refinement.proposal import Proposal
+from napari_hws.core.refinement.parameters import REFINED
+from napari_hws.core.refinement.prompts import Mark, extent, points_of
+from napari_hws.core.refinement.proposal import Proposal, propose
 from napari_hws.core.refinement.state import Piece, State
 from napari_hws.core.refinement.window import Window
-
-#: A mask that reaches the side of its window is sought again in a wider one, up to this often.
-MAX_WIDENINGS = 2
-#: A first mask is sought again if the window that fits it is this much larger or smaller.
-MISFIT = 1.2
-#: The window of a graph cut shows this share of the proposal's size more on each side.
-CUT_MARGIN = 0.25
-#: Its outline may then move by this many cells.
-CUT_BAND = 1.5
 
 
 def first_answer(state: State, mark: Mark, boxes: list[Box]) -> Answer:
@@ -36,16 +28,16 @@ def first_answer(state: State, mark: Mark, boxes: list[Box]) -> Answer:
         return ask(closeup.without_mask(), mark.points)
 
     best = max(map(look, boxes), key=lambda answer: answer.quality)
-    for attempt in range(MAX_WIDENINGS):
+    for attempt in range(REFINED.max_widenings):
         window, found = best.closeup.window, union(best.box, mark.box) or mark.box
         zoom = Window.around(found, shape).step / window.step
-        if not window.cuts(found) and (attempt or 1 / MISFIT < zoom < MISFIT):
+        if not window.cuts(found) and (attempt or 1 / REFINED.misfit < zoom < REFINED.misfit):
             break
         best = look(found)
     return correction.without_false_holes(best)
 
 
-def begin(state: State, mark: Mark, proposals: list[Proposal]) -> Piece:
+def begin(state: State, mark: Mark, proposals: list[Proposal]) -> None:
     """Make a new piece of an object, whose size some proposals suggest.
 
     Crisp edges leave the network nothing to judge, so there the best proposal stands.
@@ -62,7 +54,7 @@ def begin(state: State, mark: Mark, proposals: list[Proposal]) -> Piece:
         window, logits = answer.closeup.window, answer.logits
     region = components_of(logits > 0, window.cover(mark.points))
     box, inside = place(state, mark.marker, window, logits, region)
-    return state.reshape(mark.marker, box, inside | (state.labels(box) == mark.marker))
+    state.reshape(mark.marker, box, inside | (state.labels(box) == mark.marker))
 
 
 def fill_box(state: State, marker: int, around: Box) -> Piece:
@@ -77,32 +69,42 @@ def correct(state: State, marker: int, piece: Piece, mark: Mark) -> Piece:
     """Edit a piece after a stroke of any marker."""
     shown = (union(piece.box, mark.box) if mark.marker == marker else None) or piece.box
     window = Window.around(shown, state.inputs.shape)
-    for _ in range(MAX_WIDENINGS + 1):
+    for _ in range(REFINED.max_widenings + 1):
         answer = ask(CloseUp.of(state, marker, window), mark.points)
         if (found := answer.box) is None or not window.cuts(found):
             break
         window = Window.around(union(found, shown) or shown, state.inputs.shape)
     window = answer.closeup.window
-    logits, region = correction.accepted(answer.closeup, answer.logits, window.cover(mark.points))
-    return state.reshape(marker, *place(state, marker, window, logits, region))
+    region = correction.changeable_cells(answer.closeup, answer.logits, window.cover(mark.points))
+    return state.reshape(marker, *place(state, marker, window, answer.logits, region))
 
 
-def cut(state: State, marker: int, proposal: Proposal) -> Piece:
-    """Make an object anew from all paint, starting from a proposal."""
-    shape, around = state.inputs.shape, _bounds(state, proposal)
-    shown = grown(around, [int(CUT_MARGIN * length) for length in shape_of(around)], shape)
+def begin_scribbled(state: State, mark: Mark, proposals: list[Proposal]) -> None:
+    """Make a new object by a graph cut, which has its own proposal from all the object's paint."""
+    cut_from_paint(state, mark.marker)
+
+
+def cut_from_paint(state: State, marker: int) -> None:
+    """Make an object anew by a graph cut, from all the paint in the picture."""
+    shape = state.inputs.shape
+    points = points_of(state.paint(whole(shape)) == marker, whole(shape))
+    if not len(points):
+        return
+    proposal = propose(state, Mark.of(marker, points))[0]
+    around = _bounds(state, proposal)
+    shown = grown(around, [int(REFINED.cut_margin * length) for length in shape_of(around)], shape)
     for piece in state.pieces(marker):
         shown = union(shown, piece.box) or shown
-    window = Window.around(shown, shape, side=graph_cut.SIDE)
+    window = Window.around(shown, shape, side=REFINED.cut_side)
     closeup = CloseUp.of(state, marker, window)
     cells = graph_cut.graph_cut(closeup, _cells(state, window, proposal) > 0.5)
-    logits = unsure_along(cells, CUT_BAND)
+    logits = unsure_along(cells, REFINED.cut_band)
     box, inside = place(state, marker, window, logits, cells | (closeup.mask > 0))
-    return state.reshape(marker, box, inside, is_scribbled=True)
+    state.reshape(marker, box, inside, is_scribbled=True)
 
 
 def _bounds(state: State, proposal: Proposal) -> Box:
-    return proposal.bounds(state.inputs, 1 + extent(proposal.box) // 300)
+    return proposal.bounds(state.inputs, 1 + extent(proposal.box) // REFINED.bounds_samples)
 
 
 def _cells(state: State, window: Window, proposal: Proposal) -> Floats:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from napari_hws.core.arrays import Bools
 from napari_hws.core.boxes import shape_of
 from napari_hws.core.grid import Box
+from napari_hws.core.refinement.parameters import REFINED
 
 #: - "stroke": paint that edits the result before it.
 #: - "seed": paint without an order. Seeds that follow each other are all laid first.
@@ -24,16 +25,11 @@ PAINTED: tuple[Kind, ...] = ("stroke", "seed", "exact")
 #: A row of coordinates for each pixel.
 Points = NDArray[np.intp]
 
-#: A large patch of paint is known by about this many of its pixels.
-MAX_POINTS = 20_000
-#: Pieces of paint are told apart on a grid of at most about this many cells.
-MAX_CELLS = 2**16
-
 
 def points_of(mask: Bools, box: Box) -> Points:
     """The pixels of a mask that covers a box, or an even sample of them."""
     found = np.flatnonzero(mask)
-    found = found[:: len(found) // MAX_POINTS | 1]
+    found = found[:: len(found) // REFINED.max_points | 1]
     return np.column_stack(np.unravel_index(found, mask.shape)) + [part.start for part in box]
 
 
@@ -41,8 +37,13 @@ def box_around(points: Points) -> Box:
     return tuple(map(slice, points.min(axis=0).tolist(), (points.max(axis=0) + 1).tolist()))
 
 
+def index_within(points: Points, box: Box) -> tuple[Points, ...]:
+    """Some pixels as an index into an array that covers a box."""
+    return tuple((points - [part.start for part in box]).T)
+
+
 def extent(box: Box) -> int:
-    """The length of the longest side."""
+    """The length of a box's longest side."""
     return max(shape_of(box))
 
 
@@ -60,7 +61,7 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Prompt:
-    """The pixels of `mask`, which covers `box`, with their marker and what is meant by them."""
+    """The pixels of `mask`, which covers `box`, with their marker and the kind of prompt."""
 
     marker: int
     box: Box
@@ -69,19 +70,19 @@ class Prompt:
 
     @cached_property
     def key(self) -> bytes:
-        """Equal for prompts that say the same."""
+        """A digest, which is equal for equal prompts."""
         header = repr((self.marker, self.box, self.kind)).encode()
         return hashlib.sha1(header + np.packbits(self.mask).tobytes()).digest()
 
     @cached_property
     def marks(self) -> list[Mark]:
-        """The connected pieces, the longest first."""
+        """The connected pieces of the paint, the longest first."""
         points = points_of(self.mask, self.box)
         if len(points) in (0, self.mask.size):
             return [Mark(self.marker, points, self.box)] if len(points) else []
         from scipy import ndimage  # it takes long to import
 
-        side = math.ceil((self.mask.size / MAX_CELLS) ** (1 / self.mask.ndim))
+        side = math.ceil((self.mask.size / REFINED.max_paint_cells) ** (1 / self.mask.ndim))
         cells = tuple(((points - [part.start for part in self.box]) // side).T)
         grid = self.mask
         for axis in reversed(range(grid.ndim if side > 1 else 0)):

@@ -19,30 +19,15 @@ from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.label_ranges import LabelRanges
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.core.refinement.inputs import RefinementInputs
-from napari_hws.core.refinement.prompts import Points, box_around
-
-#: There are this many rays in a plane, and three times as many in a volume.
-RAYS = 48
-#: A ray ends after it has entered this many leaves.
-MAX_CROSSINGS = 256
-#: The score of a region is the mean weight of its outline, less this share of the highest weight
-#: that a ray crosses inside it...
-INNER_SHARE = 0.25
-#: ...and loses the share BORDER_COST if all rays end at the image's border. At least MIN_ENCLOSED
-#: of them must end elsewhere, or a third of that if a long stroke itself runs into the border.
-BORDER_COST, MIN_ENCLOSED = 0.5, 0.3
-#: In a stack thinner than this, rays stay in their slice. Else most would end at its top or bottom.
-THIN = 16
-#: This share of a strong contour's level is added to a divisor that may be near 0.
-FAINT = 0.01
-#: Regions whose radii differ by less than this factor count as one choice.
-DISTINCT_SIZES = 1.5
+from napari_hws.core.refinement.parameters import REFINED
+from napari_hws.core.refinement.prompts import Mark, Points, box_around
+from napari_hws.core.refinement.state import State
 
 NO_LEAVES: Ints = np.empty(0, np.int32)
 
 
 class Proposal(NamedTuple):
-    """Some ranges of leaves, the box around the rays within them, and their outline's weight."""
+    """A region: its ranges of leaves, the box around the rays in it, and its outline's weight."""
 
     ranges: LabelRanges
     box: Box
@@ -69,19 +54,23 @@ class Proposal(NamedTuple):
 
 
 class Rays:
-    """The crossings of the rays from some painted pixels."""
+    """The leaves and the contours that rays from some painted pixels cross."""
 
     def __init__(self, inputs: RefinementInputs, points: Points) -> None:
         self._inputs, self._points = inputs, points
         shape = np.array(inputs.shape)
-        is_thin = (shape * inputs.spacing < THIN) & (2 * shape <= np.sort(shape)[-2:].min())
+        is_thin = (shape * inputs.spacing < REFINED.thin_stack) & (
+            REFINED.thin_aspect * shape <= np.sort(shape)[-2:].min()
+        )
         is_on_border = (((points == 0) | (points == shape - 1)) & ~is_thin).any()
-        is_long = (np.ptp(points, axis=0) > shape.max() / 4).any()
-        self._min_enclosed = MIN_ENCLOSED / 3 if is_on_border and is_long else MIN_ENCLOSED
+        is_long = (np.ptp(points, axis=0) > REFINED.border_stroke * shape.max()).any()
+        self._min_enclosed = (
+            REFINED.min_enclosed_at_border if is_on_border and is_long else REFINED.min_enclosed
+        )
         directions = _directions(len(shape)) * ~is_thin / inputs.spacing
         self._origins = points[np.arange(len(directions)) * len(points) // len(directions)]
         self._moves = directions / np.abs(directions).sum(axis=1, keepdims=True)
-        entered, steps = np.zeros((2, len(directions), MAX_CROSSINGS), np.int32)
+        entered, steps = np.zeros((2, len(directions), REFINED.max_crossings), np.int32)
         crossed = np.zeros(entered.shape, np.float32)
         weights = inputs.weights.reshape(len(shape), -1)
         origins = self._origins.astype(np.int64)
@@ -106,10 +95,12 @@ class Rays:
         inner = np.maximum.accumulate(np.roll(self._crossed, 1, axis=1), axis=1).take(exits)
         enclosed = (self._entered.take(exits) > 0).mean(axis=0)
         strengths = self._crossed.take(exits).mean(axis=0) / np.maximum(enclosed, 1e-9)
-        scores = strengths - INNER_SHARE * inner.mean(axis=0)
+        scores = strengths - REFINED.inner_share * inner.mean(axis=0)
         if self._inputs.are_levels:  # then the region that lasts longest is the best
-            scores = strengths / (inner.mean(axis=0) + FAINT * self._inputs.weight_range[1])
-        scores *= 1 - BORDER_COST * (1 - enclosed)
+            scores = strengths / (
+                inner.mean(axis=0) + REFINED.faint_level * self._inputs.weight_range[1]
+            )
+        scores *= 1 - REFINED.border_cost * (1 - enclosed)
         scores[enclosed < self._min_enclosed] = -np.inf
         lengths, found = self._steps.take(exits), list[Proposal]()
         sizes = np.log(lengths.mean(axis=0) + 1)
@@ -121,18 +112,38 @@ class Rays:
             ranges = index.label_ranges(marked, owners, background)
             box = box_around(np.concatenate([ends, self._points]))
             found.append(Proposal(ranges, box, float(strengths[best])))
-            scores[np.abs(sizes - sizes[best]) < math.log(DISTINCT_SIZES)] = -np.inf
+            scores[np.abs(sizes - sizes[best]) < math.log(REFINED.distinct_sizes)] = -np.inf
         return found
+
+
+def propose(state: State, mark: Mark, count: int = 1) -> list[Proposal]:
+    """The best regions around a mark that hold no other marker's paint.
+
+    Only the paint within the regions is read, so that the step does not depend on distant strokes.
+    """
+    rays, rivals = Rays(state.inputs, mark.points), NO_LEAVES
+    while True:
+        proposals = rays.proposals(rivals, count)
+        around = box_around(mark.points)
+        for proposal in proposals:
+            around = union(around, proposal.box) or around
+        met = distinct(state.inputs.leaves[tuple(state.rival_points(mark.marker, around).T)])
+        met = met[~np.isin(met, rays.marked) & ~np.isin(met, rivals)]
+        if not any(proposal.ranges.owners_of(met).any() for proposal in proposals):
+            return proposals
+        rivals = distinct(np.append(rivals, met))
 
 
 @cache
 def _directions(ndim: int) -> Doubles:
     """Directions all around, mixed so that any few in a row are spread out."""
     if ndim == 2:
-        angles = (np.arange(RAYS) * 19 % RAYS + 0.5) * 2 * math.pi / RAYS
+        angles = (
+            (np.arange(REFINED.n_rays) * 19 % REFINED.n_rays + 0.5) * 2 * math.pi / REFINED.n_rays
+        )
         return np.column_stack([np.sin(angles), np.cos(angles)])
     # RandomState gives the same numbers in every version of NumPy.
-    half = np.random.RandomState(0).normal(size=(RAYS * 3 // 2, ndim))
+    half = np.random.RandomState(0).normal(size=(REFINED.n_volume_rays // 2, ndim))
     return np.stack([half, -half], axis=1).reshape(-1, ndim)
 
 

@@ -20,14 +20,14 @@ from napari_hws.core.refinement.inputs import RefinementInputs
 from napari_hws.core.refinement.prompts import Prompt
 from napari_hws.core.refinement.state import State, Step, TooSlow
 
-#: Beyond this many changed boxes, one box around them all stands for them.
+#: At most this many changed boxes are kept apart. Further ones are merged.
 MAX_BOXES = 32
 
 _ACTIONS = {"box": editing.fill_box, "outline": editing.set_outline}
 
 
 class Task(NamedTuple):
-    """A step that is due. Its key is equal for steps that are the same."""
+    """A step that is still to be taken. Steps that do the same have equal keys."""
 
     key: Hashable
     work: Callable[[], object]
@@ -48,7 +48,7 @@ class Refinement:
         self._undone: list[Step] = []  # steps that may be repeated, the next one last
         self._changes = _Changes()  # how the state differs from what the next undone step saw
         self._tasks: list[Task] = []
-        self._filling: tuple[Hashable, bool] = None, False
+        self._filling: tuple[Hashable, bool] = None, False  # the last seeds, and `fills_volume`
 
     @property
     def labels(self) -> NDArray[Any]:
@@ -63,7 +63,7 @@ class Refinement:
     def set_prompts(
         self, prompts: Sequence[Prompt], kept: NDArray[Any] | None = None, box: Box | None = None
     ) -> None:
-        """Say what `advance` should work towards.
+        """Set the prompts that `advance` works towards.
 
         `kept` is not 0 on the finished objects. `box` holds all that changed in it since last time.
         """
@@ -82,7 +82,7 @@ class Refinement:
             state.undo(step)
 
     def advance(self, seconds: float = math.inf) -> bool:
-        """Take the steps that fit into this time, and say whether all are done."""
+        """Take the steps that fit into this time, and return whether all are done."""
         self._state.deadline, first = perf_counter() + seconds, len(self._steps)
         due = {task.key for task in self._tasks[first:]}
         for key, work in self._tasks[first:]:
@@ -128,24 +128,27 @@ class Refinement:
                 continue
             for prompt in run:
                 yield Task(
-                    ("lay", prompt.key), partial(_ACTIONS.get(kind, editing.lay), state, prompt)
+                    ("lay", prompt.key),
+                    partial(_ACTIONS.get(kind, editing.put_down_paint), state, prompt),
                 )
                 if kind == "stroke":
-                    yield self._following(prompt)
+                    yield self._stroke_task(prompt)
 
     def _plan_seeds(self, seeds: list[Prompt]) -> Iterator[Task]:
         state, keys = self._state, tuple(seed.key for seed in seeds)
-        yield from (Task(("lay", seed.key), partial(editing.lay, state, seed)) for seed in seeds)
+        yield from (
+            Task(("lay", seed.key), partial(editing.put_down_paint, state, seed)) for seed in seeds
+        )
         if self._filling[0] != keys:
             self._filling = keys, editing.fills_volume(state, seeds)
         if self._filling[1]:
             markers = sorted({seed.marker for seed in seeds if seed.marker >= FIRST_OBJECT})
             yield Task(("share", keys), partial(regions.share_all, state, markers))
         else:
-            yield from map(self._following, seeds)
+            yield from map(self._stroke_task, seeds)
 
-    def _following(self, prompt: Prompt) -> Task:
-        return Task(("follow", prompt.key), partial(editing.follow, self._state, prompt))
+    def _stroke_task(self, prompt: Prompt) -> Task:
+        return Task(("follow", prompt.key), partial(editing.apply_stroke, self._state, prompt))
 
     def _squeezed(self, prompt: Prompt) -> Prompt:
         axes = self._state.inputs.axes

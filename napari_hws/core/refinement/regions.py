@@ -10,39 +10,32 @@ from napari_hws.core.distance import distance_transform
 from napari_hws.core.grid import Box
 from napari_hws.core.refinement.components import components_of
 from napari_hws.core.refinement.inputs import RefinementInputs
+from napari_hws.core.refinement.parameters import REFINED
 from napari_hws.core.refinement.prompts import Mark, extent, points_of
-from napari_hws.core.refinement.proposal import Proposal, Rays
+from napari_hws.core.refinement.proposal import Proposal, Rays, propose
 from napari_hws.core.refinement.regrowth import CLOSED, FREE, regrow
 from napari_hws.core.refinement.state import Piece, State
 
-#: The outline is placed anew on the pixels that are higher than this share of its weight.
-RIDGE = 0.5
-#: A stroke acts this many times as far as it lies from the outline.
-REACH = 2.5
-#: It means "move the outline here" if it lies within this share of the object's radius of it.
-SHALLOW = 0.4
-#: It adds or removes a whole region only if it lies deeper than this share of that one's radius...
-DEEP = 0.7
-#: ...and adds none that is more than this many times as large as the object.
-MAX_GROWTH = 3
-#: The watershed of one stroke is kept to about this many pixels, so that it follows the brush.
-MAX_FLOODED = 2**20
-#: The number of proposals that are compared with a box.
-BOX_CHOICES = 5
+
+def begin(state: State, mark: Mark, proposals: list[Proposal]) -> Piece:
+    """Make a new piece of an object from the best proposal."""
+    return _add_region(state, mark.marker, proposals[0])
 
 
-def begin(state: State, marker: int, proposal: Proposal) -> Piece:
-    """Make a new piece of an object from a proposal, with its outline on the ridge around it."""
+def _add_region(state: State, marker: int, proposal: Proposal) -> Piece:
+    """Add a proposal to an object, with its outline placed on the ridge around it."""
     inputs = state.inputs
     own = _bounds(state, proposal)
     proposed = proposal.mask(inputs, own)
-    if proposed.size > MAX_FLOODED:
+    if proposed.size > REFINED.max_flooded:
         return state.reshape(marker, own, proposed | (state.labels(own) == marker))
-    margin = 2 + extent(own) // 8
+    margin = 2 + int(REFINED.ridge_margin * extent(own))
     while True:  # until the box reaches over the ridge
         box = grown(own, [int(margin / step) + 1 for step in inputs.spacing], inputs.shape)
         inside = placed(proposed, own, box)
-        is_free = _heights(inputs, box) > inputs.weight_range[0] + RIDGE * proposal.strength
+        is_free = (
+            _heights(inputs, box) > inputs.weight_range[0] + REFINED.ridge_share * proposal.strength
+        )
         if not (inside | is_free).all() or box == whole(inputs.shape):
             break
         margin *= 2
@@ -54,35 +47,33 @@ def begin(state: State, marker: int, proposal: Proposal) -> Piece:
     return add(state, marker, box, inside, is_free)
 
 
-def correct(state: State, marker: int, piece: Piece, mark: Mark, proposal: Proposal) -> Piece:
-    """Edit a piece after a stroke of any marker, whose own region is the `proposal`."""
-    inputs, grows = state.inputs, mark.marker == marker
+def correct(state: State, marker: int, piece: Piece, mark: Mark) -> Piece:
+    """Edit a piece after a stroke of any marker."""
+    inputs, grows, proposal = state.inputs, mark.marker == marker, propose(state, mark)[0]
     near = grown(union(piece.box, mark.box) or piece.box, 1, inputs.shape)
-    farthest = MAX_FLOODED ** (1 / len(inputs.shape)) / 2
+    farthest = REFINED.max_flooded ** (1 / len(inputs.shape)) / 2
     depth = _depth(state, marker, mark, grown(mark.box, int(farthest), near))
-    reach = min(REACH * depth + 2, farthest)
+    reach = min(REFINED.reach * depth + 2, farthest)
     margins = [int(reach / step) + 2 for step in inputs.spacing]
     box = grown(mark.box, margins, inputs.shape if grows else near)
     painted = _pixels(state, mark, box)
     is_wrong = (state.labels(box) == marker) != grows
     away = distance_transform(painted, inputs.spacing)
     is_taken = painted
-    if depth < SHALLOW * min(np.multiply(shape_of(piece.box), inputs.spacing)) / 2:
+    if depth < REFINED.shallow_share * min(np.multiply(shape_of(piece.box), inputs.spacing)) / 2:
         # The pixels between the stroke and the outline go with it.
         outline = distance_transform(~is_wrong & ~painted, inputs.spacing)
-        is_taken = painted | (away + 1.3 * outline <= 1.6 * depth)
+        is_taken = painted | (away + REFINED.bridge[0] * outline <= REFINED.bridge[1] * depth)
     inside = np.where(is_taken, grows, is_wrong != grows)
     is_free = is_wrong & ~is_taken & (away <= reach)
     made = state.reshape(marker, box, _regrown(state, marker, box, inside, is_free))
-    if depth >= DEEP * min(np.multiply(shape_of(proposal.box), inputs.spacing)) / 2:
+    if depth >= REFINED.deep_share * min(np.multiply(shape_of(proposal.box), inputs.spacing)) / 2:
+        if grows:
+            return _add_region(state, marker, proposal)
         own = _bounds(state, proposal)
         region = proposal.mask(inputs, own)
-        area = np.count_nonzero(state.labels(made.box) == marker)
-        is_rival = state.paint(own) == marker
-        if not grows and not (region & is_rival).any():
+        if not (region & (state.paint(own) == marker)).any():
             return state.reshape(marker, own, (state.labels(own) == marker) & ~region)
-        if grows and np.count_nonzero(region) <= MAX_GROWTH * area:
-            return begin(state, marker, proposal)
     return made
 
 
@@ -94,7 +85,12 @@ def fill_box(state: State, marker: int, box: Box) -> None:
     inputs, lengths = state.inputs, np.array(shape_of(box))
     # A box may be tight, or even cut a little of the object off.
     outer = grown(
-        box, [(length > 2) * (3 + length // 12) for length in shape_of(box)], inputs.shape
+        box,
+        [
+            (length > 2) * (REFINED.box_margin_pixels + int(REFINED.box_margin * length))
+            for length in shape_of(box)
+        ],
+        inputs.shape,
     )
     leaves = inputs.leaves[outer]
     is_rim = _faces(outer, inputs.shape, lengths > 2)
@@ -108,7 +104,11 @@ def fill_box(state: State, marker: int, box: Box) -> None:
     def misfit(proposal: Proposal) -> float:
         return float(np.abs(np.log(shape_of(proposal.box) / lengths))[lengths > 2].sum())
 
-    begin(state, marker, min(Rays(inputs, start).proposals(rivals, BOX_CHOICES), key=misfit))
+    _add_region(
+        state,
+        marker,
+        min(Rays(inputs, start).proposals(rivals, REFINED.n_box_proposals), key=misfit),
+    )
 
 
 def share_all(state: State, markers: list[int]) -> None:
@@ -127,7 +127,7 @@ def share_all(state: State, markers: list[int]) -> None:
 
 
 def add(state: State, marker: int, box: Box, inside: Bools, is_free: Bools) -> Piece:
-    """Add a mask to an object, once its free pixels are grown over. Loose pieces are left out."""
+    """Add a mask to an object. A watershed decides the free pixels, and loose parts are dropped."""
     inside, own = _regrown(state, marker, box, inside, is_free), state.labels(box) == marker
     return state.reshape(
         marker, box, components_of(inside, own, diagonally=False) if own.any() else inside
@@ -148,7 +148,7 @@ def _regrown(state: State, marker: int, box: Box, inside: Bools, is_free: Bools)
 
 
 def _depth(state: State, marker: int, mark: Mark, near: Box) -> float:
-    """How far the stroke reaches from the pixels that already are what it wants."""
+    """How deep a mark lies in the error: its greatest distance to a pixel with the right label."""
     margin = 4
     while True:
         box = grown(mark.box, margin, near)
@@ -165,7 +165,7 @@ def _pixels(state: State, mark: Mark, box: Box) -> Bools:
 
 
 def _faces(box: Box, shape: tuple[int, ...], axes: Iterable[bool] | None = None) -> Bools:
-    """The outermost pixels of a box, along all or some axes, where the image goes on."""
+    """The outermost pixels of a box along all or some axes, except at the image's border."""
     counted = [True] * len(box) if axes is None else axes
     inner = tuple(
         slice(part.start + (part.start > 0), part.stop - (part.stop < length)) if counts else part

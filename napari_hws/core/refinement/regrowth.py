@@ -21,7 +21,7 @@ _NO_COLOURS = np.zeros((1, 1), np.uint8)
 def regrow(
     inputs: RefinementInputs, box: Box, seeds: NDArray[Any], strong_colour: float = 0
 ) -> NDArray[Any]:
-    """The seeds, int8 or int32, with each FREE pixel given the label that reaches it first.
+    """A copy of the int8 or int32 seeds, where each FREE pixel has the first label to reach it.
 
     Nothing passes a CLOSED pixel. A change of colour by `strong_colour` costs as much as a strong
     contour. With 0, only the contours count. The box's slices may have a step.

@@ -11,29 +11,16 @@ from napari_hws.core.boxes import absolute, bounding_box, grown, placed, shape_o
 from napari_hws.core.distance import distance_transform
 from napari_hws.core.grid import Box
 from napari_hws.core.refinement import planes, regions
-from napari_hws.core.refinement.closeup import SHORTEST_SIDE, has_flat_colours
 from napari_hws.core.refinement.components import components_of
-from napari_hws.core.refinement.inputs import RefinementInputs
-from napari_hws.core.refinement.prompts import Mark, Points, extent
+from napari_hws.core.refinement.parameters import REFINED
+from napari_hws.core.refinement.prompts import Mark, Points, extent, index_within
+from napari_hws.core.refinement.proposal import Proposal
 from napari_hws.core.refinement.state import Piece, State
 
-#: The sections span a smooth body. The outline is sought between these shares of its radius.
-INNER, OUTER = 0.75, 1.25
-#: A stroke is a click if it is at most this share of its proposal's length.
-CLICK = 0.7
 
-
-def applies(inputs: RefinementInputs, mark: Mark, box: Box) -> bool:
-    """Whether a stroke, with the box of its proposal, is a click on a solid object in a volume."""
-    if len(inputs.shape) != 3 or min(inputs.shape) < SHORTEST_SIDE or inputs.has_walls:
-        return False
-    plane = inputs.image[mark.points[0, 0]][grown(box, 4, inputs.shape)[1:]]
-    return extent(mark.box) <= max(CLICK * extent(box), 5) and not has_flat_colours(plane)
-
-
-def begin(state: State, mark: Mark, box: Box) -> Piece:
-    """Make a new piece of an object, which the box of a proposal suggests the size of."""
-    inputs, points = state.inputs, mark.points
+def begin(state: State, mark: Mark, proposals: list[Proposal]) -> Piece:
+    """Make a new piece of an object. The best proposal suggests its size."""
+    inputs, points, box = state.inputs, mark.points, proposals[0].box
     centre = points[np.square(points - points.mean(axis=0)).sum(axis=1).argmin()]
     sections = [_section(state, mark, box, axis, int(at)) for axis, at in enumerate(centre)]
     around = mark.box
@@ -46,7 +33,7 @@ def begin(state: State, mark: Mark, box: Box) -> Piece:
         outside, inside = (distance_transform(one, inputs.spacing) for one in (mask, ~mask))
         depths = (inside - outside).clip(max=extent(around) * inputs.spacing.max())
         squares += np.square(1 - depths / depths.max()) / 2  # 1 on an ellipsoid's surface
-    is_free = (squares > INNER**2) & (squares < OUTER**2)
+    is_free = (squares > (1 - REFINED.body_band) ** 2) & (squares < (1 + REFINED.body_band) ** 2)
     return regions.add(state, mark.marker, around, squares < 1, is_free)
 
 
@@ -58,7 +45,7 @@ def _section(state: State, mark: Mark, box: Box, axis: int, at: int) -> tuple[Bo
         answer = planes.first_answer(plane, Mark.of(mark.marker, points), shown)
     window = answer.closeup.window
     seeds = np.zeros(shape_of(window.box), bool)
-    seeds[tuple((points - [part.start for part in window.box]).T)] = True
+    seeds[index_within(points, window.box)] = True
     mask = components_of(window.write(answer.logits, window.box) > 0, seeds)
     used = bounding_box(mask) or ()
     own = absolute(used, window.box)

@@ -14,6 +14,7 @@ from napari_hws.core.arrays import Bools
 from napari_hws.core.boxes import absolute, bounding_box, overlap, size_of, union, whole
 from napari_hws.core.grid import Box
 from napari_hws.core.refinement.inputs import RefinementInputs
+from napari_hws.core.refinement.prompts import Points, box_around, index_within, points_of
 
 #: Under a deadline, a step that reads more pixels than this is given up at once.
 QUICK_PIXELS = 2**20
@@ -29,7 +30,7 @@ class Piece(NamedTuple):
     """A part of an object that is edited as one. Most objects have a single piece."""
 
     box: Box
-    is_scribbled: bool = False  # made by long strokes alone
+    is_scribbled: bool = False  # whether a graph cut made it, from long strokes alone
 
 
 class Write(NamedTuple):
@@ -51,11 +52,11 @@ class Write(NamedTuple):
 
 @dataclass(eq=False)
 class Step:
-    """A step that was taken. It does the same again while all that it read is the same."""
+    """The record of a step. It can be repeated as long as nothing that it read has changed."""
 
     key: Hashable
-    seen: Box | None = None
-    markers: set[int] = field(default_factory=set)  # those whose pieces it read
+    seen: Box | None = None  # around the pixels that it read
+    markers: set[int] = field(default_factory=set)  # the objects whose pieces it read
     writes: list[Write] = field(default_factory=list)
     pieces_before: dict[int, tuple[Piece, ...]] = field(default_factory=dict)
     pieces_after: dict[int, tuple[Piece, ...]] = field(default_factory=dict)
@@ -95,22 +96,37 @@ class State:
         return closed
 
     def is_blocked(self, marker: int, box: Box, within: Any = ...) -> Bools:
-        """As `is_closed`, with the pixels of all objects but this one."""
+        """Which pixels are closed, or belong to an object other than `marker`."""
         labels = self.labels(box)[within]
         return self.is_closed(box, within) | ((labels != 0) & (labels != marker))
+
+    def rival_points(self, marker: int, box: Box) -> Points:
+        """The pixels of a box that are painted with any other marker."""
+        paint = self.paint(box)
+        return points_of((paint != 0) & (paint != marker), box)
+
+    def labels_beside(self, points: Points) -> NDArray[Any]:
+        """The labels of the neighbours of some pixels, except painted and closed neighbours."""
+        ndim, shape = points.shape[1], self.inputs.shape
+        steps = np.concatenate([np.eye(ndim, dtype=np.intp), -np.eye(ndim, dtype=np.intp)])
+        beside = (points[:, None] + steps).reshape(-1, ndim).clip(0, np.subtract(shape, 1))
+        box = box_around(beside)
+        index = index_within(beside, box)
+        is_open = (self.paint(box)[index] == 0) & ~self.is_closed(box, index)
+        return self.labels(box)[index][is_open]
 
     def pieces(self, marker: int) -> tuple[Piece, ...]:
         self.step.markers.add(marker)
         return self._pieces.get(marker, ())
 
     def objects(self) -> list[int]:
-        """The markers that have a piece. Any change anywhere may alter that."""
+        """The markers that have a piece. The step then depends on the whole picture."""
         self.step.seen = whole(self.inputs.shape)
         return sorted(marker for marker, pieces in self._pieces.items() if pieces)
 
     @contextmanager
     def section(self, axis: int, at: int) -> Iterator["State"]:
-        """One slice of a volume, to read from."""
+        """The state of one slice of a volume, for reading only."""
         index, plane = (slice(None),) * axis + (at,), State(self.inputs.section(axis, at))
         plane.arrays = {name: array[index] for name, array in self.arrays.items()}
         plane.kept = None if self.kept is None else self.kept[index]

@@ -1,4 +1,4 @@
-"""A part of a plane as a small square, and resampling to and from it."""
+"""A window shows a part of a plane as a small square of cells, and resamples to and from it."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -12,18 +12,11 @@ from numpy.typing import NDArray
 from napari_hws._kernels import resampling
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.grid import Box
+from napari_hws.core.refinement.parameters import REFINED
 from napari_hws.core.refinement.prompts import Points
 
 #: The square has this many cells a side, which is what the network takes.
 SIDE = 96
-#: A window is GROWTH times as long as what it must show, plus MARGIN pixels.
-GROWTH, MARGIN = 1.45, 10
-#: It is at most this many times longer than wide, and is stretched to the square.
-MAX_ASPECT = 1.8
-#: At most this share of its length lies beyond an edge of the image, if its aspect allows.
-OVERHANG = 0.04
-#: Along each axis, a large window reads only about this many pixels for each cell.
-MAX_SAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -49,7 +42,7 @@ class Span:
     def samples(self) -> slice:
         """The pixels that are read, counted from the first of `pixels`."""
         length = self.pixels.stop - self.pixels.start
-        return slice(0, length, math.ceil(self.step / MAX_SAMPLES))
+        return slice(0, length, math.ceil(self.step / REFINED.samples_per_cell))
 
     @cached_property
     def centres(self) -> Floats:
@@ -96,10 +89,10 @@ class Window(NamedTuple):
         """The window of about this centre and size that wastes little outside the image."""
         ends = []
         for middle, length, limit in zip(centre, lengths, shape, strict=True):
-            beyond = OVERHANG * min(length, limit)
+            beyond = REFINED.overhang * min(length, limit)
             start, stop = middle - length / 2, middle + length / 2
             ends.append((max(start, -beyond), min(stop, limit + beyond)))
-        shortest = max(stop - start for start, stop in ends) / MAX_ASPECT
+        shortest = max(stop - start for start, stop in ends) / REFINED.max_aspect
         spans = []
         for (start, stop), limit in zip(ends, shape, strict=True):
             more = max(shortest - (stop - start), 0) / 2
@@ -109,7 +102,10 @@ class Window(NamedTuple):
     @classmethod
     def around(cls, box: Box, shape: Sequence[int], least: float = 0, side: int = SIDE) -> Self:
         """The window that shows a box with its surroundings, at least `least` pixels a side."""
-        lengths = [max(GROWTH * (part.stop - part.start) + MARGIN, least) for part in box]
+        lengths = [
+            max(REFINED.window_growth * (part.stop - part.start) + REFINED.window_margin, least)
+            for part in box
+        ]
         return cls.at([(part.start + part.stop) / 2 for part in box], lengths, shape, side)
 
     @property
@@ -169,10 +165,13 @@ class Window(NamedTuple):
         )
 
     def cuts(self, box: Box) -> bool:
-        """Whether a box reaches a side of the window beyond which the image goes on."""
+        """Whether the window may cut off what is in a box: it reaches a side within the image."""
         return any(
-            (span.start > 0.5 and part.start < span.start + 2 * span.step)
-            or (span.stop < span.limit - 0.5 and part.stop > span.stop - 2 * span.step)
+            (span.start > 0.5 and part.start < span.start + REFINED.side_cells * span.step)
+            or (
+                span.stop < span.limit - 0.5
+                and part.stop > span.stop - REFINED.side_cells * span.step
+            )
             for span, part in zip(self, box, strict=True)
         )
 

@@ -88,7 +88,7 @@ def without_false_holes(answer: Answer) -> Answer:
 
 
 def network_input(closeup: CloseUp, last: Bools | None, box: Box | None) -> Floats:
-    """A plane for each of CHANNELS. `last` holds the cells under the last stroke, of either kind."""
+    """A plane for each of CHANNELS. `last` holds the cells under the last stroke."""
     inside, planes = closeup.window.inside, np.zeros((len(CHANNELS), SIDE, SIDE), np.float32)
     planes[:3] = _standardised(np.einsum("ab,byx->ayx", OPPONENTS, closeup.colours), inside > 0.5)
     planes[3] = closeup.contours * (3 / (closeup.contours.max() + 0.1))

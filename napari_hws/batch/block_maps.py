@@ -51,10 +51,7 @@ class BlockReader:
 
     def channels(self, box: Box) -> Any:
         """The stored values in a box. Those of a volume come from its copy."""
-        return self._copy[box] if self._blocks.is_volume else self.from_file(box)
-
-    def from_file(self, box: Box) -> Any:
-        return self._source.read_channels(box)
+        return self._copy[box] if self._blocks.is_volume else self._source.read_channels(box)
 
     def mask(self, box: Box) -> Bools | None:
         """The pixels of a box that are not NaN or infinite, or None if that is all of them."""
@@ -97,11 +94,8 @@ def read_steps(blocks: Blocks) -> list[BlockStep]:
 
 def diameter_steps(blocks: Blocks) -> list[BlockStep]:
     """The step that finds what all blocks share: the range of values, and the objects' size."""
-    return [
-        BlockStep(
-            "diameter", _find_diameter, blocks, (), ([one.box for one in read_steps(blocks)],)
-        )
-    ]
+    read = [one.box for one in read_steps(blocks)]
+    return [BlockStep("diameter", _find_diameter, blocks, (), (read,))]
 
 
 def map_steps(blocks: Blocks) -> list[BlockStep]:
@@ -138,7 +132,7 @@ def _finite(channels: Any) -> Bools | None:
 
 
 def _read(blocks: Blocks, box: Box) -> dict[str, Any]:
-    channels, stride = BlockReader(blocks).from_file(box), sample_stride(blocks.shape)
+    channels, stride = blocks.open().read_channels(box), sample_stride(blocks.shape)
     if blocks.is_volume:
         blocks.array("copy")[box] = channels
     sample = channels[tuple(slice(-part.start % stride, None, stride) for part in box)]

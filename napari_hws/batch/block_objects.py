@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from napari_hws.batch.block_maps import BlockReader, diameter_of, is_empty
-from napari_hws.batch.blocks import Blocks, BlockStep, with_box_in_memory
+from napari_hws.batch.blocks import Blocks, BlockStep, HeldSource
 from napari_hws.batch.jobs import table_rows
 from napari_hws.contours.parameters import DETECTION
 from napari_hws.core import memory
@@ -211,5 +211,5 @@ def _measure(blocks: Blocks, core: Box, first: int, ends: np.ndarray) -> dict[st
             memory.check_room(shape_of(box), MEASURING_BYTES * prod(shape_of(box)))
             own = read_labels(blocks, box)
         objects.append((blocks.time_point, number, box, own == number))
-    rows = table_rows(with_box_in_memory(blocks.open(), held), objects)
+    rows = table_rows(HeldSource.of(blocks.open(), held), objects)
     return {"rows": np.frombuffer(json.dumps(rows).encode(), np.uint8)}

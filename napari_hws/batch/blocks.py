@@ -1,18 +1,18 @@
 """The blocks of a large image's time point, and the files that hold their results so far."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from napari_hws.batch.jobs import Job
-from napari_hws.core.boxes import absolute, tiled, whole
+from napari_hws.core.boxes import absolute, overlap, relative, tiled, whole
 from napari_hws.core.grid import Box
 from napari_hws.image.source import Source
-from napari_hws.image.view import Shape, TimePoint, View
+from napari_hws.image.view import Shape, TimePoint
 from napari_hws.io.atomic import atomic_write
 
 
@@ -95,34 +95,21 @@ class BlockStep:
         self.blocks.save(self.name, self.box, self.work(self.blocks, self.box, *self.arguments))
 
 
-def with_box_in_memory(source: Source, box: Box) -> Source:
-    """The same image with one box read into memory, so that small reads within it are quick."""
-    finest, *coarser = source.image.levels
-    with source.image.reading():
-        held = _HeldBox(source.view, finest, box)
-    return replace(source, image=replace(source.image, levels=(held, *coarser)))
+@dataclass(frozen=True, kw_only=True)
+class HeldSource(Source):
+    """An image with one box read into memory, so that measuring the objects in it is quick."""
 
+    held: Box  # on the whole image, since `measure` drops the crop
+    pixels: np.ndarray  # of every channel
 
-class _HeldBox:
-    """A lazy array of which one box has been read. It is indexed as the whole array is."""
+    @classmethod
+    def of(cls, source: Source, box: Box) -> Self:
+        held = absolute(box, source.view.space_window)
+        pixels = source.seen(channels=None).read_channels(box)
+        return cls(source.image, source.view, source.transform, held=held, pixels=pixels)
 
-    def __init__(self, view: View, data: Any, box: Box) -> None:
-        self.shape, self.dtype, self._data = data.shape, data.dtype, data
-        times = (slice(at, at + 1) for at in view.time_point)
-        along = zip(
-            view.axes("time", "space"), (*times, *absolute(box, view.space_window)), strict=True
-        )
-        self._held = list((dict(enumerate(whole(data.shape))) | dict(along)).values())
-        self._pixels = np.asarray(data[tuple(self._held)])
-
-    def __getitem__(self, index: tuple[Any, ...]) -> Any:
-        inner: list[Any] = []
-        for wanted, held, length in zip(index, self._held, self.shape, strict=False):
-            start, stop, _ = (
-                wanted.indices(length) if isinstance(wanted, slice) else (wanted, wanted + 1, 1)
-            )
-            if start < held.start or stop > held.stop:
-                return self._data[index]
-            own = slice(start - held.start, stop - held.start)
-            inner.append(own if isinstance(wanted, slice) else own.start)
-        return self._pixels[tuple(inner)]
+    def read_channels(self, box: Box | None = None) -> np.ndarray:
+        wanted = absolute(box or whole(self.view.shape), self.view.space_window)
+        if overlap(wanted, self.held) != wanted:
+            return super().read_channels(box)
+        return self.pixels[relative(wanted, self.held)][..., self.view.channels or slice(None)]

@@ -16,7 +16,7 @@ from napari_hws.io.listing import find_images
 from napari_hws.io.naming import name_of_series, numbered, unique_names
 from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.objects.classes import united
-from napari_hws.objects.exporting import Exporter, Objects, has_legend, legends_of, shared_name
+from napari_hws.objects.exporting import FORMATS, Exporter, Objects, legends_of
 from napari_hws.storage.finding import ImageFinder
 from napari_hws.storage.folder_record import FolderRecord, read_record
 from napari_hws.storage.work import SUFFIX, Header, Work
@@ -46,12 +46,13 @@ def export_many(
     size come from the record of each work's folder. The last outcome's `note` names the work
     that is not marked done. Such work is left out if it has no objects.
     """
-    one_name, is_file = shared_name(format), bool(out.suffix) and not is_folder(out)
+    kind = FORMATS[format]
+    one_name, is_file = kind.shared_name, bool(out.suffix) and not is_folder(out)
     if is_file and len(files) > 1 and not one_name:
         raise InputError(f"Several images need a folder for their results, but {out} names a file.")
     shared, images = out if is_file else out / one_name, set[object]()
     check = partial(check_replaceable, inputs=images, overwrite=overwrite)
-    legend = legends_of(out, format) if is_file else [out / LEGEND] if has_legend(format) else []
+    legend = legends_of(out, format) if is_file else [out / LEGEND] if kind.has_legend else []
     image_paths: dict[Path, Path | None] = {}  # by the file of work
     for path in [shared, *legend] if one_name else legend:
         check(path)

@@ -76,10 +76,6 @@ class Job:
         """The pixel size to compute with. Ones count here, though they do not place the result."""
         return self.recipe.spacing or source.spacing
 
-    def memory_needed(self) -> int:
-        """The job's peak in bytes, judged from the image's header."""
-        return self._memory_needed(self.open("none"))
-
     def run(self) -> Any:
         """Work on each time point, then write the result whole.
 
@@ -89,7 +85,7 @@ class Job:
         header, is_map = self.open("none"), self.product == "saliency"
         view, shape = header.view, header.view.sizes("time", "space")
         check_writable(self.output, len(shape), is_labels=not is_map)
-        memory.check_room(shape, self._memory_needed(header))
+        memory.check_room(shape, self.memory_needed(header))
         read = read_seeds if self.as_seeds else read_markers
         markers = _fitted(read(self.markers), "markers", view) if self.markers else None
         mask = _fitted(read_mask(self.mask), "mask", view) if self.mask else None
@@ -121,12 +117,12 @@ class Job:
 
     def write(self, result: Any, source: Source) -> None:
         """Write a result, with the calibration that puts it on its image."""
-        axes, place = source.calibration(all_times=True)
+        place = source.calibration(all_times=True)
         if self.product == "saliency":  # the map has two cells for each pixel
-            steps = np.divide(place.spacing, [1 if letter == "T" else 2 for letter in axes])
-            write_map(self.output, result, axes, replace(place, spacing=tuple(steps.tolist())))
+            steps = np.divide(place.spacing, [1 if letter == "T" else 2 for letter in place.axes])
+            write_map(self.output, result, replace(place, spacing=tuple(steps.tolist())))
         else:
-            write_placed_labels(self.output, result, axes, place, zarr_version(self.image.path))
+            write_placed_labels(self.output, result, place, zarr_version(self.image.path))
 
     def _check_output_holds(self, labels: Pixels) -> None:
         if not np.array_equal(np.squeeze(read_labels(self.output)), np.squeeze(labels)):
@@ -149,7 +145,8 @@ class Job:
         space = (2 * n - 1 if self.product == "saliency" else n for n in view.shape)
         return *view.sizes("time"), *space
 
-    def _memory_needed(self, source: Source) -> int:
+    def memory_needed(self, source: Source) -> int:
+        """The job's peak in bytes. The image's header is enough to judge it."""
         view, pixels = source.view, source.image.levels[0]
         file = min(math.prod(pixels.shape) * pixels.dtype.itemsize, LARGEST_HELD)
         picture = view.n_pixels * source.n_channels * pixels.dtype.itemsize

@@ -132,6 +132,6 @@ def _how_many_fit(jobs: Sequence[Job]) -> int:
     free, largest = memory.free_memory(), 1
     for job in jobs:
         with suppress(InputError):  # it is reported when the job runs
-            needed = job.memory_needed()
+            needed = job.memory_needed(job.open("none"))
             largest = max(largest, needed) if needed <= free else largest
     return max(1, free // largest)

@@ -104,11 +104,7 @@ def _in_blocks(job: Job, options: Options, table: Path | None) -> None:
     run.write_labels()
     print(job.output)
     if table is not None:
-        write_csv(
-            table,
-            ({"image": job.image.title} | row for row in run.rows()),
-            _FIRST_COLUMNS,
-            are_alike=True,
-        )
+        rows = ({"image": job.image.title} | row for row in run.rows())
+        write_csv(table, rows, _FIRST_COLUMNS, are_alike=True)
         print(table)
     run.finish()

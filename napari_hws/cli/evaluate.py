@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,27 +11,17 @@ from napari_hws.batch.benchmark.plan import MEASURE_GROUPS, THRESHOLDS, Request,
 from napari_hws.batch.benchmark.report import write_report
 from napari_hws.batch.benchmark.run import REPORT, SUMMARY, Run
 from napari_hws.batch.benchmark.tables import HEADLINES
-from napari_hws.cli.progress import SchedulerOption, WorkersOption, complain, with_progress
+from napari_hws.cli.options import SchedulerOption, WorkersOption, panel
+from napari_hws.cli.progress import complain, with_progress
 from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.core.hierarchies.combine import COMBINATIONS
 from napari_hws.core.live import METHODS
 from napari_hws.segmentation.gradients import GRADIENTS
 from napari_hws.segmentation.settings import Settings
 
-
-def _built(help: str, metavar: str = "NAME") -> Any:
-    panel = "What to score (repeat an option to compare its values)"
-    return typer.Option(help=help, metavar=metavar, rich_help_panel=panel)
-
-
-def _given(help: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel="Contours")
-
-
-def _scored(help: str, metavar: str | None = None, **more: Any) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel="How to score", **more)
-
-
+_built = panel("What to score (repeat an option to compare its values)")
+_given, _scored = panel("Contours"), panel("How to score")
+_HIERARCHY_HELP = f"{', '.join(HIERARCHIES)}, or your own as module:name. Default: the first five."
 Names = list[str] | None
 
 
@@ -49,11 +39,8 @@ def evaluate(
             "--out", "-o", metavar="DIR", help="The folder for the results. A run resumes in it."
         ),
     ],
-    hierarchy: Annotated[
-        Names,
-        _built(f"{', '.join(HIERARCHIES)}, or your own as module:name. Default: the first five."),
-    ] = None,
-    gradient: Annotated[Names, _built(f"{', '.join(GRADIENTS)}. Default: auto.")] = None,
+    hierarchy: Annotated[Names, _built(_HIERARCHY_HELP, "NAME")] = None,
+    gradient: Annotated[Names, _built(f"{', '.join(GRADIENTS)}. Default: auto.", "NAME")] = None,
     min_area: Annotated[
         Names, _built("The area filter: pixels, or a share such as 0.08%.", "AREA")
     ] = None,
@@ -62,7 +49,7 @@ def evaluate(
         Names, _built(f"Also score the hierarchies combined by: {', '.join(COMBINATIONS)}.", "HOW")
     ] = None,
     method: Annotated[
-        Names, _built(f"{', '.join(METHODS)}. Default: algorithm1, or refined for clicks.")
+        Names, _built(f"{', '.join(METHODS)}. Default: algorithm1, or refined for clicks.", "NAME")
     ] = None,
     contours: Annotated[Path | None, _given("Contour maps, named as the images.", "DIR")] = None,
     ucm: Annotated[

@@ -11,7 +11,7 @@ import typer
 
 from napari_hws.batch.jobs import Job, Product
 from napari_hws.batch.planning import plan, run_jobs
-from napari_hws.cli.progress import SchedulerOption, WorkersOption, with_progress
+from napari_hws.cli.progress import with_progress
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.image.view import ROLE_OF_LETTER
@@ -22,12 +22,28 @@ from napari_hws.segmentation.settings import Settings
 Value = TypeVar("Value")
 
 
-def _setting(help: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel="Settings", **more)
+def panel(title: str) -> Callable[..., Any]:
+    """A function that makes options for one panel of the help, from a text and a value's name."""
+
+    def option(help: str, metavar: str | None = None, *names: str, **more: Any) -> Any:
+        return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=title, **more)
+
+    return option
 
 
-def _image(help: str, metavar: str | None, *names: str) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="The image")
+_setting, _image, _running = panel("Settings"), panel("The image"), panel("Running")
+SchedulerOption = Annotated[
+    str | None,
+    _running(
+        "Work on this dask.distributed cluster, whose workers must see the same files.", "ADDRESS"
+    ),
+]
+WorkersOption = Annotated[
+    int | None,
+    _running(
+        "Images or blocks to work on at once on this machine. By default, one for each core.", min=1
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -73,10 +89,7 @@ class Options:
     mask: Annotated[
         Path | None, _image("Work only where this image is not 0. Or a folder of masks.", "PATH")
     ] = None
-    overwrite: Annotated[
-        bool,
-        typer.Option("--overwrite", help="Replace earlier results.", rich_help_panel="Running"),
-    ] = False
+    overwrite: Annotated[bool, _running("Replace earlier results.", None, "--overwrite")] = False
     workers: WorkersOption = None
     scheduler: SchedulerOption = None
 

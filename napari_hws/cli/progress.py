@@ -3,28 +3,8 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Annotated
-
-import typer
 
 from napari_hws.batch.tasks import Item, Outcome, Value
-
-SchedulerOption = Annotated[
-    str | None,
-    typer.Option(
-        metavar="ADDRESS",
-        help="Work on this dask.distributed cluster, whose workers must see the same files.",
-        rich_help_panel="Running",
-    ),
-]
-WorkersOption = Annotated[
-    int | None,
-    typer.Option(
-        min=1,
-        help="Images or blocks to work on at once on this machine. By default, one for each core.",
-        rich_help_panel="Running",
-    ),
-]
 
 
 def complain(message: str) -> None:
@@ -41,9 +21,7 @@ def complain_about(item: object, error: str) -> None:
 
 
 def with_progress(
-    outcomes: Iterable[Outcome[Item, Value]],
-    total: int,
-    title: str = "",
+    outcomes: Iterable[Outcome[Item, Value]], total: int, title: str = ""
 ) -> Iterator[Outcome[Item, Value]]:
     """Pass the outcomes on, under a progress bar, and print a line for each failure.
 

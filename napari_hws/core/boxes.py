@@ -1,6 +1,6 @@
 """Boxes: tuples of slices with explicit starts and stops, one for each axis."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 from math import ceil, prod
 from typing import Any
@@ -99,6 +99,24 @@ def covering(box: Box, grid: Sequence[int], other: Sequence[int]) -> Box:
     """The smallest box on another grid that covers a box. Both grids cover the same area."""
     axes = zip(box, grid, other, strict=True)
     return tuple(slice(a.start * new // old, -(-a.stop * new // old)) for a, old, new in axes)
+
+
+def centres(box: Box, grid: Sequence[int], other: Sequence[int]) -> list[np.ndarray]:
+    """For each axis, the pixels of another grid under the centres of those in the box."""
+    axes = zip(box, grid, other, strict=True)
+    return [
+        np.arange((2 * part.start + 1) * new, (2 * part.stop + 1) * new, 2 * new) // (2 * old)
+        for part, old, new in axes
+    ]
+
+
+def picked(read: Callable[[Box], Any], box: Box, grid: Sequence[int], own: Sequence[int]) -> Any:
+    """The pixels under the centres of those in a box. `read` gives a box of their `own` grid."""
+    if grid == own:
+        return read(box)
+    picks = centres(box, grid, own)
+    part = read(tuple(slice(int(one[0]), int(one[-1]) + 1) for one in picks))
+    return part[np.ix_(*(one - one[0] for one in picks))]
 
 
 def tiles(box: Box, n_pixels: float) -> list[Box]:

@@ -12,17 +12,17 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from napari_hws.core.arrays import numeric
-from napari_hws.core.boxes import absolute, relative, shape_of, tiles
+from napari_hws.core.boxes import absolute, picked, relative, shape_of, tiles
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.slabs import slabs
-from napari_hws.image.view import Shape, View, centres, edges
+from napari_hws.image.view import Shape, View, edges
 from napari_hws.io.file_names import stem_of
 from napari_hws.io.fingerprints import FileStamp, Fingerprint
 from napari_hws.io.listing import series_numbers
 from napari_hws.io.naming import Location
-from napari_hws.io.readers.images import chosen_series, is_read_in_parts, list_series, read_levels
+from napari_hws.io.readers.images import chosen_series, list_series, read_levels
 from napari_hws.io.stored import StoredImage
 
 #: A sample of a lazy image is at most this many pixels wide and high.
@@ -66,11 +66,8 @@ class Raster:
             return array
         if isinstance(array, str | PathLike):
             raise InputError(f"The {name} must be an array. Annotation.open reads a file.")
-        if (
-            hasattr(array, "shape")
-            and hasattr(array, "dtype")
-            and not isinstance(array, np.ndarray)
-        ):
+        is_array = hasattr(array, "shape") and hasattr(array, "dtype")
+        if is_array and not isinstance(array, np.ndarray):
             return cls(name, (array,))
         try:
             array = np.asarray(array)
@@ -94,10 +91,10 @@ class Raster:
             series = next(n for n, one in enumerate(every) if not one.is_minor)
         index = chosen_series(path, every, series)
         stored, series = every[index].open(), numbers[index]
-        is_lazy = pixels == "lazy" or is_read_in_parts(stored)
+        lazy = True if pixels == "lazy" else None
         image = cls(
             stem_of(path) if series is None else f"{stem_of(path)} {every[index].title}",
-            (stored,) if pixels == "none" else tuple(read_levels(stored, is_lazy)),
+            (stored,) if pixels == "none" else tuple(read_levels(stored, lazy)),
             stored.axes.endswith("S"),
             path.absolute(),
             channel_names=stored.channel_names,
@@ -226,14 +223,14 @@ class Raster:
         with self.reading():
             if view.sampled is None:
                 return own.read(data, box)
-            return self._read_on(view, own, box, _averaged if has_walls else _picked)
+            return self._read_on(view, own, box, _averaged if has_walls else picked)
 
     def read_own(self, view: View, box: Box | None = None) -> np.ndarray:
         """As `read`, for a view of this array, with its choice of channels."""
         with self.reading():
             if view.sampled is None:
                 return view.read(self.levels[view.level], box)
-            return self._read_on(view, view, box, _picked)
+            return self._read_on(view, view, box, picked)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -265,17 +262,10 @@ class Raster:
         return pixels
 
 
-def _picked(read: _Read, box: Box, grid: Shape, own: Shape) -> np.ndarray:
-    """The pixels under the centres of those in a box of another grid."""
-    picks = centres(box, grid, own)
-    part = read(tuple(slice(int(one[0]), int(one[-1]) + 1) for one in picks))
-    return part[np.ix_(*(one - one[0] for one in picks))]
-
-
 def _averaged(read: _Read, box: Box, grid: Shape, own: Shape) -> np.ndarray:
     """The means of the pixels within those in a box of a coarser grid."""
     if min(np.subtract(own, grid)) < 0:
-        return _picked(read, box, grid, own)
+        return np.asarray(picked(read, box, grid, own))
     ends = edges(box, grid, own)
     means = read(tuple(slice(int(one[0]), int(one[-1])) for one in ends))
     for axis, one in reversed(list(enumerate(ends))):

@@ -22,7 +22,7 @@ from napari_hws.image.picture import (
     picture_of,
     spatial_shape,
 )
-from napari_hws.image.raster import PixelAccess, Raster
+from napari_hws.image.raster import Raster
 from napari_hws.image.transform import Transform
 from napari_hws.image.view import View
 from napari_hws.io import units
@@ -70,16 +70,9 @@ class Source:
         return cls(image, view, transform, mask=None if mask is None else Raster.of("mask", mask))
 
     @classmethod
-    def of_file(
-        cls,
-        path: Path,
-        series: int | None = None,
-        *,
-        or_first: bool = False,
-        pixels: PixelAccess = "auto",
-    ) -> Self:
-        """An image of a file. With `or_first`, no `series` of several means the first."""
-        image, stored = Raster.of_file(path, series, or_first=or_first, pixels=pixels)
+    def of_file(cls, path: Path, series: int | None = None, **options: Any) -> Self:
+        """An image of a file. The `options` are those of `Raster.of_file`."""
+        image, stored = Raster.of_file(path, series, **options)
         view = View.of(image.shapes, stored.axes.rstrip("S"), image.rgb)
         return cls(image, view, Transform.of_file(stored.axes, stored.calibration))
 
@@ -118,27 +111,22 @@ class Source:
         space, world = self.view.axes("space"), self.transform.to_world(self.view.to_full(indices))
         return tuple((world[list(space)] * self.transform.conversions(space)).tolist())
 
-    def calibration(self, *, all_times: bool = False) -> tuple[str, Calibration]:
-        """The axis letters and the calibration of labels of the picture, or of all time points."""
+    def calibration(self, *, all_times: bool = False) -> Calibration:
+        """The calibration of labels of the picture, or of all time points."""
         view, time = self.view, self.view.axes("time") if all_times else ()
         origin = self.position(view.time_point + (0,) * len(view.shape))
-        axes, first = (
-            [*time, *view.axes("space")],
-            view.to_full([0] * len(view.axes("time", "space"))),
-        )
-        place = Calibration(
-            (1.0,) * len(time) + self.spacing,
-            (0.0,) * len(time) + origin,
-            self.unit,
-            on_image=Calibration(tuple(view.factors[axes].tolist()), tuple(first[axes].tolist())),
-        )
+        axes, letters = [*time, *view.axes("space")], "T" * len(time) + "ZYX"[-len(view.shape) :]
+        first = view.to_full([0] * len(view.axes("time", "space")))[axes]
+        on_image = Calibration(letters, tuple(view.factors[axes].tolist()), tuple(first.tolist()))
+        spacing, origin = (1.0,) * len(time) + self.spacing, (0.0,) * len(time) + origin
+        place = Calibration(letters, spacing, origin, self.unit, on_image=on_image)
         if len(time) == 1:
             interval, has_unit = abs(self.transform.scale[time[0]]), self.transform.unit(time)
             if self.time_unit or (interval != 1 and not has_unit):
                 place = replace(place, interval=interval, time_unit=self.time_unit)
         if not np.allclose(directions := self.steps / self.spacing, np.eye(len(view.shape))):
             place = replace(place, directions=as_matrix(directions))
-        return "T" * len(time) + "ZYX"[-len(view.shape) :], place
+        return place
 
     @property
     def channel_names(self) -> list[str]:
@@ -221,12 +209,10 @@ class Source:
         return list(map(_checksum, self._arrays()))
 
     def _arrays(self, box: Box | None = None, n: int | None = None) -> list[np.ndarray]:
-        own = self.image.read_own(self.view, box)
-        others = self.rasters[1:n]
-        return [
-            own,
-            *(one.read(self.view, box, has_walls=one is self.boundaries) for one in others),
-        ]
+        arrays = [self.image.read_own(self.view, box)]
+        for other in self.rasters[1:n]:
+            arrays.append(other.read(self.view, box, has_walls=other is self.boundaries))
+        return arrays
 
 
 def _joined(arrays: list[np.ndarray]) -> np.ndarray:

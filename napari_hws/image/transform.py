@@ -28,18 +28,23 @@ class Transform:
     @classmethod
     def of_file(cls, axes: str, place: Calibration) -> Self:
         """From a file's axis letters and its calibration."""
-        scale = list(on_all_axes(axes, place.spacing, 1.0))
-        origin, letters = on_all_axes(axes, place.origin, 0.0), axes.rstrip("S")
+        letters, scale = place.axes, list(place.spacing)
         names = [(place.unit or "pixel") if one in "ZYX" else "pixel" for one in letters]
         if place.interval and letters.count("T") == 1:
             scale[letters.index("T")] = place.interval
             names[letters.index("T")] = place.time_unit or FRAME
-        if place.directions is None:
-            return cls(tuple(scale), origin, tuple(names))
-        space = [axis for axis, letter in enumerate(letters) if letter in "ZYX"]
-        affine = np.eye(len(letters) + 1)
-        affine[np.ix_(space, space)], affine[:-1, -1] = place.directions, origin
-        return cls(tuple(scale), (0.0,) * len(letters), tuple(names), affine=as_matrix(affine))
+        transform = cls(tuple(scale), place.origin, tuple(names))
+        if place.directions is not None:
+            space = [axis for axis, letter in enumerate(letters) if letter in "ZYX"]
+            affine = np.eye(len(letters) + 1)
+            affine[np.ix_(space, space)], affine[:-1, -1] = place.directions, place.origin
+            transform = replace(
+                transform, translate=(0.0,) * len(letters), affine=as_matrix(affine)
+            )
+        for axis, letter in enumerate(axes.rstrip("S")):
+            if letter in CHANNEL_AXES:
+                transform = transform.with_axis(axis)
+        return transform
 
     @property
     def is_upright(self) -> bool:
@@ -126,9 +131,3 @@ class Transform:
             return units.factor(own, unit) or width / (sizes[axis] if own else 1)
 
         return np.array([conversion(axis) for axis in axes])
-
-
-def on_all_axes(letters: str, values: tuple[Any, ...], default: Any) -> tuple[Any, ...]:
-    """Values that a file gives for all axes but the channels', with `default` for its stains."""
-    given = iter(values)
-    return tuple(default if one in CHANNEL_AXES else next(given) for one in letters.rstrip("S"))

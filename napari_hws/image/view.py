@@ -46,15 +46,6 @@ def nearest(coordinates: ArrayLike) -> np.ndarray:
     return np.floor(np.add(coordinates, 0.5)).astype(np.intp)
 
 
-def centres(box: Box, grid: Shape, other: Shape) -> list[np.ndarray]:
-    """For each axis, the pixels of another level under the centres of those in the box."""
-    axes = zip(box, grid, other, strict=True)
-    return [
-        np.arange((2 * part.start + 1) * new, (2 * part.stop + 1) * new, 2 * new) // (2 * old)
-        for part, old, new in axes
-    ]
-
-
 def edges(box: Box, grid: Shape, other: Shape) -> list[np.ndarray]:
     """For each axis, where the pixels in the box start on another level, and the last ends."""
     axes = zip(box, grid, other, strict=True)

@@ -19,6 +19,7 @@ from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.io.atomic import atomic_write
+from napari_hws.io.faults import reading
 
 #: Variables that `write_ucm` adds: the factor from `ucm2` back to the levels, and diagonal edges.
 SCALE, DIAGONALS = "ucm2_scale", "ucm2_diagonals"
@@ -136,10 +137,8 @@ def _load(path: str | PathLike[str], *names: str) -> dict[str, Any]:
     """Read the variables of these names. The file must hold at least one of them."""
     from scipy.io import loadmat
 
-    try:
+    with reading(Path(path)):
         content = Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     try:
         found = loadmat(io.BytesIO(content), variable_names=[*names, SCALE, DIAGONALS])
     except Exception as error:  # a damaged file fails in many ways

@@ -1,5 +1,6 @@
 """The size and position of an image's pixels."""
 
+import json
 import math
 from collections.abc import Mapping
 from contextlib import suppress
@@ -20,7 +21,9 @@ _HANDY_UNITS = ("nm", "µm", "mm", "m")
 
 @dataclass(frozen=True)
 class Calibration:
-    """The size and position of the pixels. `ImageFile` describes the first five fields.
+    """The size and position of the pixels. `ImageFile` describes `spacing` to `time_unit`.
+
+    `axes` has a letter of TZYX for each axis that is not one of channels.
 
     `directions` is None unless the image is mirrored, turned or sheared. Each of its columns is
     then the direction in the world of one axis of space, with length 1.
@@ -28,6 +31,7 @@ class Calibration:
     `on_image` places a result on its image, with a spacing and an origin in that image's pixels.
     """
 
+    axes: str
     spacing: tuple[float, ...]
     origin: tuple[float, ...]
     unit: str | None = None
@@ -56,18 +60,16 @@ class Calibration:
 
         origin = tuple(0.0 + (offsets or {}).get(axis, 0) * step(axis) for axis in axes)
         time = stated.get("T", (None, None)) if "T" in axes else (None, None)
-        return cls(tuple(map(step, axes)), origin, unit, *time)
+        return cls(axes, tuple(map(step, axes)), origin, unit, *time)
 
-    def in_handy_unit(self, axes: str) -> Self:
+    def in_handy_unit(self) -> Self:
         """Convert extreme sizes to a closer unit, since TIFF holds a size as two 32-bit numbers."""
-        width = self.spacing[axes.index("X")]
-        ratios = {
-            unit: units.factor(self.unit, unit) for unit in _HANDY_UNITS if _is_extreme(width)
-        }
-        if not (known := {unit: ratio for unit, ratio in ratios.items() if ratio}):
+        width = self.spacing[self.axes.index("X")]
+        if 1e-4 < width < 1e4 or not units.if_length(self.unit):
             return self
-        unit = min(known, key=lambda unit: abs(math.log(width * known[unit])))
-        scales = [known[unit] if axis in "ZYX" else 1 for axis in axes]
+        ratios = {unit: units.factor(self.unit, unit) or 1 for unit in _HANDY_UNITS}
+        unit = min(ratios, key=lambda unit: abs(math.log(width * ratios[unit])))
+        scales = [ratios[unit] if axis in "ZYX" else 1 for axis in self.axes]
         spacing, origin = (np.multiply(one, scales).tolist() for one in (self.spacing, self.origin))
         return replace(self, spacing=tuple(spacing), origin=tuple(origin), unit=unit)
 
@@ -77,13 +79,10 @@ def as_matrix(array: Any) -> Matrix:
 
 
 def directions_in(values: Any, ndim: int) -> Matrix | None:
-    """`Calibration.directions` from a file's numbers, or None if they are no such matrix."""
+    """`Calibration.directions` from a file's numbers or JSON, or None if that is no matrix."""
     with suppress(TypeError, ValueError, np.linalg.LinAlgError):
-        matrix = np.array(values, float).reshape(ndim, ndim)
+        matrix = np.array(json.loads(values) if isinstance(values, str) else values, float)
+        matrix = matrix.reshape(ndim, ndim)
         if np.isfinite(matrix).all() and np.linalg.det(matrix):
             return as_matrix(matrix)
     return None
-
-
-def _is_extreme(size: float) -> bool:
-    return not 1e-4 < size < 1e4

@@ -2,23 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from napari_hws.core.errors import InputError
 
-
-class _Vendor(NamedTuple):
-    title: str
-    library: str
-    function: str  # in `vendors`
-
-
-VENDORS = {
-    ".czi": _Vendor("Zeiss CZI", "pylibCZIrw", "czi_series"),
-    ".nd2": _Vendor("Nikon ND2", "nd2", "nd2_series"),
-    ".lif": _Vendor("Leica LIF", "liffile", "lif_series"),
-    **dict.fromkeys((".mrc", ".mrcs", ".rec"), _Vendor("MRC", "mrcfile", "mrc_series")),
-}
+#: The microscope makers' formats that are read.
+VENDORS = {".czi": "Zeiss CZI", ".nd2": "Nikon ND2", ".lif": "Leica LIF"}
+VENDORS |= dict.fromkeys((".mrc", ".mrcs", ".rec"), "MRC")
 #: These formats are not read. Their files are still listed, so that each gets an error.
 UNREAD = dict.fromkeys((".h5", ".hdf5"), "HDF5") | {".ims": "Imaris", ".dv": "DeltaVision"}
 UNREAD |= dict.fromkeys((".oib", ".oif", ".oir", ".vsi"), "Olympus")

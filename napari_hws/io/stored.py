@@ -1,7 +1,8 @@
 """What an image file holds, whatever its format."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from math import prod
 from typing import Any, NamedTuple, Self
 
@@ -85,6 +86,12 @@ class Series(NamedTuple):
 
 def without_channels(axes: str) -> str:
     return "".join(letter for letter in axes if letter not in CHANNEL_AXES)
+
+
+def positions_in(letters: str, shape: Sequence[int], apart: str) -> Iterator[tuple[Any, ...]]:
+    """An index into an array for each position along the axes whose letter is in `apart`."""
+    axes = zip(letters, shape, strict=True)
+    return product(*(range(n) if letter in apart else [slice(None)] for letter, n in axes))
 
 
 def named_axes(letters: str, shape: tuple[int, ...]) -> str:

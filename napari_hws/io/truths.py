@@ -50,15 +50,10 @@ def read_truths(path: str | PathLike[str]) -> list[Pixels]:
     files = truth_files([Path(path)])
     if not files:
         raise InputError(f"The folder {path} holds no label image and no .mat file.")
-    return [
-        truth
-        for file in files
-        for truth in (read_ground_truths(file) if _is_mat(file) else [read_labels(file)])
-    ]
-
-
-def _is_mat(path: Path) -> bool:
-    return path.suffix.lower() == ".mat"
+    truths = []
+    for file in files:
+        truths += read_ground_truths(file) if file.suffix.lower() == ".mat" else [read_labels(file)]
+    return truths
 
 
 def _painted_red(path: Path) -> Pixels:

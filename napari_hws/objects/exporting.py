@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -101,11 +101,14 @@ class Objects:
 
 @dataclass(frozen=True)
 class Format:
-    """What the dock and the command show of a format. Each subclass is one way to write files."""
+    """What the dock and the command know of a format. Each subclass is one way to write files."""
 
     title: str
     summary: str
     suffixes: tuple[str, ...]  # the default comes first
+    _: KW_ONLY
+    shared_name: str = ""  # the default name of the one file for all images, if there is one
+    has_legend: bool = False  # whether the values are classes, which a further file names
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,6 @@ class LabelFormat(Format):
     """A format with a label image for each set of each image."""
 
     value: Callable[[KeptObject, int], int]  # of an object's pixels, given its class's number
-    has_legend: bool = False  # whether the values are classes, which a further file names
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,6 @@ class SharedFormat(Format):
     `extract` gives what the file needs of one image. `write` gets each image's title with that.
     """
 
-    file_name: str  # the default
     extract: Callable[[Objects], Any]
     write: Callable[[Path, list[tuple[str, Any]], Sequence[ObjectClass]], None]
 
@@ -207,18 +208,9 @@ def format_of(path: Path) -> str:
     return next(fitting, "labels")
 
 
-def shared_name(format: str) -> str:
-    """The default name of a format's one file for all images, or "" if it has none."""
-    return kind.file_name if isinstance(kind := FORMATS[format], SharedFormat) else ""
-
-
-def has_legend(format: str) -> bool:
-    return isinstance(kind := FORMATS[format], LabelFormat) and kind.has_legend
-
-
 def legends_of(path: Path, format: str) -> list[Path]:
     """The file that names the classes of one image's mask, if the format has such a legend."""
-    return [path.with_name(f"{stem_of(path)}-legend.csv")] if has_legend(format) else []
+    return [path.with_name(f"{stem_of(path)}-legend.csv")] if FORMATS[format].has_legend else []
 
 
 def _with_set_names(path: Path, sets: Mapping[str, Any]) -> list[Path]:
@@ -238,8 +230,8 @@ def _write_labels(path: Path, source: Source, objects: Sequence[KeptObject]) -> 
     )
     source = source.seen(level=level, crop=None)
     labels = LazyLabels(source.view, objects, all_times=True, least_type="uint8")
-    axes, place = source.calibration(all_times=True)
-    write_placed_labels(path, labels, axes, place, zarr_version(source.image.path))
+    place = source.calibration(all_times=True)
+    write_placed_labels(path, labels, place, zarr_version(source.image.path))
 
 
 def _write_rois(path: Path, objects: Objects) -> None:
@@ -289,17 +281,17 @@ FORMATS: dict[str, Format] = {
         "COCO",
         "One JSON file, for training on flat images.",
         (".json",),
-        "annotations.json",
         _coco_frames,
         _write_coco,
+        shared_name="annotations.json",
     ),
     "rois": FileFormat("ImageJ ROIs", "A ZIP file for Fiji's ROI Manager.", (".zip",), _write_rois),
     "table": SharedFormat(
         "Table",
         "Size, shape and intensities, as one CSV file.",
         (".csv",),
-        "objects.csv",
         Objects.rows,
         _write_table,
+        shared_name="objects.csv",
     ),
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from math import ceil, pi, prod
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from napari_hws.core.grid import Box
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.surface import surface
 from napari_hws.image.source import COLOURS, Source
-from napari_hws.image.view import Shape, TimePoint
+from napari_hws.image.view import TimePoint
 from napari_hws.objects.patches import KeptObject
 
 #: Intensities are read in tiles of so many pixels.
@@ -42,15 +43,12 @@ def measure(
     known = {} if known is None else known
     earlier, rows = dict(known), list[Row]()
     known.clear()
-    measurers: dict[Shape, _Measurer] = {}  # one for each level
+    view = source.view.uncropped
+    measurer = cache(lambda grid: _Measurer(replace(source, view=view.on_grid(grid)), in_full))
     for done, kept in enumerate(objects):
         checkpoint(fraction=done / len(objects))
         if (own := earlier.get(key := (kept.pixels_key, kept.name))) is None:
-            if kept.grid not in measurers:
-                measurers[kept.grid] = _Measurer(
-                    replace(source, view=source.view.uncropped.on_grid(kept.grid)), in_full
-                )
-            own = list(measurers[kept.grid].rows(kept))
+            own = list(measurer(kept.grid).rows(kept))
         known[key] = own = [row if row.kept is kept else Row(kept, row.cells) for row in own]
         rows += own
     time = source.view.axes("time")
@@ -140,11 +138,7 @@ def _shape(mask: Bools, source: Source, size: float) -> dict[str, Any]:
     step = ceil((mask.size / _LARGEST_SHAPE) ** (1 / mask.ndim))
     for axis in range(mask.ndim if step > 1 else 0):
         mask = np.logical_or.reduceat(mask, range(0, mask.shape[axis], step), axis)
-    unit, steps, spacing = (
-        source.unit or "px",
-        source.steps * step,
-        np.multiply(source.spacing, step),
-    )
+    unit, steps, width = source.unit or "px", source.steps * step, source.spacing[0] * step
     [region] = measure.regionprops(mask.astype(np.uint8))
     tensor = region.inertia_tensor
     moments = steps @ (np.trace(tensor) / (mask.ndim - 1) * np.eye(mask.ndim) - tensor) @ steps.T
@@ -154,21 +148,17 @@ def _shape(mask: Bools, source: Source, size: float) -> dict[str, Any]:
         area = surface(mask, steps)
         sphericity = (36 * pi * size**2) ** (1 / 3) / area
         return {f"surface ({unit}²)": area} | axes | {"sphericity": sphericity}
-    if np.allclose(steps.T @ steps / spacing[0] ** 2, np.eye(2)):
-        perimeter = float(region.perimeter * spacing[0])
+    if np.allclose(steps.T @ steps / width**2, np.eye(2)):
+        perimeter = float(region.perimeter * width)
     else:  # regionprops has none for pixels that are not square
         perimeter = surface(mask, steps)
-    return (
-        {f"perimeter ({unit})": perimeter}
-        | axes
-        | {
-            "eccentricity": float(np.sqrt(1 - (lengths[0] / lengths[1]) ** 2))
-            if lengths[1]
-            else 0.0,
-            "circularity": 4 * pi * size / perimeter**2 if perimeter else None,
-            "solidity": float(region.solidity),
-        }
-    )
+    return {
+        f"perimeter ({unit})": perimeter,
+        **axes,
+        "eccentricity": float(np.sqrt(1 - (lengths[0] / lengths[1]) ** 2)) if lengths[1] else 0.0,
+        "circularity": 4 * pi * size / perimeter**2 if perimeter else None,
+        "solidity": float(region.solidity),
+    }
 
 
 def _intensity_titles(source: Source) -> list[str]:

@@ -14,6 +14,7 @@ from napari_hws.core.arrays import Bools
 from napari_hws.core.boxes import (
     absolute,
     bounding_box,
+    centres,
     covering,
     overlap,
     relative,
@@ -24,7 +25,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.refinement.prompts import PAINTED, Kind
 from napari_hws.core.threads import spans
-from napari_hws.image.view import Shape, TimePoint, View, centres, first_within, nearest, rescale
+from napari_hws.image.view import Shape, TimePoint, View, first_within, nearest, rescale
 
 #: The box of one patch holds at most this many pixels.
 MAX_MASK_PIXELS = 2**30

@@ -252,4 +252,6 @@ def read_image(
     ((2, 2), 'YX', (0.5, 0.5))
     """
     stored = open_image(path, series=series)
-    return ImageFile.of(stored, read_levels(stored, lazy))
+    levels, place = tuple(read_levels(stored, lazy)), stored.calibration
+    sizes = place.spacing, place.origin, place.unit, place.interval, place.time_unit
+    return ImageFile(levels[0], stored.axes, *sizes, stored.channel_names, levels)

@@ -74,7 +74,7 @@ class Stages:
         with self._turn():
             tree = self._trees.get(key)
             if tree is None:
-                tree = self._builder(key).build(key.hierarchy, min_area=key.min_area or 0)
+                tree = self.builder(key).build(key.hierarchy, min_area=key.min_area or 0)
             self._keep(key, tree)
             return tree
 
@@ -101,7 +101,8 @@ class Stages:
         )
         return round(PAPER_FILTER * self.picture.n_pixels) if is_filtered else 0
 
-    def _builder(self, settings: Settings) -> Builder:
+    def builder(self, settings: Settings) -> Builder:
+        """What builds hierarchies on the weights of resolved settings. None of those is kept."""
         key = replace(_weights_key(settings), levels=settings.levels)
         if key not in self._builders:
             weights = self.weights(settings)

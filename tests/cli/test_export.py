@@ -13,7 +13,7 @@ from pycocotools.coco import COCO
 from skimage.measure import grid_points_in_poly, regionprops
 
 import napari_hws as hws
-from napari_hws.objects.exporting import FORMATS, shared_name
+from napari_hws.objects.exporting import FORMATS
 
 ODD = '=1+1 <b>"細胞"/..🧬'
 
@@ -203,7 +203,7 @@ def test_work_whose_image_is_replaced_or_gone_is_not_exported(run, labels, forma
     assert done.status == 1 and "a.tif" in done.err and cause in done.err
     assert "image=" not in done.err and not list(Path().glob("one*"))
     written = list(Path("out").iterdir())
-    if shared_name(format):
+    if FORMATS[format].shared_name:
         text = written[0].read_text("utf-8")
         assert '"b.tif"' in text and '"a.tif"' not in text
     else:

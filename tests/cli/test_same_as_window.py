@@ -89,7 +89,7 @@ def test_frames_that_are_taken_as_slices_lie_a_pixels_width_apart(run, qtbot, rn
     dock.workspace.jobs.wait()
     dock.work.change(roles=("space",) * 3, gradient="rgb")
     dock.workspace.jobs.wait()
-    in_window = dock.work.source.spacing
+    in_window = dock.editor.source.spacing
     dock.work.save("a.hws")
     dock.workspace.jobs.wait()
     dock.shut()

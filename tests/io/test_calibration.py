@@ -167,7 +167,7 @@ def test_a_script_may_state_a_spacing_for_each_axis(tmp_path):
 
 def test_labels_keep_an_interval_that_has_no_unit(tmp_path):
     imagej(tmp_path / "a.tif", axes="TYX", unit="um", finterval=30, tunit="frame")
-    place = Source.of_file(tmp_path / "a.tif").calibration(all_times=True)[1]
+    place = Source.of_file(tmp_path / "a.tif").calibration(all_times=True)
     assert (place.interval, place.time_unit) == (30, None)
 
 
@@ -189,7 +189,7 @@ def test_another_axis_taken_as_depth_does_not_depend_on_the_unit(tmp_path, axes,
     work = hws.Annotation.open(tmp_path / "a.tif")
     work.change(**view)
     command = Recipe(view=view).applied_to(Source.of_file(tmp_path / "a.tif", pixels="none"))
-    assert work.editor.source.spacing == command.calibration()[1].spacing == (200, 200, 200)
+    assert work.editor.source.spacing == command.calibration().spacing == (200, 200, 200)
 
 
 def test_turned_labels_in_a_zarr_of_their_own_lie_on_their_object(tmp_path):

@@ -104,7 +104,7 @@ def test_npy_opens_but_never_with_pickle(tmp_path, rng, order):
 
 @pytest.mark.parametrize(
     ("suffix", "library"),
-    [("czi", "pylibCZIrw"), ("nd2", "nd2"), ("lif", "liffile"), ("mrc", "mrcfile")],
+    [("czi", "pylibCZIrw.czi"), ("nd2", "nd2"), ("lif", "liffile"), ("mrc", "mrcfile")],
 )
 def test_a_vendors_file_is_named_with_the_way_out(tmp_path, monkeypatch, suffix, library):
     (path := tmp_path / f"a.{suffix}").write_bytes(b"not that" * 300)

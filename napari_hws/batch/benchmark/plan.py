@@ -11,7 +11,7 @@ from napari_hws.batch.benchmark.functions import UserFunction
 from napari_hws.core.arrays import whole_number
 from napari_hws.core.checks import check_name
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES
+from napari_hws.core.hierarchies.build import HIERARCHIES, PAPER_HIERARCHIES
 from napari_hws.core.hierarchies.combine import COMBINATIONS
 from napari_hws.evaluation.clicks import sample_images
 from napari_hws.io import datasets
@@ -54,17 +54,20 @@ class Request:
 class Variant:
     """The settings behind one line of the results.
 
-    `area_share` is the area filter as a share of the image, in place of `settings.min_area`.
-    `function`, if set, takes the place of `settings.hierarchy`. `combination`, if set, says how to
-    combine the hierarchies in `parts`. `official` picks the Berkeley benchmark's thresholds.
+    `parts` take the place of `settings.hierarchy`. There is one, none for a ucm2 file, or several
+    that are joined by the `combination`. `area_share` is the area filter as a share of the image,
+    in place of `settings.min_area`. `official` picks the Berkeley benchmark's thresholds.
     """
 
     settings: Settings
-    area_share: float | None = None
-    combination: str | None = None
-    parts: tuple[str | UserFunction, ...] = ()
-    function: UserFunction | None = None
-    official: bool = False
+    parts: tuple[str | UserFunction, ...]
+    combination: str | None
+    area_share: float | None
+    official: bool
+
+    @property
+    def is_users_own(self) -> bool:
+        return len(self.parts) == 1 and isinstance(self.parts[0], UserFunction)
 
 
 @dataclass(frozen=True)
@@ -219,20 +222,16 @@ def _variants(request: Request) -> dict[str, Variant]:
     """Every mix of the settings, named by the hierarchy and by those settings that vary."""
     base = request.settings
     parts = {name: UserFunction.find(name) if ":" in name else name for name in request.hierarchies}
-    hierarchies = tuple(parts.values())
-    kinds = {
-        name: Variant(replace(base, hierarchy=part))
-        if isinstance(part, str)
-        else Variant(base, function=part)
-        for name, part in parts.items()
-    }
+    kinds: dict[str, Any] = {name: ((part,), None) for name, part in parts.items()}
+    for name in (one for one in parts if ":" not in one):
+        check_name("hierarchy", name, HIERARCHIES)
     for how in request.combinations:
         check_name("combination", how, COMBINATIONS)
-        if len(hierarchies) < 2:
+        if len(parts) < 2:
             raise InputError("--combine needs at least two hierarchies.")
-        kinds[f"combined-{how}"] = Variant(base, combination=how, parts=hierarchies)
+        kinds[f"combined-{how}"] = tuple(parts.values()), how
     if request.ucm:
-        kinds = {"ucm": Variant(base)}
+        kinds = {"ucm": ((), None)}
     axes: list[list[Any]] = [
         list(dict.fromkeys(values))
         for values in (
@@ -242,26 +241,18 @@ def _variants(request: Request) -> dict[str, Variant]:
             request.methods or [base.method],
         )
     ]
-    variants = {}
-    for kind, (gradient, area, connectivity, method) in itertools.product(
-        kinds, itertools.product(*axes)
-    ):
+    variants, official = {}, request.thresholds == OFFICIAL
+    for kind, gradient, area, connectivity, method in itertools.product(kinds, *axes):
         words = gradient, area, f"connectivity-{connectivity}", method
         varying = [word for word, values in zip(words, axes, strict=True) if len(values) > 1]
         pixels, share = _area(area)
         settings = replace(
-            kinds[kind].settings,
-            gradient=gradient,
-            min_area=pixels,
-            connectivity=connectivity,
-            method=method,
+            base, gradient=gradient, min_area=pixels, connectivity=connectivity, method=method
         )
         check_names(settings)
+        its_parts, combination = kinds[kind]
         name = "/".join([kind, *varying])
-        official = request.thresholds == OFFICIAL
-        variants[name] = replace(
-            kinds[kind], settings=settings, area_share=share, official=official
-        )
+        variants[name] = Variant(settings, its_parts, combination, share, official)
     return variants
 
 

@@ -82,18 +82,16 @@ class Run:
         rows: dict[str, dict[str, object]] = {name: {"image": name} for name in self._keys}
         results: dict[str, dict[str, float]] = {}
         curves: dict[str, dict[str, Any]] = {}
-        for variant in self.plan.variants if names else ():
-            for measures in self.plan.measures:
-                records, pooled = self._pool(names, variant, measures)
-                if measures in (BOUNDARIES, REGIONS):
-                    self._note_mixed_gradients(records)
-                if measures == BOUNDARIES and self.plan.variants[variant].function:
-                    self._note_few_cuts(variant, records)
-                results.setdefault(variant, {}).update(pooled.scores)
-                curves.setdefault(variant, {}).update(pooled.curves)
-                for name, record, scores in zip(names, records, pooled.images, strict=True):
-                    cells = record["used"] | scores
-                    rows[name] |= {f"{variant} {key}": value for key, value in cells.items()}
+        for variant, measures, records, pooled in self._pooled(names):
+            if measures in (BOUNDARIES, REGIONS):
+                self._note_mixed_gradients(records)
+            if measures == BOUNDARIES and self.plan.variants[variant].is_users_own:
+                self._note_few_cuts(variant, records)
+            results.setdefault(variant, {}).update(pooled.scores)
+            curves.setdefault(variant, {}).update(pooled.curves)
+            for name, record, scores in zip(names, records, pooled.images, strict=True):
+                cells = record["used"] | scores
+                rows[name] |= {f"{variant} {key}": value for key, value in cells.items()}
         for name, error in self.failed.items():
             rows[name]["error"] = error
         write_csv(self.folder / TABLE, rows.values())
@@ -101,22 +99,19 @@ class Run:
         self._write_json(SUMMARY, {"results": results, **self._about(names)}, 2)
         return results
 
-    def _pool(
-        self, names: list[str], variant: str, measures: str
-    ) -> tuple[list[Record], pooling.Pooled]:
-        records = [self._records[self._keys[name][variant, measures]] for name in names]
-        return records, _POOLS[measures]([record["values"] for record in records])
+    def _pooled(self, names: list[str]) -> Iterator[tuple[str, str, list[Record], pooling.Pooled]]:
+        """Each variant and group of measures, with the records of these images and their pool."""
+        for variant, measures in product(self.plan.variants if names else (), self.plan.measures):
+            records = [self._records[self._keys[name][variant, measures]] for name in names]
+            yield variant, measures, records, _POOLS[measures]([one["values"] for one in records])
 
     def _by_dataset(self) -> dict[str, dict[str, dict[str, float]]]:
         """Each variant's scores on each of the data sets that the run pools."""
         results: dict[str, dict[str, dict[str, float]]] = {}
         for dataset, images in self.plan.images.items():
             names = [one.case.name for one in images if one.case.name not in self.failed]
-            for variant, measures in product(
-                self.plan.variants if names else (), self.plan.measures
-            ):
-                scores = self._pool(names, variant, measures)[1].scores
-                results.setdefault(dataset, {}).setdefault(variant, {}).update(scores)
+            for variant, _, _, pooled in self._pooled(names):
+                results.setdefault(dataset, {}).setdefault(variant, {}).update(pooled.scores)
         return results
 
     def _about(self, names: list[str]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,6 @@ from napari_hws.batch.benchmark.store import inputs_digest
 from napari_hws.core.arrays import Bools, numeric
 from napari_hws.core.boxes import shape_of
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchies.build import Builder
 from napari_hws.core.hierarchies.combine import combine
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.live import LiveSegmentation
@@ -50,10 +50,16 @@ class ImageTask:
 
     def run(self) -> dict[str, Record]:
         """Compute the wanted records, and return them by key."""
-        image = _Image(self.inputs)
+
+        def weights_of(key: str) -> tuple[str, int]:
+            settings = self.wanted[key][0].settings
+            return settings.gradient, settings.connectivity
+
+        image, done = _Image(self.inputs), dict[str, Record]()
         # Variants that share their weights come together, so that each is computed once.
-        order = sorted(self.wanted, key=lambda key: repr(_of_weights(self.wanted[key][0].settings)))
-        done = {key: image.record(*self.wanted[key]) for key in order}
+        for _, keys in groupby(sorted(self.wanted, key=weights_of), weights_of):
+            image.trees.clear()
+            done |= {key: image.record(*self.wanted[key]) for key in keys}
         if inputs_digest(self.inputs) != self.digest:
             raise InputError(
                 "Its files changed during the run, or the worker has other files or another "
@@ -63,19 +69,16 @@ class ImageTask:
 
 
 class _Image:
-    """One image with its ground truth. Each of its files is read once.
-
-    Only the hierarchies on the weights that were last used are kept.
-    """
+    """One image with its ground truth. Each of its files is read once."""
 
     def __init__(self, inputs: ImageFiles) -> None:
         self.inputs = inputs
         self.picture = _read_picture(only_file(inputs.case.images, "image"), inputs.case.series)
         self._labels = truths = read_case_truths(inputs.case, inputs.layout)
         self.truth = GroundTruth(truths, self.picture.shape, inputs.ignore, self.picture.mask)
-        self._stages = Stages(self.picture)
-        self._builders: dict[Settings, Builder] = {}
-        self._trees: dict[tuple[Settings, str | UserFunction] | Variant, Hierarchy] = {}
+        boundaries = None if inputs.contours is None else self._read_contours(inputs.contours)
+        self._stages = Stages(replace(self.picture, boundaries=boundaries))
+        self.trees: dict[tuple[Settings, str | UserFunction] | Variant, Hierarchy] = {}
 
     def record(self, variant: Variant, measures: str) -> Record:
         is_ucm = self.inputs.ucm is not None
@@ -102,21 +105,19 @@ class _Image:
         numeric(tree.leaves, f"hierarchy in {path}", self.picture.shape)
         return tree
 
-    @cached_property
-    def _contours(self) -> Stages:
-        path = only_file(self.inputs.contours or (), "contour map")
+    def _read_contours(self, paths: tuple[Path, ...]) -> Picture:
+        path = only_file(paths, "contour map")
         picture = _read_picture(path)
         values = numeric(picture.channels[..., 0], f"contour map {path}", self.picture.shape)
         if picture.channels.shape[-1] > 1:
             raise InputError(f"{path} has several channels, but a contour map is grey.")
         if np.quantile(values, 0.25) > (float(values.min()) + float(values.max())) / 2:
             raise InputError(f"{path} is mostly bright. Contours must be bright on dark.")
-        return Stages(
-            replace(picture, mask=self.picture.mask if picture.mask is None else picture.mask)
-        )
+        return replace(picture, mask=self.picture.mask if picture.mask is None else picture.mask)
 
-    def _resolved(self, variant: Variant, hierarchy: str) -> Settings:
+    def _resolved(self, variant: Variant, part: str | UserFunction) -> Settings:
         """A variant's settings for this image. The default area filter ignores given contours."""
+        hierarchy = part if isinstance(part, str) else Settings.hierarchy
         settings = replace(variant.settings, hierarchy=hierarchy)
         if variant.area_share is not None:
             settings = replace(settings, min_area=round(variant.area_share * self.picture.n_pixels))
@@ -126,32 +127,25 @@ class _Image:
 
     def _used(self, variant: Variant) -> Record:
         """What `auto` stood for on this image."""
-        settings = self._resolved(variant, variant.settings.hierarchy)
+        settings = self._resolved(variant, variant.parts[0])
         gradient = settings.gradient if self.inputs.contours is None else "contours"
-        return {"gradient": gradient} | ({} if variant.parts else {"min_area": settings.min_area})
+        area = {} if variant.combination else {"min_area": settings.min_area}
+        return {"gradient": gradient} | area
 
     def _tree(self, variant: Variant) -> Hierarchy:
+        parts = [self._built(self._resolved(variant, part), part) for part in variant.parts]
         if variant.combination is None:
-            return self._built(variant, variant.function or variant.settings.hierarchy)
-        if variant not in self._trees:
-            parts = [self._built(variant, part) for part in variant.parts]
-            self._trees[variant] = combine(parts, variant.combination)
-        return self._trees[variant]
+            return parts[0]
+        if variant not in self.trees:
+            self.trees[variant] = combine(parts, variant.combination)
+        return self.trees[variant]
 
-    def _built(self, variant: Variant, kind: str | UserFunction) -> Hierarchy:
-        settings = self._resolved(variant, kind if isinstance(kind, str) else Settings.hierarchy)
-        key = _of_weights(settings)
-        if key not in self._builders:
-            self._builders, self._trees = {}, {}
-            stages = self._stages if self.inputs.contours is None else self._contours
-            self._builders[key] = Builder(
-                stages.weights(key), key.levels, self.picture.without_alpha
-            )
-        if (settings, kind) not in self._trees:
-            builder, area = self._builders[key], settings.min_area or 0
-            tree = builder.build(kind, area) if isinstance(kind, str) else kind.build(builder, area)
-            self._trees[settings, kind] = tree
-        return self._trees[settings, kind]
+    def _built(self, settings: Settings, part: str | UserFunction) -> Hierarchy:
+        if (settings, part) not in self.trees:
+            builder, area = self._stages.builder(settings), settings.min_area or 0
+            tree = builder.build(part, area) if isinstance(part, str) else part.build(builder, area)
+            self.trees[settings, part] = tree
+        return self.trees[settings, part]
 
     @cached_property
     def _object_truth(self) -> GroundTruth:
@@ -200,11 +194,6 @@ class _Image:
         live = start_live(tree, self.picture, settings)
         live.update(markers)
         return live.labels
-
-
-def _of_weights(settings: Settings) -> Settings:
-    """The settings without those that leave the weights unchanged."""
-    return replace(settings, hierarchy=Settings.hierarchy, min_area=0, method=Settings.method)
 
 
 def _read_picture(path: Path, series: int | None = None) -> Picture:

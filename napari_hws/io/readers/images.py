@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,9 @@ from napari_hws.core.memory import check_room
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.faults import reading
 from napari_hws.io.file_names import UNREAD, VENDORS, images_in, is_zarr, stem_of
-from napari_hws.io.readers.lazy import lazy_array
+from napari_hws.io.readers.lazy import from_memmap, lazy_array
 from napari_hws.io.readers.transparency import flattened
-from napari_hws.io.stored import CHANNEL_AXES, Decoded, Pixels, Series, StoredImage
+from napari_hws.io.stored import CHANNEL_AXES, Decoded, Pixels, Series, StoredImage, guessed_axes
 
 FileName = str | os.PathLike[str]
 
@@ -58,18 +57,6 @@ class ImageFile:
     time_unit: str | None = None
     channel_names: tuple[str, ...] = ()
     levels: tuple[Any, ...] = ()
-
-    @classmethod
-    def of(cls, stored: StoredImage, levels: list[Any]) -> "ImageFile":
-        calibration = stored.calibration
-        sizes = (
-            calibration.spacing,
-            calibration.origin,
-            calibration.unit,
-            calibration.interval,
-            calibration.time_unit,
-        )
-        return cls(levels[0], stored.axes, *sizes, stored.channel_names, tuple(levels))
 
     @property
     def channel_axis(self) -> int | None:
@@ -129,13 +116,13 @@ def chosen_series(path: FileName, found: list[Series], series: int | None) -> in
     )
 
 
-def is_read_in_parts(stored: StoredImage) -> bool:
-    """Whether the window and the commands open an image lazily, and not all at once."""
-    return stored.levels is not None and (stored.is_tiled or stored.n_bytes > LARGEST_HELD)
+def read_levels(stored: StoredImage, lazy: bool | None) -> list[Any]:
+    """The lazy levels if they are wanted and the format has any, and otherwise all the pixels.
 
-
-def read_levels(stored: StoredImage, lazy: bool) -> list[Any]:
-    """The lazy levels if they are wanted and the format has any, and otherwise all the pixels."""
+    With None, they are wanted of an image that is tiled or large.
+    """
+    if lazy is None:
+        lazy = stored.is_tiled or stored.n_bytes > LARGEST_HELD
     if lazy and stored.levels is not None:
         return stored.levels()
     check_room(stored.shape, stored.n_bytes)
@@ -144,7 +131,7 @@ def read_levels(stored: StoredImage, lazy: bool) -> list[Any]:
 
 def _series_in(file: Path, is_overlay: bool) -> list[Series]:
     # These take long to import.
-    from napari_hws.io.readers import npy, pictures, tiff, vendors
+    from napari_hws.io.readers import pictures, tiff, vendors
 
     def only(open_it: Callable[[Path, bool], StoredImage]) -> list[Series]:
         return [Series(stem_of(file), partial(open_it, file, is_overlay))]
@@ -166,16 +153,32 @@ def _series_in(file: Path, is_overlay: bool) -> list[Series]:
         )
     if start in _TIFF_STARTS:
         return tiff.tiff_series(file, is_overlay)
-    if vendor := VENDORS.get(suffix):
+    if suffix in VENDORS:
         try:
-            import_module(vendor.library)
+            return list(vendors.READERS[VENDORS[suffix]](file))
         except ModuleNotFoundError as error:
             raise InputError(
-                f"Cannot read {file}: {vendor.title} files need a further library. "
+                f"Cannot read {file}: {VENDORS[suffix]} files need a further library. "
                 'Install it with: pip install "napari-hws[formats]"'
             ) from error
-        return list(getattr(vendors, vendor.function)(file))
-    return only(npy.open_npy if suffix == ".npy" else pictures.open_picture)
+    return only(_open_npy if suffix == ".npy" else pictures.open_picture)
+
+
+def _open_npy(path: Path, is_overlay: bool) -> StoredImage:
+    """The header of one of NumPy's files. An overlay is read as any other image is."""
+    try:
+        pixels = np.lib.format.open_memmap(path, "r")
+    except ValueError as error:
+        if "object" in str(error):
+            raise InputError(
+                f"{path} holds Python objects, which are not opened since they can run code. "
+                "Save the array of numbers alone."
+            ) from error
+        raise
+    if pixels.dtype.kind not in "biuf" or pixels.ndim < 2:
+        raise InputError(f"{path} is no image: it holds {pixels.dtype} of shape {pixels.shape}.")
+    axes = guessed_axes(pixels.shape)
+    return StoredImage.of_levels([from_memmap(path, pixels, axes)], axes, {})
 
 
 def _open_slices(folder: Path, is_overlay: bool) -> StoredImage:
@@ -192,6 +195,7 @@ def _open_slices(folder: Path, is_overlay: bool) -> StoredImage:
                 f"{files[0].name} is {first.dtype} of shape {first.shape}."
             )
     shape, calibration = (len(slices), *first.shape), first.calibration
+    spacing = (calibration.spacing[-1], *calibration.spacing)
 
     def read(box: tuple[slice, ...]) -> Pixels:
         return np.stack([one.decode().data[box[1:]] for one in slices[box[0]]])
@@ -203,11 +207,7 @@ def _open_slices(folder: Path, is_overlay: bool) -> StoredImage:
         first,
         shape=shape,
         axes="Z" + first.axes,
-        calibration=Calibration(
-            (calibration.spacing[-1], *calibration.spacing),
-            (0.0, *calibration.origin),
-            calibration.unit,
-        ),
+        calibration=Calibration("ZYX", spacing, (0.0, *calibration.origin), calibration.unit),
         decode=lambda: Decoded(np.asarray(levels()[0])),
         levels=levels,
         is_tiled=False,

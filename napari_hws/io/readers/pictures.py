@@ -60,7 +60,7 @@ def open_picture(path: Path, is_overlay: bool) -> StoredImage:
         )
 
     shape, axes = (size, "YX") if is_grey else ((*size, 3), "YXS")
-    return StoredImage(shape, dtype, axes, Calibration((1.0, 1.0), (0.0, 0.0)), decode, lossy=lossy)
+    return StoredImage(shape, dtype, axes, Calibration.of("YX", {}), decode, lossy=lossy)
 
 
 def _own_decoder(path: Path, picture: Any) -> _Decoder | None:

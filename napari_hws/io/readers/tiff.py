@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -24,6 +23,7 @@ from napari_hws.io.stored import (
     Series,
     StoredImage,
     named_axes,
+    positions_in,
     stain_names,
     upright,
     without_channels,
@@ -55,7 +55,7 @@ def tiff_series(path: Path, is_overlay: bool) -> list[Series]:
             if is_minor and not tiff.is_ome:
                 continue
             name = series.name if tiff.is_ome and series.name else f"Series {number + 1}"
-            positions = list(_positions(series))
+            positions = list(positions_in(series.axes, series.shape, _POSITIONS))
             for count, position in enumerate(positions, 1):
                 stored = _header(path, number, series, position, metadata, is_overlay)
                 title = name if len(positions) == 1 else f"Position {count}"
@@ -63,15 +63,6 @@ def tiff_series(path: Path, is_overlay: bool) -> list[Series]:
                 key = (files[number], number, count) if files[number] else None
                 found.append(Series(title, partial(replace, stored), is_minor, key))
     return found
-
-
-def _positions(series: Any) -> Iterator[tuple[Any, ...]]:
-    """An index into the series for each stage position."""
-    is_apart = [letter in _POSITIONS for letter in series.axes]
-    for position in np.ndindex(*np.where(is_apart, series.shape, 1)):
-        yield tuple(
-            at if apart else slice(None) for at, apart in zip(position, is_apart, strict=True)
-        )
 
 
 def _header(

@@ -1,9 +1,7 @@
 """The calibration and the channel names of a TIFF file, wherever its writer has put them."""
 
-import json
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +10,7 @@ from xml.etree import ElementTree
 import tifffile
 
 from napari_hws.io import units
-from napari_hws.io.calibration import Calibration, Matrix, Sizes, directions_in
+from napari_hws.io.calibration import Calibration, Sizes, directions_in
 
 #: The keys under which our files hold `Calibration.directions`, and say that they are labels.
 DIRECTIONS, LABELS = "directions", "labelimage"
@@ -49,7 +47,7 @@ class TiffMetadata:
         offsets = {axis: -float(metadata.get(f"{axis.lower()}origin", 0)) for axis in "ZYX"}
         if metadata.get("inverty"):  # ImageJ then counts y upward from the origin
             offsets["Y"] = -offsets["Y"]
-        directions = _directions(metadata.get(DIRECTIONS), sum(axis in "ZYX" for axis in axes))
+        directions = directions_in(metadata.get(DIRECTIONS), sum(axis in "ZYX" for axis in axes))
         return replace(Calibration.of(axes, sizes, offsets), directions=directions)
 
     def channel_names(self, series: Any) -> list[Any]:
@@ -125,9 +123,3 @@ def _tag_sizes(page: tifffile.TiffPage) -> Sizes:
     if min(across, down) * _LARGEST_PIXEL < 1:
         return {}
     return {"X": (1 / across, "µm"), "Y": (1 / down, "µm")}
-
-
-def _directions(text: object, ndim: int) -> Matrix | None:
-    with suppress(ValueError):
-        return directions_in(json.loads(str(text)), ndim)
-    return None

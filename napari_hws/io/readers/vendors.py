@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from napari_hws.core.boxes import shape_of
 from napari_hws.core.grid import Box
 from napari_hws.io.calibration import Sizes
 from napari_hws.io.readers.lazy import from_memmap, lazy_array
-from napari_hws.io.stored import Pixels, Series, StoredImage
+from napari_hws.io.stored import Pixels, Series, StoredImage, positions_in
 
 _CZI_TYPES = {"Gray8": "u1", "Gray16": "u2", "Gray32Float": "f4"}
 _CZI_TYPES |= {"Bgr24": "u1", "Bgr48": "u2", "Bgr96Float": "f4"}
@@ -116,17 +115,23 @@ def mrc_series(path: Path) -> Iterator[Series]:
     return _positions("", array, axes, "", sizes, ())
 
 
+#: The function for each format, by its name in `VENDORS`.
+READERS = {
+    "Zeiss CZI": czi_series,
+    "Nikon ND2": nd2_series,
+    "Leica LIF": lif_series,
+    "MRC": mrc_series,
+}
+
+
 def _positions(
     title: str, array: Any, letters: str, apart: str, sizes: Sizes, names: Sequence[object]
 ) -> Iterator[Series]:
     """A series for each position along the axes whose letter is `apart`."""
-    axes = [axis for axis, letter in enumerate(letters) if letter == apart]
-    positions = list(product(*(range(array.shape[axis]) for axis in axes)))
+    positions = list(positions_in(letters, array.shape, apart))
 
-    def open_at(position: tuple[int, ...]) -> StoredImage:
-        at = dict(zip(axes, position, strict=True))
-        part = array[tuple(at.get(axis, slice(None)) for axis in range(array.ndim))]
-        own = "".join(letter for letter in letters if letter != apart)
+    def open_at(position: tuple[Any, ...]) -> StoredImage:
+        part, own = array[position], letters.replace(apart, "")
         if "C" in own and "S" in own and part.shape[-1] > 1:  # several channels, each in colour
             part = np.moveaxis(part, own.index("C"), -2)
             part, own = part.reshape(*part.shape[:-2], -1), own.replace("C", "").replace("S", "C")

@@ -27,9 +27,3 @@ class Arranged:
 
     def _own(self, box: Box) -> Box:
         return tuple(box[target] if target >= 0 else slice(0, 1) for target in self._targets)
-
-
-def in_fiji_order(axes: str) -> str | None:
-    """The axes as TZYX, or None if Fiji has no such axes."""
-    suits_fiji = len(set(axes)) == len(axes) and set(axes) <= set("TZYX")
-    return "".join(sorted(axes, key="TZYX".index)) if suits_fiji else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from napari_hws.io import units
 from napari_hws.io.atomic import atomic_write
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.file_names import is_inside_zarr, is_zarr
-from napari_hws.io.readers.images import open_image
+from napari_hws.io.readers.images import FileName, open_image
 from napari_hws.io.stored import Pixels
 
 MAX_PNG_LABEL = 65535
@@ -26,7 +25,7 @@ LARGEST_AT_ONCE = 2**24
 
 
 def write_labels(
-    path: str | os.PathLike[str],
+    path: FileName,
     labels: ArrayLike,
     spacing: Sequence[float] | None = None,
     unit: str | None = None,
@@ -61,18 +60,12 @@ def write_labels(
     letters = axes or "ZYX".rjust(ids.ndim, "T")[-ids.ndim :]
     steps = tuple(map(float, np.ravel(1 if spacing is None else spacing)))
     starts = (0.0,) * ids.ndim if origin is None else tuple(map(float, origin))
-    calibration = Calibration(
-        steps * ids.ndim if len(steps) == 1 else steps, starts, units.symbol(unit)
-    )
-    write_placed_labels(path, ids, letters, calibration, version)
+    steps = steps * ids.ndim if len(steps) == 1 else steps
+    write_placed_labels(path, ids, Calibration(letters, steps, starts, units.symbol(unit)), version)
 
 
 def write_placed_labels(
-    path: str | os.PathLike[str],
-    labels: Any,
-    axes: str,
-    calibration: Calibration,
-    version: str | None = None,
+    path: FileName, labels: Any, calibration: Calibration, version: str | None = None
 ) -> None:
     """As `write_labels`, with a whole calibration. Large lazy labels are written in parts.
 
@@ -83,18 +76,10 @@ def write_placed_labels(
     if isinstance(labels, np.ndarray) or labels.size <= LARGEST_AT_ONCE or _is_png(path):
         labels = _narrowed(path, np.asarray(labels))
     path = label_target(Path(path))
-    if not is_zarr_name(path):
-        _write(path, labels, axes, calibration, is_labels=True)
-        return
-    from napari_hws.io.writers import zarr_labels  # it takes long to import
-
-    if version not in (None, *zarr_labels.FORMATS):
-        raise InputError(f'The version of OME-Zarr is "0.4" or "0.5", not {version!r}.')
-    _check_calibration(path, labels.ndim, axes, calibration)
-    zarr_labels.write_zarr_labels(path, labels, axes, calibration, version)
+    _write(path, labels, calibration, is_labels=True, version=version)
 
 
-def _narrowed(path: str | os.PathLike[str], labels: Pixels) -> Pixels:
+def _narrowed(path: FileName, labels: Pixels) -> Pixels:
     """The labels in the narrowest unsigned type, once they are known to suit the file."""
     if labels.dtype.kind not in "biu" or not labels.size or labels.min() < 0:
         raise InputError(f"Cannot write {path}: labels must be whole numbers from 0.")
@@ -127,9 +112,7 @@ def zarr_version(image: Path | None) -> str | None:
     return "0.5" if image is not None and (image / "zarr.json").is_file() else None
 
 
-def write_map(
-    path: str | os.PathLike[str], values: Pixels, axes: str, calibration: Calibration
-) -> None:
+def write_map(path: Path, values: Pixels, calibration: Calibration) -> None:
     """As `write_placed_labels`, for a map such as saliency.
 
     TIFF holds the values as float32. PNG holds 16 bits, with the highest value as white, and
@@ -140,10 +123,10 @@ def write_map(
         values = np.ceil(shares * MAX_PNG_LABEL).astype(np.uint16)
     else:
         values = values.astype(np.float32, copy=False)
-    _write(path, values, axes, calibration, is_labels=False)
+    _write(path, values, calibration, is_labels=False)
 
 
-def write_png(path: str | os.PathLike[str], pixels: Pixels) -> None:
+def write_png(path: FileName, pixels: Pixels) -> None:
     """Write a grey or RGB picture as PNG, atomically."""
     from PIL import Image
 
@@ -151,7 +134,7 @@ def write_png(path: str | os.PathLike[str], pixels: Pixels) -> None:
         Image.fromarray(pixels).save(file, "PNG")
 
 
-def check_writable(path: str | os.PathLike[str], ndim: int, is_labels: bool) -> None:
+def check_writable(path: FileName, ndim: int, is_labels: bool) -> None:
     """Refuse a name that tells no format, or a format that cannot hold so many axes."""
     is_known = Path(path).suffix.lower() in (".tif", ".tiff", ".png")
     if not is_known and not (is_labels and is_zarr_name(Path(path))):
@@ -161,8 +144,8 @@ def check_writable(path: str | os.PathLike[str], ndim: int, is_labels: bool) -> 
         raise InputError(f"Cannot write {path}: PNG holds 2 axes and .tif 2 or more, not {ndim}.")
 
 
-def _is_png(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() == ".png"
+def _is_png(path: FileName) -> bool:
+    return Path(path).suffix.lower() == ".png" and not is_inside_zarr(Path(path))
 
 
 def is_zarr_name(path: Path) -> bool:
@@ -171,30 +154,26 @@ def is_zarr_name(path: Path) -> bool:
 
 
 def _write(
-    path: str | os.PathLike[str],
-    pixels: Pixels,
-    axes: str,
-    calibration: Calibration,
-    is_labels: bool,
+    path: Path, pixels: Any, calibration: Calibration, is_labels: bool, version: str | None = None
 ) -> None:
-    from napari_hws.io.writers.tiff_writing import write_tiff
-
+    """Write the format that the name tells. Its library takes long to import, so it waits."""
     check_writable(path, pixels.ndim, is_labels)
     if _is_png(path):
         write_png(path, pixels)
         return
-    _check_calibration(path, pixels.ndim, axes, calibration)
-    with atomic_write(path) as file:
-        write_tiff(file, pixels, axes, calibration, is_labels)
-
-
-def _check_calibration(
-    path: str | os.PathLike[str], ndim: int, axes: str, calibration: Calibration
-) -> None:
-    steps, starts = calibration.spacing, calibration.origin
-    fits = len(axes) == len(steps) == len(starts) == ndim and set("YX") <= set(axes) <= set("TZYX")
-    if not (fits and np.isfinite(steps + starts).all() and min(steps) > 0):
+    axes, steps, starts = calibration.axes, calibration.spacing, calibration.origin
+    fits = len(axes) == len(steps) == len(starts) == pixels.ndim
+    has_letters = set("YX") <= set(axes) <= set("TZYX")
+    if not (fits and has_letters and np.isfinite(steps + starts).all() and min(steps) > 0):
         raise InputError(
-            f"Cannot write {path}: each of its {ndim} axes needs a letter of TZYX, a positive "
-            "spacing and an origin."
+            f"Cannot write {path}: each of its {pixels.ndim} axes needs a letter of TZYX, a "
+            "positive spacing and an origin."
         )
+    if is_zarr_name(path):
+        from napari_hws.io.writers.zarr_labels import write_zarr_labels
+
+        write_zarr_labels(path, pixels, calibration, version)
+    else:
+        from napari_hws.io.writers.tiff_writing import write_tiff
+
+        write_tiff(path, pixels, calibration, is_labels)

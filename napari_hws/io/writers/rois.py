@@ -74,18 +74,14 @@ def _rois(region: Roi) -> Iterator[Any]:
         roi = ImagejRoi(
             name=_Name(region.name.encode(errors="replace").decode()), group=region.class_number
         )
-        (roi.left, roi.top), (roi.right, roi.bottom) = (
-            corners.min(0).tolist(),
-            corners.max(0).tolist(),
-        )
+        roi.left, roi.top = corners.min(0).tolist()
+        roi.right, roi.bottom = corners.max(0).tolist()
         if len(rings) == 1 and len(corners) < 2**15:
             roi.roitype, roi.n_coordinates = ROI_TYPE.TRACED, len(corners)
             roi.integer_coordinates = (corners - (roi.left, roi.top)).astype(np.int32)
         else:
-            roi.roitype, roi.multi_coordinates = (
-                ROI_TYPE.RECT,
-                np.concatenate(list(map(_path, rings))),
-            )
+            roi.roitype = ROI_TYPE.RECT
+            roi.multi_coordinates = np.concatenate(list(map(_path, rings)))
             roi.shape_roi_size = len(roi.multi_coordinates)
         if region.colour:
             roi.stroke_color = b"\xff" + bytes.fromhex(region.colour[1:])

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import product
 from math import prod
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tifffile
@@ -15,19 +16,18 @@ import tifffile
 from napari_hws.core.boxes import shape_of, whole
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.threads import spans
+from napari_hws.io.atomic import atomic_write
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.readers.tiff_metadata import DIRECTIONS, LABELS
 from napari_hws.io.stored import Pixels
-from napari_hws.io.writers.arranged import Arranged, in_fiji_order
+from napari_hws.io.writers.arranged import Arranged
 
 _LARGEST_PLANE, _TILE = 2**28, 512
 
 
-def write_tiff(
-    file: BinaryIO, pixels: Pixels, axes: str, calibration: Calibration, is_labels: bool
-) -> None:
+def write_tiff(path: Path, pixels: Pixels, calibration: Calibration, is_labels: bool) -> None:
     """Write one channel as Fiji does: spacing, unit, and the origin counted in pixels."""
-    calibration = calibration.in_handy_unit(axes)
+    axes, calibration = calibration.axes, calibration.in_handy_unit()
     steps = dict(zip(axes, calibration.spacing, strict=True))
     metadata: dict[str, Any] = {"spacing": steps["Z"]} if "Z" in steps else {}
     if calibration.unit or set(calibration.spacing) != {1}:
@@ -42,23 +42,23 @@ def write_tiff(
         metadata[DIRECTIONS] = json.dumps(calibration.directions)
     if is_labels:
         metadata[LABELS] = True
-    for_fiji = in_fiji_order(axes)
-    suits_fiji, letters = for_fiji is not None, for_fiji or axes
-    arranged, axes = Arranged(pixels, axes, letters), letters
+    suits_fiji = len(set(axes)) == len(axes)  # Fiji has one axis of time
+    letters = "".join(sorted(axes, key="TZYX".index)) if suits_fiji else axes
+    arranged = Arranged(pixels, axes, letters)
     is_read = isinstance(pixels, np.ndarray)
-    # tifffile's own ImageJ mode refuses 32-bit integers, which Fiji reads.
-    tifffile.imwrite(
-        file,
-        **({"data": arranged[whole(arranged.shape)]} if is_read else _in_pieces(arranged)),
-        photometric="minisblack",
-        compression="zlib",
-        resolution=(1 / steps["X"], 1 / steps["Y"]),
-        resolutionunit="none",
-        description=tifffile.imagej_description(arranged.shape, axes, **metadata)
-        if suits_fiji
-        else None,
-        metadata=None if suits_fiji else {"axes": axes, **metadata},
-    )
+    options: Any = {"data": arranged[whole(arranged.shape)]} if is_read else _in_pieces(arranged)
+    if suits_fiji:  # tifffile's own ImageJ mode refuses 32-bit integers, which Fiji reads
+        options["description"] = tifffile.imagej_description(arranged.shape, letters, **metadata)
+    with atomic_write(path) as file:
+        tifffile.imwrite(
+            file,
+            **options,
+            photometric="minisblack",
+            compression="zlib",
+            resolution=(1 / steps["X"], 1 / steps["Y"]),
+            resolutionunit="none",
+            metadata=None if suits_fiji else {"axes": axes, **metadata},
+        )
 
 
 def _in_pieces(pixels: Arranged) -> dict[str, Any]:
@@ -71,10 +71,8 @@ def _in_pieces(pixels: Arranged) -> dict[str, Any]:
     def pieces() -> Iterator[bytes]:
         for at, y, x in product(np.ndindex(*others), spans(height, rows), spans(width, columns)):
             checkpoint()
-            box, shape = (
-                (*(slice(n, n + 1) for n in at), y, x),
-                (rows if is_tiled else y.stop - y.start, columns),
-            )
+            box = (*(slice(n, n + 1) for n in at), y, x)
+            shape = (rows if is_tiled else y.stop - y.start, columns)
             if pixels.touches(box):
                 piece = np.zeros(shape, pixels.dtype)
                 piece[whole(shape_of((y, x)))] = pixels[box]

@@ -1,14 +1,14 @@
 """Write labels as OME-Zarr: into an image, where other viewers look for them, or by themselves."""
 
 import warnings
-from itertools import product
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import zarr
 
-from napari_hws.core.boxes import covering
+from napari_hws.core.boxes import covering, picked, tiled, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint
 from napari_hws.io import units
@@ -39,19 +39,21 @@ _Layout = tuple[Arranged, dict[str, Any], list[tuple[int, ...]]]
 
 
 def write_zarr_labels(
-    path: Path, labels: Pixels, axes: str, calibration: Calibration, version: str | None = None
+    path: Path, labels: Pixels, calibration: Calibration, version: str | None
 ) -> None:
     """Write a label image whole or not at all. Only another label image is ever replaced."""
-    if len(set(axes)) < len(axes):
+    if version not in (None, *FORMATS):
+        raise InputError(f'The version of OME-Zarr is "0.4" or "0.5", not {version!r}.')
+    if len(set(calibration.axes)) < labels.ndim:
         raise InputError(f"Cannot write {path}: OME-Zarr holds one axis of time. Use .tif.")
     with reading(path):
         if path.exists() and not (is_zarr(path) and "image-label" in ome_metadata(open_node(path))):
             raise InputError(f"Cannot write {path}: it exists, and is not a label image.")
         image = open_node(path.parent.parent) if is_inside_zarr(path) else None
         if image is None:
-            finest, multiscale, shapes = _laid_out_alone(labels, axes, calibration)
+            finest, multiscale, shapes = _laid_out_alone(labels, calibration)
         else:
-            finest, multiscale, shapes = _laid_out_on(image, labels, axes, calibration, path)
+            finest, multiscale, shapes = _laid_out_on(image, labels, calibration, path)
     zarr_format: Any = FORMATS[version or "0.4"] if image is None else image.metadata.zarr_format
     source = {} if image is None else {"source": {"image": "../../"}}
     with writing(path):
@@ -66,33 +68,29 @@ def write_zarr_labels(
             _list_in(path.parent, path.name, zarr_format)
 
 
-def _scales(axes: str, calibration: Calibration) -> dict[str, tuple[float, float, str | None]]:
+def _scales(calibration: Calibration) -> dict[str, tuple[float, float, str | None]]:
     """The step, the start and the unit along each axis."""
-    scales = {
-        letter: (step, start, calibration.unit)
-        for letter, step, start in zip(axes, calibration.spacing, calibration.origin, strict=True)
-    }
+    axes = zip(calibration.axes, calibration.spacing, calibration.origin, strict=True)
+    scales = {letter: (step, start, calibration.unit) for letter, step, start in axes}
     return scales | {"T": (calibration.interval or 1.0, 0.0, calibration.time_unit)}
 
 
-def _laid_out_alone(pixels: Pixels, axes: str, calibration: Calibration) -> _Layout:
+def _laid_out_alone(pixels: Pixels, calibration: Calibration) -> _Layout:
     """The layout of labels in a store of their own, with levels halved down to one chunk."""
-    letters = "".join(sorted(axes, key="TZYX".index))
-    labels, factors = Arranged(pixels, axes, letters), [np.ones(len(axes))]
+    letters = "".join(sorted(calibration.axes, key="TZYX".index))
+    labels, factors = Arranged(pixels, calibration.axes, letters), [np.ones(len(letters))]
     while max(labels.shape[-2:] / factors[-1][-2:]) > _COARSEST:
         factors.append(factors[-1] * [1 + (letter in "YX") for letter in letters])
-    return _pyramid(labels, letters, _scales(axes, calibration), factors)
+    return _pyramid(labels, letters, _scales(calibration), factors)
 
 
-def _laid_out_on(
-    image: Any, pixels: Pixels, axes: str, calibration: Calibration, path: Path
-) -> _Layout:
+def _laid_out_on(image: Any, pixels: Pixels, calibration: Calibration, path: Path) -> _Layout:
     """The layout of labels inside an image, with its axes, its levels and its own scale.
 
     The image's scale is used even if the user typed another pixel size.
     """
     theirs = ome_metadata(image)["multiscales"][0]
-    letters = axis_letters(theirs)
+    axes, letters = calibration.axes, axis_letters(theirs)
     full = np.array([image[dataset["path"]].shape for dataset in theirs["datasets"]])
     full[:, [letter not in "TZYX" for letter in letters]] = 1
     long = {letter for letter, length in zip(letters, full[0], strict=True) if length > 1}
@@ -113,16 +111,13 @@ def _laid_out_on(
         datasets = [{**one, "path": str(n)} for n, one in enumerate(theirs["datasets"])]
         kept = {k: theirs[k] for k in ("axes", "coordinateTransformations") if theirs.get(k)}
         return labels, kept | {"datasets": datasets}, list(map(tuple, full.tolist()))
-    scales = _scales(axes, calibration)
+    scales = _scales(replace(calibration, axes=axes))
     if part := calibration.on_image:
         for at, (scale, start) in enumerate(zip(*finest_placement(theirs), strict=True)):
             axis = axes.find(letters[at])
             step, first = (part.spacing[axis], part.origin[axis]) if axis >= 0 else (1, 0)
-            scales[letters[at]] = (
-                scale * step,
-                start + scale * first,
-                theirs["axes"][at].get("unit"),
-            )
+            unit = theirs["axes"][at].get("unit")
+            scales[letters[at]] = scale * step, start + scale * first, unit
     return _pyramid(labels, letters, scales, list(full[0] / full))
 
 
@@ -133,19 +128,11 @@ def _pyramid(labels: Arranged, letters: str, scales: dict[str, Any], factors: li
         | ({"unit": units.full_name(name)} if name else {})
         for letter, name in zip(letters, names, strict=True)
     ]
-    datasets = [
-        {
-            "path": str(n),
-            "coordinateTransformations": [
-                {"type": "scale", "scale": (factor * steps).tolist()},
-                {
-                    "type": "translation",
-                    "translation": ((factor - 1) / 2 * steps + starts).tolist(),
-                },
-            ],
-        }
-        for n, factor in enumerate(factors)
-    ]
+    datasets = []
+    for n, factor in enumerate(factors):
+        scale = {"type": "scale", "scale": (factor * steps).tolist()}
+        shift = {"type": "translation", "translation": ((factor - 1) / 2 * steps + starts).tolist()}
+        datasets.append({"path": str(n), "coordinateTransformations": [scale, shift]})
     shapes = [tuple(np.ceil(labels.shape / factor).astype(int).tolist()) for factor in factors]
     return labels, {"axes": axes, "datasets": datasets}, shapes
 
@@ -181,23 +168,10 @@ def _write_group(
 def _fill(array: Any, finer: Any, finest: Arranged) -> None:
     """Write a level from the one before it, a few chunks at a time, and none that holds only 0."""
     sides = [side * (_CHUNKS_AT_ONCE if side > 1 else 1) for side in array.chunks]
-    starts = (range(0, length, side) for length, side in zip(array.shape, sides, strict=True))
-    for corner in product(*starts):
+    for box in tiled(whole(array.shape), sides):
         checkpoint()
-        ends = np.minimum(np.add(corner, sides), array.shape).tolist()
-        box = tuple(map(slice, corner, ends))
-        if not finest.touches(covering(box, array.shape, finest.shape)):
-            continue
-        if finer.shape == array.shape:
-            array[box] = finer[box]
-        else:
-            axes = zip(corner, ends, array.shape, finer.shape, strict=True)
-            picks = [
-                (2 * np.arange(start, stop) + 1) * old // (2 * new)
-                for start, stop, new, old in axes
-            ]
-            around = finer[tuple(slice(along[0], along[-1] + 1) for along in picks)]
-            array[box] = around[np.ix_(*(along - along[0] for along in picks))]
+        if finest.touches(covering(box, array.shape, finest.shape)):
+            array[box] = picked(finer.__getitem__, box, array.shape, finer.shape)
 
 
 def _list_in(folder: Path, name: str, zarr_format: int) -> None:

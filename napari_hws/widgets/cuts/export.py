@@ -36,7 +36,7 @@ class CutExport:
         assert cut is not None
 
         def write(path: Path) -> None:
-            write_placed_labels(path, cut.labels(), *place)
+            write_placed_labels(path, cut.labels(), place)
 
         save_as(self._dock, self._workspace, "cut", "cut.tif", _LABEL_FILES, write)
 

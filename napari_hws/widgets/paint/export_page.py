@@ -10,7 +10,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.io.file_names import is_zarr
 from napari_hws.io.writers.labels import label_target
-from napari_hws.objects.exporting import FORMATS, Objects, legends_of, shared_name
+from napari_hws.objects.exporting import FORMATS, Objects, legends_of
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, column, form, plain_label
@@ -84,7 +84,7 @@ class ExportPage:
         name = QFileDialog.getExistingDirectory(self._dock, "Export into", str(folder.work_folder))
         if not name:
             return
-        endings = shared_name(format) or FORMATS[format].suffixes
+        endings = FORMATS[format].shared_name or FORMATS[format].suffixes
         images = {image.path for image in folder.images}
         earlier = [
             one for one in Path(name).iterdir() if one.name.endswith(endings) and one not in images

@@ -134,7 +134,7 @@ def _votes(window: Floats, zoom: float, n_steps: int) -> Floats:
     mean = np.tensordot(choices, shares, 1)
     doubt = np.tensordot(choices**2, shares, 1) - mean**2
     away = (mean - math.log2(DETECTION.best_seen / MIN_DIAMETER)) / DETECTION.size_tolerance
-    if zoom == 1:  # the image is never enlarged, so small objects must count in full here
+    if zoom == 1:  # the image is never enlarged, so tiny nuclei must count in full here
         away = np.maximum(away, 0)
     foreground = resize(maps[1], (mean.shape[0], mean.shape[1])).clip(0, 1)
     weights = (

@@ -36,9 +36,9 @@ class ContourParameters:
     working_pixels: int = 640 * 480
     short_side: int = 320
     max_working_pixels: int = 750_000
-    #: This many pixels are reflected around a view. Case: no contour along the frame.
+    #: The outermost `rim` pixels are replaced by the next ones in, and `margin` more are reflected
+    #: around a view, so that the border shows no contour. Case: a scanner's dark rim.
     margin: int = 16
-    #: This many outermost pixels are replaced by the next ones in. Case: a scanner's dark rim.
     rim: int = 2
     #: An enlarged ridge loses this share of its height beside the image's own edge, unless the
     #: colour step is well below `noise`. Case: a large image keeps its full-resolution outline.

@@ -197,7 +197,7 @@ def test_small_balls_and_balls_in_very_thick_slices_are_found(diameter, spacing,
 
 def test_one_small_faint_cell_on_a_ramp_is_not_taken_for_uneven_light():
     y, x = np.indices((300, 300))
-    image = 0.3 * (np.hypot(y - 150, x - 150) < 14) + x / 100
+    image = ndimage.gaussian_filter(0.25 * (np.hypot(y - 150, x - 150) < 14), 1) + x / 100
     assert hws.detect_objects(photographed(image, 0.02)).max() == 1
 
 
@@ -206,3 +206,9 @@ def test_a_speck_that_a_mask_cuts_off_is_no_object():
     mask = np.ones(image.shape, bool)
     mask[58:70, 58:70], mask[63:65, 63:65] = False, True
     assert hws.detect_objects(image, mask=mask).max() == 4
+
+
+def test_tiny_nuclei_are_not_taken_for_twice_their_size(data):
+    image = hws.read_image(min((data / "cells/check/bbbc039/images").iterdir())).data
+    reduced = ndimage.uniform_filter(image.astype(float), 4)[::4, ::4]  # nuclei of about 7 pixels
+    assert Picture.from_array(reduced).diameter < 13.5

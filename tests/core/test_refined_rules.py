@@ -83,3 +83,22 @@ def test_a_box_around_a_cell_gives_the_cell_and_not_its_nucleus():
     work = hws.Annotation(image, gradient="rgb", hierarchy="qfz")
     work.enclose(np.s_[13:77, 13:77], 2)
     np.testing.assert_array_equal(work.result == 2, image > 0)
+
+
+def test_a_whole_outline_beats_two_stronger_edges_that_leave_the_border_open():
+    image = np.zeros((120, 120))
+    image[50:70, 50:70], image[:, 112:], image[112:] = 1, 1.5, 1.5
+    found = object_after(image, (dab(60, 60), 2), gradient="rgb", hierarchy="qfz")
+    np.testing.assert_array_equal(found, image == 1)
+
+
+def test_a_click_in_a_narrow_strip_gives_its_object():
+    bar = np.zeros((8, 200), bool)
+    bar[2:-2, 80:110] = True
+    assert iou(object_after(photographed(bar), (dab(4, 95), 2), gradient="step"), bar) > 0.9
+
+
+def test_an_object_reaches_to_the_middle_of_a_thick_round_wall():
+    radius = np.hypot(*(np.indices((200, 200)) - 100))
+    found = object_after(abs(radius - 48) < 8, (dab(100, 100), 2), gradient="boundary")
+    assert iou(found, radius < 48) > 0.94

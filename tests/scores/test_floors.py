@@ -90,7 +90,7 @@ def test_clicks_on_photographs(data):
     for _, image, truth in grabcut_photographs(data, 2):
         work = hws.Annotation(image, channel_axis=-1)
         scores += click_scores(work, [truth == OBJECT], truth != UNDECIDED)
-    assert_reached(first_and_later(scores), [(0.735, 0.88), (0.627, 0.845)])
+    assert_reached(first_and_later(scores), [(0.736, 0.88), (0.627, 0.845)])
 
 
 def test_scribbles_on_photographs(data):

@@ -11,7 +11,7 @@ class RefinedParameters:
     """Lengths are in pixels, or in the cells of a window where the name or the text says so."""
 
     # The choice of route (routes.py)
-    #: The network needs a picture whose sides have at least this length. Case: thin images.
+    #: The network needs a picture whose sides have at least this length. Case: a narrow strip.
     shortest_side: int = 16
     #: A drawing has at most `flat_colours` values, and `flat_share` of its pixels equal the next.
     #: Case: two strokes share a flat picture evenly.
@@ -60,7 +60,7 @@ class RefinedParameters:
     #: to the divisor, and the network sees the levels to this power. Case: a saved UCM.
     faint_level: float = 0.01
     level_power: float = 0.3
-    #: The score loses this share if all rays end at the image's border. Case: clicks on cells.
+    #: The score loses this share if all rays end at the image's border. Case: two strong edges.
     border_cost: float = 0.5
     #: At least this share of the rays must end elsewhere. Case: a strong edge on one side only.
     min_enclosed: float = 0.3
@@ -73,7 +73,7 @@ class RefinedParameters:
     thin_stack: float = 16
     thin_aspect: float = 2
     #: A first stroke tries this many proposals, whose radii differ by at least `distinct_sizes`.
-    #: Case: clicks on cells and on photographs.
+    #: Case: clicks on photographs.
     n_first_proposals: int = 2
     distinct_sizes: float = 1.5
 
@@ -143,16 +143,11 @@ class RefinedParameters:
 
     # Volumes and drawings (regions.py, sections.py)
     #: A region's outline is placed anew on pixels higher than this share of its weight, within
-    #: `ridge_margin` times its length. Cases: a thick wall; the ovule.
+    #: `ridge_margin` times its length. Cases: a thick straight wall, and a thick round one.
     ridge_share: float = 0.5
     ridge_margin: float = 1 / 8
     #: A stroke acts this many times as far as it lies from the outline. Case: clicks in a volume.
     reach: float = 2.5
-    #: Within this share of the object's radius of the outline, it moves the outline. It takes the
-    #: pixels where, of distances, stroke + bridge[0] * outline <= bridge[1] * depth.
-    #: Case: the ovule.
-    shallow_share: float = 0.4
-    bridge: tuple[float, float] = 1.3, 1.6
     #: Deeper than this share of a region's radius, it adds or removes the whole region.
     #: Cases: a dab deep in a region; clicks in a volume.
     deep_share: float = 0.7

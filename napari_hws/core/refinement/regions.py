@@ -59,13 +59,8 @@ def correct(state: State, marker: int, piece: Piece, mark: Mark) -> Piece:
     painted = _pixels(state, mark, box)
     is_wrong = (state.labels(box) == marker) != grows
     away = distance_transform(painted, inputs.spacing)
-    is_taken = painted
-    if depth < REFINED.shallow_share * min(np.multiply(shape_of(piece.box), inputs.spacing)) / 2:
-        # The pixels between the stroke and the outline go with it.
-        outline = distance_transform(~is_wrong & ~painted, inputs.spacing)
-        is_taken = painted | (away + REFINED.bridge[0] * outline <= REFINED.bridge[1] * depth)
-    inside = np.where(is_taken, grows, is_wrong != grows)
-    is_free = is_wrong & ~is_taken & (away <= reach)
+    inside = np.where(painted, grows, is_wrong != grows)
+    is_free = is_wrong & ~painted & (away <= reach)
     made = state.reshape(marker, box, _regrown(state, marker, box, inside, is_free))
     if depth >= REFINED.deep_share * min(np.multiply(shape_of(proposal.box), inputs.spacing)) / 2:
         if grows:

@@ -23,7 +23,7 @@ from napari_hws.widgets.compat.camera import fit_view, seen_size, staying_put
 from napari_hws.widgets.compat.grid import BorrowedGrid, best_shape
 from napari_hws.widgets.compat.identity import identity_of
 from napari_hws.widgets.compat.links import Links
-from napari_hws.widgets.compat.placement import Placement, is_ours
+from napari_hws.widgets.compat.placement import Placement, is_ours, redraw
 from napari_hws.widgets.compat.pointer import on_click
 from napari_hws.widgets.figures.backdrop import Backdrop
 from napari_hws.widgets.figures.drawing import DIMMED, LINE_COLOUR
@@ -54,7 +54,7 @@ class GridCanvas:
         comparison.workspace.tools.changed.connect(self._on_brush)
         comparison.objects_changed.connect(self._redraw_objects)
 
-    def panel_at(self, viewbox: tuple[int, int] | None) -> Entry | None:
+    def _panel_at(self, viewbox: tuple[int, int] | None) -> Entry | None:
         """The panel at a row and column of the grid."""
         if viewbox is None:
             return None
@@ -220,7 +220,7 @@ class GridCanvas:
             built = self._comparison.built(panel)
             if layers.objects is not None and built is not None and built.tree is tree:
                 layers.objects.show(place, objects.shown)
-                layers.objects.redraw(self._workspace.viewer.dims, box)
+                redraw(layers.objects.layer, self._workspace.viewer.dims, box)
 
     def _on_inserted(self, event: Any) -> None:
         """Leave the grid to show a new layer, unless it is a hierarchy or a truth."""
@@ -231,10 +231,10 @@ class GridCanvas:
             self._workspace.jobs.later(self._comparison.stop)
 
     def _on_move(self, _viewer: Any, event: Any) -> None:
-        self.pointed.emit(self.panel_at(event.viewbox))
+        self.pointed.emit(self._panel_at(event.viewbox))
 
     def _on_click(self, event: Any) -> None:
         """A click, with no tool in hand, makes the panel the working one."""
-        if panel := self.panel_at(event.viewbox):
+        if panel := self._panel_at(event.viewbox):
             with self._workspace.status.reporting():
                 self._comparison.make_working(panel)

@@ -12,16 +12,14 @@ from napari_hws.widgets.compare.panel_list import PanelList
 from napari_hws.widgets.compare.variables import VARIABLES
 from napari_hws.widgets.compat.side_panel import keep_side_panel
 from napari_hws.widgets.controls.buttons import button
-from napari_hws.widgets.controls.chooser import ImageChooser
-from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, column, form, row
+from napari_hws.widgets.controls.hierarchy_dock import HierarchyDock
 from napari_hws.widgets.controls.tool_buttons import ToolButtons, bind_brush_keys
-from napari_hws.widgets.controls.view_note import view_note
 from napari_hws.widgets.figures.page import FigureStyle
 from napari_hws.widgets.tools.table import Tool
 
 
-class CompareDock(Dock):
+class CompareDock(HierarchyDock):
     """One click shows the image beside the saliency maps of five hierarchies."""
 
     title = "Compare"
@@ -32,7 +30,6 @@ class CompareDock(Dock):
         super().__init__(napari_viewer)
         self.comparison = comparison = Comparison(self.workspace)
         self.canvas = GridCanvas(comparison)
-        self.chooser = ImageChooser(self)
         self.toggle = button("", "", self.guarded(self._toggle))
         self.toggle.setStyleSheet("font-weight: bold; padding: 6px;")
         self.go_on = button(
@@ -63,8 +60,6 @@ class CompareDock(Dock):
             row(*self._brushes.buttons.values()),
             self.panels.caption,
         )
-        self.body.addWidget(self.chooser)
-        self.view_note = view_note(self)
         self.body.addWidget(self._tools)
         self.body.addStretch()
 

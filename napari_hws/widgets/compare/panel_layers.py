@@ -6,8 +6,7 @@ from typing import Any, Self
 import numpy as np
 from napari.layers import Image, Layer
 
-from napari_hws.core.grid import Box
-from napari_hws.widgets.compat.placement import Placement, redraw, set_data
+from napari_hws.widgets.compat.placement import Placement, set_data
 from napari_hws.widgets.figures.backdrop import Backdrop
 from napari_hws.widgets.figures.contour_layer import ContourLayer
 from napari_hws.widgets.figures.drawing import OBJECT_OPACITY, Colour
@@ -82,9 +81,6 @@ class ObjectLayer:
             set_data(self.layer, _blank(place) if shown is None else shown)
             if self.layer.visible != (shown is not None):
                 self.layer.visible = shown is not None
-
-    def redraw(self, dims: Any, box: Box) -> None:
-        redraw(self.layer, dims, box)
 
 
 @dataclass(eq=False)

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from napari_hws.widgets.controls.chooser import ImageChooser
-from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, column, form
 from napari_hws.widgets.controls.hierarchy_controls import area_box, hierarchy_choice
-from napari_hws.widgets.controls.view_note import view_note
+from napari_hws.widgets.controls.hierarchy_dock import HierarchyDock
 from napari_hws.widgets.cuts.dendrogram import Dendrogram
 from napari_hws.widgets.cuts.export import CutExport
 from napari_hws.widgets.cuts.region_tools import RegionTools
@@ -15,7 +13,7 @@ from napari_hws.widgets.layers.cut_layers import STYLES
 from napari_hws.widgets.tools.table import Tool
 
 
-class CutsDock(Dock):
+class CutsDock(HierarchyDock):
     """This dock opens with a first cut on the canvas."""
 
     title = "Cuts"
@@ -25,7 +23,6 @@ class CutsDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         layers = self.workspace.cut_layers
-        self.chooser = ImageChooser(self)
         self.hierarchy = hierarchy_choice(self)
         self.min_area = area_box(self)
         self.view = Choice("View", "How the cut is drawn on the canvas.")
@@ -40,8 +37,6 @@ class CutsDock(Dock):
         self._tools = column(
             self._form.native, self.slider, self.hand.native, self.dendrogram, self.export.native
         )
-        self.body.addWidget(self.chooser)
-        self.view_note = view_note(self)
         self.body.addWidget(self._tools, 1)
         self.body.addStretch()
 

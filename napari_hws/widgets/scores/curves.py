@@ -33,7 +33,7 @@ class CurvesTab(QWidget):
     def __init__(self, dock: Dock) -> None:
         super().__init__()
         self._dock, self._workspace, self._truth = dock, dock.workspace, dock.workspace.truth
-        self._is_wanted = self._is_postponed = False
+        self._is_postponed = False
         self._hierarchies = dock.workspace.hierarchies
         jobs = dock.workspace.jobs
         self.assessed = KeyedResults[_Inputs, Assessment](jobs, "Scoring", self._show)
@@ -66,14 +66,14 @@ class CurvesTab(QWidget):
         self._layout.addWidget(self._bring_back, 0, Qt.AlignmentFlag.AlignTop)
         self._layout.addWidget(self._content, 1)
 
-        self.kind.changed.connect(dock.guarded(self._update))
+        self.kind.changed.connect(dock.guarded(self.update_curves))
         self.ranking.itemChanged.connect(dock.guarded(self._on_tick))
         self.plot.picked.connect(self._on_pick)
         dock.listen(dock.viewer.events.theme, lambda event: self.plot.set_theme(event.value))
         dock.listen(self._workspace.jobs.changed, self._offer_to_continue)
         hierarchy_ready = self._workspace.events.hierarchy_ready
         for signal in (self._truth.changed, self._hierarchies.changed, hierarchy_ready):
-            dock.listen(signal, self._update)
+            dock.listen(signal, self.update_curves)
         dock.listen(hierarchy_ready, lambda: self._workspace.jobs.later(self._show_waiting_cut))
 
     @property
@@ -81,10 +81,6 @@ class CurvesTab(QWidget):
         """The finished assessments, by the keys of their entries."""
         found = {e.key: self.assessed.get(self._inputs(e)) for e in self._hierarchies.entries}
         return {key: assessment for key, assessment in found.items() if assessment is not None}
-
-    def set_wanted(self, is_wanted: bool) -> None:
-        self._is_wanted = is_wanted
-        self._update()
 
     def shrink(self) -> None:
         """Bring the plot back from its own window, if it is there."""
@@ -94,9 +90,9 @@ class CurvesTab(QWidget):
     def paintEvent(self, _event: Any) -> None:
         if self._is_postponed:
             self._is_postponed = False
-            self._workspace.jobs.later(self._update)
+            self._workspace.jobs.later(self.update_curves)
 
-    def _update(self) -> None:
+    def update_curves(self) -> None:
         """Drop what is out of date, and start on what is missing."""
         picture = self._workspace.picture
         is_flat = picture is None or picture.ndim == 2
@@ -108,7 +104,7 @@ class CurvesTab(QWidget):
             self._dock.cancel("cut")
             self._waiting_cut = None
         # The working hierarchy is built first, since the other docks wait for it.
-        is_wanted = self._is_wanted or self.large is not None
+        is_wanted = not self.isHidden() or self.large is not None
         is_due = is_wanted and bool(self._missing()) and self._workspace.hierarchy is not None
         self._is_postponed = is_due and self._dock.can_wait
         if is_due and (truth := self._truth.ready) is not None and not self._is_postponed:
@@ -143,7 +139,7 @@ class CurvesTab(QWidget):
         for shown, is_ticked in zip(self.ranking.rows, self.ranking.ticks(), strict=True):
             if is_ticked != shown.is_ticked:
                 self._users_ticks[shown.key] = is_ticked
-        self._update()
+        self.update_curves()
 
     def _show(self) -> None:
         kind, done, ticked = PLOTS[self.kind.value], self.assessments, self._ticked()
@@ -181,7 +177,7 @@ class CurvesTab(QWidget):
     def _restart(self) -> None:
         self._dock.editor.resume()
         self._truth.resume()
-        self._update()
+        self.update_curves()
 
     def _resize(self) -> None:
         if self.large is not None:

@@ -4,15 +4,13 @@ from typing import Any
 
 from qtpy.QtWidgets import QTabWidget
 
-from napari_hws.widgets.controls.chooser import ImageChooser
-from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.view_note import view_note
+from napari_hws.widgets.controls.hierarchy_dock import HierarchyDock
 from napari_hws.widgets.scores.current_scores import CurrentScores
 from napari_hws.widgets.scores.curves import CurvesTab
 from napari_hws.widgets.scores.truth_form import TruthForm
 
 
-class ScoresDock(Dock):
+class ScoresDock(HierarchyDock):
     """The ground truth on top, and below it the current scores or the hierarchies' curves."""
 
     title = "Scores"
@@ -20,7 +18,6 @@ class ScoresDock(Dock):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
-        self.chooser = ImageChooser(self)
         self.truth = self.workspace.truth
         self.truth.read_for(id(self))
         self.form = TruthForm(self)
@@ -29,9 +26,7 @@ class ScoresDock(Dock):
         self.tabs = QTabWidget()
         self.tabs.addTab(self.current, "Objects and cut")
         self.tabs.addTab(self.curves, "Hierarchies")
-        self.tabs.currentChanged.connect(self.guarded(self._on_tab))
-        self.body.addWidget(self.chooser)
-        self.view_note = view_note(self)
+        self.tabs.currentChanged.connect(self.guarded(self.curves.update_curves))
         self.body.addWidget(self.form.native)
         self.body.addWidget(self.tabs, 1)
         self.body.addStretch()
@@ -54,9 +49,6 @@ class ScoresDock(Dock):
         self.on_behind()
         self.curves.assessed.stop()
         self.truth.release(id(self))
-
-    def _on_tab(self) -> None:
-        self.curves.set_wanted(self.tabs.currentWidget() is self.curves)
 
     def _refresh(self) -> None:
         """With the first ground truth, go to the curves, unless there is an object to score."""

@@ -1,7 +1,6 @@
 """The outlines of all ticked annotators at once, on the canvas."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 from qtpy.QtWidgets import QCheckBox
@@ -32,9 +31,8 @@ class TruthOutlines(QCheckBox):
         )
         self.toggled.connect(dock.guarded(self._update))
         dock.listen(self._workspace.truth.changed, self._update)
-        dims = dock.viewer.dims.events
-        for event in (dims.order, dims.ndisplay, self._workspace.cut_layers.changed):
-            dock.listen(event, self._draw_soon)
+        dock.listen(self._workspace.view_turned, self._draw)
+        dock.listen(self._workspace.cut_layers.changed, self._draw_soon)
 
     def set_in_front(self, is_in_front: bool) -> None:
         self._is_in_front = is_in_front
@@ -54,7 +52,7 @@ class TruthOutlines(QCheckBox):
         self._votes = votes
         self._draw()
 
-    def _draw_soon(self, _event: Any = None) -> None:
+    def _draw_soon(self) -> None:
         self._workspace.jobs.later(self._draw)  # layers must not come and go inside an event
 
     def _draw(self) -> None:

@@ -86,20 +86,13 @@ class HierarchyList:
 
     def blueprint(self, entry: Entry) -> Blueprint:
         """How to build an entry now. A working combination takes a new filter as a whole."""
-        settings, work = self._scene.settings, self._scene.annotation
+        settings = self._scene.settings
         blueprint = entry.blueprint(settings)
-        if (
-            work
-            and entry.parts
-            and entry == self.working
-            and (last := self._of_image.last_combined)
-        ):
-            is_as_built = (blueprint, work.editor.shown) == (
-                last.blueprint,
-                last.imported.view,
-            )
-            return blueprint if is_as_built else Imported(last.imported, settings.min_area or 0)
-        return blueprint
+        last = self._of_image.last_combined if entry.parts and entry == self.working else None
+        if last is None:
+            return blueprint
+        is_as_built = blueprint == last.blueprint and self._scene.editor.shown == last.imported.view
+        return blueprint if is_as_built else Imported(last.imported, settings.min_area or 0)
 
     def builder(self, built: dict[Blueprint, Hierarchy] | None = None) -> BlueprintBuilder:
         """A builder for the picture in use, which has the working hierarchy and `built`."""
@@ -166,9 +159,8 @@ class HierarchyList:
             self.changed.emit()
 
     def _state(self) -> tuple[Any, ...]:
-        return [
-            (entry.key, entry.title) for entry in self.entries
-        ], self.working and self.working.key
+        titles = [(entry.key, entry.title) for entry in self.entries]
+        return titles, self.working
 
     def _list_own(self) -> None:
         work, additions = self._scene.work, self._of_image

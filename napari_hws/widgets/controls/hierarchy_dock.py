@@ -1,0 +1,32 @@
+"""What Compare, Cuts and Scores have in common."""
+
+from typing import Any
+
+from napari_hws.widgets.controls.chooser import ImageChooser
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import plain_label
+
+
+class HierarchyDock(Dock):
+    """Starts with the choice of image. Of a huge one, a note says that only the view counts."""
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.chooser, self.view_note = ImageChooser(self), plain_label()
+        self.view_note.setToolTip(
+            "To work on one fixed area, crop the image under Settings in Paint."
+        )
+        self.body.addWidget(self.chooser)
+        self.body.addWidget(self.view_note)
+        self.listen(self.workspace.events.source_changed, self._describe_view)
+        self._describe_view()
+
+    def _describe_view(self) -> None:
+        is_huge = self.workspace.annotation is not None and self.editor.is_huge
+        self.view_note.setVisible(is_huge)
+        if is_huge:
+            size = " x ".join(f"{length:,}" for length in self.editor.shown.shape)
+            step = self.editor.builds.parts.step_of(self.editor.shown.grid)
+            share = "full" if step == 1 else f"1/{step:g} of the"
+            text = f"A large image, so this follows the view: {size} at {share} resolution."
+            self.view_note.setText(text)

@@ -102,7 +102,7 @@ def assert_panels_are_fresh(workspace, comparison):
                     markers,
                     fresh_objects(workspace.work, workspace.work.view.time_point, tree),
                 )
-                np.testing.assert_array_equal(comparison.objects.of(built.tree).shown, expected)
+                np.testing.assert_array_equal(comparison.objects[built.tree].shown, expected)
 
 
 def assert_scores_are_fresh(workspace, dock):

@@ -336,3 +336,71 @@ def test_the_camera_still_fits_two_images_side_by_side(viewer, dock, squares):
     settle(dock)
     viewer.reset_view()
     assert viewer.scene.camera.center[-1] == 81.5
+
+
+def test_a_tools_key_in_another_dock_goes_to_the_dock_that_has_its_button(window, paint, mouse):
+    mouse.click(paint.switcher.buttons["Cuts"])
+    settle(paint)
+    mouse.key("d")
+    assert paint.isVisible() and (lit(paint), status(paint)) == (
+        ["Delete"],
+        TOOLS[Tool.DELETE].hint,
+    )
+
+
+def test_cuts_hides_the_result_when_the_plugins_menu_opens_it(window, paint, open_plugin_dock):
+    cuts = open_plugin_dock("Cuts")
+    calm(window)
+    assert not window.layers["result"].visible
+    push(cuts, "Paint")
+    assert window.layers["result"].visible
+
+
+@pytest.fixture
+def movie(window, open_plugin_dock, labels):
+    """The Paint dock on the first of three frames, each with three kept objects."""
+    window.add_image(np.stack([labels * 40] * 3).astype(np.uint8), axis_labels=tuple("tyx"))
+    dock = open_plugin_dock("Paint")
+    dock.work.change(gradient="rgb")
+    dock.work.import_labels(np.stack([labels] * 3))
+    window.dims.set_current_step(0, 0)
+    settle(dock)
+    calm(window)
+    window.reset_view()
+    return dock
+
+
+@pytest.mark.parametrize(("title", "painted_frames"), [("Object", [0]), ("Draw", [])])
+def test_a_stroke_does_not_go_on_in_the_next_frame(window, movie, mouse, title, painted_frames):
+    kept = movie.work.kept
+    mouse.click(tool_button(movie, title))
+    mouse.down((30, 18))
+    mouse.move((40, 18))
+    window.dims.set_current_step(0, 1)
+    mouse.move((44, 18), (44, 30))
+    mouse.up()
+    settle(movie)
+    assert [one.corner[0] for one in movie.editor.contents.strokes] == painted_frames
+    assert movie.work.kept == kept and not is_warning(movie)
+    assert not window.layers["markers"].data.any()
+
+
+def test_a_step_in_time_slices_each_layer_once_after_the_slider_has(window, movie):
+    slicings = []
+    window.dims.set_current_step(0, 1)
+    for layer in window.layers:
+        layer.events.set_data.connect(lambda event: slicings.append(event.source.name))
+    settle(movie)
+    assert sorted(slicings) == ["markers", "outlines", "result"]
+
+
+def test_the_request_for_the_2d_view_goes_once_it_is_met(viewer, open_dock):
+    viewer.add_image(np.zeros((6, 8, 8), np.uint8), axis_labels=tuple("zyx"))
+    dock = open_dock(PaintDock)
+    viewer.dims.ndisplay = 3
+    settle(dock)
+    press(viewer, "D")
+    assert is_warning(dock)
+    viewer.dims.ndisplay = 2
+    settle(dock)
+    assert lit(dock) == ["Delete"] and not is_warning(dock)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from napari.layers import Image, Layer
 
-from napari_hws.widgets.compat.placement import Placement, set_data
+from napari_hws.widgets.compat.placement import Placement
 from napari_hws.widgets.figures.backdrop import Backdrop
 from napari_hws.widgets.figures.contour_layer import ContourLayer
 from napari_hws.widgets.figures.drawing import OBJECT_OPACITY, Colour
@@ -77,8 +77,7 @@ class ObjectLayer:
     def show(self, place: Placement, shown: np.ndarray | None) -> None:
         if shown is not self._shown:
             self._shown = shown
-            place.own(self.layer)
-            set_data(self.layer, _blank(place) if shown is None else shown)
+            place.refill(self.layer, _blank(place) if shown is None else shown)
             if self.layer.visible != (shown is not None):
                 self.layer.visible = shown is not None
 

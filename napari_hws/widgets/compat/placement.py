@@ -122,6 +122,14 @@ class Placement:
         _ours[layer] = self
         follow_image(layer, self.image)
 
+    def refill(self, layer: Layer, array: np.ndarray) -> None:
+        """Lay a layer of ours here, with another array of the same kind as its first."""
+        editable = layer.editable
+        with layer._block_refresh():  # napari would slice the old array in the new place
+            self.own(layer)
+        replace_data(layer, self.spread(array))
+        layer.editable = editable
+
 
 def is_ours(layer: Layer) -> bool:
     return layer in _ours
@@ -132,13 +140,6 @@ def discard(layers: Any, layer: Layer) -> None:
     if layer in layers:
         layers.remove(layer)
     _ours.pop(layer, None)
-
-
-def set_data(layer: Layer, array: np.ndarray) -> None:
-    """Give a layer of ours another array of the same kind as its first."""
-    editable = layer.editable
-    replace_data(layer, _ours[layer].spread(array))
-    layer.editable = editable
 
 
 def replace_data(layer: Layer, data: Any) -> None:

@@ -49,7 +49,9 @@ class StatusLine(QWidget):
         else:
             self.label.setText(f"{job.title}: {job.stage}" if job.stage else f"{job.title}...")
             self.bar.setMaximum(0 if job.fraction is None else 100)
+            self.bar.setUpdatesEnabled(False)  # or it draws the whole window at once
             self.bar.setValue(round(100 * (job.fraction or 0)))
+            self.bar.setUpdatesEnabled(True)
         style = ""
         if job is None and status.is_problem:
             colour = get_theme(self._workspace.viewer.theme).warning.as_hex()

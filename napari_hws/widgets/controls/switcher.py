@@ -27,7 +27,7 @@ class Switcher(QWidget):
     def __init__(self, dock: Any) -> None:
         super().__init__()
         self._dock = dock
-        self._is_behind = False
+        self.is_behind = False
         self.buttons: dict[str, QPushButton] = {}
         layout = QHBoxLayout(self)
         layout.setContentsMargins(6, 0, 6, 0)
@@ -44,7 +44,7 @@ class Switcher(QWidget):
         holder = self._dock.parentWidget()
         if isinstance(holder, QDockWidget):
             holder.toggleViewAction().toggled.connect(self._on_shown)
-            if not self._is_behind:
+            if not self.is_behind:
                 self._cover_others()
                 if not self._dock.has_taken_tool:
                     self._dock.take_first_tool()
@@ -57,7 +57,7 @@ class Switcher(QWidget):
 
     def come_forward(self) -> None:
         """Show this dock, and have the canvas and the pointer ready for it."""
-        self._is_behind = False
+        self.is_behind = False
         holder = self._dock.parentWidget()
         assert holder is not None
         holder.show()
@@ -71,7 +71,7 @@ class Switcher(QWidget):
 
     def leave(self) -> None:
         """Show a dock again that this one has hidden. Call it when this one closes."""
-        if self._others and not self._is_behind:
+        if self._others and not self.is_behind:
             self._dock.workspace.jobs.later(partial(_uncover, self._others))
 
     @property
@@ -83,15 +83,15 @@ class Switcher(QWidget):
 
     def _on_shown(self, is_shown: bool) -> None:
         """Come forward when napari's Plugins menu shows this hidden dock again."""
-        if is_shown and self._is_behind and self._dock.is_open:
+        if is_shown and self.is_behind and self._dock.is_open:
             self._dock.guarded(self.come_forward)()
 
     def _cover_others(self) -> None:
         side = self._side()
         for other in self._others:
             holder = other._dock.parentWidget()
-            if side is not None and holder and other._side() == side and not other._is_behind:
-                other._is_behind = True
+            if side is not None and holder and other._side() == side and not other.is_behind:
+                other.is_behind = True
                 holder.hide()
                 other._dock.on_behind()
 
@@ -112,5 +112,5 @@ def _docks() -> dict[str, str]:
 
 def _uncover(switchers: list[Switcher]) -> None:
     still_open = [one for one in switchers if one._dock.is_open]
-    if still_open and all(one._is_behind for one in still_open):
+    if still_open and all(one.is_behind for one in still_open):
         still_open[0].come_forward()

@@ -41,9 +41,15 @@ class ToolButtons:
             made.clicked.connect(lambda: self._refresh())  # Qt has toggled it, whatever happened
             self.buttons[tool] = made
             if spec.key:
-                dock.bind_key(spec.key, partial(self._state.pick, tool))
+                dock.bind_key(spec.key, partial(self._on_key, tool))
         dock.listen(self._state.changed, self._refresh)
         self._refresh()
+
+    def _on_key(self, tool: Tool) -> None:
+        """A tool that draws brings its dock forward, or a click would act with no button lit."""
+        if self._dock.switcher.is_behind and TOOLS[tool].draws:
+            self._dock.switcher.come_forward()
+        self._state.pick(tool)
 
     def _on_click(self, tool: Tool) -> None:
         state, spec, workspace = self._state, TOOLS[tool], self._dock.workspace

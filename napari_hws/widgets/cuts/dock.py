@@ -51,11 +51,14 @@ class CutsDock(HierarchyDock):
         if self.workspace.cut is None:
             self._on_hierarchy()
 
-    def on_front(self) -> None:
-        super().on_front()
+    def take_first_tool(self) -> None:
+        super().take_first_tool()
         result = self.workspace.labels.result.layer
         if result is not None and result.visible:  # it would tint the cut
             result.visible, self._hides_result = False, True
+
+    def on_front(self) -> None:
+        super().on_front()
         self.workspace.cut_layers.show_for(id(self))
 
     def on_behind(self) -> None:

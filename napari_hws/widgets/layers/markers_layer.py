@@ -39,7 +39,7 @@ class MarkersLayer:
         self._first_dab: ToolPaint | None = None  # where a proofreading tool's stroke began
         self._waiting: ToolPaint | None = None  # a stroke that waits for a second one, as in Split
         self._ignores_events = False
-        # A stroke is abandoned if the image or the tool changes while the button is down.
+        # A stroke is abandoned if the image, the time point or the tool changes during it.
         self._is_pressed = self._is_abandoned = False
         self._announced: Box | None = None  # the box of a stroke that napari is about to paint
         # These three are as they were when the layer was last brought up to date.
@@ -77,12 +77,10 @@ class MarkersLayer:
         self._waiting = None
         if is_new or layer is not before:
             self._tools.size.fit()
-            is_other_image = (
-                self._history != identity_of(scene.editor.history) or layer is not before
-            )
-            self._history, self._contents = identity_of(scene.editor.history), scene.editor.contents
-            if is_other_image:
-                self._abandon_stroke()
+            self._abandon_stroke()
+            earlier, self._history = self._history, identity_of(scene.editor.history)
+            self._contents = scene.editor.contents
+            if earlier != self._history or layer is not before:
                 self._tools.start_on_image()
             elif self._geometry != scene.work.view.geometry:  # a crop or a level, but not a pan
                 self._tools.select_layer()
@@ -117,8 +115,8 @@ class MarkersLayer:
         self._tools.connect_layer(self._links)
 
     def _on_slider(self, _event: Any) -> None:
-        """The layer holds one time point, so it follows the slider even while no dock does."""
-        if not self._scene.is_on and self.layer is not None:
+        """The layer holds one time point, so it follows at once in a stroke, or with no dock."""
+        if (self._is_pressed or not self._scene.is_on) and self.layer is not None:
             self._scene.review_time_point()
 
     def _on_press(self, _layer: Any, event: Any) -> Iterator[None]:

@@ -8,7 +8,7 @@ import numpy as np
 from napari.layers import Labels
 
 from napari_hws.core.grid import Box
-from napari_hws.widgets.compat.placement import discard, redraw, set_data
+from napari_hws.widgets.compat.placement import discard, redraw, replace_data
 from napari_hws.widgets.scene.scene import Scene
 from napari_hws.widgets.scene.stacking import top_of
 
@@ -42,8 +42,7 @@ class OwnLayer:
         placement, layer = replace(scene.placement, all_times=all_times, offset=offset), self.layer
         if layer is not None and layer.ndim == scene.placement.image.ndim:
             self._data = None
-            placement.own(layer)
-            set_data(layer, array)
+            placement.refill(layer, array)
             if top_of(placement.image, layers) > layers.index(layer):  # the image covers it
                 layers.move(layers.index(layer), self._top())
         else:
@@ -97,6 +96,5 @@ class OwnLayer:
 
     def _put_back(self) -> None:
         if self.layer is not None and self._layer.data is not self._data:
-            self._data = None
-            set_data(self._layer, self.array)
-            self._data, self._layer.editable = self._layer.data, False
+            replace_data(self._layer, self._data)
+            self._layer.editable = False

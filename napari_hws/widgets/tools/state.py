@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from psygnal import Signal
 
+from napari_hws.annotation.outcomes import Outcome
 from napari_hws.core.boxes import shape_of
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
@@ -49,10 +50,10 @@ class ToolState:
         self.size = BrushSize(scene, markers)
         self._mode, self._brush_label = PAN, FIRST_OBJECT
         self._layer_modes: LayerModes | None = None
-        self._is_space_down = self._is_prompt_shown = False
+        self._is_space_down = False
+        self._prompted: Outcome | None = None  # the last prompt, which may still be on show
         self._on_press, self._double_clicks = on_click(self._click), DoubleClicks(self._click)
-        scene.view_turned.connect(self._set_layer)
-        scene.status.changed.connect(self._on_status)
+        scene.view_turned.connect(self._on_turned)
 
     @property
     def spec(self) -> ToolSpec:
@@ -93,8 +94,8 @@ class ToolState:
             self._brush_label = self.object_number
         keeps_mode = tool in brushes and self._mode in _BRUSH_MODES
         self._mode = mode or (self._mode if keeps_mode else spec.mode)
-        if before is not spec and self._is_prompt_shown:
-            self._scene.status.say("")
+        if before is not spec:
+            self._clear_prompt()
         if before.on_stroke or spec.on_stroke:
             self.tool_replaced.emit()
             self.size.set_thin(spec.is_thin)
@@ -230,10 +231,16 @@ class ToolState:
     def _prompt(self, text: str, *, is_problem: bool = False) -> None:
         """Say something that holds only while this tool is in hand."""
         self._scene.status.say(text, is_problem=is_problem)
-        self._is_prompt_shown = True
+        self._prompted = self._scene.status.outcome
 
-    def _on_status(self) -> None:
-        self._is_prompt_shown = False
+    def _clear_prompt(self) -> None:
+        if self._prompted is not None and self._scene.status.outcome is self._prompted:
+            self._scene.status.say("")
+
+    def _on_turned(self) -> None:
+        if self.usable is not None and self._scene.status.is_problem:  # it asked for the 2D view
+            self._clear_prompt()
+        self._set_layer()
 
     def _on_size(self, _event: Any) -> None:
         self.changed.emit()

@@ -136,7 +136,7 @@ class Editor:
         if self.jobs.in_background:
             self.results.follow(told, is_dragging=True)
             self._catch_up()
-            if self.status.outcome is said:
+            if self.status.outcome is said and not self.is_stalled:  # or it would hide the cause
                 is_done = view.time_point not in self.results.stale
                 self.status.show(Updated(perf_counter() - start) if is_done else None)
 

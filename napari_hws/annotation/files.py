@@ -15,6 +15,7 @@ from napari_hws.image.raster import Raster
 from napari_hws.image.source import Source
 from napari_hws.objects.exporting import FORMATS, Exporter, Objects, format_of, legends_of
 from napari_hws.segmentation.settings import Settings
+from napari_hws.storage.folder_record import with_folder_facts
 from napari_hws.storage.work import SUFFIX
 from napari_hws.storage.work_file import read_with_digest
 
@@ -41,7 +42,7 @@ def open_work(path: Path, image: Any, series: int | None, arrays: dict[str, Any]
     if missing:
         raise InputError(f"{path.name} also needs {' and '.join(missing)}: give it by keyword.")
     editor = Editor(source, Settings(), Jobs())
-    editor.load(saved, (str(path.resolve()), digest))
+    editor.load(with_folder_facts(saved, path), (str(path.resolve()), digest))
     return editor
 
 

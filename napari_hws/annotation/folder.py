@@ -54,14 +54,12 @@ class Prepared:
         recipe, in_file = record.recipe, self.as_in_file
         source = recipe.applied_to(in_file, skip_unfit=True)
         work = other or self.saved or Work(source, recipe.settings.to_dict(), Contents())
-        painted_key = work.class_key if work.contents.strokes else ""
-        contents, painted_key = record.applied_to(work.contents, painted_key)
+        work = record.applied_to(work, in_file.transform)
+        contents = work.contents
         in_use = {name: objects for name, objects in contents.every_set.items() if objects}
         present = contents.set_name if contents else [*record.sets, FIRST_SET][0]
         sets = dict.fromkeys(record.sets, ()) | in_use | {present: ()}
-        contents = contents.changed(set_name=present, sets=sets)
-        source = record.sized(work.source, in_file.transform)
-        return replace(work, source=source, contents=contents, class_key=painted_key)
+        return replace(work, contents=contents.changed(set_name=present, sets=sets))
 
 
 class Folder:
@@ -129,10 +127,11 @@ class Folder:
             else:
                 prepared = replace(prepared, replaced=(saved, digest))
         work = prepared.work(record)
-        if build and not parts_for(work.source, Settings.from_dict(work.settings)).is_huge:
+        settings = Settings.from_dict(work.settings)
+        if build and not parts_for(work.source, settings).is_huge:
             with suppress(InputError):  # the annotation will meet it too, and say so
                 picture = read_picture(work.source)
-                picture.stages.hierarchy(Settings.from_dict(work.settings))
+                picture.stages.hierarchy(settings)
                 return replace(prepared, picture=(work.source, picture))
         return prepared
 

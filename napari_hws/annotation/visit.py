@@ -7,6 +7,7 @@ from threading import Lock
 from typing import Any
 
 from napari_hws.annotation.annotation import Annotation
+from napari_hws.annotation.editor import Editor
 from napari_hws.annotation.folder import Folder, Prepared
 from napari_hws.core.errors import InputError
 from napari_hws.image.transform import Transform
@@ -19,17 +20,13 @@ class Visit:
     """The user's stay on one image. It begins once `work` has loaded `prepared.work(...)`."""
 
     def __init__(self, folder: Folder, prepared: Prepared, work: Annotation) -> None:
-        self.folder, self.work = folder, work
+        self.folder, self.work, self._editor = folder, work, work.editor
         self.image, self.path = prepared.image, prepared.path
         self.new_mark: bool | None = None  # whether the image is done, if that is yet to be saved
         self._prepared = replace(prepared, saved=None, replaced=None, picture=None)
-        self._saved_state = _state(work)
+        self._saved_state = _state(work.editor)
         self._first_transform = work.editor.source.transform
-        self._recorded = (
-            work.editor.source.transform,
-            work.classes,
-            tuple(work.sets),
-        )  # at the last save
+        self._recorded = self._first_transform, work.classes, tuple(work.sets)  # at the last save
         self._corrects_size: bool | None = None  # the answer to the question of `former_size`
         self._writing = Lock()  # closing the window does not wait for a save that is under way
 
@@ -43,8 +40,8 @@ class Visit:
 
         Only the user knows whether it was a mistake, or right for the images saved with it.
         """
-        stated, first, now = self._sizes(self._first_transform)
-        return first if first not in (stated, now) and self._corrects_size is None else None
+        first, others = self._size(self._first_transform), (self._stated_size, self._size())
+        return first if first not in others and self._corrects_size is None else None
 
     def correct_size(self, *, everywhere: bool) -> None:
         """Say whether the images that were saved with the `former_size` get the new one too."""
@@ -59,8 +56,8 @@ class Visit:
         changed = {name: one for name, one in choices.items() if one != getattr(first_view, name)}
         recipe = Recipe(work.settings, changed)
         has_new_recipe = recipe != self.folder.record.recipe
-        stated, recorded, size = self._sizes(transform)
-        corrected = (self._sizes(self._first_transform)[1],) if self._corrects_size else ()
+        stated, recorded, size = self._stated_size, self._size(transform), self._size()
+        corrected = (self._size(self._first_transform),) if self._corrects_size else ()
 
         def change(record: FolderRecord) -> FolderRecord:
             record = record.with_classes(classes, new_classes).with_sets(sets, new_sets)
@@ -85,17 +82,17 @@ class Visit:
 
         The work is written if that is needed, or `always`. Then the folder's record is updated.
         """
-        work, folder, mark = self.work, self.folder, self.new_mark
-        work.editor.end_drag()
-        state = _state(work)
-        is_elsewhere = work.editor.file.path not in (None, self.path.resolve())  # after Save as
-        is_needed = always or not work.editor.file.holds(work.editor.contents)
-        if work.editor.file.path:
+        editor, folder, mark = self._editor, self.folder, self.new_mark
+        editor.end_drag()
+        state = _state(editor)
+        is_elsewhere = editor.file.path not in (None, self.path.resolve())  # after Save as
+        is_needed = always or not editor.file.holds(editor.contents)
+        if editor.file.path:
             is_needed |= state != self._saved_state and not is_elsewhere
         elif self.image.name in folder.labels:  # labels that were imported and undone stay away
-            is_needed |= bool(work.editor.history.past or work.editor.history.future)
-        gather, change = work.editor.snapshot(), self.changes()
-        recorded = work.editor.source.transform, work.classes, tuple(work.sets)
+            is_needed |= bool(editor.history.past or editor.history.future)
+        gather, change = editor.snapshot(), self.changes()
+        recorded = editor.source.transform, self.work.classes, tuple(self.work.sets)
 
         def change_all(record: FolderRecord) -> FolderRecord:
             record = self._arrived(change(record))
@@ -105,17 +102,12 @@ class Visit:
             with self._writing:
                 if folder.is_gone:
                     raise InputError(f"Not saved: {folder.work_folder} is no longer there.")
-                self._move_to(folder.pairing.path_now(self.path, work.editor.source.image))
-                if (
-                    is_needed
-                    or is_elsewhere
-                    or (mark and not (work.editor.file.path and self.path.exists()))
-                ):
-                    is_written = work.editor.file.write(self.path, gather(), overwrite=False)
+                self._move_to(folder.pairing.path_now(self.path, editor.source.image))
+                has_file = editor.file.path and self.path.exists()
+                if is_needed or is_elsewhere or (mark and not has_file):
+                    is_written = editor.file.write(self.path, gather(), overwrite=False)
                     if not is_written and (is_needed or mark):
-                        raise InputError(
-                            f"Not saved: {work.editor.file.refusal} Choose what to do."
-                        )
+                        raise InputError(f"Not saved: {editor.file.refusal} Choose what to do.")
                 folder.update(change_all)
                 self._recorded, self._saved_state = recorded, state
                 if self._corrects_size:  # the record has the correction now
@@ -131,7 +123,7 @@ class Visit:
     def go_on_in(self, folder: Folder) -> None:
         """Take a newly opened folder as the image's own if it is that, even under a new name."""
         if (folder.path, folder.work_folder) != (self.folder.path, self.folder.work_folder):
-            key, own = (self.image.path.name, self.image.series), self.work.editor.source.image
+            key, own = (self.image.path.name, self.image.series), self._editor.source.image
             same = [one for one in folder.images if (one.path.name, one.series) == key]
             if not (self.folder.is_gone and same):
                 return
@@ -142,7 +134,7 @@ class Visit:
         self.folder = folder
 
     def _move_to(self, path: Path) -> None:
-        self.work.editor.file.moved(self.path, path)
+        self._editor.file.moved(self.path, path)
         self.path = path
 
     def _arrived(self, record: FolderRecord) -> FolderRecord:
@@ -150,20 +142,15 @@ class Visit:
             record = record.with_mark(self.path.stem, is_done=False)
         return replace(record, present=self.image.name)
 
-    def _sizes(self, transform: Transform) -> tuple[PixelSize, PixelSize, PixelSize]:
-        """The pixel size in the image's file, with this transform, and now."""
-        source = self.work.editor.source
-        in_file = PixelSize.of(source, self._prepared.as_in_file.transform)
-        return in_file, PixelSize.of(source, transform), PixelSize.of(source)
+    @property
+    def _stated_size(self) -> PixelSize:
+        return self._size(self._prepared.as_in_file.transform)
+
+    def _size(self, transform: Transform | None = None) -> PixelSize:
+        return PixelSize.of(self._editor.source, transform)
 
 
-def _state(work: Annotation) -> tuple[Any, ...]:
+def _state(editor: Editor) -> tuple[Any, ...]:
     """What saved work holds besides its contents."""
-    painted_class = work.editor.class_key if work.editor.contents.strokes else ""
-    return (
-        work.settings,
-        work.view,
-        work.editor.source.spacing,
-        work.editor.source.unit,
-        painted_class,
-    )
+    painted_class = editor.class_key if editor.contents.strokes else ""
+    return editor.settings, editor.view, editor.source.spacing, editor.source.unit, painted_class

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from napari_hws.annotation.annotation import Annotation
+from napari_hws.annotation.editor import Editor
 from napari_hws.annotation.files import gather_objects
+from napari_hws.annotation.jobs import Jobs
 from napari_hws.batch.tasks import Outcome
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import FIRST_OBJECT
@@ -17,6 +18,7 @@ from napari_hws.io.naming import name_of_series, numbered, unique_names
 from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.objects.classes import united
 from napari_hws.objects.exporting import FORMATS, Exporter, Objects, legends_of
+from napari_hws.segmentation.settings import Settings
 from napari_hws.storage.finding import ImageFinder
 from napari_hws.storage.folder_record import FolderRecord, read_record
 from napari_hws.storage.work import SUFFIX, Header, Work
@@ -126,16 +128,17 @@ def _objects_of(work: Work, file: Path, record: FolderRecord, finder: ImageFinde
     source, trouble = work.find_image(file, finder=finder)
     if source is None or trouble:
         raise InputError(trouble)
-    if any(stroke.number >= FIRST_OBJECT for stroke in work.contents.strokes):
-        image = None if work.source.image.levels else source.image.path
-        found: Objects | Work = gather_objects(Annotation.open(file, image).editor)()
-    else:
-        found, missing = work.on(source.image)
-        if len(found.source.more_channels) < len(work.source.more_channels):
-            needed = " and ".join(missing)
-            raise InputError(f"{file.name} also needs {needed}, which cannot be found.")
-    contents, _ = record.applied_to(found.contents)
-    return Objects(record.sized(found.source, source.transform), contents)
+    found, missing = work.on(source.image)
+    is_painted = any(stroke.number >= FIRST_OBJECT for stroke in work.contents.strokes)
+    lacks_channels = len(found.source.more_channels) < len(work.source.more_channels)
+    if missing and (is_painted or lacks_channels):
+        raise InputError(f"{file.name} also needs {' and '.join(missing)}, which cannot be found.")
+    found = record.applied_to(found, source.transform)
+    if not is_painted:
+        return Objects(found.source, found.contents)
+    editor = Editor(source, Settings(), Jobs())
+    editor.load(found)
+    return gather_objects(editor)()
 
 
 def _file_in(folder: Path, name: str, format: str, objects: Objects) -> Path:

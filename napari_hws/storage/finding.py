@@ -7,7 +7,7 @@ from pathlib import Path
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint
-from napari_hws.image.raster import Raster
+from napari_hws.image.raster import PixelAccess, Raster
 from napari_hws.io.file_names import images_in, stem_of
 from napari_hws.io.fingerprints import Fingerprint
 
@@ -19,9 +19,10 @@ class ImageFinder:
         """`folders` are searched first. The file of a `known` image is not read again."""
         self._folders = folders
         self._files: dict[Path, dict[str, list[Path]]] = {}  # by folder and stem
-        self._fingerprints: dict[tuple[Path, int | None], Fingerprint | None] = {}
+        self._fingerprints: dict[tuple[Path, int | None, PixelAccess], Fingerprint | None] = {}
         if known is not None and known.path is not None:
-            self._fingerprints[known.path.resolve(), known.series] = known.fingerprint
+            for pixels in "none", "auto":
+                self._fingerprints[known.path.resolve(), known.series, pixels] = known.fingerprint
 
     def candidates(
         self, work_path: Path, image: Raster, *, any_name: bool = True
@@ -49,11 +50,19 @@ class ImageFinder:
         return next((path for path in paths if self.holds(path, image)), None)
 
     def holds(self, path: Path, image: Raster) -> bool:
-        if (key := (path.resolve(), image.series)) not in self._fingerprints:
+        """Whether a file holds an image. Its own file is decoded only if its bytes have changed."""
+        is_own = path in image.paths and image.is_as_in_file and image.fingerprint.file
+        if is_own and self._matches(path, image, "none"):
+            return True
+        return self._matches(path, image, "auto")
+
+    def _matches(self, path: Path, image: Raster, pixels: PixelAccess) -> bool:
+        if (key := (path.resolve(), image.series, pixels)) not in self._fingerprints:
             checkpoint()
             self._fingerprints[key] = None
             with suppress(InputError):
-                self._fingerprints[key] = Raster.of_file(path, image.series)[0].fingerprint
+                raster, _ = Raster.of_file(path, image.series, pixels=pixels)
+                self._fingerprints[key] = raster.fingerprint
         found = self._fingerprints[key]
         return found is not None and image.fingerprint.matches(found)
 

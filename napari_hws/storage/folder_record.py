@@ -21,10 +21,9 @@ from napari_hws.io.faults import writing
 from napari_hws.io.file_names import stem_of
 from napari_hws.io.fingerprints import Fingerprint
 from napari_hws.objects.classes import MAX_CLASSES, ObjectClass, checked_colour, free_name, united
-from napari_hws.objects.history import Contents
 from napari_hws.segmentation.recipe import Recipe
 from napari_hws.segmentation.stages import check_names
-from napari_hws.storage.work import Header
+from napari_hws.storage.work import Header, Work
 
 RECORD, _LOCK = "napari-hws-folder.json", ".napari-hws-folder.lock"
 _LOCK_TIMEOUT = 10  # in seconds
@@ -95,20 +94,23 @@ class FolderRecord:
     def recipe(self) -> Recipe:
         return Recipe.from_dict(self.settings or {})
 
-    def applied_to(self, contents: Contents, painted_key: str = "") -> tuple[Contents, str]:
-        """Contents with the folder's classes and names of sets. Other classes stay if in use.
+    def applied_to(self, work: Work, in_file: Transform) -> Work:
+        """Work with the folder's classes, names of sets and pixel size. Other classes stay if used.
 
-        `painted_key` is the key of the painted objects' class. Its present key is returned too.
+        `in_file` is the transform that the image's file states.
         """
+        painted_key = work.class_key if work.contents.strokes else ""
         painted_key = self.former_classes.get(painted_key, painted_key)
-        contents = contents.with_classes(contents.classes, self.former_classes)
+        contents = work.contents.with_classes(work.contents.classes, self.former_classes)
         used = {one.class_key for objects in contents.every_set.values() for one in objects}
         used |= {one.class_key for one in contents.reopened.values()} | {painted_key}
         classes, keys = united(self.classes, (one for one in contents.classes if one.key in used))
         names = dict(zip(contents.sets, self.set_names(list(contents.sets)), strict=True))
         sets = {names[name]: objects for name, objects in contents.sets.items()}
-        renamed = contents.changed(sets=sets, set_name=names[contents.set_name])
-        return renamed.with_classes(classes, keys), keys.get(painted_key, painted_key)
+        contents = contents.changed(sets=sets, set_name=names[contents.set_name])
+        contents, source = contents.with_classes(classes, keys), self._sized(work.source, in_file)
+        painted_key = keys.get(painted_key, painted_key)
+        return replace(work, source=source, contents=contents, class_key=painted_key)
 
     def set_names(self, saved: Sequence[str]) -> list[str]:
         """The present names of a work's sets. A name that was used twice is told by its place."""
@@ -121,7 +123,7 @@ class FolderRecord:
         names = [present_name(place, name) for place, name in enumerate(saved)]
         return names if len(set(names)) == len(names) else list(saved)  # never join two sets
 
-    def sized(self, source: Source, in_file: Transform) -> Source:
+    def _sized(self, source: Source, in_file: Transform) -> Source:
         """A source with the size that was typed for its file, unless it has a size of its own."""
         stated, space = PixelSize.of(source, in_file), source.view.axes("space")
         for one in self.pixel_sizes:
@@ -176,29 +178,38 @@ class FolderRecord:
     def following(self, headers: Mapping[Path, Header]) -> Self:
         """With each done mark on the work that it was given to, whatever its name is now."""
         images = {path.stem: header.image.fingerprint for path, header in headers.items()}
+        by_mark = {  # 0.2.0 noted only the image's name
+            mark: name
+            for name, image in reversed(images.items())
+            for mark in (stem_of(Path(image.name)), *_marks(image))
+        }
         marks: dict[str, tuple[str, str] | None] = {}
         for name in self.done:
             mark, own = self.done_images.get(name), images.get(name)
-            if own and (mark is None or mark[1] in _digests(own)):
-                marks[name] = own.name, _digests(own)[0]
-            elif renamed := [new for new, image in images.items() if _is_marked(image, name, mark)]:
-                marks[renamed[0]] = images[renamed[0]].name, _digests(images[renamed[0]])[0]
+            is_in_place = own and (mark is None or (own.name, mark[1]) in _marks(own))
+            if present := name if is_in_place else by_mark.get(mark or name):
+                marks[present] = _marks(images[present])[0]
             elif own is None:  # the file may come back
                 marks.setdefault(name, mark)
         known = {name: mark for name, mark in sorted(marks.items()) if mark}
         return replace(self, done=tuple(sorted(marks)), done_images=known)
 
 
-def _digests(image: Fingerprint) -> list[str]:
-    """An image's digests, with the one that best tells it from others first."""
-    return [image.chunks[:24], *image.keys] if image.chunks else image.keys
+def _marks(image: Fingerprint) -> list[tuple[str, str]]:
+    """What `done_images` may hold for an image. The digest that best tells it apart is first."""
+    digests = [image.chunks[:24], *image.keys] if image.chunks else image.keys
+    return [(image.name, digest) for digest in digests]
 
 
-def _is_marked(image: Fingerprint, name: str, mark: tuple[str, str] | None) -> bool:
-    """Whether work on this image was marked under another name. 0.2.0 noted the name alone."""
-    if mark is None:
-        return stem_of(Path(image.name)) == name
-    return image.name == mark[0] and mark[1] in _digests(image)
+def with_folder_facts(work: Work, path: Path) -> Work:
+    """Work from `path` that is on its image, with the facts of any record that lies beside it."""
+    if (record := read_record(path.parent)) is None:
+        return work
+    image, in_file = work.source.image, work.source
+    if image.path and image.path.exists() and image.is_as_in_file:
+        in_file = Source.of_file(image.path, image.series, or_first=True, pixels="none")
+    is_alike = in_file.view.full_shape == work.source.view.full_shape  # napari may read otherwise
+    return record.applied_to(work, (in_file if is_alike else work.source).transform)
 
 
 def read_record(folder: Path) -> FolderRecord | None:

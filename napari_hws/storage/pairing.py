@@ -17,6 +17,9 @@ from napari_hws.storage.work_file import read_header, work_in
 #: To list a folder, at most this many images are read for each file of work whose image was
 #: renamed. Otherwise that work is paired when its image is opened, or when it is exported.
 _READS_FOR_EACH_STRAY = 10
+#: Images that are newer than their work may have been replaced, and are read if there are no more
+#: than this many. More suggest a folder that was copied without its times.
+_MAX_NEWER = 20
 
 
 @dataclass
@@ -25,6 +28,11 @@ class _Saved:
     header: Header
     image: Listed | None  # None if it is none of the folder's
     is_checked: bool = False  # whether `image` was found by content, and not by name
+
+    @property
+    def is_older_than_image(self) -> bool:
+        own, other = self.stamp.state, self.image and FileStamp.of(self.image.path).state
+        return bool(own and other and own[-1] < other[-1])
 
 
 class Pairing:
@@ -54,6 +62,8 @@ class Pairing:
         finder = ImageFinder(self._folder)
         unchecked = {path: one for path, one in saved.items() if not one.is_checked}
         strays = [p for p, one in unchecked.items() if not (one.image or self._is_elsewhere(one))]
+        older = [path for path, one in unchecked.items() if one.is_older_than_image]
+        strays += older if len(older) <= _MAX_NEWER else []
         any_name = len(self._images) <= _READS_FOR_EACH_STRAY * len(strays)
         for path in strays:
             self._check(path, saved[path], finder, any_name=any_name)

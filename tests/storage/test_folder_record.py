@@ -14,6 +14,8 @@ from folder_user import SHAPE, Window, write_image
 
 import napari_hws as hws
 from napari_hws.batch.export_many import export_many, work_files
+from napari_hws.image import raster
+from napari_hws.storage import folder_record
 from napari_hws.storage.folder_record import RECORD, FolderRecord, read_record, update_record
 
 
@@ -242,6 +244,51 @@ def test_a_mark_does_not_pass_to_a_new_image_or_to_new_work(plate):
     window.draw(3)
     window.save()
     assert Window(plate).done == []
+
+
+def test_a_replaced_image_loses_its_mark_before_it_is_opened(plate):
+    window = annotate(plate, "w0.tif", "w1.tif", "w2.tif")
+    write_image(plate / "w0.tif", 99)
+    for name in "w0.tif", "w1.tif":  # the second is only touched
+        os.utime(plate / name, (0, 2**32))
+    window.save()
+    assert Window(plate).done == window.done == ["w1.tif", "w2.tif"]
+
+
+def test_work_that_is_opened_by_itself_has_its_folders_classes_sets_and_size(plate):
+    window = Window(plate)
+    work = window.go_to("w0.tif")
+    for place, name in enumerate(["debris", "cell"]):
+        work.add_class(name)
+        window.draw(place)
+    work = window.go_to("w1.tif")
+    work.remove_class("debris")
+    work.rename_set("nuclei")
+    window.type_size(0.25)
+    window.save()
+    alone = hws.Annotation.open(plate / "w0.hws")
+    assert [one.name for one in alone.classes] == ["cell"] and list(alone.sets) == ["nuclei"]
+    rows = [(row["class"], row["area (µm²)"]) for row in alone.table()]
+    assert rows == [("", 1 / 16), ("cell", 1 / 16)]
+
+
+def test_an_export_decodes_each_image_once(plate, tmp_path, monkeypatch):
+    window = annotate(plate, "w0.tif", "w1.tif")
+    window.work.paint((4, 4), 5)
+    window.save()
+    decoded, read = [], raster.read_levels
+    monkeypatch.setattr(raster, "read_levels", lambda *one: decoded.append(one) or read(*one))
+    assert export(plate, tmp_path / "out", "labels") == ["w0.tif", "w1.tif"] and len(decoded) == 2
+
+
+def test_marks_without_work_do_not_each_go_through_all_images(plate, monkeypatch):
+    annotate(plate, "w0.tif", "w1.tif", "w2.tif")
+    record = json.loads((plate / RECORD).read_text())
+    record["done"] += [f"gone{number}" for number in range(50)]
+    (plate / RECORD).write_text(json.dumps(record))
+    looked_at = []
+    monkeypatch.setattr(folder_record, "stem_of", lambda one: looked_at.append(one) or one.stem)
+    assert len(Window(plate).done) == len(looked_at) == 3
 
 
 def test_two_plates_of_the_same_names_share_a_work_folder(plate, tmp_path):

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import tifffile
+import zarr
 from folder_user import write_image
 from napari.components import ViewerModel
 from qtpy.QtGui import QCloseEvent
@@ -531,6 +532,50 @@ def test_cells_that_are_painted_outside_the_crop_are_exported_with_their_class(
     with (tmp_path / "out" / "objects.csv").open(encoding="utf-8-sig") as file:
         rows = [(row["number"], row["class"], row["pixels"]) for row in csv.DictReader(file)]
     assert rows == [("2", "red", "480"), ("3", "red", "480")]
+
+
+def test_work_that_is_opened_by_itself_has_its_folders_classes_and_size(start, plate, new_window):
+    dock = start(plate)
+    dock.work.add_class("red")
+    keep(dock, (20, 20))
+    turn(dock)
+    dock.work.change_class("red", "crimson")
+    type_size(dock, "2", "nm")
+    turn(dock)
+    alone = new_window(plate / "well1.hws")
+    assert [(row["class"], row["area (nm²)"]) for row in alone.work.table()] == [("crimson", 1920)]
+    assert "its folder's classes" in notice(alone)
+
+
+def test_the_list_has_room_for_the_name_of_a_plates_image(window, open_plugin_dock, plate):
+    dock = open_plugin_dock("Paint")
+    dock.open_folder(plate)
+    settle(dock)
+    calm(window)
+    box, arrow = dock.folder.images.native, 30
+    assert box.width() - arrow > box.fontMetrics().horizontalAdvance("12/96  ✓ plate-A-12-0")
+
+
+def test_a_lazy_movie_whose_folder_is_renamed_says_so_and_is_saved(
+    window, open_plugin_dock, mouse, plate, squares
+):
+    group = zarr.open_group(plate / "movie.zarr", mode="w", zarr_format=2)
+    group.create_array("0", data=np.stack([squares[..., 0]] * 5), chunks=(1, 48, 64))
+    axes = [{"name": "t", "type": "time"}, *({"name": one, "type": "space"} for one in "yx")]
+    group.attrs["multiscales"] = [{"version": "0.4", "axes": axes, "datasets": [{"path": "0"}]}]
+    dock = open_plugin_dock("Paint")
+    window.open(plate / "movie.zarr", plugin="napari-hws")
+    settle(dock)
+    keep(dock, (0, 20, 20))
+    calm(window)
+    renamed = plate.rename(plate.with_name("renamed"))
+    with pytest.raises(hws.InputError, match="renamed"):  # napari shows this as a notification
+        dock.viewer.dims.set_current_step(0, 4)
+    mouse.drag((20, 45), (25, 45), (30, 45))
+    settle(dock)
+    assert "movie.zarr: it has been moved" in status(dock)
+    save(dock, renamed / "movie.hws")
+    assert hws.Annotation.open(renamed / "movie.hws").table()[0]["mean intensity"] == 220
 
 
 def test_deleting_a_cell_of_a_plain_movie_leaves_those_of_the_other_frames(start, tmp_path):

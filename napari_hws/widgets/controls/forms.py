@@ -15,6 +15,7 @@ from qtpy.QtWidgets import (
     QFrame,
     QHBoxLayout,
     QLabel,
+    QMessageBox,
     QScrollArea,
     QSizePolicy,
     QVBoxLayout,
@@ -165,6 +166,10 @@ def ask_to_save(parent: QWidget, title: str, suggestion: str, kinds: str) -> Pat
         if path.exists():  # the dialog asked about another name
             raise InputError(f"{path.name} exists. To replace it, choose it by its full name.")
     return path
+
+
+def confirm(parent: QWidget, title: str, question: str) -> bool:
+    return QMessageBox.question(parent, title, question) == QMessageBox.StandardButton.Yes
 
 
 def row(*widgets: QWidget) -> QWidget:

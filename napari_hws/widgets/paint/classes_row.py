@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QColorDialog, QInputDialog, QMessageBox, QWidget
+from qtpy.QtWidgets import QColorDialog, QInputDialog, QWidget
 
 from napari_hws.core.errors import InputError
 from napari_hws.widgets.compat.keys import number_key
 from napari_hws.widgets.controls.buttons import swatch
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, row
+from napari_hws.widgets.controls.forms import Choice, confirm, row
 from napari_hws.widgets.paint.table import ObjectTable
 
 Entries = list[tuple[str, Callable[[], object]]]  # the text and the action of each line of a list
@@ -71,14 +71,11 @@ class ClassesRow:
         return entries
 
     def _set_entries(self) -> Entries:
-        work = self._dock.work
-        rename = partial(
-            self._ask, "Rename the set", work.editor.contents.set_name, work.rename_set
-        )
+        work, name = self._dock.work, self._dock.editor.contents.set_name
         return [
-            *((f"Set: {name}", partial(work.use_set, name)) for name in work.sets),
+            *((f"Set: {one}", partial(work.use_set, one)) for one in work.sets),
             ("New set...", partial(self._ask, "New set of objects", "", work.use_set)),
-            ("Rename...", rename),
+            ("Rename...", partial(self._ask, "Rename the set", name, work.rename_set)),
         ]
 
     def _add_class(self, name: str) -> None:
@@ -87,12 +84,9 @@ class ClassesRow:
 
     def _remove_class(self, number: int) -> None:
         """In a folder this reaches other images, and undo ends with this one. So ask first."""
-        work = self._dock.work
         question = "Remove this class from every image of the folder? Its objects stay, with none."
-        if self._dock.workspace.folder.visit_of(work) is None or (
-            QMessageBox.question(self._dock, "Remove", question) == QMessageBox.StandardButton.Yes
-        ):
-            work.remove_class(number)
+        if not self._dock.workspace.folder.in_sight or confirm(self._dock, "Remove", question):
+            self._dock.work.remove_class(number)
 
     def _ask(self, title: str, text: str, take: Callable[[str], object]) -> None:
         name, is_given = QInputDialog.getText(self._dock, title, "Name", text=text)

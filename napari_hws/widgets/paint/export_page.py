@@ -1,10 +1,12 @@
 """The tab that exports one image's objects, or a whole folder's."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from textwrap import shorten
 
-from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
+from qtpy.QtWidgets import QFileDialog, QWidget
 
+from napari_hws.annotation.outcomes import Failed, Note
 from napari_hws.batch.export_many import NOTHING, export_many
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import FIRST_OBJECT
@@ -13,7 +15,7 @@ from napari_hws.io.writers.labels import label_target
 from napari_hws.objects.exporting import FORMATS, Objects, legends_of
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, column, form, plain_label
+from napari_hws.widgets.controls.forms import Choice, column, confirm, form, plain_label
 from napari_hws.widgets.paint.files import ask_for_file
 
 #: What the file dialog calls a kind of image file. Any other kind has its format's title.
@@ -53,11 +55,10 @@ class ExportPage:
         self._refresh()
 
     def export_folder(self, out: Path, *, overwrite: bool = False) -> None:
-        folder, status = self._workspace.folder.folder, self._workspace.status
-        format = self.format.value
+        folder, format = self._workspace.folder.folder, self.format.value
         assert folder is not None
 
-        def write() -> tuple[str, bool]:
+        def write() -> Note:
             if not (files := folder.pairing.work_files()):
                 raise InputError(NOTHING)
             outcomes = list(export_many(files, out, format, overwrite))
@@ -67,14 +68,12 @@ class ExportPage:
             if failed:
                 text += f" {len(failed)} failed. {failed[0].item.name}: {failed[0].error}"
             notes = [shorten(line, _NOTE_LENGTH) for line in (outcomes[-1].note or "").splitlines()]
-            return " ".join([text, *notes]), bool(failed or notes)
-
-        def report(result: tuple[str, bool]) -> None:
-            status.say(result[0], is_problem=result[1])
+            return (Failed if failed or notes else Note)(" ".join([text, *notes]))
 
         def start() -> None:
+            jobs = self._workspace.jobs
             out.mkdir(parents=True, exist_ok=True)
-            self._workspace.jobs.run("export", write, report, "Exporting", for_any_picture=True)
+            jobs.run("export", write, jobs.status.show, "Exporting", for_any_picture=True)
 
         self._workspace.folder.save(start)
 
@@ -86,12 +85,9 @@ class ExportPage:
             return
         endings = FORMATS[format].shared_name or FORMATS[format].suffixes
         images = {image.path for image in folder.images}
-        earlier = [
-            one for one in Path(name).iterdir() if one.name.endswith(endings) and one not in images
-        ]
-        if not earlier or self._confirm(
-            "This folder has such files already. Replace any of the same name?"
-        ):
+        alike = [one for one in Path(name).iterdir() if one.name.endswith(endings)]
+        question = "This folder has such files already. Replace any of the same name?"
+        if self._may_replace(earlier := set(alike) - images, question):
             self.export_folder(Path(name), overwrite=bool(earlier))
 
     def _export_one(self) -> None:
@@ -105,27 +101,21 @@ class ExportPage:
         ending = "objects" if format == "table" else format
         if path := ask_for_file(self._dock, f"-{ending}{suffixes[0]}", kinds):
             paths = objects.paths(path, format) + legends_of(path, format)
-            others = [one for one in paths if one != path and one.exists()]
-            if not others or self._confirm(
-                "The export has a file for each set or a legend, and some exist. Replace them?"
-            ):
+            question = "The export has a file for each set or a legend, and some exist."
+            if self._may_replace(set(paths) - {path}, f"{question} Replace them?"):
                 work.export(path, format)
 
     def _add_to_zarr(self) -> None:
-        work = self._dock.work
-        assert work.editor.source.image.path is not None
-        target = label_target(work.editor.source.image.path)
-        is_new = not any(
-            one.exists()
-            for one in Objects(work.editor.source, work.editor.contents).paths(target, "labels")
-        )
-        if is_new or self._confirm("The image already has labels of this name. Replace them?"):
-            work.export(target)
+        editor = self._dock.editor
+        assert editor.source.image.path is not None
+        target = label_target(editor.source.image.path)
+        paths = Objects(editor.source, editor.contents).paths(target, "labels")
+        if self._may_replace(paths, "The image already has labels of this name. Replace them?"):
+            self._dock.work.export(target)
 
-    def _confirm(self, question: str) -> bool:
-        return (
-            QMessageBox.question(self._dock, "Replace", question) == QMessageBox.StandardButton.Yes
-        )
+    def _may_replace(self, paths: Iterable[Path], question: str) -> bool:
+        """Ask the question only if any of the files exists."""
+        return not any(map(Path.exists, paths)) or confirm(self._dock, "Replace", question)
 
     def _refresh(self) -> None:
         work = self._workspace.annotation

@@ -10,11 +10,14 @@ from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import ask_to_save
 
+_SAVE_TIP = "Save strokes, objects, cuts and settings in one file. Drop it on the window to go on."
+_SAVE_AS_TIP = "Save under another name."
+
 
 def ask_for_file(dock: Dock, ending: str, kinds: str) -> Path | None:
     """Ask for a name, and suggest one beside the saved work or the image."""
     work, workspace = dock.work, dock.workspace
-    visit, image = workspace.folder.visit_of(work), work.editor.source.image
+    visit, image = workspace.folder.in_sight, work.editor.source.image
     file = work.editor.file.path or (visit.path if visit else None)
     if file is None and (location := image.location):
         like, stem = location.file, location.name()
@@ -32,13 +35,8 @@ class SaveButtons:
 
     def __init__(self, dock: Dock) -> None:
         self._dock = dock
-        tip = (
-            "Save strokes, objects, cuts and settings in one file. Drop it on the window to go on."
-        )
-        self.save = button("Save", tip, dock.guarded(self._save))
-        self.save_as = button(
-            "Save as...", "Save under another name.", dock.guarded(self.ask_to_save)
-        )
+        self.save = button("Save", _SAVE_TIP, dock.guarded(self._save))
+        self.save_as = button("Save as...", _SAVE_AS_TIP, dock.guarded(self.ask_to_save))
 
     def ask_to_save(self) -> None:
         work = self._dock.work
@@ -49,12 +47,9 @@ class SaveButtons:
 
     def _save(self) -> None:
         work, folder = self._dock.work, self._dock.workspace.folder
-        visit = folder.visit_of(work)
-        if visit is not None and work.editor.file.path in (None, visit.path.resolve()):
-            summary = work.editor.contents.summary
-            folder.save(
-                lambda: work.editor.status.say(f"Saved {visit.path.name}: {summary}."), always=True
-            )
+        if (visit := folder.in_sight) and work.editor.file.path in (None, visit.path.resolve()):
+            text = f"Saved {visit.path.name}: {work.editor.contents.summary}."
+            folder.save(lambda: work.editor.status.say(text), always=True)
         elif work.editor.file.path is not None:
             work.save()
         else:

@@ -1,4 +1,4 @@
-"""The row that steps through a folder."""
+"""The rows that step through a folder."""
 
 import os
 from functools import partial
@@ -23,12 +23,10 @@ class FolderBar:
         self.done = QCheckBox("Done (Y)")
         self.done.setToolTip("Tick this once you have checked the whole image. Y also goes on.")
         self.done.clicked.connect(dock.guarded(self._mark))
-        self.close = narrow(
-            button("✕", "Save, and close the folder.", dock.guarded(self._work.close))
-        )
+        self.close = button("Close the folder", "Save, and close.", dock.guarded(self._work.close))
         self.note = plain_label()
-        bar = row(self.previous, self.images.native, self.next, self.done, self.close)
-        self.native: QWidget = column(bar, self.note)
+        steps = row(self.previous, self.images.native, self.next)  # names need the whole width
+        self.native: QWidget = column(steps, row(self.done, self.close), self.note)
         dock.bind_key("PageUp", partial(self._work.step, -1))
         dock.bind_key("PageDown", partial(self._work.step, 1))
         dock.bind_key("Y", self._work.finish_image)

@@ -24,7 +24,8 @@ class NoticeBox(QFrame):
 
     def __init__(self, dock: Dock, save_as: Callable[[], object]) -> None:
         super().__init__()
-        self._dock, self._workspace, self._save_as = dock, dock.workspace, save_as
+        self._dock, self._save_as = dock, save_as
+        self._workspace = workspace = dock.workspace
         self.label = plain_label()
         self.buttons: dict[str, QPushButton] = {}
         self._row = row()
@@ -35,10 +36,9 @@ class NoticeBox(QFrame):
         self.setObjectName("notice")
         colour = get_theme(dock.viewer.theme).warning.as_hex()
         self.setStyleSheet(f"#notice {{ border-left: 3px solid {colour}; }}")
-        events = self._workspace.events
-        for signal in events.file_changed, events.source_changed, self._workspace.reopening.changed:
+        events, reopening, folder = workspace.events, workspace.reopening, workspace.folder
+        for signal in events.file_changed, events.source_changed, reopening.changed, folder.changed:
             dock.listen(signal, self._refresh)
-        dock.listen(self._workspace.folder.changed, self._refresh)
         self._refresh()
 
     def _question(self) -> Question:
@@ -76,8 +76,7 @@ class NoticeBox(QFrame):
 
     def _about_pixel_size(self) -> Question | None:
         folder = self._workspace.folder
-        visit = folder.visit_of(self._workspace.annotation)
-        if visit is None or (former := visit.former_size) is None:
+        if (visit := folder.in_sight) is None or (former := visit.former_size) is None:
             return None
 
         def correct(everywhere: bool) -> None:
@@ -114,10 +113,7 @@ class NoticeBox(QFrame):
         for old in self.buttons.values():
             old.hide()
             old.deleteLater()
-        self.buttons = {
-            text: button(text, "", self._dock.guarded(partial(self._answer, text)))
-            for text in answers
-        }
+        self.buttons = {key: button(key, "", self._dock.guarded(answers[key])) for key in answers}
         layout = self._row.layout()
         assert layout is not None
         for made in self.buttons.values():
@@ -129,9 +125,6 @@ class NoticeBox(QFrame):
         self._workspace.left_behind = None
         self._refresh()
 
-    def _answer(self, text: str) -> None:
-        self._question()[1][text]()
-
     def _ask_for_image(self) -> None:
         path, _ = QFileDialog.getOpenFileName(self, "Find the image")
         if path:
@@ -141,6 +134,5 @@ class NoticeBox(QFrame):
         start = str(lost.work_folder.parent)
         if name := QFileDialog.getExistingDirectory(self, "Find the folder", start):
             found = Path(name)
-            self._workspace.folder.open(
-                found if lost.path == lost.work_folder else lost.path, found
-            )
+            images = found if lost.path == lost.work_folder else lost.path
+            self._workspace.folder.open(images, found)

@@ -104,5 +104,5 @@ class PixelSize:
                 workspace.place_image(workspace.editor.source.transform.with_sizes(axes, *typed))
                 show_whole(self._dock.viewer, workspace.image, point)
                 self._dock.focus_canvas()
-                if measure is self.size and workspace.folder.visit_of(workspace.work):
+                if measure is self.size and workspace.folder.in_sight:
                     workspace.status.say(_FOR_THE_FOLDER)

@@ -1,7 +1,6 @@
 """Steps through a folder. One image is open, the next is prepared, and leaving one saves it."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import Any
 from napari.layers import Image, Labels
 from psygnal import Signal
 
-from napari_hws.annotation.annotation import Annotation
 from napari_hws.annotation.folder import Folder, Prepared
 from napari_hws.annotation.outcomes import describe
 from napari_hws.annotation.visit import Visit
@@ -49,7 +47,6 @@ class FolderWork:
         self.visit: Visit | None = None  # it is of the former folder until the first image opens
         self.troubles: dict[int, str] = {}  # why images cannot be opened, by their indices
         self.skipped: list[int] = []  # those that were passed on the way to the open image
-        self.is_lost = False  # whether the last save found that the folder had gone
         self._wanted: int | None = None  # the index of the image that the user waits for
         self._direction = 1
         self._reading: _Reading | None = None
@@ -63,9 +60,15 @@ class FolderWork:
         """The index of the image that is open, or that is about to be."""
         return self._open_index if self._wanted is None else self._wanted
 
-    def visit_of(self, work: Annotation | None) -> Visit | None:
-        """The visit, if this is the work on the folder's open image."""
-        return self.visit if self.visit and self.visit.work is work else None
+    @property
+    def is_lost(self) -> bool:
+        """Whether the open image's folder has been renamed or removed."""
+        return self.visit is not None and self.visit.folder.is_gone
+
+    @property
+    def in_sight(self) -> Visit | None:
+        """The visit, unless the user has turned to an image that is not the folder's open one."""
+        return self.visit if self.visit and self.visit.work is self._scene.annotation else None
 
     def open(self, path: Path, work_folder: Path | None = None) -> None:
         """Go on where the user stopped in a folder. The open image is saved first."""
@@ -79,8 +82,8 @@ class FolderWork:
 
         def take(folder: Folder) -> None:
             self._scene.jobs.cancel(_READING)
-            self.folder, self.troubles, self._reading, self.is_lost = folder, {}, None, False
-            if self.visit and self.visit.folder.is_gone:
+            self.folder, self.troubles, self._reading = folder, {}, None
+            if self.is_lost:
                 self.visit = None  # its image stays open as any other, with all its work
             self.go(folder.first)
 
@@ -92,7 +95,6 @@ class FolderWork:
         def forget() -> None:
             self._scene.jobs.cancel(_READING)
             self.folder = self.visit = self._wanted = self._reading = None
-            self.is_lost = False
             self.changed.emit()
 
         self._leave(forget)
@@ -118,7 +120,7 @@ class FolderWork:
     def finish_image(self) -> None:
         """Mark the image in sight done, and go on to the next."""
         index = self._open_index
-        if index is None or self.visit_of(self._scene.annotation) is None:
+        if index is None or self.in_sight is None:
             raise InputError("Only an image of an open folder can be marked done.")
         self.mark(is_done=True)
         self.go(index + 1)
@@ -134,29 +136,20 @@ class FolderWork:
             return
         write, contents = visit.saver(always=always), visit.work.editor.contents
         self._after_saving += [on_done] if on_done else []  # this job replaces any earlier one
+        successes: list[None] = []
 
-        def attempt() -> InputError | None:
-            try:
-                write()
-            except InputError as error:
-                return error
-            return None
-
-        def finish(error: InputError | None) -> None:
-            waiting, self._after_saving = self._after_saving, []
-            visit.new_mark, self.is_lost = None, error is not None and visit.folder.is_gone
-            self._wanted = self._wanted if error is None else None
+        def finish() -> None:
+            waiting, self._after_saving = self._after_saving if successes else [], []
+            visit.new_mark, self._wanted = None, self._wanted if successes else None
             visit.work.editor.events.file_changed.emit()
             self.changed.emit()
-            if error is not None:
-                raise error
             for call in dict.fromkeys(waiting):
                 if visit.work.editor.contents is contents:
                     call()
                 else:  # the user painted on meanwhile
                     self.save(call)
 
-        self._scene.jobs.run(_SAVING, attempt, finish, lasting=True)
+        self._scene.jobs.run(_SAVING, write, successes.append, lasting=True, then=finish)
 
     def stop(self) -> None:
         """Save at once, since the window or the last dock is closing."""
@@ -182,12 +175,11 @@ class FolderWork:
         return visit.changes()(record) if visit and visit.folder is self.folder else record
 
     def _fitted(self, work: Work) -> Work:
-        visit = self.visit_of(self._scene.annotation)
-        return visit.fitted(work) if visit else work
+        return self.in_sight.fitted(work) if self.in_sight else work
 
     def _leave(self, on_done: Callable[[], object]) -> None:
         """Save first, unless the folder has gone: the user must be able to open another."""
-        if self.visit and self.visit.folder.is_gone:
+        if self.is_lost:
             on_done()
         else:
             self.save(on_done)
@@ -197,8 +189,9 @@ class FolderWork:
         if self.folder is None or (index := self._wanted) is None:
             return
         count, reading = len(self.folder.images), self._reading
+        is_outdated = reading and reading.found and not reading.found[0].is_current
         untried = [place for place in range(count) if place not in self.troubles]
-        if index == self._open_index and self.visit_of(self._scene.annotation):
+        if index == self._open_index and self.in_sight:
             self._wanted = None  # reading it again would drop its history
         elif index == count and self._open_index is None and untried:  # the last files are bad
             self._wanted = untried[-1]
@@ -207,7 +200,7 @@ class FolderWork:
             self._wanted, end = None, "last" if index > 0 else "first"
             text = f"There is no image beyond the {end}{' that opens' if self.skipped else ''}."
             self._scene.status.say(f"{text} {len(self.folder.done)} of {count} are done.")
-        elif reading is None or reading.index != index:
+        elif reading is None or reading.index != index or is_outdated:
             self._read(index, build=False)
         elif reading.trouble:
             self.troubles[index], self._reading = reading.trouble, None
@@ -216,8 +209,6 @@ class FolderWork:
             self._show_wanted()
         elif reading.found is None:
             self._scene.status.say(f"Preparing {self.folder.images[index].path.name}...")
-        elif not reading.found[0].is_current:
-            self._read(index, build=False)
         else:
             self._wanted = self._reading = None
             self.troubles.pop(index, None)
@@ -250,7 +241,7 @@ class FolderWork:
     def _read_ahead(self) -> None:
         """Prepare the next image, unless that has been done with the present settings."""
         index, reading = self._open_index, self._reading
-        if index is None or self._wanted is not None or not self.visit_of(self._scene.annotation):
+        if index is None or self._wanted is not None or not self.in_sight:
             return
         index, record = index + self._direction, self._record
         wanted = index, (record.recipe, record.pixel_sizes)
@@ -284,14 +275,7 @@ class FolderWork:
             scene.status.say("")
             work.import_labels(labels)
         # This comes last, or another tool's labels would all get the class that was last picked.
-        if (
-            before is not None and not work.editor.contents.strokes
-        ):  # painted objects keep their class
+        if before is not None and not work.editor.contents.strokes:  # these keep their own class
             work.editor.class_key = before.work.editor.class_key
         work.editor.events.settings_changed.emit()
-
-        def record_arrival() -> None:
-            with suppress(InputError):  # saving will meet it too, and say so
-                visit.record_arrival()
-
-        scene.jobs.run(_ARRIVING, record_arrival, lambda _: self.changed.emit(), lasting=True)
+        scene.jobs.run(_ARRIVING, visit.record_arrival, lasting=True, then=self.changed.emit)

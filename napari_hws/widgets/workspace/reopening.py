@@ -13,6 +13,7 @@ from psygnal import Signal
 from napari_hws.image.raster import Raster
 from napari_hws.image.source import Source
 from napari_hws.storage.autosave import UnsavedWork
+from napari_hws.storage.folder_record import with_folder_facts
 from napari_hws.storage.work import Work
 from napari_hws.storage.work_file import read_with_digest
 from napari_hws.widgets.compat.camera import face_space, show_whole
@@ -23,6 +24,7 @@ from napari_hws.widgets.scene.image_layers import axis_labels, image_layers, pla
 from napari_hws.widgets.scene.scene import Scene
 
 _JOB = "open work"
+_FROM_THE_FOLDER = "This work has taken its folder's classes. To change them, open the folder."
 
 
 @dataclass
@@ -89,16 +91,18 @@ class Reopening:
             before, now = waiting.work.source.image.former_path, work.source.image.path
             if before and now and now.resolve() != before.resolve():
                 self.news = f"The image has moved from {before} to {now}. {self.news}"
-            self._say(f"Opened {waiting.path.name}: {work.contents.summary}.")
+            if work.contents.classes != waiting.work.contents.classes:
+                self.news = f"{self.news} {_FROM_THE_FOLDER}".strip()
+            scene.status.say(f"Opened {waiting.path.name}: {work.contents.summary}.")
 
-        self._put_on_image_in_sight(waiting.work, load)
+        self._put_on_image_in_sight(waiting.work, load, waiting.path)
 
     def restore(self, copy: UnsavedWork) -> None:
         """Go on with unsaved work that was found for the image in sight."""
 
         def load(work: Work) -> None:
             self._scene.work.recovery.restore(copy, work)
-            self._say(f"Restored {work.contents.summary}.")
+            self._scene.status.say(f"Restored {work.contents.summary}.")
 
         self._put_on_image_in_sight(copy.work, load)
 
@@ -106,10 +110,6 @@ class Reopening:
         self._scene.jobs.cancel(_JOB)
         self.waiting, self.news = None, ""
         self.changed.emit()
-
-    def _say(self, text: str) -> None:
-        """Show a message that stays when the hierarchy, which loading has begun, is ready."""
-        self._scene.status.say(text)
 
     def _run(self, work: Callable[[], Any], on_result: Callable[[Any], object]) -> None:
         self._scene.jobs.run(_JOB, work, on_result, "Opening the work", lasting=True)
@@ -122,9 +122,8 @@ class Reopening:
     def _among_layers(self, waiting: WaitingWork, otherwise: Callable[[], object]) -> None:
         """Open the work on the layer that shows its image, or call `otherwise` if none does."""
         scene, work = self._scene, waiting.work
-        layers = [
-            one for one in scene.user_layers(Image) if shape_of(one) == work.source.view.full_shape
-        ]
+        shape = work.source.view.full_shape
+        layers = [one for one in scene.user_layers(Image) if shape_of(one) == shape]
         layers.sort(key=lambda one: one is not scene.image)
         rasters = {layer: scene.raster_of(layer) for layer in layers}
 
@@ -161,12 +160,10 @@ class Reopening:
         scene.place_image(work.source.transform)
         if has_moved:
             show_whole(scene.viewer, scene.image)
-        place = Placement.on(scene.image, view)
-        for raster in dict.fromkeys((*work.source.rasters[1:], *(work.truths or ()))):
+        place, truths = Placement.on(scene.image, view), work.truths or ()
+        for raster in dict.fromkeys((*work.source.rasters[1:], *truths)):
             if scene.layer_of(raster) is None:
-                self._add_layer(
-                    raster, work.source, raster in (work.source.mask, *(work.truths or ()))
-                )
+                self._add_layer(raster, work.source, raster in (work.source.mask, *truths))
         face_space(scene.viewer, place)
         if work.objects:
             place.go_to(scene.viewer, work.objects[-1].middle(view.full_shape), "space")
@@ -179,18 +176,21 @@ class Reopening:
         self._labels.show()
         self.changed.emit()
 
-    def _put_on_image_in_sight(self, saved: Work, load: Callable[[Work], None]) -> None:
-        scene, image = self._scene, self._scene.placement.image
-        others = [one for one in scene.user_layers(Image | Labels) if one is not image]
+    def _put_on_image_in_sight(
+        self, saved: Work, load: Callable[[Work], None], path: Path | None = None
+    ) -> None:
+        scene, image, source = self._scene, self._scene.placement.image, self._scene.editor.source
+        others = [scene.raster_of(one) for one in scene.user_layers(Image | Labels) if one != image]
+
+        def fit() -> tuple[Work, list[str]]:
+            work, missing = saved.on(source.image, others)
+            return with_folder_facts(work, path) if path else work, missing
 
         def take(found: tuple[Work, list[str]]) -> None:
-            work, missing = found
             scene.choose_image(image)
-            self.put_on_image(self.fit_to_folder(work), missing, load)
+            self.put_on_image(self.fit_to_folder(found[0]), found[1], load)
 
-        self._run(
-            partial(saved.on, scene.editor.source.image, list(map(scene.raster_of, others))), take
-        )
+        self._run(fit, take)
 
     def _add_layer(self, raster: Raster, source: Source, is_labels: bool) -> None:
         """Add a hidden layer for a mask, channel, map or truth that came with the work."""

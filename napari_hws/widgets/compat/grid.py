@@ -9,6 +9,7 @@ from typing import Any
 from napari.layers import Layer
 
 from napari_hws.widgets.compat.camera import staying_put
+from napari_hws.widgets.compat.flag import Flag
 from napari_hws.widgets.compat.links import Links
 
 _GAP = 4  # between panels, in pixels of the screen
@@ -39,7 +40,7 @@ class BorrowedGrid:
         self._added: list[Layer] = []
         self._hidden: list[Layer] = []
         self._links = Links()
-        self.is_arranging = False
+        self.is_arranging = Flag()
 
     @property
     def is_intact(self) -> bool:
@@ -132,15 +133,12 @@ class BorrowedGrid:
         """Mark a block that changes the layer list, and restore the user's selection after it."""
         layers = self._viewer.layers
         selected = list(layers.selection)
-        self.is_arranging = True
-        try:
+        with self.is_arranging:
             yield
             selected = [layer for layer in selected if layer in layers]
             if selected and set(selected) != set(layers.selection):
                 layers.selection.clear()
                 layers.selection.update(selected)
-        finally:
-            self.is_arranging = False
 
 
 def _hide_rows(viewer: Any, hidden: list[Layer]) -> None:

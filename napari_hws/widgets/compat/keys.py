@@ -43,11 +43,6 @@ class Keys:
         self._actions.append((owner, coerce_keybinding(key), action, on_labels))
         self._put(self._actions[-1:])
 
-    def bind_undo(self, owner: object, undo: Action, redo: Action) -> None:
-        """Bind undo and redo. A selected Labels layer keeps these keys, and ours pass them on."""
-        self.bind(owner, UNDO, undo, on_labels=False)
-        self.bind(owner, REDO, redo, on_labels=False)
-
     def has(self, pressed: QKeySequence) -> bool:
         return any(QKeyBindingSequence(key) == pressed for _, key, _, _ in self._actions)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from napari.settings import get_settings
 
+from napari_hws.widgets.compat.flag import Flag
 from napari_hws.widgets.compat.links import Links
 
 PAN = "pan_zoom"
@@ -32,7 +33,7 @@ class LayerModes:
         self._layer, self._later = layer, later
         self._on_mode, self._on_label, self._on_space = on_mode, on_label, on_space
         self._mode, self._was_visible = layer.mode, layer.visible
-        self._is_setting = self._is_reporting = False
+        self._is_setting, self._is_reporting = Flag(), Flag()
         links.connect(layer.events.mode, self._report_mode)
         links.connect(layer.events.selected_label, self._report_label)
         links.connect(layer.events.visible, self._on_visible)
@@ -58,13 +59,10 @@ class LayerModes:
             self._set_quietly(mode=self._mode)
 
     def _set_quietly(self, **values: Any) -> None:
-        was_setting, self._is_setting = self._is_setting, True
-        try:
+        with self._is_setting:
             for name, value in values.items():
                 if getattr(self._layer, name) != value:
                     setattr(self._layer, name, value)
-        finally:
-            self._is_setting = was_setting
 
     def _on_request(self, mode: Any) -> Any:
         """napari sends no event if the layer has that mode already, as it has for many tools."""
@@ -76,11 +74,8 @@ class LayerModes:
     def _report_mode(self, _event: Any = None) -> None:
         # napari itself changes the mode when it hides a layer, and when it shows it again.
         if self._layer.visible and self._was_visible and not self._is_setting:
-            was_reporting, self._is_reporting = self._is_reporting, True
-            try:
+            with self._is_reporting:
                 self._on_mode(self._layer.mode)
-            finally:
-                self._is_reporting = was_reporting
 
     def _report_label(self, _event: Any) -> None:
         if not self._is_setting:

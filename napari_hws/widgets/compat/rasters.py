@@ -89,6 +89,12 @@ def shape_of(layer: Layer) -> tuple[int, ...]:
     return composite.raster.shapes[0] if composite else own_shape(layer)
 
 
+def axis_labels_of(layer: Layer) -> list[str]:
+    """The names of the axes of the whole image that a layer belongs to."""
+    labels, axis = list(map(str, layer.axis_labels)), stain_axis(layer)
+    return labels if axis is None else [*labels[:axis], "c", *labels[axis:]]
+
+
 def raster_of(layer: Layer, known: Raster | None) -> Raster:
     """A layer's pixels. It updates and returns `known`, unless the shape has changed."""
     if (shown := _shown(layer)) and (known is None or shown.stain_axis is not None):

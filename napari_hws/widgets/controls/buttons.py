@@ -3,10 +3,7 @@
 from collections.abc import Callable
 
 from qtpy.QtGui import QColor, QIcon, QPixmap
-from qtpy.QtWidgets import (
-    QMenu,
-    QPushButton,
-)
+from qtpy.QtWidgets import QMenu, QPushButton
 
 
 def button(text: str, tooltip: str, slot: Callable[..., object]) -> QPushButton:

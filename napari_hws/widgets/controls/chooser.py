@@ -8,9 +8,9 @@ from qtpy.QtWidgets import QFileDialog, QMenu, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.io.file_names import is_folder
 from napari_hws.storage.work import SUFFIX
-from napari_hws.widgets.controls.buttons import button, menu_button
+from napari_hws.widgets.controls.buttons import menu_button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, LayerChoice, form, row
+from napari_hws.widgets.controls.forms import Choice, LayerChoice, form, lay_out, row
 from napari_hws.widgets.scene import mat_files, opening
 
 _OPEN_TIP = "Open an image file with its channels, axes and pixel size, or saved work."
@@ -33,30 +33,26 @@ class ImageChooser(QWidget):
         self._form = form(self.choice, lined_up=False)
         self._series_form = form(self.series, lined_up=False)
         self.openers = [
-            button("Open an image...", _OPEN_TIP, dock.guarded(self._ask_for_file)),
+            dock.button("Open an image...", _OPEN_TIP, self._ask_for_file),
             menu_button("Open a folder", _FOLDER_TIP, self._offer_folders),
             *(
-                button(text, tip, dock.guarded(partial(dock.open_layers, sample)))
+                dock.button(text, tip, partial(dock.open_layers, sample))
                 for text, tip, sample in (
                     ("Try a photograph", "A cup of coffee.", opening.photograph),
                     ("Try a microscopy image", "Fluorescent nuclei, drawn.", opening.microscopy),
                 )
             ),
         ]
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
         more = (
-            button("Open...", _OPEN_TIP, dock.guarded(self._ask_for_file)),
+            dock.button("Open...", _OPEN_TIP, self._ask_for_file),
             menu_button("Folder", _FOLDER_TIP, self._offer_folders),
         )
         for one in more:
             one.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self._list = row(self._form.native, *more)
-        for widget in (self._list, self._series_form.native, *self.openers):
-            layout.addWidget(widget)
-        dock.listen(self._workspace.layers_changed, self._refresh)
-        dock.listen(self._workspace.events.source_changed, self._refresh)
-        self._refresh()
+        lay_out(QVBoxLayout(self), self._list, self._series_form.native, *self.openers)
+        workspace = self._workspace
+        dock.keep_current(self._refresh, workspace.layers_changed, workspace.events.source_changed)
 
     def _refresh(self) -> None:
         images, image = self._workspace.user_layers(Image), self._workspace.image
@@ -95,9 +91,8 @@ class ImageChooser(QWidget):
             ("Work through its images...", False),
             ("Open slices or OME-Zarr as one image...", True),
         ):
-            menu.addAction(
-                text, self._dock.guarded(partial(self._ask_for_folder, is_one_image=is_one_image))
-            )
+            ask = partial(self._ask_for_folder, is_one_image=is_one_image)
+            menu.addAction(text, self._dock.guarded(ask))
 
     def _ask_for_folder(self, *, is_one_image: bool) -> None:
         if name := QFileDialog.getExistingDirectory(self, "Open a folder"):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
-from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog, QPushButton, QVBoxLayout, QWidget
 
 from napari_hws.annotation.annotation import Annotation
 from napari_hws.annotation.editor import Editor
@@ -18,6 +18,7 @@ from napari_hws.widgets.compat.keys import KeysBeforeMenus
 from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.compat.rasters import LayerData
 from napari_hws.widgets.compat.window import Drops, MainWindow, is_taken_out
+from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.forms import scrolling
 from napari_hws.widgets.controls.status_line import StatusLine
 from napari_hws.widgets.controls.switcher import Switcher
@@ -42,8 +43,7 @@ class Dock(QWidget):
     """A view of the viewer's workspace. Subclasses take `napari_viewer` and fill `self.body`.
 
     Whatever goes through `listen`, `run` and `bind_key` ends with the dock. The
-    workspace may be at any stage when a dock opens, so show its present state at the end of
-    `__init__`.
+    workspace may be at any stage when a dock opens, so show its state with `keep_current`.
     """
 
     title = ""  # its name in napari.yaml and in the switcher
@@ -61,8 +61,6 @@ class Dock(QWidget):
         self.switcher = Switcher(self)
         self.body = self._lay_out()
         self.setMinimumWidth(_MIN_WIDTH)
-        self.listen(self.workspace.status.changed, self.status_line.refresh)
-        self.listen(self.workspace.jobs.changed, self.status_line.refresh)
         self._window: MainWindow | None = None
         self.listen(self.viewer.layers.events.removing, self._make_canvas_current)
         self._timer = QTimer(self)
@@ -71,7 +69,8 @@ class Dock(QWidget):
         self._has_arrived = False
         self.destroyed.connect(lambda: self._detach())
         self.workspace.attach()
-        self.status_line.refresh()
+        status, jobs = self.workspace.status, self.workspace.jobs
+        self.keep_current(self.status_line.refresh, status.changed, jobs.changed)
 
     @property
     def viewer(self) -> Any:
@@ -97,6 +96,16 @@ class Dock(QWidget):
     def listen(self, signal: Any, callback: Callable[..., Any]) -> None:
         """Connect to a signal of the workspace or an event of napari."""
         self._links.connect(signal, callback)
+
+    def keep_current(self, refresh: Callable[[], object], *signals: Any) -> None:
+        """Call `refresh` now, and again on each of these signals of the workspace."""
+        for signal in signals:
+            self.listen(signal, refresh)
+        refresh()
+
+    def button(self, text: str, tooltip: str, action: Callable[[], object]) -> QPushButton:
+        """A button whose action is `guarded`."""
+        return button(text, tooltip, self.guarded(action))
 
     def guarded(self, action: Callable[[], object]) -> Callable[..., None]:
         """A slot that calls `action()` and shows any error in the status line."""
@@ -214,7 +223,7 @@ class Dock(QWidget):
     def _drop_sample(self) -> None:
         image = self.workspace.image
         is_open = image is not None and image in self.viewer.layers
-        if image and is_open and image.metadata.get(IS_SAMPLE) and not self.work.editor.contents:
+        if image and is_open and image.metadata.get(IS_SAMPLE) and not self.editor.contents:
             self.viewer.layers.remove(image)
 
     def _take_drop(self, paths: list[Path]) -> bool:

@@ -175,14 +175,14 @@ def confirm(parent: QWidget, title: str, question: str) -> bool:
 def row(*widgets: QWidget) -> QWidget:
     """Controls side by side."""
     made = QWidget()
-    _fill(QHBoxLayout(made), widgets)
+    lay_out(QHBoxLayout(made), *widgets)
     return made
 
 
 def column(*widgets: QWidget) -> QWidget:
     """Controls one under the other."""
     made = QWidget()
-    _fill(QVBoxLayout(made), widgets)
+    lay_out(QVBoxLayout(made), *widgets)
     return made
 
 
@@ -204,7 +204,7 @@ class Folded(QWidget):
         self._header = button("", tooltip, lambda: self.set_open(not self.is_open))
         self._header.setStyleSheet("QPushButton { text-align: left; background: transparent; }")
         self._content = column(*widgets)
-        _fill(QVBoxLayout(self), (self._header, self._content))
+        lay_out(QVBoxLayout(self), self._header, self._content)
         self.set_open(False)
 
     @property
@@ -216,8 +216,10 @@ class Folded(QWidget):
         self._header.setText(f"{'▾' if is_open else '▸'}  {self._title}")
 
 
-def _fill(layout: QBoxLayout, widgets: Iterable[QWidget]) -> None:
+def lay_out(layout: QBoxLayout, *widgets: QWidget) -> QBoxLayout:
+    """Fill a layout that has no margins, and return it."""
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(4)
     for widget in widgets:
         layout.addWidget(widget)
+    return layout

@@ -8,8 +8,6 @@ from npe2 import PluginManifest
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QPushButton, QWidget
 
-from napari_hws.widgets.controls.buttons import button
-
 _STYLE = (
     "QPushButton { background: transparent; border-radius: 0; padding: 3px 0;"
     " border-bottom: 2px solid rgba(128, 128, 128, 70); }"
@@ -33,7 +31,7 @@ class Switcher(QWidget):
         layout.setContentsMargins(6, 0, 6, 0)
         layout.setSpacing(0)
         for name, tip in _docks().items():
-            made = self.buttons[name] = button(name, tip, dock.guarded(partial(self.go_to, name)))
+            made = self.buttons[name] = dock.button(name, tip, partial(self.go_to, name))
             made.setProperty("current", name == dock.title)
             made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             layout.addWidget(made)

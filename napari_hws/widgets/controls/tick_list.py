@@ -3,11 +3,7 @@
 from typing import Any
 
 from qtpy.QtCore import QSignalBlocker, QSize, Qt
-from qtpy.QtWidgets import (
-    QListWidget,
-    QListWidgetItem,
-    QSizePolicy,
-)
+from qtpy.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy
 
 #: napari draws nothing at all for an item that is not ticked.
 TICK_STYLE = (

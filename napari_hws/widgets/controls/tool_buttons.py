@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QPushButton
 
 from napari_hws.core.markers import BACKGROUND
 from napari_hws.objects import edits
-from napari_hws.widgets.controls.buttons import button, tint
+from napari_hws.widgets.controls.buttons import tint
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.layers.colours import colour_of
 from napari_hws.widgets.tools.table import TOOLS, Group, Tool
@@ -36,14 +36,13 @@ class ToolButtons:
             tooltip = f"{spec.tooltip} ({spec.key})" if spec.key else spec.tooltip
             if toggles:
                 tooltip += " Click again to put it down."
-            made = button(spec.title, tooltip, dock.guarded(partial(self._on_click, tool)))
+            made = dock.button(spec.title, tooltip, partial(self._on_click, tool))
             made.setCheckable(True)
             made.clicked.connect(lambda: self._refresh())  # Qt has toggled it, whatever happened
             self.buttons[tool] = made
             if spec.key:
                 dock.bind_key(spec.key, partial(self._on_key, tool))
-        dock.listen(self._state.changed, self._refresh)
-        self._refresh()
+        dock.keep_current(self._refresh, self._state.changed)
 
     def _on_key(self, tool: Tool) -> None:
         """A tool that draws brings its dock forward, or a click would act with no button lit."""
@@ -56,9 +55,9 @@ class ToolButtons:
         if self._toggles and tool is state.current and (state.is_drawing or not spec.draws):
             state.take(Tool.SELECT)
             workspace.status.say(self._dock.hint)
-        elif not (
-            spec.on_selected and spec.on_selected(workspace.work, workspace.selection.objects)
-        ):
+        elif spec.on_selected and len(selected := workspace.selection.objects) >= spec.n_selected:
+            spec.on_selected(workspace.work, *selected)
+        else:
             state.pick(tool)
 
     def _refresh(self) -> None:

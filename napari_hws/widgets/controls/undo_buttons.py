@@ -3,15 +3,14 @@
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QPushButton
 
-from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 
 
 def undo_buttons(dock: Dock) -> tuple[QPushButton, QPushButton]:
     """Undo and Redo, each enabled while it has an edit to act on."""
     workspace = dock.workspace
-    undo = button("Undo", "Take back the last edit (Ctrl+Z).", dock.guarded(workspace.undo))
-    redo = button("Redo", "Make it again (Ctrl+Shift+Z).", dock.guarded(workspace.redo))
+    undo = dock.button("Undo", "Take back the last edit (Ctrl+Z).", workspace.undo)
+    redo = dock.button("Redo", "Make it again (Ctrl+Shift+Z).", workspace.redo)
 
     def refresh() -> None:
         work = workspace.annotation
@@ -19,10 +18,8 @@ def undo_buttons(dock: Dock) -> tuple[QPushButton, QPushButton]:
         redo.setEnabled(bool(work and work.editor.history.future))
 
     events = workspace.events
-    for signal in events.edited, events.source_changed, events.cut_changed:
-        dock.listen(signal, refresh)
+    dock.keep_current(refresh, events.edited, events.source_changed, events.cut_changed)
     for made in undo, redo:
         # A button that is disabled under the pointer would pass the focus to a number box.
         made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    refresh()
     return undo, redo

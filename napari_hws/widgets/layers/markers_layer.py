@@ -1,7 +1,6 @@
 """The `markers` layer: what napari's brush paints there goes to the annotation as strokes."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -14,6 +13,7 @@ from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.objects import edits
 from napari_hws.objects.history import Contents
 from napari_hws.objects.label_array import LabelArray
+from napari_hws.widgets.compat.flag import Flag
 from napari_hws.widgets.compat.identity import identity_of
 from napari_hws.widgets.compat.label_events import LayerEdits, paint_only_inside, painted_box
 from napari_hws.widgets.compat.links import Links
@@ -34,11 +34,10 @@ class MarkersLayer:
         self._scene, self._own, self._links = scene, own, Links()
         self._markers: LabelArray | None = None  # the array that `_copy` follows
         self._copy = np.empty(0)
-        self._data: Any = None  # the layer's view of the copy, which has the image's axes
         self._tools = tools
         self._first_dab: ToolPaint | None = None  # where a proofreading tool's stroke began
         self._waiting: ToolPaint | None = None  # a stroke that waits for a second one, as in Split
-        self._ignores_events = False
+        self._ignores_events = Flag()
         # A stroke is abandoned if the image, the time point or the tool changes during it.
         self._is_pressed = self._is_abandoned = False
         self._announced: Box | None = None  # the box of a stroke that napari is about to paint
@@ -70,7 +69,9 @@ class MarkersLayer:
         self._markers, self._copy = markers, np.zeros(markers.array.shape, markers.array.dtype)
         if markers.written:
             self._copy[markers.written] = markers.array[markers.written]
-        self._show_copy()
+        with self._ignores_events:
+            options = {"name": "markers", "opacity": 0.9, "colormap": marker_colormap()}
+            self._own.show(self._copy, editable=True, **options)
         layer = self.layer
         if layer is not before:
             self._connect(layer)
@@ -89,19 +90,13 @@ class MarkersLayer:
     def close(self) -> None:
         self._links.clear()
         self._own.close()
-        self._markers, self._copy, self._data = None, np.empty(0), None
+        self._markers, self._copy = None, np.empty(0)
         self._contents, self._waiting = Contents(), None
         self._tools.disconnect_layer()
 
     def _make_room(self, label: int) -> None:
         self._scene.editor.drawings.markers.make_room(label)
         self.show()
-
-    def _show_copy(self) -> None:
-        with self._ignoring_events():
-            options = {"name": "markers", "opacity": 0.9, "colormap": marker_colormap()}
-            self._own.show(self._copy, editable=True, **options)
-        self._data = self.layer.data
 
     def _connect(self, layer: Any) -> None:
         self._links.clear()
@@ -124,9 +119,10 @@ class MarkersLayer:
         self._clear_abandoned()
         self._scene.review_time_point()  # the slider may have moved a moment ago
         self._is_pressed = True
-        with self._scene.camera_follower.held():
+        with self._scene.camera_follower.is_held:
             while event.type != "mouse_release":
                 yield
+        self._scene.camera_follower.follow_soon()
         self._is_pressed = False
         self._scene.jobs.later(self._clear_abandoned)  # once napari has ended the stroke too
 
@@ -142,15 +138,6 @@ class MarkersLayer:
                 editor.end_drag()
                 self._on_markers(whole(editor.shown.shape))
 
-    @contextmanager
-    def _ignoring_events(self) -> Iterator[None]:
-        """Ignore the events and signals that this block itself causes."""
-        did_ignore, self._ignores_events = self._ignores_events, True
-        try:
-            yield
-        finally:
-            self._ignores_events = did_ignore
-
     @property
     def _is_current(self) -> bool:
         """Whether the layer shows the markers of the annotation in sight."""
@@ -160,11 +147,11 @@ class MarkersLayer:
         )
 
     def _on_markers(self, box: Box) -> None:
-        if self._markers is None or self._ignores_events or not self._is_current:
+        if self._ignores_events or not self._is_current:
             return
         self.show()
-        self._copy[box] = self._markers.array[box]
-        with self._ignoring_events():
+        self._copy[box] = self._scene.editor.drawings.markers.array[box]
+        with self._ignores_events:
             self._own.redraw(box)
 
     def _on_edited(self) -> None:
@@ -177,13 +164,13 @@ class MarkersLayer:
             return
         scene, view = self._scene, self._scene.placement.view
         with scene.status.reporting():  # an exception would end the user's stroke
-            if self.layer.data is not self._data:
+            if self.layer.data is not self._own.data:
                 self._adopt_array(np.asarray(self.layer.data))
             elif self._announced is not None:
                 self._finish_stroke(self._announced)
             elif self._tools.spec.on_stroke:
                 if box is not None and self._first_dab is None:
-                    self._first_dab = self._tool_paint(view.of_space(box))
+                    self._first_dab = tool_paint_in(self._copy, view.of_space(box), self._waiting)
             elif box is not None:
                 self._record_difference(self._copy, view.of_space(box))
             elif self._record_difference(self._copy, whole(view.shape)):
@@ -221,12 +208,9 @@ class MarkersLayer:
             self._on_markers(whole(editor.shown.shape))
         return differed
 
-    def _tool_paint(self, box: Box) -> ToolPaint | None:
-        return tool_paint_in(self._copy, box, self._waiting)
-
     def _use_tool(self, box: Box) -> bool:
         """Hand the tool what was painted within a box of the picture, and say if anything was."""
-        if (paint := self._tool_paint(box)) is None:
+        if (paint := tool_paint_in(self._copy, box, self._waiting)) is None:
             return False
         start, waits = self._first_dab or paint, False
         with self._scene.status.reporting():
@@ -244,12 +228,12 @@ class MarkersLayer:
             self._rub_out(waiting.box)
 
     def _rub_out(self, box: Box) -> None:
-        if self._markers is not None and (self._copy[box] == TOOL_LABEL).any():
+        if self._is_current and (self._copy[box] == TOOL_LABEL).any():
             self._on_markers(box)
 
     def _adopt_array(self, data: np.ndarray) -> None:
         """Take over an array that a script or napari's Convert data type gave to the layer."""
-        view, shape = self._scene.placement.view, self._data.shape
+        view, shape = self._scene.placement.view, self._own.data.shape
         try:
             if data.shape != shape:
                 raise InputError(f"The markers have shape {data.shape}, but the layer has {shape}.")
@@ -269,6 +253,6 @@ class MarkersLayer:
         values, mask = values[part], differs[part].copy()
         first = values[0][mask[0]][0]  # the box is tight, so its first row has a painted pixel
         is_one_label = not ((values != first) & mask).any()
-        with self._ignoring_events():
+        with self._ignores_events:
             editor.drag(editor.shown, absolute(part, box), mask, first if is_one_label else values)
         return True

@@ -4,9 +4,8 @@ from magicgui.widgets import CheckBox, Slider, SpinBox
 from qtpy.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.core.markers import FIRST_OBJECT, LAST_OBJECT
-from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import row, set_quietly
+from napari_hws.widgets.controls.forms import lay_out, row, set_quietly
 from napari_hws.widgets.controls.tool_buttons import (
     ToolButtons,
     clear_strokes,
@@ -31,21 +30,21 @@ class Brushes(QWidget):
             "still correct them.",
         )
         self.each.changed.connect(dock.guarded(self._number_each))
-        self.another = button(
+        another = dock.button(
             "Another",
             "Paint a further object, in a new colour, beside those you have (N).",
-            dock.guarded(lambda: paint_another(dock.workspace)),
+            lambda: paint_another(dock.workspace),
         )
-        self.keep = button(
+        self.keep = dock.button(
             "Keep (C)",
             "Keep what is painted, and start the next object. No later setting changes a kept one.",
-            dock.guarded(lambda: dock.work.keep()),
+            lambda: dock.work.keep(),
         )
         self.keep.setStyleSheet("font-weight: bold;")
-        self.clear = button(
+        self.clear = dock.button(
             "Clear",
             "Remove all strokes from this image or time point (Shift+C). Ctrl+Z brings them back.",
-            dock.guarded(lambda: clear_strokes(dock.workspace)),
+            lambda: clear_strokes(dock.workspace),
         )
         self.number = SpinBox(
             value=FIRST_OBJECT,
@@ -62,17 +61,15 @@ class Brushes(QWidget):
         self.number.native.setButtonSymbols(self.number.native.ButtonSymbols.NoButtons)
         self.number.native.setStyleSheet("min-width: 40px; max-width: 48px; padding: 1px 2px;")
 
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(row(*self._tools.buttons.values()))
-        layout.setSpacing(4)
-        layout.addWidget(row(QLabel("Size"), self.size_slider.native, self.each.native))
         sign = QLabel("#")
         sign.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        layout.addWidget(row(self.keep, self.another, self.clear, sign, self.number.native))
-
-        dock.listen(self._state.changed, self._refresh)
-        self._refresh()
+        lay_out(
+            QVBoxLayout(self),
+            row(*self._tools.buttons.values()),
+            row(QLabel("Size"), self.size_slider.native, self.each.native),
+            row(self.keep, another, self.clear, sign, self.number.native),
+        )
+        dock.keep_current(self._refresh, self._state.changed)
 
     def _on_number(self) -> None:
         self._state.pick(Tool.OBJECT, self.number.value)

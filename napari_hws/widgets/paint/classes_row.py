@@ -11,7 +11,6 @@ from napari_hws.widgets.compat.keys import number_key
 from napari_hws.widgets.controls.buttons import swatch
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, confirm, row
-from napari_hws.widgets.paint.table import ObjectTable
 
 Entries = list[tuple[str, Callable[[], object]]]  # the text and the action of each line of a list
 
@@ -19,8 +18,8 @@ Entries = list[tuple[str, Callable[[], object]]]  # the text and the action of e
 class ClassesRow:
     """A list of classes and one of sets. Their last entries are commands, such as Rename."""
 
-    def __init__(self, dock: Dock, table: ObjectTable) -> None:
-        self._dock, self._table = dock, table
+    def __init__(self, dock: Dock) -> None:
+        self._dock = dock
         self.classes = Choice(
             "",
             "The class of selected and new objects. Ctrl+1 to Ctrl+9 pick one, Ctrl+0 none.",
@@ -39,7 +38,7 @@ class ClassesRow:
         self._refresh()
 
     def pick(self, number: int) -> None:
-        work, chosen = self._dock.work, self._table.chosen
+        work, chosen = self._dock.work, self._dock.workspace.selection.objects
         if number > len(work.classes):
             raise InputError(f'There is no class {number}. Choose "New class..." in the list.')
         work.set_class(number or None, *chosen)

@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.collector import collector_paused
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import scrolling
+from napari_hws.widgets.controls.forms import lay_out, scrolling
 from napari_hws.widgets.controls.tool_buttons import bind_brush_keys
 from napari_hws.widgets.paint.brushes import Brushes
 from napari_hws.widgets.paint.export_page import ExportPage
@@ -60,10 +60,9 @@ class PaintDock(Dock):
         self.body.addWidget(self.tabs, 1)
         self.body.addStretch()
 
-        self.listen(self.workspace.events.source_changed, self._refresh)
-        self._refresh()
+        self.keep_current(self._refresh, self.workspace.events.source_changed)
         bind_brush_keys(self)
-        self.on_front()
+        self.take_first_tool()
 
     def on_behind(self) -> None:
         tools = self.workspace.tools
@@ -83,10 +82,7 @@ class PaintDock(Dock):
 def _page(*widgets: QWidget, filling: QWidget | None = None) -> QWidget:
     """A page of controls, one under the other. `filling` comes last and gets the free height."""
     page = QWidget()
-    layout = QVBoxLayout(page)
+    layout = lay_out(QVBoxLayout(page), *widgets)
     layout.setContentsMargins(0, 6, 0, 0)
-    layout.setSpacing(4)
-    for widget in widgets:
-        layout.addWidget(widget)
     layout.addWidget(filling or QWidget(), 1)
     return page

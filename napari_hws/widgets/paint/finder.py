@@ -7,7 +7,6 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QSlider, QWidget
 
 from napari_hws.segmentation.detection import Selection
-from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import auto_box, column, form, none_if_negative, row
 
@@ -19,11 +18,11 @@ class Finder:
 
     def __init__(self, dock: Dock) -> None:
         self._dock = dock
-        self.button = button(
+        self.button = dock.button(
             "Find all objects",
             "Keep every cell, nucleus or particle that a built-in network sees. If it has their "
             "size wrong, set Diameter under Settings.",
-            dock.guarded(self._find),
+            self._find,
         )
         self.splitting = QSlider(Qt.Orientation.Horizontal)
         self.splitting.setMaximum(_STEPS)
@@ -38,9 +37,8 @@ class Finder:
         self.controls: QWidget = column(slider, self._form.native)
         for signal in (self.splitting.valueChanged, self.min_size.changed, self.no_border.changed):
             signal.connect(dock.guarded(self._adjust))
-        for event in (dock.workspace.events.edited, dock.workspace.events.source_changed):
-            dock.listen(event, self._refresh)
-        self._refresh()
+        events = dock.workspace.events
+        dock.keep_current(self._refresh, events.edited, events.source_changed)
 
     @property
     def selection(self) -> Selection:

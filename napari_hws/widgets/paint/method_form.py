@@ -45,8 +45,7 @@ class MethodForm:
         bind_setting(dock, self.method, "method")
         bind_setting(dock, self.border, "frame")
         dock.bind_key("A", self._switch)
-        dock.listen(self._workspace.events.settings_changed, self._refresh)
-        self._refresh()
+        dock.keep_current(self._refresh, self._workspace.events.settings_changed)
 
     def _switch(self) -> None:
         self.method.value = next(name for name in METHODS if name != self.method.value)

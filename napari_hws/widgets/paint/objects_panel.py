@@ -8,9 +8,9 @@ from napari.layers import Labels, Points
 from qtpy.QtWidgets import QFileDialog, QMenu, QVBoxLayout, QWidget
 
 from napari_hws.annotation.following import Following
-from napari_hws.widgets.controls.buttons import button, literal, menu_button
+from napari_hws.widgets.controls.buttons import literal, menu_button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import LayerChoice, column, form, row
+from napari_hws.widgets.controls.forms import LayerChoice, column, form, lay_out, row
 from napari_hws.widgets.controls.undo_buttons import undo_buttons
 from napari_hws.widgets.paint.classes_row import ClassesRow
 from napari_hws.widgets.paint.files import SaveButtons
@@ -28,44 +28,29 @@ class ObjectsPanel(QWidget):
         super().__init__()
         self._dock, self._workspace = dock, dock.workspace
         self.points = LayerChoice("Seeds", "A Points layer whose points can become markers.")
-        self.seed_objects = button(
-            "Use as objects",
-            "Make each point the marker of an object.",
-            dock.guarded(self._add_seeds),
-        )
-        self.seed_background = button(
-            "Use as background",
-            "Make the points background markers.",
-            dock.guarded(partial(self._add_seeds, as_background=True)),
+        as_objects, as_background = (partial(self._add_seeds, one) for one in (False, True))
+        seeding = row(
+            dock.button("Use as objects", "Make each point the marker of an object.", as_objects),
+            dock.button("Use as background", "Make the points background markers.", as_background),
         )
         self.table = ObjectTable(dock)
         self.files, self.finder = SaveButtons(dock), Finder(dock)
-        self.proofreading, self.classes = ProofreadingTools(dock), ClassesRow(dock, self.table)
+        self.proofreading, self.classes = ProofreadingTools(dock), ClassesRow(dock)
         self.import_labels = menu_button(
             "Import labels", "Make kept objects of another tool's labels.", self._offer_labels
         )
         to_next, to_end = (partial(self._follow, to_end=one) for one in (False, True))
         tip = "Carry the selected objects, or else all, to the {} under their numbers ({})."
-        self.follow = button(
-            "Follow one step", tip.format("next time point", "U"), dock.guarded(to_next)
-        )
-        self.follow_to_end = button(
-            "Follow to the end", tip.format("last time point", "Shift+U"), dock.guarded(to_end)
+        self._movie = row(
+            dock.button("Follow one step", tip.format("next time point", "U"), to_next),
+            dock.button("Follow to the end", tip.format("last time point", "Shift+U"), to_end),
         )
         self.undo, self.redo = undo_buttons(dock)
 
         self._form = form(self.points)
-        self._seeds = column(self._form.native, row(self.seed_objects, self.seed_background))
-        self._movie = row(self.follow, self.follow_to_end)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        for widget in (
-            self._seeds,
-            row(self.finder.button, self.import_labels),
-            self.finder.controls,
-        ):
-            layout.addWidget(widget)
+        self._seeds = column(self._form.native, seeding)
+        finding = row(self.finder.button, self.import_labels)
+        layout = lay_out(QVBoxLayout(self), self._seeds, finding, self.finder.controls)
         layout.addSpacing(8)
         for widget in self.proofreading.native, self._movie, self.classes.native:
             layout.addWidget(widget)
@@ -74,9 +59,8 @@ class ObjectsPanel(QWidget):
 
         dock.bind_key("U", to_next)
         dock.bind_key("Shift-U", to_end)
-        dock.listen(self._workspace.events.source_changed, self._refresh)
-        dock.listen(self._workspace.layers_changed, self._refresh)
-        self._refresh()
+        workspace = self._workspace
+        dock.keep_current(self._refresh, workspace.events.source_changed, workspace.layers_changed)
 
     def _offer_labels(self, menu: QMenu) -> None:
         for layer in self._workspace.user_layers(Labels):
@@ -108,8 +92,7 @@ class ObjectsPanel(QWidget):
             is_stuck = len(following.lost) == len(following.numbers) == 1
             time = following.reached + is_stuck
             point = work.view.to_full((time, *(0,) * len(work.view.shape)))
-            workspace.placement.go_to(self._dock.viewer, point, "time")
-            workspace.review_time_point()
+            workspace.go_to_time_of(point)
             numbers = {one.number for one in chosen}
             workspace.selection.select(
                 one for one in work.kept if one.number in numbers and one.is_at(work.view)
@@ -119,10 +102,9 @@ class ObjectsPanel(QWidget):
 
         work.follow(*chosen, to_end=to_end, then=go_there)
 
-    def _add_seeds(self, *, as_background: bool = False) -> None:
-        add_seeds(
-            self._workspace, self.points.layer(self._dock.viewer), as_background=as_background
-        )
+    def _add_seeds(self, as_background: bool) -> None:
+        layer = self.points.layer(self._dock.viewer)
+        add_seeds(self._workspace, layer, as_background=as_background)
 
     def _refresh(self) -> None:
         layers, work = self._workspace.user_layers(Points), self._workspace.annotation

@@ -6,7 +6,7 @@ from qtpy.QtWidgets import QMenu, QWidget
 
 from napari_hws.core.errors import InputError
 from napari_hws.objects.patches import KeptObject
-from napari_hws.widgets.controls.buttons import button, menu_button
+from napari_hws.widgets.controls.buttons import menu_button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import column, row
 from napari_hws.widgets.controls.tool_buttons import ToolButtons, tools_of
@@ -22,10 +22,10 @@ class ProofreadingTools:
     def __init__(self, dock: Dock) -> None:
         self._dock, self._selection = dock, dock.workspace.selection
         self._tools = ToolButtons(dock, tools_of(Group.PROOFREADING))
-        self.reopen = button(
+        self.reopen = dock.button(
             "Reopen",
             "Correct the selected object with strokes. R reopens the one under the pointer.",
-            dock.guarded(lambda: self._reopen(self._selected()[0])),
+            lambda: self._reopen(self._selected()[0]),
         )
         self.tidy = menu_button(
             "Tidy", "Fill holes, drop fragments or smooth.", self._offer_tidyings
@@ -61,8 +61,7 @@ class ProofreadingTools:
     def _reopen(self, kept: KeptObject, *, is_pointed_at: bool = False) -> None:
         """Reopen an object. Unless it is in sight, go to its time point and to a stroke of it."""
         workspace, work, viewer = self._dock.workspace, self._dock.work, self._dock.viewer
-        workspace.placement.go_to(viewer, kept.middle(work.view.full_shape), "time")
-        workspace.review_time_point()
+        workspace.go_to_time_of(kept.middle(work.view.full_shape))
         workspace.labels.show()
         work.reopen(kept)
         *earlier, outline = work.editor.contents.strokes

@@ -15,7 +15,7 @@ from napari_hws.image.source import Source
 from napari_hws.image.view import ROLES, View
 from napari_hws.widgets.compat.camera import box_in_sight, face_space
 from napari_hws.widgets.compat.placement import Placement
-from napari_hws.widgets.compat.rasters import name_of, shape_of, stain_axis
+from napari_hws.widgets.compat.rasters import axis_labels_of, name_of, shape_of
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import (
@@ -42,10 +42,9 @@ def describe(source: Source, picture: Picture | None = None) -> str:
         is_rgb = view.rgb and source.n_channels == 3
         colours = "grey" if is_grey else "colour"
         parts.append(colours if is_rgb else f"{source.n_channels} channels")
-    if source.unit or set(source.seen(level=0).spacing) != {1}:
-        parts.append(
-            f"pixels of {sizes_text(source.seen(level=0).spacing)} {source.unit or ''}".strip()
-        )
+    spacing = source.seen(level=0).spacing
+    if source.unit or set(spacing) != {1}:
+        parts.append(f"pixels of {sizes_text(spacing)} {source.unit or ''}".strip())
     else:
         parts.append("no pixel size")
     if view.time_point:
@@ -132,14 +131,10 @@ class SourceForm:
             self._slot(lambda: self._use("boundaries", self.boundaries))
         )
         self.channels.itemChanged.connect(self._slot(self._pick_channels))
-        workspace = self._workspace
-        for signal in (
-            workspace.events.source_changed,
-            workspace.events.picture_ready,
-            workspace.layers_changed,
-        ):
-            dock.listen(signal, self._refresh)
-        self._refresh()
+        events, layers_changed = dock.workspace.events, dock.workspace.layers_changed
+        dock.keep_current(
+            self._refresh, events.source_changed, events.picture_ready, layers_changed
+        )
 
     @property
     def _view(self) -> View:
@@ -223,12 +218,9 @@ class SourceForm:
         for axis, one in enumerate(self.axes):
             for widget in one.widgets:
                 widget.setVisible(axis < len(view.roles))
-        labels = list(image.axis_labels)
-        if (stains := stain_axis(image)) is not None:
-            labels.insert(stains, "c")
         self.pixel_size.refresh()
-        for axis, label in zip(range(len(view.roles)), labels, strict=False):
-            self.axes[axis].show(view, axis, str(label))
+        for axis, label in zip(range(len(view.roles)), axis_labels_of(image), strict=False):
+            self.axes[axis].show(view, axis, label)
         self._show_channels(source)
         self.uncrop.setEnabled(view.crop is not None)
         sizes = (" x ".join(map(str, shape)) for shape in view.shapes)

@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTableVi
 from napari_hws.objects.measuring import Row, measure, what_is_measured
 from napari_hws.objects.patches import KeptObject
 from napari_hws.widgets.compat.camera import bring_into_sight
-from napari_hws.widgets.compat.identity import identity_of
+from napari_hws.widgets.compat.flag import Flag
 from napari_hws.widgets.controls.dock import Dock
 
 _ROLE = Qt.ItemDataRole
@@ -90,8 +90,8 @@ class ObjectTable(QTableView):
         self._known: dict[Any, list[Row]] = {}  # these rows hold while `_measured` does
         self._measured: tuple[Any, ...] = (None, None)  # `what_is_measured`, and the objects
         self._selection = dock.workspace.selection
-        self._history_and_set: tuple[object, str] = None, ""  # whose objects the rows are
-        self._is_syncing = False  # whether the rows and the selection are being brought into step
+        self._owner: object = None  # whose objects the rows are, as `Selection.owner`
+        self._is_syncing = Flag()  # the rows and the selection are being brought into step
         self.setModel(self.content)
         self.setToolTip("Click a row to see its object. Double-click a name to change it.")
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -115,17 +115,13 @@ class ObjectTable(QTableView):
         self.selectionModel().selectionChanged.connect(dock.guarded(self._on_selection))
         dock.listen(self._selection.changed, self._show_selection)
         events = self._workspace.events
-        dock.listen(events.edited, self._measure)
-        dock.listen(events.hierarchy_ready, self._measure)  # Cancel also stops the measuring
-        dock.listen(events.source_changed, self._measure)
         dock.listen(self._workspace.labels.kept.recoloured, self._repaint)
         dock.bind_key("O", partial(self.step, 1))
         dock.bind_key("Shift-O", partial(self.step, -1))
-        self._measure()
-
-    @property
-    def chosen(self) -> list[KeptObject]:
-        return self._selection.objects
+        # Cancel also stops the measuring, so it starts again when the hierarchy is ready.
+        dock.keep_current(
+            self._measure, events.edited, events.hierarchy_ready, events.source_changed
+        )
 
     def sizeHintForColumn(self, column: int) -> int:
         """Qt fits only the rows in view, and would cut the longer numbers further down."""
@@ -152,21 +148,16 @@ class ObjectTable(QTableView):
         if event.text() and event.text().isprintable():
             event.ignore()
         elif event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
-            if self.chosen:
-                self._dock.guarded(partial(self._dock.work.delete, *self.chosen))()
+            if chosen := self._selection.objects:
+                self._dock.guarded(partial(self._dock.work.delete, *chosen))()
         else:
             super().keyPressEvent(event)
 
     def _measure(self) -> None:
         work, (state, objects) = self._workspace.annotation, self._measured
         self._dock.cancel("measure")
-        history_and_set = (
-            (identity_of(work.editor.history), work.editor.contents.set_name)
-            if work
-            else (None, "")
-        )
-        if history_and_set != self._history_and_set:
-            self._history_and_set = history_and_set
+        if self._owner != self._selection.owner:
+            self._owner = self._selection.owner
             self.content.show([])
         if work and bool(work.classes) != (_CLASS in self.content.titles) and self.content.rows:
             self.content.show(self.content.rows)
@@ -189,12 +180,11 @@ class ObjectTable(QTableView):
         self._measured, self._known, before = measured, known, self.content.rows
         if rows == before:
             return
-        shown = {self._selection.key_of(row.kept) for row in before}
+        key_of = self._selection.key_of
+        shown = {key_of(row.kept) for row in before}
         self.content.show(rows)
         self.doItemsLayout()  # or the scroll bar would not yet reach the last row
-        if new := [
-            n for n, row in enumerate(rows) if self._selection.key_of(row.kept) not in shown
-        ]:
+        if new := [n for n, row in enumerate(rows) if key_of(row.kept) not in shown]:
             self.scrollTo(self.content.index(new[-1] if len(new) < len(rows) else 0, _NUMBER))
         self._show_selection()
 
@@ -209,13 +199,12 @@ class ObjectTable(QTableView):
         for _, run in groupby(enumerate(chosen), lambda pair: pair[1] - pair[0]):
             numbers = [number for _, number in run]
             ranges.select(cell(numbers[0], 0), cell(numbers[-1], len(self.content.titles) - 1))
-        self._is_syncing = True
-        self.selectionModel().reset()
-        self.selectionModel().select(ranges, flag.Select)
-        if chosen:
-            self.selectionModel().setCurrentIndex(cell(chosen[-1], _NUMBER), flag.NoUpdate)
-            self.scrollTo(cell(chosen[-1], _NUMBER))
-        self._is_syncing = False
+        with self._is_syncing:
+            self.selectionModel().reset()
+            self.selectionModel().select(ranges, flag.Select)
+            if chosen:
+                self.selectionModel().setCurrentIndex(cell(chosen[-1], _NUMBER), flag.NoUpdate)
+                self.scrollTo(cell(chosen[-1], _NUMBER))
         self._repaint()
 
     def _on_selection(self) -> None:
@@ -223,10 +212,9 @@ class ObjectTable(QTableView):
             return
         ranges: Any = self.selectionModel().selection()
         rows = (row for one in ranges for row in self.content.rows[one.top() : one.bottom() + 1])
-        self._is_syncing = True
-        self._selection.select(row.kept for row in rows)
-        self._is_syncing = False
-        if len(chosen := self.chosen) == 1:
+        with self._is_syncing:
+            self._selection.select(row.kept for row in rows)
+        if len(chosen := self._selection.objects) == 1:
             self._go_to(chosen[0], centres=False)
 
     def _go_to(self, kept: KeptObject, *, centres: bool) -> None:

@@ -1,13 +1,12 @@
 """Keeps the shown part of a huge picture under the camera."""
 
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
 from time import monotonic
 from typing import Any
 
 from napari_hws.core.boxes import absolute
 from napari_hws.widgets.compat.camera import box_in_sight, staying_put
+from napari_hws.widgets.compat.flag import Flag
 from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.compat.placement import Placement
 
@@ -21,46 +20,32 @@ class CameraFollower:
     def __init__(self, scene: Any) -> None:
         self._scene = weakref.proxy(scene)
         self._deadline: float | None = None
-        self._is_held = False
+        self.is_held = Flag()  # the layers stay as they are while the mouse is down on one
 
     def start(self, links: Links) -> None:
         viewer, self._deadline = self._scene.viewer, None
         camera, dims = viewer.scene.camera.events, viewer.dims.events
-        for event in (camera.center, camera.zoom, dims.order, viewer.canvas.events.size):
-            links.connect(event, self._follow_soon)
-        for event in (dims.point, dims.ndisplay, viewer.canvas.grid.events):
-            links.connect(event, self._follow_soon)
-        for signal in (self._scene.events.source_changed, self._scene.events.edited):
-            links.connect(signal, self._follow_soon)
-
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        """Keep the layers as they are, while the mouse is down on one."""
-        self._is_held = True
-        try:
-            yield
-        finally:
-            self._is_held = False
-        self._follow_soon()
+        ours = self._scene.events.source_changed, self._scene.events.edited
+        canvas = viewer.canvas.events.size, viewer.canvas.grid.events
+        sliders = dims.order, dims.point, dims.ndisplay
+        for event in (camera.center, camera.zoom, *sliders, *canvas, *ours):
+            links.connect(event, self.follow_soon)
 
     def follow(self) -> None:
         scene, viewer = self._scene, self._scene.viewer
-        if (work := scene.annotation) is None or not work.editor.is_huge or self._is_held:
+        if (work := scene.annotation) is None or not work.editor.is_huge or self.is_held:
             return
         if scene.image not in viewer.layers:
             return
         place = Placement.on(scene.image, work.view)
         box, axes = box_in_sight(viewer, place), place.seen_axes(viewer.dims)
         if axes and all(part.start < part.stop for part in box):
-            pixel = (
-                work.editor.source.spacing[axes[-1]]
-                / place.spacing[axes[-1]]
-                / viewer.scene.camera.zoom
-            )
+            spacing = work.editor.source.spacing[axes[-1]] / place.spacing[axes[-1]]
+            pixel = spacing / viewer.scene.camera.zoom
             with staying_put(viewer.dims):
                 work.editor.look_at(absolute(box, work.view.space_window), axes, pixel)
 
-    def _follow_soon(self, _event: Any = None) -> None:
+    def follow_soon(self, _event: Any = None) -> None:
         work = self._scene.annotation
         if work is not None and work.editor.is_huge:
             if self._deadline is None:

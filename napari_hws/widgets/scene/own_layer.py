@@ -19,7 +19,7 @@ class OwnLayer:
     def __init__(self, scene: Scene, above: Sequence["OwnLayer"] = ()) -> None:
         self._scene, self._above = scene, above
         self._layer: Any = None
-        self._data: Any = None
+        self.data: Any = None  # the layer's view of `array`, which has the image's axes
         self.array = np.empty(0)
 
     @property
@@ -41,7 +41,7 @@ class OwnLayer:
         scene, layers = self._scene, self._scene.viewer.layers
         placement, layer = replace(scene.placement, all_times=all_times, offset=offset), self.layer
         if layer is not None and layer.ndim == scene.placement.image.ndim:
-            self._data = None
+            self.data = None
             placement.refill(layer, array)
             if top_of(placement.image, layers) > layers.index(layer):  # the image covers it
                 layers.move(layers.index(layer), self._top())
@@ -66,7 +66,7 @@ class OwnLayer:
                 layer.events.data.connect(self._on_data)
         if isinstance(layer, Labels) and layer.editable != editable:
             layer.editable = editable
-        self.array, self._data = array, layer.data
+        self.array, self.data = array, layer.data
 
     def redraw(self, box: Box) -> None:
         """Show what was written into the array, within a box of the picture."""
@@ -80,7 +80,7 @@ class OwnLayer:
             discard(layers, self._layer)
         if active in layers:
             layers.selection.active = active
-        self._layer, self._data, self.array = None, None, np.empty(0)
+        self._layer, self.data, self.array = None, None, np.empty(0)
 
     def _top(self) -> int:
         """The place in the list just below the layers that stay above, and above the image."""
@@ -91,10 +91,10 @@ class OwnLayer:
 
     def _on_data(self, _event: Any) -> None:
         """Undo napari's Convert data type. Its copy can be edited, but is never exported."""
-        if self._data is not None and self.layer is not None:
+        if self.data is not None:
             self._scene.jobs.later(self._put_back)
 
     def _put_back(self) -> None:
-        if self.layer is not None and self._layer.data is not self._data:
-            replace_data(self._layer, self._data)
+        if self.layer is not None and self._layer.data is not self.data:
+            replace_data(self._layer, self.data)
             self._layer.editable = False

@@ -219,12 +219,13 @@ class Scene:
         """Give the image in sight another transform. Layers that lay on it go along."""
         image = self.placement.image
         before, shape = rasters.own_transform(image), rasters.own_shape(image)
-        others = [one for one in self.user_layers(Image | Labels) if one is not image]
         along = [
-            o for o in others if (rasters.own_transform(o), rasters.own_shape(o)) == (before, shape)
+            one
+            for one in self.user_layers(Image | Labels)
+            if one is not image
+            and (rasters.own_transform(one), rasters.own_shape(one)) == (before, shape)
+            and (isinstance(one, Labels) or self._source_watcher.is_in_use(one))
         ]
-        is_in_use = self._source_watcher.is_in_use
-        along = [one for one in along if isinstance(one, Labels) or is_in_use(one)]
         self._units.give_back(along)
         self._source_watcher.stop()
         rasters.set_transform(image, transform)
@@ -267,6 +268,11 @@ class Scene:
         """Work on the time point that the sliders show."""
         if self.is_in_step() and (shown := self.placement.time_point_in(self.viewer.dims)):
             self.work.change(time_point=shown)
+
+    def go_to_time_of(self, point: Any) -> None:
+        """Move the sliders to the time of a full-resolution point, and work there at once."""
+        self.placement.go_to(self.viewer, point, "time")
+        self.review_time_point()
 
     def _show(
         self, layer: Image | None, *, is_unasked: bool = False, is_replacement: bool = False
@@ -317,12 +323,9 @@ class Scene:
         self.events[emission.signal.name].emit(*emission.args)
 
     def _new_annotation(self, layer: Image) -> Annotation:
-        image, labels = self.raster_of(layer), list(layer.axis_labels)
-        if (axis := rasters.stain_axis(layer)) is not None:
-            labels.insert(axis, "channel")
-        source = Source(
-            image, View.of(image.shapes, labels, image.rgb), rasters.transform_of(layer)
-        )
+        image = self.raster_of(layer)
+        view = View.of(image.shapes, rasters.axis_labels_of(layer), image.rgb)
+        source = Source(image, view, rasters.transform_of(layer))
         made = Annotation.of(Editor(source, self.first_settings, self.jobs))
         self._annotations[owner_of(layer)] = made
         made.recovery.start(
@@ -360,10 +363,8 @@ class Scene:
         if not self.is_on:
             return
         layers, images = self.user_layers(), self.user_layers(Image)
-        added, self._reviewed = (
-            [one for one in layers if one not in self._reviewed],
-            WeakSet(layers),
-        )
+        added = [one for one in layers if one not in self._reviewed]
+        self._reviewed = WeakSet(layers)
         if added:
             self._units.give_back(self.viewer.layers)
             if calibrate(added, layers):
@@ -373,12 +374,10 @@ class Scene:
         for image in (part for one in images for part in parts_of(one, self.viewer.layers)):
             for event in (image.events.visible, image.events.opacity, image.events.blending):
                 self._image_links.connect(event, self._on_layers)
-        in_use = self.annotation.editor.source.rasters[1:] if self.annotation else []
-        new, others = [one for one in added if one in images], list(map(self.layer_of, in_use))
+        used = self.editor.source.rasters if self.annotation else [None]
+        own, *others = map(self.layer_of, used)
+        current, new = own or self.image, [one for one in added if one in images]
         try:
-            current = (
-                self.layer_of(self.editor.source.image if self.annotation else None) or self.image
-            )
             image = image_in_sight(self.viewer, current, others, new)
             if image is not None and current is not None and current not in self.viewer.layers:
                 self._uncover(image, current)

@@ -55,15 +55,13 @@ class SourceWatcher:
 
         if not scene.is_in_step():
             return
-        work = scene.work
-        source = replace(
-            work.editor.source.with_rasters(if_open), transform=rasters.transform_of(scene.image)
-        )
-        if source.boundaries is not work.editor.source.boundaries:
-            work.change(boundaries=None)
-        work.editor.configure(source, work.settings, work.editor.builds.imported)
+        editor, transform = scene.editor, rasters.transform_of(scene.image)
+        source = replace(editor.source.with_rasters(if_open), transform=transform)
+        if source.boundaries is not editor.source.boundaries:
+            scene.work.change(boundaries=None)
+        editor.configure(source, editor.settings, editor.builds.imported)
         if edited := tuple(raster for raster in edited if raster in source.rasters):
-            work.editor.reread(*edited)
+            editor.reread(*edited)
         for layer in scene.viewer.layers:
             follow_image(layer, scene.image)
 

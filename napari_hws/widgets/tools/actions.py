@@ -9,7 +9,7 @@ from napari_hws.annotation.annotation import Annotation
 from napari_hws.core.boxes import overlap, shape_of, whole
 from napari_hws.core.errors import InputError
 from napari_hws.objects import edits
-from napari_hws.objects.patches import KeptObject, Patch
+from napari_hws.objects.patches import Patch
 from napari_hws.widgets.scene.scene import Scene
 from napari_hws.widgets.tools.selection import Selection
 
@@ -55,12 +55,6 @@ def merge(stroke: Stroke) -> None:
     stroke.work.merge(*objects)
 
 
-def merge_selected(work: Annotation, selected: list[KeptObject]) -> bool:
-    if len(selected) > 1:
-        work.merge(*selected)
-    return len(selected) > 1
-
-
 def split(stroke: Stroke) -> str | None:
     work, under = stroke.work, stroke.work.objects_under
     if not stroke.is_click:
@@ -78,12 +72,6 @@ def delete(stroke: Stroke) -> None:
     if not (objects := stroke.work.objects_under(stroke.pixels)):
         raise InputError(_NO_OBJECT)
     stroke.work.delete(*(objects[:1] if stroke.is_click else objects))
-
-
-def delete_selected(work: Annotation, selected: list[KeptObject]) -> bool:
-    if selected:
-        work.delete(*selected)
-    return bool(selected)
 
 
 def draw(stroke: Stroke) -> None:
@@ -104,17 +92,17 @@ def rub_out(stroke: Stroke) -> None:
 
 def enclose(scene: Scene, corners: Sequence[Sequence[float]]) -> int:
     """Start an object in the box between two points of the world, and return its number."""
-    work, shape = scene.work, scene.editor.shown.shape
+    editor, shape = scene.editor, scene.editor.shown.shape
     pixels = np.array([scene.placement.indices_at(corner)[-len(shape) :] for corner in corners])
     ends = pixels.min(axis=0).tolist(), (pixels.max(axis=0) + 1).tolist()
     box = overlap(tuple(map(slice, *ends)), whole(shape))
     if box is None:
-        is_cropped = work.view.crop is not None
+        is_cropped = editor.view.crop is not None
         raise InputError(f"This box lies outside the {'crop' if is_cropped else 'image'}.")
     if sum(length >= _SMALLEST_BOX for length in shape_of(box)) < min(len(shape), 2):
         raise InputError("Drag from one corner of the object to the opposite one.")
-    number = edits.next_number(work.editor.contents, work.view)
-    work.enclose(Patch.at(work.editor.shown, box, np.ones(shape_of(box), bool)), number)
+    number = edits.next_number(editor.contents, editor.view)
+    scene.work.enclose(Patch.at(editor.shown, box, np.ones(shape_of(box), bool)), number)
     return number
 
 

@@ -27,15 +27,14 @@ class BrushSize:
         layer, scene = self._markers.layer, self._scene
         if layer is None or scene.annotation is None or self._before_thin is not None:
             return
-        if scene.editor.shown.grid != scene.work.view.grid:  # the objects may be too small to see
+        editor, resolved = scene.editor, scene.resolved
+        if editor.shown.grid != editor.view.grid:  # the objects may be too small to see
             size = float(_THIN)
-        elif scene.resolved is not None and scene.resolved.diameter:
-            size = (
-                scene.resolved.diameter / min(scene.editor.source.spacing) / _BRUSHES_ACROSS_OBJECT
-            )
+        elif resolved is not None and resolved.diameter:
+            size = resolved.diameter / min(editor.source.spacing) / _BRUSHES_ACROSS_OBJECT
         else:
-            size = max(scene.editor.shown.shape[-2:]) / _BRUSHES_ACROSS_IMAGE
-        if layer.brush_size == self._fitted and not scene.editor.is_dragging:
+            size = max(editor.shown.shape[-2:]) / _BRUSHES_ACROSS_IMAGE
+        if layer.brush_size == self._fitted and not editor.is_dragging:
             layer.brush_size = self._fitted = max(2, round(size))
 
     def set_thin(self, is_thin: bool) -> None:

@@ -25,7 +25,7 @@ class Selection:
         self._scene, self._objects_layer = scene, objects_layer
         self.keys: list[ObjectKey] = []
         self._last_key: ObjectKey = ()  # `step` goes on from this object
-        self._history_and_set: tuple[object, str] = None, ""
+        self.owner: object = None  # the history and the set whose objects are in sight
         self._time_axes: tuple[int, ...] = ()
         self._time_point: tuple[int, ...] = ()
         scene.events.edited.connect(self._review)
@@ -78,14 +78,10 @@ class Selection:
 
     def _review(self) -> None:
         work = self._scene.annotation
-        history_and_set = (
-            (identity_of(work.editor.history), work.editor.contents.set_name)
-            if work
-            else (None, "")
-        )
+        owner = work and (identity_of(work.editor.history), work.editor.contents.set_name)
         self._time_axes = work.view.axes("time") if work else ()
-        if history_and_set != self._history_and_set:
-            self._history_and_set, self._last_key, self.keys = history_and_set, (), []
+        if owner != self.owner:
+            self.owner, self._last_key, self.keys = owner, (), []
         before, self._time_point = self._time_point, work.view.time_point if work else ()
         if all(key[:-1] == before for key in self.keys):
             # The selection goes along in time, or a key would act on an object out of sight.

@@ -48,7 +48,8 @@ class ToolState:
         self.object_number = FIRST_OBJECT  # what the object brush paints, in hand or not
         self.numbers_each_stroke = False  # whether each stroke of that brush starts a new object
         self.size = BrushSize(scene, markers)
-        self._mode, self._brush_label = PAN, FIRST_OBJECT
+        self._mode = PAN
+        self._other_label: int | None = None  # what the brush paints in place of that number
         self._layer_modes: LayerModes | None = None
         self._is_space_down = False
         self._prompted: Outcome | None = None  # the last prompt, which may still be on show
@@ -67,7 +68,7 @@ class ToolState:
     @property
     def brush(self) -> Tool:
         """The brush that was last in hand: that of the object or that of the background."""
-        return Tool.BACKGROUND if self._brush_label == BACKGROUND else Tool.OBJECT
+        return Tool.BACKGROUND if self._other_label == BACKGROUND else Tool.OBJECT
 
     @property
     def usable(self) -> Tool | None:
@@ -88,10 +89,8 @@ class ToolState:
         before, self.current, self._is_space_down = self.spec, tool, False
         spec, brushes = self.spec, (Tool.OBJECT, Tool.BACKGROUND)
         self.object_number = number or self.object_number
-        if tool is Tool.BACKGROUND:
-            self._brush_label = BACKGROUND
-        elif tool in (Tool.OBJECT, Tool.BOX) or self._brush_label >= FIRST_OBJECT:
-            self._brush_label = self.object_number
+        if tool in (*brushes, Tool.BOX):
+            self._other_label = BACKGROUND if tool is Tool.BACKGROUND else None
         keeps_mode = tool in brushes and self._mode in _BRUSH_MODES
         self._mode = mode or (self._mode if keeps_mode else spec.mode)
         if before is not spec:
@@ -132,7 +131,7 @@ class ToolState:
         A tool that does not draw stays if its dock begins so, and on a step through a folder.
         """
         stays = self._scene.is_replacement or not TOOLS[self.first_tool].draws
-        self._brush_label = FIRST_OBJECT
+        self._other_label = None
         if stays and not self.spec.draws:
             self.renumber(self._unfinished_number())
         else:
@@ -141,8 +140,6 @@ class ToolState:
     def renumber(self, number: int) -> None:
         """Give the object brush another number, and leave the tool in hand as it is."""
         self.object_number = number
-        if self._brush_label >= FIRST_OBJECT:
-            self._brush_label = number
         self._set_layer()
 
     def number_each_stroke(self, is_on: bool) -> None:
@@ -180,13 +177,12 @@ class ToolState:
     def use_stroke(self, paint: ToolPaint, start: ToolPaint, earlier: ToolPaint | None) -> bool:
         """Act on a stroke of a proofreading tool. Returns whether it waits for a second one."""
         assert self.spec.on_stroke is not None
-        work = self._scene.work
+        work, shown = self._scene.work, self._scene.editor.shown
         is_click = bool(max(shape_of(paint.box)) <= self.layer.brush_size + _CLICK_SLACK)
-        pixels, first = Patch.at(work.editor.shown, *paint), Patch.at(work.editor.shown, *start)
-        before = None if earlier is None else Patch.at(work.editor.shown, *earlier)
-        if prompt := self.spec.on_stroke(
-            Stroke(work, self._selection, pixels, first, before, is_click)
-        ):
+        before = None if earlier is None else Patch.at(shown, *earlier)
+        pixels, first = Patch.at(shown, *paint), Patch.at(shown, *start)
+        stroke = Stroke(work, self._selection, pixels, first, before, is_click)
+        if prompt := self.spec.on_stroke(stroke):
             self._prompt(prompt)
         return prompt is not None
 
@@ -198,7 +194,7 @@ class ToolState:
         )
         self.size.start_on_layer()
         layer.mouse_drag_callbacks.append(self._drag_box)
-        links.connect(layer.events.brush_size, self._on_size)
+        links.connect(layer.events.brush_size, lambda _: self.changed.emit())
 
     def disconnect_layer(self) -> None:
         self._layer_modes = None
@@ -213,7 +209,8 @@ class ToolState:
             self._scene.viewer.mouse_drag_callbacks.remove(self._on_press)
 
     def _set_layer(self) -> None:
-        label = TOOL_LABEL if self.spec.on_stroke else self._brush_label
+        painted = self.object_number if self._other_label is None else self._other_label
+        label = TOOL_LABEL if self.spec.on_stroke else painted
         if self._layer_modes is not None and self.layer is not None:
             if label > np.iinfo(self.layer.data.dtype).max:
                 self.label_needed.emit(label)
@@ -242,20 +239,17 @@ class ToolState:
             self._clear_prompt()
         self._set_layer()
 
-    def _on_size(self, _event: Any) -> None:
-        self.changed.emit()
-
     def _on_mode(self, mode: str) -> None:
         if mode == "polygon" and self.spec.on_stroke:  # a polygon is a stroke like any other
             tool = self.current
         elif mode in _BRUSH_MODES:
-            tool = self.brush if self._brush_label else Tool.ERASE
+            tool = Tool.ERASE if self._other_label == 0 else self.brush
         else:
             tool = {PAN: Tool.SELECT, "erase": Tool.ERASE}.get(mode, Tool.OTHER_MODE)
         self.take(tool, mode=mode)
 
     def _on_label(self, label: int) -> None:
-        self._brush_label = label
+        self._other_label = label if label < FIRST_OBJECT else None
         if label >= FIRST_OBJECT:
             self.object_number = label
         if self._mode in _BRUSH_MODES:

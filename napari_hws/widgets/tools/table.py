@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from napari_hws.annotation.annotation import Annotation
-from napari_hws.objects.patches import KeptObject
 from napari_hws.widgets.compat.modes import BOX, PAN
 from napari_hws.widgets.scene.scene import Scene
 from napari_hws.widgets.tools import actions
@@ -52,8 +51,9 @@ class ToolSpec:
     #: If it returns a prompt, the stroke stays on show and comes again with the next one.
     on_stroke: Callable[[actions.Stroke], str | None] | None = None
     on_box: Callable[[Scene, Sequence[Sequence[float]]], int] | None = None
-    #: The button tries this first, and picks the tool if it returns False. The key always picks.
-    on_selected: Callable[[Annotation, list[KeptObject]], bool] | None = None
+    #: With `n_selected` objects or more selected, the button acts on them. The key always picks.
+    on_selected: Callable[..., object] | None = None
+    n_selected: int = 1
 
     @property
     def draws(self) -> bool:
@@ -98,7 +98,8 @@ TOOLS = {
         "Draw from one object into another.",
         is_thin=True,
         on_stroke=actions.merge,
-        on_selected=actions.merge_selected,
+        on_selected=Annotation.merge,
+        n_selected=2,
     ),
     Tool.SPLIT: ToolSpec(
         "Split",
@@ -117,7 +118,7 @@ TOOLS = {
         "Click an object to delete it.",
         is_thin=True,
         on_stroke=actions.delete,
-        on_selected=actions.delete_selected,
+        on_selected=Annotation.delete,
     ),
     Tool.DRAW: ToolSpec(
         "Draw",

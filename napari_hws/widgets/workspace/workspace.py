@@ -3,7 +3,7 @@
 import weakref
 from typing import Any
 
-from napari_hws.widgets.compat.keys import Keys
+from napari_hws.widgets.compat.keys import REDO, UNDO, Keys
 from napari_hws.widgets.layers.cut_layers import CutLayers
 from napari_hws.widgets.layers.label_layers import LabelLayers
 from napari_hws.widgets.scene.scene import Scene
@@ -52,7 +52,9 @@ class Workspace(Scene):
         """Count one more open dock."""
         self._n_docks += 1
         if self._n_docks == 1:
-            self.keys.bind_undo("undo", self.undo, self.redo)
+            # A selected Labels layer keeps these keys, and ours pass them on.
+            self.keys.bind("undo", UNDO, self.undo, on_labels=False)
+            self.keys.bind("undo", REDO, self.redo, on_labels=False)
             self.tools.start()
             self.start()
 

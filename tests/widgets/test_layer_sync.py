@@ -103,7 +103,8 @@ def test_a_stroke_goes_to_the_image_in_sight(
     open_with_button(dock, tmp_path / "second.tif", monkeypatch)
     stroke(dock, 2, BLUE)
     assert chosen_image(dock) == "second" and dock.work.markers[BLUE] == 2
-    assert not first_work.editor.contents.strokes and layers.index("markers") > layers.index("second")
+    assert not first_work.editor.contents.strokes
+    assert layers.index("markers") > layers.index("second")
     for act, name in (
         (partial(setattr, layers["second"], "visible", False), "first"),
         (partial(setattr, layers["second"], "visible", True), "second"),

@@ -15,6 +15,8 @@ from napari_hws.core.errors import InputError
 CONTENTS = "work.json"
 #: Reading JSON takes up to this many bytes of memory for each of its own.
 _JSON_GROWTH = 50
+#: So many bytes always fit. Asking for the free memory takes longer than reading a small file.
+_ALWAYS_FREE = 2**24
 
 
 def require(holds: object, fault: str) -> None:
@@ -43,9 +45,9 @@ class Archive:
     def __init__(self, archive: ZipFile) -> None:
         self._archive, self._taken = archive, set[str]()
         self.added: dict[str, np.ndarray] = {}  # the arrays that a migration has made
-        text_size, free = archive.getinfo(CONTENTS).file_size, memory.free_memory()
+        text_size = archive.getinfo(CONTENTS).file_size
         size = sum(member.file_size for member in archive.infolist()) + _JSON_GROWTH * text_size
-        if size > free:
+        if size > _ALWAYS_FREE and size > (free := memory.free_memory()):
             raise InputError(
                 f"it would unpack to {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB of memory "
                 "is free."

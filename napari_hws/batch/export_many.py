@@ -64,7 +64,7 @@ def export_many(
     names_sets = len({name for record in records.values() for name in record.sets}) > 1
     exporter, n_done = Exporter(format, classes, check), 0
     unfinished, left_out = list[str](), list[str]()
-    names = unique_names(files) if one_name or is_file else _result_names(files, headers, finder)
+    names = _result_names(files, headers, finder)
     for index, (file, name) in enumerate(zip(files, names, strict=True)):
         checkpoint(file.name, index / len(files))
         try:

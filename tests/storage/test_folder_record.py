@@ -215,6 +215,13 @@ def test_a_renamed_image_keeps_its_work_and_mark_and_is_exported_by_its_new_name
     assert numbers_in(window.go_to("control.tif")) == [1]
 
 
+def test_an_image_that_is_not_done_is_named_as_it_is_now(plate, tmp_path):
+    annotate(plate, "w0.tif").save(done=False)
+    (plate / "w0.tif").rename(plate / "control.tif")
+    *_, last = export_many(work_files([plate]), tmp_path / "out", "table")
+    assert last.note == "Exported, but not marked done (1): control."
+
+
 def test_work_that_was_renamed_with_its_image_opens_by_itself(plate):
     annotate(plate, "w0.tif")
     for suffix in ".tif", ".hws":

@@ -189,7 +189,8 @@ def solver_for(
 
     def prepare(view: View) -> Engine:
         checkpoint("Reading the image")
-        stages, _, checksums[view] = read_picture(replace(source, view=view))
+        stages, _, sums = read_picture(replace(source, view=view))
+        checksums.setdefault(view, sums)
         tree, _ = working_hierarchy(stages, view, settings, imported)
         return Engine(view, stages.picture, tree, settings)
 

@@ -44,7 +44,9 @@ def gather_all_painted(editor: Editor) -> Callable[[], list[KeptObject]]:
         return lambda: inside
     editor.require_results(*editor.results.painted)
     shown, source = editor.results.snapshot(), editor.source.seen(crop=None)
-    imported = editor.builds.imported
+    imported, mask = editor.builds.imported, source.mask
+    if mask is not None and mask.under(editor.view)[0].crop is None:  # it covers only the crop
+        source = replace(source, mask=None)
 
     def gather() -> list[KeptObject]:
         source.check()

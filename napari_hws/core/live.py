@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from napari_hws.core.boxes import split_labels, union, whole
+from napari_hws.core.boxes import split_labels, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.extraction.algorithm1 import Algorithm1
 from napari_hws.core.extraction.border import BorderMode, ImageBorder
@@ -95,18 +95,12 @@ class LiveSegmentation:
             self.refinement = Refinement(tree, image, spacing)
         else:
             self._labels: NDArray[Any] = np.zeros(tree.shape, np.uint16)
-            self._written: Box | None = None
             self._border, self._algorithm = ImageBorder(tree), Algorithm1(tree)
 
     @property
     def labels(self) -> NDArray[Any]:
         """The result of the last update."""
         return self._labels if self.refinement is None else self.refinement.labels
-
-    @property
-    def written(self) -> Box | None:
-        """A box around all labels that are not 0."""
-        return self._written if self.refinement is None else self.refinement.written
 
     @property
     def frame(self) -> BorderMode:
@@ -147,5 +141,4 @@ class LiveSegmentation:
         border = self._border.leaves(self.frame, self._markers, changed)
         updated = self._algorithm.update(self._markers, changed, border, self._labels)
         self.uses_border, self.stuck = bool(len(border)), self._algorithm.stuck
-        self._written = union(self._written, updated)
         return updated

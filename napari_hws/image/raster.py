@@ -18,7 +18,7 @@ from napari_hws.core.grid import Box
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.slabs import slabs
 from napari_hws.image.view import Shape, View, edges
-from napari_hws.io.file_names import stem_of
+from napari_hws.io.file_names import SUFFIXES, is_folder, stem_of
 from napari_hws.io.fingerprints import FileStamp, Fingerprint
 from napari_hws.io.listing import series_numbers
 from napari_hws.io.naming import Location
@@ -195,9 +195,12 @@ class Raster:
         return list(dict.fromkeys(filter(None, (self.path, self.former_path))))
 
     def protect(self, target: Path) -> None:
-        """Refuse to write over its file."""
+        """Refuse to write over its file, or among its slices."""
         if self.path and self.path.is_file() and target.exists() and target.samefile(self.path):
             raise InputError(f"{target.name} is the image itself. Choose another name.")
+        is_slice = target.suffix.lower() in SUFFIXES and self.path and is_folder(self.path)
+        if self.path and is_slice and target.resolve().parent == self.path.resolve():
+            raise InputError(f"{target.name} would be taken for a slice. Choose another folder.")
 
     def touch(self) -> None:
         """Note that the pixels were edited."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ _N_BLOCKS, _BLOCK = 64, 2**20
 _N_FILES = 1024
 #: These entries of a Zarr folder change when labels are written into it.
 _NOT_PIXELS = ("labels", "zarr.json", ".zmetadata", ".zattrs", ".zgroup")
+#: The end of a chunk's path, unlike that of a file which a desktop has left beside the chunks.
+_CHUNK = re.compile(r"[/\\](c|\d+)(\.\d+)*$")
 
 
 @dataclass(frozen=True)
@@ -157,7 +160,7 @@ def _chunks(path: Path, series: int | None) -> Iterator[bytes]:
         from napari_hws.io.readers.ome_zarr import finest_array  # it takes long to import
 
         folder = finest_array(path, series)
-        files = [file for file in _files_below(folder, _NOT_PIXELS) if not file.endswith(".zarray")]
+        files = list(filter(_CHUNK.search, _files_below(folder, _NOT_PIXELS)))
         yield "\n".join(file[len(str(folder)) :] for file in files).replace(os.sep, "/").encode()
     else:
         files = images_in(path)

@@ -94,12 +94,14 @@ def patch_at(view: View, where: Any) -> Patch | None:
 
 def checked_markers(markers: Any) -> np.ndarray:
     values = numeric(markers, "marker")
-    is_whole = values.dtype.kind in "iu" or (values.dtype.kind == "f" and (values % 1 == 0).all())
-    if not is_whole or values.min(initial=0) < 0 or values.max(initial=0) > LAST_OBJECT:
-        raise InputError(
-            f"Markers are whole numbers from 0 to {LAST_OBJECT}: 0 erases, 1 is the background, "
-            "and 2 and up are objects."
-        )
+    wrong = values[values % 1 != 0] if values.dtype.kind == "f" else values.flat[:0]
+    ends = values.min(initial=0).item(), values.max(initial=0).item()
+    for value in (*wrong[:1].tolist(), *ends):
+        if values.dtype == bool or not 0 <= value <= LAST_OBJECT or value % 1:
+            raise InputError(
+                f"Markers are whole numbers from 0 to {LAST_OBJECT} (0 unmarked or erased, "
+                f"1 background, 2 and up objects), but one is {value}."
+            )
     return values if values.dtype.kind in "iu" else values.astype(np.int32)
 
 

@@ -104,6 +104,10 @@ class LabelArray:
             return None
         before, self.patches = self.patches, patches
         gone, new = (near(some, self.view) for some in differences(before, patches))
+        if self._has_hidden_pixels and patches and isinstance(patches[0], LabelTile):
+            old, now = set(before), set(patches)
+            if [one for one in before if one in now] != [one for one in patches if one in old]:
+                new = list(patches)  # another part now comes first where two overlap
         if not gone and not new:
             return None
         if isinstance((gone or new)[0], Stroke):
@@ -124,6 +128,6 @@ class LabelArray:
         for patch in patches:
             if piece := patch.piece(self.view):
                 box, mask = piece
-                self.part(box)[... if isinstance(patch, LabelTile) else mask] = 0
+                np.copyto(self.part(box), 0, where=mask.astype(bool, copy=False))
                 erased = union(erased, box)
         return erased

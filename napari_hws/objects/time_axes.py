@@ -53,8 +53,13 @@ def regrouping(view: View, *, may_join: bool) -> Callable[[Contents], Contents]:
     @cache
     def regroup(contents: Contents) -> Contents:
         sets = {name: regrouped(own) for name, own in contents.sets.items()}
-        if (objects := regrouped(contents.objects)) == contents.objects and sets == contents.sets:
+        objects = regrouped(contents.objects)
+        reopened = {
+            (marker, at if at is not None and len(at) == len(time) else None): one
+            for (marker, at), one in contents.reopened.items()
+        }
+        if (objects, sets, reopened) == (contents.objects, contents.sets, contents.reopened):
             return contents
-        return contents.changed(objects=objects, sets=sets)
+        return contents.changed(objects=objects, sets=sets, reopened=reopened)
 
     return regroup

@@ -97,6 +97,8 @@ def segment(
 ) -> NDArray[Any]:
     """Segment the objects that are marked in an image, as the Paint dock does.
 
+    It always works at full resolution, even where the dock coarsens a very large object.
+
     Parameters
     ----------
     image

@@ -136,3 +136,23 @@ def test_a_lazy_array_of_a_slide_that_has_gone_gives_no_zeros(tmp_path):
     (tmp_path / "a.zarr").rename(tmp_path / "b.zarr")
     with pytest.raises(hws.InputError, match=r"a\.zarr: it has been moved"):
         image.data[220, 50].compute()
+
+
+@pytest.mark.parametrize("name", ["._3", "Thumbs.db", ".DS_Store"])
+def test_files_that_a_desktop_leaves_among_the_chunks_change_nothing(name, tmp_path):
+    work = opened(write_slide(tmp_path / "a.zarr", 180))
+    (tmp_path / "a.zarr" / "0" / "c" / "2" / name).write_bytes(b"not a chunk")
+    assert means(work) == [180]
+
+
+@pytest.mark.parametrize("name", ["s0.tif", "labels.tif"])
+def test_no_export_goes_among_the_slices_of_the_image(name, tmp_path):
+    for index in range(3):
+        tifffile.imwrite(tmp_path / f"s{index}.tif", pixels(180))
+    work = hws.Annotation.open(tmp_path)
+    work.import_labels(np.stack([LABELS] * 3))
+    with pytest.raises(hws.InputError, match="would be taken for a slice"):
+        work.export(tmp_path / name)
+    work.export(tmp_path / "table.csv")
+    work.save(tmp_path / "work.hws")
+    assert means(hws.Annotation.open(tmp_path / "work.hws")) == [180]

@@ -297,3 +297,11 @@ def test_lazy_labels_index_as_numpy_does(monkeypatch):
         lazy[9, 0]
     with pytest.raises(ValueError, match="read-only"):
         lazy += 1
+
+
+def test_a_stroke_in_one_part_leaves_the_object_of_a_part_that_overlaps_it():
+    image = Discs((3000, 3000), *((1500, x, 10) for x in (1500, 1700, 1950)))[:, :]
+    work = hws.Annotation(image, gradient="step")
+    for number, x in (2, 1500), (3, 1700), (4, 1950), (3, 1712):
+        work.paint((1500, x), number)
+    assert np.unique(work.result).tolist() == [0, 2, 3, 4]

@@ -28,6 +28,7 @@ def test_objects_that_are_painted_outside_the_crop_are_exported(method, tmp_path
     hws.Annotation.open(tmp_path / "a.hws").export(tmp_path / "a.tif")
     labels = hws.read_image(tmp_path / "a.tif").data
     assert [image.share(labels, cell, number) for number, cell in enumerate(CELLS, 2)] == [1] * 8
+    work.change(mask=np.ones((80, 80), bool))  # a mask of the crop alone hides none of them
     assert len(work.table()) == 8
 
 
@@ -71,6 +72,23 @@ def test_objects_are_whole_again_when_the_axis_is_space_again(labels):
     work.change(roles=MOVIE)
     work.change(roles=("space",) * 3)
     assert work.table() == before
+
+
+def test_an_object_that_is_being_corrected_keeps_its_name_when_an_axis_becomes_time(labels):
+    work = hws.Annotation(labels * 100.0, gradient="rgb")
+    work.import_labels(labels * (np.arange(10) == 0)[:, None, None])
+    work.rename(2, "still")
+    work.reopen(2)
+    work.change(roles=MOVIE)
+    work.keep()
+    assert [one.name for one in work.kept] == ["object 1", "still"]
+
+
+@pytest.mark.parametrize("value", [-5, 2.5, np.float16(-1), np.nan, 2**31])
+def test_a_bad_marker_is_named(value):
+    markers = np.full((4, 4), value)
+    with pytest.raises(hws.InputError, match=f"but one is {value}"):
+        hws.segment(np.eye(4), markers, gradient="rgb")
 
 
 def test_a_long_movie_takes_no_array_of_all_its_frames_and_no_scratch_file(monkeypatch):

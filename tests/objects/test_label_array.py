@@ -6,7 +6,7 @@ import pytest
 from napari_hws.core.boxes import bounding_box, overlap, whole
 from napari_hws.image.view import View
 from napari_hws.objects.label_array import LabelArray
-from napari_hws.objects.patches import KeptObject, Stroke
+from napari_hws.objects.patches import KeptObject, LabelTile, Stroke
 from napari_hws.segmentation import solution
 from napari_hws.segmentation.solution import Solution
 
@@ -34,6 +34,21 @@ def test_an_array_follows_any_change_of_its_patches(kind, seed):
         np.testing.assert_array_equal(labels.array, expected[1, 2:, :21])
         changed = bounding_box(before != labels.array)
         assert changed is None or overlap(box, changed) == changed
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_array_follows_tiles_that_overlap_and_change_their_order(seed):
+    rng, labels, tiles = np.random.default_rng(seed), LabelArray(MOVIE), []
+    for _ in range(60):
+        one = random_patch(Stroke, rng)
+        tiles = [tile for tile in tiles if rng.random() < 0.9]
+        tiles += [LabelTile(one.grid, one.corner, one.mask * np.uint32(one.number), one.number)]
+        rng.shuffle(tiles)
+        expected = np.zeros(MOVIE.grid, int)
+        for tile in tiles[::-1]:
+            expected[tile.box][tile.mask > 0] = tile.number
+        labels.show(tuple(tiles))
+        np.testing.assert_array_equal(labels.array, expected[1, 2:, :21])
 
 
 def test_a_solution_copies_only_the_tiles_that_change(monkeypatch, rng):

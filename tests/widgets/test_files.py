@@ -93,10 +93,7 @@ def test_stains_become_one_layer_when_their_axis_is_time(new_window, stack, tmp_
     for one in dock, new_window(tmp_path / "a.hws"):
         assert [layer.data.shape for layer in one.workspace.viewer.layers] == [
             (5, 2, 32, 40),
-            (5, 2, 32, 40),
-            (5, 1, 32, 40),
-            (5, 2, 32, 40),
-            (5, 2, 32, 40),
+            *[(5, 1, 32, 40)] * 4,  # our own layers hold the time point in sight
         ]
         assert (
             one.work.view == dock.work.view and one.work.view.time_point and len(one.work.kept) == 1

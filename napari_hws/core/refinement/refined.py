@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from itertools import groupby
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -53,12 +53,6 @@ class Refinement:
     @property
     def labels(self) -> NDArray[Any]:
         return self._state.arrays["labels"].reshape(self._shape)
-
-    @property
-    def written(self) -> Box | None:
-        """A box around all labels that are not 0."""
-        boxes = (write.box for step in self._steps for write in step.writes)
-        return self._unsqueezed(reduce(union, boxes, None))
 
     def set_prompts(
         self, prompts: Sequence[Prompt], kept: NDArray[Any] | None = None, box: Box | None = None

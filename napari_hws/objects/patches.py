@@ -140,6 +140,8 @@ class Patch:
 
     def piece(self, view: View) -> tuple[Box, Bools] | None:
         """The box and the mask in the view's picture at its time point, if it shows there."""
+        if self.grid == view.shape == view.grid:  # the usual case: all of a plain image
+            return self.box, self.mask
         for time_point, box, mask in self.pieces(view):
             if time_point == view.time_point:
                 return box, mask

@@ -300,7 +300,8 @@ class Scene:
                 if self.share_units(layer) or (is_unasked and self._units.is_lent(covered)):
                     show_whole(self.viewer, layer)
                 fit_sliders(self.viewer, layer)
-                self.image, self.annotation = layer, known or self._new_annotation(layer)
+                with self.jobs.changed.blocked():  # docks still show the last image's state
+                    self.image, self.annotation = layer, known or self._new_annotation(layer)
                 self.sliders.go_to_image(before)
                 self.camera_follower.follow()
                 self._annotation_links.connect(self.editor.events, self._relay)

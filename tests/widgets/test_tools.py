@@ -394,6 +394,18 @@ def test_a_step_in_time_slices_each_layer_once_after_the_slider_has(window, movi
     assert sorted(slicings) == ["markers", "outlines", "result"]
 
 
+def test_the_screen_shows_a_stroke_in_its_own_frame_alone(window, movie, mouse):
+    mouse.drag((4, 30))
+    mouse.move((44, 30))
+    colours = []
+    for frame in 1, 0:
+        window.dims.set_current_step(0, frame)
+        settle(movie)
+        calm(window)
+        colours.append(mouse.colour_at((4, 30)))
+    assert colours[0] == (0, 0, 0) and colours[1][1] > 50
+
+
 def test_the_request_for_the_2d_view_goes_once_it_is_met(viewer, open_dock):
     viewer.add_image(np.zeros((6, 8, 8), np.uint8), axis_labels=tuple("zyx"))
     dock = open_dock(PaintDock)

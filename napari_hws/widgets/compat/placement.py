@@ -1,6 +1,7 @@
 """Lays our layers exactly on the image, and keeps them there when it moves."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -124,10 +125,15 @@ class Placement:
 
     def refill(self, layer: Layer, array: np.ndarray) -> None:
         """Lay a layer of ours here, with another array of the same kind as its first."""
-        editable = layer.editable
+        editable, event = layer.editable, layer.events.data
         with layer._block_refresh():  # napari would slice the old array in the new place
             self.own(layer)
-        replace_data(layer, self.spread(array))
+        with ExitStack() as blockers:
+            # napari builds the colour texture anew for any data, though only a new type needs that.
+            for method in event.callbacks if layer.dtype == array.dtype else ():
+                if isinstance(method, tuple) and method[1] == "_on_colormap_change":
+                    blockers.enter_context(event.blocker(getattr(method[0](), method[1], id)))
+            replace_data(layer, self.spread(array))
         layer.editable = editable
 
 

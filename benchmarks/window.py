@@ -110,23 +110,18 @@ def drag(canvas: Any, first: np.ndarray, last: np.ndarray) -> Iterator[tuple[flo
 
 
 def time_strokes(dock: Any, canvas: Any) -> str:
-    """Object and background strokes. Only the moves that change the result count, now or soon."""
-    workspace, changes, times, lags = dock.workspace, [], [], []
+    """Time each move of some object and background strokes."""
+    workspace, times, lags = dock.workspace, [], []
     dock.viewer.screenshot(flash=False)  # one drawing, to make the textures that strokes patch
-    note = workspace.events.result_changed.connect(changes.append)
     middle, reach = np.array([canvas.width(), canvas.height()]) / 2, canvas.height() * 0.3
     for index, height in enumerate((0, 0.8, -0.3, -0.9, 0.3, 0.55)):
         workspace.tools.take(Tool.BACKGROUND if index % 2 else Tool.OBJECT)
         ends = (middle + reach * np.array([x, height]) for x in (-0.7, 0.7))
-        for took in drag(canvas, *ends):
-            if changes or not workspace.jobs.idle:
-                times.append(took)
-            changes.clear()
+        times += drag(canvas, *ends)
         began = perf_counter()
         while not workspace.jobs.idle:
             spin(1)
         lags.append(1e3 * (perf_counter() - began))
-    workspace.events.result_changed.disconnect(note)
     dock.brushes.clear.click()
     workspace.jobs.wait()
     wall, cpu = 1e3 * np.transpose(times)

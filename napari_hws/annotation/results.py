@@ -38,11 +38,18 @@ class Results:
 
     def __init__(self, solver: Solver, view: View, jobs: Jobs) -> None:
         self.solver, self._jobs, self._job = solver, jobs, ("results", id(self))
-        self.labels = LabelArray(view)
+        self._labels = LabelArray(view)
         self.parts: tuple[Part, ...] = ()
         self._contents, self._is_dragging = Contents(), False
         self._states = weakref.WeakKeyDictionary[Contents, tuple[Part, ...]]()
         self._recent: deque[weakref.ref[Contents]] = deque()
+
+    @property
+    def labels(self) -> LabelArray:
+        """The result in the shown view. A script's is drawn only when it is asked for."""
+        if not self._jobs.in_background:
+            self._draw()
+        return self._labels
 
     @property
     def stale(self) -> set[TimePoint]:
@@ -86,7 +93,7 @@ class Results:
 
     def show(self, view: View) -> None:
         """Make `labels` anew, for another view."""
-        self.labels = LabelArray(view)
+        self._labels = LabelArray(view)
         self._draw()
 
     def restart(
@@ -147,7 +154,7 @@ class Results:
     def _due(self) -> Part | None:
         """The part to solve next: of the shown time point if possible, and the last painted in."""
         due = [part for part in reversed(self.parts) if not (part.is_solved or part.failure)]
-        shown = self.labels.view.time_point
+        shown = self._labels.view.time_point
         return min(due, key=lambda part: part.view.time_point != shown, default=None)
 
     def _warm_up(self) -> Part | None:
@@ -176,7 +183,7 @@ class Results:
         try:
             yield from solver.solve(part, contents, may_move=may_move)
         except Exception as error:
-            is_shown = part.view.time_point == self.labels.view.time_point
+            is_shown = part.view.time_point == self._labels.view.time_point
             is_raised = not part.own or (is_shown and not self._jobs.in_background)
             if isinstance(error, Cancelled) or is_raised:
                 raise
@@ -203,11 +210,11 @@ class Results:
 
     def _set_parts(self, parts: Iterable[Part]) -> None:
         self.parts = self._states[self._contents] = tuple(parts)
-        if box := self._draw():
+        if self._jobs.in_background and (box := self._draw()):
             self.changed.emit(box)
 
     def _draw(self) -> Box | None:
-        return self.labels.show(tiles_of(self.parts_at(self.labels.view.time_point)))
+        return self._labels.show(tiles_of(self.parts_at(self._labels.view.time_point)))
 
     def _remember(self, contents: Contents) -> None:
         """Older states forget their solutions, which may be large, and are solved again on undo."""

@@ -117,7 +117,7 @@ class Editor:
     @property
     def is_stalled(self) -> bool:
         """Whether a cancel or an error stopped the work, so that `resume` has something to do."""
-        return not (self.results.is_ready or self.results.is_busy or self.builds.is_busy)
+        return not (self.builds.is_busy or self.results.is_busy or self.results.is_ready)
 
     # Edits
 

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
 from typing import Self
 
 import numpy as np
 
-from napari_hws.core.boxes import even_sides, overlap, relative, shape_of, split_labels
+from napari_hws.core.boxes import even_sides, overlap, relative, shape_of, split_labels, tiled
 from napari_hws.core.grid import Box
 from napari_hws.image.view import View
 from napari_hws.objects.label_array import LabelArray
@@ -42,10 +41,13 @@ class Solution:
             return self
         view, tiles = self.view, dict(self.tiles)
         sides, highest = even_sides(view.shape, TILE_PIXELS), max(self.markers, default=0)
-        along = (range(a.start - a.start % n, a.stop, n) for a, n in zip(box, sides, strict=True))
-        for corner in product(*along):
-            ends = zip(corner, sides, view.shape, strict=True)
-            place = tuple(slice(at, min(at + side, end)) for at, side, end in ends)
+        axes = zip(box, sides, view.shape, strict=True)
+        of_whole_tiles = tuple(
+            slice(a.start - a.start % side, min(a.stop + -a.stop % side, end))
+            for a, side, end in axes
+        )
+        for place in tiled(of_whole_tiles, sides):
+            corner = tuple(span.start for span in place)
             part = overlap(place, box) or place
             new, old = labels[part], tiles.get(corner)
             if kept and kept.written and overlap(part, kept.written):

@@ -1,5 +1,7 @@
 """The status line at the foot of every dock."""
 
+from time import monotonic
+
 from napari.utils.theme import get_theme
 from qtpy.QtWidgets import QGridLayout, QProgressBar, QWidget
 
@@ -8,6 +10,9 @@ from napari_hws.widgets.controls.forms import plain_label
 from napari_hws.widgets.workspace.workspace import Workspace
 
 _BAR_HEIGHT = 4
+#: Any repaint draws the whole window again. Without a graphics card, a bar that moved more often
+#: would take half the processor from the job.
+_BAR_SECONDS = 0.25
 
 
 class StatusLine(QWidget):
@@ -15,7 +20,7 @@ class StatusLine(QWidget):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workspace, self._bar_moved_at = workspace, 0.0
         self.label = plain_label()
         self.bar = QProgressBar()
         self.bar.setTextVisible(False)
@@ -41,6 +46,14 @@ class StatusLine(QWidget):
     def _resume(self) -> None:
         self._workspace.editor.resume()
 
+    def _show_progress(self, fraction: float | None) -> None:
+        """Without a fraction, the bar fills over and over."""
+        if (now := monotonic()) - self._bar_moved_at >= _BAR_SECONDS:
+            self._bar_moved_at = now
+            self.bar.setUpdatesEnabled(False)  # or it draws the whole window at once
+            self.bar.setValue(round(100 * (now / 3 % 1 if fraction is None else fraction)))
+            self.bar.setUpdatesEnabled(True)
+
     def refresh(self) -> None:
         status, job = self._workspace.status, self._workspace.jobs.shown
         work = self._workspace.annotation
@@ -48,10 +61,7 @@ class StatusLine(QWidget):
             self.label.setText(status.text)
         else:
             self.label.setText(f"{job.title}: {job.stage}" if job.stage else f"{job.title}...")
-            self.bar.setMaximum(0 if job.fraction is None else 100)
-            self.bar.setUpdatesEnabled(False)  # or it draws the whole window at once
-            self.bar.setValue(round(100 * (job.fraction or 0)))
-            self.bar.setUpdatesEnabled(True)
+            self._show_progress(job.fraction)
         style = ""
         if job is None and status.is_problem:
             colour = get_theme(self._workspace.viewer.theme).warning.as_hex()

@@ -49,6 +49,14 @@ cdef struct Parents:
     uint32_t step  # the rounded weight of the topmost node
     int32_t before
 
+# What becomes of a basin's minimum: at `weight` it meets the stronger one of basin `absorber`.
+# While the basin is a component's root, `strongest` is the basin whose minimum is left in that.
+cdef struct Fate:
+    float extinction
+    float weight
+    int32_t absorber
+    int32_t strongest
+
 ctypedef fused Component:
     Area
     Dynamics
@@ -307,6 +315,27 @@ cdef inline float _extinguish_parents(
     return pick(holds_no_minimum, 0, min(first, second))
 
 
+cdef inline float _worth(const Component* component, float weight, Steps steps) noexcept nogil:
+    """The value that `_extinguish` compares, just below a weight."""
+    if Component is Area:
+        return pick(component.surface == weight, component.before, component.area)
+    elif Component is Dynamics:
+        return -component.bottom
+    elif Component is Volume:
+        return _volume(component, weight)
+    else:
+        return 0 if component.bottom == weight else _parents(component, _step(steps, weight))
+
+
+cdef inline void _note_fate(
+    Fate* fates, int32_t root, int32_t other, bint root_wins, float value, float weight
+) noexcept nogil:
+    cdef int32_t winner = fates[root if root_wins else other].strongest
+    cdef Fate* loser = &fates[fates[other if root_wins else root].strongest]
+    loser.extinction, loser.weight, loser.absorber = value, weight, winner
+    fates[root].strongest = winner
+
+
 cdef inline void _fetch(Component* component) noexcept nogil:
     prefetch(component)
     if Component is Area or Component is Volume:
@@ -320,6 +349,7 @@ cdef Py_ssize_t _flood(
     Component* components,
     Steps steps,
     Edge* saddles,
+    Fate* fates,
 ) noexcept nogil:
     cdef Py_ssize_t i, n_out = 0
     cdef Component* a
@@ -327,6 +357,7 @@ cdef Py_ssize_t _flood(
     cdef Edge entry
     cdef uint32_t step
     cdef float weight, value
+    cdef bint a_wins = False
     for i in range(count):
         if i + AHEAD < count:
             _fetch(&components[roots[2 * (i + AHEAD)]])
@@ -334,6 +365,8 @@ cdef Py_ssize_t _flood(
         entry, a, b = entries[i], &components[roots[2 * i]], &components[roots[2 * i + 1]]
         weight = to_weight(entry.key)
         if a != b:
+            if fates != NULL:
+                a_wins = _worth(a, weight, steps) >= _worth(b, weight, steps)
             if Component is Area:
                 value = _extinguish_area(a, b, weight)
             elif Component is Dynamics:
@@ -344,6 +377,8 @@ cdef Py_ssize_t _flood(
                 value = _extinguish_parents(a, b, weight, _step(steps, weight))
             saddles[n_out] = Edge(to_key(value), entry.u, entry.v)
             n_out += 1
+            if fates != NULL:
+                _note_fate(fates, roots[2 * i], roots[2 * i + 1], a_wins, value, weight)
         elif Component is Area:
             a.area += entry.v == PIXEL
         elif Component is Volume:
@@ -365,24 +400,26 @@ def flood(
     uint32_t[:, ::1] component_space,
     Steps steps,
     uint32_t[:, ::1] out,
+    uint32_t[:, ::1] fate_space=None,
 ):
     """Go through a stretch of the queue, in which saddles come before pixels of their weight.
 
     Each saddle that joins two components goes into `out`, keyed by the smaller value of the
-    attribute. Returns their count.
+    attribute. Returns their count. `fate_space` has a Fate for each basin, if they are wanted.
     """
     cdef const Edge* entries = <const Edge*>&queue[0, 0]
     cdef const int32_t* roots = &root_pairs[0, 0]
     cdef void* components = &component_space[0, 0]
     cdef Edge* saddles = <Edge*>&out[0, 0]
+    cdef Fate* fates = NULL if fate_space is None else <Fate*>&fate_space[0, 0]
     cdef Py_ssize_t count = queue.shape[0]
     with nogil:
         if attribute == AREA:
-            count = _flood(entries, roots, count, <Area*>components, steps, saddles)
+            count = _flood(entries, roots, count, <Area*>components, steps, saddles, fates)
         elif attribute == DYNAMICS:
-            count = _flood(entries, roots, count, <Dynamics*>components, steps, saddles)
+            count = _flood(entries, roots, count, <Dynamics*>components, steps, saddles, fates)
         elif attribute == VOLUME:
-            count = _flood(entries, roots, count, <Volume*>components, steps, saddles)
+            count = _flood(entries, roots, count, <Volume*>components, steps, saddles, fates)
         else:
-            count = _flood(entries, roots, count, <Parents*>components, steps, saddles)
+            count = _flood(entries, roots, count, <Parents*>components, steps, saddles, fates)
     return count

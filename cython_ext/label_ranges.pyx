@@ -5,7 +5,7 @@ join levels as high as the one where it would meet its nearest rival on either s
 cost follows the number of marked leaves, not the size or depth of the tree.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, nextafterf
 from libc.stdint cimport int32_t, int64_t
 
 
@@ -68,6 +68,73 @@ cdef Py_ssize_t _next_at_least(
     return index
 
 
+cdef Tiers _tiers(
+    const float[::1] join_levels, const float[::1] upper, const int64_t[::1] tier_starts
+):
+    cdef Tiers tiers
+    cdef Py_ssize_t tier
+    tiers.rows[0] = &join_levels[0]
+    for tier in range(tier_starts.shape[0]):
+        tiers.rows[tier + 1] = &upper[tier_starts[tier]]
+    return tiers
+
+
+def levels_between(
+    const float[::1] join_levels,
+    const float[::1] upper,
+    const int64_t[::1] tier_starts,
+    const int32_t[:, ::1] pairs,
+    float[::1] out,
+):
+    """Write the level at which each sorted pair of leaves joins, or -infinity for one leaf."""
+    cdef Tiers tiers = _tiers(join_levels, upper, tier_starts)
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(pairs.shape[0]):
+            out[i] = _largest(&tiers, pairs[i, 0], pairs[i, 1])
+
+
+def regions_below(
+    const float[::1] join_levels,
+    const float[::1] upper,
+    const int64_t[::1] tier_starts,
+    const int32_t[::1] leaves,
+    const float[::1] levels,
+    int32_t[:, ::1] out,
+):
+    """Write the first and the last leaf of the widest region around each leaf below its level."""
+    cdef Tiers tiers = _tiers(join_levels, upper, tier_starts)
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(leaves.shape[0]):
+            out[i, 0] = _next_at_least(&tiers, leaves[i] - 1, levels[i], -1) + 1
+            out[i, 1] = _next_at_least(&tiers, leaves[i], levels[i], 1)
+
+
+def list_chain(
+    const float[::1] join_levels,
+    const float[::1] upper,
+    const int64_t[::1] tier_starts,
+    int32_t leaf,
+    int32_t[:, ::1] out,
+):
+    """Write the first and the last leaf of each region around a leaf, and return how many."""
+    cdef Tiers tiers = _tiers(join_levels, upper, tier_starts)
+    cdef Py_ssize_t count = 0, before = leaf - 1, last = leaf
+    cdef float level
+    with nogil:
+        while True:
+            out[count, 0], out[count, 1] = before + 1, last
+            count += 1
+            level = min(join_levels[before], join_levels[last])
+            if level == INFINITY:
+                break
+            level = nextafterf(level, INFINITY)
+            before = _next_at_least(&tiers, before, level, -1)
+            last = _next_at_least(&tiers, last, level, 1)
+    return count
+
+
 def label_ranges(
     const float[::1] join_levels,
     const float[::1] upper,
@@ -82,13 +149,10 @@ def label_ranges(
     `marked` and `blocked` are sorted leaves, and a leaf is listed once for each of its owners.
     Owners below 2, and leaves that are blocked or shared, get no range.
     """
-    cdef Tiers tiers
-    cdef Py_ssize_t count = marked.shape[0], n_out = 0, i = 0, end = 0, block = 0, tier
+    cdef Tiers tiers = _tiers(join_levels, upper, tier_starts)
+    cdef Py_ssize_t count = marked.shape[0], n_out = 0, i = 0, end = 0, block = 0
     cdef int32_t leaf, owner, left = 0, right = 0, first, stop, beyond = join_levels.shape[0]
     cdef float level
-    tiers.rows[0] = &join_levels[0]
-    for tier in range(tier_starts.shape[0]):
-        tiers.rows[tier + 1] = &upper[tier_starts[tier]]
     with nogil:
         while i < count:
             leaf, owner = marked[i], owners[i]

@@ -37,4 +37,5 @@ def flood(
     component_space: NDArray[np.uint32],
     steps: dict[str, float],
     out: NDArray[np.uint32],
+    fate_space: NDArray[np.uint32] | None = None,
 ) -> int: ...

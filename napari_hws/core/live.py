@@ -90,6 +90,7 @@ class LiveSegmentation:
             raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
         self.tree, self.method, self.frame = tree, method, frame
         self.uses_border = self.stuck = False
+        self._updated_frame: BorderMode | None = None
         self._markers, self.refinement = Markers(tree.shape, tree.mask), None
         if method == "refined":
             self.refinement = Refinement(tree, image, spacing)
@@ -136,6 +137,9 @@ class LiveSegmentation:
             self.refinement.set_prompts([Prompt(*part, "seed") for part in parts])
             self.refinement.advance()
             return self.refinement.take_changes()
+        if not len(changed) and self._updated_frame == self.frame:
+            return None
+        self._updated_frame = self.frame
         if marked.itemsize > self._labels.itemsize:
             self._labels = self._labels.astype(marked.dtype)
         border = self._border.leaves(self.frame, self._markers, changed)

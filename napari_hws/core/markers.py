@@ -12,6 +12,8 @@ from napari_hws.core.errors import InputError
 
 UNMARKED, BACKGROUND, FIRST_OBJECT = 0, 1, 2
 LAST_OBJECT = (1 << 31) - 1
+#: The label of a region that holds more than one marker.
+SEVERAL = -1
 
 FlatIndices = NDArray[np.intp]
 

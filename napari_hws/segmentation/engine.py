@@ -84,6 +84,7 @@ class Engine:
                 markers=frozenset([stroke.number for stroke in part.own]),
                 is_stuck=live.stuck,
                 uses_border=live.uses_border,
+                proposed=live.refinement.proposed if live.refinement else {},
             ).updated(live.labels, self._outdated, self._kept)
             self._outdated = None
         self._live, self._strokes = live, part.strokes

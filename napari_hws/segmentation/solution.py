@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_hws.core.boxes import even_sides, overlap, relative, shape_of, split_labels, tiled
 from napari_hws.core.grid import Box
+from napari_hws.core.hierarchies.label_ranges import LabelRanges
 from napari_hws.image.view import View
 from napari_hws.objects.label_array import LabelArray
 from napari_hws.objects.patches import KeptObject, LabelTile, box_around
@@ -26,6 +27,7 @@ class Solution:
     markers: frozenset[int] = frozenset()  # every number that may occur
     is_stuck: bool = False  # as in `LiveSegmentation`
     uses_border: bool = False
+    proposed: Mapping[int, list[LabelRanges]] = field(default_factory=dict)  # as in `Refinement`
 
     @classmethod
     def of(cls, view: View, objects: Iterable[KeptObject]) -> Self:

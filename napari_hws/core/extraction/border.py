@@ -51,15 +51,15 @@ class ImageBorder:
 
     def __init__(self, tree: Hierarchy) -> None:
         self._tree = tree
-        self._sides = sides_of(tree)
-        on_sides = [tree.leaves.reshape(-1)[side.pixels] for side in self._sides]
+        self.sides = sides_of(tree)
+        on_sides = [tree.leaves.reshape(-1)[side.pixels] for side in self.sides]
         self._outlines = Outlines(tree, on_sides)
         self._leaves = distinct(np.concatenate([np.empty(0, np.int32), *on_sides]))
         self._on_side = np.zeros((len(on_sides), len(self._leaves)), bool)
         for row, leaves in zip(self._on_side, on_sides, strict=True):
             row[np.searchsorted(self._leaves, distinct(leaves))] = True
         self._regions = self._outlines.region_of(self._leaves)
-        self._near = np.zeros(len(self._sides), np.int64)  # object pixels near each side
+        self._near = np.zeros(len(self.sides), np.int64)  # object pixels near each side
         self._paint = np.zeros((2, len(self._leaves)), np.int64)  # background and object pixels
         self._repainted = 0  # how often markers on the border itself changed
         self._key: Hashable = None
@@ -92,7 +92,7 @@ class ImageBorder:
             np.add.at(self._paint, ((painted[at] >= FIRST_OBJECT).view(np.int8), places[at]), sign)
         gained = (new >= FIRST_OBJECT).view(np.int8) - (old >= FIRST_OBJECT).view(np.int8)
         index = np.unravel_index(changed, self._tree.shape)
-        for number, side in enumerate(self._sides):
+        for number, side in enumerate(self.sides):
             distances = side.distances(index)
             self._near[number] += gained[
                 distances <= BORDER.near_share * max(self._tree.shape)
@@ -101,7 +101,7 @@ class ImageBorder:
 
     def _unpainted(self, markers: Markers) -> Ints:
         if self._key != self._repainted:
-            pixels = np.concatenate([np.empty(0, np.intp), *(side.pixels for side in self._sides)])
+            pixels = np.concatenate([np.empty(0, np.intp), *(side.pixels for side in self.sides)])
             leaves = self._tree.leaves.reshape(-1)[pixels[markers.flat[pixels] == 0]]
             self._key, self._background = self._repainted, distinct(leaves)
         return self._background

@@ -54,6 +54,7 @@ class Outlines:
         self._boundaries = self._measure_boundaries(tree)
         self._border = np.array([self._tally(leaves) for leaves in sides]).reshape(-1, self._count)
         self._object, self._background = np.zeros((2, self._count))
+        self._best: tuple[bytes, Bools] = b"", np.zeros(0, bool)
 
     def region_of(self, leaves: Ints) -> NDArray[np.intp]:
         """The coarse region, from 0, of each leaf."""
@@ -68,6 +69,12 @@ class Outlines:
 
     def best_object(self, counting: Bools) -> Bools:
         """The coarse regions of the best candidate, given which sides of the border count."""
+        key = np.concatenate([counting, self._object > 0, self._background > 0]).tobytes()
+        if key != self._best[0]:  # most moves of the brush stay within regions that it has marked
+            self._best = key, self._find_best_object(counting)
+        return self._best[1]
+
+    def _find_best_object(self, counting: Bools) -> Bools:
         shares = self._border[counting].sum(axis=0) / max(self._border.sum(), 1)
         free = (self._sums(self._object) > 0) & (self._sums(self._background) == 0)
         needed = np.full(self._count, np.inf)  # the least share of a candidate that holds it

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from napari_hws._kernels import flooding as kernel
 from napari_hws.core.arrays import Floats, Ints
@@ -26,11 +27,13 @@ class _Flood:
         self.attribute, self.code, self.steps = attribute, kernel.ATTRIBUTES[attribute], steps
         self.components = np.empty((n_basins, kernel.WORDS[attribute]), np.uint32)
         self._out, self._count = new_edges(n_basins), 0
+        self.fates: NDArray[np.uint32] | None = None
 
     def advance(self, stretch: tuple[Edges, Ints]) -> None:
         """Take the next entries of the queue, with their roots."""
         out = self._out[self._count :]
-        self._count += kernel.flood(self.code, *stretch, self.components, self.steps, out)
+        state = self.components, self.steps, out, self.fates
+        self._count += kernel.flood(self.code, *stretch, *state)
 
     @property
     def saddles(self) -> Edges:
@@ -47,9 +50,29 @@ def extinction_edges(
     """
     steps = _steps(forest.values, levels if "parents" in attributes else None)
     floods = [_Flood(name, forest.n_basins, steps) for name in ATTRIBUTES if name in attributes]
+    _run(forest, floods)
+    return {flood.attribute: flood.saddles for flood in floods}
+
+
+def fates_of_basins(
+    forest: Forest, attribute: str, levels: int | None
+) -> tuple[Floats, Floats, Ints]:
+    """Each basin's extinction value, the weight at which it goes extinct, and what absorbs it.
+
+    The strongest basin of an island has infinity for the first two, and absorbs itself.
+    """
+    steps = _steps(forest.values, levels if attribute == "parents" else None)
+    flood = _Flood(attribute, forest.n_basins, steps)
+    flood.fates = np.empty((forest.n_basins, 4), np.uint32)
+    values, basins = flood.fates.view(np.float32)[:, :2], flood.fates.view(np.int32)[:, 2:]
+    values[...], basins[...] = np.inf, np.arange(forest.n_basins)[:, None]
+    _run(forest, [flood])
+    return values[:, 0], values[:, 1], basins[:, 0]
+
+
+def _run(forest: Forest, floods: list[_Flood]) -> None:
     queue = forest.queue(after=_fill_basins(forest, floods))
     behind([flood.advance for flood in floods], _with_roots(queue, forest.n_basins))
-    return {flood.attribute: flood.saddles for flood in floods}
 
 
 def _with_roots(queue: Queue, n_basins: int) -> Iterator[tuple[Edges, Ints]]:

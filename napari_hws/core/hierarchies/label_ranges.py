@@ -1,8 +1,9 @@
-"""The regions that Algorithm 1 gives to each marker, as ranges of leaves."""
+"""Searches for regions as ranges of leaves, such as those that Algorithm 1 gives to a marker."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from napari_hws._kernels import label_ranges as kernel
 from napari_hws.core.arrays import Floats, Ints
@@ -43,16 +44,37 @@ class RangeMaxIndex:
     """A hierarchy's join levels with tiers of maxima, to search ranges in logarithmic time."""
 
     def __init__(self, join_levels: Floats) -> None:
-        self._join_levels = join_levels
         sizes = [-(-len(join_levels) // kernel.FAN_OUT)]
         while sizes[-1] > 1:
             sizes.append(-(-sizes[-1] // kernel.FAN_OUT))
-        self._starts = np.cumsum([0, *sizes[:-1]], dtype=np.int64)
-        self._upper = np.empty(sum(sizes), np.float32)
-        below = join_levels
-        for tier in np.split(self._upper, self._starts[1:]):
+        starts, upper = np.cumsum([0, *sizes[:-1]], dtype=np.int64), np.empty(sum(sizes), "f4")
+        self._tiers, below = (join_levels, upper, starts), join_levels
+        for tier in np.split(upper, starts[1:]):
             kernel.fill_tier(below, tier)
             below = tier
+
+    def levels_between(self, pairs: ArrayLike) -> Floats:
+        """The level at which each sorted pair of leaves joins, or -infinity for a single leaf."""
+        pairs = np.ascontiguousarray(pairs, np.int32)
+        out = np.empty(len(pairs), np.float32)
+        kernel.levels_between(*self._tiers, pairs, out)
+        return out
+
+    def regions_below(self, leaves: ArrayLike, levels: ArrayLike) -> Ints:
+        """The first and the last leaf of the largest region around each leaf below its level."""
+        leaves = np.ascontiguousarray(leaves, np.int32)
+        out = np.empty((len(leaves), 2), np.int32)
+        kernel.regions_below(*self._tiers, leaves, np.full(len(leaves), levels, np.float32), out)
+        return out
+
+    def regions_at(self, leaves: ArrayLike, levels: ArrayLike) -> Ints:
+        """As `regions_below`, but with the merges at those levels made. Islands stay apart."""
+        return self.regions_below(leaves, np.nextafter(np.float32(levels), np.float32(np.inf)))
+
+    def chain(self, leaf: int) -> Ints:
+        """The first and the last leaf of each region that holds a leaf, from it to its island."""
+        out = np.empty((len(self._tiers[0]), 2), np.int32)
+        return out[: kernel.list_chain(*self._tiers, leaf, out)].copy()
 
     def label_ranges(self, marked: Ints, owners: Ints, blocked: Ints) -> LabelRanges:
         """The largest region around each sorted `marked` leaf that holds no other owner's leaf.
@@ -60,7 +82,5 @@ class RangeMaxIndex:
         Owners below 2, and the sorted `blocked` leaves, limit those regions but get none.
         """
         out = np.empty((len(marked), 3), np.int32)
-        count = kernel.label_ranges(
-            self._join_levels, self._upper, self._starts, marked, owners, blocked, out
-        )
+        count = kernel.label_ranges(*self._tiers, marked, owners, blocked, out)
         return LabelRanges(out[:count])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from napari_hws._kernels import nodes as kernel
 from napari_hws.core.arrays import Doubles, Floats, Ints, frozen, numeric
 from napari_hws.core.errors import InputError
+from napari_hws.core.markers import SEVERAL, UNMARKED, Markers
 from napari_hws.core.threads import in_strides
 
 #: The starting value of each kind of fold.
@@ -183,6 +183,61 @@ class Nodes:
         """
         return add_down(self.parents, per_node(values, len(self), "values"))
 
+    def marker_labels(self, markers: ArrayLike) -> Ints:
+        """Run the first pass of Algorithm 1, from the leaves to the root.
+
+        Parameters
+        ----------
+        markers
+            An array of the image's shape: 0 unmarked, 1 background, 2 and up objects.
+
+        Returns
+        -------
+        ndarray of int32
+            For each node, 0 if it holds no marker, its marker if it holds one kind, and -1 if it
+            holds several. Markers outside the mask do not count.
+
+        Examples
+        --------
+        >>> tree = hws.build_hierarchy(hws.edge_weights([0, 0, 2, 4, 9, 9], "rgb"), "qfz")
+        >>> tree.nodes().marker_labels([2, 0, 0, 0, 0, 1]).tolist()
+        [2, 0, 0, 1, 2, -1]
+        """
+        checked = Markers(self.labels.shape, None)
+        pixels = checked.update(markers)
+        labels, values = self.labels.reshape(-1)[pixels], checked.flat[pixels].astype(np.int32)
+        least, most = (self._folded(labels, values[:, None], how)[:, 0] for how in ("min", "max"))
+        return np.select([least == most, least < most], [most, SEVERAL], UNMARKED).astype(np.int32)
+
+    def ancestors(self, pixel: ArrayLike) -> Ints:
+        """List the nodes that hold a pixel.
+
+        Parameters
+        ----------
+        pixel
+            Its index along each axis. As in NumPy, a negative one counts from the end.
+
+        Returns
+        -------
+        ndarray of int32
+            The pixel's leaf node, then each parent up to the root. It is empty outside the mask.
+
+        Examples
+        --------
+        >>> tree = hws.build_hierarchy(hws.edge_weights([0, 0, 2, 4, 9, 9], "rgb"), "qfz")
+        >>> tree.nodes().ancestors([2]).tolist()
+        [1, 4, 5]
+        """
+        index, shape = np.atleast_1d(numeric(pixel, "pixel")), np.array(self.labels.shape)
+        is_index = index.shape == shape.shape and (index == np.round(index)).all()
+        if not (is_index and ((-shape <= index) & (index < shape)).all()):
+            raise InputError(f"{pixel} is no pixel of an image of shape {self.labels.shape}.")
+        node, chain = int(self.labels[tuple(index.astype(np.intp))]) - 1, []
+        while node >= 0:
+            chain.append(node)
+            node = self.parents.item(node) if node < len(self.parents) - 1 else -1
+        return np.array(chain, np.int32)
+
     def on_pixels(self) -> Self:
         """Make each pixel a leaf. Higra's functions need that if they read its graph.
 
@@ -211,10 +266,14 @@ class Nodes:
         kind = values.dtype if values.dtype in _PIXEL_TYPES else np.float64
         flat = self.labels.reshape(-1)
         values = np.ascontiguousarray(values, kind).reshape(flat.size, -1)
-        totals = np.full((len(self) + 1, math.prod(channels)), _NEUTRAL[how], np.float64)
-        for span in in_strides(flat.size):
-            fold_pixels(flat[span], values[span], how, totals)
-        return fold_up(self.parents, totals[1:], how).reshape(-1, *channels)
+        return self._folded(flat, values, how).reshape(-1, *channels)
+
+    def _folded(self, labels: Ints, rows: NDArray[Any], how: str) -> Doubles:
+        """Fold the rows of pixels with these labels into every node that holds them."""
+        totals = np.full((len(self) + 1, rows.shape[1]), _NEUTRAL[how], np.float64)
+        for span in in_strides(len(labels)):
+            fold_pixels(labels[span], rows[span], how, totals)
+        return fold_up(self.parents, totals[1:], how)
 
     def __repr__(self) -> str:
         return f"Nodes(shape={self.labels.shape}, nodes={len(self)}, leaves={self.n_leaves})"

@@ -87,6 +87,7 @@ def _grow(state: State, mark: Mark) -> None:
         choose_route(state, piece.box).correct(state, mark.marker, piece, mark)
     else:
         proposals = propose(state, mark, REFINED.n_first_proposals)
+        state.step.proposed.setdefault(mark.marker, []).append(proposals[0].ranges)
         choose_route(state, proposals[0].box, mark).begin(state, mark, proposals)
 
 

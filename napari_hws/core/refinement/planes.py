@@ -91,6 +91,8 @@ def cut_from_paint(state: State, marker: int) -> None:
     if not len(points):
         return
     proposal = propose(state, Mark.of(marker, points))[0]
+    state.step.proposed[marker] = [proposal.ranges]
+    state.step.remade.add(marker)
     around = _bounds(state, proposal)
     shown = grown(around, [int(REFINED.cut_margin * length) for length in shape_of(around)], shape)
     for piece in state.pieces(marker):

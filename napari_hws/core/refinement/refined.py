@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from napari_hws.core.boxes import overlap, union
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.label_ranges import LabelRanges
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.refinement import editing, regions
@@ -53,6 +54,17 @@ class Refinement:
     @property
     def labels(self) -> NDArray[Any]:
         return self._state.arrays["labels"].reshape(self._shape)
+
+    @property
+    def proposed(self) -> dict[int, list[LabelRanges]]:
+        """For each marker, the regions from which the pieces of its object began."""
+        proposed: dict[int, list[LabelRanges]] = {}
+        for step in self._steps:
+            for marker, ranges in step.proposed.items():
+                proposed[marker] = (
+                    [] if marker in step.remade else proposed.get(marker, [])
+                ) + ranges
+        return proposed
 
     def set_prompts(
         self, prompts: Sequence[Prompt], kept: NDArray[Any] | None = None, box: Box | None = None

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from napari_hws.core.arrays import Bools
 from napari_hws.core.boxes import absolute, bounding_box, overlap, size_of, union, whole
 from napari_hws.core.grid import Box
+from napari_hws.core.hierarchies.label_ranges import LabelRanges
 from napari_hws.core.refinement.inputs import RefinementInputs
 from napari_hws.core.refinement.prompts import Points, box_around, index_within, points_of
 
@@ -60,6 +61,8 @@ class Step:
     writes: list[Write] = field(default_factory=list)
     pieces_before: dict[int, tuple[Piece, ...]] = field(default_factory=dict)
     pieces_after: dict[int, tuple[Piece, ...]] = field(default_factory=dict)
+    proposed: dict[int, list[LabelRanges]] = field(default_factory=dict)  # for show, by marker
+    remade: set[int] = field(default_factory=set)  # objects whose earlier proposals it replaced
 
     def does_the_same_as(self, other: "Step") -> bool:
         if self.pieces_after != other.pieces_after or len(self.writes) != len(other.writes):

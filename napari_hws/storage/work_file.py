@@ -38,11 +38,11 @@ def read_work(path: str | os.PathLike[str]) -> Work:
 
 
 def read_with_digest(path: Path) -> tuple[Work, str]:
-    from napari_hws.storage import work_format  # it takes long to import
+    from napari_hws.storage import unpacking  # it takes long to import
 
     try:
         with path.open("rb") as file:
-            return work_format.unpack(file, path.resolve().parent), _digest(file)
+            return unpacking.unpack(file, path.resolve().parent), _digest(file)
     except InputError as error:
         raise InputError(f"Cannot open {path}: {error}") from error
     except OSError as error:
@@ -56,19 +56,19 @@ def work_in(folder: Path) -> list[Path]:
 
 def read_header(path: Path) -> Header | None:
     """The header of saved work, or None if the file cannot be read. `read_work` says why."""
-    from napari_hws.storage import work_format
+    from napari_hws.storage import unpacking
 
     with suppress(InputError, OSError), path.open("rb") as file:
-        return work_format.unpack_header(file, path.resolve().parent)
+        return unpacking.unpack_header(file, path.resolve().parent)
     return None
 
 
 def write_work(path: Path, work: Work, *, with_images: bool = True) -> str:
     """Save, atomically. Returns the file's digest."""
-    from napari_hws.storage import work_format
+    from napari_hws.storage import packing
 
     with atomic_write(path) as file:
-        work_format.pack(file, work, path.resolve().parent, with_images=with_images)
+        packing.pack(file, work, path.resolve().parent, with_images=with_images)
         return _digest(file)
 
 

@@ -4,60 +4,29 @@ A change that an older release would misread needs a new VERSION, a migration, a
 tests/annotation/saved.
 """
 
-import os
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cache
-from pathlib import Path
-from typing import Annotated, Any, BinaryIO, Literal, TypeVar
-from zipfile import ZipFile
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
 
-import numpy as np
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field
 
-from napari_hws.core.arrays import checked_mask
-from napari_hws.core.errors import InputError
-from napari_hws.core.grid import neighbour_offsets
-from napari_hws.core.hierarchies.cuts import Cut
-from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT
 from napari_hws.core.refinement.prompts import Kind
-from napari_hws.core.weights import EdgeWeights
-from napari_hws.image.raster import Raster
-from napari_hws.image.source import Source
 from napari_hws.image.transform import Transform
-from napari_hws.image.view import CHOICES, View
-from napari_hws.io.fingerprints import MAX_HASHED, Fingerprint
-from napari_hws.objects.classes import MAX_CLASSES, ObjectClass, checked_colour
-from napari_hws.objects.history import FIRST_SET, Contents, EditedCut, Reopened
-from napari_hws.objects.patches import KeptObject, Stroke
-from napari_hws.segmentation.imported import ImportedHierarchy
-from napari_hws.segmentation.recipe import Recipe
-from napari_hws.segmentation.settings import Settings
-from napari_hws.segmentation.stages import check_names
-from napari_hws.storage.archive import Archive, require, write_archive
-from napari_hws.storage.migration import from_version_1
-from napari_hws.storage.object_table import pack_objects, unpack_objects
-from napari_hws.storage.work import Header, Work
+from napari_hws.image.view import View
+from napari_hws.io.fingerprints import Fingerprint
+from napari_hws.objects.classes import MAX_CLASSES, ObjectClass
+from napari_hws.objects.history import FIRST_SET
 
 FORMAT, VERSION = "napari-hws work", 3
 #: More objects than this go into a table. A file without one is still of version 2.
 MAX_LISTED = 10_000
 
-#: A box and an outline belong to an object.
-_LEAST = {"box": FIRST_OBJECT, "outline": FIRST_OBJECT}
-
-#: A mask is repeated along time or channels at most so often, or drawing it would take very long.
-_MAX_STRETCH = 1024
-
 _Index = Annotated[int, Field(ge=0)]
-_Made = TypeVar("_Made")
 
 
-# Fields that are text and not names hold the names of arrays in the archive.
+# An array is stored beside the entries. Its field, such as `mask`, holds its name in the archive.
 @dataclass
-class _Patch:
+class PatchEntry:
     number: Annotated[int, Field(ge=BACKGROUND, le=LAST_OBJECT)]
     grid: tuple[int, ...]
     corner: tuple[_Index, ...]
@@ -65,12 +34,12 @@ class _Patch:
 
 
 @dataclass
-class _Stroke(_Patch):
+class StrokeEntry(PatchEntry):
     kind: Kind
 
 
 @dataclass
-class _Object(_Patch):
+class ObjectEntry(PatchEntry):
     name: str
     strokes: _Index
     class_key: str = ""
@@ -79,14 +48,14 @@ class _Object(_Patch):
 
 
 @dataclass
-class _ObjectTable:
+class TableEntry:
     rows: str
     masks: str
     names: dict[int, str]
 
 
 @dataclass
-class _Raster:
+class RasterEntry:
     name: str
     fingerprint: Fingerprint
     rgb: bool = False
@@ -98,7 +67,7 @@ class _Raster:
 
 
 @dataclass
-class _Hierarchy:
+class HierarchyEntry:
     leaves: str
     join_levels: str
     merges: str
@@ -109,7 +78,7 @@ class _Hierarchy:
 
 
 @dataclass
-class _Reopened:
+class ReopenedEntry:
     number: Annotated[int, Field(ge=FIRST_OBJECT, le=LAST_OBJECT)]
     time_point: tuple[_Index, ...] | None
     name: str
@@ -118,13 +87,13 @@ class _Reopened:
 
 
 @dataclass
-class _Result:
+class ResultEntry:
     time_point: tuple[_Index, ...]
-    objects: list[_Patch]
+    objects: list[PatchEntry]
 
 
 @dataclass
-class _Imported:
+class ImportedEntry:
     name: str
     hierarchy: _Index
     view: View
@@ -132,7 +101,7 @@ class _Imported:
 
 
 @dataclass
-class _Cut:
+class CutEntry:
     title: str
     hierarchy: _Index
     view: View
@@ -140,24 +109,24 @@ class _Cut:
 
 
 @dataclass
-class _Contents:
-    image: _Raster
+class WorkEntry:
+    image: RasterEntry
     transform: Transform
     view: View
     settings: dict[str, Any]
-    strokes: list[_Stroke]
-    stroke_lists: list[list[_Stroke]]
-    objects: list[_Object]
-    reopened: list[_Reopened]
-    more_channels: list[_Raster]
-    mask: _Raster | None
-    boundaries: _Raster | None
-    results: list[_Result] = field(default_factory=list)
-    imported: _Imported | None = None
-    cuts: list[_Cut] = field(default_factory=list)
-    hierarchies: list[_Hierarchy] = field(default_factory=list)
+    strokes: list[StrokeEntry]
+    stroke_lists: list[list[StrokeEntry]]
+    objects: list[ObjectEntry]
+    reopened: list[ReopenedEntry]
+    more_channels: list[RasterEntry]
+    mask: RasterEntry | None
+    boundaries: RasterEntry | None
+    results: list[ResultEntry] = field(default_factory=list)
+    imported: ImportedEntry | None = None
+    cuts: list[CutEntry] = field(default_factory=list)
+    hierarchies: list[HierarchyEntry] = field(default_factory=list)
     cut_at: dict[Literal["regions", "level"], float] = field(default_factory=dict)
-    truths: list[_Raster] | None = None
+    truths: list[RasterEntry] | None = None
     ignore: tuple[int, ...] = ()
     checksum: int | None = None
     saved_as: tuple[str, str] | None = None
@@ -165,323 +134,4 @@ class _Contents:
     object_sets: tuple[str, ...] = (FIRST_SET,)
     present_set: _Index = 0
     present_class: str = ""
-    object_table: _ObjectTable | None = None
-
-
-_CHECKED = TypeAdapter(_Contents)
-
-
-def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None:
-    """Write `work` into a file in `folder`. `with_images` adds those that no file holds."""
-    arrays: dict[str, np.ndarray] = {}
-    source, contents, imported = work.source, work.contents, work.imported
-
-    def put(kind: str, array: np.ndarray) -> str:
-        arrays[name := f"{kind}/{len(arrays)}.npy"] = array
-        return name
-
-    def patch(kind: str, one: Stroke | KeptObject) -> _Patch:
-        return _Patch(one.number, one.grid, one.corner, put(kind, one.mask))
-
-    def stroke(one: Stroke) -> _Stroke:
-        return _Stroke(**vars(patch("strokes", one)), kind=one.kind)
-
-    def raster(one: Raster, is_labels: bool = False) -> _Raster:
-        fits = all(
-            isinstance(data, np.ndarray) and data.nbytes <= MAX_HASHED for data in one.levels
-        )
-        is_held = fits and (is_labels or (with_images and not (one.path and one.is_as_in_file)))
-        levels = tuple(put("images", data) for data in one.levels if is_held)
-        path, relative = (str(one.path), _relative(one.path, folder)) if one.path else (None, None)
-        return _Raster(
-            one.name,
-            one.fingerprint,
-            one.rgb,
-            path,
-            relative,
-            levels,
-            one.series,
-            one.channel_names,
-        )
-
-    def hierarchy(tree: Hierarchy) -> _Hierarchy:
-        leaves, levels, merges = (
-            put("hierarchies", array) for array in (tree.leaves, tree.join_levels, tree.merges)
-        )
-        is_painted_on = imported is not None and tree is imported.tree
-        weights = put("hierarchies", tree.weights.values) if is_painted_on else None
-        connectivity = max(int(np.count_nonzero(offset)) for offset in tree.offsets)
-        floor, are_levels = float(tree.floor), tree.weights.are_levels
-        return _Hierarchy(leaves, levels, merges, floor, connectivity, weights, are_levels)
-
-    # Objects that were kept together share one tuple of strokes.
-    sets = contents.every_set
-    lists = {id(kept.strokes): kept.strokes for objects in sets.values() for kept in objects}
-    places = {key: index for index, key in enumerate(lists)}
-    trees = [*([imported.tree] if imported else []), *(c.header.hierarchy for c in contents.cuts)]
-    trees = list(dict.fromkeys(trees))
-    table = None
-    if sum(map(len, sets.values())) > MAX_LISTED:
-        keys = [one.key for one in contents.classes]
-        rows, masks, names = pack_objects(list(sets.values()), keys, places)
-        table = _ObjectTable(put("objects", rows), put("objects", masks), names)
-    packed = _Contents(
-        raster(source.image),
-        source.transform,
-        source.view,
-        dict(work.settings),
-        list(map(stroke, contents.strokes)),
-        [list(map(stroke, strokes)) for strokes in lists.values()],
-        [
-            _Object(
-                **vars(patch("objects", one)),
-                name=one.name,
-                strokes=places[id(one.strokes)],
-                class_key=one.class_key,
-                object_set=index,
-                is_corrected=one.is_corrected,
-            )
-            for index, objects in enumerate(() if table else sets.values())
-            for one in objects
-        ],
-        [
-            _Reopened(*key, one.name, one.number, one.class_key)
-            for key, one in contents.reopened.items()
-        ],
-        list(map(raster, source.more_channels)),
-        raster(source.mask, True) if source.mask else None,
-        raster(source.boundaries) if source.boundaries else None,
-        [
-            _Result(at, [patch("results", one) for one in parts])
-            for at, parts in work.results.items()
-        ],
-        _Imported(imported.name, 0, imported.view, imported.min_area) if imported else None,
-        [
-            _Cut(
-                cut.header.title,
-                trees.index(cut.header.hierarchy),
-                cut.view,
-                put("cuts", cut.starts),
-            )
-            for cut in contents.cuts
-        ],
-        list(map(hierarchy, trees)),
-        dict(work.cut_at),  # type: ignore[arg-type]
-        None if work.truths is None else [raster(one, True) for one in work.truths],
-        work.ignore,
-        work.checksum,
-        work.saved_as,
-        contents.classes,
-        tuple(sets),
-        list(sets).index(contents.set_name),
-        work.class_key,
-        table,
-    )
-    version = VERSION if table else 2
-    write_archive(file, {"format": FORMAT, "version": version, **vars(packed)}, arrays)
-
-
-def unpack(file: BinaryIO, folder: Path) -> Work:
-    """Read and check a whole file in `folder`. The InputError that refuses it does not name it."""
-    return _unpack(file, folder, _work)
-
-
-def unpack_header(file: BinaryIO, folder: Path) -> Header:
-    """As `unpack`, but much quicker, since the objects' pixels are not read."""
-    return _unpack(file, folder, _header)
-
-
-def _unpack(
-    file: BinaryIO, folder: Path, make: Callable[[_Contents, Archive, Path], _Made]
-) -> _Made:
-    try:
-        with ZipFile(file) as zipped:
-            archive = Archive(zipped)
-            values, version = archive.contents, archive.contents["version"]
-            require(values["format"] == FORMAT and version >= 1, "it names no known format")
-            if version > VERSION:
-                raise InputError(
-                    f"it has format version {version}, and this napari-hws reads up to "
-                    f"{VERSION}. Update napari-hws to open it."
-                )
-            values = from_version_1(values, archive) if version == 1 else values
-            return make(_CHECKED.validate_python(values), archive, folder)
-    except InputError:
-        raise
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise InputError(f"it is damaged ({place}: {first['msg']}).") from error
-    except Exception as error:  # zipfile, zlib, json and NumPy each have errors of their own
-        raise InputError("it is cut short, damaged, or not work saved by napari-hws.") from error
-
-
-def _header(packed: _Contents, _archive: Archive, folder: Path) -> Header:
-    return Header(_raster(packed.image, (), folder), packed.classes, packed.object_sets)
-
-
-def _raster(one: _Raster, levels: tuple[np.ndarray, ...], folder: Path) -> Raster:
-    given = filter(None, (one.relative_path, one.absolute_path))
-    whole = (Path(os.path.normpath(folder / path)) for path in given)
-    paths: list[Any] = list(filter(_can_look_for, whole)) or [None]
-    made = Raster(one.name, levels, one.rgb, paths[0], not levels, paths[-1])
-    made.series, made.channel_names = one.series, one.channel_names
-    made.fingerprint = one.fingerprint
-    require(not levels or made.shapes[0] == one.fingerprint.shape, f"{one.name} is misshapen")
-    return made
-
-
-def _work(packed: _Contents, archive: Archive, folder: Path) -> Work:
-    shape = packed.image.fingerprint.shape
-    view = _checked_view(packed.view, shape)
-    _check_transform(packed.transform, len(shape))
-    check_names(Settings.from_dict(packed.settings))
-
-    beyond_space = view.axes("time", "channel")
-
-    @cache
-    def is_grid(grid: tuple[int, ...]) -> bool:
-        fits = len(grid) == len(shape) and all(np.less_equal(grid, shape))
-        return fits and all(shape[a] <= _MAX_STRETCH * grid[a] for a in beyond_space)
-
-    def pixels(one: _Patch, least: int = BACKGROUND) -> tuple[Any, Any, Any, int]:
-        mask = archive.array(one.mask, "|b1").view(np.uint8) != 0
-        fits = len(one.grid) == len(one.corner) == mask.ndim == len(shape)
-        fits = fits and all(np.add(one.corner, mask.shape) <= one.grid) and is_grid(one.grid)
-        require(fits, f"{one.mask} does not fit the image")
-        require(mask.any() and one.number >= least, f"{one.mask} has no pixel, or a bad number")
-        return one.grid, one.corner, mask, one.number
-
-    def strokes(entries: list[_Stroke]) -> tuple[Stroke, ...]:
-        return tuple(
-            Stroke(*pixels(one, _LEAST.get(one.kind, BACKGROUND)), one.kind) for one in entries
-        )
-
-    def raster(one: _Raster) -> Raster:
-        return _raster(one, tuple(map(archive.array, one.levels)), folder)
-
-    trees, lists = [_tree(one, archive) for one in packed.hierarchies], packed.stroke_lists
-
-    def tree_in(entry: _Cut | _Imported) -> Hierarchy:
-        tree = trees[entry.hierarchy]
-        require(tree.shape == _checked_view(entry.view, shape).shape, "a misshapen hierarchy")
-        return tree
-
-    def cut(entry: _Cut) -> EditedCut:
-        header = Cut(tree_in(entry), np.empty(0, np.int32), None, entry.title, True)
-        starts = archive.array(entry.starts, "|u1")
-        is_whole = starts.shape == (-(-header.hierarchy.n_leaves // 8),) and starts[0] > 127
-        require(is_whole, f"{entry.starts} does not fit its hierarchy")
-        return EditedCut(entry.view, header, starts)
-
-    imported, cuts = None, map(cut, packed.cuts)
-    if (entry := packed.imported) is not None:
-        require(packed.hierarchies[entry.hierarchy].weights, "a hierarchy lacks its weights")
-        imported = ImportedHierarchy(entry.name, tree_in(entry), entry.view, entry.min_area)
-    for result in packed.results:
-        view.changed(time_point=result.time_point)
-    reopened = {
-        (one.number, one.time_point): Reopened(one.name, one.kept_as or one.number, one.class_key)
-        for one in packed.reopened
-    }
-    shared = list(map(strokes, lists))
-    names, objects = packed.object_sets, [list[KeptObject]() for _ in packed.object_sets]
-    for one in packed.objects:
-        own = shared[one.strokes] if one.number >= FIRST_OBJECT else ()
-        kept = KeptObject(*pixels(one), one.name, own, one.class_key, one.is_corrected)
-        objects[one.object_set].append(kept)
-    if (table := packed.object_table) is not None:
-        masks, keys = archive.array(table.masks, "|b1"), [one.key for one in packed.classes]
-        rows, masks = archive.array(table.rows, "<i4"), masks.view(np.uint8) != 0
-        for index, kept in unpack_objects(rows, masks, table.names, keys, shared):
-            require(is_grid(kept.grid), "an object does not fit the image")
-            objects[index].append(kept)
-    sets, present = dict(zip(names, map(tuple, objects), strict=True)), names[packed.present_set]
-    require(len(sets) == len(names), "two sets have one name")
-    classes = tuple(replace(one, colour=checked_colour(one.colour)) for one in packed.classes)
-    others = [raster(one) if one else None for one in (packed.mask, packed.boundaries)]
-    more, wish = tuple(map(raster, packed.more_channels)), Recipe(**packed.cut_at)  # type: ignore[arg-type]
-    return Work(
-        Source(raster(packed.image), view, packed.transform, more, *others),
-        packed.settings,
-        Contents(
-            strokes(packed.strokes),
-            sets[present],
-            reopened,
-            tuple(cuts),
-            classes,
-            present,
-            sets | {present: ()},
-        ),
-        {
-            one.time_point: [KeptObject(*pixels(p), "") for p in one.objects]
-            for one in packed.results
-        },
-        imported,
-        {name: getattr(wish, name) for name in packed.cut_at},
-        None if packed.truths is None else tuple(map(raster, packed.truths)),
-        packed.ignore,
-        packed.present_class,
-        packed.checksum,
-        packed.saved_as,
-    )
-
-
-def _checked_view(view: View, shape: tuple[int, ...]) -> View:
-    levels = (*view.shapes, *filter(None, [view.sampled]))
-    sizes = [size for level in levels for size in level]
-    require({len(view.roles), *map(len, levels)} == {len(shape)}, "the numbers of axes differ")
-    require(view.full_shape == shape and min(sizes) > 0 and max(sizes) < 2**31, "no such shape")
-    try:
-        return replace(view, crop=None).changed(**{name: getattr(view, name) for name in CHOICES})
-    except InputError as error:
-        raise InputError(f"it is damaged. {error}") from error
-
-
-def _check_transform(transform: Transform, n: int) -> None:
-    shapes = {"rotate": (n, n), "shear": (n, n), "affine": (n + 1, n + 1)}
-    for name, value in vars(transform).items():
-        if value is not None:
-            require(np.shape(value) == shapes.get(name, (n,)), "the numbers of axes differ")
-            require(name == "units" or np.isfinite(value).all(), f"bad {name}")
-            require(name not in shapes or np.linalg.det(value), f"bad {name}")
-    require(all(transform.scale), "bad scale")
-
-
-def _tree(entry: _Hierarchy, archive: Archive) -> Hierarchy:
-    """Kernels trust a hierarchy, so every index in it is checked."""
-    leaves, merges = (archive.array(name, "<i4") for name in (entry.leaves, entry.merges))
-    levels = archive.array(entry.join_levels, "<f4")
-    n = levels.size - 1
-    require(levels.ndim == 1 and leaves.min() >= 0 and leaves.max() == n > 0, "bad leaves")
-    require(np.bincount(leaves.ravel())[1:].all(), "an empty leaf")
-    require(np.array_equal(np.sort(merges), np.arange(1, n)), "bad merges")
-    rising = np.concatenate([[entry.floor], levels[merges]]).astype(np.float32)
-    is_sorted = (rising[:-1] <= rising[1:]).all() and np.isfinite(entry.floor)
-    require(is_sorted and levels[0] == levels[-1] == np.inf, "bad levels")
-    offsets = neighbour_offsets(leaves.ndim, entry.connectivity)
-    shape = (len(offsets), *leaves.shape)
-    if entry.weights is None:  # a cut needs none
-        zeros = np.broadcast_to(np.float32(0), shape)
-        weights = EdgeWeights(zeros, offsets, checked_mask(leaves, leaves.shape))
-    else:
-        values = archive.array(entry.weights, "<f4")
-        require(values.shape == shape, "bad weights")
-        weights = EdgeWeights.adopt(values, offsets, leaves)
-        weights = replace(weights, are_levels=entry.weights_are_levels)
-    return Hierarchy(leaves, levels, merges, entry.floor, weights)
-
-
-def _can_look_for(path: Path) -> bool:
-    """False for a name that this system refuses, or in a folder that the user may not enter."""
-    try:
-        path.stat()
-    except (OSError, ValueError) as error:
-        return isinstance(error, FileNotFoundError)
-    return True
-
-
-def _relative(path: Path, folder: Path) -> str | None:
-    with suppress(ValueError):  # on another drive
-        return Path(os.path.relpath(path.resolve(), folder)).as_posix()
-    return None
+    object_table: TableEntry | None = None

@@ -29,7 +29,7 @@ from widgets.user import (
 )
 
 import napari_hws as hws
-from napari_hws.storage import work_format
+from napari_hws.storage import packing
 from napari_hws.widgets.scene import opening
 from napari_hws.widgets.scene.stacking import add_in_sight
 
@@ -66,7 +66,7 @@ def test_kept_pixels_and_every_marker_outlast_a_rebuild_and_reopening(dock, new_
 def test_a_full_disk_leaves_the_last_file_whole_and_a_truncated_file_is_refused(
     dock, new_window, folder, monkeypatch
 ):
-    path, pack = folder / "work.hws", work_format.pack
+    path, pack = folder / "work.hws", packing.pack
     first = path.read_bytes()
 
     def fill_up(file, *arguments, **options):
@@ -77,7 +77,7 @@ def test_a_full_disk_leaves_the_last_file_whole_and_a_truncated_file_is_refused(
     press(dock.viewer, "C")
     before = state(dock)
     with monkeypatch.context() as patch:
-        patch.setattr(work_format, "pack", fill_up)
+        patch.setattr(packing, "pack", fill_up)
         save(dock, path)
         assert dock.workspace.status.is_problem and "Cannot write" in status(dock)
         stroke(dock, 0, (0, 0))

@@ -21,7 +21,7 @@ from napari_hws.core.live import METHODS
 from napari_hws.evaluation.markers import truth_markers
 from napari_hws.image.picture import Picture
 from napari_hws.segmentation.settings import Settings
-from napari_hws.segmentation.stages import Stages
+from napari_hws.segmentation.stages import Stages, start_live
 
 #: The two sets of scribbles, and the markers made for the photographs that have none.
 COLUMNS = ("sparse", "dense", "skeletons")
@@ -51,7 +51,7 @@ def rivals(stages: Stages, with_opencv: bool) -> dict[str, Callable[[np.ndarray]
     """For each method, a function from markers to the object, with its set-up done."""
 
     def start(method: str) -> Callable[[np.ndarray], np.ndarray]:
-        live = stages.live(Settings(method=method))
+        live = start_live(stages.hierarchy(Settings()), stages.picture, Settings(method=method))
 
         def update(markers: np.ndarray) -> np.ndarray:
             live.update(markers)

@@ -32,8 +32,7 @@ _DEFAULT = Settings()
 class Stages:
     """The weights and hierarchies of one picture. Any thread may call any method.
 
-    Only `cached` and `keep_only` are sure to return at once. The latest weights and the most
-    recently used hierarchies are kept.
+    The latest weights and the most recently used hierarchies are kept.
     """
 
     def __init__(self, picture: Picture) -> None:
@@ -42,7 +41,7 @@ class Stages:
         self._resolved: dict[Settings, Settings] = {}
         self._weights: dict[Settings, EdgeWeights] = {}
         self._builders: dict[Settings, Builder] = {}
-        # Replaced and never changed, so that `cached` can read it without the lock.
+        # Replaced and never changed, so that `keep_only` can read it without the lock.
         self._trees: dict[Settings, Hierarchy] = {}
 
     def resolve(self, settings: Settings) -> Settings:
@@ -78,19 +77,10 @@ class Stages:
             self._keep(key, tree)
             return tree
 
-    def cached(self, settings: Settings) -> Hierarchy | None:
-        """The hierarchy if it is kept. Nothing is computed or waited for."""
-        key = self._resolved.get(tree_settings(settings))
-        return None if key is None else self._trees.get(key)
-
     def keep_only(self, settings: Settings) -> None:
         """Let go of every hierarchy but this one. Nothing is waited for."""
         key = self._resolved.get(tree_settings(settings))
         self._trees = {other: tree for other, tree in self._trees.items() if other == key}
-
-    def live(self, settings: Settings) -> LiveSegmentation:
-        """A new segmentation on the hierarchy, with no markers yet."""
-        return start_live(self.hierarchy(settings), self.picture, settings)
 
     def _recommended_area(self, settings: Settings) -> int:
         is_filtered = (
@@ -102,14 +92,13 @@ class Stages:
         return round(PAPER_FILTER * self.picture.n_pixels) if is_filtered else 0
 
     def builder(self, settings: Settings) -> Builder:
-        """What builds hierarchies on the weights of resolved settings. None of those is kept."""
+        """The builder for the weights of resolved settings. What it builds is not kept here."""
         key = replace(_weights_key(settings), levels=settings.levels)
-        if key not in self._builders:
-            weights = self.weights(settings)
-            self._builders = {
-                key: Builder(weights, levels=key.levels, image=self.picture.without_alpha)
-            }
-        return self._builders[key]
+        with self._turn():
+            if key not in self._builders:
+                weights, image = self.weights(settings), self.picture.without_alpha
+                self._builders = {key: Builder(weights, levels=key.levels, image=image)}
+            return self._builders[key]
 
     def _keep(self, key: Settings, tree: Hierarchy) -> None:
         """Make this the latest hierarchy, and drop the oldest until the rest fit."""

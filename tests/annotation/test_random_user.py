@@ -33,7 +33,7 @@ from napari_hws.objects.history import MAX_UNDOS
 from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.segmentation import engine
 from napari_hws.segmentation.settings import Settings
-from napari_hws.segmentation.stages import Stages
+from napari_hws.segmentation.stages import Stages, start_live
 from napari_hws.storage.autosave import autosaver
 
 STEPS = int(os.environ.get("HWS_RANDOM_STEPS", 0))
@@ -134,7 +134,8 @@ class RandomUser(RuleBasedStateMachine):
 
     def refined(self, picture):
         """The strokes in their order, on a new segmentation that has no steps to use again."""
-        live = Stages(Picture.from_array(MOVIE[picture])).live(Settings(**self.settings))
+        stages, chosen = Stages(Picture.from_array(MOVIE[picture])), Settings(**self.settings)
+        live = start_live(stages.hierarchy(chosen), stages.picture, chosen)
         view = replace(self.work.view, time_point=picture[:1])
         return refined(live, self.work.editor.contents.strokes, view, self.plain.objects[picture])
 

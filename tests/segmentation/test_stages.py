@@ -24,9 +24,8 @@ def stages(rng):
 
 
 def test_only_what_a_setting_bears_on_is_rebuilt(stages):
-    assert stages.cached(Settings()) is None
     tree, weights = stages.hierarchy(Settings()), stages.weights(Settings())
-    assert stages.cached(Settings(frame=False)) is tree
+    assert stages.hierarchy(Settings(frame=False)) is tree
     assert stages.hierarchy(stages.resolve(Settings())) is tree
     assert stages.hierarchy(Settings(hierarchy="area", min_area=5)) is not tree
     assert stages.weights(Settings(hierarchy="area", levels=8)) is weights
@@ -34,14 +33,14 @@ def test_only_what_a_setting_bears_on_is_rebuilt(stages):
 
 
 def test_the_oldest_hierarchies_go_when_memory_is_short(stages, monkeypatch):
-    stages.hierarchy(Settings())
+    oldest = stages.hierarchy(Settings())
     monkeypatch.setattr("napari_hws.segmentation.stages.MEMORY_SHARE", 1000 / memory.total_memory())
     tree = stages.hierarchy(Settings(hierarchy="area"))
-    assert stages.cached(Settings()) is None
-    assert stages.cached(Settings(hierarchy="area")) is tree
+    assert stages.hierarchy(Settings(hierarchy="area")) is tree
+    assert stages.hierarchy(Settings()) is not oldest
 
 
-def test_threads_share_one_build_and_cached_never_waits(stages):
+def test_threads_share_one_build_and_letting_go_never_waits(stages):
     building, may_go_on = threading.Event(), threading.Event()
 
     def hold(stage, fraction):
@@ -56,7 +55,8 @@ def test_threads_share_one_build_and_cached_never_waits(stages):
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.submit(build), pool.submit(build)
         assert building.wait(30)
-        assert stages.cached(Settings()) is None
+        stages.keep_only(Settings())
+        assert not first.done()
         may_go_on.set()
     assert first.result() is second.result()
 

@@ -125,7 +125,7 @@ def test_a_build_of_16_megapixels_shows_progress_and_can_be_cancelled(
     line.cancel.click()
     qtbot.waitUntil(lambda: not first.is_alive(), timeout=60000)
     # It stopped, and did not just go unheard.
-    assert workspace.editor.builds.stages.cached(workspace.settings) is None
+    assert not workspace.editor.builds.stages._trees
     line.resume.click()
     second = wait_for_the_build()
     window.add_image(rng.integers(0, 255, (40, 50), np.uint8))

@@ -93,8 +93,8 @@ class Episode:
         The last is an area in the window's cells.
         """
         window, box, samples = self.window, self.window.box, self.window.samples
-        masks = (mask[box][samples] for mask in (self.mask, self.blocked, self.truth))
-        planes = self.planes[:, box[0], box[1]][:, samples[0], samples[1]]
+        masks = (mask[samples] for mask in (self.mask, self.blocked, self.truth))
+        planes = self.planes[:, *samples]
         seen = window.read(np.array([*planes, *masks], np.float32))
         own, rival = (
             window.cover(points_of(self.paint[box] == marker, box))

@@ -40,15 +40,19 @@ class CloseUp(NamedTuple):
     @classmethod
     def of(cls, state: State, marker: int, window: Window) -> Self:
         inputs, box, samples = state.inputs, window.box, window.samples
-        is_own = state.labels(box)[samples] == marker
-        planes = [_contours(inputs, window), is_own, state.is_blocked(marker, box, samples)]
-        valid = None if inputs.mask is None else inputs.mask[box][samples]
-        colours = window.read(three_colours(inputs.image[box][samples], valid))
+        is_object, is_blocked = state.labels(samples) == marker, state.is_blocked(marker, samples)
+        planes = [_contours(inputs, window), is_object, is_blocked]
+        valid = None if inputs.mask is None else inputs.mask[samples]
+        colours = window.read(three_colours(inputs.image[samples], valid))
         points = points_of(state.paint(box) != 0, box)
         is_own = state.arrays["paint"][tuple(points.T)] == marker
         paint = window.cover(points[is_own]), window.cover(points[~is_own])
         contours, mask, blocked = window.read(np.array(planes, np.float32))
         return cls(window, colours, contours, mask, blocked, *paint)
+
+    def is_own(self, stroke: Bools) -> bool:
+        """Whether the cells under a stroke are the object's paint, so that the stroke adds."""
+        return bool(self.own[stroke].all())
 
     def without_mask(self) -> Self:
         return self._replace(mask=np.zeros_like(self.mask))
@@ -92,12 +96,10 @@ def three_colours(pixels: NDArray[Any], valid: Bools | None) -> Floats:
 def _contours(inputs: RefinementInputs, window: Window) -> Floats:
     """The mean weight of each sample's edges."""
     low, strong = inputs.weight_range
-    rows, columns = (np.arange(s.pixels.start, s.pixels.stop, s.samples.step) for s in window)
-    box, samples = window.box, window.samples
-    down, right = inputs.weights
-    up = down[:, box[1]][:, samples[1]][(rows - 1).clip(0)]
-    left = right[box[0]][samples[0]][:, (columns - 1).clip(0)]
-    edges = np.array([down[box][samples], right[box][samples], up, left])
+    (rows, columns), (down, right) = window.samples, inputs.weights
+    up = down[(np.r_[rows] - 1).clip(0), columns]
+    left = right[rows, (np.r_[columns] - 1).clip(0)]
+    edges = np.array([down[rows, columns], right[rows, columns], up, left])
     edges[edges == np.inf] = low
     shares = ((edges - low) / np.float32(strong)).clip(0, 1e6)
     # A hierarchy's levels span decades, where a gradient's values do not.

@@ -77,10 +77,8 @@ def without_false_holes(answer: Answer) -> Answer:
         return np.asarray(edges[:, rim].sum(axis=1) / max(1, rim.sum()))
 
     holes, logits = holes[1:-1, 1:-1], answer.logits.copy()
-    least, is_barred = (
-        REFINED.hole_edge * edges_around(holes == 1),
-        closeup.rival | (closeup.blocked > 0.5),
-    )
+    least = REFINED.hole_edge * edges_around(holes == 1)
+    is_barred = closeup.rival | (closeup.blocked > 0.5)
     for number in range(2, count + 1):
         if not is_barred[hole := holes == number].any() and (edges_around(hole) < least).all():
             logits[hole] *= -1
@@ -99,7 +97,7 @@ def network_input(closeup: CloseUp, last: Bools | None, box: Box | None) -> Floa
         if cells.any():
             plane[...] = 4 * _cone(distance_transform(cells, (1, 1)), STROKE_RADIUS)
     if last is not None:
-        away, sign = distance_transform(last, (1, 1)), 1 if (last <= closeup.own).all() else -1
+        away, sign = distance_transform(last, (1, 1)), 1 if closeup.is_own(last) else -1
         planes[9] = 4 * sign * _cone(away, STROKE_RADIUS)
         planes[10] = 2 * sign * _cone(away, NEAR_RADIUS)
     if box is not None:
@@ -109,17 +107,14 @@ def network_input(closeup: CloseUp, last: Bools | None, box: Box | None) -> Floa
 
 def changeable_cells(closeup: CloseUp, logits: Floats, last: Bools) -> Bools:
     """The cells that a correction may change: all, unless the stroke is near the outline."""
-    before, away = closeup.mask > 0.5, distance_transform(last, (1, 1))
-    stroke = away <= max(REFINED.stroke_cells, 1 / closeup.window.step)
-    is_right = (before == (last <= closeup.own).all()) & ~stroke & (closeup.window.inside > 0.5)
-    region = np.ones_like(before)
+    before, away, step = closeup.mask > 0.5, distance_transform(last, (1, 1)), closeup.window.step
+    stroke = away <= max(REFINED.stroke_cells, 1 / step)
+    is_right = (before == closeup.is_own(last)) & ~stroke & (closeup.window.inside > 0.5)
     depth = distance_transform(is_right, (1, 1))[last].max(initial=0)
-    if depth <= REFINED.shallow_cells / min(closeup.window.step, 1):
-        near = away <= max(
-            REFINED.shallow_reach_cells, REFINED.shallow_reach_pixels / closeup.window.step
-        )
-        region = components_of(((logits > 0) != before) & near, away <= STROKE_RADIUS)
-    return region
+    if depth > REFINED.shallow_cells / min(step, 1):
+        return np.ones_like(before)
+    near = away <= max(REFINED.shallow_reach_cells, REFINED.shallow_reach_pixels / step)
+    return components_of(((logits > 0) != before) & near, away <= STROKE_RADIUS)
 
 
 def _cone(distances: Floats, radius: float) -> Floats:

@@ -30,9 +30,8 @@ def graph_cut(closeup: CloseUp, proposed: Bools) -> Bools:
     flood = watershed(closeup.contours, seeds) == 1
     odds = _log_odds(closeup.colours, own, rival, around & is_open, is_open)
     width = math.sqrt(min(np.sum(flood & is_open), np.sum(~flood & is_open)) + 1)
-    gains = (odds + np.where(flood, REFINED.flood_trust, -REFINED.flood_trust)) * (
-        REFINED.colour_weight / width
-    )
+    odds += np.where(flood, REFINED.flood_trust, -REFINED.flood_trust)
+    gains = odds * (REFINED.colour_weight / width)
     gains[around | rival | ~is_open], gains[own] = -np.inf, np.inf
     starts, tails, heads, twins = _grid()
     contours, sides, opens = closeup.contours.ravel(), flood.ravel(), is_open.ravel()
@@ -57,9 +56,8 @@ def _log_odds(colours: Floats, own: Bools, rival: Bools, around: Bools, is_open:
     """How much more usual each cell's colour is under the object's strokes than elsewhere."""
     from scipy import ndimage
 
-    bins = np.rint(lab_planes(np.moveaxis(colours, 0, -1), 0, 1) / REFINED.colour_blur).astype(
-        np.intp
-    )
+    lab = lab_planes(np.moveaxis(colours, 0, -1), 0, 1)
+    bins = np.rint(lab / REFINED.colour_blur).astype(np.intp)
     bins -= bins.min(axis=1, keepdims=True)
     shape = tuple(bins.max(axis=1) + 1)
     shades = np.ravel_multi_index(tuple(bins), shape).reshape(own.shape)

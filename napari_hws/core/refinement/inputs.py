@@ -52,9 +52,8 @@ class RefinementInputs:
     @cached_property
     def weight_range(self) -> tuple[float, float]:
         """The weight of flat ground, and how much higher that of a strong contour is."""
-        sample = self.weights.reshape(-1)[
-            :: self.weights.size // REFINED.n_sampled_edges | 1
-        ].astype(float)
+        stride = self.weights.size // REFINED.n_sampled_edges | 1
+        sample = self.weights.reshape(-1)[::stride].astype(float)
         low = float(sample.min())
         raised = sample[(sample > low) & (sample < np.inf)] - low
         strong = float(np.quantile(raised, REFINED.strong_contour)) if len(raised) else 1

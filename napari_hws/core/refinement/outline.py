@@ -25,14 +25,11 @@ def place(
     from scipy import ndimage
 
     pixels = state.inputs.image[window.box]
-    band = (
-        max(REFINED.crisp_band_pixels / window.step, REFINED.crisp_band_cells)
-        if is_crisp(pixels)
-        else 0
-    )
-    region = ndimage.maximum_filter(region, 1 + 2 * max(REFINED.rim_cells, math.ceil(band))) & (
-        window.inside > 0
-    )
+    band = 0.0  # how many cells the outline may move, if edges are crisp
+    if is_crisp(pixels):
+        band = max(REFINED.crisp_band_pixels / window.step, REFINED.crisp_band_cells)
+    rim = max(REFINED.rim_cells, math.ceil(band))
+    region = ndimage.maximum_filter(region, 1 + 2 * rim) & (window.inside > 0)
     box = window.pixels_of(bounding_box(region) or whole(region.shape))
     box = grown(box, 1, window.box)  # the pixels around it seed the background
     before = state.labels(box) == marker
@@ -41,12 +38,10 @@ def place(
     elif window.step < REFINED.snap_step:
         is_open = window.spread(region, box) & (state.paint(box) == 0)
         return box, np.where(is_open, window.write(logits, box) > 0, before)
-    strong, pace = (
-        REFINED.strong_colour * _colour_range(pixels),
-        math.ceil(window.step / REFINED.snap_samples),
-    )
+    strong = REFINED.strong_colour * _colour_range(pixels)
 
     def snapped(pace: int, inside: Bools, is_unsure: Bools) -> Bools:
+        """Let a watershed decide the unsure ones among every `pace`-th pixel of the box."""
         samples = tuple(slice(part.start, part.stop, pace) for part in box)
         is_open = window.spread(region, samples) & (state.paint(box)[::pace, ::pace] == 0)
         inside = (inside & is_open) | (before[::pace, ::pace] & ~is_open)
@@ -54,11 +49,12 @@ def place(
         regrown = regrow(state.inputs, samples, seeds, strong)
         return (regrown == 1) | ((regrown == FREE) & inside)
 
+    pace = math.ceil(window.step / REFINED.snap_samples)
     sampled = window.write(logits, tuple(slice(part.start, part.stop, pace) for part in box))
     inside = snapped(pace, sampled > 0, np.abs(sampled) < REFINED.unsure_logit)
-    if pace > 1:
+    if pace > 1:  # a second pass, on all pixels, decides those between unlike samples
         shares = _enlarged(inside, pace, shape_of(box))
-        inside = snapped(1, shares > 127, shares - np.uint8(16) < 224)
+        inside = snapped(1, shares > 127, (shares >= 16) & (shares < 240))
     return box, inside
 
 
@@ -79,9 +75,8 @@ def _enlarged(samples: Bools, pace: int, shape: tuple[int, ...]) -> NDArray[np.u
 
 def _colour_range(pixels: NDArray[Any]) -> float:
     """The distance from the darkest to the brightest colour, ignoring a few extreme pixels."""
-    samples = pixels[
-        :: 1 + len(pixels) // REFINED.sampled_rows, :: 1 + pixels.shape[1] // REFINED.sampled_rows
-    ].astype(float)
+    down, across = (1 + length // REFINED.sampled_rows for length in pixels.shape[:2])
+    samples = pixels[::down, ::across].astype(float)
     values = samples[np.isfinite(samples)]
     spread = np.ptp(np.quantile(values, [0.01, 0.99])) if len(values) else 0
     return float(spread * np.sqrt(samples.shape[-1]))

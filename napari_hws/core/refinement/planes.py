@@ -45,27 +45,23 @@ def begin(state: State, mark: Mark, proposals: list[Proposal]) -> None:
     window = Window.around(proposals[0].box, state.inputs.shape)
     if is_crisp(state.inputs.image[window.box]):
         window = Window.around(_bounds(state, proposals[0]), state.inputs.shape)
-        logits = (
-            _cells(state, window, proposals[0]) - CloseUp.of(state, mark.marker, window).blocked
-        )
-        logits -= 0.5
+        blocked = CloseUp.of(state, mark.marker, window).blocked
+        logits = _cells(state, window, proposals[0]) - blocked - 0.5
     else:
         answer = first_answer(state, mark, [proposal.box for proposal in proposals])
         window, logits = answer.closeup.window, answer.logits
     region = components_of(logits > 0, window.cover(mark.points))
-    box, inside = place(state, mark.marker, window, logits, region)
-    state.reshape(mark.marker, box, inside | (state.labels(box) == mark.marker))
+    state.extend(mark.marker, *place(state, mark.marker, window, logits, region))
 
 
-def fill_box(state: State, marker: int, around: Box) -> Piece:
+def fill_box(state: State, marker: int, around: Box) -> None:
     """Make a new piece of an object from a box around it."""
     window = Window.around(around, state.inputs.shape)
     answer = ask(CloseUp.of(state, marker, window).without_mask(), box=around)
-    box, inside = place(state, marker, window, answer.logits, window.within(around) > 0)
-    return state.reshape(marker, box, inside | (state.labels(box) == marker))
+    state.extend(marker, *place(state, marker, window, answer.logits, window.within(around) > 0))
 
 
-def correct(state: State, marker: int, piece: Piece, mark: Mark) -> Piece:
+def correct(state: State, marker: int, piece: Piece, mark: Mark) -> None:
     """Edit a piece after a stroke of any marker."""
     shown = (union(piece.box, mark.box) if mark.marker == marker else None) or piece.box
     window = Window.around(shown, state.inputs.shape)
@@ -76,7 +72,7 @@ def correct(state: State, marker: int, piece: Piece, mark: Mark) -> Piece:
         window = Window.around(union(found, shown) or shown, state.inputs.shape)
     window = answer.closeup.window
     region = correction.changeable_cells(answer.closeup, answer.logits, window.cover(mark.points))
-    return state.reshape(marker, *place(state, marker, window, answer.logits, region))
+    state.reshape(marker, *place(state, marker, window, answer.logits, region))
 
 
 def begin_scribbled(state: State, mark: Mark, proposals: list[Proposal]) -> None:
@@ -111,6 +107,4 @@ def _bounds(state: State, proposal: Proposal) -> Box:
 
 def _cells(state: State, window: Window, proposal: Proposal) -> Floats:
     """The share of each cell that lies in a proposal."""
-    parts = zip(window.box, window.samples, strict=True)
-    samples = tuple(slice(part.start, part.stop, own.step) for part, own in parts)
-    return window.read(proposal.mask(state.inputs, samples))
+    return window.read(proposal.mask(state.inputs, window.samples))

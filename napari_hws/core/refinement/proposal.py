@@ -59,9 +59,8 @@ class Rays:
     def __init__(self, inputs: RefinementInputs, points: Points) -> None:
         self._inputs, self._points = inputs, points
         shape = np.array(inputs.shape)
-        is_thin = (shape * inputs.spacing < REFINED.thin_stack) & (
-            REFINED.thin_aspect * shape <= np.sort(shape)[-2:].min()
-        )
+        is_thin = shape * inputs.spacing < REFINED.thin_stack
+        is_thin &= REFINED.thin_aspect * shape <= np.sort(shape)[-2:].min()
         is_on_border = (((points == 0) | (points == shape - 1)) & ~is_thin).any()
         is_long = (np.ptp(points, axis=0) > REFINED.border_stroke * shape.max()).any()
         self._min_enclosed = (
@@ -97,9 +96,8 @@ class Rays:
         strengths = self._crossed.take(exits).mean(axis=0) / np.maximum(enclosed, 1e-9)
         scores = strengths - REFINED.inner_share * inner.mean(axis=0)
         if self._inputs.are_levels:  # then the region that lasts longest is the best
-            scores = strengths / (
-                inner.mean(axis=0) + REFINED.faint_level * self._inputs.weight_range[1]
-            )
+            faint = REFINED.faint_level * self._inputs.weight_range[1]
+            scores = strengths / (inner.mean(axis=0) + faint)
         scores *= 1 - REFINED.border_cost * (1 - enclosed)
         scores[enclosed < self._min_enclosed] = -np.inf
         lengths, found = self._steps.take(exits), list[Proposal]()
@@ -124,7 +122,7 @@ def propose(state: State, mark: Mark, count: int = 1) -> list[Proposal]:
     rays, rivals = Rays(state.inputs, mark.points), NO_LEAVES
     while True:
         proposals = rays.proposals(rivals, count)
-        around = box_around(mark.points)
+        around = mark.box
         for proposal in proposals:
             around = union(around, proposal.box) or around
         met = distinct(state.inputs.leaves[tuple(state.rival_points(mark.marker, around).T)])
@@ -138,9 +136,8 @@ def propose(state: State, mark: Mark, count: int = 1) -> list[Proposal]:
 def _directions(ndim: int) -> Doubles:
     """Directions all around, mixed so that any few in a row are spread out."""
     if ndim == 2:
-        angles = (
-            (np.arange(REFINED.n_rays) * 19 % REFINED.n_rays + 0.5) * 2 * math.pi / REFINED.n_rays
-        )
+        mixed = np.arange(REFINED.n_rays) * 19 % REFINED.n_rays  # 19 and n_rays are coprime
+        angles = (mixed + 0.5) * 2 * math.pi / REFINED.n_rays
         return np.column_stack([np.sin(angles), np.cos(angles)])
     # RandomState gives the same numbers in every version of NumPy.
     half = np.random.RandomState(0).normal(size=(REFINED.n_volume_rays // 2, ndim))

@@ -106,8 +106,9 @@ class Refinement:
                 return False
             if old is not None and self._undone.pop().does_the_same_as(self._steps[-1]):
                 continue
-            for step in filter(None, (old, self._steps[-1]) if self._undone else ()):
-                self._changes.add(step)
+            if self._undone:  # the steps that may still be repeated must know the difference
+                for step in filter(None, (old, self._steps[-1])):
+                    self._changes.add(step)
         self._undone = []
         return True
 
@@ -126,25 +127,19 @@ class Refinement:
         return step
 
     def _plan(self, prompts: Sequence[Prompt]) -> Iterator[Task]:
-        state = self._state
         for kind, group in groupby(map(self._squeezed, prompts), lambda prompt: prompt.kind):
             run = list(group)
             if kind == "seed":
                 yield from self._plan_seeds(run)
                 continue
             for prompt in run:
-                yield Task(
-                    ("lay", prompt.key),
-                    partial(_ACTIONS.get(kind, editing.put_down_paint), state, prompt),
-                )
+                yield self._first_task(prompt)
                 if kind == "stroke":
                     yield self._stroke_task(prompt)
 
     def _plan_seeds(self, seeds: list[Prompt]) -> Iterator[Task]:
         state, keys = self._state, tuple(seed.key for seed in seeds)
-        yield from (
-            Task(("lay", seed.key), partial(editing.put_down_paint, state, seed)) for seed in seeds
-        )
+        yield from map(self._first_task, seeds)
         if self._filling[0] != keys:
             self._filling = keys, editing.fills_volume(state, seeds)
         if self._filling[1]:
@@ -153,8 +148,12 @@ class Refinement:
         else:
             yield from map(self._stroke_task, seeds)
 
+    def _first_task(self, prompt: Prompt) -> Task:
+        action = _ACTIONS.get(prompt.kind, editing.put_down_paint)
+        return Task(("first", prompt.key), partial(action, self._state, prompt))
+
     def _stroke_task(self, prompt: Prompt) -> Task:
-        return Task(("follow", prompt.key), partial(editing.apply_stroke, self._state, prompt))
+        return Task(("stroke", prompt.key), partial(editing.apply_stroke, self._state, prompt))
 
     def _squeezed(self, prompt: Prompt) -> Prompt:
         axes = self._state.inputs.axes

@@ -17,25 +17,24 @@ from napari_hws.core.refinement.regrowth import CLOSED, FREE, regrow
 from napari_hws.core.refinement.state import Piece, State
 
 
-def begin(state: State, mark: Mark, proposals: list[Proposal]) -> Piece:
+def begin(state: State, mark: Mark, proposals: list[Proposal]) -> None:
     """Make a new piece of an object from the best proposal."""
-    return _add_region(state, mark.marker, proposals[0])
+    _add_region(state, mark.marker, proposals[0])
 
 
-def _add_region(state: State, marker: int, proposal: Proposal) -> Piece:
+def _add_region(state: State, marker: int, proposal: Proposal) -> None:
     """Add a proposal to an object, with its outline placed on the ridge around it."""
     inputs = state.inputs
     own = _bounds(state, proposal)
     proposed = proposal.mask(inputs, own)
     if proposed.size > REFINED.max_flooded:
-        return state.reshape(marker, own, proposed | (state.labels(own) == marker))
+        state.extend(marker, own, proposed)
+        return
     margin = 2 + int(REFINED.ridge_margin * extent(own))
+    ridge = inputs.weight_range[0] + REFINED.ridge_share * proposal.strength
     while True:  # until the box reaches over the ridge
         box = grown(own, [int(margin / step) + 1 for step in inputs.spacing], inputs.shape)
-        inside = placed(proposed, own, box)
-        is_free = (
-            _heights(inputs, box) > inputs.weight_range[0] + REFINED.ridge_share * proposal.strength
-        )
+        inside, is_free = placed(proposed, own, box), _heights(inputs, box) > ridge
         if not (inside | is_free).all() or box == whole(inputs.shape):
             break
         margin *= 2
@@ -44,10 +43,10 @@ def _add_region(state: State, marker: int, proposal: Proposal) -> Piece:
     if (is_rival & inside).any():  # no region parts them, so they share the leaf
         is_free |= np.isin(leaves, leaves[is_rival & inside])
     is_free &= inside | ~_faces(box, inputs.shape)
-    return add(state, marker, box, inside, is_free)
+    add(state, marker, box, inside, is_free)
 
 
-def correct(state: State, marker: int, piece: Piece, mark: Mark) -> Piece:
+def correct(state: State, marker: int, piece: Piece, mark: Mark) -> None:
     """Edit a piece after a stroke of any marker."""
     inputs, grows, proposal = state.inputs, mark.marker == marker, propose(state, mark)[0]
     near = grown(union(piece.box, mark.box) or piece.box, 1, inputs.shape)
@@ -61,15 +60,16 @@ def correct(state: State, marker: int, piece: Piece, mark: Mark) -> Piece:
     away = distance_transform(painted, inputs.spacing)
     inside = np.where(painted, grows, is_wrong != grows)
     is_free = is_wrong & ~painted & (away <= reach)
-    made = state.reshape(marker, box, _regrown(state, marker, box, inside, is_free))
-    if depth >= REFINED.deep_share * min(np.multiply(shape_of(proposal.box), inputs.spacing)) / 2:
-        if grows:
-            return _add_region(state, marker, proposal)
+    state.reshape(marker, box, _regrown(state, marker, box, inside, is_free))
+    radius = min(np.multiply(shape_of(proposal.box), inputs.spacing)) / 2
+    is_deep = depth >= REFINED.deep_share * radius
+    if is_deep and grows:
+        _add_region(state, marker, proposal)
+    elif is_deep:
         own = _bounds(state, proposal)
         region = proposal.mask(inputs, own)
         if not (region & (state.paint(own) == marker)).any():
-            return state.reshape(marker, own, (state.labels(own) == marker) & ~region)
-    return made
+            state.reshape(marker, own, (state.labels(own) == marker) & ~region)
 
 
 def fill_box(state: State, marker: int, box: Box) -> None:
@@ -78,17 +78,12 @@ def fill_box(state: State, marker: int, box: Box) -> None:
     In a volume, the box may be a rectangle in one slice.
     """
     inputs, lengths = state.inputs, np.array(shape_of(box))
+    is_wide = lengths > 2  # along any other axis, the box says nothing of the object's length
     # A box may be tight, or even cut a little of the object off.
-    outer = grown(
-        box,
-        [
-            (length > 2) * (REFINED.box_margin_pixels + int(REFINED.box_margin * length))
-            for length in shape_of(box)
-        ],
-        inputs.shape,
-    )
+    margins = REFINED.box_margin_pixels + (REFINED.box_margin * lengths).astype(int)
+    outer = grown(box, np.where(is_wide, margins, 0).tolist(), inputs.shape)
     leaves = inputs.leaves[outer]
-    is_rim = _faces(outer, inputs.shape, lengths > 2)
+    is_rim = _faces(outer, inputs.shape, is_wide)
     rivals, is_open = distinct(leaves[is_rim & (leaves > 0)]), ~state.is_blocked(marker, box)
     points = points_of(is_open & ~np.isin(inputs.leaves[box], rivals), box)
     if not len(points):
@@ -97,13 +92,10 @@ def fill_box(state: State, marker: int, box: Box) -> None:
     start = points[None, np.square(points - centre).sum(axis=1).argmin()]
 
     def misfit(proposal: Proposal) -> float:
-        return float(np.abs(np.log(shape_of(proposal.box) / lengths))[lengths > 2].sum())
+        return float(np.abs(np.log(shape_of(proposal.box) / lengths))[is_wide].sum())
 
-    _add_region(
-        state,
-        marker,
-        min(Rays(inputs, start).proposals(rivals, REFINED.n_box_proposals), key=misfit),
-    )
+    proposals = Rays(inputs, start).proposals(rivals, REFINED.n_box_proposals)
+    _add_region(state, marker, min(proposals, key=misfit))
 
 
 def share_all(state: State, markers: list[int]) -> None:
@@ -121,12 +113,11 @@ def share_all(state: State, markers: list[int]) -> None:
             state.reshape(int(numbers[index]), own, flood[own] == index)
 
 
-def add(state: State, marker: int, box: Box, inside: Bools, is_free: Bools) -> Piece:
+def add(state: State, marker: int, box: Box, inside: Bools, is_free: Bools) -> None:
     """Add a mask to an object. A watershed decides the free pixels, and loose parts are dropped."""
     inside, own = _regrown(state, marker, box, inside, is_free), state.labels(box) == marker
-    return state.reshape(
-        marker, box, components_of(inside, own, diagonally=False) if own.any() else inside
-    )
+    joined = components_of(inside, own, diagonally=False) if own.any() else inside
+    state.reshape(marker, box, joined)
 
 
 def _bounds(state: State, proposal: Proposal) -> Box:

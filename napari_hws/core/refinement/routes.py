@@ -19,9 +19,9 @@ from napari_hws.core.refinement.window import Window
 class Route(NamedTuple):
     """The functions that begin a piece of an object, correct it, and make one from a box."""
 
-    begin: Callable[[State, Mark, list[Proposal]], object]
-    correct: Callable[[State, int, Piece, Mark], object]
-    fill_box: Callable[[State, int, Box], object]
+    begin: Callable[[State, Mark, list[Proposal]], None]
+    correct: Callable[[State, int, Piece, Mark], None]
+    fill_box: Callable[[State, int, Box], None]
 
 
 #: In a plane that a camera took, the network gives the mask.

@@ -15,10 +15,10 @@ from napari_hws.core.refinement.components import components_of
 from napari_hws.core.refinement.parameters import REFINED
 from napari_hws.core.refinement.prompts import Mark, Points, extent, index_within
 from napari_hws.core.refinement.proposal import Proposal
-from napari_hws.core.refinement.state import Piece, State
+from napari_hws.core.refinement.state import State
 
 
-def begin(state: State, mark: Mark, proposals: list[Proposal]) -> Piece:
+def begin(state: State, mark: Mark, proposals: list[Proposal]) -> None:
     """Make a new piece of an object. The best proposal suggests its size."""
     inputs, points, box = state.inputs, mark.points, proposals[0].box
     centre = points[np.square(points - points.mean(axis=0)).sum(axis=1).argmin()]
@@ -34,7 +34,7 @@ def begin(state: State, mark: Mark, proposals: list[Proposal]) -> Piece:
         depths = (inside - outside).clip(max=extent(around) * inputs.spacing.max())
         squares += np.square(1 - depths / depths.max()) / 2  # 1 on an ellipsoid's surface
     is_free = (squares > (1 - REFINED.body_band) ** 2) & (squares < (1 + REFINED.body_band) ** 2)
-    return regions.add(state, mark.marker, around, squares < 1, is_free)
+    regions.add(state, mark.marker, around, squares < 1, is_free)
 
 
 def _section(state: State, mark: Mark, box: Box, axis: int, at: int) -> tuple[Box, Bools]:

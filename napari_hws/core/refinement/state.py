@@ -98,10 +98,10 @@ class State:
             closed |= ~self.inputs.mask[box][within]
         return closed
 
-    def is_blocked(self, marker: int, box: Box, within: Any = ...) -> Bools:
+    def is_blocked(self, marker: int, box: Box) -> Bools:
         """Which pixels are closed, or belong to an object other than `marker`."""
-        labels = self.labels(box)[within]
-        return self.is_closed(box, within) | ((labels != 0) & (labels != marker))
+        labels = self.labels(box)
+        return self.is_closed(box) | ((labels != 0) & (labels != marker))
 
     def rival_points(self, marker: int, box: Box) -> Points:
         """The pixels of a box that are painted with any other marker."""
@@ -145,8 +145,11 @@ class State:
             self.step.writes.append(Write(name, box, mask, self.arrays[name][box][mask], value))
             self._set(name, box, mask, value)
 
-    def reshape(self, marker: int, box: Box, inside: Bools, *, is_scribbled: bool = False) -> Piece:
-        """Give an object the pixels `inside` a box, and no others there. Paint keeps its label."""
+    def reshape(self, marker: int, box: Box, inside: Bools, *, is_scribbled: bool = False) -> None:
+        """Give an object the pixels `inside` a box, and no others there. Paint keeps its label.
+
+        The object's pieces that overlap the box become one.
+        """
         labels, unpainted = self.labels(box), self.paint(box) == 0
         self.write("labels", box, (labels == marker) & ~inside & unpainted, 0)
         self.write("labels", box, (labels == 0) & inside & unpainted & ~self.is_closed(box), marker)
@@ -154,12 +157,15 @@ class State:
         around = own and absolute(own, box)
         for piece in pieces:
             around = union(around, piece.box) if overlap(piece.box, box) else around
-        own = around and bounding_box(self.labels(around) == marker)
-        made = Piece(absolute(own, around) if own and around else box, is_scribbled)
-        others = tuple(piece for piece in pieces if not overlap(piece.box, box))
+        after = tuple(piece for piece in pieces if not overlap(piece.box, box))
+        if around and (own := bounding_box(self.labels(around) == marker)):
+            after += (Piece(absolute(own, around), is_scribbled),)
         self.step.pieces_before.setdefault(marker, pieces)
-        self._pieces[marker] = self.step.pieces_after[marker] = (*others, made) if own else others
-        return made
+        self._pieces[marker] = self.step.pieces_after[marker] = after
+
+    def extend(self, marker: int, box: Box, added: Bools) -> None:
+        """As `reshape`, but the object also keeps the pixels that it has in the box."""
+        self.reshape(marker, box, added | (self.labels(box) == marker))
 
     def undo(self, step: Step) -> None:
         for write in reversed(step.writes):
@@ -172,7 +178,10 @@ class State:
         self._pieces |= step.pieces_after
 
     def look(self, box: Box) -> Box:
-        """Note that the step depends on a box. Raise TooSlow if it would miss its deadline."""
+        """Note that the step depends on a box. Raise TooSlow if it would miss its deadline.
+
+        Only the ends of the box's slices count, so they may have a stride.
+        """
         if self.deadline < math.inf and (
             size_of(box) > QUICK_PIXELS or perf_counter() > self.deadline
         ):

@@ -40,9 +40,9 @@ class Span:
 
     @property
     def samples(self) -> slice:
-        """The pixels that are read, counted from the first of `pixels`."""
-        length = self.pixels.stop - self.pixels.start
-        return slice(0, length, math.ceil(self.step / REFINED.samples_per_cell))
+        """The pixels that are read. In a long span, they are not all of them."""
+        step = math.ceil(self.step / REFINED.samples_per_cell)
+        return slice(self.pixels.start, self.pixels.stop, step)
 
     @cached_property
     def centres(self) -> Floats:
@@ -52,16 +52,11 @@ class Span:
     @cached_property
     def reader(self) -> Floats:
         """The matrix that takes the samples to the cells, without aliasing."""
-        sources = np.arange(self.pixels.start, self.pixels.stop, self.samples.step)
-        weights = self._nearness(sources, max(0.75 * self.step, 1))
-        return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-6)
+        return _normalised(self._nearness(self.samples, max(0.75 * self.step, 1)))
 
     def writer(self, pixels: slice) -> Floats:
         """The matrix that takes the cells to some of the span's pixels."""
-        weights = self._nearness(
-            np.arange(pixels.start, pixels.stop, pixels.step), max(self.step, 0.5)
-        ).T
-        return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-6)
+        return _normalised(self._nearness(pixels, max(self.step, 0.5)).T)
 
     def cells_of(self, pixels: NDArray[np.intp]) -> NDArray[np.intp]:
         return ((pixels + 0.5 - self.start) / self.step).astype(np.intp).clip(0, self.side - 1)
@@ -71,8 +66,8 @@ class Span:
         depth = np.minimum(self.centres - pixels.start, pixels.stop - self.centres)
         return np.clip(depth / self.step + 0.5, 0, 1)
 
-    def _nearness(self, pixels: NDArray[np.intp], radius: float) -> Floats:
-        sources = pixels.astype(np.float32) + 0.5
+    def _nearness(self, pixels: slice, radius: float) -> Floats:
+        sources = np.r_[pixels].astype(np.float32) + 0.5
         return np.maximum(1 - np.abs(self.centres[:, None] - sources) / radius, 0)
 
 
@@ -115,7 +110,7 @@ class Window(NamedTuple):
 
     @property
     def samples(self) -> tuple[slice, slice]:
-        """The index of the pixels that `read` takes, into an array that covers `box`."""
+        """The pixels that `read` takes, as an index into the plane."""
         return self.rows.samples, self.columns.samples
 
     @property
@@ -138,7 +133,7 @@ class Window(NamedTuple):
 
     def spread(self, cells: Bools, box: Box) -> Bools:
         """Each pixel of a box, as the cell that it lies in."""
-        rows, columns = (np.arange(part.start, part.stop, part.step) for part in box)
+        rows, columns = np.r_[box[0]], np.r_[box[1]]
         return cells.take(self.columns.cells_of(columns), axis=1)[self.rows.cells_of(rows)]
 
     def cover(self, points: Points) -> Bools:
@@ -165,15 +160,17 @@ class Window(NamedTuple):
         )
 
     def cuts(self, box: Box) -> bool:
-        """Whether the window may cut off what is in a box: it reaches a side within the image."""
-        return any(
-            (span.start > 0.5 and part.start < span.start + REFINED.side_cells * span.step)
-            or (
-                span.stop < span.limit - 0.5
-                and part.stop > span.stop - REFINED.side_cells * span.step
-            )
-            for span, part in zip(self, box, strict=True)
-        )
+        """Whether a box reaches a side of the window beyond which the image goes on."""
+        for span, part in zip(self, box, strict=True):
+            near = REFINED.side_cells * span.step
+            at_start = span.start > 0.5 and part.start < span.start + near
+            if at_start or (span.stop < span.limit - 0.5 and part.stop > span.stop - near):
+                return True
+        return False
+
+
+def _normalised(weights: Floats) -> Floats:
+    return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-6)
 
 
 def _resampled(planes: NDArray[Any], down: Floats, across: Floats) -> Floats:

@@ -10,9 +10,9 @@ from napari_hws.contours.parameters import DETECTION
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.slabs import Image
 
-#: These quantiles become 0 and 1, as in training...
+#: These quantiles become 0 and 1, as in the training.
 QUANTILES = 0.005, 0.998
-#: ...and what lies far beyond them is cut off here.
+#: The scaled values are clipped to this range.
 LIMITS = -1.0, 3.0
 
 

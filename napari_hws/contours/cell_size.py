@@ -15,18 +15,19 @@ import numpy as np
 
 from napari_hws.contours.networks import run
 from napari_hws.contours.parameters import DETECTION
-from napari_hws.contours.resizing import Bounds, Shape, resize, zoomed
+from napari_hws.contours.resampling import Resampling
+from napari_hws.contours.resizing import Shape, resize, zoomed
 from napari_hws.core.arrays import Floats
-from napari_hws.core.boxes import even_sides, tiled, whole
+from napari_hws.core.boxes import covering, even_sides, tiled, whole
 from napari_hws.core.grid import Box
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.runtime import load
 from napari_hws.core.threads import parallel
 
 NETWORK = "contours/cells.onnx"
-#: The network chooses among diameters of this many pixels, twice that, four times that and so on...
+#: The network chooses among diameters of this many pixels, twice that, four times that and so on.
 MIN_DIAMETER = 6.0
-#: ...for each block of this many pixels a side.
+#: It makes one choice for each block of this many pixels a side.
 BLOCK = 8
 #: The width of the votes' bins, in octaves.
 STEP = 0.05
@@ -78,11 +79,8 @@ def _planes(grey: Any, spacing: Sequence[float]) -> tuple[list[Floats], list[flo
     order = sorted(range(len(shape)), key=lambda a: (-min(shape[a], 16), spacing[a], -a))
     axes, across = sorted(order[:2]), sorted(order[2:])
     stack, size = [shape[axis] for axis in across], [shape[axis] for axis in axes]
-    picks = np.unique(
-        (
-            (np.arange(DETECTION.size_slices) + 0.5) * math.prod(stack) / DETECTION.size_slices
-        ).astype(int)
-    )
+    middles = (np.arange(DETECTION.size_slices) + 0.5) * math.prod(stack) / DETECTION.size_slices
+    picks = np.unique(middles.astype(int))
     count, sides = len(picks), tuple(size)
     if count * math.prod(size) > DETECTION.max_held:
         count = max(count, DETECTION.min_tiles)
@@ -95,9 +93,8 @@ def _planes(grey: Any, spacing: Sequence[float]) -> tuple[list[Floats], list[flo
             box.insert(axis, slice(part.stop - side, part.stop))
         return np.asarray(grey[tuple(box)]).reshape(sides)
 
-    chosen = np.sort(
-        np.random.RandomState(0).permutation(len(choices))[: DETECTION.tile_candidates * count]
-    )
+    shuffled = np.random.RandomState(0).permutation(len(choices))
+    chosen = np.sort(shuffled[: DETECTION.tile_candidates * count])
     planes: Iterator[Floats] = (read(*choices[index]) for index in chosen)
     if len(chosen) > count:
         planes = iter(heapq.nlargest(count, planes, key=lambda plane: plane[::4, ::4].std()))
@@ -110,21 +107,24 @@ def _windows(planes: list[Floats], shape: Shape) -> Iterator[Floats]:
         yield from (resize(plane, shape) for plane in planes)
         return
     size = min(shape[0], DETECTION.size_window), min(shape[1], DETECTION.size_window)
-    spans = []
-    for old, new, side in zip(planes[0].shape, shape, size, strict=True):
-        starts = np.linspace(0, new - side, round(new / side)).round()
-        spans.append([(start * old / new, (start + side) * old / new) for start in starts])
+    spans = [
+        [slice(at, at + side) for at in _even_starts(length, side)]
+        for length, side in zip(shape, size, strict=True)
+    ]
 
-    def variation(choice: tuple[Floats, Bounds]) -> float:
+    def variation(choice: tuple[Floats, Box]) -> float:
         plane, window = choice
-        grid = (slice(int(a), math.ceil(b), int((b - a) / 32) + 1) for a, b in window)
-        return float(plane[tuple(grid)].std())
+        part = plane[covering(window, shape, plane.shape)]
+        return float(part[:: len(part) // 32 + 1, :: part.shape[1] // 32 + 1].std())
 
-    choices = list(itertools.product(planes, itertools.product(*spans)))
-    for plane, window in sorted(choices, key=variation)[
-        -DETECTION.size_pixels // math.prod(size) :
-    ]:
-        yield resize(plane, size, window=window)
+    choices = sorted(itertools.product(planes, itertools.product(*spans)), key=variation)
+    for plane, window in choices[-math.ceil(DETECTION.size_pixels / math.prod(size)) :]:
+        yield Resampling(plane.shape, shape).read(plane, window)
+
+
+def _even_starts(length: int, side: int) -> list[int]:
+    """Where windows of this side begin, so that they about cover a length."""
+    return [round(at) for at in np.linspace(0, length - side, round(length / side))]
 
 
 def _votes(window: Floats, zoom: float, n_steps: int) -> Floats:
@@ -137,11 +137,7 @@ def _votes(window: Floats, zoom: float, n_steps: int) -> Floats:
     if zoom == 1:  # the image is never enlarged, so tiny nuclei must count in full here
         away = np.maximum(away, 0)
     foreground = resize(maps[1], (mean.shape[0], mean.shape[1])).clip(0, 1)
-    weights = (
-        foreground**DETECTION.foreground_power
-        * np.exp(-0.5 * away**2)
-        / (1 + DETECTION.doubt_cost * doubt)
-        * BLOCK**2
-    )
+    trust = np.exp(-0.5 * away**2) / (1 + DETECTION.doubt_cost * doubt)
+    weights = foreground**DETECTION.foreground_power * trust * BLOCK**2
     steps = ((mean - math.log2(zoom)) / STEP).round().astype(int)
     return np.bincount(steps.ravel(), weights.ravel(), n_steps + 1)[:-1].astype(np.float32)

@@ -57,9 +57,8 @@ def detect_cells(
         Maps of the image's shape. In a volume, they are the mean over the directions of slicing.
     """
     if grey.ndim == 1:
-        return CellMaps(
-            *(row[0] for row in detect_cells(grey[None], [*spacing] * 2, diameter, slicer))
-        )
+        maps = detect_cells(grey[None], [*spacing] * 2, diameter, slicer)
+        return CellMaps(*(plane[0] for plane in maps))
     return maps_of(grey, slicer(grey.shape, spacing, diameter), whole(grey.shape))
 
 

@@ -17,9 +17,8 @@ def channel_distances(channels: Image, connectivity: int, mask: Bools | None) ->
     """The Euclidean distance between the two pixels, over any number of channels."""
 
     def planes(slab: Image) -> Image:
-        return np.ascontiguousarray(np.moveaxis(slab, -1, 0), np.float64).reshape(
-            slab.shape[-1], -1
-        )
+        values = np.ascontiguousarray(np.moveaxis(slab, -1, 0), np.float64)
+        return values.reshape(len(values), -1)
 
     return _distances(channels, planes, connectivity, mask)
 

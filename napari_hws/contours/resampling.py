@@ -46,7 +46,8 @@ class Resampling:
     def read(self, array: Any, box: Box) -> Floats:
         """As `apply`, from the whole array, which may be lazy."""
         source = self.source(box)
-        axis = max(range(len(box)), key=lambda a: (shape_of(box)[a] > 1) * shape_of(source)[a])
+        # If that is too much to read, the box is halved along the source's longest side.
+        axis = int(np.where(np.greater(shape_of(box), 1), shape_of(source), 0).argmax())
         start, stop = box[axis].start, box[axis].stop
         if math.prod(shape_of(source)) <= MAX_READ or stop - start == 1:
             return self.apply(array[..., *source], box)

@@ -11,8 +11,6 @@ from napari_hws._kernels import resampling
 from napari_hws.core.arrays import Floats
 
 Shape = tuple[int, int]
-#: Start and stop along the rows and along the columns. They need not be whole pixels.
-Bounds = Sequence[tuple[float, float]]
 
 
 class Kernel(NamedTuple):
@@ -87,20 +85,6 @@ def zoomed(shape: Sequence[int], zoom: float) -> Shape:
     return max(1, round(shape[0] * zoom)), max(1, round(shape[1] * zoom))
 
 
-def resize(plane: Floats, shape: Shape, window: Bounds | None = None) -> Floats:
-    """A read-only copy of one channel, or of a window on it, at another size, without aliasing.
-
-    The pixels around a window take part, so that resized windows join without a seam.
-    """
-    kernel = Image.Resampling.BICUBIC
-    if window is None:
-        return np.asarray(Image.fromarray(plane).resize(shape[::-1], kernel))
-    near, inner = [], []
-    for (start, stop), old, new in zip(window, plane.shape, shape, strict=True):
-        reach = 2 * max((stop - start) / new, 1) + 1  # of the kernel
-        first, last = max(int(start - reach), 0), min(math.ceil(stop + reach), old)
-        near.append(slice(first, last))
-        inner.append((max(start - first, 0), min(stop, last) - first))
-    (top, bottom), (left, right) = inner
-    part = Image.fromarray(plane[tuple(near)])
-    return np.asarray(part.resize(shape[::-1], kernel, (left, top, right, bottom)))
+def resize(plane: Floats, shape: Shape) -> Floats:
+    """A read-only copy of one channel at another size, without aliasing."""
+    return np.asarray(Image.fromarray(plane).resize(shape[::-1], Image.Resampling.BICUBIC))

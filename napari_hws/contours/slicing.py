@@ -78,9 +78,8 @@ class Slicing:
                 sides[axis] = math.ceil(sides[axis] / count / MULTIPLE) * MULTIPLE
         area = math.prod(sides[axis] * self.seen[axis] // self.shape[axis] for axis in self.axes)
         for axis in set(range(len(sides))) - set(self.axes):
-            sides[axis] = max(
-                1, min(MAX_THICKNESS, math.ceil(sides[axis] / MIN_TILES), MAX_READ // area)
-            )
+            thickness = min(MAX_THICKNESS, math.ceil(sides[axis] / MIN_TILES), MAX_READ // area)
+            sides[axis] = max(1, thickness)
             area *= sides[axis]
         return sides
 

@@ -85,10 +85,8 @@ def ways_to_see(shape: tuple[int, ...], spacing: Sequence[float], diameter: floa
     """The views that the network gets: two of a plane, and one across each axis of a volume."""
     ways = slicings(shape, spacing, diameter)
     if sum(length > 1 for length in shape) == 2:
-        ways += [
-            replace(w, is_turned=True)
-            for w in slicings(shape, spacing, DETECTION.second_view * diameter)
-        ]
+        larger = slicings(shape, spacing, DETECTION.second_view * diameter)
+        ways += [replace(way, is_turned=True) for way in larger]
     return ways
 
 
@@ -114,15 +112,12 @@ def is_uneven_light(grey: Floats, spacing: Sequence[float], maps: CellMaps) -> b
     """Whether the maps show one object with no steep outline: the bright middle of empty glass."""
     from scipy import ndimage  # it takes long to import
 
-    if (
-        ndimage.label(maps.depth >= DETECTION.least_depth)[1] > 1
-    ):  # several objects, perhaps between walls
+    _, n_objects = ndimage.label(maps.depth >= DETECTION.least_depth)
+    if n_objects > 1:  # they may be cells between walls
         return False
     if not (is_outline := maps.boundary > 0.5).any():
         return True
-    slope, sigma = (
-        np.zeros(grey.shape, np.float32),
-        DETECTION.slope_sigma * max(np.multiply(grey.shape, spacing)),
-    )
+    slope = np.zeros(grey.shape, np.float32)
+    sigma = DETECTION.slope_sigma * max(np.multiply(grey.shape, spacing))
     add_gradient_magnitude(slope, smooth(grey, [sigma / step for step in spacing]), spacing, None)
     return bool(slope[is_outline].mean() < DETECTION.steep_outline * slope.mean())

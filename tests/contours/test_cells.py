@@ -142,14 +142,6 @@ def test_tiles_give_the_maps_of_one_pass(diameter, monkeypatch):
     np.testing.assert_allclose(cells.detect_cells(grey, (1, 1), diameter), whole, atol=0.01)
 
 
-@pytest.mark.parametrize("shape", [(23, 31), (150, 170)])
-def test_a_resized_window_is_part_of_the_resized_whole(shape, rng):
-    plane = rng.random((60, 80), np.float32)
-    window = [(5 * old / new, 20 * old / new) for old, new in zip(plane.shape, shape, strict=True)]
-    expected = resizing.resize(plane, shape)[5:20, 5:20]
-    np.testing.assert_allclose(resizing.resize(plane, (15, 15), window=window), expected, atol=1e-4)
-
-
 @pytest.mark.parametrize("shape", [(23, 31), (150, 170), (60, 9)])
 def test_a_resampled_box_is_part_of_what_pillow_gives(shape, rng, monkeypatch):
     monkeypatch.setattr(resampling, "MAX_READ", 200)

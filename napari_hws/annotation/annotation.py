@@ -350,7 +350,7 @@ class Annotation:
             A pixel or a stroke in each part, or one line across the object. A line splits all
             objects that it crosses. In a volume it lies in one slice. Each is as for `paint`.
         """
-        return proofreading.split(self.editor, list(map(self._pixels, where)))
+        return proofreading.split(self.editor, list(map(self._pixels, where)), self.kept)
 
     def draw(self, where: Any, number: int | None = None) -> None:
         """Give exactly these pixels to a kept object, whichever had them before.
@@ -360,7 +360,7 @@ class Annotation:
         where
             Indexes the picture, as for `paint`.
         number : int, optional
-            That of an object, which is made if there is none. 0 rubs the pixels out. By default
+            That of an object, which is made if there is none. 0 erases the pixels. By default
             they are a new object.
         """
         proofreading.draw(self.editor, self._pixels(where), number)
@@ -560,7 +560,10 @@ class Annotation:
         return LazyLabels(self.view, patches(), left_out) if self.editor.is_huge else labels.lend()
 
     def _find(self, *wanted: int | KeptObject) -> list[KeptObject]:
-        return edits.find(self.kept, wanted, self.view)
+        """A number means a kept object. The window also passes painted objects themselves."""
+        self.editor.end_drag()
+        has_objects = any(isinstance(one, KeptObject) for one in wanted)
+        return edits.find(self.editor.every_object if has_objects else self.kept, wanted, self.view)
 
     def _pixels(self, where: Any) -> Patch:
         self.editor.end_drag()

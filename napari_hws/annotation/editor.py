@@ -25,6 +25,7 @@ from napari_hws.image.source import Source
 from napari_hws.image.view import TimePoint, View
 from napari_hws.objects import edits
 from napari_hws.objects.history import Contents, History
+from napari_hws.objects.patches import KeptObject
 from napari_hws.objects.time_axes import regrouping
 from napari_hws.segmentation.imported import ImportedHierarchy
 from napari_hws.segmentation.layout import Part
@@ -69,6 +70,7 @@ class Editor:
         self._class_key = ""
         self._drag: _Drag | None = None
         self._last_drag: _Drag | None = None  # one that has ended, and whose result is awaited
+        self._painted: tuple[Any, tuple[KeptObject, ...]] = None, ()  # a state, and its objects
         self._draw_anew()
         self.events.picture_ready.connect(self._on_picture)
         self.results.changed.connect(self.events.result_changed)
@@ -109,6 +111,24 @@ class Editor:
     @class_key.setter
     def class_key(self, key: str) -> None:
         self._class_key = key
+
+    @property
+    def painted_objects(self) -> tuple[KeptObject, ...]:
+        """The objects of the picture's result as it is now, even if that is out of date.
+
+        They are the same objects on each call, until the result or the contents change.
+        """
+        contents, view, key = self.contents, self.view, self.class_key
+        solutions = [part.solution for part in self.results.parts_at(view.time_point)]
+        if (state := (contents, view, key, solutions)) != self._painted[0]:
+            found = self.results.found(view.time_point)
+            self._painted = state, tuple(found and edits.objects_of(contents, view, found, key))
+        return self._painted[1]
+
+    @property
+    def every_object(self) -> tuple[KeptObject, ...]:
+        """The kept objects of the set in use, and the painted ones of the picture."""
+        return self.contents.objects + self.painted_objects
 
     @property
     def is_dragging(self) -> bool:
@@ -423,6 +443,7 @@ class Editor:
             self.jobs.leave_picture()
         self.builds.drop(picture=picture)
         self.results.solver.shown = self.cutting.plain = self._last_drag = None
+        self._painted = None, ()
 
     def _draw_anew(self) -> None:
         self.drawings.show(self.shown, self.contents, may_lag=self.is_huge)

@@ -1,12 +1,12 @@
 """Turns what is painted into kept objects, and acts on whole objects."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
 from napari_hws.annotation.advice import specks_among
 from napari_hws.annotation.builds import parts_for, solver_for
-from napari_hws.annotation.editor import Editor
+from napari_hws.annotation.editor import Change, ChangedMeanwhile, Editor
 from napari_hws.annotation.outcomes import Kept, KeptSpecks, Note
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.cuts import Cut
@@ -26,8 +26,43 @@ def painted(editor: Editor, at: TimePoint | None = None) -> list[KeptObject]:
     editor.require_results(view.time_point)
     if editor.settings.method != "refined":
         edits.check_not_only_boxed(editor.contents, view)
+    if view == editor.view:
+        return list(editor.painted_objects)
     found = editor.results.found(view.time_point)
     return edits.objects_of(editor.contents, view, found, editor.class_key)
+
+
+class ObjectEdit:
+    """An edit of some objects. If one of them is only painted, it first keeps all that is painted.
+
+    To keep that one alone would take its strokes from the others, and their outlines could move.
+    """
+
+    def __init__(self, editor: Editor, objects: Iterable[KeptObject]) -> None:
+        editor.end_drag()
+        self._editor, self._basis, self._view = editor, editor.contents, editor.view
+        self._painted = [] if set(objects) <= set(self._basis.objects) else painted(editor)
+        self.objects = (*self._basis.objects, *self._painted)  # all that are kept by then
+
+    def commit(self, title: str, change: Change) -> bool:
+        """Make the edit, as one step of undo. Returns False if it would change nothing."""
+        editor = self._editor
+        editor.end_drag()
+        before = editor.contents
+        if self._painted and before.strokes != self._basis.strokes:
+            raise ChangedMeanwhile(f'The strokes were changed meanwhile, so "{title}" was stopped.')
+        if self._painted:
+            before = edits.keep(before, self._painted, self._view)
+        if (after := change(before)) is not before:
+            editor.commit(self._basis, title, lambda _: after)
+        return after is not before
+
+    def say(self, text: str) -> None:
+        """Tell the user what was done, and whether painted objects have become kept ones."""
+        numbers = {one.number for one in self._painted}
+        kept = (one for one in self._editor.contents.objects if one.number in numbers)
+        has_kept = any(one.is_at(self._view) for one in kept)
+        self._editor.status.show(Note(f"{text} What was painted is kept." if has_kept else text))
 
 
 def gather_all_painted(editor: Editor) -> Callable[[], list[KeptObject]]:
@@ -90,6 +125,8 @@ def keep_region(editor: Editor, cut: Cut, leaf: int) -> None:
 def reopen(editor: Editor, kept: KeptObject) -> None:
     view, others, method = editor.view, painted(editor), editor.settings.method
     edits.check_whole(kept, view)
+    if kept in others:
+        raise InputError(f"{called([kept])} is not kept yet, so you can go on painting it.")
     if any(other.number == kept.number for other in others):
         raise InputError(f"Keep or clear the strokes of number {kept.number} first.")
     editor.edit(
@@ -101,8 +138,9 @@ def reopen(editor: Editor, kept: KeptObject) -> None:
 
 def delete(editor: Editor, gone: list[KeptObject]) -> None:
     if gone:
-        editor.edit(f"delete {called(gone)}", partial(edits.exchange, changes=dict.fromkeys(gone)))
-        editor.status.show(Note(f"Deleted {called(gone)}. Ctrl+Z undoes that."))
+        edit = ObjectEdit(editor, gone)
+        edit.commit(f"delete {called(gone)}", partial(edits.exchange, changes=dict.fromkeys(gone)))
+        edit.say(f"Deleted {called(gone)}. Ctrl+Z undoes that.")
 
 
 def merge(editor: Editor, chosen: list[KeptObject]) -> None:
@@ -111,11 +149,13 @@ def merge(editor: Editor, chosen: list[KeptObject]) -> None:
         raise InputError(f"Merging takes two objects, and both are number {objects[0].number}.")
     if any(len({one.corner[axis] for one in objects}) > 1 for axis in editor.view.axes("time")):
         raise InputError("Only objects of one time point can be merged.")
-    editor.edit(f"merge {called(objects)}", partial(edits.merge, objects=objects))
-    editor.status.show(Note(f"Merged {called(objects)} into {called(objects[:1])}."))
+    edit = ObjectEdit(editor, objects)
+    edit.commit(f"merge {called(objects)}", partial(edits.merge, objects=objects))
+    edit.say(f"Merged {called(objects)} into {called(objects[:1])}.")
 
 
 def rename(editor: Editor, kept: KeptObject, *, name: str) -> None:
     named = replace(kept, name=name if name.strip() else edits.default_name(kept.number))
     if named.name != kept.name:
-        editor.edit(f'rename "{kept.name}"', partial(edits.exchange, changes={kept: named}))
+        change = partial(edits.exchange, changes={kept: named})
+        ObjectEdit(editor, [kept]).commit(f'rename "{kept.name}"', change)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from napari_hws.annotation.editor import Editor
-from napari_hws.annotation.keeping import painted
+from napari_hws.annotation.keeping import ObjectEdit, painted
 from napari_hws.core.errors import InputError
 from napari_hws.objects import edits
 from napari_hws.objects.classes import ObjectClass, checked_colour, free_name, new_class
@@ -35,9 +35,10 @@ def remove_class(editor: Editor, old: str | int) -> None:
 
 
 def set_class(editor: Editor, new: str | int | None, objects: list[KeptObject]) -> None:
+    edit = ObjectEdit(editor, objects)  # first, so that other painted objects keep their class
     key = editor.class_key = "" if new is None else _class(editor, new).key
     if changes := {one: one.of_class(key) for one in objects if one.class_key != key}:
-        editor.edit(f"classify {edits.called(objects)}", partial(edits.exchange, changes=changes))
+        edit.commit(f"classify {edits.called(objects)}", partial(edits.exchange, changes=changes))
     else:
         editor.events.settings_changed.emit()
 

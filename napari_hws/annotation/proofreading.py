@@ -1,13 +1,15 @@
-"""Brings in objects from elsewhere, and gives kept objects other pixels."""
+"""Brings in objects from elsewhere, and gives objects other pixels."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
 from napari_hws.annotation.builds import read_picture
 from napari_hws.annotation.editor import Editor
-from napari_hws.annotation.outcomes import Failed, Imported, Note, Tidied
+from napari_hws.annotation.keeping import ObjectEdit
+from napari_hws.annotation.outcomes import Failed, Imported, Tidied
 from napari_hws.core.arrays import whole_number
 from napari_hws.core.boxes import grown, shape_of, union
 from napari_hws.core.checks import check_name
@@ -18,6 +20,7 @@ from napari_hws.image.source import Source
 from napari_hws.io.readers.overlays import read_labels
 from napari_hws.objects import edits, reshaping
 from napari_hws.objects.edits import called
+from napari_hws.objects.history import Contents
 from napari_hws.objects.patches import KeptObject, Patch
 
 
@@ -40,16 +43,17 @@ def import_labels(editor: Editor, labels: Any) -> None:
     editor.jobs.run(("import", id(editor)), read, add, "Importing", lasting=True)
 
 
-def split(editor: Editor, strokes: list[Patch]) -> list[int]:
-    basis, builds, settings = editor.contents, editor.builds, editor.settings
-    under = [edits.objects_under(basis.objects, stroke) for stroke in strokes]
+def split(editor: Editor, strokes: list[Patch], objects: Sequence[KeptObject]) -> list[int]:
+    """Split those of some objects that the strokes divide."""
+    builds, settings = editor.builds, editor.settings
+    under = [edits.objects_under(objects, stroke) for stroke in strokes]
     if not under or not all(under):
-        raise InputError("There is no kept object there. Click in each part, or draw across.")
+        raise InputError("There is no object to split there. Click in each part, or draw across.")
     shared = [one for one in under[0] if all(one in others for others in under)]
     if not shared:
         raise InputError("These clicks are on different objects. Click twice in the same one.")
     chosen, numbers = shared if len(strokes) == 1 else shared[:1], list[int]()
-    source = _around(editor, chosen)
+    source, edit = _around(editor, chosen), ObjectEdit(editor, chosen)
     if not builds.parts.is_split:
         editor.require_hierarchy()
     tree = builds.hierarchy if source.view.geometry == editor.shown.geometry else None
@@ -59,10 +63,13 @@ def split(editor: Editor, strokes: list[Patch]) -> list[int]:
         return reshaping.split(chosen, strokes, source.view, weights, source.spacing)
 
     def commit(splits: dict[KeptObject, list[KeptObject]]) -> None:
-        contents, parts = reshaping.with_parts(editor.contents, splits)
-        editor.commit(basis, f"split {called(list(splits))}", lambda _: contents)
-        editor.status.show(Note(f"Split {called(list(splits))} into {len(parts)} parts."))
-        numbers.extend(part.number for part in parts)
+        def change(now: Contents) -> Contents:
+            contents, parts = reshaping.with_parts(now, splits)
+            numbers.extend(part.number for part in parts)
+            return contents
+
+        edit.commit(f"split {called(list(splits))}", change)
+        edit.say(f"Split {called(list(splits))} into {len(numbers)} parts.")
 
     if tree is not None:
         commit(find())
@@ -73,23 +80,34 @@ def split(editor: Editor, strokes: list[Patch]) -> list[int]:
     return numbers
 
 
-def draw(editor: Editor, pixels: Patch, number: int | None) -> None:
-    view, before = editor.view, editor.contents
-    number = edits.next_number(before, view) if number is None else number
-    number = whole_number("number", number, 0)
+def draw(editor: Editor, pixels: Patch, owner: KeptObject | int | None) -> None:
+    """Give pixels to an object, to the kept one with a number, or to a new one. 0 erases them."""
+    view, objects = editor.view, [owner] if isinstance(owner, KeptObject) else []
+    wanted = objects[0].number if objects else owner
+    number = edits.next_number(editor.contents, view) if wanted is None else wanted
+    if (number := whole_number("number", number, 0)) == 0:
+        erase(editor, pixels, edits.objects_under(editor.contents.objects, pixels))
+        return
     drawn = KeptObject(pixels.grid, pixels.corner, pixels.mask, number, "", (), editor.class_key)
-    editor.edit("draw" if number else "rub out", partial(reshaping.draw, drawn=drawn, view=view))
-    if editor.contents is not before:
-        editor.status.show(Note(f"Drew on object {number}." if number else "Rubbed out."))
-    elif number:
-        editor.status.show(Failed(f"Those pixels belong to object {number} already."))
+    edit = ObjectEdit(editor, objects)
+    if edit.commit("draw", partial(reshaping.draw, drawn=drawn, view=view)):
+        edit.say(f"Drew on object {number}.")
     else:
-        editor.status.show(Failed("There is no kept object there to rub out."))
+        editor.status.show(Failed(f"Those pixels belong to object {number} already."))
+
+
+def erase(editor: Editor, pixels: Patch, objects: list[KeptObject]) -> None:
+    """Take pixels from these objects alone."""
+    edit, title = ObjectEdit(editor, objects), f"erase from {called(objects)}"
+    if edit.commit(title, partial(reshaping.erase, objects=objects, pixels=pixels)):
+        edit.say(f"Erased from {called(objects)}. Ctrl+Z undoes that.")
+    else:
+        editor.status.show(Failed("There is nothing to erase there."))
 
 
 def tidy(editor: Editor, what: str, chosen: list[KeptObject]) -> None:
     check_name("way to tidy", what, TIDYINGS)
-    basis, view, kept = editor.contents, editor.view, editor.contents.objects
+    edit, view = ObjectEdit(editor, chosen), editor.view
     for one in chosen:
         edits.check_whole(one, view)
 
@@ -97,9 +115,10 @@ def tidy(editor: Editor, what: str, chosen: list[KeptObject]) -> None:
         changes, n_left_out = found
         if changes:
             title = f"tidy {called(list(changes))}"
-            editor.commit(basis, title, partial(edits.exchange, changes=changes))
+            edit.commit(title, partial(edits.exchange, changes=changes))
         editor.status.show(Tidied(list(changes), n_left_out))
 
+    kept = edit.objects
     work = partial(reshaping.tidied, chosen or kept, kept, view, what, editor.source.spacing)
     editor.jobs.run("tidy", work, commit, "Tidying")
 

@@ -121,13 +121,14 @@ class History:
         self.contents = contents
         self.past: deque[Edit] = deque(maxlen=MAX_UNDOS)
         self.future: list[Edit] = []
+        self.last_title = ""  # of the edit that was last made, undone or made again
 
     def add(self, title: str, contents: Contents, amend: bool = False) -> None:
         """Record an edit, or with `amend` make it a part of the last one."""
         before = self.past.pop().before if amend else self.contents
         self.past.append(Edit(title, before, contents))
         self.future.clear()
-        self.contents = contents
+        self.last_title, self.contents = title, contents
 
     def rewrite(self, change: Callable[[Contents], Contents]) -> None:
         """Change every state in the same way. That is no edit, and is not undone."""
@@ -143,12 +144,12 @@ class History:
         if not self.past:
             return None
         self.future.append(self.past.pop())
-        title, self.contents, _ = self.future[-1]
-        return title
+        self.last_title, self.contents, _ = self.future[-1]
+        return self.last_title
 
     def redo(self) -> str | None:
         if not self.future:
             return None
         self.past.append(self.future.pop())
-        title, _, self.contents = self.past[-1]
-        return title
+        self.last_title, _, self.contents = self.past[-1]
+        return self.last_title

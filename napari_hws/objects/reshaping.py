@@ -1,6 +1,6 @@
 """Edits that give kept objects other pixels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import compress
@@ -118,25 +118,50 @@ def check_editable(kept: KeptObject, view: View) -> None:
         raise InputError(f"Go to the level that {edits.called([kept])} was made on first.")
 
 
+def erase(contents: Contents, objects: Iterable[KeptObject], pixels: Patch) -> Contents:
+    """Take pixels from some objects. One that has none left is deleted."""
+    rests = ((one, one.without(pixels)) for one in objects)
+    changes = {
+        one: rest and replace(rest, is_corrected=True) for one, rest in rests if rest is not one
+    }
+    return edits.exchange(contents, changes) if changes else contents
+
+
 def draw(contents: Contents, drawn: KeptObject, view: View) -> Contents:
-    """Give pixels to the object with their number, which is made if need be. 0 is no object."""
+    """Give pixels to the object with their number, which is made if need be."""
     if drawn.number > LAST_OBJECT:
         raise InputError(f"An object's number is at most {LAST_OBJECT}.")
     own = next((o for o in contents.objects if o.number == drawn.number and o.is_at(view)), None)
     close = compress(contents.objects, gaps(contents.objects, drawn.grid, drawn.box) < 0)
-    rests = {one: one.without(drawn) for one in close}
-    changes = {one: rest for one, rest in rests.items() if rest is not one and one is not own}
-    if own is not None and drawn.without(own) is not None:
-        if own.grid > drawn.grid:  # a fine object does not become coarse
-            box, mask = drawn.sampled(own.grid, whole(own.grid)) or (own.box, own.mask)
-            drawn = replace(drawn, grid=own.grid).trimmed(box, mask) or own
-        changes[own] = joined_object([own, drawn])
-    changes = {one: new and replace(new, is_corrected=True) for one, new in changes.items()}
-    contents = edits.exchange(contents, changes) if changes else contents
-    if own is not None or not drawn.number:
+    contents = erase(contents, (one for one in close if one is not own), drawn)
+    if own is None:
+        new = replace(drawn, name=edits.default_name(drawn.number), is_corrected=True)
+        return edits.add(contents, [new], view)
+    if drawn.without(own) is None:
         return contents
-    new = replace(drawn, name=edits.default_name(drawn.number), is_corrected=True)
-    return edits.add(contents, [new], view)
+    if own.grid > drawn.grid:  # a fine object does not become coarse
+        box, mask = drawn.sampled(own.grid, whole(own.grid)) or (own.box, own.mask)
+        drawn = replace(drawn, grid=own.grid).trimmed(box, mask) or own
+    return edits.exchange(contents, {own: replace(joined_object([own, drawn]), is_corrected=True)})
+
+
+def with_loops_filled(line: Patch, owner: Patch | None, objects: Sequence[KeptObject]) -> Patch:
+    """A line in a plane, with the free pixels that it encloses, alone or together with its owner.
+
+    The owner's earlier holes stay, unless the line goes right around them.
+    """
+    if line.mask.squeeze().ndim != 2:
+        return line
+
+    def filled(mask: Bools) -> Bools:
+        return tidying.TIDYINGS["holes"](mask.squeeze(), (1, 1)).reshape(mask.shape)
+
+    inside = filled(line.mask)
+    if owner is not None and (shared := owner.sampled(line.grid, line.box)):
+        own = placed(shared[1], shared[0], line.box)
+        inside = inside | (filled(line.mask | own) & ~filled(own))
+    enclosed = KeptObject(line.grid, line.corner, inside & ~line.mask, 0, "")
+    return joined([line, *edits.less([enclosed], objects)])
 
 
 def split(

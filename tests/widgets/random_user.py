@@ -146,7 +146,11 @@ class RandomUser:
     def click_region(self):
         if (dock := self.docks.get(CutsDock)) and self.workspace.cut is not None:
             self.pick(
-                [tool_button(dock, "Split"), tool_button(dock, "Merge"), tool_button(dock, "Take")]
+                [
+                    tool_button(dock, "Finer"),
+                    tool_button(dock, "Coarser"),
+                    tool_button(dock, "Take"),
+                ]
             ).click()
             image = self.workspace.image
             position = np.array(self.viewer.dims.point, float)

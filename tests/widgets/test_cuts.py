@@ -104,7 +104,7 @@ def test_a_cut_is_drawn_as_labels_as_mean_colours_and_as_outlines(
 def test_edits_by_hand_survive_the_slider_and_a_rebuild(cuts, viewer):
     dock = cuts(STRIPES)
     type_regions(dock, 2)
-    tool_button(dock, "Split").click()
+    tool_button(dock, "Finer").click()
     click_canvas(dock.viewer, (5, 5))
     assert stripes_of(dock) == "abcc"
     np.testing.assert_array_equal(viewer.layers["region"].data, STRIPES == 0)
@@ -132,7 +132,7 @@ def test_each_frame_of_a_cropped_calibrated_movie_keeps_its_edits(cuts, viewer, 
     dock.work.change(crop=((4, 20), (0, 40)))
     settle(dock)
     type_regions(dock, 3)
-    tool_button(dock, "Merge").click()
+    tool_button(dock, "Coarser").click()
     click_canvas(dock.viewer, viewer.layers[0].data_to_world((0, 4, 20)))
     assert stripes_of(dock) == "aabb"
     for frame, expected in ((1, "abcc"), (0, "aabb")):
@@ -176,7 +176,7 @@ def test_no_cut_joins_the_islands_of_a_mask(cuts, viewer):
     dock = cuts(np.where(STRIPES == 10, np.nan, STRIPES))
     type_regions(dock, 1)
     assert "2 islands" in status(dock)
-    tool_button(dock, "Merge").click()
+    tool_button(dock, "Coarser").click()
     click_canvas(dock.viewer, (5, 5))
     assert dock.workspace.status.is_problem and "island" in status(dock)
     np.testing.assert_array_equal(show(dock, "mean")[0, ::10], [0, np.nan, 125, 125])
@@ -247,12 +247,12 @@ def test_the_dendrogram_zooms_down_to_a_fine_cut(cuts, qtbot, hierarchy):
 def test_taking_up_the_brush_puts_the_tool_away(cuts, open_dock, viewer):
     dock, paint = cuts(STRIPES), open_dock(PaintDock)
     double_clicks = list(viewer.mouse_double_click_callbacks)
-    tool_button(dock, "Split").click()
+    tool_button(dock, "Finer").click()
     show(dock, "mean")
-    assert tool_button(dock, "Split").isChecked() and viewer.layers.selection.active.name == "cut"
+    assert tool_button(dock, "Finer").isChecked() and viewer.layers.selection.active.name == "cut"
     tool_button(paint, "Background").click()
     settle(dock)
-    assert not tool_button(dock, "Split").isChecked()
+    assert not tool_button(dock, "Finer").isChecked()
     assert viewer.mouse_double_click_callbacks == double_clicks
 
 
@@ -270,7 +270,7 @@ def test_the_real_mouse_edits_a_cut_on_the_canvas_and_in_the_dendrogram(
     assert mouse.colour_at((10, 35)) == (65, 65, 65)
     assert dock.window().height() <= 768 and dock.width() < 380
 
-    mouse.click(tool_button(dock, "Split"))
+    mouse.click(tool_button(dock, "Finer"))
     mouse.move((10, 5))
     mouse.send("click", "--repeat", 2, "--delay", 60, 1)
     assert (stripes_of(dock), window.scene.camera.zoom) == ("abcc", zoom)

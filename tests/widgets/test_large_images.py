@@ -102,10 +102,10 @@ def test_the_tools_act_where_they_are_used(paint, image):
     keep(paint, look(paint, NEAR[:2], 1))
     keep(paint, middle := look(paint, FAR[:2], 1))
     tool_button(paint, "Split").click()
-    stroke(paint, 65520, *((middle[0] + y, middle[1]) for y in range(-15, 16)), size=1)
+    stroke(paint, 2, *((middle[0] + y, middle[1]) for y in range(-15, 16)), size=1)
     settle(paint)
     tool_button(paint, "Delete").click()
-    stroke(paint, 65520, look(paint, NEAR[:2], 0.25), size=1)
+    stroke(paint, 2, look(paint, NEAR[:2], 0.25), size=1)
     assert [one.number for one in paint.work.kept] == [3, 4]
 
 

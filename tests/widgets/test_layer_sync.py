@@ -194,7 +194,7 @@ def test_the_systems_undo_key_acts_in_cuts(viewer, open_dock, squares, style):
     dock = open_dock(CutsDock)
     dock.view.value = style
     settle(dock)
-    tool_button(dock, "Merge").click()
+    tool_button(dock, "Coarser").click()
     click_canvas(dock.viewer, RED)
     assert dock.work.cut.by_hand and viewer.layers.selection.active.name == "cut"
     assert press(viewer, UNDO) and not dock.work.cut.by_hand

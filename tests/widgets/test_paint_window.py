@@ -58,6 +58,13 @@ def test_the_object_follows_a_real_drag(window, open_plugin_dock, mouse, squares
     assert is_green(mouse.colour_at(in_red)), "not drawn while the button is down"
     mouse.up()
 
+    mouse.send("mousemove", *mouse.on_screen((4, 4)), "mousedown", 3)
+    mouse.move((4, 10))
+    mouse.send("mouseup", 3)
+    mouse.move((8, 30))
+    assert (markers.data[4, 4:11] == 1).all() and not markers.data[6:10].any()
+    assert lit(dock) == ["Object"]
+
     mouse.key("n")
     mouse.drag((24, 42), (24, 48))
     assert (result.data[in_red], result.data[in_blue]) == (2, 3)

@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 from skimage.segmentation import find_boundaries
 from widgets.user import (
     calm,
+    click_canvas,
     holding,
     is_warning,
     lit,
@@ -55,6 +56,7 @@ def test_merge_split_delete_and_draw_work_with_the_real_mouse(
     mouse.drag((30, 20), (42, 20))
     assert dock.work.objects[42, 20] == 8 and numbers(dock) == [8, 15]
     assert not window.layers["markers"].data.any() and len(dock.editor.history.past) == 5
+    assert window.layers["markers"].selected_label == 2  # and not the label of the tool's trail
     dock.work.add_class("blue")
     for key in "o", "o", "ctrl+1", "t":
         mouse.key(key)
@@ -72,15 +74,93 @@ def dock(viewer, open_dock, squares, labels):
     return dock
 
 
-def test_rub_out_takes_exactly_the_pixels_under_the_brush(viewer, dock, labels):
-    tool_button(dock, "Rub out").click()
+def test_erase_takes_exactly_the_pixels_under_the_brush(viewer, dock, labels):
+    tool_button(dock, "Erase").click()
     plain = viewer.add_labels(labels.copy())
     plain.brush_size = 7
     plain.paint((23, 28), 0)
-    stroke(dock, viewer.layers["markers"].selected_label, (23, 28), size=7)
+    stroke(dock, 0, (23, 28), size=7)
     assert_array_equal(dock.work.objects, plain.data)
-    stroke(dock, viewer.layers["markers"].selected_label, (2, 2))
+    stroke(dock, 0, (2, 2))
     assert is_warning(dock) and not viewer.layers["markers"].data.any()
+
+
+def use(dock, key, *points, size=3):
+    """Pick a tool, and drag it through some points as napari's brush does."""
+    press(dock.viewer, key)
+    markers = dock.viewer.layers["markers"]
+    stroke(dock, 0 if markers.mode == "erase" else markers.selected_label, *points, size=size)
+    settle(dock)
+
+
+def test_erase_spares_kept_objects_when_it_may_be_meant_for_a_stroke(dock, labels):
+    stroke(dock, 1, (9, 15))
+    stroke(dock, 1, (3, 60))
+    use(dock, "E", (14, 15), (12, 15), (9, 15), (13, 20), size=5)
+    assert not dock.work.markers[:, :30].any() and dock.work.markers[3, 60] == 1
+    use(dock, "E", (14, 15))
+    assert "Select one" in status(dock)
+    use(dock, "E", (3, 60), size=7)
+    stroke(dock, 0, (14, 15))  # no stroke is left, but the user is still scrubbing
+    assert "pick Erase (E) again" in status(dock)
+    assert_array_equal(dock.work.objects, labels)
+    assert not dock.viewer.layers["markers"].data.any()
+    stroke(dock, 1, (3, 60))
+    press(dock.viewer, "O")
+    use(dock, "E", (23, 15), (24, 15))
+    assert (dock.work.objects[23, 15], dock.work.objects[24, 15]) == (0, 8)
+
+
+def test_a_loop_with_draw_fills_but_takes_no_other_object(dock):
+    ring = [(y, x) for y in range(2, 11) for x in range(2, 21) if y in (2, 10) or x in (2, 20)]
+    dock.work.draw(np.s_[5:7, 5:7], 30)
+    use(dock, "W", *ring, size=1)
+    assert np.bincount(dock.work.objects[2:11, 2:21].ravel())[30:].tolist() == [4, 9 * 19 - 4]
+    dock.work.draw(np.s_[34, 40], 0)
+    bay = [(y, x) for y in range(33, 45) for x in range(35, 51) if y == 44 or x in (35, 50)]
+    use(dock, "W", *bay, size=1)
+    assert (dock.work.objects[36:45, 35:51] == 15).all() and dock.work.objects[34, 40] == 0
+
+
+@pytest.fixture(params=["refined", "algorithm1"])
+def painted(request, viewer, open_dock, squares):
+    """Both squares are painted, as 2 and 3, and neither is kept."""
+    viewer.add_image(squares)
+    dock = open_dock(PaintDock)
+    dock.work.change(gradient="lab", method=request.param)
+    settle(dock)
+    stroke(dock, 2, (24, 18))
+    stroke(dock, 3, (24, 46))
+    settle(dock)
+    return dock
+
+
+def test_each_tool_acts_on_painted_objects_as_one_step_of_undo(painted):
+    work, result = painted.work, painted.work.result.copy()
+    line = [(y, 40) for y in range(8, 40)]
+    for key, points, sizes in (
+        ("G", [(24, 20), (24, 40)], {2: 960}),
+        ("D", [(30, 50)], {2: 480}),
+        ("W", [(35, 12), (36, 12), (37, 12)], {2: 482, 3: 480}),
+        ("E", [(14, 10), (14, 11)], {2: 478, 3: 480}),
+        ("S", line, None),
+    ):
+        use(painted, key, *points, size=1)
+        tool, found = lit(painted), {one.number: one.n_pixels for one in work.kept}
+        assert found == sizes or (sizes is None and list(found) == [2, 3, 4]), key
+        assert not painted.viewer.layers["markers"].data.any() and tool != ["Object"]
+        work.undo()
+        settle(painted)
+        assert not work.kept and lit(painted) == tool
+        assert_array_equal(work.result, result)
+
+
+def test_a_painted_object_can_be_selected_and_deleted(painted):
+    press(painted.viewer, "I")
+    click_canvas(painted.viewer, (30, 50))
+    assert not painted.work.kept
+    press(painted.viewer, "Delete")
+    assert numbers(painted) == [2] and "What was painted is kept" in status(painted)
 
 
 def test_the_merge_button_merges_the_selected_objects_at_once(dock):

@@ -28,7 +28,7 @@ from napari_hws.widgets.tools.table import TOOLS, Group, Tool
 
 MANUAL = Path(__file__).parents[2] / "docs"
 #: A key as the manual writes it, such as `T`, `Shift+O` or `Page Down`.
-KEY = re.compile(r"`((?:Ctrl\+|Shift\+)+\w+|[A-Z3\[\]]|Page \w+|Delete|Enter|Space)`")
+KEY = re.compile(r"`((?:Ctrl\+|Shift\+)+\w+|[A-Z389\[\]]|Page \w+|Delete|Enter|Space)`")
 XDOTOOL_NAMES = {
     "[": "bracketleft",
     "]": "bracketright",
@@ -73,7 +73,7 @@ def test_a_tools_key_picks_it_and_leaves_the_selected_objects_alone(paint, mouse
     assert numbers(paint) == [4, 5]
     paint.objects.table.selectAll()
     for spec in TOOLS.values():
-        if spec.key:
+        if spec.key and spec.group is not Group.REGIONS:
             type_key(mouse, spec.key)
             assert (lit(paint), numbers(paint)) == ([spec.title], [4, 5])
     mouse.key("Delete")
@@ -89,16 +89,16 @@ def test_each_tool_does_what_its_prompt_says(window, paint, mouse):
 
     n_regions = []
     gestures = {
-        Tool.BOX: ([(2, 2), (10, 30)], lambda: len(paint.editor.contents.strokes) == 1),
         Tool.SELECT: ([BLUE], lambda: selected(paint) == [6]),
         Tool.MERGE: ([(18, 18), (30, 18)], lambda: objects()[30, 18] == 4),
         Tool.SPLIT: ([(8, 46), (40, 46)], lambda: objects()[24, 38] != objects()[24, 54]),
         Tool.DELETE: ([(24, 54)], lambda: objects()[24, 54] == 0),
         Tool.DRAW: ([(30, 18), (44, 18)], lambda: objects()[44, 18] == 4),
-        Tool.RUB_OUT: ([(44, 18)], lambda: objects()[44, 18] == 0),
-        Tool.SPLIT_REGION: ([(2, 2)], lambda: cut() > n_regions[0]),
+        Tool.ERASE: ([(44, 18)], lambda: objects()[44, 18] == 0),
+        Tool.BOX: ([(2, 2), (10, 30)], lambda: len(paint.editor.contents.strokes) == 1),
+        Tool.FINER: ([(2, 2)], lambda: cut() > n_regions[0]),
         Tool.TAKE_REGION: ([(24, 54)], lambda: objects()[24, 54] > 0),
-        Tool.MERGE_REGION: ([(2, 2)], lambda: cut() == n_regions[0]),
+        Tool.COARSER: ([(2, 2)], lambda: cut() == n_regions[0]),
     }
     assert set(gestures) == {tool for tool, spec in TOOLS.items() if spec.hint}
     dock = paint
@@ -110,10 +110,14 @@ def test_each_tool_does_what_its_prompt_says(window, paint, mouse):
             settle(dock)
             dock.work.cut_at(regions=1)
             n_regions.append(cut())
-        mouse.click(tool_button(dock, spec.title))
+        if spec.group is Group.REGIONS:
+            mouse.move(RED)
+            type_key(mouse, spec.key)
+        else:
+            mouse.click(tool_button(dock, spec.title))
         settle(dock)
         assert (lit(dock), dock.status_line.label.text()) == ([spec.title], spec.hint)
-        assert not has_acted() or tool is Tool.MERGE_REGION
+        assert not has_acted() or tool is Tool.COARSER
         mouse.drag(*points)
         settle(dock)
         assert has_acted(), tool
@@ -124,6 +128,7 @@ def test_every_key_in_the_manual_acts(window, open_plugin_dock, mouse, tmp_path,
     keys = {key for page in MANUAL.glob("*.md") for key in KEY.findall(page.read_text("utf-8"))}
     assert keys >= {"Ctrl+0", "[", "Page Up", *filter(None, (one.key for one in TOOLS.values()))}
     movie = np.stack([(labels > 0).astype(np.uint8) * 200] * 3)
+    keys -= {one.key for one in TOOLS.values() if one.group is Group.REGIONS}  # which Cuts binds
     (folder := tmp_path / "movies").mkdir()
     for n in range(4):
         tifffile.imwrite(folder / f"{n}.tif", movie + n, imagej=True, metadata={"axes": "TYX"})
@@ -383,6 +388,17 @@ def test_a_stroke_does_not_go_on_in_the_next_frame(window, movie, mouse, title, 
     assert [one.corner[0] for one in movie.editor.contents.strokes] == painted_frames
     assert movie.work.kept == kept and not is_warning(movie)
     assert not window.layers["markers"].data.any()
+
+
+def test_a_box_that_is_dragged_across_a_step_in_time_is_dropped(window, movie, mouse):
+    mouse.click(tool_button(movie, "Box"))
+    mouse.down((2, 2))
+    mouse.move((6, 20))
+    window.dims.set_current_step(0, 1)
+    mouse.move((10, 30))
+    mouse.up()
+    settle(movie)
+    assert not movie.editor.contents.strokes and "Drag the box again" in status(movie)
 
 
 def test_a_step_in_time_slices_each_layer_once_after_the_slider_has(window, movie):

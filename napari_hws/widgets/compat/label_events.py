@@ -12,6 +12,9 @@ from napari_hws.core.grid import Box
 from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.compat.placement import layer_order
 
+#: The methods that paint on a Labels layer, with the name of the argument that says where.
+_PLACES = {"paint": "coord", "fill": "coord", "paint_polygon": "points"}
+
 
 def painted_box(stroke: list[Any]) -> Box | None:
     """A box around a stroke, which is the value of a layer's `paint` event."""
@@ -70,20 +73,38 @@ class LayerEdits:
         self._on_edit(None)
 
 
-def paint_only_inside(layer: Any, dims: Any, refuse: Callable[[], object]) -> None:
-    """Call `refuse` in place of painting on a slice that a Labels layer does not have.
+def steer_painting(
+    layer: Any,
+    dims: Any,
+    label_for: Callable[[int, bool], int | None],
+    refuse: Callable[[], object],
+) -> None:
+    """Let a Labels layer paint `label_for(label, is_brush)` in place of a label. None is nothing.
 
-    napari fails beyond the last slice, and before the first it paints on one from the far end.
+    On a slice that the layer does not have, `refuse` is called instead. napari fails beyond the
+    last slice, and before the first it paints on one from the far end.
     """
 
-    def guarded(name: str, *arguments: Any, **options: Any) -> None:
-        where: Any = arguments[0] if arguments else options.get("coord", options.get("points"))
+    def steered(name: str, *arguments: Any, **options: Any) -> None:
+        method = getattr(type(layer), name)
+        given = dict(zip((_PLACES[name], "new_label"), arguments, strict=False)) | options
+        where, label = given.pop(_PLACES[name]), label_for(given.pop("new_label"), name == "paint")
         index = np.round(np.atleast_2d(where)[0])
         is_outside = (index < 0) | (index >= layer.data.shape)
         if is_outside[layer_order(layer, dims)[: -layer.n_edit_dimensions]].any():
             refuse()
-        else:
-            getattr(type(layer), name)(layer, *arguments, **options)
+        elif label is not None:
+            method(layer, where, label, *arguments[2:], **given)
 
-    for name in "paint", "fill", "paint_polygon":
-        setattr(layer, name, partial(guarded, name))
+    for name in _PLACES:
+        setattr(layer, name, partial(steered, name))
+
+
+def hide_values(layer: Any, is_internal: Callable[[int], bool]) -> None:
+    """Make napari's status bar, tooltip and colour picker take some labels of a layer for 0."""
+
+    def get_value(*arguments: Any, **options: Any) -> Any:
+        value = type(layer).get_value(layer, *arguments, **options)
+        return 0 if value and is_internal(value) else value
+
+    layer.get_value = get_value

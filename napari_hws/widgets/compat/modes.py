@@ -32,7 +32,7 @@ class LayerModes:
     ) -> None:
         self._layer, self._later = layer, later
         self._on_mode, self._on_label, self._on_space = on_mode, on_label, on_space
-        self._mode, self._was_visible = layer.mode, layer.visible
+        self._mode, self._label, self._was_visible = layer.mode, layer.selected_label, layer.visible
         self._is_setting, self._is_reporting = Flag(), Flag()
         links.connect(layer.events.mode, self._report_mode)
         links.connect(layer.events.selected_label, self._report_label)
@@ -67,6 +67,8 @@ class LayerModes:
     def _on_request(self, mode: Any) -> Any:
         """napari sends no event if the layer has that mode already, as it has for many tools."""
         granted = type(self._layer)._mode_setter_helper(self._layer, mode)
+        if "brush_stroke" in self._layer._overlays:  # napari's lasso would take the right button
+            self._layer._overlays["brush_stroke"].enabled = False
         if str(granted) == self._layer.mode:
             self._report_mode()
         return granted
@@ -78,8 +80,9 @@ class LayerModes:
                 self._on_mode(self._layer.mode)
 
     def _report_label(self, _event: Any) -> None:
-        if not self._is_setting:
-            self._on_label(int(self._layer.selected_label))
+        before, self._label = self._label, self._layer.selected_label
+        if before != self._label and not self._is_setting:  # a new colormap sends the event too
+            self._on_label(int(self._label))
 
     def _on_visible(self, _event: Any) -> None:
         self._was_visible = self._layer.visible

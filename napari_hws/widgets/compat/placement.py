@@ -54,6 +54,19 @@ class Placement:
         is_inside = all(0 <= at < size for at, size in zip(pixel, self.view.shape, strict=True))
         return pixel if is_inside else None
 
+    def pixels_along(self, position: Sequence[float], direction: Sequence[float]) -> np.ndarray:
+        """The picture's pixels on a line through a point of the world, in order, as rows."""
+        view, to_data = self.view, self.image.world_to_data
+        start = np.array(to_data(position))
+        step = np.array(to_data(np.add(position, direction))) - start
+        step /= 2 * np.linalg.norm(step / view.factors)  # half a pixel
+        middle = view.to_full((*view.time_point, *np.divide(view.shape, 2)))
+        reach = np.linalg.norm(view.shape)
+        nearest = 4 * np.dot((middle - start) / view.factors, step / view.factors)
+        points = start + np.arange(nearest - reach, nearest + reach + 1)[:, None] * step
+        pixels = view.from_full(points)[:, len(view.time_point) :]
+        return pixels[((pixels >= 0) & (pixels < view.shape)).all(axis=1)]
+
     def to_world(self, point: Any) -> np.ndarray:
         """A full-resolution point, on all the image's axes, in the world."""
         axis = stain_axis(self.image)

@@ -15,7 +15,7 @@ from napari_hws.widgets.workspace.workspace import Workspace
 
 _GREY = "#a8adb3"
 #: napari's keys for its modes, which by themselves work only while a Labels layer is selected.
-_MODE_KEYS = {"P": "paint", "E": "erase", "F": "fill", "3": "polygon"}
+_MODE_KEYS = {"F": "fill", "3": "polygon"}
 
 
 def tools_of(group: Group) -> list[Tool]:
@@ -33,15 +33,14 @@ class ToolButtons:
         self.buttons: dict[Tool, QPushButton] = {}
         for tool in tools:
             spec = TOOLS[tool]
-            tooltip = f"{spec.tooltip} ({spec.key})" if spec.key else spec.tooltip
+            tooltip = f"{spec.tooltip} ({spec.key})"
             if toggles:
                 tooltip += " Click again to put it down."
             made = dock.button(spec.title, tooltip, partial(self._on_click, tool))
             made.setCheckable(True)
             made.clicked.connect(lambda: self._refresh())  # Qt has toggled it, whatever happened
             self.buttons[tool] = made
-            if spec.key:
-                dock.bind_key(spec.key, partial(self._on_key, tool))
+            dock.bind_key(spec.key, partial(self._on_key, tool), on_labels=not spec.shares_key)
         dock.keep_current(self._refresh, self._state.changed)
 
     def _on_key(self, tool: Tool) -> None:

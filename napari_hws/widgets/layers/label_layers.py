@@ -24,7 +24,7 @@ class LabelLayers:
         self.on_top = [markers, self.result]
         self.kept = ObjectLayers(scene, self.on_top)
         self.objects = self.kept.fill
-        self.selection = Selection(scene, self.objects)
+        self.selection = Selection(scene)
         self.tools = ToolState(scene, markers, self.selection)
         self.markers = MarkersLayer(scene, markers, self.tools)
         self._shows_all = False

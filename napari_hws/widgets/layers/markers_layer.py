@@ -6,22 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from napari_hws.core.boxes import absolute, bounding_box, whole
+from napari_hws.core.boxes import absolute, bounding_box, union, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
-from napari_hws.core.markers import FIRST_OBJECT
+from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.objects import edits
 from napari_hws.objects.history import Contents
 from napari_hws.objects.label_array import LabelArray
 from napari_hws.widgets.compat.flag import Flag
 from napari_hws.widgets.compat.identity import identity_of
-from napari_hws.widgets.compat.label_events import LayerEdits, paint_only_inside, painted_box
+from napari_hws.widgets.compat.label_events import (
+    LayerEdits,
+    hide_values,
+    painted_box,
+    steer_painting,
+)
 from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.layers.colours import marker_colormap
 from napari_hws.widgets.scene.own_layer import OwnLayer
 from napari_hws.widgets.scene.scene import Scene
 from napari_hws.widgets.tools.state import ToolState
 from napari_hws.widgets.tools.strokes import TOOL_LABEL, ToolPaint, tool_paint_in
+from napari_hws.widgets.tools.table import Tool
 
 
 class MarkersLayer:
@@ -37,6 +43,8 @@ class MarkersLayer:
         self._tools = tools
         self._first_dab: ToolPaint | None = None  # where a proofreading tool's stroke began
         self._waiting: ToolPaint | None = None  # a stroke that waits for a second one, as in Split
+        self._trail: Box | None = None  # around the eraser's white path, until it meets a stroke
+        self._is_right_button = False
         self._ignores_events = Flag()
         # A stroke is abandoned if the image, the time point or the tool changes during it.
         self._is_pressed = self._is_abandoned = False
@@ -101,13 +109,23 @@ class MarkersLayer:
     def _connect(self, layer: Any) -> None:
         self._links.clear()
         LayerEdits(layer, self._scene.viewer.dims, self._links, self._on_edit)
-        self._is_pressed = self._is_abandoned = False
+        self._is_pressed = self._is_abandoned = self._is_right_button = False
         refuse = partial(self._scene.status.warn, "This slice lies outside the crop.")
-        paint_only_inside(layer, self._scene.viewer.dims, refuse)
+        steer_painting(layer, self._scene.viewer.dims, self._label_for, refuse)
+        hide_values(layer, lambda label: label == TOOL_LABEL)
         layer.mouse_drag_callbacks.insert(0, self._on_press)
         self._links.connect(layer.events.paint, self._on_paint)
         self._links.connect(self._scene.viewer.dims.events.point, self._on_slider)
         self._tools.connect_layer(self._links)
+
+    def _label_for(self, label: int, is_brush: bool) -> int | None:
+        """What napari's brush, fill or polygon should paint with the tool in hand, if anything."""
+        tools = self._tools
+        if self._is_right_button:
+            return BACKGROUND if tools.current in (Tool.OBJECT, Tool.BACKGROUND) else None
+        if tools.spec.on_miss and is_brush and not label and not self.layer.preserve_labels:
+            return 0 if self._scene.editor.is_dragging else TOOL_LABEL
+        return TOOL_LABEL if tools.spec.on_stroke else label
 
     def _on_slider(self, _event: Any) -> None:
         """The layer holds one time point, so it follows at once in a stroke, or with no dock."""
@@ -118,12 +136,12 @@ class MarkersLayer:
         self._is_pressed = False  # another layer may have had the last release
         self._clear_abandoned()
         self._scene.review_time_point()  # the slider may have moved a moment ago
-        self._is_pressed = True
+        self._is_pressed, self._is_right_button = True, event.button == 2
         with self._scene.camera_follower.is_held:
             while event.type != "mouse_release":
                 yield
         self._scene.camera_follower.follow_soon()
-        self._is_pressed = False
+        self._is_pressed = self._is_right_button = False
         self._scene.jobs.later(self._clear_abandoned)  # once napari has ended the stroke too
 
     def _abandon_stroke(self) -> None:
@@ -132,7 +150,7 @@ class MarkersLayer:
     def _clear_abandoned(self) -> None:
         """Once the button is up, take what an abandoned stroke has painted off the layer."""
         if self._is_abandoned and not self._is_pressed:
-            self._is_abandoned = False
+            self._is_abandoned, self._trail = False, None
             if self._is_current:
                 editor = self._scene.editor
                 editor.end_drag()
@@ -172,8 +190,8 @@ class MarkersLayer:
                 if box is not None and self._first_dab is None:
                     self._first_dab = tool_paint_in(self._copy, view.of_space(box), self._waiting)
             elif box is not None:
-                self._record_difference(self._copy, view.of_space(box))
-            elif self._record_difference(self._copy, whole(view.shape)):
+                self._record_paint(view.of_space(box))
+            elif self._record_paint(whole(view.shape)):
                 scene.editor.end_drag()
 
     def _on_paint(self, event: Any) -> None:
@@ -200,13 +218,34 @@ class MarkersLayer:
             self._finish_stroke(earlier)
         if self._tools.spec.on_stroke:
             return self._use_tool(view.of_space(box))
-        differed = self._record_difference(self._copy, view.of_space(box))
-        editor = self._scene.editor
+        differed, editor = self._record_paint(view.of_space(box)), self._scene.editor
+        if trail := self._trail:
+            self._trail = None
+            return self._use_tool(trail)
         editor.end_drag()
         if differed and any(one.grid != editor.shown.grid for one in editor.contents.strokes):
-            # The eraser takes more or less of such a stroke than napari has rubbed out.
+            # The eraser takes more or less of such a stroke than napari has.
             self._on_markers(whole(editor.shown.shape))
         return differed
+
+    def _record_paint(self, box: Box) -> bool:
+        """Record what napari has painted within a box, and say if the markers have changed.
+
+        The eraser leaves a white trail, which is for objects. Once it meets a stroke, all of the
+        trail erases strokes instead.
+        """
+        tools = self._tools
+        if tools.spec.on_miss and (paint := tool_paint_in(self._copy, box, None)):
+            self._trail = trail = union(self._trail, paint.box) or box
+            if self._scene.editor.drawings.markers.array[paint.box][paint.mask].any():
+                self._trail, part = None, self._copy[trail]
+                part[part == TOOL_LABEL] = 0
+                with self._ignores_events:
+                    self._own.redraw(trail)
+                box = union(box, trail) or box
+        differs = self._trail is None and self._record_difference(self._copy, box)
+        tools.has_erased_strokes |= differs
+        return differs
 
     def _use_tool(self, box: Box) -> bool:
         """Hand the tool what was painted within a box of the picture, and say if anything was."""
@@ -219,15 +258,15 @@ class MarkersLayer:
         if waits:
             self._waiting = paint
         else:
-            self._rub_out(box)
+            self._wipe(box)
         return True
 
     def _drop_waiting(self) -> None:
         waiting, self._waiting, self._first_dab = self._waiting, None, None
         if waiting is not None:
-            self._rub_out(waiting.box)
+            self._wipe(waiting.box)
 
-    def _rub_out(self, box: Box) -> None:
+    def _wipe(self, box: Box) -> None:
         if self._is_current and (self._copy[box] == TOOL_LABEL).any():
             self._on_markers(box)
 

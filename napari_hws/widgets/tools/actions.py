@@ -5,17 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from napari_hws.annotation import proofreading
 from napari_hws.annotation.annotation import Annotation
 from napari_hws.core.boxes import overlap, shape_of, whole
 from napari_hws.core.errors import InputError
-from napari_hws.objects import edits
-from napari_hws.objects.patches import Patch
+from napari_hws.objects import edits, reshaping
+from napari_hws.objects.patches import KeptObject, Patch
 from napari_hws.widgets.scene.scene import Scene
 from napari_hws.widgets.tools.selection import Selection
 
 #: A box is at least this many pixels wide and high.
 _SMALLEST_BOX = 3
-_NO_OBJECT = "There is no kept object there."
+_NO_OBJECT = "There is no object there."
 
 
 class Click(NamedTuple):
@@ -37,6 +38,11 @@ class Stroke(NamedTuple):
     start: Patch  # the pixels of its first dab
     earlier: Patch | None  # the stroke before, if that asked for this one
     is_click: bool
+    has_erased_strokes: bool  # whether the eraser has taken strokes since it was picked
+
+    def objects_under(self, pixels: Patch) -> list[KeptObject]:
+        """The kept and the painted objects that some pixels touch, the most covered first."""
+        return edits.objects_under(self.work.editor.every_object, pixels)
 
 
 def select(click: Click) -> None:
@@ -48,19 +54,19 @@ def select(click: Click) -> None:
 
 
 def merge(stroke: Stroke) -> None:
-    under = stroke.work.objects_under
+    under = stroke.objects_under
     objects = list(dict.fromkeys([*under(stroke.start), *under(stroke.pixels)]))
     if len(objects) < 2:
-        raise InputError("That does not touch two kept objects. Draw from one into another.")
+        raise InputError("That does not touch two objects. Draw from one into another.")
     stroke.work.merge(*objects)
 
 
 def split(stroke: Stroke) -> str | None:
-    work, under = stroke.work, stroke.work.objects_under
+    editor, under = stroke.work.editor, stroke.objects_under
     if not stroke.is_click:
-        work.split(stroke.pixels)
+        proofreading.split(editor, [stroke.pixels], editor.every_object)
     elif stroke.earlier is not None and set(under(stroke.earlier)) & set(under(stroke.pixels)):
-        work.split(stroke.earlier, stroke.pixels)
+        proofreading.split(editor, [stroke.earlier, stroke.pixels], editor.every_object)
     elif under(stroke.pixels):
         return "Now click in its other part."
     else:
@@ -69,25 +75,40 @@ def split(stroke: Stroke) -> str | None:
 
 
 def delete(stroke: Stroke) -> None:
-    if not (objects := stroke.work.objects_under(stroke.pixels)):
+    if not (objects := stroke.objects_under(stroke.pixels)):
         raise InputError(_NO_OBJECT)
     stroke.work.delete(*(objects[:1] if stroke.is_click else objects))
 
 
 def draw(stroke: Stroke) -> None:
     """Add to the object that the stroke starts on, the only selected one, or one it touches."""
-    work, under = stroke.work, stroke.work.objects_under
-    selected = [one for one in stroke.selection.objects if one.is_at(work.view)]
+    editor, under = stroke.work.editor, stroke.objects_under
+    selected = [one for one in stroke.selection.objects if one.is_at(editor.view)]
     owners = [
         *under(stroke.start),
         *(selected if len(selected) == 1 else ()),
         *under(stroke.pixels),
     ]
-    work.draw(stroke.pixels, owners[0].number if owners else None)
+    owner = owners[0] if owners else None
+    pixels = reshaping.with_loops_filled(stroke.pixels, owner, editor.every_object)
+    proofreading.draw(editor, pixels, owner)
 
 
-def rub_out(stroke: Stroke) -> None:
-    stroke.work.draw(stroke.pixels, 0)
+def erase(stroke: Stroke) -> None:
+    """Take pixels from objects. Where the user may have aimed at a stroke, only selected ones."""
+    editor, touched = stroke.work.editor, stroke.objects_under(stroke.pixels)
+    allowed = set(stroke.selection.objects)
+    if not touched:
+        raise InputError("There is nothing to erase there.")
+    if stroke.has_erased_strokes:
+        refusal = "There is no stroke there. To erase an object's pixels, pick Erase (E) again."
+    else:
+        refusal = "While you paint, Erase spares kept objects. Select one (I) to erase from it."
+        is_painting = any(one.is_at(editor.view) for one in editor.contents.strokes)
+        allowed.update(editor.painted_objects if is_painting else touched)
+    if not (objects := [one for one in touched if one in allowed]):
+        raise InputError(refusal)
+    proofreading.erase(editor, stroke.pixels, objects)
 
 
 def enclose(scene: Scene, corners: Sequence[Sequence[float]]) -> int:
@@ -106,14 +127,14 @@ def enclose(scene: Scene, corners: Sequence[Sequence[float]]) -> int:
     return number
 
 
-def split_region(click: Click) -> None:
+def make_finer(click: Click) -> None:
     work = click.scene.work
     if (pixel := _pixel_in_region(click)) is not None:
         (work.merge_region if click.is_shifted else work.split_region)(pixel)
 
 
-def merge_region(click: Click) -> None:
-    split_region(click._replace(is_shifted=not click.is_shifted))
+def make_coarser(click: Click) -> None:
+    make_finer(click._replace(is_shifted=not click.is_shifted))
 
 
 def take_region(click: Click) -> None:

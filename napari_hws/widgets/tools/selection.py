@@ -1,15 +1,16 @@
-"""The kept objects that the user has selected, on the canvas or in the table."""
+"""The objects, kept or painted, that the user has selected, on the canvas or in the table."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 from psygnal import Signal
 
 from napari_hws.core.errors import InputError
+from napari_hws.objects import edits
 from napari_hws.objects.patches import KeptObject
 from napari_hws.widgets.compat.identity import identity_of
 from napari_hws.widgets.compat.placement import Placement
-from napari_hws.widgets.scene.own_layer import OwnLayer
 from napari_hws.widgets.scene.scene import Scene
 
 #: An object's time point and number, which it keeps through any edit.
@@ -17,12 +18,12 @@ ObjectKey = tuple[int, ...]
 
 
 class Selection:
-    """The selected objects of the image and the set in sight. `objects_layer` shows that set."""
+    """The selected objects of the image and the set in sight."""
 
     changed = Signal()
 
-    def __init__(self, scene: Scene, objects_layer: OwnLayer) -> None:
-        self._scene, self._objects_layer = scene, objects_layer
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
         self.keys: list[ObjectKey] = []
         self._last_key: ObjectKey = ()  # `step` goes on from this object
         self.owner: object = None  # the history and the set whose objects are in sight
@@ -38,6 +39,8 @@ class Selection:
             return []
         numbers = {key[-1] for key in self.keys}
         existing = {self.key_of(one): one for one in self._scene.work.kept if one.number in numbers}
+        if not existing.keys() >= set(self.keys):
+            existing |= {self.key_of(one): one for one in self._scene.editor.painted_objects}
         return [existing[key] for key in self.keys if key in existing]
 
     def key_of(self, kept: KeptObject) -> ObjectKey:
@@ -55,9 +58,10 @@ class Selection:
         Returns its place among those objects, from 1, and their count.
         """
         work, last = self._scene.work, self._last_key
-        objects = sorted((one for one in work.kept if one.is_at(work.view)), key=self.key_of)
+        at_hand = (one for one in work.editor.every_object if one.is_at(work.view))
+        objects = sorted(at_hand, key=self.key_of)
         if not objects:
-            raise InputError("There is no kept object to go to.")
+            raise InputError("There is no object to go to.")
         indices = range(len(objects))[::by]
         beyond = (n for n in indices if last and by * (objects[n].number - last[-1]) > 0)
         index = next(beyond, indices[0])
@@ -66,15 +70,26 @@ class Selection:
 
     def object_at(self, position: Sequence[float], direction: Any = None) -> KeptObject | None:
         """The object at a point of the world. In the 3D view, the first on the line of sight."""
-        work, layer, dims = self._scene.work, self._objects_layer.layer, self._scene.viewer.dims
-        if len(dims.displayed) == 3 and layer is not None and layer.ndim > 2:
-            number = layer.get_value(
-                position, view_direction=direction, dims_displayed=list(dims.displayed), world=True
-            )
-            found = (one for one in work.kept if one.number == number and one.is_at(work.view))
-            return next(found, None)
-        pixel = Placement.on(self._scene.image, work.view).pixel_at(position)
-        return None if pixel is None else next(iter(work.objects_under(pixel)), None)
+        editor = self._scene.editor
+        if self._scene.viewer.dims.ndisplay == 3 and len(editor.shown.shape) == 3:
+            pixel, view = self.pixel_in_sight(position, direction), editor.shown
+        else:
+            view = editor.view
+            pixel = Placement.on(self._scene.image, view).pixel_at(position)
+        pixels = pixel and edits.patch_at(view, pixel)
+        return (
+            next(iter(edits.objects_under(editor.every_object, pixels)), None) if pixels else None
+        )
+
+    def pixel_in_sight(self, position: Sequence[float], direction: Any) -> tuple[int, ...] | None:
+        """The shown picture's pixel at a point. In the 3D view, the nearest one of any object."""
+        scene, place = self._scene, self._scene.placement
+        if direction is None or len(place.seen_axes(scene.viewer.dims)) < 3:
+            return place.pixel_at(position)
+        pixels = place.pixels_along(position, direction)
+        arrays = scene.editor.drawings.objects.array, scene.editor.results.labels.array
+        hits = pixels[np.any([array[tuple(pixels.T)] for array in arrays], axis=0)]
+        return tuple(hits[0].tolist()) if len(hits) else None
 
     def _review(self) -> None:
         work = self._scene.annotation

@@ -1,6 +1,7 @@
 """The tool in hand. `ToolState.take` is the only code that changes it."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,13 +22,15 @@ from napari_hws.widgets.scene.scene import Scene
 from napari_hws.widgets.tools.actions import Click, Stroke, select
 from napari_hws.widgets.tools.brush_size import BrushSize
 from napari_hws.widgets.tools.selection import Selection
-from napari_hws.widgets.tools.strokes import TOOL_LABEL, ToolPaint
+from napari_hws.widgets.tools.strokes import ToolPaint
 from napari_hws.widgets.tools.table import TOOLS, Group, Tool, ToolSpec
 
 #: The modes of napari that paint with the brush's label.
 _BRUSH_MODES = ("paint", "fill", "polygon")
 #: A stroke is a click if it is no longer than its brush is wide, and this many pixels more.
 _CLICK_SLACK = 2
+#: The titles of the edits after which the user goes on with the object brush.
+_KEEPING = ("keep", "reopen")
 
 
 class ToolState:
@@ -52,6 +55,7 @@ class ToolState:
         self._other_label: int | None = None  # what the brush paints in place of that number
         self._layer_modes: LayerModes | None = None
         self._is_space_down = False
+        self.has_erased_strokes = False  # whether the eraser has, since it was picked
         self._prompted: Outcome | None = None  # the last prompt, which may still be on show
         self._on_press, self._double_clicks = on_click(self._click), DoubleClicks(self._click)
         scene.view_turned.connect(self._on_turned)
@@ -88,6 +92,7 @@ class ToolState:
         """
         before, self.current, self._is_space_down = self.spec, tool, False
         spec, brushes = self.spec, (Tool.OBJECT, Tool.BACKGROUND)
+        self.has_erased_strokes = False
         self.object_number = number or self.object_number
         if tool in (*brushes, Tool.BOX):
             self._other_label = BACKGROUND if tool is Tool.BACKGROUND else None
@@ -95,7 +100,7 @@ class ToolState:
         self._mode = mode or (self._mode if keeps_mode else spec.mode)
         if before is not spec:
             self._clear_prompt()
-        if before.on_stroke or spec.on_stroke:
+        if before.on_stroke or before.on_miss or spec.on_stroke:
             self.tool_replaced.emit()
             self.size.set_thin(spec.is_thin)
         self._double_clicks.capture(self._scene.viewer, spec.group is Group.REGIONS)
@@ -160,9 +165,7 @@ class ToolState:
             added = set(now.objects).difference(before.objects)
             if any(kept.number == self.object_number for kept in added):
                 self.renumber(self._unfinished_number())
-        elif (self.current is Tool.BOX and set(now.strokes) <= set(before.strokes)) or not (
-            self.spec.draws or TOOLS[self.first_tool].draws
-        ):
+        elif self._outlasts_keeping(before, now):
             self.renumber(self._unfinished_number())
         else:
             self.take(Tool.OBJECT, self._unfinished_number())
@@ -176,13 +179,16 @@ class ToolState:
 
     def use_stroke(self, paint: ToolPaint, start: ToolPaint, earlier: ToolPaint | None) -> bool:
         """Act on a stroke of a proofreading tool. Returns whether it waits for a second one."""
-        assert self.spec.on_stroke is not None
+        action = self.spec.on_stroke or self.spec.on_miss
+        assert action is not None
         work, shown = self._scene.work, self._scene.editor.shown
         is_click = bool(max(shape_of(paint.box)) <= self.layer.brush_size + _CLICK_SLACK)
         before = None if earlier is None else Patch.at(shown, *earlier)
         pixels, first = Patch.at(shown, *paint), Patch.at(shown, *start)
-        stroke = Stroke(work, self._selection, pixels, first, before, is_click)
-        if prompt := self.spec.on_stroke(stroke):
+        stroke = Stroke(
+            work, self._selection, pixels, first, before, is_click, self.has_erased_strokes
+        )
+        if prompt := action(stroke):
             self._prompt(prompt)
         return prompt is not None
 
@@ -194,6 +200,9 @@ class ToolState:
         )
         self.size.start_on_layer()
         layer.mouse_drag_callbacks.append(self._drag_box)
+        for tool, spec in TOOLS.items():
+            if spec.shares_key:  # the docks leave these keys to any Labels layer
+                layer.bind_key(spec.key, partial(self._on_shared_key, tool), overwrite=True)
         links.connect(layer.events.brush_size, lambda _: self.changed.emit())
 
     def disconnect_layer(self) -> None:
@@ -209,14 +218,22 @@ class ToolState:
             self._scene.viewer.mouse_drag_callbacks.remove(self._on_press)
 
     def _set_layer(self) -> None:
-        painted = self.object_number if self._other_label is None else self._other_label
-        label = TOOL_LABEL if self.spec.on_stroke else painted
+        label = self.object_number if self._other_label is None else self._other_label
         if self._layer_modes is not None and self.layer is not None:
             if label > np.iinfo(self.layer.data.dtype).max:
                 self.label_needed.emit(label)
             pans = self._is_space_down or self.usable is None
             self._layer_modes.set(PAN if pans else self._mode, label)
         self.changed.emit()
+
+    def _outlasts_keeping(self, before: Contents, now: Contents) -> bool:
+        """Whether the tool stays in hand after an edit that has changed strokes and objects."""
+        spec, title = self.spec, self._scene.editor.history.last_title
+        if self.current is Tool.BOX:
+            return set(now.strokes) <= set(before.strokes)
+        if (spec.group is Group.PROOFREADING or spec.on_miss) and not title.startswith(_KEEPING):
+            return True  # the tool itself has kept what was painted
+        return not (spec.draws or TOOLS[self.first_tool].draws)
 
     def _unfinished_number(self) -> int:
         """The number of the last object that is painted in the picture, or else a new one."""
@@ -257,6 +274,10 @@ class ToolState:
         else:
             self.changed.emit()
 
+    def _on_shared_key(self, tool: Tool, _layer: Any) -> None:
+        self._mode = TOOLS[tool].mode  # the key also leaves napari's fill and polygon modes
+        self.pick(tool)
+
     def _on_space(self, is_down: bool) -> None:
         self._is_space_down = is_down
         self._set_layer()
@@ -278,8 +299,11 @@ class ToolState:
         on_box, first = self.spec.on_box, event.position
         if on_box is None or event.button != 1 or self._is_space_down or self.usable is None:
             return
+        work, view = self._scene.work, self._scene.work.view
         yield from rubber_band(event)
         with self._scene.status.reporting():
+            if work is not self._scene.work or work.view.time_point != view.time_point:
+                raise InputError("The picture changed while you dragged. Drag the box again.")
             number = on_box(self._scene, (first, event.position))
             if not self.numbers_each_stroke:
                 self.renumber(number)

@@ -8,7 +8,7 @@ from napari_hws.core.arrays import Bools
 from napari_hws.core.boxes import absolute, bounding_box
 from napari_hws.core.grid import Box
 
-#: The label that these tools paint with. It shows in white, and never becomes a marker.
+#: The label that these tools paint with. It shows in white, and the user never sees its number.
 TOOL_LABEL = 65520
 
 

@@ -20,9 +20,8 @@ class Tool(Enum):
     SPLIT = auto()
     DELETE = auto()
     DRAW = auto()
-    RUB_OUT = auto()
-    SPLIT_REGION = auto()
-    MERGE_REGION = auto()
+    FINER = auto()
+    COARSER = auto()
     TAKE_REGION = auto()
     OTHER_MODE = auto()
 
@@ -41,15 +40,18 @@ class ToolSpec:
 
     title: str
     group: Group | None
-    key: str | None
+    key: str
     tooltip: str
     hint: str = ""  # what the status line says when the user picks the tool
     mode: str = "paint"  # the mode of the `markers` layer
+    shares_key: bool = False  # whether the user's own Labels layers keep napari's use of the key
     is_thin: bool = False  # whether it only points, so that a wide brush would be in the way
     needs_refined_method: bool = False
     on_click: Callable[[actions.Click], None] | None = None
     #: If it returns a prompt, the stroke stays on show and comes again with the next one.
     on_stroke: Callable[[actions.Stroke], str | None] | None = None
+    #: The eraser's action for a drag that has touched no stroke.
+    on_miss: Callable[[actions.Stroke], None] | None = None
     on_box: Callable[[Scene, Sequence[Sequence[float]]], int] | None = None
     #: With `n_selected` objects or more selected, the button acts on them. The key always picks.
     on_selected: Callable[..., object] | None = None
@@ -63,10 +65,18 @@ class ToolSpec:
 
 TOOLS = {
     Tool.OBJECT: ToolSpec(
-        "Object", Group.BRUSHES, None, "Paint inside what you want. T switches brushes."
+        "Object",
+        Group.BRUSHES,
+        "P",
+        "Paint inside what you want. The right button paints background. T switches brushes.",
+        shares_key=True,
     ),
     Tool.BACKGROUND: ToolSpec(
-        "Background", Group.BRUSHES, None, "Paint on what you do not want. T switches brushes."
+        "Background",
+        Group.BRUSHES,
+        "X",
+        "Paint on what you do not want. T switches brushes.",
+        shares_key=True,
     ),
     Tool.BOX: ToolSpec(
         "Box",
@@ -79,7 +89,14 @@ TOOLS = {
         on_box=actions.enclose,
     ),
     Tool.ERASE: ToolSpec(
-        "Erase", Group.BRUSHES, None, "Erase strokes that are not yet kept. (E)", mode="erase"
+        "Erase",
+        Group.BRUSHES,
+        "E",
+        "Erase strokes. A drag that touches no stroke erases the pixels of objects.",
+        "Drag over strokes, or over pixels that an object should not have.",
+        mode="erase",
+        shares_key=True,
+        on_miss=actions.erase,
     ),
     Tool.SELECT: ToolSpec(
         "Select",
@@ -124,45 +141,37 @@ TOOLS = {
         "Draw",
         Group.PROOFREADING,
         "W",
-        "Add exactly the pixels under the brush to the object that you start on.",
+        "Add exactly the pixels under the brush to the object that you start on. A loop fills.",
         "Draw outward from an object. A stroke that touches none makes a new one.",
         on_stroke=actions.draw,
     ),
-    Tool.RUB_OUT: ToolSpec(
-        "Rub out",
-        Group.PROOFREADING,
-        "Q",
-        "Take exactly the pixels under the brush from any object.",
-        "Paint over what no object should have.",
-        on_stroke=actions.rub_out,
-    ),
-    Tool.SPLIT_REGION: ToolSpec(
-        "Split",
+    Tool.FINER: ToolSpec(
+        "Finer",
         Group.REGIONS,
-        None,
-        "Click a region to split it. Shift-click merges it.",
-        "Click a region to split it, or Shift-click to merge it.",
+        "9",
+        "Click a region to replace it with its children. Shift-click makes it coarser.",
+        "Click a region to make it finer, or Shift-click to make it coarser.",
         mode=PAN,
-        on_click=actions.split_region,
+        on_click=actions.make_finer,
     ),
-    Tool.MERGE_REGION: ToolSpec(
-        "Merge",
+    Tool.COARSER: ToolSpec(
+        "Coarser",
         Group.REGIONS,
-        None,
-        "Click a region to merge it into its parent. Shift-click splits it.",
-        "Click a region to merge it, or Shift-click to split it.",
+        "8",
+        "Click a region to replace it with its parent. Shift-click makes it finer.",
+        "Click a region to make it coarser, or Shift-click to make it finer.",
         mode=PAN,
-        on_click=actions.merge_region,
+        on_click=actions.make_coarser,
     ),
     Tool.TAKE_REGION: ToolSpec(
         "Take",
         Group.REGIONS,
-        None,
-        "Click a region to keep it as an object. Paint lists them.",
-        "Click a region to keep it as an object. Paint lists them.",
+        "Q",
+        "Click a region to keep it as an object.",
+        "Click a region to keep it as an object.",
         mode=PAN,
         on_click=actions.take_region,
     ),
     # napari's colour picker and its transform mode have no button of ours.
-    Tool.OTHER_MODE: ToolSpec("", None, None, "", mode="pick"),
+    Tool.OTHER_MODE: ToolSpec("", None, "", "", mode="pick"),
 }

@@ -225,9 +225,9 @@ def viewer() -> Any:
 
 
 def open_dock(name: str) -> Any:
-    """Bring a dock to the front, and wait for its work."""
+    """Show a dock, and wait for its work."""
     _, dock = viewer().window.add_plugin_dock_widget("napari-hws", name)
-    dock.switcher.come_forward()
+    dock.bar.show_dock(name)
     dock.workspace.jobs.wait()
     return dock
 

@@ -37,16 +37,12 @@ contributions:
   widgets:
     - command: napari-hws.paint
       display_name: Paint
-      tabify: true
     - command: napari-hws.compare
       display_name: Compare
-      tabify: true
     - command: napari-hws.cuts
       display_name: Cuts
-      tabify: true
     - command: napari-hws.scores
       display_name: Scores
-      tabify: true
   menus:
     napari/layers/segment:
       - command: napari-hws.paint

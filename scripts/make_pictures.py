@@ -47,10 +47,12 @@ class Visitor:
         self.viewer, self.mouse = viewer, Mouse(viewer)
         self.frames: list[Image.Image] = []
         self.durations: list[int] = []
+        self.bar = next(iter(viewer.window.dock_widgets.values())).bar
 
     @property
     def dock(self) -> Any:
-        return next(one for one in self.viewer.window.dock_widgets.values() if one.isVisible())
+        """The dock that was last shown."""
+        return self.bar.docks[-1]
 
     def wait(self) -> None:
         for _ in range(2):
@@ -62,7 +64,9 @@ class Visitor:
         self.wait()
 
     def go_to(self, name: str) -> None:
-        self.click(self.dock.switcher.buttons[name])
+        """Hide the dock that was last shown, and show this one."""
+        for toggle in self.dock.title, name:
+            self.click(self.bar.toggles[toggle])
 
     def key(self, key: str) -> None:
         self.mouse.key(key)

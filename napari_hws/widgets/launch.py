@@ -13,7 +13,7 @@ from napari_hws.io.file_names import images_in, is_folder
 from napari_hws.storage.work import SUFFIX
 from napari_hws.storage.work_file import read_with_digest
 from napari_hws.widgets.controls.collector import collector_paused
-from napari_hws.widgets.controls.dock import IS_SAMPLE
+from napari_hws.widgets.controls.workspace_widget import IS_SAMPLE
 from napari_hws.widgets.scene import opening
 from napari_hws.widgets.scene.stacking import add_in_sight
 
@@ -36,6 +36,7 @@ def make_window(path: str | PathLike[str] | None = None, *, stack: bool = False)
     if path is None:
         viewer.layers[0].metadata[IS_SAMPLE] = True
     _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
+    dock.bar.show_dock("Paint")
     viewer.show()
     _make_room(viewer)
     QApplication.processEvents()  # the canvas gets its final size
@@ -43,7 +44,7 @@ def make_window(path: str | PathLike[str] | None = None, *, stack: bool = False)
     if path and work:
         dock.workspace.reopening.take(Path(path), *work)
     if folder is not None:
-        dock.workspace.jobs.later(lambda: dock.open_folder(folder))
+        dock.workspace.jobs.later(lambda: dock.bar.open_folder(folder))
     return viewer
 
 

@@ -38,6 +38,6 @@ def read_layers(path: str | list[str]) -> list[Any]:
         options = {name: [getattr(work.image, name)[axis] for axis in axes] for name in names}
         return [(work.labels(), {"name": file.stem, **options}, "labels")]
     _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
-    dock.switcher.come_forward()
+    dock.bar.show_dock("Paint")
     dock.workspace.reopening.open(file)
     return [(None,)]

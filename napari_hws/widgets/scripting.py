@@ -57,7 +57,7 @@ def add_hierarchy(tree: Hierarchy, name: str, viewer: Any = None) -> Any:
         workspace.jobs.deliver()
         window = getattr(workspace.viewer, "window", None)
         if window and not any(isinstance(one, Dock) for one in window.dock_widgets.values()):
-            window.add_plugin_dock_widget("napari-hws", "Compare")[1].switcher.come_forward()
+            window.add_plugin_dock_widget("napari-hws", "Compare")[1].bar.show_dock("Compare")
     finally:
         workspace.detach()
     return layer

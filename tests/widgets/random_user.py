@@ -140,8 +140,8 @@ class RandomUser:
 
     def save_or_open(self):
         if dock := self.docks.get(PaintDock):
-            save = [dock.objects.files.save] * (self.workspace.annotation is not None)
-            self.pick([*save, dock.chooser.openers[0]]).click()
+            save = [dock.objects.files.save.click] * (self.workspace.annotation is not None)
+            self.pick([*save, dock.guarded(dock.bar.chooser.ask_for_file)])()
 
     def click_region(self):
         if (dock := self.docks.get(CutsDock)) and self.workspace.cut is not None:

@@ -139,7 +139,7 @@ def test_panels_appear_as_they_finish_and_a_cancel_can_be_continued(
     monkeypatch.setattr(Builder, "build", held)
     dock.toggle.click()
     qtbot.waitUntil(lambda: titles(viewer) == ["Original", "QFZ", "WS-Dynamics"], timeout=30_000)
-    click(dock, dock.status_line.cancel)
+    click(dock, dock.bar.status_line.cancel)
     gate.set()
     assert not dock.go_on.isHidden()
     click(dock, dock.go_on)
@@ -396,7 +396,7 @@ def test_titles_tell_the_filter_and_the_score(viewer, compare, noisy, squares, t
 
     check("best FB", np.max([boundary_f(regions) for regions in range(2, 12)], axis=0))
     dock.look.regions.setValue(6)
-    dock.status_line.cancel.click()
+    dock.bar.status_line.cancel.click()
     assert dock.panels.score_heading.isHidden(), "no score of another cut stays after a cancel"
     dock.go_on.click()
     check("FB", boundary_f(6))
@@ -459,7 +459,7 @@ def test_objects_that_a_cancel_left_out_can_be_continued(viewer, open_dock, comp
     viewer.add_image(squares)
     dock = compare(panels=1)
     stroke(open_dock(PaintDock), 2, (20, 12))
-    click(dock, dock.status_line.cancel)
+    click(dock, dock.bar.status_line.cancel)
     assert object_in(dock, "WS-Parents").data[30, 20] == 0 and not dock.go_on.isHidden()
     click(dock, dock.go_on)
     assert object_in(dock, "WS-Parents").data[30, 20] == 2 and dock.go_on.isHidden()

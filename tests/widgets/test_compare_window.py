@@ -50,7 +50,6 @@ def test_the_real_mouse_pans_chooses_and_paints_in_any_panel(
     for name in ("WS-Area", "WS-Volume"):
         remove_panel(dock, name)
     calm(window)
-    mouse.click(dock.toggle)
     settle(dock)
 
     # At a quarter of its size, none of the ten upright contours is lost.
@@ -120,6 +119,7 @@ def test_turning_a_volume_keeps_the_slice_and_shows_contours(
     dock.work.change(gradient="rgb")
     for name in panel_names(dock)[:4]:
         remove_panel(dock, name)
+    dock.toggle.click()
     point, steps = window.dims.point, window.dims.nsteps
     dock.toggle.click()
     for order in ((0, 1, 2), (2, 0, 1)):

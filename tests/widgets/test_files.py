@@ -69,7 +69,10 @@ def test_stains_are_one_image_in_their_own_colours(new_window, stack, tmp_path):
         ("green", [10, 900]),
         ("blue", [10, 300]),
     ]
-    assert dock.chooser.choice.current_choice == "stack" and len(dock.chooser.choice.choices) == 1
+    assert (
+        dock.bar.chooser.choice.current_choice == "stack"
+        and len(dock.bar.chooser.choice.choices) == 1
+    )
     green.visible = False
     keep(dock, (2, 12, 20))
     blue.scale = 4, 0.5, 0.5
@@ -185,7 +188,7 @@ def test_a_series_is_chosen_in_the_dock_and_keeps_its_work(new_window, tmp_path)
                 np.roll(image, int(8 * size)), metadata={"Name": name, "PhysicalSizeX": size}
             )
     dock = new_window(tmp_path / "b.ome.tif")
-    assert [dock.chooser.series.native.itemText(n) for n in (0, 1)] == ["A1", "A2"]
+    assert [dock.bar.chooser.series.native.itemText(n) for n in (0, 1)] == ["A1", "A2"]
     first = dock.work
     choose_entry(dock, "A2")
     keep(dock, (20, 20))

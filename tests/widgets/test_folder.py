@@ -168,7 +168,9 @@ def test_labels_beside_an_image_are_imported_as_its_first_objects(start, plate, 
 def test_a_read_only_folder_asks_once_where_its_work_should_go(start, plate, tmp_path, monkeypatch):
     (elsewhere := tmp_path / "work").mkdir()
     answers = [str(elsewhere)]
-    monkeypatch.setattr("napari_hws.widgets.controls.dock.is_writable", lambda one: one != plate)
+    monkeypatch.setattr(
+        "napari_hws.widgets.controls.workspace_widget.is_writable", lambda one: one != plate
+    )
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: answers.pop())
     dock = start(plate)
     keep(dock, (20, 20))
@@ -335,7 +337,8 @@ def test_compare_stays_on_from_image_to_image(start, plate, squares, qtbot):
     qtbot.addWidget(compare := CompareDock(dock.viewer))
     for row in compare.panels.rows[:4]:
         row.remove.click()
-    compare.on_front()
+    compare.take_first_tool()
+    compare.on_shown()
     settle(dock)
     [panel], comparison = compare.canvas.layers, compare.comparison
     for name, is_alike in ("well2", True), ("well10", False):

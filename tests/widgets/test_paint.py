@@ -13,6 +13,7 @@ from widgets.user import (
     control,
     enter,
     is_warning,
+    open_from_menu,
     press,
     push,
     settle,
@@ -69,13 +70,13 @@ def test_paint_opens_with_the_object_brush_and_one_stroke_gives_the_object(viewe
     assert (markers.mode, markers.selected_label) == ("paint", 2)
     stroke(dock, 2, RED)
     np.testing.assert_array_equal(result(dock), red)
-    assert "ms" in dock.status_line.label.text()
+    assert "ms" in dock.bar.status_line.label.text()
 
 
 def test_without_an_image_paint_offers_the_samples(viewer, open_dock):
     dock = open_dock(PaintDock)
     assert "sample" in status(dock) and not viewer.layers
-    dock.chooser.openers[-1].click()
+    open_from_menu(dock, "The sample microscopy image")
     settle(dock)
     image = viewer.layers[0].data
     stroke(dock, 2, (200, 200))
@@ -172,11 +173,11 @@ def test_a_build_can_be_cancelled_and_resumed_and_strokes_meanwhile_count(dock, 
     enter(dock, "Hierarchy", "area")
     dock.workspace.jobs.deliver()
     stroke(dock, 2, RED)
-    line = dock.status_line
-    assert "Preparing" in line.label.text() and line.cancel.isVisibleTo(dock)
+    line = dock.bar.status_line
+    assert "Preparing" in line.label.text() and line.cancel.isVisibleTo(line)
     line.cancel.click()
     settle(dock)
-    assert dock.workspace.hierarchy is None and line.resume.isVisibleTo(dock)
+    assert dock.workspace.hierarchy is None and line.resume.isVisibleTo(line)
     slow_build.set()
     line.resume.click()
     settle(dock)
@@ -216,7 +217,7 @@ def test_deleting_the_image_empties_the_dock_and_frees_it(viewer, dock):
     settle(dock)
     gc.collect()
     assert not viewer.layers and tree() is None
-    assert dock.chooser.openers[0].isVisibleTo(dock)
+    assert chosen_image(dock) == "No image"
 
 
 def test_a_closed_dock_does_nothing_and_a_reopened_one_catches_up(viewer, dock, open_dock, red):

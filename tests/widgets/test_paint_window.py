@@ -118,7 +118,7 @@ def test_a_build_of_16_megapixels_shows_progress_and_can_be_cancelled(
     window, open_plugin_dock, qtbot, rng
 ):
     dock = open_plugin_dock("Paint")
-    workspace, line, built = dock.workspace, dock.status_line, []
+    workspace, line, built = dock.workspace, dock.bar.status_line, []
     workspace.events.hierarchy_ready.connect(lambda: built.append(workspace.hierarchy.shape))
     workspace.first_settings = Settings(gradient="rgb")
 
@@ -142,7 +142,7 @@ def test_a_build_of_16_megapixels_shows_progress_and_can_be_cancelled(
 
 def test_the_controls_stay_in_place_as_work_begins_and_ends(window, open_plugin_dock):
     dock, may_end = open_plugin_dock("Paint"), Event()
-    line = dock.status_line
+    line = dock.bar.status_line
     dock.workspace.status.say(
         "This message takes two lines, but it would take three beside Cancel."
     )

@@ -216,7 +216,8 @@ def test_a_tool_does_not_come_back_from_the_3d_view_once_its_dock_is_left(viewer
     tool_button(dock, "Delete").click()
     viewer.dims.ndisplay = 3
     settle(dock)
-    dock.on_behind()
+    dock.shut()
+    dock = open_dock(PaintDock)
     viewer.dims.ndisplay = 2
     settle(dock)
     assert lit(dock) == ["Object"] and "delete" not in status(dock)
@@ -308,5 +309,6 @@ def test_a_selection_goes_along_in_time_and_a_first_click_does_not(viewer, open_
         [0, 1, 8, 15],
         [0, 8, 15],
     ]
-    dock.on_behind()
+    dock.shut()
+    dock = open_dock(PaintDock)
     assert lit(dock) == ["Object"] and not markers.data.any()

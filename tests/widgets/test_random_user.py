@@ -22,7 +22,6 @@ from napari_hws.segmentation.imported import working_hierarchy
 from napari_hws.segmentation.stages import Stages, start_live
 from napari_hws.storage.autosave import find_unsaved
 from napari_hws.widgets.compare import CompareDock
-from napari_hws.widgets.controls.switcher import Switcher
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scores import ScoresDock
 
@@ -148,9 +147,8 @@ def assert_all_is_fresh(user):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_actions_in_all_docks(window, open_plugin_dock, seed, monkeypatch, tmp_path, caplog):
-    # All four docks stay in sight, so that every control is used.
-    monkeypatch.setattr(Switcher, "go_to", lambda *_: None)
-    monkeypatch.setattr(Switcher, "arrive", lambda *_: None)
+    # All docks stay in sight, so that every control is used.
+    monkeypatch.setattr("napari_hws.widgets.controls.sides.crowded_out", lambda *_: [])
     user = RandomUser(window, open_plugin_dock, seed)
 
     def answer(_parent, _title, suggested="", _kinds=""):

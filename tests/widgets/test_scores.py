@@ -323,7 +323,7 @@ def test_only_the_current_set_of_objects_is_scored(scored, squares):
 def test_cancelled_scoring_can_go_on(scored, squares, half_of_red):
     dock = scored(squares, half_of_red)
     dock.tabs.setCurrentWidget(dock.curves)
-    dock.status_line.cancel.click()
+    dock.bar.status_line.cancel.click()
     settle(dock)
     assert not ranked(dock) and not dock.curves.go_on.isHidden()
     click(dock, dock.curves.go_on)

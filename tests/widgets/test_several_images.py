@@ -114,7 +114,7 @@ def test_between_two_slices_a_stroke_lands_on_the_one_in_sight(opened, start, z)
 def test_changing_to_an_image_in_other_units_keeps_the_slice_while_cuts_is_open(opened, qtbot):
     dock, movie, volume = opened("movie", "volume")
     qtbot.addWidget(cuts := CutsDock(dock.viewer))
-    cuts.on_front()
+    cuts.take_first_tool()
     dock.viewer.dims.set_current_step(0, 2)
     settle(dock)
     for image in movie, volume:
@@ -193,7 +193,7 @@ def test_a_brush_that_was_put_down_stays_down_on_another_image(viewer, open_dock
     viewer.add_image(squares)
     dock = open_dock(kind)
     dock.workspace.labels.show()
-    dock.on_front()
+    dock.take_first_tool()
     volume = viewer.add_image(np.ones((5, 20, 20)))
     settle(dock)
     assert dock.workspace.image is volume and dock.viewer.layers["markers"].mouse_pan

@@ -17,6 +17,7 @@ from widgets.user import (
     push,
     selected,
     settle,
+    show_dock,
     status,
     stroke,
     tool_button,
@@ -105,9 +106,7 @@ def test_each_tool_does_what_its_prompt_says(window, paint, mouse):
     for tool, (points, has_acted) in gestures.items():
         spec = TOOLS[tool]
         if spec.group is Group.REGIONS and dock is paint:
-            mouse.click(paint.switcher.buttons["Cuts"])
-            [dock] = [one for one in window.window.dock_widgets.values() if one.title == "Cuts"]
-            settle(dock)
+            dock = show_dock(paint, mouse, "Cuts")
             dock.work.cut_at(regions=1)
             n_regions.append(cut())
         if spec.group is Group.REGIONS:
@@ -116,7 +115,7 @@ def test_each_tool_does_what_its_prompt_says(window, paint, mouse):
         else:
             mouse.click(tool_button(dock, spec.title))
         settle(dock)
-        assert (lit(dock), dock.status_line.label.text()) == ([spec.title], spec.hint)
+        assert (lit(dock), dock.bar.status_line.label.text()) == ([spec.title], spec.hint)
         assert not has_acted() or tool is Tool.COARSER
         mouse.drag(*points)
         settle(dock)
@@ -228,7 +227,7 @@ def test_a_drag_pans_in_a_dock_that_the_plugins_menu_has_just_opened(
     window, paint, open_plugin_dock, mouse
 ):
     for name in "Cuts", "Compare":
-        mouse.key("t")  # Paint's keys still work while it is behind another dock
+        mouse.key("t")
         settle(open_plugin_dock(name))
         calm(window)
         window.reset_view()
@@ -344,8 +343,9 @@ def test_the_camera_still_fits_two_images_side_by_side(viewer, dock, squares):
 
 
 def test_a_tools_key_in_another_dock_goes_to_the_dock_that_has_its_button(window, paint, mouse):
-    mouse.click(paint.switcher.buttons["Cuts"])
-    settle(paint)
+    for name in "Cuts", "Paint":
+        show_dock(paint, mouse, name)
+    assert not paint.isVisible()
     mouse.key("d")
     assert paint.isVisible() and (lit(paint), status(paint)) == (
         ["Delete"],
@@ -357,7 +357,7 @@ def test_cuts_hides_the_result_when_the_plugins_menu_opens_it(window, paint, ope
     cuts = open_plugin_dock("Cuts")
     calm(window)
     assert not window.layers["result"].visible
-    push(cuts, "Paint")
+    cuts.bar.toggles["Cuts"].click()
     assert window.layers["result"].visible
 
 

@@ -26,6 +26,27 @@ def settle(dock):
     dock.workspace.jobs.wait()
 
 
+def widgets_of(dock, kind):
+    """The widgets of a class in a dock, and then those in the bar above it."""
+    return [*dock.findChildren(kind), *dock.bar.findChildren(kind)]
+
+
+def show_dock(dock, mouse, name):
+    """Click a dock's button in the bar, and return that dock."""
+    mouse.click(dock.bar.toggles[name])
+    settle(dock)
+    calm(dock.viewer)
+    return next(one for one in dock.bar.docks if one.title == name)
+
+
+def open_from_menu(dock, text):
+    """Choose an entry of the Open menu in the bar."""
+    [menu] = [one.menu() for one in dock.bar.findChildren(QPushButton) if one.text() == "Open ▾"]
+    menu.aboutToShow.emit()
+    [action] = [one for one in menu.actions() if one.text() == text]
+    action.trigger()
+
+
 def click(dock, text):
     """Click the dock's button or check box that has this text, and wait for the result."""
     buttons = dock.findChildren(QAbstractButton)
@@ -103,7 +124,7 @@ def status(dock):
 
 def choose_entry(dock, text):
     """Choose the entry that has this text from whichever list of the dock offers it."""
-    [box] = [one for one in dock.findChildren(QComboBox) if one.findText(text) >= 0]
+    [box] = [one for one in widgets_of(dock, QComboBox) if one.findText(text) >= 0]
     box.setCurrentText(text)
     box.activated.emit(box.currentIndex())
     settle(dock)
@@ -167,7 +188,7 @@ def push(dock, text):
 
 def control(dock, label):
     """The list, number box or choice that has this label."""
-    controls = (getattr(one, "_magic_widget", None) for one in dock.findChildren(QWidget))
+    controls = (getattr(one, "_magic_widget", None) for one in widgets_of(dock, QWidget))
     return next(one for one in controls if getattr(one, "label", None) == label)
 
 
@@ -240,7 +261,7 @@ def calm(viewer):
         )
         docks = [one for one in viewer.window.dock_widgets.values() if hasattr(one, "workspace")]
         layouts.append([one.geometry() for one in (canvas.native, *docks)])
-        has_arrived = all(dock._has_arrived for dock in docks)
+        has_arrived = not any(dock.bar.new_docks for dock in docks)
         return has_arrived and not is_due and layouts[-3:] == [layouts[-1]] * 3
 
     until(is_calm)
@@ -306,5 +327,5 @@ def numbers(dock):
 
 def open_with_button(dock, path, monkeypatch):
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
-    dock.chooser.openers[0].click()
+    open_from_menu(dock, "An image or saved work...")
     settle(dock)

@@ -14,7 +14,7 @@ from napari_hws.widgets.compat.side_panel import keep_side_panel
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.forms import Choice, column, form, row
 from napari_hws.widgets.controls.hierarchy_dock import HierarchyDock
-from napari_hws.widgets.controls.tool_buttons import ToolButtons, bind_brush_keys
+from napari_hws.widgets.controls.tool_buttons import ToolButtons
 from napari_hws.widgets.figures.page import FigureStyle
 from napari_hws.widgets.tools.table import Tool
 
@@ -67,7 +67,6 @@ class CompareDock(HierarchyDock):
         self.listen(self.canvas.pointed, self.panels.describe)
         self.listen(comparison.changed, self._refresh)
         self.listen(self.workspace.jobs.changed, self._refresh)
-        bind_brush_keys(self)
         self._refresh()
 
     def _export(self) -> None:
@@ -79,11 +78,10 @@ class CompareDock(HierarchyDock):
         dialog.finished.connect(lambda: setattr(self, "_figure_style", dialog.figure_style))
         dialog.open()
 
-    def on_front(self) -> None:
-        super().on_front()
+    def on_shown(self) -> None:
         self.comparison.start()
 
-    def on_behind(self) -> None:
+    def on_hidden(self) -> None:
         self.comparison.stop()
 
     def on_close(self) -> None:

@@ -14,6 +14,7 @@ from qtpy.QtWidgets import (
     QMessageBox,
     QPlainTextEdit,
     QTextEdit,
+    QToolBar,
     QWidget,
 )
 
@@ -94,9 +95,9 @@ class MainWindow(QObject):
 
     closing = Signal()  # the window is about to close, though the user may still cancel that
 
-    def __init__(self, window: QWidget, viewer: Any) -> None:
+    def __init__(self, window: Any, viewer: Any) -> None:
         super().__init__(window)
-        self._window, self._layers = window, viewer.layers
+        self.native, self._layers = window, viewer.layers
         self.canvas: Any = window.findChild(QOpenGLWidget)
         _SpacePans(self.canvas)
         window.installEventFilter(self)
@@ -108,6 +109,16 @@ class MainWindow(QObject):
         if window.findChild(QOpenGLWidget) is None:
             return None
         return window.findChild(cls) or cls(window, viewer)
+
+    def add_bar(self, bar: QWidget) -> None:
+        """Put a widget under the menus, across the whole window, for as long as it exists."""
+        holder = QToolBar(self.native, movable=False)
+        holder.setObjectName("napari-hws")
+        holder.setStyleSheet("QToolBar { border: none; padding: 0; }")
+        holder.toggleViewAction().setVisible(False)  # it would take the status line away
+        holder.addWidget(bar)
+        bar.destroyed.connect(holder.deleteLater)
+        self.native.addToolBar(holder)
 
     def make_canvas_current(self) -> None:
         """Keep a layer's removal from crashing a later drawing.
@@ -125,7 +136,7 @@ class MainWindow(QObject):
             return False
         buttons = QMessageBox.StandardButton
         answer = QMessageBox.warning(
-            self._window,
+            self.native,
             "Unsaved work",
             "Some work is not saved, and no recovery copy of it could be written. "
             "If you close the window, it is lost.",

@@ -2,21 +2,19 @@
 
 from typing import Any
 
-from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import plain_label
 
 
 class HierarchyDock(Dock):
-    """Starts with the choice of image. Of a huge one, a note says that only the view counts."""
+    """Starts with a note, on a huge image, that only the part in view counts."""
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
-        self.chooser, self.view_note = ImageChooser(self), plain_label()
+        self.view_note = plain_label()
         self.view_note.setToolTip(
             "To work on one fixed area, crop the image under Settings in Paint."
         )
-        self.body.addWidget(self.chooser)
         self.body.addWidget(self.view_note)
         self.listen(self.workspace.events.source_changed, self._describe_view)
         self._describe_view()

@@ -1,5 +1,6 @@
-"""The status line at the foot of every dock."""
+"""The status line in the bar."""
 
+from html import escape
 from time import monotonic
 
 from napari.utils.theme import get_theme
@@ -9,7 +10,7 @@ from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.forms import plain_label
 from napari_hws.widgets.workspace.workspace import Workspace
 
-_BAR_HEIGHT = 4
+_BAR_HEIGHT = 3
 #: Any repaint draws the whole window again. Without a graphics card, a bar that moved more often
 #: would take half the processor from the job.
 _BAR_SECONDS = 0.25
@@ -28,16 +29,16 @@ class StatusLine(QWidget):
         self.cancel = button("Cancel", "Stop this work. Strokes are kept.", self._cancel)
         self.resume = button("Resume", "Start the stopped work again.", self._resume)
         layout = QGridLayout(self)
-        layout.setContentsMargins(6, 2, 6, 0)
+        layout.setContentsMargins(8, 0, 8, 0)
         layout.setVerticalSpacing(0)
         layout.setColumnStretch(0, 1)
         layout.addWidget(self.label, 0, 0)
         layout.addWidget(self.cancel, 0, 1)
         layout.addWidget(self.resume, 0, 2)
         layout.addWidget(self.bar, 1, 0, 1, 3)
-        # A steady height keeps the controls above from jumping as work begins and ends.
+        # A fixed height keeps the window's controls from moving as messages come and go.
         layout.setRowMinimumHeight(1, _BAR_HEIGHT)
-        self.setMinimumHeight(self.fontMetrics().lineSpacing() * 2 + 14)
+        self.setFixedHeight(self.fontMetrics().lineSpacing() * 2 + _BAR_HEIGHT + 2)
 
     def _cancel(self) -> None:
         self._workspace.jobs.cancel_all()
@@ -62,6 +63,7 @@ class StatusLine(QWidget):
         else:
             self.label.setText(f"{job.title}: {job.stage}" if job.stage else f"{job.title}...")
             self._show_progress(job.fraction)
+        self.label.setToolTip(self.label.text() and f"<p>{escape(self.label.text())}</p>")
         style = ""
         if job is None and status.is_problem:
             colour = get_theme(self._workspace.viewer.theme).warning.as_hex()

@@ -57,17 +57,16 @@ class CutsDock(HierarchyDock):
         if result is not None and result.visible:  # it would tint the cut
             result.visible, self._hides_result = False, True
 
-    def on_front(self) -> None:
-        super().on_front()
+    def on_shown(self) -> None:
         self.workspace.cut_layers.show_for(id(self))
 
-    def on_behind(self) -> None:
+    def on_hidden(self) -> None:
         self.hand.put_away()
         self._show_result()
         self.workspace.cut_layers.hide_for(id(self))
 
     def on_close(self) -> None:
-        self.on_behind()
+        self.on_hidden()
         self.hand.release()
 
     def _on_hierarchy(self) -> None:

@@ -6,12 +6,8 @@ from qtpy.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 from napari_hws.core.markers import FIRST_OBJECT, LAST_OBJECT
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import lay_out, row, set_quietly
-from napari_hws.widgets.controls.tool_buttons import (
-    ToolButtons,
-    clear_strokes,
-    paint_another,
-    tools_of,
-)
+from napari_hws.widgets.controls.shortcuts import clear_strokes, paint_another
+from napari_hws.widgets.controls.tool_buttons import ToolButtons, tools_of
 from napari_hws.widgets.tools.table import Group, Tool
 
 

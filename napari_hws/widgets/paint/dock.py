@@ -4,11 +4,9 @@ from typing import Any
 
 from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
-from napari_hws.widgets.controls.chooser import ImageChooser
 from napari_hws.widgets.controls.collector import collector_paused
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import lay_out, scrolling
-from napari_hws.widgets.controls.tool_buttons import bind_brush_keys
 from napari_hws.widgets.paint.brushes import Brushes
 from napari_hws.widgets.paint.export_page import ExportPage
 from napari_hws.widgets.paint.folder_bar import FolderBar
@@ -36,7 +34,7 @@ class PaintDock(Dock):
     @collector_paused()
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
-        self.chooser, self.folder = ImageChooser(self), FolderBar(self)
+        self.folder = FolderBar(self)
         self.brushes = Brushes(self)
         self.objects = ObjectsPanel(self)
         self.notice = NoticeBox(self, self.objects.files.ask_to_save)
@@ -55,23 +53,16 @@ class PaintDock(Dock):
         self.tabs.addTab(_page(self.export.native), "Export")
         self.tabs.addTab(scrolling(settings), "Settings")
         self.body.setSpacing(4)
-        for widget in self.chooser, self.folder.native, self.notice, self.source.summary:
+        for widget in self.folder.native, self.notice, self.source.summary:
             self.body.addWidget(widget)
         self.body.addWidget(self.tabs, 1)
         self.body.addStretch()
 
         self.keep_current(self._refresh, self.workspace.events.source_changed)
-        bind_brush_keys(self)
         self.take_first_tool()
-
-    def on_behind(self) -> None:
-        tools = self.workspace.tools
-        if tools.spec.on_stroke:  # or a click would delete, with no button lit
-            tools.take(Tool.OBJECT)
 
     def on_close(self) -> None:
         self.workspace.selection.select([])
-        self.on_behind()
 
     def _refresh(self) -> None:
         has_image = self.workspace.annotation is not None

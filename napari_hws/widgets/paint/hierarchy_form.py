@@ -121,7 +121,7 @@ class HierarchyForm:
         if differs_from_file(image):
             raise InputError(
                 "Nothing was saved: napari has read this file in another way than the "
-                "commands do. Open it with Open... and try again."
+                "commands do. Open it from the Open menu of napari-hws and try again."
             )
         as_in_file = is_placed_by_file(image)  # so that each file keeps its own size
         choices = {name: getattr(view, name) for name in VIEW_KEYS}

@@ -36,17 +36,17 @@ class ScoresDock(HierarchyDock):
         self._refresh()
         self.workspace.cut_layers.show_for(id(self))
 
-    def on_front(self) -> None:
+    def on_shown(self) -> None:
         self.form.outlines.set_in_front(True)
         self.workspace.cut_layers.show_for(id(self))
 
-    def on_behind(self) -> None:
+    def on_hidden(self) -> None:
         self.form.outlines.set_in_front(False)
         self.curves.shrink()
         self.workspace.cut_layers.hide_for(id(self))
 
     def on_close(self) -> None:
-        self.on_behind()
+        self.on_hidden()
         self.curves.assessed.stop()
         self.truth.release(id(self))
 

@@ -1,64 +1,80 @@
-"""A newcomer's way through the four docks."""
+"""A newcomer's way through the docks, and how they share the window."""
 
 import numpy as np
 import pytest
 import tifffile
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtCore import QPoint, QRect
+from qtpy.QtWidgets import QFileDialog, QToolBar
 from widgets.user import (
     calm,
     chosen_image,
+    open_from_menu,
     settle,
+    show_dock,
     tool_button,
+    until,
 )
 
 from napari_hws.core.errors import InputError
-from napari_hws.widgets.controls.dock import IS_SAMPLE
+from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import ask_to_save
+from napari_hws.widgets.controls.workspace_widget import IS_SAMPLE
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scores import ScoresDock
 
 
 def in_sight(window):
-    [dock] = [dock for dock in window.window.dock_widgets.values() if dock.isVisible()]
-    return dock
+    return {dock.title for dock in window.window.dock_widgets.values() if dock.isVisible()}
 
 
-def test_one_click_leads_to_each_dock_and_the_brush_is_back_in_paint(
-    window, open_plugin_dock, mouse, squares
-):
-    def go_to(name):
-        mouse.click(in_sight(window).switcher.buttons[name])
-        settle(paint)
-        calm(window)
-        assert in_sight(window).title == name
-        return in_sight(window)
+def test_docks_share_a_side_and_the_last_one_gives_way(window, open_plugin_dock, mouse, squares):
+    def toggle(name, *expected):
+        dock = show_dock(paint, mouse, name)
+        lit_toggles = {name for name, one in paint.bar.toggles.items() if one.isChecked()}
+        assert in_sight(window) == lit_toggles == set(expected)
+        assert all(one.height() > 240 for one in paint.bar.docks_in_sight)
+        assert window.window.geometry()[2:] == (1366, 768)
+        return dock
 
     window.add_image(squares)
     paint = open_plugin_dock("Paint")
     workspace = paint.workspace
-    calm(window)
-    width = paint.width()
 
-    go_to("Compare")
+    toggle("Compare", "Paint", "Compare")
     assert window.canvas.grid.enabled and window.scene.camera.mouse_pan
-    go_to("Cuts")
+    toggle("Cuts", "Paint", "Cuts")
     assert not window.canvas.grid.enabled
     assert window.layers["cut"].visible and not window.layers["result"].visible
-    go_to("Paint")
-    assert [one.name for one in window.layers if one.visible] == [
-        "squares",
-        "objects",
-        "outlines",
-        "result",
-        "markers",
-    ]
-    assert paint.width() == width
+    toggle("Cuts", "Paint")
+    shown = [one.name for one in window.layers if one.visible]
+    assert "cut" not in shown and {"squares", "result", "markers"} <= set(shown)
+    scores = toggle("Scores", "Paint", "Scores")
     mouse.drag((20, 14), (28, 20))
     assert np.array_equal(workspace.work.result > 0, squares[..., 0] == 220)
 
-    window.window.remove_dock_widget(go_to("Scores"))
+    toggle("Paint", "Scores")
+    mouse.key("c")  # the keys need no dock of their own
     settle(paint)
-    assert in_sight(window) is paint
+    assert len(workspace.work.kept) == 1
+    paint.parentWidget().show()  # as the Plugins menu does
+    window.window.remove_dock_widget(scores)
+    settle(paint)
+    assert [name for name, one in paint.bar.toggles.items() if one.isChecked()] == ["Paint"]
+    main_window = paint.window()
+    window.window.remove_dock_widget("all")
+    until(lambda: main_window.findChild(QToolBar, "napari-hws") is None)
+
+
+def test_a_bottom_dock_lies_under_the_canvas_only(window, open_plugin_dock, mouse):
+    class Low(Dock):
+        area = "bottom"
+
+    paint = open_plugin_dock("Paint")
+    holder = window.window.add_dock_widget(Low(window))
+    calm(window)
+    canvas = QRect(mouse.canvas.mapTo(paint.window(), QPoint()), mouse.canvas.size())
+    assert canvas.bottom() < holder.y() and abs(holder.x() - canvas.x()) < 20
+    assert holder.geometry().right() < paint.parentWidget().x() and holder.height() == 230
 
 
 @pytest.mark.parametrize("is_painted", [False, True])
@@ -73,7 +89,7 @@ def test_an_opened_image_fills_the_view_and_replaces_an_unused_sample(
     if is_painted:
         dock.viewer.layers["markers"].paint((20, 14), 2)
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
-    dock.chooser.openers[0].click()
+    open_from_menu(dock, "An image or saved work...")
     settle(dock)
     assert chosen_image(dock) == "cells"
     assert (sample in viewer.layers) == is_painted
@@ -110,5 +126,5 @@ def test_the_brush_leaves_no_square_where_the_pointer_was(window, open_plugin_do
     calm(window)
     mouse.click(tool_button(paint, "Object"))
     mouse.move((20, 20), (24, 32))
-    mouse.click(paint.switcher.buttons["Paint"])
+    mouse.click(tool_button(paint, "Object"))
     assert mouse.colour_at((24, 32)) == (200, 200, 200)

@@ -7,6 +7,9 @@ contributions:
     - id: napari-hws.paint
       title: Paint on an object to cut it out
       python_name: napari_hws.widgets.paint:PaintDock
+    - id: napari-hws.tree
+      title: See the hierarchy, and why each pixel is in or out
+      python_name: napari_hws.widgets.tree:TreeDock
     - id: napari-hws.compare
       title: Compare hierarchies side by side
       python_name: napari_hws.widgets.compare:CompareDock
@@ -37,6 +40,8 @@ contributions:
   widgets:
     - command: napari-hws.paint
       display_name: Paint
+    - command: napari-hws.tree
+      display_name: Tree
     - command: napari-hws.compare
       display_name: Compare
     - command: napari-hws.cuts
@@ -46,6 +51,7 @@ contributions:
   menus:
     napari/layers/segment:
       - command: napari-hws.paint
+      - command: napari-hws.tree
       - command: napari-hws.compare
       - command: napari-hws.cuts
       - command: napari-hws.scores

@@ -522,7 +522,8 @@ class Annotation:
         pixel : sequence of int
             A pixel of the picture.
         """
-        keeping.keep_region(self.editor, *self.editor.cutting.leaf_at(pixel))
+        cut, leaf = self.editor.cutting.leaf_at(pixel)
+        keeping.keep_region(self.editor, cut.hierarchy, cut.region_of(leaf), leaf)
 
     def table(self) -> list[dict[str, Any]]:
         """A row of measurements for each object, kept or painted, of every set and time point."""

@@ -9,7 +9,8 @@ from napari_hws.annotation.builds import parts_for, solver_for
 from napari_hws.annotation.editor import Change, ChangedMeanwhile, Editor
 from napari_hws.annotation.outcomes import Kept, KeptSpecks, Note
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchies.cuts import Cut
+from napari_hws.core.hierarchies.cuts import Region
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.image.view import TimePoint
 from napari_hws.objects import edits
 from napari_hws.objects.edits import called
@@ -111,15 +112,16 @@ def keep(editor: Editor) -> list[int]:
     return [kept.number for kept in objects]
 
 
-def keep_region(editor: Editor, cut: Cut, leaf: int) -> None:
+def keep_region(editor: Editor, tree: Hierarchy, region: Region, leaf: int) -> None:
+    """Keep a region of a hierarchy. Its object's marker goes into one of its leaves."""
     view = editor.shown
 
-    def add(region: KeptObject) -> None:
-        region = replace(region, class_key=editor.class_key)
-        editor.edit("keep a region", partial(edits.add_rest, region=region, view=view))
+    def add(found: KeptObject) -> None:
+        found = replace(found, class_key=editor.class_key)
+        editor.edit("keep a region", partial(edits.add_rest, region=found, view=view))
         editor.status.show(Note(f"Kept {called(editor.contents.objects[-1:])}."))
 
-    editor.jobs.run(("keep", cut.region_of(leaf)), partial(edits.region_of, cut, leaf, view), add)
+    editor.jobs.run(("keep", region), partial(edits.region_of, tree, region, leaf, view), add)
 
 
 def reopen(editor: Editor, kept: KeptObject) -> None:

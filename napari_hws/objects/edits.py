@@ -26,7 +26,8 @@ from napari_hws.core.boxes import (
 from napari_hws.core.distance import distance_transform
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
-from napari_hws.core.hierarchies.cuts import Cut
+from napari_hws.core.hierarchies.cuts import Region
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, LAST_OBJECT
 from napari_hws.image.size import is_huge
 from napari_hws.image.view import TimePoint, View
@@ -268,8 +269,8 @@ def reopen(contents: Contents, kept: KeptObject, view: View, method: str) -> Con
     )
 
 
-def region_of(cut: Cut, leaf: int, view: View) -> KeptObject:
-    """The region of a cut that holds a leaf, with markers from which it comes back.
+def region_of(tree: Hierarchy, region: Region, leaf: int, view: View) -> KeptObject:
+    """A region around a leaf, with markers from which it comes back.
 
     One pixel inside and one in the region that it merges with next leave Algorithm 1 no other
     choice. A further one on each side of the image that it touches keeps the border away.
@@ -281,7 +282,7 @@ def region_of(cut: Cut, leaf: int, view: View) -> KeptObject:
         box = absolute(tuple(slice(at, at + 1) for at in pixel), origin)
         return Stroke.at(view, box, np.ones((1,) * mask.ndim, bool), marker)
 
-    leaves, levels, region = cut.hierarchy.leaves, cut.hierarchy.join_levels, cut.region_of(leaf)
+    leaves, levels = tree.leaves, tree.join_levels
     inside, everywhere = (leaves >= region.first) & (leaves <= region.last), whole(leaves.shape)
     strokes = [dab(leaves == leaf, FIRST_OBJECT, everywhere)]
     for axis, size in enumerate(leaves.shape):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import napari_hws as hws
-from napari_hws.widgets.compare import maps
-from napari_hws.widgets.compare.maps import ContourMap
 from napari_hws.widgets.compat.grid import best_shape
+from napari_hws.widgets.figures import maps
 from napari_hws.widgets.figures.drawing import draw
+from napari_hws.widgets.figures.maps import ContourMap
 
 
 def tree_of(name, shape=(20, 24), mask=None, values=1 << 20):

@@ -1,10 +1,7 @@
 """The Cuts dock."""
 
-from unittest.mock import Mock
-
 import numpy as np
 import pytest
-from napari.utils.theme import get_theme
 from napari_builtins.io import napari_write_labels
 from oracles import same_partition
 from qtpy.QtCore import QPointF, Qt
@@ -147,19 +144,6 @@ def test_each_frame_of_a_cropped_calibrated_movie_keeps_its_edits(cuts, viewer, 
     np.testing.assert_array_equal(saved.data, viewer.layers[-1].data[0])
 
 
-def test_the_labels_of_the_level_axis_fit(cuts):
-    dendrogram = cuts(STRIPES * 1.23e-14).dendrogram
-    dendrogram.resize(260, 300)
-    sketch, labels = dendrogram.drawing, Mock()
-    sketch.paint(labels, get_theme("dark"), None)
-    ends = {
-        text: box.left() + dendrogram.fontMetrics().horizontalAdvance(text)
-        for (box, align, text), _ in labels.drawText.call_args_list
-        if not align & Qt.AlignmentFlag.AlignRight
-    }
-    assert len(ends) > 1 and max(ends.values()) <= 260
-
-
 def test_a_volume_of_two_stains_is_outlined_in_the_plane_on_show(cuts, viewer):
     stain = np.zeros((6, 8, 10), np.uint8)
     stain[3:] = 200
@@ -180,7 +164,6 @@ def test_no_cut_joins_the_islands_of_a_mask(cuts, viewer):
     click_canvas(dock.viewer, (5, 5))
     assert dock.workspace.status.is_problem and "island" in status(dock)
     np.testing.assert_array_equal(show(dock, "mean")[0, ::10], [0, np.nan, 125, 125])
-    assert len(dock.dendrogram.roots) == 2
 
 
 def test_no_id_wraps_in_a_cut_of_90000_regions(cuts, viewer, tmp_path):
@@ -198,52 +181,6 @@ def test_no_id_wraps_in_a_cut_of_90000_regions(cuts, viewer, tmp_path):
         np.testing.assert_array_equal(ids, np.arange(90_000) + 1)
 
 
-def walk(nodes):
-    for node in nodes:
-        yield node
-        yield from walk(node.children)
-
-
-@pytest.mark.parametrize("hierarchy", ["qfz", "area"])
-def test_the_dendrogram_zooms_down_to_a_fine_cut(cuts, qtbot, hierarchy):
-    dock = cuts(np.random.default_rng(0).random((150, 150)))
-    dock.work.change(hierarchy=hierarchy)
-    type_regions(dock, 3000)
-    dendrogram, cut = dock.dendrogram, dock.work.cut
-    tree = cut.hierarchy
-    dendrogram.resize(300, 300)
-    assert cut.n_regions > 1500 and len(list(walk(dendrogram.roots))) < 130
-    while any(node.is_bundle for node in walk(dendrogram.roots)):
-        dendrogram.zoom_in.click()
-    for node in walk(dendrogram.roots):
-        first, last = dendrogram.twigs.region_of(node)
-        if node.children:  # it is a region of the cut at its level, and of no lower one
-            table = tree.cut_table(level=node.level)
-            assert np.flatnonzero(table == table[first])[[0, -1]].tolist() == [first, last]
-            assert tree.join_levels[first:last].max() == node.level
-        else:
-            assert cut.table[first] == cut.table[last]
-    levels = [level for _, level in sorted(dendrogram.drawing.level_ticks())]
-    assert cut.level in levels and len(levels) > 2 and levels == sorted(levels, reverse=True)
-
-    above = min(
-        (node for node in walk(dendrogram.roots) if node.level > cut.level),
-        key=lambda node: node.level,
-    )
-    region, place = dendrogram.twigs.region_of(above), dendrogram.drawing.position_of(above)
-    qtbot.mouseClick(dendrogram, Qt.MouseButton.LeftButton, pos=(place - QPointF(0, 1)).toPoint())
-    settle(dock)
-    assert dock.work.cut.region_of(region.first) == region != cut.region_of(region.first)
-
-    far = 1 if dendrogram.view[0] > len(dendrogram.twigs) / 2 else tree.n_leaves
-    type_regions(dock, tree.n_leaves)
-    before = dendrogram.view
-    dock.hand.point_at(np.argwhere(tree.leaves == far)[0])
-    assert before != dendrogram.view and far in dendrogram.twigs.leaves_of(dendrogram.view)
-    dendrogram.show_all.click()
-    assert dendrogram.view == (0, len(dendrogram.twigs))
-
-
 def test_taking_up_the_brush_puts_the_tool_away(cuts, open_dock, viewer):
     dock, paint = cuts(STRIPES), open_dock(PaintDock)
     double_clicks = list(viewer.mouse_double_click_callbacks)
@@ -256,17 +193,15 @@ def test_taking_up_the_brush_puts_the_tool_away(cuts, open_dock, viewer):
     assert viewer.mouse_double_click_callbacks == double_clicks
 
 
-def test_the_real_mouse_edits_a_cut_on_the_canvas_and_in_the_dendrogram(
-    window, open_plugin_dock, mouse
-):
+def test_the_real_mouse_edits_a_cut_on_the_canvas_and_in_the_tree(window, open_plugin_dock, mouse):
     window.add_image(STRIPES, contrast_limits=(0, 255))
-    dock = open_plugin_dock("Cuts")
+    tree, dock = open_plugin_dock("Tree"), open_plugin_dock("Cuts")
     dock.work.change(gradient="rgb", hierarchy="qfz")
     type_regions(dock, 1)
     show(dock, "mean")
     calm(window)
     window.reset_view()
-    zoom, dendrogram = window.scene.camera.zoom, dock.dendrogram
+    zoom, view = window.scene.camera.zoom, tree.view
     assert mouse.colour_at((10, 35)) == (65, 65, 65)
     assert dock.window().height() <= 768 and dock.width() < 380
 
@@ -277,15 +212,17 @@ def test_the_real_mouse_edits_a_cut_on_the_canvas_and_in_the_dendrogram(
     assert mouse.colour_at((10, 35)) == (125, 125, 125)
     red, _, blue = mouse.colour_at((15, 3))
     assert blue > red + 50, "the region under the pointer is tinted"
-    assert dendrogram.marked == dock.work.cut.region_of(dock.workspace.hierarchy.leaves[0, 0])
     mouse.key("ctrl+z")
     mouse.drag((10, 25), (11, 27), (12, 29))
     assert stripes_of(dock) == "aabb", "a drag only pans"
 
-    bright = next(node for node in dendrogram.roots[0].children if node.count == 3)
-    place = dendrogram.mapToGlobal(dendrogram.drawing.position_of(bright).toPoint())
+    [bright] = np.flatnonzero(view.branches.levels == 30)
+    assert view.colours[bright] == "#7d7d7d", "the tree has the image's colours"
+    place = QPointF(*view.places(view.branches.x[bright], view.branches.y[bright]))
+    place = view.mapToGlobal(place.toPoint())
     mouse.send("mousemove", place.x(), place.y() - 6)
-    np.testing.assert_array_equal(window.layers["region"].data, STRIPES > 50)
+    red, _, blue = mouse.colour_at((10, 25))
+    assert blue > red + 40 and mouse.colour_at((15, 3)) == (5, 5, 5)
     mouse.send("click", 1)
     assert stripes_of(dock) == "aabc"
     mouse.key("period")
@@ -299,10 +236,10 @@ def test_the_real_mouse_edits_a_cut_on_the_canvas_and_in_the_dendrogram(
     dock.work.cut_at(regions=200)
     settle(dock)
     calm(window)
-    cut, whole = dock.work.cut, dendrogram.view
-    middle = dendrogram.mapToGlobal(dendrogram.rect().center())
+    cut = dock.work.cut
+    middle = view.mapToGlobal(view.rect().center())
     mouse.send("mousemove", middle.x(), middle.y(), "click", 4)
-    start, stop = dendrogram.view
-    assert 0 < start < stop < whole[1]
+    start, stop = view.span
+    assert 0 < start < stop < 1
     mouse.send("mousedown", 1, "mousemove", middle.x() + 30, middle.y(), "mouseup", 1)
-    assert dendrogram.view[0] < start and dock.work.cut is cut
+    assert view.span[0] < start and dock.work.cut is cut

@@ -16,7 +16,7 @@ from napari_hws.objects.label_array import LabelArray
 from napari_hws.segmentation.stages import Stages
 from napari_hws.storage.autosave import autosaver
 from napari_hws.widgets.compare import CompareDock
-from napari_hws.widgets.compare.maps import ContourMap
+from napari_hws.widgets.figures.maps import ContourMap
 from napari_hws.widgets.paint import PaintDock
 
 LARGE = (Layer, Picture, Stages, Hierarchy, LiveSegmentation, ContourMap, LabelArray)

@@ -24,7 +24,7 @@ class Side:
     """One side of the border: on each line along an axis, the outermost pixel inside the mask."""
 
     def __init__(self, tree: Hierarchy, axis: int, end: int) -> None:
-        self._axis, length = axis, tree.shape[axis]
+        self.axis, length = axis, tree.shape[axis]
         lines = (*tree.shape[:axis], 1, *tree.shape[axis + 1 :])
         depth = np.zeros(lines, np.intp)
         if tree.mask is not None:
@@ -35,10 +35,14 @@ class Side:
         pixels = np.ravel_multi_index(tuple(index), tree.shape).ravel()
         self.pixels: FlatIndices = pixels[tree.leaves.reshape(-1)[pixels] > 0]
 
+    def nearest(self, index: tuple[FlatIndices, ...]) -> tuple[FlatIndices, ...]:
+        """The side's pixels that lie on the same lines as these."""
+        before, after = index[: self.axis], index[self.axis + 1 :]
+        return (*before, self._positions[(*before, 0, *after)], *after)
+
     def distances(self, index: tuple[FlatIndices, ...]) -> NDArray[Any]:
         """How far these pixels are from the side."""
-        line: tuple[Any, ...] = (*index[: self._axis], 0, *index[self._axis + 1 :])
-        return abs(index[self._axis] - self._positions[line])
+        return abs(index[self.axis] - self.nearest(index)[self.axis])
 
 
 def sides_of(tree: Hierarchy) -> list[Side]:

@@ -92,6 +92,11 @@ class MeanColours:
             sums[:, 0].astype(np.float32) if to_rgb is None else sums.round().astype(np.uint8)
         )
 
+    def mean_of(self, tree: Hierarchy, region: Region) -> NDArray[Any]:
+        """The grey or the red, green and blue that `draw` gives a region."""
+        leaves = slice(region.first, region.last + 1)
+        return np.average(self._means[leaves], axis=0, weights=tree.areas[leaves])
+
     def draw(self, cut: Cut, out: NDArray[Any]) -> None:
         """Fill float32 with greys, NaN outside the mask; or uint8 with RGBA, clear outside it."""
         areas, count = cut.hierarchy.areas, cut.n_regions + 1

@@ -32,8 +32,9 @@ class _Flood:
     def advance(self, stretch: tuple[Edges, Ints]) -> None:
         """Take the next entries of the queue, with their roots."""
         out = self._out[self._count :]
-        state = self.components, self.steps, out, self.fates
-        self._count += kernel.flood(self.code, *stretch, *state)
+        self._count += kernel.flood(
+            self.code, *stretch, self.components, self.steps, out, self.fates
+        )
 
     @property
     def saddles(self) -> Edges:

@@ -69,7 +69,7 @@ class RangeMaxIndex:
 
     def regions_at(self, leaves: ArrayLike, levels: ArrayLike) -> Ints:
         """As `regions_below`, but with the merges at those levels made. Islands stay apart."""
-        return self.regions_below(leaves, np.nextafter(np.float32(levels), np.float32(np.inf)))
+        return self.regions_below(leaves, np.nextafter(np.asarray(levels, "f4"), np.float32("inf")))
 
     def chain(self, leaf: int) -> Ints:
         """The first and the last leaf of each region that holds a leaf, from it to its island."""

@@ -37,6 +37,8 @@ class Minima:
     extinctions: Floats  # the attribute of its lake as it goes extinct; infinite if it never does
     extinct_at: Floats  # the height of the water then
     absorbers: Ints  # the basin of the stronger minimum that it meets
+    ranked: NDArray[np.intp]  # the basins by falling extinction value
+    ranks: Ints  # the place of each in that list
 
     @classmethod
     def of(cls, weights: EdgeWeights, attribute: str, levels: int | None) -> Self:
@@ -55,7 +57,9 @@ class Minima:
         # The middle one of a flat bottom's pixels stands for it.
         counts = np.bincount(basins[lowest], minlength=forest.n_basins)
         middles = np.argsort(basins[lowest], kind="stable")[counts.cumsum() - (counts + 1) // 2]
-        return cls(basins.reshape(weights.shape), heights, lowest[middles], *fates)
+        ranked, ranks = np.argsort(-fates[0], kind="stable"), np.empty(forest.n_basins, np.int32)
+        ranks[ranked] = np.arange(forest.n_basins)
+        return cls(basins.reshape(weights.shape), heights, lowest[middles], *fates, ranked, ranks)
 
     def lakes(self, basins: NDArray[Any], height: float) -> NDArray[Any]:
         """For each of some basins, that of the minimum which is left in its lake at a height."""

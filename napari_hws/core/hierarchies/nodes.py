@@ -231,7 +231,7 @@ class Nodes:
         index, shape = np.atleast_1d(numeric(pixel, "pixel")), np.array(self.labels.shape)
         is_index = index.shape == shape.shape and (index == np.round(index)).all()
         if not (is_index and ((-shape <= index) & (index < shape)).all()):
-            raise InputError(f"{pixel} is no pixel of an image of shape {self.labels.shape}.")
+            raise InputError(f"{pixel!r} is no pixel of an image of shape {self.labels.shape}.")
         node, chain = int(self.labels[tuple(index.astype(np.intp))]) - 1, []
         while node >= 0:
             chain.append(node)

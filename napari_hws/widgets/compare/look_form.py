@@ -6,9 +6,9 @@ from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtWidgets import QCheckBox, QSlider, QSpinBox
 
 from napari_hws.widgets.compare.comparison import Comparison
-from napari_hws.widgets.compare.maps import MAX_REGIONS, TRANSFERS
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, column, form, row
+from napari_hws.widgets.figures.maps import MAX_REGIONS, TRANSFERS
 
 _NOTCHES = 50  # the slider's steps for each tenfold increase in regions
 _FIRST_REGIONS = 20

@@ -20,7 +20,7 @@ from napari_hws.segmentation.parts import Parts
 from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.solution import Solution
 from napari_hws.segmentation.solver import Solver
-from napari_hws.widgets.compare.maps import ContourMap
+from napari_hws.widgets.figures.maps import ContourMap
 from napari_hws.widgets.workspace.entries import Blueprint, BlueprintBuilder
 
 #: A panel's objects take about this many bytes for each pixel.

@@ -142,6 +142,14 @@ def box_in_sight(viewer: Any, place: Placement) -> Box:
     return tuple(map(slice, starts.tolist(), stops.tolist()))
 
 
+def on_canvas(viewer: Any, points: np.ndarray) -> np.ndarray:
+    """The x and y on the canvas of some points of the world, in the 2D view without a grid."""
+    camera = viewer.scene.camera
+    seen = np.array([_seen(viewer.dims, point, 0) for point in points]) - camera.center[-2:]
+    signs = np.where([str(way) in ("down", "right") for way in camera.orientation2d], 1, -1)
+    return (np.array(viewer.canvas.size) / 2 + seen * signs * camera.zoom)[:, ::-1]
+
+
 @contextmanager
 def staying_put(dims: Any) -> Iterator[None]:
     """Keep the slice. napari's sliders jump when a layer changes the steps of their axes."""

@@ -5,7 +5,6 @@ from typing import Any
 from napari_hws.widgets.controls.forms import Choice, column, form
 from napari_hws.widgets.controls.hierarchy_controls import area_box, hierarchy_choice
 from napari_hws.widgets.controls.hierarchy_dock import HierarchyDock
-from napari_hws.widgets.cuts.dendrogram import Dendrogram
 from napari_hws.widgets.cuts.export import CutExport
 from napari_hws.widgets.cuts.region_tools import RegionTools
 from napari_hws.widgets.cuts.slider import CutSlider
@@ -18,6 +17,7 @@ class CutsDock(HierarchyDock):
 
     title = "Cuts"
     hint = "Drag the slider for coarser or finer regions."
+    grows = False
     first_tool = Tool.SELECT  # so that a drag pans, and the pointer shows regions
 
     def __init__(self, napari_viewer: Any) -> None:
@@ -30,14 +30,11 @@ class CutsDock(HierarchyDock):
         self.view.changed.connect(self.guarded(lambda: layers.set_style(self.view.value)))
         self._form = form(self.hierarchy, self.min_area, self.view)
         self.slider = CutSlider(self)
-        self.dendrogram = Dendrogram(self)
-        self.hand = RegionTools(self, self.dendrogram)
+        self.hand = RegionTools(self)
         self.export = CutExport(self)
 
-        self._tools = column(
-            self._form.native, self.slider, self.hand.native, self.dendrogram, self.export.native
-        )
-        self.body.addWidget(self._tools, 1)
+        self._tools = column(self._form.native, self.slider, self.hand.native, self.export.native)
+        self.body.addWidget(self._tools)
         self.body.addStretch()
 
         self._hides_result = False

@@ -1,14 +1,12 @@
-"""Splitting, merging and taking regions with the pointer."""
+"""Makes a cut finer or coarser, and takes its regions, with the pointer."""
 
 from typing import Any
 
-from napari_hws.core.hierarchies.cuts import Region
 from napari_hws.widgets.compat.pointer import is_drawing
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import row
 from napari_hws.widgets.controls.tool_buttons import ToolButtons, tools_of
 from napari_hws.widgets.controls.undo_buttons import undo_buttons
-from napari_hws.widgets.cuts.dendrogram import Dendrogram
 from napari_hws.widgets.tools.table import Group, Tool
 
 
@@ -18,8 +16,8 @@ class RegionTools:
     Selecting another layer puts the tool down.
     """
 
-    def __init__(self, dock: Dock, dendrogram: Dendrogram) -> None:
-        self._dock, self._workspace, self._dendrogram = dock, dock.workspace, dendrogram
+    def __init__(self, dock: Dock) -> None:
+        self._dock, self._workspace = dock, dock.workspace
         viewer = dock.viewer
         self._tools = ToolButtons(dock, tools_of(Group.REGIONS), toggles=True)
         self.undo, self.redo = undo_buttons(dock)
@@ -37,12 +35,14 @@ class RegionTools:
         self._refresh()
 
     def point_at(self, position: Any) -> None:
-        """Show the region at a point of the world, on the canvas and in the dendrogram."""
+        """Show the region at a point of the world."""
         cut, leaf = self._workspace.cut, 0  # leaf 0 is outside the mask
         if cut is not None and self._dock.viewer.dims.ndisplay == 2:
             pixel = self._workspace.placement.pixel_at(position)
             leaf = 0 if pixel is None else int(cut.hierarchy.leaves[pixel])
-        self._mark(cut.region_of(leaf) if cut is not None and leaf else None)
+        self._workspace.cut_layers.highlight(
+            cut.region_of(leaf) if cut is not None and leaf else None
+        )
 
     def put_away(self) -> None:
         if self._is_on:
@@ -84,15 +84,11 @@ class RegionTools:
 
     def _on_leave(self, _event: Any) -> None:
         if not self._dock.viewer.mouse_over_canvas:
-            self._mark(None)
+            self._workspace.cut_layers.highlight(None)
 
     def _on_click(self, position: Any) -> None:
         if self._is_on:
             self.point_at(position)
-
-    def _mark(self, region: Region | None) -> None:
-        self._workspace.cut_layers.highlight(region)
-        self._dendrogram.mark(region)
 
     def _refresh(self) -> None:
         for made in self._tools.buttons.values():

@@ -46,7 +46,7 @@ class CutLayers:
     The layer holds colours, not region numbers, so that even millions of regions draw quickly.
     """
 
-    changed = Signal()  # the style has changed, or the layer was replaced
+    changed = Signal()  # the style or the colours have changed, or the layer came or went
 
     def __init__(self, scene: Scene, above: Sequence[OwnLayer]) -> None:
         self._scene = scene
@@ -64,6 +64,24 @@ class CutLayers:
         """The `cut` layer, or None."""
         return self._cut.layer
 
+    @property
+    def is_shown(self) -> bool:
+        return bool(self._watchers)
+
+    def colour_of(self, region: Region) -> str:
+        """The colour in which a region of the cut shows, as "#rrggbb"."""
+        cut, rgb = self._scene.cut, np.array(OUTLINE_COLOUR[:3])
+        prepared = self._prepared.get((cut.hierarchy, self.style)) if cut else None
+        if cut is not None and prepared is not None and self.style == "labels":
+            key = int(prepared[region.first : region.last + 1].max())
+            rgb = region_colours()[((key & 0xFFFF) - 1) % _N_COLOURS + 1, :3]
+        elif cut is not None and prepared is not None and self.layer is not None:
+            mean = prepared.mean_of(cut.hierarchy, region)
+            low, high = self.layer.contrast_limits
+            shares = np.clip((mean - low) / (high - low), 0, 1) ** self.layer.gamma
+            rgb = shares if np.ndim(shares) else self.layer.colormap.map([shares])[0, :3]
+        return "#" + np.round(255 * rgb).astype(np.uint8).tobytes().hex()
+
     def show_for(self, watcher: Hashable) -> None:
         if not self._watchers:
             scene, dims = self._scene, self._scene.viewer.dims.events
@@ -74,6 +92,7 @@ class CutLayers:
                 self._links.connect(event, self._on_camera)
             scene.jobs.later(self.draw)
         self._watchers.add(watcher)
+        self.changed.emit()
 
     def hide_for(self, watcher: Hashable) -> None:
         self._watchers.discard(watcher)
@@ -121,6 +140,7 @@ class CutLayers:
     def _on_prepared(self, key: tuple[Hierarchy, str], prepared: Any) -> None:
         self._prepared = {key: prepared}
         self.draw()
+        self.changed.emit()
 
     def _drawing(self, cut: Cut) -> Callable[[np.ndarray], None]:
         """Add the layer for this style if need be, and return a function that fills its array."""
@@ -184,7 +204,7 @@ class CutLayers:
 
 @cache
 def region_colours() -> np.ndarray:
-    """RGBA for the labels view. Row 0 is clear; see `colour_of_key` for the others.
+    """RGBA for the labels view. Row 0 is clear; see `CutLayers.colour_of` for the others.
 
     Large regions tend to hold the few highest keys, so keys in a row get hues far apart.
     """
@@ -192,11 +212,6 @@ def region_colours() -> np.ndarray:
     hue, saturation, value = (turns * step % 1 for step in (0.618034, 0.414214, 0.732051))
     rgb = color.hsv2rgb(np.stack([hue, 0.5 + 0.5 * saturation, 0.7 + 0.3 * value], axis=-1))
     return np.column_stack([rgb, np.arange(len(rgb)) > 0])
-
-
-def colour_of_key(colour_key: int) -> np.ndarray:
-    """The colour that the labels view gives the region whose highest key this is."""
-    return region_colours()[((colour_key & 0xFFFF) - 1) % _N_COLOURS + 1]
 
 
 def _tint(*colours: Any) -> CyclicLabelColormap:

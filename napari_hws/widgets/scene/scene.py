@@ -13,7 +13,7 @@ from napari_hws.annotation.editor import Editor
 from napari_hws.annotation.events import Events
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.core.errors import InputError
-from napari_hws.core.hierarchies.cuts import Cut
+from napari_hws.core.hierarchies.cuts import Cut, Region
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.image.picture import Picture
 from napari_hws.image.raster import Raster
@@ -62,6 +62,8 @@ class Scene:
         self.annotation: Annotation | None = None
         self.left_behind: str | None = None  # the name of the image whose work was last covered
         self.is_replacement = False  # whether `replace_image` closed another image for this one
+        #: The region that Tree shows under the pointer. Take keeps it, and not the cut's.
+        self.pointed: tuple[Hierarchy, Region] | None = None
         self.first_settings = Settings()  # the settings of a new annotation
         # These two are keyed by `owner_of`, which is the same for all layers of a composite.
         self._annotations: WeakKeyDictionary[Any, Annotation] = WeakKeyDictionary()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_hws.annotation import proofreading
+from napari_hws.annotation import keeping, proofreading
 from napari_hws.annotation.annotation import Annotation
 from napari_hws.core.boxes import overlap, shape_of, whole
 from napari_hws.core.errors import InputError
@@ -138,7 +138,9 @@ def make_coarser(click: Click) -> None:
 
 
 def take_region(click: Click) -> None:
-    if (pixel := _pixel_in_region(click)) is not None:
+    if (pointed := click.scene.pointed) is not None:
+        keeping.keep_region(click.scene.editor, *pointed, pointed[1].first)
+    elif (pixel := _pixel_in_region(click)) is not None:
         click.scene.work.keep_region(pixel)
 
 

@@ -168,7 +168,7 @@ TOOLS = {
         Group.REGIONS,
         "Q",
         "Click a region to keep it as an object.",
-        "Click a region to keep it as an object.",
+        "Click a region to keep it as an object. In Tree, the wheel picks its size.",
         mode=PAN,
         on_click=actions.take_region,
     ),

@@ -1,0 +1,163 @@
+"""The chain of regions around a pixel, and why Algorithm 1 puts the pixel in or out."""
+
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_hws.core.arrays import Ints, distinct
+from napari_hws.core.boxes import whole
+from napari_hws.core.markers import BACKGROUND, SEVERAL, UNMARKED
+from napari_hws.core.words import plural, short_number
+from napari_hws.image.view import View
+from napari_hws.objects.patches import Stroke, near
+from napari_hws.widgets.tree.explorer import Explorer
+from napari_hws.widgets.tree.sample import Drawing, Sample, outlines
+
+SHOWN_COLOUR, RIVAL_COLOUR = "#33d6ff", "#ff9500"
+#: Without strokes, the region shown at first is the largest with up to this share of the pixels.
+_FIRST_SHARE = 0.05
+#: The image shows at most this many of the chain's other regions.
+_N_NESTED = 6
+
+#: What `_pixels_of` last gave for each stroke.
+_found: WeakKeyDictionary[Stroke, tuple[View, NDArray[np.intp]]] = WeakKeyDictionary()
+
+
+class Witness(NamedTuple):
+    """What brings a marker into a region: a stroke, or without one the image's border."""
+
+    stroke: Stroke | None
+    words: str
+
+
+class Chain:
+    """The regions that hold a leaf, from the smallest. One of them, at index `step`, is shown.
+
+    `meeting` is the index of the first region that holds rival markers, if any does.
+    """
+
+    def __init__(self, explorer: Explorer, leaf: int) -> None:
+        self._explorer, self.leaf, layout = explorer, leaf, explorer.layout
+        self.regions = layout.index.chain(leaf)
+        self.areas, labels = layout.areas(self.regions), explorer.marked.first_pass(self.regions)
+        self.label = int(labels[(labels != UNMARKED).argmax()])
+        self.meeting = int((labels == SEVERAL).argmax()) if labels[-1] == SEVERAL else None
+        small = np.searchsorted(self.areas, _FIRST_SHARE * self.areas[-1], "right")
+        self.step = max((int(small) if self.meeting is None else self.meeting) - 1, 0)
+        self._first_step = self.step
+
+    @property
+    def shown(self) -> Ints:
+        return self.regions[self.step]
+
+    @property
+    def is_climbed(self) -> bool:
+        return self.step != self._first_step
+
+    def climb(self, steps: int) -> None:
+        """Go up or down. Regions that differ by under 2% of their area are passed over."""
+        for _ in range(abs(steps)):
+            area = self.areas[self.step]
+            if steps > 0:
+                self.step = min(int(np.searchsorted(self.areas, 1.02 * area)), len(self.areas) - 1)
+            else:
+                self.step = max(int(np.searchsorted(self.areas, area / 1.02, "right")) - 1, 0)
+
+    def keep_step_of(self, before: "Chain | None") -> None:
+        """Go on showing the region that the user climbed to, while the pointer stays in it."""
+        if before is not None and before.is_climbed:
+            same = np.flatnonzero((self.regions == before.shown).all(axis=1))
+            self.step = int(same[0]) if len(same) else self.step
+
+    @cached_property
+    def witnesses(self) -> list[Witness]:
+        """What brings the rival into the meeting region. If two rivals come at once, both."""
+        if self.meeting is None:
+            return []
+        marked, (first, last) = self._explorer.marked, self.regions[self.meeting]
+        markers = distinct(marked.owners[slice(*marked.leaves.searchsorted((first, last + 1)))])
+        rivals = markers[markers != self.label][: 2 if self.label == SEVERAL else 1]
+        return [self._witness(int(marker), first, last) for marker in rivals[::-1]]
+
+    def why(self) -> tuple[str, str]:
+        """Algorithm 1's verdict on the leaf, and the reason."""
+        rivals = " and ".join(one.words for one in self.witnesses)
+        if self.label == UNMARKED:
+            return "No marker", "None of its regions holds a stroke."
+        if self.label == SEVERAL and self.meeting:
+            text = "No region of its chain holds a marker until the orange one."
+            return "In no object", f"{text} That holds both {rivals}, so it counts as background."
+        if self.label == SEVERAL:
+            return "In no object", f"Its finest region holds both {rivals}, and cannot be divided."
+        name = "background" if self.label == BACKGROUND else f"object {self.label}"
+        verdict = "Background" if self.label == BACKGROUND else f"In {name}"
+        text = f"The first marker in its chain of regions is {name}."
+        if self.meeting is None:
+            return verdict, f"{text} No rival ever enters."
+        return verdict, f"{text} The rival first enters the orange region, by {rivals}."
+
+    def draw(self, sample: Sample) -> Drawing:
+        """Tint the shown region, outline others of the chain, and light up the witnesses."""
+        top = len(self.areas) - 1 if self.meeting is None else self.meeting
+        by_size = np.searchsorted(self.areas, self.areas[top] / 2.5 ** np.arange(_N_NESTED + 1))
+        steps = np.unique([*by_size, self.step])
+        counts = sample.count_holders(self.regions[steps])
+        inside = counts >= len(steps) - np.searchsorted(steps, self.step)
+        codes = np.maximum(inside.view(np.uint8), 2 * (outlines(counts) > 0).view(np.uint8))
+        if self.meeting is not None:
+            met = counts >= len(steps) - np.searchsorted(steps, self.meeting)
+            codes[outlines(met, is_thick=True)] = 4
+        codes[outlines(inside, is_thick=True)] = 3
+        for witness in self.witnesses:
+            if witness.stroke is None:
+                border, (first, last) = self._explorer.marked.border, self.regions[top]
+                codes.flat[sample.border_dots(border[(first <= border) & (border <= last)])] = 4
+            elif piece := witness.stroke.piece(self._explorer.workspace.editor.shown):
+                codes[outlines(sample.patch(*piece), is_thick=True)] = 4
+        blues = ((SHOWN_COLOUR, opacity) for opacity in (0.16, 0.6, 1))
+        return Drawing(codes, [*blues, (RIVAL_COLOUR, 1)])
+
+    def _witness(self, marker: int, first: int, last: int) -> Witness:
+        """The earliest stroke of a marker within a range of leaves, or else the border."""
+        editor, leaves = self._explorer.workspace.editor, self._explorer.tree.leaves.reshape(-1)
+        view, markers = editor.shown, editor.drawings.markers.array.reshape(-1)
+        strokes = [one for one in editor.contents.strokes if one.number == marker and one.is_paint]
+        for stroke in near(strokes, view):
+            pixels = _pixels_of(stroke, view)
+            own = leaves[pixels]
+            if len(found := pixels[(first <= own) & (own <= last) & (markers[pixels] == marker)]):
+                is_background = marker == BACKGROUND
+                words = "a background stroke" if is_background else f"a stroke of object {marker}"
+                if len(view.shape) > 2:  # the stroke may lie in another slice
+                    pixel = np.unravel_index(found[len(found) // 2], view.shape)
+                    place = view.of_space(view.to_full((*view.time_point, *pixel)).tolist())
+                    words += f" at {', '.join(f'{at:.0f}' for at in place)}"
+                return Witness(stroke, words)
+        return Witness(None, "the image's border")
+
+
+def _pixels_of(stroke: Stroke, view: View) -> NDArray[np.intp]:
+    """The flat indices of a stroke's pixels in a view's picture."""
+    if stroke not in _found or _found[stroke][0] != view:
+        box, mask = stroke.piece(view) or (whole(view.shape), np.zeros([0] * len(view.shape), bool))
+        index = tuple(at + part.start for at, part in zip(mask.nonzero(), box, strict=True))
+        _found[stroke] = view, np.ravel_multi_index(index, view.shape)
+    return _found[stroke][1]
+
+
+def describe_region(explorer: Explorer, region: Ints) -> str:
+    """A region's area and levels, and the extinction value of its strongest minimum."""
+    tree, minima, (first, last) = explorer.tree, explorer.minima, region
+    level = max(explorer.layout.index.levels_between([region])[0], tree.floor)
+    end = min(tree.join_levels[first - 1], tree.join_levels[last])
+    unit = "voxel" if len(tree.shape) > 2 else "pixel"
+    text = f"{plural(int(explorer.layout.areas(region)), unit)}, from level {short_number(level)}"
+    text += f" to {short_number(end)}." if end < np.inf else " up."
+    if minima is not None and explorer.attribute:
+        value = minima.extinctions[explorer.strongest_in(first, last)]
+        words = short_number(value) if value < np.inf else "the highest"
+        text += f" Extinction by {explorer.attribute}: {words}."
+    return text

@@ -1,0 +1,100 @@
+"""A hierarchy with the present strokes in it, kept up to date while the Tree dock is in sight."""
+
+from functools import partial
+
+import numpy as np
+from psygnal import Signal
+
+from napari_hws.core.arrays import Ints
+from napari_hws.core.boxes import size_of, union
+from napari_hws.core.extraction.marked_tree import MarkedTree, TreeMarker
+from napari_hws.core.grid import Box
+from napari_hws.core.hierarchies.flooding import ATTRIBUTES
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.minima import Minima
+from napari_hws.widgets.tree.layout import TreeLayout
+from napari_hws.widgets.workspace.workspace import Workspace
+
+#: Markers that change within a larger box than this are taken in by a job.
+_DIRECT_PIXELS = 300_000
+
+
+class Explorer:
+    """One hierarchy's `layout`, its `marked` tree, and on request its `minima`.
+
+    It emits `changed` when any of these does. Make one with `prepare`, in a job.
+    """
+
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace, tree: Hierarchy, marker: TreeMarker) -> None:
+        self.workspace, self.tree, self.border = workspace, tree, marker.border
+        self._marker, self._nowhere = marker, tuple(slice(0, 0) for _ in tree.shape)
+        self.layout = TreeLayout(tree, marker.index)
+        self.marked: MarkedTree = marker.update(tree.leaves, self._nowhere, False)
+        self.minima: Minima | None = None
+        self._ranks = np.empty(0, np.int32)  # the best rank of a minimum in each leaf
+        self._outdated: Box | None = None
+        self._marking, self._flooding = ("marking", id(self)), ("minima", id(self))
+
+    @classmethod
+    def prepare(cls, workspace: Workspace, tree: Hierarchy) -> "Explorer":
+        """Do the slow part of the start. It reads no state, so any thread may call it."""
+        return cls(workspace, tree, TreeMarker(tree))
+
+    @property
+    def attribute(self) -> str | None:
+        """The name of the attribute, if the hierarchy is one of the four watersheds."""
+        resolved = self.workspace.resolved if self.tree is self.workspace.hierarchy else None
+        return resolved.hierarchy if resolved and resolved.hierarchy in ATTRIBUTES else None
+
+    def mark(self, box: Box | None = None) -> None:
+        """Take in the markers within a box. Without one, only the setting of the border counts."""
+        jobs, editor = self.workspace.jobs, self.workspace.editor
+        self._outdated = union(self._outdated, box)
+        if jobs.is_running(self._marking):
+            self._outdated = self._outdated or self._nowhere
+            return
+        box, self._outdated = self._outdated or self._nowhere, None
+        markers = editor.drawings.markers.array
+        update = partial(self._marker.update, markers, box, editor.settings.frame)
+        if size_of(box) <= _DIRECT_PIXELS:
+            self._take_marked(update())
+        else:  # Cancel must not stop it, or these markers would be missed
+            jobs.run(self._marking, update, self._take_marked, lasting=True, then=self._go_on)
+
+    def find_minima(self, title: str = "") -> None:
+        """Rank the minima by the hierarchy's attribute, or else by dynamics."""
+        jobs, levels = self.workspace.jobs, self.workspace.settings.levels
+        if self.minima is None and not jobs.is_running(self._flooding):
+            find = partial(_rank_minima, self.tree, self.attribute or "dynamics", levels)
+            jobs.run(self._flooding, find, self._take_minima, title)
+
+    def strongest_in(self, first: int, last: int) -> int:
+        """The basin of the strongest minimum in a range of leaves. The minima must be ranked."""
+        assert self.minima is not None
+        return int(self.minima.ranked[self._ranks[first : last + 1].min()])
+
+    def stop(self) -> None:
+        self.changed.disconnect()
+        for key in self._marking, self._flooding:
+            self.workspace.jobs.cancel(key)
+
+    def _go_on(self) -> None:
+        if self._outdated is not None:
+            self.mark()
+
+    def _take_marked(self, marked: MarkedTree) -> None:
+        self.marked = marked
+        self.changed.emit()
+
+    def _take_minima(self, ranked: tuple[Minima, Ints]) -> None:
+        self.minima, self._ranks = ranked
+        self.changed.emit()
+
+
+def _rank_minima(tree: Hierarchy, attribute: str, levels: int | None) -> tuple[Minima, Ints]:
+    minima = Minima.of(tree.weights, attribute, levels)
+    best = np.full(tree.n_leaves + 1, len(minima.ranks) - 1, np.int32)
+    np.minimum.at(best, tree.leaves.reshape(-1)[minima.pixels], minima.ranks)
+    return minima, best

@@ -1,0 +1,110 @@
+"""Shows the gradient or the saliency map under the brush, alone or blended with the image."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QSlider
+
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.slabs import slabs
+from napari_hws.widgets.compat.camera import staying_put
+from napari_hws.widgets.compat.placement import discard
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import Choice, row
+from napari_hws.widgets.figures.contour_layer import ContourLayer
+from napari_hws.widgets.figures.maps import ContourMap
+from napari_hws.widgets.scene.stacking import top_of
+
+#: The steps of each edge, and the grey of each step. See `ContourLayer.show`.
+Contours = tuple[np.ndarray, np.ndarray]
+
+#: The gradient is white from this quantile of its weights on, judged from so many of them.
+_WHITE, _N_SAMPLED = 0.995, 100_000
+
+
+def _gradient(tree: Hierarchy) -> Contours:
+    values = tree.weights.values[: len(tree.shape)]
+    some = values.reshape(-1)[:: values.size // _N_SAMPLED | 1]
+    some = some[some < np.inf] if (some < np.inf).any() else np.zeros(1, np.float32)
+    low, high = some.min(), np.quantile(some, _WHITE)
+    high = high if high > low else some.max()  # as in a drawing with few lines
+    steps = np.empty(values.shape, np.uint8)
+    for rows in slabs(tree.shape):
+        shares = (values[:, rows] - np.float64(low)) / (float(high) - float(low) or 1)
+        steps[:, rows] = 255 * np.where(shares < np.inf, shares, 0).clip(0, 1)
+    return steps, np.round(255 * np.linspace(0, 1, 256) ** 0.7).astype(np.uint8)
+
+
+def _saliency(tree: Hierarchy) -> Contours:
+    contours = ContourMap.of(tree)
+    return contours.steps, contours.brightness("rank", None)
+
+
+_KINDS: dict[str, Callable[[Hierarchy], Contours]] = {"Gradient": _gradient, "Saliency": _saliency}
+_IMAGE = "Image"
+
+
+class Underlay:
+    """A list and a slider, and the layer just above the image that they control."""
+
+    def __init__(self, dock: Dock) -> None:
+        self._dock = dock
+        self._layer: ContourLayer | None = None
+        self._tree: Hierarchy | None = None
+        self.kind = Choice("Under the brush", "What lies under the brush. Y goes to the next.")
+        self.kind.offer({name: f"Show {name.lower()}" for name in (_IMAGE, *_KINDS)}, _IMAGE)
+        self.kind.native.setFixedWidth(132)
+        self.kind.changed.connect(dock.guarded(self._update))
+        self.blend = QSlider(Qt.Orientation.Horizontal)
+        self.blend.setRange(0, 100)
+        self.blend.setValue(100)
+        self.blend.setToolTip("Blend it with the image.")
+        self.blend.setFixedWidth(56)
+        self.blend.valueChanged.connect(self._on_blend)
+        self.native = row(self.kind.native, self.blend)
+        for event in dock.viewer.dims.events.order, dock.viewer.dims.events.ndisplay:
+            dock.listen(event, lambda _: dock.workspace.jobs.later(self._update))
+        self._update()
+
+    def show_next(self) -> None:
+        names = self.kind.choices
+        self.kind.value = names[(names.index(self.kind.value) + 1) % len(names)]
+
+    def show_for(self, tree: Hierarchy | None) -> None:
+        if tree is not self._tree:
+            self._tree = tree
+            self._update()
+
+    def _update(self) -> None:
+        dock, name = self._dock, self.kind.value
+        self.blend.setEnabled(name != _IMAGE)
+        dock.cancel("underlay")
+        if self._tree is not None and name != _IMAGE:
+            dock.run("underlay", partial(_KINDS[name], self._tree), self._show, "Drawing the map")
+        elif self._layer is not None:
+            self._change_layers(partial(discard, dock.viewer.layers, self._layer.layer))
+            self._layer = None
+
+    def _show(self, contours: Contours) -> None:
+        viewer, place = self._dock.viewer, self._dock.workspace.placement
+        if self._layer is None or self._layer.layer not in viewer.layers:
+            self._layer = ContourLayer(place, viewer.dims, None)
+            self._change_layers(partial(viewer.layers.append, self._layer.layer))
+            viewer.layers.move(len(viewer.layers) - 1, top_of(place.image, viewer.layers) + 1)
+        self._layer.show(place, *contours)
+        self._layer.layer.name = self.kind.value.lower()
+        self._on_blend()
+
+    def _change_layers(self, change: Callable[[], object]) -> None:
+        """The selected layer stays selected, so that the brush stays in hand."""
+        layers, active = self._dock.viewer.layers, self._dock.viewer.layers.selection.active
+        with staying_put(self._dock.viewer.dims):
+            change()
+        if active in layers:
+            layers.selection.active = active
+
+    def _on_blend(self) -> None:
+        if self._layer is not None:
+            self._layer.layer.opacity = self.blend.value() / 100

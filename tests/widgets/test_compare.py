@@ -1,6 +1,7 @@
 """The Compare dock on a viewer without a canvas."""
 
 import gc
+import re
 import threading
 import weakref
 
@@ -22,7 +23,7 @@ from widgets.lists import (
     remove_panel,
     type_regions,
 )
-from widgets.user import go_to_frame, settle, status, stroke, tool_button
+from widgets.user import go_to_frame, settle, status, stroke
 
 import napari_hws as hws
 from napari_hws.core.errors import InputError
@@ -30,6 +31,7 @@ from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES, Builder
 from napari_hws.core.progress import checkpoint
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compare.add_menu import CombineDialog
+from napari_hws.widgets.compare.disagreement import FIRST_COLOUR, SECOND_COLOUR
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scene.mat_files import label_file, read_layers
@@ -51,11 +53,21 @@ def peers(tmp_path):
     return tmp_path / "peer"
 
 
-def titles(viewer):
-    """What napari's grid shows, panel by panel."""
-    boxes = viewer.canvas.grid.iter_viewboxes(viewer.layers)
-    shown = ([viewer.layers[index] for index in indices] for _, indices in boxes if indices)
-    return [" and ".join(one.name for one in box if one.name_overlay.visible) for box in shown]
+def titles(dock):
+    """The titles over the grid's panels, after a check that each lies over its own contours."""
+    layers, captions = dock.viewer.layers, dock.canvas.captions.shown
+    if not dock.viewer.canvas.grid.enabled:
+        return captions
+    boxes = [indices for _, indices in dock.viewer.canvas.grid.iter_viewboxes(layers) if indices]
+    for indices, caption in list(zip(boxes, captions, strict=True))[1:]:
+        title = caption.title.removesuffix(" (working)").removesuffix(" (failed)")
+        assert f"{title} contours" in [layers[index].name for index in indices]
+    return [caption.title for caption in captions]
+
+
+def notes(dock):
+    """The second line of each caption, and the score in its first."""
+    return [(caption.note, caption.score) for caption in dock.canvas.captions.shown]
 
 
 def assert_shows(layer, image, labels, corner=None):
@@ -71,7 +83,7 @@ def assert_shows(layer, image, labels, corner=None):
         ends = [layer.world_to_data(image.data_to_world(p)) for p in corner + np.eye(image.ndim)]
         start = layer.world_to_data(image.data_to_world(corner))
         texels = np.round(start + (points - corner) @ (np.array(ends) - start)).astype(int)
-        plane = layer.data[0][tuple(texels[0, :-2].tolist())]
+        plane = layer.data[0][tuple(texels[0, :-2].tolist())][..., 2]
         return plane[texels[:, -2], texels[:, -1]].reshape(shape) > 0
 
     down, across = np.diff(labels, axis=0) != 0, np.diff(labels, axis=1) != 0
@@ -106,9 +118,9 @@ def test_one_click_shows_five_hierarchies_and_builds_nothing_twice(
     monkeypatch.setattr(Builder, "build", counting)
     image = viewer.add_image(noisy)
     dock = compare()
-    assert titles(viewer) == ["Original", *FIVE]
+    assert titles(dock) == ["Original", *FIVE]
     choose_panel(dock, "WS-Area")
-    assert titles(viewer)[3:] == ["WS-Area (working)", "WS-Volume", "WS-Parents"]
+    assert titles(dock)[3:] == ["WS-Area (working)", "WS-Volume", "WS-Parents"]
     assert dock.workspace.hierarchy is dock.comparison.built(dock.comparison.panels[2]).tree
     assert [row.choose.isChecked() for row in dock.panels.rows] == [0, 0, 1, 0, 0]
     on_last_weights = [name for builder, name in built if builder is built[-1][0]]
@@ -138,14 +150,14 @@ def test_panels_appear_as_they_finish_and_a_cancel_can_be_continued(
 
     monkeypatch.setattr(Builder, "build", held)
     dock.toggle.click()
-    qtbot.waitUntil(lambda: titles(viewer) == ["Original", "QFZ", "WS-Dynamics"], timeout=30_000)
+    qtbot.waitUntil(lambda: titles(dock) == ["Original", "QFZ", "WS-Dynamics"], timeout=30_000)
     click(dock, dock.bar.status_line.cancel)
     gate.set()
     assert not dock.go_on.isHidden()
     click(dock, dock.go_on)
-    assert titles(viewer) == ["Original", *FIVE] and dock.go_on.isHidden()
+    assert titles(dock) == ["Original", *FIVE] and dock.go_on.isHidden()
     remove_panel(dock, "WS-Dynamics")
-    assert titles(viewer) == ["Original", "QFZ", *FIVE[2:]]
+    assert titles(dock) == ["Original", "QFZ", *FIVE[2:]]
 
 
 def test_gradients_and_filters_can_be_compared_and_chosen(viewer, compare):
@@ -155,7 +167,7 @@ def test_gradients_and_filters_can_be_compared_and_chosen(viewer, compare):
     dock.work.change(hierarchy="qfz")
     pick(dock, dock.variable, "Area filters")
     type_regions(dock, 10_000)
-    assert titles(viewer)[1:3] == ["No filter (working)", "Filter 2 px"]
+    assert titles(dock)[1:3] == ["No filter (working)", "Filter 2 px"]
     tree = hws.build_hierarchy(hws.edge_weights(pixels, "rgb", channel_axis=-1), "qfz", 16)
     assert_shows(contours_in(dock, "Filter 16 px"), image, tree.cut(regions=10_000))
     choose_panel(dock, "Filter 16 px")
@@ -183,7 +195,7 @@ def test_other_hierarchies_combinations_and_files_become_panels(viewer, compare,
     add_combination(dock, "minimum", "WS-Volume", "WS-Parents")
     hws.write_ucm(peers / "<b>.mat", trees["area"])
     add_ucm2(dock, peers / "<b>.mat")
-    assert titles(viewer)[-2:] == ["Minimum of Volume + Parents", "<b> (peer) (working)"]
+    assert titles(dock)[-2:] == ["Minimum of Volume + Parents", "<b> (peer) (working)"]
 
     both = hws.combine([trees["volume"], trees["parents"]], "minimum")
     for index, tree in enumerate([trees["mean"], trees["bpt"], both, trees["area"]], 2):
@@ -194,7 +206,7 @@ def test_other_hierarchies_combinations_and_files_become_panels(viewer, compare,
             dock.workspace.hierarchy.saliency().along(0).argmax()
             == tree.saliency().along(0).argmax()
         )
-        assert [title.endswith("(working)") for title in titles(viewer)].index(True) == index + 1
+        assert [title.endswith("(working)") for title in titles(dock)].index(True) == index + 1
     choose_panel(dock, "WS-Parents")
     np.testing.assert_array_equal(dock.workspace.hierarchy.leaves, trees["parents"].leaves)
 
@@ -218,7 +230,7 @@ def test_a_ucm2_file_dropped_on_the_window_joins_the_grid(viewer, compare, noisy
     dock = compare(panels=1)
     add_in_sight(viewer, read_layers(str(peers / "a.mat")))
     type_regions(dock, 6)
-    assert titles(viewer) == ["Original", "WS-Parents", "a (peer) (working)"]
+    assert titles(dock) == ["Original", "WS-Parents", "a (peer) (working)"]
     assert_shows(contours_in(dock, "a (peer)"), image, tree.cut(regions=6))
     click(dock, dock.toggle)
     assert viewer.layers["a (peer)"].visible
@@ -235,7 +247,7 @@ def test_a_panel_that_fails_says_why_and_spares_the_others(viewer, compare, nois
     monkeypatch.setattr(Builder, "build", failing)
     viewer.add_image(noisy)
     dock = compare(panels=3)
-    assert titles(viewer) == ["Original", "WS-Area (failed)", *FIVE[3:]]
+    assert titles(dock) == ["Original", "WS-Area (failed)", *FIVE[3:]]
     assert status(dock) == "WS-Area: It is too large."
 
 
@@ -243,9 +255,7 @@ def test_each_panel_follows_the_brush_with_its_own_object(viewer, open_dock, com
     viewer.add_image(noisy)
     dock = compare()
     open_dock(PaintDock)
-    assert (
-        titles(viewer) == ["Original", *FIVE] and viewer.layers.selection.active.name == "markers"
-    )
+    assert titles(dock) == ["Original", *FIVE] and viewer.layers.selection.active.name == "markers"
     markers = viewer.layers["markers"]
 
     def check():
@@ -269,14 +279,56 @@ def test_each_panel_follows_the_brush_with_its_own_object(viewer, open_dock, com
     assert not any(object_in(dock, name).visible for name in NAMES)
     viewer.layers.remove(markers)
     settle(dock)
-    assert titles(viewer) == ["Original", *FIVE]
+    assert titles(dock) == ["Original", *FIVE]
+
+
+def test_pointing_reads_the_same_place_in_every_panel(viewer, compare, noisy):
+    viewer.add_image(noisy, scale=(2, 2), translate=(100, 0))
+    dock = compare()
+    viewer.scene.camera.zoom, viewer.mouse_over_canvas = 3, True  # the ring reaches one pixel far
+    viewer.cursor.position = (100 + 2 * 20, 2 * 28)
+    weights = hws.edge_weights(noisy, "rgb", channel_axis=-1)
+    for name, (note, _) in zip(PAPER_HIERARCHIES, notes(dock)[1:], strict=True):
+        tree = hws.build_hierarchy(weights, name)
+        level = max(tree.saliency().along(axis)[19:22, 27:30].max() for axis in (0, 1))
+        rank, shown = re.fullmatch(r"Rank (\d+)\S* · level (.+)", note).groups()
+        assert int(rank) == tree.count_at(level)
+        assert float(shown.replace(",", "")) == pytest.approx(level, rel=0.005)
+    viewer.cursor.position = (0, 0)
+    assert notes(dock) == [("", "")] * 6
+
+
+def test_the_map_of_disagreement_follows_the_choice_and_the_cut(viewer, compare):
+    # WS-Dynamics parts the narrow, bright stripe first, and WS-Area the two halves.
+    stripes = np.repeat(np.array([0, 50, 250], np.uint8), (18, 18, 4))
+    viewer.add_image(np.tile(stripes, (10, 1)))
+    dock = compare()
+
+    def colours_of_both_contours():
+        row = viewer.layers["Disagreement contours"].data[0][160]
+        return [tuple(row[32 * column, :3]) for column in (18, 36)]
+
+    for choice, name in zip(dock.disagreement.choices, ("WS-Area", "WS-Dynamics"), strict=True):
+        pick(dock, choice, name)
+    assert titles(dock)[-1] == "Disagreement" and notes(dock)[-1][0] == "WS-Area and WS-Dynamics"
+    (red, _, blue), (second_red, _, second_blue) = colours_of_both_contours()
+    assert red > blue and second_red < second_blue
+    type_regions(dock, 2)
+    assert colours_of_both_contours() == [FIRST_COLOUR, SECOND_COLOUR]
+    pick(dock, dock.disagreement.choices[0], "WS-Dynamics")
+    assert colours_of_both_contours() == [SECOND_COLOUR, FIRST_COLOUR]
+    type_regions(dock, 3)
+    assert colours_of_both_contours() == [(64, 64, 64)] * 2
+    for name in NAMES[:-1]:
+        remove_panel(dock, name)
+    assert titles(dock) == ["Original", FIVE[-1]]
 
 
 WAYS_OUT = {
     "button": lambda dock: dock.toggle.click(),
     "closing": lambda dock: dock.shut(),
     "napari's grid button": lambda dock: setattr(dock.viewer.canvas.grid, "enabled", False),
-    "deleting a panel": lambda dock: dock.viewer.layers.remove("WS-Volume"),
+    "deleting a panel": lambda dock: dock.viewer.layers.remove("WS-Volume contours"),
 }
 
 
@@ -290,7 +342,7 @@ def test_leaving_gives_the_viewer_back(viewer, open_dock, compare, noisy, way):
     before = state_of(viewer)
     dock = compare(panels=2)
     click(dock, dock.look.over_image)
-    assert titles(viewer) == ["Original", *FIVE[3:]] and not viewer.layers["Points"].visible
+    assert titles(dock) == ["Original", *FIVE[3:]] and not viewer.layers["Points"].visible
     steps = weakref.ref(dock.comparison.built(dock.comparison.panels[0]).contours.steps)
     WAYS_OUT[way](dock)
     settle(dock)
@@ -307,7 +359,7 @@ def test_other_images_and_layers_end_the_grid(viewer, compare, noisy):
         (lambda: viewer.add_points(), [second]),
         (lambda: viewer.layers.remove(first), []),
     ):
-        assert titles(viewer) == ["Original", FIVE[4]]
+        assert titles(dock) == ["Original", FIVE[4]]
         change()
         settle(dock)
         assert not viewer.canvas.grid.enabled
@@ -325,7 +377,7 @@ def test_the_grid_gives_way_to_a_cut_but_not_to_a_rebuild(viewer, open_dock, com
     open_dock(CutsDock)
     dock = compare(panels=2)
     choose_panel(dock, "WS-Volume")
-    assert titles(viewer) == ["Original", "WS-Volume (working)", "WS-Parents"]
+    assert titles(dock) == ["Original", "WS-Volume (working)", "WS-Parents"]
     assert sum(layer.visible for layer in viewer.layers) == 3
     dock.work.cut_at(regions=3)
     settle(dock)
@@ -354,8 +406,8 @@ def test_a_cropped_calibrated_volume_keeps_its_sliders(viewer, open_dock, compar
     viewer.dims.order = (2, 0, 1)
     settle(dock)
     assert viewer.dims.range[2] == pytest.approx(ranges[2])
-    assert layer.data[0].shape == (6 * 160, 10 * 32, 12)
-    between_slices = layer.data[0][160::160, 16::32, 5] > 0
+    assert layer.data[0].shape == (6 * 160, 10 * 32, 12, 4)
+    between_slices = layer.data[0][160::160, 16::32, 5, 2] > 0
     np.testing.assert_array_equal(between_slices, np.diff(labels[..., 5], axis=0) != 0)
 
 
@@ -368,17 +420,20 @@ def test_the_grid_follows_the_frames_of_a_movie_with_channels(viewer, compare):
         viewer.dims.set_current_step(0, frame)
         settle(dock)
         tree = hws.build_hierarchy(hws.edge_weights(movie[frame], "rgb", channel_axis=0))
-        assert titles(viewer) == ["Original", FIVE[4]] and viewer.dims.nsteps[:2] == (3, 2)
+        assert titles(dock) == ["Original", FIVE[4]] and viewer.dims.nsteps[:2] == (3, 2)
         assert viewer.layers["Original"].extent.world[0, 0] == frame
-        assert_shows(viewer.layers[FIVE[4]], image, tree.cut(regions=5), corner=(frame, 1, 0, 0))
+        layer = contours_in(dock, "WS-Parents")
+        assert_shows(layer, image, tree.cut(regions=5), corner=(frame, 1, 0, 0))
 
 
-def test_titles_tell_the_filter_and_the_score(viewer, compare, noisy, squares, tmp_path):
+def test_captions_tell_the_filter_and_the_score(
+    viewer, open_dock, compare, noisy, squares, tmp_path
+):
     viewer.add_image(noisy)
     dock = compare()
     dock.work.change(min_area=None)
     settle(dock)
-    assert titles(viewer)[1:4] == ["QFZ\nfilter 2 px", "WS-Dynamics\nfilter 2 px", "WS-Area"]
+    assert notes(dock)[1:4] == [("Area filter 2 px", "")] * 2 + [("", "")]
     truth = (squares[..., 0] == 220).astype(np.uint8)
     Image.fromarray(truth).save(tmp_path / "truth.png")
     add_in_sight(viewer, label_file(str(tmp_path / "truth.png")))
@@ -389,7 +444,7 @@ def test_titles_tell_the_filter_and_the_score(viewer, compare, noisy, squares, t
         settle(dock)
         assert len(set(values)) > 1 or name == "best FB", "the panels must differ"
         assert panel_scores(dock) == (name, [f"{v:.3f}" for v in values])
-        assert titles(viewer)[1] == f"QFZ\nfilter 2 px, {name} {values[0]:.3f}"
+        assert notes(dock)[1][1] == f"{name} {values[0]:.3f}"
 
     def boundary_f(regions):
         return [hws.score(tree.cut(regions=regions), truth, "fb") for tree in trees]
@@ -401,22 +456,17 @@ def test_titles_tell_the_filter_and_the_score(viewer, compare, noisy, squares, t
     dock.go_on.click()
     check("FB", boundary_f(6))
 
-    click(dock, tool_button(dock, "Object"))
-    markers = viewer.layers["markers"]
-    markers.brush_size = 3
-    markers.paint((20, 12), markers.selected_label)
-    click(dock, tool_button(dock, "Background"))
-    assert not tool_button(dock, "Object").isChecked()
-    markers.paint((30, 24), markers.selected_label)
+    paint = open_dock(PaintDock)
+    dock.work.change(method="refined")
+    stroke(paint, 2, (20, 12))
+    stroke(paint, 1, (30, 24))
     settle(dock)
-    assert (dock.work.markers[20, 12], dock.work.markers[30, 24]) == (2, 1)
     found = [object_in(dock, name).data == 2 for name in NAMES]
     check("F", [2 * (one & truth).sum() / (one.sum() + truth.sum()) for one in found])
-    click(dock, tool_button(dock, "Background"))
-    assert markers.mode == "pan_zoom"
     viewer.layers.remove("truth")
     settle(dock)
-    assert titles(viewer)[1] == "QFZ\nfilter 2 px" and dock.panels.score_heading.isHidden()
+    assert notes(dock)[1] == ("Algorithm 1 · Area filter 2 px", "")
+    assert dock.panels.score_heading.isHidden()
 
 
 @pytest.mark.parametrize("ground", [(255, 235, 26), (255, 255, 255), (0, 0, 0)])

@@ -7,7 +7,9 @@ import pytest
 from qtpy.QtCore import QPoint
 from qtpy.QtWidgets import QApplication, QScrollArea
 from widgets.lists import panel_names, remove_panel
-from widgets.user import calm, choose_entry, settle, stroke, tool_button
+from widgets.user import calm, choose_entry, settle, show_dock, stroke, tool_button
+
+from napari_hws.widgets.compare.overlay import CaptionBar, Ring
 
 
 @pytest.fixture
@@ -65,6 +67,26 @@ def test_the_real_mouse_pans_chooses_and_paints_in_any_panel(
     shown = (rows.model().index(row, 0) for row in range(len(window.layers)))
     assert [row.data() for row in shown if not rows.isRowHidden(row.row())] == ["stripes"]
 
+    # No caption lies on a panel, and the pointer has a ring at the same place in each.
+    size = window.canvas.viewbox_size(window.layers)
+    captions = dock.window().findChildren(CaptionBar)
+    for index, caption in enumerate(captions):
+        foot = caption.mapToGlobal(QPoint(caption.width() // 2, caption.height()))
+        x, y = middle_of(mouse, index)
+        assert (foot.x(), foot.y()) == pytest.approx((x, y - size[0] / 2), abs=1.5)
+    x, y = middle_of(mouse, 2)
+    mouse.send("mousemove", x - 25, y + 30)
+    rings = [one for one in dock.window().findChildren(Ring) if one.isVisible()]
+    for index, ring in enumerate(rings):
+        middle = ring.mapToGlobal(ring.rect().center())
+        expected = np.add(middle_of(mouse, index), (-25, 30))
+        assert (middle.x(), middle.y()) == pytest.approx(expected, abs=2)
+    assert len(rings) == len(captions) == 4 and captions[1].caption.note.startswith("Rank 1")
+    mouse.click(captions[1])
+    assert dock.workspace.settings.hierarchy == "qfz" and not any(map(Ring.isVisible, rings))
+    mouse.click(captions[3])
+    settle(dock)
+
     # A drag pans every panel, and only a click chooses one.
     x, y = middle_of(mouse, 1)
     before = window.scene.camera.center
@@ -89,7 +111,8 @@ def test_the_real_mouse_pans_chooses_and_paints_in_any_panel(
     until(line_is_on_the_step)
 
     # A stroke in one panel shows in another while the button is still down.
-    mouse.click(tool_button(dock, "Object"))
+    paint = show_dock(dock, mouse, "Paint")
+    mouse.click(tool_button(paint, "Object"))
     settle(dock)
     window.scene.camera.center, window.scene.camera.zoom = (450, 650), 0.25
     stroke(dock, 1, (20, 20))
@@ -106,6 +129,7 @@ def test_the_real_mouse_pans_chooses_and_paints_in_any_panel(
     assert [(layer.name, layer.visible) for layer in window.layers] == [
         (name, True) for name in ("stripes", "objects", "outlines", "result", "markers")
     ]
+    assert mouse.canvas.y() < 10 and not any(map(CaptionBar.isVisible, captions))
     assert not window.canvas.grid.enabled and not any(map(rows.isRowHidden, range(4)))
 
 

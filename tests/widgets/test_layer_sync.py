@@ -183,7 +183,6 @@ def test_the_brush_keys_act_in_compare_before_paint_was_open(viewer, open_dock, 
     viewer.add_image(squares)
     dock = open_dock(CompareDock)
     dock.toggle.click()
-    tool_button(dock, "Object").click()
     settle(dock)
     assert press(viewer, "T") and viewer.layers["markers"].selected_label == 1
 

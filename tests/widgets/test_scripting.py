@@ -56,7 +56,7 @@ def test_a_scripts_hierarchy_is_in_all_docks_under_its_name(viewer, open_dock, r
     assert names() == ["<i>first", "mine"] and cuts.hierarchy.current_choice == "mine"
     assert compare.workspace.image is image and same_partition(cuts.workspace.cut.labels(), rows)
     assert ranked(scores)[0] == "mine" and scores.current.cut.values["bce"] == 1
-    assert compare.canvas.layers[-1].contours.layer.name.startswith("mine (working)")
+    assert compare.canvas.captions.shown[-1].title == "mine (working)"
     np.testing.assert_array_equal(layer.extent.world[:, -2:], image.extent.world[:, -2:])
     layer.name = "renamed"
     assert names() == ["<i>first", "renamed"]
@@ -86,7 +86,7 @@ def test_the_docstrings_example_opens_compare(window, monkeypatch):
     [dock] = window.window.dock_widgets.values()
     calm(window)
     settle(dock)
-    assert dock.canvas.layers[-1].contours.layer.name == "Mine (working)"
+    assert dock.canvas.captions.shown[-1].title == "Mine (working)"
 
 
 def test_a_name_that_another_image_has_too_replaces_only_this_images_hierarchy(viewer, open_dock):

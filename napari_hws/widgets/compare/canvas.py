@@ -2,8 +2,6 @@
 
 import gc
 from functools import partial
-from itertools import chain
-from textwrap import wrap
 from typing import Any
 
 from napari.layers import Layer
@@ -11,14 +9,10 @@ from psygnal import Signal
 
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.widgets.compare import disagreement
+from napari_hws.widgets.compare.captions import Captions
 from napari_hws.widgets.compare.comparison import Comparison
-from napari_hws.widgets.compare.panel_layers import (
-    ObjectLayer,
-    PanelLayers,
-    PictureLayer,
-    show_title,
-    titled_contours,
-)
+from napari_hws.widgets.compare.panel_layers import ObjectLayer, PanelLayers, PictureLayer
 from napari_hws.widgets.compat.camera import fit_view, seen_size, staying_put
 from napari_hws.widgets.compat.grid import BorrowedGrid, best_shape
 from napari_hws.widgets.compat.identity import identity_of
@@ -26,21 +20,24 @@ from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.compat.placement import Placement, is_ours, redraw
 from napari_hws.widgets.compat.pointer import on_click
 from napari_hws.widgets.figures.backdrop import Backdrop
-from napari_hws.widgets.figures.drawing import DIMMED, LINE_COLOUR
+from napari_hws.widgets.figures.contour_layer import ContourLayer
+from napari_hws.widgets.figures.drawing import DIMMED, LINE_COLOUR, PALETTES, Colour, Palette
 from napari_hws.widgets.scene.mat_files import is_attachment
 from napari_hws.widgets.workspace.entries import Entry
 
-_LETTER_WIDTH, _TITLE_MARGINS = 8.6, 20  # in pixels of the screen
-
 
 class GridCanvas:
-    """The grid starts with the image and the markers. `layers` are those of the panels after it."""
+    """The grid starts with the image and the markers. `layers` are those of the panels after it.
+
+    The map of disagreement, if there is one, comes last.
+    """
 
     pointed = Signal(object)  # the panel under the pointer, or None
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison, self._workspace = comparison, comparison.workspace
         self.layers: list[PanelLayers] = []
+        self.captions = Captions(comparison)
         self._images: list[PictureLayer] = []
         self._markers: Layer | None = None
         self._grid: BorrowedGrid | None = None
@@ -49,18 +46,19 @@ class GridCanvas:
         self._room = (0, 0), 0  # the size of the canvas and the number of panels, when last seen
         self._is_refresh_due = False
         self._first_work = self._last_work = identity_of(None)  # the annotations in the grid
-        self._links, self._on_press = Links(), on_click(self._on_click)
+        self._links = Links()
+        self._on_press = on_click(lambda event: self._choose(self._index_at(event.viewbox)))
         comparison.changed.connect(self._on_change)
         comparison.workspace.tools.changed.connect(self._on_brush)
         comparison.objects_changed.connect(self._redraw_objects)
 
-    def _panel_at(self, viewbox: tuple[int, int] | None) -> Entry | None:
-        """The panel at a row and column of the grid."""
-        if viewbox is None:
-            return None
-        index = viewbox[0] * self._shape[1] + viewbox[1] - 1
+    def _index_at(self, viewbox: tuple[int, int] | None) -> int:
+        """The index of the panel at a row and column of the grid. The image has 0."""
+        return 0 if viewbox is None else viewbox[0] * self._shape[1] + viewbox[1]
+
+    def _entry_in(self, index: int) -> Entry | None:
         panels = self._comparison.panels[: len(self.layers)]
-        return panels[index] if 0 <= index < len(panels) else None
+        return panels[index - 1] if 0 < index <= len(panels) else None
 
     def _on_change(self) -> None:
         if self._comparison.is_on:
@@ -102,6 +100,7 @@ class GridCanvas:
             self._draw()
             self._arrange(self._grid)
             self._name_layers()  # again, since a layer that has now gone may have had a name
+            self.captions.show_for(len(self.layers))
 
     def _enter(self) -> BorrowedGrid:
         viewer = self._workspace.viewer
@@ -109,11 +108,12 @@ class GridCanvas:
         for event in (layers.removed, layers.reordered, grid, dims.order, dims.ndisplay):
             self._links.connect(event, self._refresh_soon)
         self._links.connect(layers.inserted, self._on_inserted)
-        self._links.connect(viewer.canvas.events.size, self._on_resize)
         viewer.mouse_drag_callbacks.append(self._on_press)
         viewer.mouse_move_callbacks.append(self._on_move)
         self._first_work = self._last_work = identity_of(self._workspace.annotation)
-        return BorrowedGrid(viewer)
+        borrowed = BorrowedGrid(viewer)  # which notes the camera before the canvas shrinks
+        self.captions.start(self._choose)
+        return borrowed
 
     def _leave(self, grid: BorrowedGrid) -> None:
         viewer = self._workspace.viewer
@@ -121,6 +121,7 @@ class GridCanvas:
         viewer.mouse_drag_callbacks.remove(self._on_press)
         viewer.mouse_move_callbacks.remove(self._on_move)
         self.layers, self._images, self._grid, self._made_for = [], [], None, ()
+        self.captions.stop()
         grid.give_back()
         if self._markers is not None:
             grid.put_back(self._markers)
@@ -136,29 +137,39 @@ class GridCanvas:
         comparison, dims = self._comparison, self._workspace.viewer.dims
         panels, is_over_image = comparison.panels, comparison.look.over_image
         self._markers = self._workspace.labels.markers.layer
-        colour = LINE_COLOUR if is_over_image and dims.ndisplay == 2 else None
-        del self.layers[len(panels) :]
-        if any(map(comparison.outcome, panels[len(self.layers) :])):
+        colours = self._colours()
+        del self.layers[len(colours) :]
+        is_next_ready = any(map(comparison.outcome, panels[len(self.layers) :]))
+        if is_next_ready or len(panels) == len(self.layers) < len(colours):
             # napari is slow to add layers, so each turn adds those of one panel only.
-            self.layers.append(PanelLayers(None, titled_contours(place, dims, colour)))
+            contours = ContourLayer(place, dims, colours[len(self.layers)])
+            self.layers.append(PanelLayers(None, contours))
             self._refresh_soon()
         picture = partial(PictureLayer.reuse, place, backdrop)
-        for layers in self.layers:
+        for layers, colour in zip(self.layers, colours, strict=False):
             layers.objects = None if self._markers is None else layers.objects or ObjectLayer(place)
             layers.picture = (
                 picture(layers.picture, "image copy", DIMMED) if is_over_image else None
             )
             if layers.contours.colour != colour:
-                layers.contours = titled_contours(place, dims, colour)
+                layers.contours = ContourLayer(place, dims, colour)
             layers.contours.set_see_through(is_over_image)
         # Every panel must have the same number of layers, so the first may need a hidden spare.
         image, spare = [*self._images, None, None][:2]
         self._images = [picture(image, "Original", 1)]
-        show_title(self._images[0].layer)
         if is_over_image:
             self._images.append(picture(spare, "image copy", 1))
             if self._images[1].layer.visible:
                 self._images[1].layer.visible = False
+
+    def _colours(self) -> list[Colour | Palette | None]:
+        """The colour of the contours in each panel. napari's 3D view takes only greys."""
+        comparison = self._comparison
+        own = LINE_COLOUR if comparison.look.over_image else PALETTES["colour"]
+        colours: list[Colour | Palette | None] = [own for _ in comparison.panels]
+        if comparison.has_disagreement_panel:
+            colours.append(disagreement.PALETTE)
+        return colours if self._workspace.viewer.dims.ndisplay == 2 else [None] * len(colours)
 
     def _draw(self) -> None:
         comparison, place = self._comparison, self._workspace.placement
@@ -170,36 +181,19 @@ class GridCanvas:
             if layers.objects is not None:
                 objects = built and comparison.objects.get(built.tree)
                 layers.objects.show(place, objects.shown if objects else None)
+        for layers in self.layers[len(comparison.panels) :]:
+            layers.contours.show(place, comparison.disagreement, disagreement.GREYS)
+            if layers.objects is not None:
+                layers.objects.show(place, None)
         self._name_layers()
 
-    def _on_resize(self, _event: Any) -> None:
-        self._workspace.jobs.later(self._name_layers)  # titles wrap at the width of a panel
-
     def _name_layers(self) -> None:
-        for layers, panel in zip(self.layers, self._comparison.panels, strict=False):
-            layers.contours.layer.name = self._title(panel)
-            for part, kind in ((layers.objects, "object"), (layers.picture, "image")):
-                if part is not None:
-                    part.layer.name = f"{panel.title} {kind}"
-
-    def _title(self, panel: Entry) -> str:
-        comparison = self._comparison
-        if isinstance(comparison.outcome(panel), str):
-            return f"{panel.title} (failed)"
-        name = f"{panel.title} (working)" if comparison.is_working(panel) else panel.title
-        viewer = self._workspace.viewer
-        letters = (viewer.canvas.size[1] / self._shape[1] - _TITLE_MARGINS) / _LETTER_WIDTH
-        lines = (
-            wrap(text, max(int(letters), 12), break_on_hyphens=False)
-            for text in (name, comparison.details(panel))
-        )
-        title = "\n".join(chain.from_iterable(lines))
-        # napari would number a title that is also the name of one of the user's layers.
-        is_taken = any(title == layer.name for layer in self._workspace.user_layers())
-        return f"{title} " if is_taken else title
+        titles = [*(panel.title for panel in self._comparison.panels), "Disagreement"]
+        for layers, title in zip(self.layers, titles, strict=False):
+            layers.name_after(title)
 
     def _arrange(self, grid: BorrowedGrid) -> None:
-        viewer, count = self._workspace.viewer, len(self._comparison.panels) + 1
+        viewer, count = self._workspace.viewer, len(self._colours()) + 1
         first = [self._markers] if self._markers is not None else []
         first += [part.layer for part in self._images]
         image, dims = self._images[0].layer, viewer.dims
@@ -209,8 +203,11 @@ class GridCanvas:
         is_new = squeezed or self._made_for != (count, dims.displayed)
         if is_new:
             self._made_for = count, dims.displayed
-            self._shape = best_shape(count, viewer.canvas.size, seen_size(viewer, image).tolist())
-        grid.arrange([first, *(layers.top_down for layers in self.layers)], self._shape)
+            size = seen_size(viewer, image).tolist()
+            self._shape = best_shape(count, viewer.canvas.size, size, self.captions.gap)
+        grid.arrange(
+            [first, *(layers.top_down for layers in self.layers)], self._shape, self.captions.gap
+        )
         if is_new and not self._workspace.editor.is_huge:  # whose panels follow the view
             fit_view(viewer, image, margin=0.01)
 
@@ -231,10 +228,10 @@ class GridCanvas:
             self._workspace.jobs.later(self._comparison.stop)
 
     def _on_move(self, _viewer: Any, event: Any) -> None:
-        self.pointed.emit(self._panel_at(event.viewbox))
+        self.pointed.emit(self._entry_in(self._index_at(event.viewbox)))
 
-    def _on_click(self, event: Any) -> None:
-        """A click, with no tool in hand, makes the panel the working one."""
-        if panel := self._panel_at(event.viewbox):
+    def _choose(self, index: int) -> None:
+        """A click on a caption, or in a panel with no tool in hand, makes it the working one."""
+        if panel := self._entry_in(index):
             with self._workspace.status.reporting():
                 self._comparison.make_working(panel)

@@ -11,12 +11,16 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.segmentation.stages import tree_settings
+from napari_hws.widgets.compare.disagreement import Pair, disagreement, disagreement_bar
 from napari_hws.widgets.compare.panel import BuiltPanel, PanelObjects
 from napari_hws.widgets.compare.scoring import PanelScores, Subject
 from napari_hws.widgets.compare.variables import entries_along, first_entries
 from napari_hws.widgets.compat.identity import identity_of
 from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.figures.backdrop import Backdrop, backdrop_job
+from napari_hws.widgets.figures.colour_bar import ColourBar
+from napari_hws.widgets.figures.drawing import PALETTES
+from napari_hws.widgets.figures.maps import TRANSFERS
 from napari_hws.widgets.workspace.entries import Blueprint, Entry, Key, varied_entry
 from napari_hws.widgets.workspace.keyed_results import KeyedResults
 from napari_hws.widgets.workspace.workspace import Workspace
@@ -29,15 +33,27 @@ _BACKDROP = "compare backdrop"
 
 @dataclass(frozen=True)
 class Look:
-    """How every panel is shown. `regions` is the most regions to show, or None for all."""
+    """How every panel is shown. `regions` is the most regions to show, or None for all.
+
+    With `disagreement`, a last panel compares two others: the `chosen` ones, while they are there.
+    """
 
     transfer: str = "rank"
     regions: int | None = None
     over_image: bool = False
     objects: bool = True
+    disagreement: bool = False
+    chosen: tuple[Key, ...] = ()
 
     def greys(self, built: BuiltPanel) -> np.ndarray:
         return built.contours.brightness(self.transfer, self.regions)
+
+    def ink(self, ndisplay: int) -> str:
+        """The ink of a figure that looks as the canvas does. The 3D view has no palette."""
+        return "image" if self.over_image else "colour" if ndisplay == 2 else "white"
+
+    def colour_bar(self, ink: str) -> ColourBar:
+        return TRANSFERS[self.transfer].bar(PALETTES[ink], self.regions)
 
 
 class _ImageKey(NamedTuple):
@@ -65,6 +81,12 @@ class Comparison:
         #: For each variable, whether an entry has a panel. False marks one that the user removed.
         self._has_panel: dict[str, dict[Key, bool]] = {}
         self._built = KeyedResults[Blueprint, BuiltPanel](workspace.jobs, "Comparing", self._follow)
+        self._disagreements = KeyedResults[Pair, np.ndarray](
+            workspace.jobs, "Finding the disagreement", self._take_disagreement
+        )
+        #: The steps of the map of disagreement. While the cut moves, the last stay until the next.
+        self.disagreement: np.ndarray | None = None
+        self._mapped: Pair | None = None  # the pair that those steps are, or will be, of
         self._had_cut = False
         self._image = self._image_now()
         self._links, self._links_while_on = Links(), Links()
@@ -85,6 +107,27 @@ class Comparison:
         keys = (key for key, has in self._has_panel.get(self.variable, {}).items() if has)
         return list(filter(None, map(self._hierarchies.find, keys)))[:MAX_PANELS]
 
+    @property
+    def pair(self) -> tuple[Entry, Entry] | None:
+        """The two panels whose disagreement is mapped. Until the user chooses, the last two."""
+        panels = {panel.key: panel for panel in self.panels}
+        chosen = [key for key in self.look.chosen if key in panels]
+        keys = [*chosen, *(key for key in reversed(panels) if key not in chosen)]
+        return (panels[keys[0]], panels[keys[1]]) if len(keys) > 1 else None
+
+    @property
+    def has_disagreement_panel(self) -> bool:
+        return self.look.disagreement and self.pair is not None
+
+    @property
+    def is_disagreement_due(self) -> bool:
+        """Whether the map of disagreement is missing, or is still that of other cuts."""
+        return self._mapped is not None and self._mapped not in self._disagreements.done
+
+    def disagreement_bar(self) -> ColourBar:
+        first, second = (panel.title for panel in self.pair) if self.pair else ("", "")
+        return disagreement_bar(first, second, self.look.regions)
+
     def offered(self) -> list[Entry]:
         """The entries that can still get a panel."""
         if self.workspace.picture is None:
@@ -99,22 +142,28 @@ class Comparison:
     def built(self, panel: Entry) -> BuiltPanel | None:
         return self._built.get(self._hierarchies.blueprint(panel))
 
-    def details(self, panel: Entry) -> str:
-        """What a title adds about a finished panel: its area filter and its score."""
+    def note(self, panel: Entry) -> str:
+        """What a caption says under a finished panel's title: the method and the area filter."""
         if (built := self.built(panel)) is None:
             return ""
-        sizes = " and ".join(f"{size:,}" for size in sorted(built.area_filters))
-        parts = [f"filter {sizes} px"] if sizes and "min_area" not in panel.change else []
-        if score := self.scores.shown.get(built.tree):
-            parts.append(f"{score.name} {score.value:.3f}")
-        return ", ".join(parts)
+        parts = ["Algorithm 1"] if built.tree in self.objects else []
+        if built.area_filters and "min_area" not in panel.change:
+            sizes = " and ".join(f"{size:,}" for size in sorted(built.area_filters))
+            parts.append(f"Area filter {sizes} px")
+        return " \N{MIDDLE DOT} ".join(parts)
+
+    def score_text(self, panel: Entry) -> str:
+        built = self.built(panel)
+        score = built and self.scores.shown.get(built.tree)
+        return f"{score.name} {score.value:.3f}" if score else ""
 
     @property
     def stalled(self) -> bool:
         """Whether a cancel left panels without their contours, objects or scores."""
         lacks_backdrop = self.backdrop is None and not self.workspace.jobs.is_running(_BACKDROP)
         lacks_objects = any(objects.is_stalled for objects in self.objects.values())
-        lacks_results = self._built.is_stalled or self.scores.results.is_stalled
+        results = self._built, self.scores.results, self._disagreements
+        lacks_results = any(one.is_stalled for one in results)
         return self._has_picture and (lacks_backdrop or lacks_objects or lacks_results)
 
     def is_working(self, panel: Entry) -> bool:
@@ -236,6 +285,22 @@ class Comparison:
             objects.results.solved.connect(self._on_solved)
             self.objects[tree] = objects
         self._score()
+        self._follow_disagreement()
+        self.changed.emit()
+
+    def _follow_disagreement(self) -> None:
+        maps = [built.contours for built in map(self.built, self.pair or ()) if built]
+        before, self._mapped = self._mapped, None
+        if self.look.disagreement and len(maps) == 2:
+            self._mapped = Pair(maps[0], maps[1], self.look.regions)
+        if before is None or self._mapped is None or before[:2] != self._mapped[:2]:
+            self.disagreement = None
+        wanted = {self._mapped: "There is no map of disagreement"} if self._mapped else {}
+        self._disagreements.keep_only(wanted)
+        self._disagreements.work_out(wanted, disagreement)
+
+    def _take_disagreement(self) -> None:
+        self.disagreement = self._mapped and self._disagreements.get(self._mapped)
         self.changed.emit()
 
     def _on_markers(self, box: Box) -> None:

@@ -7,14 +7,13 @@ from napari_hws.widgets.compare.add_menu import AddMenu
 from napari_hws.widgets.compare.canvas import GridCanvas
 from napari_hws.widgets.compare.comparison import Comparison
 from napari_hws.widgets.compare.figure import GridFigureDialog
-from napari_hws.widgets.compare.look_form import LookForm
+from napari_hws.widgets.compare.look_form import DisagreementForm, LookForm
 from napari_hws.widgets.compare.panel_list import PanelList
 from napari_hws.widgets.compare.variables import VARIABLES
 from napari_hws.widgets.compat.side_panel import keep_side_panel
 from napari_hws.widgets.controls.buttons import button
-from napari_hws.widgets.controls.forms import Choice, column, form, row
+from napari_hws.widgets.controls.forms import Choice, column, row
 from napari_hws.widgets.controls.hierarchy_dock import HierarchyDock
-from napari_hws.widgets.controls.tool_buttons import ToolButtons
 from napari_hws.widgets.figures.page import FigureStyle
 from napari_hws.widgets.tools.table import Tool
 
@@ -23,7 +22,7 @@ class CompareDock(HierarchyDock):
     """One click shows the image beside the saliency maps of five hierarchies."""
 
     title = "Compare"
-    hint = "Click the panel that you like best. Drag to pan, and scroll to zoom."
+    hint = "Point at a contour to read it in every panel. Click a panel to work with it."
     first_tool = Tool.SELECT
 
     def __init__(self, napari_viewer: Any) -> None:
@@ -31,33 +30,27 @@ class CompareDock(HierarchyDock):
         self.comparison = comparison = Comparison(self.workspace)
         self.canvas = GridCanvas(comparison)
         self.toggle = button("", "", self.guarded(self._toggle))
-        self.toggle.setStyleSheet("font-weight: bold; padding: 6px;")
         self.go_on = button(
             "Continue", "Build the missing panels.", self.guarded(comparison.resume)
         )
         self.variable = Choice("Compare", "What differs from panel to panel.")
         self.variable.offer_kinds(VARIABLES, comparison.variable)
         self.variable.changed.connect(self.guarded(self._vary))
-        self._form = form(self.variable)
         self.panels = PanelList(self, comparison)
         self.add = AddMenu(self, comparison)
         self.export = button(
             "Export figure...", "Save the grid as PNG, PDF or SVG.", self.guarded(self._export)
         )
         self.look = LookForm(self, comparison)
-        self._brushes = ToolButtons(self, (Tool.OBJECT, Tool.BACKGROUND), toggles=True)
-        for brush in self._brushes.buttons.values():
-            brush.setMinimumHeight(30)
-            brush.clicked.connect(self.guarded(self._on_brush))
+        self.disagreement = DisagreementForm(self, comparison)
         self._figure_style = FigureStyle()
 
         self._tools = column(
-            row(self.toggle, self.go_on),
-            self._form.native,
+            row(self.variable.native, self.toggle, self.go_on),
             self.panels,
             row(self.add.button, self.export),
             self.look.native,
-            row(*self._brushes.buttons.values()),
+            self.disagreement.native,
             self.panels.caption,
         )
         self.body.addWidget(self._tools)
@@ -88,17 +81,7 @@ class CompareDock(HierarchyDock):
         self.comparison.close()
 
     def _toggle(self) -> None:
-        if self.comparison.is_on:
-            self.comparison.stop()
-        else:
-            self.comparison.start()
-            self.workspace.status.say(
-                "Pan and zoom in any panel. Choose the working one in the list."
-            )
-
-    def _on_brush(self) -> None:
-        if self.workspace.tools.is_drawing:
-            self.workspace.status.say("Paint in any panel, and all of them follow.")
+        (self.comparison.stop if self.comparison.is_on else self.comparison.start)()
 
     def _vary(self) -> None:
         self.comparison.vary(self.variable.value)
@@ -107,11 +90,10 @@ class CompareDock(HierarchyDock):
     def _refresh(self) -> None:
         workspace, is_on = self.workspace, self.comparison.is_on
         self._tools.setVisible(workspace.annotation is not None)
-        self.toggle.setText("Leave Compare" if is_on else "Show the grid")
+        self.toggle.setText("Hide the grid" if is_on else "Show the grid")
         self.toggle.setToolTip(
             "Give the viewer back as it was." if is_on else "Show these hierarchies side by side."
         )
         self.go_on.setVisible(self.comparison.stalled)
         self.add.button.setEnabled(workspace.picture is not None)
-        for control in (self.export, *self._brushes.buttons.values()):
-            control.setEnabled(is_on)
+        self.export.setEnabled(is_on)

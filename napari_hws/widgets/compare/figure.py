@@ -3,14 +3,16 @@
 from napari_hws.core.errors import InputError
 from napari_hws.core.words import plural
 from napari_hws.widgets.compare.comparison import Comparison
+from napari_hws.widgets.compare.disagreement import GREYS, PALETTE
 from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.figures.colour_bar import ColourBar
 from napari_hws.widgets.figures.dialog import FigureDialog
 from napari_hws.widgets.figures.page import FigurePanel, FigureStyle
 from napari_hws.widgets.figures.plane import Plane
 
 
 class GridFigureDialog(FigureDialog):
-    """The figure has the image and the grid's panels, with filters and scores in their titles."""
+    """The figure has the image and the grid's panels, with their captions and colour bars."""
 
     file_name = "comparison"
 
@@ -21,7 +23,7 @@ class GridFigureDialog(FigureDialog):
 
     def panels(self, plane: Plane) -> list[FigurePanel]:
         comparison, look = self._comparison, self._comparison.look
-        if None in map(comparison.outcome, comparison.panels):
+        if None in map(comparison.outcome, comparison.panels) or comparison.is_disagreement_due:
             raise InputError("Export the figure once the grid shows every panel.")
         strokes = (
             plane.pick(self._workspace.editor.drawings.markers.array) if look.objects else None
@@ -36,8 +38,18 @@ class GridFigureDialog(FigureDialog):
                     title += f", {plural(count, 'region')}"
                 lines = built.contours.steps, look.greys(built)
                 labels = None if objects is None else plane.pick(objects.shown)
-                drawn.append(FigurePanel(f"{title}\n{comparison.details(panel)}", lines, labels))
+                details = filter(None, (comparison.note(panel), comparison.score_text(panel)))
+                title += "\n" + " \N{MIDDLE DOT} ".join(details)
+                drawn.append(FigurePanel(title, lines, labels))
+        if comparison.disagreement is not None and (pair := comparison.pair):
+            title = f"Disagreement\n{pair[0].title} and {pair[1].title}"
+            drawn.append(FigurePanel(title, (comparison.disagreement, GREYS), palette=PALETTE))
         return drawn
+
+    def colour_bars(self) -> list[ColourBar]:
+        comparison = self._comparison
+        bars = [comparison.look.colour_bar(self.figure_style.ink)]
+        return bars if comparison.disagreement is None else [*bars, comparison.disagreement_bar()]
 
     def _on_change(self) -> None:
         if self.isVisible():

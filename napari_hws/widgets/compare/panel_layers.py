@@ -1,7 +1,7 @@
 """The layers of one panel of the grid."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from napari.layers import Image, Layer
@@ -9,20 +9,8 @@ from napari.layers import Image, Layer
 from napari_hws.widgets.compat.placement import Placement
 from napari_hws.widgets.figures.backdrop import Backdrop
 from napari_hws.widgets.figures.contour_layer import ContourLayer
-from napari_hws.widgets.figures.drawing import OBJECT_OPACITY, Colour
+from napari_hws.widgets.figures.drawing import OBJECT_OPACITY
 from napari_hws.widgets.layers.colours import marker_colormap
-
-
-def show_title(layer: Layer) -> None:
-    overlay = layer.name_overlay
-    overlay.color, overlay.box_color, overlay.font_size = "white", (0, 0, 0, 0.65), 7.5
-    overlay.visible = True
-
-
-def titled_contours(place: Placement, dims: Any, colour: Colour | None) -> ContourLayer:
-    contours = ContourLayer(place, dims, colour)
-    show_title(contours.layer)
-    return contours
 
 
 class PictureLayer:
@@ -93,6 +81,12 @@ class PanelLayers:
     @property
     def top_down(self) -> list[Layer]:
         return [part.layer for part in (self.objects, self.contours, self.picture) if part]
+
+    def name_after(self, title: str) -> None:
+        parts = {"object": self.objects, "contours": self.contours, "image": self.picture}
+        for kind, part in parts.items():
+            if part is not None:
+                part.layer.name = f"{title} {kind}"
 
 
 def _blank(place: Placement) -> np.ndarray:

@@ -18,7 +18,7 @@ class Variable(NamedTuple):
 #: The keys are the names of settings.
 VARIABLES = {
     "hierarchy": Variable("Hierarchies", "Ways to rank the regions, all on the working gradient."),
-    "gradient": Variable("Gradients", "Ways to find borders, all with the working hierarchy."),
+    "gradient": Variable("Gradients", "Ways to measure contrast, all with the working hierarchy."),
     "min_area": Variable(
         "Area filters", "The working hierarchy, with larger and larger specks removed."
     ),

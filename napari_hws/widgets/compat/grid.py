@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+import numpy as np
 from napari.layers import Layer
+from qtpy.QtCore import QPoint, QRect
 
 from napari_hws.widgets.compat.camera import staying_put
 from napari_hws.widgets.compat.flag import Flag
 from napari_hws.widgets.compat.links import Links
 
-_GAP = 4  # between panels, in pixels of the screen
 _GAP_COLOUR = "#262626"  # shows where one black panel ends and the next begins
 _NARROWEST = 0.6  # a panel is this wide for its height, or its title would not fit
 
@@ -48,11 +49,11 @@ class BorrowedGrid:
         layers, grid = self._viewer.layers, self._viewer.canvas.grid
         return not self._added or (grid.enabled and all(one in layers for one in self._added))
 
-    def arrange(self, groups: Sequence[Sequence[Layer]], shape: tuple[int, int]) -> None:
-        """Show these groups, all of one size and each from its top layer down."""
+    def arrange(self, groups: Sequence[Sequence[Layer]], shape: tuple[int, int], gap: int) -> None:
+        """Show these groups, all of one size and each from its top layer down, `gap` apart."""
         layers, grid = self._viewer.layers, self._viewer.canvas.grid
         wanted = [layer for group in groups for layer in group]
-        settings = {"stride": -len(groups[0]), "shape": shape, "spacing": _GAP, "enabled": True}
+        settings = {"stride": -len(groups[0]), "shape": shape, "spacing": gap, "enabled": True}
         others = [one for one in layers if one not in wanted and one not in self._added]
         to_hide = [one for one in others if one.visible and one not in self._hidden]
         leaving = [one for one in self._added if one not in wanted]
@@ -141,6 +142,36 @@ class BorrowedGrid:
                 layers.selection.update(selected)
 
 
+class GridRoom:
+    """Where the panels of a window's grid lie within `parent`, the widget around the canvas."""
+
+    def __init__(self, viewer: Any) -> None:
+        self._viewer, self._canvas = viewer, viewer.window._qt_viewer.canvas.native
+        self.parent = self._canvas.parentWidget()
+        self._margins = self.parent.layout().contentsMargins()
+
+    def keep_free_above(self, height: int) -> None:
+        """Shrink the canvas at once, so that the first row of panels has a gap above it too."""
+        layout, old = self.parent.layout(), self._margins
+        layout.setContentsMargins(old.left(), old.top() + height, old.right(), old.bottom())
+        layout.activate()
+
+    def panel_boxes(self, count: int) -> list[QRect]:
+        canvas = self._viewer.canvas
+        size, shape = np.array(canvas.viewbox_size(self._viewer.layers)), canvas.grid.shape
+        pitch = size + (np.array(canvas.size) - size * shape) / np.maximum(np.subtract(shape, 1), 1)
+        corners = (np.round(pitch * divmod(index, shape[1])).astype(int) for index in range(count))
+        first = QRect(self._canvas.x(), self._canvas.y(), round(size[1]), round(size[0]))
+        return [first.translated(x, y) for y, x in corners]
+
+    def offset_from_middle(self, point: Sequence[float]) -> QPoint:
+        """How far a point of the world lies from the middle of each panel, in the 2D view."""
+        camera, shown = self._viewer.scene.camera, list(self._viewer.dims.displayed)
+        signs = [1 if way in ("down", "right") else -1 for way in camera.orientation2d]
+        y, x = (np.array(point)[shown] - camera.center[-2:]) * camera.zoom * signs
+        return QPoint(round(x), round(y))
+
+
 def _hide_rows(viewer: Any, hidden: list[Layer]) -> None:
     """Have napari's layer list show all layers but these. Its first row is the last layer."""
     if hasattr(viewer, "window"):
@@ -149,8 +180,10 @@ def _hide_rows(viewer: Any, hidden: list[Layer]) -> None:
             rows.setRowHidden(row, layer in hidden)
 
 
-def best_shape(count: int, room: Sequence[float], panel: Sequence[float]) -> tuple[int, int]:
+def best_shape(
+    count: int, room: Sequence[float], panel: Sequence[float], gap: int = 0
+) -> tuple[int, int]:
     """The rows and columns that show `count` panels largest. Sizes are a height and a width."""
     height, width = panel[0], max(panel[1], _NARROWEST * panel[0])
     shapes = [(math.ceil(count / columns), columns) for columns in range(1, count + 1)]
-    return max(shapes, key=lambda s: min(room[0] / s[0] / height, room[1] / s[1] / width))
+    return max(shapes, key=lambda s: min((np.add(room, gap) / s - gap) / (height, width)))

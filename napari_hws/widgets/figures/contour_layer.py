@@ -7,7 +7,7 @@ from napari.layers import Image
 from napari.utils.colormaps import Colormap
 
 from napari_hws.widgets.compat.placement import Placement
-from napari_hws.widgets.figures.drawing import LINE_COLOUR, Colour
+from napari_hws.widgets.figures.drawing import LINE_COLOUR, Colour, Palette
 from napari_hws.widgets.figures.pyramid import Ink, pyramid
 
 _OVER_IMAGE = Colormap([(*LINE_COLOUR, 0), (*LINE_COLOUR, 1)], name="contours")
@@ -15,9 +15,9 @@ _NO_GREYS = np.zeros(1, np.uint8)
 
 
 class ContourLayer:
-    """Grey lines on black, or lines of a `colour` in a dark casing, which need the 2D view."""
+    """Grey lines on black. In the 2D view they may have a `colour`: one, cased, or a palette's."""
 
-    def __init__(self, place: Placement, dims: Any, colour: Colour | None) -> None:
+    def __init__(self, place: Placement, dims: Any, colour: Colour | Palette | None) -> None:
         self.colour, self._dims = colour, dims
         axes = tuple(sorted(place.seen_axes(dims)))
         self._ink, self._drawn = Ink(None, _NO_GREYS, colour), (place, axes)

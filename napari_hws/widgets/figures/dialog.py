@@ -24,6 +24,7 @@ from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import plain_label
 from napari_hws.widgets.controls.saving import save_as
 from napari_hws.widgets.figures.backdrop import backdrop_job
+from napari_hws.widgets.figures.colour_bar import ColourBar
 from napari_hws.widgets.figures.page import FORMATS, INKS, FigurePanel, FigureStyle, render
 from napari_hws.widgets.figures.plane import Plane, plane_in_view
 
@@ -93,6 +94,9 @@ class FigureDialog(QDialog):
         """The panels to draw. A worker iterates over them, so they may be computed lazily."""
         raise NotImplementedError
 
+    def colour_bars(self) -> list[ColourBar]:
+        return []
+
     def preview_soon(self, *_arguments: Any) -> None:
         self._dock.cancel(_PREVIEW)
         try:
@@ -122,8 +126,8 @@ class FigureDialog(QDialog):
             raise InputError("Export the figure once the image is read.")
         style, backdrop = self.figure_style, backdrop_job(self._workspace)
         plane = plane_in_view(self._workspace, zoomed=style.zoomed)
-        panels = self.panels(plane)
-        return lambda kind: render(panels, plane, backdrop(), style, kind)
+        panels, bars = self.panels(plane), self.colour_bars()
+        return lambda kind: render(panels, bars, plane, backdrop(), style, kind)
 
     def _show(self, picture: QImage) -> None:
         self._picture, ratio = picture, self.devicePixelRatio()

@@ -5,9 +5,11 @@ on either side of the texel border nearest to it, and where several meet the str
 """
 
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
+from napari.utils.colormaps import Colormap
 from scipy.ndimage import maximum_filter
 
 from napari_hws.core.grid import Box, edge_slices
@@ -19,6 +21,41 @@ OBJECT_OPACITY = 0.35
 Colour = tuple[float, float, float]
 
 _CASING = 0.85  # the opacity of the dark casing beside the strongest line
+
+
+@dataclass(frozen=True, eq=False)
+class Palette:
+    """An opaque colour for each of the 256 greys, as RGB bytes. The first is the ground."""
+
+    colours: np.ndarray
+
+    def paint(self, greys: np.ndarray) -> np.ndarray:
+        """The RGBA bytes of these greys."""
+        return self._rgba.take(greys, axis=0)
+
+    @cached_property
+    def _rgba(self) -> np.ndarray:
+        return np.insert(self.colours, 3, 255, axis=1).astype(np.uint8)
+
+
+def _ramp(ground: str, *colours: str) -> Palette:
+    """The `ground` for grey 0, and then a blend through these colours."""
+    ramp = np.vstack(
+        [Colormap([ground] * 2).map(0), Colormap(list(colours)).map(np.linspace(0, 1, 255))]
+    )
+    return Palette(np.round(255 * ramp[:, :3]))
+
+
+#: The colours of each ink of a figure. Those of "colour" grow lighter all the way, and their hues
+#: tell strengths apart that greys would not. "image" serves only the colour bar of `cased` lines.
+PALETTES = {
+    "colour": _ramp(
+        "black", "#181822", "#181e54", "#1e54d2", "#dc2846", "#ff9600", "#fff03c", "white"
+    ),
+    "black": _ramp("white", "white", "black"),
+    "white": _ramp("black", "black", "white"),
+    "image": Palette(np.outer(np.arange(256), LINE_COLOUR)),
+}
 
 
 def draw(steps: np.ndarray, size: Sequence[int], axes: Sequence[int], window: Box) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 
 from napari_hws.core.grid import Box
 from napari_hws.widgets.compat.placement import Placement
-from napari_hws.widgets.figures.drawing import Colour, cased, draw
+from napari_hws.widgets.figures.drawing import Colour, Palette, cased, draw
 
 _FINEST = 32  # the texels across one pixel at the finest level
 _COARSEST = 32  # the most texels across the picture at the coarsest level
@@ -24,12 +24,12 @@ _VOLUME = 256  # the most texels across a volume in napari's 3D view
 class Ink:
     """What a pyramid shows: the steps for `draw`, or None for no contours, and the grey of each.
 
-    Lines of a `colour` are cased, and have a last axis of RGBA.
+    With a `colour` there is a last axis of RGBA: cased lines, or the opaque colours of a palette.
     """
 
     steps: np.ndarray | None
     greys: np.ndarray
-    colour: Colour | None = None
+    colour: Colour | Palette | None = None
 
 
 class Level:
@@ -57,7 +57,9 @@ class Level:
         spans = [one if isinstance(one, range) else range(one, one + 1) for one in picked]
         window = [slice(span.start, max(span.start, span.stop)) for span in spans]
         greys = self._ink.greys[self._drawing(tuple(window[axis] for axis in self._space))]
-        if self._ink.colour is not None:
+        if isinstance(self._ink.colour, Palette):
+            greys = self._ink.colour.paint(greys)[..., window[-1]]
+        elif self._ink.colour is not None:
             greys = cased(greys, self._axes, self._ink.colour)[..., window[-1]]
         shape = [part.stop - part.start for part in window]
         rest = tuple(slice(None, None, one.step) if isinstance(one, range) else 0 for one in picked)

@@ -1,9 +1,8 @@
-"""The tools that correct kept objects, how objects look, and following them through a movie."""
+"""The tools that correct objects, and following objects through a movie."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from skimage.segmentation import find_boundaries
 from widgets.user import (
     calm,
     click_canvas,
@@ -167,19 +166,6 @@ def test_the_merge_button_merges_the_selected_objects_at_once(dock):
     dock.objects.table.selectAll()
     tool_button(dock, "Merge").click()
     assert numbers(dock) == [1]
-
-
-def test_outlines_follow_each_edit_and_neighbours_differ(viewer, dock, rng):
-    colours = viewer.layers["objects"].colormap.map(np.array([1, 8, 15]))
-    assert len(np.unique(colours, axis=0)) == 3  # these numbers begin with one colour
-    for step in range(6):
-        top, left = rng.integers(0, 40, 2)
-        dock.work.undo() if step % 3 == 2 else dock.work.draw(np.s_[top : top + 9, left : left + 9])
-        expected = dock.work.objects * find_boundaries(dock.work.objects, mode="inner")
-        assert_array_equal(viewer.layers["outlines"].data, expected)
-    dock.work.use_set("nuclei")
-    assert_array_equal(viewer.layers["outlines"].data > 0, expected > 0)
-    assert not viewer.layers["objects"].data.any()
 
 
 def test_in_the_3d_view_a_drag_turns_and_objects_are_solid(viewer, open_dock):

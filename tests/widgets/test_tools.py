@@ -146,7 +146,7 @@ def test_every_key_in_the_manual_acts(window, open_plugin_dock, mouse, tmp_path,
             (lit(dock), markers.mode, markers.selected_label, markers.brush_size),
             (work.editor.contents, work.editor.class_key, work.settings.method, selected(dock)),
             (dock.folder.images.native.currentText(), dock.folder.done.isChecked()),
-            (dims.order, dims.ndisplay),
+            (dims.order, dims.ndisplay, markers.visible),
         )
 
     def dab():

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QPoint, QRect
+from qtpy.QtCore import QPoint, QRect, Qt
 from qtpy.QtGui import QCursor
-from qtpy.QtWidgets import QApplication, QRubberBand
+from qtpy.QtWidgets import QApplication, QLabel, QRubberBand
 
 _CLICK_PIXELS = 4  # on screen; a pointer that moves further is panning
+_CORNER_STYLE = "background: #202328; color: white; padding: 2px 6px; border-radius: 0;"
 
 
 def is_drawing(viewer: Any) -> bool:
@@ -46,6 +47,23 @@ def rubber_band(event: Any) -> Iterator[None]:
     finally:
         band.hide()
         band.deleteLater()
+
+
+def write_in_corner(viewer: Any, text: str) -> None:
+    """Show plain text in the lower left corner of the canvas, if there is one. "" takes it away."""
+    if (window := getattr(viewer, "window", None)) is None:
+        return
+    canvas = window._qt_viewer.canvas.native
+    if (label := canvas.findChild(QLabel, __name__)) is None:
+        label = QLabel(canvas)
+        label.setObjectName(__name__)
+        label.setTextFormat(Qt.TextFormat.PlainText)
+        label.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        label.setStyleSheet(_CORNER_STYLE)
+    label.setText(text)
+    label.adjustSize()
+    label.move(0, canvas.height() - label.height())
+    label.setVisible(bool(text))
 
 
 class DoubleClicks:

@@ -3,7 +3,8 @@
 from typing import Any
 
 from napari_hws.core.grid import Box
-from napari_hws.widgets.layers.colours import marker_colormap
+from napari_hws.widgets.layers.hiding import OverlayHiding
+from napari_hws.widgets.layers.hovering import Hovering
 from napari_hws.widgets.layers.markers_layer import MarkersLayer
 from napari_hws.widgets.layers.object_layers import ObjectLayers
 from napari_hws.widgets.scene.own_layer import OwnLayer
@@ -26,7 +27,8 @@ class LabelLayers:
         self.objects = self.kept.fill
         self.selection = Selection(scene)
         self.tools = ToolState(scene, markers, self.selection)
-        self.markers = MarkersLayer(scene, markers, self.tools)
+        self.markers = MarkersLayer(scene, markers, self.tools, self.kept.marker_colormap)
+        self.hiding, self.hovering = OverlayHiding(scene), Hovering(scene, self.selection)
         self._shows_all = False
         self._looks_in_2d: dict[OwnLayer, tuple[str, Any]] = {}  # properties to restore for 2D
         scene.events.source_changed.connect(self._on_source)
@@ -36,6 +38,8 @@ class LabelLayers:
         scene.view_turned.connect(self._on_turned)
         self.selection.changed.connect(self._on_selection)
         self.tools.layers_needed.connect(self.show)
+        self.tools.layers_needed.connect(self.hiding.show)
+        self.kept.recoloured.connect(self.tools.changed)  # the brush's button shows its colour
 
     def show(self) -> None:
         """Add whichever of the layers is missing, now or as soon as there is an image."""
@@ -71,7 +75,7 @@ class LabelLayers:
         array = self._scene.editor.results.labels.array
         if self.result.layer is not None and self.result.array is array:
             return False
-        self.result.show(array, colormap=marker_colormap(), name="result", opacity=0.45)
+        self.result.show(array, colormap=self.kept.marker_colormap, name="result", opacity=0.35)
         return True
 
     def _show_objects(self) -> bool:
@@ -84,6 +88,7 @@ class LabelLayers:
     def _on_result(self, box: Box) -> None:
         if self._shows_all and not self._show_result():
             self.result.redraw(box)
+        self.kept.outlines.follow_painted(box)
 
     def _on_objects(self, box: Box) -> None:
         if self._show_objects():
@@ -94,6 +99,7 @@ class LabelLayers:
             self.kept.show()
 
     def _on_turned(self) -> None:
+        self.hiding.show()  # or `_fit_looks` would take the hidden outlines for the user's choice
         self._on_edited()
         self._fit_looks()
 

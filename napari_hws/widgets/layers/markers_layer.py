@@ -1,6 +1,6 @@
 """The `markers` layer: what napari's brush paints there goes to the annotation as strokes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -22,7 +22,6 @@ from napari_hws.widgets.compat.label_events import (
     steer_painting,
 )
 from napari_hws.widgets.compat.links import Links
-from napari_hws.widgets.layers.colours import marker_colormap
 from napari_hws.widgets.scene.own_layer import OwnLayer
 from napari_hws.widgets.scene.scene import Scene
 from napari_hws.widgets.tools.state import ToolState
@@ -36,11 +35,13 @@ class MarkersLayer:
     Strokes are recorded for as long as the layer is there, even while no dock is open.
     """
 
-    def __init__(self, scene: Scene, own: OwnLayer, tools: ToolState) -> None:
+    def __init__(
+        self, scene: Scene, own: OwnLayer, tools: ToolState, colormap: Callable[[], Any]
+    ) -> None:
         self._scene, self._own, self._links = scene, own, Links()
         self._markers: LabelArray | None = None  # the array that `_copy` follows
         self._copy = np.empty(0)
-        self._tools = tools
+        self._tools, self._colormap = tools, colormap
         self._first_dab: ToolPaint | None = None  # where a proofreading tool's stroke began
         self._waiting: ToolPaint | None = None  # a stroke that waits for a second one, as in Split
         self._trail: Box | None = None  # around the eraser's white path, until it meets a stroke
@@ -78,7 +79,7 @@ class MarkersLayer:
         if markers.written:
             self._copy[markers.written] = markers.array[markers.written]
         with self._ignores_events:
-            options = {"name": "markers", "opacity": 0.9, "colormap": marker_colormap()}
+            options = {"name": "markers", "opacity": 0.9, "colormap": self._colormap}
             self._own.show(self._copy, editable=True, **options)
         layer = self.layer
         if layer is not before:

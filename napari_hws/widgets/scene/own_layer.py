@@ -37,7 +37,10 @@ class OwnLayer:
         editable: bool = False,
         **options: Any,
     ) -> None:
-        """Show another array. `options` count only if the layer has to be made."""
+        """Show another array. `options` count only if the layer has to be made.
+
+        The `colormap` may be a function that makes one, which spares that work otherwise.
+        """
         scene, layers = self._scene, self._scene.viewer.layers
         placement, layer = replace(scene.placement, all_times=all_times, offset=offset), self.layer
         if layer is not None and layer.ndim == scene.placement.image.ndim:
@@ -46,7 +49,9 @@ class OwnLayer:
             if top_of(placement.image, layers) > layers.index(layer):  # the image covers it
                 layers.move(layers.index(layer), self._top())
         else:
-            self.close()
+            self._remove()
+            if callable(options.get("colormap")):
+                options["colormap"] = options["colormap"]()
             self._layer = layer = placement.layer(kind, array, **options)
             placement.own(layer)
             active = layers.selection.active
@@ -74,6 +79,9 @@ class OwnLayer:
             redraw(self._layer, self._scene.viewer.dims, box)
 
     def close(self) -> None:
+        self._remove()
+
+    def _remove(self) -> None:
         layers = self._scene.viewer.layers
         active = layers.selection.active
         if self._layer is not None:

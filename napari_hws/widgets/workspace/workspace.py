@@ -53,16 +53,19 @@ class Workspace(Scene):
         self._n_docks += 1
         if self._n_docks == 1:
             # A selected Labels layer keeps these keys, and ours pass them on.
-            self.keys.bind("undo", UNDO, self.undo, on_labels=False)
-            self.keys.bind("undo", REDO, self.redo, on_labels=False)
+            self.keys.bind("workspace", UNDO, self.undo, on_labels=False)
+            self.keys.bind("workspace", REDO, self.redo, on_labels=False)
+            self.keys.bind("workspace", "H", self.labels.hiding.toggle)
             self.tools.start()
+            self.labels.hovering.start()
             self.start()
 
     def detach(self) -> None:
         """Count one dock less. The last one stops the workspace."""
         self._n_docks -= 1
         if self._n_docks == 0:
-            self.keys.release("undo")
+            self.keys.release("workspace")
             self.folder.stop()
             self.tools.stop()
+            self.labels.hovering.stop()
             self.stop()

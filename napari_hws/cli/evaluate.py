@@ -9,7 +9,8 @@ import typer
 
 from napari_hws.batch.benchmark.plan import MEASURE_GROUPS, THRESHOLDS, Request, make_plan
 from napari_hws.batch.benchmark.report import write_report
-from napari_hws.batch.benchmark.run import REPORT, SUMMARY, Run
+from napari_hws.batch.benchmark.run import REPORT, Run
+from napari_hws.batch.benchmark.saved import SUMMARY
 from napari_hws.batch.benchmark.tables import HEADLINES
 from napari_hws.cli.options import SchedulerOption, WorkersOption, panel
 from napari_hws.cli.progress import complain, with_progress

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -61,7 +61,19 @@ class TrueBoundaries:
     def match(self, labels: Ints) -> NDArray[np.int64]:
         """The four counts of `sweep` for the boundaries of one label image."""
         pixels = self._corners(labels)[0]
-        return self._match_prefixes(pixels, [len(pixels)])[0]
+        return self._match_prefixes(self._truths, pixels, [len(pixels)])[0]
+
+    @cached_property
+    def among_annotators(self) -> NDArray[np.int64]:
+        """The four counts of `sweep` for each annotator against the others, added up.
+
+        They are all 0 if there is only one annotator.
+        """
+        truths, counts = self._truths, np.zeros(4, np.int64)
+        for index, own in enumerate(truths):
+            if others := truths[:index] + truths[index + 1 :]:
+                counts += self._match_prefixes(others, own, [len(own)])[0]
+        return counts
 
     def sweep(self, leaves: Ints, lifetimes: Ints, cuts: int) -> NDArray[np.int64]:
         """Match `cuts` nested cuts, numbered from fine to coarse, and return a row for each.
@@ -79,7 +91,7 @@ class TrueBoundaries:
         # With several annotators, which pixels are matched depends on the matching before.
         n_runs = 1 if len(self._truths) > 1 else thread_count()
         runs = np.array_split(distinct, min(n_runs, len(distinct)))
-        match = partial(self._match_prefixes, pixels[order])
+        match = partial(self._match_prefixes, self._truths, pixels[order])
         return np.concatenate(parallel(match, [run.tolist() for run in runs]))[index]
 
     def _corners(self, labels: Ints) -> tuple[Ints, Ints, Ints]:
@@ -93,15 +105,17 @@ class TrueBoundaries:
     def _picture(self) -> NDArray[np.uint64]:
         return np.zeros(self._size // WORD, np.uint64)
 
-    def _match_prefixes(self, pixels: Ints, lengths: Sequence[int]) -> NDArray[np.int64]:
+    def _match_prefixes(
+        self, truths: Sequence[Ints], pixels: Ints, lengths: Sequence[int]
+    ) -> NDArray[np.int64]:
         """Match ever longer prefixes of `pixels`, each from the matching of the one before."""
-        several = len(self._truths) > 1  # with one annotator, all largest matchings score alike
+        several = len(truths) > 1  # with one annotator, all largest matchings score alike
         matchings = [
             matching.Matching(truth, self._size, self._width, *self._disc, several)
-            for truth in self._truths
+            for truth in truths
         ]
         picture = self._picture()
-        true = sum(len(truth) for truth in self._truths)
+        true = sum(len(truth) for truth in truths)
         rows = []
         for length in lengths:
             checkpoint()
@@ -118,6 +132,12 @@ def precision_recall(counts: ArrayLike) -> tuple[Any, Any]:
         np.where(found > 0, right / np.maximum(found, 1), 1.0),
         np.where(true > 0, recalled / np.maximum(true, 1), 1.0),
     )
+
+
+def annotators_point(counts: ArrayLike) -> tuple[float, float] | None:
+    """Precision and recall from `among_annotators`, or None if no two annotators were compared."""
+    precision, recall = precision_recall(counts)
+    return (float(precision), float(recall)) if np.any(counts) else None
 
 
 def _around_corners(extreme: np.ufunc, labels: Ints) -> Ints:

@@ -21,13 +21,13 @@ class BoundaryCurve(NamedTuple):
     f: Doubles
 
 
-def boundary_curve(tree: Hierarchy, truth: GroundTruth) -> BoundaryCurve:
+def boundary_curve(tree: Hierarchy, truth: GroundTruth, official: bool = False) -> BoundaryCurve:
     """Match the cuts that `napari-hws evaluate` matches, so that both find the same best F."""
     truth = ground_truth_for(tree, truth)
-    sweep = sweep_for(tree, truth, FINEST_BOUNDARIES)
+    sweep = sweep_for(tree, truth, FINEST_BOUNDARIES, official)
     counts, regions = sweep.boundary_counts(truth), sweep.n_regions
-    if len(regions) > 1 and regions[-1] == 1:  # it has no boundary to score
-        counts, regions = counts[:-1], regions[:-1]
+    if regions[0] > 1:  # a single region has no boundary to score
+        counts, regions = counts[regions > 1], regions[regions > 1]
     levels = np.array([tree.level_for(count) for count in regions.tolist()])
     precision, recall = precision_recall(counts)
     return BoundaryCurve(levels, precision, recall, f_measure(precision, recall))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Doubles
-from napari_hws.evaluation.boundaries import precision_recall
+from napari_hws.evaluation.boundaries import annotators_point, precision_recall
 from napari_hws.evaluation.clicks import SETBACK
 from napari_hws.evaluation.fragmentation import FRAGMENTATIONS
 from napari_hws.evaluation.measures import MEASURES
@@ -56,13 +56,16 @@ def pool_boundaries(records: Sequence[Record]) -> Pooled:
         "ois_recall": ois[1],
     }
     images = [
-        {"fb": f_measure(p, r), "fb_precision": p, "fb_recall": r, "fb_threshold": thresholds[at]}
-        for p, r, at in zip(*precision_recall(own_best), by_image, strict=True)
+        {"fb": f_measure(p, r), "fb_precision": p, "fb_recall": r}
+        | {"fb_threshold": _own_threshold(record, thresholds[at])}
+        for record, p, r, at in zip(records, *precision_recall(own_best), by_image, strict=True)
     ]
+    among_annotators = [record.get("among_annotators", [0] * 4) for record in records]
     curves = {
         "precision": rounded(precision),
         "recall": rounded(recall),
         "image_precision_recall": [_own_curve(record["counts"]) for record in records],
+        "annotators": annotators_point(np.sum(among_annotators, axis=0)),
     }
     return Pooled(_floats(scores), curves, [_floats(image) for image in images])
 
@@ -95,13 +98,15 @@ def pool_regions(records: Sequence[Record]) -> Pooled:
         weights = annotators if name == "covering" else None  # as the Berkeley benchmark does
         scores[f"{name}_ods"] = best(np.average(values, axis=0, weights=weights))
         scores[f"{name}_ois"] = np.average(best(values, axis=1), weights=weights)
-        for image, row in zip(images, values, strict=True):
-            image[name] = best(row)
+        for image, record in zip(images, records, strict=True):
+            image[name] = best(record[name])
+            image[f"{name}_threshold"] = record["thresholds"][record[name].index(image[name])]
     for name in F_MEASURES:
         ods, ois, own = best_f(_aligned(records, name)[1])
         scores |= {f"{name}_ods": ods, f"{name}_ois": ois}
-        for image, value in zip(images, own, strict=True):
-            image[name] = value
+        for image, record, value in zip(images, records, own, strict=True):
+            at = f_measure(*np.transpose(record[name])).argmax()
+            image |= {name: value, f"{name}_threshold": record["thresholds"][at]}
     covered = [record["covering_best"] for record in records]
     scores["covering_best"] = np.average(covered, weights=annotators)
     quartiles = np.quantile([_increase(record) for record in records], [0.25, 0.75], axis=0)
@@ -161,6 +166,11 @@ def pool_clicks(records: Sequence[Record]) -> Pooled:
 def _own_curve(counts: list[list[int]]) -> list[Any]:
     """One image's precision and recall, for the cuts that have a contour."""
     return rounded(precision_recall(np.reshape([row for row in counts if row[1]], (-1, 4))))
+
+
+def _own_threshold(record: Record, shared: float) -> float:
+    """The threshold of one image that gives the cut which is counted at a `shared` one."""
+    return float(record["thresholds"][np.searchsorted(record["thresholds"], shared)])
 
 
 def _aligned(records: Sequence[Record], name: str) -> tuple[Doubles, NDArray[Any]]:

@@ -27,7 +27,11 @@ ERROR_REGIONS = 100
 def boundary_record(tree: Hierarchy, truth: GroundTruth, official: bool) -> Record:
     """The matched pixels at the 99 `official` thresholds, or else at those of `Sweep.of_levels`."""
     sweep = sweep_for(tree, truth, FINEST_BOUNDARIES, official)
-    return {"thresholds": _thresholds(sweep), "counts": sweep.boundary_counts(truth).tolist()}
+    return {
+        "thresholds": _thresholds(sweep),
+        "counts": sweep.boundary_counts(truth).tolist(),
+        "among_annotators": truth.boundaries.among_annotators.tolist(),
+    }
 
 
 def region_record(tree: Hierarchy, truth: GroundTruth, official: bool) -> Record:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +20,8 @@ BSDS, GRABCUT, WEIZMANN, PLAIN = "BSDS500", "GrabCut", "Weizmann", "plain"
 UNDECIDED = 128
 
 _TRUTH_SUFFIXES = (*SUFFIXES, ".mat")
+#: Where a data set's folders of images and truths may lie within the folder that the user names.
+_ROOTS = ("", "data", "BSDS500/data", "BSR/BSDS500/data")
 _LABEL_FOLDERS = ("groundtruth", "labels", "masks", "gt")
 _LABEL_NAME = re.compile(r"(?:(.+)[-_. ])?(?:labels?|masks?|gt|truth)", re.IGNORECASE)
 _EXPECTED = (
@@ -49,24 +51,40 @@ class Case:
 
 @dataclass(frozen=True)
 class Dataset:
-    """The `cases` of a data set, with names sorted as text, and what is left `unpaired`."""
+    """The `cases` of a data set, with names sorted as text, and what is left `unpaired`.
+
+    If the data set in `folder` has `splits`, the cases are those of one `split`.
+    """
 
     layout: str
     cases: list[Case]
     unpaired: list[str]
     split: str | None = None
+    splits: tuple[str, ...] = ()
+    folder: Path = Path()
 
 
-def find_dataset(folder: Path, split: str = "test") -> Dataset:
-    """The data set in `folder`. `split` picks a subfolder of its images, if they have any."""
+def find_dataset(folder: Path, split: str | None = "test") -> Dataset:
+    """The data set in `folder`. `split` picks a subfolder of its images, if they have any.
+
+    None picks "test", or else the first.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. {_EXPECTED}")
     dataset = _in_two_folders(folder, split) or _weizmann(folder) or _side_by_side(folder)
     if not dataset.cases:
         raise InputError(f"No image with a ground truth was found in {folder}. {_EXPECTED}")
-    if dataset.split is None and split != "test":
+    if dataset.split is None and split not in (None, "test"):
         raise InputError(f"The data set in {folder} has no splits, so none is named {split!r}.")
-    return dataset
+    return replace(dataset, folder=folder)
+
+
+def own_ucm_folder(dataset: Dataset) -> Path | None:
+    """The folder named ucm2 that a data set comes with, as BSDS500 does."""
+    folder = dataset.folder
+    roots = [folder / inner for inner in _ROOTS]
+    roots += [root.parent for root in roots if root.name == "data" and root.is_dir()]
+    return next((root / "ucm2" for root in roots if (root / "ucm2").is_dir()), None)
 
 
 def companions(
@@ -112,8 +130,8 @@ def truth_files(truths: Iterable[Path]) -> list[Path]:
     ]
 
 
-def _in_two_folders(folder: Path, split: str) -> Dataset | None:
-    for root in (folder / inner for inner in ("", "data", "BSDS500/data", "BSR/BSDS500/data")):
+def _in_two_folders(folder: Path, split: str | None) -> Dataset | None:
+    for root in (folder / inner for inner in _ROOTS):
         inside = {path.name.lower(): path for path in _folders(root)}
         if {"data_gt", "boundary_gt"} <= inside.keys():
             return _pair_folders(GRABCUT, inside["data_gt"], inside["boundary_gt"], split)
@@ -124,8 +142,11 @@ def _in_two_folders(folder: Path, split: str) -> Dataset | None:
     return None
 
 
-def _pair_folders(layout: str, images: Path, labels: Path, split: str) -> Dataset:
+def _pair_folders(layout: str, images: Path, labels: Path, split: str | None) -> Dataset:
     splits = [path.name for path in _folders(images)]
+    if split is None:
+        is_flat = not splits or _files(images, SUFFIXES)
+        split = "test" if "test" in splits or is_flat else splits[0]
     has_splits = split in splits or (splits and not _files(images, SUFFIXES))
     if has_splits:
         if split not in splits:
@@ -135,7 +156,8 @@ def _pair_folders(layout: str, images: Path, labels: Path, split: str) -> Datase
     for path in _folders(labels):
         if _files(path, _TRUTH_SUFFIXES):
             truths.setdefault(path.name, []).append(path)
-    return _paired(layout, _files(images, SUFFIXES), truths, split if has_splits else None)
+    dataset = _paired(layout, _files(images, SUFFIXES), truths)
+    return replace(dataset, split=split, splits=tuple(splits)) if has_splits else dataset
 
 
 def _weizmann(folder: Path) -> Dataset | None:
@@ -164,7 +186,7 @@ def _side_by_side(folder: Path) -> Dataset:
     return _paired(PLAIN, images, truths)
 
 
-def _paired(layout: str, images: Files, truths: Files, split: str | None = None) -> Dataset:
+def _paired(layout: str, images: Files, truths: Files) -> Dataset:
     """Pair images with ground truths. Each series of a file is an image, named by `naming`.
 
     Its ground truth is the file of that name, or else the same series of the file that is named as
@@ -192,7 +214,7 @@ def _paired(layout: str, images: Files, truths: Files, split: str | None = None)
             unpaired.append(Location.of(paths[0], series, series_of(paths[0])[series][0]).title(0))
     used = {path for case in cases for path in case.truths}
     unpaired += [str(path) for path in _flat(truths) if path not in used]
-    return Dataset(layout, cases, unpaired, split)
+    return Dataset(layout, cases, unpaired)
 
 
 def _matched(former_names: Mapping[str, str], files: Files) -> Files:

@@ -58,3 +58,13 @@ def test_a_strip_whose_margins_the_kernel_cannot_number_is_refused():
     labels = np.arange(400_000)[None] // 100_000
     with pytest.raises(InputError, match="too long and thin"):
         score(labels, labels, "fb")
+
+
+def test_each_annotator_is_scored_against_the_others():
+    columns = np.arange(400, dtype=np.int32)[None].repeat(300, axis=0)
+    one, two = 1 + (columns > 100), 1 + (columns > 100) + (columns > 200)
+    # Three of the four lines are drawn by someone else too. Of the 3 + 3 + 2 lines that the
+    # others draw, each annotator finds two.
+    counts = TrueBoundaries([one, one, two]).among_annotators
+    assert boundaries.annotators_point(counts) == pytest.approx((3 / 4, 6 / 8), abs=0.01)
+    assert boundaries.annotators_point(TrueBoundaries([two]).among_annotators) is None

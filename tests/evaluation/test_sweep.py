@@ -80,3 +80,5 @@ def test_ods_takes_one_threshold_and_ois_each_images_own():
     high = {"thresholds": [4, 8, np.inf], "counts": [twice, perfect, nothing]}
     scores = pool_boundaries([low, high]).scores
     assert (scores["ods"], scores["ods_threshold"], scores["ois"]) == pytest.approx((0.8, 2, 1))
+    late = {"thresholds": [1, 16, np.inf], "counts": [twice, perfect, nothing]}
+    assert [one["fb_threshold"] for one in pool_boundaries([low, late]).images] == [2, 16]

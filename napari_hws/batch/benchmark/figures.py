@@ -9,10 +9,12 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from napari_hws.batch.benchmark.entries import Lines
 from napari_hws.evaluation.fragmentation import FRAGMENTATIONS
+from napari_hws.evaluation.regions import f_measure
 
 STYLE: Any = {
     "font.size": 10,
@@ -64,11 +66,12 @@ def _plot(lines: Lines, across: str, up: str) -> tuple[Figure, Axes]:
     return figure, figure.add_subplot(xlabel=across, ylabel=up)
 
 
-def _legend(figure: Figure, lines: Lines, scores: str = "") -> Figure:
+def _legend(figure: Figure, lines: Lines, scores: str = "", *more: Line2D) -> Figure:
     """List the entries below the plot. `scores` is a template that each entry's scores fill in."""
     handles = [Patch(color=colour) for _, colour in lines]
     labels = [entry.name + scores.format_map(entry.scores) for entry, _ in lines]
-    figure.legend(handles, labels, loc="outside lower left")
+    labels += [str(one.get_label()) for one in more]
+    figure.legend([*handles, *more], labels, loc="outside lower left")
     return figure
 
 
@@ -81,6 +84,12 @@ def draw_equal_f(axes: Axes) -> None:
     axes.set(xlim=(0, 1), ylim=(0, 1))
 
 
+def draw_annotators(axes: Axes, precision: float, recall: float) -> Line2D:
+    """Draw the point of each annotator against the others, and label it for a legend."""
+    label = f"Annotators against each other: F {f_measure(precision, recall):.3f}"
+    return axes.plot(recall, precision, "*", color="black", markersize=10, label=label)[0]
+
+
 def _precision_recall(lines: Lines) -> Figure:
     figure, axes = _plot(lines, "Recall", "Precision")
     draw_equal_f(axes)
@@ -88,7 +97,9 @@ def _precision_recall(lines: Lines) -> Figure:
         axes.plot(curves["recall"], curves["precision"], color=colour)
         axes.plot(scores["ods_recall"], scores["ods_precision"], "^", color=colour)
         axes.plot(scores["ois_recall"], scores["ois_precision"], "s", color=colour)
-    return _legend(figure, lines, ": ODS {ods:.3f}, OIS {ois:.3f}")
+    points = filter(None, (entry.curves.get("annotators") for entry, _ in lines))
+    stars = [draw_annotators(axes, *point) for point in dict.fromkeys(map(tuple, points))]
+    return _legend(figure, lines, ": ODS {ods:.3f}, OIS {ois:.3f}", *stars)
 
 
 def _fragmentation(lines: Lines) -> Figure:
@@ -187,7 +198,8 @@ _FIGURES: list[tuple[str, str, Callable[[Lines], Figure], str]] = [
         "precision",
         _precision_recall,
         "Boundaries. The triangle is the best threshold for the whole set (ODS), and the square "
-        "has each image at its own best (OIS).",
+        "has each image at its own best (OIS). If images have several annotators, the star is "
+        "each of them scored against the others.",
     ),
     (
         "fragmentation",

@@ -1,16 +1,13 @@
 """One HTML file for one run or several. It loads nothing, so it opens offline."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from html import escape
 from pathlib import Path
-from typing import Any
 
 from napari_hws.batch.benchmark.entries import COLOURS, Entry, coloured, entries_of
 from napari_hws.batch.benchmark.image_curves import draw_image
 from napari_hws.batch.benchmark.report_files import ReportFiles
-from napari_hws.batch.benchmark.run import CURVES, SUMMARY
+from napari_hws.batch.benchmark.saved import SavedRun, read_run
 from napari_hws.batch.benchmark.store import digest
 from napari_hws.batch.benchmark.tables import REGION_COLUMNS, Rows, Table, headlines, html_row
 from napari_hws.core.errors import InputError
@@ -39,15 +36,6 @@ table:has(+ .file) { margin-bottom: 0 }
 </style></head><body><h1>napari-hws evaluation</h1>"""
 
 
-@dataclass(frozen=True)
-class _Saved:
-    """A run, as read from its folder."""
-
-    name: str
-    summary: dict[str, Any]
-    curves: dict[str, Any]
-
-
 def write_report(folders: Sequence[Path], path: Path) -> None:
     """Report on the runs in these folders. Runs on the same images are set side by side.
 
@@ -57,9 +45,9 @@ def write_report(folders: Sequence[Path], path: Path) -> None:
         raise InputError(f"{path} exists and is not a report, so it is not replaced.")
     unique = list(dict.fromkeys(folder.resolve() for folder in folders))
     shared = n_shared_folders(unique)
-    groups: dict[str, list[_Saved]] = {}
+    groups: dict[str, list[SavedRun]] = {}
     for folder in unique:
-        run = _read(folder, "/".join(folder.parts[shared:]))
+        run = read_run(folder, "/".join(folder.parts[shared:]))
         groups.setdefault(digest([run.summary["layout"], run.summary["images"]]), []).append(run)
     files = ReportFiles(path)
     sections = [
@@ -73,20 +61,7 @@ def write_report(folders: Sequence[Path], path: Path) -> None:
         file.write(page.encode(errors="replace"))
 
 
-def _read(folder: Path, name: str) -> _Saved:
-    try:
-        summary, curves = (json.loads((folder / file).read_bytes()) for file in (SUMMARY, CURVES))
-        if curves["results"] == digest(summary["results"]):
-            return _Saved(name, summary, curves["curves"])
-    except (OSError, ValueError, KeyError, TypeError):
-        pass
-    raise InputError(
-        f"{folder} does not hold the {SUMMARY} and {CURVES} of one finished run. "
-        "Give the folder that followed -o in napari-hws evaluate, or run that again."
-    )
-
-
-def _section(runs: Sequence[_Saved], files: ReportFiles, is_alone: bool) -> Iterator[str]:
+def _section(runs: Sequence[SavedRun], files: ReportFiles, is_alone: bool) -> Iterator[str]:
     """The part of the page for runs on the same images."""
     first, several = runs[0].summary, len(runs) > 1
     by_run = {
@@ -94,7 +69,7 @@ def _section(runs: Sequence[_Saved], files: ReportFiles, is_alone: bool) -> Iter
         for run in runs
     }
     entries = [entry for some in by_run.values() for entry in some]
-    title, count = _dataset_title(first), len(first["images"])
+    title, count = runs[0].title, len(first["images"])
     prefix = "" if is_alone else f"{title.replace('/', '-')}-"
     yield f"<h2>{escape(title)}, {plural(count, 'image')}</h2>"
     for run in runs:
@@ -116,13 +91,6 @@ def _section(runs: Sequence[_Saved], files: ReportFiles, is_alone: bool) -> Iter
         for start in range(0, len(some), len(COLOURS)):
             yield from _figures(some[start : start + len(COLOURS)], first["images"], files, prefix)
     yield f"<h3>Settings</h3>{_settings(runs)}"
-
-
-def _dataset_title(summary: Mapping[str, Any]) -> str:
-    settings = summary["settings"]
-    names = summary.get("by_dataset") or [Path(settings["dataset"]).name or summary["layout"]]
-    split = settings["split"] if isinstance(settings["split"], str) else ""
-    return f"{' + '.join(names)} {split}".strip()
 
 
 def _tables(rows: Rows, files: ReportFiles, prefix: str) -> Iterator[str]:
@@ -154,7 +122,7 @@ def _file_note(path: str) -> str:
     return f'<p class="file">{escape(path)}</p>'
 
 
-def _settings(runs: Sequence[_Saved]) -> str:
+def _settings(runs: Sequence[SavedRun]) -> str:
     def text(value: object) -> str:
         return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 

@@ -9,6 +9,7 @@ from statistics import median
 from typing import Any
 
 from napari_hws.batch.benchmark.plan import BOUNDARIES, CLICKS, OBJECTS, REGIONS, Plan
+from napari_hws.batch.benchmark.saved import CURVES, SUMMARY, describe_image, describe_variant
 from napari_hws.batch.benchmark.scoring import ImageTask
 from napari_hws.batch.benchmark.store import Store, digest, inputs_digest, record_key
 from napari_hws.batch.tasks import Outcome, run_tasks
@@ -19,7 +20,7 @@ from napari_hws.evaluation.sweep import STEPS
 from napari_hws.io.atomic import atomic_write
 from napari_hws.io.writers.tables import write_csv
 
-SUMMARY, CURVES, TABLE, REPORT = "summary.json", "curves.json", "images.csv", "report.html"
+TABLE, REPORT = "images.csv", "report.html"
 
 #: A user's hierarchy that the thresholds cut fewer times than this is worth a warning.
 _FEW_CUTS = 8
@@ -48,8 +49,10 @@ class Run:
         self.notes: list[str] = []
         self._keys: dict[str, dict[tuple[str, str], str]] = {}
         self._records: dict[str, Record] = {}
+        self._digests: dict[str, str] = {}
         for inputs in chain(*plan.images.values()):
             contents, stored = inputs_digest(inputs), self._store.load(inputs.case.name)
+            self._digests[inputs.case.name] = contents
             keys = self._keys[inputs.case.name] = {
                 (name, measures): record_key(contents, variant, measures)
                 for name, variant in plan.variants.items()
@@ -82,6 +85,7 @@ class Run:
         rows: dict[str, dict[str, object]] = {name: {"image": name} for name in self._keys}
         results: dict[str, dict[str, float]] = {}
         curves: dict[str, dict[str, Any]] = {}
+        by_image: dict[str, dict[str, dict[str, float]]] = {name: {} for name in self._keys}
         for variant, measures, records, pooled in self._pooled(names):
             if measures in (BOUNDARIES, REGIONS):
                 self._note_mixed_gradients(records)
@@ -90,12 +94,21 @@ class Run:
             results.setdefault(variant, {}).update(pooled.scores)
             curves.setdefault(variant, {}).update(pooled.curves)
             for name, record, scores in zip(names, records, pooled.images, strict=True):
+                by_image[name].setdefault(variant, {}).update(scores)
                 cells = record["used"] | scores
                 rows[name] |= {f"{variant} {key}": value for key, value in cells.items()}
         for name, error in self.failed.items():
             rows[name]["error"] = error
         write_csv(self.folder / TABLE, rows.values())
-        self._write_json(CURVES, {"results": digest(results), "curves": curves}, None)
+        plan, details = self.plan, {"results": digest(results), "curves": curves}
+        details["variants"] = {key: describe_variant(one) for key, one in plan.variants.items()}
+        details["images"] = {
+            name: describe_image(files, plan.datasets[key], self._digests[name], by_image[name])
+            for key, images in plan.images.items()
+            for files in images
+            for name in [files.case.name]
+        }
+        self._write_json(CURVES, details, None)
         self._write_json(SUMMARY, {"results": results, **self._about(names)}, 2)
         return results
 

@@ -55,7 +55,7 @@ class ImageTask:
             settings = self.wanted[key][0].settings
             return settings.gradient, settings.connectivity
 
-        image, done = _Image(self.inputs), dict[str, Record]()
+        image, done = ScoredImage(self.inputs), dict[str, Record]()
         # Variants that share their weights come together, so that each is computed once.
         for _, keys in groupby(sorted(self.wanted, key=weights_of), weights_of):
             image.trees.clear()
@@ -68,21 +68,26 @@ class ImageTask:
         return done
 
 
-class _Image:
-    """One image with its ground truth. Each of its files is read once."""
+class ScoredImage:
+    """One image with its ground truth. Each of its files is read once.
 
-    def __init__(self, inputs: ImageFiles) -> None:
-        self.inputs = inputs
-        self.picture = _read_picture(only_file(inputs.case.images, "image"), inputs.case.series)
-        self._labels = truths = read_case_truths(inputs.case, inputs.layout)
+    A caller that has read the image already gives its `stages`.
+    """
+
+    def __init__(self, inputs: ImageFiles, stages: Stages | None = None) -> None:
+        self.inputs, case = inputs, inputs.case
+        self._stages = stages or Stages(_read_picture(only_file(case.images, "image"), case.series))
+        self.picture = self._stages.picture
+        self._labels = truths = read_case_truths(case, inputs.layout)
         self.truth = GroundTruth(truths, self.picture.shape, inputs.ignore, self.picture.mask)
-        boundaries = None if inputs.contours is None else self._read_contours(inputs.contours)
-        self._stages = Stages(replace(self.picture, boundaries=boundaries))
+        if inputs.contours is not None:
+            boundaries = self._read_contours(inputs.contours)
+            self._stages = Stages(replace(self.picture, boundaries=boundaries))
         self.trees: dict[tuple[Settings, str | UserFunction] | Variant, Hierarchy] = {}
 
     def record(self, variant: Variant, measures: str) -> Record:
         is_ucm = self.inputs.ucm is not None
-        tree = self._ucm if is_ucm else self._tree(variant)
+        tree = self.tree(variant)
         truth = self.truth.within(tree.mask)
         if measures == BOUNDARIES:
             values = records.boundary_record(tree, truth, variant.official)
@@ -93,9 +98,9 @@ class _Image:
         else:
             found = {
                 name: self._segment(tree, variant.settings, markers)
-                for name, markers in self._markers.items()
+                for name, markers in self.markers.items()
             }
-            values = records.object_record(found, self._object_truth.within(tree.mask))
+            values = records.object_record(found, self.object_truth.within(tree.mask))
         return {"values": values, "used": {} if is_ucm else self._used(variant)}
 
     @cached_property
@@ -115,7 +120,7 @@ class _Image:
             raise InputError(f"{path} is mostly bright. Contours must be bright on dark.")
         return replace(picture, mask=self.picture.mask if picture.mask is None else picture.mask)
 
-    def _resolved(self, variant: Variant, part: str | UserFunction) -> Settings:
+    def resolved(self, variant: Variant, part: str | UserFunction) -> Settings:
         """A variant's settings for this image. The default area filter ignores given contours."""
         hierarchy = part if isinstance(part, str) else Settings.hierarchy
         settings = replace(variant.settings, hierarchy=hierarchy)
@@ -127,13 +132,16 @@ class _Image:
 
     def _used(self, variant: Variant) -> Record:
         """What `auto` stood for on this image."""
-        settings = self._resolved(variant, variant.parts[0])
+        settings = self.resolved(variant, variant.parts[0])
         gradient = settings.gradient if self.inputs.contours is None else "contours"
         area = {} if variant.combination else {"min_area": settings.min_area}
         return {"gradient": gradient} | area
 
-    def _tree(self, variant: Variant) -> Hierarchy:
-        parts = [self._built(self._resolved(variant, part), part) for part in variant.parts]
+    def tree(self, variant: Variant) -> Hierarchy:
+        """The hierarchy that is scored for a variant."""
+        if self.inputs.ucm is not None:
+            return self._ucm
+        parts = [self._built(self.resolved(variant, part), part) for part in variant.parts]
         if variant.combination is None:
             return parts[0]
         if variant not in self.trees:
@@ -148,7 +156,7 @@ class _Image:
         return self.trees[settings, part]
 
     @cached_property
-    def _object_truth(self) -> GroundTruth:
+    def object_truth(self) -> GroundTruth:
         """The ground truth for objects, in which every label but the lowest is object."""
         if min(self.truth.counts) < 2:
             raise InputError("Its ground truth has one label, so no object and background.")
@@ -156,7 +164,7 @@ class _Image:
         return GroundTruth(masks, self.picture.shape, ignore=0)
 
     @cached_property
-    def _markers(self) -> dict[str, Pixels]:
+    def markers(self) -> dict[str, Pixels]:
         """The scribbles, or else the paper's markers for the object that most annotators mark."""
         scribbles = {}
         for name, paths in self.inputs.scribbles.items():
@@ -164,7 +172,7 @@ class _Image:
             scribbles[name] = numeric(read_markers(path), f"markers in {path}", self.picture.shape)
         if scribbles:
             return scribbles
-        masks = np.array(self._object_truth.regions)
+        masks = np.array(self.object_truth.regions)
         return all_truth_markers((masks == 2).mean(axis=0) > 0.5, counted=masks.all(axis=0))
 
     def _clicked(self, live: LiveSegmentation) -> list[list[float]]:

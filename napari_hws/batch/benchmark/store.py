@@ -18,8 +18,12 @@ _COMPUTING = ("_kernels", "contours", "core", "evaluation", "io", "image", "segm
 _LIBRARIES = ("numpy", "onnxruntime", "pillow", "scikit-image", "scipy")
 
 
-def inputs_digest(inputs: ImageFiles) -> str:
-    """A hash of the contents of an image's files, and of the release that reads them."""
+def inputs_digest(inputs: ImageFiles, release: str | None = None) -> str:
+    """A hash of the contents of an image's files, and of the release that reads them.
+
+    By default that is the present release.
+    """
+    release = release or version("napari-hws")
 
     def contents(paths: Any) -> list[str | None] | None:
         return None if paths is None else [file_digest(path) for path in paths]
@@ -27,7 +31,7 @@ def inputs_digest(inputs: ImageFiles) -> str:
     truths, model = inputs.case.truths, inputs.model and [inputs.model]
     files = inputs.case.images, truth_files(truths), inputs.contours, inputs.ucm, model
     scribbles = {name: contents(paths) for name, paths in inputs.scribbles.items()}
-    reading = version("napari-hws"), inputs.layout, inputs.ignore, len(truths), inputs.n_clicked
+    reading = release, inputs.layout, inputs.ignore, len(truths), inputs.n_clicked
     series = inputs.case.series, inputs.case.truth_series
     return digest([reading, series, [contents(paths) for paths in files], scribbles])
 

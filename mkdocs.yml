@@ -36,6 +36,7 @@ nav:
       - Large images: larger-than-memory.md
       - Compare and Cuts: compare.md
       - Scores: scores.md
+      - Data sets: data-sets.md
       - Your own hierarchy: own-hierarchy.md
   - Reference:
       - Commands: commands.md

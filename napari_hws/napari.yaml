@@ -19,6 +19,9 @@ contributions:
     - id: napari-hws.scores
       title: Score against a ground truth
       python_name: napari_hws.widgets.scores:ScoresDock
+    - id: napari-hws.datasets
+      title: Step through a data set, and score hierarchies on all of it
+      python_name: napari_hws.widgets.datasets:DatasetsDock
     - id: napari-hws.read_mat
       title: Open a BSDS ground truth or a ucm2 hierarchy
       python_name: napari_hws.widgets.scene.mat_files:get_reader
@@ -48,6 +51,8 @@ contributions:
       display_name: Cuts
     - command: napari-hws.scores
       display_name: Scores
+    - command: napari-hws.datasets
+      display_name: Data sets
   menus:
     napari/layers/segment:
       - command: napari-hws.paint
@@ -55,6 +60,7 @@ contributions:
       - command: napari-hws.compare
       - command: napari-hws.cuts
       - command: napari-hws.scores
+      - command: napari-hws.datasets
   readers:
     - command: napari-hws.read_work
       filename_patterns: ["*.hws"]

@@ -27,6 +27,17 @@ def is_writable(folder: Path) -> bool:
     return False
 
 
+def build_ahead(work: Work) -> tuple[Source, ReadPicture] | None:
+    """Read a work's picture and build its hierarchy, for `Builds.prepared`, unless it is huge."""
+    settings = Settings.from_dict(work.settings)
+    if not parts_for(work.source, settings).is_huge:
+        with suppress(InputError):  # the annotation will meet it too, and say so
+            picture = read_picture(work.source)
+            picture.stages.hierarchy(settings)
+            return work.source, picture
+    return None
+
+
 @dataclass(frozen=True, eq=False)
 class Prepared:
     """An image of the folder that has been read, with any work that was saved on it."""
@@ -127,13 +138,7 @@ class Folder:
             else:
                 prepared = replace(prepared, replaced=(saved, digest))
         work = prepared.work(record)
-        settings = Settings.from_dict(work.settings)
-        if build and not parts_for(work.source, settings).is_huge:
-            with suppress(InputError):  # the annotation will meet it too, and say so
-                picture = read_picture(work.source)
-                picture.stages.hierarchy(settings)
-                return replace(prepared, picture=(work.source, picture))
-        return prepared
+        return replace(prepared, picture=build_ahead(work)) if build else prepared
 
     def update(self, change: Callable[[FolderRecord], FolderRecord]) -> None:
         """Make a change to the record on disk, and take over what other windows have changed."""

@@ -300,14 +300,14 @@ def test_outlines_are_brighter_where_annotators_agree(scored, viewer, squares, h
     assert "truth" not in viewer.layers
 
 
-def test_true_outlines_lie_over_the_cut(scored, open_dock, viewer, squares, half_of_red):
+def test_true_outlines_lie_over_a_filled_cut_only(scored, open_dock, viewer, squares, half_of_red):
     dock, cuts = scored(squares, half_of_red), open_dock(CutsDock)
     settle(dock)
     click(dock, dock.form.outlines)
-    for style in ("outlines", "mean"):
+    for style in ("outlines", "mean", "outlines"):
         cuts.view.value = style
         settle(dock)
-        assert viewer.layers.index("truth") > viewer.layers.index("cut")
+        assert (viewer.layers.index("truth") > viewer.layers.index("cut")) == (style == "mean")
 
 
 def test_only_the_current_set_of_objects_is_scored(scored, squares):

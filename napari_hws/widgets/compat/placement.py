@@ -138,15 +138,10 @@ class Placement:
 
     def refill(self, layer: Layer, array: np.ndarray) -> None:
         """Lay a layer of ours here, with another array of the same kind as its first."""
-        editable, event = layer.editable, layer.events.data
+        editable = layer.editable
         with layer._block_refresh():  # napari would slice the old array in the new place
             self.own(layer)
-        with ExitStack() as blockers:
-            # napari builds the colour texture anew for any data, though only a new type needs that.
-            for method in event.callbacks if layer.dtype == array.dtype else ():
-                if isinstance(method, tuple) and method[1] == "_on_colormap_change":
-                    blockers.enter_context(event.blocker(getattr(method[0](), method[1], id)))
-            replace_data(layer, self.spread(array))
+        replace_data(layer, self.spread(array))
         layer.editable = editable
 
 
@@ -163,7 +158,13 @@ def discard(layers: Any, layer: Layer) -> None:
 
 def replace_data(layer: Layer, data: Any) -> None:
     """Set a layer's data. napari alone would keep a hidden layer's old extent for the sliders."""
-    layer.data = data
+    event = layer.events.data
+    with ExitStack() as blockers:
+        # napari builds the colour texture anew for any data, though only a new type needs that.
+        for method in event.callbacks if layer.dtype == getattr(data, "dtype", None) else ():
+            if isinstance(method, tuple) and method[1] == "_on_colormap_change":
+                blockers.enter_context(event.blocker(getattr(method[0](), method[1], id)))
+        layer.data = data
     if not layer.visible:
         layer.translate = layer.translate
 

@@ -110,6 +110,19 @@ class Bar(WorkspaceWidget):
         self.focus_canvas()
         return dock
 
+    def make_room(self, dock: Any, height: int = 0) -> None:
+        """Share out the side of a dock whose contents have changed.
+
+        If it cannot have `height` pixels there, its neighbours are hidden.
+        """
+        if self._window is None or dock in self.new_docks or not dock.is_in_sight:
+            return
+        window = self._window.native
+        for other in sides.crowded_out(window, dock, self.docks_in_sight, height) if height else ():
+            other.parentWidget().hide()
+        self._review()
+        sides.share_heights(window, self.docks_in_sight)
+
     def hand_tool_on(self, gone: Any) -> None:
         """A dock is out of sight. Put down its tool, or a click would act with no button lit."""
         tools = self.workspace.tools

@@ -33,14 +33,16 @@ def place(window: QMainWindow, dock: Any) -> None:
         window.resizeDocks([holder], [_BOTTOM_HEIGHT], Qt.Orientation.Vertical)
 
 
-def crowded_out(window: QMainWindow, new: Any, docks: Sequence[Any]) -> list[Any]:
+def crowded_out(
+    window: QMainWindow, new: Any, docks: Sequence[Any], need: int = _LEAST_LENGTH
+) -> list[Any]:
     """The docks that must give way to a new one. Those at the start of `docks` stay longest."""
     if (side := _side_of(window, new)) is None:
         return []
     is_upright = side in (_AREA.LeftDockWidgetArea, _AREA.RightDockWidgetArea)
     length = window.height() - _BARS_HEIGHT if is_upright else window.width() // 2
     neighbours = [one for one in docks if one is not new and _side_of(window, one) == side]
-    return neighbours[max(length // _LEAST_LENGTH - 1, 0) :]
+    return neighbours[max((length - need) // _LEAST_LENGTH, 0) :]
 
 
 def share_heights(window: QMainWindow, docks: Sequence[Any]) -> None:

@@ -108,7 +108,7 @@ class WorkspaceWidget(QWidget):
         """Open a file or a folder of slices. It replaces the window's first sample, if unused."""
         is_sample = self.workspace.image and self.workspace.image.metadata.get(IS_SAMPLE)
         planes = [] if is_sample else open_planes(self.viewer)
-        self.open_layers(partial(opening.image_file, path, series, planes), self._drop_sample)
+        self.open_layers(partial(opening.image_file, path, series, planes), self.drop_sample)
 
     def open_folder(self, path: Path) -> None:
         """Work through a folder's images. If it is read-only, ask once where the work should go."""
@@ -121,7 +121,7 @@ class WorkspaceWidget(QWidget):
                 raise InputError(f"{path.name} was not opened: there is no place for the work.")
             work_folder = Path(chosen)
             preferences.remember(key, chosen)
-        self._drop_sample()
+        self.drop_sample()
         self.workspace.folder.open(path, work_folder)
 
     def cancel(self, key: str) -> None:
@@ -137,7 +137,7 @@ class WorkspaceWidget(QWidget):
 
     def event(self, event: Any) -> bool:
         is_key = event.type() == QEvent.Type.ShortcutOverride  # sent just before the key itself
-        if is_key and event.key() in _FOLDER_KEYS and self.workspace.folder.folder is not None:
+        if is_key and event.key() in _FOLDER_KEYS and self.workspace.stepper is not None:
             self.focus_canvas()  # or a list, a slider or the scroll area would take the key
         return super().event(event)
 
@@ -151,7 +151,7 @@ class WorkspaceWidget(QWidget):
                 self.workspace.jobs.cancel(key)
             self.workspace.detach()
 
-    def _drop_sample(self) -> None:
+    def drop_sample(self) -> None:
         image = self.workspace.image
         is_open = image is not None and image in self.viewer.layers
         if image and is_open and image.metadata.get(IS_SAMPLE) and not self.editor.contents:

@@ -97,12 +97,12 @@ def _truths(truths: dict[str, np.ndarray], stem: str) -> list[LayerData]:
     """A layer for each truth. They are hidden, so that the image stays in sight."""
     metadata = {_TRUTH: uuid4().hex, _IMAGE_NAME: stem}
     return [
-        (_as_integers(truth), {"name": name, "visible": False, "metadata": {**metadata}}, "labels")
+        (as_integers(truth), {"name": name, "visible": False, "metadata": {**metadata}}, "labels")
         for name, truth in truths.items()
     ]
 
 
-def _as_integers(truth: np.ndarray) -> np.ndarray:
+def as_integers(truth: np.ndarray) -> np.ndarray:
     """The truth in a type that a Labels layer takes. MATLAB's default type is double."""
     if truth.dtype.kind != "f":
         return truth

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.evaluation.boundaries import annotators_point
 from napari_hws.evaluation.boundary_curve import boundary_curve
 from napari_hws.evaluation.fragmentation import FRAGMENTATIONS, error_curves, fragmentation
 from napari_hws.evaluation.measures import MEASURES, score
@@ -75,15 +76,28 @@ class ScoredCut(NamedTuple):
 
 
 class Assessment(ABC):
-    """A hierarchy's lines in a plot, and its `scores` in the ranking. Every method is slow."""
+    """A hierarchy's lines in a plot, and its `scores` in the ranking. Every method is slow.
+
+    With `official`, boundaries are scored at the thresholds of the Berkeley benchmark.
+    """
 
     x: np.ndarray
     solid: np.ndarray
     dashed: np.ndarray
     scores: tuple[float, ...]
+    best: tuple[float, float] | None = None  # the recall and precision of the highest F
+    annotators: tuple[float, float] | None = None  # their precision and recall against each other
 
-    def __init__(self, title: str, tree: Hierarchy, truth: GroundTruth, kind: PlotKind) -> None:
+    def __init__(
+        self,
+        title: str,
+        tree: Hierarchy,
+        truth: GroundTruth,
+        kind: PlotKind,
+        official: bool = False,
+    ) -> None:
         self.title, self.tree, self.truth, self.kind = title, tree, truth, kind
+        self._official = official
         self._max_regions = min(max(MAX_REGIONS, 2 * max(truth.counts)), tree.n_leaves)
         self._assess()
 
@@ -151,9 +165,11 @@ class ErrorAssessment(Assessment):
 
 class BoundaryAssessment(Assessment):
     def _assess(self) -> None:
-        curve = self._curve = boundary_curve(self.tree, self.truth)
+        curve = self._curve = boundary_curve(self.tree, self.truth, self._official)
         self.x, self.solid, self._peak = curve.recall, curve.precision, int(curve.f.argmax())
         self.scores = float(curve.f[self._peak]), self.tree.count_at(curve.levels[self._peak])
+        self.best = float(self.x[self._peak]), float(self.solid[self._peak])
+        self.annotators = annotators_point(self.truth.boundaries.among_annotators)
 
     def cut_at(self, index: int, *, solid: bool = True) -> ScoredCut:
         cut = Cut.horizontal(self.tree, float(self._curve.levels[index]), self.title)

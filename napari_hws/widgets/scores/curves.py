@@ -15,12 +15,12 @@ from napari_hws.widgets.controls.buttons import button, menu_button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, column, plain_label, row
 from napari_hws.widgets.controls.saving import save_as, save_table
+from napari_hws.widgets.figures.line_plot import Axes, Curve, Plot, save_plot
 from napari_hws.widgets.scores.assessment import PLOTS, Assessment, ScoredCut
 from napari_hws.widgets.scores.cut_figure import CutFigureDialog
 from napari_hws.widgets.scores.plot_window import PlotWindow
-from napari_hws.widgets.scores.plots import Axes, Curve, Plot, save_plot
 from napari_hws.widgets.scores.ranking import Ranking, RankingRow
-from napari_hws.widgets.workspace.entries import Blueprint, Entry, Key
+from napari_hws.widgets.workspace.entries import Blueprint, Entry, Imported, Key
 from napari_hws.widgets.workspace.keyed_results import KeyedResults
 
 #: An assessment depends on a hierarchy, the ground truth and the kind of plot.
@@ -42,6 +42,7 @@ class CurvesTab(QWidget):
         self.kind = Choice("Plot", "What the plot shows.")
         self.kind.offer_kinds(PLOTS, "bce")
         self.plot = Plot(dock.viewer.theme)
+        self.plot.setToolTip("Click a point to see its cut on the canvas. Scroll to zoom.")
         self.legend = plain_label()
         self.ranking = Ranking()
         self.go_on = button("Score the rest", "Start the stopped work again.", self._restart)
@@ -117,7 +118,11 @@ class CurvesTab(QWidget):
         kind, titles, builder = PLOTS[self.kind.value], self._missing(), self._hierarchies.builder()
 
         def assess(inputs: _Inputs) -> Assessment:
-            return kind.assessment(titles[inputs], builder.tree(inputs[0]), truth, kind)
+            blueprint = inputs[0]
+            official = (
+                isinstance(blueprint, Imported) and blueprint.imported.has_official_thresholds
+            )
+            return kind.assessment(titles[inputs], builder.tree(blueprint), truth, kind, official)
 
         self.assessed.work_out(titles, assess)
 
@@ -152,12 +157,13 @@ class CurvesTab(QWidget):
             rows.append(RankingRow(key, entry.title, colour, is_ticked, is_done, scores))
             if one is not None and is_ticked:
                 name = f"{entry.title}, {kind.solid}"
-                curves.append(Curve((key, True), name, one.x, one.solid, colour))
+                curves.append(Curve((key, True), name, one.x, one.solid, colour, best=one.best))
                 if kind.dashed:
                     name = f"{entry.title}, {kind.dashed}"
                     curves.append(Curve((key, False), name, one.x, one.dashed, colour, True))
         self.ranking.show_rows(rows, kind.columns.values())
-        axes = Axes(kind.x_title, kind.y_title, log_x=kind.is_error, equal_f=kind.is_boundary)
+        annotators = next((one.annotators for one in done.values()), None)
+        axes = Axes(kind.x_title, kind.y_title, kind.is_error, kind.is_boundary, annotators)
         self.plot.show_curves(curves, axes)
         lines = (
             f"Solid: {kind.solid}. Dashed: {kind.dashed}."

@@ -10,8 +10,8 @@ from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import column, labelled, plain_label, row
 from napari_hws.widgets.controls.tick_list import TickList
 from napari_hws.widgets.controls.truths import IgnoreBox
+from napari_hws.widgets.figures.truth_outlines import TruthOutlines
 from napari_hws.widgets.scene import mat_files
-from napari_hws.widgets.scores.outlines import TruthOutlines
 
 NO_TRUTH = (
     "Scores needs a ground truth: a Labels layer with the true regions of the image. Open one, "

@@ -1,64 +1,40 @@
 """Steps through a folder. One image is open, the next is prepared, and leaving one saves it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from napari.layers import Image, Labels
-from psygnal import Signal
 
 from napari_hws.annotation.folder import Folder, Prepared
-from napari_hws.annotation.outcomes import describe
 from napari_hws.annotation.visit import Visit
 from napari_hws.core.errors import InputError
-from napari_hws.core.progress import Cancelled
 from napari_hws.storage.folder_record import FolderRecord
 from napari_hws.storage.work import Work
-from napari_hws.widgets.compat.placement import is_ours
-from napari_hws.widgets.compat.rasters import LayerData, parts_of
+from napari_hws.widgets.compat.rasters import LayerData
 from napari_hws.widgets.scene.image_layers import image_layers
 from napari_hws.widgets.scene.scene import Scene
 from napari_hws.widgets.workspace.reopening import Reopening
+from napari_hws.widgets.workspace.stepping import Stepper
 
-_SAVING, _READING = "save the folder's image", "read an image of the folder"
-_LISTING, _ARRIVING = "list the folder", "record the open image"
+_SAVING, _LISTING, _ARRIVING = "save the folder's image", "list the folder", "record the open image"
 
-
-@dataclass
-class _Reading:
-    """An image that is being read in the background. At the end it has `found` or `trouble`."""
-
-    index: int
-    made_with: tuple[Any, ...]  # the settings and pixel sizes that it is prepared with
-    found: tuple[Prepared, list[LayerData]] | None = None
-    trouble: str = ""
+_Found = tuple[Prepared, list[LayerData]]
 
 
-class FolderWork:
-    """The open folder of a window, and the jobs that take the user from image to image."""
-
-    changed = Signal()
+class FolderWork(Stepper[_Found]):
+    """The open folder of a window."""
 
     def __init__(self, scene: Scene, reopening: Reopening) -> None:
-        self._scene, self._reopening = scene, reopening
+        super().__init__(scene, reopening)
         self.folder: Folder | None = None
         self.visit: Visit | None = None  # it is of the former folder until the first image opens
-        self.troubles: dict[int, str] = {}  # why images cannot be opened, by their indices
-        self.skipped: list[int] = []  # those that were passed on the way to the open image
-        self._wanted: int | None = None  # the index of the image that the user waits for
-        self._direction = 1
-        self._reading: _Reading | None = None
-        self._added_layers: list[Any] = []  # those that came with the open image's saved work
         self._after_saving: list[Callable[[], object]] = []
         reopening.fit_to_folder = self._fitted
-        scene.events.hierarchy_ready.connect(self._read_ahead)
 
     @property
-    def index(self) -> int | None:
-        """The index of the image that is open, or that is about to be."""
-        return self._open_index if self._wanted is None else self._wanted
+    def count(self) -> int:
+        return len(self.folder.images) if self.folder else 0
 
     @property
     def is_lost(self) -> bool:
@@ -69,6 +45,10 @@ class FolderWork:
     def in_sight(self) -> Visit | None:
         """The visit, unless the user has turned to an image that is not the folder's open one."""
         return self.visit if self.visit and self.visit.work is self._scene.annotation else None
+
+    def name_of(self, index: int) -> str:
+        assert self.folder is not None
+        return self.folder.images[index].name
 
     def open(self, path: Path, work_folder: Path | None = None) -> None:
         """Go on where the user stopped in a folder. The open image is saved first."""
@@ -81,8 +61,8 @@ class FolderWork:
             return folder
 
         def take(folder: Folder) -> None:
-            self._scene.jobs.cancel(_READING)
-            self.folder, self.troubles, self._reading = folder, {}, None
+            self._stop_reading()
+            self.folder, self.troubles = folder, {}
             if self.is_lost:
                 self.visit = None  # its image stays open as any other, with all its work
             self.go(folder.first)
@@ -93,23 +73,11 @@ class FolderWork:
         """Save, and leave the image open as any other."""
 
         def forget() -> None:
-            self._scene.jobs.cancel(_READING)
-            self.folder = self.visit = self._wanted = self._reading = None
+            self._stop_reading()
+            self.folder = self.visit = None
             self.changed.emit()
 
         self._leave(forget)
-
-    def step(self, by: int) -> None:
-        if self.folder is None or self.index is None:
-            raise InputError("Open a folder first.")
-        # A key that is held down stops at the last image.
-        if self._wanted is None or 0 <= self.index + by < len(self.folder.images):
-            self.go(self.index + by, by)
-
-    def go(self, index: int, direction: int = 1) -> None:
-        """Save, and open an image. If it cannot be read, go on in that direction."""
-        self._wanted, self._direction, self.skipped = index, direction, []
-        self.save(self._show_wanted)
 
     def mark(self, *, is_done: bool) -> None:
         """Save the open image, and say whether it is done."""
@@ -153,9 +121,9 @@ class FolderWork:
 
     def stop(self) -> None:
         """Save at once, since the window or the last dock is closing."""
-        for key in _READING, _SAVING:
-            self._scene.jobs.cancel(key)
-        self._reading, self._wanted, self._after_saving = None, None, []
+        self._stop_reading()
+        self._scene.jobs.cancel(_SAVING)
+        self._after_saving = []
         with self._scene.status.reporting():  # after a failure the recovery copy stays
             if (visit := self.visit) is not None:
                 write, visit.new_mark = visit.saver(), None
@@ -184,89 +152,46 @@ class FolderWork:
         else:
             self.save(on_done)
 
-    def _show_wanted(self) -> None:
-        """Take the next step towards the wanted image: read it, skip it, or show it."""
-        if self.folder is None or (index := self._wanted) is None:
-            return
-        count, reading = len(self.folder.images), self._reading
-        is_outdated = reading and reading.found and not reading.found[0].is_current
-        untried = [place for place in range(count) if place not in self.troubles]
-        if index == self._open_index and self.in_sight:
-            self._wanted = None  # reading it again would drop its history
-        elif index == count and self._open_index is None and untried:  # the last files are bad
-            self._wanted = untried[-1]
-            self._show_wanted()
-        elif not 0 <= index < count:
-            self._wanted, end = None, "last" if index > 0 else "first"
-            text = f"There is no image beyond the {end}{' that opens' if self.skipped else ''}."
-            self._scene.status.say(f"{text} {len(self.folder.done)} of {count} are done.")
-        elif reading is None or reading.index != index or is_outdated:
-            self._read(index, build=False)
-        elif reading.trouble:
-            self.troubles[index], self._reading = reading.trouble, None
-            self.skipped.append(index)
-            self._wanted = index + self._direction
-            self._show_wanted()
-        elif reading.found is None:
-            self._scene.status.say(f"Preparing {self.folder.images[index].path.name}...")
-        else:
-            self._wanted = self._reading = None
-            self.troubles.pop(index, None)
-            self._show(self.folder, *reading.found)
-        self.changed.emit()
+    @property
+    def _made_with(self) -> object:
+        record = self._record
+        return record.recipe, record.pixel_sizes
 
-    def _read(self, index: int, *, build: bool) -> None:
+    def _before_leaving(self, on_done: Callable[[], object]) -> None:
+        self.save(on_done)
+
+    def _at_the_end(self, text: str) -> None:
+        assert self.folder is not None
+        super()._at_the_end(f"{text} {len(self.folder.done)} of {self.count} are done.")
+
+    def _is_current(self, found: _Found) -> bool:
+        return found[0].is_current
+
+    def _reader(self, index: int, *, build: bool) -> Callable[[], _Found]:
         assert self.folder is not None
         folder, record, scene = self.folder, self._record, self._scene
         leaving = [scene.image, *self._added_layers]
         staying = [one for one in scene.user_layers(Image | Labels) if one not in leaving]
         at_hand = list(map(scene.raster_of, staying))
-        reading = self._reading = _Reading(index, (record.recipe, record.pixel_sizes))
 
-        def read() -> None:
-            try:
-                prepared = folder.prepare(folder.images[index], record, at_hand, build=build)
-                reading.found = prepared, image_layers(prepared.as_in_file)
-            except Cancelled:
-                raise
-            except Exception as error:  # no file may stop the user from going on
-                reading.trouble = describe(error)
+        def read() -> _Found:
+            prepared = folder.prepare(folder.images[index], record, at_hand, build=build)
+            return prepared, image_layers(prepared.as_in_file)
 
-        def take(_: None) -> None:
-            if self._wanted == index:
-                self.save(self._show_wanted)  # the user may have made changes while waiting
+        return read
 
-        scene.jobs.run(_READING, read, take, "" if build else "Opening", lasting=True)
-
-    def _read_ahead(self) -> None:
-        """Prepare the next image, unless that has been done with the present settings."""
-        index, reading = self._open_index, self._reading
-        if index is None or self._wanted is not None or not self.in_sight:
-            return
-        index, record = index + self._direction, self._record
-        wanted = index, (record.recipe, record.pixel_sizes)
-        is_read = reading is not None and (reading.index, reading.made_with) == wanted
-        if self.folder and 0 <= index < len(self.folder.images) and not is_read:
-            self._read(index, build=True)
-
-    def _show(self, folder: Folder, prepared: Prepared, layers: list[LayerData]) -> None:
-        scene, before = self._scene, self.visit
-        old = scene.layer_of(before.work.editor.source.image) if before else None
+    def _show(self, found: _Found) -> None:
+        assert self.folder is not None
+        scene, folder, before, (prepared, layers) = self._scene, self.folder, self.visit, found
 
         def load(saved: Work) -> None:
-            scene.events.unblock()
-            scene.editor.builds.prepared = prepared.picture
             scene.editor.load(saved, prepared.saved_as)
 
-        with scene.events.blocked():  # or the docks and layers would follow each change twice
-            scene.replace_image(old, prepared.as_in_file.image, layers)
-            for layer in self._added_layers if before else ():
-                if layer in scene.viewer.layers:
-                    scene.viewer.layers.remove(layer)
-            known = list(scene.viewer.layers)
-            self._reopening.put_on_image(prepared.work(folder.record), prepared.missing, load)
-        added = [one for one in scene.viewer.layers if not (one in known or is_ours(one))]
-        self._added_layers = [one for one in added if one not in parts_of(scene.image, added)]
+        old, saved = (
+            before.work.editor.source.image if before else None,
+            prepared.work(folder.record),
+        )
+        self._replace_image(old, layers, saved, prepared.missing, prepared.picture, load)
         work = scene.work
         visit = self.visit = Visit(folder, prepared, work)
         if prepared.replaced is not None:

@@ -111,6 +111,11 @@ class HierarchyList:
             self._refresh()
         return entry
 
+    def add(self, imported: ImportedHierarchy) -> None:
+        """Add a finished hierarchy that no layer holds to the list."""
+        self._of_image.imported.setdefault(("imported", imported.name), imported)
+        self._refresh()
+
     def discard(self, entry: Entry) -> None:
         """Take a combination off the list, unless it is the working hierarchy."""
         if entry.parts and entry != self.working:

@@ -1,6 +1,6 @@
 """Open saved work: find its image, or say what has become of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -149,10 +149,17 @@ class Reopening:
         self.waiting = WaitingWork(path.absolute(), work, digest, trouble)
         self.changed.emit()
 
-    def put_on_image(self, work: Work, missing: list[str], load: Callable[[Work], None]) -> None:
+    def put_on_image(
+        self,
+        work: Work,
+        missing: list[str],
+        load: Callable[[Work], None],
+        spare: Sequence[Labels] = (),
+    ) -> None:
         """Fit the layers, camera and sliders to work on the image in sight, and call `load`.
 
-        `work` and `missing` are what `Work.on` gave for that image.
+        `work` and `missing` are what `Work.on` gave for that image. The `spare` layers are filled
+        with the work's truths, or else removed.
         """
         scene, view = self._scene, work.source.view
         has_moved = scene.editor.source.transform != work.source.transform
@@ -161,9 +168,14 @@ class Reopening:
         if has_moved:
             show_whole(scene.viewer, scene.image)
         place, truths = Placement.on(scene.image, view), work.truths or ()
+        unused = list(spare)
         for raster in dict.fromkeys((*work.source.rasters[1:], *truths)):
             if scene.layer_of(raster) is None:
-                self._add_layer(raster, work.source, raster in (work.source.mask, *truths))
+                is_labels = raster in (work.source.mask, *truths)
+                reused = unused.pop(0) if unused and raster in truths else None
+                self._add_layer(raster, work.source, is_labels, reused)
+        for layer in unused:
+            scene.viewer.layers.remove(layer)
         face_space(scene.viewer, place)
         if work.objects:
             place.go_to(scene.viewer, work.objects[-1].middle(view.full_shape), "space")
@@ -192,7 +204,7 @@ class Reopening:
 
         self._run(fit, take)
 
-    def _add_layer(self, raster: Raster, source: Source, is_labels: bool) -> None:
+    def _add_layer(self, raster: Raster, source: Source, is_labels: bool, spare: Any) -> None:
         """Add a hidden layer for a mask, channel, map or truth that came with the work."""
         own, data = raster.under(source.view)
         view = source.view if own.crop is None else source.view.uncropped
@@ -209,4 +221,8 @@ class Reopening:
         options = placing(axis_labels(own), place) | {"name": raster.name, "visible": False}
         options |= {} if is_labels else {"rgb": raster.rgb}
         raster.levels = (data,)
-        self._scene.add_raster(raster, [(data, options, "labels" if is_labels else "image")])
+        layer = data, options, "labels" if is_labels else "image"
+        if spare is None:
+            self._scene.add_raster(raster, [layer])
+        else:
+            self._scene.replace_labels(spare, raster, layer)

@@ -62,8 +62,9 @@ class TruthList:
             self._start_over()
 
     def release(self, reader: Hashable) -> None:
+        was_last = self._readers == {reader}
         self._readers.discard(reader)
-        if not self._readers:
+        if was_last:
             self._start_over()
 
     def tick(self, layers: list[Layer]) -> None:

@@ -13,6 +13,7 @@ from qtpy.QtWidgets import QSizePolicy
 # isort: split
 import pyqtgraph as pg  # after qtpy, so that it takes the same binding of Qt
 
+from napari_hws.evaluation.regions import f_measure
 from napari_hws.io.atomic import atomic_write
 
 _PICK_PIXELS = 25
@@ -20,7 +21,10 @@ _PICK_PIXELS = 25
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """A line. `key` tells its owner which one was clicked, and `name` goes in a saved legend."""
+    """A line. `key` tells its owner which one was clicked, and `name` goes in a saved legend.
+
+    A line without a key takes no click. `best` is the x and y of a point that gets a triangle.
+    """
 
     key: Any
     name: str
@@ -28,15 +32,20 @@ class Curve:
     y: np.ndarray
     colour: str
     dashed: bool = False
+    best: tuple[float, float] | None = None
 
 
 class Axes(NamedTuple):
-    """With `equal_f`, the axes are recall and precision, and lines of equal F-measure show."""
+    """With `equal_f`, the axes are recall and precision, and lines of equal F-measure show.
+
+    A star then marks the precision and recall of the `annotators` against each other.
+    """
 
     x_title: str = ""
     y_title: str = ""
     log_x: bool = False
     equal_f: bool = False
+    annotators: tuple[float, float] | None = None
 
 
 class Plot(pg.PlotWidget):
@@ -53,6 +62,7 @@ class Plot(pg.PlotWidget):
         self._equal_f.hide()
         self.addItem(self._equal_f, ignoreBounds=True)
         self._lines: list[Any] = []
+        self._marks: list[Any] = []
         self._pointed, self._chosen = pg.ScatterPlotItem(), pg.ScatterPlotItem()
         for ring in (self._pointed, self._chosen):
             ring.setZValue(1)
@@ -62,7 +72,6 @@ class Plot(pg.PlotWidget):
             self.getAxis(side).setStyle(maxTickLevel=1)
         self.getAxis("bottom").setHeight(2 * self.fontMetrics().height() + 8)
         self.getAxis("left").setWidth(self.fontMetrics().height() + 34)
-        self.setToolTip("Click a point to see its cut on the canvas. Scroll to zoom.")
         self.hideButtons()
         self.getPlotItem().layout.setContentsMargins(1, 6, 8, 4)
         self.setMinimumSize(200, 150)
@@ -75,8 +84,8 @@ class Plot(pg.PlotWidget):
 
     def set_theme(self, name: str) -> None:
         theme = get_theme(name)
-        self._text = theme.text.as_hex()
-        self.setBackground(theme.background.as_hex())
+        self._text, self._ground = theme.text.as_hex(), theme.background.as_hex()
+        self.setBackground(self._ground)
         for side, title in zip(("bottom", "left"), self.axes[:2], strict=True):
             axis = self.getAxis(side)
             axis.setPen(self._text)
@@ -84,6 +93,7 @@ class Plot(pg.PlotWidget):
             axis.setLabel(title, color=self._text)
             axis.resizeEvent()  # centres the new title
         self._theme = name
+        self._draw_marks()
 
     def show_curves(self, curves: Sequence[Curve], axes: Axes) -> None:
         """Draw these curves. If they are drawn already, the zoom and the chosen point stay."""
@@ -124,6 +134,11 @@ class Plot(pg.PlotWidget):
         """Put the filled ring on a point, or take it away."""
         self._ring(self._chosen, None if index is None else (curve, index), filled=True)
 
+    @property
+    def note(self) -> str:
+        """The text in the plot's corner, which gives the F of the marked points."""
+        return "".join(one.toPlainText() for one in self._marks if isinstance(one, pg.TextItem))
+
     def mouseMoveEvent(self, event: Any) -> None:
         self._ring(self._pointed, self._nearest(event.position()), filled=False)
 
@@ -136,6 +151,28 @@ class Plot(pg.PlotWidget):
     def leaveEvent(self, _event: Any) -> None:
         self._pointed.clear()
 
+    def _draw_marks(self) -> None:
+        """Mark each curve's best point and that of the annotators, and write the highest F."""
+        for mark in self._marks:
+            self.removeItem(mark)
+        points = [(curve.best, curve.colour, "t1", 10) for curve in self.curves if curve.best]
+        notes = []
+        if points:
+            best = max((point[0] for point in points), key=lambda xy: f_measure(*xy))
+            notes.append(f"▲ Best F {f_measure(*best):.3f}")
+        if (annotators := self.axes.annotators) is not None:
+            points.append((annotators[::-1], self._text, "star", 14))
+            notes.append(f"★ Annotators {f_measure(*annotators):.3f}")
+        self._marks = [
+            pg.ScatterPlotItem([x], [y], symbol=symbol, size=size, brush=colour, pen=self._ground)
+            for (x, y), colour, symbol, size in points
+        ]
+        if notes:
+            self._marks.append(note := pg.TextItem("\n".join(notes), self._text, anchor=(0, 1)))
+            note.setPos(0, 0)
+        for mark in self._marks:
+            self.addItem(mark, ignoreBounds=True)
+
     def _plotted(self, curve: Curve) -> tuple[np.ndarray, np.ndarray]:
         x = np.log10(curve.x) if self.axes.log_x else np.asarray(curve.x)
         return x, np.asarray(curve.y)
@@ -144,7 +181,7 @@ class Plot(pg.PlotWidget):
         box = self.getViewBox()
         at, (x_size, y_size) = box.mapSceneToView(point), box.viewPixelSize()
         best, nearest = float(_PICK_PIXELS), None
-        for curve in self.curves:
+        for curve in (one for one in self.curves if one.key is not None):
             x, y = self._plotted(curve)
             distances = np.hypot((x - at.x()) / x_size, (y - at.y()) / y_size)
             if distances.min() < best:
@@ -177,7 +214,7 @@ def save_plot(curves: Sequence[Curve], kind: Axes, path: Path) -> None:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    from napari_hws.batch.benchmark.figures import STYLE, draw_equal_f
+    from napari_hws.batch.benchmark.figures import STYLE, draw_annotators, draw_equal_f
 
     with rc_context(STYLE):
         figure = Figure((8.5, max(4, 0.22 * len(curves))), layout="constrained")
@@ -186,6 +223,13 @@ def save_plot(curves: Sequence[Curve], kind: Axes, path: Path) -> None:
         if kind.equal_f:
             draw_equal_f(axes)
         lines = [axes.plot(c.x, c.y, "--" if c.dashed else "-", color=c.colour)[0] for c in curves]
-        figure.legend(lines, [curve.name for curve in curves], loc="outside right upper")
+        names = [c.name + (f": best F {f_measure(*c.best):.3f}" if c.best else "") for c in curves]
+        for curve in curves:
+            if curve.best is not None:
+                axes.plot(*curve.best, "^", color=curve.colour)
+        if kind.annotators is not None:
+            lines.append(draw_annotators(axes, *kind.annotators))
+            names.append(str(lines[-1].get_label()))
+        figure.legend(lines, names, loc="outside right upper")
         with atomic_write(path) as file:
             figure.savefig(file, format=path.suffix.lower()[1:], dpi=300)

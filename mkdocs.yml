@@ -29,6 +29,7 @@ nav:
       - Cells: cells.md
   - Guides:
       - Installing: install.md
+      - The window: window.md
       - Painting: painting.md
       - Proofreading: proofreading.md
       - Saving, folders and exports: saving.md

@@ -279,10 +279,10 @@ def docks() -> Iterator[tuple[str, Feature]]:
         return settled(dock := open_dock("Paint"), dock.brushes.keep.click)
 
     def find(case: Case) -> Action:
-        return settled(dock := case.dock("Paint"), dock.objects.finder.button.click)
+        return settled(dock := case.dock("Objects"), dock.finder.button.click)
 
     def import_labels(case: Case) -> Action:
-        return settled(dock := case.dock("Paint"), partial(dock.work.import_labels, case.truth))
+        return settled(dock := case.dock("Objects"), partial(dock.work.import_labels, case.truth))
 
     def compare(case: Case) -> Action:
         return settled(dock := case.dock("Compare"), dock.toggle.click)
@@ -308,8 +308,8 @@ def docks() -> Iterator[tuple[str, Feature]]:
     yield "Paint: open an image", open_image
     yield "Paint: click", click
     yield "Paint: keep", keep
-    yield "Paint: find all objects", find
-    yield "Paint: import labels", import_labels
+    yield "Objects: find all objects", find
+    yield "Objects: import labels", import_labels
     yield "Compare: show five hierarchies", compare
     yield "Cuts: move the slider", slide
     yield "Scores: the cut", partial(score, tab="current")

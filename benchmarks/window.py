@@ -25,6 +25,7 @@ from tables import Row, Table
 
 from napari_hws.core.live import METHODS
 from napari_hws.storage.autosave import FOLDER_VARIABLE
+from napari_hws.widgets.controls.shortcuts import delete_strokes
 from napari_hws.widgets.tools.table import Tool
 
 # Keep these strokes and choices out of the user's own unsaved work and preferences.
@@ -122,7 +123,7 @@ def time_strokes(dock: Any, canvas: Any) -> str:
         while not workspace.jobs.idle:
             spin(1)
         lags.append(1e3 * (perf_counter() - began))
-    dock.brushes.clear.click()
+    delete_strokes(workspace)
     workspace.jobs.wait()
     wall, cpu = 1e3 * np.transpose(times)
     return (

@@ -7,6 +7,9 @@ contributions:
     - id: napari-hws.paint
       title: Paint on an object to cut it out
       python_name: napari_hws.widgets.paint:PaintDock
+    - id: napari-hws.objects
+      title: Find, correct, measure and export objects
+      python_name: napari_hws.widgets.objects:ObjectsDock
     - id: napari-hws.tree
       title: See the hierarchy, and why each pixel is in or out
       python_name: napari_hws.widgets.tree:TreeDock
@@ -43,6 +46,8 @@ contributions:
   widgets:
     - command: napari-hws.paint
       display_name: Paint
+    - command: napari-hws.objects
+      display_name: Objects
     - command: napari-hws.tree
       display_name: Tree
     - command: napari-hws.compare
@@ -56,6 +61,7 @@ contributions:
   menus:
     napari/layers/segment:
       - command: napari-hws.paint
+      - command: napari-hws.objects
       - command: napari-hws.tree
       - command: napari-hws.compare
       - command: napari-hws.cuts

@@ -156,7 +156,8 @@ def draw_nuclei() -> Path:
 
 
 def find_and_proofread(visitor: Visitor) -> None:
-    visitor.click(visitor.dock.objects.finder.button)
+    visitor.go_to("Objects")
+    visitor.click(visitor.dock.finder.button)
     visitor.photograph("cells.webp")
     work, found = visitor.dock.work, len(visitor.dock.work.kept)
     assert work.objects[SPECK] and not work.objects[MISSED], "the tutorial names other mistakes"

@@ -156,7 +156,7 @@ class Job:
 
 
 def table_rows(source: Source, found: FoundObjects) -> list[dict[str, Any]]:
-    """The rows of the Paint dock's table for one image's objects, without their names."""
+    """The rows of the Objects dock's table for one image's objects, without their names."""
     view_at = cache(lambda at: replace(source.view, time_point=at))
     objects = [KeptObject.at(view_at(at), box, mask, number, "") for at, number, box, mask in found]
     rows = (row.cells for row in measure(source, objects, in_full=True))

@@ -58,7 +58,8 @@ class Options:
         ),
     ]
     settings: Annotated[
-        Path | None, _setting("A file exported by the Paint dock. Other options override it.")
+        Path | None,
+        _setting("A file from Export settings in the window. Other options override it."),
     ] = None
     gradient: Annotated[str | None, _setting(f"{', '.join(GRADIENTS)}. Default: auto.")] = None
     sed_model: Annotated[Path | None, _setting("The model file of the sed gradient.")] = None

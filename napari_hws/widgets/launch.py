@@ -22,7 +22,10 @@ _ROOMY = QSize(1366, 768)
 
 @collector_paused()
 def make_window(path: str | PathLike[str] | None = None, *, stack: bool = False) -> Any:
-    """A viewer with an image, a folder, saved work or the sample photograph, and the Paint dock."""
+    """A viewer with an image, a folder, saved work or the sample photograph.
+
+    A folder, or work with kept objects, opens with Objects. All else opens with Paint and Tree.
+    """
     work = read_with_digest(Path(path)) if path and Path(path).suffix.lower() == SUFFIX else None
     folder = Path(path) if path and is_folder(Path(path)) and not stack else None
     if folder is not None:
@@ -35,8 +38,12 @@ def make_window(path: str | PathLike[str] | None = None, *, stack: bool = False)
     add_in_sight(viewer, images)
     if path is None:
         viewer.layers[0].metadata[IS_SAMPLE] = True
-    _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
-    dock.bar.show_dock("Paint")
+    is_analysis = folder is not None or (work is not None and work[0].contents.objects)
+    name = "Objects" if is_analysis else "Paint"
+    _, dock = viewer.window.add_plugin_dock_widget("napari-hws", name)
+    if not is_analysis:
+        dock.bar.show_dock("Tree")
+    dock.bar.show_dock(name)
     viewer.show()
     _make_room(viewer)
     QApplication.processEvents()  # the canvas gets its final size

@@ -29,7 +29,7 @@ def get_reader(path: str | list[str]) -> Callable[[Any], list[Any]]:
 
 
 def read_layers(path: str | list[str]) -> list[Any]:
-    """Hand the work to the Paint dock, which adds the layers. Without a window, give its labels."""
+    """Hand the work to Objects, which adds the layers. Without a window, give its labels."""
     file = Path(path if isinstance(path, str) else path[0])
     if (viewer := napari.current_viewer()) is None:
         work = read_work(file)
@@ -37,7 +37,7 @@ def read_layers(path: str | list[str]) -> list[Any]:
         names = ("scale", "translate", "units")
         options = {name: [getattr(work.image, name)[axis] for axis in axes] for name in names}
         return [(work.labels(), {"name": file.stem, **options}, "labels")]
-    _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Paint")
-    dock.bar.show_dock("Paint")
+    _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Objects")
+    dock.bar.show_dock("Objects")
     dock.workspace.reopening.open(file)
     return [(None,)]

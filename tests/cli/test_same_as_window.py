@@ -9,6 +9,8 @@ from PIL import Image
 
 import napari_hws as hws
 from napari_hws.io import samples
+from napari_hws.widgets.controls.files import export_settings
+from napari_hws.widgets.objects import ObjectsDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scene import opening
 from napari_hws.widgets.scene.stacking import add_in_sight
@@ -23,7 +25,7 @@ def both_cuts(run, qtbot, tmp_path):
         dock.workspace.jobs.wait()
         dock.work.change(hierarchy="dynamics", **choices)
         dock.workspace.jobs.wait()
-        dock.hierarchy.export_to(tmp_path / "dock.json")
+        export_settings(dock.workspace, tmp_path / "dock.json")
         dock.shut()
         assert run(f"cut {path} --settings dock.json --regions 9 -o out.tif").status == 0
         return tifffile.imread("out.tif"), dock.workspace.hierarchy.cut(regions=9)
@@ -50,13 +52,13 @@ def test_the_controls_of_find_all_reach_detect_unless_options_are_given(run, qtb
     tifffile.imwrite("a.tif", image)
     viewer = ViewerModel()
     add_in_sight(viewer, opening.image_file("a.tif"))
-    qtbot.addWidget(dock := PaintDock(viewer))
-    finder = dock.objects.finder
+    qtbot.addWidget(dock := ObjectsDock(viewer))
+    finder = dock.finder
     finder.splitting.setValue(1)
     finder.min_size.value, finder.no_border.value = 350, True
     finder.button.click()
     dock.workspace.jobs.wait()
-    dock.hierarchy.export_to(tmp_path / "dock.json")
+    export_settings(dock.workspace, tmp_path / "dock.json")
     in_window = np.array(dock.work.objects)
     dock.shut()
 

@@ -6,7 +6,7 @@ import tifffile
 from napari.components import ViewerModel
 from npe2 import PluginManager
 from qtpy.QtCore import QCoreApplication, QEvent, QSettings
-from widgets.user import Mouse, settle
+from widgets.user import Mouse, close_docks, settle
 
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.paint import PaintDock
@@ -68,7 +68,7 @@ def open_dock(qtbot, viewer):
 
     yield open_dock
     for dock in docks:
-        dock.shut()
+        close_docks(dock)
 
 
 @pytest.fixture
@@ -135,7 +135,7 @@ def new_window(qtbot):
 
     yield new_window
     for dock in docks:
-        dock.shut()
+        close_docks(dock)
 
 
 @pytest.fixture

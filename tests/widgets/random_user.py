@@ -14,16 +14,17 @@ from qtpy.QtWidgets import (
     QSpinBox,
     QTabWidget,
 )
-from widgets.user import click_canvas, press, tool_button
+from widgets.user import click_canvas, press, tool_button, widgets_of
 
 from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.compat.rasters import shape_of
 from napari_hws.widgets.controls.forms import Folded
 from napari_hws.widgets.cuts import CutsDock
+from napari_hws.widgets.objects import ObjectsDock
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scores import ScoresDock
 
-DOCKS = (PaintDock, CompareDock, CutsDock, ScoresDock)
+DOCKS = (PaintDock, ObjectsDock, CompareDock, CutsDock, ScoresDock)
 IMAGES = (
     ((12, 14), {}),
     ((12, 14, 3), {"rgb": True}),
@@ -78,8 +79,9 @@ class RandomUser:
             one
             for dock in self.docks.values()
             for kind in kinds
-            for one in dock.findChildren(kind)
-            if one.isVisibleTo(dock) and one.isEnabled()
+            for one in widgets_of(dock, kind)
+            if one.isVisibleTo(one.window()) and one.isEnabled()
+            if one not in dock.bar.toggles.values()
         )
 
     def answer_dialog(self, folder, suggested=""):
@@ -130,7 +132,7 @@ class RandomUser:
             button.click()
         else:
             menu.aboutToShow.emit()
-            self.pick(menu.actions()).trigger()
+            self.pick(one for one in menu.actions() if "sample" not in one.text()).trigger()
 
     def edit_object(self):
         work = self.workspace.annotation
@@ -140,7 +142,7 @@ class RandomUser:
 
     def save_or_open(self):
         if dock := self.docks.get(PaintDock):
-            save = [dock.objects.files.save.click] * (self.workspace.annotation is not None)
+            save = [dock.bar.files.save.click] * (self.workspace.annotation is not None)
             self.pick([*save, dock.guarded(dock.bar.chooser.ask_for_file)])()
 
     def click_region(self):

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QFileDialog, QToolBar
 from widgets.user import (
     calm,
     chosen_image,
-    open_from_menu,
+    push,
     settle,
     show_dock,
     tool_button,
@@ -89,7 +89,7 @@ def test_an_opened_image_fills_the_view_and_replaces_an_unused_sample(
     if is_painted:
         dock.viewer.layers["markers"].paint((20, 14), 2)
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
-    open_from_menu(dock, "An image or saved work...")
+    push(dock, "An image or saved work...")
     settle(dock)
     assert chosen_image(dock) == "cells"
     assert (sample in viewer.layers) == is_painted

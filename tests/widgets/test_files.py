@@ -16,6 +16,7 @@ from scipy import ndimage
 from widgets.user import (
     calm,
     choose_entry,
+    close_docks,
     keep,
     save,
     settle,
@@ -26,8 +27,9 @@ from widgets.user import (
 
 import napari_hws as hws
 from napari_hws.io.file_names import SUFFIXES, UNREAD
+from napari_hws.widgets.controls.files import export_settings
+from napari_hws.widgets.controls.pixel_size import sizes_in
 from napari_hws.widgets.paint import PaintDock
-from napari_hws.widgets.paint.pixel_size import sizes_in
 from napari_hws.widgets.reader import get_image_reader
 
 BOX = np.s_[1:4, 8:20, 12:28]
@@ -90,7 +92,7 @@ def test_stains_are_one_image_in_their_own_colours(new_window, stack, tmp_path):
 def test_stains_become_one_layer_when_their_axis_is_time(new_window, stack, tmp_path):
     dock = new_window(stack)
     keep(dock, (2, 12, 20))
-    dock.source.axes[1].role.value = "time"
+    dock.bar.image_settings.axes[1].role.value = "time"
     settle(dock)
     save(dock, tmp_path / "a.hws")
     for one in dock, new_window(tmp_path / "a.hws"):
@@ -119,7 +121,10 @@ def test_grey_saved_as_rgb_is_measured_as_grey(new_window, tmp_path):
     tifffile.imwrite(tmp_path / "b.tif", np.dstack([grey] * 3))
     dock = new_window(tmp_path / "b.tif")
     keep(dock, (20, 20))
-    assert dock.workspace.image.contrast_limits == [2, 40] and "grey" in dock.source.summary.text()
+    assert (
+        dock.workspace.image.contrast_limits == [2, 40]
+        and "grey" in dock.bar.image_settings.summary.text()
+    )
     assert [v for key, v in dock.work.table()[0].items() if "mean" in key] == [40]
 
 
@@ -142,7 +147,7 @@ def test_files_in_other_units_can_both_be_painted(
         settle(dock)
         assert dock.work.markers[20, 20] and dock.work.table()[0][title] == pytest.approx(area)
     assert not warned
-    dock.shut()
+    close_docks(dock)
     assert (tuple(images[0].scale), str(images[0].units[0])) == ((0.5, 0.5), "micrometer")
     window.layers.clear()
 
@@ -246,16 +251,19 @@ def test_a_unit_that_napari_does_not_know_still_reaches_the_table(new_window, tm
     for text, unit, area in ("2", "a.u.", 1600), ("3", "nm", 3600), ("", "px", 400):
         type_size(dock, text, unit if text else None)
         assert dock.work.table()[0][f"area ({unit}²)"] == area
-        dock.hierarchy.export_to(tmp_path / "settings.json")
+        export_settings(dock.workspace, tmp_path / "settings.json")
 
 
 def test_a_typed_size_reaches_the_table_the_labels_and_the_commands(new_window, tmp_path):
     dock = new_window(flat(tmp_path / "a.tif"))
     stroke(dock, 2, (20, 20))
-    assert "no pixel size" in dock.source.summary.text()
+    assert "no pixel size" in dock.bar.image_settings.summary.text()
     type_size(dock, "2,5", "nm")
-    assert "2.5 nm" in dock.source.summary.text() and dock.work.table()[0]["area (nm²)"] == 2500
-    dock.hierarchy.export_to(tmp_path / "settings.json")
+    assert (
+        "2.5 nm" in dock.bar.image_settings.summary.text()
+        and dock.work.table()[0]["area (nm²)"] == 2500
+    )
+    export_settings(dock.workspace, tmp_path / "settings.json")
     assert '"unit": "nm"' in (tmp_path / "settings.json").read_text()
     type_size(dock, "wide")
     assert "positive number" in status(dock) and dock.editor.source.spacing == (2.5, 2.5)

@@ -17,6 +17,7 @@ from widgets.user import (
     calm,
     choose_entry,
     click,
+    close_docks,
     copies,
     go_to_frame,
     image_name,
@@ -24,6 +25,7 @@ from widgets.user import (
     lit,
     notice,
     numbers,
+    objects_dock,
     press,
     save,
     settle,
@@ -58,7 +60,7 @@ def start(qtbot):
 
     def start(folder):
         for dock, _ in docks:
-            dock.shut()
+            close_docks(dock)
         viewer = ViewerModel()
         docks.append((dock := PaintDock(viewer), viewer))
         qtbot.addWidget(dock)
@@ -67,7 +69,7 @@ def start(qtbot):
         return dock
 
     yield start
-    docks[-1][0].shut()
+    close_docks(docks[-1][0])
 
 
 def turn(dock, key="PageDown"):
@@ -78,13 +80,13 @@ def turn(dock, key="PageDown"):
 
 
 def listed(dock):
-    box = dock.folder.images.native
+    box = objects_dock(dock).folder.images.native
     return [box.itemText(index).split("  ")[1] for index in range(box.count())]
 
 
 def export_folder(dock, out, format):
     choose_entry(dock, format)
-    dock.export.export_folder(out)
+    objects_dock(dock).export.export_folder(out)
     settle(dock)
 
 
@@ -102,7 +104,7 @@ def test_leaving_an_image_saves_it_and_the_next_gets_its_settings_and_classes(st
     type_size(dock, "2", "nm")
     keep(dock, (20, 20))
     stroke(dock, 3, (20, 45))
-    assert turn(dock, "Y") == "well2" and len(dock.viewer.layers) == n_layers
+    assert turn(dock, "Shift-Y") == "well2" and len(dock.viewer.layers) == n_layers
     work = dock.work
     assert not work.editor.contents and dock.brushes.number.value == 2 and not copies(dock)
     assert (work.settings.hierarchy, work.view.channels, work.editor.source.unit) == (
@@ -130,7 +132,7 @@ def test_the_next_image_is_ready_before_it_is_asked_for(start, plate, monkeypatc
 def test_a_folder_reopens_where_the_user_stopped_with_its_marks_and_classes(start, plate):
     dock = start(plate)
     dock.work.add_class("red")
-    click(dock, "Done (Y)")  # it has no objects
+    click(dock, "Done (Shift+Y)")  # it has no objects
     turn(dock), turn(dock)
     keep(dock, (20, 20))
     dock = start(plate)
@@ -154,7 +156,7 @@ def test_a_bad_file_is_named_and_skipped(start, plate):
     (plate / "well2.tif").write_text("no image")
     tifffile.imwrite(plate / "well10.tif", np.zeros((2, 3, 9, 9), np.uint16), imagej=True)
     dock = start(plate)
-    assert turn(dock) == "well10" and "well2.tif" in dock.folder.note.text()
+    assert turn(dock) == "well10" and "well2.tif" in notice(dock)
     assert turn(dock) == turn(dock) == "well11" and "beyond the last" in status(dock)
     assert listed(dock)[1] == "✗ well2" and len(dock.viewer.layers) == 5
 
@@ -192,7 +194,7 @@ def test_work_that_another_window_saved_is_not_replaced_unasked(start, plate):
 
 def test_work_on_an_earlier_image_of_the_name_is_asked_about(start, plate, squares):
     keep(dock := start(plate), (20, 20))
-    dock.shut()
+    close_docks(dock)
     tifffile.imwrite(plate / "well1.tif", squares[::-1] // 2)
     dock = start(plate)
     assert not dock.work.kept and "another image" in notice(dock)
@@ -206,12 +208,12 @@ def test_an_export_goes_on_while_the_user_does_and_leaves_out_what_is_not_done(
     keep(dock, (20, 20))
     turn(dock)
     for _ in "on", "off":
-        click(dock, "Done (Y)")
+        click(dock, "Done (Shift+Y)")
     has_begun, may_go_on, read = Event(), Event(), export_many.read_work
     monkeypatch.setattr(
         export_many, "read_work", lambda path: (has_begun.set(), may_go_on.wait(9), read(path))[-1]
     )
-    dock.export.export_folder(plate / "out")
+    objects_dock(dock).export.export_folder(plate / "out")
     until(has_begun.is_set)
     press(dock.viewer, "PageDown")
     until(lambda: image_name(dock) == "well10")
@@ -227,7 +229,7 @@ def test_quick_keys_keep_the_undo_history_and_stop_at_the_last_image(start, plat
     assert turn(dock, "PageUp") == "well1" and len(dock.editor.history.past) == 2
     for _ in range(6):
         press(dock.viewer, "PageDown")
-    click(dock, "Done (Y)")
+    click(dock, "Done (Shift+Y)")
     assert image_name(dock) == "well11"
 
 
@@ -241,9 +243,9 @@ def test_a_finished_folder_with_a_bad_last_file_opens(start, plate):
     (plate / "well11.tif").write_text("no image")
     dock = start(plate)
     for _ in range(3):
-        turn(dock, "Y")
+        turn(dock, "Shift-Y")
     dock = start(plate)
-    assert image_name(dock) == "well10" and "well11.tif" in dock.folder.note.text()
+    assert image_name(dock) == "well10" and "well11.tif" in notice(dock)
 
 
 def test_labels_beside_an_image_get_no_class_and_say_if_they_do_not_fit(start, plate, squares):
@@ -253,16 +255,16 @@ def test_labels_beside_an_image_get_no_class_and_say_if_they_do_not_fit(start, p
     dock.work.add_class("rare")
     turn(dock)
     assert [row["class"] for row in dock.work.table()] == [""]
-    assert "rare" in dock.objects.classes.classes.native.currentText()
+    assert "rare" in objects_dock(dock).classes.classes.native.currentText()
     assert turn(dock) == "well10" and "(5, 5)" in status(dock)
 
 
-@pytest.mark.parametrize("key", ["T", "Q"])
+@pytest.mark.parametrize("key", ["T", "W"])
 def test_a_stroke_does_not_go_on_into_the_next_image(start, plate, key):
     dock = start(plate)
     layer = dock.workspace.labels.markers.layer
     press(dock.viewer, key)
-    label, event = layer.selected_label, SimpleNamespace(type="mouse_press")
+    label, event = layer.selected_label, SimpleNamespace(type="mouse_press", button=1)
     next(button := layer.mouse_drag_callbacks[0](layer, event))
     turn(dock)
     stroke(dock, label, (20, 20))
@@ -275,7 +277,7 @@ def test_a_stroke_does_not_go_on_into_the_next_image(start, plate, key):
 
 
 def test_a_brush_that_is_put_down_stays_down(start, plate):
-    press((dock := start(plate)).viewer, "I")
+    click(dock := start(plate), "Select")
     assert turn(dock) == "well2" and lit(dock) == ["Select"]
 
 
@@ -284,7 +286,7 @@ def test_another_folder_opens_just_after_a_bad_file(start, plate, tmp_path, squa
     tifffile.imwrite(tmp_path / "other.tif", squares)
     (dock := start(plate)).open_folder(tmp_path)
     settle(dock)
-    assert listed(dock) == ["other"] and not dock.folder.note.text() and not caplog.records
+    assert listed(dock) == ["other"] and not notice(dock) and not caplog.records
 
 
 @pytest.mark.parametrize("is_same", [True, False])
@@ -398,7 +400,7 @@ def test_only_the_user_marks_an_image_done_and_the_export_names_the_others(start
     dock.work.detect()
     settle(dock)
     assert numbers(dock) and turn(dock) == "well2"
-    assert turn(dock, "Y") == "well10"  # the user says that well2 has no objects
+    assert turn(dock, "Shift-Y") == "well10"  # the user says that well2 has no objects
     click(dock, "Save")
     assert listed(dock) == ["well1", "✓ well2", "well10", "well11"]
     export_folder(dock, plate / "out", "Labels")
@@ -411,7 +413,7 @@ def test_the_key_for_done_marks_nothing_while_another_image_is_in_sight(start, p
     dock = start(plate)
     dock.viewer.add_image(squares[::-1], name="other")
     settle(dock)
-    assert turn(dock, "Y") == "other" and listed(dock)[0] == "well1"
+    assert turn(dock, "Shift-Y") == "other" and listed(dock)[0] == "well1"
 
 
 @pytest.mark.parametrize("act", [turn, lambda dock: click(dock, "Save")], ids=["key", "button"])
@@ -516,7 +518,7 @@ def test_removing_a_class_from_a_folder_is_asked_about_first(start, plate, monke
     dock.work.add_class("red")
     for reply, n_classes in (QMessageBox.StandardButton.No, 1), (QMessageBox.StandardButton.Yes, 0):
         monkeypatch.setattr(QMessageBox, "question", lambda *_, reply=reply: reply)
-        choose_entry(dock, "Remove")
+        choose_entry(dock, "Delete")
         assert len(dock.work.classes) == n_classes
 
 
@@ -528,7 +530,7 @@ def test_cells_that_are_painted_outside_the_crop_are_exported_with_their_class(
     stroke(dock, 2, (20, 20))
     stroke(dock, 3, (20, 45))
     dock.work.change(crop=((0, 48), (0, 32)))
-    turn(dock, "Y")
+    turn(dock, "Shift-Y")
     dock.work.add_class("blue")
     turn(dock, "PageUp")
     export_folder(dock, tmp_path / "out", "Table")
@@ -555,7 +557,7 @@ def test_the_list_has_room_for_the_name_of_a_plates_image(window, open_plugin_do
     dock.open_folder(plate)
     settle(dock)
     calm(window)
-    box, arrow = dock.folder.images.native, 30
+    box, arrow = objects_dock(dock).folder.images.native, 30
     assert box.width() - arrow > box.fontMetrics().horizontalAdvance("12/96  ✓ plate-A-12-0")
 
 
@@ -588,7 +590,7 @@ def test_deleting_a_cell_of_a_plain_movie_leaves_those_of_the_other_frames(start
     tifffile.imwrite(tmp_path / "m.tif", 100 * masks + 9)
     tifffile.imwrite(tmp_path / "m_cp_masks.tif", masks)
     dock = start(tmp_path)
-    dock.source.axes[0].role.value = "time"
+    dock.bar.image_settings.axes[0].role.value = "time"
     go_to_frame(dock, 0)
     assert press(dock.viewer, "O") and press(dock.viewer, "Delete")
     settle(dock)

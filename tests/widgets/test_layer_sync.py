@@ -17,6 +17,7 @@ from widgets.user import (
     keep,
     notice,
     numbers,
+    objects_dock,
     open_with_button,
     press,
     push,
@@ -49,14 +50,14 @@ def test_undo_works_while_the_markers_are_hidden(dock):
     stroke(dock, 3, BLUE)
     dock.viewer.layers["markers"].visible = False
     push(dock, "Undo")
-    push(dock, "Keep (C)")
+    push(dock, "Keep")
     assert numbers(dock) == [2] and not dock.work.objects[BLUE]
 
 
 def test_undo_takes_back_the_last_edit_after_a_crop(dock):
     keep(dock, RED)
     stroke(dock, 3, BLUE)
-    dock.source.axes[0].start.value = 4
+    dock.bar.image_settings.axes[0].start.value = 4
     settle(dock)
     press(dock.viewer, UNDO)
     assert numbers(dock) == [2] and not dock.viewer.layers["markers"].data.any()
@@ -144,7 +145,7 @@ def test_the_table_and_the_hierarchy_follow_edited_pixels(
 ):
     layer = viewer.add_image(squares[..., 0].copy())
     dock = open_dock(PaintDock)
-    enter(dock, "Edges", "rgb")
+    enter(dock, "Gradient", "rgb")
     settle(dock)
     keep(dock, RED)
     stroke(dock, 3, BLUE)
@@ -244,11 +245,11 @@ def test_a_step_in_time_measures_no_object_again(viewer, open_dock, squares):
     viewer.dims.set_point(0, 0)
     dock = open_dock(PaintDock)
     keep(dock, (0, *RED))
-    [row] = dock.objects.table.content.rows
+    [row] = objects_dock(dock).table.content.rows
     viewer.dims.set_point(0, 1)
     dock.workspace.jobs.deliver()
     assert dock.work.view.time_point == (1,) and not dock.is_running("measure")
-    assert dock.objects.table.content.rows == [row]
+    assert objects_dock(dock).table.content.rows == [row]
 
 
 def test_a_crop_has_a_line_around_it(dock):

@@ -92,7 +92,7 @@ def test_a_truth_is_never_offered_for_another_image(viewer, open_dock, squares, 
     settle(paint)
     scores = scores or open_dock(ScoresDock)
     assert truths_in(scores) == {} and "needs a ground truth" in scores.form.hint.text()
-    assert paint.truth.section.isHidden()
+    assert not paint.truth.section.isEnabled()
     go_to(paint, bear)
     assert truths_in(scores) == {"1": True, "2": True}
     assert entries_of(paint.truth.truth) == ["bear annotator 1", "bear annotator 2"]
@@ -243,7 +243,7 @@ def test_compare_computes_colour_gradients_on_the_image_beside_a_boundary_map(do
     bear = viewer.layers["bear"]
     viewer.add_image(np.diff(COLUMNS, append=3).astype(float), name="SED")
     go_to(paint, bear)
-    pick(paint, paint.source.boundaries, "SED")
+    pick(paint, paint.bar.image_settings.boundaries, "SED")
     pick(compare, compare.variable, "Gradients")
     for name in ("lab", "rgb"):
         choose_panel(compare, GRADIENTS[name].title)

@@ -16,7 +16,7 @@ from widgets.lists import (
     truths_in,
     type_ignored,
 )
-from widgets.user import open_from_menu, settle, stroke
+from widgets.user import push, settle, stroke
 
 import napari_hws as hws
 from napari_hws.evaluation.markers import truth_markers
@@ -58,7 +58,7 @@ def test_the_open_button_takes_a_hierarchy(open_dock, viewer, squares, ucm, monk
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(ucm), ""))
     image = viewer.add_image(squares, name="photo")
     dock = open_dock(CutsDock)
-    open_from_menu(dock, "An image or saved work...")
+    push(dock, "An image or saved work...")
     settle(dock)
     assert dock.workspace.image is image and same_partition(dock.work.cut.labels(), BANDS)
 

@@ -9,10 +9,11 @@ import tifffile
 from qtpy.QtCore import Qt
 from widgets.user import (
     click_canvas,
-    enter,
+    close_docks,
     is_warning,
     keep,
     numbers,
+    objects_dock,
     press,
     push,
     selected,
@@ -65,7 +66,7 @@ def test_c_keeps_once_whichever_layer_is_selected_and_closing_gives_it_back(
         assert not is_warning(dock)  # a second press would find nothing to keep
         assert viewer.layers["markers"].selected_label == number + 1
         dock.work.delete(number)
-    dock.shut()
+    close_docks(dock)
     assert not press(viewer, "C")
     stroke(dock := open_dock(PaintDock), 2, (20, 18))
     assert press(viewer, "C") and len(dock.work.kept) == 1
@@ -77,7 +78,7 @@ def test_strokes_and_keeps_are_undone_in_the_order_that_they_were_made(viewer, d
     def state():
         return work.markers.tolist(), work.result.tolist(), names(dock)
 
-    rows = dock.objects.table.content
+    rows = objects_dock(dock).table.content
     for act in (
         lambda: stroke(dock, 2, (20, 18)),
         lambda: stroke(dock, 1, (4, 30)),
@@ -86,7 +87,7 @@ def test_strokes_and_keeps_are_undone_in_the_order_that_they_were_made(viewer, d
         lambda: rows.setData(rows.index(0, 1), "<b>red"),
         lambda: dock.work.reopen(dock.work.kept[0]),
         lambda: press(viewer, "C"),
-        lambda: (dock.objects.table.selectAll(), tool_button(dock, "Delete").click()),
+        lambda: (objects_dock(dock).table.selectAll(), tool_button(dock, "Delete").click()),
     ):
         states.append(state())
         act()
@@ -121,7 +122,7 @@ def test_kept_objects_lose_no_pixel_to_later_ones_and_reopen_as_themselves(viewe
     after = before + 4 * (image == 0.3)
     np.testing.assert_array_equal(labels_of(dock), after)
     settle(dock)
-    dock.objects.table.selectRow(0)
+    objects_dock(dock).table.selectRow(0)
     push(dock, "Reopen")
     np.testing.assert_array_equal(dock.work.markers, markers[0])
     stroke(dock, viewer.layers["markers"].selected_label, (20, 20))
@@ -195,7 +196,7 @@ def test_each_frame_keeps_its_objects_and_only_their_boxes_are_read(
         (2, 2, 220),
     ]
     dock.work.export(tmp_path / "movie.tif")
-    dock.objects.table.selectRow(0)
+    objects_dock(dock).table.selectRow(0)
     push(dock, "Reopen")
     settle(dock)
     assert dock.work.view.time_point == (0,) and 1 not in read
@@ -227,7 +228,7 @@ def test_an_export_holds_what_is_painted_in_every_frame(viewer, open_dock, squar
     assert exported() == [both_squares(2, 0).tolist(), both_squares(0, 3).tolist()]
     viewer.add_points([(0, 20, 46), (0, 2, 2)])
     settle(dock)
-    push(dock, "Use as objects")
+    push(dock, 'The points of "Points" as objects')
     assert np.array(exported()[0])[BLUE].tolist() == [[4] * 20] * 24
 
 
@@ -235,15 +236,14 @@ def test_points_become_markers_once_wherever_their_layer_lies(viewer, dock):
     viewer.layers[0].translate = (100, 0)
     viewer.add_points([(2, 2)], translate=(100, 0), name="outside")
     settle(dock)
-    push(dock, "Use as background")
+    push(dock, 'The points of "outside" as background')
     viewer.add_points([(60, 9), (60, 23), (60, 23), (-500, 0)], scale=(2, 2))
     settle(dock)
-    enter(dock, "Seeds", str(viewer.layers[-1].unique_id))
-    push(dock, "Use as objects")
+    push(dock, 'The points of "Points" as objects')
     assert np.argwhere(dock.work.markers).tolist() == [[2, 2], [20, 18], [20, 46]]
     press(viewer, "C")
     np.testing.assert_array_equal(labels_of(dock), both_squares())
-    push(dock, "Use as objects")
+    push(dock, 'The points of "Points" as objects')
     assert "no point on an unmarked pixel" in status(dock)
     dock.work.reopen(dock.work.kept[1])
     np.testing.assert_array_equal(dock.work.result, both_squares(0, 3))
@@ -301,7 +301,7 @@ def test_labels_of_a_crop_lie_on_the_image(cropped_volume, tmp_path, monkeypatch
 
 
 def test_the_table_is_in_physical_units_and_names_stay_text(viewer, cropped_volume, tmp_path):
-    dock, table = cropped_volume, cropped_volume.objects.table.content
+    dock, table = cropped_volume, objects_dock(cropped_volume).table.content
     table.setData(table.index(0, 1), "=1+1")
     dock.work.export(tmp_path / "table.csv")
     settle(dock)
@@ -327,7 +327,7 @@ def test_the_table_is_in_physical_units_and_names_stay_text(viewer, cropped_volu
 
 
 def test_a_row_leads_to_its_object_and_an_object_to_its_row(viewer, cropped_volume):
-    table = cropped_volume.objects.table
+    table = objects_dock(cropped_volume).table
     viewer.dims.set_point(0, 4)
     table.selectRow(0)
     assert viewer.dims.point[0] == 4 + 4 * 2
@@ -348,7 +348,7 @@ def test_thousands_of_selected_objects_get_a_class_without_being_measured_again(
     dock.work.import_labels(labels)
     dock.work.add_class("cell")
     settle(dock)
-    table = dock.objects.table
+    table = objects_dock(dock).table
     monkeypatch.setattr("napari_hws.objects.measuring._Measurer", None)
     table.selectAll()
     assert press(viewer, number_key(1))

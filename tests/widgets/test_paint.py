@@ -13,7 +13,6 @@ from widgets.user import (
     control,
     enter,
     is_warning,
-    open_from_menu,
     press,
     push,
     settle,
@@ -37,7 +36,7 @@ RED, BLUE, DARK = (24, 18), (24, 46), (4, 32)
 def dock(viewer, open_dock, squares):
     viewer.add_image(squares, name="squares")
     dock = open_dock(PaintDock)
-    enter(dock, "Edges", "lab")
+    enter(dock, "Gradient", "lab")
     settle(dock)
     return dock
 
@@ -76,7 +75,7 @@ def test_paint_opens_with_the_object_brush_and_one_stroke_gives_the_object(viewe
 def test_without_an_image_paint_offers_the_samples(viewer, open_dock):
     dock = open_dock(PaintDock)
     assert "sample" in status(dock) and not viewer.layers
-    open_from_menu(dock, "The sample microscopy image")
+    push(dock, "The sample microscopy image")
     settle(dock)
     image = viewer.layers[0].data
     stroke(dock, 2, (200, 200))
@@ -94,7 +93,7 @@ def test_every_tool_and_undo_and_redo_update_the_result(viewer, dock, squares, r
         markers.undo,
         markers.undo,
         markers.redo,
-        lambda: push(dock, "Clear"),
+        lambda: push(dock, "Delete strokes"),
         markers.undo,
     ]
     for edit in edits:
@@ -107,7 +106,7 @@ def test_every_tool_and_undo_and_redo_update_the_result(viewer, dock, squares, r
 def test_one_kind_of_marker_gives_nothing_the_object_or_the_whole_image(dock, red):
     stroke(dock, 1, DARK)
     assert not result(dock).any()
-    push(dock, "Clear")
+    push(dock, "Delete strokes")
     stroke(dock, 2, RED)
     np.testing.assert_array_equal(result(dock), red)
     choose_algorithm1(dock)
@@ -149,7 +148,7 @@ def test_any_data_type_gives_the_same_object(viewer, open_dock, red, dtype):
     image.flags.writeable = False
     viewer.add_image(image)
     dock = open_dock(PaintDock)
-    enter(dock, "Edges", "rgb")
+    enter(dock, "Gradient", "rgb")
     stroke(dock, 2, RED)
     settle(dock)
     np.testing.assert_array_equal(result(dock), red)

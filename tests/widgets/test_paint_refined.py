@@ -47,8 +47,7 @@ def test_a_drag_is_refined_and_algorithm_1_is_a_click_or_a_key_away(
     mouse.key("a")
     settle(dock)
     np.testing.assert_array_equal(window.layers["result"].data, result)
-    dock.hierarchy.section.set_open(True)
-    enter(dock, "Edges", "sed")
+    enter(dock, "Gradient", "sed")
     settle(dock)
     calm(window)
 

@@ -10,6 +10,7 @@ from PIL import Image
 from qtpy.QtCore import Qt
 from widgets.user import (
     choose_algorithm1,
+    close_docks,
     control,
     enter,
     go_to_frame,
@@ -23,6 +24,7 @@ from widgets.user import (
 import napari_hws as hws
 from napari_hws.segmentation.recipe import Recipe
 from napari_hws.segmentation.settings import Settings
+from napari_hws.widgets.controls.files import export_settings
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.scene import opening
 from napari_hws.widgets.scene.stacking import add_in_sight
@@ -35,7 +37,7 @@ def paint(viewer, open_dock):
     def paint(data, gradient="auto", **options):
         viewer.add_image(data, **options)
         dock = open_dock(PaintDock)
-        choose(dock, "Edges", gradient)
+        choose(dock, "Gradient", gradient)
         return dock
 
     return paint
@@ -53,7 +55,7 @@ def choose_layer(dock, label, layer):
 
 
 def tick(dock, row, state=Qt.CheckState.Checked):
-    dock.source.channels.item(row).setCheckState(state)
+    dock.bar.image_settings.channels.item(row).setCheckState(state)
     settle(dock)
 
 
@@ -84,7 +86,7 @@ def test_nan_pixels_are_left_out_and_counted(viewer, paint):
     dock = paint(image, "rgb", contrast_limits=(0, 200))
     stroke(dock, 2, (9, 9))
     np.testing.assert_array_equal(result(dock), 2 * (image == 200))
-    assert "2 NaN or infinite pixels" in dock.source.summary.text()
+    assert "2 NaN or infinite pixels" in dock.bar.image_settings.summary.text()
     viewer.layers[0].data = np.full((16, 16), np.nan)
     settle(dock)
     assert "NaN" in status(dock) and dock.workspace.hierarchy is None
@@ -113,7 +115,7 @@ def test_two_stains_together_close_a_ring_that_each_leaves_open(viewer, paint, a
         settle(dock)
     else:
         dock = paint(stains, "boundary")
-        choose(dock, dock.source.axes[0].role, "channel")
+        choose(dock, dock.bar.image_settings.axes[0].role, "channel")
         tick(dock, 1, Qt.CheckState.Unchecked)
     choose_algorithm1(dock)
     stroke(dock, 2, (16, 16) if as_layers else (1, 16, 16))
@@ -135,8 +137,8 @@ def test_two_stains_together_close_a_ring_that_each_leaves_open(viewer, paint, a
 def test_each_frame_equals_that_frame_alone_and_keeps_its_markers(viewer, paint, rng, shape, roles):
     movie = rng.random(shape)
     dock = paint(movie)
-    assert [axis.role.value for axis in dock.source.axes] == roles
-    choose(dock, dock.source.axes[0].role, "time")
+    assert [axis.role.value for axis in dock.bar.image_settings.axes] == roles
+    choose(dock, dock.bar.image_settings.axes[0].role, "time")
     for frame in range(len(movie)):
         viewer.dims.set_current_step(0, frame)
         settle(dock)
@@ -147,7 +149,7 @@ def test_each_frame_equals_that_frame_alone_and_keeps_its_markers(viewer, paint,
         assert markers.any()
         np.testing.assert_array_equal(result(dock)[0], hws.segment(movie[frame], markers))
     go_to_frame(dock, 0)
-    choose(dock, "Edges", "rgb")  # frames that are not shown follow too
+    choose(dock, "Gradient", "rgb")  # frames that are not shown follow too
     found = np.count_nonzero(hws.segment(movie[-1], markers, gradient="rgb"))
     assert dock.work.table()[-1]["pixels"] == found
 
@@ -158,7 +160,7 @@ def test_a_channel_axis_may_lie_between_space_axes(viewer, paint, rng):
     stroke(dock, 2, (3, 1, 10, 12))
     markers = viewer.layers["markers"].data[:, 0]
     np.testing.assert_array_equal(result(dock)[:, 1], hws.segment(image, markers, channel_axis=1))
-    push(dock, "Clear")
+    push(dock, "Delete strokes")
     assert not result(dock).any()
 
 
@@ -169,14 +171,15 @@ def test_a_calibrated_file_opens_with_its_roles_and_exports_them(viewer, open_do
     add_in_sight(viewer, opening.image_file(tmp_path / "a.tif"))
     dock = open_dock(PaintDock)
     assert (
-        dock.source.summary.text() == "Volume 6 x 20 x 24, 2 channels, pixels of 2 x 0.5 x 0.5 µm"
+        dock.bar.image_settings.summary.text()
+        == "Volume 6 x 20 x 24, 2 channels, pixels of 2 x 0.5 x 0.5 µm"
     )
     assert dock.workspace.picture.spacing == (2, 0.5, 0.5)
     assert viewer.dims.axis_labels == tuple("zyx")
     tick(dock, 0, Qt.CheckState.Unchecked)
-    dock.source.axes[2].start.value = 5
+    dock.bar.image_settings.axes[2].start.value = 5
     enter(dock, "Smoothing", 1.5)
-    dock.hierarchy.export_to(tmp_path / "settings.json")
+    export_settings(dock.workspace, tmp_path / "settings.json")
     roles, crop = ("space", "channel", "space", "space"), ((0, 6), (5, 20), (0, 24))
     expected = Recipe(Settings(sigma=1.5), {"roles": roles, "channels": (1,), "crop": crop})
     assert Recipe.load(tmp_path / "settings.json") == expected
@@ -198,7 +201,7 @@ def test_a_tiff_dropped_on_napari_gets_its_axes_and_spacing(
     [truth] = viewer.open(tmp_path / "truth.tif")
     settle(dock)
     source = dock.editor.source
-    dock.hierarchy.export_to(tmp_path / "settings.json")
+    export_settings(dock.workspace, tmp_path / "settings.json")
     [placed] = viewer.open(tmp_path / "a.tif", scale=(1, 3, 1, 1))
     settle(dock)
     assert (source.spacing, source.unit, source.view.roles[0]) == ((2, 0.5, 0.5), "µm", "time")
@@ -212,7 +215,7 @@ def test_settings_that_the_commands_could_not_repeat_are_refused(viewer, paint, 
     dock = paint([image, image[::2, ::2]], multiscale=True)
     choose(dock, "Level", 1)
     with pytest.raises(hws.InputError, match="pyramid level"):
-        dock.hierarchy.export_to(tmp_path / "settings.json")
+        export_settings(dock.workspace, tmp_path / "settings.json")
     planes = rng.integers(0, 255, (3, 32, 36), np.uint8)
     tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
     colours = Image.fromarray(planes[:, :31].T)
@@ -221,9 +224,9 @@ def test_settings_that_the_commands_could_not_repeat_are_refused(viewer, paint, 
     for name in ("a.tif", "inks.jpg"):  # napari takes them for a volume, and for RGBA
         dock.workspace.choose_image(viewer.open(tmp_path / name)[0])
         with pytest.raises(hws.InputError, match="another way"):
-            dock.hierarchy.export_to(tmp_path / "settings.json")
+            export_settings(dock.workspace, tmp_path / "settings.json")
     dock.workspace.choose_image(viewer.open(tmp_path / "plain.jpg")[0])
-    dock.hierarchy.export_to(tmp_path / "plain.json")
+    export_settings(dock.workspace, tmp_path / "plain.json")
     assert not (tmp_path / "settings.json").exists()
 
 
@@ -231,7 +234,7 @@ def test_strokes_in_other_frames_count_even_if_no_dock_saw_them(viewer, paint, o
     dock = paint(box((3, 16, 16), (0, 3), (4, 12), (4, 12)), "rgb", axis_labels=tuple("tyx"))
     viewer.dims.set_point(0, 0)
     settle(dock)
-    dock.shut()
+    close_docks(dock)
     viewer.dims.set_point(0, 2)
     viewer.layers["markers"].paint((0, 8, 8), 2)  # the layer holds the frame in sight
     viewer.dims.set_point(0, 0)
@@ -297,7 +300,7 @@ def test_a_pyramid_level_can_be_chosen_and_strokes_come_back_whole(viewer, paint
     stroke(dock, 2, (30, 30), size=7)
     painted = viewer.layers["markers"].data.copy()
     choose(dock, "Level", 2)
-    assert "level 2" in dock.source.summary.text()
+    assert "level 2" in dock.bar.image_settings.summary.text()
     np.testing.assert_array_equal(result(dock), image[::4, ::4] // 100)
     np.testing.assert_allclose(viewer.layers["result"].data_to_world((-0.5, 15.5)), (-0.5, 63.5))
     choose(dock, "Level", 0)
@@ -312,9 +315,9 @@ def test_only_the_frame_and_crop_of_a_lazy_movie_are_read(viewer, paint):
     stroke(dock, 2, (4, 8, 8))
     stroke(dock, 1, (4, 28, 28))
     viewer.layers[0].visible = False
-    dock.source.axes[1].stop.value = 16
+    dock.bar.image_settings.axes[1].stop.value = 16
     reads.clear()
-    choose(dock, dock.source.axes[2].stop, 16)
+    choose(dock, dock.bar.image_settings.axes[2].stop, 16)
     assert set(reads) == {(4, 0, 0)}
     np.testing.assert_array_equal(result(dock)[0], movie[4, :16, :16] // 100)
     push(dock, "Whole image")

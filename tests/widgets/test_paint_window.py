@@ -45,7 +45,7 @@ def test_a_script_can_remove_a_layer_as_soon_as_a_dock_is_open(
 def test_the_object_follows_a_real_drag(window, open_plugin_dock, mouse, squares):
     window.add_image(squares)
     dock = open_plugin_dock("Paint")
-    enter(dock, "Edges", "lab")
+    enter(dock, "Gradient", "lab")
     settle(dock)
     calm(window)
     window.reset_view()
@@ -97,7 +97,7 @@ def test_a_click_hits_the_voxel_under_it_in_a_side_view(window, open_plugin_dock
     volume[3:9, 4:12, 15:25] = 200
     image = window.add_image(volume, scale=(0.3, 0.1, 0.1), translate=(10, 200, -30))
     dock = open_plugin_dock("Paint")
-    enter(dock, "Edges", "rgb")
+    enter(dock, "Gradient", "rgb")
     dock.brushes.size_slider.value = 1
     settle(dock)
     window.dims.order = (1, 2, 0)

@@ -10,7 +10,9 @@ from widgets.user import (
     is_warning,
     lit,
     numbers,
+    objects_dock,
     press,
+    push,
     settle,
     status,
     stroke,
@@ -35,9 +37,7 @@ def test_merge_split_delete_and_draw_work_with_the_real_mouse(
     theirs = window.add_labels(labels)
     dock = open_plugin_dock("Paint")
     dock.work.change(gradient="lab")
-    menu = dock.objects.import_labels.menu()
-    menu.aboutToShow.emit()
-    menu.actions()[0].trigger()
+    push(dock, 'Labels from the layer "labels"')
     settle(dock)
     calm(window)
     window.reset_view()
@@ -163,7 +163,7 @@ def test_a_painted_object_can_be_selected_and_deleted(painted):
 
 
 def test_the_merge_button_merges_the_selected_objects_at_once(dock):
-    dock.objects.table.selectAll()
+    objects_dock(dock).table.selectAll()
     tool_button(dock, "Merge").click()
     assert numbers(dock) == [1]
 

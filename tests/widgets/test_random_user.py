@@ -22,7 +22,7 @@ from napari_hws.segmentation.imported import working_hierarchy
 from napari_hws.segmentation.stages import Stages, start_live
 from napari_hws.storage.autosave import find_unsaved
 from napari_hws.widgets.compare import CompareDock
-from napari_hws.widgets.paint import PaintDock
+from napari_hws.widgets.objects import ObjectsDock
 from napari_hws.widgets.scores import ScoresDock
 
 SEEDS = range(*map(int, os.environ.get("HWS_STRESS_SEEDS", "1").split()))
@@ -141,7 +141,7 @@ def assert_all_is_fresh(user):
         assert_painting_is_fresh(workspace)
         assert_panels_are_fresh(workspace, comparison)
         assert_scores_are_fresh(workspace, user.docks[ScoresDock])
-        rows = user.docks[PaintDock].objects.table.content.rows
+        rows = user.docks[ObjectsDock].table.content.rows
         assert {row.kept for row in rows} == set(workspace.work.kept)
 
 

@@ -13,6 +13,7 @@ from widgets.user import (
     answer,
     calm,
     click,
+    close_docks,
     copies,
     keep,
     notice,
@@ -76,7 +77,7 @@ def test_work_on_replaced_pixels_is_offered_when_the_file_is_opened_again(dock, 
     settle(dock)
     keep(dock, BLUE)
     dock.viewer.layers.clear()
-    dock.shut()
+    close_docks(dock)
     again = new_window(folder / "image.tif")
     assert "2 kept objects" in notice(again) and "other pixels" in notice(again)
     answer(again, "Restore")
@@ -210,7 +211,7 @@ def test_another_lazy_array_of_the_same_name_and_shape_gets_no_work_unasked(
     viewer.layers.remove("x")
     viewer.add_image(dask.array.from_array(squares[:, ::-1]), name="x")
     open_with_button(dock, tmp_path / "work.hws", monkeypatch)
-    assert not dock.work.kept and "Use this one" in dock.notice.buttons
+    assert not dock.work.kept and "Use this one" in dock.bar.notice.buttons
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,14 @@ import tifffile
 from qtpy.QtWidgets import QFileDialog
 from widgets.user import (
     answer,
+    button_of,
     click,
+    close_docks,
     copies,
     keep,
     notice,
     numbers,
+    objects_dock,
     open_with_button,
     press,
     save,
@@ -132,8 +135,8 @@ def test_a_mask_comes_back_and_a_map_whose_file_has_gone_is_named(dock, new_wind
     settle(dock)
     again = new_window(folder / "work.hws")
     assert state(again) == state(dock) and not notice(again)
-    assert again.source.mask.native.currentText() == "tissue"
-    assert again.source.boundaries.native.currentText() == "walls"
+    assert again.bar.image_settings.mask.native.currentText() == "tissue"
+    assert again.bar.image_settings.boundaries.native.currentText() == "walls"
     np.testing.assert_array_equal(again.workspace.picture.mask, mask.data)
     (folder / "walls.tif").unlink()
     assert '"walls"' in notice(new_window(folder / "work.hws"))
@@ -146,7 +149,7 @@ def test_unsaved_work_is_offered_and_stays_until_the_user_answers(
     unsaved = state(dock)
     dock.viewer.layers.clear()
     settle(dock)
-    dock.shut()
+    close_docks(dock)
     [copy] = copies(dock)
     written = copy.read_bytes()
 
@@ -220,7 +223,7 @@ def test_dropped_work_opens_and_its_objects_can_be_reopened_with_the_mouse(
     assert state(again) == state(dock)
     mouse.click(tool_button(again, "Select"))
     mouse.drag((20, 18))
-    mouse.click(again.objects.proofreading.reopen)
+    mouse.click(button_of(again, "Reopen"))
     assert numbers(again) == [3]
     mouse.key("ctrl+z")
     assert state(again) == state(dock)
@@ -245,7 +248,7 @@ def test_a_file_of_version_1_opens_whole(new_window):
     assert [kept.name for kept in work.kept] == ["=1+1 細胞", "object 3", "dividing"]
     expected = np.stack([2 * (image[0] == 200) + 3 * (image[0] == 120), 4 * (image[1] == 200)])
     np.testing.assert_array_equal(dock.viewer.layers["objects"].data, expected[:, :, 2:])
-    dock.objects.table.selectRow(1)
+    objects_dock(dock).table.selectRow(1)
     click(dock, "Reopen")
     assert np.argwhere(work.markers == 3).tolist() == [[2, 11, 15]]
 

@@ -8,11 +8,13 @@ import pytest
 import tifffile
 from qtpy.QtWidgets import QRadioButton
 from widgets.user import (
+    button_of,
     calm,
     holding,
     is_warning,
     lit,
     numbers,
+    objects_dock,
     press,
     push,
     selected,
@@ -72,7 +74,7 @@ def test_a_tools_key_picks_it_and_leaves_the_selected_objects_alone(paint, mouse
         mouse.key(key)
     mouse.drag(BLUE)
     assert numbers(paint) == [4, 5]
-    paint.objects.table.selectAll()
+    objects_dock(paint).table.selectAll()
     for spec in TOOLS.values():
         if spec.key and spec.group is not Group.REGIONS:
             type_key(mouse, spec.key)
@@ -120,7 +122,7 @@ def test_each_tool_does_what_its_prompt_says(window, paint, mouse):
         mouse.drag(*points)
         settle(dock)
         assert has_acted(), tool
-        paint.objects.table.clearSelection()
+        objects_dock(paint).table.clearSelection()
 
 
 def test_every_key_in_the_manual_acts(window, open_plugin_dock, mouse, tmp_path, labels):
@@ -145,7 +147,10 @@ def test_every_key_in_the_manual_acts(window, open_plugin_dock, mouse, tmp_path,
         return (
             (lit(dock), markers.mode, markers.selected_label, markers.brush_size),
             (work.editor.contents, work.editor.class_key, work.settings.method, selected(dock)),
-            (dock.folder.images.native.currentText(), dock.folder.done.isChecked()),
+            (
+                objects_dock(dock).folder.images.native.currentText(),
+                objects_dock(dock).folder.done.isChecked(),
+            ),
             (dims.order, dims.ndisplay, markers.visible),
         )
 
@@ -181,7 +186,9 @@ def test_every_key_in_the_manual_acts(window, open_plugin_dock, mouse, tmp_path,
         settle(dock)
         assert what_the_user_sees() != before and not is_warning(dock), key
         while (
-            key not in last and dock.editor.contents != contents and dock.objects.undo.isEnabled()
+            key not in last
+            and dock.editor.contents != contents
+            and button_of(dock, "Undo").isEnabled()
         ):
             push(dock, "Undo")
             settle(dock)
@@ -190,8 +197,8 @@ def test_every_key_in_the_manual_acts(window, open_plugin_dock, mouse, tmp_path,
 def test_ctrl_0_gives_no_class_wherever_the_focus_is(window, paint, mouse):
     paint.work.add_class("round")
     window.scene.camera.zoom = 5
-    for widget in mouse.canvas, paint.objects.table, paint.brushes.number.native:
-        paint.objects.table.selectAll()
+    for widget in mouse.canvas, objects_dock(paint).table, paint.brushes.number.native:
+        objects_dock(paint).table.selectAll()
         widget.setFocus()
         mouse.key("ctrl+1")
         assert {row["class"] for row in paint.work.table()} == {"round"}

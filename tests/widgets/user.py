@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 from napari.utils.key_bindings import KeymapHandler
 from qtpy.QtCore import QEvent, QObject, QPoint, QTimer
+from qtpy.QtGui import QAction
 from qtpy.QtWidgets import (
     QAbstractButton,
     QApplication,
@@ -18,7 +19,8 @@ from qtpy.QtWidgets import (
 )
 
 from napari_hws.storage.autosave import autosaver, recovery_folder
-from napari_hws.widgets.tools.table import TOOLS
+from napari_hws.widgets.controls.key_button import KeyButton
+from napari_hws.widgets.objects import ObjectsDock
 
 
 def settle(dock):
@@ -39,25 +41,63 @@ def show_dock(dock, mouse, name):
     return next(one for one in dock.bar.docks if one.title == name)
 
 
-def open_from_menu(dock, text):
-    """Choose an entry of the Open menu in the bar."""
-    [menu] = [one.menu() for one in dock.bar.findChildren(QPushButton) if one.text() == "Open ▾"]
-    menu.aboutToShow.emit()
-    [action] = [one for one in menu.actions() if one.text() == text]
-    action.trigger()
+def close_docks(dock):
+    """Close all docks of this one's viewer."""
+    for one in list(dock.bar.docks):
+        one.shut()
+
+
+def objects_dock(dock):
+    """The Objects dock of the same viewer. It is opened if need be."""
+    found = next((one for one in dock.bar.docks if one.title == "Objects"), None)
+    if found is None:
+        found = dock.bar.show_dock("Objects") or ObjectsDock(dock.viewer)
+        settle(found)
+    return found
+
+
+def _found(dock, kind, search):
+    """What `search` finds among the widgets of the first place that has any.
+
+    The places are the dock, the bar and its notice, the other docks, and a new Objects dock.
+    """
+    for place in dock, dock.bar, dock.bar.notice, *dock.bar.docks, None:
+        if found := search((place or objects_dock(dock)).findChildren(kind)):
+            return found
+    return []
+
+
+def button_of(dock, text):
+    """The button, check box or menu entry that has this text."""
+
+    def search(buttons):
+        found = [one for one in buttons if one.text() == text and not one.isHidden()]
+        found = [one for one in found if one not in dock.bar.toggles.values()]
+        menus = [one.menu() for one in buttons if isinstance(one, QPushButton) and one.isEnabled()]
+        for menu in () if found else filter(None, menus):
+            menu.aboutToShow.emit()
+            found += [one for one in menu.actions() if one.text().split("\t")[0] == text]
+        return found
+
+    [found] = _found(dock, QAbstractButton, search)
+    return found
+
+
+def push(dock, text):
+    """Click the button or choose the menu entry that has this text, and do not wait."""
+    found = button_of(dock, text)
+    found.trigger() if isinstance(found, QAction) else found.click()
 
 
 def click(dock, text):
-    """Click the dock's button or check box that has this text, and wait for the result."""
-    buttons = dock.findChildren(QAbstractButton)
-    [button] = [one for one in buttons if one.text() == text and not one.isHidden()]
-    button.click()
+    """As `push`, and wait for the result."""
+    push(dock, text)
     settle(dock)
 
 
 def type_size(dock, text, unit=None):
     """Type a pixel size, and press Enter."""
-    size = dock.source.pixel_size.size
+    size = dock.bar.image_settings.pixel_size.size
     size.unit.value = unit or size.unit.value
     size.text.setText(text)
     size.text.editingFinished.emit()
@@ -98,7 +138,7 @@ def keep(dock, point, label=None):
     """Paint a dab, with the brush's own number unless one is given, and keep its object."""
     stroke(dock, label or dock.workspace.labels.markers.layer.selected_label, point)
     settle(dock)
-    push(dock, "Keep (C)")
+    push(dock, "Keep")
     settle(dock)
 
 
@@ -124,7 +164,7 @@ def status(dock):
 
 def choose_entry(dock, text):
     """Choose the entry that has this text from whichever list of the dock offers it."""
-    [box] = [one for one in widgets_of(dock, QComboBox) if one.findText(text) >= 0]
+    [box] = _found(dock, QComboBox, lambda boxes: [one for one in boxes if one.findText(text) >= 0])
     box.setCurrentText(text)
     box.activated.emit(box.currentIndex())
     settle(dock)
@@ -135,11 +175,11 @@ def image_name(dock):
 
 
 def notice(dock):
-    return dock.notice.label.text().replace("\u200b", "")
+    return dock.bar.notice.label.text().replace("\u200b", "")
 
 
 def answer(dock, text):
-    dock.notice.buttons[text].click()
+    dock.bar.notice.buttons[text].click()
     settle(dock)
 
 
@@ -180,16 +220,14 @@ def click_canvas(viewer, position, *modifiers):
         list(drag)
 
 
-def push(dock, text):
-    """Click the button of a dock that reads `text`."""
-    [found] = [one for one in dock.findChildren(QPushButton) if one.text() == text]
-    found.click()
-
-
 def control(dock, label):
     """The list, number box or choice that has this label."""
-    controls = (getattr(one, "_magic_widget", None) for one in widgets_of(dock, QWidget))
-    return next(one for one in controls if getattr(one, "label", None) == label)
+
+    def search(widgets):
+        controls = (getattr(one, "_magic_widget", None) for one in widgets)
+        return [one for one in controls if getattr(one, "label", None) == label]
+
+    return _found(dock, QWidget, search)[0]
 
 
 def enter(dock, label, value):
@@ -212,28 +250,28 @@ def is_warning(dock):
 
 
 def table_rows(dock):
-    """The rows of Paint's table, each with its values by the titles of the columns."""
-    return [row.cells for row in dock.objects.table.content.rows]
+    """The rows of the table of Objects, each with its values by the titles of the columns."""
+    return [row.cells for row in objects_dock(dock).table.content.rows]
 
 
 def selected(dock):
-    """The numbers of the objects whose rows are selected in Paint's table."""
-    rows = dock.objects.table.selectionModel().selectedRows()
+    """The numbers of the objects whose rows are selected in the table of Objects."""
+    rows = objects_dock(dock).table.selectionModel().selectedRows()
     return sorted(int(index.data()) for index in rows)
 
 
 def tool_button(dock, title):
-    [found] = [
-        one for one in dock.findChildren(QPushButton) if one.isCheckable() and one.text() == title
-    ]
+    def search(buttons):
+        return [one for one in buttons if one.isCheckable() and one.text() == title]
+
+    [found] = _found(dock, KeyButton, search)
     return found
 
 
 def lit(dock):
-    """The titles of a dock's tools that show as being in hand."""
-    titles = {spec.title for spec in TOOLS.values()}
-    buttons = dock.findChildren(QPushButton)
-    return [one.text() for one in buttons if one.isChecked() and one.text() in titles]
+    """The titles of the tools that show as being in hand, in any dock that is in sight."""
+    buttons = (one for other in dock.bar.docks_in_sight for one in other.findChildren(KeyButton))
+    return list(dict.fromkeys(one.text() for one in buttons if one.isChecked()))
 
 
 def until(condition):
@@ -327,5 +365,5 @@ def numbers(dock):
 
 def open_with_button(dock, path, monkeypatch):
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
-    open_from_menu(dock, "An image or saved work...")
+    push(dock, "An image or saved work...")
     settle(dock)

@@ -6,6 +6,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from npe2 import PluginManifest
+from psygnal import Signal
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QComboBox, QHBoxLayout, QPushButton
 
@@ -14,9 +15,14 @@ from napari_hws.widgets.compat.keys import KeysBeforeMenus
 from napari_hws.widgets.compat.window import Drops, MainWindow
 from napari_hws.widgets.controls import sides
 from napari_hws.widgets.controls.chooser import ImageChooser
+from napari_hws.widgets.controls.files import SaveButtons
 from napari_hws.widgets.controls.forms import lay_out, row
+from napari_hws.widgets.controls.image_settings import ImageSettings
+from napari_hws.widgets.controls.key_button import KeyButton
+from napari_hws.widgets.controls.notice import NoticeBox
 from napari_hws.widgets.controls.shortcuts import bind_shortcuts
 from napari_hws.widgets.controls.status_line import StatusLine
+from napari_hws.widgets.controls.undo_buttons import undo_buttons
 from napari_hws.widgets.controls.workspace_widget import WorkspaceWidget
 from napari_hws.widgets.scene import opening
 from napari_hws.widgets.tools.table import TOOLS, Group, Tool
@@ -30,22 +36,25 @@ _TOGGLE_STYLE = (
     "QPushButton:checked { background: rgba(91, 124, 240, 70); border-bottom-color: #5b7cf0; }"
 )
 #: The dock that a tool's key opens, if no dock in sight has the tool's button.
-_HOMES = {Group.BRUSHES: "Paint", Group.PROOFREADING: "Paint", Group.REGIONS: "Cuts"}
+_HOMES = {Group.BRUSHES: "Paint", Group.PROOFREADING: "Objects", Group.REGIONS: "Cuts"}
 
 _bars: WeakValueDictionary[int, "Bar"] = WeakValueDictionary()  # by the id of the workspace
 
 
 class Bar(WorkspaceWidget):
-    """The choice of image, the status line, and a button that shows or hides each dock.
+    """The choice of image, undo, save, the status line, and a button for each dock.
 
     It comes with a window's first dock and goes with the last. It also binds the keys, hands over
     the results of jobs, and tells each dock when that is shown or hidden.
     """
 
+    docks_changed = Signal()  # a dock was opened, closed, shown or hidden
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.docks: list[Any] = []  # the open docks, in the order in which they were last shown
         self.new_docks: list[Any] = []  # the docks that have not yet been placed in the window
+        self._in_sight: list[str] = []  # the titles of the docks in sight at the last review
         self._window: MainWindow | None = None
         self.chooser, self.status_line = ImageChooser(self), StatusLine(workspace)
         self.toggles: dict[str, QPushButton] = {}
@@ -54,12 +63,25 @@ class Bar(WorkspaceWidget):
             self.toggles[name].setCheckable(True)
         toggles = row(*self.toggles.values())
         toggles.setStyleSheet(_TOGGLE_STYLE)
-        layout = lay_out(QHBoxLayout(self), self.chooser)
+        self.image_settings, self.files = ImageSettings(self), SaveButtons(self)
+        self.notice = NoticeBox(self, self.files.ask_to_save, self.chooser.first_steps)
+        settings = KeyButton(
+            "Image settings",
+            "Image settings: the pixel size, the channels, the axes, a crop or a mask.",
+            self.guarded(self._show_image_settings),
+            icon="settings",
+            is_bare=True,
+        )
+        layout = lay_out(QHBoxLayout(self), self.chooser, settings)
+        layout.addSpacing(8)
+        for made in *undo_buttons(self), self.files.save, self.files.more:
+            layout.addWidget(made)
         layout.setContentsMargins(6, 0, 6, 0)
         layout.addWidget(self.status_line, 1)
         layout.addWidget(toggles)
         for control in *self.findChildren(QPushButton), *self.findChildren(QComboBox):
-            control.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys to the canvas
+            if control.window() is self:  # a click in the bar leaves the keys to the canvas
+                control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
         bind_shortcuts(self)
         for tool, spec in TOOLS.items():
@@ -142,11 +164,15 @@ class Bar(WorkspaceWidget):
 
     def open_folder(self, path: Path) -> None:
         super().open_folder(path)
-        self.show_dock("Paint")
+        self.show_dock("Objects")
 
     def make_canvas_current(self, _event: Any = None) -> None:
         if window := self._find_window():
             window.make_canvas_current()
+
+    def _show_image_settings(self) -> None:
+        if self.work:  # this raises an error if there is no image
+            self.image_settings.dialog.show_in_front()
 
     def _toggle(self, name: str) -> None:
         if dock := next((one for one in self.docks_in_sight if one.title == name), None):
@@ -172,7 +198,6 @@ class Bar(WorkspaceWidget):
         if not self.is_open or (window := self._find_window()) is None:
             return
         holders = {one: holder for one in self.docks if (holder := sides.holder_of(one))}
-        before = self.docks_in_sight
         for dock, holder in holders.items():
             if dock in self.new_docks:
                 self.new_docks.remove(dock)
@@ -182,10 +207,13 @@ class Bar(WorkspaceWidget):
             elif not dock.is_in_sight and sides.is_in_sight(holder):
                 dock.has_taken_tool = False
                 self._show(window, dock)
-        if before != self.docks_in_sight:
+        if (in_sight := [dock.title for dock in self.docks_in_sight]) != self._in_sight:
+            self._in_sight = in_sight
+            self.workspace.status.hint = self.docks_in_sight[-1].hint if in_sight else ""
+            self.docks_changed.emit()
             sides.share_heights(window.native, self.docks_in_sight)
         for name, toggle in self.toggles.items():
-            toggle.setChecked(any(dock.title == name for dock in self.docks_in_sight))
+            toggle.setChecked(name in in_sight)
 
     def _welcome(self, window: MainWindow, dock: Any, holder: Any) -> None:
         sides.place(window.native, dock)
@@ -193,7 +221,6 @@ class Bar(WorkspaceWidget):
         holder.visibilityChanged.connect(self._review_soon)
         holder.show()
         self._show(window, dock)
-        sides.share_heights(window.native, self.docks_in_sight)
 
     def _show(self, window: MainWindow, dock: Any) -> None:
         placed = [one for one in self.docks_in_sight if one not in self.new_docks]
@@ -202,7 +229,7 @@ class Bar(WorkspaceWidget):
             self._hide(other)
         self.docks.remove(dock)
         self.docks.append(dock)
-        dock.is_in_sight, self.workspace.status.hint = True, dock.hint
+        dock.is_in_sight = True
         if not dock.has_taken_tool:
             dock.take_first_tool()
         dock.on_shown()
@@ -219,6 +246,7 @@ class Bar(WorkspaceWidget):
             if window := next(filter(None, windows), None):
                 self._window = window
                 window.add_bar(self)
+                self.notice.lie_over(window.native.centralWidget())
                 window.closing.connect(self._on_closing)
                 window.native.installEventFilter(KeysBeforeMenus(self, self.workspace.keys))
                 Drops(self, self._take_drop).watch(window)

@@ -21,7 +21,7 @@ def narrow(made: QPushButton) -> QPushButton:
 
 def menu_button(text: str, tooltip: str, fill: Callable[[QMenu], object]) -> QPushButton:
     """A button whose menu is filled anew each time that it opens."""
-    made = QPushButton(f"{text} ▾")
+    made = QPushButton(f"{text} ▾".strip())
     made.setToolTip(tooltip)
     made.setStyleSheet("QPushButton::menu-indicator { image: none; width: 0; }")
     made.setMenu(menu := QMenu(made, toolTipsVisible=True))

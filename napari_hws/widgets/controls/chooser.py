@@ -45,6 +45,16 @@ class ImageChooser(QWidget):
         elif path:
             self._bar.open_image(Path(path))
 
+    @property
+    def first_steps(self) -> dict[str, Callable[[], object]]:
+        """What an empty window offers."""
+        return {
+            "Open an image...": self.ask_for_file,
+            "Open a folder...": partial(self._ask_for_folder, is_one_image=False),
+            "Try a photograph": partial(self._bar.open_layers, opening.photograph),
+            "Try a microscopy image": partial(self._bar.open_layers, opening.microscopy),
+        }
+
     def _offer(self, menu: QMenu) -> None:
         bar, ask_for_folder = self._bar, self._ask_for_folder
         actions: dict[str, Callable[[], object]] = {

@@ -2,25 +2,30 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from html import escape
 from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import ComboBox, Container, FloatSpinBox, Widget
-from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtCore import QEvent, QObject, QSize, Qt
+from qtpy.QtGui import QPainter
 from qtpy.QtWidgets import (
     QBoxLayout,
     QComboBox,
+    QDialog,
     QFileDialog,
     QFormLayout,
     QFrame,
     QHBoxLayout,
     QLabel,
     QMessageBox,
+    QPushButton,
     QScrollArea,
     QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
+from superqt import QElidingLabel
 
 from napari_hws.core.errors import InputError
 from napari_hws.widgets.compat.rasters import name_of
@@ -120,6 +125,46 @@ def plain_label(text: str = "") -> QLabel:
     return label
 
 
+def as_tooltip(text: str) -> str:
+    """A user's text as a tooltip, which Qt would otherwise read as HTML."""
+    return text and f"<p>{escape(text)}</p>"
+
+
+class ShortLabel(QLabel):
+    """A label of a fixed number of lines, so that no text moves its neighbours.
+
+    A text that does not fit ends in an ellipsis. The tooltip has all of it.
+    """
+
+    def __init__(self, n_lines: int = 1) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self._n_lines = n_lines
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def show_text(self, text: str) -> None:
+        self.setText(text)
+        self.setToolTip(as_tooltip(text))
+
+    def sizeHint(self) -> QSize:
+        return QSize(0, self._n_lines * self.fontMetrics().lineSpacing())
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def lines(self) -> list[str]:
+        width, metrics = self.contentsRect().width(), self.fontMetrics()
+        lines = QElidingLabel.wrapText(self.text(), width, self.font())
+        lines[self._n_lines - 1 :] = filter(None, ["".join(lines[self._n_lines - 1 :])])
+        return [
+            metrics.elidedText(one.strip(), Qt.TextElideMode.ElideRight, width) for one in lines
+        ]
+
+    def paintEvent(self, _event: Any) -> None:
+        with QPainter(self) as painter:
+            text = "\n".join(self.lines())
+            painter.drawText(self.contentsRect(), Qt.AlignmentFlag.AlignVCenter, text)
+
+
 def auto_box(label: str, tooltip: str, *, step: float, decimals: int = 0, **options: Any) -> Any:
     """A number box whose lowest value reads "Auto". magicgui's SpinBox cannot show that."""
     box = FloatSpinBox(label=label, tooltip=tooltip, max=10**9, step=step, **options)
@@ -214,6 +259,32 @@ class Folded(QWidget):
     def set_open(self, is_open: bool) -> None:
         self._content.setVisible(is_open)
         self._header.setText(f"{'▾' if is_open else '▸'}  {self._title}")
+
+
+class SettingsDialog(QDialog):
+    """A small window of rare settings. It blocks nothing, and each change acts at once."""
+
+    def __init__(self, parent: QWidget, title: str, *widgets: QWidget) -> None:
+        super().__init__(parent, Qt.WindowType.Tool)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(360)
+        layout = lay_out(QVBoxLayout(self), *widgets)
+        layout.setContentsMargins(10, 10, 10, 10)
+        layout.addStretch()
+        layout.addSpacing(6)
+        layout.addWidget(button("Close", "", self.hide), 0, Qt.AlignmentFlag.AlignRight)
+        for one in self.findChildren(QPushButton):
+            one.setAutoDefault(False)  # or Enter in a number box would press one
+
+    def show_in_front(self) -> None:
+        """Open at the top right of the main window, where it covers docks and not the image."""
+        if self.isHidden() and (parent := self.parentWidget()):
+            self.adjustSize()
+            corner = parent.window().geometry().topRight()
+            self.move(corner.x() - self.width() - 8, corner.y() + 90)
+        self.show()
+        self.raise_()
+        self.activateWindow()
 
 
 def lay_out(layout: QBoxLayout, *widgets: QWidget) -> QBoxLayout:

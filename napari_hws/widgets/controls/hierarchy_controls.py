@@ -46,7 +46,7 @@ def area_box(dock: Dock) -> FloatSpinBox:
     """The area filter of the working hierarchy."""
     workspace = dock.workspace
     tip = "Regions of fewer pixels join a neighbour, in every dock. Go below 0 for automatic."
-    box = auto_box("Least area", tip, min=-1, step=10)
+    box = auto_box("Area filter", tip, min=-1, step=10)
 
     def refresh() -> None:
         used = workspace.resolved.min_area if workspace.resolved else None
@@ -58,6 +58,30 @@ def area_box(dock: Dock) -> FloatSpinBox:
     for signal in (workspace.events.settings_changed, workspace.events.hierarchy_ready):
         dock.listen(signal, refresh)
     refresh()
+    return box
+
+
+def diameter_box(dock: Dock) -> FloatSpinBox:
+    """The width of a typical object."""
+    workspace = dock.workspace
+    tip = (
+        "The width of a typical object, in the units of the image's scale. Set it if whole glands "
+        "or mere specks are found in place of cells. Go to 0 for automatic."
+    )
+    box = auto_box("Diameter", tip, min=0, step=1, decimals=3)
+
+    def refresh() -> None:
+        if workspace.picture is not None:
+            box.step = 2 * workspace.picture.pixel_size
+        unit = (workspace.annotation and workspace.editor.source.unit) or ""
+        used = workspace.resolved.diameter if workspace.resolved else None
+        show_number(box, workspace.settings.diameter, used, unit)
+
+    bind_setting(dock, box, "diameter", lambda value: value or None)
+    events = workspace.events
+    dock.keep_current(
+        refresh, events.settings_changed, events.picture_ready, events.hierarchy_ready
+    )
     return box
 
 

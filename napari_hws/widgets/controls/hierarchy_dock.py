@@ -12,9 +12,7 @@ class HierarchyDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.view_note = plain_label()
-        self.view_note.setToolTip(
-            "To work on one fixed area, crop the image under Settings in Paint."
-        )
+        self.view_note.setToolTip("To work on one fixed area, crop the image in Image settings.")
         self.body.addWidget(self.view_note)
         self.listen(self.workspace.events.source_changed, self._describe_view)
         self._describe_view()

@@ -1,13 +1,12 @@
 """The status line in the bar."""
 
-from html import escape
 from time import monotonic
 
 from napari.utils.theme import get_theme
-from qtpy.QtWidgets import QGridLayout, QProgressBar, QWidget
+from qtpy.QtWidgets import QFrame, QGridLayout, QProgressBar, QWidget
 
 from napari_hws.widgets.controls.buttons import button
-from napari_hws.widgets.controls.forms import plain_label
+from napari_hws.widgets.controls.forms import ShortLabel
 from napari_hws.widgets.workspace.workspace import Workspace
 
 _BAR_HEIGHT = 3
@@ -22,20 +21,23 @@ class StatusLine(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._bar_moved_at = workspace, 0.0
-        self.label = plain_label()
+        self.label = ShortLabel(n_lines=2)
         self.bar = QProgressBar()
         self.bar.setTextVisible(False)
         self.bar.setFixedHeight(_BAR_HEIGHT)
         self.cancel = button("Cancel", "Stop this work. Strokes are kept.", self._cancel)
         self.resume = button("Resume", "Start the stopped work again.", self._resume)
+        self._mark = QFrame()  # beside a message about a problem
+        self._mark.setFixedWidth(3)
         layout = QGridLayout(self)
         layout.setContentsMargins(8, 0, 8, 0)
         layout.setVerticalSpacing(0)
-        layout.setColumnStretch(0, 1)
-        layout.addWidget(self.label, 0, 0)
-        layout.addWidget(self.cancel, 0, 1)
-        layout.addWidget(self.resume, 0, 2)
-        layout.addWidget(self.bar, 1, 0, 1, 3)
+        layout.setColumnStretch(1, 1)
+        layout.addWidget(self._mark, 0, 0)
+        layout.addWidget(self.label, 0, 1)
+        layout.addWidget(self.cancel, 0, 2)
+        layout.addWidget(self.resume, 0, 3)
+        layout.addWidget(self.bar, 1, 1, 1, 3)
         # A fixed height keeps the window's controls from moving as messages come and go.
         layout.setRowMinimumHeight(1, _BAR_HEIGHT)
         self.setFixedHeight(self.fontMetrics().lineSpacing() * 2 + _BAR_HEIGHT + 2)
@@ -59,18 +61,14 @@ class StatusLine(QWidget):
         status, job = self._workspace.status, self._workspace.jobs.shown
         work = self._workspace.annotation
         if job is None:
-            self.label.setText(status.text)
+            self.label.show_text(status.text)
         else:
-            self.label.setText(f"{job.title}: {job.stage}" if job.stage else f"{job.title}...")
+            self.label.show_text(f"{job.title}: {job.stage}" if job.stage else f"{job.title}...")
             self._show_progress(job.fraction)
-        self.label.setToolTip(self.label.text() and f"<p>{escape(self.label.text())}</p>")
-        style = ""
-        if job is None and status.is_problem:
-            colour = get_theme(self._workspace.viewer.theme).warning.as_hex()
-            style = f"border-left: 3px solid {colour}; padding-left: 4px;"
-        if style != self.label.styleSheet():
-            self.label.setStyleSheet(style)
-        # These come last, since showing a widget lays the dock out at once, with the text as it is.
+        is_problem = job is None and status.is_problem
+        colour = get_theme(self._workspace.viewer.theme).warning.as_hex() if is_problem else "none"
+        if (style := f"background: {colour};") != self._mark.styleSheet():
+            self._mark.setStyleSheet(style)
         self.bar.setVisible(job is not None)
         self.cancel.setVisible(job is not None and not job.lasting)
         self.resume.setVisible(job is None and work is not None and work.editor.is_stalled)

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QPushButton
 from napari_hws.core.markers import BACKGROUND
 from napari_hws.widgets.controls.buttons import tint
 from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.key_button import KeyButton
 from napari_hws.widgets.layers.colours import colour_of
 from napari_hws.widgets.tools.table import TOOLS, Group, Tool
 
@@ -24,15 +25,21 @@ class ToolButtons:
     With `toggles`, a click on the lit button puts the tool down.
     """
 
-    def __init__(self, dock: Dock, tools: Iterable[Tool], *, toggles: bool = False) -> None:
+    def __init__(
+        self, dock: Dock, tools: Iterable[Tool], *, toggles: bool = False, as_tiles: bool = False
+    ) -> None:
         self._dock, self._state, self._toggles = dock, dock.workspace.tools, toggles
         self.buttons: dict[Tool, QPushButton] = {}
         for tool in tools:
             spec = TOOLS[tool]
-            tooltip = f"{spec.tooltip} ({spec.key})"
-            if toggles:
-                tooltip += " Click again to put it down."
-            made = dock.button(spec.title, tooltip, partial(self._on_click, tool))
+            made = KeyButton(
+                spec.title,
+                f"{spec.tooltip} Click again to put it down." if toggles else spec.tooltip,
+                dock.guarded(partial(self._on_click, tool)),
+                icon=tool.name.lower(),
+                key=spec.key,
+                is_tile=as_tiles,
+            )
             made.setCheckable(True)
             made.clicked.connect(lambda: self._refresh())  # Qt has toggled it, whatever happened
             self.buttons[tool] = made

@@ -1,16 +1,25 @@
 """The buttons for the annotation's history."""
 
-from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QPushButton
 
-from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.key_button import KeyButton
+from napari_hws.widgets.controls.workspace_widget import WorkspaceWidget
 
 
-def undo_buttons(dock: Dock) -> tuple[QPushButton, QPushButton]:
+def undo_buttons(owner: WorkspaceWidget) -> tuple[QPushButton, QPushButton]:
     """Undo and Redo, each enabled while it has an edit to act on."""
-    workspace = dock.workspace
-    undo = dock.button("Undo", "Take back the last edit (Ctrl+Z).", workspace.undo)
-    redo = dock.button("Redo", "Make it again (Ctrl+Shift+Z).", workspace.redo)
+    workspace = owner.workspace
+    undo = KeyButton(
+        "Undo",
+        "Undo the last edit.",
+        lambda: workspace.undo(),
+        icon="undo",
+        key="Ctrl+Z",
+        is_bare=True,
+    )
+    redo = KeyButton(
+        "Redo", "Redo it.", lambda: workspace.redo(), icon="redo", key="Ctrl+Shift+Z", is_bare=True
+    )
 
     def refresh() -> None:
         work = workspace.annotation
@@ -18,8 +27,5 @@ def undo_buttons(dock: Dock) -> tuple[QPushButton, QPushButton]:
         redo.setEnabled(bool(work and work.editor.history.future))
 
     events = workspace.events
-    dock.keep_current(refresh, events.edited, events.source_changed, events.cut_changed)
-    for made in undo, redo:
-        # A button that is disabled under the pointer would pass the focus to a number box.
-        made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    owner.keep_current(refresh, events.edited, events.source_changed, events.cut_changed)
     return undo, redo

@@ -6,7 +6,6 @@ from napari_hws.widgets.compat.pointer import is_drawing
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import row
 from napari_hws.widgets.controls.tool_buttons import ToolButtons, tools_of
-from napari_hws.widgets.controls.undo_buttons import undo_buttons
 from napari_hws.widgets.tools.table import Group, Tool
 
 
@@ -20,8 +19,7 @@ class RegionTools:
         self._dock, self._workspace = dock, dock.workspace
         viewer = dock.viewer
         self._tools = ToolButtons(dock, tools_of(Group.REGIONS), toggles=True)
-        self.undo, self.redo = undo_buttons(dock)
-        self.native = row(*self._tools.buttons.values(), self.undo, self.redo)
+        self.native = row(*self._tools.buttons.values())
 
         self._was_on = False
         viewer.mouse_move_callbacks.append(self._on_move)

@@ -31,7 +31,9 @@ class MethodForm:
             choices=[(kind.title, name) for name, kind in METHODS.items()],
             orientation="horizontal",
         )
-        self.border = Choice("Border", "Whether the outer edge of the image counts as background.")
+        self.border = Choice(
+            "Border", "Whether Algorithm 1 counts the border of the image as background."
+        )
         self._form = form(self.method, self.border)
         self.native = self._form.native
         self.method.native.layout().setContentsMargins(0, 0, 0, 0)
@@ -61,4 +63,4 @@ class MethodForm:
         set_quietly(self.method, settings.method)
         titles = {value: title for value, (title, _) in _BORDERS.items()}
         self.border.offer(titles, settings.frame, (tip for _, tip in _BORDERS.values()))
-        self.border.visible = settings.method == "algorithm1"
+        self.border.enabled = settings.method == "algorithm1"

@@ -1,9 +1,9 @@
-"""Markers made from a ground truth, as in the evaluation of Perret et al."""
+"""Markers made from a truth, as in the evaluation of Perret et al."""
 
 from functools import partial
 
 import numpy as np
-from qtpy.QtWidgets import QLineEdit
+from qtpy.QtWidgets import QLabel, QLineEdit
 
 from napari_hws.core.boxes import bounding_box
 from napari_hws.core.errors import InputError
@@ -13,13 +13,13 @@ from napari_hws.io.datasets import UNDECIDED
 from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, Folded, LayerChoice, labelled
+from napari_hws.widgets.controls.forms import Choice, LayerChoice, column, labelled
 from napari_hws.widgets.controls.truths import IgnoreBox, labels_in
 from napari_hws.widgets.workspace.truth import has_grabcut_labels
 
 
 class TruthMarkers:
-    """A folded section, shown only while the image has a Labels layer to take markers from."""
+    """A section that is enabled while the image has a Labels layer to take markers from."""
 
     def __init__(self, dock: Dock) -> None:
         self._dock, self._workspace = dock, dock.workspace
@@ -31,7 +31,7 @@ class TruthMarkers:
         self.pair = Choice("Markers", "The background's marker, then the object's.")
         self.pair.offer({name: name for name in MARKER_PAIRS}, "Sk-Sk", MARKER_PAIRS.values())
         self.make = button(
-            "Replace the markers",
+            "Replace the strokes",
             "Put these markers in place of your strokes. Ctrl+Z brings the strokes back.",
             dock.guarded(self._make),
         )
@@ -41,12 +41,10 @@ class TruthMarkers:
             Ignore=self.ignore,
             Markers=self.pair.native,
         )
-        self.section = Folded(
-            "Markers from a ground truth",
-            "Draw the papers' automatic markers, to test a hierarchy without painting.",
-            fields,
-            self.make,
-        )
+        heading = QLabel("<b>Markers from a truth</b>")
+        heading.setToolTip("The papers' automatic markers test a hierarchy without any painting.")
+        heading.setContentsMargins(0, 10, 0, 0)
+        self.section = column(heading, fields, self.make)
         dock.listen(self._workspace.truth.layers_changed, self._refresh)
         self._refresh()
 
@@ -54,7 +52,7 @@ class TruthMarkers:
         offered, ticked = self._workspace.truth.offered, self._workspace.truth.layers
         preferred = [self.truth.layer(self._dock.viewer), *ticked, *offered]
         self.truth.offer_layers(offered, next((one for one in preferred if one in offered), None))
-        self.section.setHidden(not offered)
+        self.section.setEnabled(bool(offered))
 
     def _make(self) -> None:
         self.ignore.apply()  # on macOS a click on a button leaves the focus in the box
@@ -88,5 +86,5 @@ def _markers_of(truth: np.ndarray, labels: list[int], ignored: list[int], pair: 
     counted = ~np.isin(truth, ignored)
     inside = np.isin(truth, labels or truth.max(initial=truth.min(), where=counted))
     if not inside.any():
-        raise InputError(f"The ground truth has no label {', '.join(map(str, labels))}.")
+        raise InputError(f"The truth has no label {', '.join(map(str, labels))}.")
     return truth_markers(inside, pair, counted)

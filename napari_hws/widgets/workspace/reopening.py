@@ -132,7 +132,7 @@ class Reopening:
             if len(found) > 1 and not all(rasters[layer].fingerprint.pixels for layer in found):
                 waiting.trouble = (
                     f"{waiting.path.name} may belong to any of {len(found)} open images. "
-                    "Choose its own under Image."
+                    "Choose its own in the list of images."
                 )
                 self.changed.emit()
             elif found:

@@ -4,6 +4,7 @@ import weakref
 from functools import partial
 from typing import Any
 
+from napari_hws.segmentation.detection import Selection
 from napari_hws.widgets.compat.keys import REDO, UNDO, Keys
 from napari_hws.widgets.layers.cut_layers import CutLayers
 from napari_hws.widgets.layers.label_layers import LabelLayers
@@ -47,6 +48,7 @@ class Workspace(Scene):
         self.folder = FolderWork(self, self.reopening)
         self.dataset = DatasetWork(self, self.reopening, self.hierarchies)
         self.keys = Keys(self._viewer)
+        self.find_options = Selection()  # which objects Find all objects keeps
         self._n_docks = 0
         if "_brush_circle" in viewer.canvas.overlays:
             # napari 0.9 draws a dark square at its centre, and leaves it when the pointer goes.

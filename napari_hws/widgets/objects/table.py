@@ -9,10 +9,9 @@ from qtpy.QtGui import QColor, QPainter
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTableView
 
 from napari_hws.objects.measuring import Row, measure, what_is_measured
-from napari_hws.objects.patches import KeptObject
-from napari_hws.widgets.compat.camera import bring_into_sight
 from napari_hws.widgets.compat.flag import Flag
 from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.object_actions import go_to
 
 _ROLE = Qt.ItemDataRole
 _NUMBER, _NAME = 0, 1
@@ -116,24 +115,15 @@ class ObjectTable(QTableView):
         dock.listen(self._selection.changed, self._show_selection)
         events = self._workspace.events
         dock.listen(self._workspace.labels.kept.recoloured, self._repaint)
-        dock.bind_key("O", partial(self.step, 1))
-        dock.bind_key("Shift-O", partial(self.step, -1))
         # Cancel also stops the measuring, so it starts again when the hierarchy is ready.
         dock.keep_current(
-            self._measure, events.edited, events.hierarchy_ready, events.source_changed
+            self.measure, events.edited, events.hierarchy_ready, events.source_changed
         )
 
     def sizeHintForColumn(self, column: int) -> int:
         """Qt fits only the rows in view, and would cut the longer numbers further down."""
         highest = self.sizeHintForIndex(self.content.index(self.content.highest, column))
         return max(super().sizeHintForColumn(column), highest.width() + self.showGrid())
-
-    def step(self, by: int) -> None:
-        """Select the next object of this time point, or with -1 the previous one, and centre it."""
-        place, count = self._selection.step(by)
-        [kept] = self._selection.objects
-        self._go_to(kept, centres=True)
-        self._workspace.status.say(f'"{kept.name}": {place:,} of {count:,}.')
 
     def paintEvent(self, event: Any) -> None:
         super().paintEvent(event)
@@ -153,9 +143,12 @@ class ObjectTable(QTableView):
         else:
             super().keyPressEvent(event)
 
-    def _measure(self) -> None:
+    def measure(self) -> None:
+        """Bring the rows up to date. Nothing is measured while the dock is out of sight."""
         work, (state, objects) = self._workspace.annotation, self._measured
         self._dock.cancel("measure")
+        if not self._dock.is_in_sight:
+            return
         if self._owner != self._selection.owner:
             self._owner = self._selection.owner
             self.content.show([])
@@ -215,11 +208,7 @@ class ObjectTable(QTableView):
         with self._is_syncing:
             self._selection.select(row.kept for row in rows)
         if len(chosen := self._selection.objects) == 1:
-            self._go_to(chosen[0], centres=False)
-
-    def _go_to(self, kept: KeptObject, *, centres: bool) -> None:
-        point = kept.middle(self._dock.work.view.full_shape)
-        bring_into_sight(self._dock.viewer, self._workspace.placement, point, centres=centres)
+            go_to(self._workspace, chosen[0], centres=False)
 
     def _repaint(self) -> None:
         self.viewport().update()

@@ -6,11 +6,10 @@ from functools import partial
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QColorDialog, QInputDialog, QWidget
 
-from napari_hws.core.errors import InputError
-from napari_hws.widgets.compat.keys import number_key
 from napari_hws.widgets.controls.buttons import swatch
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, confirm, row
+from napari_hws.widgets.controls.object_actions import pick_class
 
 Entries = list[tuple[str, Callable[[], object]]]  # the text and the action of each line of a list
 
@@ -30,22 +29,10 @@ class ClassesRow:
         self.native: QWidget = row(self.classes.native, self.sets.native)
         for choice, entries in (self.classes, self._class_entries), (self.sets, self._set_entries):
             choice.native.activated.connect(partial(self._activate, entries))
-        for number in range(10):
-            dock.bind_key(number_key(number), partial(self.pick, number))
         events = dock.workspace.events
         for signal in events.edited, events.settings_changed:
             dock.listen(signal, self._refresh)
         self._refresh()
-
-    def pick(self, number: int) -> None:
-        work, chosen = self._dock.work, self._dock.workspace.selection.objects
-        if number > len(work.classes):
-            raise InputError(f'There is no class {number}. Choose "New class..." in the list.')
-        work.set_class(number or None, *chosen)
-        called = f'the class "{work.classes[number - 1].name}"' if number else "no class"
-        work.editor.status.say(
-            f"{'The selected objects and new ones' if chosen else 'New objects'} get {called}."
-        )
 
     @property
     def _number(self) -> int:
@@ -58,14 +45,16 @@ class ClassesRow:
     def _class_entries(self) -> Entries:
         work, number = self._dock.work, self._number
         titles = ["No class", *(f"{n}  {one.name}" for n, one in enumerate(work.classes, 1))]
-        entries: Entries = [(title, partial(self.pick, n)) for n, title in enumerate(titles)]
+        entries: Entries = [
+            (title, partial(pick_class, self._dock.workspace, n)) for n, title in enumerate(titles)
+        ]
         entries.append(("New class...", partial(self._ask, "New class", "", self._add_class)))
         if number:
             name, rename = work.classes[number - 1].name, partial(work.change_class, number)
             entries += [
                 ("Rename...", partial(self._ask, "Rename the class", name, rename)),
                 ("Colour...", self._ask_for_colour),
-                ("Remove", partial(self._remove_class, number)),
+                ("Delete", partial(self._delete_class, number)),
             ]
         return entries
 
@@ -79,12 +68,12 @@ class ClassesRow:
 
     def _add_class(self, name: str) -> None:
         self._dock.work.add_class(name)
-        self.pick(len(self._dock.work.classes))
+        pick_class(self._dock.workspace, len(self._dock.work.classes))
 
-    def _remove_class(self, number: int) -> None:
+    def _delete_class(self, number: int) -> None:
         """In a folder this reaches other images, and undo ends with this one. So ask first."""
-        question = "Remove this class from every image of the folder? Its objects stay, with none."
-        if not self._dock.workspace.folder.in_sight or confirm(self._dock, "Remove", question):
+        question = "Delete this class from every image of the folder? Its objects stay, with none."
+        if not self._dock.workspace.folder.in_sight or confirm(self._dock, "Delete", question):
             self._dock.work.remove_class(number)
 
     def _ask(self, title: str, text: str, take: Callable[[str], object]) -> None:

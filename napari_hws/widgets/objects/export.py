@@ -1,10 +1,10 @@
-"""The tab that exports one image's objects, or a whole folder's."""
+"""The row that exports one image's objects, or a whole folder's."""
 
 from collections.abc import Iterable
 from pathlib import Path
 from textwrap import shorten
 
-from qtpy.QtWidgets import QFileDialog, QWidget
+from qtpy.QtWidgets import QFileDialog, QMenu, QWidget
 
 from napari_hws.annotation.outcomes import Failed, Note
 from napari_hws.batch.export_many import NOTHING, export_many
@@ -13,46 +13,25 @@ from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.io.file_names import is_zarr
 from napari_hws.io.writers.labels import label_target
 from napari_hws.objects.exporting import FORMATS, Objects, legends_of
-from napari_hws.widgets.controls.buttons import button
+from napari_hws.widgets.controls.buttons import menu_button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, column, confirm, form, plain_label
-from napari_hws.widgets.paint.files import ask_for_file
+from napari_hws.widgets.controls.files import ask_for_file
+from napari_hws.widgets.controls.forms import Choice, confirm, labelled, row
 
 #: What the file dialog calls a kind of image file. Any other kind has its format's title.
 _KINDS = {".tif": "TIFF (*.tif *.tiff)", ".png": "PNG (*.png)", ".zarr": "OME-Zarr (*.zarr)"}
 _NOTE_LENGTH = 120  # in characters. A longer list of images is cut short in the status line.
 
 
-class ExportPage:
+class ExportRow:
     """An export holds the kept and the painted objects of every time point."""
 
     def __init__(self, dock: Dock) -> None:
         self._dock, self._workspace = dock, dock.workspace
         self.format = Choice("Format", "The kind of file to write.")
         self.format.offer_kinds(FORMATS, "labels")
-        self.format.changed.connect(lambda: self._refresh())
-        self._form, self._summary = form(self.format), plain_label()
-        self.one = button(
-            "Export this image...",
-            "Export this image's objects, with the pixel size if the format holds one.",
-            dock.guarded(self._export_one),
-        )
-        self.all = button(
-            "Export the whole folder...",
-            "Export every image that has objects or is marked done.",
-            dock.guarded(self._ask_for_folder),
-        )
-        self.into_zarr = button(
-            "Add labels to the OME-Zarr",
-            'Write the objects into it, as "labels/objects", where other viewers find them.',
-            dock.guarded(self._add_to_zarr),
-        )
-        self.native: QWidget = column(
-            self._form.native, self._summary, self.one, self.all, self.into_zarr
-        )
-        dock.listen(self._workspace.events.source_changed, self._refresh)
-        dock.listen(self._workspace.folder.changed, self._refresh)
-        self._refresh()
+        menu = menu_button("Export", "Write the objects in this format.", self._offer)
+        self.native: QWidget = labelled(Format=row(self.format.native, menu))
 
     def export_folder(self, out: Path, *, overwrite: bool = False) -> None:
         folder, format = self._workspace.folder.folder, self.format.value
@@ -117,10 +96,29 @@ class ExportPage:
         """Ask the question only if any of the files exists."""
         return not any(map(Path.exists, paths)) or confirm(self._dock, "Replace", question)
 
-    def _refresh(self) -> None:
-        work = self._workspace.annotation
-        image = work.editor.source.image if work else None
-        self._summary.setText(FORMATS[self.format.value].summary)
-        self.all.setVisible(self._workspace.folder.folder is not None)
-        is_in_zarr = bool(image and image.path and image.series is None and is_zarr(image.path))
-        self.into_zarr.setVisible(is_in_zarr and self.format.value == "labels")
+    def _offer(self, menu: QMenu) -> None:
+        image = self._dock.editor.source.image
+        is_in_zarr = bool(image.path and image.series is None and is_zarr(image.path))
+        for text, tooltip, action, is_possible in (
+            (
+                "Export this image...",
+                "Export this image's objects, with the pixel size if the format holds one.",
+                self._export_one,
+                True,
+            ),
+            (
+                "Export the whole folder...",
+                "Export every image that has objects or is marked done.",
+                self._ask_for_folder,
+                self._workspace.folder.folder is not None,
+            ),
+            (
+                "Add labels to the OME-Zarr",
+                'Write the objects into it, as "labels/objects", where other viewers find them.',
+                self._add_to_zarr,
+                is_in_zarr and self.format.value == "labels",
+            ),
+        ):
+            entry = menu.addAction(text, self._dock.guarded(action))
+            entry.setToolTip(tooltip)
+            entry.setEnabled(is_possible)

@@ -1,45 +1,70 @@
-"""The box at the top of the Paint dock that asks about files, unsaved work and pixel sizes."""
+"""The box over the top of the canvas that asks about files, unsaved work and pixel sizes."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from time import localtime, strftime
+from typing import Any
 
 from napari.utils.theme import get_theme
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QFrame, QPushButton, QVBoxLayout
+from qtpy.QtCore import QEvent, Qt
+from qtpy.QtWidgets import QFileDialog, QFrame, QHBoxLayout, QPushButton, QWidget
 
 from napari_hws.annotation.folder import Folder
 from napari_hws.widgets.controls.buttons import button
-from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import plain_label, row
-from napari_hws.widgets.paint.pixel_size import sizes_text
+from napari_hws.widgets.controls.pixel_size import sizes_text
+from napari_hws.widgets.controls.workspace_widget import WorkspaceWidget
+from napari_hws.widgets.scene.scene import NO_IMAGE
 
+_WIDTH, _MARGIN = 620, 4  # in pixels
 Answers = dict[str, Callable[[], object]]  # by the text of each button
 Question = tuple[str, Answers]
 
 
 class NoticeBox(QFrame):
-    """Unlike a dialog, the box blocks nothing: the user may paint on and answer later."""
+    """Unlike a dialog, the box blocks nothing: the user may paint on and answer later.
 
-    def __init__(self, dock: Dock, save_as: Callable[[], object]) -> None:
-        super().__init__()
-        self._dock, self._save_as = dock, save_as
-        self._workspace = workspace = dock.workspace
+    It lies over the canvas and is in no layout, so nothing moves when it comes or goes.
+    """
+
+    def __init__(
+        self, owner: WorkspaceWidget, save_as: Callable[[], object], openers: Answers
+    ) -> None:
+        super().__init__(owner)
+        self._owner, self._save_as, self._openers = owner, save_as, openers
+        self._workspace = workspace = owner.workspace
         self.label = plain_label()
         self.buttons: dict[str, QPushButton] = {}
         self._row = row()
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(8, 4, 2, 6)
-        layout.addWidget(self.label)
+        self._layout = layout = QHBoxLayout(self)
+        layout.setContentsMargins(10, 6, 6, 6)
+        layout.addWidget(self.label, 1)
         layout.addWidget(self._row)
         self.setObjectName("notice")
-        colour = get_theme(dock.viewer.theme).warning.as_hex()
-        self.setStyleSheet(f"#notice {{ border-left: 3px solid {colour}; }}")
         events, reopening, folder = workspace.events, workspace.reopening, workspace.folder
         for signal in events.file_changed, events.source_changed, reopening.changed, folder.changed:
-            dock.listen(signal, self._refresh)
+            owner.listen(signal, self._refresh)
         self._refresh()
+
+    def lie_over(self, canvas: QWidget) -> None:
+        self.setParent(canvas)
+        self._owner.destroyed.connect(self.deleteLater)
+        self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
+        canvas.installEventFilter(self)
+        self._refresh()
+
+    def eventFilter(self, _watched: Any, event: Any) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._fit()
+        return False
+
+    def _fit(self) -> None:
+        room = (self.parentWidget() or self).width()
+        width = min(room - 2 * _MARGIN, _WIDTH)
+        self.setGeometry((room - width) // 2, _MARGIN, width, self.heightForWidth(width))
+        self.raise_()
 
     def _question(self) -> Question:
         """The most urgent question. Its text is empty if there is none."""
@@ -48,6 +73,8 @@ class NoticeBox(QFrame):
             or self._about_saving()
             or self._about_pixel_size()
             or self._about_earlier_work()
+            or self._about_skipped_images()
+            or self._about_first_image()
             or ("", {})
         )
 
@@ -102,8 +129,30 @@ class NoticeBox(QFrame):
                 "Discard": partial(work.recovery.discard, copy),
             }
         if name := self._workspace.left_behind:
-            return f'Your work on "{name}" is kept. Choose it under Image.', {"OK": self._dismiss}
+            return f'Your work on "{name}" is kept. Choose it in the list of images.', {
+                "OK": self._dismiss
+            }
         return None
+
+    def _about_skipped_images(self) -> Question | None:
+        work = self._workspace.folder
+        if work.folder is None or not work.skipped:
+            return None
+        text = f"Skipped. {work.troubles[work.skipped[0]]}".replace(
+            f"{work.folder.path}{os.sep}", ""
+        )
+        if len(work.skipped) > 1:
+            text += " Others were skipped too: choose one with ✗ in the folder's list to see why."
+
+        def dismiss() -> None:
+            work.skipped = []
+            self._refresh()
+
+        return text, {"OK": dismiss}
+
+    def _about_first_image(self) -> Question | None:
+        has_any = self._workspace.annotation or self._workspace.folder.folder
+        return None if has_any else (NO_IMAGE, self._openers)
 
     def _refresh(self) -> None:
         text, answers = self._question()
@@ -113,13 +162,25 @@ class NoticeBox(QFrame):
         for old in self.buttons.values():
             old.hide()
             old.deleteLater()
-        self.buttons = {key: button(key, "", self._dock.guarded(answers[key])) for key in answers}
+        self.buttons = {key: button(key, "", self._owner.guarded(answers[key])) for key in answers}
         layout = self._row.layout()
         assert layout is not None
         for made in self.buttons.values():
             # A clicked button would pass the focus to a number box, which swallows the keys.
             made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             layout.addWidget(made)
+            made.show()
+        if text:
+            towards = QHBoxLayout.Direction
+            self._layout.setDirection(
+                towards.TopToBottom if answers is self._openers else towards.LeftToRight
+            )
+            theme = get_theme(self._owner.viewer.theme)
+            colour = theme.current if text == NO_IMAGE else theme.warning
+            self.setStyleSheet(
+                f"#notice {{ border: 2px solid {colour.as_hex()}; border-radius: 4px; }}"
+            )
+            self._fit()
 
     def _dismiss(self) -> None:
         self._workspace.left_behind = None

@@ -1,4 +1,4 @@
-"""The buttons and keys that choose what the next stroke paints."""
+"""The buttons that choose what the next stroke paints."""
 
 from magicgui.widgets import CheckBox, Slider, SpinBox
 from qtpy.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
@@ -6,7 +6,8 @@ from qtpy.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 from napari_hws.core.markers import FIRST_OBJECT, LAST_OBJECT
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import lay_out, row, set_quietly
-from napari_hws.widgets.controls.shortcuts import clear_strokes, paint_another
+from napari_hws.widgets.controls.key_button import KeyButton
+from napari_hws.widgets.controls.shortcuts import delete_strokes, paint_another
 from napari_hws.widgets.controls.tool_buttons import ToolButtons, tools_of
 from napari_hws.widgets.tools.table import Group, Tool
 
@@ -16,31 +17,32 @@ class Brushes(QWidget):
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
-        self._workspace, self._state = dock.workspace, dock.workspace.tools
-        self._tools = ToolButtons(dock, tools_of(Group.BRUSHES))
-        for made in self._tools.buttons.values():
-            made.setMinimumHeight(28)
+        self._state = dock.workspace.tools
+        self._tools = ToolButtons(dock, tools_of(Group.BRUSHES), as_tiles=True)
         self.each = CheckBox(
             text="New object each click",
             tooltip="Click one object after another, with no key between. Background strokes "
             "still correct them.",
         )
         self.each.changed.connect(dock.guarded(self._number_each))
-        another = dock.button(
-            "Another",
-            "Paint a further object, in a new colour, beside those you have (N).",
-            lambda: paint_another(dock.workspace),
-        )
-        self.keep = dock.button(
-            "Keep (C)",
+        self.keep = KeyButton(
+            "Keep",
             "Keep what is painted, and start the next object. No later setting changes a kept one.",
-            lambda: dock.work.keep(),
+            dock.guarded(lambda: dock.work.keep()),
+            key="C",
         )
         self.keep.setStyleSheet("font-weight: bold;")
-        self.clear = dock.button(
-            "Clear",
-            "Remove all strokes from this image or time point (Shift+C). Ctrl+Z brings them back.",
-            lambda: clear_strokes(dock.workspace),
+        another = KeyButton(
+            "Another",
+            "Paint a further object, in a new colour, beside those you have.",
+            dock.guarded(lambda: paint_another(dock.workspace)),
+            key="N",
+        )
+        delete = KeyButton(
+            "Delete strokes",
+            "Delete all strokes of this image or time point. Undo brings them back.",
+            dock.guarded(lambda: delete_strokes(dock.workspace)),
+            key="Shift+C",
         )
         self.number = SpinBox(
             value=FIRST_OBJECT,
@@ -57,14 +59,16 @@ class Brushes(QWidget):
         self.number.native.setButtonSymbols(self.number.native.ButtonSymbols.NoButtons)
         self.number.native.setStyleSheet("min-width: 40px; max-width: 48px; padding: 1px 2px;")
 
-        sign = QLabel("#")
+        sign = QLabel("  Number")
         sign.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         lay_out(
             QVBoxLayout(self),
             row(*self._tools.buttons.values()),
-            row(QLabel("Size"), self.size_slider.native, self.each.native),
-            row(self.keep, another, self.clear, sign, self.number.native),
+            row(QLabel("Brush size"), self.size_slider.native, sign, self.number.native),
+            self.each.native,
+            row(self.keep, another, delete),
         )
+        self.setContentsMargins(0, 0, 0, 6)
         dock.keep_current(self._refresh, self._state.changed)
 
     def _on_number(self) -> None:
@@ -79,7 +83,6 @@ class Brushes(QWidget):
             self._state.layer.brush_size = self.size_slider.value
 
     def _refresh(self) -> None:
-        self.setEnabled(self._workspace.annotation is not None)
         set_quietly(self.each, self._state.numbers_each_stroke)
         set_quietly(self.number, self._state.object_number)
         if (layer := self._state.layer) is not None:

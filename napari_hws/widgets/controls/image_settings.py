@@ -1,4 +1,4 @@
-"""The form that says which pixels of an image are worked on."""
+"""The dialog that says how an image is understood, and which of its pixels are worked on."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from magicgui.widgets import SpinBox
 from napari.layers import Image, Labels
-from qtpy.QtWidgets import QGridLayout, QWidget
+from qtpy.QtWidgets import QGridLayout, QLabel, QWidget
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.words import plural
@@ -17,18 +17,19 @@ from napari_hws.widgets.compat.camera import box_in_sight, face_space
 from napari_hws.widgets.compat.placement import Placement
 from napari_hws.widgets.compat.rasters import axis_labels_of, name_of, shape_of
 from napari_hws.widgets.controls.buttons import button
-from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import (
     Choice,
-    Folded,
     LayerChoice,
+    SettingsDialog,
     form,
+    labelled,
     plain_label,
     row,
     set_quietly,
 )
+from napari_hws.widgets.controls.pixel_size import PixelSize, sizes_text
 from napari_hws.widgets.controls.tick_list import TickList
-from napari_hws.widgets.paint.pixel_size import PixelSize, sizes_text
+from napari_hws.widgets.controls.workspace_widget import WorkspaceWidget
 
 _ROLES = {role: role.capitalize() for role in ROLES}
 
@@ -87,19 +88,20 @@ class AxisRow:
             box.enabled = is_space
 
 
-class SourceForm:
-    """Axis roles, crop, pyramid level, channels, mask and boundary map."""
+class ImageSettings:
+    """Pixel size, axis roles, crop, pyramid level, channels, mask and boundary map."""
 
-    def __init__(self, dock: Dock) -> None:
-        self._dock, self._workspace = dock, dock.workspace
+    def __init__(self, owner: WorkspaceWidget) -> None:
+        self._owner, self._workspace = owner, owner.workspace
         self.summary = plain_label()
-        self.summary.setToolTip("How the image is understood. Change it under Settings.")
-        self.pixel_size = PixelSize(dock)
+        self.pixel_size = PixelSize(owner)
         self.axes: list[AxisRow] = []
         axes = QWidget()
         self._axes_layout = QGridLayout(axes)
-        self._axes_layout.setContentsMargins(0, 0, 0, 0)
+        self._axes_layout.setContentsMargins(0, 6, 0, 0)
         self._axes_layout.setSpacing(3)
+        for column, title in enumerate(("Role", "Crop from", "Crop to"), 1):
+            self._axes_layout.addWidget(QLabel(title), 0, column)
         self.crop_to_view = button(
             "Crop to view",
             "Work only on what the canvas shows now.",
@@ -115,14 +117,16 @@ class SourceForm:
         )
         self.channels = TickList()
         self.channels.setToolTip("Boundaries are looked for in the ticked channels.")
+        self._channels_row = labelled(Channels=self.channels)
         self._form = form(self.level, self.mask, self.boundaries)
-        self.section = Folded(
-            "Pixel size, axes, channels",
-            "For measuring, volumes, movies, several stains, masks and very large images.",
+        self.dialog = SettingsDialog(
+            owner,
+            "Image settings",
+            self.summary,
             self.pixel_size.native,
             axes,
             row(self.crop_to_view, self.uncrop),
-            self.channels,
+            self._channels_row,
             self._form.native,
         )
         self.level.changed.connect(self._slot(lambda: self._change(level=self.level.value)))
@@ -131,18 +135,18 @@ class SourceForm:
             self._slot(lambda: self._use("boundaries", self.boundaries))
         )
         self.channels.itemChanged.connect(self._slot(self._pick_channels))
-        events, layers_changed = dock.workspace.events, dock.workspace.layers_changed
-        dock.keep_current(
+        events, layers_changed = owner.workspace.events, owner.workspace.layers_changed
+        owner.keep_current(
             self._refresh, events.source_changed, events.picture_ready, layers_changed
         )
 
     @property
     def _view(self) -> View:
-        return self._dock.work.view
+        return self._owner.work.view
 
     def _slot(self, action: Any) -> Any:
         """A slot after which the form is refreshed, also if the change was refused."""
-        guarded = self._dock.guarded(action)
+        guarded = self._owner.guarded(action)
 
         def slot(*_arguments: Any) -> None:
             guarded()
@@ -151,10 +155,10 @@ class SourceForm:
         return slot
 
     def _change(self, **changes: Any) -> None:
-        self._dock.work.change(**changes)
+        self._owner.work.change(**changes)
 
     def _use(self, name: str, choice: LayerChoice) -> None:
-        layer = choice.layer(self._dock.viewer)
+        layer = choice.layer(self._owner.viewer)
         self._change(**{name: layer and self._workspace.raster_of(layer)})
 
     def _set_role(self, axis: int) -> None:
@@ -168,7 +172,7 @@ class SourceForm:
         elif roles.count("space") < 2 < len(roles):
             roles[max(a for a in others if roles[a] != "space")] = "space"
         self._change(roles=tuple(roles))
-        face_space(self._dock.viewer, self._workspace.placement)
+        face_space(self._owner.viewer, self._workspace.placement)
         self._workspace.review_time_point()
 
     def _crop_to_boxes(self) -> None:
@@ -178,7 +182,7 @@ class SourceForm:
         self._change(crop=[(one.start.value, one.stop.value) for one in rows])
 
     def _crop_to_view(self) -> None:
-        viewer, everything = self._dock.viewer, replace(self._view, level=0, crop=None)
+        viewer, everything = self._owner.viewer, replace(self._view, level=0, crop=None)
         if viewer.dims.ndisplay != 2:
             raise InputError("Switch to the 2D view to crop to it.")
         place = Placement.on(self._workspace.image, everything)
@@ -210,6 +214,7 @@ class SourceForm:
     def _refresh(self) -> None:
         workspace, picture = self._workspace, self._workspace.picture
         if workspace.annotation is None:
+            self.dialog.hide()
             return
         source, view, image = workspace.editor.source, self._view, workspace.placement.image
         self.summary.setText(describe(source, picture))
@@ -237,7 +242,7 @@ class SourceForm:
         one = AxisRow()
         self.axes.append(one)
         for column, widget in enumerate(one.widgets):
-            self._axes_layout.addWidget(widget, axis, column)
+            self._axes_layout.addWidget(widget, axis + 1, column)
         one.role.changed.connect(self._slot(lambda: self._set_role(axis)))
         one.start.changed.connect(self._slot(self._crop_to_boxes))
         one.stop.changed.connect(self._slot(self._crop_to_boxes))
@@ -248,4 +253,4 @@ class SourceForm:
         ticks = [n in (source.view.channels or range(len(own))) for n in range(len(own))]
         ticks += [layer in in_use for layer in others]
         self.channels.show_names([*own, *map(name_of, others)], ticks)
-        self.channels.setVisible(len(ticks) > 1)
+        self._channels_row.setVisible(len(ticks) > 1)

@@ -1,10 +1,13 @@
-"""Markers from a Points layer."""
+"""The Import menu: objects from labels, and markers from a Points layer."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import repeat
+from pathlib import Path
 
 import numpy as np
-from napari.layers import Points
+from napari.layers import Labels, Points
+from qtpy.QtWidgets import QFileDialog, QMenu, QPushButton
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import BACKGROUND
@@ -13,11 +16,48 @@ from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.objects.patches import Stroke
 from napari_hws.widgets.compat.placement import Placement
 from napari_hws.widgets.compat.rasters import own_transform
+from napari_hws.widgets.controls.buttons import literal, menu_button
+from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.tools.table import Tool
 from napari_hws.widgets.workspace.workspace import Workspace
 
 
-def add_seeds(workspace: Workspace, layer: Points, *, as_background: bool = False) -> None:
+def import_button(dock: Dock) -> QPushButton:
+    workspace = dock.workspace
+
+    def offer(menu: QMenu) -> None:
+        menu.addAction("Labels from a file...", dock.guarded(partial(_ask_for_labels, dock)))
+        for layer in workspace.user_layers(Labels):
+            title = literal(f'Labels from the layer "{layer.name}"')
+            menu.addAction(title, dock.guarded(partial(_import_layer, workspace, layer)))
+        for layer in workspace.user_layers(Points):
+            for kind, as_background in ("objects", False), ("background", True):
+                seed = partial(_add_seeds, workspace, layer, as_background=as_background)
+                menu.addAction(
+                    literal(f'The points of "{layer.name}" as {kind}'), dock.guarded(seed)
+                )
+
+    return menu_button("Import", "Start from another tool's labels, or from points.", offer)
+
+
+def _import_layer(workspace: Workspace, layer: Labels) -> None:
+    workspace.labels.show()
+    workspace.work.import_labels(workspace.raster_of(layer))
+    layer.visible = False
+    workspace.tools.take(workspace.tools.brush)
+
+
+def _ask_for_labels(dock: Dock) -> None:
+    beside = dock.editor.source.image.path
+    name, _ = QFileDialog.getOpenFileName(
+        dock, "Import labels", str(beside.parent) if beside else ""
+    )
+    if name:
+        dock.workspace.labels.show()
+        dock.work.import_labels(Path(name))
+
+
+def _add_seeds(workspace: Workspace, layer: Points, *, as_background: bool) -> None:
     """Make each point a marker: of an object of its own, or of the background.
 
     Points on a stroke or a kept object are skipped, so a layer can be used again as it grows.

@@ -7,8 +7,8 @@ from qtpy.QtWidgets import QLineEdit, QWidget
 
 from napari_hws.core.errors import InputError
 from napari_hws.widgets.compat.camera import show_whole
-from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, column, labelled, row
+from napari_hws.widgets.controls.workspace_widget import WorkspaceWidget
 
 _SIZE_TIP = 'One number, or one for each axis such as "2 x 0.5 x 0.5". Then press Enter.'
 _FOR_THE_FOLDER = (
@@ -76,8 +76,8 @@ class _Measure:
 class PixelSize:
     """The size that the user types goes into the layer's scale, and so into all measures."""
 
-    def __init__(self, dock: Dock) -> None:
-        self._dock, take = dock, dock.guarded(self._take)
+    def __init__(self, owner: WorkspaceWidget) -> None:
+        self._owner, take = owner, owner.guarded(self._take)
         self.size = _Measure("Pixel size", _SIZE_TIP, ["µm", "nm", "mm"], take)
         self.interval = _Measure(
             "Interval", "The time from one time point to the next.", ["s", "ms", "min", "h"], take
@@ -85,7 +85,7 @@ class PixelSize:
         self.native: QWidget = column(self.size.native, self.interval.native)
 
     def refresh(self) -> None:
-        source = self._dock.editor.source
+        source = self._owner.editor.source
         time, full = source.view.axes("time"), source.seen(level=0)
         self.size.show(full.spacing, source.unit)
         self.interval.native.setVisible(len(time) == 1)
@@ -94,15 +94,15 @@ class PixelSize:
             self.interval.show([interval], source.time_unit)
 
     def _take(self) -> None:
-        workspace = self._dock.workspace
+        workspace = self._owner.workspace
         if workspace.annotation is None:
             return
         view = workspace.work.view
         for measure, axes in (self.size, view.axes("space")), (self.interval, view.axes("time")):
             if (measure is self.size or len(axes) == 1) and (typed := measure.typed(len(axes))):
-                point = workspace.placement.image.world_to_data(self._dock.viewer.dims.point)
+                point = workspace.placement.image.world_to_data(self._owner.viewer.dims.point)
                 workspace.place_image(workspace.editor.source.transform.with_sizes(axes, *typed))
-                show_whole(self._dock.viewer, workspace.image, point)
-                self._dock.focus_canvas()
+                show_whole(self._owner.viewer, workspace.image, point)
+                self._owner.focus_canvas()
                 if measure is self.size and workspace.folder.in_sight:
                     workspace.status.say(_FOR_THE_FOLDER)

@@ -1,0 +1,58 @@
+"""The tools that correct kept objects."""
+
+from functools import partial
+
+from qtpy.QtWidgets import QMenu, QWidget
+
+from napari_hws.widgets.controls import object_actions
+from napari_hws.widgets.controls.buttons import menu_button
+from napari_hws.widgets.controls.dock import Dock
+from napari_hws.widgets.controls.forms import column, row
+from napari_hws.widgets.controls.key_button import KeyButton
+from napari_hws.widgets.controls.tool_buttons import ToolButtons, tools_of
+from napari_hws.widgets.tools.table import Group
+
+_TIDYINGS = {"holes": "Fill holes in", "fragments": "Drop fragments of", "outline": "Smooth"}
+
+
+class ProofreadingTools:
+    """The buttons of the proofreading tools, then Reopen, Tidy and, in a movie, Follow."""
+
+    def __init__(self, dock: Dock) -> None:
+        self._dock, self._workspace = dock, dock.workspace
+        self._tools = ToolButtons(dock, tools_of(Group.PROOFREADING), as_tiles=True)
+        reopen = KeyButton(
+            "Reopen",
+            "Correct the selected object with strokes. The key reopens the one under the pointer.",
+            dock.guarded(partial(object_actions.reopen_selected, dock.workspace)),
+            key="R",
+        )
+        tidy = menu_button("Tidy", "Fill holes, drop fragments or smooth.", self._offer_tidyings)
+        self._follow = menu_button(
+            "Follow",
+            "In a movie, carry the selected objects, or else all, on under their numbers.",
+            self._offer_following,
+        )
+        self.native: QWidget = column(
+            row(*self._tools.buttons.values()), row(reopen, tidy, self._follow)
+        )
+        dock.keep_current(self._refresh, dock.workspace.events.source_changed)
+
+    def _offer_tidyings(self, menu: QMenu) -> None:
+        work, selected = self._dock.work, self._workspace.selection.objects
+        targets = {"the selected": selected} if selected else {}
+        for called, objects in {**targets, "all objects": []}.items():
+            for what, verb in _TIDYINGS.items():
+                menu.addAction(
+                    f"{verb} {called}", self._dock.guarded(partial(work.tidy, what, *objects))
+                )
+            menu.addSeparator()
+
+    def _offer_following(self, menu: QMenu) -> None:
+        for text, to_end in ("Follow one step\tU", False), ("Follow to the end\tShift+U", True):
+            follow = partial(object_actions.follow, self._workspace, to_end=to_end)
+            menu.addAction(text, self._dock.guarded(follow))
+
+    def _refresh(self) -> None:
+        work = self._workspace.annotation
+        self._follow.setEnabled(work is not None and len(work.view.time_point) == 1)

@@ -11,7 +11,7 @@
 
 PYTHON ?= python3
 HWS_DATA ?= ../shared/data
-TABLES ?= features targets speed window
+TABLES ?= features targets speed window explorer
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 KERNELS := $(wildcard cython_ext/*.pyx cython_ext/*.pxd)

@@ -35,6 +35,7 @@ nav:
       - Saving, folders and exports: saving.md
       - Images: images.md
       - Large images: larger-than-memory.md
+      - Tree: tree.md
       - Compare and Cuts: compare.md
       - Scores: scores.md
       - Data sets: data-sets.md

@@ -90,24 +90,23 @@ def time_to_cancel(workspace: Any) -> str:
     return f"{1e3 * max(times):.0f} ms at worst of {len(times)}" if times else "no build to cancel"
 
 
+def send_mouse(canvas: Any, kind: QEvent.Type, point: np.ndarray, *, is_held: bool = True) -> None:
+    left, none = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+    position, button = QPointF(*point), none if kind == QEvent.Type.MouseMove else left
+    keys = Qt.KeyboardModifier.NoModifier
+    event = QMouseEvent(kind, position, position, button, left if is_held else none, keys)
+    QApplication.sendEvent(canvas, event)
+
+
 def drag(canvas: Any, first: np.ndarray, last: np.ndarray) -> Iterator[tuple[float, float]]:
     """Send a stroke to the canvas. Yields the wall and CPU time that each move took."""
-
-    def send(kind: QEvent.Type, point: np.ndarray) -> None:
-        left, none = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
-        position = QPointF(*point)
-        button = none if kind == QEvent.Type.MouseMove else left
-        held = none if kind == QEvent.Type.MouseButtonRelease else left
-        event = QMouseEvent(kind, position, position, button, held, Qt.KeyboardModifier.NoModifier)
-        QApplication.sendEvent(canvas, event)
-
-    send(QEvent.Type.MouseButtonPress, first)
+    send_mouse(canvas, QEvent.Type.MouseButtonPress, first)
     for point in np.linspace(first, last, round(np.linalg.norm(last - first) / MOVE_PIXELS))[1:]:
         spin(PAUSE_MS)
         wall, cpu = perf_counter(), thread_time()
-        send(QEvent.Type.MouseMove, point)
+        send_mouse(canvas, QEvent.Type.MouseMove, point)
         yield perf_counter() - wall, thread_time() - cpu
-    send(QEvent.Type.MouseButtonRelease, last)
+    send_mouse(canvas, QEvent.Type.MouseButtonRelease, last, is_held=False)
 
 
 def time_strokes(dock: Any, canvas: Any) -> str:

@@ -23,6 +23,8 @@ from napari_hws.storage.work import SavedResults
 
 #: The window waits this many seconds for the refined method, and then goes on in the background.
 DIRECT_SECONDS = 0.1
+#: During a drag it does not wait at all, so that the brush and the tree keep up with the mouse.
+DRAG_SECONDS = 0.0
 #: This many of the latest states keep their solutions, so that undo shows them at once.
 REMEMBERED = 10
 
@@ -169,8 +171,9 @@ class Results:
     def _solve_directly(self, part: Part) -> bool:
         if self.solver.parts.is_split and not self._is_dragging:
             return False  # an object may have to move to another part, which takes long
+        seconds = DRAG_SECONDS if self._is_dragging else DIRECT_SECONDS
         try:
-            solved = self.solver.solve_quickly(part, DIRECT_SECONDS)
+            solved = self.solver.solve_quickly(part, seconds)
         except Exception as error:
             solved = replace(part, failure=describe(error))
         if solved is not None:

@@ -221,8 +221,8 @@ def test_the_real_mouse_edits_a_cut_on_the_canvas_and_in_the_tree(window, open_p
     place = QPointF(*view.places(view.branches.x[bright], view.branches.y[bright]))
     place = view.mapToGlobal(place.toPoint())
     mouse.send("mousemove", place.x(), place.y() - 6)
-    red, _, blue = mouse.colour_at((10, 25))
-    assert blue > red + 40 and mouse.colour_at((15, 3)) == (5, 5, 5)
+    red, green, _ = mouse.colour_at((10, 25))
+    assert red > green + 40 and mouse.colour_at((15, 3)) == (5, 5, 5)
     mouse.send("click", 1)
     assert stripes_of(dock) == "aabc"
     mouse.key("period")

@@ -41,7 +41,10 @@ def point(dock, *position):
     """Move the pointer to a place in the world, and return what the dock says."""
     for callback in dock.viewer.mouse_move_callbacks:
         if callback.__module__.startswith("napari_hws"):
-            callback(dock.viewer, SimpleNamespace(position=position, view_direction=None))
+            callback(
+                dock.viewer,
+                SimpleNamespace(position=position, is_dragging=False, view_direction=None),
+            )
     settle(dock)
     return words(dock)
 
@@ -109,12 +112,12 @@ def test_every_branch_is_a_region_of_the_hierarchy_at_any_zoom(rng, name):
 
 
 def test_the_tree_follows_the_strokes_and_says_why_each_pixel_is_in_or_out(explore):
-    dock, green, magenta = explore(), colour_of(2), colour_of(1)
+    dock, green, blue = explore(), colour_of(2), colour_of(1)
     assert "No marker" in point(dock, 10, 5)
     stroke(dock, 2, (3, 5))
     stroke(dock, 1, (3, 25))
     assert branch_colours(dock) == {
-        **{"0": green, "1": "plain", "01": green, "2": magenta, "3": "plain", "23": magenta},
+        **{"0": green, "1": "plain", "01": green, "2": blue, "3": "plain", "23": blue},
         **{"0123": "strong", "4": "plain", "01234": "strong"},
     }
     colours, _, columns = drawn(dock)
@@ -151,18 +154,18 @@ def test_the_automatic_border_is_drawn_and_named_as_the_rival(explore, squares):
 
 
 def test_the_passes_rise_and_fall_to_the_result(explore, viewer):
-    dock, green, magenta = explore(), colour_of(2), colour_of(1)
+    dock, green, blue = explore(), colour_of(2), colour_of(1)
     stroke(dock, 2, (3, 5))
     stroke(dock, 1, (3, 25))
     open_tab(dock, "Passes")
-    assert stripe_colours(dock) == [green, "black", magenta, "black", "black"]
+    assert stripe_colours(dock) == [green, "black", blue, "black", "black"]
     assert branch_colours(dock)["01"] == "plain" and not viewer.layers["result"].visible
     open_tab(dock, "Passes", 20)
     assert stripe_colours(dock) == ["white"] * 5 and branch_colours(dock)["1"] == "plain"
     dock.player.slider.setValue(40)
     dock.player.play.click()
     until(lambda: dock.player.slider.value() == 41)
-    assert stripe_colours(dock) == [green, green, magenta, magenta, "white"]
+    assert stripe_colours(dock) == [green, green, blue, blue, "white"]
     assert branch_colours(dock)["1"] == green and "Second pass" in words(dock)
     dock.shut()
     assert viewer.layers["result"].visible
@@ -228,7 +231,7 @@ def test_in_a_volume_the_slice_in_view_is_explained(explore, viewer):
 
 def test_the_gradient_and_the_saliency_go_between_the_image_and_the_brush(explore, viewer):
     dock = explore()
-    press(viewer, "Y")
+    press(viewer, "Shift-H")
     settle(dock)
     assert viewer.layers[1].name == "gradient" and viewer.layers.selection.active.name == "markers"
     row = np.asarray(viewer.layers[1].data[4])[10]  # two texels for each pixel
@@ -275,10 +278,10 @@ def test_with_the_real_mouse_the_tree_follows_a_drag_and_the_wheel_climbs(
 
     dock.workspace.tools.pick(Tool.TAKE_REGION)
     mouse.move((15, 10))
-    zoom, is_blue = window.scene.camera.zoom, lambda rgb: rgb[2] > rgb[0] + 20
-    assert is_blue(mouse.colour_at((25, 15))) and not is_blue(mouse.colour_at((5, 15)))
+    zoom, is_pink = window.scene.camera.zoom, lambda rgb: rgb[0] > rgb[1] + 20
+    assert is_pink(mouse.colour_at((25, 15))) and not is_pink(mouse.colour_at((5, 15)))
     mouse.send("click", 5)
-    assert not is_blue(mouse.colour_at((25, 15))) and window.scene.camera.zoom == zoom
+    assert not is_pink(mouse.colour_at((25, 15))) and window.scene.camera.zoom == zoom
     mouse.send("click", 1)
     settle(dock)
     np.testing.assert_array_equal(dock.work.objects > 0, STRIPES == 140)

@@ -4,6 +4,7 @@ from typing import Any
 from weakref import WeakSet
 
 from napari.layers import Image
+from psygnal import Signal
 
 from napari_hws.annotation.outcomes import Note
 from napari_hws.widgets.compat.placement import is_ours
@@ -15,9 +16,15 @@ _HIDDEN = Note("The overlays are hidden. H shows them again.")
 class OverlayHiding:
     """Our Image layers stay, since they stand in for the image. A hidden overlay stays hidden."""
 
+    changed = Signal()
+
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self._hidden: WeakSet[Any] = WeakSet()
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self._hidden)
 
     def toggle(self) -> None:
         layers = self._scene.viewer.layers
@@ -30,6 +37,7 @@ class OverlayHiding:
             layer.visible = False
         if self._hidden:
             self._scene.status.show(_HIDDEN)
+            self.changed.emit()
 
     def show(self) -> None:
         """Show the layers that `toggle` has hidden, if any."""
@@ -39,3 +47,5 @@ class OverlayHiding:
                 layer.visible = True
         if self._scene.status.outcome is _HIDDEN:
             self._scene.status.show(None)
+        if hidden:
+            self.changed.emit()

@@ -38,6 +38,7 @@ class CanvasView:
         camera, dims = viewer.scene.camera.events, viewer.dims.events
         for event in camera.center, camera.zoom, camera.orientation, viewer.canvas.events.size:
             links.connect(event, self._on_camera)
+        links.connect(self._workspace.labels.hiding.changed, self.resample)
         moved = self._workspace.events.edited  # as when the image gets another pixel size
         links.connect(moved, self._on_camera)
         for event in dims.point, dims.order, dims.ndisplay, viewer.canvas.grid.events:
@@ -77,7 +78,8 @@ class CanvasView:
     def _take_sample(self) -> Sample | None:
         workspace, viewer = self._workspace, self._workspace.viewer
         is_flat = viewer.dims.ndisplay == 2 and not viewer.canvas.grid.enabled
-        if self._lens is None or not is_flat or not workspace.is_in_step():
+        is_wanted = is_flat and not workspace.labels.hiding.is_on
+        if self._lens is None or not is_wanted or not workspace.is_in_step():
             return None
         zoom = viewer.scene.camera.zoom
         try:

@@ -16,7 +16,7 @@ from napari_hws.objects.patches import Stroke, near
 from napari_hws.widgets.tree.explorer import Explorer
 from napari_hws.widgets.tree.sample import Drawing, Sample, outlines
 
-SHOWN_COLOUR, RIVAL_COLOUR = "#33d6ff", "#ff9500"
+SHOWN_COLOUR, RIVAL_COLOUR = "#ff5ce1", "#ff9500"
 #: Without strokes, the region shown at first is the largest with up to this share of the pixels.
 _FIRST_SHARE = 0.05
 #: The image shows at most this many of the chain's other regions.
@@ -117,8 +117,10 @@ class Chain:
                 codes.flat[sample.border_dots(border[(first <= border) & (border <= last)])] = 4
             elif piece := witness.stroke.piece(self._explorer.workspace.editor.shown):
                 codes[outlines(sample.patch(*piece), is_thick=True)] = 4
-        blues = ((SHOWN_COLOUR, opacity) for opacity in (0.16, 0.6, 1))
-        return Drawing(codes, [*blues, (RIVAL_COLOUR, 1)])
+        is_line = codes >= 3
+        codes[outlines(is_line, is_thick=True) & ~is_line] = 5  # so that they show on any colour
+        pinks = ((SHOWN_COLOUR, opacity) for opacity in (0.2, 0.7, 1))
+        return Drawing(codes, [*pinks, (RIVAL_COLOUR, 1), ("black", 0.45)])
 
     def _witness(self, marker: int, first: int, last: int) -> Witness:
         """The earliest stroke of a marker within a range of leaves, or else the border."""

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QHBoxLayout, QSizePolicy, QTabBar, QVBoxLayout, QWidg
 
 from napari_hws.annotation import keeping
 from napari_hws.core.grid import Box
-from napari_hws.core.hierarchies.cuts import Region
+from napari_hws.core.hierarchies.cuts import Cut, Region
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.compat.window import MainWindow
@@ -49,7 +49,8 @@ class TreeDock(Dock):
         self._tree: Hierarchy | None = None  # the one that is explored, or being prepared
         self._branch: Region | None = None  # the one under the pointer
         self._watching, self._is_watching = Links(), False
-        self._hides_result = self._had_cut = False
+        self._cut: Cut | None = None  # the one that was last on the canvas
+        self._hides_result = False
         self.pointer, self.canvas = Pointer(self.workspace), CanvasView(self.workspace)
         self.pointer.setParent(self)
         self.tabs, self.player, self.underlay = QTabBar(), Player(), Underlay(self)
@@ -66,7 +67,7 @@ class TreeDock(Dock):
         self.listen(self.viewer.events.theme, lambda _: self.view.update())
         self.bind_key("K", partial(self.pointer.climb, 1))
         self.bind_key("J", partial(self.pointer.climb, -1))
-        self.bind_key("Y", self.underlay.show_next)
+        self.bind_key("Shift-H", self.underlay.show_next)
         self.player.offer(0)
         self.on_shown()
 
@@ -88,6 +89,7 @@ class TreeDock(Dock):
             (events.result_changed, self._on_result),
             (events.edited, self._on_result),
             (workspace.tools.changed, self._on_tool),
+            (workspace.labels.kept.recoloured, self._refresh),
             (self.viewer.events.mouse_over_canvas, self._on_leave),
             (self.viewer.dims.events.point, lambda _: self.pointer.move_to(None)),
         ):
@@ -103,6 +105,7 @@ class TreeDock(Dock):
             self._watching.clear()
             self.viewer.mouse_move_callbacks.remove(self._on_move)
             self.player.pause()
+            self._cut = None
             self._review()
 
     def on_close(self) -> None:
@@ -191,7 +194,7 @@ class TreeDock(Dock):
                 facts = [f"Region: {describe_region(lens.explorer, np.array(self._branch))}"]
             elif shown is not None:
                 facts = [
-                    f"Blue: {describe_region(lens.explorer, shown.shown)}",
+                    f"Pink: {describe_region(lens.explorer, shown.shown)}",
                     pointer.describe_contour(),
                 ]
             is_wanted = lens.explorer.tree.leaves.size <= SMALL_PIXELS or (
@@ -209,9 +212,10 @@ class TreeDock(Dock):
         self._refresh()
 
     def _on_cut(self) -> None:
-        """The lens of the cut comes forward when a dock begins to show one."""
-        had_cut, self._had_cut = self._had_cut, CutLens.is_offered(self.workspace)
-        if self._had_cut and not had_cut:
+        """Regions and Cut take turns: a new cut brings one forward, and a stroke the other."""
+        before = self._cut
+        self._cut = self.workspace.cut if self.workspace.cut_layers.is_shown else None
+        if self._cut not in (None, before) and self._kind is RegionsLens:
             self.tabs.setTabEnabled(LENSES.index(CutLens), True)
             self.tabs.setCurrentIndex(LENSES.index(CutLens))
         self._review()
@@ -223,6 +227,8 @@ class TreeDock(Dock):
         self._on_markers(None)
 
     def _on_markers(self, box: Box | None) -> None:
+        if box is not None and self._kind is CutLens and self.editor.is_dragging:
+            self.tabs.setCurrentIndex(LENSES.index(RegionsLens))
         if self.explorer is not None:
             self.explorer.mark(box)
 
@@ -240,7 +246,7 @@ class TreeDock(Dock):
         with self.workspace.status.reporting():
             if self.explorer is None:
                 self._review()  # Cancel may have stopped its job
-            self.pointer.move_to(event.position)
+            self.pointer.move_to(None if event.is_dragging else event.position)
 
     def _on_leave(self, _event: Any) -> None:
         if not self.viewer.mouse_over_canvas:

@@ -6,7 +6,6 @@ from napari_hws.core.arrays import Ints, distinct
 from napari_hws.core.hierarchies.cuts import Region
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, SEVERAL, UNMARKED
 from napari_hws.core.words import plural, short_number
-from napari_hws.widgets.layers.colours import colour_of
 from napari_hws.widgets.tree.chain import Chain
 from napari_hws.widgets.tree.explorer import Explorer
 from napari_hws.widgets.tree.layout import Branches
@@ -18,10 +17,6 @@ Pixel = tuple[int, ...]
 #: A branch has one of these or a colour. The theme decides what they look like.
 PLAIN, STRONG = "plain", "strong"
 NO_REGIONS: Ints = np.empty((0, 2), np.int32)
-
-
-def label_colour(label: int) -> str:
-    return {UNMARKED: PLAIN, SEVERAL: STRONG}.get(label) or colour_of(label)
 
 
 class Lens:
@@ -40,6 +35,11 @@ class Lens:
     @staticmethod
     def is_offered(workspace: Workspace) -> bool:
         return True
+
+    def colour_of(self, label: int) -> str:
+        """The colour of a label of Algorithm 1."""
+        markers = self.explorer.workspace.labels.kept.colours
+        return {UNMARKED: PLAIN, SEVERAL: STRONG}.get(label) or markers.of_marker(label)
 
     def legend(self) -> dict[str, str]:
         return {}
@@ -72,17 +72,17 @@ class RegionsLens(Lens):
         first = self.marked.owners[self.marked.owners >= FIRST_OBJECT][:1]
         own = int(first[0]) if len(first) else self.explorer.workspace.tools.object_number
         labels = {"Object": own, "Background": BACKGROUND, "Both": SEVERAL, "Undefined": UNMARKED}
-        return {text: label_colour(label) for text, label in labels.items()}
+        return {text: self.colour_of(label) for text, label in labels.items()}
 
     def colours(self, branches: Branches) -> list[str]:
-        return [label_colour(one) for one in self.marked.first_pass(branches.regions).tolist()]
+        return [self.colour_of(one) for one in self.marked.first_pass(branches.regions).tolist()]
 
     def draw(self, sample: Sample) -> Drawing | None:
         if not len(self.marked.leaves):
             return None
         codes = sample.lines_between(self.ringed).view(np.uint8)
         codes.flat[sample.border_dots(self.marked.border)] = 2
-        return Drawing(codes, [("white", 0.8), (colour_of(BACKGROUND), 0.9)])
+        return Drawing(codes, [("white", 0.8), (self.colour_of(BACKGROUND), 0.9)])
 
     def describe(self, pixel: Pixel | None, chain: Chain | None) -> tuple[str, str]:
         editor = self.explorer.workspace.editor
@@ -132,7 +132,7 @@ class PassesLens(RegionsLens):
             joins, (first, last) = self.explorer.tree.join_levels, branches.regions.T
             is_reached = np.minimum(joins[first - 1], joins[last]) > self._level
             labels[is_reached] = self.marked.second_pass(branches.regions[is_reached])
-        return [label_colour(one) for one in labels.tolist()]
+        return [self.colour_of(one) for one in labels.tolist()]
 
     def draw(self, sample: Sample) -> Drawing | None:
         marked, regions = self.marked, self.marked.marked_regions(self._level)
@@ -150,7 +150,9 @@ class PassesLens(RegionsLens):
         for layer in reversed(layers):
             np.copyto(codes, layer, where=layer > 0)
         codes[sample.lines_between(regions)] = 2
-        colours = ["white" if one == SEVERAL else colour_of(one) for one in labels[:250].tolist()]
+        colours = [
+            "white" if one == SEVERAL else self.colour_of(one) for one in labels[:250].tolist()
+        ]
         return Drawing(codes, [("black", 0.55), ("black", 0.8), *((one, 0.55) for one in colours)])
 
     def describe(self, pixel: Pixel | None, chain: Chain | None) -> tuple[str, str]:
@@ -169,7 +171,7 @@ class RefinementLens(Lens):
     title = "Refinement"
     tooltip = "What Algorithm 1 proposed to the Refined method, and what that then changed."
     hides_result = True
-    _LEGEND = (("Proposed", "#22dd55"), ("Added", "#3d8bff"), ("Removed", "#ff3b30"))
+    _LEGEND = (("Proposed", "#22dd55"), ("Added", "#ffe600"), ("Removed", "#ff3b30"))
 
     def __init__(self, explorer: Explorer, step: int) -> None:
         super().__init__(explorer, step)
@@ -237,7 +239,8 @@ class CutLens(Lens):
 
     @staticmethod
     def is_offered(workspace: Workspace) -> bool:
-        return workspace.cut_layers.is_shown
+        is_coming = workspace.hierarchy is None
+        return workspace.cut_layers.is_shown and (workspace.cut is not None or is_coming)
 
     def colours(self, branches: Branches) -> list[str]:
         if (cut := self._cut) is None:

@@ -53,7 +53,7 @@ class Underlay:
         self._dock = dock
         self._layer: ContourLayer | None = None
         self._tree: Hierarchy | None = None
-        self.kind = Choice("Under the brush", "What lies under the brush. Y goes to the next.")
+        self.kind = Choice("Under the brush", "What lies under the brush. Shift+H steps on.")
         self.kind.offer({name: f"Show {name.lower()}" for name in (_IMAGE, *_KINDS)}, _IMAGE)
         self.kind.native.setFixedWidth(132)
         self.kind.changed.connect(dock.guarded(self._update))

@@ -1,5 +1,6 @@
 """The Tree dock."""
 
+from statistics import mode
 from types import SimpleNamespace
 
 import numpy as np
@@ -70,7 +71,7 @@ def drawn(dock, name="lens"):
 
 def stripe_colours(dock, name="lens"):
     colours, rows, columns = drawn(dock, name)
-    return [colours[(rows == 10) & (columns == 10 * n + 5)][0] for n in range(5)]
+    return [mode(colours[(rows == 10) & (columns == 10 * n + 5)]) for n in range(5)]
 
 
 def branch_colours(dock):
@@ -234,7 +235,7 @@ def test_the_gradient_and_the_saliency_go_between_the_image_and_the_brush(explor
     press(viewer, "Shift-H")
     settle(dock)
     assert viewer.layers[1].name == "gradient" and viewer.layers.selection.active.name == "markers"
-    row = np.asarray(viewer.layers[1].data[4])[10]  # two texels for each pixel
+    row = np.asarray(viewer.layers[1].data[4])[10, :, 0]  # two texels for each pixel
     assert np.flatnonzero(row).tolist() == [19, 20, 39, 40, 59, 60, 79, 80]
     assert np.argsort(row[20::20]).tolist() == [0, 2, 1, 3]
     choose_entry(dock, "Show saliency")

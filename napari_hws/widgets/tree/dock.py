@@ -123,14 +123,15 @@ class TreeDock(Dock):
         for kind in LENSES:
             self.tabs.setTabToolTip(self.tabs.addTab(kind.title), kind.tooltip)
         take = self._tools.buttons[Tool.TAKE_REGION]
-        controls = lay_out(QHBoxLayout(), self.tabs, self.player, take, self.underlay.native)
-        controls.setStretch(1, 1)
+        controls = lay_out(QHBoxLayout(), self.tabs, take, self.underlay.native)
+        controls.insertStretch(1)
         for control in self.tabs, take, self.player.play, self.player.slider, self.underlay.blend:
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys to the canvas
         self.heading.setStyleSheet("font-weight: bold;")
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
         words = QWidget()
-        lay_out(QVBoxLayout(words), self.heading, self.reason, self.facts).setStretch(1, 1)
+        texts = self.heading, self.reason, self.facts
+        lay_out(QVBoxLayout(words), self.player, *texts).setStretch(2, 1)
         words.setFixedWidth(_TEXT_WIDTH)
         words.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Ignored)
         self.body.addLayout(controls)

@@ -149,7 +149,8 @@ class PassesLens(RegionsLens):
         codes = (sample.leaves > 0).view(np.uint8)
         for layer in reversed(layers):
             np.copyto(codes, layer, where=layer > 0)
-        codes[sample.lines_between(regions)] = 2
+        diagonals = np.add.outer(*(np.arange(n).astype(np.uint8) for n in codes.shape)) % 8 == 0
+        codes[sample.lines_between(regions) | (diagonals & (codes == 3))] = 2  # SEVERAL is hatched
         colours = [
             "white" if one == SEVERAL else self.colour_of(one) for one in labels[:250].tolist()
         ]

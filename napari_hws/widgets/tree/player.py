@@ -12,19 +12,13 @@ _PLAY, _PAUSE = "\N{BLACK RIGHT-POINTING TRIANGLE}", "\N{HEAVY VERTICAL BAR}" * 
 
 
 class Player(QWidget):
-    """It keeps its room while it is hidden, so that no other control moves."""
-
     def __init__(self) -> None:
         super().__init__()
         self.slider, self._timer = QSlider(Qt.Orientation.Horizontal), QTimer(self)
         self.slider.setPageStep(1)
-        self.slider.setMinimumWidth(50)
         self.slider.setToolTip("Drag through the steps. A click beside the handle takes one.")
         self.play = narrow(button(_PLAY, "Play or pause.", self._toggle))
         lay_out(QHBoxLayout(self), self.play, self.slider)
-        policy = self.sizePolicy()
-        policy.setRetainSizeWhenHidden(True)
-        self.setSizePolicy(policy)
         self._timer.timeout.connect(self._advance)
         self.slider.sliderPressed.connect(self.pause)
 

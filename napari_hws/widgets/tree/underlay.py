@@ -14,6 +14,7 @@ from napari_hws.widgets.compat.placement import discard
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, row
 from napari_hws.widgets.figures.contour_layer import ContourLayer
+from napari_hws.widgets.figures.drawing import PALETTES, Palette
 from napari_hws.widgets.figures.maps import ContourMap
 from napari_hws.widgets.scene.stacking import top_of
 
@@ -43,6 +44,11 @@ def _saliency(tree: Hierarchy) -> Contours:
 
 
 _KINDS: dict[str, Callable[[Hierarchy], Contours]] = {"Gradient": _gradient, "Saliency": _saliency}
+#: Even the greys are RGB: the controls of a grey layer would widen napari's side panel.
+_PALETTES = {
+    "Gradient": Palette(np.outer(np.arange(256), (1, 1, 1))),
+    "Saliency": PALETTES["colour"],
+}
 _IMAGE = "Image"
 
 
@@ -55,7 +61,7 @@ class Underlay:
         self._tree: Hierarchy | None = None
         self.kind = Choice("Under the brush", "What lies under the brush. Shift+H steps on.")
         self.kind.offer({name: f"Show {name.lower()}" for name in (_IMAGE, *_KINDS)}, _IMAGE)
-        self.kind.native.setFixedWidth(132)
+        self.kind.native.setFixedWidth(140)
         self.kind.changed.connect(dock.guarded(self._update))
         self.blend = QSlider(Qt.Orientation.Horizontal)
         self.blend.setRange(0, 100)
@@ -83,14 +89,21 @@ class Underlay:
         dock.cancel("underlay")
         if self._tree is not None and name != _IMAGE:
             dock.run("underlay", partial(_KINDS[name], self._tree), self._show, "Drawing the map")
-        elif self._layer is not None:
-            self._change_layers(partial(discard, dock.viewer.layers, self._layer.layer))
+        else:
+            self._remove()
+
+    def _remove(self) -> None:
+        if self._layer is not None:
+            self._change_layers(partial(discard, self._dock.viewer.layers, self._layer.layer))
             self._layer = None
 
     def _show(self, contours: Contours) -> None:
         viewer, place = self._dock.viewer, self._dock.workspace.placement
-        if self._layer is None or self._layer.layer not in viewer.layers:
-            self._layer = ContourLayer(place, viewer.dims, None)
+        palette = _PALETTES[self.kind.value] if viewer.dims.ndisplay == 2 else None
+        is_there = self._layer is not None and self._layer.layer in viewer.layers
+        if self._layer is None or not is_there or self._layer.colour is not palette:
+            self._remove()
+            self._layer = ContourLayer(place, viewer.dims, palette)
             self._change_layers(partial(viewer.layers.append, self._layer.layer))
             viewer.layers.move(len(viewer.layers) - 1, top_of(place.image, viewer.layers) + 1)
         self._layer.show(place, *contours)

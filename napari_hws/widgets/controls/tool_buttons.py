@@ -9,7 +9,6 @@ from napari_hws.core.markers import BACKGROUND
 from napari_hws.widgets.controls.buttons import tint
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.key_button import KeyButton
-from napari_hws.widgets.layers.colours import colour_of
 from napari_hws.widgets.tools.table import TOOLS, Group, Tool
 
 _GREY = "#a8adb3"
@@ -57,6 +56,7 @@ class ToolButtons:
             state.pick(tool)
 
     def _refresh(self) -> None:
+        colour_of = self._dock.workspace.labels.kept.colours.of_marker
         own = colour_of(self._state.object_number)
         colours = {Tool.OBJECT: own, Tool.BOX: own, Tool.BACKGROUND: colour_of(BACKGROUND)}
         for tool, made in self.buttons.items():

@@ -15,6 +15,7 @@ from napari_hws.widgets.objects.finder import Finder
 from napari_hws.widgets.objects.folder_bar import FolderBar
 from napari_hws.widgets.objects.importing import import_button
 from napari_hws.widgets.objects.proofreading import ProofreadingTools
+from napari_hws.widgets.objects.side_views import SideViews
 from napari_hws.widgets.objects.table import ObjectTable
 from napari_hws.widgets.tools.table import Tool
 
@@ -39,6 +40,7 @@ class ObjectsDock(Dock):
         self.finder, self.brushes = Finder(self), Brushes(self)
         self.proofreading, self.classes = ProofreadingTools(self), ClassesRow(self)
         self.table, self.export = ObjectTable(self), ExportRow(self)
+        self.side_views = SideViews(self)
 
         self._controls = QWidget()
         layout = lay_out(
@@ -51,6 +53,7 @@ class ObjectsDock(Dock):
             self.classes.native,
         )
         layout.addWidget(self.table, 1)
+        layout.addWidget(self.side_views)
         layout.addWidget(self.export.native)
         self.body.addWidget(self.folder.native)
         self.body.addWidget(self._controls, 1)
@@ -63,7 +66,11 @@ class ObjectsDock(Dock):
     def on_shown(self) -> None:
         self.table.measure()
 
+    def on_hidden(self) -> None:
+        self.side_views.stop_showing_alone()
+
     def on_close(self) -> None:
+        self.on_hidden()
         self.workspace.selection.select([])
 
     def _leave_brushes_to_paint(self) -> None:

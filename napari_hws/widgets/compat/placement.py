@@ -1,7 +1,7 @@
 """Lays our layers exactly on the image, and keeps them there when it moves."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -138,10 +138,16 @@ class Placement:
 
     def refill(self, layer: Layer, array: np.ndarray) -> None:
         """Lay a layer of ours here, with another array of the same kind as its first."""
-        editable = layer.editable
-        with layer._block_refresh():  # napari would slice the old array in the new place
-            self.own(layer)
-        replace_data(layer, self.spread(array))
+        editable, before = layer.editable, _ours.get(layer)
+        place = self.image, self.view.geometry
+        is_in_place = before is not None and (before.image, before.view.geometry) == place
+        # A step in time keeps the layer within the image, so the sliders' ranges need no update.
+        # The canvas places the layer anew when it gets the data.
+        events = (layer.events.translate, layer.events.data) if is_in_place else ()
+        with _unheard_by(["_on_layers_change", "_on_matrix_change"], *events):
+            with layer._block_refresh():  # napari would slice the old array in the new place
+                self.own(layer)
+            replace_data(layer, self.spread(array))
         layer.editable = editable
 
 
@@ -158,15 +164,23 @@ def discard(layers: Any, layer: Layer) -> None:
 
 def replace_data(layer: Layer, data: Any) -> None:
     """Set a layer's data. napari alone would keep a hidden layer's old extent for the sliders."""
-    event = layer.events.data
-    with ExitStack() as blockers:
-        # napari builds the colour texture anew for any data, though only a new type needs that.
-        for method in event.callbacks if layer.dtype == getattr(data, "dtype", None) else ():
-            if isinstance(method, tuple) and method[1] == "_on_colormap_change":
-                blockers.enter_context(event.blocker(getattr(method[0](), method[1], id)))
+    # napari builds the colour texture anew for any data, though only a new type needs that.
+    events = [layer.events.data] if layer.dtype == getattr(data, "dtype", None) else []
+    with _unheard_by(["_on_colormap_change"], *events):
         layer.data = data
     if not layer.visible:
         layer.translate = layer.translate
+
+
+@contextmanager
+def _unheard_by(names: list[str], *events: Any) -> Iterator[None]:
+    """Keep events from reaching napari's methods of these names."""
+    with ExitStack() as blockers:
+        for event in events:
+            for method in event.callbacks:
+                if isinstance(method, tuple) and method[1] in names:
+                    blockers.enter_context(event.blocker(getattr(method[0](), method[1], id)))
+        yield
 
 
 def follow_image(layer: Layer, image: Layer) -> None:

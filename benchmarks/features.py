@@ -292,7 +292,7 @@ def docks() -> Iterator[tuple[str, Feature]]:
         half = slider.maximum() // 2
         return settled(dock, partial(slider.setValue, half + half // 10 * (slider.value() <= half)))
 
-    def score(case: Case, tab: str) -> Action:
+    def score(case: Case, tab: int) -> Action:
         dock, layers = case.dock("Scores"), viewer().layers
         if "truth" not in layers:
             image = dock.workspace.image
@@ -301,7 +301,7 @@ def docks() -> Iterator[tuple[str, Feature]]:
 
         def tick() -> None:
             dock.truth.tick([layers["truth"]])
-            dock.tabs.setCurrentWidget(getattr(dock, tab))
+            dock.tabs.setCurrentIndex(tab)
 
         return settled(dock, tick)
 
@@ -312,8 +312,8 @@ def docks() -> Iterator[tuple[str, Feature]]:
     yield "Objects: import labels", import_labels
     yield "Compare: show five hierarchies", compare
     yield "Cuts: move the slider", slide
-    yield "Scores: the cut", partial(score, tab="current")
-    yield "Scores: the curves", partial(score, tab="curves")
+    yield "Scores: the cut", partial(score, tab=0)
+    yield "Scores: the curves", partial(score, tab=1)
 
 
 FEATURES: dict[str, Feature] = {

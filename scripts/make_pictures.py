@@ -140,6 +140,7 @@ def compare_and_cut(visitor: Visitor) -> None:
 def find_the_best_cut(visitor: Visitor) -> None:
     visitor.go_to("Scores")
     visitor.click(visitor.dock.form.sample)
+    visitor.dock.tabs.setCurrentWidget(visitor.dock.curves)
     visitor.wait()
     visitor.click(visitor.dock.curves.best)
     visitor.photograph("scores.webp")

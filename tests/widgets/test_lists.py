@@ -91,7 +91,7 @@ def test_a_truth_is_never_offered_for_another_image(viewer, open_dock, squares, 
     viewer.add_image(squares[::-1], name="aeroplane")
     settle(paint)
     scores = scores or open_dock(ScoresDock)
-    assert truths_in(scores) == {} and "needs a ground truth" in scores.form.hint.text()
+    assert truths_in(scores) == {} and "needs a truth" in scores.form.hint.text()
     assert not paint.truth.section.isEnabled()
     go_to(paint, bear)
     assert truths_in(scores) == {"1": True, "2": True}

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QScrollArea
+from qtpy.QtCore import QPoint, QRect, Qt
+from qtpy.QtWidgets import QLabel, QScrollArea
 from widgets.lists import (
     click,
     click_curve,
@@ -23,7 +23,7 @@ from widgets.lists import (
     tick_truth,
     type_ignored,
 )
-from widgets.user import calm, settle, status, stroke, until
+from widgets.user import calm, settle, show_dock, status, stroke, tool_button, until
 
 import napari_hws as hws
 from napari_hws.core.errors import InputError
@@ -67,7 +67,7 @@ def rows_of(path):
 def test_the_hint_asks_for_a_truth_then_a_tick_then_the_right_shape(viewer, open_dock, squares):
     viewer.add_image(squares)
     dock = open_dock(ScoresDock)
-    assert "needs a ground truth" in dock.form.hint.text() and dock.tabs.isHidden()
+    assert "needs a truth" in dock.form.hint.text() and dock.tabs.isHidden()
     viewer.add_labels(np.ones((64, 48), int))
     settle(dock)
     assert "Tick" in dock.form.hint.text()
@@ -83,7 +83,7 @@ def test_object_scores_follow_the_brush_and_the_truth(scored, open_dock, squares
     assert table.values == pytest.approx(
         {"f": 4 / 7, "precision": 0.5, "recall": 2 / 3, "iou": 0.4}
     )
-    assert table.rows["iou"][1].text() == "0.400" and "Higher" in table.rows["iou"][0].toolTip()
+    assert table.cells["iou"][1].text() == "0.400" and "Higher" in table.cells["iou"][0].toolTip()
     ready, truth.visible = dock.truth.ready, False
     settle(dock)
     assert dock.truth.ready is ready
@@ -330,7 +330,7 @@ def test_cancelled_scoring_can_go_on(scored, squares, half_of_red):
     assert len(ranked(dock)) == 5 and dock.curves.go_on.isHidden()
 
 
-def test_the_real_mouse_opens_the_sample_picks_a_cut_and_enlarges_the_plot(
+def test_the_real_mouse_opens_the_sample_and_picks_a_cut_clear_of_the_plot(
     window, open_plugin_dock, mouse, tmp_path
 ):
     dock = open_plugin_dock("Scores")
@@ -351,11 +351,10 @@ def test_the_real_mouse_opens_the_sample_picks_a_cut_and_enlarges_the_plot(
     assert shown_scores(dock, "Cut")["bce"] == pytest.approx(curve.y[99])
     assert dock.window().height() <= 768 and dock.width() < 380
 
-    small = plot.size()
-    mouse.click(dock.curves.enlarge)
-    assert plot.width() > 2 * small.width() and plot.height() > 1.5 * small.height()
-    mouse.click(dock.curves.enlarge)
-    until(lambda: plot.size() == small)
+    on_screen = [QRect(one.mapToGlobal(QPoint()), one.size()) for one in (plot, mouse.canvas)]
+    assert plot.width() > 500 and not on_screen[0].intersects(on_screen[1])
+    for corner in (0, 0), window.layers["cut"].data.shape:
+        assert on_screen[1].contains(*mouse.on_screen(corner))
 
     assert plot.grab().toImage().pixelColor(1, 1).lightness() < 80
     window.theme = "light"
@@ -376,10 +375,49 @@ def test_the_real_mouse_opens_the_sample_picks_a_cut_and_enlarges_the_plot(
     assert all(map(ticks.viewport().rect().contains, places)) and ticks.height() < 60
 
 
+def test_beside_paint_the_score_follows_a_drag_and_a_hidden_dock_does_nothing(
+    window, open_plugin_dock, mouse, squares, monkeypatch
+):
+    window.add_image(squares)
+    truth = window.add_labels((squares != 20).any(axis=-1).astype(int))
+    paint, dock = open_plugin_dock("Paint"), open_plugin_dock("Scores")
+    dock.work.change(gradient="rgb", method="algorithm1")
+    dock.truth.tick([truth])
+    settle(dock)
+    calm(window)
+    window.reset_view()
+    mouse.click(tool_button(paint, "Object"))
+
+    def seen_in_full():
+        labels = dock.findChildren(QLabel)
+        return [one.text() for one in labels if one.visibleRegion().boundingRect() == one.rect()]
+
+    assert not paint.visibleRegion().isEmpty() and dock.height() < 400
+    mouse.down((24, 14))
+    until(lambda: {"F-measure", "0.667"} <= set(seen_in_full()))
+    mouse.up()
+    mouse.down((24, 44))
+    mouse.move((26, 46))
+    until(lambda: seen_in_full().count("1.000") == 4)
+    mouse.up()
+
+    show_curves(dock)
+    room = mouse.canvas.size()
+    show_dock(dock, mouse, "Scores")
+    assert not dock.curves.plot.isVisible() and mouse.canvas.size() != room
+    with monkeypatch.context() as patch:
+        patch.setattr(dock, "run", lambda *_: pytest.fail("a hidden dock started a job"))
+        dock.work.undo()
+        dock.work.cut_at(regions=3)
+        settle(dock)
+    show_dock(dock, mouse, "Scores")
+    assert "0.667" in seen_in_full() and len(ranked(dock)) == 5 and shown_scores(dock, "Cut")
+
+
 def test_a_long_list_of_hierarchies_never_scrolls_sideways(window, open_plugin_dock, squares):
     window.add_image(squares)
     truth = window.add_labels((squares[..., 0] == 220).astype(int))
-    dock = open_plugin_dock("Scores")
+    _, dock = map(open_plugin_dock, ("Paint", "Scores"))
     dock.truth.tick([truth])
     for name in "abcdef":
         hws.add_hierarchy(hws.build_hierarchy(hws.edge_weights(truth.data, "rgb")), name, window)

@@ -4,6 +4,7 @@ import gc
 from functools import partial
 from typing import Any
 
+import numpy as np
 from napari.layers import Layer
 from psygnal import Signal
 
@@ -42,8 +43,8 @@ class GridCanvas:
         self._markers: Layer | None = None
         self._grid: BorrowedGrid | None = None
         self._shape = (1, 1)  # rows and columns
-        self._made_for: tuple[Any, ...] = ()  # the number of panels and the displayed axes
-        self._room = (0, 0), 0  # the size of the canvas and the number of panels, when last seen
+        self._made_for: tuple[Any, ...] = ()  # the grid's shape and the displayed axes
+        self._fitted: tuple[Any, Any] = None, np.nan  # the canvas's size and the camera, as fitted
         self._is_refresh_due = False
         self._first_work = self._last_work = identity_of(None)  # the annotations in the grid
         self._links = Links()
@@ -107,6 +108,7 @@ class GridCanvas:
         layers, dims, grid = viewer.layers.events, viewer.dims.events, viewer.canvas.grid.events
         for event in (layers.removed, layers.reordered, grid, dims.order, dims.ndisplay):
             self._links.connect(event, self._refresh_soon)
+        self._links.connect(viewer.canvas.events.size, self._refresh_soon)
         self._links.connect(layers.inserted, self._on_inserted)
         viewer.mouse_drag_callbacks.append(self._on_press)
         viewer.mouse_move_callbacks.append(self._on_move)
@@ -197,19 +199,21 @@ class GridCanvas:
         first = [self._markers] if self._markers is not None else []
         first += [part.layer for part in self._images]
         image, dims = self._images[0].layer, viewer.dims
-        # napari may widen its layer controls for a new layer, at the canvas's expense.
-        before, self._room = self._room, (viewer.canvas.size, len(self.layers))
-        squeezed = before[0] != self._room[0] and before[1] != self._room[1]
-        is_new = squeezed or self._made_for != (count, dims.displayed)
-        if is_new:
-            self._made_for = count, dims.displayed
-            size = seen_size(viewer, image).tolist()
-            self._shape = best_shape(count, viewer.canvas.size, size, self.captions.gap)
+        # The canvas changes size as docks come and go, and as napari widens its layer controls.
+        room, camera = viewer.canvas.size, viewer.scene.camera
+        squeezed = self._fitted[0] != room and np.allclose(
+            self._fitted[1], (*camera.center, camera.zoom)
+        )
+        size = seen_size(viewer, image).tolist()
+        self._shape = best_shape(count, viewer.canvas.size, size, self.captions.gap)
+        is_new = squeezed or self._made_for != (self._shape, dims.displayed)
+        self._made_for = self._shape, dims.displayed
         grid.arrange(
             [first, *(layers.top_down for layers in self.layers)], self._shape, self.captions.gap
         )
         if is_new and not self._workspace.editor.is_huge:  # whose panels follow the view
             fit_view(viewer, image, margin=0.01)
+            self._fitted = room, (*camera.center, camera.zoom)
 
     def _redraw_objects(self, tree: Hierarchy, box: Box) -> None:
         place, objects = self._workspace.placement, self._comparison.objects[tree]

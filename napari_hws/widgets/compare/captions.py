@@ -48,7 +48,8 @@ class Captions:
     def show_for(self, n_panels: int) -> None:
         """Caption the image, and the first `n_panels` after it."""
         comparison = self._comparison
-        self._resting = [(Caption("Original"), None)]
+        note = "Objects are Algorithm 1's" if comparison.objects else ""
+        self._resting = [(Caption("Original", note), None)]
         self._resting += [(self._caption(one), comparison.built(one)) for one in comparison.panels]
         if pair := comparison.pair:
             names = f"{pair[0].title} and {pair[1].title}"

@@ -36,7 +36,7 @@ class LookForm:
         self.slider.setValue(_notch(_FIRST_REGIONS))
         self.over_image = QCheckBox("Over the image")
         self.over_image.setToolTip("Draw the contours on the image instead of on black.")
-        self.objects = QCheckBox("Objects of Algorithm 1")
+        self.objects = QCheckBox("Show the objects of Algorithm 1")
         self.objects.setChecked(comparison.look.objects)
         self.objects.setToolTip(
             "Show the objects that Algorithm 1 finds for your strokes on each hierarchy. Paint's "
@@ -48,7 +48,8 @@ class LookForm:
             self.bar,
             self.same_count,
             row(self.slider, self.regions),
-            row(self.over_image, self.objects),
+            self.over_image,
+            self.objects,
         )
         apply = dock.guarded(self._apply)
         self.transfer.changed.connect(apply)

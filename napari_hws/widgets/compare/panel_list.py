@@ -31,7 +31,7 @@ def _column_labels() -> tuple[QLabel, QLabel]:
     count, score = QLabel(), QLabel()
     count.setToolTip("The regions that a panel shows.")
     score.setToolTip(
-        "Against the ground truth: the F-measure of a panel's object, or without strokes that of "
+        "Against the truth: the F-measure of a panel's object, or without strokes that of "
         "its boundaries (FB). Higher is better; 1 is perfect."
     )
     for label in (count, score):

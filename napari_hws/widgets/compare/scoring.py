@@ -1,4 +1,4 @@
-"""Each panel's F-measure against the ground truth."""
+"""Each panel's F-measure against the truth."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple

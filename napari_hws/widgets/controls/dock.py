@@ -1,6 +1,5 @@
 """The base of all docks."""
 
-import math
 from typing import Any
 
 from qtpy.QtCore import QSize
@@ -42,13 +41,6 @@ class Dock(WorkspaceWidget):
         self.setMinimumWidth(_MIN_WIDTH)
         self.bar = Bar.of(self.workspace)
         self.bar.add(self)
-
-    @property
-    def can_wait(self) -> bool:
-        """Whether the picture is large, and this dock is out of sight."""
-        work = self.workspace.annotation
-        is_large = work is not None and math.prod(work.view.shape) > SMALL_PIXELS
-        return is_large and self.window().isVisible() and self.visibleRegion().isEmpty()
 
     def on_shown(self) -> None:
         """Start drawing on the canvas. It is called each time that the dock appears."""

@@ -98,8 +98,8 @@ def _step_levels(merged: np.ndarray, floor: float) -> np.ndarray:
 
 
 def _greys(brightness: np.ndarray, max_regions: int | None) -> np.ndarray:
-    dimmest = 0 if max_regions is None else _DIMMEST
-    return np.round(255 * (dimmest + (1 - dimmest) * brightness)).clip(min=1).astype(np.uint8)
+    dimmest = 1 / 255 if max_regions is None else _DIMMEST
+    return np.round(255 * np.maximum(brightness, dimmest)).astype(np.uint8)
 
 
 @dataclass(frozen=True)

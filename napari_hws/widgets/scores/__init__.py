@@ -1,4 +1,4 @@
-"""The Scores dock: how close the object, the cut and each hierarchy come to a ground truth."""
+"""The Scores dock: how close the object, the cut and each hierarchy come to a truth."""
 
 from napari_hws.widgets.scores.dock import ScoresDock
 

@@ -3,37 +3,38 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QGridLayout, QLabel, QSizePolicy, QWidget
 
 from napari_hws.core.errors import InputError
+from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.evaluation.instances import INSTANCE_MEASURES, instance_scores
 from napari_hws.evaluation.measures import MEASURES, scores
 from napari_hws.evaluation.objects import OBJECT_MEASURES, object_scores
 from napari_hws.evaluation.truth import GroundTruth
-from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import plain_label
+from napari_hws.widgets.controls.forms import plain_label, row
 from napari_hws.widgets.controls.saving import save_table
 
 Scores = dict[str, float]
 Task = tuple[str, Callable[[], Scores | Iterator[Scores]]]
 
-NO_OBJECT = "Go to Paint, and paint on an object."
-NO_CUT = "Choose one in Cuts, or click a curve under Hierarchies."
+NO_OBJECT = "paint one to see its score"
+NO_CUT = "choose one in Cuts, or on a curve"
 
-_OBJECT_ROWS = OBJECT_MEASURES | {f"instance_{k}": row for k, row in INSTANCE_MEASURES.items()}
+_NO_VALUE = "\N{EN DASH}"
+_INSTANCE_ROW = {f"instance_{name}": texts for name, texts in INSTANCE_MEASURES.items()}
 
 
 class ScoreTable(QWidget):
-    """A heading over measures and their values, or over a hint while there is nothing to score.
+    """A heading, and `cells` with each measure's title and value. The owner lays them out.
 
     `task()` gives the name of what is scored, and a function for a worker. That function returns
-    the scores, or yields them several times as more become known.
+    the scores, or yields them several times as more become known. Without scores the heading
+    gives the `hint`, and the cells keep their places.
     """
 
     def __init__(
@@ -45,41 +46,31 @@ class ScoreTable(QWidget):
         task: Callable[[], Task | None],
     ) -> None:
         super().__init__()
-        self._dock, self._task, self.title = dock, task, title
+        self._dock, self._task, self.title, self._hint = dock, task, title, hint
         self.values: Scores = {}
         self._is_stale = False
-        self.heading, self.note = plain_label(title), plain_label(hint)
-        self.heading.setStyleSheet("font-weight: bold;")
-        self.rows = {name: (QLabel(text), QLabel()) for name, (text, _) in measures.items()}
-        grid = QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 4)
-        grid.setVerticalSpacing(1)
-        grid.addWidget(self.heading, 0, 0, 1, 2)
-        grid.addWidget(self.note, 1, 0, 1, 2)
-        for row, (name, labels) in enumerate(self.rows.items(), start=2):
-            labels[1].setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-            for column, label in enumerate(labels):
+        self.heading = plain_label()
+        self.heading.setWordWrap(False)
+        self.cells = {name: (QLabel(text), QLabel()) for name, (text, _) in measures.items()}
+        for name, labels in self.cells.items():
+            for label in labels:
                 label.setToolTip(measures[name][1])
-                grid.addWidget(label, row, column)
         self._show("", {})
 
-    def update_scores(self, *, finish_first: bool = False) -> None:
-        """Score again. With `finish_first`, a running job goes on, so a long drag gets scores."""
-        task = self._task()
-        self._is_stale = finish_first and self._dock.is_running(self.title)
-        if task is not None and self._is_stale:
-            return
+    def update_scores(self) -> None:
+        """Drop the scores that are being worked out, and score again if the dock is in sight."""
         self._dock.cancel(self.title)
-        self._is_stale = task is not None and self._dock.can_wait
-        if task is None or self._is_stale:
-            self._show("", {})
-        else:
+        self._is_stale = False
+        if self._dock.is_in_sight and (task := self._task()) is not None:
             self._dock.run(self.title, task[1], partial(self._take, task[0]))
+        else:
+            self._show("", {})
 
-    def paintEvent(self, _event: Any) -> None:
-        if self._is_stale and not self._dock.is_running(self.title):
-            self._is_stale = False
-            self._dock.workspace.jobs.later(self.update_scores)
+    def follow(self, _box: Box) -> None:
+        """Score again once the running job is done, so that a long drag gets scores on its way."""
+        self._is_stale = True
+        if self._dock.is_in_sight and not self._dock.is_running(self.title):
+            self.update_scores()
 
     def _take(self, subject: str, values: Scores) -> None:
         self._show(subject, values)
@@ -88,52 +79,79 @@ class ScoreTable(QWidget):
 
     def _show(self, subject: str, values: Scores) -> None:
         self.values = values
-        self.heading.setText(f"{self.title}: {subject}" if subject and values else self.title)
-        self.note.setVisible(not values)
-        for name, (title, value) in self.rows.items():
-            value.setText(
-                "..." if math.isnan(values.get(name, math.nan)) else f"{values[name]:.3f}"
+        self.heading.setText(
+            ": ".join(filter(None, (self.title, subject if values else self._hint)))
+        )
+        for name, (_, label) in self.cells.items():
+            value = values.get(name)
+            label.setText(
+                _NO_VALUE if value is None else "..." if math.isnan(value) else f"{value:.3f}"
             )
-            title.setVisible(name in values)
-            value.setVisible(name in values)
 
 
-class CurrentScores(QWidget):
-    """The two tables, and their export."""
+class CurrentScores:
+    """The table of the objects, in large figures and with the export, and the table of the cut."""
 
     def __init__(self, dock: Dock) -> None:
-        super().__init__()
         truth = dock.workspace.truth
         self._workspace, self._truth = dock.workspace, truth
-        self.object = ScoreTable(dock, "Objects", NO_OBJECT, _OBJECT_ROWS, self._object_task)
+        measures = OBJECT_MEASURES | _INSTANCE_ROW
+        self.object = ScoreTable(dock, "Objects", NO_OBJECT, measures, self._object_task)
         measures = {name: (measure.title, measure.summary) for name, measure in MEASURES.items()}
         self.cut = ScoreTable(dock, "Cut", NO_CUT, measures, self._cut_task)
-        self.export = button(
-            "Export table...", "Save these scores as CSV.", dock.guarded(self._save)
-        )
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(6, 6, 6, 6)
-        layout.addWidget(self.object)
-        layout.addWidget(self.cut)
-        layout.addStretch()
-        layout.addWidget(self.export)
+        tip = "Save the scores of the objects and of the cut as CSV."
+        self.export = dock.button("Export...", tip, self._save)
+        self.export.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self._lay_out_objects()
+        self._lay_out_cut()
 
         events = self._workspace.events
         for edit in (events.result_changed, events.objects_changed):
-            dock.listen(edit, lambda _box: self.object.update_scores(finish_first=True))
-        for signal in (truth.changed, events.source_changed):
-            dock.listen(signal, self.object.update_scores)
-        for signal in (truth.changed, self._workspace.events.cut_changed):
-            dock.listen(signal, self.cut.update_scores)
+            dock.listen(edit, self.object.follow)
+        dock.listen(events.source_changed, self.object.update_scores)
+        dock.listen(events.cut_changed, self.cut.update_scores)
+        dock.keep_current(self.update_scores, truth.changed)
+
+    def update_scores(self) -> None:
+        if (truth := self._truth.ready) is not None:
+            for label in self._instance_row:
+                label.setVisible(_has_instances(truth))
         self.object.update_scores()
         self.cut.update_scores()
+
+    def _lay_out_objects(self) -> None:
+        """A column for each measure: its title, its value by pixel, and that by instance."""
+        cells, grid = self.object.cells, QGridLayout(self.object)
+        grid.setContentsMargins(6, 0, 6, 2)
+        grid.setSpacing(0)
+        grid.addWidget(row(self.object.heading, self.export), 0, 0, 1, len(OBJECT_MEASURES))
+        self._instance_row = [*(cells[name][1] for name in _INSTANCE_ROW), QLabel("by instance")]
+        for column, (name, below) in enumerate(
+            zip(OBJECT_MEASURES, self._instance_row, strict=True)
+        ):
+            cells[name][1].setStyleSheet("font-size: 20px; font-weight: bold;")
+            grid.setColumnStretch(column, 1)
+            for line, label in enumerate((*cells[name], below), start=1):
+                label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+                label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+                grid.addWidget(label, line, column)
+
+    def _lay_out_cut(self) -> None:
+        grid = QGridLayout(self.cut)
+        grid.setContentsMargins(4, 4, 4, 2)
+        grid.setVerticalSpacing(0)
+        grid.addWidget(self.cut.heading, 0, 0, 1, 2)
+        for line, (title, value) in enumerate(self.cut.cells.values(), start=1):
+            grid.addWidget(title, line, 0)
+            grid.addWidget(value, line, 1, Qt.AlignmentFlag.AlignRight)
+        grid.setRowStretch(grid.rowCount(), 1)
 
     def _save(self) -> None:
         rows: list[dict[str, object]] = [
             {
                 "ground truth": "; ".join(layer.name for layer in self._truth.layers),
                 "scored": table.heading.text(),
-                "measure": table.rows[name][0].text(),
+                "measure": table.cells[name][0].text(),
                 "value": value,
             }
             for table in (self.object, self.cut)
@@ -141,7 +159,7 @@ class CurrentScores(QWidget):
         ]
         if not rows:
             raise InputError("There are no scores to save yet.")
-        save_table(self, self._workspace, "scores.csv", rows)
+        save_table(self.object, self._workspace, "scores.csv", rows)
 
     def _object_task(self) -> Task | None:
         work, truth = self._workspace.annotation, self._truth.ready
@@ -157,13 +175,17 @@ class CurrentScores(QWidget):
         return cut.caption, partial(_cut_scores, cut, truth)
 
 
+def _has_instances(truth: GroundTruth) -> bool:
+    return max(truth.counts) > 2
+
+
 def _object_scores(result: np.ndarray, kept: np.ndarray, truth: GroundTruth) -> Scores:
     """Score kept and painted objects together, and by instance if the truth has several."""
     found = np.where(kept > 0, kept, result)  # a copy: the brush goes on writing to the result
     if not found.any():
         return {}
     values = object_scores(found, truth)._asdict()
-    if max(truth.counts) > 2:
+    if _has_instances(truth):
         values |= {f"instance_{k}": v for k, v in instance_scores(found, truth)._asdict().items()}
     return values
 

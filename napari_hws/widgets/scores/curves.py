@@ -3,22 +3,20 @@
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
-from typing import Any
 
-from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QMenu, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.batch.benchmark.entries import COLOURS
 from napari_hws.evaluation.measures import MEASURES
 from napari_hws.evaluation.truth import GroundTruth
+from napari_hws.widgets.compat.canvas_pane import CanvasPane
 from napari_hws.widgets.controls.buttons import button, menu_button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, column, plain_label, row
+from napari_hws.widgets.controls.forms import Choice, column, lay_out, plain_label, row
 from napari_hws.widgets.controls.saving import save_as, save_table
 from napari_hws.widgets.figures.line_plot import Axes, Curve, Plot, save_plot
 from napari_hws.widgets.scores.assessment import PLOTS, Assessment, ScoredCut
 from napari_hws.widgets.scores.cut_figure import CutFigureDialog
-from napari_hws.widgets.scores.plot_window import PlotWindow
 from napari_hws.widgets.scores.ranking import Ranking, RankingRow
 from napari_hws.widgets.workspace.entries import Blueprint, Entry, Imported, Key
 from napari_hws.widgets.workspace.keyed_results import KeyedResults
@@ -33,7 +31,6 @@ class CurvesTab(QWidget):
     def __init__(self, dock: Dock) -> None:
         super().__init__()
         self._dock, self._workspace, self._truth = dock, dock.workspace, dock.workspace.truth
-        self._is_postponed = False
         self._hierarchies = dock.workspace.hierarchies
         jobs = dock.workspace.jobs
         self.assessed = KeyedResults[_Inputs, Assessment](jobs, "Scoring", self._show)
@@ -54,18 +51,11 @@ class CurvesTab(QWidget):
         tip = "Save the plot, the table, or a figure of cuts beside the truth."
         self.export = menu_button("Export", tip, self._offer_exports)
         self.export.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        self.enlarge = button(
-            "Enlarge", "Move the plot to a window of its own, or back.", dock.guarded(self._resize)
-        )
-        top, buttons = row(self.kind.native, self.export), row(self.best, self.enlarge)
-        self._content = column(top, self.plot, self.legend, buttons, self.ranking, self.go_on)
-        self.large: PlotWindow | None = None
-        self._bring_back = button("Bring the plot back", "Close its window.", self.shrink)
-        self._bring_back.hide()
-        self._layout = QVBoxLayout(self)
-        self._layout.setContentsMargins(2, 6, 2, 2)
-        self._layout.addWidget(self._bring_back, 0, Qt.AlignmentFlag.AlignTop)
-        self._layout.addWidget(self._content, 1)
+        top = row(self.kind.native, self.export)
+        layout = lay_out(QVBoxLayout(self), top, self.best, self.go_on, self.ranking)
+        layout.setContentsMargins(2, 6, 2, 2)
+        layout.addStretch()
+        self._pane = CanvasPane(dock.viewer, column(self.plot, self.legend), self)
 
         self.kind.changed.connect(dock.guarded(self.update_curves))
         self.ranking.itemChanged.connect(dock.guarded(self._on_tick))
@@ -83,16 +73,6 @@ class CurvesTab(QWidget):
         found = {e.key: self.assessed.get(self._inputs(e)) for e in self._hierarchies.entries}
         return {key: assessment for key, assessment in found.items() if assessment is not None}
 
-    def shrink(self) -> None:
-        """Bring the plot back from its own window, if it is there."""
-        if self.large is not None:
-            self.large.reject()
-
-    def paintEvent(self, _event: Any) -> None:
-        if self._is_postponed:
-            self._is_postponed = False
-            self._workspace.jobs.later(self.update_curves)
-
     def update_curves(self) -> None:
         """Drop what is out of date, and start on what is missing."""
         picture = self._workspace.picture
@@ -104,11 +84,13 @@ class CurvesTab(QWidget):
         if len(self.assessed.done) < n_done:  # the cut that is sought may be of a dropped one
             self._dock.cancel("cut")
             self._waiting_cut = None
+        has_truth = bool(self._truth.layers) and not self._truth.problem
+        is_wanted = has_truth and self._dock.is_in_sight and not self.isHidden()
+        may_fit = self._workspace.is_in_step() and not self._dock.editor.is_huge
+        self._pane.set_shown(is_wanted, self._workspace.placement if may_fit else None)
         # The working hierarchy is built first, since the other docks wait for it.
-        is_wanted = not self.isHidden() or self.large is not None
         is_due = is_wanted and bool(self._missing()) and self._workspace.hierarchy is not None
-        self._is_postponed = is_due and self._dock.can_wait
-        if is_due and (truth := self._truth.ready) is not None and not self._is_postponed:
+        if is_due and (truth := self._truth.ready) is not None:
             self._assess(truth)
         else:
             self.assessed.stop()
@@ -184,24 +166,6 @@ class CurvesTab(QWidget):
         self._dock.editor.resume()
         self._truth.resume()
         self.update_curves()
-
-    def _resize(self) -> None:
-        if self.large is not None:
-            self.shrink()
-            return
-        self.large = PlotWindow(self._dock, "Hierarchies against the ground truth", self._content)
-        self.large.finished.connect(self._take_back)
-        self.enlarge.setText("Shrink")
-        self._bring_back.show()
-        self.large.show()
-
-    def _take_back(self) -> None:
-        assert self.large is not None
-        self._layout.addWidget(self._content, 1)
-        self.large.deleteLater()
-        self.large = None
-        self.enlarge.setText("Enlarge")
-        self._bring_back.hide()
 
     def _show_best(self) -> None:
         ticked = [(one, self.assessments[one.key[0]]) for one in self.plot.curves if not one.dashed]

@@ -48,7 +48,7 @@ class CutFigureDialog(FigureDialog):
     def panels(self, _plane: Plane) -> Iterator[FigurePanel]:
         tree = self._trees[self.hierarchy.currentIndex()]
         if self._workspace.truth.ready is not self._truth:
-            raise InputError("The ground truth has changed. Close this, and export again.")
+            raise InputError("The truth has changed. Close this, and export again.")
         words = re.findall(r"[^\s,;]+", self.regions.text())
         counts = [int(word) if word.isdecimal() else 0 for word in words]
         if not 0 < len(counts) <= _MAX_ROWS or min(counts) < 1 or max(counts) > tree.n_leaves:
@@ -62,7 +62,7 @@ def _panels(tree: Hierarchy, truth: np.ndarray, counts: list[int]) -> Iterator[F
     """Three panels for each count. In `truth`, 0 marks the pixels that count nowhere."""
     cuts = optimal_cuts(tree, truth, "hamming", max(counts), ignore=0)
     for count in counts:
-        yield _panel("Ground truth", truth)
+        yield _panel("Truth", truth)
         yield _panel("Merging sequence", cuts.merging_cut(count), cuts.merging[count - 1])
         yield _panel("Optimal cut", cuts.cut(count), cuts.scores[count - 1])
 

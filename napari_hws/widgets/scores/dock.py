@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from qtpy.QtWidgets import QTabWidget
+from qtpy.QtWidgets import QScrollArea, QTabWidget
 
 from napari_hws.widgets.controls.hierarchy_dock import HierarchyDock
 from napari_hws.widgets.scores.current_scores import CurrentScores
@@ -11,10 +11,10 @@ from napari_hws.widgets.scores.truth_form import TruthForm
 
 
 class ScoresDock(HierarchyDock):
-    """The ground truth on top, and below it the current scores or the hierarchies' curves."""
+    """The objects' scores on top, then the truth, then the cut's scores or the curves."""
 
     title = "Scores"
-    hint = "Score objects, cuts and hierarchies against a ground truth."
+    hint = "Score objects, cuts and hierarchies against a truth."
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
@@ -24,36 +24,52 @@ class ScoresDock(HierarchyDock):
         self.current = CurrentScores(self)
         self.curves = CurvesTab(self)
         self.tabs = QTabWidget()
-        self.tabs.addTab(self.current, "Objects and cut")
+        self.tabs.addTab(self.current.cut, "Cut")
         self.tabs.addTab(self.curves, "Hierarchies")
-        self.tabs.currentChanged.connect(self.guarded(self.curves.update_curves))
+        self.tabs.currentChanged.connect(self.guarded(self._on_tab))
+        layout: Any = self.layout()
+        layout.insertWidget(0, self.current.object)  # above the part that scrolls
         self.body.addWidget(self.form.native)
         self.body.addWidget(self.tabs, 1)
         self.body.addStretch()
 
-        self._awaits_first_truth = True
-        self.listen(self.truth.changed, self._refresh)
-        self._refresh()
-        self.workspace.cut_layers.show_for(id(self))
+        self.keep_current(self._on_truth, self.truth.changed)
+        self.keep_current(self._show_cut, self.workspace.events.cut_changed)
 
     def on_shown(self) -> None:
-        self.form.outlines.set_in_front(True)
-        self.workspace.cut_layers.show_for(id(self))
+        self.truth.read_for(id(self))
+        self._show_cut()
+        self._follow_sight()
 
     def on_hidden(self) -> None:
-        self.form.outlines.set_in_front(False)
-        self.curves.shrink()
         self.workspace.cut_layers.hide_for(id(self))
+        self._follow_sight()
 
     def on_close(self) -> None:
+        self.is_in_sight = False
         self.on_hidden()
-        self.curves.assessed.stop()
         self.truth.release(id(self))
 
-    def _refresh(self) -> None:
-        """With the first ground truth, go to the curves, unless there is an object to score."""
-        if self._awaits_first_truth and self.truth.ready is not None:
-            self._awaits_first_truth = False
-            if self.isVisible() and not (self.editor.results.painted or self.work.kept):
-                self.tabs.setCurrentWidget(self.curves)
-        self.tabs.setVisible(not self.form.hint.text())
+    def _follow_sight(self) -> None:
+        """Start the parts' work, or stop it if the dock is hidden."""
+        self.form.outlines.set_in_front(self.is_in_sight)
+        self.current.update_scores()
+        self.curves.update_curves()
+
+    def _show_cut(self) -> None:
+        """Put the cut on the canvas only once there is one, since Tree then turns to it."""
+        if self.is_in_sight and self.workspace.cut is not None:
+            self.workspace.cut_layers.show_for(id(self))
+
+    def _on_tab(self) -> None:
+        """In a short dock, scroll the ranking into sight: it is the legend of the plot."""
+        self.curves.update_curves()
+        if (scroll := self.findChild(QScrollArea)) and self.tabs.currentWidget() is self.curves:
+            scroll.verticalScrollBar().setValue(self.tabs.y())
+
+    def _on_truth(self) -> None:
+        """A hidden dock keeps its truth, and so its curves, until there is another to read."""
+        if not self.is_in_sight:
+            self.truth.release(id(self))
+        for part in self.current.object, self.tabs:
+            part.setVisible(not self.form.hint.text())

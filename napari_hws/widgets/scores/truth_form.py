@@ -1,4 +1,4 @@
-"""The controls that choose the ground truth."""
+"""The controls that choose the truth."""
 
 from functools import partial
 from typing import Any
@@ -14,7 +14,7 @@ from napari_hws.widgets.figures.truth_outlines import TruthOutlines
 from napari_hws.widgets.scene import mat_files
 
 NO_TRUTH = (
-    "Scores needs a ground truth: a Labels layer with the true regions of the image. Open one, "
+    "Scores needs a truth: a Labels layer with the true regions of the image. Open one, "
     "draw one in a new Labels layer, or try the sample."
 )
 NOT_TICKED = "Tick the layers that hold the true regions of this image."
@@ -30,12 +30,12 @@ class TruthForm:
         self.outlines = TruthOutlines(dock)
         self.hint = plain_label()
         self.open = button(
-            "Open a ground truth...",
+            "Open a truth...",
             "A label image, or a .mat file of BSDS with a layer for each annotator.",
             dock.guarded(self._ask_for_file),
         )
         self.sample = button(
-            "Try the sample with a ground truth",
+            "Try the sample with a truth",
             "Drawn pebbles, whose true regions are known.",
             dock.guarded(partial(dock.open_layers, mat_files.pebbles_with_truth)),
         )
@@ -66,7 +66,7 @@ class TruthForm:
         self.hint.setVisible(bool(self.hint.text()))
 
     def _ask_for_file(self) -> None:
-        path, _ = QFileDialog.getOpenFileName(self._dock, "Open a ground truth")
+        path, _ = QFileDialog.getOpenFileName(self._dock, "Open a truth")
         if path:
             read = mat_files.read_layers if path.lower().endswith(".mat") else mat_files.label_file
             self._dock.open_layers(partial(read, path))

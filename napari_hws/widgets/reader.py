@@ -9,6 +9,7 @@ import napari
 from napari_hws.storage.work_file import read_work
 from napari_hws.widgets.scene import opening
 from napari_hws.widgets.scene.stacking import open_planes
+from napari_hws.widgets.workspace.workspace import workspace_of
 
 
 def get_image_reader(path: str | list[str]) -> Callable[[Any], list[Any]] | None:
@@ -29,7 +30,7 @@ def get_reader(path: str | list[str]) -> Callable[[Any], list[Any]]:
 
 
 def read_layers(path: str | list[str]) -> list[Any]:
-    """Hand the work to Objects, which adds the layers. Without a window, give its labels."""
+    """Hand the work to the workspace, which adds the layers. Without a window, give its labels."""
     file = Path(path if isinstance(path, str) else path[0])
     if (viewer := napari.current_viewer()) is None:
         work = read_work(file)
@@ -37,7 +38,7 @@ def read_layers(path: str | list[str]) -> list[Any]:
         names = ("scale", "translate", "units")
         options = {name: [getattr(work.image, name)[axis] for axis in axes] for name in names}
         return [(work.labels(), {"name": file.stem, **options}, "labels")]
-    _, dock = viewer.window.add_plugin_dock_widget("napari-hws", "Objects")
-    dock.bar.show_dock("Objects")
-    dock.workspace.reopening.open(file)
+    if not (workspace := workspace_of(viewer)).is_on:  # none of our docks is open
+        viewer.window.add_plugin_dock_widget("napari-hws", "Objects")
+    workspace.reopening.open(file)
     return [(None,)]

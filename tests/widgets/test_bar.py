@@ -8,15 +8,19 @@ from qtpy.QtWidgets import QFileDialog, QToolBar
 from widgets.user import (
     calm,
     chosen_image,
+    click,
+    keep,
+    lit,
     push,
+    scrolls,
     settle,
     show_dock,
+    table_rows,
     tool_button,
     until,
 )
 
 from napari_hws.core.errors import InputError
-from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import ask_to_save
 from napari_hws.widgets.controls.workspace_widget import IS_SAMPLE
 from napari_hws.widgets.paint import PaintDock
@@ -32,6 +36,7 @@ def test_docks_share_a_side_and_the_last_one_gives_way(window, open_plugin_dock,
         dock = show_dock(paint, mouse, name)
         lit_toggles = {name for name, one in paint.bar.toggles.items() if one.isChecked()}
         assert in_sight(window) == lit_toggles == set(expected)
+        assert not scrolls(paint) and (len(expected) == 1 or paint.height() < 300)
         assert all(one.height() > 240 for one in paint.bar.docks_in_sight)
         assert window.window.geometry()[2:] == (1366, 768)
         return dock
@@ -65,12 +70,27 @@ def test_docks_share_a_side_and_the_last_one_gives_way(window, open_plugin_dock,
     until(lambda: main_window.findChild(QToolBar, "napari-hws") is None)
 
 
-def test_a_bottom_dock_lies_under_the_canvas_only(window, open_plugin_dock, mouse):
-    class Low(Dock):
-        area = "bottom"
+def test_a_hidden_table_measures_nothing_until_a_tools_key_shows_it(
+    window, open_plugin_dock, mouse, squares
+):
+    window.add_image(squares)
+    objects = open_plugin_dock("Objects")
+    assert tool_button(objects, "Object").isVisible()
+    paint = show_dock(objects, mouse, "Paint")
+    assert not tool_button(objects, "Object").isVisible()  # Paint has the brushes
+    click(objects, "Delete")
+    show_dock(paint, mouse, "Objects")
+    assert lit(paint) == ["Object"]
+    keep(paint, (20, 14))
+    assert paint.work.kept and not table_rows(paint)
+    mouse.key("d")
+    settle(paint)
+    assert objects.isVisible() and lit(paint) == ["Delete"] and len(table_rows(paint)) == 1
 
+
+def test_the_tree_lies_under_the_canvas_only(window, open_plugin_dock, mouse):
     paint = open_plugin_dock("Paint")
-    holder = window.window.add_dock_widget(Low(window))
+    holder = open_plugin_dock("Tree").parentWidget()
     calm(window)
     canvas = QRect(mouse.canvas.mapTo(paint.window(), QPoint()), mouse.canvas.size())
     assert canvas.bottom() < holder.y() and abs(holder.x() - canvas.x()) < 20

@@ -16,6 +16,7 @@ from widgets.user import (
     click,
     image_name,
     is_warning,
+    notice,
     press,
     push,
     settle,
@@ -168,7 +169,7 @@ def test_bad_files_are_named_and_the_rest_opens(dock, choose, bsds, tmp_path):
     assert is_warning(dock) and "a.mat: it is damaged" in status(dock)
     step(dock)
     assert image_name(dock) == "c" and len(ticked(dock)) == 4
-    assert "Skipped." in texts(dock) and "b.png" in texts(dock)
+    assert "Skipped." in notice(dock) and "b.png" in notice(dock)
     assert is_warning(dock) and "c.mat: it is damaged" in status(dock)
 
 

@@ -1,8 +1,26 @@
 """Find all objects, in the Objects dock."""
 
+import re
+
 import numpy as np
+import tifffile
 from oracles import drawn_nuclei, matched_share
-from widgets.user import control, enter, push, settle
+from qtpy.QtWidgets import QFileDialog, QWidget
+from widgets.user import (
+    choose_entry,
+    click,
+    control,
+    enter,
+    keep,
+    open_with_button,
+    push,
+    settle,
+    status,
+    stroke,
+    table_rows,
+    type_size,
+    widgets_of,
+)
 
 import napari_hws as hws
 from napari_hws.widgets.objects import ObjectsDock
@@ -50,3 +68,36 @@ def test_the_diameter_is_shown_and_can_be_set(viewer, open_dock):
     enter(dock, "Diameter", 40)
     settle(dock)
     assert dock.workspace.resolved.diameter == 40
+
+
+def test_an_analyst_does_the_whole_job_without_the_words_of_the_papers(
+    viewer, open_dock, tmp_path, monkeypatch
+):
+    image, truth = drawn_nuclei((128, 160))
+    tifffile.imwrite(path := tmp_path / "nuclei.tif", image.astype(np.float32))
+    dock, words = open_dock(ObjectsDock), []
+    dock.listen(dock.workspace.status.changed, lambda: words.append(status(dock)))
+    open_with_button(dock, path, monkeypatch)
+    type_size(dock, "0.5")
+    click(dock, "Find all objects")
+    inside = tuple(np.argwhere(truth == 5).mean(axis=0).astype(int))
+    click(dock, "Delete")
+    stroke(dock, viewer.layers["markers"].selected_label, inside, size=1)
+    assert not dock.work.objects[inside]
+    click(dock, "Object")
+    keep(dock, inside)
+    assert matched_share(dock.work.objects, truth) == 1
+    choose_entry(dock, "Table")
+    for name, text in ("objects.csv", "Export this image..."), ("work.hws", "Save"):
+        monkeypatch.setattr(
+            QFileDialog, "getSaveFileName", lambda *_, n=name: (str(tmp_path / n), "")
+        )
+        click(dock, text)
+    assert "µm²" in (tmp_path / "objects.csv").read_text("utf-8")
+    assert len(hws.read_work(tmp_path / "work.hws").contents.objects) == len(table_rows(dock)) > 8
+
+    assert dock.bar.docks == [dock]
+    for widget in widgets_of(dock, QWidget):
+        if widget not in dock.bar.toggles.values():
+            words += widget.toolTip(), getattr(widget, "text", str)()
+    assert not re.findall("hierarch|gradient|salien|watershed|algorithm", " ".join(words).lower())

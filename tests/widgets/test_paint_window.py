@@ -3,14 +3,22 @@
 from threading import Event
 
 import numpy as np
+from qtpy.QtCore import QPoint
 from qtpy.QtGui import QOpenGLContext
-from qtpy.QtWidgets import QPushButton
+from qtpy.QtWidgets import QAbstractButton, QPushButton
 from superqt.sliders._labeled import SliderLabel
 from widgets.user import (
+    button_of,
     calm,
+    choose_algorithm1,
+    click,
+    control,
     enter,
     lit,
+    notice,
+    objects_dock,
     push,
+    scrolls,
     settle,
     tool_button,
     until,
@@ -140,24 +148,40 @@ def test_a_build_of_16_megapixels_shows_progress_and_can_be_cancelled(
     assert built == [(40, 50)] and workspace.editor.results.solver.shown.tree is workspace.hierarchy
 
 
-def test_the_controls_stay_in_place_as_work_begins_and_ends(window, open_plugin_dock):
+def test_no_control_moves_as_messages_work_and_questions_come_and_go(
+    window, open_plugin_dock, mouse, squares
+):
+    window.add_image(squares)
     dock, may_end = open_plugin_dock("Paint"), Event()
-    line = dock.bar.status_line
-    dock.workspace.status.say(
-        "This message takes two lines, but it would take three beside Cancel."
-    )
-    calm(window)
-    heights = [line.height()]
-    dock.run("work", may_end.wait, lambda _: None, "Preparing the image: Finding the objects' size")
-    heights.append(line.height())
-    calm(window)
-    heights.append(line.height())
-    was_shown = line.bar.isVisible() and line.cancel.isVisible()
-    may_end.set()
+    objects = objects_dock(dock)
+    dock.work.change(gradient="rgb")
     settle(dock)
-    heights.append(line.height())
-    calm(window)
-    assert was_shown and heights == [line.height()] * 4
+    places = dock, objects, dock.bar
+    controls = [one for place in places for one in place.findChildren(QAbstractButton)]
+    controls = [mouse.canvas, objects.table, *(one for one in controls if one.isVisible())]
+
+    def layout():
+        calm(window)
+        return [(one.mapToGlobal(QPoint()), one.size(), one.isVisible()) for one in controls]
+
+    before, long = layout(), "A long message. " * 30 + "Its cause."
+    assert not scrolls(dock) and not scrolls(objects)
+    dock.workspace.status.warn("A short one.")
+    assert layout() == before and not notice(dock)
+    dock.workspace.status.warn(long)
+    assert layout() == before and notice(dock) == long
+    mouse.click(button_of(dock, "OK"))
+    assert layout() == before and not notice(dock) and not dock.editor.contents
+    dock.run("work", may_end.wait, lambda _: None, long)
+    try:
+        assert layout() == before and button_of(dock, "Cancel").isVisible()
+    finally:
+        may_end.set()
+    assert not control(dock, "Border").enabled
+    choose_algorithm1(dock)
+    assert layout() == before and control(dock, "Border").enabled
+    click(dock, "Find all objects")
+    assert layout() == before
 
 
 def test_a_button_has_one_size_whether_or_not_it_began_disabled(window, open_plugin_dock):

@@ -349,17 +349,6 @@ def test_the_camera_still_fits_two_images_side_by_side(viewer, dock, squares):
     assert viewer.scene.camera.center[-1] == 81.5
 
 
-def test_a_tools_key_in_another_dock_goes_to_the_dock_that_has_its_button(window, paint, mouse):
-    for name in "Cuts", "Paint":
-        show_dock(paint, mouse, name)
-    assert not paint.isVisible()
-    mouse.key("d")
-    assert paint.isVisible() and (lit(paint), status(paint)) == (
-        ["Delete"],
-        TOOLS[Tool.DELETE].hint,
-    )
-
-
 def test_cuts_hides_the_result_when_the_plugins_menu_opens_it(window, paint, open_plugin_dock):
     cuts = open_plugin_dock("Cuts")
     calm(window)

@@ -15,6 +15,7 @@ from qtpy.QtWidgets import (
     QComboBox,
     QFileDialog,
     QPushButton,
+    QScrollArea,
     QWidget,
 )
 
@@ -31,6 +32,12 @@ def settle(dock):
 def widgets_of(dock, kind):
     """The widgets of a class in a dock, and then those in the bar above it."""
     return [*dock.findChildren(kind), *dock.bar.findChildren(kind)]
+
+
+def scrolls(dock):
+    """Whether a dock has a scroll bar."""
+    area = dock.findChild(QScrollArea)
+    return bool(area.verticalScrollBar().maximum() or area.horizontalScrollBar().maximum())
 
 
 def show_dock(dock, mouse, name):

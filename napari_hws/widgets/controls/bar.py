@@ -64,7 +64,9 @@ class Bar(WorkspaceWidget):
         toggles = row(*self.toggles.values())
         toggles.setStyleSheet(_TOGGLE_STYLE)
         self.image_settings, self.files = ImageSettings(self), SaveButtons(self)
-        self.notice = NoticeBox(self, self.files.ask_to_save, self.chooser.first_steps)
+        self.notice = NoticeBox(
+            self, self.files.ask_to_save, self.chooser.first_steps, self.status_line.label
+        )
         settings = KeyButton(
             "Image settings",
             "Image settings: the pixel size, the channels, the axes, a crop or a mask.",

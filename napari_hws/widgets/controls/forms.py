@@ -151,17 +151,20 @@ class ShortLabel(QLabel):
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()
 
-    def lines(self) -> list[str]:
-        width, metrics = self.contentsRect().width(), self.fontMetrics()
-        lines = QElidingLabel.wrapText(self.text(), width, self.font())
-        lines[self._n_lines - 1 :] = filter(None, ["".join(lines[self._n_lines - 1 :])])
-        return [
-            metrics.elidedText(one.strip(), Qt.TextElideMode.ElideRight, width) for one in lines
-        ]
+    def fits(self, text: str) -> bool:
+        """Whether a text would be shown whole. A label that is not on the screen cuts nothing."""
+        return not self.isVisible() or not any(one.endswith("…") for one in self._lines(text))
+
+    def _lines(self, text: str) -> list[str]:
+        width, last = self.contentsRect().width(), self._n_lines - 1
+        lines = QElidingLabel.wrapText(text, width, self.font())
+        lines[last:] = ["".join(lines[last:])] if lines[last:] else []
+        metrics, at_end = self.fontMetrics(), Qt.TextElideMode.ElideRight
+        return [metrics.elidedText(line.strip(), at_end, width) for line in lines]
 
     def paintEvent(self, _event: Any) -> None:
         with QPainter(self) as painter:
-            text = "\n".join(self.lines())
+            text = "\n".join(self._lines(self.text()))
             painter.drawText(self.contentsRect(), Qt.AlignmentFlag.AlignVCenter, text)
 
 

@@ -12,8 +12,9 @@ from qtpy.QtCore import QEvent, Qt
 from qtpy.QtWidgets import QFileDialog, QFrame, QHBoxLayout, QPushButton, QWidget
 
 from napari_hws.annotation.folder import Folder
+from napari_hws.annotation.outcomes import Failed
 from napari_hws.widgets.controls.buttons import button
-from napari_hws.widgets.controls.forms import plain_label, row
+from napari_hws.widgets.controls.forms import ShortLabel, plain_label, row
 from napari_hws.widgets.controls.pixel_size import sizes_text
 from napari_hws.widgets.controls.workspace_widget import WorkspaceWidget
 from napari_hws.widgets.scene.scene import NO_IMAGE
@@ -30,10 +31,15 @@ class NoticeBox(QFrame):
     """
 
     def __init__(
-        self, owner: WorkspaceWidget, save_as: Callable[[], object], openers: Answers
+        self,
+        owner: WorkspaceWidget,
+        save_as: Callable[[], object],
+        openers: Answers,
+        status_label: ShortLabel,
     ) -> None:
         super().__init__(owner)
         self._owner, self._save_as, self._openers = owner, save_as, openers
+        self._status_label, self._text = status_label, ""
         self._workspace = workspace = owner.workspace
         self.label = plain_label()
         self.buttons: dict[str, QPushButton] = {}
@@ -46,6 +52,8 @@ class NoticeBox(QFrame):
         events, reopening, folder = workspace.events, workspace.reopening, workspace.folder
         for signal in events.file_changed, events.source_changed, reopening.changed, folder.changed:
             owner.listen(signal, self._refresh)
+        owner.listen(workspace.dataset.changed, self._refresh)
+        owner.listen(workspace.status.changed, self._on_status)
         self._refresh()
 
     def lie_over(self, canvas: QWidget) -> None:
@@ -71,6 +79,7 @@ class NoticeBox(QFrame):
         return (
             self._about_missing_image()
             or self._about_saving()
+            or self._about_long_error()
             or self._about_pixel_size()
             or self._about_earlier_work()
             or self._about_skipped_images()
@@ -100,6 +109,13 @@ class NoticeBox(QFrame):
         if work.editor.file.conflict is not None:
             answers["Replace it"] = partial(work.save, work.editor.file.conflict, overwrite=True)
         return f"Not saved: {work.editor.file.refusal}", answers
+
+    def _about_long_error(self) -> Question | None:
+        """An error names its cause at its end, which the status line may have cut off."""
+        status = self._workspace.status
+        if not isinstance(status.outcome, Failed) or self._status_label.fits(status.text):
+            return None
+        return status.text, {"OK": partial(status.say, "")}
 
     def _about_pixel_size(self) -> Question | None:
         folder = self._workspace.folder
@@ -135,14 +151,11 @@ class NoticeBox(QFrame):
         return None
 
     def _about_skipped_images(self) -> Question | None:
-        work = self._workspace.folder
-        if work.folder is None or not work.skipped:
+        if (work := self._workspace.stepper) is None or not work.skipped:
             return None
-        text = f"Skipped. {work.troubles[work.skipped[0]]}".replace(
-            f"{work.folder.path}{os.sep}", ""
-        )
+        text = f"Skipped. {work.troubles[work.skipped[0]]}".replace(f"{work.root}{os.sep}", "")
         if len(work.skipped) > 1:
-            text += " Others were skipped too: choose one with ✗ in the folder's list to see why."
+            text += " Others were skipped too: choose one with ✗ in the list to see why."
 
         def dismiss() -> None:
             work.skipped = []
@@ -151,11 +164,16 @@ class NoticeBox(QFrame):
         return text, {"OK": dismiss}
 
     def _about_first_image(self) -> Question | None:
-        has_any = self._workspace.annotation or self._workspace.folder.folder
+        has_any = self._workspace.annotation or self._workspace.stepper
         return None if has_any else (NO_IMAGE, self._openers)
+
+    def _on_status(self) -> None:
+        if (self._text or self._workspace.status.is_problem) and self._question()[0] != self._text:
+            self._refresh()
 
     def _refresh(self) -> None:
         text, answers = self._question()
+        self._text = text
         self.setVisible(bool(text))
         # A label wraps only at spaces, and a path may have none.
         self.label.setText(text.replace("/", "/\u200b").replace("\\", "\\\u200b"))

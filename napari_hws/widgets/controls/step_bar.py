@@ -2,18 +2,16 @@
 
 from collections.abc import Container
 from functools import partial
-from os import sep
-from pathlib import Path
 from typing import Any
 
 from napari_hws.widgets.controls.buttons import narrow
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, plain_label, row
+from napari_hws.widgets.controls.forms import Choice, row
 from napari_hws.widgets.workspace.stepping import Stepper
 
 
 class StepBar:
-    """Two buttons around a list of the images, and a `note` on those that were skipped."""
+    """Two buttons around a list of the images."""
 
     def __init__(self, dock: Dock, stepper: Stepper[Any], tooltip: str) -> None:
         self._dock, self._stepper = dock, stepper
@@ -23,10 +21,9 @@ class StepBar:
         self.images = Choice("", tooltip)
         self.images.native.activated.connect(dock.guarded(self._choose))
         self.native = row(self.previous, self.images.native, self.next)
-        self.note = plain_label()
 
-    def refresh(self, folder: Path, done: Container[int] = ()) -> None:
-        """List the images, with a tick at those that are `done`. The note leaves `folder` out."""
+    def refresh(self, done: Container[int] = ()) -> None:
+        """List the images, with a tick at those that are `done`."""
         stepper, box, titles = self._stepper, self.images.native, []
         for index in range(count := stepper.count):
             sign = "✗ " if index in stepper.troubles else "✓ " if index in done else ""
@@ -37,12 +34,6 @@ class StepBar:
             if box.itemText(index) != title:
                 box.setItemText(index, title)
         box.setCurrentIndex(min(max(stepper.index or 0, 0), count - 1))
-        skipped = [stepper.troubles[index] for index in stepper.skipped]
-        text = f"Skipped. {skipped[0]}" if skipped else ""
-        if len(skipped) > 1:
-            text += " Others were skipped too: choose one with ✗ in the list to see why."
-        self.note.setText(text.replace(f"{folder}{sep}", ""))
-        self.note.setVisible(bool(skipped))
 
     def _choose(self) -> None:
         self._stepper.go(self.images.value)

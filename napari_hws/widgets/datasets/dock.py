@@ -33,9 +33,7 @@ class DatasetsDock(Dock):
         self.split = Choice("Split", "The open data set, and its other splits if it has any.")
         self.steps = StepBar(self, self._work, "The images of the data set.")
         self.outlines = TruthOutlines(self, "True outlines")
-        self._stepping = column(
-            row(self.split.native, self.outlines), self.steps.native, self.steps.note
-        )
+        self._stepping = column(row(self.split.native, self.outlines), self.steps.native)
         self._new_run = self.button(
             "New run...", "Score hierarchies on this data set, or resume a run.", self._ask_new_run
         )
@@ -123,7 +121,7 @@ class DatasetsDock(Dock):
             dataset = listing.dataset
             titles = {one: f"{dataset.folder.name} {one}".strip() for one in dataset.splits or [""]}
             self.split.offer(titles, dataset.split or "")
-            self.steps.refresh(dataset.folder)
+            self.steps.refresh()
         self._fit()
         if self._awaits_first_image and self._work.in_sight:
             self._awaits_first_image = False

@@ -33,5 +33,5 @@ class FolderBar(StepBar):
         if folder is None:
             return
         done = folder.done
-        self.refresh(folder.path, {n for n, image in enumerate(folder.images) if image in done})
+        self.refresh({n for n, image in enumerate(folder.images) if image in done})
         self.done.setChecked(work.visit is not None and work.visit.is_done)

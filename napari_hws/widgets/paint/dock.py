@@ -42,6 +42,9 @@ class PaintDock(Dock):
     def on_hidden(self) -> None:
         self.more.hide()
 
+    def on_close(self) -> None:
+        self.on_hidden()
+
     def _ask_for_model(self) -> None:
         if self.hierarchy.gradient.value == "sed" and not self.workspace.settings.sed_model:
             self.more.show_in_front()

@@ -157,6 +157,11 @@ class DatasetWork(Stepper[ReadCase]):
     def in_sight(self) -> ReadCase | None:
         return self._open if self._annotation is self._scene.annotation else None
 
+    @property
+    def root(self) -> Path:
+        assert self.listing is not None
+        return self.listing.dataset.folder
+
     def name_of(self, index: int) -> str:
         assert self.listing is not None
         return self.listing.dataset.cases[index].name

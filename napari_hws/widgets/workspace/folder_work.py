@@ -46,6 +46,11 @@ class FolderWork(Stepper[_Found]):
         """The visit, unless the user has turned to an image that is not the folder's open one."""
         return self.visit if self.visit and self.visit.work is self._scene.annotation else None
 
+    @property
+    def root(self) -> Path:
+        assert self.folder is not None
+        return self.folder.path
+
     def name_of(self, index: int) -> str:
         assert self.folder is not None
         return self.folder.images[index].name

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from napari.layers import Labels
@@ -59,6 +60,11 @@ class Stepper(ABC, Generic[Found]):
     @abstractmethod
     def in_sight(self) -> object:
         """What is known of the open image, or None if the user has turned to another one."""
+
+    @property
+    @abstractmethod
+    def root(self) -> Path:
+        """The folder that holds the images. Ask for it only while something is open."""
 
     @abstractmethod
     def name_of(self, index: int) -> str:

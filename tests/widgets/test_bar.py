@@ -36,8 +36,9 @@ def test_docks_share_a_side_and_the_last_one_gives_way(window, open_plugin_dock,
         dock = show_dock(paint, mouse, name)
         lit_toggles = {name for name, one in paint.bar.toggles.items() if one.isChecked()}
         assert in_sight(window) == lit_toggles == set(expected)
-        assert not scrolls(paint) and (len(expected) == 1 or paint.height() < 300)
-        assert all(one.height() > 240 for one in paint.bar.docks_in_sight)
+        assert not (paint.isVisible() and len(expected) == 2) or paint.height() < 300
+        assert not (paint.isVisible() and scrolls(paint))
+        assert all(one.height() > 200 for one in paint.bar.docks_in_sight)
         assert window.window.geometry()[2:] == (1366, 768)
         return dock
 
@@ -45,7 +46,7 @@ def test_docks_share_a_side_and_the_last_one_gives_way(window, open_plugin_dock,
     paint = open_plugin_dock("Paint")
     workspace = paint.workspace
 
-    toggle("Compare", "Paint", "Compare")
+    compare = toggle("Compare", "Paint", "Compare")
     assert window.canvas.grid.enabled and window.scene.camera.mouse_pan
     toggle("Cuts", "Paint", "Cuts")
     assert not window.canvas.grid.enabled
@@ -53,7 +54,7 @@ def test_docks_share_a_side_and_the_last_one_gives_way(window, open_plugin_dock,
     toggle("Cuts", "Paint")
     shown = [one.name for one in window.layers if one.visible]
     assert "cut" not in shown and {"squares", "result", "markers"} <= set(shown)
-    scores = toggle("Scores", "Paint", "Scores")
+    toggle("Scores", "Paint", "Scores")
     mouse.drag((20, 14), (28, 20))
     assert np.array_equal(workspace.work.result > 0, squares[..., 0] == 220)
 
@@ -61,8 +62,14 @@ def test_docks_share_a_side_and_the_last_one_gives_way(window, open_plugin_dock,
     mouse.key("c")  # the keys need no dock of their own
     settle(paint)
     assert len(workspace.work.kept) == 1
+    toggle("Scores")
+    toggle("Compare", "Compare")
+    toggle("Cuts", "Compare", "Cuts")
+    assert not window.canvas.grid.enabled and window.layers["cut"].visible
     paint.parentWidget().show()  # as the Plugins menu does
-    window.window.remove_dock_widget(scores)
+    settle(paint)
+    assert in_sight(window) == {"Compare", "Paint"}
+    window.window.remove_dock_widget(compare)
     settle(paint)
     assert [name for name, one in paint.bar.toggles.items() if one.isChecked()] == ["Paint"]
     main_window = paint.window()

@@ -12,6 +12,7 @@ from napari_hws.widgets.compare.panel_list import PanelList
 from napari_hws.widgets.compare.variables import VARIABLES
 from napari_hws.widgets.compat.side_panel import keep_side_panel
 from napari_hws.widgets.controls.buttons import button
+from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, column, row
 from napari_hws.widgets.controls.hierarchy_dock import HierarchyDock
 from napari_hws.widgets.figures.page import FigureStyle
@@ -59,6 +60,7 @@ class CompareDock(HierarchyDock):
         self.listen(comparison.changed, lambda: keep_side_panel(self, has_layers=comparison.is_on))
         self.listen(self.canvas.pointed, self.panels.describe)
         self.listen(comparison.changed, self._refresh)
+        self.listen(self.bar.dock_shown, self._give_way)
         self.listen(self.workspace.jobs.changed, self._refresh)
         self._refresh()
 
@@ -79,6 +81,10 @@ class CompareDock(HierarchyDock):
 
     def on_close(self) -> None:
         self.comparison.close()
+
+    def _give_way(self, dock: Dock) -> None:
+        if dock.needs_one_canvas:
+            self.comparison.stop()
 
     def _toggle(self) -> None:
         (self.comparison.stop if self.comparison.is_on else self.comparison.start)()

@@ -49,6 +49,7 @@ class Bar(WorkspaceWidget):
     """
 
     docks_changed = Signal()  # a dock was opened, closed, shown or hidden
+    dock_shown = Signal(object)  # this dock is about to start drawing
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -234,6 +235,7 @@ class Bar(WorkspaceWidget):
         dock.is_in_sight = True
         if not dock.has_taken_tool:
             dock.take_first_tool()
+        self.dock_shown.emit(dock)
         dock.on_shown()
 
     def _hide(self, dock: Any) -> None:

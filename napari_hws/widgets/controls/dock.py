@@ -28,6 +28,7 @@ class Dock(WorkspaceWidget):
     hint = ""  # what the status line says when the user opens it
     first_tool: Tool | None = None  # the tool that it comes with; None keeps the tool in hand
     area = "right"  # or "bottom", which lies under the canvas
+    needs_one_canvas = False  # whether it is of no use while Compare shows its grid
     grows = True  # False leaves all spare height to the other docks on its side
 
     def __init__(self, napari_viewer: Any) -> None:

@@ -38,7 +38,9 @@ class KeyButton(QPushButton):
         self.setToolTip(f"{tooltip} ({key})" if key else tooltip)
         # A button that is disabled under the pointer would pass the focus to a number box.
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        if is_bare:
+        if self._may_drop_icon:
+            self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        elif is_bare:
             self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.clicked.connect(slot)
 

@@ -49,10 +49,11 @@ def share_heights(window: QMainWindow, docks: Sequence[Any]) -> None:
     """Give each dock that does not grow the height that it needs, and the others equal shares."""
     for side in _AREA.LeftDockWidgetArea, _AREA.RightDockWidgetArea:
         here = [one for one in docks if _side_of(window, one) == side]
-        needs = {one: _height_needed(one) for one in here if not one.grows}
         if len(here) > 1:
+            growing = [one for one in here if one.grows] or here[-1:]
+            needs = {one: _height_needed(one) for one in here if one not in growing}
             spare = window.height() - _BARS_HEIGHT - sum(needs.values())
-            share = max(spare // max(len(here) - len(needs), 1), _LEAST_LENGTH)
+            share = max(spare // len(growing), _LEAST_LENGTH)
             holders = [one.parentWidget() for one in here]
             heights = [needs.get(one, share) for one in here]
             window.resizeDocks(holders, heights, Qt.Orientation.Vertical)

@@ -19,6 +19,7 @@ class CutsDock(HierarchyDock):
     hint = "Drag the slider for coarser or finer regions."
     grows = False
     first_tool = Tool.SELECT  # so that a drag pans, and the pointer shows regions
+    needs_one_canvas = True
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)

@@ -26,6 +26,7 @@ class ObjectsDock(Dock):
     title = "Objects"
     hint = "Press Find all objects, or click an object and keep it (C)."
     first_tool = Tool.OBJECT
+    needs_one_canvas = True
 
     @collector_paused()
     def __init__(self, napari_viewer: Any) -> None:

@@ -99,7 +99,7 @@ def test_a_box_without_a_size_or_the_refined_method_says_why(
     mouse.drag((-12, 5), (-4, 30))
     assert "outside the image" in status(dock) and not dock.editor.contents
     mouse.key("6")
-    assert lit(dock) == ["Select"]
+    assert not lit(dock) and window.scene.camera.mouse_pan
     mouse.key("b")
     choose_algorithm1(dock)
     mouse.drag((5, 5), (30, 30))

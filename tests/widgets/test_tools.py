@@ -129,7 +129,7 @@ def test_every_key_in_the_manual_acts(window, open_plugin_dock, mouse, tmp_path,
     keys = {key for page in MANUAL.glob("*.md") for key in KEY.findall(page.read_text("utf-8"))}
     assert keys >= {"Ctrl+0", "[", "Page Up", *filter(None, (one.key for one in TOOLS.values()))}
     movie = np.stack([(labels > 0).astype(np.uint8) * 200] * 3)
-    keys -= {one.key for one in TOOLS.values() if one.group is Group.REGIONS}  # which Cuts binds
+    keys -= {one.key for one in TOOLS.values() if one.group is Group.REGIONS}  # they would open Cuts
     (folder := tmp_path / "movies").mkdir()
     for n in range(4):
         tifffile.imwrite(folder / f"{n}.tif", movie + n, imagej=True, metadata={"axes": "TYX"})
@@ -167,7 +167,7 @@ def test_every_key_in_the_manual_acts(window, open_plugin_dock, mouse, tmp_path,
         "Delete": lambda: mouse.key("o"),
         "P": lambda: mouse.key("d"),  # a tool for which napari is in its paint mode already
     }
-    last = ["A", "Ctrl+E", "Ctrl+Y", "Page Down", "Page Up"]
+    last = ["A", "Ctrl+E", "Ctrl+Y", "Page Down", "Page Up", "Shift+Y"]
     # Space has tests of its own.
     for key in [*sorted(keys - {"Space", *last}), *last]:
         window.dims.ndisplay, window.dims.order = 2, (0, 1, 2)
@@ -245,6 +245,7 @@ def test_a_drag_pans_in_a_dock_that_the_plugins_menu_has_just_opened(
 
 def test_naparis_buttons_put_down_a_tool_that_shares_their_mode(window, paint, mouse):
     controls = window.window._qt_viewer.controls
+    objects_dock(paint)
     for title, mode, expected in ("Box", "pan", "Select"), ("Delete", "paint", "Object"):
         mouse.click(tool_button(paint, title))
         buttons = controls.findChildren(QRadioButton)

@@ -99,7 +99,7 @@ class Stuck(Problem):
     def __str__(self) -> str:
         ways = ["choose the Refined method"]
         ways += ["lower the area filter"] if self.has_area_filter else []
-        ways.append("set Border to never" if self.uses_border else "try another gradient")
+        ways.append("set Border to Not background" if self.uses_border else "try another gradient")
         return (
             "Object and background meet in one region with no boundary inside, so only painted "
             f"pixels are chosen. To get more, {', or '.join(ways)}."

@@ -95,10 +95,18 @@ def test_a_hidden_table_measures_nothing_until_a_tools_key_shows_it(
     assert objects.isVisible() and lit(paint) == ["Delete"] and len(table_rows(paint)) == 1
 
 
-def test_the_tree_lies_under_the_canvas_only(window, open_plugin_dock, mouse):
-    paint = open_plugin_dock("Paint")
-    holder = open_plugin_dock("Tree").parentWidget()
+def test_a_laptop_shows_paint_and_scores_whole_with_the_tree_under_the_canvas(
+    window, open_plugin_dock, mouse, squares
+):
+    window.add_image(squares)
+    truth = window.add_labels(squares[..., 0])
+    paint, tree, scores = map(open_plugin_dock, ("Paint", "Tree", "Scores"))
+    scores.truth.tick([truth])
+    settle(paint)
     calm(window)
+    assert in_sight(window) == {"Paint", "Tree", "Scores"}
+    assert not any(map(scrolls, (paint, tree, scores)))
+    holder = tree.parentWidget()
     canvas = QRect(mouse.canvas.mapTo(paint.window(), QPoint()), mouse.canvas.size())
     assert canvas.bottom() < holder.y() and abs(holder.x() - canvas.x()) < 20
     assert holder.geometry().right() < paint.parentWidget().x() and holder.height() == 230

@@ -104,7 +104,7 @@ def test_leaving_an_image_saves_it_and_the_next_gets_its_settings_and_classes(st
     type_size(dock, "2", "nm")
     keep(dock, (20, 20))
     stroke(dock, 3, (20, 45))
-    assert turn(dock, "Shift-Y") == "well2" and len(dock.viewer.layers) == n_layers
+    assert turn(dock, "Y") == "well2" and len(dock.viewer.layers) == n_layers
     work = dock.work
     assert not work.editor.contents and dock.brushes.number.value == 2 and not copies(dock)
     assert (work.settings.hierarchy, work.view.channels, work.editor.source.unit) == (
@@ -132,7 +132,7 @@ def test_the_next_image_is_ready_before_it_is_asked_for(start, plate, monkeypatc
 def test_a_folder_reopens_where_the_user_stopped_with_its_marks_and_classes(start, plate):
     dock = start(plate)
     dock.work.add_class("red")
-    click(dock, "Done (Shift+Y)")  # it has no objects
+    click(dock, "Done (Y)")  # it has no objects
     turn(dock), turn(dock)
     keep(dock, (20, 20))
     dock = start(plate)
@@ -208,7 +208,7 @@ def test_an_export_goes_on_while_the_user_does_and_leaves_out_what_is_not_done(
     keep(dock, (20, 20))
     turn(dock)
     for _ in "on", "off":
-        click(dock, "Done (Shift+Y)")
+        click(dock, "Done (Y)")
     has_begun, may_go_on, read = Event(), Event(), export_many.read_work
     monkeypatch.setattr(
         export_many, "read_work", lambda path: (has_begun.set(), may_go_on.wait(9), read(path))[-1]
@@ -229,7 +229,7 @@ def test_quick_keys_keep_the_undo_history_and_stop_at_the_last_image(start, plat
     assert turn(dock, "PageUp") == "well1" and len(dock.editor.history.past) == 2
     for _ in range(6):
         press(dock.viewer, "PageDown")
-    click(dock, "Done (Shift+Y)")
+    click(dock, "Done (Y)")
     assert image_name(dock) == "well11"
 
 
@@ -243,7 +243,7 @@ def test_a_finished_folder_with_a_bad_last_file_opens(start, plate):
     (plate / "well11.tif").write_text("no image")
     dock = start(plate)
     for _ in range(3):
-        turn(dock, "Shift-Y")
+        turn(dock, "Y")
     dock = start(plate)
     assert image_name(dock) == "well10" and "well11.tif" in notice(dock)
 
@@ -400,7 +400,7 @@ def test_only_the_user_marks_an_image_done_and_the_export_names_the_others(start
     dock.work.detect()
     settle(dock)
     assert numbers(dock) and turn(dock) == "well2"
-    assert turn(dock, "Shift-Y") == "well10"  # the user says that well2 has no objects
+    assert turn(dock, "Y") == "well10"  # the user says that well2 has no objects
     click(dock, "Save")
     assert listed(dock) == ["well1", "✓ well2", "well10", "well11"]
     export_folder(dock, plate / "out", "Labels")
@@ -413,7 +413,7 @@ def test_the_key_for_done_marks_nothing_while_another_image_is_in_sight(start, p
     dock = start(plate)
     dock.viewer.add_image(squares[::-1], name="other")
     settle(dock)
-    assert turn(dock, "Shift-Y") == "other" and listed(dock)[0] == "well1"
+    assert turn(dock, "Y") == "other" and listed(dock)[0] == "well1"
 
 
 @pytest.mark.parametrize("act", [turn, lambda dock: click(dock, "Save")], ids=["key", "button"])
@@ -530,7 +530,7 @@ def test_cells_that_are_painted_outside_the_crop_are_exported_with_their_class(
     stroke(dock, 2, (20, 20))
     stroke(dock, 3, (20, 45))
     dock.work.change(crop=((0, 48), (0, 32)))
-    turn(dock, "Shift-Y")
+    turn(dock, "Y")
     dock.work.add_class("blue")
     turn(dock, "PageUp")
     export_folder(dock, tmp_path / "out", "Table")

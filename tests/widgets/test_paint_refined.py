@@ -4,6 +4,7 @@ import numpy as np
 from contours.test_sed import forest
 from qtpy.QtWidgets import QRadioButton
 from widgets.user import (
+    button_of,
     calm,
     choose_algorithm1,
     control,
@@ -73,7 +74,7 @@ def test_boxes_and_clicks_each_make_an_object(window, open_plugin_dock, mouse):
     mouse.send("keyup", "space")
     assert window.scene.camera.center != centre and len(dock.editor.contents.strokes) == 2
 
-    mouse.click(dock.brushes.each.native)
+    mouse.click(button_of(dock, "New object each click"))
     assert lit(dock) == ["Object"]
     mouse.drag((45, 100))
     mouse.drag((45, 140))

@@ -129,7 +129,8 @@ def test_every_key_in_the_manual_acts(window, open_plugin_dock, mouse, tmp_path,
     keys = {key for page in MANUAL.glob("*.md") for key in KEY.findall(page.read_text("utf-8"))}
     assert keys >= {"Ctrl+0", "[", "Page Up", *filter(None, (one.key for one in TOOLS.values()))}
     movie = np.stack([(labels > 0).astype(np.uint8) * 200] * 3)
-    keys -= {one.key for one in TOOLS.values() if one.group is Group.REGIONS}  # they would open Cuts
+    keys -= {one.key for one in TOOLS.values() if one.group is Group.REGIONS}  # they open Cuts
+    keys -= {"J", "K", "Shift+H"}  # the tests of Tree press these
     (folder := tmp_path / "movies").mkdir()
     for n in range(4):
         tifffile.imwrite(folder / f"{n}.tif", movie + n, imagej=True, metadata={"axes": "TYX"})
@@ -167,7 +168,7 @@ def test_every_key_in_the_manual_acts(window, open_plugin_dock, mouse, tmp_path,
         "Delete": lambda: mouse.key("o"),
         "P": lambda: mouse.key("d"),  # a tool for which napari is in its paint mode already
     }
-    last = ["A", "Ctrl+E", "Ctrl+Y", "Page Down", "Page Up", "Shift+Y"]
+    last = ["A", "Ctrl+E", "Ctrl+Y", "Page Down", "Page Up", "Y"]
     # Space has tests of its own.
     for key in [*sorted(keys - {"Space", *last}), *last]:
         window.dims.ndisplay, window.dims.order = 2, (0, 1, 2)

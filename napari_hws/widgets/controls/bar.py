@@ -241,6 +241,8 @@ class Bar(WorkspaceWidget):
     def _hide(self, dock: Any) -> None:
         dock.is_in_sight = False
         dock.on_hidden()
+        if self.workspace.status.text == dock.hint:
+            self.workspace.status.say("")
         self.hand_tool_on(dock)
 
     def _find_window(self) -> MainWindow | None:

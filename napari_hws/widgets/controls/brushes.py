@@ -1,6 +1,6 @@
 """The buttons that choose what the next stroke paints."""
 
-from magicgui.widgets import CheckBox, Slider, SpinBox
+from magicgui.widgets import Slider, SpinBox
 from qtpy.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.core.markers import FIRST_OBJECT, LAST_OBJECT
@@ -19,12 +19,6 @@ class Brushes(QWidget):
         super().__init__()
         self._state = dock.workspace.tools
         self._tools = ToolButtons(dock, tools_of(Group.BRUSHES), as_tiles=True)
-        self.each = CheckBox(
-            text="New object each click",
-            tooltip="Click one object after another, with no key between. Background strokes "
-            "still correct them.",
-        )
-        self.each.changed.connect(dock.guarded(self._number_each))
         self.keep = KeyButton(
             "Keep",
             "Keep what is painted, and start the next object. No later setting changes a kept one.",
@@ -65,25 +59,19 @@ class Brushes(QWidget):
             QVBoxLayout(self),
             row(*self._tools.buttons.values()),
             row(QLabel("Brush size"), self.size_slider.native, sign, self.number.native),
-            self.each.native,
             row(self.keep, another, delete),
         )
-        self.setContentsMargins(0, 0, 0, 6)
+        self.setContentsMargins(0, 0, 0, 3)
         dock.keep_current(self._refresh, self._state.changed)
 
     def _on_number(self) -> None:
         self._state.pick(Tool.OBJECT, self.number.value)
-
-    def _number_each(self) -> None:
-        if self.each.value != self._state.numbers_each_stroke:
-            self._state.number_each_stroke(self.each.value)
 
     def _resize(self) -> None:
         if self._state.layer is not None:
             self._state.layer.brush_size = self.size_slider.value
 
     def _refresh(self) -> None:
-        set_quietly(self.each, self._state.numbers_each_stroke)
         set_quietly(self.number, self._state.object_number)
         if (layer := self._state.layer) is not None:
             self.size_slider.max = max(self.size_slider.max, layer.brush_size)

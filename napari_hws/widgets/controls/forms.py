@@ -270,7 +270,7 @@ class SettingsDialog(QDialog):
     def __init__(self, parent: QWidget, title: str, *widgets: QWidget) -> None:
         super().__init__(parent, Qt.WindowType.Tool)
         self.setWindowTitle(title)
-        self.setMinimumWidth(360)
+        self.setMinimumWidth(330)
         layout = lay_out(QVBoxLayout(self), *widgets)
         layout.setContentsMargins(10, 10, 10, 10)
         layout.addStretch()
@@ -280,11 +280,11 @@ class SettingsDialog(QDialog):
             one.setAutoDefault(False)  # or Enter in a number box would press one
 
     def show_in_front(self) -> None:
-        """Open at the top right of the main window, where it covers docks and not the image."""
+        """Open over napari's layer controls, where it covers neither the image nor a score."""
         if self.isHidden() and (parent := self.parentWidget()):
             self.adjustSize()
-            corner = parent.window().geometry().topRight()
-            self.move(corner.x() - self.width() - 8, corner.y() + 90)
+            corner = parent.window().geometry().topLeft()
+            self.move(corner.x() + 4, corner.y() + 90)
         self.show()
         self.raise_()
         self.activateWindow()

@@ -20,6 +20,7 @@ from napari_hws.widgets.controls.workspace_widget import WorkspaceWidget
 from napari_hws.widgets.scene.scene import NO_IMAGE
 
 _WIDTH, _MARGIN = 620, 4  # in pixels
+_ACROSS, _DOWN = QHBoxLayout.Direction.LeftToRight, QHBoxLayout.Direction.TopToBottom
 Answers = dict[str, Callable[[], object]]  # by the text of each button
 Question = tuple[str, Answers]
 
@@ -71,6 +72,10 @@ class NoticeBox(QFrame):
     def _fit(self) -> None:
         room = (self.parentWidget() or self).width()
         width = min(room - 2 * _MARGIN, _WIDTH)
+        buttons: Any = self._row.layout()
+        is_tight = sum(one.sizeHint().width() for one in self.buttons.values()) > width - 40
+        buttons.setDirection(_DOWN if is_tight else _ACROSS)
+        self._layout.setDirection(_DOWN if len(self.buttons) > 3 else _ACROSS)
         self.setGeometry((room - width) // 2, _MARGIN, width, self.heightForWidth(width))
         self.raise_()
 
@@ -189,10 +194,6 @@ class NoticeBox(QFrame):
             layout.addWidget(made)
             made.show()
         if text:
-            towards = QHBoxLayout.Direction
-            self._layout.setDirection(
-                towards.TopToBottom if answers is self._openers else towards.LeftToRight
-            )
             theme = get_theme(self._owner.viewer.theme)
             colour = theme.current if text == NO_IMAGE else theme.warning
             self.setStyleSheet(

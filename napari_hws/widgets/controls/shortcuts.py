@@ -33,7 +33,7 @@ def bind_shortcuts(bar: WorkspaceWidget) -> None:
     }
     for key, action in actions.items():
         bar.bind_key(key, partial(action, bar.workspace))
-    bar.bind_key("Shift-Y", bar.workspace.folder.finish_image)
+    bar.bind_key("Y", bar.workspace.folder.finish_image)
     for key, mode in _MODE_KEYS.items():
         bar.bind_key(key, partial(_pick_mode, bar.workspace, mode), on_labels=False)
 

@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QDockWidget, QMainWindow
 _AREA, _CORNER = Qt.DockWidgetArea, Qt.Corner
 _LEAST_LENGTH = 280  # a dock gets at least this much of its side, in pixels
 _BARS_HEIGHT = 90  # the menus, our bar and napari's status bar
+_GRIP = 12  # between two docks
 _BOTTOM_HEIGHT = 230
 
 
@@ -52,7 +53,7 @@ def share_heights(window: QMainWindow, docks: Sequence[Any]) -> None:
         if len(here) > 1:
             growing = [one for one in here if one.grows] or here[-1:]
             needs = {one: _height_needed(one) for one in here if one not in growing}
-            spare = window.height() - _BARS_HEIGHT - sum(needs.values())
+            spare = window.height() - _BARS_HEIGHT - _GRIP * (len(here) - 1) - sum(needs.values())
             share = max(spare // len(growing), _LEAST_LENGTH)
             holders = [one.parentWidget() for one in here]
             heights = [needs.get(one, share) for one in here]

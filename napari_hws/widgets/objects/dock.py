@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from qtpy.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QCheckBox, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_hws.widgets.controls.brushes import Brushes
 from napari_hws.widgets.controls.collector import collector_paused
@@ -39,6 +39,12 @@ class ObjectsDock(Dock):
         )
         settings.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.finder, self.brushes = Finder(self), Brushes(self)
+        self.each = QCheckBox("New object each click")
+        self.each.setToolTip(
+            "Click one object after another, with no key between. Background strokes still "
+            "correct them."
+        )
+        self.each.clicked.connect(self.guarded(self._number_each_stroke))
         self.proofreading, self.classes = ProofreadingTools(self), ClassesRow(self)
         self.table, self.export = ObjectTable(self), ExportRow(self)
         self.side_views = SideViews(self)
@@ -50,6 +56,7 @@ class ObjectsDock(Dock):
             row(self.finder.button, import_button(self)),
             self.finder.controls,
             self.brushes,
+            self.each,
             self.proofreading.native,
             self.classes.native,
         )
@@ -69,10 +76,15 @@ class ObjectsDock(Dock):
 
     def on_hidden(self) -> None:
         self.side_views.stop_showing_alone()
+        self.each.setChecked(False)  # no other dock would show that it is on
+        self.workspace.tools.numbers_each_stroke = False
 
     def on_close(self) -> None:
         self.on_hidden()
         self.workspace.selection.select([])
+
+    def _number_each_stroke(self) -> None:
+        self.workspace.tools.number_each_stroke(self.each.isChecked())
 
     def _leave_brushes_to_paint(self) -> None:
         self.brushes.setVisible(all(dock.title != "Paint" for dock in self.bar.docks_in_sight))

@@ -14,10 +14,8 @@ class FolderBar(StepBar):
     def __init__(self, dock: Dock) -> None:
         self._work = dock.workspace.folder
         super().__init__(dock, self._work, "The folder's images. Those with a tick are done.")
-        self.done = QCheckBox("Done (Shift+Y)")
-        self.done.setToolTip(
-            "Tick this once you have checked the whole image. The key also goes on."
-        )
+        self.done = QCheckBox("Done (Y)")
+        self.done.setToolTip("Tick this once you have checked the whole image. Y also goes on.")
         self.done.clicked.connect(dock.guarded(self._mark))
         self.close = button("Close the folder", "Save, and close.", dock.guarded(self._work.close))
         self.native: QWidget = column(self.native, row(self.done, self.close))

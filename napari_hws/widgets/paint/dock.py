@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from qtpy.QtWidgets import QSizePolicy
+
 from napari_hws.widgets.controls.brushes import Brushes
 from napari_hws.widgets.controls.collector import collector_paused
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import SettingsDialog, column
+from napari_hws.widgets.controls.forms import SettingsDialog, column, row
 from napari_hws.widgets.paint.hierarchy_form import HierarchyForm
 from napari_hws.widgets.paint.method_form import MethodForm
 from napari_hws.widgets.paint.truth_markers import TruthMarkers
@@ -27,11 +29,13 @@ class PaintDock(Dock):
         self.hierarchy, self.truth = HierarchyForm(self), TruthMarkers(self)
         self.more = SettingsDialog(self, "More settings", self.hierarchy.rare, self.truth.section)
         more = self.button(
-            "More settings...",
+            "More...",
             "Smoothing, the area filter, and markers from a truth.",
             self.more.show_in_front,
         )
-        self._controls = column(self.brushes, self.method.native, self.hierarchy.native, more)
+        more.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        last_row = row(self.method.border_row, more)
+        self._controls = column(self.brushes, self.method.native, self.hierarchy.native, last_row)
         self.body.addWidget(self._controls)
         self.body.addStretch()
 

@@ -11,11 +11,11 @@ from napari_hws.widgets.workspace import preferences
 
 _BORDERS = {
     "auto": (
-        "Auto background",
+        "Automatic",
         "Background while one object is painted, so that one stroke is enough.",
     ),
-    True: ("Always background", "The border always counts as background."),
-    False: ("Never background", "Only your strokes count. Paint some background too."),
+    True: ("Background", "The border always counts as background."),
+    False: ("Not background", "Only your strokes count. Paint some background too."),
 }
 
 
@@ -34,8 +34,8 @@ class MethodForm:
         self.border = Choice(
             "Border", "Whether Algorithm 1 counts the border of the image as background."
         )
-        self._form = form(self.method, self.border)
-        self.native = self._form.native
+        self._forms = form(self.method), form(self.border)
+        self.native, self.border_row = (one.native for one in self._forms)
         self.method.native.layout().setContentsMargins(0, 0, 0, 0)
         self.method.native.setStyleSheet("QGroupBox { border: none; margin: 0; padding: 0; }")
         remembered = preferences.recall("method")

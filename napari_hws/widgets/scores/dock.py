@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from qtpy.QtWidgets import QScrollArea, QTabWidget
+from qtpy.QtWidgets import QScrollArea, QSizePolicy, QTabWidget
 
 from napari_hws.widgets.controls.hierarchy_dock import HierarchyDock
 from napari_hws.widgets.scores.current_scores import CurrentScores
@@ -27,6 +27,7 @@ class ScoresDock(HierarchyDock):
         self.tabs.addTab(self.current.cut, "Cut")
         self.tabs.addTab(self.curves, "Hierarchies")
         self.tabs.currentChanged.connect(self.guarded(self._on_tab))
+        self._fit_tabs()
         layout: Any = self.layout()
         layout.insertWidget(0, self.current.object)  # above the part that scrolls
         self.body.addWidget(self.form.native)
@@ -64,8 +65,18 @@ class ScoresDock(HierarchyDock):
     def _on_tab(self) -> None:
         """In a short dock, scroll the ranking into sight: it is the legend of the plot."""
         self.curves.update_curves()
+        self._fit_tabs()
         if (scroll := self.findChild(QScrollArea)) and self.tabs.currentWidget() is self.curves:
             scroll.verticalScrollBar().setValue(self.tabs.y())
+
+    def _fit_tabs(self) -> None:
+        """Qt would keep room for the plot behind the other tab, and the dock would scroll."""
+        policy, is_in_front = QSizePolicy.Policy, self.tabs.currentWidget() is self.curves
+        self.curves.setSizePolicy(
+            policy.Preferred, policy.Preferred if is_in_front else policy.Ignored
+        )
+        self.tabs.updateGeometry()
+        self.body.activate()
 
     def _on_truth(self) -> None:
         """A hidden dock keeps its truth, and so its curves, until there is another to read."""

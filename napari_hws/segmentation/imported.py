@@ -24,7 +24,8 @@ class ImportedHierarchy:
     tree: Hierarchy
     view: View  # the picture that it is of
     min_area: int = 0  # the area filter that it has had already
-    has_official_thresholds: bool = False  # whether `evaluate` cuts it at 0.01 to 0.99
+    #: Whether its boundaries are scored at 0.01 to 0.99, as those of another program's ucm2 are.
+    has_official_thresholds: bool = field(default=False, compare=False)
 
     @classmethod
     def of(cls, tree: Hierarchy, name: str, view: View, min_area: int = 0) -> Self:

@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -32,6 +33,7 @@ from napari_hws.core.progress import checkpoint
 from napari_hws.segmentation.settings import Settings
 from napari_hws.widgets.datasets import DatasetsDock
 from napari_hws.widgets.figures.line_plot import Plot
+from napari_hws.widgets.scene import mat_files
 from napari_hws.widgets.scores import ScoresDock
 
 
@@ -113,15 +115,15 @@ def click_score(dock, image, column=1):
 def test_stepping_brings_each_images_truths_and_ucm2_and_piles_up_nothing(dock, choose, bsds):
     before = contents_of(bsds)
     choose("Open data set...", bsds)
-    n_others = len(dock.viewer.layers) - 3
+    n_layers = len(dock.viewer.layers)
     hierarchies = dock.workspace.hierarchies
     hierarchies.use(*hierarchies.own)
     for name in "bc":
         step(dock)
         assert ticked(dock) == [f"{name} annotator {n + 1}" for n in range(IMAGES[name][1])]
-        assert len(dock.viewer.layers) == n_others + IMAGES[name][1]
+        assert len(dock.viewer.layers) == n_layers
         truths = hws.read_truths(bsds / f"data/groundTruth/test/{name}.mat")
-        assert all(map(np.array_equal, [one.data for one in dock.workspace.truth.layers], truths))
+        assert all(map(np.array_equal, [one.levels[0] for one in dock.editor.truths], truths))
         assert [entry.title for entry in hierarchies.own] == [hierarchies.working.title] == ["ucm2"]
         ucm = hws.read_ucm(bsds / f"ucm2/test/{name}.mat")
         assert np.array_equal(dock.workspace.hierarchy.leaves, ucm.leaves)
@@ -150,6 +152,11 @@ def test_strokes_come_back_with_their_image_and_no_other(dock, choose, bsds, tmp
         assert not dock.work.recovery.found
         choose_entry(dock, "3/3  c")
         assert dock.work.markers[9, 30] == 2 and not dock.work.markers[20, 20]
+    stroke(dock, 2, (30, 9))
+    dock.viewer.add_image(np.zeros((9, 9)), name="other")
+    settle(dock)
+    choose_entry(dock, "3/3  c")
+    assert dock.work.markers[30, 9] == 2 and len(ticked(dock)) == 4
     assert contents_of(bsds) == before
 
 
@@ -173,17 +180,20 @@ def test_bad_files_are_named_and_the_rest_opens(dock, choose, bsds, tmp_path):
     assert is_warning(dock) and "c.mat: it is damaged" in status(dock)
 
 
-@pytest.mark.parametrize("layout", ["bsds", "ucm2", "grabcut", "own", "weizmann"])
+@pytest.mark.parametrize("layout", ["bsds", "ucm2", "ucm2 file", "grabcut", "own", "weizmann"])
 def test_scores_gives_the_figures_of_evaluate(dock, choose, open_dock, tmp_path, layout):
     makers = {"grabcut": make_grabcut, "weizmann": make_weizmann}
     makers["own"] = lambda root: make_grabcut(root, ("images", "labels"))  # here 128 is a region
     folder = makers.get(layout, make_bsds)(tmp_path / "set")
     key, title, options = "area", "WS-Area", ["--hierarchy", "area", "--gradient", "rgb"]
-    if layout == "ucm2":
+    if layout.startswith("ucm2"):
         key, title, options = "ucm", "ucm2", ["--ucm", folder / "ucm2"]
     run = evaluate(folder, *options, "--measure", "boundaries", "--measure", "regions")
     choose("Open data set...", folder)
     step(dock)
+    if layout == "ucm2 file":
+        dock.open_layers(partial(mat_files.read_layers, str(folder / "ucm2/test/b.mat")))
+        title = "b (ucm2)"
     scores = open_dock(ScoresDock)
     scores.tabs.setCurrentWidget(scores.curves)
     for plot, column in ("FOC, FHC: BCE", "auc_foc"), ("Boundary precision, recall", "fb"):
@@ -195,7 +205,7 @@ def test_scores_gives_the_figures_of_evaluate(dock, choose, open_dock, tmp_path,
         f"Best F {max(one.scores[0] for one in scores.curves.ranking.rows if one.scores):.3f}"
         in note
     )
-    assert ("Annotators" in note) == (layout in ("bsds", "ucm2"))
+    assert ("Annotators" in note) == (layout not in makers)
 
 
 def test_a_score_in_the_table_leads_to_the_cut_that_has_it(dock, choose, bsds):
@@ -258,6 +268,18 @@ def test_a_moved_or_changed_data_set_never_shows_another_image(dock, choose, bsd
     shutil.copy(bsds / "data/images/test/c.png", bsds / "data/images/test/a.png")
     click_score(dock, "a")
     assert "are not those that were scored" in status(dock) and image_name(dock) == "b"
+
+
+def test_a_damaged_run_is_refused_and_an_older_one_shows_its_curves(dock, choose, bsds):
+    run = evaluate(bsds, "--ucm", bsds / "ucm2", "--measure", "boundaries")
+    details = json.loads((run / "curves.json").read_text())
+    del details["curves"]["ucm"]["annotators"]
+    (run / "curves.json").write_text(json.dumps(details))
+    choose("Open run...", run)
+    assert is_warning(dock) and "one finished run" in status(dock)
+    (run / "curves.json").write_text(json.dumps({k: details[k] for k in ("results", "curves")}))
+    choose("Open run...", run)
+    assert "lists no scores by image" in texts(dock) and "Best F" in dock.findChild(Plot).note
 
 
 def test_a_runs_own_function_is_run_only_if_the_user_agrees(dock, choose, bsds, monkeypatch):

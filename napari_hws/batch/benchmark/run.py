@@ -108,7 +108,7 @@ class Run:
             for files in images
             for name in [files.case.name]
         }
-        self._write_json(CURVES, details, None)
+        self._write_json(CURVES, details | {"digest": digest(details)}, None)
         self._write_json(SUMMARY, {"results": results, **self._about(names)}, 2)
         return results
 

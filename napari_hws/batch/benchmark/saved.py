@@ -116,6 +116,7 @@ def read_run(folder: Path, name: str = "") -> SavedRun:
         summary, details = (json.loads((folder / file).read_bytes()) for file in (SUMMARY, CURVES))
         images = {key: SavedImage(**one) for key, one in details.get("images", {}).items()}
         is_whole = {"version", "layout", "settings", "notes", "failed", "images"} <= summary.keys()
+        is_whole &= details.pop("digest", None) in (None, digest(details))
         if is_whole and details["results"] == digest(summary["results"]):
             curves = {key: details["curves"][key] for key in summary["results"]}
             variants = details.get("variants", {})

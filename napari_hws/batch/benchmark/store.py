@@ -42,8 +42,8 @@ def record_key(inputs: str, variant: Variant, measures: str) -> str:
 
 
 def digest(value: Any) -> str:
-    """A hash of plain values."""
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
+    """A hash of plain values and paths."""
+    return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:32]
 
 
 def file_digest(path: Path) -> str | None:

@@ -20,31 +20,17 @@ def refill(layers: list[Any], data: list[LayerData]) -> bool:
         layer.metadata.update(options["metadata"])
         replace_data(layer, array)
         layer.name = options["name"]
-        _place(layer, options, options["metadata"][UNITS])
+        n, names = layer.ndim, options["metadata"][UNITS]
+        sizes = {"rotate": n, "shear": n, "affine": n + 1}
+        matrices = (as_matrix(options.get(name, np.eye(size))) for name, size in sizes.items())
+        scale, translate = (tuple(options[name].tolist()) for name in ("scale", "translate"))
+        set_transform(layer, Transform(scale, translate, names, *matrices))
         if limits := options.get("contrast_limits"):
             layer.contrast_limits_range = layer.contrast_limits = limits
         elif array.dtype != np.uint8 or layer.contrast_limits != [0, 255]:
             layer.reset_contrast_limits_range()
             layer.reset_contrast_limits()
     return True
-
-
-def refill_labels(layer: Any, data: LayerData) -> bool:
-    """Put other labels and their name into a layer. Returns False if it does not suit."""
-    array, options, kind = data
-    if kind != "labels" or layer.axis_labels != options["axis_labels"]:
-        return False
-    replace_data(layer, array)
-    layer.name = options["name"]
-    _place(layer, options, options["units"])
-    return True
-
-
-def _place(layer: Any, options: dict[str, Any], units: tuple[str, ...]) -> None:
-    sizes = {"rotate": layer.ndim, "shear": layer.ndim, "affine": layer.ndim + 1}
-    matrices = (as_matrix(options.get(name, np.eye(size))) for name, size in sizes.items())
-    scale, translate = (tuple(options[name].tolist()) for name in ("scale", "translate"))
-    set_transform(layer, Transform(scale, translate, units, *matrices))
 
 
 def _is_alike(layer: Any, array: Any, options: dict[str, Any], _kind: str) -> bool:

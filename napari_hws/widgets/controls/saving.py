@@ -27,8 +27,9 @@ def save_as(
     """
     if (path := ask_to_save(parent, f"Save the {what}", suggestion, kinds)) is None:
         return False
-    layers = *workspace.user_layers(Image), *workspace.truth.layers
-    for raster in (*workspace.editor.source.rasters, *map(workspace.raster_of, layers)):
+    images = map(workspace.raster_of, workspace.user_layers(Image))
+    truths = map(workspace.truth.raster_of, workspace.truth.layers)
+    for raster in (*workspace.editor.source.rasters, *images, *truths):
         raster.protect(path)
 
     def report(_result: object) -> None:

@@ -67,7 +67,7 @@ class DatasetsDock(Dock):
 
     def on_close(self) -> None:
         self.on_hidden()
-        self.runner.stop()
+        self.runner.jobs.cancel_all()
         self.cancel("run")
 
     def _ask_dataset(self) -> None:

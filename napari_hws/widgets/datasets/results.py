@@ -22,6 +22,11 @@ from napari_hws.widgets.workspace.dataset_work import Listing, ReadCase
 
 _OLD_RUN = "This run lists no scores by image. Repeat it to get them."
 
+_BOUNDARIES_TIP = (
+    "<p>A triangle marks a curve's best F (ODS), and the star each annotator against the others. "
+    "Grey lines join points of equal F.</p>"
+)
+
 
 class RunResults(QWidget):
     """Shown once a run is open."""
@@ -80,6 +85,11 @@ class RunResults(QWidget):
         shown = self.run, self._lines, self.measure.value, self._measures[self.measure.value]
         self.plot.show_curves(*plot_of(*shown))
         self.table.show_scores(*shown)
+        if self.plot.axes.equal_f:
+            self.plot.setToolTip(_BOUNDARIES_TIP)
+        else:
+            can_pick = any(curve.key for curve in self.plot.curves)
+            self.plot.setToolTip("Click a point to see its image." if can_pick else "")
 
     def _on_pick(self, curve: Curve, index: int) -> None:
         key, images = curve.key

@@ -41,6 +41,7 @@ class Runner(QWidget):
         lay_out(QHBoxLayout(self), self.progress, dock.button("Stop", tip, self._stop_and_say))
         self._timer = QTimer(self)
         self._timer.timeout.connect(self.jobs.deliver)
+        self.destroyed.connect(lambda: self.jobs.cancel_all())
         self.hide()
 
     def start(self, request: Request, folder: Path) -> None:
@@ -56,7 +57,7 @@ class Runner(QWidget):
                 self._show(progress)
 
         def finish() -> None:
-            self.stop()
+            self._stop()
             if is_written:
                 self._status.say(f"The run is done. Its report is {folder / REPORT}.")
                 self._on_done(folder)
@@ -67,14 +68,14 @@ class Runner(QWidget):
         self.show()
         self.shown_or_hidden.emit()
 
-    def stop(self) -> None:
+    def _stop(self) -> None:
         self.jobs.cancel(_JOB)
         self._timer.stop()
         self.hide()
         self.shown_or_hidden.emit()
 
     def _stop_and_say(self) -> None:
-        self.stop()
+        self._stop()
         self._status.say("The run is stopped. To resume it, choose New run and press Start.")
 
     def _show(self, progress: _Progress) -> None:

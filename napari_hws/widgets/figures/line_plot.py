@@ -168,7 +168,8 @@ class Plot(pg.PlotWidget):
             for (x, y), colour, symbol, size in points
         ]
         if notes:
-            self._marks.append(note := pg.TextItem("\n".join(notes), self._text, anchor=(0, 1)))
+            note = pg.TextItem("\n".join(notes), self._text, anchor=(0, 1), fill=self._ground)
+            self._marks.insert(0, note)
             note.setPos(0, 0)
         for mark in self._marks:
             self.addItem(mark, ignoreBounds=True)

@@ -1,6 +1,7 @@
 """Markers made from a truth, as in the evaluation of Perret et al."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from qtpy.QtWidgets import QLabel, QLineEdit
@@ -13,7 +14,7 @@ from napari_hws.io.datasets import UNDECIDED
 from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.widgets.controls.buttons import button
 from napari_hws.widgets.controls.dock import Dock
-from napari_hws.widgets.controls.forms import Choice, LayerChoice, column, labelled
+from napari_hws.widgets.controls.forms import Choice, column, labelled
 from napari_hws.widgets.controls.truths import IgnoreBox, labels_in
 from napari_hws.widgets.workspace.truth import has_grabcut_labels
 
@@ -23,7 +24,7 @@ class TruthMarkers:
 
     def __init__(self, dock: Dock) -> None:
         self._dock, self._workspace = dock, dock.workspace
-        self.truth = LayerChoice("Truth", "The Labels layer that holds the true object.")
+        self.truth = Choice("Truth", "The truth that holds the true object.")
         self.object = QLineEdit()
         self.object.setPlaceholderText("The highest label")
         self.object.setToolTip("The true object's label. Put commas between several.")
@@ -48,18 +49,23 @@ class TruthMarkers:
         dock.listen(self._workspace.truth.layers_changed, self._refresh)
         self._refresh()
 
+    @property
+    def _chosen(self) -> Any:
+        offered = self._workspace.truth.offered
+        return next((one for one in offered if str(one.unique_id) == self.truth.value), None)
+
     def _refresh(self) -> None:
         offered, ticked = self._workspace.truth.offered, self._workspace.truth.layers
-        preferred = [self.truth.layer(self._dock.viewer), *ticked, *offered]
-        self.truth.offer_layers(offered, next((one for one in preferred if one in offered), None))
+        preferred = (str(one.unique_id) for one in (self._chosen, *ticked, *offered) if one)
+        self.truth.offer({str(one.unique_id): one.name for one in offered}, next(preferred, ""))
         self.section.setEnabled(bool(offered))
 
     def _make(self) -> None:
         self.ignore.apply()  # on macOS a click on a button leaves the focus in the box
-        layer = self.truth.layer(self._dock.viewer)
+        layer = self._chosen
         if not self._workspace.truth.layers:
             self._workspace.truth.tick([layer])
-        truth, view = self._workspace.raster_of(layer), self._dock.editor.shown
+        truth, view = self._workspace.truth.raster_of(layer), self._dock.editor.shown
         labels, ignored = labels_in(self.object.text()), list(self._workspace.editor.ignore)
         pair = self.pair.value
         self._dock.run(

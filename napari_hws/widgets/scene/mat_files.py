@@ -13,7 +13,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.core.memory import check_room
 from napari_hws.image.transform import Transform
-from napari_hws.io.bsds import is_bsds_file, read_mat
+from napari_hws.io.bsds import has_scale, is_bsds_file, read_mat
 from napari_hws.io.drawn_sample import pebbles
 from napari_hws.io.file_names import stem_of
 from napari_hws.io.readers.images import open_image
@@ -25,6 +25,7 @@ from napari_hws.widgets.scene.image_layers import placing
 _HIERARCHY = "napari-hws hierarchy"
 _TRUTH = "napari-hws ground truth"  # the same value in all the layers of one file
 _IMAGE_NAME = "napari-hws image name"  # the name of the image that the layer is for
+OFFICIAL = "napari-hws official thresholds"  # present if `evaluate` would cut it at those
 
 _SPLITS = ("train", "val", "test")  # the folders that the benchmark has for every method
 
@@ -42,7 +43,9 @@ def read_layers(path: str | list[str]) -> list[LayerData]:
         return [layer for one in path for layer in read_layers(one)]
     content, stem = read_mat(path), Path(path).stem
     if isinstance(content, Hierarchy):
-        return [contours_of(content, hierarchy_name(Path(path)), stem)]
+        layer = contours_of(content, hierarchy_name(Path(path)), stem)
+        layer[1]["metadata"] |= {} if has_scale(path) else {OFFICIAL: True}
+        return [layer]
     names = [f"{stem} annotator {number}" for number in range(1, len(content) + 1)]
     return _truths(dict(zip(names, content, strict=True)), stem)
 
@@ -97,12 +100,12 @@ def _truths(truths: dict[str, np.ndarray], stem: str) -> list[LayerData]:
     """A layer for each truth. They are hidden, so that the image stays in sight."""
     metadata = {_TRUTH: uuid4().hex, _IMAGE_NAME: stem}
     return [
-        (as_integers(truth), {"name": name, "visible": False, "metadata": {**metadata}}, "labels")
+        (_as_integers(truth), {"name": name, "visible": False, "metadata": {**metadata}}, "labels")
         for name, truth in truths.items()
     ]
 
 
-def as_integers(truth: np.ndarray) -> np.ndarray:
+def _as_integers(truth: np.ndarray) -> np.ndarray:
     """The truth in a type that a Labels layer takes. MATLAB's default type is double."""
     if truth.dtype.kind != "f":
         return truth

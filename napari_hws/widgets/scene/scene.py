@@ -33,7 +33,7 @@ from napari_hws.widgets.compat.camera import (
 from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.compat.placement import Placement, is_ours
 from napari_hws.widgets.compat.rasters import owner_of, parts_of
-from napari_hws.widgets.compat.refilling import refill, refill_labels
+from napari_hws.widgets.compat.refilling import refill
 from napari_hws.widgets.compat.shared_units import SharedUnits
 from napari_hws.widgets.scene.calibration import calibrate
 from napari_hws.widgets.scene.camera_follower import CameraFollower
@@ -216,15 +216,6 @@ class Scene:
         for part in [] if is_refilled else parts:
             layers.remove(part)
         show_whole(self.viewer, new)
-
-    def replace_labels(self, old: Labels, raster: Raster, data: rasters.LayerData) -> None:
-        """Show another raster in a Labels layer, or else in a new layer that takes its place."""
-        self._units.give_back([old])
-        if refill_labels(old, data):
-            self._rasters[old] = raster
-        else:
-            self.viewer.layers.remove(old)
-            self.add_raster(raster, [data])
 
     def place_image(self, transform: Transform) -> None:
         """Give the image in sight another transform. Layers that lay on it go along."""

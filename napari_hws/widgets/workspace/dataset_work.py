@@ -29,12 +29,11 @@ from napari_hws.storage.work import Work
 from napari_hws.storage.work_file import read_with_digest
 from napari_hws.widgets.compat.rasters import LayerData
 from napari_hws.widgets.scene.image_layers import image_layers
-from napari_hws.widgets.scene.mat_files import as_integers
 from napari_hws.widgets.scene.scene import Scene
 from napari_hws.widgets.workspace.hierarchies import HierarchyList
 from napari_hws.widgets.workspace.reopening import Reopening
 from napari_hws.widgets.workspace.stepping import Stepper
-from napari_hws.widgets.workspace.truth import has_grabcut_labels
+from napari_hws.widgets.workspace.truth import TruthList, has_grabcut_labels
 
 #: The name of a data set's own hierarchy in an image's list.
 UCM = "ucm2"
@@ -111,9 +110,7 @@ class ReadCase:
 
     def _read_truths(self) -> None:
         case, layout, shape = self.case, self.listing.dataset.layout, self.work.source.view.shape
-        truths = [
-            as_integers(numeric(one, "truth", shape)) for one in read_case_truths(case, layout)
-        ]
+        truths = [numeric(one, "truth", shape) for one in read_case_truths(case, layout)]
         names = [f"{case.name} annotator {number + 1}" for number in range(len(truths))]
         path = case.truths[0] if len(case.truths) == 1 else None
         self.truths = tuple(
@@ -138,9 +135,11 @@ class DatasetWork(Stepper[ReadCase]):
     Work that is left on an image stays in its recovery copy, from which it is taken up again.
     """
 
-    def __init__(self, scene: Scene, reopening: Reopening, hierarchies: HierarchyList) -> None:
+    def __init__(
+        self, scene: Scene, reopening: Reopening, hierarchies: HierarchyList, truths: TruthList
+    ) -> None:
         super().__init__(scene, reopening)
-        self._hierarchies = hierarchies
+        self._hierarchies, self._truths = hierarchies, truths
         self.listing: Listing | None = None
         self._open: ReadCase | None = None  # it is of the former data set until an image opens
         self._annotation: Annotation | None = None  # that of the open image
@@ -175,6 +174,12 @@ class DatasetWork(Stepper[ReadCase]):
 
         self._interrupt(lambda: Listing.of(datasets.find_dataset(folder.absolute(), split)), take)
 
+    def go(self, index: int, direction: int = 1) -> None:
+        """Open an image. If it is open but lies under another, bring it into sight as it is."""
+        if index == self._open_index and (layer := self._scene.layer_of(self._open_image)):
+            self._scene.choose_image(layer)
+        super().go(index, direction)
+
     def show_from(
         self, read: Callable[[], ReadCase], on_done: Callable[[ReadCase], object]
     ) -> None:
@@ -189,7 +194,7 @@ class DatasetWork(Stepper[ReadCase]):
 
     def _interrupt(self, work: Callable[[], Any], on_result: Callable[[Any], object]) -> None:
         """Run a job in place of any reading. A step that the user takes meanwhile cancels it."""
-        self._stop_reading()
+        self.stop_reading()
         jobs = self._scene.jobs
         jobs.run(
             self._job, work, on_result, "Opening", for_any_picture=True, then=self.changed.emit
@@ -199,6 +204,10 @@ class DatasetWork(Stepper[ReadCase]):
         if listing != self.listing:
             self.listing, self.troubles = listing, {}
         self.skipped = []
+
+    @property
+    def _open_image(self) -> Raster | None:
+        return self._annotation.editor.source.image if self._annotation else None
 
     @property
     def _open_index(self) -> int | None:
@@ -238,7 +247,7 @@ class DatasetWork(Stepper[ReadCase]):
         return all(stamp.is_current for stamp in found.stamps)
 
     def _show(self, found: ReadCase) -> None:
-        scene, work, before = self._scene, found.work, self._annotation
+        scene, work, old = self._scene, found.work, self._open_image
         self._note_choices()
         if found.earlier is None and not found.is_of_run:
             imported = found.ucm if self._uses_ucm else None
@@ -246,17 +255,15 @@ class DatasetWork(Stepper[ReadCase]):
             work = replace(work, settings=settings, imported=imported, cut_at=self._wish)
 
         def load(work: Work) -> None:
+            self._truths.hold(found.truths)
+            work = replace(work, truths=found.truths, ignore=found.ignore)
             if isinstance(found.earlier, UnsavedWork):
                 scene.work.recovery.restore(found.earlier, work)
             else:
                 scene.editor.load(work, found.earlier)
 
-        work = replace(work, truths=found.truths, ignore=found.ignore)
-        old = before.editor.source.image if before else None
         self._replace_image(old, found.layers, work, found.missing, found.picture, load)
         self._open, self._annotation = replace(found, picture=None), scene.work
-        for layer in map(scene.layer_of, found.truths):
-            layer.editable = False  # an edit would be lost with the next step
         if found.ucm is not None:
             self._hierarchies.add(found.ucm)
         if found.problem:

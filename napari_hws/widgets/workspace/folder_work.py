@@ -66,7 +66,7 @@ class FolderWork(Stepper[_Found]):
             return folder
 
         def take(folder: Folder) -> None:
-            self._stop_reading()
+            self.stop_reading()
             self.folder, self.troubles = folder, {}
             if self.is_lost:
                 self.visit = None  # its image stays open as any other, with all its work
@@ -78,7 +78,7 @@ class FolderWork(Stepper[_Found]):
         """Save, and leave the image open as any other."""
 
         def forget() -> None:
-            self._stop_reading()
+            self.stop_reading()
             self.folder = self.visit = None
             self.changed.emit()
 
@@ -126,7 +126,7 @@ class FolderWork(Stepper[_Found]):
 
     def stop(self) -> None:
         """Save at once, since the window or the last dock is closing."""
-        self._stop_reading()
+        self.stop_reading()
         self._scene.jobs.cancel(_SAVING)
         self._after_saving = []
         with self._scene.status.reporting():  # after a failure the recovery copy stays

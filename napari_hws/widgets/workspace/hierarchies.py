@@ -15,7 +15,7 @@ from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.core.hierarchies.combine import COMBINATIONS
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.segmentation.imported import ImportedHierarchy
-from napari_hws.widgets.scene.mat_files import hierarchy_in
+from napari_hws.widgets.scene.mat_files import OFFICIAL, hierarchy_in
 from napari_hws.widgets.scene.scene import Scene
 from napari_hws.widgets.workspace.entries import (
     VARIED_SETTINGS,
@@ -113,7 +113,7 @@ class HierarchyList:
 
     def add(self, imported: ImportedHierarchy) -> None:
         """Add a finished hierarchy that no layer holds to the list."""
-        self._of_image.imported.setdefault(("imported", imported.name), imported)
+        self._of_image.imported["imported", imported.name] = imported
         self._refresh()
 
     def discard(self, entry: Entry) -> None:
@@ -171,6 +171,7 @@ class HierarchyList:
         work, additions = self._scene.work, self._of_image
         for layer in self._layers.offered():
             imported = ImportedHierarchy.of(hierarchy_in(layer), layer.name, work.view)
+            imported = replace(imported, has_official_thresholds=OFFICIAL in layer.metadata)
             self._append(imported_entry(("layer", layer.unique_id), imported))
         for key, imported in additions.imported.items():
             if imported.covers(work.view):

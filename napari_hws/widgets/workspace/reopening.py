@@ -1,6 +1,6 @@
 """Open saved work: find its image, or say what has become of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,7 @@ from napari_hws.widgets.compat.rasters import LayerData, shape_of
 from napari_hws.widgets.layers.label_layers import LabelLayers
 from napari_hws.widgets.scene.image_layers import axis_labels, image_layers, placing
 from napari_hws.widgets.scene.scene import Scene
+from napari_hws.widgets.workspace.truth import TruthList
 
 _JOB = "open work"
 _FROM_THE_FOLDER = "This work has taken its folder's classes. To change them, open the folder."
@@ -45,8 +46,8 @@ class Reopening:
 
     changed = Signal()  # `waiting` or `news` has changed
 
-    def __init__(self, scene: Scene, labels: LabelLayers) -> None:
-        self._scene, self._labels = scene, labels
+    def __init__(self, scene: Scene, labels: LabelLayers, truths: TruthList) -> None:
+        self._scene, self._labels, self._truths = scene, labels, truths
         self.waiting: WaitingWork | None = None
         self.news = ""  # what the user should know of the work that was opened
         #: Gives work the classes, sets and pixel size of the open folder, if its image is in one.
@@ -149,17 +150,10 @@ class Reopening:
         self.waiting = WaitingWork(path.absolute(), work, digest, trouble)
         self.changed.emit()
 
-    def put_on_image(
-        self,
-        work: Work,
-        missing: list[str],
-        load: Callable[[Work], None],
-        spare: Sequence[Labels] = (),
-    ) -> None:
+    def put_on_image(self, work: Work, missing: list[str], load: Callable[[Work], None]) -> None:
         """Fit the layers, camera and sliders to work on the image in sight, and call `load`.
 
-        `work` and `missing` are what `Work.on` gave for that image. The `spare` layers are filled
-        with the work's truths, or else removed.
+        `work` and `missing` are what `Work.on` gave for that image.
         """
         scene, view = self._scene, work.source.view
         has_moved = scene.editor.source.transform != work.source.transform
@@ -168,14 +162,10 @@ class Reopening:
         if has_moved:
             show_whole(scene.viewer, scene.image)
         place, truths = Placement.on(scene.image, view), work.truths or ()
-        unused = list(spare)
+        held = [one.raster for one in self._truths.held]
         for raster in dict.fromkeys((*work.source.rasters[1:], *truths)):
-            if scene.layer_of(raster) is None:
-                is_labels = raster in (work.source.mask, *truths)
-                reused = unused.pop(0) if unused and raster in truths else None
-                self._add_layer(raster, work.source, is_labels, reused)
-        for layer in unused:
-            scene.viewer.layers.remove(layer)
+            if scene.layer_of(raster) is None and raster not in held:
+                self._add_layer(raster, work.source, raster in (work.source.mask, *truths))
         face_space(scene.viewer, place)
         if work.objects:
             place.go_to(scene.viewer, work.objects[-1].middle(view.full_shape), "space")
@@ -193,6 +183,7 @@ class Reopening:
     ) -> None:
         scene, image, source = self._scene, self._scene.placement.image, self._scene.editor.source
         others = [scene.raster_of(one) for one in scene.user_layers(Image | Labels) if one != image]
+        others += [one.raster for one in self._truths.held]
 
         def fit() -> tuple[Work, list[str]]:
             work, missing = saved.on(source.image, others)
@@ -204,7 +195,7 @@ class Reopening:
 
         self._run(fit, take)
 
-    def _add_layer(self, raster: Raster, source: Source, is_labels: bool, spare: Any) -> None:
+    def _add_layer(self, raster: Raster, source: Source, is_labels: bool) -> None:
         """Add a hidden layer for a mask, channel, map or truth that came with the work."""
         own, data = raster.under(source.view)
         view = source.view if own.crop is None else source.view.uncropped
@@ -221,8 +212,4 @@ class Reopening:
         options = placing(axis_labels(own), place) | {"name": raster.name, "visible": False}
         options |= {} if is_labels else {"rgb": raster.rgb}
         raster.levels = (data,)
-        layer = data, options, "labels" if is_labels else "image"
-        if spare is None:
-            self._scene.add_raster(raster, [layer])
-        else:
-            self._scene.replace_labels(spare, raster, layer)
+        self._scene.add_raster(raster, [(data, options, "labels" if is_labels else "image")])

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from napari.layers import Labels
 from psygnal import Signal
 
 from napari_hws.annotation.builds import ReadPicture
@@ -87,7 +86,8 @@ class Stepper(ABC, Generic[Found]):
         self._wanted, self._direction, self.skipped = index, direction, []
         self._before_leaving(self._show_wanted)
 
-    def _stop_reading(self) -> None:
+    def stop_reading(self) -> None:
+        """Stay on the open image."""
         self._scene.jobs.cancel(self._job)
         self._reading = self._wanted = None
 
@@ -197,9 +197,6 @@ class Stepper(ABC, Generic[Found]):
         `work` and `missing` are as from `Work.on`, and `picture` is for `Builds.prepared`.
         """
         scene, viewer = self._scene, self._scene.viewer
-        leaving = [one for one in self._added_layers if old is not None and one in viewer.layers]
-        # Adding a layer is slow, so one is filled again unless it may hold steps of undo.
-        spare = [one for one in leaving if isinstance(one, Labels) and not one.editable]
 
         def load_prepared(work: Work) -> None:
             scene.events.unblock()
@@ -208,10 +205,10 @@ class Stepper(ABC, Generic[Found]):
 
         with scene.events.blocked():  # or the docks and layers would follow each change twice
             scene.replace_image(scene.layer_of(old), work.source.image, layers)
-            for layer in leaving:
-                if layer not in spare:
+            for layer in self._added_layers if old is not None else ():
+                if layer in viewer.layers:
                     viewer.layers.remove(layer)
-            known = [one for one in viewer.layers if one not in spare]
-            self._reopening.put_on_image(work, missing, load_prepared, spare)
+            known = list(viewer.layers)
+            self._reopening.put_on_image(work, missing, load_prepared)
         added = [one for one in viewer.layers if not (one in known or is_ours(one))]
         self._added_layers = [one for one in added if one not in parts_of(scene.image, added)]

@@ -1,14 +1,17 @@
 """The one list of an image's ground truths, and the ticked ones kept ready to score against."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
-from weakref import WeakSet
+from uuid import UUID, uuid4
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 from napari.layers import Labels, Layer
 from psygnal import Signal
 
+from napari_hws.annotation.annotation import Annotation
 from napari_hws.core.errors import InputError
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.image.picture import Picture
@@ -29,6 +32,18 @@ def has_grabcut_labels(values: np.ndarray) -> bool:
     return bool(values.tolist() == [0, UNDECIDED, 255])
 
 
+@dataclass(frozen=True, eq=False)
+class HeldTruth:
+    """A data set's truth, which is listed as if it were a layer.
+
+    A BSDS image has up to nine, and adding or refilling that many layers takes most of a second.
+    """
+
+    name: str
+    raster: Raster
+    unique_id: UUID = field(default_factory=uuid4)
+
+
 class TruthList:
     """`offered` are the layers that can be the truth of the image in sight. `layers` are ticked.
 
@@ -42,17 +57,31 @@ class TruthList:
 
     def __init__(self, scene: Scene, attachments: Attachments) -> None:
         self._scene, self._attachments = scene, attachments
-        self.offered: list[Layer] = []
-        self.layers: list[Layer] = []
+        self.offered: list[Layer | HeldTruth] = []
+        self.layers: list[Layer | HeldTruth] = []
         self.ready: GroundTruth | None = None
         self.problem, self.is_grabcut = "", False
         self._readers: set[Hashable] = set()
         self._edit_links = Links()
         self._seen: WeakSet[Layer] = WeakSet()
+        self._held: WeakKeyDictionary[Annotation, list[HeldTruth]] = WeakKeyDictionary()
         scene.layers_changed.connect(self._refresh)
         scene.events.source_changed.connect(self._on_source)
         scene.events.picture_ready.connect(self._start_over)
         scene.events.hierarchy_ready.connect(self.resume)
+
+    @property
+    def held(self) -> list[HeldTruth]:
+        """The truths of the image in sight that are in no layer."""
+        work = self._scene.annotation
+        return [] if work is None else self._held.get(work, [])
+
+    def hold(self, rasters: Iterable[Raster]) -> None:
+        """Offer these for the image in sight, from when work on it is next loaded."""
+        self._held[self._scene.work] = [HeldTruth(raster.name, raster) for raster in rasters]
+
+    def raster_of(self, truth: Layer | HeldTruth) -> Raster:
+        return truth.raster if isinstance(truth, HeldTruth) else self._scene.raster_of(truth)
 
     def read_for(self, reader: Hashable) -> None:
         """Keep `ready` up to date until this reader is released."""
@@ -67,11 +96,11 @@ class TruthList:
         if was_last:
             self._start_over()
 
-    def tick(self, layers: list[Layer]) -> None:
+    def tick(self, layers: list[Layer | HeldTruth]) -> None:
         """Make these layers, and no others, the ground truth of the image in sight."""
-        for layer in self.layers:
+        for layer in self._in_viewer:
             self._attachments.detach(layer)
-        self._scene.editor.truths = tuple(map(self._scene.raster_of, layers))
+        self._scene.editor.truths = tuple(map(self.raster_of, layers))
         self._refresh()
 
     def ignore(self, labels: list[int]) -> None:
@@ -84,6 +113,10 @@ class TruthList:
         if self.ready is None and not self._scene.jobs.is_running(_JOB):
             self._read()
 
+    @property
+    def _in_viewer(self) -> list[Layer]:
+        return [one for one in self.layers if not isinstance(one, HeldTruth)]
+
     def _on_source(self) -> None:
         self._refresh()
         self._start_over()
@@ -95,7 +128,7 @@ class TruthList:
         if before != (self.layers, bool(self.offered)):
             self._start_over()
 
-    def _listed(self) -> tuple[list[Layer], list[Layer]]:
+    def _listed(self) -> tuple[list[Layer | HeldTruth], list[Layer | HeldTruth]]:
         """The offered layers and the ticked ones. The image's newest truth file ticks itself."""
         scene, editor = self._scene, self._scene.editor
         ticked = [one for one in map(scene.layer_of, editor.truths or ()) if one is not None]
@@ -110,11 +143,12 @@ class TruthList:
         if newest and is_new and not any(layer in ticked for layer in newest):
             editor.truths, ticked = tuple(map(scene.raster_of, newest)), newest
         self._seen.update(offered)
-        return offered, [layer for layer in offered if layer in ticked]
+        held = [one for one in self.held if one.raster in (editor.truths or ())]
+        return [*self.held, *offered], [*held, *(layer for layer in offered if layer in ticked)]
 
     def _start_over(self) -> None:
         self._edit_links.clear()
-        for layer in self.layers if self._readers else ():
+        for layer in self._in_viewer if self._readers else ():
             LayerEdits(layer, self._scene.viewer.dims, self._edit_links, self._read)
         self._take((None, False))
         self._read()
@@ -124,7 +158,7 @@ class TruthList:
         scene = self._scene
         scene.jobs.cancel(_JOB)
         if self._readers and self.layers and scene.picture is not None:
-            truths, editor = list(map(scene.raster_of, self.layers)), scene.editor
+            truths, editor = list(map(self.raster_of, self.layers)), scene.editor
             read = partial(
                 _truth_of, editor.shown, scene.picture, truths, editor.ignore, self.ready
             )

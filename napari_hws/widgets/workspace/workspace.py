@@ -44,9 +44,9 @@ class Workspace(Scene):
         self.hierarchies = HierarchyList(self, self.hierarchy_layers)
         self.truth = TruthList(self, attachments)
         self.events.picture_ready.connect(lambda: apply_remembered_gradient(self))
-        self.reopening = Reopening(self, self.labels)
+        self.reopening = Reopening(self, self.labels, self.truth)
         self.folder = FolderWork(self, self.reopening)
-        self.dataset = DatasetWork(self, self.reopening, self.hierarchies)
+        self.dataset = DatasetWork(self, self.reopening, self.hierarchies, self.truth)
         self.keys = Keys(self._viewer)
         self.find_options = Selection()  # which objects Find all objects keeps
         self._n_docks = 0
@@ -85,6 +85,7 @@ class Workspace(Scene):
         if self._n_docks == 0:
             self.keys.release("workspace")
             self.folder.stop()
+            self.dataset.stop_reading()
             self.tools.stop()
             self.labels.hovering.stop()
             self.stop()

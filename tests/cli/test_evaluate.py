@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import tifffile
+from made_datasets import make_bsds
 from PIL import Image
 from scipy import ndimage
 from scipy.io import loadmat, savemat
@@ -402,6 +403,16 @@ def test_clicks_are_scored_as_the_window_would_answer_them(run, rng):
     scores = summary("clicks")["results"]["parents"]
     found = [scores[f"iou_{count}"] for count in range(1, 6)]
     assert found == pytest.approx(np.reshape(ious, (4, 5)).mean(axis=0))
+
+
+def test_a_report_marks_the_annotators_own_point(run):
+    make_bsds(Path("bsds"))
+    assert run("evaluate bsds -o out --workers 1 --ucm bsds/ucm2 --measure boundaries").status == 0
+    precision, recall = json.loads(Path("out/curves.json").read_text())["curves"]["ucm"][
+        "annotators"
+    ]
+    f = 2 * precision * recall / (precision + recall)
+    assert 0.5 < f < 1 and f"each other: F {f:.3f}" in Path("out/report.html").read_text("utf-8")
 
 
 def test_a_report_sets_both_methods_clicks_side_by_side(run):

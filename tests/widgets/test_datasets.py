@@ -9,7 +9,7 @@ from threading import Event
 import numpy as np
 import pytest
 from made_datasets import IMAGES, make_bsds, make_grabcut, make_weizmann, save
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QDialog, QFileDialog, QLabel, QMessageBox, QProgressBar, QTableView
 from widgets.user import (
@@ -270,6 +270,18 @@ def test_a_moved_or_changed_data_set_never_shows_another_image(dock, choose, bsd
     assert "are not those that were scored" in status(dock) and image_name(dock) == "b"
 
 
+def test_an_image_that_failed_comes_first_and_says_why(dock, choose, bsds):
+    (bsds / "ucm2/test/c.mat").unlink()
+    choose("Open run...", evaluate(bsds, "--ucm", bsds / "ucm2", "--measure", "boundaries"))
+    assert rows(dock)[2] == ["c", "failed"] and "1 image that failed" in texts(dock)
+    click_score(dock, "c")
+    assert status(dock) == "c could not be scored. It has no ucm2 file."
+    headings = dock.findChild(QTableView).horizontalHeader()
+    for names in "abc", "cba":
+        QTest.mouseClick(headings.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(20, 5))
+        assert [row[0] for row in rows(dock)] == ["ODS", "OIS", *names]
+
+
 def test_a_damaged_run_is_refused_and_an_older_one_shows_its_curves(dock, choose, bsds):
     run = evaluate(bsds, "--ucm", bsds / "ucm2", "--measure", "boundaries")
     details = json.loads((run / "curves.json").read_text())
@@ -308,12 +320,12 @@ def test_a_run_is_started_stopped_and_resumed(dock, choose, bsds, tmp_path, monk
     choose("Open data set...", bsds)
     click(dock, "New run...")
     dialog = dock.findChild(QDialog)
-    push(dialog, "Start")
+    push(dock, "Start")
     assert "Choose a folder" in texts(dialog)
     dialog.gradient.value, dialog.measures.value = "rgb", "boundaries"
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
-    push(dialog, "Choose...")
-    push(dialog, "Start")
+    push(dock, "Choose...")
+    push(dock, "Start")
     until(lambda: dock.findChild(QProgressBar).text() == "1 of 3 images")
     step(dock)  # the window is live, and the run outlasts the step
     assert image_name(dock) == "b"
@@ -321,7 +333,7 @@ def test_a_run_is_started_stopped_and_resumed(dock, choose, bsds, tmp_path, monk
     dock.runner.jobs.join()
     may_go_on.set()
     click(dock, "New run...")
-    push(dock.findChild(QDialog), "Start")
+    push(dock, "Start")
     until(lambda: "Run out: BSDS ä test, 3 images" in texts(dock))
     assert scored == ["a", "b", "c"] and Path(tmp_path, "out/report.html").exists()
     run = evaluate(bsds, "--gradient", "rgb", "--measure", "boundaries")

@@ -73,7 +73,8 @@ class Dock(WorkspaceWidget):
         return super().event(event)
 
     def sizeHint(self) -> QSize:
-        return self.body.sizeHint().expandedTo(QSize(_MIN_WIDTH, 0))
+        border = QSize(2, 2)  # napari's style pads the scroll area
+        return (self.body.sizeHint() + border).expandedTo(QSize(_MIN_WIDTH, 0))
 
     def _detach(self) -> None:
         if self.is_open:

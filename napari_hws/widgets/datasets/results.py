@@ -72,7 +72,7 @@ class RunResults(QWidget):
         self.heading.setText(f"Run {run.name}: {run.title}, {count}")
         notes = [*summary["notes"]] if run.images else [_OLD_RUN]
         if failed := summary["failed"]:
-            notes.insert(0, f"{plural(len(failed), 'image')} failed, and count in no score.")
+            notes.insert(0, f"The scores leave out {plural(len(failed), 'image')} that failed.")
         self.notes.setText(notes[0] + (" ..." if notes[1:] else "") if notes else "")
         self.notes.setToolTip("".join(f"<p>{escape(note)}</p>" for note in notes))
         self.notes.setVisible(bool(notes))

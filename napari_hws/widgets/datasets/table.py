@@ -14,6 +14,7 @@ from napari_hws.widgets.datasets.measures import Line, RunMeasure
 _ROLE, _ORDER = Qt.ItemDataRole, Qt.SortOrder
 _TOP = QModelIndex()
 _PADDING = 8  # of a column, beyond its widest text
+_LEAST_LINES = 7
 _NAME_WIDTHS = 52, 110  # the least and the most
 #: The headings are small, so that five hierarchies fit the width of a dock.
 _HEADING_STYLE = "QHeaderView { font-size: 11px; } QHeaderView::section { padding: 3px 0 5px 0; }"
@@ -138,7 +139,6 @@ class ScoreTable(QTableView):
         self.setShowGrid(False)
         self.setWordWrap(False)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.setMinimumHeight(7 * line)
         self.clicked.connect(self._choose)
 
     def show_scores(
@@ -149,6 +149,10 @@ class ScoreTable(QTableView):
         self.content.show(run, lines, name, measure)
         self.content.sort(column or 1)
         self._fit_columns()
+        # Two more lines are for the headings and a scroll bar. The plot gets all that is spare.
+        line, n_lines = self.verticalHeader().defaultSectionSize(), len(self.content.rows) + 2
+        self.setMinimumHeight(line * min(n_lines, _LEAST_LINES))
+        self.setMaximumHeight(line * n_lines + _PADDING)
 
     def select(self, image: str, key: str) -> None:
         """Put the cursor on a score, without choosing it."""

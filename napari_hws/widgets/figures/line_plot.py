@@ -110,6 +110,8 @@ class Plot(pg.PlotWidget):
         self._lines = [
             pg.PlotCurveItem(*self._plotted(c), pen=_pen(c), antialias=True) for c in curves
         ]
+        dots = (curve for curve in curves if len(curve.x) == 1)  # a line needs two points
+        self._lines += [pg.ScatterPlotItem(*self._plotted(c), brush=c.colour) for c in dots]
         for line in self._lines:
             self.addItem(line)
         decades = [(np.log10(n), str(n)) for k in range(7) for n in np.multiply((1, 2, 5), 10**k)]

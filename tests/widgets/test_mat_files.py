@@ -161,7 +161,7 @@ def test_markers_from_a_ground_truth_can_be_undone(open_dock, viewer, squares, p
     viewer.add_image(squares)
     dock = open_dock(PaintDock)
     form, markers = dock.truth, viewer.layers["markers"]
-    assert form.section.isHidden()
+    assert not form.section.isEnabled()
     viewer.add_labels(squares[..., 0])
     dock.work.change(gradient="lab")
     stroke(dock, 2, (24, 44))

@@ -60,7 +60,7 @@ def test_100_changes_of_image_leave_nothing_behind(viewer, open_dock, rng):
 
 
 def test_a_deleted_image_is_freed_whatever_was_done_with_it(viewer, open_dock, rng):
-    paint, compare, _, scores = map(open_dock, DOCKS)
+    paint, _, compare, _, scores = map(open_dock, DOCKS)
     before = census(paint)
     pixels = weakref.ref(viewer.add_image(rng.random((12, 14))).data)
     settle(paint)

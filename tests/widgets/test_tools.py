@@ -422,7 +422,7 @@ def test_the_screen_shows_a_stroke_in_its_own_frame_alone(window, movie, mouse):
 
 def test_the_request_for_the_2d_view_goes_once_it_is_met(viewer, open_dock):
     viewer.add_image(np.zeros((6, 8, 8), np.uint8), axis_labels=tuple("zyx"))
-    dock = open_dock(PaintDock)
+    dock = objects_dock(open_dock(PaintDock))
     viewer.dims.ndisplay = 3
     settle(dock)
     press(viewer, "D")

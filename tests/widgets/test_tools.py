@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+import zarr
 from qtpy.QtWidgets import QRadioButton
 from widgets.user import (
     button_of,
@@ -25,6 +26,8 @@ from widgets.user import (
     tool_button,
 )
 
+from napari_hws import InputError
+from napari_hws.image import raster
 from napari_hws.segmentation.settings import Settings
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.tools.table import TOOLS, Group, Tool
@@ -399,13 +402,36 @@ def test_a_box_that_is_dragged_across_a_step_in_time_is_dropped(window, movie, m
     assert not movie.editor.contents.strokes and "Drag the box again" in status(movie)
 
 
-def test_a_step_in_time_slices_each_layer_once_after_the_slider_has(window, movie):
+def test_a_step_in_time_slices_each_layer_once(window, movie):
     slicings = []
-    window.dims.set_current_step(0, 1)
     for layer in window.layers:
         layer.events.set_data.connect(lambda event: slicings.append(event.source.name))
+    window.dims.set_current_step(0, 1)
     settle(movie)
-    assert sorted(slicings) == ["markers", "outlines", "result"]
+    assert sorted(slicings) == sorted(layer.name for layer in window.layers)
+
+
+def test_no_stroke_goes_to_a_frame_that_cannot_be_shown(
+    window, open_plugin_dock, mouse, tmp_path, labels, monkeypatch
+):
+    read_levels, path = raster.read_levels, tmp_path / "movie.zarr"
+    monkeypatch.setattr(raster, "read_levels", lambda stored, _: read_levels(stored, True))
+    group = zarr.open_group(path, mode="w")
+    group.create_array("0", data=np.stack([labels] * 3), chunks=(1, 48, 64))
+    axes = [{"name": name} for name in "tyx"]
+    group.attrs["multiscales"] = [{"version": "0.4", "axes": axes, "datasets": [{"path": "0"}]}]
+    dock = open_plugin_dock("Paint")
+    dock.workspace.first_settings = Settings(gradient="rgb")
+    dock.open_image(path)
+    settle(dock)
+    calm(window)
+    path.rename(tmp_path / "renamed.zarr")
+    with pytest.raises(InputError):
+        window.dims.set_current_step(0, 2)
+    mouse.drag(RED, BLUE)
+    settle(dock)
+    assert not dock.editor.contents.strokes and "renamed" in status(dock)
+    assert window.dims.current_step[0] == 0
 
 
 def test_the_screen_shows_a_stroke_in_its_own_frame_alone(window, movie, mouse):

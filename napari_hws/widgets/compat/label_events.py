@@ -89,11 +89,13 @@ def steer_painting(
         method = getattr(type(layer), name)
         given = dict(zip((_PLACES[name], "new_label"), arguments, strict=False)) | options
         where, label = given.pop(_PLACES[name]), label_for(given.pop("new_label"), name == "paint")
+        if label is None:
+            return
         index = np.round(np.atleast_2d(where)[0])
         is_outside = (index < 0) | (index >= layer.data.shape)
         if is_outside[layer_order(layer, dims)[: -layer.n_edit_dimensions]].any():
             refuse()
-        elif label is not None:
+        else:
             method(layer, where, label, *arguments[2:], **given)
 
     for name in _PLACES:

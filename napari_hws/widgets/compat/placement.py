@@ -1,6 +1,6 @@
 """Lays our layers exactly on the image, and keeps them there when it moves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
@@ -181,6 +181,21 @@ def _unheard_by(names: list[str], *events: Any) -> Iterator[None]:
                 if isinstance(method, tuple) and method[1] in names:
                     blockers.enter_context(event.blocker(getattr(method[0](), method[1], id)))
         yield
+
+
+def await_refill(layer: Any, is_refilled: Callable[[], bool]) -> None:
+    """Keep napari from slicing a layer of ours for a time point that it is about to be given."""
+
+    def slice_dims(dims: Any, force: bool = False) -> None:
+        place, is_visible = _ours.get(layer), layer._visible
+        if place is not None and place.view.time_point and not force and is_refilled():
+            layer._visible &= place.time_point_in(dims) == place.view.time_point
+        try:
+            type(layer)._slice_dims(layer, dims, force)
+        finally:
+            layer._visible = is_visible
+
+    layer._slice_dims = slice_dims
 
 
 def follow_image(layer: Layer, image: Layer) -> None:

@@ -20,8 +20,8 @@ class LabelLayers:
     """
 
     def __init__(self, scene: Scene) -> None:
-        self._scene, markers = scene, OwnLayer(scene)
-        self.result = OwnLayer(scene, [markers])
+        self._scene, markers = scene, OwnLayer(scene, follows_time=True)
+        self.result = OwnLayer(scene, [markers], follows_time=True)
         self.on_top = [markers, self.result]
         self.kept = ObjectLayers(scene, self.on_top)
         self.objects = self.kept.fill

@@ -84,7 +84,7 @@ class MarkersLayer:
         layer = self.layer
         if layer is not before:
             self._connect(layer)
-        self._waiting = None
+        self._waiting = self._announced = None
         if is_new or layer is not before:
             self._tools.size.fit()
             self._abandon_stroke()
@@ -122,6 +122,8 @@ class MarkersLayer:
     def _label_for(self, label: int, is_brush: bool) -> int | None:
         """What napari's brush, fill or polygon should paint with the tool in hand, if anything."""
         tools = self._tools
+        if self._is_abandoned:
+            return None
         if self._is_right_button:
             return BACKGROUND if tools.current in (Tool.OBJECT, Tool.BACKGROUND) else None
         if tools.spec.on_miss and is_brush and not label and not self.layer.preserve_labels:
@@ -136,7 +138,10 @@ class MarkersLayer:
     def _on_press(self, _layer: Any, event: Any) -> Iterator[None]:
         self._is_pressed = False  # another layer may have had the last release
         self._clear_abandoned()
-        self._scene.review_time_point()  # the slider may have moved a moment ago
+        self._is_abandoned = True  # unless the time point can be worked on
+        with self._scene.status.reporting():
+            self._scene.review_time_point()  # the slider may have moved a moment ago
+            self._is_abandoned = False
         self._is_pressed, self._is_right_button = True, event.button == 2
         with self._scene.camera_follower.is_held:
             while event.type != "mouse_release":

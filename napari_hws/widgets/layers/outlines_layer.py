@@ -41,7 +41,7 @@ class OutlinesLayer(OwnLayer):
     neighbours_found = Signal(list)  # pairs of rows, with the one that should give way first
 
     def __init__(self, scene: Scene, above: Sequence[OwnLayer]) -> None:
-        super().__init__(scene, above)
+        super().__init__(scene, above, follows_time=True)
         self._links = Links()
         self._forget()
 

@@ -8,16 +8,21 @@ import numpy as np
 from napari.layers import Labels
 
 from napari_hws.core.grid import Box
-from napari_hws.widgets.compat.placement import discard, redraw, replace_data
+from napari_hws.widgets.compat.placement import await_refill, discard, redraw, replace_data
 from napari_hws.widgets.scene.scene import Scene
 from napari_hws.widgets.scene.stacking import top_of
 
 
 class OwnLayer:
-    """Shows an array on the picture, in a layer that stays below the layers in `above`."""
+    """Shows an array on the picture, in a layer that stays below the layers in `above`.
 
-    def __init__(self, scene: Scene, above: Sequence["OwnLayer"] = ()) -> None:
-        self._scene, self._above = scene, above
+    With `follows_time`, its owner shows another array in it for each time point.
+    """
+
+    def __init__(
+        self, scene: Scene, above: Sequence["OwnLayer"] = (), *, follows_time: bool = False
+    ) -> None:
+        self._scene, self._above, self._follows_time = scene, above, follows_time
         self._layer: Any = None
         self.data: Any = None  # the layer's view of `array`, which has the image's axes
         self.array = np.empty(0)
@@ -54,6 +59,8 @@ class OwnLayer:
                 options["colormap"] = options["colormap"]()
             self._layer = layer = placement.layer(kind, array, **options)
             placement.own(layer)
+            if self._follows_time:
+                await_refill(layer, lambda: scene.is_on and scene.is_in_step())
             active = layers.selection.active
             top = self._top()
             has_slices = scene.viewer.dims.ndim > 2

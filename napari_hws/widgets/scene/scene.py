@@ -1,6 +1,7 @@
 """The annotation of each image in a viewer, and the one that is in sight."""
 
 import weakref
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
@@ -267,8 +268,17 @@ class Scene:
         return any(one not in self._reviewed for one in user_images(self.viewer))
 
     def review_time_point(self) -> None:
-        """Work on the time point that the sliders show."""
+        """Work on the time point that the sliders show. If it cannot be read, they go back."""
         if self.is_in_step() and (shown := self.placement.time_point_in(self.viewer.dims)):
+            view, image = self.work.view, self.editor.source.image
+            try:
+                if image.is_lazy and shown != view.time_point:
+                    image.check_unchanged(thorough=False)
+            except InputError:  # napari has failed too, and still shows the earlier time point
+                first_pixel = view.to_full((*view.time_point, *[0] * len(view.shape)))
+                with suppress(InputError):
+                    self.placement.go_to(self.viewer, first_pixel, "time")
+                raise
             self.work.change(time_point=shown)
 
     def go_to_time_of(self, point: Any) -> None:

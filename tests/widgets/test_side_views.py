@@ -2,6 +2,7 @@
 
 import numpy as np
 from qtpy.QtCore import QPoint
+from scipy import ndimage
 from widgets.user import calm, click, settle
 
 from napari_hws.widgets.objects.side_views import SectionsView
@@ -9,8 +10,6 @@ from napari_hws.widgets.objects.side_views import SectionsView
 
 def bright_patches(widget):
     """The boxes of the widget's white patches, from left to right, as they are on the screen."""
-    from scipy import ndimage
-
     image = widget.grab().toImage()
     rows = [[image.pixel(x, y) for x in range(image.width())] for y in range(image.height())]
     is_white = ndimage.binary_closing(np.array(rows) & 0xFFFFFF == 0xFFFFFF, np.ones((3, 3)))
@@ -45,6 +44,11 @@ def test_side_views_follow_the_selection_and_move_the_slice(window, open_plugin_
         click(dock, "Show the selected object alone")
         for name in "objects", "outlines":
             assert window.layers[name].colormap.map(np.array([2, 3]))[:, 3].tolist() == opacities
+
+    click(dock, "Show the selected object alone")
+    window.dims.ndisplay = 3
+    through_both = (56, 46, 60), np.array([-28, -26, -30]) / 48.6
+    assert dock.workspace.selection.object_at(*through_both).number == 2
 
     window.add_image(np.zeros((30, 30), np.uint8))
     settle(dock)

@@ -11,12 +11,14 @@ from widgets.user import calm, choose_entry, click_canvas, press, settle, stroke
 import napari_hws as hws
 from napari_hws.core.hierarchies.label_ranges import RangeMaxIndex
 from napari_hws.widgets.cuts import CutsDock
-from napari_hws.widgets.layers.colours import colour_of
+from napari_hws.widgets.layers.colours import ObjectColours
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.tools.table import Tool
 from napari_hws.widgets.tree import TreeDock
 from napari_hws.widgets.tree.chain import RIVAL_COLOUR, SHOWN_COLOUR
 from napari_hws.widgets.tree.layout import TreeLayout
+
+colour_of = ObjectColours().of_marker
 
 #: Five stripes of 10 columns. The first two join at 10, the next two at 30, those four at 100,
 #: and the last joins them at 115.

@@ -17,6 +17,7 @@ BACKGROUND_COLOUR = "#0a5cff"
 OBJECT_COLOURS = ("#22ee55", "#ffe600", "#00e0ff", "#ff9000", "#00b394", "#b4ff3c")
 #: Numbers that differ by this much share a row of a palette.
 N_ROWS = 8191
+_FIRST_SPARE_COLOURS = ("#0086b8", "#ffd9a0", "#9c7400", "#a0ffe8")
 _N_SPARE_COLOURS = 256
 _GOLDEN_RATIO = 0.618034
 
@@ -39,7 +40,7 @@ def _spare_colour(index: int) -> str:
     return "#" + bytes(round(255 * share) for share in rgb).hex()
 
 
-_COLOURS = (*OBJECT_COLOURS, *map(_spare_colour, range(_N_SPARE_COLOURS)))
+_COLOURS = (*OBJECT_COLOURS, *_FIRST_SPARE_COLOURS, *map(_spare_colour, range(_N_SPARE_COLOURS)))
 
 
 class ObjectColours:
@@ -86,10 +87,6 @@ class ObjectColours:
                 indices[row] = next(one for one in choices if one not in taken) % len(_COLOURS)
                 has_changed = True
         return has_changed
-
-
-#: A marker's colour as "#rrggbb", unless a neighbour has made its object change.
-colour_of = ObjectColours().of_marker
 
 
 def marker_colormap() -> CyclicLabelColormap:

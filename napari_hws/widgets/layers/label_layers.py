@@ -47,7 +47,8 @@ class LabelLayers:
         self._on_source()
 
     def _on_selection(self) -> None:
-        self.kept.select(frozenset(key[-1] for key in self.selection.keys))
+        numbers = frozenset(key[-1] for key in self.selection.keys)
+        self.kept.select(numbers, hides_others=self.selection.hides_others)
 
     def _on_source(self) -> None:
         if self._scene.annotation is None:

@@ -79,8 +79,9 @@ class MarkersLayer:
         if markers.written:
             self._copy[markers.written] = markers.array[markers.written]
         with self._ignores_events:
-            options = {"name": "markers", "opacity": 0.9, "colormap": self._colormap}
-            self._own.show(self._copy, editable=True, **options)
+            self._own.show(
+                self._copy, editable=True, name="markers", opacity=0.9, colormap=self._colormap
+            )
         layer = self.layer
         if layer is not before:
             self._connect(layer)

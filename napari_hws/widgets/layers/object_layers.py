@@ -36,7 +36,7 @@ class ObjectLayers:
         self.fill = OwnLayer(scene, [self.outlines, *painting])
         self.colours = ObjectColours()
         self._selected: frozenset[int] = frozenset()
-        self.shows_alone = False  # whether a selection hides all other kept objects
+        self._hides_others = False
         self._picture: tuple[Any, ...] = ()  # the picture that `colours` belongs to
         self._in_fill: Any = None  # what a movie's fill was last made from
         self._palette, self._marker_palette = np.empty(0), self.colours.marker_palette()
@@ -63,14 +63,9 @@ class ObjectLayers:
         self.outlines.close()
         self._in_fill = None
 
-    def select(self, numbers: frozenset[int]) -> None:
-        """Show the objects with these numbers in white, or alone."""
-        self._selected = numbers
-        self.recolour()
-
-    def show_alone(self, is_on: bool) -> None:
-        """Let a selection hide all other kept objects, or stop that."""
-        self.shows_alone = is_on
+    def select(self, numbers: frozenset[int], *, hides_others: bool) -> None:
+        """Show the objects with these numbers in white, or without the other kept ones."""
+        self._selected, self._hides_others = numbers, hides_others
         self.recolour()
 
     def colour_of(self, kept: KeptObject) -> str:
@@ -99,7 +94,7 @@ class ObjectLayers:
 
     def _kept_palette(self) -> np.ndarray:
         palette = np.concatenate([self.colours.palette(), rgba([_OTHER_SETS_COLOUR])])
-        work, is_alone = self._scene.annotation, self.shows_alone and self._selected
+        work, is_alone = self._scene.annotation, self._hides_others and self._selected
         if work is not None and (work.classes or is_alone):
             colours = {one.key: rgba([one.colour])[0] for one in work.classes}
             for kept in near(work.kept, work.editor.shown):
@@ -131,5 +126,6 @@ class ObjectLayers:
             return
         data: Any = LazyLabels(editor.shown, kept, all_times=True) if is_movie else array
         colormap = partial(CyclicLabelColormap, colors=self._palette[:OTHER_SETS])
-        options = {"name": "objects", "opacity": FILL_OPACITY, "colormap": colormap}
-        self.fill.show(data, all_times=is_movie, **options)
+        self.fill.show(
+            data, all_times=is_movie, name="objects", opacity=FILL_OPACITY, colormap=colormap
+        )

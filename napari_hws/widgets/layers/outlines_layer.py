@@ -45,6 +45,18 @@ class OutlinesLayer(OwnLayer):
         self._links = Links()
         self._forget()
 
+    def _forget(self) -> None:
+        self._links.clear()
+        for kind in "kept", "painted":
+            self._scene.jobs.cancel(("outlines", kind))
+        # These three are what the outlines were traced from.
+        self._objects: Any = None
+        self._axes: list[int] = []
+        self._others: list[tuple[KeptObject, ...]] = []
+        self._of_kept: np.ndarray = np.empty(0)  # the array without the painted objects
+        self._boxes_due: dict[str, Box] = {}
+        self._sight: tuple[Box, int] | None = None
+
     def update(self, colormap: Callable[[], Any]) -> None:
         """Show the annotation in sight, and add the layer if it is missing."""
         scene, editor, before = self._scene, self._scene.editor, self.layer
@@ -53,11 +65,8 @@ class OutlinesLayer(OwnLayer):
         if len(axes) != 2 and objects is self._objects:  # the 3D view shows no outlines
             axes = self._axes
         others = [own for own in editor.contents.sets.values() if own]
-        if before is not None and (objects, axes, others) == (
-            self._objects,
-            self._axes,
-            self._others,
-        ):
+        traced = self._objects, self._axes, self._others
+        if before is not None and (objects, axes, others) == traced:
             return
         self._forget()
         self._objects, self._axes, self._others = objects, axes, others
@@ -91,18 +100,6 @@ class OutlinesLayer(OwnLayer):
     def close(self) -> None:
         super().close()
         self._forget()
-
-    def _forget(self) -> None:
-        self._links.clear()
-        for kind in "kept", "painted":
-            self._scene.jobs.cancel(("outlines", kind))
-        # These three are what the outlines were traced from.
-        self._objects: Any = None
-        self._axes: list[int] = []
-        self._others: list[tuple[KeptObject, ...]] = []
-        self._of_kept = np.empty(0)  # the layer's array without the painted objects
-        self._boxes_due: dict[str, Box] = {}
-        self._sight: tuple[Box, int] | None = None
 
     @property
     def _is_current(self) -> bool:

@@ -61,11 +61,10 @@ class SideViews(QWidget):
         self._alone.setChecked(False)
 
     def _refresh(self) -> None:
-        work, layers = self._dock.workspace.annotation, self._dock.workspace.labels.kept
+        work, selection = self._dock.workspace.annotation, self._dock.workspace.selection
         is_volume = work is not None and len(work.view.shape) == 3
         self.setHidden(not is_volume)
-        if layers.shows_alone != (is_volume and self._alone.isChecked()):
-            layers.show_alone(not layers.shows_alone)
+        selection.hide_others(is_volume and self._alone.isChecked())
 
 
 class SectionsView(QWidget):
@@ -196,7 +195,7 @@ def _paint_section(
     painter.translate(place.topLeft())
     painter.scale(place.width() / width, place.height() / height)
     painter.drawImage(0, 0, section.image)
-    painter.setPen(QPen(QColor(255, 255, 255, 150), 0, Qt.PenStyle.DotLine))
+    painter.setPen(QPen(colour, 0, Qt.PenStyle.DotLine))
     painter.drawLine(QLineF(crossing.x(), 0, crossing.x(), height))
     painter.drawLine(QLineF(0, crossing.y(), width, crossing.y()))
     pen = QPen(colour, 1.5)

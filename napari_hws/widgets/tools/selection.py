@@ -25,6 +25,7 @@ class Selection:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self.keys: list[ObjectKey] = []
+        self.hides_others = False  # whether, if any object is selected, the other kept ones go
         self._last_key: ObjectKey = ()  # `step` goes on from this object
         self.owner: object = None  # the history and the set whose objects are in sight
         self._time_axes: tuple[int, ...] = ()
@@ -51,6 +52,11 @@ class Selection:
         self.keys = list(dict.fromkeys(map(self.key_of, objects)))
         self._last_key = self.keys[-1] if self.keys else self._last_key
         self.changed.emit()
+
+    def hide_others(self, is_on: bool) -> None:
+        if is_on != self.hides_others:
+            self.hides_others = is_on
+            self.changed.emit()
 
     def step(self, by: int) -> tuple[int, int]:
         """Select this time point's next object, or with -1 the previous one.
@@ -82,13 +88,15 @@ class Selection:
         )
 
     def pixel_in_sight(self, position: Sequence[float], direction: Any) -> tuple[int, ...] | None:
-        """The shown picture's pixel at a point. In the 3D view, the nearest one of any object."""
+        """The shown pixel at a point. In the 3D view, the first of a visible object."""
         scene, place = self._scene, self._scene.placement
         if direction is None or len(place.seen_axes(scene.viewer.dims)) < 3:
             return place.pixel_at(position)
         pixels = place.pixels_along(position, direction)
-        arrays = scene.editor.drawings.objects.array, scene.editor.results.labels.array
-        hits = pixels[np.any([array[tuple(pixels.T)] for array in arrays], axis=0)]
+        kept = scene.editor.drawings.objects.array[tuple(pixels.T)]
+        if self.hides_others and self.keys:
+            kept *= np.isin(kept, [key[-1] for key in self.keys])
+        hits = pixels[(kept | scene.editor.results.labels.array[tuple(pixels.T)]) > 0]
         return tuple(hits[0].tolist()) if len(hits) else None
 
     def _review(self) -> None:

@@ -1,4 +1,4 @@
-"""Time pointing and dragging with Paint, Tree and Scores open, in the real window.
+"""Time pointing and dragging with Paint, Tree and Scores or Compare open, in the real window.
 
     xvfb-run -a python benchmarks/explorer.py DATA [ROW...] [--cpu]
 
@@ -62,6 +62,14 @@ def measure(image: np.ndarray, truth: np.ndarray) -> Iterator[tuple[str, Times]]
             yield f"point, {method.title}", point(canvas, places)
             yield f"paint the tree, {method.title}", (timed(tree.view.grab) for _ in range(40))
             dock.work.paint(..., 0)
+        dock.bar.show_dock("Compare")
+        workspace.jobs.wait()
+        spin(500)
+        viewer.screenshot(flash=False)
+        middle = np.array(viewer.canvas.viewbox_size(viewer.layers))[::-1] / 2  # of the first panel
+        places = middle + middle.min() / 2 * np.random.default_rng(0).uniform(-1, 1, (200, 2))
+        yield "point in Compare", point(canvas, places)
+        yield "drag in Compare", paint(dock, canvas, middle, middle.min() / 2)
 
 
 def bsds(data: Path) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from napari_hws.core.arrays import Bools, Ints, check_whole_numbers, checked_mask, numeric
+from napari_hws.core.arrays import Bools, Doubles, Ints, check_whole_numbers, checked_mask, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import check_shape
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
@@ -49,6 +49,11 @@ class GroundTruth:
     def counts(self) -> list[int]:
         """The number of regions of each annotator."""
         return [len(values) for values in self.values]
+
+    @cached_property
+    def areas(self) -> list[Doubles]:
+        """The pixels in each region of each annotator. Entry 0, for those left out, is 0."""
+        return [table.true_areas for table in self.overlaps(np.zeros(self.shape, np.int32), 0)]
 
     @cached_property
     def boundaries(self) -> TrueBoundaries:

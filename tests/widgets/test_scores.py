@@ -194,6 +194,21 @@ def test_kept_objects_are_scored_with_painted_ones_and_by_instance(scored, squar
     assert not table.values
 
 
+def test_a_small_object_is_scored_against_true_regions_that_reach_far_beyond_it(scored, rng):
+    truths = rng.integers(0, 4, (2, 10, 10)).repeat(30, axis=1).repeat(40, axis=2)
+    dock = scored(truths[0].astype(np.uint8), *truths)
+    type_ignored(dock, "3")
+    labels = np.zeros((300, 400), int)
+    labels[50:100, 70:130], labels[100:120, 90:200] = 2, 5
+    dock.work.import_labels(labels)
+    settle(dock)
+    expected = hws.object_scores(labels, truths, ignore=3)._asdict()
+    assert 0 < expected["recall"] < 0.2
+    assert {name: shown_scores(dock, "Objects")[name] for name in expected} == pytest.approx(
+        expected
+    )
+
+
 def test_grabcuts_undecided_pixels_are_ignored_unless_told_otherwise(scored, squares):
     truth = np.select([squares[..., 0] == 220, squares[..., 2] == 220], [255, 128])
     dock = scored(squares, truth)
@@ -385,6 +400,7 @@ def test_beside_paint_the_score_follows_a_drag_and_a_hidden_dock_does_nothing(
     dock.truth.tick([truth])
     settle(dock)
     calm(window)
+    dock.window().resizeDocks([dock.parentWidget()], [350], Qt.Orientation.Vertical)
     window.reset_view()
     mouse.click(tool_button(paint, "Object"))
 

@@ -46,6 +46,7 @@ class GridCanvas:
         self._made_for: tuple[Any, ...] = ()  # the grid's shape and the displayed axes
         self._fitted: tuple[Any, Any] = None, np.nan  # the canvas's size and the camera, as fitted
         self._is_refresh_due = False
+        self._pointed_index = 0
         self._first_work = self._last_work = identity_of(None)  # the annotations in the grid
         self._links = Links()
         self._on_press = on_click(lambda event: self._choose(self._index_at(event.viewbox)))
@@ -180,11 +181,13 @@ class GridCanvas:
                 layers.contours.show(place)
             else:
                 layers.contours.show(place, built.contours.steps, comparison.look.greys(built))
+            layers.tree = built and built.tree
             if layers.objects is not None:
                 objects = built and comparison.objects.get(built.tree)
                 layers.objects.show(place, objects.shown if objects else None)
         for layers in self.layers[len(comparison.panels) :]:
             layers.contours.show(place, comparison.disagreement, disagreement.GREYS)
+            layers.tree = None
             if layers.objects is not None:
                 layers.objects.show(place, None)
         self._name_layers()
@@ -216,11 +219,10 @@ class GridCanvas:
             self._fitted = room, (*camera.center, camera.zoom)
 
     def _redraw_objects(self, tree: Hierarchy, box: Box) -> None:
-        place, objects = self._workspace.placement, self._comparison.objects[tree]
-        for layers, panel in zip(self.layers, self._comparison.panels, strict=False):
-            built = self._comparison.built(panel)
-            if layers.objects is not None and built is not None and built.tree is tree:
-                layers.objects.show(place, objects.shown)
+        shown = self._comparison.objects[tree].shown
+        for layers in self.layers:
+            if layers.objects is not None and layers.tree is tree:
+                layers.objects.show(self._workspace.placement, shown)
                 redraw(layers.objects.layer, self._workspace.viewer.dims, box)
 
     def _on_inserted(self, event: Any) -> None:
@@ -232,7 +234,9 @@ class GridCanvas:
             self._workspace.jobs.later(self._comparison.stop)
 
     def _on_move(self, _viewer: Any, event: Any) -> None:
-        self.pointed.emit(self._entry_in(self._index_at(event.viewbox)))
+        if (index := self._index_at(event.viewbox)) != self._pointed_index:
+            self._pointed_index = index
+            self.pointed.emit(self._entry_in(index))
 
     def _choose(self, index: int) -> None:
         """A click on a caption, or in a panel with no tool in hand, makes it the working one."""

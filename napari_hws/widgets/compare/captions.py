@@ -36,7 +36,7 @@ class Captions:
             self._overlay = GridOverlay(viewer, on_click)
         cursor, camera = viewer.cursor.events, viewer.scene.camera.events
         moves = cursor.position, cursor.viewbox, viewer.events.mouse_over_canvas
-        for event in (*moves, camera.center, camera.zoom, viewer.canvas.events.size):
+        for event in (*moves, camera.center, camera.zoom):
             self._links.connect(event, self._follow_pointer)
 
     def stop(self) -> None:
@@ -55,6 +55,8 @@ class Captions:
             names = f"{pair[0].title} and {pair[1].title}"
             self._resting.append((Caption("Disagreement", names), None))
         del self._resting[n_panels + 1 :]
+        if self._overlay is not None:
+            self._overlay.lay_out(len(self._resting))
         self._follow_pointer()
 
     def _caption(self, panel: Entry) -> Caption:

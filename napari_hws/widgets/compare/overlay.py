@@ -81,20 +81,25 @@ class GridOverlay:
         self.gap = 2 * self._room.parent.fontMetrics().height() + _PADDING
         self._room.keep_free_above(self.gap)
         self._panels: list[tuple[CaptionBar, Ring]] = []
+        self._boxes: list[QRect] = []
 
-    def show(self, captions: Sequence[Caption], pointer: Sequence[float] | None) -> None:
-        """Show a caption for each panel, and a ring at the `pointer`, a point of the world."""
+    def lay_out(self, count: int) -> None:
+        """Put a caption above each of the first `count` panels."""
         room = self._room
-        self._keep(len(captions))
-        while len(self._panels) < len(captions):
+        self._keep(count)
+        while len(self._panels) < count:
             bar = CaptionBar(room.parent, self._viewer)
             bar.pressed.connect(partial(self._on_click, len(self._panels)))
             self._panels.append((bar, Ring(room.parent)))
-        offset = QPoint() if pointer is None else room.offset_from_middle(pointer)
-        boxes = room.panel_boxes(len(captions))
-        for (bar, ring), caption, box in zip(self._panels, captions, boxes, strict=True):
+        self._boxes = room.panel_boxes(count)
+        for (bar, _), box in zip(self._panels, self._boxes, strict=True):
             bar.setGeometry(box.left(), box.top() - self.gap + 2, box.width(), self.gap - 2)
             bar.show()
+
+    def show(self, captions: Sequence[Caption], pointer: Sequence[float] | None) -> None:
+        """Show these captions, and in each panel a ring at the `pointer`, a point of the world."""
+        offset = QPoint() if pointer is None else self._room.offset_from_middle(pointer)
+        for (bar, ring), caption, box in zip(self._panels, captions, self._boxes, strict=True):
             if caption != bar.caption:
                 bar.caption = caption
                 bar.update()

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from napari.layers import Image, Layer
 
+from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.widgets.compat.placement import Placement
 from napari_hws.widgets.figures.backdrop import Backdrop
 from napari_hws.widgets.figures.contour_layer import ContourLayer
@@ -77,6 +78,7 @@ class PanelLayers:
     objects: ObjectLayer | None
     contours: ContourLayer
     picture: PictureLayer | None = None
+    tree: Hierarchy | None = None  # the one whose contours and objects they show
 
     @property
     def top_down(self) -> list[Layer]:

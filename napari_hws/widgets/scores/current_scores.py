@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QGridLayout, QLabel, QSizePolicy, QWidget
 
+from napari_hws.core.arrays import Ints
+from napari_hws.core.boxes import union
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.cuts import Cut
 from napari_hws.evaluation.instances import INSTANCE_MEASURES, instance_scores
 from napari_hws.evaluation.measures import MEASURES, scores
 from napari_hws.evaluation.objects import OBJECT_MEASURES, object_scores
+from napari_hws.evaluation.overlap import Overlap
 from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import plain_label, row
@@ -165,8 +169,10 @@ class CurrentScores:
         work, truth = self._workspace.annotation, self._truth.ready
         if work is None or truth is None:
             return None
-        result = work.editor.results.labels.array
-        return "", partial(_object_scores, result, work.editor.drawings.objects.lend(), truth)
+        result, kept = work.editor.results.labels, work.editor.drawings.objects
+        if (box := union(result.written, kept.written)) is None:
+            return None
+        return "", partial(_object_scores, result.array, kept.lend(), truth, box)
 
     def _cut_task(self) -> Task | None:
         cut, truth = self._workspace.cut, self._truth.ready
@@ -179,14 +185,27 @@ def _has_instances(truth: GroundTruth) -> bool:
     return max(truth.counts) > 2
 
 
-def _object_scores(result: np.ndarray, kept: np.ndarray, truth: GroundTruth) -> Scores:
-    """Score kept and painted objects together, and by instance if the truth has several."""
-    found = np.where(kept > 0, kept, result)  # a copy: the brush goes on writing to the result
+class _TruthInBox(GroundTruth):
+    """A truth for objects that all lie in a box. Its regions keep their areas outside the box."""
+
+    def __init__(self, truth: GroundTruth, box: Box) -> None:
+        self.regions, self.values = [one[box] for one in truth.regions], truth.values
+        self.shape, self._areas = self.regions[0].shape, truth.areas
+
+    def overlaps(self, labels: Ints, highest: int) -> list[Overlap]:
+        tables = zip(super().overlaps(labels, highest), self._areas, strict=True)
+        return [replace(table, true_areas=areas) for table, areas in tables]
+
+
+def _object_scores(result: np.ndarray, kept: np.ndarray, truth: GroundTruth, box: Box) -> Scores:
+    """Score the kept and painted objects in a box, and by instance if the truth has several."""
+    found = np.where(kept[box] > 0, kept[box], result[box])  # a copy: the brush goes on writing
     if not found.any():
         return {}
-    values = object_scores(found, truth)._asdict()
+    part = _TruthInBox(truth, box)
+    values = object_scores(found, part)._asdict()
     if _has_instances(truth):
-        values |= {f"instance_{k}": v for k, v in instance_scores(found, truth)._asdict().items()}
+        values |= {f"instance_{k}": v for k, v in instance_scores(found, part)._asdict().items()}
     return values
 
 

@@ -101,7 +101,7 @@ def test_minima_have_the_extinction_values_of_a_plain_flood(rng, attribute, ties
         Minima.of(weights, attribute, None),
         extinctions(weights, attribute),
     )
-    is_real = (minima.extinctions > 0) & (minima.heights.flat[minima.pixels] < np.inf)
+    is_real = minima.extinctions > 0
     found = minima.extinctions[is_real]
     np.testing.assert_allclose(np.sort(found[found < np.inf]), values)
     assert [np.isin(one, minima.pixels[is_real]).sum() for one in plateaus] == [1] * len(plateaus)

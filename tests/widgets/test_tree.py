@@ -1,15 +1,22 @@
 """The Tree dock."""
 
+import weakref
+from collections import Counter
+from pkgutil import resolve_name
 from statistics import mode
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from napari.utils.key_bindings import coerce_keybinding
+from npe2 import PluginManager
 from oracles import random_weights
+from qtpy.QtCore import QPointF
 from widgets.user import calm, choose_entry, click_canvas, press, settle, stroke, until
 
 import napari_hws as hws
 from napari_hws.core.hierarchies.label_ranges import RangeMaxIndex
+from napari_hws.widgets.compat.keys import Keys
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.layers.colours import ObjectColours
 from napari_hws.widgets.paint import PaintDock
@@ -40,16 +47,25 @@ def explore(viewer, open_dock):
     return explore
 
 
-def point(dock, *position):
-    """Move the pointer to a place in the world, and return what the dock says."""
+def point_at_once(dock, *position):
     for callback in dock.viewer.mouse_move_callbacks:
         if callback.__module__.startswith("napari_hws"):
             callback(
                 dock.viewer,
                 SimpleNamespace(position=position, is_dragging=False, view_direction=None),
             )
+
+
+def point(dock, *position):
+    """Move the pointer to a place in the world, and return what the dock says in the end."""
+    point_at_once(dock, *position)
     settle(dock)
     return words(dock)
+
+
+def colours_in(widget):
+    image = widget.grab().toImage()
+    return {image.pixelColor(x, y).name() for x, y in np.ndindex(image.width(), image.height())}
 
 
 def words(dock):
@@ -292,3 +308,132 @@ def test_with_the_real_mouse_the_tree_follows_a_drag_and_the_wheel_climbs(
     dock.parentWidget().hide()
     until(lambda: dock.explorer is None)
     assert not dock.canvas.overlay.isVisible()
+
+
+def test_a_crop_or_another_hierarchy_drops_what_the_pointer_was_on(explore, squares, qtbot):
+    dock = explore(squares, method="refined")
+    stroke(dock, 2, (20, 15))
+    settle(dock)
+    point(dock, 40, 60)
+    dock.work.change(crop=np.s_[5:30, 5:30])
+    settle(dock)
+    assert "takes 1 region" in words(dock)
+
+    dock.view.resize(400, 160)
+    x, y = dock.view.places(dock.view.branches.x[0], dock.view.branches.y[0])
+    dock.view.mouseMoveEvent(SimpleNamespace(position=lambda: QPointF(x, y)))
+    assert "625 pixels" in words(dock)
+    dock.work.change(crop=np.s_[:5, :5])
+    settle(dock)
+    assert SHOWN_COLOUR not in colours_in(dock.view)
+
+
+@pytest.mark.parametrize("has_lake", [False, True])
+def test_a_pixel_without_neighbours_holds_no_minimum(explore, has_lake):
+    image = np.full((9, 9), np.nan)
+    image[::2, ::2] = np.arange(25).reshape(5, 5)
+    image[0, 1] = 1 if has_lake else np.nan
+    dock = explore(image, hierarchy="area")
+    open_tab(dock, "Flooding", 50)
+    assert f"{has_lake:d} minim" in words(dock) and "no neighbour" in point(dock, 4, 4)
+    drawn(dock)
+    assert len(dock.canvas.overlay.drawings["lens"].spots) == has_lake
+
+
+def test_the_heading_never_contradicts_the_result(explore):
+    dock = explore()
+    stroke(dock, 2, (3, 5))
+    stroke(dock, 1, (15, 5))
+    assert "takes no region" in words(dock)
+    assert point(dock, 3, 5).startswith("In object 2, by your paint")
+    dock.work.undo()
+    stroke(dock, 1, (3, 25))
+    dock.work.keep()
+    stroke(dock, 3, (3, 45))
+    assert point(dock, 10, 15).startswith("In a kept object")
+
+
+def test_a_result_that_is_out_of_date_is_not_explained(explore, squares, monkeypatch):
+    monkeypatch.setattr("napari_hws.annotation.results.DIRECT_SECONDS", 0)
+    dock = explore(squares, method="refined")
+    point(dock, 20, 15)
+    stroke(dock, 2, (20, 15))
+    point_at_once(dock, 21, 15)
+    assert "In object 2" in words(dock) and "leaves this pixel out" not in words(dock)
+
+
+def test_the_proposal_stays_while_a_stroke_is_refined_and_comes_back_with_a_hierarchy(
+    explore, squares, monkeypatch, viewer
+):
+    dock = explore(squares, method="refined")
+    open_tab(dock, "Refinement")
+    assert viewer.layers["result"].visible, "without a proposal, nothing takes its place"
+    stroke(dock, 2, (20, 15))
+    settle(dock)
+    monkeypatch.setattr("napari_hws.annotation.results.DIRECT_SECONDS", 0)
+    stroke(dock, 2, (25, 15))
+    assert "What refinement changed" in words(dock)
+    settle(dock)
+    dock.work.change(hierarchy="area")
+    settle(dock)
+    assert "What refinement changed" in words(dock) and not viewer.layers["result"].visible
+
+
+def test_the_result_gives_way_only_to_an_overlay_that_shows(explore, viewer):
+    dock = explore(np.stack([STRIPES] * 4))
+    result = viewer.layers["result"]
+    open_tab(dock, "Passes")
+    viewer.dims.ndisplay = 3
+    until(lambda: result.visible)
+    viewer.dims.ndisplay = 2
+    until(lambda: not result.visible)
+    settle(dock)
+    press(viewer, "H")
+    open_tab(dock, "Regions")
+    assert not result.visible, "H has hidden all overlays"
+    press(viewer, "H")
+    assert result.visible
+    press(viewer, "H")
+    open_tab(dock, "Passes")
+    press(viewer, "H")
+    assert not result.visible
+
+
+def test_under_refined_the_overlay_leaves_the_object_in_plain_sight(explore, squares):
+    dock = explore(squares, method="refined", frame="auto")
+    stroke(dock, 2, (20, 15))
+    settle(dock)
+    point(dock, 30, 15)
+    colours, rows, columns = drawn(dock, "pointed")
+    assert {SHOWN_COLOUR, RIVAL_COLOUR} <= set(colours.flat)
+    assert not any(colours[(rows == 30) & (columns == 15)]), "no tint"
+    assert "lens" not in dock.canvas.overlay.drawings, "Refined uses neither those nor the border"
+    dock.workspace.tools.pick(Tool.TAKE_REGION)
+    assert "lens" in dock.canvas.overlay.drawings
+    assert all(drawn(dock, "pointed")[0][(rows == 30) & (columns == 15)])
+
+
+def test_a_hidden_dock_holds_nothing_of_the_hierarchy(explore):
+    dock = explore(hierarchy="area")
+    stroke(dock, 2, (3, 5))
+    stroke(dock, 1, (3, 25))
+    assert "Extinction" in point(dock, 10, 15)
+    held = [weakref.ref(one) for one in (dock.explorer, dock.explorer.minima, dock.canvas.sample)]
+    dock.on_hidden()
+    assert [one() for one in held] == [None] * 3
+
+
+def test_no_key_is_bound_twice_with_all_docks_open(viewer, open_dock, monkeypatch):
+    keys, bind = [], Keys.bind
+
+    def record(self, owner, key, *arguments, **options):
+        keys.append(str(coerce_keybinding(key)))
+        bind(self, owner, key, *arguments, **options)
+
+    monkeypatch.setattr(Keys, "bind", record)
+    viewer.add_image(STRIPES)
+    manifest = PluginManager.instance()["napari-hws"].contributions
+    commands = {one.id: one.python_name for one in manifest.commands}
+    docks = [open_dock(resolve_name(commands[one.command])) for one in manifest.widgets]
+    assert len(docks) == 7 and {"J", "K", "H", "Shift+H", ",", "A", "C"} <= set(keys)
+    assert [key for key, count in Counter(keys).items() if count > 1] == []

@@ -28,7 +28,8 @@ class Minima:
     """When two lakes meet, the minimum of the one with the smaller attribute goes extinct.
 
     `basins` and `heights` have a value for each pixel. The other arrays have one for each basin.
-    A basin whose extinction value is 0 is part of a plateau or a slope, and holds no minimum.
+    A basin whose extinction value is 0 is part of a plateau or a slope, or a pixel that the mask
+    leaves without neighbours. It holds no minimum.
     """
 
     basins: Ints  # any basin outside the mask, where the height is infinite
@@ -49,6 +50,7 @@ class Minima:
         checkpoint()
         heights = lowest_weights(weights)
         bottoms = np.concatenate([band.bottoms for band in forest.bands])
+        fates[0][bottoms == np.inf] = 0
         is_lowest = heights.reshape(-1) == bottoms[basins]
         lowest = np.flatnonzero(
             is_lowest if weights.mask is None else is_lowest & weights.mask.flat

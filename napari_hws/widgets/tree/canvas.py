@@ -30,6 +30,7 @@ class CanvasView:
         self._lens: Lens | None = None
         self._pointed: Chain | Region | None = None
         self._drawn: object = None  # what the overlay has of `_pointed`
+        self._has_hidden_result = False
         self._timer = QTimer(self.overlay, singleShot=True)
         self._timer.timeout.connect(self.resample)
 
@@ -52,15 +53,24 @@ class CanvasView:
             self.resample()
         elif lens is not None and self.sample is not None:
             self.overlay.draw("lens", lens.draw(self.sample))
+        self._review_result()
+
+    def give_result_back(self) -> None:
+        """Show the live object again, if a lens has hidden it."""
+        result = self._workspace.labels.result.layer
+        if self._has_hidden_result and result is not None:
+            result.visible = True
+        self._has_hidden_result = False
 
     def show_pointed(self, pointed: Chain | Region | None) -> None:
         self._pointed, sample = pointed, self.sample
-        drawn = (pointed, pointed.step) if isinstance(pointed, Chain) else pointed
+        is_faint = self._lens is not None and self._lens.is_faint
+        drawn = (pointed, pointed.step, is_faint) if isinstance(pointed, Chain) else pointed
         if sample is None or drawn == self._drawn:
             return
         self._drawn, drawing = drawn, None
         if isinstance(pointed, Chain):
-            drawing = pointed.draw(sample)
+            drawing = pointed.draw(sample, is_faint=is_faint and not pointed.is_climbed)
         elif pointed is not None:
             inside = sample.spread(np.array([pointed]), 1)
             codes = np.maximum(inside, 2 * outlines(inside, is_thick=True))
@@ -74,6 +84,17 @@ class CanvasView:
         if self._lens is not None and self.sample is not None:
             self.overlay.draw("lens", self._lens.draw(self.sample))
             self.show_pointed(self._pointed)
+        self._review_result()
+
+    def _review_result(self) -> None:
+        """Hide the live object while a lens takes its place."""
+        labels, viewer = self._workspace.labels, self._workspace.viewer
+        if labels.hiding.is_on or viewer.canvas.grid.enabled:
+            return  # both hide layers too, and show them again when they end
+        if self._lens is None or not self._lens.hides_result or viewer.dims.ndisplay == 3:
+            self.give_result_back()
+        elif not self._has_hidden_result and (result := labels.result.layer) and result.visible:
+            result.visible, self._has_hidden_result = False, True
 
     def _take_sample(self) -> Sample | None:
         workspace, viewer = self._workspace, self._workspace.viewer

@@ -1,17 +1,13 @@
 """The chain of regions around a pixel, and why Algorithm 1 puts the pixel in or out."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Ints, distinct
-from napari_hws.core.boxes import whole
 from napari_hws.core.markers import BACKGROUND, SEVERAL, UNMARKED
 from napari_hws.core.words import plural, short_number
-from napari_hws.image.view import View
 from napari_hws.objects.patches import Stroke, near
 from napari_hws.widgets.tree.explorer import Explorer
 from napari_hws.widgets.tree.sample import Drawing, Sample, outlines
@@ -21,9 +17,6 @@ SHOWN_COLOUR, RIVAL_COLOUR = "#ff5ce1", "#ff9500"
 _FIRST_SHARE = 0.05
 #: The image shows at most this many of the chain's other regions.
 _N_NESTED = 6
-
-#: What `_pixels_of` last gave for each stroke.
-_found: WeakKeyDictionary[Stroke, tuple[View, NDArray[np.intp]]] = WeakKeyDictionary()
 
 
 class Witness(NamedTuple):
@@ -86,39 +79,45 @@ class Chain:
         """Algorithm 1's verdict on the leaf, and the reason."""
         rivals = " and ".join(one.words for one in self.witnesses)
         if self.label == UNMARKED:
-            return "No marker", "None of its regions holds a stroke."
+            return "No marker", "No region around this pixel holds a stroke."
         if self.label == SEVERAL and self.meeting:
-            text = "No region of its chain holds a marker until the orange one."
-            return "In no object", f"{text} That holds both {rivals}, so it counts as background."
+            text = "The smallest marked region around this pixel is the orange one."
+            return "In no object", f"{text} It holds both {rivals}, so it counts as background."
         if self.label == SEVERAL:
             return "In no object", f"Its finest region holds both {rivals}, and cannot be divided."
         name = "background" if self.label == BACKGROUND else f"object {self.label}"
         verdict = "Background" if self.label == BACKGROUND else f"In {name}"
-        text = f"The first marker in its chain of regions is {name}."
+        text = f"The smallest marked region around this pixel holds only {name}."
         if self.meeting is None:
             return verdict, f"{text} No rival ever enters."
-        return verdict, f"{text} The rival first enters the orange region, by {rivals}."
+        return verdict, f"{text} A rival first enters the orange region, by {rivals}."
 
-    def draw(self, sample: Sample) -> Drawing:
-        """Tint the shown region, outline others of the chain, and light up the witnesses."""
+    def draw(self, sample: Sample, *, is_faint: bool) -> Drawing:
+        """Tint the shown region, outline others of the chain, and light up the witnesses.
+
+        A faint drawing has only thin lines, around the shown region and for the rival.
+        """
         top = len(self.areas) - 1 if self.meeting is None else self.meeting
         by_size = np.searchsorted(self.areas, self.areas[top] / 2.5 ** np.arange(_N_NESTED + 1))
         steps = np.unique([*by_size, self.step])
         counts = sample.count_holders(self.regions[steps])
         inside = counts >= len(steps) - np.searchsorted(steps, self.step)
-        codes = np.maximum(inside.view(np.uint8), 2 * (outlines(counts) > 0).view(np.uint8))
+        codes, outline = np.zeros_like(counts), partial(outlines, is_thick=not is_faint)
+        if not is_faint:
+            codes = np.maximum(inside.view(np.uint8), 2 * (outlines(counts) > 0).view(np.uint8))
         if self.meeting is not None:
             met = counts >= len(steps) - np.searchsorted(steps, self.meeting)
-            codes[outlines(met, is_thick=True)] = 4
-        codes[outlines(inside, is_thick=True)] = 3
+            codes[outline(met)] = 4
+        codes[outline(inside)] = 3
         for witness in self.witnesses:
             if witness.stroke is None:
                 border, (first, last) = self._explorer.marked.border, self.regions[top]
                 codes.flat[sample.border_dots(border[(first <= border) & (border <= last)])] = 4
             elif piece := witness.stroke.piece(self._explorer.workspace.editor.shown):
-                codes[outlines(sample.patch(*piece), is_thick=True)] = 4
-        is_line = codes >= 3
-        codes[outlines(is_line, is_thick=True) & ~is_line] = 5  # so that they show on any colour
+                codes[outline(sample.patch(*piece))] = 4
+        if not is_faint:  # a dark casing makes the lines show on any colour
+            is_line = codes >= 3
+            codes[outline(is_line) & ~is_line] = 5
         pinks = ((SHOWN_COLOUR, opacity) for opacity in (0.2, 0.7, 1))
         return Drawing(codes, [*pinks, (RIVAL_COLOUR, 1), ("black", 0.45)])
 
@@ -128,7 +127,7 @@ class Chain:
         view, markers = editor.shown, editor.drawings.markers.array.reshape(-1)
         strokes = [one for one in editor.contents.strokes if one.number == marker and one.is_paint]
         for stroke in near(strokes, view):
-            pixels = _pixels_of(stroke, view)
+            pixels = self._explorer.pixels_of(stroke)
             own = leaves[pixels]
             if len(found := pixels[(first <= own) & (own <= last) & (markers[pixels] == marker)]):
                 is_background = marker == BACKGROUND
@@ -139,15 +138,6 @@ class Chain:
                     words += f" at {', '.join(f'{at:.0f}' for at in place)}"
                 return Witness(stroke, words)
         return Witness(None, "the image's border")
-
-
-def _pixels_of(stroke: Stroke, view: View) -> NDArray[np.intp]:
-    """The flat indices of a stroke's pixels in a view's picture."""
-    if stroke not in _found or _found[stroke][0] != view:
-        box, mask = stroke.piece(view) or (whole(view.shape), np.zeros([0] * len(view.shape), bool))
-        index = tuple(at + part.start for at, part in zip(mask.nonzero(), box, strict=True))
-        _found[stroke] = view, np.ravel_multi_index(index, view.shape)
-    return _found[stroke][1]
 
 
 def describe_region(explorer: Explorer, region: Ints) -> str:

@@ -50,7 +50,7 @@ class TreeDock(Dock):
         self._branch: Region | None = None  # the one under the pointer
         self._watching, self._is_watching = Links(), False
         self._cut: Cut | None = None  # the one that was last on the canvas
-        self._hides_result = False
+        self._exploring = Links()  # these last as long as the explorer
         self.pointer, self.canvas = Pointer(self.workspace), CanvasView(self.workspace)
         self.pointer.setParent(self)
         self.tabs, self.player, self.underlay = QTabBar(), Player(), Underlay(self)
@@ -87,9 +87,8 @@ class TreeDock(Dock):
             (events.settings_changed, self._on_settings),
             (events.markers_changed, self._on_markers),
             (events.result_changed, self._on_result),
-            (events.edited, self._on_result),
-            (workspace.tools.changed, self._on_tool),
-            (workspace.labels.kept.recoloured, self._refresh),
+            (events.edited, self._on_edited),
+            (workspace.tools.changed, self._on_tool),  # also when an object gets another colour
             (self.viewer.events.mouse_over_canvas, self._on_leave),
             (self.viewer.dims.events.point, lambda _: self.pointer.move_to(None)),
         ):
@@ -107,6 +106,7 @@ class TreeDock(Dock):
             self.player.pause()
             self._cut = None
             self._review()
+            self.canvas.give_result_back()
 
     def on_close(self) -> None:
         self.on_hidden()
@@ -156,13 +156,15 @@ class TreeDock(Dock):
         self.underlay.show_for(tree)
 
     def _take(self, explorer: Explorer | None) -> None:
+        self._exploring.clear()
         if self.explorer is not None:
             self.explorer.stop()
         self.explorer, self._branch = explorer, None
         if explorer is None:
             self._refresh()
         else:
-            explorer.changed.connect(self._refresh)
+            self._exploring.connect(explorer.changed, self._refresh)
+            self._exploring.connect(self.editor.results.solved, self._on_result)
             explorer.mark(self.editor.drawings.markers.written)
 
     def _refresh(self) -> None:
@@ -172,13 +174,6 @@ class TreeDock(Dock):
         self.view.show_lens(self.lens)
         self.canvas.show_lens(self.lens)
         self._show_pointed()
-        result, hides = (
-            self.workspace.labels.result.layer,
-            bool(self.lens and self.lens.hides_result),
-        )
-        if result is not None and hides != self._hides_result and result.visible == hides:
-            result.visible, self._hides_result = not hides, hides
-        self._hides_result &= hides
 
     def _show_pointed(self) -> None:
         lens, pointer, chain = self.lens, self.pointer, self.pointer.chain
@@ -233,15 +228,22 @@ class TreeDock(Dock):
         if self.explorer is not None:
             self.explorer.mark(box)
 
-    def _on_result(self, _box: Box | None = None) -> None:
-        if self._kind is RefinementLens:
+    def _on_result(self, _change: object = None) -> None:
+        if self.workspace.hierarchy is None:
+            self._review()  # the result of a new picture comes before the news of that picture
+        elif self._kind is RefinementLens:
             self._refresh()
         elif self.pointer.chain is not None:
             self._show_pointed()
 
+    def _on_edited(self) -> None:
+        self._review()
+        self._refresh()
+
     def _on_tool(self) -> None:
         if self.workspace.tools.current is Tool.TAKE_REGION and self._kind is not CutLens:
             self.tabs.setCurrentIndex(LENSES.index(RegionsLens))
+        self._on_edited()
 
     def _on_move(self, _viewer: Any, event: Any) -> None:
         with self.workspace.status.reporting():

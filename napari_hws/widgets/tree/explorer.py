@@ -1,8 +1,10 @@
 """A hierarchy with the present strokes in it, kept up to date while the Tree dock is in sight."""
 
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 from psygnal import Signal
 
 from napari_hws.core.arrays import Ints
@@ -11,7 +13,9 @@ from napari_hws.core.extraction.marked_tree import MarkedTree, TreeMarker
 from napari_hws.core.grid import Box
 from napari_hws.core.hierarchies.flooding import ATTRIBUTES
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
+from napari_hws.core.hierarchies.label_ranges import LabelRanges
 from napari_hws.core.hierarchies.minima import Minima
+from napari_hws.objects.patches import Stroke
 from napari_hws.widgets.tree.layout import TreeLayout
 from napari_hws.widgets.workspace.workspace import Workspace
 
@@ -35,6 +39,8 @@ class Explorer:
         self.minima: Minima | None = None
         self._ranks = np.empty(0, np.int32)  # the best rank of a minimum in each leaf
         self._outdated: Box | None = None
+        self._proposals: list[LabelRanges] = []
+        self._stroke_pixels = WeakKeyDictionary[Stroke, NDArray[np.intp]]()
         self._marking, self._flooding = ("marking", id(self)), ("minima", id(self))
 
     @classmethod
@@ -47,6 +53,32 @@ class Explorer:
         """The name of the attribute, if the hierarchy is one of the four watersheds."""
         resolved = self.workspace.resolved if self.tree is self.workspace.hierarchy else None
         return resolved.hierarchy if resolved and resolved.hierarchy in ATTRIBUTES else None
+
+    @property
+    def is_solved(self) -> bool:
+        """Whether the result in view is that of the present strokes and hierarchy."""
+        editor = self.workspace.editor
+        return editor.shown.time_point not in editor.results.stale
+
+    def proposals(self) -> list[LabelRanges]:
+        """What Algorithm 1 proposed to the Refined method, when that last had a result."""
+        editor = self.workspace.editor
+        if self.is_solved:
+            solutions = (
+                part.solution for part in editor.results.parts if part.view == editor.shown
+            )
+            by_object = (own for one in solutions if one for own in one.proposed.values())
+            self._proposals = [ranges for own in by_object for ranges in own]
+        return self._proposals
+
+    def pixels_of(self, stroke: Stroke) -> NDArray[np.intp]:
+        """The flat indices of a stroke's pixels."""
+        if stroke not in self._stroke_pixels:
+            self._stroke_pixels[stroke] = np.empty(0, np.intp)
+            if piece := stroke.piece(self.workspace.editor.shown):
+                index = np.add(piece[1].nonzero(), [[part.start] for part in piece[0]])
+                self._stroke_pixels[stroke] = np.ravel_multi_index(tuple(index), self.tree.shape)
+        return self._stroke_pixels[stroke]
 
     def mark(self, box: Box | None = None) -> None:
         """Take in the markers within a box. Without one, only the setting of the border counts."""
@@ -76,7 +108,6 @@ class Explorer:
         return int(self.minima.ranked[self._ranks[first : last + 1].min()])
 
     def stop(self) -> None:
-        self.changed.disconnect()
         for key in self._marking, self._flooding:
             self.workspace.jobs.cancel(key)
 

@@ -20,6 +20,8 @@ _COLOURS = (
     *("#c78bff", "#b4f03c", "#ff8ad0", "#00b89c", "#ffffff"),
 )
 _N_SAMPLED = 20_000
+#: A height above every pixel. Only those without an edge stay dry, at infinity.
+_ALL_WET = 1e38
 _LOSERS = {
     "area": "one of less area",
     "dynamics": "shallower one",
@@ -40,9 +42,10 @@ class FloodingLens(Lens):
         if self._minima is not None and step:
             heights = self._minima.heights.reshape(-1)
             some = heights[:: len(heights) // _N_SAMPLED | 1]
+            some = some[some < np.inf]
             # The lakes that matter meet on the few highest pixels, so the last steps are small.
             share = 1 - (1 - step / self.n_steps) ** 1.5
-            self._height = float(np.quantile(some[some < np.inf], share)) if share < 1 else 1e38
+            self._height = float(np.quantile(some, share)) if share < 1 and len(some) else _ALL_WET
 
     def colours(self, branches: Branches) -> list[str]:
         """A region of a watershed has the colour of its strongest minimum."""
@@ -70,24 +73,28 @@ class FloodingLens(Lens):
             return "Flooding", "The minima are not ranked yet."
         left = np.count_nonzero((minima.extinct_at > self._height) & (minima.extinctions > 0))
         heading = plural(int(left), "minimum", "minima")
-        if 0 < self.step < self.n_steps:
+        if -np.inf < self._height < _ALL_WET:
             heading = f"Water at {short_number(self._height)}: {heading} left"
         if pixel is None:
             text = f"When two lakes meet, the {_LOSERS[self.explorer.attribute or 'dynamics']} "
-            text += "loses its minimum. That measure is its extinction value, and sizes its circle."
+            text += "loses its minimum. That measure is the minimum's extinction value, "
+            text += "shown by the size of its circle."
             if self.explorer.attribute is None:
                 text += " This hierarchy is no watershed, so these are the dynamics."
             return heading, text
+        if minima.heights[pixel] == np.inf:
+            return heading, "This pixel has no neighbour within the mask, so it has no gradient."
         lake = minima.lakes(minima.basins[pixel].reshape(1), self._height)[0]
         while minima.extinctions[lake] == 0:
             lake = minima.absorbers[lake]
         value, height = minima.extinctions[lake], minima.extinct_at[lake]
-        text = f"The gradient here is {short_number(minima.heights[pixel])}. Its lake's minimum"
+        text = f"The gradient here is {short_number(minima.heights[pixel])}. "
+        text += "The minimum that it drains to"
         if value == np.inf:
-            return heading, f"{text} outlasts all others."
+            return heading, f"{text} outlasts all that it meets."
         return heading, (
             f"{text} has rank {minima.ranks[lake] + 1:,}, by an extinction value of "
-            f"{short_number(value)}. It meets a stronger one at {short_number(height)}."
+            f"{short_number(value)}. It goes extinct when the water is at {short_number(height)}."
         )
 
     def _circles(self, minima: Minima, basins: NDArray[Any], sample: Sample) -> tuple[Spot, ...]:

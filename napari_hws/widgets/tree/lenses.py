@@ -6,6 +6,7 @@ from napari_hws.core.arrays import Ints, distinct
 from napari_hws.core.hierarchies.cuts import Region
 from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT, SEVERAL, UNMARKED
 from napari_hws.core.words import plural, short_number
+from napari_hws.widgets.tools.table import Tool
 from napari_hws.widgets.tree.chain import Chain
 from napari_hws.widgets.tree.explorer import Explorer
 from napari_hws.widgets.tree.layout import Branches
@@ -26,6 +27,7 @@ class Lens:
     n_steps = 0  # without any, the view has no slider
     hides_result = False  # whether the live object would get in the way
     shows_chain = False  # whether the chain under the pointer lights up in the image
+    is_faint = False  # whether the image is left almost clear, for the user to judge an object
 
     def __init__(self, explorer: Explorer, step: int) -> None:
         self.explorer, self.step, self.marked = explorer, step, explorer.marked
@@ -67,6 +69,15 @@ class RegionsLens(Lens):
         super().__init__(explorer, step)
         rows = self.marked.largest.rows
         self.ringed = rows[rows[:, 2] >= FIRST_OBJECT, :2] - np.array((0, 1), np.int32)
+        # Refined goes by neither these regions nor the border, and they would hide its outline.
+        workspace, contents = explorer.workspace, explorer.workspace.editor.contents
+        is_refined, has_work = (
+            workspace.settings.method == "refined",
+            contents.strokes or contents.objects,
+        )
+        self.is_faint = (
+            is_refined and bool(has_work) and workspace.tools.current is not Tool.TAKE_REGION
+        )
 
     def legend(self) -> dict[str, str]:
         first = self.marked.owners[self.marked.owners >= FIRST_OBJECT][:1]
@@ -78,7 +89,8 @@ class RegionsLens(Lens):
         return [self.colour_of(one) for one in self.marked.first_pass(branches.regions).tolist()]
 
     def draw(self, sample: Sample) -> Drawing | None:
-        if not len(self.marked.leaves):
+        is_clear = self.is_faint and not self.explorer.workspace.editor.is_dragging
+        if is_clear or not len(self.marked.leaves):
             return None
         codes = sample.lines_between(self.ringed).view(np.uint8)
         codes.flat[sample.border_dots(self.marked.border)] = 2
@@ -88,24 +100,24 @@ class RegionsLens(Lens):
         editor = self.explorer.workspace.editor
         is_refined = editor.settings.method == "refined"
         if pixel is None or chain is None:
-            if not len(self.ringed):
+            if not (self.marked.owners >= FIRST_OBJECT).any():
                 return "Algorithm 1", "Paint on an object, and the tree shows what it takes."
+            if not len(self.ringed):
+                text = "Each finest region under an object's strokes holds a rival marker too."
+                return "Algorithm 1 takes no region", text
             text = "They are the largest that hold an object's strokes and no rival's. "
             text += "Refined may differ." if is_refined else "Point at any pixel to see why."
             return f"Algorithm 1 takes {plural(len(self.ringed), 'region')}", text
-        verdict, reason = chain.why()
-        expected, result = max(chain.label, BACKGROUND), int(editor.results.labels.array[pixel])
+        (verdict, reason), result = chain.why(), int(editor.results.labels.array[pixel])
         if editor.drawings.objects.array[pixel]:
-            reason += " A kept object has this pixel, and no stroke takes it."
-        elif max(result, BACKGROUND) != expected:
-            put = f"puts this pixel in object {result}" if result else "leaves this pixel out"
-            if editor.drawings.markers.array[pixel]:
-                reason += f" But your paint {put}."
-            elif is_refined:
-                verdict, reason = f"Algorithm 1: {verdict.lower()}", f"{reason} Refined {put}."
-            elif editor.builds.parts.is_split:
-                reason += f" A large image is solved in parts, and that {put}."
-        return verdict, reason
+            return "In a kept object", f"No stroke takes it. {reason}"
+        if max(result, BACKGROUND) == max(chain.label, BACKGROUND) or not self.explorer.is_solved:
+            return verdict, reason
+        if editor.drawings.markers.array[pixel]:
+            return f"{f'In object {result}' if result else 'Left out'}, by your paint", reason
+        cause = "Refined" if is_refined else "Solving this large image in parts"
+        effect = f"puts it in object {result}" if result else "leaves it out"
+        return f"Algorithm 1: {verdict.lower()}", f"{reason} {cause} {effect}."
 
 
 #: Each pass has this many steps after its first.
@@ -162,7 +174,7 @@ class PassesLens(RegionsLens):
         if not len(self.marked.leaves):
             return "No marker", "Paint on an object, then play the two passes."
         if self.is_rising:
-            text = "Each region takes the marker of its children. With both, it is background."
+            text = "Each region takes the marker of its children. With rivals, it is background."
             return "First pass: up from the leaves", f"{text} {where}"
         text = "Each undefined region takes the label of its parent."
         return "Second pass: down from the root", f"{text} {where}"
@@ -171,20 +183,17 @@ class PassesLens(RegionsLens):
 class RefinementLens(Lens):
     title = "Refinement"
     tooltip = "What Algorithm 1 proposed to the Refined method, and what that then changed."
-    hides_result = True
     _LEGEND = (("Proposed", "#22dd55"), ("Added", "#ffe600"), ("Removed", "#ff3b30"))
 
     def __init__(self, explorer: Explorer, step: int) -> None:
         super().__init__(explorer, step)
-        editor, is_proposed = explorer.workspace.editor, np.zeros(explorer.tree.n_leaves + 2, bool)
-        for part in editor.results.parts:
-            if part.solution is not None and part.view == editor.shown and part.is_solved:
-                for ranges in (one for own in part.solution.proposed.values() for one in own):
-                    for start, stop, _ in ranges.rows.tolist():
-                        is_proposed[start:stop] = True
+        is_proposed = np.zeros(explorer.tree.n_leaves + 2, bool)
+        for ranges in explorer.proposals():
+            for start, stop, _ in ranges.rows.tolist():
+                is_proposed[start:stop] = True
         self._ranges = np.flatnonzero(is_proposed[1:] != is_proposed[:-1]).reshape(-1, 2)
         self._ranges[:, 0] += 1
-        self._is_proposed = is_proposed
+        self._is_proposed, self.hides_result = is_proposed, len(self._ranges) > 0
 
     @staticmethod
     def is_offered(workspace: Workspace) -> bool:
@@ -199,6 +208,8 @@ class RefinementLens(Lens):
         return [self._LEGEND[0][1] if inside else PLAIN for inside in is_inside]
 
     def draw(self, sample: Sample) -> Drawing | None:
+        if not len(self._ranges):
+            return None
         proposed = sample.spread(self._ranges, 1)
         result = sample.plane.pick(self.explorer.workspace.editor.results.labels.array) > 0
         codes = np.array([0, 3, 2, 1], np.uint8)[proposed + 2 * result]
@@ -211,7 +222,8 @@ class RefinementLens(Lens):
         if editor.builds.parts.is_split:
             return "No proposal", "A large image is solved in parts. Crop it to see the proposals."
         if not len(self._ranges):
-            return "No proposal", "Paint on an object. One from a box, or a reopened one, has none."
+            text = "Paint on an object. One from a box or saved work, or a reopened one, has none."
+            return "No proposal", text
         heading = "What refinement changed"
         if pixel is not None and chain is not None:
             headings = (

@@ -70,8 +70,9 @@ class Pointer(QObject):
         level = layout.index.levels_between([(near[near > 0].min(), near.max())])[0]
         if not np.isfinite(level):
             return ""
-        count = f"{layout.counts(level):,}"
-        return f"Contour: level {short_number(level)}, in cuts of over {count}."
+        return (
+            f"Contour: level {short_number(level)}, from {layout.counts(level) + 1:,} regions on."
+        )
 
     def eventFilter(self, _watched: Any, event: Any) -> bool:
         """The wheel climbs with Alt, and by itself while Take is in hand."""

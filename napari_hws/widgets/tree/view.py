@@ -46,7 +46,7 @@ class TreeView(QWidget):
 
     def show_lens(self, lens: Lens | None) -> None:
         if lens is None or self._lens is None or lens.explorer is not self._lens.explorer:
-            self.span = 0.0, 1.0
+            self.span, self._under_pointer = (0.0, 1.0), None
         self._lens, self.branches = lens, None
         if lens is not None:
             self.branches = lens.explorer.layout.branches(self.span, lens.ringed)

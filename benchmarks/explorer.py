@@ -62,6 +62,7 @@ def measure(image: np.ndarray, truth: np.ndarray) -> Iterator[tuple[str, Times]]
             yield f"point, {method.title}", point(canvas, places)
             yield f"paint the tree, {method.title}", (timed(tree.view.grab) for _ in range(40))
             dock.work.paint(..., 0)
+        workspace.truth.tick([])  # scoring five boundary curves takes minutes at 16 MP
         dock.bar.show_dock("Compare")
         workspace.jobs.wait()
         spin(500)

@@ -102,3 +102,13 @@ def test_an_object_reaches_to_the_middle_of_a_thick_round_wall():
     radius = np.hypot(*(np.indices((200, 200)) - 100))
     found = object_after(abs(radius - 48) < 8, (dab(100, 100), 2), gradient="boundary")
     assert iou(found, radius < 48) > 0.94
+
+
+@pytest.mark.parametrize("dab_at", [(353, 531), (359, 533)])
+def test_a_dab_adds_a_region_to_an_object_that_is_mostly_painted(dab_at):
+    y, x = np.indices((700, 700))
+    first, second = np.hypot(y - 350, x - 300), np.hypot(y - 350, x - 590)
+    image = photographed(np.select([first < 200, second < 100], [0.6, 1]))
+    strokes = (first < 125, 2), (np.hypot(y - dab_at[0], x - dab_at[1]) < 4, 2)
+    found = object_after(image, *strokes, gradient="step")
+    assert iou(found, (first < 200) | (second < 100)) > 0.95

@@ -9,7 +9,7 @@ from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.colour import could_be_colours
 from napari_hws.core.refinement.inputs import RefinementInputs
 from napari_hws.core.refinement.parameters import REFINED
-from napari_hws.core.refinement.prompts import points_of
+from napari_hws.core.refinement.prompts import Mark, points_of
 from napari_hws.core.refinement.state import State
 from napari_hws.core.refinement.window import Window
 
@@ -38,13 +38,16 @@ class CloseUp(NamedTuple):
     rival: Bools
 
     @classmethod
-    def of(cls, state: State, marker: int, window: Window) -> Self:
+    def of(cls, state: State, marker: int, window: Window, last: Mark | None = None) -> Self:
+        """Wide paint is only sampled, but the `last` mark is shown whole."""
         inputs, box, samples = state.inputs, window.box, window.samples
         is_object, is_blocked = state.labels(samples) == marker, state.is_blocked(marker, samples)
         planes = [_contours(inputs, window), is_object, is_blocked]
         valid = None if inputs.mask is None else inputs.mask[samples]
         colours = window.read(three_colours(inputs.image[samples], valid))
         points = points_of(state.paint(box) != 0, box)
+        if last is not None:
+            points = np.concatenate([points, last.points])
         is_own = state.arrays["paint"][tuple(points.T)] == marker
         paint = window.cover(points[is_own]), window.cover(points[~is_own])
         contours, mask, blocked = window.read(np.array(planes, np.float32))

@@ -24,7 +24,7 @@ def first_answer(state: State, mark: Mark, boxes: list[Box]) -> Answer:
     shape = state.inputs.shape
 
     def look(box: Box) -> Answer:
-        closeup = CloseUp.of(state, mark.marker, Window.around(box, shape))
+        closeup = CloseUp.of(state, mark.marker, Window.around(box, shape), mark)
         return ask(closeup.without_mask(), mark.points)
 
     best = max(map(look, boxes), key=lambda answer: answer.quality)
@@ -66,7 +66,7 @@ def correct(state: State, marker: int, piece: Piece, mark: Mark) -> None:
     shown = (union(piece.box, mark.box) if mark.marker == marker else None) or piece.box
     window = Window.around(shown, state.inputs.shape)
     for _ in range(REFINED.max_widenings + 1):
-        answer = ask(CloseUp.of(state, marker, window), mark.points)
+        answer = ask(CloseUp.of(state, marker, window, mark), mark.points)
         if (found := answer.box) is None or not window.cuts(found):
             break
         window = Window.around(union(found, shown) or shown, state.inputs.shape)

@@ -16,7 +16,7 @@ from napari_hws.batch.blocks import Blocks, BlockStep
 from napari_hws.contours.cell_input import GreyScale, grey_input
 from napari_hws.contours.cell_size import find_diameter
 from napari_hws.contours.cells import CellMaps, detect_cells, maps_of, mean_maps
-from napari_hws.contours.channels import sample_stride
+from napari_hws.contours.channels import sample_strides
 from napari_hws.contours.slicing import N_MAPS, Slicing
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.boxes import grown, relative, shape_of, tiled, whole
@@ -132,10 +132,11 @@ def _finite(channels: Any) -> Bools | None:
 
 
 def _read(blocks: Blocks, box: Box) -> dict[str, Any]:
-    channels, stride = blocks.open().read_channels(box), sample_stride(blocks.shape)
+    channels, strides = blocks.open().read_channels(box), sample_strides(blocks.shape)
     if blocks.is_volume:
         blocks.array("copy")[box] = channels
-    sample = channels[tuple(slice(-part.start % stride, None, stride) for part in box)]
+    grid = (slice(-part.start % n, None, n) for part, n in zip(box, strides, strict=True))
+    sample = channels[tuple(grid)]
     return {"sample": sample[np.isfinite(sample).all(axis=-1)]}
 
 
@@ -151,9 +152,8 @@ def _find_diameter(blocks: Blocks, _: Box, read: list[Box]) -> dict[str, Any]:
     is_blank = False
     if fills_picture(blocks.shape, blocks.spacing, diameter):
         grey, spacing = _overview(blocks, read)
-        is_blank = is_uneven_light(
-            grey, spacing, detect_cells(grey, spacing, diameter, ways_to_see)
-        )
+        maps = detect_cells(grey, spacing, diameter, ways_to_see)
+        is_blank = is_uneven_light(grey, spacing, maps)
     return {"diameter": diameter, "is_empty": is_blank}
 
 
@@ -161,10 +161,11 @@ def _overview(blocks: Blocks, read: list[Box]) -> tuple[Floats, list[float]]:
     """The image shrunk to about as many pixels as the sample has, and its spacing."""
     from skimage.transform import resize_local_mean  # it takes long to import
 
-    reader, stride = BlockReader(blocks), sample_stride(blocks.shape)
+    reader, strides = BlockReader(blocks), sample_strides(blocks.shape)
 
     def shrunk(box: Box) -> Box:
-        return tuple(slice(ceil(part.start / stride), ceil(part.stop / stride)) for part in box)
+        axes = zip(box, strides, strict=True)
+        return tuple(slice(ceil(part.start / n), ceil(part.stop / n)) for part, n in axes)
 
     grey = np.empty(shape_of(shrunk(whole(blocks.shape))), np.float32)
     for box in read:

@@ -11,21 +11,32 @@ from napari_hws.core.slabs import Image
 
 #: About this many pixels are sampled for statistics.
 SAMPLE = 1 << 16
+#: The sample takes in at least this many slices of a thin stack, whose first may be blank.
+MIN_SLICES = 8
+#: A mask that holds fewer pixels of the sample gets a sample of its own.
+MIN_SAMPLE = 1 << 10
 
 
-def sample_stride(shape: tuple[int, ...]) -> int:
+def sample_strides(shape: tuple[int, ...]) -> list[int]:
     """How far apart the sampled pixels lie, along each axis."""
-    long = [length for length in shape if length > 1] or [1]
-    return max(1, int((math.prod(long) / SAMPLE) ** (1 / len(long))))
+
+    def stride(n_pixels: int, n_axes: int) -> int:
+        return max(1, int((n_pixels / SAMPLE) ** (1 / max(n_axes, 1))))
+
+    shortest = MIN_SLICES * stride(math.prod(shape), sum(length > 1 for length in shape))
+    counted = [length if length >= shortest else min(length, MIN_SLICES) for length in shape]
+    usual = stride(math.prod(counted), sum(length >= shortest for length in shape))
+    return [min(usual, max(1, length // MIN_SLICES)) for length in shape]
 
 
 def sample_pixels(channels: Image, mask: Bools | None) -> Image:
     """Some pixels from all over the mask, as float64 of shape (pixels, channels)."""
-    shape = channels.shape[:-1]
-    grid = (slice(None, None, sample_stride(shape)),) * len(shape)
+    grid = tuple(slice(None, None, stride) for stride in sample_strides(channels.shape[:-1]))
     if mask is None:
         return channels[grid].reshape(-1, channels.shape[-1]).astype(np.float64)
-    return (channels[grid][mask[grid]] if mask[grid].any() else channels[mask]).astype(np.float64)
+    if len(pixels := channels[grid][mask[grid]]) < MIN_SAMPLE:
+        pixels = channels[mask][:: np.count_nonzero(mask) // SAMPLE + 1]
+    return pixels.astype(np.float64)
 
 
 def otsu_threshold(values: Image) -> float:

@@ -17,21 +17,23 @@ from napari_hws.core.weights import EdgeWeights
 
 @dataclass(frozen=True)
 class BlobParameters:
-    """The tuned numbers of the gradients `blobs` and `dark-blobs`."""
+    """The tuned numbers of `blobs` and `dark-blobs`. Each case is a test that needs the rule."""
 
-    #: Brightness is raised to this power, which helps dim objects beside bright ones.
+    #: Brightness is raised to this power. Case: dim objects that touch, beside bright ones.
     gamma: float = 0.75
-    #: Slopes below this many times the background's median are noise.
+    #: Slopes below this many times the background's median are noise. Case: a noisy background.
     noise_floor: float = 2
     #: Inside an object, slope and dimness count this much beside closeness to the outline.
+    #: Cases: nuclei in many stains; nuclei in DAB.
     slope_share: float = 0.5
     dimness_share: float = 0.5
-    #: The background and the brightest objects lie at these quantiles.
+    #: The background and the brightest objects lie at these quantiles. Case: a black or a
+    #: saturated patch.
     quantiles: tuple[float, float] = 0.05, 0.99
-    #: The brightest pixels stand apart if they span this many times the range of the rest.
+    #: The brightest pixels stand apart if they span this many times the range of the rest. They
+    #: are hot pixels if a threshold explains `two_phases` of the rest's variance (0.64 of noise).
+    #: Cases: the saturated patch; objects that cover under a hundredth of the image.
     outlier_range: float = 16
-    #: They are hot pixels if a threshold explains this share of the rest's variance.
-    #: In pure noise it explains 0.64.
     two_phases: float = 0.8
 
 

@@ -29,19 +29,22 @@ from napari_hws.core.threads import parallel
 class ContourParameters:
     """The tuned numbers of the contour detector for photographs."""
 
-    #: The map is the mean over these views, as (zoom, mirrored), the costliest first.
+    #: The map is the mean over these views, as (zoom, mirrored), with the largest first.
+    #: Case: contours of photographs, in tests/scores.
     views: tuple[tuple[float, bool], ...] = (1.25, True), (1.0, False), (0.6, True)
     #: A larger image is reduced to `working_pixels`. A panorama keeps the `short_side` of BSDS,
-    #: while that takes at most `max_working_pixels`. Case: the working size is bounded.
+    #: while that takes at most `max_working_pixels`. Cases: a panorama; the size is bounded.
     working_pixels: int = 640 * 480
     short_side: int = 320
     max_working_pixels: int = 750_000
-    #: The outermost `rim` pixels are replaced by the next ones in, and `margin` more are reflected
-    #: around a view, so that the border shows no contour. Case: a scanner's dark rim.
+    #: This many pixels are reflected around a view. Case: light that rises towards the frame.
     margin: int = 16
+    #: The outermost `rim` pixels are replaced by the next ones in, on a side longer than
+    #: `tiny_side`. Cases: a scanner's dark rim; a tiny image.
     rim: int = 2
+    tiny_side: int = 64
     #: An enlarged ridge loses this share of its height beside the image's own edge, unless the
-    #: colour step is well below `noise`. Case: a large image keeps its full-resolution outline.
+    #: colour step is well below `noise`. Cases: a large image's outline; faint noise.
     snap: float = 0.5
     noise: float = 0.02
 
@@ -89,9 +92,8 @@ def _working_shape(shape: Shape) -> Shape:
     zoom = min(1, wanted, math.sqrt(CONTOURS.max_working_pixels / (short * long)))
     short, long = zoomed((short, long), zoom)
     if short < CONTOURS.short_side:  # the margins of a thin strip can outweigh its pixels
-        long = min(
-            long, int(1.25 * CONTOURS.max_working_pixels / (short + 2 * CONTOURS.margin + MULTIPLE))
-        )
+        padded = short + 2 * CONTOURS.margin + MULTIPLE
+        long = min(long, int(1.25 * CONTOURS.max_working_pixels / padded))
     return (short, long) if shape[0] <= shape[1] else (long, short)
 
 
@@ -106,7 +108,7 @@ def _mean_of_views(planes: list[Floats], working: Shape) -> Floats:
 def _without_rim(plane: Floats) -> Floats:
     """A channel with its outermost pixels replaced by the next ones in, unless it is tiny."""
     height, width = plane.shape
-    y, x = (CONTOURS.rim if side > 4 * MULTIPLE else 0 for side in plane.shape)
+    y, x = (CONTOURS.rim if side > CONTOURS.tiny_side else 0 for side in plane.shape)
     return np.pad(plane[y : height - y, x : width - x], [(y, y), (x, x)], mode="edge")
 
 

@@ -15,23 +15,30 @@ from napari_hws.core.weights import EdgeWeights
 from napari_hws.image.picture import Picture
 from napari_hws.segmentation.settings import Settings
 
-NEEDS = "one 2D image, grey or RGB. If an axis holds the colours, name it with channel_axis"
+#: What a picture must be for the detectors of photographs, as the end of a message.
+ONE_PLANE = "one 2D image, grey or RGB. If an axis holds the colours, name it with channel_axis"
+
+# The tuned numbers by which `auto` picks a gradient. Each case is a test that needs the rule.
 #: In a picture with a shorter side, the network's ridges are as wide as the objects.
+#: Case: a tiny photograph.
 SHORTEST_SIDE = 100
-#: In a drawing, so many colours fill more than this share. Lab finds its exact edges better.
+#: In a drawing, so many colours fill more than this share. Case: a coloured rectangle.
 FEW_COLOURS, FLAT_SHARE = 16, 0.95
-#: A picture with a shorter side has no room for one object of the size that `cells` knows.
+#: A picture with a shorter side has no room for an object that `cells` knows. Case: a strip.
 CELLS_SHORTEST_SIDE = 32
-#: A mask or a plain drawing has at most so many values. A network would round its corners.
+#: A mask or a plain drawing has at most so many values. Case: a mask keeps its corners.
 FEW_VALUES = 4
-#: In a mask, a third value fills at most this share, as a saturated patch does.
+#: In a mask, a third value fills at most this share. Case: a saturated patch.
 RARE_SHARE = 0.002
+#: Walls in a micrograph are smoothed by at least this many pixels. Case: walls in a volume.
+WALL_SIGMA = 0.6
+
 #: The gradients for a mask whose ground is dark, and for one whose ground is bright.
 BLOBS = "blobs", "dark-blobs"
 
 
-def applies(picture: Picture) -> bool:
-    """Whether a detector can be run on the picture."""
+def is_one_plane(picture: Picture) -> bool:
+    """Whether the picture is a 2D grey or colour image, as the detectors of photographs need."""
     return picture.ndim == 2 and (picture.rgb or picture.all_channels.shape[-1] in (1, 3))
 
 
@@ -55,11 +62,13 @@ def is_drawing(picture: Picture) -> bool:
 
 def blobs_for(picture: Picture) -> str | None:
     """For a grey drawing that is a mask, the gradient that parts the objects which touch."""
-    values, counts = np.unique(sample_pixels(picture.channels, picture.mask), return_counts=True)
+    _, counts = np.unique(sample_pixels(picture.channels, picture.mask), return_counts=True)
     common = counts > RARE_SHARE * counts.sum()
     if picture.channels.shape[-1] > 1 or np.count_nonzero(common) != 2:
         return None
-    return BLOBS[int(counts[common].argmax())] if values[common][0] == values[0] else None
+    if not common[0]:  # a small shape that is darker than both would be lost in the ground
+        return None
+    return BLOBS[int(counts[common].argmax())]
 
 
 def _value_counts(picture: Picture) -> Image:

@@ -66,13 +66,13 @@ def resolve_gradient(picture: Picture, settings: Settings) -> Settings:
     if not gradient.applies(picture):
         raise InputError(f"The gradient {name} needs {gradient.needs}.")
     sigma, diameter = settings.sigma, settings.diameter
-    if sigma is None:
-        # Walls that `auto` found come from a microscope, and gain from a little smoothing.
-        found_walls = settings.gradient == "auto" and name in WALLS.values()
-        found_walls &= picture.boundaries is None
-        sigma = _sigma_for_noise(picture, 0.6) if found_walls else gradient.default_sigma(picture)
-        if settings.gradient == "auto" and name in detectors.BLOBS:  # a mask has no noise
+    if sigma is None and settings.gradient == "auto":
+        if name in detectors.BLOBS:  # a mask has no noise
             sigma = 0.0
+        elif name in WALLS.values() and picture.boundaries is None:  # a micrograph has some
+            sigma = _sigma_for_noise(picture, detectors.WALL_SIGMA)
+    if sigma is None:
+        sigma = gradient.default_sigma(picture)
     if name == "cells" and diameter is None:
         diameter = picture.diameter
     return replace(settings, gradient=name, sigma=sigma, diameter=diameter)
@@ -162,8 +162,8 @@ GRADIENTS: dict[str, Gradient] = {
         "The outlines that people would draw, found by a built-in network. For photographs. "
         "This network is for non-commercial use only.",
         detectors.learned,
-        applies=detectors.applies,
-        needs=detectors.NEEDS,
+        applies=detectors.is_one_plane,
+        needs=detectors.ONE_PLANE,
     ),
     "lab": Gradient(
         "Colour (Lab)",
@@ -199,8 +199,8 @@ GRADIENTS: dict[str, Gradient] = {
         "Structured edges (SED)",
         "The detector of Dollár and Zitnick, through OpenCV. It needs a model file.",
         detectors.structured,
-        applies=detectors.applies,
-        needs=detectors.NEEDS,
+        applies=detectors.is_one_plane,
+        needs=detectors.ONE_PLANE,
     ),
     "blobs": Gradient(
         "Bright blobs",

@@ -204,3 +204,35 @@ def test_tiny_nuclei_are_not_taken_for_twice_their_size(data):
     image = hws.read_image(min((data / "cells/check/bbbc039/images").iterdir())).data
     reduced = ndimage.uniform_filter(image.astype(float), 4)[::4, ::4]  # nuclei of about 7 pixels
     assert Picture.from_array(reduced).diameter < 13.5
+
+
+def test_a_blank_image_is_not_shown_to_the_network():
+    assert not np.any(cells.detect_cells(np.ones((40, 40), np.float32), (1, 1), 30))
+
+
+def test_one_tiny_object_on_an_even_ground_sets_the_range_of_the_input():
+    image = np.zeros((200, 200, 1))
+    image[50:55, 50:55] = 0.001
+    assert grey_input(image, None, False).max() == pytest.approx(1)
+
+
+def test_a_saturated_patch_is_clipped_for_the_network(rng):
+    image = rng.random((200, 200, 1))
+    image[50:55, 50:55] = 10_000
+    assert grey_input(image, None, False).max() == 3
+
+
+def test_the_size_is_not_sought_in_a_plane_that_is_two_fine_pixels_wide():
+    stack = np.stack([photographed(balls(30)[0] > 0)] * 2)
+    assert Picture.from_array(stack, spacing=(0.5, 1, 1)).diameter == pytest.approx(30, rel=0.25)
+
+
+def test_very_long_pixels_are_not_enlarged_without_bound():
+    [way] = slicing.slicings((40, 40), (1e6, 1), 30)
+    assert max(way.seen) < 500
+
+
+def test_a_slight_blur_still_interpolates_when_it_enlarges():
+    enlarge = resampling.Resampling((10,), (40,), (0.1,))
+    ramp = enlarge.read(np.arange(10, dtype=np.float32), (slice(0, 40),))
+    np.testing.assert_allclose(np.diff(ramp)[8:-8], 0.25, atol=0.05)

@@ -10,7 +10,7 @@ from skimage import data as samples
 from skimage.segmentation import watershed
 
 from napari_hws.contours.learned import (
-    CONTOURS,
+    _enlarge_along_edges,
     _reduce,
     _strongest_nearby,
     _working_shape,
@@ -73,8 +73,12 @@ def test_no_contour_along_the_frame_or_across_a_plain_image(shape, rng):
     assert detect_contours(image).max() < 0.15
 
 
+def test_light_that_rises_towards_the_frame_is_no_contour():
+    assert detect_contours(np.indices((96, 144)).sum(axis=0).astype(np.uint8)).max() < 0.08
+
+
 def test_a_scanners_dark_rim_is_no_contour():
-    image = np.pad(np.full((100, 140), 190, np.uint8), 1)
+    image = np.pad(np.full((100, 140), 190, np.uint8), 2)
     assert detect_contours(image).max() < 0.15
 
 
@@ -111,7 +115,7 @@ def test_tiny_and_thin_images_give_maps_from_0_to_1(shape, rng):
 def test_the_working_size_is_bounded(shape):
     height, width = _working_shape(shape)
     assert 1 <= height <= shape[0] and 1 <= width <= shape[1]
-    assert (height + 32) * (width + 32) <= 1.3 * CONTOURS.max_working_pixels
+    assert (height + 32) * (width + 32) <= 975_000
 
 
 @pytest.mark.parametrize("shape", [(29, 7), (17, 2), (9, 1), (1, 9)])
@@ -179,3 +183,25 @@ assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 def test_the_network_file_is_small():
     assert len(files("napari_hws.contours").joinpath("contours.onnx").read_bytes()) <= 12e6
+
+
+def test_one_row_more_than_the_working_size_hardly_changes_the_map():
+    image = samples.hubble_deep_field()[:481, :640]
+    whole, reduced = detect_contours(image[:480]), detect_contours(image)[:480]
+    is_ridge = whole > 0.3
+    assert reduced[is_ridge].mean() == pytest.approx(whole[is_ridge].mean(), rel=0.1)
+
+
+def test_a_panorama_is_seen_as_finely_as_a_photograph_of_its_height():
+    assert _working_shape((640, 3840)) == (320, 1920)
+
+
+def test_faint_noise_does_not_break_up_an_enlarged_ridge(rng):
+    steps = rng.uniform(0, 0.002, (200, 200)).astype(np.float32)
+    assert _enlarge_along_edges(np.ones((50, 50), np.float32), steps).min() > 0.95
+
+
+def test_a_tiny_image_keeps_its_outermost_pixels():
+    image = np.zeros((20, 20), np.uint8)
+    image[:, :2] = 200
+    assert detect_contours(image).max() > 0.1

@@ -4,6 +4,9 @@ Each floor lies a little under today's figure, because processors round differen
 raises a score, raise its floor too. `pytest -rP tests/scores` prints the figures.
 """
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -11,6 +14,9 @@ from scipy import ndimage
 
 import napari_hws as hws
 from napari_hws.evaluation import clicks
+from napari_hws.evaluation.boundary_curve import boundary_curve
+from napari_hws.evaluation.truth import GroundTruth
+from napari_hws.io.bsds import read_ground_truths
 
 #: In the GrabCut masks, the value of the object, and that of the band which is left undecided.
 OBJECT, UNDECIDED = 255, 128
@@ -184,3 +190,28 @@ def test_finding_all_objects_in_a_volume(data, slices, floor):
     image, labels = read_volume(data, "nuclei-3d")
     found = hws.detect_objects(image.data[slices], spacing=image.spacing)
     assert_reached(hws.instance_scores(found, labels[slices]).f, floor)
+
+
+@pytest.mark.parametrize(
+    ("folder", "count", "floor"), [("check/dsb2018", 16, 0.755), ("unfamiliar/ihc", 4, 0.495)]
+)
+def test_seeds_on_nuclei_with_the_gradients_for_blobs(data, folder, count, floor):
+    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "microscopy.py"))
+    scores = []
+    for image, labels in labelled_images(data / "cells" / folder, count):
+        image, labels = image[:256, :256], labels[:256, :256]
+        gradient = "blobs" if image[labels > 0].mean() > image.mean() else "dark-blobs"
+        case = benchmark["Case"](image, colour_axis(image), (1, 1), labels, "nuclei")
+        seeds = benchmark["seeds"](case)
+        found = benchmark["ours"](case, seeds, gradient=gradient, method="algorithm1")
+        scores.append(benchmark["mean_iou"](case, seeds, found))
+    assert_reached(np.mean(scores), floor)
+
+
+@pytest.mark.parametrize(("index", "floor"), [(20, 0.89), (40, 0.78)])
+def test_contours_of_photographs(data, index, floor):
+    """The first needs the detector's smallest view, and the second the other two."""
+    path = sorted(data.glob("BSDS500/**/images/test/*.jpg"))[index]
+    truths = read_ground_truths(path.parents[2] / "groundTruth" / "test" / f"{path.stem}.mat")
+    tree = hws.build_hierarchy(hws.edge_weights(hws.read_image(path).data, "learned", -1), "mean")
+    assert_reached(boundary_curve(tree, GroundTruth(truths, tree.shape)).f.max(), floor)

@@ -1,8 +1,10 @@
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from contours.test_cells import balls, mean_iou, photographed
 from PIL import Image
 from skimage import data as bundled
 
@@ -98,3 +100,73 @@ def test_tissue_in_brown_and_blue_is_no_photograph(data):
     pictures = bundled.immunohistochemistry(), samples.photograph(), sandstone
     kinds = [Picture.from_array(one, -1).analysis.kind for one in pictures]
     assert [kind is ImageKind.PHOTOGRAPH for kind in kinds] == [False, True, True]
+
+
+def test_touching_objects_of_a_mask_part_exactly_even_beside_a_saturated_patch():
+    truth, markers = (np.pad(one, (0, 40)) for one in balls(30, (1, 4), apart=0.9))
+    image = np.where(truth > 0, 10, 0)
+    image[-3:, -3:] = 255
+    assert mean_iou(hws.segment(image, markers, method="algorithm1"), truth) > 0.99
+
+
+def test_a_small_black_shape_in_a_drawing_of_two_greys_is_found():
+    image, markers = np.full((100, 100), 100), np.zeros((100, 100), int)
+    image[10:50, 10:50], image[70:74, 70:74], markers[71, 71] = 200, 0, 2
+    np.testing.assert_array_equal(hws.segment(image, markers) == 2, image == 0)
+
+
+@pytest.fixture
+def grid():
+    """Dark lines on a bright ground."""
+    return (np.indices((120, 120)) % 24 > 2).all(axis=0) * 1.0
+
+
+def test_the_cells_of_a_line_drawing_meet_on_its_lines(grid):
+    markers = np.zeros(grid.shape, int)
+    markers[13::24, 13::24] = np.arange(2, 27).reshape(5, 5)
+    assert hws.segment(grid, markers, method="algorithm1", frame=False).all()
+    assert resolved(Picture.from_array(grid)).gradient == "dark-boundary"
+
+
+def test_walls_are_smoothed_in_a_micrograph_but_not_in_a_boundary_map(grid):
+    volume = Picture.from_array(photographed(np.stack([grid] * 4), 0.02))
+    assert (resolved(volume).gradient, resolved(volume).sigma) == ("dark-boundary", 0.6)
+    beside = resolved(replace(volume, boundaries=volume))
+    assert (beside.gradient, beside.sigma) == ("dark-boundary", 0)
+
+
+def test_walls_in_a_plane_get_the_network_and_no_area_filter(grid):
+    picture = Picture.from_array(photographed(grid, 0.02))
+    assert resolved(picture).gradient == "cells"
+    assert resolved(picture, gradient="dark-boundary", hierarchy="qfz").min_area == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("check/bbbc039/images/B04_s2", ImageKind.OTHER),
+        ("check/monuseg/images/TCGA-KB-A93J-01A-01-TS1", ImageKind.OTHER),
+        ("train/axons/images/sub-rat2_sample-data5", ImageKind.BRIGHT_WALLS),
+    ],
+)
+def test_thick_myelin_is_walls_but_the_ground_between_nuclei_is_not(data, name, kind):
+    image = np.array(Image.open(data / f"cells/{name}.png"))
+    assert Picture.from_array(image, -1 if image.ndim == 3 else None).analysis.kind is kind
+
+
+def test_a_hot_pixel_does_not_hide_walls(grid):
+    image = photographed(np.tile(grid, (4, 4)), 0.02)
+    image[100, 100] = 10_000
+    assert Picture.from_array(image).analysis.kind is ImageKind.DARK_WALLS
+
+
+def test_a_blank_first_slice_does_not_make_a_thin_stack_a_drawing(rng):
+    stack = rng.integers(0, 256, (2, 600, 600), np.uint8)
+    stack[0] = 0
+    assert resolved(Picture.from_array(stack), diameter=30).gradient == "cells"
+
+
+def test_a_small_mask_does_not_make_a_large_image_a_drawing(rng):
+    image, mask = rng.integers(0, 256, (3000, 3000), np.uint8), np.zeros((3000, 3000), bool)
+    mask[1:31, 1:31] = True
+    assert resolved(Picture.from_array(image, mask=mask), diameter=10).gradient == "cells"

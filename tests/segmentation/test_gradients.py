@@ -220,3 +220,10 @@ def test_the_automatic_gradient_follows_a_boundary_map(rng):
     expected = weights_of(work)
     work.change(gradient="auto")
     np.testing.assert_array_equal(weights_of(work), expected)
+
+
+def test_a_hot_pixel_does_not_dim_its_stain():
+    stains = np.zeros((2, 60, 60))
+    stains[0, 20], stains[1, 40], stains[1, 0, 0] = 1, 1, 1000
+    across = hws.edge_weights(stains, "boundary", 0).along(0)[:, 30]
+    assert across[20] == across[40] == 0.5

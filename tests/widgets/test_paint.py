@@ -70,7 +70,7 @@ def test_paint_opens_with_the_object_brush_and_one_stroke_gives_the_object(viewe
     stroke(dock, 2, RED)
     np.testing.assert_array_equal(result(dock), red)
     choose_algorithm1(dock)  # which is never left to the background, and so reports its time
-    stroke(dock, 2, RED, size=5)
+    stroke(dock, 2, (24, 46))
     assert "ms" in dock.bar.status_line.label.text()
 
 

@@ -181,7 +181,7 @@ class GridCanvas:
                 layers.contours.show(place)
             else:
                 layers.contours.show(place, built.contours.steps, comparison.look.greys(built))
-            layers.tree = built and built.tree
+            layers.tree = built.tree if built else None
             if layers.objects is not None:
                 objects = built and comparison.objects.get(built.tree)
                 layers.objects.show(place, objects.shown if objects else None)

@@ -172,6 +172,16 @@ def test_the_automatic_border_is_drawn_and_named_as_the_rival(explore, squares):
     assert not (drawn(dock)[0] == colour_of(1)).any()
 
 
+def test_of_a_huge_image_the_border_is_that_of_the_part_in_view(explore, viewer):
+    level = np.broadcast_to(np.uint8(0), (200_000, 200_000))
+    dock = explore([level, level[::500, ::500]], {"contrast_limits": (0, 1)}, frame=True)
+    viewer.scene.camera.zoom = 2
+    until(lambda: dock.editor.shown.grid == dock.editor.view.grid)
+    dock.work.paint(np.s_[100_000, 100_000], 2)
+    settle(dock)
+    assert "and the edge of the part in view" in point(dock, 100_000, 100_000)
+
+
 def test_the_passes_rise_and_fall_to_the_result(explore, viewer):
     dock, green, blue = explore(), colour_of(2), colour_of(1)
     stroke(dock, 2, (3, 5))
@@ -359,7 +369,13 @@ def test_a_result_that_is_out_of_date_is_not_explained(explore, squares, monkeyp
     point(dock, 20, 15)
     stroke(dock, 2, (20, 15))
     point_at_once(dock, 21, 15)
-    assert "In object 2" in words(dock) and "leaves this pixel out" not in words(dock)
+    assert "In object 2" in words(dock) and "your paint" not in words(dock)
+    assert "Refined leaves it out" in point(dock, 40, 60)
+    stroke(dock, 2, (25, 15))  # which changes no pixel of the result
+    point_at_once(dock, 40, 60)
+    assert "leaves it out" not in words(dock)
+    settle(dock)
+    assert "Refined leaves it out" in words(dock)
 
 
 def test_the_proposal_stays_while_a_stroke_is_refined_and_comes_back_with_a_hierarchy(

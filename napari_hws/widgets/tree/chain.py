@@ -137,7 +137,8 @@ class Chain:
                     place = view.of_space(view.to_full((*view.time_point, *pixel)).tolist())
                     words += f" at {', '.join(f'{at:.0f}' for at in place)}"
                 return Witness(stroke, words)
-        return Witness(None, "the image's border")
+        is_part = view.geometry != editor.view.geometry
+        return Witness(None, "the edge of the part in view" if is_part else "the image's border")
 
 
 def describe_region(explorer: Explorer, region: Ints) -> str:

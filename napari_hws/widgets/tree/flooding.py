@@ -70,7 +70,10 @@ class FloodingLens(Lens):
 
     def describe(self, pixel: Pixel | None, chain: Chain | None) -> tuple[str, str]:
         if (minima := self._minima) is None:
-            return "Flooding", "The minima are not ranked yet."
+            return (
+                "Flooding",
+                "The minima are being ranked. After Cancel, the slider restarts that.",
+            )
         left = np.count_nonzero((minima.extinct_at > self._height) & (minima.extinctions > 0))
         heading = plural(int(left), "minimum", "minima")
         if -np.inf < self._height < _ALL_WET:

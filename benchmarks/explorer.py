@@ -64,9 +64,10 @@ def measure(image: np.ndarray, truth: np.ndarray) -> Iterator[tuple[str, Times]]
             dock.work.paint(..., 0)
         workspace.truth.tick([])  # scoring five boundary curves takes minutes at 16 MP
         dock.bar.show_dock("Compare")
-        workspace.jobs.wait()
-        spin(500)
-        viewer.screenshot(flash=False)
+        for _ in range(3):  # the grid takes a new shape as the canvas does, and needs a drawing
+            workspace.jobs.wait()
+            spin(500)
+            viewer.screenshot(flash=False)
         middle = np.array(viewer.canvas.viewbox_size(viewer.layers))[::-1] / 2  # of the first panel
         places = middle + middle.min() / 2 * np.random.default_rng(0).uniform(-1, 1, (200, 2))
         yield "point in Compare", point(canvas, places)

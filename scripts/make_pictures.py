@@ -33,11 +33,11 @@ Line = Sequence[tuple[float, float]]  # rows and columns of the image
 RIM = ((80, 188), (130, 185), (178, 228), (194, 300), (165, 370), (110, 398), (58, 375))
 HANDLE = ((130, 280), (215, 280), (235, 230), (280, 218))
 AROUND = ((140, 150), (240, 160), (330, 200), (340, 300), (280, 370), (200, 406), (85, 422))
+SPOON = 80, 410  # the tip of its handle
 SPECK, MISSED = (259, 208), (297, 503)  # the two mistakes of Find all objects on the drawn nuclei
 
-MARGIN = 10  # pixels of the image around it in the animation
-STEP = 9  # pixels of the image from one frame of the animation to the next
-FRAME_MS, PAUSE_MS = 70, 900
+STEP = 14  # pixels of the image from one frame of the animation to the next
+FRAME_MS, PAUSE_MS = 100, 900
 
 
 class Visitor:
@@ -49,48 +49,58 @@ class Visitor:
         self.durations: list[int] = []
         self.bar = next(iter(viewer.window.dock_widgets.values())).bar
 
-    @property
-    def dock(self) -> Any:
-        """The dock that was last shown."""
-        return self.bar.docks[-1]
+    def dock(self, title: str) -> Any:
+        return next(one for one in self.bar.docks if one.title == title)
 
     def wait(self) -> None:
         for _ in range(2):
-            self.dock.workspace.jobs.wait()
+            self.bar.workspace.jobs.wait()
             calm(self.viewer)
 
     def click(self, widget: QWidget) -> None:
         self.mouse.click(widget)
         self.wait()
 
-    def go_to(self, name: str) -> None:
-        """Hide the dock that was last shown, and show this one."""
-        for toggle in self.dock.title, name:
-            self.click(self.bar.toggles[toggle])
+    def show(self, *titles: str) -> None:
+        """Press the buttons of the bar, so that just these docks are in sight."""
+        for title in titles:
+            if not self.bar.toggles[title].isChecked():
+                self.click(self.bar.toggles[title])
+        for title, toggle in self.bar.toggles.items():
+            if toggle.isChecked() and title not in titles:
+                self.click(toggle)
+
+    def open_tab(self, title: str) -> None:
+        tabs = self.dock("Tree").tabs
+        tabs.setCurrentIndex([tabs.tabText(n) for n in range(tabs.count())].index(title))
+        self.wait()
 
     def key(self, key: str) -> None:
         self.mouse.key(key)
         self.wait()
 
-    def paint(self, line: Line) -> None:
+    def paint(self, line: Line, button: int = 1) -> None:
         """Drag along a line, and film each step while the button is down."""
-        self.mouse.down(line[0])
+        self.mouse.move(line[0])
+        self.mouse.send("mousedown", button)
         for start, end in pairwise(np.array(line)):
             steps = max(1, round(np.linalg.norm(end - start) / STEP))
             for point in np.linspace(start, end, steps + 1)[1:]:
                 self.mouse.move(point)
                 self.film(FRAME_MS)
-        self.mouse.up()
+        self.mouse.send("mouseup", button)
         self.film(PAUSE_MS)
 
     def film(self, milliseconds: int) -> None:
-        """Add a frame that shows the photograph and the dock."""
-        calm(self.viewer)
-        screen = ImageGrab.grab()
-        left, top = self.mouse.on_screen((-MARGIN, -MARGIN))
-        _, bottom = self.mouse.on_screen((self.dock.workspace.work.view.shape[0] + MARGIN, 0))
-        self.frames.append(screen.crop((left, top, screen.width, bottom)))
+        self.wait()
+        self.frames.append(self.canvas_and_tree())
         self.durations.append(milliseconds)
+
+    def canvas_and_tree(self) -> Image.Image:
+        canvas, tree = self.mouse.canvas, self.dock("Tree")
+        first = canvas.mapToGlobal(canvas.rect().topLeft())
+        last = tree.mapToGlobal(tree.rect().bottomRight())
+        return ImageGrab.grab((first.x(), first.y(), last.x(), last.y()))
 
     def save_film(self, name: str) -> None:
         """All frames share one palette, so that the file holds only the pixels that change."""
@@ -101,48 +111,71 @@ class Visitor:
             IMAGES / name, save_all=True, append_images=frames[1:], duration=self.durations, loop=0
         )
 
-    def photograph(self, name: str) -> None:
-        self.mouse.move((-5 * MARGIN, 0))  # the brush can leave a dot where it was last
+    def leave_canvas(self) -> None:
+        self.mouse.move((-5, -5))  # the brush can leave a dot where it was last
         self.mouse.send("mousemove", 700, 8)  # where no tooltip comes up
         self.wait()
+
+    def photograph(self, name: str) -> None:
+        self.leave_canvas()
         ImageGrab.grab().save(IMAGES / name, quality=82)
 
 
 def cut_out_the_cup(visitor: Visitor) -> None:
-    camera = visitor.viewer.scene.camera
-    middle = camera.center
-    # The film leaves out the empty canvas, so the photograph goes up beside the dock's buttons.
-    camera.center = (visitor.mouse.canvas.height() / 2 / camera.zoom - MARGIN, middle[-1])
+    visitor.key("a")
     visitor.film(PAUSE_MS)
     visitor.paint(RIM)
     visitor.paint(HANDLE)
-    visitor.key("t")
-    visitor.paint(AROUND)
+    visitor.paint(AROUND, button=3)
     visitor.film(2 * PAUSE_MS)
     visitor.save_film("painting.gif")
-    camera.center = middle
+
+
+def ask_why(visitor: Visitor) -> None:
+    visitor.mouse.move(SPOON)
+    visitor.wait()
+    assert visitor.dock("Tree").heading.text() == "In object 2", "the tutorial says so"
+    ImageGrab.grab().save(IMAGES / "why.webp", quality=82)
+
+
+def flood(visitor: Visitor) -> None:
+    work, markers, pictures = visitor.bar.work, visitor.viewer.layers["markers"], []
+    markers.visible = visitor.viewer.layers["outlines"].visible = False
+    visitor.leave_canvas()
+    visitor.open_tab("Flooding")
+    for name in "area", "dynamics", "parents":
+        work.change(hierarchy=name)
+        visitor.dock("Tree").player.slider.setValue(60)
+        visitor.wait()
+        pictures.append(visitor.canvas_and_tree())
+    Image.fromarray(np.hstack(pictures[:2])).save(IMAGES / "flooding.webp", quality=82)
+    markers.visible = visitor.viewer.layers["outlines"].visible = True
+    visitor.open_tab("Regions")
 
 
 def keep_it(visitor: Visitor) -> None:
+    visitor.key("a")
     visitor.key("c")
+    visitor.show("Paint", "Objects", "Tree")
     visitor.photograph("keep.webp")
 
 
 def compare_and_cut(visitor: Visitor) -> None:
     for name in "objects", "outlines":
         visitor.viewer.layers[name].visible = False
-    visitor.go_to("Compare")
+    visitor.show("Paint", "Compare")
     visitor.photograph("compare.webp")
-    visitor.go_to("Cuts")
+    visitor.show("Paint", "Cuts", "Tree")
     visitor.photograph("cuts.webp")
 
 
 def find_the_best_cut(visitor: Visitor) -> None:
-    visitor.go_to("Scores")
-    visitor.click(visitor.dock.form.sample)
-    visitor.dock.tabs.setCurrentWidget(visitor.dock.curves)
+    visitor.show("Scores")
+    scores = visitor.dock("Scores")
+    visitor.click(scores.form.sample)
+    scores.tabs.setCurrentWidget(scores.curves)
     visitor.wait()
-    visitor.click(visitor.dock.curves.best)
+    visitor.click(scores.curves.best)
     visitor.photograph("scores.webp")
 
 
@@ -157,12 +190,12 @@ def draw_nuclei() -> Path:
 
 
 def find_and_proofread(visitor: Visitor) -> None:
-    visitor.go_to("Objects")
-    visitor.click(visitor.dock.finder.button)
+    visitor.show("Objects")
+    visitor.click(visitor.dock("Objects").finder.button)
     visitor.photograph("cells.webp")
-    work, found = visitor.dock.work, len(visitor.dock.work.kept)
+    work, found = visitor.bar.work, len(visitor.bar.work.kept)
     assert work.objects[SPECK] and not work.objects[MISSED], "the tutorial names other mistakes"
-    for key, point in ("d", SPECK), ("t", MISSED):
+    for key, point in ("d", SPECK), ("p", MISSED):
         visitor.key(key)
         visitor.mouse.drag(point)
         visitor.wait()
@@ -187,7 +220,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         # A first visit, which neither sees nor changes the developer's own settings and work.
         os.environ.update(NAPARI_HWS_UNSAVED=folder, XDG_CONFIG_HOME=folder)
-        visit(None, cut_out_the_cup, keep_it, compare_and_cut, find_the_best_cut)
+        visit(None, cut_out_the_cup, ask_why, flood, keep_it, compare_and_cut, find_the_best_cut)
         visit(draw_nuclei(), find_and_proofread)
 
 

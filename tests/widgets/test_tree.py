@@ -269,6 +269,16 @@ def test_the_gradient_and_the_saliency_go_between_the_image_and_the_brush(explor
     choose_entry(dock, "Show saliency")
     dock.underlay.blend.setValue(40)
     assert (viewer.layers[1].name, viewer.layers[1].opacity) == ("saliency", 0.4)
+    layer = viewer.layers[1]
+    dock.work.change(hierarchy="area")
+    assert not layer.visible, "it is out of date"
+    settle(dock)
+    assert viewer.layers[1] is layer and layer.visible
+    dock.underlay.kind.value = "Gradient"
+    dock.workspace.jobs.cancel_all()
+    settle(dock)
+    assert dock.underlay.kind.value == "Image" and layer not in viewer.layers
+    choose_entry(dock, "Show saliency")
     dock.shut()
     assert "saliency" not in viewer.layers and dock.workspace.image is viewer.layers[0]
 

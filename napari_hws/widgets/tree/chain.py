@@ -1,9 +1,11 @@
 """The chain of regions around a pixel, and why Algorithm 1 puts the pixel in or out."""
 
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from napari_hws.core.arrays import Ints, distinct
 from napari_hws.core.markers import BACKGROUND, SEVERAL, UNMARKED
@@ -17,6 +19,7 @@ SHOWN_COLOUR, RIVAL_COLOUR = "#ff5ce1", "#ff9500"
 _FIRST_SHARE = 0.05
 #: The image shows at most this many of the chain's other regions.
 _N_NESTED = 6
+_N_SEARCHED_FIRST = 50_000
 
 
 class Witness(NamedTuple):
@@ -126,8 +129,7 @@ class Chain:
         editor, leaves = self._explorer.workspace.editor, self._explorer.tree.leaves.reshape(-1)
         view, markers = editor.shown, editor.drawings.markers.array.reshape(-1)
         strokes = [one for one in editor.contents.strokes if one.number == marker and one.is_paint]
-        for stroke in near(strokes, view):
-            pixels = self._explorer.pixels_of(stroke)
+        for stroke, pixels in self._searches(near(strokes, view)):
             own = leaves[pixels]
             if len(found := pixels[(first <= own) & (own <= last) & (markers[pixels] == marker)]):
                 is_background = marker == BACKGROUND
@@ -139,6 +141,13 @@ class Chain:
                 return Witness(stroke, words)
         is_part = view.geometry != editor.view.geometry
         return Witness(None, "the edge of the part in view" if is_part else "the image's border")
+
+    def _searches(self, strokes: Iterable[Stroke]) -> Iterator[tuple[Stroke, NDArray[np.intp]]]:
+        """The pixels of each stroke. Some of a large one come first, and usually suffice."""
+        for stroke in strokes:
+            if len(pixels := self._explorer.pixels_of(stroke)) > 2 * _N_SEARCHED_FIRST:
+                yield stroke, pixels[:: len(pixels) // _N_SEARCHED_FIRST | 1]
+            yield stroke, pixels
 
 
 def describe_region(explorer: Explorer, region: Ints) -> str:

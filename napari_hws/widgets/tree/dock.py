@@ -106,6 +106,7 @@ class TreeDock(Dock):
             self.player.pause()
             self._cut = None
             self._review()
+            self.underlay.remove()
             self.canvas.give_result_back()
 
     def on_close(self) -> None:

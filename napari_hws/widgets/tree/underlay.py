@@ -59,6 +59,8 @@ class Underlay:
         self._dock = dock
         self._layer: ContourLayer | None = None
         self._tree: Hierarchy | None = None
+        self._image: object = None  # the layer that ours lies on
+        self._is_drawing = False
         self.kind = Choice("Under the brush", "What lies under the brush. Shift+H steps on.")
         self.kind.offer({name: f"Show {name.lower()}" for name in (_IMAGE, *_KINDS)}, _IMAGE)
         self.kind.native.setFixedWidth(140)
@@ -72,6 +74,7 @@ class Underlay:
         self.native = row(self.kind.native, self.blend)
         for event in dock.viewer.dims.events.order, dock.viewer.dims.events.ndisplay:
             dock.listen(event, lambda _: dock.workspace.jobs.later(self._update))
+        dock.listen(dock.workspace.jobs.changed, self._on_jobs)
         self._update()
 
     def show_next(self) -> None:
@@ -79,35 +82,52 @@ class Underlay:
         self.kind.value = names[(names.index(self.kind.value) + 1) % len(names)]
 
     def show_for(self, tree: Hierarchy | None) -> None:
+        """Without a tree the layer is only hidden, since the next frame or build will need it."""
+        if self._dock.workspace.image is not self._image:
+            self.remove()
         if tree is not self._tree:
             self._tree = tree
             self._update()
 
     def _update(self) -> None:
-        dock, name = self._dock, self.kind.value
+        dock, name, self._is_drawing = self._dock, self.kind.value, False
         self.blend.setEnabled(name != _IMAGE)
         dock.cancel("underlay")
-        if self._tree is not None and name != _IMAGE:
+        if name == _IMAGE:
+            self.remove()
+        elif self._tree is not None:
             dock.run("underlay", partial(_KINDS[name], self._tree), self._show, "Drawing the map")
-        else:
-            self._remove()
+            self._is_drawing = True
+        elif self._layer is not None:
+            self._layer.layer.visible = False
 
-    def _remove(self) -> None:
+    def _on_jobs(self) -> None:
+        if self._is_drawing and not self._dock.is_running("underlay"):  # it was cancelled
+            self._dock.workspace.jobs.later(self._give_up)
+
+    def _give_up(self) -> None:
+        is_wanted = self._is_drawing and self._dock.workspace.hierarchy is self._tree
+        if is_wanted and not self._dock.is_running("underlay"):
+            self.kind.value = _IMAGE
+
+    def remove(self) -> None:
         if self._layer is not None:
             self._change_layers(partial(discard, self._dock.viewer.layers, self._layer.layer))
-            self._layer = None
+            self._layer = self._image = None
 
     def _show(self, contours: Contours) -> None:
         viewer, place = self._dock.viewer, self._dock.workspace.placement
         palette = _PALETTES[self.kind.value] if viewer.dims.ndisplay == 2 else None
         is_there = self._layer is not None and self._layer.layer in viewer.layers
         if self._layer is None or not is_there or self._layer.colour is not palette:
-            self._remove()
-            self._layer = ContourLayer(place, viewer.dims, palette)
+            self.remove()
+            self._layer, self._image = ContourLayer(place, viewer.dims, palette), place.image
+            self._layer.layer.blending = "translucent_no_depth"  # or in 3D it covers the objects
             self._change_layers(partial(viewer.layers.append, self._layer.layer))
             viewer.layers.move(len(viewer.layers) - 1, top_of(place.image, viewer.layers) + 1)
         self._layer.show(place, *contours)
-        self._layer.layer.name = self.kind.value.lower()
+        self._layer.layer.name, self._layer.layer.visible = self.kind.value.lower(), True
+        self._is_drawing = False
         self._on_blend()
 
     def _change_layers(self, change: Callable[[], object]) -> None:

@@ -107,6 +107,7 @@ class TreeView(QWidget):
         with QPainter(self) as painter:
             self._draw_axis(painter, self._lens, text, QColor(theme.foreground.as_hex()))
             self._draw_legend(painter, self._lens, named)
+            self._draw_title(painter, self._lens)
             painter.setClipRect(self._box.adjusted(-5, -8, 5, 5))
             if self._chain is not None:
                 self._draw_chain(painter, self._chain)
@@ -178,6 +179,15 @@ class TreeView(QWidget):
                 last, top = y, min(y + height / 2, self.height()) - height
                 label = QRectF(-20, top, box.left() + 14, height)
                 painter.drawText(label, Qt.AlignmentFlag.AlignRight, short_number(count))
+
+    def _draw_title(self, painter: QPainter, lens: Lens) -> None:
+        workspace = lens.explorer.workspace
+        if lens.explorer.tree is workspace.hierarchy and (entry := workspace.hierarchies.working):
+            box, metrics = self._box.translated(0, 1), self.fontMetrics()
+            title = metrics.elidedText(
+                entry.title, Qt.TextElideMode.ElideRight, int(0.4 * box.width())
+            )
+            painter.drawText(box, Qt.AlignmentFlag.AlignRight, title)
 
     def _draw_legend(self, painter: QPainter, lens: Lens, named: dict[str, QColor]) -> None:
         metrics, legend = self.fontMetrics(), lens.legend()

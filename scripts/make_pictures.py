@@ -33,7 +33,7 @@ Line = Sequence[tuple[float, float]]  # rows and columns of the image
 RIM = ((80, 188), (130, 185), (178, 228), (194, 300), (165, 370), (110, 398), (58, 375))
 HANDLE = ((130, 280), (215, 280), (235, 230), (280, 218))
 AROUND = ((140, 150), (240, 160), (330, 200), (340, 300), (280, 370), (200, 406), (85, 422))
-WALL = 208, 335  # the part of the cup that those strokes miss
+WALL = 204, 350  # the part of the cup that those strokes miss
 SPECK, MISSED = (259, 208), (297, 503)  # the two mistakes of Find all objects on the drawn nuclei
 
 STEP = 14  # pixels of the image from one frame of the animation to the next

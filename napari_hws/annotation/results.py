@@ -42,6 +42,7 @@ class Results:
         self.solver, self._jobs, self._job = solver, jobs, ("results", id(self))
         self._labels = LabelArray(view)
         self.parts: tuple[Part, ...] = ()
+        self.may_lag = False  # whether a drag is followed in a job, however quick that is
         self._contents, self._is_dragging = Contents(), False
         self._states = weakref.WeakKeyDictionary[Contents, tuple[Part, ...]]()
         self._recent: deque[weakref.ref[Contents]] = deque()
@@ -169,6 +170,8 @@ class Results:
         return None if part.failure else part
 
     def _solve_directly(self, part: Part) -> bool:
+        if self.may_lag and self._is_dragging:
+            return False
         if self.solver.parts.is_split and not self._is_dragging:
             return False  # an object may have to move to another part, which takes long
         seconds = DRAG_SECONDS if self._is_dragging else DIRECT_SECONDS

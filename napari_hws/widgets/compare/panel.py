@@ -43,6 +43,7 @@ class PanelObjects:
         solver = Solver(parts, lambda _view: engine)
         solver.shown = engine
         self.results = Results(solver, view, editor.jobs)
+        self.results.may_lag = True  # the brush cannot wait for all panels
         self.results.changed.connect(self._redraw)
         self.results.solved.connect(self._report_failure)
         self.shown = np.zeros_like(self.results.labels.array)

@@ -33,7 +33,7 @@ Line = Sequence[tuple[float, float]]  # rows and columns of the image
 RIM = ((80, 188), (130, 185), (178, 228), (194, 300), (165, 370), (110, 398), (58, 375))
 HANDLE = ((130, 280), (215, 280), (235, 230), (280, 218))
 AROUND = ((140, 150), (240, 160), (330, 200), (340, 300), (280, 370), (200, 406), (85, 422))
-WALL = 204, 350  # the part of the cup that those strokes miss
+FOOT = 258, 290  # the part of the cup that those strokes miss
 SPECK, MISSED = (259, 208), (297, 503)  # the two mistakes of Find all objects on the drawn nuclei
 
 STEP = 14  # pixels of the image from one frame of the animation to the next
@@ -132,10 +132,10 @@ def cut_out_the_cup(visitor: Visitor) -> None:
 
 
 def ask_why(visitor: Visitor) -> None:
-    visitor.mouse.move(WALL)
+    visitor.mouse.move(FOOT)
     visitor.wait()
     ImageGrab.grab().save(IMAGES / "why.webp", quality=82)
-    assert not visitor.bar.work.result[WALL], "the tutorial says that it is missed"
+    assert not visitor.bar.work.result[FOOT], "the tutorial says that it is missed"
 
 
 def flood(visitor: Visitor) -> None:
@@ -173,6 +173,7 @@ def find_the_best_cut(visitor: Visitor) -> None:
     visitor.show("Scores")
     scores = visitor.dock("Scores")
     visitor.click(scores.form.sample)
+    visitor.click(visitor.bar.notice.buttons["OK"])
     scores.tabs.setCurrentWidget(scores.curves)
     visitor.wait()
     visitor.click(scores.curves.best)
@@ -191,6 +192,7 @@ def draw_nuclei() -> Path:
 
 def find_and_proofread(visitor: Visitor) -> None:
     visitor.show("Objects")
+    visitor.viewer.reset_view()
     visitor.click(visitor.dock("Objects").finder.button)
     visitor.photograph("cells.webp")
     work, found = visitor.bar.work, len(visitor.bar.work.kept)

@@ -261,7 +261,10 @@ class CutLens(Lens):
         firsts, lasts = cut.table[branches.regions].T.tolist()
         layers, whole = self.explorer.workspace.cut_layers, set(firsts).intersection(lasts)
         colours = {n: layers.colour_of(Region(*self.ringed[n - 1])) for n in whole}
-        return [colours[a] if a == b else PLAIN for a, b in zip(firsts, lasts, strict=True)]
+        is_coloured = np.equal(firsts, lasts)
+        if layers.style == "outlines":  # the image shows nothing of what is inside a region
+            is_coloured &= (self.ringed[np.subtract(firsts, 1)] == branches.regions).all(axis=1)
+        return [colours[n] if own else PLAIN for n, own in zip(firsts, is_coloured, strict=True)]
 
     def describe(self, pixel: Pixel | None, chain: Chain | None) -> tuple[str, str]:
         text = "Click a branch to make it one region of the cut, or to divide it if it is one."

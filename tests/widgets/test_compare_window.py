@@ -153,3 +153,18 @@ def test_turning_a_volume_keeps_the_slice_and_shows_contours(
         until(lambda: count_lines(greens_across(mouse, 1)) == 2)
     dock.toggle.click()
     assert (window.dims.point, window.dims.nsteps) == (point, steps)
+
+
+def test_a_panel_goes_from_under_the_pointer(window, open_plugin_dock, mouse, squares):
+    window.add_image(squares)
+    dock = open_plugin_dock("Compare")
+    dock.work.change(gradient="rgb")
+    for name in panel_names(dock)[:2]:
+        remove_panel(dock, name)
+    calm(window)
+    last = dock.window().findChildren(CaptionBar)[-1]
+    middle = last.mapToGlobal(last.rect().center())
+    mouse.send("mousemove", middle.x(), middle.y())
+    remove_panel(dock, "WS-Area")
+    shown = [one.caption.title for one in dock.window().findChildren(CaptionBar) if one.isVisible()]
+    assert shown == ["Original", "WS-Volume", "WS-Parents (working)"]

@@ -40,14 +40,17 @@ class CaptionBar(QAbstractButton):
         line = QRect(_PADDING, 0, self.width() - 2 * _PADDING, self.height() // 2)
         bold = QFont(self.font())
         bold.setBold(True)
-        score_width = QFontMetrics(bold).horizontalAdvance(f" {caption.score}")
+        width_of, score = QFontMetrics(bold).horizontalAdvance, caption.score
+        if width_of(f"{caption.title} {score}") > line.width():
+            score = score.rpartition(" ")[2]  # the dock's list names the measure too
+        score_width = width_of(f" {score}")
         left, right = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(ground.as_hex()))
             painter.setPen(QColor(theme.text.as_hex()))
             for text, font, box, side in (
                 (caption.title, bold, line.adjusted(0, 0, -score_width, 0), left),
-                (caption.score, self.font(), line, right),
+                (score, self.font(), line, right),
                 (caption.note, self.font(), line.translated(0, line.height()), left),
             ):
                 painter.setFont(font)
@@ -80,26 +83,32 @@ class GridOverlay:
         self._viewer, self._room, self._on_click = viewer, GridRoom(viewer), on_click
         self.gap = 2 * self._room.parent.fontMetrics().height() + _PADDING
         self._room.keep_free_above(self.gap)
-        self._panels: list[tuple[CaptionBar, Ring]] = []
-        self._boxes: list[QRect] = []
+        self._panels: list[tuple[CaptionBar, Ring, QRect]] = []
 
     def lay_out(self, count: int) -> None:
         """Put a caption above each of the first `count` panels."""
-        room = self._room
-        self._keep(count)
-        while len(self._panels) < count:
-            bar = CaptionBar(room.parent, self._viewer)
-            bar.pressed.connect(partial(self._on_click, len(self._panels)))
-            self._panels.append((bar, Ring(room.parent)))
-        self._boxes = room.panel_boxes(count)
-        for (bar, _), box in zip(self._panels, self._boxes, strict=True):
+        panels, parent = [], self._room.parent
+        for index, box in enumerate(self._room.panel_boxes(count)):
+            if index < len(self._panels):
+                bar, ring, _ = self._panels[index]
+            else:
+                bar, ring = CaptionBar(parent, self._viewer), Ring(parent)
+                bar.pressed.connect(partial(self._on_click, index))
+            panels.append((bar, ring, box))
+        # The list changes first: a caption that leaves the pointer makes Qt call `show` at once.
+        spare, self._panels = self._panels[count:], panels
+        for bar, ring, _ in spare:
+            for widget in bar, ring:
+                widget.hide()
+                widget.deleteLater()
+        for bar, _, box in panels:
             bar.setGeometry(box.left(), box.top() - self.gap + 2, box.width(), self.gap - 2)
             bar.show()
 
     def show(self, captions: Sequence[Caption], pointer: Sequence[float] | None) -> None:
         """Show these captions, and in each panel a ring at the `pointer`, a point of the world."""
         offset = QPoint() if pointer is None else self._room.offset_from_middle(pointer)
-        for (bar, ring), caption, box in zip(self._panels, captions, self._boxes, strict=True):
+        for (bar, ring, box), caption in zip(self._panels, captions, strict=True):
             if caption != bar.caption:
                 bar.caption = caption
                 bar.update()
@@ -107,11 +116,5 @@ class GridOverlay:
             ring.setVisible(pointer is not None and box.contains(box.center() + offset))
 
     def close(self) -> None:
-        self._keep(0)
+        self.lay_out(0)
         self._room.keep_free_above(0)
-
-    def _keep(self, count: int) -> None:
-        while len(self._panels) > count:
-            for widget in self._panels.pop():
-                widget.hide()
-                widget.deleteLater()

@@ -29,7 +29,7 @@ import napari_hws as hws
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import PAPER_HIERARCHIES, Builder
 from napari_hws.core.progress import checkpoint
-from napari_hws.widgets.compare import CompareDock
+from napari_hws.widgets.compare import CompareDock, scoring
 from napari_hws.widgets.compare.add_menu import CombineDialog
 from napari_hws.widgets.compare.disagreement import FIRST_COLOUR, SECOND_COLOUR
 from napari_hws.widgets.cuts import CutsDock
@@ -503,6 +503,19 @@ def test_the_first_stroke_already_gives_each_panel_its_objects_score(
     viewer.layers["markers"].undo()
     settle(dock)
     assert panel_scores(dock)[0] == "best FB"
+
+
+def test_no_best_cut_is_sought_in_a_large_image(viewer, compare, squares, tmp_path, monkeypatch):
+    monkeypatch.setattr(scoring, "BEST_CUT_PIXELS", 48 * 64 - 1)
+    viewer.add_image(squares)
+    dock = compare(panels=1)
+    Image.fromarray((squares != 20).any(axis=-1).astype(np.uint8)).save(tmp_path / "truth.png")
+    add_in_sight(viewer, label_file(str(tmp_path / "truth.png")))
+    settle(dock)
+    assert notes(dock)[1][1] == ""
+    dock.look.regions.setValue(3)
+    settle(dock)
+    assert panel_scores(dock) == ("FB", ["1.000"])
 
 
 def test_objects_that_a_cancel_left_out_can_be_continued(viewer, open_dock, compare, squares):

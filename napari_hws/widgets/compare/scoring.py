@@ -16,6 +16,8 @@ from napari_hws.widgets.workspace.workspace import Workspace
 #: A panel is scored by its objects, by its finest cut of at most so many regions, or by its best.
 Subject = Solution | int | None
 _Key = tuple[Hierarchy, GroundTruth, Subject]
+#: The best cut is sought only in an image of at most so many pixels. At 16 MP it takes minutes.
+BEST_CUT_PIXELS = 500_000
 
 
 class Score(NamedTuple):
@@ -33,12 +35,12 @@ class PanelScores:
         self._keys: list[_Key] = []
 
     def follow(self, subjects: Mapping[Hierarchy, Subject]) -> None:
-        """Score these hierarchies. Boundaries have a score only in 2D."""
+        """Score those of these hierarchies that can have a score."""
         truth = self._truth.ready
         self._keys = [
             (tree, truth, subject)
             for tree, subject in subjects.items()
-            if truth is not None and (isinstance(subject, Solution) or len(tree.shape) == 2)
+            if truth is not None and _has_score(tree, subject)
         ]
         self.results.keep_only(self._keys)
         self.results.work_out(dict.fromkeys(self._keys, "A panel has no score"), _score)
@@ -55,6 +57,12 @@ class PanelScores:
         self.shown = {tree: one for tree, one in scores.items() if isinstance(one, Score)}
         if self.shown != before:
             self._on_change()
+
+
+def _has_score(tree: Hierarchy, subject: Subject) -> bool:
+    """Boundaries have a score only in 2D."""
+    is_too_slow = subject is None and tree.leaves.size > BEST_CUT_PIXELS
+    return isinstance(subject, Solution) or (len(tree.shape) == 2 and not is_too_slow)
 
 
 def _score(key: _Key) -> Score:

@@ -21,7 +21,7 @@ class Recovery:
 
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
-        self._file: RecoveryFile | None = None
+        self.file: RecoveryFile | None = None  # where the present work's copy goes
         self._is_open: Callable[[], bool] | None = None
         self._answered: set[Any] = set()
         self.found: list[UnsavedWork] = []  # copies of other work on this image, newest first
@@ -43,17 +43,17 @@ class Recovery:
         """Have a file for the present work, if recovery was started, and look for other copies."""
         editor = self._editor
         if self._is_open is not None:
-            self._file = self._file or RecoveryFile(partial(_warn, editor.jobs), self._is_open)
+            self.file = self.file or RecoveryFile(partial(_warn, editor.jobs), self._is_open)
             self._note()
-            find = partial(find_unsaved, editor.source.image, self._file)
+            find = partial(find_unsaved, editor.source.image, self.file)
             editor.jobs.run(("unsaved", id(self)), find, self._take, lasting=True)
 
     def leave(self) -> None:
         """Leave the copy of any unsaved work for a later annotation of this image to find."""
         self._editor.jobs.cancel(("unsaved", id(self)))
-        if self._file is not None:
+        if self.file is not None:
             self._note()
-            self._file.is_open, self._file = bool, None
+            self.file.is_open, self.file = bool, None
 
     def restore(self, copy: UnsavedWork, work: Work | None = None) -> None:
         """Go on with one of `found`, in a new history. Present unsaved work becomes a copy too.
@@ -66,8 +66,8 @@ class Recovery:
             saved_as = editor.file.saved_as[0], ""  # the copy was not begun from that file
         editor.load(work, saved_as)
         editor.file.contents = None
-        if self._file is not None and isinstance(copy.place, Path) and not copy.is_in_use:
-            self._file.take_over(copy.place)
+        if self.file is not None and isinstance(copy.place, Path) and not copy.is_in_use:
+            self.file.take_over(copy.place)
         self.discard(copy)
 
     def discard(self, copy: UnsavedWork) -> None:
@@ -81,7 +81,7 @@ class Recovery:
         self._editor.events.file_changed.emit()
 
     def _note(self) -> None:
-        editor, file = self._editor, self._file
+        editor, file = self._editor, self.file
         if file is not None and not editor.file.holds(editor.contents):
             gather, saved_as = editor.snapshot(), editor.file.saved_as
             autosaver.note(file, lambda: replace(gather(), saved_as=saved_as))

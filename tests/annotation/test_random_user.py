@@ -381,7 +381,7 @@ class RandomUser(RuleBasedStateMachine):
     def crash_and_recover(self):
         self.work.editor.jobs.join()
         autosaver.wait()
-        self.work.recovery._file.is_open = bool  # nothing more is written, as after a kill
+        self.work.recovery.file.is_open = bool  # nothing more is written, as after a kill
         self.take(hws.Annotation(MOVIE))
         self.work.editor.jobs.wait()
         self.work.recovery.restore(self.work.recovery.found[0])

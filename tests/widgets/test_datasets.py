@@ -12,6 +12,7 @@ from made_datasets import IMAGES, make_bsds, make_grabcut, make_weizmann, save
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QDialog, QFileDialog, QLabel, QMessageBox, QProgressBar, QTableView
+from widgets.lists import panel_names, panel_scores, remove_panel
 from widgets.user import (
     choose_entry,
     click,
@@ -30,7 +31,10 @@ import napari_hws as hws
 from napari_hws.batch.benchmark import figures, scoring
 from napari_hws.cli import main
 from napari_hws.core.progress import checkpoint
+from napari_hws.evaluation.boundary_curve import boundary_curve
+from napari_hws.evaluation.truth import GroundTruth
 from napari_hws.segmentation.settings import Settings
+from napari_hws.widgets.compare import CompareDock
 from napari_hws.widgets.datasets import DatasetsDock
 from napari_hws.widgets.figures.line_plot import Plot
 from napari_hws.widgets.scene import mat_files
@@ -253,6 +257,25 @@ def test_an_objects_score_leads_to_its_markers(dock, choose, tmp_path):
     assert not dock.work.markers.any()  # the run's markers are not the user's work
 
 
+def test_a_run_with_clicks_names_its_measure_and_opens_the_image(dock, choose, tmp_path):
+    options = [
+        "--hierarchy",
+        "area",
+        "--gradient",
+        "rgb",
+        "--measure",
+        "clicks",
+        "--method",
+        "algorithm1",
+    ]
+    run = evaluate(make_grabcut(tmp_path / "set"), *options)
+    choose("Open run...", run)
+    choose_entry(dock, "IoU after 3 clicks")
+    shown = click_score(dock, "b")
+    assert shown == f"{in_csv(run, 'b', 'area iou_3'):.3f}" and ticked(dock) == ["b truth"]
+    assert status(dock) == f"b, WS-Area: IoU after 3 clicks {shown}. The run keeps no clicks."
+
+
 def test_a_moved_or_changed_data_set_never_shows_another_image(dock, choose, bsds, tmp_path):
     run = evaluate(bsds, "--ucm", bsds / "ucm2", "--measure", "regions")
     choose("Open run...", run)
@@ -338,3 +361,63 @@ def test_a_run_is_started_stopped_and_resumed(dock, choose, bsds, tmp_path, monk
     assert scored == ["a", "b", "c"] and Path(tmp_path, "out/report.html").exists()
     run = evaluate(bsds, "--gradient", "rgb", "--measure", "boundaries")
     assert (run / "images.csv").read_bytes() == (tmp_path / "out/images.csv").read_bytes()
+
+
+def test_compare_stays_on_through_a_data_set_and_gives_way_to_a_score(
+    dock, choose, open_dock, bsds
+):
+    run = evaluate(bsds, "--hierarchy", "area", "--gradient", "rgb", "--measure", "regions")
+    choose("Open data set...", bsds)
+    compare = open_dock(CompareDock)
+    for name in panel_names(compare)[:4]:
+        remove_panel(compare, name)
+    click(compare, "Show the grid")
+    step(dock)
+    assert dock.viewer.canvas.grid.enabled and panel_names(compare) == ["WS-Parents", "ucm2"]
+    fb = [f"{one:.3f}" for one in best_fb_of(dock.workspace.hierarchy, bsds, "b")]
+    assert panel_scores(compare) == ("best FB", fb)
+    choose("Open run...", run)
+    click_score(dock, "b")
+    assert not dock.viewer.canvas.grid.enabled and status(dock).endswith("with this cut.")
+
+
+def best_fb_of(tree, bsds, image):
+    """The best FB of a hierarchy, and that of the image's ucm2."""
+    truths = hws.read_truths(bsds / f"data/groundTruth/test/{image}.mat")
+    trees = tree, hws.read_ucm(bsds / f"ucm2/test/{image}.mat")
+    return [boundary_curve(one, GroundTruth(truths, tree.shape)).f.max() for one in trees]
+
+
+def test_a_new_run_spares_the_data_set_and_the_users_files(dock, choose, bsds, tmp_path):
+    (own := tmp_path / "own").mkdir()
+    (own / "curves.json").write_text("[1, 2]")
+    before = contents_of(bsds), contents_of(own)
+    choose("Open data set...", bsds)
+    click(dock, "New run...")
+    dialog = dock.findChild(QDialog)
+    dialog.gradient.value, dialog.measures.value = "rgb", "regions"
+    for inside in bsds, bsds / "data/images/test/new":
+        dialog.folder.setText(str(inside))
+        push(dock, "Start")
+        assert "outside the data set" in texts(dialog)
+    dialog.folder.setText(str(own))
+    push(dock, "Start")
+    dock.runner.jobs.join()
+    assert "curves.json is not from napari-hws" in status(dock)
+    assert (contents_of(bsds), contents_of(own)) == before
+
+
+def test_strokes_on_a_scores_image_never_take_the_place_of_the_users_work(dock, choose, tmp_path):
+    folder = make_grabcut(tmp_path / "set")
+    run = evaluate(folder, "--hierarchy", "dynamics", "--gradient", "rgb")
+    choose("Open data set...", folder)
+    stroke(dock, 2, (20, 20))
+    painted = dock.work.markers.copy()
+    choose("Open run...", run)
+    choose_entry(dock, "Object F, Fr-Sk")
+    click_score(dock, "a")
+    stroke(dock, 3, (9, 30))
+    click_score(dock, "b")
+    choose_entry(dock, "1/3  a")
+    assert np.array_equal(dock.work.markers, painted) and dock.work.settings.method == "refined"
+    assert len(dock.work.recovery.found) == 1  # the other strokes are offered

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.metadata import version
 from itertools import chain, product
 from pathlib import Path
@@ -9,7 +10,13 @@ from statistics import median
 from typing import Any
 
 from napari_hws.batch.benchmark.plan import BOUNDARIES, CLICKS, OBJECTS, REGIONS, Plan
-from napari_hws.batch.benchmark.saved import CURVES, SUMMARY, describe_image, describe_variant
+from napari_hws.batch.benchmark.saved import (
+    CURVES,
+    SUMMARY,
+    describe_image,
+    describe_variant,
+    read_run,
+)
 from napari_hws.batch.benchmark.scoring import ImageTask
 from napari_hws.batch.benchmark.store import Store, digest, inputs_digest, record_key
 from napari_hws.batch.tasks import Outcome, run_tasks
@@ -181,14 +188,18 @@ class Run:
         """Make the results' folder, unless files would be replaced that no earlier run wrote."""
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"The results need a folder, but {self.folder} is a file.")
-        ours = (self.folder / CURVES).exists() or self._store.folder.is_dir()
-        for name in () if ours else (SUMMARY, TABLE, REPORT):
+        for name in () if self._holds_a_run() else (SUMMARY, CURVES, TABLE, REPORT):
             if (self.folder / name).exists():
                 raise InputError(
                     f"{self.folder / name} is not from napari-hws evaluate, and would be "
                     "replaced. Choose another folder."
                 )
         self._store.folder.mkdir(parents=True, exist_ok=True)
+
+    def _holds_a_run(self) -> bool:
+        with suppress(InputError):
+            return self._store.has_records or bool(read_run(self.folder))
+        return False
 
 
 def _shared_or_all(values: list[Any]) -> Any:

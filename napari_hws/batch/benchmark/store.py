@@ -75,6 +75,10 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
+    @property
+    def has_records(self) -> bool:
+        return any(self.folder.glob("[0-9a-f]" * 32 + ".json"))
+
     def load(self, image: str) -> dict[str, Record]:
         """The image's records by key. A damaged file has none."""
         try:

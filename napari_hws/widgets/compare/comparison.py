@@ -337,11 +337,12 @@ class Comparison:
     def _on_source(self) -> None:
         """Another time point, channel or mask keeps the grid. Another image or crop ends it.
 
-        The next image of a folder keeps it too, in the same layers if it has the same shape.
+        The next image of a folder or data set keeps it too, in the same layers if its shape is
+        the same.
         """
         workspace, before, self._image = self.workspace, self._image, self._image_now()
         is_same_work = self._image.work == before.work
-        is_step = self.is_on and bool(workspace.folder.folder) and not is_same_work
+        is_step = self.is_on and workspace.stepper is not None and not is_same_work
         is_in_same_layers = is_same_work or (is_step and self._image.layer == before.layer)
         if is_in_same_layers and self._image.geometry == before.geometry:
             self._forget_outcomes()
@@ -349,7 +350,12 @@ class Comparison:
             self._has_panel = {"hierarchy": self._has_panel.get("hierarchy", {})}
             self.stop()
         if is_step:
-            workspace.jobs.later(self.start)
+            workspace.jobs.later(self._follow_step)
+
+    def _follow_step(self) -> None:
+        """The grid would hide the cut or the object behind a run's score, so that ends it."""
+        shown = self.workspace.dataset.in_sight
+        (self.stop if shown is not None and shown.is_of_run else self.start)()
 
     def _image_now(self) -> _ImageKey:
         work = self.workspace.annotation

@@ -41,7 +41,9 @@ def measures_of(run: SavedRun) -> dict[str, RunMeasure]:
         totals = {f"{start}ods": "ODS", f"{start}ois": "OIS"}
         found[name] = RunMeasure(measure.title, summary, totals, measure.higher_is_better)
     for name in "auc_foc", "auc_fhc", "iou_1", "iou_3", "iou_5":
-        found[name] = RunMeasure(*HEADLINES[name], {name: "Mean"})
+        title, summary = HEADLINES[name]
+        title = f"IoU after {title}" if name.startswith("iou_") else title
+        found[name] = RunMeasure(title, summary, {name: "Mean"})
     keys = dict.fromkeys(key for scores in run.summary["results"].values() for key in scores)
     for name in (key.removeprefix("f_median/") for key in keys if key.startswith("f_median/")):
         totals = {f"f_median/{name}": "Median", f"f_mean/{name}": "Mean"}

@@ -100,6 +100,8 @@ class NewRunDialog(QDialog):
             request, folder = self._request(), Path(self.folder.text().strip()).expanduser()
             if not folder.is_absolute():
                 raise InputError("Choose a folder for the results, or type its whole path.")
+            if folder.resolve().is_relative_to(self._dataset.folder.resolve()):
+                raise InputError("Choose a folder outside the data set.")
             question = f"Replace the summary and report in {folder.name}? Its scores are reused."
             if not (folder / SUMMARY).exists() or confirm(self, "The folder has a run", question):
                 self._runner.start(request, folder)

@@ -163,8 +163,10 @@ def _read_scored(
     if files.ucm is not None and list(files.ucm) == found.listing.ucms.get(files.case.name):
         found.ucm = again.work.imported  # it is the data set's own, so it is listed once
     text = f"{image}, {title}: {measure.title} {scores[name]:.3f}"
-    if again.score is None:
-        found.news = f"{text}. That is a mean, which no one cut or object gives."
+    if name.startswith("iou_"):
+        found.news = f"{text}. The run keeps no clicks."
+    elif again.score is None:
+        found.news = f"{text}. That is a mean, which no single cut gives."
     elif not is_same_score(name, scores[name], again.score):
         found.problem = (
             f"{text} in the run, but {again.score:.3f} now. The program or the hierarchy's "

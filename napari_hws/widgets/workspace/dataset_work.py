@@ -24,7 +24,7 @@ from napari_hws.io.truths import read_case_truths
 from napari_hws.objects.history import Contents
 from napari_hws.segmentation.imported import ImportedHierarchy
 from napari_hws.segmentation.settings import Settings
-from napari_hws.storage.autosave import UnsavedWork, find_unsaved
+from napari_hws.storage.autosave import RecoveryFile, UnsavedWork, find_unsaved
 from napari_hws.storage.work import Work
 from napari_hws.storage.work_file import read_with_digest
 from napari_hws.widgets.compat.rasters import LayerData
@@ -93,10 +93,12 @@ class ReadCase:
                 read.problem += f"{case.name}: {error} "
         return read
 
-    def take_up(self, saved_path: Path | None) -> None:
+    def take_up(self, saved_path: Path | None, passed_over: list[RecoveryFile]) -> None:
         """Go on with the work that was left unsaved on this image, or else with that of a file."""
         image, saved = self.work.source.image, None
         copies = [one for one in find_unsaved(image, None) if one.is_exact and not one.is_in_use]
+        places = {place for file in passed_over for place in (file, file.path)}
+        copies = [one for one in copies if one.place not in places]
         if copies:
             self.earlier, saved = copies[0], copies[0].work
         elif saved_path is not None:
@@ -144,6 +146,7 @@ class DatasetWork(Stepper[ReadCase]):
         self._open: ReadCase | None = None  # it is of the former data set until an image opens
         self._annotation: Annotation | None = None  # that of the open image
         self._saved_paths: dict[Case, Path] = {}  # where the user saved the work on images
+        self._run_copies: list[RecoveryFile] = []  # of edits to what gave a run's scores
         self._settings: Settings | None = None  # the user's, which go from image to image
         self._uses_ucm = False
         self._wish: dict[str, Any] = {}  # for the cut
@@ -233,11 +236,11 @@ class DatasetWork(Stepper[ReadCase]):
     def _reader(self, index: int, *, build: bool) -> Callable[[], ReadCase]:
         assert self.listing is not None
         listing, settings, case = self.listing, self._made_with, self.listing.dataset.cases[index]
-        saved_path = self._saved_paths.get(case)
+        saved_path, run_copies = self._saved_paths.get(case), self._run_copies.copy()
 
         def read() -> ReadCase:
             found = ReadCase.read(listing, case, settings)
-            found.take_up(saved_path)
+            found.take_up(saved_path, run_copies)
             found.picture = build_ahead(found.work) if build else None
             return found
 
@@ -264,6 +267,8 @@ class DatasetWork(Stepper[ReadCase]):
 
         self._replace_image(old, found.layers, work, found.missing, found.picture, load)
         self._open, self._annotation = replace(found, picture=None), scene.work
+        if found.is_of_run and (file := scene.work.recovery.file) is not None:
+            self._run_copies.append(file)
         if found.ucm is not None:
             self._hierarchies.add(found.ucm)
         if found.problem:

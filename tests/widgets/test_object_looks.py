@@ -113,6 +113,20 @@ def test_h_hides_the_overlays_until_it_is_pressed_again_or_a_tool_is_picked(view
         assert shown() == before
 
 
+@pytest.mark.parametrize("step", ["edit", "image", "crop"])
+def test_hidden_overlays_come_back_with_whatever_changes_them(viewer, dock, squares, step):
+    press(viewer, "I" if step == "image" else "P")
+    press(viewer, "H")
+    if step == "edit":
+        dock.work.draw(np.s_[12:36, 8:28])
+    elif step == "image":
+        viewer.add_image(squares[::-1])
+    else:
+        dock.work.change(crop=((4, 40), (4, 40)))
+    settle(dock)
+    assert all(viewer.layers[name].visible for name in ("markers", "result", "outlines", "objects"))
+
+
 def test_the_object_under_the_pointer_is_named(window, open_plugin_dock, mouse, squares):
     def name_at(point):
         mouse.move(point)

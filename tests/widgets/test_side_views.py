@@ -1,10 +1,12 @@
 """One object of a volume, alone and from three sides."""
 
 import numpy as np
+import pytest
 from qtpy.QtCore import QPoint
 from scipy import ndimage
-from widgets.user import calm, click, settle
+from widgets.user import calm, click, press, settle, stroke
 
+from napari_hws.widgets.objects import ObjectsDock
 from napari_hws.widgets.objects.side_views import SectionsView
 
 
@@ -53,3 +55,22 @@ def test_side_views_follow_the_selection_and_move_the_slice(window, open_plugin_
     window.add_image(np.zeros((30, 30), np.uint8))
     settle(dock)
     assert not view.isVisible()
+
+
+@pytest.mark.parametrize("key", ["E", "D", "S", "G"])
+def test_tools_spare_the_objects_that_are_hidden_around_the_selected_one(viewer, open_dock, key):
+    viewer.add_image(np.random.default_rng(0).random((4, 20, 30)))
+    dock = open_dock(ObjectsDock)
+    dock.work.change(gradient="step")
+    for columns in np.s_[5:15], np.s_[15:25]:
+        dock.work.draw(np.s_[:, 4:16, columns])
+    settle(dock)
+    _, neighbour = dock.work.kept
+    press(viewer, "O")
+    click(dock, "Show the selected object alone")
+    press(viewer, key)
+    layer = viewer.layers["markers"]
+    stroke(dock, 0 if key == "E" else layer.selected_label, *[(1, 10, x) for x in range(2, 28)])
+    settle(dock)
+    assert neighbour in dock.work.kept
+    assert (dock.editor.history.last_title == "draw") == (key == "G")  # Merge finds only one

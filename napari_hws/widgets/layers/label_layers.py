@@ -38,7 +38,8 @@ class LabelLayers:
         scene.view_turned.connect(self._on_turned)
         self.selection.changed.connect(self._on_selection)
         self.tools.layers_needed.connect(self.show)
-        self.tools.layers_needed.connect(self.hiding.show)
+        for signal in self.tools.layers_needed, self.tools.overlays_needed, scene.events.edited:
+            signal.connect(self.hiding.show)
         self.kept.recoloured.connect(self.tools.changed)  # the brush's button shows its colour
 
     def show(self) -> None:

@@ -41,8 +41,8 @@ class Stroke(NamedTuple):
     has_erased_strokes: bool  # whether the eraser has taken strokes since it was picked
 
     def objects_under(self, pixels: Patch) -> list[KeptObject]:
-        """The kept and the painted objects that some pixels touch, the most covered first."""
-        return edits.objects_under(self.work.editor.every_object, pixels)
+        """The visible objects that some pixels touch, the most covered first."""
+        return edits.objects_under(self.selection.unhidden_objects, pixels)
 
 
 def select(click: Click) -> None:
@@ -63,10 +63,11 @@ def merge(stroke: Stroke) -> None:
 
 def split(stroke: Stroke) -> str | None:
     editor, under = stroke.work.editor, stroke.objects_under
+    objects = stroke.selection.unhidden_objects
     if not stroke.is_click:
-        proofreading.split(editor, [stroke.pixels], editor.every_object)
+        proofreading.split(editor, [stroke.pixels], objects)
     elif stroke.earlier is not None and set(under(stroke.earlier)) & set(under(stroke.pixels)):
-        proofreading.split(editor, [stroke.earlier, stroke.pixels], editor.every_object)
+        proofreading.split(editor, [stroke.earlier, stroke.pixels], objects)
     elif under(stroke.pixels):
         return "Now click in its other part."
     else:

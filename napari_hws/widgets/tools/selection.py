@@ -44,6 +44,14 @@ class Selection:
             existing |= {self.key_of(one): one for one in self._scene.editor.painted_objects}
         return [existing[key] for key in self.keys if key in existing]
 
+    @property
+    def unhidden_objects(self) -> Sequence[KeptObject]:
+        """The kept and the painted objects, without those that `hides_others` hides."""
+        editor = self._scene.editor
+        if self.hides_others and self.keys:
+            return list(dict.fromkeys((*self.objects, *editor.painted_objects)))
+        return editor.every_object
+
     def key_of(self, kept: KeptObject) -> ObjectKey:
         return *map(kept.corner.__getitem__, self._time_axes), kept.number
 

@@ -42,6 +42,7 @@ class ToolState:
     changed = Signal()  # the tool, the object's number, the brush's size, or the layer itself
     tool_replaced = Signal()  # a proofreading tool came or went, so its stroke is abandoned
     layers_needed = Signal()  # the user picked a tool, whose layers may have been deleted
+    overlays_needed = Signal()  # another image has come, or the hidden markers are to be drawn on
     label_needed = Signal(int)  # the array of markers is too narrow for this label
     clicked = Signal(object)  # a tool acted on a click at this point of the world
 
@@ -137,6 +138,7 @@ class ToolState:
         """
         stays = self._scene.is_replacement or not TOOLS[self.first_tool].draws
         self._other_label = None
+        self.overlays_needed.emit()
         if stays and not self.spec.draws:
             self.renumber(self._unfinished_number())
         else:
@@ -175,6 +177,7 @@ class ToolState:
         if (layer := self.layer) is not None:
             self._scene.viewer.layers.selection.active = layer
             if not layer.visible and self.spec.draws:
+                self.overlays_needed.emit()
                 layer.visible = True
 
     def use_stroke(self, paint: ToolPaint, start: ToolPaint, earlier: ToolPaint | None) -> bool:

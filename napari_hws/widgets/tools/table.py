@@ -142,7 +142,7 @@ TOOLS = {
         Group.PROOFREADING,
         "W",
         "Add exactly the pixels under the brush to the object that you start on. A loop fills.",
-        "Draw outward from an object. A stroke that touches none makes a new one.",
+        "Draw outward from an object. Elsewhere you add to the selected one, or make a new one.",
         on_stroke=actions.draw,
     ),
     Tool.FINER: ToolSpec(

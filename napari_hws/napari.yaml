@@ -20,13 +20,13 @@ contributions:
       title: Cut the whole image into regions
       python_name: napari_hws.widgets.cuts:CutsDock
     - id: napari-hws.scores
-      title: Score against a ground truth
+      title: Score against a truth
       python_name: napari_hws.widgets.scores:ScoresDock
     - id: napari-hws.datasets
       title: Step through a data set, and score hierarchies on all of it
       python_name: napari_hws.widgets.datasets:DatasetsDock
     - id: napari-hws.read_mat
-      title: Open a BSDS ground truth or a ucm2 hierarchy
+      title: Open a BSDS truth or a ucm2 hierarchy
       python_name: napari_hws.widgets.scene.mat_files:get_reader
     - id: napari-hws.read_work
       title: Open saved work
@@ -35,7 +35,7 @@ contributions:
       title: Open an image with its axes, channels and pixel size
       python_name: napari_hws.widgets.reader:get_image_reader
     - id: napari-hws.pebbles
-      title: Open the sample with a ground truth
+      title: Open the sample with a truth
       python_name: napari_hws.widgets.scene.mat_files:pebbles_with_truth
     - id: napari-hws.photograph
       title: Open the sample photograph
@@ -87,5 +87,5 @@ contributions:
       display_name: Microscopy image
       command: napari-hws.microscopy
     - key: pebbles
-      display_name: Pebbles, with ground truth
+      display_name: Pebbles, with a truth
       command: napari-hws.pebbles

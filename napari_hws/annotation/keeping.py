@@ -130,7 +130,7 @@ def reopen(editor: Editor, kept: KeptObject) -> None:
     if kept in others:
         raise InputError(f"{called([kept])} is not kept yet, so you can go on painting it.")
     if any(other.number == kept.number for other in others):
-        raise InputError(f"Keep or clear the strokes of number {kept.number} first.")
+        raise InputError(f"Keep or delete the strokes of number {kept.number} first.")
     editor.edit(
         f"reopen {called([kept])}",
         lambda now: edits.reopen(edits.keep(now, others, view), kept, view, method),

@@ -50,7 +50,7 @@ def use_set(editor: Editor, name: str) -> None:
         return
     # Strokes belong to no set, so any that stayed would give their objects to the next one.
     if edits.markers_beyond_crop(contents, editor.view):
-        raise InputError("Keep or clear the strokes outside the crop first.")
+        raise InputError("Keep or delete the strokes outside the crop first.")
     for at in {editor.view.time_point, *editor.results.painted}:
         contents = edits.keep(contents, painted(editor, at), replace(editor.view, time_point=at))
     editor.edit(f'go to "{name}"', lambda _: contents.in_set(name))

@@ -41,7 +41,7 @@ def all_truth_markers(
     known = True if counted is None else numeric(counted, "mask", inside.shape) != 0
     sides = {BACKGROUND: ~inside & known, FIRST_OBJECT: inside & known}
     if not all(side.any() for side in sides.values()):
-        raise InputError("To make markers, the ground truth needs an object and a background.")
+        raise InputError("To make markers, the truth needs an object and a background.")
     drawn: dict[tuple[int, str], Bools] = {}
     results = {}
     for pair in pairs:

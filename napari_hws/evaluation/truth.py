@@ -36,13 +36,13 @@ class GroundTruth:
         self.shape = shape
         inside = checked_mask(mask, shape)
         numbered = [
-            renumber(numeric(one, "ground truth", shape), "ground truth", ignore, inside)
+            renumber(numeric(one, "truth", shape), "truth", ignore, inside)
             for one in _annotations(truth, shape)
         ]
         self.regions = [regions for regions, _ in numbered]
         self.values = [values for _, values in numbered]
         if not all(self.counts):
-            raise InputError("Nothing is left to score: all of a ground truth is ignored.")
+            raise InputError("Nothing is left to score: all of a truth is ignored.")
         self._leaf_overlaps: WeakKeyDictionary[Hierarchy, list[Overlap]] = WeakKeyDictionary()
 
     @property
@@ -95,7 +95,7 @@ def as_ground_truth(
         return GroundTruth(truth, shape, ignore, mask)
     if ignore is not None:
         raise InputError("Give `ignore` to the GroundTruth when you make it.")
-    numeric(truth.regions[0], "ground truth", shape)
+    numeric(truth.regions[0], "truth", shape)
     return truth.within(mask)
 
 
@@ -136,5 +136,5 @@ def _annotations(truth: Any, shape: tuple[int, ...]) -> Sequence[ArrayLike]:
     else:
         several = np.shape(truth)[1:] == shape
     if several and not len(truth):
-        raise InputError("There is no ground truth to score against.")
+        raise InputError("There is no truth to score against.")
     return list(truth) if several else [truth]

@@ -73,7 +73,7 @@ def find_dataset(folder: Path, split: str | None = "test") -> Dataset:
         raise InputError(f"{folder} is not a folder. {_EXPECTED}")
     dataset = _in_two_folders(folder, split) or _weizmann(folder) or _side_by_side(folder)
     if not dataset.cases:
-        raise InputError(f"No image with a ground truth was found in {folder}. {_EXPECTED}")
+        raise InputError(f"No image with a truth was found in {folder}. {_EXPECTED}")
     if dataset.split is None and split not in (None, "test"):
         raise InputError(f"The data set in {folder} has no splits, so none is named {split!r}.")
     return replace(dataset, folder=folder)

@@ -22,7 +22,7 @@ def read_case_truths(case: Case, layout: str) -> list[Pixels]:
         if len({vote.shape for vote in votes}) > 1:
             raise InputError(f"The files in {case.truths[0].parent} differ in size.")
         return [2 * np.sum(votes, axis=0) > len(votes)]
-    path = only_file(case.truths, "ground truth")
+    path = only_file(case.truths, "truth")
     if case.truth_series is None:
         return read_truths(path)
     return [read_labels(path, case.truth_series)]

@@ -111,7 +111,7 @@ def test_a_prepared_truth_takes_a_mask(pair):
         ((np.zeros(4), np.full(4, 0.5)), "whole numbers"),
         ((np.zeros(4), np.full(4, np.nan)), "whole numbers"),
         ((np.zeros(4), np.ones(4), "bce", 1), "ignored"),
-        ((np.zeros(4), []), "no ground truth"),
+        ((np.zeros(4), []), "no truth"),
         ((np.zeros(4), np.ones(4), "dice"), "Choose from"),
         ((np.zeros((2, 2, 2)), np.ones((2, 2, 2)), "fb"), "2D"),
     ],

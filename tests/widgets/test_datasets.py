@@ -167,7 +167,7 @@ def test_strokes_come_back_with_their_image_and_no_other(dock, choose, bsds, tmp
 def test_bad_files_are_named_and_the_rest_opens(dock, choose, bsds, tmp_path):
     (tmp_path / "empty").mkdir()
     choose("Open data set...", tmp_path / "empty")
-    assert is_warning(dock) and "No image with a ground truth was found" in status(dock)
+    assert is_warning(dock) and "No image with a truth was found" in status(dock)
     choose("Open run...", bsds)
     assert is_warning(dock) and "one finished run" in status(dock)
 

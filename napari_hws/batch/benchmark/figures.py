@@ -239,7 +239,7 @@ _FIGURES: list[tuple[str, str, Callable[[Lines], Figure], str]] = [
         "region-counts",
         "optimal_counts",
         _region_counts,
-        "For each ground truth, the fewest regions that reach 99% of the best BCE. Points above "
+        "For each truth, the fewest regions that reach 99% of the best BCE. Points above "
         "the diagonal are over-segmented, and those below it under-segmented.",
     ),
 ]

@@ -159,7 +159,7 @@ class ScoredImage:
     def object_truth(self) -> GroundTruth:
         """The ground truth for objects, in which every label but the lowest is object."""
         if min(self.truth.counts) < 2:
-            raise InputError("Its ground truth has one label, so no object and background.")
+            raise InputError("Its truth has one label, so no object and background.")
         masks = [np.minimum(regions, 2) for regions in self.truth.regions]
         return GroundTruth(masks, self.picture.shape, ignore=0)
 
@@ -195,7 +195,7 @@ class ScoredImage:
 
         numbers = clicks.sample_objects(labels * counted, self.inputs.n_clicked)
         if not numbers:
-            raise InputError(f"Its ground truth has no object of {clicks.SMALLEST} pixels or more.")
+            raise InputError(f"Its truth has no object of {clicks.SMALLEST} pixels or more.")
         return [clicks.play(respond, (labels == n) & counted, counted) for n in numbers]
 
     def _segment(self, tree: Hierarchy, settings: Settings, markers: Pixels) -> Pixels:

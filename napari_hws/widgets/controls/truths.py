@@ -17,7 +17,7 @@ class IgnoreBox(QLineEdit):
         self._workspace, self._truth = dock.workspace, dock.workspace.truth
         self.setMinimumWidth(60)
         self.setToolTip(
-            "A label of the ground truth that marks undecided pixels, such as 128 in GrabCut's. "
+            "A label of the truth that marks undecided pixels, such as 128 in GrabCut's. "
             "They count nowhere. Put commas between several."
         )
         self.editingFinished.connect(dock.guarded(self.apply))

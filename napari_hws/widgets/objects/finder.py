@@ -29,7 +29,7 @@ class Finder:
         self.splitting.setMaximum(_STEPS)
         self.splitting.setValue(round(options.splitting * _STEPS))
         self.splitting.setPageStep(2)
-        self.splitting.setToolTip("Left merges objects that touch, and right splits them.")
+        self.splitting.setToolTip("Left takes touching objects for one, and right for several.")
         self.diameter = diameter_box(dock)
         tip = "Objects of fewer pixels are left out. Go below 0 to leave out only specks."
         least = -1 if options.min_size is None else options.min_size
@@ -41,7 +41,7 @@ class Finder:
         self.controls = Folded(
             "Adjust the search",
             "Right after a search, the slider and the two filters change what was found.",
-            row(QLabel("Merge"), self.splitting, QLabel("Split")),
+            row(QLabel("Fewer"), self.splitting, QLabel("More")),
             self._form.native,
         )
         self.controls.set_open(options != Selection())

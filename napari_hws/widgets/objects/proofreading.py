@@ -1,4 +1,4 @@
-"""The tools that correct kept objects."""
+"""The tools that correct objects."""
 
 from functools import partial
 
@@ -41,7 +41,7 @@ class ProofreadingTools:
     def _offer_tidyings(self, menu: QMenu) -> None:
         work, selected = self._dock.work, self._workspace.selection.objects
         targets = {"the selected": selected} if selected else {}
-        for called, objects in {**targets, "all objects": []}.items():
+        for called, objects in {**targets, "all kept objects": []}.items():
             for what, verb in _TIDYINGS.items():
                 menu.addAction(
                     f"{verb} {called}", self._dock.guarded(partial(work.tidy, what, *objects))

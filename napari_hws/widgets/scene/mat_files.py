@@ -110,7 +110,7 @@ def _as_integers(truth: np.ndarray) -> np.ndarray:
     if truth.dtype.kind != "f":
         return truth
     if not (np.abs(truth) < 2**53).all() or (truth % 1).any():
-        raise InputError("A ground truth must hold whole numbers, and this one does not.")
+        raise InputError("A truth must hold whole numbers, and this one does not.")
     return truth.astype(np.int64)
 
 

@@ -24,7 +24,7 @@ from napari_hws.widgets.scene.mat_files import truth_file_of
 from napari_hws.widgets.scene.scene import Scene
 from napari_hws.widgets.workspace.attachments import Attachments
 
-_JOB = "ground truth"
+_JOB = "truth"
 
 
 def has_grabcut_labels(values: np.ndarray) -> bool:
@@ -162,7 +162,7 @@ class TruthList:
             read = partial(
                 _truth_of, editor.shown, scene.picture, truths, editor.ignore, self.ready
             )
-            scene.jobs.run(_JOB, read, self._take_if_new, "Reading the ground truth")
+            scene.jobs.run(_JOB, read, self._take_if_new, "Reading the truth")
 
     def _take_if_new(self, outcome: tuple[GroundTruth | str, bool]) -> None:
         if outcome[0] is not self.ready or outcome[1] != self.is_grabcut:

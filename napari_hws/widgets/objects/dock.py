@@ -33,7 +33,7 @@ class ObjectsDock(Dock):
         super().__init__(napari_viewer)
         self.folder, self.summary = FolderBar(self), ShortLabel(n_lines=2)
         settings = self.button(
-            "Set up...",
+            "Settings...",
             "Set the pixel size, the channels, the axes, a crop or a mask.",
             self.bar.image_settings.dialog.show_in_front,
         )

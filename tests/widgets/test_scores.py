@@ -371,6 +371,19 @@ def test_the_real_mouse_opens_the_sample_and_picks_a_cut_clear_of_the_plot(
     for corner in (0, 0), window.layers["cut"].data.shape:
         assert on_screen[1].contains(*mouse.on_screen(corner))
 
+    for names in ["Tree"], ["Scores", "Scores"]:  # Tree comes after the plot, and then before it
+        for name in names:
+            show_dock(dock, mouse, name)
+        canvas = QRect(mouse.canvas.mapToGlobal(QPoint()), mouse.canvas.size())
+        assert min(canvas.width(), canvas.height()) > 330 and plot.height() > 330
+        for corner in (0, 0), window.layers["cut"].data.shape:
+            assert canvas.contains(*mouse.on_screen(corner))
+
+    show_dock(dock, mouse, "Scores")  # the image takes the plot's room again
+    filled = np.multiply(dock.work.view.shape, window.scene.camera.zoom)
+    assert max(filled / window.canvas.size) == pytest.approx(0.95, abs=0.01)
+    show_dock(dock, mouse, "Scores")
+
     assert plot.grab().toImage().pixelColor(1, 1).lightness() < 80
     window.theme = "light"
     assert plot.grab().toImage().pixelColor(1, 1).lightness() > 180

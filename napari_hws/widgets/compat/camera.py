@@ -12,6 +12,8 @@ from napari_hws.core.grid import Box
 from napari_hws.widgets.compat.placement import Placement
 from napari_hws.widgets.compat.rasters import is_opaque, own_shape
 
+_MARGIN = 0.05  # the share of the canvas that a fitted image leaves free
+
 
 def show_whole(viewer: Any, image: Any, point: Any = None) -> None:
     """Fit an image to the canvas at a point of its data, or else in its middle slice."""
@@ -100,7 +102,7 @@ def seen_size(viewer: Any, image: Image) -> np.ndarray:
     return _seen(viewer.dims, high - low + image.extent.step, 1)
 
 
-def fit_view(viewer: Any, image: Image, margin: float = 0.05) -> None:
+def fit_view(viewer: Any, image: Image, margin: float = _MARGIN) -> None:
     """Fill the canvas, or each panel of its grid, with an image."""
     if image.ndim == viewer.dims.ndim:
         viewer.fit_to_view(layers=[image], margin=margin)
@@ -124,6 +126,16 @@ def refit_view(viewer: Any, image: Image) -> None:
         with viewer.events.reset_view.blocker():
             fit_view(viewer, image)
         hold_depth(viewer)
+
+
+def follow_canvas_size(viewer: Any, image: Image, size_before: tuple[int, int]) -> None:
+    """Fit an image again if it filled the canvas before, or if the new size would cut it off."""
+    camera = viewer.scene.camera
+    away = np.abs(_seen(viewer.dims, image.extent.world.mean(axis=0), 0) - camera.center[-2:])
+    needed = (seen_size(viewer, image) + 2 * away) * camera.zoom
+    before, now = (max(needed / np.maximum(one, 1)) for one in (size_before, viewer.canvas.size))
+    if np.isclose(before, 1 - _MARGIN, atol=0.01) or before <= 1 < now:
+        fit_view(viewer, image)
 
 
 def box_in_sight(viewer: Any, place: Placement) -> Box:

@@ -32,7 +32,7 @@ class DatasetsDock(Dock):
         self.about = plain_label()
         self.split = Choice("Split", "The open data set, and its other splits if it has any.")
         self.steps = StepBar(self, self._work, "The images of the data set.")
-        self.outlines = TruthOutlines(self, "True outlines")
+        self.outlines = TruthOutlines(self)
         self._stepping = column(row(self.split.native, self.outlines), self.steps.native)
         self._new_run = self.button(
             "New run...", "Score hierarchies on this data set, or resume a run.", self._ask_new_run

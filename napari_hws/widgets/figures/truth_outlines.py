@@ -30,8 +30,8 @@ _outlines: WeakValueDictionary[int, "_Outlines"] = WeakValueDictionary()  # by t
 class TruthOutlines(QCheckBox):
     """Shows the outlines while its dock is in sight. A window's boxes are all ticked alike."""
 
-    def __init__(self, dock: Dock, text: str = "Outlines") -> None:
-        super().__init__(text)
+    def __init__(self, dock: Dock) -> None:
+        super().__init__("True outlines")
         self._dock, workspace = dock, dock.workspace
         self._outlines = _outlines.setdefault(id(workspace), _Outlines(workspace))
         self.setToolTip(

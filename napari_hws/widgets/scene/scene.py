@@ -26,6 +26,7 @@ from napari_hws.widgets.compat import rasters
 from napari_hws.widgets.compat.camera import (
     fit_sliders,
     fit_view,
+    follow_canvas_size,
     refit_view,
     show_whole,
     slice_again,
@@ -129,6 +130,8 @@ class Scene:
         for event in (self.viewer.dims.events.order, self.viewer.dims.events.ndisplay):
             self._viewer_links.connect(event, self._on_turned)
         self._viewer_links.connect(self.viewer.events.reset_view, self._on_camera_fitted)
+        self._canvas_size = self.viewer.canvas.size
+        self._viewer_links.connect(self.viewer.canvas.events.size, self._on_canvas_resized)
         self.camera_follower.start(self._viewer_links)
         earlier = self.annotation
         with self.status.reporting():
@@ -408,6 +411,14 @@ class Scene:
 
     def _on_turned(self, _event: Any) -> None:
         self.jobs.later(self.view_turned.emit)
+
+    def _on_canvas_resized(self, _event: Any) -> None:
+        """A dock or a plot has taken room or given it back. The grid of Compare fits itself."""
+        viewer = self.viewer
+        before, self._canvas_size = self._canvas_size, viewer.canvas.size
+        is_plain = viewer.dims.ndisplay == 2 and not viewer.canvas.grid.enabled
+        if is_plain and self.is_in_step() and not self.editor.is_huge:
+            follow_canvas_size(viewer, self.placement.image, before)
 
     def _on_camera_fitted(self, _event: Any) -> None:
         """napari fits the camera to all layers, even hidden ones and those in other units."""

@@ -86,8 +86,7 @@ class CurvesTab(QWidget):
             self._waiting_cut = None
         has_truth = bool(self._truth.layers) and not self._truth.problem
         is_wanted = has_truth and self._dock.is_in_sight and not self.isHidden()
-        may_fit = self._workspace.is_in_step() and not self._dock.editor.is_huge
-        self._pane.set_shown(is_wanted, self._workspace.placement if may_fit else None)
+        self._pane.set_shown(is_wanted)
         # The working hierarchy is built first, since the other docks wait for it.
         is_due = is_wanted and bool(self._missing()) and self._workspace.hierarchy is not None
         if is_due and (truth := self._truth.ready) is not None:

@@ -111,10 +111,10 @@ def test_sed_asks_for_its_model(viewer, open_dock, squares, tmp_path):
     viewer.add_image(squares)
     dock = open_dock(PaintDock)
     form = dock.hierarchy
-    assert form.sed_model.native.isHidden()
+    assert not form.sed_model.enabled
     form.gradient.value = "sed"
     settle(dock)
-    assert not form.sed_model.native.isHidden() and dock.workspace.hierarchy is None
+    assert form.sed_model.enabled and dock.workspace.hierarchy is None
     (tmp_path / "model.yml").write_bytes(forest())
     form.sed_model.value = tmp_path / "model.yml"
     settle(dock)

@@ -190,8 +190,8 @@ class Comparison:
             links.connect(workspace.events.cut_changed, self._on_cut)
             links.connect(workspace.jobs.changed, self.scores.drop_outdated)
             workspace.truth.read_for(id(self))
-            for signal in (workspace.truth.changed, workspace.events.edited):
-                links.connect(signal, self._score)
+            links.connect(workspace.truth.changed, self._score)
+            links.connect(workspace.events.edited, self._on_edited)
             self._had_cut = workspace.cut is not None
             self.resume()
 
@@ -308,6 +308,12 @@ class Comparison:
             objects.follow(box)
         if not self.objects and self.look.objects:
             self._follow()
+
+    def _on_edited(self) -> None:
+        for objects in self.objects.values():
+            if objects.results.stale:
+                objects.catch_up()
+        self._score()
 
     def _on_solved(self) -> None:
         if not self.workspace.editor.is_dragging:  # the end of a drag is scored as an edit

@@ -58,11 +58,15 @@ class PanelObjects:
 
     def follow(self, box: Box) -> None:
         """Take in the strokes that have changed within a box."""
+        self.catch_up()
+        self._redraw(box)
+
+    def catch_up(self) -> None:
+        """Solve for the present strokes: in a job during a drag, and else at once if possible."""
         editor = self._editor
         strokes = tuple(near(editor.contents.strokes, editor.shown))
         self.results.follow(Contents(strokes), is_dragging=editor.is_dragging)
         self.results.advance()
-        self._redraw(box)
 
     def _redraw(self, box: Box) -> None:
         markers = self._editor.drawings.markers.array[box]

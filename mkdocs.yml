@@ -32,6 +32,7 @@ nav:
       - The window: window.md
       - Painting: painting.md
       - Proofreading: proofreading.md
+      - Learning: learning.md
       - Saving, folders and exports: saving.md
       - Images: images.md
       - Large images: larger-than-memory.md

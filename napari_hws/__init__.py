@@ -24,6 +24,8 @@ from napari_hws.io.readers.markers import read_markers
 from napari_hws.io.truths import read_truths
 from napari_hws.io.writers.labels import write_labels
 from napari_hws.segmentation.api import detect_objects, edge_weights, read_image, segment
+from napari_hws.segmentation.learning.learn import learn_model
+from napari_hws.segmentation.learning.model import Model, read_model
 from napari_hws.storage.work_file import read_work
 from napari_hws.widgets.scripting import add_hierarchy
 
@@ -33,6 +35,7 @@ __all__ = [
     "Hierarchy",
     "InputError",
     "LiveSegmentation",
+    "Model",
     "Nodes",
     "add_hierarchy",
     "build_hierarchies",
@@ -43,10 +46,12 @@ __all__ = [
     "edge_weights",
     "fragmentation",
     "instance_scores",
+    "learn_model",
     "object_scores",
     "optimal_cuts",
     "read_image",
     "read_markers",
+    "read_model",
     "read_truths",
     "read_ucm",
     "read_work",

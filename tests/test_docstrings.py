@@ -4,13 +4,14 @@ import doctest
 import importlib
 import inspect
 import re
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import napari_hws as hws
+from napari_hws.segmentation.learning import tuning
 from napari_hws.segmentation.settings import Settings
 
 PACKAGE = Path(hws.__file__).parent
@@ -48,6 +49,7 @@ def check_parameters(thing):
 @pytest.mark.parametrize("name", MODULES_WITH_EXAMPLES)
 def test_the_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tuning, "LEARNING", replace(tuning.LEARNING, steps=8))  # to be quick
     result = doctest.testmod(importlib.import_module(name), globs={"np": np, "hws": hws})
     assert result.attempted and not result.failed
 

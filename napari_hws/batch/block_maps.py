@@ -6,6 +6,7 @@ slices are read from a copy that is chunked in cubes, since a file's own chunks 
 at best.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from math import ceil, isqrt
 from typing import Any
@@ -14,10 +15,10 @@ import numpy as np
 
 from napari_hws.batch.blocks import Blocks, BlockStep
 from napari_hws.contours.cell_input import GreyScale, grey_input
-from napari_hws.contours.cell_size import find_diameter
 from napari_hws.contours.cells import CellMaps, detect_cells, maps_of, mean_maps
 from napari_hws.contours.channels import sample_strides
 from napari_hws.contours.slicing import N_MAPS, Slicing
+from napari_hws.contours.tuned_network import diameter_for
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.boxes import grown, relative, shape_of, tiled, whole
 from napari_hws.core.errors import InputError
@@ -61,7 +62,8 @@ class BlockReader:
         """The network's maps in a box. A volume's are read from disk, and a plane's computed."""
         ways = _slicings(self._blocks)
         if not self._blocks.is_volume:
-            return maps_of(self, ways, box)
+            network = self._blocks.job.network()
+            return maps_of(self, [replace(way, network=network) for way in ways], box)
         found = [
             self._blocks.array(f"maps{index}")[:, *way.to_image.source(box)] / np.float32(MAP_SCALE)
             for index, way in enumerate(ways)
@@ -146,13 +148,14 @@ def _find_diameter(blocks: Blocks, _: Box, read: list[Box]) -> dict[str, Any]:
         raise InputError("Every pixel that was looked at is NaN or infinite.")
     are_stains = sample.shape[1] > 1 and not blocks.job.open("none").view.is_colour
     blocks.save("scale", (), GreyScale.of(sample, are_stains)._asdict())
-    diameter = blocks.job.recipe.settings.diameter or find_diameter(
-        BlockReader(blocks), blocks.spacing
+    network = blocks.job.network()
+    diameter = blocks.job.recipe.settings.diameter or diameter_for(
+        network, BlockReader(blocks), blocks.spacing
     )
     is_blank = False
     if fills_picture(blocks.shape, blocks.spacing, diameter):
         grey, spacing = _overview(blocks, read)
-        maps = detect_cells(grey, spacing, diameter, ways_to_see)
+        maps = detect_cells(grey, spacing, diameter, ways_to_see, network)
         is_blank = is_uneven_light(grey, spacing, maps)
     return {"diameter": diameter, "is_empty": is_blank}
 
@@ -176,7 +179,7 @@ def _overview(blocks: Blocks, read: list[Box]) -> tuple[Floats, list[float]]:
 
 def _predict(blocks: Blocks, tile: Box, name: str, way: Slicing) -> dict[str, Any]:
     maps = np.empty((N_MAPS, *shape_of(tile)), np.float32)
-    way.predict(BlockReader(blocks), tile, maps)
+    replace(way, network=blocks.job.network()).predict(BlockReader(blocks), tile, maps)
     maps *= MAP_SCALE
     blocks.array(name)[:, *tile] = maps.round(out=maps).astype(np.int16)
     return {}

@@ -127,7 +127,7 @@ def _cut(blocks: Blocks, core: Box) -> dict[str, Any]:
     labels = (
         np.zeros(shape_of(outer), np.int32)
         if tree is None
-        else tree.cut(level=blocks.job.recipe.selection.level)
+        else tree.cut(level=blocks.job.recipe.selection.level(blocks.job.network()))
     )
     own, count = np.ascontiguousarray(labels[inner]), int(labels.max()) + 1
     blocks.array("pieces")[core] = own

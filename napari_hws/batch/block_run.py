@@ -40,7 +40,7 @@ class BlockRun:
     """A job that is done in blocks. If it is killed, the same job resumes where it stopped.
 
     Each step's result stays in `folder` until `finish`. The folder's name depends on the image's
-    content and on the recipe, so nothing is reused for another image or other settings.
+    content, the recipe and the model, so nothing is reused for another image or other settings.
     """
 
     def __init__(self, job: Job) -> None:
@@ -50,7 +50,7 @@ class BlockRun:
         # The other digests of a Zarr folder change when labels are written into it.
         content = image.fingerprint.chunks or image.fingerprint.file
         modified = job.image.path.stat().st_mtime_ns if job.image.path.is_file() else None
-        asked = job.recipe, sides
+        asked = job.recipe, job.model and job.model.digest, sides
         key = hashlib.sha256(repr((content, modified, asked, version("napari-hws"))).encode())
         # The folder lies outside any OME-Zarr image, where it would confuse other programs.
         top = next((p for p in job.output.parents[::-1] if p.suffix == ".zarr"), job.output)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from napari_hws.contours.tuned_network import TunedNetwork
 from napari_hws.core import memory
 from napari_hws.core.arrays import Bools
 from napari_hws.core.boxes import split_labels, whole
@@ -34,6 +35,7 @@ from napari_hws.objects.measuring import measure
 from napari_hws.objects.patches import KeptObject
 from napari_hws.segmentation.api import segment_picture
 from napari_hws.segmentation.detection import Detection
+from napari_hws.segmentation.learning.model import ModelFile
 from napari_hws.segmentation.recipe import Recipe
 from napari_hws.segmentation.stages import Stages
 
@@ -58,6 +60,7 @@ class Job:
     as_seeds: bool = False  # whether every label of the markers is an object
     output_exists: bool = False  # if so, the labels are compared with it, and not written
     with_table: bool = False  # whether the objects are measured
+    model: ModelFile | None = None  # what "detect" uses in place of the built-in network
 
     def __str__(self) -> str:
         return self.image.title
@@ -71,6 +74,10 @@ class Job:
         """The image, with the recipe applied to it."""
         source = Source.of_file(self.image.path, self.image.series, pixels=pixels)
         return self.recipe.applied_to(source)
+
+    def network(self) -> TunedNetwork | None:
+        """The learned network, read from its file, or None for the built-in one."""
+        return None if self.model is None else self.model.read()
 
     def spacing(self, source: Source) -> tuple[float, ...]:
         """The pixel size to compute with. Ones count here, though they do not place the result."""
@@ -135,6 +142,7 @@ class Job:
         if markers is not None:
             return segment_picture(picture, markers, recipe.settings)
         if self.product == "detect":
+            picture = replace(picture, network=self.network())
             return Detection(picture, recipe.settings.diameter).labels(recipe.selection)
         tree = Stages(picture).hierarchy(recipe.settings)
         if self.product == "saliency":

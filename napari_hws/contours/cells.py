@@ -1,12 +1,14 @@
 """The built-in detector for microscopy: a small network, trained by training/cells."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from napari_hws.contours.parameters import DETECTION
 from napari_hws.contours.slicing import N_MAPS, Slicing, slicings
+from napari_hws.contours.tuned_network import TunedNetwork
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.boxes import even_sides, relative, shape_of, tiled, whole
 from napari_hws.core.grid import Box, Offset
@@ -37,6 +39,7 @@ def detect_cells(
     spacing: Sequence[float],
     diameter: float,
     slicer: Callable[..., list[Slicing]] = slicings,
+    network: TunedNetwork | None = None,
 ) -> CellMaps:
     """Find the boundaries and the foreground in a micrograph.
 
@@ -50,6 +53,8 @@ def detect_cells(
         The size of a typical object, in the units of the spacing, as from `find_diameter`.
     slicer
         Gives the ways to slice the image, from its shape, the spacing and the diameter.
+    network
+        Learned weights, or None for the built-in ones.
 
     Returns
     -------
@@ -57,9 +62,10 @@ def detect_cells(
         Maps of the image's shape. In a volume, they are the mean over the directions of slicing.
     """
     if grey.ndim == 1:
-        maps = detect_cells(grey[None], [*spacing] * 2, diameter, slicer)
+        maps = detect_cells(grey[None], [*spacing] * 2, diameter, slicer, network)
         return CellMaps(*(plane[0] for plane in maps))
-    return maps_of(grey, slicer(grey.shape, spacing, diameter), whole(grey.shape))
+    ways = [replace(way, network=network) for way in slicer(grey.shape, spacing, diameter)]
+    return maps_of(grey, ways, whole(grey.shape))
 
 
 def maps_of(grey: Any, ways: Sequence[Slicing], box: Box) -> CellMaps:

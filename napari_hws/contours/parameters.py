@@ -69,6 +69,9 @@ class DetectionParameters:
     #: `splitting_range`. Case: the slider trades merging for splitting.
     level: float = 0.2
     splitting_range: float = 4
+    #: The level for a tuned network, which draws more faint boundaries. Case: a faint line
+    #: parts an object only for the built-in network.
+    tuned_level: float = 0.3
     #: The network's depth must reach this somewhere in an object. Case: cells in DIC.
     least_depth: float = 0.5
     #: An object fills at least a cube of this share of the diameter. Case: a mask cuts a speck off.

@@ -17,6 +17,7 @@ from napari_hws.contours.cell_size import NETWORK
 from napari_hws.contours.networks import MULTIPLE, run
 from napari_hws.contours.parameters import DETECTION
 from napari_hws.contours.resampling import MAX_READ, Resampling
+from napari_hws.contours.tuned_network import TunedNetwork
 from napari_hws.core.arrays import Floats
 from napari_hws.core.boxes import relative, shape_of, tiled
 from napari_hws.core.grid import Box
@@ -49,6 +50,7 @@ class Slicing:
     #: The size of the network's pixel in image pixels, or None if these are the only slices.
     pixel: tuple[float, ...] | None = None
     is_turned: bool = False  # whether each slice is seen upside down
+    network: TunedNetwork | None = None  # None is the built-in one
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -109,7 +111,8 @@ class Slicing:
         if np.ptp(slices) <= FLAT:
             return np.zeros((len(slices), N_MAPS, *slices.shape[1:]), np.float32)
         turn = (-2, -1) if self.is_turned else ()
-        network = load(NETWORK if self.pixel is None else ROUNDED_NETWORK)
+        built_in = NETWORK if self.pixel is None else ROUNDED_NETWORK
+        network = load(built_in) if self.network is None else self.network.session
         return np.flip(run(network, np.flip(slices[:, None], turn))[0], turn)
 
     def _in_plane(self, values: Sequence[Any]) -> tuple[Any, ...]:
@@ -125,21 +128,21 @@ class Slicing:
 
 def slicings(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) -> list[Slicing]:
     """The ways to slice an image: one for a plane or thin stack, one for each axis of a volume."""
-    directions = _directions(shape, spacing)
-    finest = min(spacing[axis] for axes in directions for axis in axes)
-    most = DETECTION.max_zoom if len(directions) == 1 else DETECTION.max_volume_zoom
+    pairs = directions(shape, spacing)
+    finest = min(spacing[axis] for axes in pairs for axis in axes)
+    most = DETECTION.max_zoom if len(pairs) == 1 else DETECTION.max_volume_zoom
     pixel = max(diameter / DETECTION.diameter, finest / most)
     zooms = np.minimum(np.divide(spacing, pixel), most * DETECTION.max_anisotropy)
-    own_pixel, step = (tuple(1 / zooms), DETECTION.slice_step) if len(directions) > 1 else (None, 1)
+    own_pixel, step = (tuple(1 / zooms), DETECTION.slice_step) if len(pairs) > 1 else (None, 1)
 
     def seen(axes: tuple[int, int]) -> tuple[int, ...]:
         own = [zoom if axis in axes else min(zoom / step, 1) for axis, zoom in enumerate(zooms)]
         return tuple(max(1, round(length * zoom)) for length, zoom in zip(shape, own, strict=True))
 
-    return [Slicing(shape, axes, seen(axes), own_pixel) for axes in directions]
+    return [Slicing(shape, axes, seen(axes), own_pixel) for axes in pairs]
 
 
-def _directions(shape: Sequence[int], spacing: Sequence[float]) -> list[tuple[int, int]]:
+def directions(shape: Sequence[int], spacing: Sequence[float]) -> list[tuple[int, int]]:
     """The pairs of axes whose slices show the objects' shapes."""
     ranked = sorted(
         range(len(shape)),

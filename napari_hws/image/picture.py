@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_hws.contours.cell_input import grey_input
-from napari_hws.contours.cell_size import find_diameter
 from napari_hws.contours.channels import ChannelScaling, sample_pixels
 from napari_hws.contours.image_kind import ImageAnalysis
+from napari_hws.contours.tuned_network import TunedNetwork, diameter_for, finest_spacing
 from napari_hws.core.arrays import Bools, Floats, checked_mask, frozen, is_inside, numeric
 from napari_hws.core.boxes import shape_of, whole
 from napari_hws.core.colour import could_be_colours
@@ -37,6 +37,7 @@ class Picture:
     `data` is a read-only view of the image, with channels last if it `has_channels`. `spacing`,
     `mask` and `rgb` are as in `edge_weights`. The mask also leaves out the `n_invalid` pixels that
     are NaN or infinite. `boundaries` is another program's boundary map of the same pixels.
+    `network` is a learned one, which takes the place of the built-in network for microscopy.
     """
 
     data: Image
@@ -46,6 +47,7 @@ class Picture:
     n_invalid: int = 0
     rgb: bool = False
     boundaries: "Picture | None" = None
+    network: TunedNetwork | None = None
 
     @classmethod
     def from_array(
@@ -156,13 +158,12 @@ class Picture:
     @cached_property
     def diameter(self) -> float:
         """A typical object's diameter in physical units, found by the network for microscopy."""
-        return find_diameter(self.grey(), self.spacing)
+        return diameter_for(self.network, self.grey(), self.spacing)
 
     @property
     def pixel_size(self) -> float:
         """The finest spacing among the axes that are longer than one pixel."""
-        long = [step for step, length in zip(self.spacing, self.shape, strict=True) if length > 1]
-        return min(long or self.spacing)
+        return finest_spacing(self.shape, self.spacing)
 
     def cropped(self, box: Box) -> "Picture":
         """The picture within a box. Raises EmptyPicture if the mask leaves nothing there."""

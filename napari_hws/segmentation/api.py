@@ -25,6 +25,7 @@ from napari_hws.objects.patches import Stroke
 from napari_hws.segmentation.detection import Detection, Selection
 from napari_hws.segmentation.engine import Engine
 from napari_hws.segmentation.layout import tiles_of
+from napari_hws.segmentation.learning.model import ModelOrPath, network_of
 from napari_hws.segmentation.parts import Parts
 from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.solver import Solver
@@ -41,6 +42,7 @@ def edge_weights(
     mask: ArrayLike | None = None,
     *,
     rgb: bool | None = None,
+    model: ModelOrPath | None = None,
     **settings: Any,
 ) -> EdgeWeights:
     """Weigh the edges between neighbouring pixels by the strength of the contour there.
@@ -65,6 +67,9 @@ def edge_weights(
         The pixels that take part. NaN and infinite pixels are always left out.
     rgb
         Whether the channels are colours (True) or stains (False). None judges by their values.
+    model
+        A model from `learn_model`, or its file. It serves the gradient "cells", which "auto" then
+        picks. None is the built-in network.
     **settings
         ``diameter``, that of a typical object in the units of `spacing`, which the gradient
         "cells" otherwise finds itself. ``sed_model``, the model file that "sed" needs.
@@ -81,7 +86,8 @@ def edge_weights(
     chosen = Settings.from_dict(
         {"gradient": gradient, "sigma": sigma, "connectivity": connectivity, **settings}
     )
-    return Stages(Picture.from_array(image, channel_axis, spacing, mask, rgb)).weights(chosen)
+    picture = Picture.from_array(image, channel_axis, spacing, mask, rgb)
+    return Stages(replace(picture, network=network_of(model))).weights(_for_model(chosen, model))
 
 
 def segment(
@@ -93,6 +99,7 @@ def segment(
     spacing: float | Sequence[float] | None = None,
     mask: ArrayLike | None = None,
     rgb: bool | None = None,
+    model: ModelOrPath | None = None,
     **settings: Any,
 ) -> NDArray[Any]:
     """Segment the objects that are marked in an image, as the Paint dock does.
@@ -110,9 +117,9 @@ def segment(
     method
         "refined" finds each object among its own surroundings, and places its outline by pixel.
         "algorithm1" [1]_ takes the largest regions that hold an object's marker and no other.
-    spacing, mask, rgb
-        The size of a pixel, the pixels that take part, and whether the channels are colours.
-        See `edge_weights`.
+    spacing, mask, rgb, model
+        The size of a pixel, the pixels that take part, whether the channels are colours, and a
+        learned model. See `edge_weights`.
     **settings
         Any of these, shown with their defaults. `edge_weights` explains the first five, and
         `build_hierarchy` the next three.
@@ -149,9 +156,9 @@ def segment(
      [0 0 0 0 0]]
     """
     chosen = Settings.from_dict({"method": method, **settings})
-    return segment_picture(
-        Picture.from_array(image, channel_axis, spacing, mask, rgb), markers, chosen
-    )
+    picture = Picture.from_array(image, channel_axis, spacing, mask, rgb)
+    picture = replace(picture, network=network_of(model))
+    return segment_picture(picture, markers, _for_model(chosen, model))
 
 
 def detect_objects(
@@ -164,12 +171,13 @@ def detect_objects(
     splitting: float = 0.5,
     min_size: int | None = None,
     keep_border: bool = True,
+    model: ModelOrPath | None = None,
 ) -> NDArray[np.int32]:
     """Find every cell, nucleus or particle in a micrograph, flat or a volume.
 
     Parameters
     ----------
-    image, channel_axis, spacing, mask
+    image, channel_axis, spacing, mask, model
         As for `edge_weights`.
     diameter
         The diameter of a typical object, in the units of `spacing`. None finds it.
@@ -194,7 +202,17 @@ def detect_objects(
     """
     selection, settings = Selection(splitting, min_size, keep_border), Settings(diameter=diameter)
     picture = Picture.from_array(image, channel_axis, spacing, mask)
+    picture = replace(picture, network=network_of(model))
     return Detection(picture, settings.diameter).labels(selection)
+
+
+def _for_model(settings: Settings, model: ModelOrPath | None) -> Settings:
+    """The settings with the gradient that a model serves, if there is one."""
+    if model is None:
+        return settings
+    if settings.gradient not in ("auto", "cells"):
+        raise InputError(f"A learned model serves the gradient cells, not {settings.gradient}.")
+    return replace(settings, gradient="cells")
 
 
 def segment_picture(picture: Picture, markers: ArrayLike, settings: Settings) -> NDArray[Any]:

@@ -11,6 +11,7 @@ from napari_hws.contours.cells import CellMaps, cell_weights, detect_cells
 from napari_hws.contours.filters import add_gradient_magnitude, smooth
 from napari_hws.contours.parameters import DETECTION
 from napari_hws.contours.slicing import Slicing, slicings
+from napari_hws.contours.tuned_network import TunedNetwork
 from napari_hws.core import memory
 from napari_hws.core.arrays import Bools, Floats, Ints, whole_number
 from napari_hws.core.checks import real_number
@@ -34,10 +35,10 @@ class Selection:
         if self.min_size is not None:
             whole_number("min_size", self.min_size, 0)
 
-    @property
-    def level(self) -> float:
-        """The level at which the hierarchy is cut."""
-        return float(DETECTION.level * DETECTION.splitting_range ** (1 - 2 * self.splitting))
+    def level(self, network: TunedNetwork | None) -> float:
+        """The level at which the hierarchy is cut, for a tuned network or the built-in one."""
+        middle = DETECTION.level if network is None else DETECTION.tuned_level
+        return float(middle * DETECTION.splitting_range ** (1 - 2 * self.splitting))
 
     def takes(self, areas: Any, n_deep: Any, n_on_border: Any, least_size: float) -> Bools:
         """Which regions are objects. Region 0 is the background."""
@@ -54,9 +55,9 @@ class Detection:
 
     def __init__(self, picture: Picture, diameter: float | None = None) -> None:
         memory.check_fits(picture.shape)
-        self.shape, self.diameter = picture.shape, diameter
+        self.shape, self.diameter, self._network = picture.shape, diameter, picture.network
         diameter = diameter or picture.diameter
-        maps = detect_cells(picture.grey(), picture.spacing, diameter, ways_to_see)
+        maps = detect_cells(picture.grey(), picture.spacing, diameter, ways_to_see, picture.network)
         is_empty = fills_picture(self.shape, picture.spacing, diameter) and is_uneven_light(
             picture.grey(), picture.spacing, maps
         )
@@ -73,7 +74,7 @@ class Detection:
         """The objects, numbered from 1, with 0 for the background."""
         if (tree := self._tree) is None:
             return np.zeros(self.shape, np.int32)
-        regions = tree.cut_table(level=selection.level)
+        regions = tree.cut_table(level=selection.level(self._network))
         areas, deep, border = (
             np.bincount(regions, one) for one in (tree.areas, self._is_deep, self._on_border)
         )

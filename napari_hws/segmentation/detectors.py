@@ -90,7 +90,8 @@ def cell_maps(picture: Picture, diameter: float | None = None) -> CellMaps:
 
     Give a `diameter`, in the units of the spacing, to override that.
     """
-    return detect_cells(picture.grey(), picture.spacing, diameter or picture.diameter)
+    diameter = diameter or picture.diameter
+    return detect_cells(picture.grey(), picture.spacing, diameter, network=picture.network)
 
 
 def cells(picture: Picture, settings: Settings) -> EdgeWeights:

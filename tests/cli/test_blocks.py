@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
+from models import model_of_smaller_objects
 from oracles import drawn_nuclei
 
 import napari_hws as hws
@@ -188,3 +189,26 @@ def test_an_unevenly_lit_field_is_no_object(run, monkeypatch, rng, side, ndim, n
     done = run("detect a.tif -o a.zarr --workers 1")
     assert "Objects: " in done.err and ", y 0 to " in done.err
     assert hws.read_image("a.zarr").data.max() == n_cells
+
+
+@pytest.mark.parametrize("shape", [(104, 208), (44, 60, 90)])
+def test_a_model_finds_in_blocks_what_it_finds_in_memory(run, monkeypatch, shape):
+    monkeypatch.setattr(block_run, "BLOCK_PIXELS", np.prod(shape) // 6)
+    image = drawn_nuclei(shape, (1,) * len(shape))[0].astype(np.float32)
+    tifffile.imwrite("a.tif", image, tile=(32, 32), metadata={"axes": "ZYX"[-len(shape) :]})
+    (model := model_of_smaller_objects()).save("a.hwsmodel")
+    done = run("detect a.tif -o a.zarr --workers 1 --model a.hwsmodel")
+    assert done.status == 0 and "Objects" in done.err, done.err
+    expected = hws.detect_objects(image, model=model)
+    assert_same_objects(hws.read_image("a.zarr").data, expected)
+    assert 0 < np.count_nonzero(expected) < 0.95 * np.count_nonzero(hws.detect_objects(image))
+
+
+def test_blocks_of_two_models_are_never_mixed(run, image, monkeypatch):
+    model_of_smaller_objects(0).save("a.hwsmodel")
+    other, command = model_of_smaller_objects(), f"{COMMAND} --workers 1 --model a.hwsmodel"
+    before_the_fourth_cut(monkeypatch, lambda: other.save("a.hwsmodel"))
+    done = run(command)
+    assert done.status == 1 and "a.hwsmodel has changed meanwhile" in done.err
+    assert run(command).status == 0
+    assert_same_objects(hws.read_image("a.zarr").data, hws.detect_objects(image, model=other))

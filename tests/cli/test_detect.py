@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from models import model_of_smaller_objects
 from oracles import drawn_nuclei
 
 import napari_hws as hws
@@ -100,3 +101,18 @@ def test_a_cluster_writes_the_same_table(run, plate, cluster):
     address, _ = cluster
     done = run(f"detect in -o far --diameter 11 --table far.csv --scheduler {address}")
     assert done.status == 0 and Path("far.csv").read_bytes() == Path("all.csv").read_bytes()
+
+
+def test_a_model_reaches_the_workers_of_a_cluster(run, plate, cluster):
+    (model := model_of_smaller_objects()).save("a.hwsmodel")
+    done = run(f"detect in/a.tif in/c.tif -o far --model a.hwsmodel --scheduler {cluster[0]}")
+    assert done.status == 0, done.err
+    image, labels = tifffile.imread("in/a.tif"), tifffile.imread("far/a.tif")
+    assert np.array_equal(labels, hws.detect_objects(image, model=model))
+    assert 0 < np.count_nonzero(labels) < np.count_nonzero(hws.detect_objects(image, diameter=22))
+
+
+def test_a_missing_model_stops_the_command_before_any_image(run, plate):
+    done = run(f"{plate} --model gone.hwsmodel")
+    assert done.status == 1 and "Cannot read gone.hwsmodel" in done.err
+    assert not Path("out").exists()

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from napari_hws.contours.cell_targets import LabelGeometry
 from training.cells.drawn import KINDS, draw
 from training.cells.fields import Labels, Plane, Random, blur, noise
-from training.cells.layouts import outlines
 from training.cells.samples import Sample
-from training.cells.scene import Scene
 
 #: The diameter at which the network works best. Most crops have objects of about this size.
 DIAMETER = 28
@@ -123,7 +122,6 @@ def random_batch(source: SampleSupply, count: int, side: int) -> tuple[np.ndarra
     for _ in range(count):
         sample = source.pick()
         image, labels, diameters = crop(rng, sample, side, random_zoom(rng, sample))
-        scene = Scene(labels)
         images.append(relit(rng, image, sample.kind not in KINDS)[None])
-        targets.append([outlines(labels), scene.inside, scene.depth, diameters])
+        targets.append([*LabelGeometry(labels).targets(), diameters])
     return np.array(images, np.float32), np.array(targets, np.float32)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from napari_hws.contours.cell_targets import outlines
 from training.cells.fields import Labels, Plane, Random, blur, clouds, noise, warp
 
 #: Gives an outline of area about pi around the origin, as rows of (x, y), long along x.
@@ -186,14 +187,3 @@ def rounded(rng: Random, labels: Labels, radius: float, gap: float = 0.0) -> Lab
     depth = cv2.distanceTransform((~seam).astype(np.uint8), cv2.DIST_L2, 5)
     width = gap * np.exp(0.35 * clouds(rng, len(labels), 8, 60))
     return labels * (depth + 0.5 > width + 3 * radius * np.maximum(crowding - 0.95, 0))
-
-
-def outlines(labels: Labels) -> np.ndarray:
-    """The pixels with a 4-neighbour of another label: two pixels across an outline."""
-    found = np.zeros(labels.shape, bool)
-    rows, columns = labels[1:] != labels[:-1], labels[:, 1:] != labels[:, :-1]
-    found[1:] |= rows
-    found[:-1] |= rows
-    found[:, 1:] |= columns
-    found[:, :-1] |= columns
-    return found

@@ -8,6 +8,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
+from napari_hws.contours.cell_targets import typical_diameter
 from training.cells.fields import Labels, Plane
 
 #: Of each folder's images, sorted by name, every tenth is held out, starting with this one.
@@ -39,8 +40,7 @@ class Sample:
         low, high = np.quantile(grey[::2, ::2], [0.005, 0.998])
         scaled = ((grey - low) / (high - low or 1)).astype(np.float32)
         diameters = np.sqrt(np.bincount(labels.ravel()) * 4 / np.pi).astype(np.float32)
-        sizes = np.sort(diameters[1:])
-        typical = sizes[np.searchsorted(sizes.cumsum(), sizes.sum() / 2)] if sizes.any() else 30
+        typical = typical_diameter(diameters[1:]) if diameters[1:].any() else 30
         return cls(scaled, labels.astype(np.uint16), diameters, float(typical), kind)
 
 

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from napari_hws.contours.cell_targets import MAP_SHARES, POSITIVE_WEIGHT
 from training.cells.crops import SampleSupply, random_batch
 from training.cells.fields import Random
 from training.cells.network import SIZE_STEP, SIZES, CellNetwork, export, with_contrast
@@ -22,10 +23,8 @@ from training.cells.samples import real_samples
 from training.trainer import Trainer, set_up_process
 
 BATCH, SIDE = 8, 160
-#: A missed boundary merges two objects, so it costs more than a false one.
-POSITIVE_WEIGHT = 2.5
 #: What boundary, foreground, depth and size count for in the loss.
-LOSS_SHARES = (2.0, 1.0, 1.0, 0.15)
+LOSS_SHARES = (*MAP_SHARES, 0.15)
 
 
 def size_targets(diameters: Tensor) -> Tensor:

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import onnxruntime
 
+from napari_hws.contours.cell_targets import outlines
 from training.cells.fields import Labels, Plane, Random, blur, noise, step, warp
-from training.cells.layouts import outlines
 from training.clicks.photographs import DrawnPhotograph
 
 #: The diameter at which the package shows objects to the network for microscopy.

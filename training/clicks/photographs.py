@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from skimage import data
 
+from napari_hws.contours import cell_targets
 from training.cells import layouts
 from training.cells.fields import Labels, Plane, Random, blur, clouds, noise, texture, warp
 
@@ -191,7 +192,7 @@ def _render(rng: Random, parts: Labels, labels: Labels, colours: np.ndarray) -> 
     grain *= each(0.15, 1) * rng.scale(0.06, 0.45)
     shade = cut_up(noise(rng, SIDE, rng.scale(15, 70))) * rng.uniform(0.05, 0.3)
     shade += rng.uniform(0, 0.25) * clouds(rng, SIDE, 12, 150)
-    shade -= rng.sometimes(0.5, -0.4, 1) * blur(layouts.outlines(labels).astype(np.float32), 3)
+    shade -= rng.sometimes(0.5, -0.4, 1) * blur(cell_targets.outlines(labels).astype(np.float32), 3)
     image = colours.astype(np.float32).clip(0.03, 1)[parts] * np.exp(grain + shade)[..., None]
     image += grain[..., None] * rng.normal(0, 0.07, (count, 3)).astype(np.float32)[parts]
     if rng.chance(0.3):  # the ground is a real photograph

@@ -47,11 +47,11 @@ class CanvasView:
 
     def show_lens(self, lens: Lens | None) -> None:
         is_new = lens is None or self._lens is None or lens.explorer is not self._lens.explorer
-        self._lens = lens
+        before, self._lens = self._lens, lens
         if is_new:
             self._pointed = None
             self.resample()
-        elif lens is not None and self.sample is not None:
+        elif lens and before and self.sample is not None and not lens.draws_as(before):
             self.overlay.draw("lens", lens.draw(self.sample))
         self._review_result()
 

@@ -39,6 +39,7 @@ class Explorer:
         self.minima: Minima | None = None
         self._ranks = np.empty(0, np.int32)  # the best rank of a minimum in each leaf
         self._outdated: Box | None = None
+        self._is_dragging = False  # at the last change of the markers
         self._proposals: list[LabelRanges] = []
         self._stroke_pixels = WeakKeyDictionary[Stroke, NDArray[np.intp]]()
         self._marking, self._flooding = ("marking", id(self)), ("minima", id(self))
@@ -116,8 +117,14 @@ class Explorer:
             self.mark()
 
     def _take_marked(self, marked: MarkedTree) -> None:
-        self.marked = marked
-        self.changed.emit()
+        before, self.marked = self.marked, marked
+        is_same = np.array_equal(before.leaves, marked.leaves) and np.array_equal(
+            before.owners, marked.owners
+        )
+        is_dragging, was_dragging = self.workspace.editor.is_dragging, self._is_dragging
+        self._is_dragging = is_dragging
+        if not (is_same and is_dragging and was_dragging):  # the brush often stays in marked leaves
+            self.changed.emit()
 
     def _take_minima(self, ranked: tuple[Minima, Ints]) -> None:
         self.minima, self._ranks = ranked

@@ -52,6 +52,10 @@ class Lens:
     def draw(self, sample: Sample) -> Drawing | None:
         return None
 
+    def draws_as(self, other: "Lens") -> bool:
+        """Whether an earlier lens of this explorer is known to have drawn the same."""
+        return False
+
     def describe(self, pixel: Pixel | None, chain: Chain | None) -> tuple[str, str]:
         """A heading and a few sentences, about the pixel under the pointer if there is one."""
         raise NotImplementedError
@@ -78,6 +82,8 @@ class RegionsLens(Lens):
         self.is_faint = (
             is_refined and bool(has_work) and workspace.tools.current is not Tool.TAKE_REGION
         )
+        is_resting = self.is_faint and not workspace.editor.is_dragging
+        self._is_clear: bool = is_resting or not len(self.marked.leaves)
 
     def legend(self) -> dict[str, str]:
         first = self.marked.owners[self.marked.owners >= FIRST_OBJECT][:1]
@@ -89,12 +95,21 @@ class RegionsLens(Lens):
         return [self.colour_of(one) for one in self.marked.first_pass(branches.regions).tolist()]
 
     def draw(self, sample: Sample) -> Drawing | None:
-        is_clear = self.is_faint and not self.explorer.workspace.editor.is_dragging
-        if is_clear or not len(self.marked.leaves):
+        if self._is_clear:
             return None
         codes = sample.lines_between(self.ringed).view(np.uint8)
         codes.flat[sample.border_dots(self.marked.border)] = 2
         return Drawing(codes, [("white", 0.8), (self.colour_of(BACKGROUND), 0.9)])
+
+    def draws_as(self, other: Lens) -> bool:
+        """Most moves of the brush change no region that Algorithm 1 takes."""
+        return (
+            type(self) is RegionsLens
+            and type(other) is RegionsLens
+            and self._is_clear == other._is_clear
+            and np.array_equal(self.ringed, other.ringed)
+            and np.array_equal(self.marked.border, other.marked.border)
+        )
 
     def describe(self, pixel: Pixel | None, chain: Chain | None) -> tuple[str, str]:
         editor = self.explorer.workspace.editor

@@ -45,11 +45,13 @@ class TreeView(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def show_lens(self, lens: Lens | None) -> None:
-        if lens is None or self._lens is None or lens.explorer is not self._lens.explorer:
-            self.span, self._under_pointer = (0.0, 1.0), None
-        self._lens, self.branches = lens, None
+        before, self._lens = self._lens, lens
+        if lens is None or before is None or lens.explorer is not before.explorer:
+            self.span, self._under_pointer, self.branches = (0.0, 1.0), None, None
+        elif not np.array_equal(lens.ringed, before.ringed):
+            self.branches = None
         if lens is not None:
-            self.branches = lens.explorer.layout.branches(self.span, lens.ringed)
+            self.branches = self.branches or lens.explorer.layout.branches(self.span, lens.ringed)
             self.colours = lens.colours(self.branches)
         self.update()
 
@@ -137,7 +139,7 @@ class TreeView(QWidget):
 
     def _set_span(self, left: float, width: float) -> None:
         left = min(max(left, 0), 1 - width)
-        self.span = left, left + width
+        self.span, self.branches = (left, left + width), None
         self.show_lens(self._lens)
 
     def _lines(self, branches: Branches) -> tuple[Any, Any, Any, Any]:

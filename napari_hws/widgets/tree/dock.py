@@ -153,7 +153,7 @@ class TreeDock(Dock):
             self.cancel("explorer")
             self._take(None)
         if tree is not None and self.explorer is None and not self.is_running("explorer"):
-            self.run("explorer", partial(Explorer.prepare, workspace, tree), self._take)
+            self.run("explorer", partial(Explorer, workspace, tree), self._take)
         self.underlay.show_for(tree)
 
     def _take(self, explorer: Explorer | None) -> None:

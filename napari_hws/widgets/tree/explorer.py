@@ -26,12 +26,14 @@ _DIRECT_PIXELS = 300_000
 class Explorer:
     """One hierarchy's `layout`, its `marked` tree, and on request its `minima`.
 
-    It emits `changed` when any of these does. Make one with `prepare`, in a job.
+    It emits `changed` when any of these does. Making one is slow and reads no state, so do
+    that in a job.
     """
 
     changed = Signal()
 
-    def __init__(self, workspace: Workspace, tree: Hierarchy, marker: TreeMarker) -> None:
+    def __init__(self, workspace: Workspace, tree: Hierarchy) -> None:
+        marker = TreeMarker(tree)
         self.workspace, self.tree, self.border = workspace, tree, marker.border
         self._marker, self._nowhere = marker, tuple(slice(0, 0) for _ in tree.shape)
         self.layout = TreeLayout(tree, marker.index)
@@ -43,11 +45,6 @@ class Explorer:
         self._proposals: list[LabelRanges] = []
         self._stroke_pixels = WeakKeyDictionary[Stroke, NDArray[np.intp]]()
         self._marking, self._flooding = ("marking", id(self)), ("minima", id(self))
-
-    @classmethod
-    def prepare(cls, workspace: Workspace, tree: Hierarchy) -> "Explorer":
-        """Do the slow part of the start. It reads no state, so any thread may call it."""
-        return cls(workspace, tree, TreeMarker(tree))
 
     @property
     def attribute(self) -> str | None:

@@ -30,7 +30,7 @@ class ContourParameters:
     """The tuned numbers of the contour detector for photographs."""
 
     #: The map is the mean over these views, as (zoom, mirrored), with the largest first.
-    #: Case: contours of photographs, in tests/scores.
+    #: Cases: contours of photographs, in tests/scores; a mirrored photograph.
     views: tuple[tuple[float, bool], ...] = (1.25, True), (1.0, False), (0.6, True)
     #: A larger image is reduced to `working_pixels`. A panorama keeps the `short_side` of BSDS,
     #: while that takes at most `max_working_pixels`. Cases: a panorama; the size is bounded.
@@ -80,8 +80,7 @@ def detect_contours(rgb: ArrayLike, channel_axis: int | None = None) -> Floats:
     working = _working_shape(shape)
     if working == shape:
         return _mean_of_views(list(np.moveaxis(unit_rgb(rgb), -1, 0)), working).clip(0, 1)
-    finest = zoomed(working, CONTOURS.views[0][0])
-    planes, steps = _reduce(rgb, (min(shape[0], finest[0]), min(shape[1], finest[1])))
+    planes, steps = _reduce(rgb, working)
     return _enlarge_along_edges(_mean_of_views(planes, working), steps)
 
 

@@ -205,3 +205,9 @@ def test_a_tiny_image_keeps_its_outermost_pixels():
     image = np.zeros((20, 20), np.uint8)
     image[:, :2] = 200
     assert detect_contours(image).max() > 0.1
+
+
+def test_a_mirrored_photograph_gets_nearly_the_mirrored_contours():
+    cat = samples.chelsea()[:, 1:]
+    own, mirrored = detect_contours(cat), detect_contours(cat[:, ::-1])[:, ::-1]
+    assert np.abs(own - mirrored).sum() < 0.2 * own.sum()  # 0.29 if no view is mirrored

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from napari_hws.annotation.builds import Builds
 from napari_hws.annotation.outcomes import CutOff, NoEffect, OnKeptObject, Outcome, Stuck
+from napari_hws.core.boxes import relative
 from napari_hws.core.markers import BACKGROUND
 from napari_hws.objects.history import Contents
-from napari_hws.objects.patches import KeptObject, Stroke, box_around, near
+from napari_hws.objects.patches import KeptObject, Stroke, near
 from napari_hws.segmentation.layout import Part
 
 #: No advice is given on a stroke whose box has more pixels, since that would take too long.
@@ -33,12 +34,13 @@ def advice_on(
 ) -> Outcome | None:
     """Why a stroke left the result as it was, if it did. The parts are those of its time point."""
     view, picture = builds.source.view, builds.picture
-    if stroke.mask.size > LARGEST_STROKE or (box := box_around([stroke], view)) is None:
+    if stroke.mask.size > LARGEST_STROKE or (box := stroke.box_in(view)) is None:
         return None
     masked = picture and picture.mask is not None and stroke.piece(builds.shown.view)
     if picture and masked and not picture.mask[masked[0]][masked[1]].any():  # type: ignore[index]
         return NoEffect.OUTSIDE_MASK
-    shared = {one: stroke.within(one) for one in near(contents.objects, view, box)}
+    close = near(contents.objects, view, relative(box, view.space_window))
+    shared = {one: stroke.within(one) for one in close}
     covered = {one.number: part.n_pixels for one, part in shared.items() if part}
     if covered and (sum(covered.values()) >= stroke.n_pixels or not after):
         return OnKeptObject(max(covered))

@@ -20,7 +20,7 @@ def whole(shape: Iterable[int]) -> Box:
 
 
 def shape_of(box: Box) -> tuple[int, ...]:
-    return tuple(part.stop - part.start for part in box)
+    return tuple([part.stop - part.start for part in box])
 
 
 def size_of(box: Box) -> int:
@@ -32,20 +32,23 @@ def union(first: Box | None, second: Box | None) -> Box | None:
     if first is None or second is None:
         return first or second
     parts = zip(first, second, strict=True)
-    return tuple(slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in parts)
+    return tuple([slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in parts])
 
 
 def overlap(first: Box, second: Box) -> Box | None:
     """The intersection of two boxes, or None if it is empty."""
-    parts = zip(first, second, strict=True)
-    box = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in parts)
-    return box if all(part.start < part.stop for part in box) else None
+    box = []
+    for a, b in zip(first, second, strict=True):
+        if (start := max(a.start, b.start)) >= (stop := min(a.stop, b.stop)):
+            return None
+        box.append(slice(start, stop))
+    return tuple(box)
 
 
 def relative(box: Box, outer: Box) -> Box:
     """`box` as an index into an array that covers `outer`."""
     parts = zip(box, outer, strict=True)
-    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in parts)
+    return tuple([slice(a.start - b.start, a.stop - b.start) for a, b in parts])
 
 
 def absolute(box: Box, outer: Box) -> Box:
@@ -79,7 +82,7 @@ def grown(box: Box, margin: int | Sequence[int], limit: Box | Sequence[int]) -> 
 def even_sides(shape: Sequence[int], n_pixels: int, multiple: int = 1) -> tuple[int, ...]:
     """The sides of equal, nearly cubic tiles of about `n_pixels` that cover a shape."""
     sides, room = list(shape), float(n_pixels)
-    for done, axis in enumerate(np.argsort(shape).tolist()):
+    for done, axis in enumerate(sorted(range(len(shape)), key=shape.__getitem__)):
         count = ceil(shape[axis] / max(1, room ** (1 / (len(shape) - done))) - 0.25) or 1
         sides[axis] = ceil(shape[axis] / count / multiple) * multiple
         room /= shape[axis] / count

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, compress, count, filterfalse, groupby
 from math import prod
 from numbers import Integral
@@ -61,8 +62,7 @@ def selected(shape: tuple[int, ...], where: Any, marker: Any) -> list[tuple[Box,
             where = np.asarray(where)
             box = bounding_box(where)
             return [(box, where[box].copy(), values)] if box else []
-        # Indexing broadcast coordinates costs only as much as is selected.
-        along = [np.broadcast_to(axis, shape)[where] for axis in np.indices(shape, sparse=True)]
+        along = [axis[where] for axis in _coordinates(shape)]
         if along[0].size and 0 in along[0].strides and not values.ndim:
             ends = [one[tuple(slice(None if n else 1) for n in one.strides)] for one in along]
             box = tuple(slice(int(one.min()), int(one.max()) + 1) for one in ends)
@@ -83,6 +83,12 @@ def selected(shape: tuple[int, ...], where: Any, marker: Any) -> list[tuple[Box,
     except (IndexError, TypeError, ValueError) as error:
         raise InputError(f"Cannot paint there on a picture of shape {shape}: {error}") from error
     return pieces
+
+
+@lru_cache(8)
+def _coordinates(shape: tuple[int, ...]) -> list[np.ndarray]:
+    """Each pixel's place along each axis. Indexing these costs only as much as is selected."""
+    return [np.broadcast_to(axis, shape) for axis in np.indices(shape, sparse=True)]
 
 
 def patch_at(view: View, where: Any) -> Patch | None:

@@ -52,6 +52,8 @@ class Patch:
     @classmethod
     def at(cls, view: View, box: Box, mask: Bools, *more: Any) -> Self:
         """The pixels of `mask`, which covers a box of the view's picture."""
+        if view.shape == view.grid:  # the usual case: all of a plain image
+            return cls(view.grid, tuple([int(part.start) for part in box]), mask, *more)
         starts = (*view.time_point, *(part.start for part in absolute(box, view.space_window)))
         along = dict(zip(view.axes("time", "space"), starts, strict=True))
         corner = tuple(int(along.get(axis, 0)) for axis in range(len(view.roles)))
@@ -255,7 +257,7 @@ def gaps(patches: Sequence[Patch], grid: Shape, box: Box) -> np.ndarray:
 
 def near(patches: Sequence[Any], view: View, box: Box | None = None) -> list[Any]:
     """The patches that may show in the view's picture, or in a box of it, in their order."""
-    if len(patches) < 2 and not (box or view.crop or view.time_point):
+    if not patches or (len(patches) == 1 and not (box or view.crop or view.time_point)):
         return list(patches)
     space = absolute(box, view.space_window) if box else view.space_window
     # Half a pixel is allowed below for rounding, which must not reach the next time point.

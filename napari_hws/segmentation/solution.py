@@ -54,13 +54,17 @@ class Solution:
             new, old = labels[part], tiles.get(corner)
             if kept and kept.written and overlap(part, kept.written):
                 new = new * (kept.array[part] == 0)
-            shape = shape_of(place)
-            before = old.mask.reshape(shape) if old else np.broadcast_to(np.uint16(0), shape)
-            if (before[relative(part, place)] == new).all():
+            shape, within, is_painted = shape_of(place), relative(part, place), bool(new.max())
+            if old is None:
+                if not is_painted:
+                    continue
+                tile = np.zeros(shape, labels.dtype)
+            elif ((before := old.mask.reshape(shape))[within] == new).all():
                 continue
-            tile = before.astype(np.promote_types(before.dtype, labels.dtype), order="C")
-            tile[relative(part, place)] = new
-            if tile.max():
+            else:
+                tile = before.astype(np.promote_types(before.dtype, labels.dtype), order="C")
+            tile[within] = new
+            if is_painted or tile.max():
                 tiles[corner] = LabelTile.at(view, place, tile, highest)
             else:
                 del tiles[corner]

@@ -30,10 +30,15 @@ class Side:
         if tree.mask is not None:
             depth = (np.flip(tree.mask, axis) if end else tree.mask).argmax(axis, keepdims=True)
         self._positions = length - 1 - depth if end else depth
+        self._lowest, self._highest = int(self._positions.min()), int(self._positions.max())
         index = list(np.indices(lines, sparse=True))
         index[axis] = self._positions
         pixels = np.ravel_multi_index(tuple(index), tree.shape).ravel()
         self.pixels: FlatIndices = pixels[tree.leaves.reshape(-1)[pixels] > 0]
+
+    def lies_within(self, low: float, high: float) -> bool:
+        """Whether any of the side may lie between these two places along its axis."""
+        return low <= self._highest and self._lowest <= high
 
     def nearest(self, index: tuple[FlatIndices, ...]) -> tuple[FlatIndices, ...]:
         """The side's pixels that lie on the same lines as these."""
@@ -71,7 +76,8 @@ class ImageBorder:
 
     def leaves(self, mode: BorderMode, markers: Markers, changed: FlatIndices) -> Ints:
         """The sorted leaves that count as background, now that these pixels have changed."""
-        self._record_change(markers, changed)
+        if len(changed):
+            self._record_change(markers, changed)
         if mode != "auto":
             return self._unpainted(markers) if mode else self._leaves[:0]
         if len(markers.objects) != 1:
@@ -96,12 +102,13 @@ class ImageBorder:
             np.add.at(self._paint, ((painted[at] >= FIRST_OBJECT).view(np.int8), places[at]), sign)
         gained = (new >= FIRST_OBJECT).view(np.int8) - (old >= FIRST_OBJECT).view(np.int8)
         index = np.unravel_index(changed, self._tree.shape)
+        reach = BORDER.near_share * max(self._tree.shape)
+        spans = [(int(at.min()) - reach, int(at.max()) + reach) for at in index]
         for number, side in enumerate(self.sides):
-            distances = side.distances(index)
-            self._near[number] += gained[
-                distances <= BORDER.near_share * max(self._tree.shape)
-            ].sum()
-            self._repainted += not distances.all()
+            if side.lies_within(*spans[side.axis]):
+                distances = side.distances(index)
+                self._near[number] += gained[distances <= reach].sum()
+                self._repainted += not distances.all()
 
     def _unpainted(self, markers: Markers) -> Ints:
         if self._key != self._repainted:

@@ -78,6 +78,9 @@ class GridCanvas:
     def _on_brush(self) -> None:
         if self._comparison.is_on and self._markers is not self._workspace.labels.markers.layer:
             self._refresh_soon()
+        for layers in self.layers:
+            if layers.objects is not None:
+                layers.objects.recolour(self._workspace.labels.kept.marker_palette)
 
     def _refresh_soon(self, _event: Any = None) -> None:
         # Layers must not come and go inside one of napari's events.
@@ -150,7 +153,10 @@ class GridCanvas:
             self._refresh_soon()
         picture = partial(PictureLayer.reuse, place, backdrop)
         for layers, colour in zip(self.layers, colours, strict=False):
-            layers.objects = None if self._markers is None else layers.objects or ObjectLayer(place)
+            if self._markers is None:
+                layers.objects = None
+            elif layers.objects is None:
+                layers.objects = ObjectLayer(place, self._workspace.labels.kept.marker_palette)
             layers.picture = (
                 picture(layers.picture, "image copy", DIMMED) if is_over_image else None
             )

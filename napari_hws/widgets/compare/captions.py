@@ -15,7 +15,8 @@ from napari_hws.widgets.workspace.entries import Entry
 class Captions:
     """`shown` has a caption for each panel, from the image on. A window draws them too.
 
-    While the pointer is on any panel, each caption tells of the strongest contour in its ring.
+    While the pointer is on any panel, each caption tells of the strongest contour in its ring,
+    except during a stroke.
     """
 
     def __init__(self, comparison: Comparison) -> None:
@@ -73,7 +74,7 @@ class Captions:
         is_flat = viewer.dims.ndisplay == 2 and len(viewer.cursor.position) == viewer.dims.ndim
         pointer = viewer.cursor.position if is_on_panel and is_flat else None
         self.shown = [caption for caption, _ in self._resting]
-        if pointer is not None and workspace.is_in_step():
+        if pointer is not None and workspace.is_in_step() and not workspace.editor.is_dragging:
             self._read_at(pointer)
         if self._overlay is not None:
             self._overlay.show(self.shown, pointer)

@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 from napari.layers import Image, Layer
+from napari.utils.colormaps import CyclicLabelColormap
 
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.widgets.compat.placement import Placement
 from napari_hws.widgets.figures.backdrop import Backdrop
 from napari_hws.widgets.figures.contour_layer import ContourLayer
 from napari_hws.widgets.figures.drawing import OBJECT_OPACITY
-from napari_hws.widgets.layers.colours import marker_colormap
 
 
 class PictureLayer:
@@ -51,17 +51,22 @@ class PictureLayer:
 class ObjectLayer:
     """A panel's objects and the strokes that chose them. It is hidden while there are none."""
 
-    def __init__(self, place: Placement) -> None:
+    def __init__(self, place: Placement, palette: np.ndarray) -> None:
         self._shown: np.ndarray | None = None
+        self._palette = palette
         self.layer = place.layer(
             "labels",
             _blank(place),
-            colormap=marker_colormap(),
+            colormap=CyclicLabelColormap(colors=palette),
             opacity=OBJECT_OPACITY,
             visible=False,
         )
         self.layer.editable = False
         place.own(self.layer)
+
+    def recolour(self, palette: np.ndarray) -> None:
+        if not np.array_equal(palette, self._palette):
+            self._palette, self.layer.colormap = palette, CyclicLabelColormap(colors=palette)
 
     def show(self, place: Placement, shown: np.ndarray | None) -> None:
         if shown is not self._shown:

@@ -31,7 +31,7 @@ class Hovering:
             self._scene.viewer.mouse_move_callbacks.remove(self._on_move)
 
     def _on_move(self, viewer: Any, event: Any) -> None:
-        if not self._scene.is_in_step():
+        if event.is_dragging or not self._scene.is_in_step():
             return
         editor = self._scene.editor
         if (pixel := self._selection.pixel_in_sight(event.position, event.view_direction)) is None:

@@ -39,7 +39,7 @@ class ObjectLayers:
         self._hides_others = False
         self._picture: tuple[Any, ...] = ()  # the picture that `colours` belongs to
         self._in_fill: Any = None  # what a movie's fill was last made from
-        self._palette, self._marker_palette = np.empty(0), self.colours.marker_palette()
+        self._palette, self.marker_palette = np.empty(0), self.colours.marker_palette()
         self.outlines.neighbours_found.connect(self._on_neighbours)
 
     def show(self) -> None:
@@ -79,9 +79,9 @@ class ObjectLayers:
         changed = []
         if not np.array_equal(palette, self._palette):
             changed += [(self.fill, palette[:OTHER_SETS]), (self.outlines, palette)]
-        if not np.array_equal(for_markers, self._marker_palette):
+        if not np.array_equal(for_markers, self.marker_palette):
             changed += [(own, for_markers) for own in self._painting]
-        self._palette, self._marker_palette = palette, for_markers
+        self._palette, self.marker_palette = palette, for_markers
         for own, colours in changed:
             if own.layer is not None:
                 own.layer.colormap = CyclicLabelColormap(colors=colours)
@@ -90,7 +90,7 @@ class ObjectLayers:
 
     def marker_colormap(self) -> CyclicLabelColormap:
         """The colormap for a new layer of strokes or of their result."""
-        return CyclicLabelColormap(colors=self._marker_palette)
+        return CyclicLabelColormap(colors=self.marker_palette)
 
     def _kept_palette(self) -> np.ndarray:
         palette = np.concatenate([self.colours.palette(), rgba([_OTHER_SETS_COLOUR])])

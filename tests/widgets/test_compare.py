@@ -23,7 +23,7 @@ from widgets.lists import (
     remove_panel,
     type_regions,
 )
-from widgets.user import go_to_frame, settle, status, stroke
+from widgets.user import cancel_button, go_to_frame, settle, status, stroke
 
 import napari_hws as hws
 from napari_hws.core.errors import InputError
@@ -151,7 +151,7 @@ def test_panels_appear_as_they_finish_and_a_cancel_can_be_continued(
     monkeypatch.setattr(Builder, "build", held)
     dock.toggle.click()
     qtbot.waitUntil(lambda: titles(dock) == ["Original", "QFZ", "WS-Dynamics"], timeout=30_000)
-    click(dock, dock.bar.status_line.cancel)
+    click(dock, cancel_button(dock))
     gate.set()
     assert not dock.go_on.isHidden()
     click(dock, dock.go_on)
@@ -249,6 +249,18 @@ def test_a_panel_that_fails_says_why_and_spares_the_others(viewer, compare, nois
     dock = compare(panels=3)
     assert titles(dock) == ["Original", "WS-Area (failed)", *FIVE[3:]]
     assert status(dock) == "WS-Area: It is too large."
+
+
+def test_an_object_has_the_same_colour_in_a_panel(viewer, open_dock, compare, noisy):
+    viewer.add_image(noisy)
+    dock = compare()
+    open_dock(PaintDock)
+    before = object_in(dock, "QFZ").get_color(2).tolist()
+    dock.work.draw(np.s_[18:22, 15:17], 8)  # these two numbers begin with one colour
+    stroke(dock, 2, (20, 12))
+    settle(dock)
+    on_image = viewer.layers["markers"].get_color(2).tolist()
+    assert before != on_image == object_in(dock, "QFZ").get_color(2).tolist()
 
 
 def test_each_panel_follows_the_brush_with_its_own_object(viewer, open_dock, compare, noisy):
@@ -451,7 +463,7 @@ def test_captions_tell_the_filter_and_the_score(
 
     check("best FB", np.max([boundary_f(regions) for regions in range(2, 12)], axis=0))
     dock.look.regions.setValue(6)
-    dock.bar.status_line.cancel.click()
+    cancel_button(dock).click()
     assert dock.panels.score_heading.isHidden(), "no score of another cut stays after a cancel"
     dock.go_on.click()
     check("FB", boundary_f(6))
@@ -522,7 +534,7 @@ def test_objects_that_a_cancel_left_out_can_be_continued(viewer, open_dock, comp
     viewer.add_image(squares)
     dock = compare(panels=1)
     stroke(open_dock(PaintDock), 2, (20, 12))
-    click(dock, dock.bar.status_line.cancel)
+    click(dock, cancel_button(dock))
     assert object_in(dock, "WS-Parents").data[30, 20] == 0 and not dock.go_on.isHidden()
     click(dock, dock.go_on)
     assert object_in(dock, "WS-Parents").data[30, 20] == 2 and dock.go_on.isHidden()

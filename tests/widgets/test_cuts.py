@@ -6,7 +6,7 @@ from napari_builtins.io import napari_write_labels
 from oracles import same_partition
 from qtpy.QtCore import QPointF, Qt
 from widgets.lists import pick, save_with, type_regions
-from widgets.user import calm, click, click_canvas, press, settle, status, tool_button
+from widgets.user import calm, click, click_canvas, is_warning, press, settle, status, tool_button
 
 import napari_hws as hws
 from napari_hws.widgets.cuts import CutsDock
@@ -162,7 +162,7 @@ def test_no_cut_joins_the_islands_of_a_mask(cuts, viewer):
     assert "2 islands" in status(dock)
     tool_button(dock, "Coarser").click()
     click_canvas(dock.viewer, (5, 5))
-    assert dock.workspace.status.is_problem and "island" in status(dock)
+    assert is_warning(dock) and "island" in status(dock)
     np.testing.assert_array_equal(show(dock, "mean")[0, ::10], [0, np.nan, 125, 125])
 
 

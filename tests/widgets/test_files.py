@@ -14,9 +14,11 @@ from qtpy.QtGui import QDragEnterEvent, QDropEvent
 from qtpy.QtWidgets import QApplication
 from scipy import ndimage
 from widgets.user import (
+    axis_rows,
     calm,
     choose_entry,
     close_docks,
+    image_summary,
     keep,
     save,
     settle,
@@ -92,7 +94,7 @@ def test_stains_are_one_image_in_their_own_colours(new_window, stack, tmp_path):
 def test_stains_become_one_layer_when_their_axis_is_time(new_window, stack, tmp_path):
     dock = new_window(stack)
     keep(dock, (2, 12, 20))
-    dock.bar.image_settings.axes[1].role.value = "time"
+    axis_rows(dock)[1].role.value = "time"
     settle(dock)
     save(dock, tmp_path / "a.hws")
     for one in dock, new_window(tmp_path / "a.hws"):
@@ -121,10 +123,7 @@ def test_grey_saved_as_rgb_is_measured_as_grey(new_window, tmp_path):
     tifffile.imwrite(tmp_path / "b.tif", np.dstack([grey] * 3))
     dock = new_window(tmp_path / "b.tif")
     keep(dock, (20, 20))
-    assert (
-        dock.workspace.image.contrast_limits == [2, 40]
-        and "grey" in dock.bar.image_settings.summary.text()
-    )
+    assert dock.workspace.image.contrast_limits == [2, 40] and "grey" in image_summary(dock)
     assert [v for key, v in dock.work.table()[0].items() if "mean" in key] == [40]
 
 
@@ -257,12 +256,9 @@ def test_a_unit_that_napari_does_not_know_still_reaches_the_table(new_window, tm
 def test_a_typed_size_reaches_the_table_the_labels_and_the_commands(new_window, tmp_path):
     dock = new_window(flat(tmp_path / "a.tif"))
     stroke(dock, 2, (20, 20))
-    assert "no pixel size" in dock.bar.image_settings.summary.text()
+    assert "no pixel size" in image_summary(dock)
     type_size(dock, "2,5", "nm")
-    assert (
-        "2.5 nm" in dock.bar.image_settings.summary.text()
-        and dock.work.table()[0]["area (nm²)"] == 2500
-    )
+    assert "2.5 nm" in image_summary(dock) and dock.work.table()[0]["area (nm²)"] == 2500
     export_settings(dock.workspace, tmp_path / "settings.json")
     assert '"unit": "nm"' in (tmp_path / "settings.json").read_text()
     type_size(dock, "wide")

@@ -14,6 +14,7 @@ from qtpy.QtGui import QCloseEvent
 from qtpy.QtWidgets import QFileDialog, QMessageBox
 from widgets.user import (
     answer,
+    axis_rows,
     calm,
     choose_entry,
     click,
@@ -22,6 +23,7 @@ from widgets.user import (
     go_to_frame,
     image_name,
     keep,
+    layer_of,
     lit,
     notice,
     numbers,
@@ -262,7 +264,7 @@ def test_labels_beside_an_image_get_no_class_and_say_if_they_do_not_fit(start, p
 @pytest.mark.parametrize("key", ["T", "W"])
 def test_a_stroke_does_not_go_on_into_the_next_image(start, plate, key):
     dock = start(plate)
-    layer = dock.workspace.labels.markers.layer
+    layer = layer_of(dock, "markers")
     press(dock.viewer, key)
     label, event = layer.selected_label, SimpleNamespace(type="mouse_press", button=1)
     next(button := layer.mouse_drag_callbacks[0](layer, event))
@@ -590,7 +592,7 @@ def test_deleting_a_cell_of_a_plain_movie_leaves_those_of_the_other_frames(start
     tifffile.imwrite(tmp_path / "m.tif", 100 * masks + 9)
     tifffile.imwrite(tmp_path / "m_cp_masks.tif", masks)
     dock = start(tmp_path)
-    dock.bar.image_settings.axes[0].role.value = "time"
+    axis_rows(dock)[0].role.value = "time"
     go_to_frame(dock, 0)
     assert press(dock.viewer, "O") and press(dock.viewer, "Delete")
     settle(dock)

@@ -4,7 +4,7 @@ import dask.array
 import numpy as np
 import pytest
 from discs import Discs
-from widgets.user import keep, lit, settle, stroke, tool_button
+from widgets.user import keep, layer_of, lit, settle, stroke, tool_button
 
 from napari_hws.widgets.cuts import CutsDock
 from napari_hws.widgets.paint import PaintDock
@@ -35,7 +35,7 @@ def look(dock, point, zoom):
     camera.center, camera.zoom = world, zoom / layer.scale[-1]
     dock.viewer.dims.point = world
     settle(dock)
-    markers = dock.workspace.labels.markers.layer
+    markers = layer_of(dock, "markers")
     return markers and tuple(np.round(markers.world_to_data(world)).astype(int))
 
 
@@ -74,7 +74,7 @@ def test_a_click_that_ends_before_its_result_still_gets_a_wider_part(paint, imag
 def test_the_eraser_leaves_no_ghost_of_a_stroke_that_was_painted_from_afar(paint):
     stroke(paint, 1, look(paint, (800, 800), 0.125), size=5)
     stroke(paint, 0, look(paint, (800, 800), 1), size=9)
-    layer = paint.workspace.labels.markers.layer
+    layer = layer_of(paint, "markers")
     assert np.array_equal(layer.data, paint.work.markers[paint.editor.shown.window])
 
 
@@ -123,7 +123,7 @@ def test_a_volume_is_followed_through_its_slices(viewer, open_dock, small_limits
     stroke(dock, 2, keep_at, size=1)
     settle(dock)
     assert image.share(dock.work.result, ball, 2) == 1
-    assert viewer.dims.point[0] == 200 and dock.workspace.labels.result.layer.data[keep_at] == 2
+    assert viewer.dims.point[0] == 200 and layer_of(dock, "result").data[keep_at] == 2
 
 
 def test_cuts_follow_the_view_and_say_so_and_an_edited_one_comes_back(image, open_dock):

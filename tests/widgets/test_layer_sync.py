@@ -7,6 +7,7 @@ import pytest
 import tifffile
 from widgets.user import (
     answer,
+    axis_rows,
     calm,
     choose_image,
     chosen_image,
@@ -57,7 +58,7 @@ def test_undo_works_while_the_markers_are_hidden(dock):
 def test_undo_takes_back_the_last_edit_after_a_crop(dock):
     keep(dock, RED)
     stroke(dock, 3, BLUE)
-    dock.bar.image_settings.axes[0].start.value = 4
+    axis_rows(dock)[0].start.value = 4
     settle(dock)
     press(dock.viewer, UNDO)
     assert numbers(dock) == [2] and not dock.viewer.layers["markers"].data.any()

@@ -16,7 +16,7 @@ from widgets.lists import (
     truths_in,
     type_ignored,
 )
-from widgets.user import push, settle, stroke
+from widgets.user import is_warning, push, settle, status, stroke
 
 import napari_hws as hws
 from napari_hws.evaluation.markers import truth_markers
@@ -142,7 +142,7 @@ def test_colours_of_a_truth_are_labels_and_a_broken_file_is_named(
     (tmp_path / "broken.mat").write_text("no")
     open_truth(dock, tmp_path / "broken.mat")
     settle(dock)
-    assert "broken.mat" in dock.workspace.status.text and dock.workspace.status.is_problem
+    assert "broken.mat" in status(dock) and is_warning(dock)
 
 
 def test_an_official_hierarchy_scores_well_against_its_annotators(open_dock, viewer, data):
@@ -176,7 +176,7 @@ def test_markers_from_a_ground_truth_can_be_undone(open_dock, viewer, squares, p
     np.testing.assert_array_equal(markers.data, strokes)
     form.object.setText("9")
     click(dock, form.make)
-    assert "no label 9" in dock.workspace.status.text
+    assert "no label 9" in status(dock)
 
 
 @pytest.mark.parametrize(

@@ -13,10 +13,12 @@ from widgets.user import (
     control,
     enter,
     is_warning,
+    layer_of,
     press,
     push,
     settle,
     status,
+    status_line,
     stroke,
     tool_button,
 )
@@ -47,7 +49,7 @@ def red(squares):
 
 
 def result(dock):
-    return dock.workspace.labels.result.layer.data
+    return layer_of(dock, "result").data
 
 
 def fresh(dock, image):
@@ -71,7 +73,7 @@ def test_paint_opens_with_the_object_brush_and_one_stroke_gives_the_object(viewe
     np.testing.assert_array_equal(result(dock), red)
     choose_algorithm1(dock)  # which is never left to the background, and so reports its time
     stroke(dock, 2, (24, 46))
-    assert "ms" in dock.bar.status_line.label.text()
+    assert "ms" in status_line(dock)
 
 
 def test_without_an_image_paint_offers_the_samples(viewer, open_dock):

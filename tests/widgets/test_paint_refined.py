@@ -12,6 +12,7 @@ from widgets.user import (
     lit,
     settle,
     status,
+    strokes,
     tool_button,
 )
 
@@ -72,7 +73,7 @@ def test_boxes_and_clicks_each_make_an_object(window, open_plugin_dock, mouse):
     mouse.send("windowfocus", int(mouse.canvas.window().winId()), "keydown", "space")
     mouse.drag((10, 100), (20, 120))
     mouse.send("keyup", "space")
-    assert window.scene.camera.center != centre and len(dock.editor.contents.strokes) == 2
+    assert window.scene.camera.center != centre and len(strokes(dock)) == 2
 
     mouse.click(button_of(dock, "New object each click"))
     assert lit(dock) == ["Object"]

@@ -9,16 +9,19 @@ import tifffile
 from PIL import Image
 from qtpy.QtCore import Qt
 from widgets.user import (
+    axis_rows,
     choose_algorithm1,
     close_docks,
     control,
     enter,
     go_to_frame,
+    image_summary,
     is_warning,
     push,
     settle,
     status,
     stroke,
+    tick_channel,
 )
 
 import napari_hws as hws
@@ -55,7 +58,7 @@ def choose_layer(dock, label, layer):
 
 
 def tick(dock, row, state=Qt.CheckState.Checked):
-    dock.bar.image_settings.channels.item(row).setCheckState(state)
+    tick_channel(dock, row, state)
     settle(dock)
 
 
@@ -86,7 +89,7 @@ def test_nan_pixels_are_left_out_and_counted(viewer, paint):
     dock = paint(image, "rgb", contrast_limits=(0, 200))
     stroke(dock, 2, (9, 9))
     np.testing.assert_array_equal(result(dock), 2 * (image == 200))
-    assert "2 NaN or infinite pixels" in dock.bar.image_settings.summary.text()
+    assert "2 NaN or infinite pixels" in image_summary(dock)
     viewer.layers[0].data = np.full((16, 16), np.nan)
     settle(dock)
     assert "NaN" in status(dock) and dock.workspace.hierarchy is None
@@ -115,7 +118,7 @@ def test_two_stains_together_close_a_ring_that_each_leaves_open(viewer, paint, a
         settle(dock)
     else:
         dock = paint(stains, "boundary")
-        choose(dock, dock.bar.image_settings.axes[0].role, "channel")
+        choose(dock, axis_rows(dock)[0].role, "channel")
         tick(dock, 1, Qt.CheckState.Unchecked)
     choose_algorithm1(dock)
     stroke(dock, 2, (16, 16) if as_layers else (1, 16, 16))
@@ -137,8 +140,8 @@ def test_two_stains_together_close_a_ring_that_each_leaves_open(viewer, paint, a
 def test_each_frame_equals_that_frame_alone_and_keeps_its_markers(viewer, paint, rng, shape, roles):
     movie = rng.random(shape)
     dock = paint(movie)
-    assert [axis.role.value for axis in dock.bar.image_settings.axes] == roles
-    choose(dock, dock.bar.image_settings.axes[0].role, "time")
+    assert [axis.role.value for axis in axis_rows(dock)] == roles
+    choose(dock, axis_rows(dock)[0].role, "time")
     for frame in range(len(movie)):
         viewer.dims.set_current_step(0, frame)
         settle(dock)
@@ -170,14 +173,11 @@ def test_a_calibrated_file_opens_with_its_roles_and_exports_them(viewer, open_do
     tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, resolution=(2, 2), metadata=metadata)
     add_in_sight(viewer, opening.image_file(tmp_path / "a.tif"))
     dock = open_dock(PaintDock)
-    assert (
-        dock.bar.image_settings.summary.text()
-        == "Volume 6 x 20 x 24, 2 channels, pixels of 2 x 0.5 x 0.5 µm"
-    )
+    assert image_summary(dock) == "Volume 6 x 20 x 24, 2 channels, pixels of 2 x 0.5 x 0.5 µm"
     assert dock.workspace.picture.spacing == (2, 0.5, 0.5)
     assert viewer.dims.axis_labels == tuple("zyx")
     tick(dock, 0, Qt.CheckState.Unchecked)
-    dock.bar.image_settings.axes[2].start.value = 5
+    axis_rows(dock)[2].start.value = 5
     enter(dock, "Smoothing", 1.5)
     export_settings(dock.workspace, tmp_path / "settings.json")
     roles, crop = ("space", "channel", "space", "space"), ((0, 6), (5, 20), (0, 24))
@@ -300,7 +300,7 @@ def test_a_pyramid_level_can_be_chosen_and_strokes_come_back_whole(viewer, paint
     stroke(dock, 2, (30, 30), size=7)
     painted = viewer.layers["markers"].data.copy()
     choose(dock, "Level", 2)
-    assert "level 2" in dock.bar.image_settings.summary.text()
+    assert "level 2" in image_summary(dock)
     np.testing.assert_array_equal(result(dock), image[::4, ::4] // 100)
     np.testing.assert_allclose(viewer.layers["result"].data_to_world((-0.5, 15.5)), (-0.5, 63.5))
     choose(dock, "Level", 0)
@@ -315,9 +315,9 @@ def test_only_the_frame_and_crop_of_a_lazy_movie_are_read(viewer, paint):
     stroke(dock, 2, (4, 8, 8))
     stroke(dock, 1, (4, 28, 28))
     viewer.layers[0].visible = False
-    dock.bar.image_settings.axes[1].stop.value = 16
+    axis_rows(dock)[1].stop.value = 16
     reads.clear()
-    choose(dock, dock.bar.image_settings.axes[2].stop, 16)
+    choose(dock, axis_rows(dock)[2].stop, 16)
     assert set(reads) == {(4, 0, 0)}
     np.testing.assert_array_equal(result(dock)[0], movie[4, :16, :16] // 100)
     push(dock, "Whole image")

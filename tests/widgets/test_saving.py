@@ -17,6 +17,7 @@ from widgets.user import (
     click,
     close_docks,
     copies,
+    is_warning,
     keep,
     notice,
     numbers,
@@ -82,7 +83,7 @@ def test_a_full_disk_leaves_the_last_file_whole_and_a_truncated_file_is_refused(
     with monkeypatch.context() as patch:
         patch.setattr(packing, "pack", fill_up)
         save(dock, path)
-        assert dock.workspace.status.is_problem and "Cannot write" in status(dock)
+        assert is_warning(dock) and "Cannot write" in status(dock)
         stroke(dock, 0, (0, 0))
         dock.work.change(frame=True)
         copies(dock)

@@ -23,7 +23,7 @@ from widgets.lists import (
     tick_truth,
     type_ignored,
 )
-from widgets.user import calm, settle, show_dock, status, stroke, tool_button, until
+from widgets.user import calm, cancel_button, settle, show_dock, status, stroke, tool_button, until
 
 import napari_hws as hws
 from napari_hws.core.errors import InputError
@@ -338,7 +338,7 @@ def test_only_the_current_set_of_objects_is_scored(scored, squares):
 def test_cancelled_scoring_can_go_on(scored, squares, half_of_red):
     dock = scored(squares, half_of_red)
     dock.tabs.setCurrentWidget(dock.curves)
-    dock.bar.status_line.cancel.click()
+    cancel_button(dock).click()
     settle(dock)
     assert not ranked(dock) and not dock.curves.go_on.isHidden()
     click(dock, dock.curves.go_on)

@@ -22,7 +22,9 @@ from widgets.user import (
     settle,
     show_dock,
     status,
+    status_line,
     stroke,
+    strokes,
     tool_button,
 )
 
@@ -101,7 +103,7 @@ def test_each_tool_does_what_its_prompt_says(window, paint, mouse):
         Tool.DELETE: ([(24, 54)], lambda: objects()[24, 54] == 0),
         Tool.DRAW: ([(30, 18), (44, 18)], lambda: objects()[44, 18] == 4),
         Tool.ERASE: ([(44, 18)], lambda: objects()[44, 18] == 0),
-        Tool.BOX: ([(2, 2), (10, 30)], lambda: len(paint.editor.contents.strokes) == 1),
+        Tool.BOX: ([(2, 2), (10, 30)], lambda: len(strokes(paint)) == 1),
         Tool.FINER: ([(2, 2)], lambda: cut() > n_regions[0]),
         Tool.TAKE_REGION: ([(24, 54)], lambda: objects()[24, 54] > 0),
         Tool.COARSER: ([(2, 2)], lambda: cut() == n_regions[0]),
@@ -120,7 +122,7 @@ def test_each_tool_does_what_its_prompt_says(window, paint, mouse):
         else:
             mouse.click(tool_button(dock, spec.title))
         settle(dock)
-        assert (lit(dock), dock.bar.status_line.label.text()) == ([spec.title], spec.hint)
+        assert (lit(dock), status_line(dock)) == ([spec.title], spec.hint)
         assert not has_acted() or tool is Tool.COARSER
         mouse.drag(*points)
         settle(dock)
@@ -244,7 +246,7 @@ def test_a_drag_pans_in_a_dock_that_the_plugins_menu_has_just_opened(
         window.reset_view()
         centre = window.scene.camera.center
         mouse.drag((4, 10), (6, 20), (8, 30))
-        assert window.scene.camera.center != centre and not paint.editor.contents.strokes
+        assert window.scene.camera.center != centre and not strokes(paint)
 
 
 def test_naparis_buttons_put_down_a_tool_that_shares_their_mode(window, paint, mouse):
@@ -430,7 +432,7 @@ def test_no_stroke_goes_to_a_frame_that_cannot_be_shown(
         window.dims.set_current_step(0, 2)
     mouse.drag(RED, BLUE)
     settle(dock)
-    assert not dock.editor.contents.strokes and "renamed" in status(dock)
+    assert not strokes(dock) and "renamed" in status(dock)
     assert window.dims.current_step[0] == 0
 
 

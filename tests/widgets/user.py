@@ -374,3 +374,35 @@ def open_with_button(dock, path, monkeypatch):
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
     push(dock, "An image or saved work...")
     settle(dock)
+
+
+def image_summary(dock):
+    """The line that says how the image is understood."""
+    return dock.bar.image_settings.summary.text()
+
+
+def axis_rows(dock):
+    """The rows of the image's settings, each with the role and the crop of one axis."""
+    return dock.bar.image_settings.axes
+
+
+def tick_channel(dock, row, state):
+    dock.bar.image_settings.channels.item(row).setCheckState(state)
+
+
+def status_line(dock):
+    """What the status line shows: a hint, a message or a job's progress."""
+    return dock.bar.status_line.label.text()
+
+
+def cancel_button(dock):
+    return dock.bar.status_line.cancel
+
+
+def layer_of(dock, name):
+    """One of our layers, by the name that it has in napari's list."""
+    return dock.viewer.layers[name]
+
+
+def strokes(dock):
+    return dock.editor.contents.strokes

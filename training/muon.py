@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+#: Training computes in 16 bits on a processor that has instructions for them.
+PRECISION = torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
 MOMENTUM = 0.95
 #: The polynomial whose repeated use drives all singular values to about 1.
 LINEAR, CUBIC, QUINTIC = 3.4445, -4.7750, 2.0315
@@ -34,7 +36,7 @@ class Muon(torch.optim.Optimizer):
 
 def _orthogonal(matrix: Tensor) -> Tensor:
     """The nearest matrix with orthogonal rows, roughly, by Newton and Schulz's iteration."""
-    x = (matrix / (matrix.norm() + 1e-12)).bfloat16()
+    x = (matrix / (matrix.norm() + 1e-12)).to(PRECISION)
     for _ in range(5):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=CUBIC, alpha=QUINTIC), x, beta=LINEAR)

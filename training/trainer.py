@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -15,7 +16,7 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from training.files import read_checkpoint, write_checkpoint
-from training.muon import Muon
+from training.muon import PRECISION, Muon
 
 WEIGHT_DECAY, WARM_UP_STEPS = 0.05, 100
 CHECKPOINT_SECONDS, LOG_STEPS = 300, 200
@@ -79,6 +80,11 @@ class Trainer:
         self.steps = 0
         checkpoint.parent.mkdir(parents=True, exist_ok=True)
         read_checkpoint(self, checkpoint)
+
+    def answer(self, inputs: Tensor) -> Any:
+        """The network's outputs for a batch of planes."""
+        with torch.autocast("cpu", torch.bfloat16, enabled=torch.bfloat16 == PRECISION):
+            return self.network(inputs.to(PRECISION, memory_format=torch.channels_last))
 
     def run(
         self, next_batch: Callable[[], tuple[Tensor, np.ndarray]], steps: float, minutes: float

@@ -1,7 +1,7 @@
 """The typical size of the objects in a micrograph, as the network sees it.
 
-The network looks at the image at full size, halved, halved again and so on. Wherever it sees an
-object, it votes for that object's diameter. A vote counts most where the object appears at the
+The network looks at the image at twice its size, at full size, halved and so on. Wherever it sees
+an object, it votes for that object's diameter. A vote counts most where the object appears at the
 size that the network knows best.
 """
 
@@ -33,13 +33,13 @@ BLOCK = 8
 STEP = 0.05
 
 
-def find_diameter(grey: Any, spacing: Sequence[float]) -> float:
+def find_diameter(planes: Any, spacing: Sequence[float]) -> float:
     """Estimate the objects' size. The network's work hardly grows with the image.
 
     Parameters
     ----------
-    grey
-        The result of `grey_input`, with any number of axes. It may be lazy.
+    planes
+        The result of `input_planes`, for an image with any number of axes. It may be lazy.
     spacing
         The size of a pixel along each axis.
 
@@ -49,33 +49,35 @@ def find_diameter(grey: Any, spacing: Sequence[float]) -> float:
         The diameter of a disc as large as a typical object, in the units of the spacing.
     """
     checkpoint("Finding the objects' size")
-    planes, steps = _planes(grey, spacing)
-    extent = [
-        length * step / min(steps) for length, step in zip(planes[0].shape, steps, strict=True)
-    ]
-    zooms = [1.0]
+    slices, steps = _slices(planes, spacing)
+    extent = list(np.multiply(slices[0].shape[1:], steps) / min(steps))
+    zooms = [DETECTION.first_zoom]
     while min(extent) * zooms[-1] / 2 >= DETECTION.smallest_view:
         zooms.append(zooms[-1] / 2)
     octaves = np.arange(0, len(zooms) + 5, STEP)
 
-    windows = parallel(lambda zoom: list(_windows(planes, zoomed(extent, zoom))), zooms)
+    views = parallel(lambda zoom: _windows(slices, zoomed(extent, zoom)), zooms)
 
-    def count_votes(job: tuple[int, Floats]) -> Any:
-        index, window = job
-        return _votes(window, zooms[index], len(octaves)) / (len(windows[index]) * window.size)
+    def count_votes(job: tuple[float, Floats, float]) -> Any:
+        zoom, window, weight = job
+        return _votes(window, zoom, len(octaves)) * weight / zoom**2
 
-    jobs = [(index, window) for index, own in enumerate(windows) for window in own]
+    jobs = [
+        (zoom, window, weight)
+        for zoom, (windows, weight) in zip(zooms, views, strict=True)
+        for window in windows
+    ]
     cover = np.sum(parallel(count_votes, jobs), axis=0)
     nearness = np.exp(-0.5 * ((octaves - octaves[:, None]) / DETECTION.vote_spread) ** 2)
     best = int((nearness @ (cover * 2 ** (-DETECTION.small_first * octaves))).argmax())
     return MIN_DIAMETER * 2 ** float(octaves[best]) * min(steps)
 
 
-def _planes(grey: Any, spacing: Sequence[float]) -> tuple[list[Floats], list[float]]:
+def _slices(planes: Any, spacing: Sequence[float]) -> tuple[list[Floats], list[float]]:
     """A few slices in the most finely sampled plane, or parts of them, and their spacing."""
-    shape = grey.shape
+    shape = planes.shape[1:]
     if len(shape) == 1:
-        return [grey[None]], [spacing[0]] * 2
+        return [planes[:, None]], [spacing[0]] * 2
     order = sorted(range(len(shape)), key=lambda a: (-min(shape[a], 16), spacing[a], -a))
     axes, across = sorted(order[:2]), sorted(order[2:])
     stack, size = [shape[axis] for axis in across], [shape[axis] for axis in axes]
@@ -91,21 +93,24 @@ def _planes(grey: Any, spacing: Sequence[float]) -> tuple[list[Floats], list[flo
         box = [slice(at, at + 1) for at in np.unravel_index(pick, stack)]
         for axis, part, side in zip(axes, tile, sides, strict=True):
             box.insert(axis, slice(part.stop - side, part.stop))
-        return np.asarray(grey[tuple(box)]).reshape(sides)
+        return np.asarray(planes[:, *box]).reshape(-1, *sides)
 
     shuffled = np.random.RandomState(0).permutation(len(choices))
     chosen = np.sort(shuffled[: DETECTION.tile_candidates * count])
-    planes: Iterator[Floats] = (read(*choices[index]) for index in chosen)
+    tiles: Iterator[Floats] = (read(*choices[index]) for index in chosen)
     if len(chosen) > count:
-        planes = iter(heapq.nlargest(count, planes, key=lambda plane: plane[::4, ::4].std()))
-    return list(planes), [spacing[axis] for axis in axes]
+        tiles = iter(heapq.nlargest(count, tiles, key=lambda tile: tile[0, ::4, ::4].std()))
+    return list(tiles), [spacing[axis] for axis in axes]
 
 
-def _windows(planes: list[Floats], shape: Shape) -> Iterator[Floats]:
-    """Yield the resized planes, or if they are too large, the windows on them that vary most."""
-    if len(planes) * math.prod(shape) <= DETECTION.size_pixels:
-        yield from (resize(plane, shape) for plane in planes)
-        return
+def _windows(slices: list[Floats], shape: Shape) -> tuple[list[Floats], float]:
+    """The resized slices, or if they are too large, the windows on them that vary most.
+
+    The number is how many windows each stands for. Empty ground does not count in that.
+    """
+    resampling = Resampling(slices[0].shape[1:], shape)
+    if len(slices) * math.prod(shape) <= DETECTION.size_pixels:
+        return [resampling.read(one, whole(shape)) for one in slices], 1
     size = min(shape[0], DETECTION.size_window), min(shape[1], DETECTION.size_window)
     spans = [
         [slice(at, at + side) for at in _even_starts(length, side)]
@@ -113,31 +118,37 @@ def _windows(planes: list[Floats], shape: Shape) -> Iterator[Floats]:
     ]
 
     def variation(choice: tuple[Floats, Box]) -> float:
-        plane, window = choice
-        part = plane[covering(window, shape, plane.shape)]
+        planes, window = choice
+        part = planes[0][covering(window, shape, resampling.old)]
         return float(part[:: len(part) // 32 + 1, :: part.shape[1] // 32 + 1].std())
 
-    choices = sorted(itertools.product(planes, itertools.product(*spans)), key=variation)
-    for plane, window in choices[-math.ceil(DETECTION.size_pixels / math.prod(size)) :]:
-        yield Resampling(plane.shape, shape).read(plane, window)
+    choices = list(itertools.product(slices, itertools.product(*spans)))
+    variations = np.array([variation(choice) for choice in choices])
+    chosen = variations.argsort(kind="stable")[
+        -math.ceil(DETECTION.size_pixels / math.prod(size)) :
+    ]
+    n_full = np.count_nonzero(variations >= DETECTION.content_share * variations.max())
+    overlap = len(choices) * math.prod(size) / (len(slices) * math.prod(shape))
+    weight = max(1, n_full / len(chosen)) / overlap
+    return [resampling.read(*choices[index]) for index in chosen], weight
 
 
 def _even_starts(length: int, side: int) -> list[int]:
-    """Where windows of this side begin, so that they about cover a length."""
-    return [round(at) for at in np.linspace(0, length - side, round(length / side))]
+    """Where windows of this side begin, so that they cover a length."""
+    return [round(at) for at in np.linspace(0, length - side, math.ceil(length / side))]
 
 
 def _votes(window: Floats, zoom: float, n_steps: int) -> Floats:
     """How many of the window's pixels vote for each diameter, in octaves above MIN_DIAMETER."""
-    maps, shares = run(load(NETWORK), window[None])
+    maps, shares = run(load(NETWORK), window)
     choices = np.arange(len(shares))
     mean = np.tensordot(choices, shares, 1)
     doubt = np.tensordot(choices**2, shares, 1) - mean**2
     away = (mean - math.log2(DETECTION.best_seen / MIN_DIAMETER)) / DETECTION.size_tolerance
-    if zoom == 1:  # the image is never enlarged, so tiny nuclei must count in full here
+    if zoom == DETECTION.first_zoom:  # no view is larger, so tiny nuclei must count in full here
         away = np.maximum(away, 0)
     foreground = resize(maps[1], (mean.shape[0], mean.shape[1])).clip(0, 1)
     trust = np.exp(-0.5 * away**2) / (1 + DETECTION.doubt_cost * doubt)
     weights = foreground**DETECTION.foreground_power * trust * BLOCK**2
-    steps = ((mean - math.log2(zoom)) / STEP).round().astype(int)
+    steps = ((mean - math.log2(zoom)) / STEP).round().astype(int).clip(0)
     return np.bincount(steps.ravel(), weights.ravel(), n_steps + 1)[:-1].astype(np.float32)

@@ -35,7 +35,7 @@ class CellMaps(NamedTuple):
 
 
 def detect_cells(
-    grey: Floats,
+    planes: Floats,
     spacing: Sequence[float],
     diameter: float,
     slicer: Callable[..., list[Slicing]] = slicings,
@@ -45,8 +45,8 @@ def detect_cells(
 
     Parameters
     ----------
-    grey
-        The result of `grey_input`, with any number of axes.
+    planes
+        The result of `input_planes`, for an image with any number of axes.
     spacing
         The size of a pixel along each axis.
     diameter
@@ -61,22 +61,22 @@ def detect_cells(
     CellMaps
         Maps of the image's shape. In a volume, they are the mean over the directions of slicing.
     """
-    if grey.ndim == 1:
-        maps = detect_cells(grey[None], [*spacing] * 2, diameter, slicer, network)
+    if len(shape := planes.shape[1:]) == 1:
+        maps = detect_cells(planes[:, None], [*spacing] * 2, diameter, slicer, network)
         return CellMaps(*(plane[0] for plane in maps))
-    ways = [replace(way, network=network) for way in slicer(grey.shape, spacing, diameter)]
-    return maps_of(grey, ways, whole(grey.shape))
+    ways = [replace(way, network=network) for way in slicer(shape, spacing, diameter)]
+    return maps_of(planes, ways, whole(shape))
 
 
-def maps_of(grey: Any, ways: Sequence[Slicing], box: Box) -> CellMaps:
-    """The network's maps in a box of a grey image, which may be lazy, from ways to slice it."""
+def maps_of(planes: Any, ways: Sequence[Slicing], box: Box) -> CellMaps:
+    """The network's maps in a box of the planes, which may be lazy, from ways to slice it."""
     checkpoint("Finding contours")
     boxes = [way.to_image.source(box) for way in ways]
     found = [np.empty((N_MAPS, *shape_of(own)), np.float32) for own in boxes]
 
     def fill(job: tuple[int, Box]) -> None:
         index, tile = job
-        ways[index].predict(grey, tile, found[index][:, *relative(tile, boxes[index])])
+        ways[index].predict(planes, tile, found[index][:, *relative(tile, boxes[index])])
 
     parallel(fill, [(i, tile) for i, way in enumerate(ways) for tile in way.tiles(boxes[i])])
     return mean_maps(ways, found, box)

@@ -1,7 +1,7 @@
 """What kind of image this is, and how noisy, from a look at a few flat tiles of it.
 
 Otsu's threshold parts the tiles into a bright and a dark phase. Walls are a thin, connected phase
-that encloses pieces of the other. A colour image is a photograph unless its colours are a dye's.
+that encloses pieces of the other. `subjects` tells photographs and contour maps.
 """
 
 import math
@@ -15,6 +15,7 @@ import numpy as np
 
 from napari_hws.contours.channels import ChannelScaling, otsu_threshold, sample_pixels
 from napari_hws.contours.filters import map_pixels, smooth
+from napari_hws.contours.subjects import Subject, subject_of
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.distance import distance_transform
 from napari_hws.core.slabs import Image
@@ -23,8 +24,8 @@ from napari_hws.core.slabs import Image
 TILES, TILE_SIDE, SHORTEST_SIDE = 4, 512, 16
 #: Pieces with fewer pixels are specks.
 SPECK = 20
-#: In stained tissue, green is the weakest colour in more than this share of the coloured pixels.
-PURPLE_SHARE = 0.9
+#: A grey image with a shorter side shows too little to be told from a micrograph.
+SHORTEST_GREY = 100
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ WALL = WallParameters()
 class ImageKind(Enum):
     """The kinds of image that call for different gradients."""
 
-    PHOTOGRAPH = auto()  # in colour, and no micrograph
+    PHOTOGRAPH = auto()
+    BRIGHT_CONTOURS = auto()
+    DARK_CONTOURS = auto()
     BRIGHT_WALLS = auto()
     DARK_WALLS = auto()
     OTHER = auto()
@@ -66,13 +69,21 @@ class ImageAnalysis:
     mask: Bools | None
     spacing: Sequence[float]
     scaling: ChannelScaling
-    is_colour: bool
+
+    @property
+    def is_photograph(self) -> bool:
+        """Whether that is its `kind`, which may take longer to tell."""
+        return self._subject is Subject.PHOTOGRAPH
 
     @cached_property
     def kind(self) -> ImageKind:
         """The kind of image."""
-        if self.is_colour and not (self._is_micrograph() and self._sample):
+        if self.is_photograph:
             return ImageKind.PHOTOGRAPH
+        if self._subject is Subject.CONTOUR_MAP:
+            values = sample_pixels(self.channels, self.mask)
+            is_bright = np.median(values) < (values.min() + values.max()) / 2
+            return ImageKind.BRIGHT_CONTOURS if is_bright else ImageKind.DARK_CONTOURS
         if self._phases:
             bright, dark = self._phases
             if bright.walls_in(dark):
@@ -86,17 +97,17 @@ class ImageAnalysis:
         noise = 0.0 if self._sample is None else self._sample.noise
         return least + min(int(noise / 0.08), 6) / 2
 
-    def _is_micrograph(self) -> bool:
-        """Whether a colour image shows stained tissue, or many pieces in a dye's colours."""
-        rgb = sample_pixels(self.channels, self.mask)
-        if _is_purple(rgb) or _is_brown_and_blue(rgb):
-            return True
-        is_on_black = np.quantile(rgb.max(axis=-1), 0.25) <= 0.1 * rgb.max()
-        if not ((is_on_black or _is_one_stain(rgb)) and self._phases):
-            return False
-        # One bird against the sky is a photograph still. Stained cells come in numbers.
-        objects = self._phases[0 if is_on_black else 1]
-        return objects.pieces >= 8 and objects.unity <= 0.3
+    @cached_property
+    def _subject(self) -> Subject:
+        """That of the middle plane. Three channels may be colours, whatever the file calls them."""
+        *shape, n_channels = self.channels.shape
+        is_plane = len(shape) == 2 and min(shape) >= SHORTEST_GREY
+        if not (n_channels == 3 or (n_channels == 1 and is_plane)):
+            return Subject.MICROGRAPH
+        if not (axes := _plane(shape, self.spacing)):
+            return Subject.PHOTOGRAPH  # the gradients for colours work at any size
+        at = tuple(slice(None) if axis in axes else n // 2 for axis, n in enumerate(shape))
+        return subject_of(self.channels[at], None if self.mask is None else self.mask[at])
 
     @cached_property
     def _phases(self) -> "tuple[_Phase, ...]":
@@ -136,11 +147,15 @@ class _Sample(NamedTuple):
     noise: float
 
 
+def _plane(shape: Sequence[int], spacing: Sequence[float]) -> list[int]:
+    """The two most finely sampled axes that are long enough, or none."""
+    long = [axis for axis, length in enumerate(shape) if length >= SHORTEST_SIDE]
+    return sorted(long, key=lambda axis: (spacing[axis], -axis))[:2] if len(long) > 1 else []
+
+
 def _tiles(shape: Sequence[int], spacing: Sequence[float]) -> list[tuple[slice | int, ...]]:
     """Tiles in the most finely sampled plane, spread along the image's diagonal."""
-    long = [axis for axis, length in enumerate(shape) if length >= SHORTEST_SIDE]
-    plane = sorted(long, key=lambda axis: (spacing[axis], -axis))[:2]
-    if len(plane) < 2:
+    if not (plane := _plane(shape, spacing)):
         return []
     sides = [min(length, TILE_SIDE) if axis in plane else 1 for axis, length in enumerate(shape)]
     count = min(TILES, math.prod(shape) // math.prod(sides))
@@ -158,41 +173,6 @@ def _grain(tiles: Floats, counted: Bools) -> float:
     whole = counted[:, 2:] & counted[:, 1:-1] & counted[:, :-2]
     usable = bends[whole[..., 2:] & whole[..., 1:-1] & whole[..., :-2]]
     return float(np.abs(usable).mean()) * math.sqrt(math.pi / 2) / 6 if usable.size else 0.0
-
-
-def _is_purple(rgb: Image) -> bool:
-    """Whether the colours are those of haematoxylin and eosin. Bare glass does not count."""
-    tissue = rgb[np.ptp(rgb, axis=-1) > 0.05 * rgb.max()]
-    is_purple = tissue[:, 1] < np.minimum(tissue[:, 0], tissue[:, 2])
-    return len(tissue) > 0.05 * len(rgb) and bool(is_purple.mean() > PURPLE_SHARE)
-
-
-def _is_brown_and_blue(rgb: Image) -> bool:
-    """Whether the colours are mixtures of DAB and haematoxylin, with light shining through."""
-    white = rgb.max()
-    if (
-        white <= 0 or np.quantile(rgb.max(axis=-1), 0.05) <= 0.41 * white
-    ):  # a photograph has shadows
-        return False
-    from skimage.color import hdx_from_rgb  # it takes long to import
-
-    density = -np.log(np.maximum(rgb / white, 1 / 255))
-    density = density[density.sum(axis=-1) > 0.3]
-    if len(density) < 0.05 * len(rgb) or np.quantile(rgb.min(axis=-1), 0.9) < 0.55 * white:
-        return False
-    amounts = density @ hdx_from_rgb  # of the two stains, and of what neither explains
-    is_explained = np.abs(amounts[:, 2]).mean() < 0.2 * np.linalg.norm(density, axis=-1).mean()
-    is_coloured = np.mean(np.ptp(rgb, axis=-1) > 0.05 * white) > 0.25
-    return bool(
-        is_explained and is_coloured and np.mean(amounts[:, :2].min(axis=-1) < -0.05) < 0.15
-    )
-
-
-def _is_one_stain(rgb: Image) -> bool:
-    """Whether the colours are those of one stain on white."""
-    variances = np.linalg.eigvalsh(np.cov(rgb.T, bias=True))
-    is_one_hue = variances[-1] >= 0.95 * variances.sum()
-    return bool(is_one_hue and np.quantile(rgb.min(axis=-1), 0.75) >= 0.7 * rgb.max())
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,16 @@ class DetectionParameters:
     vote_spread: float = 0.5
     #: The image is halved while its short side keeps this many pixels. Case: large discs.
     smallest_view: float = 40
+    #: The largest view has this zoom. Case: nuclei of five pixels.
+    first_zoom: float = 2
 
     # What the network is shown (cell_input.py, slicing.py)
+    #: A pixel stands out if it differs from the ground by this share of the largest difference,
+    #: where up to `max_outliers` of the sample do not count. Those that differ
+    #: `outlier_factor` times more are left out. Cases: a tile on bare glass; a hot patch.
+    content_share: float = 0.2
+    max_outliers: int = 64
+    outlier_factor: float = 1.5
     #: A pixel this far outside 0 to 1, and from all its neighbours, is replaced. Case: hot pixels.
     spike: float = 0.5
     #: The image is resized so that its objects are this many pixels across, as in the training.
@@ -35,6 +43,9 @@ class DetectionParameters:
     #: A plane and a volume are enlarged by at most these. Cases: nuclei in DAB; small balls.
     max_zoom: float = 1.75
     max_volume_zoom: float = 1.25
+    #: Tiny objects in a plane are enlarged further, to this diameter. Case: nuclei of five pixels.
+    least_seen: float = 24.0
+    max_tiny_zoom: float = 3.0
     #: A stack is also sliced from the side if it has this many slices, which are at most
     #: `max_anisotropy` pixels thick. Cases: four slices of nuclei; balls in very thick slices.
     min_slices: int = 8
@@ -50,7 +61,7 @@ class DetectionParameters:
 
     # Limits on the cost. Higher ones would change results slightly, and be slower.
     #: In a volume, slices lie this many of the network's pixels apart.
-    slice_step: int = 2
+    slice_step: float = 1.6
     #: The size search sees this many pixels at each zoom, in windows of this side and these slices.
     size_pixels: int = 512 * 512
     size_window: int = 256
@@ -69,9 +80,9 @@ class DetectionParameters:
     #: `splitting_range`. Case: the slider trades merging for splitting.
     level: float = 0.2
     splitting_range: float = 4
-    #: The level for a tuned network, which draws more faint boundaries. Case: a faint line
-    #: parts an object only for the built-in network.
-    tuned_level: float = 0.3
+    #: A volume's foreground begins at this mean of the three directions, as the one that cuts an
+    #: object's cap hardly sees it. Case: nuclei in a volume.
+    volume_foreground: float = 0.4
     #: The network's depth must reach this somewhere in an object. Case: cells in DIC.
     least_depth: float = 0.5
     #: An object fills at least a cube of this share of the diameter. Case: a mask cuts a speck off.

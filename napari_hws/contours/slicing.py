@@ -31,7 +31,7 @@ ROUNDED_NETWORK = "contours/cells-int8.onnx"
 N_MAPS = 3
 #: A tile is TILE pixels high and twice as wide. It is read with a MARGIN, beyond which pixels have
 #: next to no effect on the network's maps.
-TILE, MARGIN = 768, 112
+TILE, MARGIN = 768, 128
 #: A tile is up to MAX_THICKNESS slices thick, while that leaves MIN_TILES for the threads.
 MAX_THICKNESS, MIN_TILES = 16, 8
 #: Small slices go through the network in batches of up to this many pixels.
@@ -88,32 +88,32 @@ class Slicing:
     def tiles(self, box: Box) -> list[Box]:
         return tiled(box, self.tile_shape(box))
 
-    def predict(self, grey: Any, tile: Box, out: Floats) -> None:
+    def predict(self, planes: Any, tile: Box, out: Floats) -> None:
         """Write the maps in a tile to `out`. They equal those of a pass over the whole image."""
         to_maps = Resampling(*(self._in_plane(shape) for shape in (self.seen, self.shape)))
         own, box = self._in_plane(tile), list(tile)
         used = to_maps.source(own)
         for axis, part in zip(self.axes, used, strict=True):
             box[axis] = self._with_margin(part, self.seen[axis])
-        resized = self._from_image.read(grey, tuple(box))
-        slices = np.moveaxis(resized, self.axes, (-2, -1))
-        maps = np.moveaxis(out, [axis + 1 for axis in self.axes], (-2, -1))
-        if slices.ndim == 2:
-            slices, maps = slices[None], maps[:, None]
+        resized = self._from_image.read(planes, tuple(box))
+        moved = 0, *(axis + 1 for axis in self.axes)
+        slices, maps = (np.moveaxis(one, moved, (-3, -2, -1)) for one in (resized, out))
+        if slices.ndim == 3:
+            slices, maps = slices[None], maps[None]
         inner = relative(used, self._in_plane(box))
-        batches = spans(slices.shape[-3], max(1, BATCH_PIXELS // math.prod(slices.shape[-2:])))
-        for index, batch in itertools.product(np.ndindex(slices.shape[:-3]), batches):
+        batches = spans(slices.shape[-4], max(1, BATCH_PIXELS // math.prod(slices.shape[-2:])))
+        for index, batch in itertools.product(np.ndindex(slices.shape[:-4]), batches):
             checkpoint()
             found = self._run(slices[*index, batch])[..., inner[0], inner[1]]
-            maps[:, *index, batch] = to_maps.apply(found, own).swapaxes(0, 1)
+            maps[*index, batch] = to_maps.apply(found, own)
 
     def _run(self, slices: Floats) -> Floats:
-        if np.ptp(slices) <= FLAT:
-            return np.zeros((len(slices), N_MAPS, *slices.shape[1:]), np.float32)
+        if np.ptp(slices, axis=(0, 2, 3)).max() <= FLAT:
+            return np.zeros((len(slices), N_MAPS, *slices.shape[2:]), np.float32)
         turn = (-2, -1) if self.is_turned else ()
         built_in = NETWORK if self.pixel is None else ROUNDED_NETWORK
         network = load(built_in) if self.network is None else self.network.session
-        return np.flip(run(network, np.flip(slices[:, None], turn))[0], turn)
+        return np.flip(run(network, np.flip(slices, turn))[0], turn)
 
     def _in_plane(self, values: Sequence[Any]) -> tuple[Any, ...]:
         return tuple(values[axis] for axis in self.axes)
@@ -130,7 +130,8 @@ def slicings(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) 
     """The ways to slice an image: one for a plane or thin stack, one for each axis of a volume."""
     pairs = directions(shape, spacing)
     finest = min(spacing[axis] for axes in pairs for axis in axes)
-    most = DETECTION.max_zoom if len(pairs) == 1 else DETECTION.max_volume_zoom
+    for_tiny = min(DETECTION.least_seen * finest / diameter, DETECTION.max_tiny_zoom)
+    most = max(DETECTION.max_zoom, for_tiny) if len(pairs) == 1 else DETECTION.max_volume_zoom
     pixel = max(diameter / DETECTION.diameter, finest / most)
     zooms = np.minimum(np.divide(spacing, pixel), most * DETECTION.max_anisotropy)
     own_pixel, step = (tuple(1 / zooms), DETECTION.slice_step) if len(pairs) > 1 else (None, 1)

@@ -2,14 +2,15 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_hws.contours.cell_size import NETWORK, find_diameter
+from napari_hws.contours.cell_size import NETWORK
+from napari_hws.contours.parameters import DETECTION
 from napari_hws.core.arrays import Floats
 from napari_hws.core.runtime import load, packaged, start
 
@@ -64,12 +65,14 @@ class TunedNetwork:
         pixel_size: The finest spacing of the images. 1 states no size.
         size_ratio: The labelled objects' diameter over the one that `find_diameter` gave, or None
             if that was too far off to be of use.
+        level: That at which the hierarchy is cut into objects.
     """
 
     weights: bytes = field(repr=False)
     diameter: float
     pixel_size: float = 1.0
     size_ratio: float | None = None
+    level: float = DETECTION.level
 
     @property
     def session(self) -> Any:
@@ -77,16 +80,20 @@ class TunedNetwork:
         return _session(self.weights)
 
 
-def diameter_for(network: TunedNetwork | None, grey: Any, spacing: Sequence[float]) -> float:
-    """As `find_diameter`. A tuned network keeps its own, unless the objects clearly differ."""
+def diameter_for(
+    network: TunedNetwork | None, pixel_size: float, estimate: Callable[[], float]
+) -> float:
+    """The objects' diameter in an image, for which `estimate` gives that of `find_diameter`.
+
+    A tuned network keeps its own, unless the objects clearly differ.
+    """
     if network is None:
-        return find_diameter(grey, spacing)
-    pixel_size = finest_spacing(grey.shape, spacing)
+        return estimate()
     is_calibrated = 1 not in (pixel_size, network.pixel_size)
     learned = network.diameter * (network.pixel_size if is_calibrated else pixel_size)
     if network.size_ratio is None:
         return learned
-    return usual_or_own(learned, network.size_ratio * find_diameter(grey, spacing))
+    return usual_or_own(learned, network.size_ratio * estimate())
 
 
 def finest_spacing(shape: Sequence[int], spacing: Sequence[float]) -> float:

@@ -54,6 +54,8 @@ class LiveSegmentation:
         "auto" counts it while a single object is painted, except where that object runs into it.
     spacing
         For "refined", the size of a pixel along each axis.
+    is_photograph
+        For "refined", whether a first click should also try objects that fill much of the picture.
 
     Attributes
     ----------
@@ -83,6 +85,8 @@ class LiveSegmentation:
         image: ArrayLike | None = None,
         frame: BorderMode = "auto",
         spacing: Sequence[float] | None = None,
+        *,
+        is_photograph: bool = False,
     ) -> None:
         if not isinstance(tree, Hierarchy):
             raise InputError(f"Objects come from a hierarchy, not from {type(tree).__name__}.")
@@ -93,7 +97,7 @@ class LiveSegmentation:
         self._updated_frame: BorderMode | None = None
         self._markers, self.refinement = Markers(tree.shape, tree.mask), None
         if method == "refined":
-            self.refinement = Refinement(tree, image, spacing)
+            self.refinement = Refinement(tree, image, spacing, is_photograph=is_photograph)
         else:
             self._labels: NDArray[Any] = np.zeros(tree.shape, np.uint16)
             self._border, self._algorithm = ImageBorder(tree), Algorithm1(tree)

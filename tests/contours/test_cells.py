@@ -10,10 +10,9 @@ from skimage import data as bundled
 
 import napari_hws as hws
 from napari_hws.contours import cell_size, cells, resampling, resizing, slicing
-from napari_hws.contours.cell_input import grey_input
+from napari_hws.contours.cell_input import input_planes
 from napari_hws.contours.parameters import DETECTION
 from napari_hws.image.picture import Picture
-from napari_hws.segmentation.detectors import cell_maps
 from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.stages import Stages
 
@@ -46,6 +45,10 @@ def mean_iou(labels, truth):
             for n in numbers
         ]
     )
+
+
+def cell_maps(picture, diameter=None):
+    return cells.detect_cells(picture.planes(), picture.spacing, diameter or picture.diameter)
 
 
 def segment(image, markers, *arguments, **settings):
@@ -135,7 +138,7 @@ def test_any_shape_and_diameter_give_probabilities(shape, diameter, rng):
 
 @pytest.mark.parametrize("diameter", [21, DETECTION.diameter, 45])
 def test_tiles_give_the_maps_of_one_pass(diameter, monkeypatch):
-    grey = grey_input(bundled.gravel()[:501, :467, None], None, False)
+    grey = input_planes(bundled.gravel()[:501, :467, None], None)
     monkeypatch.setattr(slicing, "TILE", 10_000)
     whole = cells.detect_cells(grey, (1, 1), diameter)
     monkeypatch.setattr(slicing, "TILE", 100)
@@ -151,7 +154,7 @@ def test_a_resampled_box_is_part_of_what_pillow_gives(shape, rng, monkeypatch):
 
 
 def test_a_volume_seen_in_8_bits_and_in_fewer_slices_gives_nearly_the_same_maps(monkeypatch):
-    grey = grey_input(photographed(balls(26, (1, 1, 1), apart=1)[0] > 0)[..., None], None, False)
+    grey = input_planes(photographed(balls(26, (1, 1, 1), apart=1)[0] > 0)[..., None], None)
     quick = np.array(cells.detect_cells(grey, (1, 1, 1), 30))
     monkeypatch.setattr(slicing, "ROUNDED_NETWORK", slicing.NETWORK)
     monkeypatch.setattr(slicing, "DETECTION", replace(DETECTION, slice_step=1))
@@ -207,19 +210,19 @@ def test_tiny_nuclei_are_not_taken_for_twice_their_size(data):
 
 
 def test_a_blank_image_is_not_shown_to_the_network():
-    assert not np.any(cells.detect_cells(np.ones((40, 40), np.float32), (1, 1), 30))
+    assert not np.any(cells.detect_cells(np.ones((1, 40, 40), np.float32), (1, 1), 30))
 
 
 def test_one_tiny_object_on_an_even_ground_sets_the_range_of_the_input():
     image = np.zeros((200, 200, 1))
     image[50:55, 50:55] = 0.001
-    assert grey_input(image, None, False).max() == pytest.approx(1)
+    assert input_planes(image, None).max() == pytest.approx(1)
 
 
 def test_a_saturated_patch_is_clipped_for_the_network(rng):
     image = rng.random((200, 200, 1))
     image[50:55, 50:55] = 10_000
-    assert grey_input(image, None, False).max() == 3
+    assert input_planes(image, None).max() == 3
 
 
 def test_the_size_is_not_sought_in_a_plane_that_is_two_fine_pixels_wide():

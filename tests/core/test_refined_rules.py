@@ -112,3 +112,13 @@ def test_a_dab_adds_a_region_to_an_object_that_is_mostly_painted(dab_at):
     strokes = (first < 125, 2), (np.hypot(y - dab_at[0], x - dab_at[1]) < 4, 2)
     found = object_after(image, *strokes, gradient="step")
     assert iou(found, (first < 200) | (second < 100)) > 0.95
+
+
+def test_a_line_along_a_faint_margin_does_not_take_the_ground(data):
+    [path] = data.glob("cells/check/deepcell-phase/images/3T3_set1*")
+    work = hws.Annotation(hws.read_image(path).data)
+    work.detect()
+    line = np.zeros(work.markers.shape, bool)
+    line[np.linspace(48, 61, 94).round().astype(int), np.arange(253, 347)] = True
+    work.paint(line, 500)
+    assert 500 < np.count_nonzero(work.result == 500) < 8000

@@ -91,12 +91,16 @@ def test_clicks_on_cells(data):
     assert_reached(first_and_later(scores), [(0.747, 0.859), (0.637, 0.799)])
 
 
-def test_clicks_on_photographs(data):
+@pytest.mark.parametrize(
+    ("gradient", "floors"),
+    [("auto", [(0.736, 0.88), (0.627, 0.845)]), ("lab", [(0.6, 0.8), (0.5, 0.7)])],
+)
+def test_clicks_on_photographs(data, gradient, floors):
     scores = []
     for _, image, truth in grabcut_photographs(data, 2):
-        work = hws.Annotation(image, channel_axis=-1)
+        work = hws.Annotation(image, channel_axis=-1, gradient=gradient)
         scores += click_scores(work, [truth == OBJECT], truth != UNDECIDED)
-    assert_reached(first_and_later(scores), [(0.736, 0.88), (0.627, 0.845)])
+    assert_reached(first_and_later(scores), floors)
 
 
 def test_scribbles_on_photographs(data):
@@ -181,6 +185,17 @@ def test_finding_all_objects_in_a_plane(data, folder, floor):
         for image, labels in labelled_images(data / "cells" / folder, 4)
     ]
     assert_reached(np.mean(scores), floor)
+
+
+def test_finding_nuclei_of_five_pixels(data):
+    scores = [
+        hws.instance_scores(
+            hws.detect_objects(image[::2, ::2], colour_axis(image)), labels[::2, ::2]
+        ).f
+        for image, labels in labelled_images(data / "cells/check/dsb2018", 66)
+        if labels.max() > 10 and np.median(np.bincount(labels.ravel())[1:]) < 120
+    ]
+    assert_reached(np.mean(scores), 0.77)
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,10 @@ import runpy
 from dataclasses import replace
 from pathlib import Path
 
+import ngff_zarr
 import numpy as np
 import pytest
+import tifffile
 from contours.test_cells import balls, mean_iou, photographed
 from PIL import Image
 from skimage import data as bundled
@@ -170,3 +172,44 @@ def test_a_small_mask_does_not_make_a_large_image_a_drawing(rng):
     image, mask = rng.integers(0, 256, (3000, 3000), np.uint8), np.zeros((3000, 3000), bool)
     mask[1:31, 1:31] = True
     assert resolved(Picture.from_array(image, mask=mask), diameter=10).gradient == "cells"
+
+
+def test_a_photograph_is_one_in_grey(data):
+    paths = sorted((data / "grabcut/data_GT").iterdir())
+    pictures = (Picture.from_array(np.array(Image.open(path).convert("L"))) for path in paths)
+    assert np.mean([resolved(picture).gradient == "learned" for picture in pictures]) > 0.85
+
+
+def test_no_micrograph_is_taken_for_a_photograph_or_a_contour_map(data):
+    paths = [*data.glob("cells/check/*/images/*"), *data.glob("cells/unfamiliar/*/images/*")]
+    images = (np.array(Image.open(path)) for path in paths)
+    pictures = (Picture.from_array(one, -1 if one.ndim == 3 else None) for one in images)
+    assert {resolved(picture, diameter=30).gradient for picture in pictures} == {"cells"}
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.ome.zarr"])
+def test_a_photograph_is_one_when_its_file_calls_the_colours_channels(name, tmp_path):
+    planes, path = np.moveaxis(samples.photograph(), -1, 0), tmp_path / name
+    if name == "a.tif":
+        tifffile.imwrite(path, planes, imagej=True, metadata={"axes": "CYX"})
+    else:
+        ngff_zarr.to_ngff_zarr(
+            path, ngff_zarr.to_multiscales(ngff_zarr.to_ngff_image(planes, "cyx"), [])
+        )
+    results = []
+    for work in hws.Annotation.open(path), hws.Annotation(samples.photograph(), channel_axis=-1):
+        work.paint(np.s_[140:150, 285:295], 2)
+        results.append(work.result)
+    np.testing.assert_array_equal(*results)
+
+
+@pytest.mark.parametrize(("folder", "step", "share"), [("sed", 1, 1), ("pidinet-test", 5, 0.9)])
+def test_a_contour_map_is_a_boundary_map(data, folder, step, share):
+    """One in twenty of PiDiNet's maps is so dense that it passes for the walls of cells."""
+    are_right = []
+    for path in sorted((data / "contours" / folder).iterdir())[::step]:
+        contours = np.array(Image.open(path).convert("L"))
+        for image, gradient in (contours, "boundary"), (255 - contours, "dark-boundary"):
+            settings = resolved(Picture.from_array(image))
+            are_right.append((settings.gradient, settings.sigma) == (gradient, 0))
+    assert np.mean(are_right) >= share

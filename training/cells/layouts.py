@@ -67,6 +67,21 @@ def rods(rng: Random) -> Shape:
     return shape
 
 
+def worms(rng: Random) -> Shape:
+    """Worms and band-shaped nuclei, which may curl into a hook."""
+    typical = rng.scale(3, 13)
+
+    def shape() -> np.ndarray:
+        half = typical * rng.uniform(0.7, 1.3)
+        along, across = CIRCLE[:, 0] * half, np.tanh(5 * CIRCLE[:, 1])
+        radius = max(half / rng.uniform(0.3, 2.8), 2)
+        points = (radius + across) * np.exp(1j * along / radius)
+        points = (points - points.mean()) * math.sqrt(math.pi / 4 / half)
+        return np.stack([points.imag, points.real], axis=1)
+
+    return shape
+
+
 def crystals(rng: Random) -> Shape:
     """Cubes, plates and broken grains."""
     corners, longest = int(rng.choice([3, 4, 4, 4, 5, 6, 6, 8])), rng.scale(1, 2.5)
@@ -187,3 +202,28 @@ def rounded(rng: Random, labels: Labels, radius: float, gap: float = 0.0) -> Lab
     depth = cv2.distanceTransform((~seam).astype(np.uint8), cv2.DIST_L2, 5)
     width = gap * np.exp(0.35 * clouds(rng, len(labels), 8, 60))
     return labels * (depth + 0.5 > width + 3 * radius * np.maximum(crowding - 0.95, 0))
+
+
+def grown(rng: Random, labels: Labels, reach: float) -> Labels:
+    """Each object with the ground that is nearest to it, up to about this far."""
+    away, nearest = ndimage.distance_transform_edt(labels == 0, return_indices=True)
+    limit = reach * np.exp(0.3 * noise(rng, len(labels), 4 * reach + 4))
+    return labels[tuple(nearest)] * (away <= limit)
+
+
+def colony(rng: Random, side: int, diameter: float) -> Labels:
+    """Rods that lie side by side and end to end in bent rows, as bacteria grow."""
+    aspect = rng.uniform(2.2, 6)
+    width = max(3, round(diameter * math.sqrt(math.pi / 4 / aspect)))
+    labels, number = np.zeros((side, side), np.int32), 0
+    pitch = width * rng.uniform(0.92, 1.15)
+    for y in np.arange(0, side + pitch, pitch):
+        x = -rng.uniform(0, aspect * width)
+        while x < side:
+            length, number = max(aspect * rng.uniform(0.65, 1.4) - 1, 0.3) * width, number + 1
+            tilt = rng.normal(0, 0.13) * width
+            ends = (round(x), round(y - tilt)), (round(x + length), round(y + tilt))
+            cv2.line(labels, *ends, number, width)
+            x += length + width * (rng.uniform(0.7, 1.1) + rng.sometimes(0.1, 0, 2))
+    labels = warp(rng, labels, diameter * rng.uniform(4, 8), diameter * rng.uniform(0.1, 0.7))
+    return with_holes(rng, labels, diameter) if rng.chance(0.8) else labels

@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from training.cells import layouts
@@ -88,8 +89,53 @@ def thick_walls(rng: Random, scene: Scene, size: float) -> Plane:
     return wall + rng.uniform(0.2, 1.5) * blur(wall, size * rng.uniform(0.1, 0.35))
 
 
-def stained(rng: Random, scene: Scene, size: float) -> Plane:
-    """Nuclei in a tissue section: solid, or pale with a dark rim, among fibres and cytoplasm."""
+def smooth_walls(rng: Random, scene: Scene, size: float) -> Plane:
+    """Wide, saturated walls with no grain, as after denoising or in a map of boundaries."""
+    side = scene.side
+    width = size * rng.uniform(0.04, 0.14) * np.exp(0.45 * noise(rng, side, 1.3 * size))
+    wall = blur(scene.rim(np.maximum(width, 0.8)), size * rng.uniform(0.02, 0.07))
+    wall *= np.exp(rng.uniform(0.1, 0.4) * noise(rng, side, size))
+    grazed = np.maximum(scene.each(rng) + rng.uniform(-0.8, 0.3), 0) ** 2
+    grazed = blur(grazed, size / 10) * np.exp(0.6 * noise(rng, side, size / 1.5))
+    wall += rng.uniform(0.02, 0.25) * grazed
+    wall += rng.sometimes(0.5, 0, 0.3) * blur(spots(rng, side, size / 10, 0.03), size / 16)
+    return np.tanh(rng.scale(1, 4) * wall.clip(0) ** rng.uniform(1, 1.6))
+
+
+def bright_and_dim(rng: Random, scene: Scene, size: float) -> Plane:
+    """Glowing objects, of which some are up to a hundred times brighter than others."""
+    side = scene.side
+    is_dim = step(rng.scale(0.7, 10) * (scene.each(rng) + rng.normal(0, 0.5)))
+    body = scene.inside * rng.scale(0.01, 0.25) ** is_dim
+    body *= 1 - rng.sometimes(0.7, 0, 0.7) * (1 - blur(scene.dome, 1))
+    body *= np.exp(rng.sometimes(0.8, 0, 0.25) * texture(rng, side, size))
+    return body + rng.sometimes(0.6, 0, 0.08) * blur(body, size * rng.uniform(0.1, 0.4))
+
+
+def speckled(rng: Random, scene: Scene, size: float) -> Plane:
+    """Glowing objects that are even, or that show only as a crowd of organelles."""
+    grain = texture(rng, scene.side, size).clip(-3, 3)
+    body = np.exp(rng.sometimes(0.6, 0.3, 1.2) * scene.cut_up(rng, grain))
+    body = np.maximum(body - rng.sometimes(0.5, 0, 1) * (body.std() > 0.5), 0)
+    return scene.inside * body * np.exp(0.2 * scene.each(rng))
+
+
+def microbes(rng: Random, scene: Scene, size: float) -> Plane:
+    """Small, even cells that touch: dark in phase contrast, or glowing."""
+    width = float(np.median(scene.radius[scene.labels > 0])) if scene.labels.any() else size / 4
+    body = scene.dome ** rng.uniform(0.5, 1.5) * np.exp(rng.uniform(0, 0.2) * scene.each(rng))
+    body *= np.exp(rng.uniform(0, 0.15) * noise(rng, scene.side, width))
+    body = blur(body, width * rng.uniform(0.1, 0.4))
+    if rng.chance(0.25):
+        return body + rng.uniform(0, 1) * blur(body, 2 * width)
+    return rng.uniform(0.4, 1.1) * blur(body, width * rng.scale(1, 5)) - body
+
+
+def section(rng: Random, scene: Scene, size: float) -> tuple[Plane, Plane, Plane]:
+    """How densely a tissue and its nuclei take up dye, and where the nuclei are.
+
+    They are solid, or pale with a dark rim, and lie among fibres and cytoplasm.
+    """
     side = scene.side
     stroma = fibres(rng, side, rng.scale(1.5, max(2, size / 3)))
     mix = step(2 * noise(rng, side, 5 * size) + rng.normal())
@@ -107,12 +153,11 @@ def stained(rng: Random, scene: Scene, size: float) -> Plane:
     chromatin = clouds(rng, side, max(1.2, size / 16), size / 4)
     nucleus = np.exp(0.2 * scene.each(rng) + rng.uniform(0.05, 0.25) * (1 + pale) * chromatin)
     hollow = 1 - scene.rim(max(1, size * rng.uniform(0.05, 0.13)))
-    nucleus *= 1 - rng.uniform(0.3, 0.65) * pale * hollow
+    nucleus *= 1 - rng.uniform(0.3, 0.8) * pale * hollow
     nucleus += pale * spots(rng, side, size * rng.uniform(0.05, 0.12), 0.08)
     inside = blur(scene.inside, size * rng.uniform(0.01, 0.05))
-    density = tissue * (1 - 0.7 * inside) + rng.uniform(0.6, 1.3) * nucleus * inside
-    density += rng.sometimes(0.5, 0, 0.6) * _debris(rng, side, 2 * size)
-    return np.exp(-rng.uniform(0.6, 1.6) * density)
+    debris = rng.sometimes(0.5, 0, 0.6) * _debris(rng, side, 2 * size)
+    return tissue, rng.uniform(0.5, 1.3) * nucleus * inside + debris, inside
 
 
 def _thickness(rng: Random, scene: Scene, size: float) -> Plane:
@@ -154,6 +199,24 @@ def phase(rng: Random, scene: Scene, size: float) -> Plane:
     if rng.chance(0.35):  # thick cells turn bright
         image += rng.uniform(0.5, 1.5) * (scene.each(rng) > rng.uniform(0, 1.5)) * scene.dome
     return image
+
+
+def flat(rng: Random, scene: Scene, size: float) -> Plane:
+    """Flat cells that show mostly by their grain, beside a few that are round and far stronger."""
+    side, light = scene.side, rng.uniform(0, 2 * math.pi)
+    grain = scene.cut_up(rng, texture(rng, side, size / 2)) * (0.5 + scene.dome)
+    grain *= np.exp(rng.uniform(0.1, 0.5) * noise(rng, side, size / 3))
+    grain += rng.scale(2, 12) * _organelles(rng, scene, size)
+    body = blur(grain * scene.inside, 0.7) + rng.sometimes(0.7, 0, 5) * _debris(rng, side, size)
+    edge = rng.scale(0.7, 5) * np.exp(rng.uniform(0.3, 0.9) * noise(rng, side, size / 2))
+    edge *= 1 + rng.scale(1, 8) * blur((scene.each(rng) > 1.2).astype(np.float32), 2)
+    wall = blur(scene.inside * (1 - scene.rim(max(1, size / 40))), max(0.8, size / 70))
+    nuclei = rng.sometimes(0.6, 0.2, 1) * _nuclei(rng, scene, size)
+    thickness, tilt = body + edge * (wall + 0.4 * nuclei), rng.uniform(0, 1)
+    fringes = rng.sign() * (thickness - blur(thickness, max(1.2, size / 40)))
+    image = tilt * slope(thickness, light) + (1 - tilt) * fringes
+    image += rng.sometimes(0.6, -0.3, 0.3) * blur(scene.inside, size / 20)
+    return image + rng.uniform(0, 0.6) * noise(rng, side, 4 * size)
 
 
 def electron(rng: Random, scene: Scene, size: float) -> Plane:
@@ -226,6 +289,10 @@ def textured(rng: Random, scene: Scene, size: float) -> Plane:
 def empty(rng: Random, scene: Scene, size: float) -> Plane:
     """A field with no objects: noise, uneven light and dust."""
     side = scene.side
+    if rng.chance(0.3):  # a few stray photons, in pixels of any size
+        count = round(side / rng.scale(1, 3))
+        photons = rng.poisson(rng.scale(0.005, 1), (count, count)).astype(np.float32)
+        return cv2.resize(photons, (side, side), interpolation=cv2.INTER_CUBIC)
     image = rng.scale(0.02, 1) * noise(rng, side, rng.scale(0.7, 2))
     image += rng.sometimes(0.6, 0, 1) * noise(rng, side, rng.uniform(100, 400))
     image += rng.sometimes(0.3, 0, 0.3) * clouds(rng, side, 2, 40)

@@ -1,4 +1,4 @@
-"""The network for microscopy: a small U-Net on one grey channel."""
+"""The network for microscopy: a small U-Net on the planes of `input_planes`."""
 
 import copy
 from pathlib import Path
@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from napari_hws.contours.cell_input import N_PLANES
 from training.files import write_onnx
 
 #: The diameters, in pixels, among which the network chooses for the object at each place.
@@ -47,15 +48,21 @@ class Rise(nn.Module):
         return self.mix(finer + F.interpolate(self.narrow(coarse), scale_factor=2.0))
 
 
-def with_contrast(grey: Tensor) -> Tensor:
-    """The image beside its local contrast, in which faint objects look like strong ones."""
+def with_contrast(planes: Tensor) -> Tensor:
+    """The grey plane, its local contrast and its logarithm, and the two planes of colour.
+
+    In the second and third, faint objects look like strong ones.
+    """
 
     def around(plane: Tensor) -> Tensor:
         blocks = F.avg_pool2d(F.avg_pool2d(plane, 8), 3, 1, 1, count_include_pad=False)
         return F.interpolate(blocks, scale_factor=8.0, mode="bilinear")
 
+    grey, colours = planes.split([1, 2], dim=1)
     detail = grey - around(grey)
-    return torch.cat([3 * grey - 1, detail / (around(detail.abs()) * 1.5 + 0.03)], dim=1)
+    contrast = detail / (around(detail.abs()) * 1.5 + 0.03)
+    logarithm = 0.7 * torch.log(grey.relu() + 0.01) + 1
+    return torch.cat([3 * grey - 1, contrast, logarithm, 6 * colours], dim=1)
 
 
 class CellNetwork(nn.Module):
@@ -67,7 +74,7 @@ class CellNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.to_half = nn.Sequential(conv_layer(2, 16, 4, 2), conv_layer(16, 16))
+        self.to_half = nn.Sequential(conv_layer(5, 16, 4, 2), conv_layer(16, 16))
         self.to_quarter = nn.Sequential(conv_layer(16, 48, 4, 2), conv_layer(48, 48))
         self.to_eighth = nn.Sequential(conv_layer(48, 80, 3, 2), Block(80))
         self.to_sixteenth = nn.Sequential(conv_layer(80, 128, 3, 2), Block(128), Block(128))
@@ -90,14 +97,14 @@ class CellNetwork(nn.Module):
 
 
 class Predictor(nn.Module):
-    """The network from a grey image to probabilities."""
+    """The network from the planes to probabilities."""
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
-    def forward(self, grey: Tensor) -> tuple[Tensor, Tensor]:
-        maps, sizes = self.network(with_contrast(grey))
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        maps, sizes = self.network(with_contrast(planes))
         return maps.sigmoid(), sizes.softmax(dim=1)
 
 
@@ -106,9 +113,9 @@ def export(network: nn.Module, path: Path) -> None:
     axes = {0: "batch", 2: "height", 3: "width"}
     write_onnx(
         Predictor(copy.deepcopy(network)),
-        torch.zeros(1, 1, 64, 64),
+        torch.zeros(1, N_PLANES, 64, 64),
         path,
-        input_names=["grey"],
+        input_names=["planes"],
         output_names=["maps", "sizes"],
-        dynamic_axes={"grey": axes, "maps": axes, "sizes": {0: "batch", 2: "rows", 3: "columns"}},
+        dynamic_axes={"planes": axes, "maps": axes, "sizes": {0: "batch", 2: "rows", 3: "columns"}},
     )

@@ -34,7 +34,7 @@ class Crops(quantization.CalibrationDataReader):
     def get_next(self) -> dict[str, np.ndarray] | None:
         """The next input, or None after the last."""
         image = next(self._images, None)
-        return None if image is None else {"grey": image[None]}
+        return None if image is None else {"planes": image[None]}
 
 
 def in_32_bits(model: onnx.ModelProto) -> onnx.ModelProto:

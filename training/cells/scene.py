@@ -25,6 +25,12 @@ class Scene(LabelGeometry):
         values = rng.standard_normal(self.labels.max() + 1, np.float32).clip(-2.2, 2.2)
         return values[self.labels] * self.inside
 
+    def per_object(self, plane: Plane) -> Plane:
+        """A plane's mean over each object, and over the background."""
+        labels = self.labels.ravel()
+        means = np.bincount(labels, plane.ravel()) / np.bincount(labels).clip(1)
+        return means.astype(np.float32)[self.labels]
+
     def rim(self, width: float | Plane) -> Plane:
         """A ridge of height 1 along all outlines."""
         return np.exp(-np.minimum((self.distance / width) ** 2, 30))

@@ -27,7 +27,7 @@ def held_out(cells: Path) -> dict[str, list[Case]]:
     """The real images that training leaves out, and new drawn ones, by kind."""
     pairs = [(path.parents[1].name, *read(path)) for path in image_files(cells, held_out=True)]
     rng = Random(SEED)
-    for name in [name for name in KINDS if name != "empty"] * DRAWN:
+    for name in [name for name in KINDS if name not in ("empty", "glass")] * DRAWN:
         sample = draw(rng, name)
         pairs.append((f"drawn {name}", sample.image, sample.labels))
     sets = defaultdict(list)

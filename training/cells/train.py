@@ -1,9 +1,10 @@
-"""Train the network for microscopy, on one core of a processor with bfloat16 instructions.
+"""Train the network for microscopy, on one core.
 
     python -m training.cells.train CELLS OUT --steps 40000
 
-CELLS holds `train` and `train-3d`. OUT receives `cells.onnx` and `cells.pt` every five minutes, at
-the end, and on SIGINT or SIGTERM. The same command resumes, and one with more steps trains on.
+CELLS holds `train`, `train-3d` and `train-3d-em`. OUT receives `cells.onnx` and `cells.pt` every
+five minutes, at the end, and on SIGINT or SIGTERM. The same command resumes, and one with more
+steps trains on.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from training.cells.fields import Random
 from training.cells.network import SIZE_STEP, SIZES, CellNetwork, export, with_contrast
 from training.cells.samples import real_samples
 from training.trainer import Trainer, set_up_process
+from training.warm_start import warm_start
 
 BATCH, SIDE = 8, 160
 #: What boundary, foreground, depth and size count for in the loss.
@@ -44,7 +46,9 @@ def losses(maps: Tensor, sizes: Tensor, targets: Tensor, size_shares: Tensor) ->
     return torch.stack([boundary.mean(), entropy[:, 1].mean(), entropy[:, 2].mean(), 2 * size])
 
 
-def train(cells: Path, out: Path, steps: float, minutes: float) -> None:
+def train(
+    cells: Path, out: Path, steps: float, minutes: float, rate: float, start: Path | None
+) -> None:
     """Train until there have been `steps` in all, or this run has taken `minutes`."""
     set_up_process()
     trainer = Trainer(
@@ -52,19 +56,20 @@ def train(cells: Path, out: Path, steps: float, minutes: float) -> None:
         export,
         out / "cells.pt",
         outer=("to_half.0", "maps", "sizes"),
-        rate=3e-3,
-        decay_share=0.5,
+        rate=rate,
+        decay_share=0.7,
         average_decay=0.998,
         average_every=1,
         average_from=500,
     )
     source = SampleSupply(real_samples(cells), Random(trainer.steps))
+    if start and not trainer.steps:
+        images = torch.from_numpy(random_batch(source, 8 * BATCH, SIDE)[0])
+        warm_start(trainer.network, start, with_contrast(images))
 
     def next_batch() -> tuple[Tensor, np.ndarray]:
         images, targets = map(torch.from_numpy, random_batch(source, BATCH, SIDE))
-        inputs = with_contrast(images).contiguous(memory_format=torch.channels_last)
-        with torch.autocast("cpu", torch.bfloat16):
-            maps, sizes = trainer.network(inputs)
+        maps, sizes = trainer.answer(with_contrast(images))
         parts = losses(maps, sizes, targets[:, :3], size_targets(targets[:, 3:, ::2, ::2]))
         return parts @ torch.tensor(LOSS_SHARES), parts.detach().numpy()
 
@@ -74,14 +79,16 @@ def train(cells: Path, out: Path, steps: float, minutes: float) -> None:
 def main() -> None:
     """Read the command line and train."""
     parser = argparse.ArgumentParser(description="Train the network for microscopy.")
-    parser.add_argument("cells", type=Path, help="the folder that holds train and train-3d")
+    parser.add_argument("cells", type=Path, help="the folder that holds the training images")
     parser.add_argument("out", type=Path, help="the folder for the model and its checkpoint")
     parser.add_argument("--steps", type=int, default=math.inf, help="end after this many in all")
     parser.add_argument("--minutes", type=float, default=math.inf, help="end after this long")
+    parser.add_argument("--rate", type=float, default=3e-3, help="the learning rate")
+    parser.add_argument("--start", type=Path, help="begin with the weights in this ONNX file")
     options = parser.parse_args()
     if min(options.steps, options.minutes) == math.inf:
         parser.error("give --steps, --minutes or both")
-    train(options.cells, options.out, options.steps, options.minutes)
+    train(options.cells, options.out, options.steps, options.minutes, options.rate, options.start)
 
 
 if __name__ == "__main__":

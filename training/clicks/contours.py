@@ -8,8 +8,10 @@ import numpy as np
 import onnxruntime
 
 from napari_hws.contours.cell_targets import outlines
+from napari_hws.contours.networks import run
+from napari_hws.core.refinement.parameters import REFINED
 from training.cells.fields import Labels, Plane, Random, blur, noise, step, warp
-from training.clicks.photographs import DrawnPhotograph
+from training.clicks.photographs import LabelledPhotograph
 
 #: The diameter at which the package shows objects to the network for microscopy.
 DIAMETER = 34
@@ -23,21 +25,23 @@ class CellDetector:
         options.intra_op_num_threads = 1
         self.session = onnxruntime.InferenceSession(model.read_bytes(), options)
 
-    def __call__(self, rng: Random, grey: Plane, diameter: float) -> Plane:
-        """The contours of a square image."""
+    def __call__(self, rng: Random, image: Plane, diameter: float) -> Plane:
+        """The contours of a square image, which has the network's planes last."""
         error = math.exp(rng.normal(0, 0.7 if rng.chance(0.4) else 0.2))
-        zoom = min(DIAMETER / diameter * error, 1.75)
-        side = int(np.clip(round(len(grey) * zoom / 16), 3, 16)) * 16
+        zoom = min(DIAMETER / diameter * error, 2.5)
+        side = int(np.clip(round(len(image) * zoom / 16), 3, 16)) * 16
         kernel = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
-        view = cv2.resize(grey, (side, side), interpolation=kernel)
+        view = np.atleast_3d(cv2.resize(image, (side, side), interpolation=kernel)).transpose(
+            2, 0, 1
+        )
         if rng.chance(0.12):
-            view = 1 - view
+            view[0] = 1 - view[0]
         if rng.chance(0.15):
-            view = view + rng.scale(0.03, 0.2) * noise(rng, side, rng.scale(1, 10))
-        maps = self.session.run(None, {"grey": view[None, None].astype(np.float32)})[0]
-        boundary, foreground, depth = maps[0]
+            view[0] += rng.scale(0.03, 0.2) * noise(rng, side, rng.scale(1, 10))
+        maps = run(self.session, view)[0]
+        boundary, foreground, depth = maps
         relief = boundary + rng.sometimes(0.7, 0.15, 0.3) * foreground * (1 - depth)
-        relief = cv2.resize(relief, grey.shape, interpolation=cv2.INTER_CUBIC)
+        relief = cv2.resize(relief, image.shape[:2], interpolation=cv2.INTER_CUBIC)
         return np.maximum(relief - rng.uniform(0, 0.04), 0)
 
 
@@ -49,6 +53,18 @@ def gradient(image: Plane, sigma: float) -> Plane:
     return size / (np.quantile(size[::3, ::3], 0.995) + 1e-6)
 
 
+def colour_steps(image: Plane) -> Plane:
+    """What the gradient `lab` shows of an RGB image: the mean step in Lab to the neighbours."""
+    lab = np.pad(
+        cv2.cvtColor(image.clip(0, 1), cv2.COLOR_RGB2Lab), [(1, 1), (1, 1), (0, 0)], "edge"
+    )
+    down, right = (
+        np.sqrt(np.diff(lab, axis=axis) ** 2 @ np.ones(3, np.float32)) for axis in (0, 1)
+    )
+    mean = (down[1:, 1:-1] + down[:-1, 1:-1] + right[1:-1, 1:] + right[1:-1, :-1]) / 4
+    return mean / (np.quantile(down[::3, ::3], REFINED.strong_contour) + 1e-6)
+
+
 def _ridges(rng: Random, regions: Labels, low: float, high: float) -> Plane:
     """The outlines of regions, with a height of its own for each pair of them."""
     kernel = np.ones((3, 3), np.uint8)
@@ -57,7 +73,7 @@ def _ridges(rng: Random, regions: Labels, low: float, high: float) -> Plane:
     return outlines(regions) * heights[cv2.dilate(numbers, kernel), cv2.erode(numbers, kernel)]
 
 
-def imitated(rng: Random, photograph: DrawnPhotograph) -> Plane:
+def imitated(rng: Random, photograph: LabelledPhotograph) -> Plane:
     """What a detector of people's contours would give: figures strong, and parts by contrast."""
     image, labels, parts = photograph
     side = len(labels)

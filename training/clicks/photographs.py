@@ -21,7 +21,7 @@ COMPOUND_SHARE = 0.5
 REAL = ("astronaut", "brick", "camera", "chelsea", "coffee", "grass", "gravel", "rocket")
 
 
-class DrawnPhotograph(NamedTuple):
+class LabelledPhotograph(NamedTuple):
     """RGB from about 0 to 1, the figures, and the patches of one colour and texture."""
 
     image: Plane
@@ -133,7 +133,7 @@ class Collage:
             self.add(outline, self.like(colour), owner, clipped=True)
 
 
-def draw_photograph(rng: Random) -> DrawnPhotograph:
+def draw_photograph(rng: Random) -> LabelledPhotograph:
     """A new picture with one to four figures, of which the last is large and in front."""
     collage = Collage(rng)
     ground = [collage.any_colour() for _ in range(rng.integers(2, 6))]
@@ -151,7 +151,7 @@ def draw_photograph(rng: Random) -> DrawnPhotograph:
     collage.add_clutter(rng.integers(1, 4) if rng.chance(0.25) else 0, (4, 16), ground)
     parts = warp(rng, collage.parts, rng.scale(6, 40), rng.scale(0.2, 1.8)).astype(np.int32)
     labels = np.array(collage.owners, np.int32)[parts]
-    return DrawnPhotograph(_render(rng, parts, labels, np.array(collage.colours)), labels, parts)
+    return LabelledPhotograph(_render(rng, parts, labels, np.array(collage.colours)), labels, parts)
 
 
 @cache

@@ -1,10 +1,10 @@
-"""Train the network that edits a mask, on one core of a processor with bfloat16 instructions.
+"""Train the network that edits a mask, on one core.
 
-    python -m training.clicks.train CELLS DETECTOR OUT --minutes 240
+    python -m training.clicks.train CELLS DETECTOR PHOTOGRAPHS MASKS OUT --minutes 240
 
-CELLS holds `train` and `train-3d`, and DETECTOR is `cells.onnx`. OUT receives `clicks.onnx` and
-`clicks.pt` every five minutes, at the end, and on SIGINT or SIGTERM. The same command trains on
-from there.
+CELLS is as for training/cells, and DETECTOR is `cells.onnx`. MASKS is what `teacher` made of the
+PHOTOGRAPHS. OUT receives `clicks.onnx` and `clicks.pt` every five minutes, at the end, and on
+SIGINT or SIGTERM. The same command trains on from there.
 """
 
 import argparse
@@ -21,7 +21,9 @@ from training.cells.fields import Random
 from training.clicks.episodes import Episode
 from training.clicks.network import ClickNetwork, export
 from training.clicks.pictures import Pictures
+from training.clicks.taught import TaughtPhotographs
 from training.trainer import Trainer, set_up_process
+from training.warm_start import warm_start
 
 #: So many batches of episodes take turns, so that successive steps see different objects.
 BATCH, GROUPS = 28, 6
@@ -51,32 +53,34 @@ def losses(
     return torch.stack(parts), reached
 
 
-def train(cells: Path, detector: Path, out: Path, minutes: float, rate: float) -> None:
-    """Train until this run has taken `minutes`, or is asked to stop."""
+def train(options: argparse.Namespace) -> None:
+    """Train until this run has taken its minutes, or is asked to stop."""
     set_up_process()
     trainer = Trainer(
         ClickNetwork(),
         export,
-        out / "clicks.pt",
+        options.out / "clicks.pt",
         outer=("to_half", "mask"),
-        rate=rate,
+        rate=options.rate,
         decay_share=0.7,
         average_decay=0.985,
         average_every=8,
         average_from=1000,
     )
     rng = Random(trainer.steps)
-    pictures = Pictures(cells, detector, rng)
+    taught = TaughtPhotographs(options.photographs, options.masks)
+    pictures = Pictures(options.cells, options.detector, taught, rng)
     groups = [[Episode(rng, pictures.pick()) for _ in range(BATCH)] for _ in range(GROUPS)]
+    if options.start and not trainer.steps:
+        firsts = np.array([episode.example()[0] for group in groups for episode in group])
+        warm_start(trainer.network, options.start, torch.from_numpy(firsts))
 
     def next_batch() -> tuple[Tensor, np.ndarray]:
         """Each episode goes on from the network's answer. The last figure is the mean IoU."""
         episodes = groups[trainer.steps % GROUPS]
         examples = zip(*(episode.example() for episode in episodes), strict=True)
         inputs, targets, missed = (torch.from_numpy(np.array(x, np.float32)) for x in examples)
-        planes = inputs.bfloat16().to(memory_format=torch.channels_last)
-        with torch.autocast("cpu", torch.bfloat16):
-            logits, quality = trainer.network(planes)
+        logits, quality = trainer.answer(inputs)
         logits = logits.float()
         parts, reached = losses(logits, quality.float(), inputs, targets, missed)
         for index, answer in enumerate(logits.detach().numpy().copy()):
@@ -85,19 +89,21 @@ def train(cells: Path, detector: Path, out: Path, minutes: float, rate: float) -
         figures = np.append(parts.detach().numpy(), reached.mean().item())
         return parts @ torch.tensor(LOSS_SHARES), figures
 
-    trainer.run(next_batch, math.inf, minutes)
+    trainer.run(next_batch, math.inf, options.minutes)
 
 
 def main() -> None:
     """Read the command line and train."""
     parser = argparse.ArgumentParser(description="Train the network that edits a mask.")
-    parser.add_argument("cells", type=Path, help="the folder that holds train and train-3d")
+    parser.add_argument("cells", type=Path, help="the folder that holds the training images")
     parser.add_argument("detector", type=Path, help="the network for microscopy, as ONNX")
+    parser.add_argument("photographs", type=Path, help="a folder of JPEG files")
+    parser.add_argument("masks", type=Path, help="the teacher's masks of those")
     parser.add_argument("out", type=Path, help="the folder for the model and its checkpoint")
     parser.add_argument("--minutes", type=float, required=True, help="end after this long")
     parser.add_argument("--rate", type=float, default=RATE, help="the learning rate")
-    options = parser.parse_args()
-    train(options.cells, options.detector, options.out, options.minutes, options.rate)
+    parser.add_argument("--start", type=Path, help="begin with the weights in this ONNX file")
+    train(parser.parse_args())
 
 
 if __name__ == "__main__":

@@ -31,13 +31,18 @@ class RefinementInputs:
     """
 
     def __init__(
-        self, tree: Hierarchy, image: ArrayLike | None, spacing: Sequence[float] | None
+        self,
+        tree: Hierarchy,
+        image: ArrayLike | None,
+        spacing: Sequence[float] | None,
+        *,
+        is_photograph: bool = False,
     ) -> None:
         if image is None:
             raise InputError("The refined method needs the image: pass it as image=.")
         pixels = with_channels(image, tree.shape)
         self.tree, self.index = tree, RangeMaxIndex(tree.join_levels)
-        self.are_levels = tree.weights.are_levels
+        self.are_levels, self.is_photograph = tree.weights.are_levels, is_photograph
         self.axes = [axis for axis, length in enumerate(tree.shape) if length > 1] or [0]
         self.shape = shape = tuple(tree.shape[axis] for axis in self.axes)
         self.leaves, self.image = tree.leaves.reshape(shape), pixels.reshape(*shape, -1)

@@ -40,7 +40,8 @@ class RefinedParameters:
     near_share: float = 0.3
     near_pixels: float = 3
     #: It also does if its proposal reaches the piece, and is at most this many times longer.
-    #: Cases: the ovule; a scribble far from a box.
+    #: A line's proposal that is longer than that is more than one cell. Cases: the ovule; a
+    #: scribble far from a box; lines on large cells.
     ground_size: float = 4
     #: This many seeds share a whole volume if their proposals fill `filled_share` of it, or less
     #: between walls. Case: a seed in each neurite.
@@ -76,6 +77,8 @@ class RefinedParameters:
     #: Case: clicks on photographs.
     n_first_proposals: int = 2
     distinct_sizes: float = 1.5
+    #: In a photograph it also tries these shares of the picture's side. Case: clicks with `lab`.
+    figure_shares: tuple[float, ...] = 0.25, 0.6
 
     # The network's window and its answer (window.py, planes.py, correction.py)
     #: A window is this many times as long as what it shows, plus a margin, as in the training.

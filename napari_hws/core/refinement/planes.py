@@ -4,6 +4,8 @@ The object is seen through a window that fits it. The network, or for long strok
 gives the window's cells, and the outline is then placed on the pixels.
 """
 
+import math
+
 from napari_hws.core.arrays import Floats
 from napari_hws.core.boxes import grown, shape_of, union, whole
 from napari_hws.core.grid import Box
@@ -37,8 +39,8 @@ def first_answer(state: State, mark: Mark, boxes: list[Box]) -> Answer:
     return correction.without_false_holes(best)
 
 
-def begin(state: State, mark: Mark, proposals: list[Proposal]) -> None:
-    """Make a new piece of an object, whose size some proposals suggest.
+def begin(state: State, mark: Mark, proposals: list[Proposal], *more: Box) -> None:
+    """Make a new piece of an object, whose size some proposals and `more` boxes suggest.
 
     Crisp edges leave the network nothing to judge, so there the best proposal stands.
     """
@@ -48,7 +50,8 @@ def begin(state: State, mark: Mark, proposals: list[Proposal]) -> None:
         blocked = CloseUp.of(state, mark.marker, window).blocked
         logits = _cells(state, window, proposals[0]) - blocked - 0.5
     else:
-        answer = first_answer(state, mark, [proposal.box for proposal in proposals])
+        boxes = [*(proposal.box for proposal in proposals), *more, *_figures(state, mark)]
+        answer = first_answer(state, mark, boxes)
         window, logits = answer.closeup.window, answer.logits
     region = components_of(logits > 0, window.cover(mark.points))
     state.extend(mark.marker, *place(state, mark.marker, window, logits, region))
@@ -76,8 +79,15 @@ def correct(state: State, marker: int, piece: Piece, mark: Mark) -> None:
 
 
 def begin_scribbled(state: State, mark: Mark, proposals: list[Proposal]) -> None:
-    """Make a new object by a graph cut, which has its own proposal from all the object's paint."""
-    cut_from_paint(state, mark.marker)
+    """Make a new object by a graph cut, which has its own proposal from all the object's paint.
+
+    A faint cell is one region with its neighbours or the ground. Then the network decides.
+    """
+    is_long = extent(proposals[0].box) > REFINED.ground_size * extent(mark.box)
+    if is_long and not state.inputs.is_photograph:
+        begin(state, mark, proposals, mark.box)
+    else:
+        cut_from_paint(state, mark.marker)
 
 
 def cut_from_paint(state: State, marker: int) -> None:
@@ -99,6 +109,13 @@ def cut_from_paint(state: State, marker: int) -> None:
     logits = unsure_along(cells, REFINED.cut_band)
     box, inside = place(state, marker, window, logits, cells | (closeup.mask > 0))
     state.reshape(marker, box, inside, is_scribbled=True)
+
+
+def _figures(state: State, mark: Mark) -> list[Box]:
+    """Boxes as large as a photograph's figures, whose texture may keep all proposals small."""
+    shape = state.inputs.shape
+    shares = REFINED.figure_shares if state.inputs.is_photograph else ()
+    return [grown(mark.box, int(one * math.sqrt(math.prod(shape)) / 2), shape) for one in shares]
 
 
 def _bounds(state: State, proposal: Proposal) -> Box:

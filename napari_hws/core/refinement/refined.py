@@ -42,9 +42,15 @@ class Refinement:
     """
 
     def __init__(
-        self, tree: Hierarchy, image: ArrayLike | None, spacing: Sequence[float] | None = None
+        self,
+        tree: Hierarchy,
+        image: ArrayLike | None,
+        spacing: Sequence[float] | None = None,
+        *,
+        is_photograph: bool = False,
     ) -> None:
-        self._state, self._shape = State(RefinementInputs(tree, image, spacing)), tree.shape
+        inputs = RefinementInputs(tree, image, spacing, is_photograph=is_photograph)
+        self._state, self._shape = State(inputs), tree.shape
         self._steps: list[Step] = []
         self._undone: list[Step] = []  # steps that may be repeated, the next one last
         self._changes = _Changes()  # how the state differs from what the next undone step saw

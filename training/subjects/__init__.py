@@ -1,0 +1,1 @@
+"""Trains the network that tells micrographs, photographs and contour maps apart."""

@@ -264,14 +264,15 @@ class Annotation:
     ) -> None:
         """Keep all objects that `detect_objects` finds in the picture, as one step of undo.
 
-        Kept objects stay as they are. Called again at once, it replaces what it last found.
+        They replace the objects of earlier searches that you have not touched. Other kept objects
+        stay as they are, and those that you deleted do not come back.
 
         Parameters
         ----------
         splitting, min_size, keep_border
-            As for `detect_objects`. The diameter is among the settings.
+            As for `detect_objects`. The diameter and the model are among the settings.
         """
-        self.search.run(Selection(splitting, min_size, keep_border))
+        self.search.run(Selection(splitting, min_size, keep_border), self.settings)
 
     def import_labels(self, labels: Any) -> None:
         """Keep each label of another tool as an object with that number, 1 included.

@@ -58,7 +58,7 @@ class Prepared:
         return all(stamp.is_current for stamp in self.stamps)
 
     def work(self, record: FolderRecord, other: Work | None = None) -> Work:
-        """The saved work or else new work, with the folder's classes, sets and pixel size.
+        """The saved work or else new work, with the folder's classes, sets, model and pixel size.
 
         `other` takes the place of the saved work.
         """
@@ -67,6 +67,9 @@ class Prepared:
         work = other or self.saved or Work(source, recipe.settings.to_dict(), Contents())
         work = record.applied_to(work, in_file.transform)
         contents = work.contents
+        if not contents.strokes:  # another model would change what they give
+            settings = replace(Settings.from_dict(work.settings), model=record.model)
+            work = replace(work, settings=settings.to_dict())
         in_use = {name: objects for name, objects in contents.every_set.items() if objects}
         present = contents.set_name if contents else [*record.sets, FIRST_SET][0]
         sets = dict.fromkeys(record.sets, ()) | in_use | {present: ()}
@@ -76,7 +79,7 @@ class Prepared:
 class Folder:
     """A folder's images. Their work and the folder's record lie in `work_folder`.
 
-    `settings` are for new work, unless the record has some.
+    `settings` are for new work, unless the record has some. They take any model of saved work.
     """
 
     def __init__(
@@ -91,7 +94,9 @@ class Folder:
         self.pairing = Pairing(self.path, self.images, self.work_folder)
         record, headers = read_record(self.work_folder), self.pairing.review()
         record = record or FolderRecord.of_work(headers.values())
-        first_settings = record.settings or Recipe(settings or Settings()).to_dict()
+        models = [header.model for header in headers.values() if header.model]
+        settings = replace(settings or Settings(), model=models[-1] if models else None)
+        first_settings = record.settings or Recipe(settings).to_dict()
         #: The record as it was last read, but with this window's own settings.
         self.record = replace(record.following(headers), settings=first_settings)
 
@@ -147,4 +152,5 @@ class Folder:
         def merge(on_disk: FolderRecord | None) -> FolderRecord:
             return change((on_disk or self.record).following(headers)).following(headers)
 
-        self.record = replace(update_record(self.work_folder, merge), settings=own.settings)
+        merged = update_record(self.work_folder, merge)
+        self.record = replace(merged, settings=own.settings).with_model(merged.model)

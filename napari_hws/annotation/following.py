@@ -91,9 +91,12 @@ class Following:
 
     def _take(self, time: int, step: _Step) -> None:
         editor, (changes, added) = self._editor, step
+        firsts = edits.approved(self._objects)  # a new search would part them from their tracks
 
         def change(now: Contents) -> Contents:
-            return now.changed(objects=(*edits.exchange(now, changes).objects, *added))
+            return now.changed(
+                objects=(*edits.exchange(now, {**firsts, **changes}).objects, *added)
+            )
 
         if changes or added:
             try:
@@ -193,7 +196,7 @@ class Following:
                 same = None  # it goes on from the frame before, so it is another cell
             if same and counts.max() > SAME_OBJECT * max(same.n_pixels, new.n_pixels):
                 changes[others.pop(number)] = None  # such as one that Find all objects gave
-                new = replace(new, is_corrected=_is_by_hand(same))
+                new = replace(new, is_corrected=_is_by_hand(same), doubt=None)
                 added.append(replace(new, grid=same.grid, corner=same.corner, mask=same.mask))
             elif np.count_nonzero(free := mask & (labels == 0)) > SAME_OBJECT * new.n_pixels:
                 labels[free] = new.number

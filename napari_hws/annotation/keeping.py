@@ -14,6 +14,7 @@ from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.image.view import TimePoint
 from napari_hws.objects import edits
 from napari_hws.objects.edits import called
+from napari_hws.objects.history import Contents
 from napari_hws.objects.patches import KeptObject
 from napari_hws.segmentation.layout import composed
 
@@ -141,8 +142,21 @@ def reopen(editor: Editor, kept: KeptObject) -> None:
 def delete(editor: Editor, gone: list[KeptObject]) -> None:
     if gone:
         edit = ObjectEdit(editor, gone)
-        edit.commit(f"delete {called(gone)}", partial(edits.exchange, changes=dict.fromkeys(gone)))
+        edit.commit(f"delete {called(gone)}", partial(edits.delete, objects=gone, view=editor.view))
         edit.say(f"Deleted {called(gone)}. Ctrl+Z undoes that.")
+
+
+def approve(editor: Editor) -> None:
+    """Take the objects that were only found as right, so that no later search replaces them."""
+
+    def change(now: Contents) -> Contents:
+        for name in (*now.sets, now.set_name):
+            now = now.in_set(name)
+            now = edits.exchange(now, edits.approved(now.objects))
+        return now
+
+    if any(one.is_as_found for objects in editor.contents.every_set.values() for one in objects):
+        editor.edit("approve the objects", change)
 
 
 def merge(editor: Editor, chosen: list[KeptObject]) -> None:
@@ -157,7 +171,9 @@ def merge(editor: Editor, chosen: list[KeptObject]) -> None:
 
 
 def rename(editor: Editor, kept: KeptObject, *, name: str) -> None:
-    named = replace(kept, name=name if name.strip() else edits.default_name(kept.number))
+    named = replace(
+        kept, name=name if name.strip() else edits.default_name(kept.number), doubt=None
+    )
     if named.name != kept.name:
         change = partial(edits.exchange, changes={kept: named})
         ObjectEdit(editor, [kept]).commit(f'rename "{kept.name}"', change)

@@ -8,7 +8,6 @@ from napari_hws.annotation.keeping import ObjectEdit, painted
 from napari_hws.core.errors import InputError
 from napari_hws.objects import edits
 from napari_hws.objects.classes import ObjectClass, checked_colour, free_name, new_class
-from napari_hws.objects.history import Contents
 from napari_hws.objects.patches import KeptObject
 
 
@@ -37,7 +36,7 @@ def remove_class(editor: Editor, old: str | int) -> None:
 def set_class(editor: Editor, new: str | int | None, objects: list[KeptObject]) -> None:
     edit = ObjectEdit(editor, objects)  # first, so that other painted objects keep their class
     key = editor.class_key = "" if new is None else _class(editor, new).key
-    if changes := {one: one.of_class(key) for one in objects if one.class_key != key}:
+    if changes := {one: one.of_class(key, doubt=None) for one in objects if one.class_key != key}:
         edit.commit(f"classify {edits.called(objects)}", partial(edits.exchange, changes=changes))
     else:
         editor.events.settings_changed.emit()
@@ -59,13 +58,8 @@ def use_set(editor: Editor, name: str) -> None:
 def rename_set(editor: Editor, name: str) -> None:
     old = editor.contents.set_name
     name = free_name("set", name, set(editor.contents.sets) - {old})
-
-    def rename(now: Contents) -> Contents:
-        sets = {name if key == old else key: objects for key, objects in now.sets.items()}
-        return now.changed(set_name=name, sets=sets)
-
     if name != old:
-        editor.edit(f'rename "{old}"', rename)
+        editor.edit(f'rename "{old}"', lambda now: now.with_set_names({old: name}))
 
 
 def _class(editor: Editor, wanted: str | int) -> ObjectClass:

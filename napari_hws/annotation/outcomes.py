@@ -13,6 +13,7 @@ from napari_hws.core.memory import OUT_OF_MEMORY
 from napari_hws.core.words import plural
 from napari_hws.objects.edits import called
 from napari_hws.objects.patches import KeptObject
+from napari_hws.segmentation.learning.model import Model
 
 logger = logging.getLogger(__name__)
 
@@ -167,11 +168,39 @@ class Found(Outcome):
     count: int
     are_more: bool  # whether there were objects already
     is_in_view: bool
+    n_replaced: int = 0  # objects of an earlier search that gave way
+    n_deleted: int = 0  # those that were left out, since the user had deleted them
 
     def __str__(self) -> str:
         found = plural(self.count, "more object" if self.are_more else "object")
         where = " in view" if self.is_in_view else ""
-        return _sentences(f"Found {found}{where}.", self.count and "Ctrl+Z takes them back.")
+        instead = f", in place of {self.n_replaced:,} that you had not touched" * bool(
+            self.n_replaced
+        )
+        return _sentences(
+            f"Found {found}{where}{instead}.",
+            self.n_deleted and f"Left out {self.n_deleted:,} that you deleted.",
+            (self.count or self.n_replaced) and "Ctrl+Z takes them back.",
+        )
+
+
+@dataclass
+class Learned(Outcome):
+    model: Model
+    left_out: list[str]  # the names of saved work that could not be used
+    is_in_sight: bool  # whether the user is still where it was learned
+
+    @property
+    def is_problem(self) -> bool:
+        return bool(self.left_out)
+
+    def __str__(self) -> str:
+        return _sentences(
+            self.model.report,
+            self.model.is_better and self.is_in_sight and "Press Find all objects to use it.",
+            not self.is_in_sight and "It serves the images that you have left.",
+            self.left_out and f"Could not use {', '.join(self.left_out)}.",
+        )
 
 
 @dataclass

@@ -99,7 +99,14 @@ def draw(editor: Editor, pixels: Patch, owner: KeptObject | int | None) -> None:
 def erase(editor: Editor, pixels: Patch, objects: list[KeptObject]) -> None:
     """Take pixels from these objects alone."""
     edit, title = ObjectEdit(editor, objects), f"erase from {called(objects)}"
-    if edit.commit(title, partial(reshaping.erase, objects=objects, pixels=pixels)):
+
+    def change(now: Contents) -> Contents:
+        rest = reshaping.erase(now, objects, pixels)
+        if len(rest.objects) == len(now.objects):
+            return rest
+        return edits.remember(rest, (one for one in objects if one.without(pixels) is None))
+
+    if edit.commit(title, change):
         edit.say(f"Erased from {called(objects)}. Ctrl+Z undoes that.")
     else:
         editor.status.show(Failed("There is nothing to erase there."))

@@ -23,6 +23,7 @@ class Visit:
         self.folder, self.work, self._editor = folder, work, work.editor
         self.image, self.path = prepared.image, prepared.path
         self.new_mark: bool | None = None  # whether the image is done, if that is yet to be saved
+        self.model = self._recorded_model = folder.record.model  # the folder's, as it is to be
         self._prepared = replace(prepared, saved=None, replaced=None, picture=None)
         self._saved_state = _state(work.editor)
         self._first_transform = work.editor.source.transform
@@ -54,7 +55,8 @@ class Visit:
         choices = {name: getattr(view, name) for name in ("roles", "channels")}
         first_view = self._prepared.as_in_file.view
         changed = {name: one for name, one in choices.items() if one != getattr(first_view, name)}
-        recipe = Recipe(work.settings, changed)
+        recipe = Recipe(replace(work.settings, model=self.folder.record.model), changed)
+        model, has_new_model = self.model, self.model != self._recorded_model
         has_new_recipe = recipe != self.folder.record.recipe
         stated, recorded, size = self._stated_size, self._size(transform), self._size()
         corrected = (self._size(self._first_transform),) if self._corrects_size else ()
@@ -63,7 +65,8 @@ class Visit:
             record = record.with_classes(classes, new_classes).with_sets(sets, new_sets)
             if size != recorded or corrected:
                 record = record.with_size(TypedSize(stated, size, corrected))
-            return replace(record, settings=recipe.to_dict()) if has_new_recipe else record
+            new = replace(record, settings=recipe.to_dict()) if has_new_recipe else record
+            return new.with_model(model if has_new_model else record.model)
 
         return change
 
@@ -93,6 +96,7 @@ class Visit:
             is_needed |= bool(editor.history.past or editor.history.future)
         gather, change = editor.snapshot(), self.changes()
         recorded = editor.source.transform, self.work.classes, tuple(self.work.sets)
+        model = self.model
 
         def change_all(record: FolderRecord) -> FolderRecord:
             record = self._arrived(change(record))
@@ -109,7 +113,7 @@ class Visit:
                     if not is_written and (is_needed or mark):
                         raise InputError(f"Not saved: {editor.file.refusal} Choose what to do.")
                 folder.update(change_all)
-                self._recorded, self._saved_state = recorded, state
+                self._recorded, self._recorded_model, self._saved_state = recorded, model, state
                 if self._corrects_size:  # the record has the correction now
                     self._corrects_size = False
 

@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 
 from napari_hws.batch.blocks import Blocks, BlockStep
-from napari_hws.contours.cell_input import GreyScale, grey_input
+from napari_hws.contours.cell_input import InputScale, input_planes
+from napari_hws.contours.cell_size import find_diameter
 from napari_hws.contours.cells import CellMaps, detect_cells, maps_of, mean_maps
 from napari_hws.contours.channels import sample_strides
 from napari_hws.contours.slicing import N_MAPS, Slicing
-from napari_hws.contours.tuned_network import diameter_for
+from napari_hws.contours.tuned_network import diameter_for, finest_spacing
 from napari_hws.core.arrays import Bools, Floats
 from napari_hws.core.boxes import grown, relative, shape_of, tiled, whole
 from napari_hws.core.errors import InputError
@@ -37,18 +38,22 @@ CHUNK_SIDE = 160
 
 
 class BlockReader:
-    """A time point as a lazy array of the grey values that the network takes."""
+    """A time point as a lazy array of the planes that the network takes."""
 
     def __init__(self, blocks: Blocks) -> None:
-        self._blocks, self.shape = blocks, blocks.shape
+        self._blocks = blocks
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._scale.n_planes, *self._blocks.shape
 
     def __getitem__(self, index: tuple[Any, ...]) -> Floats:
-        box = index[-len(self.shape) :]
-        around = grown(box, 1, self.shape)  # hot pixels are found from their neighbours
+        box = index[1:]
+        around = grown(box, 1, self._blocks.shape)  # hot pixels are found from their neighbours
         channels = self.channels(around)
         if (mask := _finite(channels)) is not None and not mask.any():
-            return np.zeros(shape_of(box), np.float32)
-        return grey_input(channels, mask, False, self._scale)[relative(box, around)]
+            return np.zeros((self.shape[0], *shape_of(box)), np.float32)
+        return input_planes(channels, mask, self._scale)[:, *relative(box, around)]
 
     def channels(self, box: Box) -> Any:
         """The stored values in a box. Those of a volume come from its copy."""
@@ -79,8 +84,8 @@ class BlockReader:
         return self._blocks.array("copy")
 
     @cached_property
-    def _scale(self) -> GreyScale:
-        return GreyScale(**self._blocks.load("scale"))
+    def _scale(self) -> InputScale:
+        return InputScale(**self._blocks.load("scale"))
 
 
 def read_steps(blocks: Blocks) -> list[BlockStep]:
@@ -146,17 +151,18 @@ def _find_diameter(blocks: Blocks, _: Box, read: list[Box]) -> dict[str, Any]:
     sample = np.concatenate([blocks.load("read", box)["sample"] for box in read], dtype=np.float64)
     if not len(sample):
         raise InputError("Every pixel that was looked at is NaN or infinite.")
-    are_stains = sample.shape[1] > 1 and not blocks.job.open("none").view.is_colour
-    blocks.save("scale", (), GreyScale.of(sample, are_stains)._asdict())
+    blocks.save("scale", (), InputScale.of(sample)._asdict())
     network = blocks.job.network()
     diameter = blocks.job.recipe.settings.diameter or diameter_for(
-        network, BlockReader(blocks), blocks.spacing
+        network,
+        finest_spacing(blocks.shape, blocks.spacing),
+        lambda: find_diameter(BlockReader(blocks), blocks.spacing),
     )
     is_blank = False
     if fills_picture(blocks.shape, blocks.spacing, diameter):
-        grey, spacing = _overview(blocks, read)
-        maps = detect_cells(grey, spacing, diameter, ways_to_see, network)
-        is_blank = is_uneven_light(grey, spacing, maps)
+        planes, spacing = _overview(blocks, read)
+        maps = detect_cells(planes, spacing, diameter, ways_to_see, network)
+        is_blank = is_uneven_light(planes[0], spacing, maps)
     return {"diameter": diameter, "is_empty": is_blank}
 
 
@@ -170,11 +176,12 @@ def _overview(blocks: Blocks, read: list[Box]) -> tuple[Floats, list[float]]:
         axes = zip(box, strides, strict=True)
         return tuple(slice(ceil(part.start / n), ceil(part.stop / n)) for part, n in axes)
 
-    grey = np.empty(shape_of(shrunk(whole(blocks.shape))), np.float32)
+    shape = shape_of(shrunk(whole(blocks.shape)))
+    planes = np.empty((reader.shape[0], *shape), np.float32)
     for box in read:
-        if (own := grey[shrunk(box)]).size:
-            own[...] = resize_local_mean(reader[box], own.shape)
-    return grey, (np.multiply(blocks.spacing, blocks.shape) / grey.shape).tolist()
+        if (own := planes[:, *shrunk(box)]).size:
+            own[...] = resize_local_mean(reader[:, *box], own.shape)
+    return planes, (np.multiply(blocks.spacing, blocks.shape) / shape).tolist()
 
 
 def _predict(blocks: Blocks, tile: Box, name: str, way: Slicing) -> dict[str, Any]:

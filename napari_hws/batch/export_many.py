@@ -70,7 +70,7 @@ def export_many(
         try:
             work, record = read_work(file), records[file.parent]
             image_paths[file] = work.source.image.path
-            objects = _objects_of(work, file, record, finder)
+            objects = objects_of(work, file, record, finder)
             image_paths[file] = objects.source.image.path
             if not objects.count and file.stem not in record.done:
                 left_out.append(name)
@@ -123,7 +123,7 @@ def _result_names(
     return numbered(list(map(present.get, files, unique_names(files))))
 
 
-def _objects_of(work: Work, file: Path, record: FolderRecord, finder: ImageFinder) -> Objects:
+def objects_of(work: Work, file: Path, record: FolderRecord, finder: ImageFinder) -> Objects:
     """The objects of saved work, on its image. An image that is missing or replaced is refused."""
     source, trouble = work.find_image(file, finder=finder)
     if source is None or trouble:

@@ -60,7 +60,7 @@ class Job:
     as_seeds: bool = False  # whether every label of the markers is an object
     output_exists: bool = False  # if so, the labels are compared with it, and not written
     with_table: bool = False  # whether the objects are measured
-    model: ModelFile | None = None  # what "detect" uses in place of the built-in network
+    model: ModelFile | None = None  # the recipe's model, as it was when the run began
 
     def __str__(self) -> str:
         return self.image.title
@@ -68,7 +68,8 @@ class Job:
     @property
     def inputs(self) -> list[Path]:
         """The files that the job reads."""
-        return [path for path in (self.image.path, self.markers, self.mask) if path is not None]
+        paths = self.image.path, self.markers, self.mask, self.model and self.model.path
+        return [path for path in paths if path is not None]
 
     def open(self, pixels: PixelAccess = "auto") -> Source:
         """The image, with the recipe applied to it."""
@@ -138,12 +139,11 @@ class Job:
             )
 
     def _compute(self, picture: Picture, markers: Pixels | None) -> Pixels:
-        recipe = self.recipe
+        recipe, network = self.recipe, self.network()  # which fails if the model has changed
         if markers is not None:
             return segment_picture(picture, markers, recipe.settings)
         if self.product == "detect":
-            picture = replace(picture, network=self.network())
-            return Detection(picture, recipe.settings.diameter).labels(recipe.selection)
+            return Detection(picture, recipe.settings.diameter, network).labels(recipe.selection)
         tree = Stages(picture).hierarchy(recipe.settings)
         if self.product == "saliency":
             return tree.saliency().to_image()

@@ -17,6 +17,7 @@ from napari_hws.io.listing import Listed, find_images
 from napari_hws.io.naming import repeated_in
 from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.io.writers.labels import is_zarr_name, label_target
+from napari_hws.segmentation.learning.model import ModelFile
 from napari_hws.segmentation.recipe import Recipe
 from napari_hws.segmentation.stages import check_names
 
@@ -37,6 +38,9 @@ def plan(
     With `stack`, each folder of inputs is one volume.
     """
     check_names(recipe.settings)
+    model = (
+        None if recipe.settings.model is None else ModelFile.of(Path(str(recipe.settings.model)))
+    )
     if product == "cut" and recipe.regions is None and recipe.level is None:
         raise InputError("Say where to cut, with --regions or --level.")
     if product == "segment" and markers is None:
@@ -57,7 +61,7 @@ def plan(
         outputs = [out / f"{image.name}.tif" for image in images]
     files = outputs, _companions(markers, images), _companions(mask, images)
     return [
-        Job(product, image, output, recipe, own_markers, own_mask)
+        Job(product, image, output, recipe, own_markers, own_mask, model=model)
         for image, output, own_markers, own_mask in zip(images, *files, strict=True)
     ]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from napari_hws.cli import cut, detect, evaluate, export, report, saliency, segment, window
+from napari_hws.cli import cut, detect, evaluate, export, learn, report, saliency, segment, window
 from napari_hws.cli.progress import complain
 from napari_hws.core.errors import InputError
 from napari_hws.core.memory import OUT_OF_MEMORY
@@ -17,6 +17,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "open": window.window,
     "segment": segment.segment,
     "detect": detect.detect,
+    "learn": learn.learn,
     "export": export.export,
     "cut": cut.cut,
     "saliency": saliency.saliency,

@@ -18,7 +18,6 @@ from napari_hws.core.errors import InputError
 from napari_hws.io.listing import labels_among
 from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.io.writers.tables import write_csv
-from napari_hws.segmentation.learning.model import ModelFile
 
 _UNUSED_OPTIONS = ("gradient", "sed_model", "sigma", "connectivity", "hierarchy", "min_area")
 _FIRST_COLUMNS = ("image", "number")
@@ -42,9 +41,6 @@ def _detect(
             help="Keep the objects that touch the image's border. Default: keep them.",
         ),
     ] = None,
-    model: Annotated[
-        Path | None, typer.Option(help="The file of a learned model. Default: the built-in one.")
-    ] = None,
     table: Annotated[
         Path | None, typer.Option(help="Also measure the objects of all images, in one .csv file.")
     ] = None,
@@ -55,9 +51,8 @@ def _detect(
     recipe = options.recipe()
     given = without_none({"splitting": splitting, "min_size": min_size, "keep_border": keep_border})
     recipe = replace(recipe, selection=replace(recipe.selection, **given))
-    model_file = None if model is None else ModelFile.of(model)
     jobs = _without_labels(options.plan("detect", recipe), options)
-    jobs = [replace(job, with_table=table is not None, model=model_file) for job in jobs]
+    jobs = [replace(job, with_table=table is not None) for job in jobs]
     if table is not None and not options.overwrite:
         if os.path.exists(table):  # noqa: PTH110
             raise InputError(

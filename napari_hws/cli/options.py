@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -11,7 +12,7 @@ import typer
 
 from napari_hws.batch.jobs import Job, Product
 from napari_hws.batch.planning import plan, run_jobs
-from napari_hws.cli.progress import with_progress
+from napari_hws.cli.progress import complain, with_progress
 from napari_hws.core.errors import InputError
 from napari_hws.core.hierarchies.build import HIERARCHIES
 from napari_hws.image.view import ROLE_OF_LETTER
@@ -20,6 +21,8 @@ from napari_hws.segmentation.recipe import Recipe
 from napari_hws.segmentation.settings import Settings
 
 Value = TypeVar("Value")
+#: So many images of a run are checked for a guess at their axes before it starts.
+_N_GUESSES = 20
 
 
 def panel(title: str) -> Callable[..., Any]:
@@ -63,6 +66,9 @@ class Options:
     ] = None
     gradient: Annotated[str | None, _setting(f"{', '.join(GRADIENTS)}. Default: auto.")] = None
     sed_model: Annotated[Path | None, _setting("The model file of the sed gradient.")] = None
+    model: Annotated[
+        Path | None, _setting("A learned model, for finding objects and the cells gradient.")
+    ] = None
     diameter: Annotated[
         float | None, _setting("The objects' size for the cells gradient, in the spacing's units.")
     ] = None
@@ -120,9 +126,14 @@ class Options:
 
     def plan(self, product: Product, recipe: Recipe, markers: Path | None = None) -> list[Job]:
         """A job for each image."""
-        return plan(
+        if self.model and product != "detect":
+            recipe.settings.check_model_serves()
+        jobs = plan(
             product, self.images, self.out, recipe, markers, self.mask, self.series, self.stack
         )
+        if "roles" not in recipe.view:
+            _say_guess(jobs)
+        return jobs
 
     def results(self, jobs: list[Job]) -> Iterator[tuple[Job, Any]]:
         """Run the jobs, print each result's path, and yield each job with what it returned.
@@ -139,6 +150,19 @@ class Options:
             failed |= outcome.error is not None
         if failed:
             raise typer.Exit(1)
+
+
+def _say_guess(jobs: list[Job]) -> None:
+    """Name the first image whose planes are taken for slices, though its file does not say so."""
+    options = {"channel": "--axes CYX for stains", "time": "--axes TYX for a movie"}
+    for job in jobs[:_N_GUESSES]:
+        with suppress(InputError):  # the job will report it
+            if roles := (source := job.open("none")).other_roles:
+                complain(
+                    f"{job} does not say what its {source.view.full_shape[0]} planes are, so they "
+                    f"are taken for a volume. Pass {' or '.join(map(options.__getitem__, roles))}."
+                )
+                return
 
 
 def with_options(

@@ -11,7 +11,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_hws.contours.cell_input import grey_input
+from napari_hws.contours.cell_input import input_planes
+from napari_hws.contours.cell_size import find_diameter
 from napari_hws.contours.channels import ChannelScaling, sample_pixels
 from napari_hws.contours.image_kind import ImageAnalysis
 from napari_hws.contours.tuned_network import TunedNetwork, diameter_for, finest_spacing
@@ -37,7 +38,6 @@ class Picture:
     `data` is a read-only view of the image, with channels last if it `has_channels`. `spacing`,
     `mask` and `rgb` are as in `edge_weights`. The mask also leaves out the `n_invalid` pixels that
     are NaN or infinite. `boundaries` is another program's boundary map of the same pixels.
-    `network` is a learned one, which takes the place of the built-in network for microscopy.
     """
 
     data: Image
@@ -47,7 +47,6 @@ class Picture:
     n_invalid: int = 0
     rgb: bool = False
     boundaries: "Picture | None" = None
-    network: TunedNetwork | None = None
 
     @classmethod
     def from_array(
@@ -149,16 +148,20 @@ class Picture:
     @cached_property
     def analysis(self) -> ImageAnalysis:
         """The image's kind and its noise."""
-        return ImageAnalysis(self.channels, self.mask, self.spacing, self.scaling, self.is_colour)
+        return ImageAnalysis(self.channels, self.mask, self.spacing, self.scaling)
 
-    def grey(self) -> Floats:
-        """A new array with one value for each pixel, as the network for microscopy takes it."""
-        return grey_input(self.channels, self.mask, self.has_stains)
+    def planes(self) -> Floats:
+        """A new array of the planes that the network for microscopy takes."""
+        return input_planes(self.channels, self.mask)
 
     @cached_property
     def diameter(self) -> float:
-        """A typical object's diameter in physical units, found by the network for microscopy."""
-        return diameter_for(self.network, self.grey(), self.spacing)
+        """A typical object's diameter in physical units, found by the built-in network."""
+        return find_diameter(self.planes(), self.spacing)
+
+    def diameter_with(self, network: TunedNetwork | None) -> float:
+        """The diameter for a learned network, or with None for the built-in one."""
+        return diameter_for(network, self.pixel_size, lambda: self.diameter)
 
     @property
     def pixel_size(self) -> float:

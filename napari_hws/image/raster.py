@@ -53,6 +53,7 @@ class Raster:
     channel_names: tuple[str, ...] = ()  # of the stains, if its file names them
     series: int | None = None  # None is a file's only image, or its main one
     series_titles: Mapping[int | None, str] = field(default_factory=dict)  # of all in its file
+    is_plain_stack: bool = False  # whether its file leaves open what the first axis is
     _stamp: FileStamp | None = field(init=False, repr=False)  # of the file, when it was opened
 
     def __post_init__(self) -> None:
@@ -100,6 +101,7 @@ class Raster:
             channel_names=stored.channel_names,
             series=series,
             series_titles={n: one.title for n, one in zip(numbers, every, strict=True)},
+            is_plain_stack=stored.is_plain_stack,
         )
         return image, stored
 

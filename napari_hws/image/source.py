@@ -27,6 +27,7 @@ from napari_hws.image.transform import Transform
 from napari_hws.image.view import View
 from napari_hws.io import units
 from napari_hws.io.calibration import Calibration, as_matrix
+from napari_hws.io.stored import MAX_CHANNELS
 
 COLOURS = "Red", "Green", "Blue"
 
@@ -75,6 +76,14 @@ class Source:
         image, stored = Raster.of_file(path, series, **options)
         view = View.of(image.shapes, stored.axes.rstrip("S"), image.rgb)
         return cls(image, view, Transform.of_file(stored.axes, stored.calibration))
+
+    @property
+    def other_roles(self) -> tuple[str, ...]:
+        """What else the planes may be, if it is only a guess that they are slices."""
+        if not (self.image.is_plain_stack and len(self.view.shape) == 3):
+            return ()
+        may_be_stains = self.view.full_shape[0] <= MAX_CHANNELS and not self.view.rgb
+        return ("channel", "time") if may_be_stains else ("time",)
 
     @property
     def rasters(self) -> list[Raster]:

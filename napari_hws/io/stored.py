@@ -43,6 +43,7 @@ class StoredImage:
     lossy: bool = False  # whether the compression changes values
     is_labels: bool = False  # whether the file says that it is a label image
     channel_names: tuple[str, ...] = ()  # of the stains, if the file names them
+    is_plain_stack: bool = False  # whether it is only a guess that its planes are slices
 
     @property
     def n_bytes(self) -> int:
@@ -71,6 +72,7 @@ class StoredImage:
             lambda: Decoded(np.asarray(arrays[0])),
             lambda: arrays,
             channel_names=stain_names(names, axes, shape),
+            is_plain_stack=is_plain_stack(letters, axes),
             **more,
         )
 
@@ -112,6 +114,11 @@ def named_axes(letters: str, shape: tuple[int, ...]) -> str:
         else:
             axes[axis] = "T"
     return "".join(axes)
+
+
+def is_plain_stack(letters: str, axes: str) -> bool:
+    """Whether `named_axes` has made a volume of planes that could be stains or frames as well."""
+    return axes.rstrip("S") == "ZYX" and letters[0] != "Z"
 
 
 def guessed_axes(shape: tuple[int, ...]) -> str:

@@ -229,6 +229,35 @@ def exchange(contents: Contents, changes: Mapping[KeptObject, KeptObject | None]
     return contents.changed(objects=_present(changes.get(one, one) for one in contents.objects))
 
 
+def delete(contents: Contents, objects: Sequence[KeptObject], view: View) -> Contents:
+    """Delete objects, and `remember` them.
+
+    To delete several that are all in the picture is to begin anew there, which forgets them.
+    """
+    rest = remember(exchange(contents, dict.fromkeys(objects)), objects)
+    if len(objects) == 1 or near(rest.objects, view):
+        return rest
+    deleted = rest.deleted[rest.set_name]
+    here = set(near(deleted, view))
+    others = tuple(one for one in deleted if one not in here)
+    return rest.changed(deleted={**rest.deleted, rest.set_name: others})
+
+
+def remember(contents: Contents, gone: Iterable[KeptObject]) -> Contents:
+    """Note deleted objects as false, so that no search brings them back.
+
+    One that the user painted is no false object, but a bad outline of a true one.
+    """
+    false = (one.of_class("") for one in gone if not one.strokes)
+    deleted = (*contents.deleted.get(contents.set_name, ()), *false)
+    return contents.changed(deleted={**contents.deleted, contents.set_name: deleted})
+
+
+def approved(objects: Iterable[KeptObject]) -> dict[KeptObject, KeptObject]:
+    """For `exchange`: copies of those that were only found, which no search will replace."""
+    return {one: one.of_class(one.class_key, doubt=None) for one in objects if one.is_as_found}
+
+
 def merge(contents: Contents, objects: Sequence[KeptObject]) -> Contents:
     """Make objects one, with the number, the name and the class of the first."""
     first, *others = objects

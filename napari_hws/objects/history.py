@@ -56,6 +56,8 @@ class Contents:
     set_name: str = FIRST_SET
     # All sets in their order. The set that is worked on is empty here, since `objects` holds it.
     sets: Mapping[str, tuple[KeptObject, ...]] = field(default_factory=lambda: {FIRST_SET: ()})
+    # By set, the found objects that the user has deleted. No search brings them back.
+    deleted: Mapping[str, tuple[KeptObject, ...]] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.strokes or self.objects or self.cuts or any(self.sets.values()))
@@ -71,6 +73,15 @@ class Contents:
         """These contents, with another set as the one that is worked on."""
         sets = self.every_set
         return replace(self, objects=sets.get(name, ()), set_name=name, sets=sets | {name: ()})
+
+    def with_set_names(self, names: Mapping[str, str]) -> "Contents":
+        """These contents, with new names for some of the sets."""
+        sets, deleted = (
+            {names.get(name, name): objects for name, objects in some.items()}
+            for some in (self.sets, self.deleted)
+        )
+        name = names.get(self.set_name, self.set_name)
+        return replace(self, set_name=name, sets=sets, deleted=deleted)
 
     def with_classes(self, classes: tuple[ObjectClass, ...], keys: Mapping[str, str]) -> "Contents":
         """These contents with other classes. `keys` maps an old class to its new one, or to ""."""

@@ -222,16 +222,23 @@ class KeptObject(Patch):
     strokes: tuple[Stroke, ...] = ()  # shared by the objects that were kept together
     class_key: str = ""  # the key of its `ObjectClass`, or empty for none
     is_corrected: bool = False  # whether the user reshaped it in a way that left no strokes
+    #: From 0 to 1, how likely a search was to get it wrong. None if the user made or took it up.
+    doubt: float | None = None
+
+    @property
+    def is_as_found(self) -> bool:
+        """Whether it comes from a search for all objects, and the user has not touched it."""
+        return self.doubt is not None and not (self.is_corrected or self.strokes)
 
     @property
     def pixels_key(self) -> tuple[Any, ...]:
         """Equal for an object and its copy with another name or class, while either exists."""
         return id(self.mask), self.number, self.extent
 
-    def of_class(self, key: str) -> Self:
+    def of_class(self, key: str, **more: Any) -> Self:
         """This object with another class. It is far quicker than `replace`, for many objects."""
         other = object.__new__(type(self))
-        vars(other).update(vars(self), class_key=key)
+        vars(other).update(vars(self), class_key=key, **more)
         return other
 
 

@@ -83,11 +83,8 @@ def edge_weights(
     >>> hws.edge_weights([[0, 1, 9, 9]], "rgb").along(1).tolist()
     [[1.0, 8.0, 0.0]]
     """
-    chosen = Settings.from_dict(
-        {"gradient": gradient, "sigma": sigma, "connectivity": connectivity, **settings}
-    )
-    picture = Picture.from_array(image, channel_axis, spacing, mask, rgb)
-    return Stages(replace(picture, network=network_of(model))).weights(_for_model(chosen, model))
+    chosen = _settings(model, gradient=gradient, sigma=sigma, connectivity=connectivity, **settings)
+    return Stages(Picture.from_array(image, channel_axis, spacing, mask, rgb)).weights(chosen)
 
 
 def segment(
@@ -155,10 +152,9 @@ def segment(
      [0 2 2 2 0]
      [0 0 0 0 0]]
     """
-    chosen = Settings.from_dict({"method": method, **settings})
+    chosen = _settings(model, method=method, **settings)
     picture = Picture.from_array(image, channel_axis, spacing, mask, rgb)
-    picture = replace(picture, network=network_of(model))
-    return segment_picture(picture, markers, _for_model(chosen, model))
+    return segment_picture(picture, markers, chosen)
 
 
 def detect_objects(
@@ -202,17 +198,14 @@ def detect_objects(
     """
     selection, settings = Selection(splitting, min_size, keep_border), Settings(diameter=diameter)
     picture = Picture.from_array(image, channel_axis, spacing, mask)
-    picture = replace(picture, network=network_of(model))
-    return Detection(picture, settings.diameter).labels(selection)
+    return Detection(picture, settings.diameter, network_of(model)).labels(selection)
 
 
-def _for_model(settings: Settings, model: ModelOrPath | None) -> Settings:
-    """The settings with the gradient that a model serves, if there is one."""
-    if model is None:
-        return settings
-    if settings.gradient not in ("auto", "cells"):
-        raise InputError(f"A learned model serves the gradient cells, not {settings.gradient}.")
-    return replace(settings, gradient="cells")
+def _settings(model: ModelOrPath | None, /, **values: Any) -> Settings:
+    """The settings of a call. A model that their gradient would pass over is refused."""
+    settings = Settings.from_dict({**values, "model": model})
+    settings.check_model_serves()
+    return settings
 
 
 def segment_picture(picture: Picture, markers: ArrayLike, settings: Settings) -> NDArray[Any]:

@@ -37,7 +37,7 @@ class Selection:
 
     def level(self, network: TunedNetwork | None) -> float:
         """The level at which the hierarchy is cut, for a tuned network or the built-in one."""
-        middle = DETECTION.level if network is None else DETECTION.tuned_level
+        middle = DETECTION.level if network is None else network.level
         return float(middle * DETECTION.splitting_range ** (1 - 2 * self.splitting))
 
     def takes(self, areas: Any, n_deep: Any, n_on_border: Any, least_size: float) -> Bools:
@@ -53,13 +53,20 @@ class Selection:
 class Detection:
     """The slow part of finding a picture's objects. Each selection then costs one look-up."""
 
-    def __init__(self, picture: Picture, diameter: float | None = None) -> None:
+    def __init__(
+        self,
+        picture: Picture,
+        diameter: float | None = None,
+        network: TunedNetwork | None = None,
+        *,
+        with_doubts: bool = False,
+    ) -> None:
         memory.check_fits(picture.shape)
-        self.shape, self.diameter, self._network = picture.shape, diameter, picture.network
-        diameter = diameter or picture.diameter
-        maps = detect_cells(picture.grey(), picture.spacing, diameter, ways_to_see, picture.network)
-        is_empty = fills_picture(self.shape, picture.spacing, diameter) and is_uneven_light(
-            picture.grey(), picture.spacing, maps
+        self.shape, self.diameter, self.network = picture.shape, diameter, network
+        diameter, spacing = diameter or picture.diameter_with(network), picture.spacing
+        maps = detect_cells(picture.planes(), spacing, diameter, ways_to_see, network)
+        is_empty = fills_picture(self.shape, spacing, diameter) and is_uneven_light(
+            picture.planes()[0], spacing, maps
         )
         self._tree = tree = None if is_empty else foreground_hierarchy(maps, picture.mask)
         if tree is None:
@@ -68,18 +75,41 @@ class Detection:
         self._is_deep[tree.leaves[maps.depth >= DETECTION.least_depth]] = True
         for axis in np.flatnonzero(np.array(self.shape) > 1):
             self._on_border[tree.leaves.take([0, -1], axis)] = True
-        self._least_size = least_size(self.shape, picture.spacing, diameter)
+        if with_doubts:
+            self._unsure = np.bincount(tree.leaves.ravel(), unsureness(maps).ravel())
+            self._depths = np.zeros(tree.n_leaves + 1, np.float32)
+            np.maximum.at(self._depths, tree.leaves.ravel(), maps.depth.ravel())
+        self._least_size = least_size(self.shape, spacing, diameter)
 
     def labels(self, selection: Selection) -> Ints:
         """The objects, numbered from 1, with 0 for the background."""
         if (tree := self._tree) is None:
             return np.zeros(self.shape, np.int32)
-        regions = tree.cut_table(level=selection.level(self._network))
+        return tree.reconstruct(self._numbers(tree, selection))
+
+    def doubts(self, selection: Selection) -> list[float]:
+        """By number, from 0 to 1, how likely each object is to be wrong. It needs `with_doubts`."""
+        if (tree := self._tree) is None:
+            return [0.0]
+        numbers = self._numbers(tree, selection)
+        means = np.bincount(numbers, self._unsure) / np.bincount(numbers, tree.areas).clip(1)
+        depths = np.zeros(len(means), np.float32)  # a sure object has a clear middle
+        np.maximum.at(depths, numbers, self._depths)
+        return list(((means + 1 - depths) / 2).clip(0, 1).round(3).tolist())
+
+    def _numbers(self, tree: Hierarchy, selection: Selection) -> Ints:
+        """The number of each leaf's object, or 0."""
+        regions = tree.cut_table(level=selection.level(self.network))
         areas, deep, border = (
             np.bincount(regions, one) for one in (tree.areas, self._is_deep, self._on_border)
         )
         is_object = selection.takes(areas, deep, border, self._least_size)
-        return tree.reconstruct((is_object.cumsum() * is_object)[regions])
+        return np.asarray((is_object.cumsum() * is_object)[regions])
+
+
+def unsureness(maps: CellMaps) -> Floats:
+    """How unsure the network is of each pixel: of the foreground, or of a boundary deep inside."""
+    return np.asarray(1 - maps.foreground + maps.boundary * maps.depth)
 
 
 def ways_to_see(shape: tuple[int, ...], spacing: Sequence[float], diameter: float) -> list[Slicing]:
@@ -93,7 +123,8 @@ def ways_to_see(shape: tuple[int, ...], spacing: Sequence[float], diameter: floa
 
 def foreground_hierarchy(maps: CellMaps, mask: Bools | None) -> Hierarchy | None:
     """WS-Dynamics within the foreground, if there is any."""
-    inside = maps.foreground > 0.5
+    is_volume = sum(length > 1 for length in maps.foreground.shape) > 2
+    inside = maps.foreground > (DETECTION.volume_foreground if is_volume else 0.5)
     inside = inside if mask is None else inside & mask
     return build_hierarchy(cell_weights(maps, 1, inside), "dynamics") if inside.any() else None
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_hws.contours import edges, filters
 from napari_hws.contours.cell_input import filled
-from napari_hws.contours.cells import CellMaps, cell_weights, detect_cells
+from napari_hws.contours.cells import cell_weights, detect_cells
 from napari_hws.contours.channels import sample_pixels
 from napari_hws.contours.learned import detect_contours
 from napari_hws.contours.sed import detect_structured_edges
@@ -13,6 +13,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.slabs import Image
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.image.picture import Picture
+from napari_hws.segmentation.learning.model import network_of
 from napari_hws.segmentation.settings import Settings
 
 #: What a picture must be for the detectors of photographs, as the end of a message.
@@ -85,18 +86,11 @@ def learned(picture: Picture, settings: Settings) -> EdgeWeights:
     return _weights(detect_contours(_filled(picture), -1), picture, settings)
 
 
-def cell_maps(picture: Picture, diameter: float | None = None) -> CellMaps:
-    """The boundaries and foreground of a micrograph, whose objects have `picture.diameter`.
-
-    Give a `diameter`, in the units of the spacing, to override that.
-    """
-    diameter = diameter or picture.diameter
-    return detect_cells(picture.grey(), picture.spacing, diameter, network=picture.network)
-
-
 def cells(picture: Picture, settings: Settings) -> EdgeWeights:
-    """Weights from the built-in network for microscopy."""
-    maps = cell_maps(picture, settings.diameter)
+    """Weights from the network for microscopy, built in or learned."""
+    network = network_of(settings.model)
+    diameter = settings.diameter or picture.diameter_with(network)
+    maps = detect_cells(picture.planes(), picture.spacing, diameter, network=network)
     if settings.sigma:
         for plane in maps:
             filters.smooth(plane, picture.in_pixels(settings.sigma), picture.mask)

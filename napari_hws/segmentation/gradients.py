@@ -16,6 +16,7 @@ from napari_hws.core.slabs import pedestal, value_range
 from napari_hws.core.weights import EdgeWeights
 from napari_hws.image.picture import Picture
 from napari_hws.segmentation import detectors
+from napari_hws.segmentation.learning.model import network_of
 from napari_hws.segmentation.settings import Settings
 
 
@@ -42,16 +43,22 @@ class Gradient:
 
 #: In a volume, the walls themselves mostly part the cells better than the network's slices do.
 WALLS = {ImageKind.BRIGHT_WALLS: "boundary", ImageKind.DARK_WALLS: "dark-boundary"}
+CONTOURS = {ImageKind.BRIGHT_CONTOURS: "boundary", ImageKind.DARK_CONTOURS: "dark-boundary"}
 
 
-def _automatic(picture: Picture) -> str:
+def _automatic(picture: Picture, settings: Settings) -> str:
     """The gradient that `auto` stands for."""
     if picture.boundaries is not None:
-        return WALLS.get(picture.boundaries.analysis.kind, "boundary")
-    kind = picture.analysis.kind
-    if kind is ImageKind.PHOTOGRAPH:
+        return (WALLS | CONTOURS).get(picture.boundaries.analysis.kind, "boundary")
+    if settings.model is not None:
+        return "cells"
+    kind, is_drawing = picture.analysis.kind, detectors.is_drawing(picture)
+    if picture.channels.shape[-1] == 3 and is_drawing:
+        return "lab"
+    if kind is ImageKind.PHOTOGRAPH and not is_drawing:
         return "learned" if detectors.suits_network(picture) else "lab"
-    is_drawing = detectors.is_drawing(picture)
+    if kind in CONTOURS and not (is_drawing and detectors.blobs_for(picture)):
+        return CONTOURS[kind]
     if kind in WALLS and (is_drawing or sum(length > 1 for length in picture.shape) > 2):
         return WALLS[kind]
     if is_drawing:
@@ -59,9 +66,13 @@ def _automatic(picture: Picture) -> str:
     return "cells" if detectors.suits_cells(picture) else "step"
 
 
+def _is_map(picture: Picture) -> bool:
+    return picture.boundaries is not None or picture.analysis.kind in CONTOURS
+
+
 def resolve_gradient(picture: Picture, settings: Settings) -> Settings:
     """The settings with `auto`, the default sigma and the objects' diameter filled in."""
-    name = _automatic(picture) if settings.gradient == "auto" else settings.gradient
+    name = _automatic(picture, settings) if settings.gradient == "auto" else settings.gradient
     gradient = GRADIENTS[name]
     if not gradient.applies(picture):
         raise InputError(f"The gradient {name} needs {gradient.needs}.")
@@ -69,12 +80,12 @@ def resolve_gradient(picture: Picture, settings: Settings) -> Settings:
     if sigma is None and settings.gradient == "auto":
         if name in detectors.BLOBS:  # a mask has no noise
             sigma = 0.0
-        elif name in WALLS.values() and picture.boundaries is None:  # a micrograph has some
+        elif name in WALLS.values() and not _is_map(picture):  # a micrograph has some
             sigma = _sigma_for_noise(picture, detectors.WALL_SIGMA)
     if sigma is None:
         sigma = gradient.default_sigma(picture)
     if name == "cells" and diameter is None:
-        diameter = picture.diameter
+        diameter = picture.diameter_with(network_of(settings.model))
     return replace(settings, gradient=name, sigma=sigma, diameter=diameter)
 
 
@@ -148,7 +159,7 @@ def _sigma_for_noise(picture: Picture, least: float = 1.0) -> float:
 GRADIENTS: dict[str, Gradient] = {
     "auto": Gradient(
         "Automatic",
-        "Picks a gradient from the kind of image. For colour photographs that is Learned "
+        "Picks a gradient from the kind of image. For photographs that is Learned "
         "contours, which is for non-commercial use only.",
         weigh,
     ),

@@ -18,7 +18,7 @@ from napari_hws.image.view import checked_choices
 from napari_hws.io import units
 from napari_hws.io.atomic import atomic_write
 from napari_hws.segmentation.detection import Selection
-from napari_hws.segmentation.settings import Settings, parse_json
+from napari_hws.segmentation.settings import Settings, for_file, from_file, parse_json
 
 #: Version 2 added the fields of `Selection`.
 VERSION = 2
@@ -98,7 +98,7 @@ class Recipe:
             raise InputError("These settings come from a newer napari-hws. Update it to use them.")
         for name in rest:
             check_name(
-                "setting", name, [*Settings().to_dict(), *VIEW_KEYS, *_OWN_KEYS, *_SELECTION_KEYS]
+                "setting", name, [*vars(Settings()), *VIEW_KEYS, *_OWN_KEYS, *_SELECTION_KEYS]
             )
         view, own = ({k: rest.pop(k, None) for k in keys} for keys in (VIEW_KEYS, _OWN_KEYS))
         selection = Selection(**{name: rest.pop(name) for name in _SELECTION_KEYS if name in rest})
@@ -108,14 +108,15 @@ class Recipe:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the settings file, atomically."""
+        values = for_file(self.to_dict(), Path(path).parent)
         with atomic_write(path) as file:
-            file.write(json.dumps(self.to_dict(), indent=2).encode() + b"\n")
+            file.write(json.dumps(values, indent=2).encode() + b"\n")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a settings file."""
         try:
-            return cls.from_dict(parse_json(Path(path).read_bytes()))
+            return cls.from_dict(from_file(parse_json(Path(path).read_bytes()), Path(path).parent))
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from error
         except InputError as error:

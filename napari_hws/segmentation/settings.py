@@ -4,12 +4,15 @@ import json
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from napari_hws.core.arrays import whole_number
 from napari_hws.core.checks import check_name, real_number
 from napari_hws.core.errors import InputError
+from napari_hws.segmentation.learning.model import Model, checked_choice, read_model
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Settings:
     frame: bool | Literal["auto"] = "auto"
     sed_model: str | None = None
     diameter: float | None = None
+    model: Model | str | None = None  # a file's name is made absolute
 
     def __post_init__(self) -> None:
         for name in "gradient", "hierarchy", "method":
@@ -53,12 +57,21 @@ class Settings:
                 raise InputError(f"sed_model must be a file name, not {self.sed_model!r}.")
             self._set("sed_model", os.fspath(self.sed_model))
 
+        if not isinstance(model := checked_choice(self.model), Model | None):
+            self._set("model", os.path.abspath(os.path.expanduser(model)))  # noqa: PTH100, PTH111
+
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
 
+    def check_model_serves(self) -> None:
+        """Refuse a model that the gradient would pass over."""
+        if self.model is not None and self.gradient not in ("auto", "cells"):
+            raise InputError(f"A learned model serves the gradient cells, not {self.gradient}.")
+
     def to_dict(self) -> dict[str, Any]:
-        """The settings as values that JSON can hold."""
-        return asdict(self)
+        """The settings by name. `for_file` makes of them what JSON can hold."""
+        # Earlier releases know no model, and can read settings that name none.
+        return {name: value for name, value in vars(self).items() if name != "model" or value}
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
@@ -68,6 +81,29 @@ class Settings:
         for name in values:
             check_name("setting", name, [field.name for field in fields(cls)])
         return cls(**values)
+
+
+def for_file(values: Mapping[str, Any], folder: Path, *, may_copy: bool = True) -> dict[str, Any]:
+    """Settings as a file in a folder holds them. A model from elsewhere is saved there.
+
+    A model in that folder is named without it, so that the folder can be moved.
+    """
+    if (model := values.get("model")) is None:
+        return dict(values)
+    folder = folder.resolve()
+    if may_copy and isinstance(model, str) and not Path(model).resolve().is_relative_to(folder):
+        with suppress(InputError):  # work is saved even if its model is lost
+            model = read_model(model)
+    path = model.save_in(folder) if isinstance(model, Model) else Path(model)
+    own = path.parent.resolve() / path.name
+    name = own.relative_to(folder).as_posix() if own.is_relative_to(folder) else str(path)
+    return {**values, "model": name}
+
+
+def from_file(values: Any, folder: Path) -> Any:
+    """The inverse of `for_file`. What is no settings is left for `from_dict` to refuse."""
+    is_named = isinstance(values, Mapping) and isinstance(values.get("model"), str)
+    return {**values, "model": str(folder / values["model"])} if is_named else values
 
 
 def parse_json(text: str | bytes) -> Any:

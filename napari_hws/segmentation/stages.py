@@ -124,7 +124,10 @@ class Stages:
 def start_live(tree: Hierarchy, picture: Picture, settings: Settings) -> LiveSegmentation:
     """A segmentation of a picture on any of its hierarchies, with no markers yet."""
     image = picture.without_alpha
-    return LiveSegmentation(tree, settings.method, image, settings.frame, picture.spacing)
+    is_photograph = settings.method == "refined" and picture.analysis.is_photograph
+    return LiveSegmentation(
+        tree, settings.method, image, settings.frame, picture.spacing, is_photograph=is_photograph
+    )
 
 
 def check_names(settings: Settings) -> None:

@@ -22,6 +22,7 @@ from napari_hws.io.file_names import stem_of
 from napari_hws.io.fingerprints import Fingerprint
 from napari_hws.objects.classes import MAX_CLASSES, ObjectClass, checked_colour, free_name, united
 from napari_hws.segmentation.recipe import Recipe
+from napari_hws.segmentation.settings import for_file, from_file
 from napari_hws.segmentation.stages import check_names
 from napari_hws.storage.work import Header, Work
 
@@ -94,6 +95,17 @@ class FolderRecord:
     def recipe(self) -> Recipe:
         return Recipe.from_dict(self.settings or {})
 
+    @property
+    def model(self) -> str | None:
+        """The file of the learned model that serves all the folder's images, if there is one."""
+        return (self.settings or {}).get("model")
+
+    def with_model(self, model: str | None) -> Self:
+        if model == self.model:
+            return self
+        settings = replace(self.recipe.settings, model=model)
+        return replace(self, settings=replace(self.recipe, settings=settings).to_dict())
+
     def applied_to(self, work: Work, in_file: Transform) -> Work:
         """Work with the folder's classes, names of sets and pixel size. Other classes stay if used.
 
@@ -106,8 +118,7 @@ class FolderRecord:
         used |= {one.class_key for one in contents.reopened.values()} | {painted_key}
         classes, keys = united(self.classes, (one for one in contents.classes if one.key in used))
         names = dict(zip(contents.sets, self.set_names(list(contents.sets)), strict=True))
-        sets = {names[name]: objects for name, objects in contents.sets.items()}
-        contents = contents.changed(sets=sets, set_name=names[contents.set_name])
+        contents = contents.with_set_names(names)
         contents, source = contents.with_classes(classes, keys), self._sized(work.source, in_file)
         painted_key = keys.get(painted_key, painted_key)
         return replace(work, source=source, contents=contents, class_key=painted_key)
@@ -218,7 +229,8 @@ def read_record(folder: Path) -> FolderRecord | None:
 
     path = folder / RECORD
     try:
-        return _checked(_validator()(json.loads(path.read_bytes())))
+        record = _validator()(json.loads(path.read_bytes()))
+        return _checked(replace(record, settings=from_file(record.settings, folder.absolute())))
     except FileNotFoundError:
         return None
     except OSError as error:
@@ -282,8 +294,9 @@ def update_record(
             with suppress(OSError):  # other users of a shared folder must be able to open it too
                 lock.chmod(0o666)
             if (new := change(old := read_record(folder))) != old:
+                written = replace(new, settings=new.settings and for_file(new.settings, folder))
                 with atomic_write(folder / RECORD) as file:
-                    file.write(json.dumps(asdict(new), indent=1).encode() + b"\n")
+                    file.write(json.dumps(asdict(written), indent=1).encode() + b"\n")
             return new
     except locket.LockError as error:
         raise InputError(f"Cannot write {folder / RECORD}: another window holds it.") from error

@@ -1,5 +1,6 @@
 """Many kept objects as two arrays, which are written and read far sooner than a file for each."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,8 +16,8 @@ _N_FIELDS = 5
 
 def pack_objects(
     sets: Sequence[Sequence[KeptObject]], class_keys: Sequence[str], places: dict[int, int]
-) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
-    """A row for each object, all their masks in a row, and the names that are not the default.
+) -> tuple[np.ndarray, np.ndarray, dict[int, str], np.ndarray]:
+    """A row for each object, all their masks in a row, the uncommon names, and the doubts.
 
     `places` has the index of each list of strokes, by its `id`.
     """
@@ -36,13 +37,15 @@ def pack_objects(
     boxes = [one.grid + one.corner + one.mask.shape for one in objects]
     masks = np.concatenate([one.mask for one in objects], axis=None)
     names = {n: one.name for n, one in enumerate(objects) if one.name != default_name(one.number)}
-    return np.hstack([rows, boxes]).astype(np.int32), masks, names
+    doubts = np.array([one.doubt for one in objects], float)  # None becomes NaN
+    return np.hstack([rows, boxes]).astype(np.int32), masks, names, doubts
 
 
 def unpack_objects(
     table: np.ndarray,
     masks: np.ndarray,
     names: dict[int, str],
+    doubts: np.ndarray,
     class_keys: Sequence[str],
     stroke_lists: Sequence[tuple[Stroke, ...]],
 ) -> list[tuple[int, KeptObject]]:
@@ -54,7 +57,9 @@ def unpack_objects(
     require(fits and numbers.min() >= 1 and numbers.max() <= LAST_OBJECT, "an object does not fit")
     starts = (sizes.cumsum() - sizes).astype(np.int64)
     require(np.logical_or.reduceat(masks, starts).all(), "an object has no pixel")
+    require(doubts.shape == numbers.shape and not (np.abs(doubts - 0.5) > 0.5).any(), "bad doubts")
     keys, objects = ["", *class_keys], []
+    known = [None if math.isnan(doubt) else doubt for doubt in doubts.tolist()]
     places = (map(tuple, one.tolist()) for one in (grids, corners, shapes))
     rows = zip(table[:, :_N_FIELDS].tolist(), np.split(masks, starts[1:]), *places, strict=True)
     for row, ((number, in_set, of_class, strokes, corrected), mask, grid, at, shape) in enumerate(
@@ -62,8 +67,7 @@ def unpack_objects(
     ):
         own = stroke_lists[strokes] if number >= FIRST_OBJECT else ()
         name = names.get(row) or default_name(number)
-        kept = KeptObject(
-            grid, at, mask.reshape(shape), number, name, own, keys[of_class], bool(corrected)
-        )
+        facts = name, own, keys[of_class], bool(corrected), known[row]
+        kept = KeptObject(grid, at, mask.reshape(shape), number, *facts)
         objects.append((in_set, kept))
     return objects

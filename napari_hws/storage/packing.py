@@ -11,6 +11,7 @@ from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.image.raster import Raster
 from napari_hws.io.fingerprints import MAX_HASHED
 from napari_hws.objects.patches import KeptObject, Stroke
+from napari_hws.segmentation.settings import for_file
 from napari_hws.storage.archive import write_archive
 from napari_hws.storage.object_table import pack_objects
 from napari_hws.storage.work import Work
@@ -69,20 +70,26 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
 
     # Objects that were kept together share one tuple of strokes.
     sets = contents.every_set
-    lists = {id(kept.strokes): kept.strokes for objects in sets.values() for kept in objects}
+    every = (*sets.values(), *contents.deleted.values())
+    lists = {id(kept.strokes): kept.strokes for objects in every for kept in objects}
     places = {key: index for index, key in enumerate(lists)}
     trees = [*([imported.tree] if imported else []), *(c.header.hierarchy for c in contents.cuts)]
     trees = list(dict.fromkeys(trees))
-    table = None
-    if sum(map(len, sets.values())) > MAX_LISTED:
+
+    def table_of(groups: list[tuple[KeptObject, ...]]) -> TableEntry:
         keys = [one.key for one in contents.classes]
-        rows, masks, names = pack_objects(list(sets.values()), keys, places)
-        table = TableEntry(put("objects", rows), put("objects", masks), names)
+        rows, masks, names, doubts = pack_objects(groups, keys, places)
+        return TableEntry(
+            put("objects", rows), put("objects", masks), names, put("objects", doubts)
+        )
+
+    table = table_of(list(sets.values())) if sum(map(len, sets.values())) > MAX_LISTED else None
+    deleted = [contents.deleted.get(name, ()) for name in sets]
     packed = WorkEntry(
         raster(source.image),
         source.transform,
         source.view,
-        dict(work.settings),
+        for_file(work.settings, folder, may_copy=with_images),
         list(map(stroke, contents.strokes)),
         [list(map(stroke, strokes)) for strokes in lists.values()],
         [
@@ -93,6 +100,7 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
                 class_key=one.class_key,
                 object_set=index,
                 is_corrected=one.is_corrected,
+                doubt=one.doubt,
             )
             for index, objects in enumerate(() if table else sets.values())
             for one in objects
@@ -129,6 +137,7 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
         list(sets).index(contents.set_name),
         work.class_key,
         table,
+        table_of(deleted) if any(deleted) else None,
     )
     version = VERSION if table else 2
     write_archive(file, {"format": FORMAT, "version": version, **vars(packed)}, arrays)

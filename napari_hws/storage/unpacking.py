@@ -27,7 +27,7 @@ from napari_hws.objects.history import Contents, EditedCut, Reopened
 from napari_hws.objects.patches import KeptObject, Stroke
 from napari_hws.segmentation.imported import ImportedHierarchy
 from napari_hws.segmentation.recipe import Recipe
-from napari_hws.segmentation.settings import Settings
+from napari_hws.segmentation.settings import Settings, from_file
 from napari_hws.segmentation.stages import check_names
 from napari_hws.storage.archive import Archive, require
 from napari_hws.storage.migration import from_version_1
@@ -42,6 +42,7 @@ from napari_hws.storage.work_format import (
     PatchEntry,
     RasterEntry,
     StrokeEntry,
+    TableEntry,
     WorkEntry,
 )
 
@@ -91,7 +92,9 @@ def _unpack(
 
 
 def _header(packed: WorkEntry, _archive: Archive, folder: Path) -> Header:
-    return Header(_raster(packed.image, (), folder), packed.classes, packed.object_sets)
+    model = Settings.from_dict(from_file(packed.settings, folder)).model
+    image = _raster(packed.image, (), folder)
+    return Header(image, packed.classes, packed.object_sets, None if model is None else str(model))
 
 
 def _raster(one: RasterEntry, levels: tuple[np.ndarray, ...], folder: Path) -> Raster:
@@ -109,7 +112,7 @@ def _work(packed: WorkEntry, archive: Archive, folder: Path) -> Work:
     shape = packed.image.fingerprint.shape
     view = _checked_view(packed.view, shape)
     _check_transform(packed.transform, len(shape))
-    check_names(Settings.from_dict(packed.settings))
+    check_names(Settings.from_dict(settings := from_file(packed.settings, folder)))
 
     beyond_space = view.axes("time", "channel")
 
@@ -162,14 +165,13 @@ def _work(packed: WorkEntry, archive: Archive, folder: Path) -> Work:
     names, objects = packed.object_sets, [list[KeptObject]() for _ in packed.object_sets]
     for one in packed.objects:
         own = shared[one.strokes] if one.number >= FIRST_OBJECT else ()
-        kept = KeptObject(*pixels(one), one.name, own, one.class_key, one.is_corrected)
+        kept = KeptObject(*pixels(one), one.name, own, one.class_key, one.is_corrected, one.doubt)
         objects[one.object_set].append(kept)
-    if (table := packed.object_table) is not None:
-        masks, keys = archive.array(table.masks, "|b1"), [one.key for one in packed.classes]
-        rows, masks = archive.array(table.rows, "<i4"), masks.view(np.uint8) != 0
-        for index, kept in unpack_objects(rows, masks, table.names, keys, shared):
+    deleted, keys = [list[KeptObject]() for _ in names], [one.key for one in packed.classes]
+    for table, groups in (packed.object_table, objects), (packed.deleted, deleted):
+        for index, kept in _table(table, archive, keys, shared) if table else ():
             require(is_grid(kept.grid), "an object does not fit the image")
-            objects[index].append(kept)
+            groups[index].append(kept)
     sets, present = dict(zip(names, map(tuple, objects), strict=True)), names[packed.present_set]
     require(len(sets) == len(names), "two sets have one name")
     classes = tuple(replace(one, colour=checked_colour(one.colour)) for one in packed.classes)
@@ -177,7 +179,7 @@ def _work(packed: WorkEntry, archive: Archive, folder: Path) -> Work:
     more, wish = tuple(map(raster, packed.more_channels)), Recipe(**packed.cut_at)  # type: ignore[arg-type]
     return Work(
         Source(raster(packed.image), view, packed.transform, more, *others),
-        packed.settings,
+        settings,
         Contents(
             strokes(packed.strokes),
             sets[present],
@@ -186,6 +188,7 @@ def _work(packed: WorkEntry, archive: Archive, folder: Path) -> Work:
             classes,
             present,
             sets | {present: ()},
+            {name: tuple(own) for name, own in zip(names, deleted, strict=True) if own},
         ),
         {
             one.time_point: [KeptObject(*pixels(p), "") for p in one.objects]
@@ -199,6 +202,14 @@ def _work(packed: WorkEntry, archive: Archive, folder: Path) -> Work:
         packed.checksum,
         packed.saved_as,
     )
+
+
+def _table(
+    table: TableEntry, archive: Archive, class_keys: list[str], lists: list[tuple[Stroke, ...]]
+) -> list[tuple[int, KeptObject]]:
+    rows, masks = archive.array(table.rows, "<i4"), archive.array(table.masks, "|b1")
+    doubts = archive.array(table.doubts, "<f8") if table.doubts else np.full(len(rows), np.nan)
+    return unpack_objects(rows, masks.view(np.uint8) != 0, table.names, doubts, class_keys, lists)
 
 
 def _checked_view(view: View, shape: tuple[int, ...]) -> View:

@@ -30,11 +30,12 @@ SavedResults = dict[TimePoint, list[KeptObject]]
 
 
 class Header(NamedTuple):
-    """What a saved file says of its image, its classes and its sets. The image has no pixels."""
+    """What a saved file says of its image, its classes, sets and model. The image has no pixels."""
 
     image: Raster
     classes: tuple[ObjectClass, ...]
     sets: tuple[str, ...]
+    model: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,6 +45,7 @@ class ObjectEntry(PatchEntry):
     class_key: str = ""
     object_set: _Index = 0
     is_corrected: bool = False
+    doubt: Annotated[float, Field(ge=0, le=1)] | None = None
 
 
 @dataclass
@@ -52,6 +53,7 @@ class TableEntry:
     rows: str
     masks: str
     names: dict[int, str]
+    doubts: str | None = None
 
 
 @dataclass
@@ -135,3 +137,4 @@ class WorkEntry:
     present_set: _Index = 0
     present_class: str = ""
     object_table: TableEntry | None = None
+    deleted: TableEntry | None = None

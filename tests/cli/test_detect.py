@@ -114,5 +114,19 @@ def test_a_model_reaches_the_workers_of_a_cluster(run, plate, cluster):
 
 def test_a_missing_model_stops_the_command_before_any_image(run, plate):
     done = run(f"{plate} --model gone.hwsmodel")
-    assert done.status == 1 and "Cannot read gone.hwsmodel" in done.err
+    assert done.status == 1 and f"Cannot read {Path('gone.hwsmodel').absolute()}" in done.err
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("count", "hint"), [(5, "--axes CYX for stains or --axes TYX"), (20, "Pass --axes TYX for")]
+)
+def test_the_guess_at_a_plain_stack_is_printed_with_the_option_that_changes_it(run, count, hint):
+    stack = np.float32([drawn_nuclei((40, 80))[0]] * count)
+    tifffile.imwrite("plain.tif", stack, metadata=None)
+    tifffile.imwrite("named.tif", stack, imagej=True, metadata={"axes": "ZYX"})
+    done = run("detect plain.tif -o a.tif")
+    assert done.status == 0 and f"its {count} planes" in done.err and hint in done.err
+    assert not run("detect plain.tif -o b.tif --axes CYX").err
+    assert tifffile.imread("b.tif").shape == (40, 80)
+    assert not run("detect named.tif -o c.tif").err

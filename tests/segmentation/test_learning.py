@@ -9,6 +9,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from models import plate, use
 from scipy import ndimage
 
 import napari_hws as hws
@@ -21,33 +22,15 @@ from napari_hws.core.progress import Cancelled, watching
 from napari_hws.core.runtime import load, packaged
 from napari_hws.image.picture import Picture
 from napari_hws.segmentation import detection
-from napari_hws.segmentation.learning import check, examples, learn, lessons, tuning
+from napari_hws.segmentation.learning import check, learn, lessons
 from napari_hws.segmentation.learning.examples import Labelled, examples_of
+from napari_hws.segmentation.learning.model import GREY_NETWORK
 from napari_hws.segmentation.learning.parameters import LEARNING
-
-
-def use(patch, **changes):
-    for module in check, examples, learn, lessons, tuning:
-        patch.setattr(module, "LEARNING", replace(LEARNING, **{"side": 64, **changes}))
 
 
 @pytest.fixture(autouse=True)
 def few_steps(monkeypatch):
     use(monkeypatch, steps=4)
-
-
-def plate(seed, margin=0):
-    """Twelve bright discs among twelve dark ones. Only the bright are labelled, with a margin."""
-    rng = np.random.default_rng(seed)
-    y, x = np.ogrid[:168, :252]
-    image, labels = rng.normal(0, 0.1, (168, 252)), np.zeros((168, 252), int)
-    for number, (row, column) in enumerate(np.ndindex(4, 6), 1):
-        centre = np.multiply((row, column), 42) + rng.integers(19, 24, 2)
-        distance = np.hypot(y - centre[0], x - centre[1])
-        is_bright = (row + column) % 2
-        image[distance < 11] += 1 if is_bright else -1
-        labels[distance < 11 + margin] = number * is_bright
-    return image, labels
 
 
 @cache
@@ -128,7 +111,7 @@ def test_a_lesson_tells_nothing_of_the_held_out_objects(complete):
     assert lesson.planes[-1][is_held].max() <= (0 if complete else LEARNING.guessed_ground + 1e-6)
 
 
-@pytest.mark.parametrize(("complete", "scores"), [(True, [0.5, 0]), (False, [0.5])])
+@pytest.mark.parametrize(("complete", "scores"), [(True, [0.5 / 0.85, 0]), (False, [0.5 / 0.85])])
 def test_a_false_object_counts_only_near_held_out_objects_of_complete_labels(complete, scores):
     labels = np.repeat([[1, 1, 0, 0, 0, 0, 2, 2]], 2, axis=0)
     found = np.repeat([[1, 1, 2, 0, 3, 0, 4, 0]], 2, axis=0).astype(np.int32)
@@ -156,16 +139,20 @@ def test_the_largest_change_that_does_no_harm_is_kept(scores, after, monkeypatch
 def test_detected_objects_stand_in_for_unlabelled_ones_only_if_they_are_as_bright():
     guesses, labels = np.array([[1, 0, 0, 0, 2, 3]]), np.array([[1, 2, 3, 4, 0, 0]])
     grey = np.array([[0.8, 0.9, 0.7, 0.8, 0.85, 0.1]])
-    assert lessons._are_plausible(guesses, labels, grey).tolist() == [False, False, True, False]
+    assert lessons._are_plausible(guesses, labels, labels < 0, grey).tolist() == [0, 0, 1, 0]
+    assert not lessons._are_plausible(guesses, labels, guesses == 2, grey).any()  # it was deleted
 
 
-def test_a_faint_line_parts_an_object_only_for_the_built_in_network(monkeypatch):
+@pytest.mark.parametrize("n_objects", [1, 2])
+def test_it_learns_whether_a_faint_line_parts_an_object(monkeypatch, tmp_path, n_objects):
     maps = np.ones((3, 40, 40), np.float32)
     maps[0] = 0.28 * np.isin(np.arange(40), [19, 20])
-    models = None, bright_only()
+    labels = np.tile(1 + np.arange(40) * n_objects // 40, (40, 1))
     monkeypatch.setattr(detection, "detect_cells", lambda *_: CellMaps(*maps))
-    found = [hws.detect_objects(maps[0], diameter=9, model=model) for model in models]
-    assert [labels.max() for labels in found] == [2, 1]
+    monkeypatch.setattr(detection, "is_uneven_light", lambda *_: False)
+    hws.learn_model([maps[0]] * 2, [labels] * 2).save(path := tmp_path / "a.hwsmodel")
+    assert hws.detect_objects(maps[0], diameter=9).max() == 2
+    assert hws.detect_objects(maps[0], diameter=9, model=path).max() == n_objects
 
 
 def test_learning_reports_progress_and_can_be_cancelled():
@@ -224,7 +211,7 @@ def test_the_learned_size_follows_the_spacing_and_gives_way_to_a_clearly_other_o
 
     def diameter(image, spacing=None, **changes):
         picture = Picture.from_array(image, spacing=spacing)
-        return replace(picture, network=replace(network, **changes)).diameter
+        return picture.diameter_with(replace(network, **changes))
 
     assert diameter(image) == network.diameter == pytest.approx(34, abs=0.5)
     assert diameter(ndimage.zoom(image, 2, order=1)) == pytest.approx(68, rel=0.15)
@@ -308,6 +295,29 @@ def test_a_damaged_model_is_refused(damage, message, tmp_path):
         hws.read_model(path)
 
 
+def test_a_model_of_the_network_that_saw_only_grey_still_gives_its_objects(tmp_path):
+    first, *others = tuned_network.built_in_weights()
+    first = first.reshape(16, 5, 4, 4)
+    first[:, 2:] = 0
+    old, new = (np.concatenate([one, *others], None, dtype="<f2") for one in (first[:, :2], first))
+    bright_only().save(path := tmp_path / "a")
+    path.write_bytes(rewritten(path.read_bytes(), lambda _: old.tobytes(), built_in=GREY_NETWORK))
+    assert hws.read_model(path).network == replace(bright_only().network, weights=new.tobytes())
+
+
+def test_it_learns_which_colour_counts(monkeypatch):
+    use(monkeypatch, steps=60)
+
+    def coloured(seed):
+        image, labels = plate(seed)
+        return np.dstack([image.clip(0), (-image).clip(0), np.abs(image) / 2]), labels
+
+    model = hws.learn_model(*zip(coloured(0), strict=True), channel_axis=-1)
+    image, labels = coloured(1)
+    assert hws.detect_objects(image, -1).max() == 24
+    assert hws.instance_scores(hws.detect_objects(image, -1, model=model), labels).f == 1
+
+
 def test_the_gradient_was_derived_from_the_network_that_ships():
     """After new training, run training.cells.gradient again."""
     assert hashlib.sha256(packaged(NETWORK)).hexdigest() == tuned_network.network_checksum()
@@ -315,13 +325,18 @@ def test_the_gradient_was_derived_from_the_network_that_ships():
 
 def test_the_gradient_is_the_slope_of_the_loss():
     rng = np.random.default_rng(0)
-    grey, targets, importance = (rng.random((1, n, 32, 48), np.float32) for n in (1, 3, 1))
+    planes, targets, importance = (rng.random((1, n, 32, 48), np.float32) for n in (3, 3, 1))
+    planes[:, 1:] = (planes[:, 1:] - 0.5) / 4
     weights = np.concatenate(tuned_network.built_in_weights())
-    inputs = {"weights": weights, "grey": grey, "targets": targets, "importance": importance}
+    inputs = {"weights": weights, "planes": planes, "targets": targets, "importance": importance}
     [gradient] = load(GRADIENT).run(None, inputs)
 
     def loss(weights):
-        maps = TunedNetwork(weights.tobytes(), 1).session.run(None, {"grey": grey})[0].astype(float)
+        maps = (
+            TunedNetwork(weights.tobytes(), 1)
+            .session.run(None, {"planes": planes})[0]
+            .astype(float)
+        )
         positive, shares = np.reshape([(POSITIVE_WEIGHT, 1, 1), MAP_SHARES], (2, 3, 1, 1))
         entropy = -positive * targets * np.log(maps) - (1 - targets) * np.log1p(-maps)
         return np.sum(entropy * shares * importance)

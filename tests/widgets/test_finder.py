@@ -3,15 +3,18 @@
 import re
 
 import numpy as np
+import pytest
 import tifffile
 from oracles import drawn_nuclei, matched_share
 from qtpy.QtWidgets import QFileDialog, QWidget
 from widgets.user import (
+    answer,
     choose_entry,
     click,
     control,
     enter,
     keep,
+    notice,
     open_with_button,
     push,
     settle,
@@ -101,3 +104,14 @@ def test_an_analyst_does_the_whole_job_without_the_words_of_the_papers(
         if widget not in dock.bar.toggles.values():
             words += widget.toolTip(), getattr(widget, "text", str)()
     assert not re.findall("hierarch|gradient|salien|watershed|algorithm", " ".join(words).lower())
+
+
+@pytest.mark.parametrize(
+    ("choice", "role"), [("Slices", "space"), ("Stains", "channel"), ("Time points", "time")]
+)
+def test_the_window_asks_what_the_planes_of_a_plain_stack_are(new_window, tmp_path, choice, role):
+    tifffile.imwrite(tmp_path / "a.tif", np.float32([drawn_nuclei((40, 80))[0]] * 5), metadata=None)
+    dock = new_window(tmp_path / "a.tif")
+    assert notice(dock) == "What are the 5 planes of this image?"
+    answer(dock, choice)
+    assert dock.work.view.roles[0] == role and not notice(dock)

@@ -22,6 +22,7 @@ from napari_hws.io.stored import (
     Pixels,
     Series,
     StoredImage,
+    is_plain_stack,
     named_axes,
     positions_in,
     stain_names,
@@ -95,7 +96,7 @@ def _header(
     arrange = _Arrangement(letters, is_rgb, has_alpha, orientation, white)
     stand_in = np.broadcast_to(np.zeros((), series.dtype), series.shape)[position]
     shape = replace(arrange, white=None)(stand_in).data.shape
-    axes = named_axes(arrange.letters(len(shape)), shape)
+    axes = named_axes(own_letters := arrange.letters(len(shape)), shape)
     calibration = metadata.calibration(series, without_channels(axes))
     if orientation in (5, 6, 7, 8):
         spacing, origin = calibration.spacing[::-1], calibration.origin[::-1]
@@ -127,6 +128,7 @@ def _header(
         is_tiled=(page.is_tiled and not has_alpha) or len(series.levels) > 1,
         lossy=is_lossy_tiff(page),
         is_labels=bool(metadata.general.get(LABELS)),
+        is_plain_stack=is_plain_stack(own_letters, axes),
         channel_names=stain_names(metadata.channel_names(series), axes, shape),
     )
 

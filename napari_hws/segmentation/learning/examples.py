@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,18 +30,22 @@ _TOO_FEW = (
 
 
 class Labelled(NamedTuple):
-    """A picture and its objects. If they are `complete`, 0 is background, and else unknown."""
+    """A picture and its objects. If they are `complete`, 0 is background.
+
+    Otherwise it is unknown, except in `ground`, where the user has deleted false objects.
+    """
 
     picture: Picture
     labels: np.ndarray
     complete: bool
+    ground: Bools | None = None
 
 
-class _GreyPicture(Picture):
+class _ScaledPicture(Picture):
     """A picture whose values are the network's input already, on the scale of the whole image."""
 
-    def grey(self) -> Floats:
-        return self.data
+    def planes(self) -> Floats:
+        return np.moveaxis(self.data, -1, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +53,10 @@ class Example:
     """A tile of a flat image or of a slice, in the image's own pixels.
 
     Attributes:
-        picture: The tile's grey values, spacing and mask.
+        picture: The tile's planes, spacing and mask.
         labels: The user's objects, whose numbers hold across all examples.
         complete: Whether 0 is background.
+        ground: Where it is background in any case.
         source: The picture that the tile was cut from.
         diameter: That of a typical object, in the units of the spacing.
         seen: The tile's shape when it is resized for the network.
@@ -60,24 +65,25 @@ class Example:
     picture: Picture
     labels: Ints
     complete: bool
+    ground: Bools
     source: Picture
     diameter: float
     seen: tuple[int, ...]
 
     @cached_property
-    def grey(self) -> Floats:
+    def planes(self) -> Floats:
         """The tile as the network sees it."""
         resampling = Resampling(self.labels.shape, self.seen)
-        return resampling.read(self.picture.data, boxes.whole(self.seen))
+        return resampling.read(self.picture.planes(), boxes.whole(self.seen))
 
     def resized(self, values: np.ndarray) -> np.ndarray:
         """Labels or a mask of the tile, at the network's scale."""
         return boxes.picked(values.__getitem__, boxes.whole(self.seen), self.seen, values.shape)
 
-    def detect(self, network: TunedNetwork | None) -> Ints:
-        """What `detect_objects` finds in the tile. The built-in network finds the size itself."""
-        diameter = self.source.diameter if network is None else self.diameter
-        return Detection(replace(self.picture, network=network), diameter).labels(Selection())
+    def detect(self, network: TunedNetwork | None, diameter: float | None = None) -> Ints:
+        """What `detect_objects` finds in the tile, by default at the size that it would choose."""
+        diameter = diameter or self.source.diameter_with(network)
+        return Detection(self.picture, diameter, network).labels(Selection())
 
     def territory(self, numbers: Ints) -> Bools:
         """The pixels that are nearer to one of these objects than to any other labelled one."""
@@ -91,6 +97,7 @@ class _Plane(NamedTuple):
 
     place: tuple[int | slice, ...]
     labels: np.ndarray
+    ground: Bools
     spacing: tuple[float, ...]
 
 
@@ -113,7 +120,7 @@ class _Tile(NamedTuple):
 
 def examples_of(labelled: Sequence[Labelled]) -> list[Example]:
     """Tiles from all over the pictures. Objects are numbered from 1 in the order of appearance."""
-    planes = [list(_planes(one.picture, one.labels)) for one in labelled]
+    planes = [list(_planes(one)) for one in labelled]
     diameters = _diameters(planes)
     tiles = [
         tile
@@ -125,37 +132,41 @@ def examples_of(labelled: Sequence[Labelled]) -> list[Example]:
     examples: list[Example] = []
     for tile in _chosen(tiles):
         checkpoint()
-        (source, _, complete), index = labelled[tile.owner], tile.plane.place
+        (source, _, complete, _), index = labelled[tile.owner], tile.plane.place
         if not examples or examples[-1].source is not source:
-            grey = source.grey()
+            values = np.moveaxis(source.planes(), 0, -1)
         mask = None if source.mask is None else source.mask[index][tile.box]
-        picture = _GreyPicture(grey[index][tile.box].copy(), False, tile.plane.spacing, mask)
-        values, firsts, places = np.unique(tile.labels, return_index=True, return_inverse=True)
-        for value in values[firsts.argsort()]:
+        picture = _ScaledPicture(values[index][tile.box].copy(), True, tile.plane.spacing, mask)
+        own, firsts, places = np.unique(tile.labels, return_index=True, return_inverse=True)
+        for value in own[firsts.argsort()]:
             if value:
                 numbers.setdefault((tile.owner, value), len(numbers) + 1)
-        labels = np.array([numbers.get((tile.owner, one), 0) for one in values], np.int32)[places]
-        examples.append(
-            Example(picture, labels, complete, source, diameters[tile.owner], tile.seen)
-        )
+        labels = np.array([numbers.get((tile.owner, one), 0) for one in own], np.int32)[places]
+        ground, diameter = tile.plane.ground[tile.box], diameters[tile.owner]
+        examples.append(Example(picture, labels, complete, ground, source, diameter, tile.seen))
     if len(numbers) < 2:
         raise InputError(_TOO_FEW)
     return examples
 
 
-def _planes(picture: Picture, labels: np.ndarray) -> Iterator[_Plane]:
+def _planes(labelled: Labelled) -> Iterator[_Plane]:
     """A flat image, or some labelled slices of a volume in each direction that detection uses."""
+    picture, labels, complete, ground = labelled
+    ground = np.broadcast_to(False, labels.shape) if ground is None else ground
+    is_known = (labels > 0) | ground
+    if complete and not is_known.any():  # an empty volume teaches too
+        is_known = np.broadcast_to(True, labels.shape)
     for axes in _drawn_direction(labels) or directions(picture.shape, picture.spacing):
         checkpoint()
         across = [axis for axis in range(labels.ndim) if axis not in axes]
-        places = np.argwhere(labels.any(axis=axes)) if across else np.zeros((1, 0), int)
+        places = np.argwhere(is_known.any(axis=axes)) if across else np.zeros((1, 0), int)
         count = min(len(places), LEARNING.slices)
         for index in range(count):
             fixed = dict(
                 zip(across, places[(2 * index + 1) * len(places) // (2 * count)], strict=True)
             )
             at = tuple(fixed.get(axis, slice(None)) for axis in range(labels.ndim))
-            yield _Plane(at, labels[at], tuple(picture.spacing[axis] for axis in axes))
+            yield _Plane(at, labels[at], ground[at], tuple(picture.spacing[axis] for axis in axes))
 
 
 def _drawn_direction(labels: np.ndarray) -> list[tuple[int, int]]:
@@ -192,7 +203,9 @@ def _tiles(owner: int, plane: _Plane, diameter: float, complete: bool) -> Iterat
     for box in boxes.tiled(boxes.whole(shape), sides):
         if complete:
             yield _Tile(owner, plane, box, zooms)
-        elif (around := boxes.bounding_box(plane.labels[box] > 0)) is not None:
+        elif (
+            around := boxes.bounding_box((plane.labels[box] > 0) | plane.ground[box])
+        ) is not None:
             yield _Tile(owner, plane, boxes.grown(boxes.absolute(around, box), margins, box), zooms)
 
 

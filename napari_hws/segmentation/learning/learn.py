@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_hws.contours.tuned_network import TunedNetwork
-from napari_hws.core.arrays import check_whole_numbers, numeric
+from napari_hws.core.arrays import Ints, check_whole_numbers, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint
 from napari_hws.image.picture import Picture
-from napari_hws.segmentation.learning.check import held_out, overlaps
+from napari_hws.segmentation.learning.check import held_out, overlaps, with_best_level
 from napari_hws.segmentation.learning.examples import Example, Labelled, examples_of
 from napari_hws.segmentation.learning.lessons import lesson_of
-from napari_hws.segmentation.learning.model import Model
+from napari_hws.segmentation.learning.model import Model, ModelOrPath, network_of
 from napari_hws.segmentation.learning.parameters import LEARNING
 from napari_hws.segmentation.learning.tuning import Tuner
 
@@ -91,8 +91,12 @@ def _checked_labels(labels: ArrayLike, picture: Picture) -> np.ndarray:
     return numbers if picture.mask is None else numbers * picture.mask
 
 
-def learn(labelled: Sequence[Labelled]) -> Model:
-    """As `learn_model`, for pictures that are ready. Some may be complete and others not."""
+def learn(labelled: Sequence[Labelled], earlier: ModelOrPath | None = None) -> Model:
+    """As `learn_model`, for pictures that are ready. Some may be complete and others not.
+
+    The score to beat is that of the `earlier` model. If it is not reached, the result has no
+    weights.
+    """
     checkpoint("Preparing to learn")
     examples = examples_of(labelled)
     held = held_out(examples)
@@ -100,24 +104,23 @@ def learn(labelled: Sequence[Labelled]) -> Model:
     tuner = Tuner(LEARNING.few_share if has_few else 1)
     checked = [example for example in examples if np.isin(held, example.labels).any()]
 
-    def score(network: TunedNetwork | None) -> float:
+    def score(find: Callable[[Example], Ints]) -> float:
         checkpoint("Checking")
-        scores = [overlaps(one, one.detect(network), held) for one in checked]
-        return float(np.concatenate(scores).mean())
+        return float(np.concatenate([overlaps(one, find(one), held) for one in checked]).mean())
 
     def tuned(share: float) -> TunedNetwork:
         return replace(sizes, weights=tuner.result(share))
 
-    sizes = _sizes(examples)
+    sizes, rival = _sizes(examples), network_of(earlier)
     network = tuned(0)
     tuner.train([lesson_of(one, network, held) for one in examples], LEARNING.checked_share)
-    before, best = score(None), 0.0
+    before, best = score(lambda one: one.detect(rival)), 0.0
     for share in LEARNING.shares:
         network = tuned(share)
-        best = max(best, score(network))
-        if best >= before:
+        best = max(best, score(lambda one: one.detect(network, one.diameter)))  # noqa: B023
+        if best >= before and best > 0:
             tuner.train([lesson_of(one, network, held[:0]) for one in examples], 1)
-            return Model(before, best, len(held), tuned(share))
+            return Model(before, best, len(held), with_best_level(tuned(share), examples))
     return Model(before, best, len(held))
 
 

@@ -17,13 +17,21 @@ from napari_hws.contours.tuned_network import WEIGHT_TYPE, TunedNetwork, network
 from napari_hws.core.arrays import whole_number
 from napari_hws.core.checks import real_number
 from napari_hws.core.errors import InputError
+from napari_hws.core.words import plural
 from napari_hws.io.atomic import atomic_write
 from napari_hws.io.faults import reading
 
+SUFFIX = ".hwsmodel"
 SIGNATURE, VERSION = b"napari-hws model\n", 1
 #: No more than this is read of any file, and no more than MAX_HEADER is parsed as JSON.
 MAX_BYTES, MAX_HEADER = 2**26, 2**12
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+#: The checksum of the network that saw only grey. Its layers are the present ones, but the first
+#: had only two of the five inputs. This is the shape of that layer now.
+GREY_NETWORK = "3539896c613dab6b2c30a9345b79aa2fc16eb8c34160d2ee3bf65489121a9825"
+FIRST_LAYER = 16, 5, 4, 4
+#: Models from that network name no level, and were all cut at this one.
+GREY_LEVEL = 0.3
 
 
 @dataclass(frozen=True)
@@ -33,9 +41,9 @@ class Model:
     Parameters
     ----------
     score_before, score_after
-        How well the built-in network and the learned one found the objects that were held out of
-        the learning, from 0 to 1. It is their mean intersection over union, in which a false
-        object counts as 0.
+        How well the network from before and the learned one found the objects that were held out
+        of the learning, from 0 to 1. An object counts in full from an intersection over union of
+        0.85 on, and a false one counts as 0.
     n_held_out
         The number of those objects.
     network
@@ -57,6 +65,20 @@ class Model:
         """Whether learning did not help, so that the model finds what the built-in one finds."""
         return self.network is None
 
+    @property
+    def is_better(self) -> bool:
+        """Whether it has learned weights, which did no worse on the held-out objects."""
+        return not self.is_built_in and self.score_after >= self.score_before
+
+    @property
+    def report(self) -> str:
+        """A sentence on what came of the learning."""
+        held = plural(self.n_held_out, "held-out object")
+        before, after = f"{self.score_before:.2f}", f"{self.score_after:.2f}"
+        if self.is_better:
+            return f"Learned: the score on {held} went from {before} to {after}."
+        return f"The model stays as it was: it scores {before} on {held}, and a new one {after}."
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `read_model` reads.
 
@@ -65,11 +87,33 @@ class Model:
         path
             The file, by custom ``NAME.hwsmodel``. An earlier one is replaced in one step.
         """
+        with atomic_write(path) as file:
+            file.write(self._content())
+
+    def save_in(self, folder: Path) -> Path:
+        """Write the model into a folder, under a name that comes from its content.
+
+        Parameters
+        ----------
+        folder
+            It may hold this model already.
+
+        Returns
+        -------
+        pathlib.Path
+            The file.
+        """
+        content = self._content()
+        path = folder / f"model-{content[-_CHECKSUM_BYTES:].hex()[:10]}{SUFFIX}"
+        if not (path.is_file() and path.read_bytes() == content):
+            self.save(path)
+        return path
+
+    def _content(self) -> bytes:
         header = {"version": VERSION, "built_in": network_checksum(), **asdict(self)}
         weights = header["network"].pop("weights") if self.network else b""
-        content = SIGNATURE + json.dumps(header).encode() + b"\n" + weights
-        with atomic_write(path) as file:
-            file.write(content + hashlib.sha256(content).digest())
+        body = SIGNATURE + json.dumps(header).encode() + b"\n" + weights
+        return body + hashlib.sha256(body).digest()
 
 
 #: What ``model=`` takes.
@@ -129,15 +173,25 @@ def _digest(network: TunedNetwork | None) -> str:
     return hashlib.sha256(repr(network).encode() + weights).hexdigest()
 
 
-def network_of(model: ModelOrPath | None) -> TunedNetwork | None:
-    """The network that a ``model=`` argument stands for. None is the built-in one."""
-    if isinstance(model, str | os.PathLike):
-        model = read_model(model)
-    if not isinstance(model, Model | None):
+def checked_choice(model: Any) -> ModelOrPath | None:
+    """A ``model=`` argument as it is, unless it is of the wrong kind."""
+    if not isinstance(model, Model | str | os.PathLike | None) or model == "":
         raise InputError(
             f"The model must come from learn_model, or be a file name, not {model!r:.40}."
         )
-    return None if model is None else model.network
+    return model
+
+
+def model_of(model: ModelOrPath | None) -> Model | None:
+    """The model that a ``model=`` argument stands for. None is the built-in network."""
+    model = checked_choice(model)
+    return model if model is None or isinstance(model, Model) else read_model(model)
+
+
+def network_of(model: ModelOrPath | None) -> TunedNetwork | None:
+    """The network that a ``model=`` argument stands for. None is the built-in one."""
+    learned = model_of(model)
+    return None if learned is None else learned.network
 
 
 def _parsed(content: bytes) -> Model:
@@ -150,7 +204,10 @@ def _parsed(content: bytes) -> Model:
         raise InputError("it comes from a newer napari-hws. Update that to use it.")
     if hashlib.sha256(body).digest() != checksum:
         raise InputError("it is damaged or cut short.")
-    if header["built_in"] != network_checksum():
+    if header["built_in"] == GREY_NETWORK:
+        weights = weights and _with_more_inputs(weights)
+        header["network"] = header["network"] and {"level": GREY_LEVEL, **header["network"]}
+    elif header["built_in"] != network_checksum():
         raise InputError("it was learned from another version of the network. Learn it again.")
     return Model(
         real_number("score_before", header["score_before"], 0),
@@ -158,6 +215,14 @@ def _parsed(content: bytes) -> Model:
         whole_number("n_held_out", header["n_held_out"], 0),
         _network(header["network"], weights) if weights or header["network"] is not None else None,
     )
+
+
+def _with_more_inputs(weights: bytes) -> bytes:
+    """Weights for GREY_NETWORK as those of the present one. The new inputs count for nothing."""
+    first = np.zeros(FIRST_LAYER, WEIGHT_TYPE)
+    grey = first[:, :2]
+    grey[...] = np.frombuffer(weights[: grey.nbytes], WEIGHT_TYPE).reshape(grey.shape)
+    return first.tobytes() + weights[grey.nbytes :]
 
 
 def _network(sizes: dict[str, Any], weights: bytes) -> TunedNetwork:
@@ -172,4 +237,4 @@ def _network(sizes: dict[str, Any], weights: bytes) -> TunedNetwork:
         return value
 
     ratio = None if sizes["size_ratio"] is None else size("size_ratio")
-    return TunedNetwork(weights, size("diameter"), size("pixel_size"), ratio)
+    return TunedNetwork(weights, size("diameter"), size("pixel_size"), ratio, size("level"))

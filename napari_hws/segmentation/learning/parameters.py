@@ -13,7 +13,7 @@ class LearningParameters:
     crops: int = 2
     side: int = 128
     #: A step moves a weight by up to about this share of its layer's typical weight.
-    rate: float = 0.02
+    rate: float = 0.015
     warm_up: int = 10
     #: Fewer objects than `few_objects`, with no background, get this share of the steps and of the
     #: rate. With more, the network finds only objects that look just like them.
@@ -25,8 +25,16 @@ class LearningParameters:
     held_share: float = 0.25
     max_held: int = 100
     checked_share: float = 0.6
+    #: An object counts in full from this intersection over union on.
+    good_overlap: float = 0.85
     #: The model keeps the first of these shares of the change to the weights that does no harm.
     shares: tuple[float, ...] = 0.75, 0.5, 0.25
+
+    #: Objects are cut at this higher level if that raises the F-measure on the first complete
+    #: tiles by `level_gain`. Case: objects with faint lines inside, as neurites have.
+    high_level: float = 0.4
+    level_gain: float = 0.05
+    max_levelled: int = 3
 
     # What is taught (lessons.py)
     #: With complete labels, a pixel far from all objects is this likely to be a crop's centre.
@@ -45,11 +53,20 @@ class LearningParameters:
     #: flipped, and keep the grain of the pixels.
     turned_share: float = 0.6
     #: The deviations of the logarithms of zoom, of stretch, and of contrast and gamma.
-    zoom_spread: float = 0.2
+    zoom_spread: float = 0.3
     stretch: float = 0.15
-    light: float = 0.2
+    light: float = 0.35
+    #: The two planes of colour are mixed with weights of this deviation.
+    hue: float = 0.3
     #: Added noise has up to this deviation.
-    noise: float = 0.04
+    noise: float = 0.08
+    #: In this share of the crops, the ground moves towards the objects' colour or away from it, by
+    #: shares with this deviation.
+    regrounded_share: float = 0.5
+    ground_shift: float = 0.3
+    #: This share of the crops is blurred, with a sigma in this range.
+    blurred_share: float = 0.3
+    blur: tuple[float, float] = 0.5, 1.5
 
     # What is read (examples.py, learn.py)
     #: A volume was labelled in single slices if less than this share of the labelled pixels have

@@ -1,4 +1,4 @@
-"""The box over the top of the canvas that asks about files, unsaved work and pixel sizes."""
+"""The box over the top of the canvas that asks about files, unsaved work, axes and sizes."""
 
 import os
 from collections.abc import Callable
@@ -21,6 +21,7 @@ from napari_hws.widgets.scene.scene import NO_IMAGE
 
 _WIDTH, _MARGIN = 620, 4  # in pixels
 _ACROSS, _DOWN = QHBoxLayout.Direction.LeftToRight, QHBoxLayout.Direction.TopToBottom
+_PLANES = {"channel": "Stains", "time": "Time points"}
 Answers = dict[str, Callable[[], object]]  # by the text of each button
 Question = tuple[str, Answers]
 
@@ -41,6 +42,7 @@ class NoticeBox(QFrame):
         super().__init__(owner)
         self._owner, self._save_as, self._openers = owner, save_as, openers
         self._status_label, self._text = status_label, ""
+        self._takes_volumes = False  # whether the user has said that plain stacks are volumes
         self._workspace = workspace = owner.workspace
         self.label = plain_label()
         self.buttons: dict[str, QPushButton] = {}
@@ -88,6 +90,7 @@ class NoticeBox(QFrame):
             or self._about_pixel_size()
             or self._about_earlier_work()
             or self._about_skipped_images()
+            or self._about_planes()
             or self._about_first_image()
             or ("", {})
         )
@@ -167,6 +170,22 @@ class NoticeBox(QFrame):
             self._refresh()
 
         return text, {"OK": dismiss}
+
+    def _about_planes(self) -> Question | None:
+        work = self._workspace.annotation
+        if work is None or self._takes_volumes or work.editor.contents:
+            return None
+        if not (others := work.editor.source.other_roles):
+            return None
+
+        def take_volumes() -> None:
+            self._takes_volumes = True
+            self._refresh()
+
+        answers: Answers = {"Slices": take_volumes}
+        for role in others:
+            answers[_PLANES[role]] = partial(work.change, roles=(role, "space", "space"))
+        return f"What are the {work.view.full_shape[0]} planes of this image?", answers
 
     def _about_first_image(self) -> Question | None:
         has_any = self._workspace.annotation or self._workspace.stepper

@@ -14,6 +14,7 @@ from napari_hws.widgets.objects.export import ExportRow
 from napari_hws.widgets.objects.finder import Finder
 from napari_hws.widgets.objects.folder_bar import FolderBar
 from napari_hws.widgets.objects.importing import import_button
+from napari_hws.widgets.objects.learner import Learner
 from napari_hws.widgets.objects.proofreading import ProofreadingTools
 from napari_hws.widgets.objects.side_views import SideViews
 from napari_hws.widgets.objects.table import ObjectTable
@@ -38,7 +39,7 @@ class ObjectsDock(Dock):
             self.bar.image_settings.dialog.show_in_front,
         )
         settings.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        self.finder, self.brushes = Finder(self), Brushes(self)
+        self.finder, self.learner, self.brushes = Finder(self), Learner(self), Brushes(self)
         self.each = QCheckBox("New object each click")
         self.each.setToolTip(
             "Click one object after another, with no key between. Background strokes still "
@@ -53,7 +54,8 @@ class ObjectsDock(Dock):
         layout = lay_out(
             QVBoxLayout(self._controls),
             row(self.summary, settings),
-            row(self.finder.button, import_button(self)),
+            row(self.finder.button, self.learner.buttons, import_button(self)),
+            self.learner.line,
             self.finder.controls,
             self.brushes,
             self.each,

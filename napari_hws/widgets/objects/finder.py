@@ -1,6 +1,6 @@
 """The button that finds all objects, and the controls that adjust what it found."""
 
-from dataclasses import asdict
+from dataclasses import replace
 
 from magicgui.widgets import CheckBox
 from qtpy.QtCore import Qt
@@ -59,4 +59,7 @@ class Finder:
             self._find()
 
     def _find(self) -> None:
-        self._dock.work.detect(**asdict(self._dock.workspace.find_options))
+        work, workspace = self._dock.work, self._dock.workspace
+        settings = replace(work.settings, model=workspace.learning.model)  # strokes may wait for it
+        work.search.run(workspace.find_options, settings)
+        workspace.selection.restart_review()

@@ -16,7 +16,7 @@ _TIDYINGS = {"holes": "Fill holes in", "fragments": "Drop fragments of", "outlin
 
 
 class ProofreadingTools:
-    """The buttons of the proofreading tools, then Reopen, Tidy and, in a movie, Follow."""
+    """The buttons of the proofreading tools, then Review, Reopen, Tidy and, in a movie, Follow."""
 
     def __init__(self, dock: Dock) -> None:
         self._dock, self._workspace = dock, dock.workspace
@@ -27,6 +27,12 @@ class ProofreadingTools:
             dock.guarded(partial(object_actions.reopen_selected, dock.workspace)),
             key="R",
         )
+        review = KeyButton(
+            "Review",
+            "Go to the next object. Those that the search was least sure of come first.",
+            dock.guarded(partial(object_actions.select_next, dock.workspace, 1)),
+            key="O",
+        )
         tidy = menu_button("Tidy", "Fill holes, drop fragments or smooth.", self._offer_tidyings)
         self._follow = menu_button(
             "Follow",
@@ -34,7 +40,7 @@ class ProofreadingTools:
             self._offer_following,
         )
         self.native: QWidget = column(
-            row(*self._tools.buttons.values()), row(reopen, tidy, self._follow)
+            row(*self._tools.buttons.values()), row(review, reopen, tidy, self._follow)
         )
         dock.keep_current(self._refresh, dock.workspace.events.source_changed)
 

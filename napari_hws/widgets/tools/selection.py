@@ -1,5 +1,6 @@
 """The objects, kept or painted, that the user has selected, on the canvas or in the table."""
 
+import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -26,7 +27,7 @@ class Selection:
         self._scene = scene
         self.keys: list[ObjectKey] = []
         self.hides_others = False  # whether, if any object is selected, the other kept ones go
-        self._last_key: ObjectKey = ()  # `step` goes on from this object
+        self._last_rank: tuple[float, ...] = ()  # `step` goes on from here
         self.owner: object = None  # the history and the set whose objects are in sight
         self._time_axes: tuple[int, ...] = ()
         self._time_point: tuple[int, ...] = ()
@@ -57,8 +58,10 @@ class Selection:
 
     def select(self, objects: Iterable[KeptObject]) -> None:
         """Select these objects and no others."""
+        before, objects = self.keys[-1:], list(objects)
         self.keys = list(dict.fromkeys(map(self.key_of, objects)))
-        self._last_key = self.keys[-1] if self.keys else self._last_key
+        if objects and self.keys[-1:] != before:  # correcting an object does not lose the place
+            self._last_rank = _rank(objects[-1])
         self.changed.emit()
 
     def hide_others(self, is_on: bool) -> None:
@@ -66,20 +69,27 @@ class Selection:
             self.hides_others = is_on
             self.changed.emit()
 
+    def restart_review(self) -> None:
+        """Let the next `step` go to the first object."""
+        self._last_rank = ()
+
     def step(self, by: int) -> tuple[int, int]:
         """Select this time point's next object, or with -1 the previous one.
 
+        Objects that were only found come first, from the most doubtful on.
         Returns its place among those objects, from 1, and their count.
         """
-        work, last = self._scene.work, self._last_key
+        work, last = self._scene.work, self._last_rank
         at_hand = (one for one in work.editor.every_object if one.is_at(work.view))
-        objects = sorted(at_hand, key=self.key_of)
+        objects = sorted(at_hand, key=_rank)
         if not objects:
             raise InputError("There is no object to go to.")
         indices = range(len(objects))[::by]
-        beyond = (n for n in indices if last and by * (objects[n].number - last[-1]) > 0)
+        is_beyond = operator.gt if by > 0 else operator.lt
+        beyond = (n for n in indices if last and is_beyond(_rank(objects[n]), last))
         index = next(beyond, indices[0])
         self.select([objects[index]])
+        self._last_rank = _rank(objects[index])
         return index + 1, len(objects)
 
     def object_at(self, position: Sequence[float], direction: Any = None) -> KeptObject | None:
@@ -112,9 +122,14 @@ class Selection:
         owner = work and (identity_of(work.editor.history), work.editor.contents.set_name)
         self._time_axes = work.view.axes("time") if work else ()
         if owner != self.owner:
-            self.owner, self._last_key, self.keys = owner, (), []
+            self.owner, self._last_rank, self.keys = owner, (), []
         before, self._time_point = self._time_point, work.view.time_point if work else ()
         if all(key[:-1] == before for key in self.keys):
             # The selection goes along in time, or a key would act on an object out of sight.
             self.keys = [(*self._time_point, key[-1]) for key in self.keys]
         self.select(self.objects)
+
+
+def _rank(one: KeptObject) -> tuple[float, ...]:
+    """An object's place in the order of review."""
+    return -(one.doubt or 0) if one.is_as_found else 1, one.number

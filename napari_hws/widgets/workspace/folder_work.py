@@ -5,8 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from napari.layers import Image, Labels
+from psygnal import Signal
 
 from napari_hws.annotation.folder import Folder, Prepared
+from napari_hws.annotation.keeping import approve
 from napari_hws.annotation.visit import Visit
 from napari_hws.core.errors import InputError
 from napari_hws.storage.folder_record import FolderRecord
@@ -24,6 +26,8 @@ _Found = tuple[Prepared, list[LayerData]]
 
 class FolderWork(Stepper[_Found]):
     """The open folder of a window."""
+
+    marked_done = Signal()  # once an image's work and its mark are saved
 
     def __init__(self, scene: Scene, reopening: Reopening) -> None:
         super().__init__(scene, reopening)
@@ -87,8 +91,10 @@ class FolderWork(Stepper[_Found]):
     def mark(self, *, is_done: bool) -> None:
         """Save the open image, and say whether it is done."""
         if self.visit is not None:
+            if is_done:
+                approve(self.visit.work.editor)
             self.visit.new_mark = is_done
-            self.save()
+            self.save(self.marked_done.emit if is_done else None)
 
     def finish_image(self) -> None:
         """Mark the image in sight done, and go on to the next."""

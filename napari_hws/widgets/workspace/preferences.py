@@ -39,7 +39,7 @@ def apply_remembered_gradient(scene: Scene) -> None:
 
 def _shows_photograph(scene: Scene) -> bool:
     picture = scene.picture
-    if picture is None or picture.boundaries is not None or not picture.is_colour:
+    if picture is None or picture.boundaries is not None:
         return False
     return picture.analysis.kind is ImageKind.PHOTOGRAPH
 

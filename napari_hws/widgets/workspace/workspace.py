@@ -14,6 +14,7 @@ from napari_hws.widgets.workspace.dataset_work import DatasetWork
 from napari_hws.widgets.workspace.folder_work import FolderWork
 from napari_hws.widgets.workspace.hierarchies import HierarchyList
 from napari_hws.widgets.workspace.hierarchy_layers import HierarchyLayers
+from napari_hws.widgets.workspace.learning import Learning
 from napari_hws.widgets.workspace.preferences import apply_remembered_gradient
 from napari_hws.widgets.workspace.reopening import Reopening
 from napari_hws.widgets.workspace.stepping import Stepper
@@ -46,6 +47,7 @@ class Workspace(Scene):
         self.events.picture_ready.connect(lambda: apply_remembered_gradient(self))
         self.reopening = Reopening(self, self.labels, self.truth)
         self.folder = FolderWork(self, self.reopening)
+        self.learning = Learning(self, self.folder)
         self.dataset = DatasetWork(self, self.reopening, self.hierarchies, self.truth)
         self.keys = Keys(self._viewer)
         self.find_options = Selection()  # which objects Find all objects keeps

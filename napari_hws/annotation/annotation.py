@@ -284,7 +284,8 @@ class Annotation:
         ----------
         labels : array or path
             Whole numbers, with 0 for the background. It has the shape of the image less its
-            channels, or of the picture.
+            channels, or of the picture. A file may also be a mask, a picture with objects in
+            colours, or ImageJ ROIs, COCO or GeoJSON with their classes.
         """
         proofreading.import_labels(self.editor, labels)
 
@@ -539,9 +540,10 @@ class Annotation:
         path : str or path
             The file. With several sets, each label image or mask gets a set's name added to it.
             Class masks come with ``NAME-legend.csv``.
-        format : {"labels", "binary", "classes", "coco", "rois", "table"}, optional
-            By default a table for ``.csv``, COCO for ``.json``, ImageJ ROIs for ``.zip``, and
-            otherwise labels, as `write_labels` takes them.
+        format : str, optional
+            "labels", "cellpose", "binary", "classes", "coco", "rois", "geojson" or "table". By
+            default the last four for ``.json``, ``.zip``, ``.geojson`` and ``.csv``, and otherwise
+            labels, as `write_labels` takes them.
         """
         files.export(self.editor, path, format)
 

@@ -135,7 +135,10 @@ class Folder:
                 saved, digest = read_with_digest(path)
             except InputError as error:
                 raise InputError(f"{error} To start this image anew, move that file.") from error
-            if saved.is_made_on(raster):
+            is_own = saved.is_made_on(raster)
+            if not is_own and (former := saved.as_formerly_read(image.path)):
+                prepared, raster = replace(prepared, as_in_file=saved.source_on(former)), former
+            if is_own or raster is not source.image:
                 saved, missing = saved.on(raster)
                 saved = saved.on(raster, at_hand)[0]  # only now are its own pixels known
                 saved_as = str(path.resolve()), digest

@@ -208,16 +208,20 @@ class Imported(Outcome):
     objects: Objects
     n_changed: int
     n_covered: int
+    n_overlapping: int
+    n_empty: int
 
     @property
     def is_problem(self) -> bool:
-        return bool(self.n_changed or self.n_covered)
+        return bool(self.n_changed or self.n_covered or self.n_overlapping or self.n_empty)
 
     def __str__(self) -> str:
         return _sentences(
             f"Imported {called(self.objects)}.",
             self.n_changed and f"{self.n_changed:,} gave up pixels or a number to kept objects.",
             self.n_covered and f"Left out {self.n_covered:,} that kept objects cover.",
+            self.n_overlapping and f"{self.n_overlapping:,} gave up pixels to smaller ones.",
+            self.n_empty and f"Left out {self.n_empty:,} without an area, such as points or lines.",
         )
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
+from pathlib import Path
 from typing import Any
 
 from napari_hws.annotation.builds import read_picture
@@ -17,28 +18,31 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.tidying import TIDYINGS
 from napari_hws.image.raster import Raster
 from napari_hws.image.source import Source
-from napari_hws.io.readers.overlays import read_labels
-from napari_hws.objects import edits, reshaping
+from napari_hws.objects import edits, importing, reshaping
 from napari_hws.objects.edits import called
 from napari_hws.objects.history import Contents
+from napari_hws.objects.importing import Incoming
 from napari_hws.objects.patches import KeptObject, Patch
 
 
 def import_labels(editor: Editor, labels: Any) -> None:
-    view, key = editor.view, editor.class_key
+    source, key = editor.source, editor.class_key
 
-    def read() -> list[KeptObject]:
-        is_file = isinstance(labels, str | os.PathLike)
-        raster = Raster.of("labels", read_labels(labels) if is_file else labels)
-        return reshaping.objects_in(raster, view, key)
+    def read() -> Incoming:
+        if isinstance(labels, str | os.PathLike):
+            return importing.read_file(Path(labels), source, key)
+        return Incoming({"": importing.objects_in(Raster.of("labels", labels), source.view, key)})
 
-    def add(found: list[KeptObject]) -> None:
-        added, n_changed = reshaping.fitted(editor.contents, found, editor.view)
+    def add(new: Incoming) -> None:
+        editor.end_drag()
+        contents, added, n_changed = importing.added(editor.contents, new, editor.view)
+        n_found = sum(map(len, new.sets.values()))
         if not added:
-            which = " that is not kept yet" if found else ""
+            which = " that is not kept yet" if n_found else " with an area" if new.n_empty else ""
             raise InputError(f"These labels hold no object{which}.")
-        editor.edit("import labels", lambda now: now.changed(objects=(*now.objects, *added)))
-        editor.status.show(Imported(added, n_changed, len(found) - len(added)))
+        editor.edit("import labels", lambda _: contents)
+        counts = n_changed, n_found - len(added), new.n_overlapping, new.n_empty
+        editor.status.show(Imported(added, *counts))
 
     editor.jobs.run(("import", id(editor)), read, add, "Importing", lasting=True)
 

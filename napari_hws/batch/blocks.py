@@ -101,15 +101,17 @@ class HeldSource(Source):
 
     held: Box  # on the whole image, since `measure` drops the crop
     pixels: np.ndarray  # of every channel
+    grid: tuple[int, ...]  # that of their level
 
     @classmethod
     def of(cls, source: Source, box: Box) -> Self:
         held = absolute(box, source.view.space_window)
         pixels = source.seen(channels=None).read_channels(box)
-        return cls(source.image, source.view, source.transform, held=held, pixels=pixels)
+        view = source.view
+        return cls(source.image, view, source.transform, held=held, pixels=pixels, grid=view.grid)
 
     def read_channels(self, box: Box | None = None) -> np.ndarray:
         wanted = absolute(box or whole(self.view.shape), self.view.space_window)
-        if overlap(wanted, self.held) != wanted:
+        if self.view.grid != self.grid or overlap(wanted, self.held) != wanted:
             return super().read_channels(box)
         return self.pixels[relative(wanted, self.held)][..., self.view.channels or slice(None)]

@@ -17,7 +17,7 @@ from napari_hws.io.listing import find_images
 from napari_hws.io.naming import name_of_series, numbered, unique_names
 from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.objects.classes import united
-from napari_hws.objects.exporting import FORMATS, Exporter, Objects, legends_of
+from napari_hws.objects.exporting import FORMATS, Exporter, Objects, legends_of, with_ending
 from napari_hws.segmentation.settings import Settings
 from napari_hws.storage.finding import ImageFinder
 from napari_hws.storage.folder_record import FolderRecord, read_record
@@ -144,7 +144,9 @@ def objects_of(work: Work, file: Path, record: FolderRecord, finder: ImageFinder
 def _file_in(folder: Path, name: str, format: str, objects: Objects) -> Path:
     """The result's file. Beside the image, the format's name is added to its `name`."""
     image, ending = objects.source.image, objects.suffixes(format)[0]
-    if image.path and image.path.parent.resolve() == folder.resolve():
+    if FORMATS[format].ending:
+        name = with_ending(name, image.path, format)
+    elif image.path and image.path.parent.resolve() == folder.resolve():
         ending = f"-{format}{ending}"
     return folder / f"{name}{ending}"
 

@@ -23,7 +23,7 @@ from napari_hws.io.fingerprints import FileStamp, Fingerprint
 from napari_hws.io.listing import series_numbers
 from napari_hws.io.naming import Location
 from napari_hws.io.readers.images import chosen_series, list_series, read_levels
-from napari_hws.io.stored import StoredImage
+from napari_hws.io.stored import Colour, StoredImage
 
 #: A sample of a lazy image is at most this many pixels wide and high.
 _SAMPLE_SIDE = 2048
@@ -51,9 +51,11 @@ class Raster:
     former_path: Path | None = None  # where its file was when the work was saved
     version: int = 0  # counts the edits of its pixels
     channel_names: tuple[str, ...] = ()  # of the stains, if its file names them
+    channel_colours: tuple[Colour, ...] = field(default=(), kw_only=True)  # if its file states them
     series: int | None = None  # None is a file's only image, or its main one
     series_titles: Mapping[int | None, str] = field(default_factory=dict)  # of all in its file
     is_plain_stack: bool = False  # whether its file leaves open what the first axis is
+    space_axes: str = ""  # what its file calls them, if not the last of ZYX
     _stamp: FileStamp | None = field(init=False, repr=False)  # of the file, when it was opened
 
     def __post_init__(self) -> None:
@@ -101,7 +103,9 @@ class Raster:
             channel_names=stored.channel_names,
             series=series,
             series_titles={n: one.title for n, one in zip(numbers, every, strict=True)},
+            channel_colours=stored.channel_colours,
             is_plain_stack=stored.is_plain_stack,
+            space_axes=stored.space_axes,
         )
         return image, stored
 

@@ -86,6 +86,12 @@ class Source:
         return ("channel", "time") if may_be_stains else ("time",)
 
     @property
+    def space_axes(self) -> str:
+        """A letter for each axis of the picture, by the names in the file."""
+        own, count = self.image.space_axes, len(self.view.shape)
+        return own if len(own) == count else "ZYX"[-count:]
+
+    @property
     def rasters(self) -> list[Raster]:
         """Every array that is read, the image first."""
         return list(filter(None, (self.image, *self.more_channels, self.mask, self.boundaries)))

@@ -62,6 +62,14 @@ class Calibration:
         time = stated.get("T", (None, None)) if "T" in axes else (None, None)
         return cls(axes, tuple(map(step, axes)), origin, unit, *time)
 
+    def in_order(self, axes: str) -> Self:
+        """With the axes of space in another order. Those of time stay where they are."""
+        order = [at if a == "T" else self.axes.index(a) for at, a in enumerate(axes)]
+        spacing, origin = (tuple(one[at] for at in order) for one in (self.spacing, self.origin))
+        space = np.argsort(np.argsort([at for at in order if self.axes[at] != "T"]))
+        directions = self.directions and as_matrix(np.array(self.directions)[np.ix_(space, space)])
+        return replace(self, axes=axes, spacing=spacing, origin=origin, directions=directions)
+
     def in_handy_unit(self) -> Self:
         """Convert extreme sizes to a closer unit, since TIFF holds a size as two 32-bit numbers."""
         width = self.spacing[self.axes.index("X")]

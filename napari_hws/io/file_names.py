@@ -13,6 +13,12 @@ VENDORS |= dict.fromkeys((".mrc", ".mrcs", ".rec"), "MRC")
 UNREAD = dict.fromkeys((".h5", ".hdf5"), "HDF5") | {".ims": "Imaris", ".dv": "DeltaVision"}
 UNREAD |= dict.fromkeys((".oib", ".oif", ".oir", ".vsi"), "Olympus")
 UNREAD |= dict.fromkeys((".dm3", ".dm4"), "Gatan")
+#: Nor are these, but they are left to other plugins and are not listed.
+_MEDICAL = dict.fromkeys((".nii", ".nii.gz"), "NIfTI") | {".dcm": "DICOM", ".nrrd": "NRRD"}
+#: The files of other programs that hold outlines, and no pixels.
+OUTLINES = (".roi", ".zip", ".json", ".geojson")
+#: The file by which processes take turns to change what a folder says of itself.
+LOCK = ".napari-hws.lock"
 _PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
 #: How the names of image files end, for picking them out of a folder.
 SUFFIXES = (
@@ -20,6 +26,17 @@ SUFFIXES = (
     *(".tif", ".tiff", ".btf", ".tf2", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff"),
     *(".zarr", ".npy", *VENDORS, *UNREAD),
 )
+
+
+def refusal(path: Path, start: bytes) -> str | None:
+    """Why a file that begins with these bytes is not read as an image, and the way out."""
+    name = path.name.lower()
+    if name.endswith(OUTLINES):
+        return "it is no image. If it holds outlines, open their image and then use Import."
+    kinds = (kind for ending, kind in (UNREAD | _MEDICAL).items() if name.endswith(ending))
+    kind = next(kinds, "DICOM" if start[128:] == b"DICM" and ".tif" not in name else None)
+    way_out = "Save it as TIFF or OME-Zarr, for instance with Fiji."
+    return kind and f"napari-hws does not open {kind} files. {way_out}"
 
 
 def is_zarr(path: Path) -> bool:

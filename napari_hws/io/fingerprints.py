@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from napari_hws.io.file_names import images_in, is_zarr
+from napari_hws.io.file_names import LOCK, images_in, is_zarr
 
 #: Pixels are hashed only if they are in memory and take no more bytes than this.
 MAX_HASHED = 2**30
@@ -21,7 +21,7 @@ _N_BLOCKS, _BLOCK = 64, 2**20
 #: A digest of a folder shares those bytes among at most this many files.
 _N_FILES = 1024
 #: These entries of a Zarr folder change when labels are written into it.
-_NOT_PIXELS = ("labels", "zarr.json", ".zmetadata", ".zattrs", ".zgroup")
+_NOT_PIXELS = ("labels", "zarr.json", ".zmetadata", ".zattrs", ".zgroup", LOCK)
 #: The end of a chunk's path, unlike that of a file which a desktop has left beside the chunks.
 _CHUNK = re.compile(r"[/\\](c|\d+)(\.\d+)*$")
 

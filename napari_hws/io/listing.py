@@ -14,7 +14,11 @@ from napari_hws.io.stored import Series
 
 #: How Cellpose, other programs and our own export name a label file after its image.
 _LABEL_FILE_NAME = re.compile(
-    r"(.+?)[-_. ](?:(cp_masks|masks?|labels?)|binary|classes)(-.+)?", re.IGNORECASE
+    r"(.+?)(?:\.ome)?[-_. ](?:(cp_masks|masks?|labels?)|binary|classes)(-.+)?", re.IGNORECASE
+)
+#: The other files that Cellpose leaves beside an image.
+_CELLPOSE_FILE = re.compile(
+    r"(.+?)(?:\.ome)?_(seg\.npy|(cp_)?(flows|dP)\.tif|(cp_output|(cp_)?outlines)\.png)"
 )
 
 
@@ -62,7 +66,9 @@ def labels_among(images: Sequence[Listed]) -> dict[str, str | None]:
     """
     known = {one.former_name: one.name for one in images} | {one.name: one.name for one in images}
     matches = filter(None, (_LABEL_FILE_NAME.fullmatch(one.name) for one in images))
-    return {m[0]: known[m[1]] if m[2] and not m[3] else None for m in matches if m[1] in known}
+    labels = {m[0]: known[m[1]] if m[2] and not m[3] else None for m in matches if m[1] in known}
+    others = ((one.name, _CELLPOSE_FILE.fullmatch(one.path.name)) for one in images)
+    return labels | {name: None for name, match in others if match and match[1] in known}
 
 
 def series_numbers(every: Sequence[Series]) -> list[int | None]:

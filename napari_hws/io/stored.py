@@ -1,7 +1,8 @@
 """What an image file holds, whatever its format."""
 
+import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple, Self
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 from napari_hws.io.calibration import Calibration, Sizes
 
 Pixels = NDArray[Any]
+#: Red, green and blue, from 0 to 255.
+Colour = tuple[int, ...]
 
 #: The letters of the axes that hold channels: stains, and the colours of an RGB picture.
 CHANNEL_AXES = "CS"
@@ -43,11 +46,35 @@ class StoredImage:
     lossy: bool = False  # whether the compression changes values
     is_labels: bool = False  # whether the file says that it is a label image
     channel_names: tuple[str, ...] = ()  # of the stains, if the file names them
+    channel_colours: tuple[Colour, ...] = ()  # those in which the file shows its stains
     is_plain_stack: bool = False  # whether it is only a guess that its planes are slices
+    space_axes: str = ""  # what the file calls them, if not the last of ZYX
+    former: "StoredImage | None" = None  # as 0.2.0 read it, if otherwise. Saved work may need that
 
     @property
     def n_bytes(self) -> int:
         return prod(self.shape) * self.dtype.itemsize
+
+    def in_order(self) -> Self:
+        """With the axes of space in the order Z, Y, X, and any colours last."""
+        space = iter(sorted((at for at, a in enumerate(self.axes) if a in "ZYX"), key=self._rank))
+        order = [next(space) if a in "ZYX" else at for at, a in enumerate(self.axes)]
+        order.sort(key=lambda at: self.axes[at] == "S")
+        if order == sorted(order):
+            return self
+        axes, levels = "".join(self.axes[at] for at in order), self.levels
+        return replace(
+            self,
+            shape=tuple(self.shape[at] for at in order),
+            axes=axes,
+            calibration=self.calibration.in_order(without_channels(axes)),
+            decode=lambda: Decoded(np.ascontiguousarray(self.decode().data.transpose(order))),
+            levels=levels and (lambda: [level.transpose(order) for level in levels()]),
+            former=self,
+        )
+
+    def _rank(self, axis: int) -> int:
+        return "ZYX".index(self.axes[axis])
 
     @classmethod
     def of_levels(
@@ -140,6 +167,12 @@ def stain_names(names: Sequence[object], axes: str, shape: tuple[int, ...]) -> t
         return ()
     texts = [text or f"Channel {n}" for n, text in enumerate(texts)]
     return tuple(f"{text} {n}" if texts.count(text) > 1 else text for n, text in enumerate(texts))
+
+
+def colour_of(text: object) -> Colour:
+    """The colour that hexadecimal text ends in, as in "#FF00FF00". It is empty if there is none."""
+    found = re.search("[0-9a-fA-F]{6}$", str(text))
+    return tuple(bytes.fromhex(found[0])) if found else ()
 
 
 def upright(pixels: Pixels, orientation: int) -> Pixels:

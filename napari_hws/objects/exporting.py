@@ -3,26 +3,33 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from math import prod
+from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from napari_hws.core.errors import InputError
+from napari_hws.core.progress import checkpoint
 from napari_hws.image.source import Source
 from napari_hws.image.view import View, edges
-from napari_hws.io.file_names import stem_of
+from napari_hws.io.atomic import atomic_write
+from napari_hws.io.file_names import is_inside_zarr, stem_of
 from napari_hws.io.naming import Location, titles_of
-from napari_hws.io.writers.coco import CocoImage, coco_image, write_coco
+from napari_hws.io.outlines.coco import CocoImage, coco_image, write_coco
+from napari_hws.io.outlines.geojson import write_geojson
+from napari_hws.io.outlines.rois import write_rois
+from napari_hws.io.outlines.shapes import Identity, Region
 from napari_hws.io.writers.labels import (
     LARGEST_PNG,
     label_target,
     write_placed_labels,
+    write_png,
     zarr_version,
 )
-from napari_hws.io.writers.rois import Roi, write_rois
 from napari_hws.io.writers.tables import write_csv
 from napari_hws.objects.classes import MAX_CLASSES, ObjectClass, united
 from napari_hws.objects.history import Contents
+from napari_hws.objects.importing import canvas_of, check_one_time_axis
 from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.objects.measuring import measure
 from napari_hws.objects.patches import KeptObject
@@ -82,21 +89,21 @@ class Objects:
                 rows.append(first | {"class": names.get(kept.class_key, "")} | cells)
         return rows
 
-    def regions(self) -> Iterator[tuple[str, Roi]]:
-        """Each object at each of its time points, with the name of its class or else of its set."""
+    def regions(self) -> Iterator[Region]:
+        """Each object at each of its time points."""
         view = self.full_view
-        classes = {one.key: (number, one) for number, one in enumerate(self.contents.classes, 1)}
-        if len(view.time_point) > 1:
-            raise InputError("COCO and ROIs hold one axis of time. Export labels instead.")
+        check_one_time_axis(view)
+        classes = {
+            one.key: (n, one.name, one.colour) for n, one in enumerate(self.contents.classes, 1)
+        }
         for name, objects in self.sets.items():
             for kept in objects:
-                number, its_class = classes.get(kept.class_key, (0, None))
-                category, colour = (its_class.name, its_class.colour) if its_class else (name, None)
-                title = f"{name}: {kept.name}" if self.names_sets else kept.name
+                number, title, colour = classes.get(kept.class_key, (0, "", None))
+                identity = Identity(kept.number, kept.name, title, colour, name * self.names_sets)
                 its_view = view.on_grid(kept.grid)
                 for at, box, mask in kept.pieces(its_view):
-                    places, frame = edges(box, its_view.shape, view.shape), at[0] if at else None
-                    yield category, Roi(places, mask, frame, kept.number, title, number, colour)
+                    places = edges(box, its_view.shape, view.shape)
+                    yield Region(places, mask, at[0] if at else None, identity, number)
 
 
 @dataclass(frozen=True)
@@ -109,6 +116,7 @@ class Format:
     _: KW_ONLY
     shared_name: str = ""  # the default name of the one file for all images, if there is one
     has_legend: bool = False  # whether the values are classes, which a further file names
+    ending: str = ""  # what another program expects after the name of the image
 
 
 @dataclass(frozen=True)
@@ -130,9 +138,10 @@ class SharedFormat(Format):
     """A format with one file for all images.
 
     `extract` gives what the file needs of one image. `write` gets each image's title with that.
+    If `extract` has pictures to write too, it asks its second argument for a path, by a name.
     """
 
-    extract: Callable[[Objects], Any]
+    extract: Callable[[Objects, Callable[[str], Path]], Any]
     write: Callable[[Path, list[tuple[str, Any]], Sequence[ObjectClass]], None]
 
 
@@ -147,6 +156,7 @@ class Exporter:
     ) -> None:
         self._format, self._classes, self._check_target = format, tuple(classes), check_target
         self._extracts: list[tuple[Location | str, Any]] = []  # an image without a file has a name
+        self._pictures: dict[str, Path] = {}  # by their names in lower case
 
     def add(self, objects: Objects, path: Path) -> list[Path]:
         """Write an image's own files, or keep its part of the shared file for `finish`.
@@ -160,8 +170,10 @@ class Exporter:
         self._classes, keys = united(self._classes, objects.contents.classes)
         objects = replace(objects, contents=objects.contents.with_classes(self._classes, keys))
         if isinstance(kind, SharedFormat):
-            self._extracts.append((image.location or image.name, kind.extract(objects)))
-            return []
+            n_earlier = len(self._pictures)
+            extract = kind.extract(objects, partial(self._picture_beside, path))
+            self._extracts.append((image.location or image.name, extract))
+            return list(self._pictures.values())[n_earlier:]
         paths = objects.paths(path, self._format)
         for target in paths:
             self._check_target(target)
@@ -201,11 +213,23 @@ class Exporter:
         write_csv(path, [*rows, {"value": NO_CLASS, "class": "no class"}])
         return path
 
+    def _picture_beside(self, shared: Path, name: str) -> Path:
+        """A path that no other picture of this export has, in a folder beside the shared file."""
+        names = (f"{number}-{name}" if number > 1 else name for number in count(1))
+        name = next(one for one in names if one.casefold() not in self._pictures)
+        self._check_target(path := shared.with_name(f"{shared.stem}-frames") / name)
+        return self._pictures.setdefault(name.casefold(), path)
+
 
 def format_of(path: Path) -> str:
     """The first format with a file's suffix, or else labels."""
     fitting = (name for name, kind in FORMATS.items() if path.suffix.lower() in kind.suffixes)
     return next(fitting, "labels")
+
+
+def with_ending(name: str, image: Path | None, format: str) -> str:
+    """The stem under which another program looks for an image's labels. It keeps an ".ome"."""
+    return (image.stem if image and stem_of(image) == name else name) + FORMATS[format].ending
 
 
 def legends_of(path: Path, format: str) -> list[Path]:
@@ -231,23 +255,61 @@ def _write_labels(path: Path, source: Source, objects: Sequence[KeptObject]) -> 
     source = source.seen(level=level, crop=None)
     labels = LazyLabels(source.view, objects, all_times=True, least_type="uint8")
     place = source.calibration(all_times=True)
+    if is_inside_zarr(path) and "Y" in (space := source.space_axes):  # they follow the image's axes
+        place = replace(place, axes=place.axes[: -len(space)] + space)
     write_placed_labels(path, labels, place, zarr_version(source.image.path))
 
 
 def _write_rois(path: Path, objects: Objects) -> None:
-    write_rois(path, [region for _, region in objects.regions()])
+    write_rois(path, objects.regions(), canvas_of(objects.source))
 
 
-def _coco_frames(objects: Objects) -> list[CocoImage]:
-    """A COCO image for each frame of a movie, or the only one for a still image."""
-    view = objects.full_view
+def _write_geojson(path: Path, objects: Objects) -> None:
+    write_geojson(path, objects.regions())
+
+
+def _coco_frames(objects: Objects, path_for: Callable[[str], Path]) -> list[CocoImage]:
+    """The COCO image of a still image, or one for each frame that has objects, with its picture."""
+    view, image = objects.full_view, objects.source.image
     if len(view.shape) != 2:
         raise InputError("COCO holds flat images, and this is a volume. Export labels instead.")
-    regions = list(objects.regions())
-    return [
-        coco_image(view.shape, frame, [one for one in regions if one[1].frame == frame])
-        for frame in (range(prod(view.sizes("time"))) if view.time_point else [None])
-    ]
+    if not view.time_point:
+        return [coco_image(view.shape, objects.regions())]
+    digits, images = len(str(view.sizes("time")[0] - 1)), []
+    frames: dict[Any, list[Region]] = {}
+    for region in objects.regions():
+        frames.setdefault(region.frame, []).append(region)
+    for frame, regions in sorted(frames.items()):
+        checkpoint()
+        name = f"{image.location.name() if image.location else 'image'}-t{frame:0{digits}}"
+        pixels = image.read_own(replace(view, time_point=(frame,)))
+        path = _write_picture(name, pixels, path_for, is_colour=view.is_colour)
+        file_name = f"{path.parent.name}/{path.name}"
+        images.append(coco_image(view.shape, regions, file_name=file_name, frame_id=frame))
+    return images
+
+
+def _write_picture(
+    name: str, pixels: Any, path_for: Callable[[str], Path], *, is_colour: bool
+) -> Path:
+    """Write a plane with its channels last: as PNG if that holds its values, and else as TIFF."""
+    import tifffile  # it takes long to import
+
+    is_grey = pixels.shape[-1] == 1
+    if pixels.dtype in (("u1", "u2") if is_grey else ("u1",) * is_colour):
+        write_png(path := path_for(f"{name}.png"), pixels[..., 0] if is_grey else pixels)
+        return path
+    with atomic_write(path := path_for(f"{name}.tif")) as file:
+        layout: Any = {
+            "photometric": "rgb" if is_colour else "minisblack",
+            "planarconfig": "contig",
+        }
+        tifffile.imwrite(
+            tifffile.FileHandle(file, name=path.name),
+            pixels[..., 0] if is_grey else pixels,
+            **layout,
+        )
+    return path
 
 
 def _write_coco(path: Path, images: list[tuple[str, Any]], classes: Sequence[ObjectClass]) -> None:
@@ -266,6 +328,13 @@ FORMATS: dict[str, Format] = {
         "Each object's pixels have its number.",
         (".tif", ".png", ".zarr"),
         lambda kept, _: kept.number,
+    ),
+    "cellpose": LabelFormat(
+        "Cellpose",
+        "Labels that are named NAME_masks.tif, as Cellpose trains on them.",
+        (".tif",),
+        lambda kept, _: kept.number,
+        ending="_masks",
     ),
     "binary": LabelFormat(
         "Masks", "Objects are 255, and the rest is 0.", (".png", ".tif", ".zarr"), lambda *_: 255
@@ -286,11 +355,12 @@ FORMATS: dict[str, Format] = {
         shared_name="annotations.json",
     ),
     "rois": FileFormat("ImageJ ROIs", "A ZIP file for Fiji's ROI Manager.", (".zip",), _write_rois),
+    "geojson": FileFormat("QuPath", "A GeoJSON file with classes.", (".geojson",), _write_geojson),
     "table": SharedFormat(
         "Table",
         "Size, shape and intensities, as one CSV file.",
         (".csv",),
-        Objects.rows,
+        lambda objects, _: objects.rows(),
         _write_table,
         shared_name="objects.csv",
     ),

@@ -15,7 +15,6 @@ from napari_hws.core.boxes import (
     placed,
     shape_of,
     split_labels,
-    tiles,
     whole,
 )
 from napari_hws.core.errors import InputError
@@ -23,7 +22,6 @@ from napari_hws.core.grid import Box
 from napari_hws.core.markers import LAST_OBJECT
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.weights import EdgeWeights
-from napari_hws.image.raster import TILE_PIXELS, Raster
 from napari_hws.image.size import is_huge
 from napari_hws.image.view import View
 from napari_hws.objects import edits
@@ -40,62 +38,6 @@ from napari_hws.objects.patches import (
 )
 
 Pixels = tuple[Box, Bools]
-
-#: An imported label is left out if kept objects leave no more than this share of it free.
-SLIVER = 0.3
-
-
-def objects_in(labels: Raster, view: View, class_key: str) -> list[KeptObject]:
-    """The objects of a label image. One without the time axes is of the view's time point."""
-    places = (replace(view, level=0, crop=None), view.uncropped, view)
-    fitting = (
-        one
-        for one in places
-        if (own := one.of_other(labels.shapes[0], False)) and (own.crop or one is view)
-    )
-    if labels.rgb or (place := next(fitting, None)) is None:
-        wanted = tuple(view.full_shape[axis] for axis in sorted(view.axes("time", "space")))
-        raise InputError(f"The labels have shape {labels.shapes[0]}, but the image has {wanted}.")
-    is_movie, objects = labels.under(place)[0].time_point, []
-    for own in place.each_time_point() if is_movie else [place]:
-        checkpoint()
-        its_view, data = labels.under(own)
-        pieces: dict[int, list[KeptObject]] = {}
-        for tile in tiles(whole(own.shape), TILE_PIXELS):
-            checkpoint()
-            with labels.reading():
-                numbers = _whole_numbers(replace(its_view, channels=(0,)).read(data, tile)[..., 0])
-            for number, box, mask in split_labels(numbers, tile):
-                name = edits.default_name(number)
-                found = KeptObject.at(own, box, mask, number, name, (), class_key)
-                pieces.setdefault(number, []).append(found)
-        objects += [joined(pieces[number]) for number in sorted(pieces)]
-    return objects
-
-
-def fitted(contents: Contents, new: list[KeptObject], view: View) -> tuple[list[KeptObject], int]:
-    """Take from new objects the pixels and numbers that kept ones have. Count those changed."""
-    if not (contents.objects and new):
-        return new, 0
-    time, fits = view.axes("time"), list[KeptObject | None]()
-
-    def key(kept: KeptObject) -> tuple[int, ...]:
-        return kept.number, *(kept.corner[axis] for axis in time)
-
-    used = set(map(key, contents.objects))
-    free = edits.free_numbers(contents.changed(objects=(*contents.objects, *new)), None)
-    numbers = dict(zip(sorted({one.number for one in new if key(one) in used}), free, strict=False))
-    taken = LazyLabels(
-        view := view.uncropped.on_grid(new[0].grid), contents.objects, all_times=True
-    )
-    for kept in new:
-        kept = renumbered(kept, numbers[kept.number]) if kept.number in numbers else kept
-        at, box, mask = next(kept.pieces(view))
-        free_part = mask & (taken.read_at(at, box) == 0)
-        share, own = np.count_nonzero(free_part) / kept.n_pixels, replace(view, time_point=at)
-        rest = reshaped(kept, own, box, free_part) if SLIVER < share < 1 else None
-        fits.append(kept if share == 1 else rest)
-    return list(filter(None, fits)), len(set(fits) - {None, *new})
 
 
 def reshaped(kept: KeptObject, view: View, box: Box, mask: Bools) -> KeptObject | None:
@@ -267,10 +209,3 @@ def _parts(kept: KeptObject, view: View, box: Box, labels: Ints) -> list[KeptObj
         KeptObject.at(view, own, mask, kept.number, kept.name, (), kept.class_key, True)
         for _, own, mask in pieces
     ]
-
-
-def _whole_numbers(labels: np.ndarray) -> np.ndarray:
-    is_whole = labels.dtype.kind in "biu" or (labels % 1 == 0).all()
-    if not is_whole or labels.min() < 0 or labels.max() > LAST_OBJECT:
-        raise InputError(f"Labels are whole numbers from 0 to {LAST_OBJECT:,}, and these are not.")
-    return labels if labels.dtype.kind in "iu" else labels.astype(np.int32)

@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint
 from napari_hws.image.raster import PixelAccess, Raster
 from napari_hws.io.file_names import images_in, stem_of
 from napari_hws.io.fingerprints import Fingerprint
+from napari_hws.io.readers.former import former_readings
 
 
 class ImageFinder:
@@ -54,14 +56,17 @@ class ImageFinder:
         is_own = path in image.paths and image.is_as_in_file and image.fingerprint.file
         if is_own and self._matches(path, image, "none"):
             return True
-        return self._matches(path, image, "auto")
+        if self._matches(path, image, "auto"):
+            return True
+        formers = former_images(path, image) if path in image.paths else ()
+        return any(image.fingerprint.matches(one.fingerprint) for one in formers)
 
     def _matches(self, path: Path, image: Raster, pixels: PixelAccess) -> bool:
         if (key := (path.resolve(), image.series, pixels)) not in self._fingerprints:
             checkpoint()
             self._fingerprints[key] = None
             with suppress(InputError):
-                raster, _ = Raster.of_file(path, image.series, pixels=pixels)
+                raster, _ = Raster.of_file(path, image.series, or_first=True, pixels=pixels)
                 self._fingerprints[key] = raster.fingerprint
         found = self._fingerprints[key]
         return found is not None and image.fingerprint.matches(found)
@@ -73,3 +78,16 @@ class ImageFinder:
                 for path in images_in(folder.absolute()):
                     self._files[folder][stem_of(path)].append(path)
         return self._files[folder]
+
+
+def former_images(path: Path, saved: Raster) -> Iterator[Raster]:
+    """Each image of a saved one's shape that an earlier release may have read from a file."""
+    known = saved.fingerprint
+    for levels, space in former_readings(path, known.shape, lazy=not known.pixels):
+        is_rgb = levels[0].ndim > len(known.shape)
+        own: Any = {
+            "series": saved.series,
+            "space_axes": space,
+            "channel_names": saved.channel_names,
+        }
+        yield Raster(saved.name, tuple(levels), is_rgb, path, is_as_in_file=False, **own)

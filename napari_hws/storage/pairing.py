@@ -127,7 +127,11 @@ class Pairing:
         self._saved, self.paths = saved, dict([*reversed(paired), *named])
 
     def _listed(self, file: Path | None, header: Header) -> Listed | None:
-        return self._images.get((file.resolve(), header.image.series)) if file else None
+        """A file's only image may have become its first, when more of its series were read."""
+        numbers = (header.image.series, header.image.series or 0) if file else ()
+        return next(
+            filter(None, (file and self._images.get((file.resolve(), n)) for n in numbers)), None
+        )
 
     def _is_elsewhere(self, one: _Saved) -> bool:
         file = one.header.image.path

@@ -16,13 +16,12 @@ from napari_hws.image.size import is_huge, is_large
 from napari_hws.image.source import Source
 from napari_hws.image.transform import Transform
 from napari_hws.image.view import TimePoint
-from napari_hws.io.readers.plain import plain_readings
 from napari_hws.objects.classes import ObjectClass
 from napari_hws.objects.history import Contents
 from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.objects.patches import KeptObject
 from napari_hws.segmentation.imported import ImportedHierarchy
-from napari_hws.storage.finding import ImageFinder
+from napari_hws.storage.finding import ImageFinder, former_images
 
 SUFFIX = ".hws"
 #: The result at each time point where it is up to date, as objects without names or strokes.
@@ -152,7 +151,7 @@ class Work:
                 continue
             if self.is_made_on(found.image):
                 return found, ""
-            if (former := _read_as_in_0_1_0(path, saved)) is not None:
+            if (former := self.as_formerly_read(path)) is not None:
                 return self.source_on(former), ""
             changed = f"{path} is not the image that {name} was made on"
             shape, wanted = found.view.full_shape, self.source.view.full_shape
@@ -163,6 +162,10 @@ class Work:
         where = f", which is no longer at {saved.path}" if saved.path else ""
         missing = f'{name} belongs to the image "{saved.fingerprint.name}"{where}.'
         return troubles[0] if troubles else (None, missing)
+
+    def as_formerly_read(self, path: Path) -> Raster | None:
+        """The image in a file that the release which saved this work read in another way."""
+        return next(filter(self.is_made_on, former_images(path, self.source.image)), None)
 
     def on(self, image: Raster, at_hand: Iterable[Raster] = ()) -> tuple[Work, list[str]]:
         """This work on an image, with its other arrays, and the names of any that are lacking.
@@ -202,16 +205,6 @@ class Work:
         if is_huge(view) and list(axes) == sorted(axes):
             return labels
         return labels[...].transpose(np.argsort(axes))
-
-
-def _read_as_in_0_1_0(path: Path, saved: Raster) -> Raster | None:
-    """Version 0.1.0 read some files otherwise, such as four stains as RGB. Its work still opens."""
-    known = saved.fingerprint
-    for pixels in plain_readings(path, known.shape) if known.pixels else ():
-        image = Raster(saved.name, (pixels,), pixels.ndim > len(known.shape), path, False)
-        if image.fingerprint.matches(known):
-            return image
-    return None
 
 
 def _from_file(saved: Raster) -> Raster | None:

@@ -109,7 +109,7 @@ def test_one_table_has_every_measure_of_every_channel(run, labels):
             f"{f} intensity (Channel 1)": getattr(values, f)()
             for f in ("mean", "min", "max", "sum")
         }
-        expected |= {"perimeter (px)": region.perimeter, "solidity": region.solidity}
+        expected |= {"perimeter (px)": region.perimeter_crofton, "solidity": region.solidity}
         expected |= {
             "major axis (px)": region.axis_major_length,
             "eccentricity": region.eccentricity,
@@ -207,7 +207,7 @@ def test_work_whose_image_is_replaced_or_gone_is_not_exported(run, labels, forma
         text = written[0].read_text("utf-8")
         assert '"b.tif"' in text and '"a.tif"' not in text
     else:
-        assert {path.stem for path in written} - {"classes"} == {"b"}
+        assert {path.stem for path in written} - {"classes"} == {f"b{FORMATS[format].ending}"}
 
 
 def test_an_image_that_was_renamed_with_its_work_is_exported_under_its_new_name(run, labels):
@@ -216,3 +216,10 @@ def test_an_image_that_was_renamed_with_its_work_is_exported_under_its_new_name(
         Path(f"plate/a{suffix}").rename(f"plate/new{suffix}")
     assert run("export plate -o all.json").status == 0
     assert COCO("all.json").imgs[1]["file_name"] == "new.tif"
+
+
+def test_labels_for_cellpose_are_named_as_it_looks_for_them(run, labels):
+    saved("b.ome", labels)
+    Path("plate/b.ome.hws").rename("plate/b.hws")
+    assert run("export plate -o plate --format cellpose").status == 0
+    assert_array_equal(tifffile.imread("plate/b.ome_masks.tif"), labels)

@@ -193,7 +193,7 @@ def test_nd2_positions_are_series_with_a_stand_in_for_its_library(tmp_path, rng,
 
 @pytest.fixture
 def fake_nd2(monkeypatch):
-    """Nothing writes ND2, and no file of it is at hand."""
+    """Nothing writes ND2, and no file with several positions is at hand."""
     from unittest.mock import create_autospec
 
     import nd2
@@ -204,7 +204,7 @@ def fake_nd2(monkeypatch):
         opened.sizes = dict(zip(letters, pixels.shape, strict=True))
         opened.voxel_size.return_value = SimpleNamespace(x=0.3, y=0.3, z=1)
         opened.to_dask.return_value = dask.array.from_array(pixels, (1, 1, -1, -1, -1))
-        names = (SimpleNamespace(name=name) for name in ("405", "488"))
+        names = (SimpleNamespace(name=name, color=(0, 0, 0, 1)) for name in ("405", "488"))
         channels = [SimpleNamespace(channel=name, volume=calibrated) for name in names]
         opened.metadata = SimpleNamespace(channels=channels)
         period = SimpleNamespace(periodMs=2500)

@@ -33,6 +33,7 @@ from napari_hws.widgets.controls.files import export_settings
 from napari_hws.widgets.controls.pixel_size import sizes_in
 from napari_hws.widgets.paint import PaintDock
 from napari_hws.widgets.reader import get_image_reader
+from napari_hws.widgets.scene.opening import image_file
 
 BOX = np.s_[1:4, 8:20, 12:28]
 
@@ -312,3 +313,8 @@ def test_a_hot_pixel_does_not_leave_a_16_bit_image_black(new_window, tmp_path):
     pixels[0, 0] = 65535
     tifffile.imwrite(tmp_path / "a.tif", pixels)
     assert new_window(tmp_path / "a.tif").workspace.image.contrast_limits == [10, 200]
+
+
+def test_stains_have_the_colours_that_their_file_states(data):
+    layers = image_file(data / "formats/example-multichannel.nd2")
+    assert [options["colormap"] for _, options, _ in layers] == ["gray", "blue", "green", "yellow"]

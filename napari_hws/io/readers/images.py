@@ -13,7 +13,7 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.memory import check_room
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.faults import reading
-from napari_hws.io.file_names import UNREAD, VENDORS, images_in, is_zarr, stem_of
+from napari_hws.io.file_names import VENDORS, images_in, is_zarr, refusal, stem_of
 from napari_hws.io.readers.lazy import from_memmap, lazy_array
 from napari_hws.io.readers.transparency import flattened
 from napari_hws.io.stored import CHANNEL_AXES, Decoded, Pixels, Series, StoredImage, guessed_axes
@@ -23,6 +23,7 @@ FileName = str | os.PathLike[str]
 #: An image of more bytes than this is read in parts, if its format allows.
 LARGEST_HELD = 1 << 28
 
+_PROTOCOLS = ("http:", "https:", "ftp:", "s3:", "gs:")
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
@@ -81,7 +82,7 @@ def list_series(path: FileName, is_overlay: bool = False) -> list[Series]:
 
     def opened(series: Series) -> StoredImage:
         with reading(file):
-            stored = series.open()
+            stored = series.open().in_order()
 
         def decode() -> Decoded:
             with reading(file):
@@ -136,6 +137,8 @@ def _series_in(file: Path, is_overlay: bool) -> list[Series]:
     def only(open_it: Callable[[Path, bool], StoredImage]) -> list[Series]:
         return [Series(stem_of(file), partial(open_it, file, is_overlay))]
 
+    if any(part.lower() in _PROTOCOLS for part in file.parts):
+        raise InputError(f"Cannot read {file}: napari-hws opens no URL. Download the image first.")
     if is_zarr(file):
         from napari_hws.io.readers.ome_zarr import zarr_series
 
@@ -143,15 +146,12 @@ def _series_in(file: Path, is_overlay: bool) -> list[Series]:
     if file.is_dir():
         return only(_open_slices)
     with file.open("rb") as stream:
-        start, suffix = stream.read(4), file.suffix.lower()
+        start, suffix = stream.read(132), file.suffix.lower()
     if not start:
         raise InputError(f"Cannot read {file}: the file is empty.")
-    if suffix in UNREAD:  # a VSI file is a TIFF of thumbnails
-        raise InputError(
-            f"Cannot read {file}: napari-hws does not open {UNREAD[suffix]} files. Save it as TIFF "
-            "or OME-Zarr, for instance with Fiji."
-        )
-    if start in _TIFF_STARTS:
+    if reason := refusal(file, start):  # this comes first, since a VSI file is a TIFF of thumbnails
+        raise InputError(f"Cannot read {file}: {reason}")
+    if start.startswith(_TIFF_STARTS):
         return tiff.tiff_series(file, is_overlay)
     if suffix in VENDORS:
         try:

@@ -1,5 +1,6 @@
 """Read OME-Zarr 0.4 and 0.5, through zarr."""
 
+import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,11 +13,14 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.io.calibration import directions_in
 from napari_hws.io.readers.lazy import lazy_array
-from napari_hws.io.stored import Series, StoredImage, guessed_axes
+from napari_hws.io.stored import Series, StoredImage, colour_of, guessed_axes
 
 #: The attribute in which our label images hold `Calibration.directions`.
 DIRECTIONS = "napari-hws directions"
 _LETTERS = {"time": "T", "channel": "C"}
+#: Channels of 8 bits with these colours are a colour picture, unless they are named as stains.
+_RGB = (255, 0, 0), (0, 255, 0), (0, 0, 255)
+_COLOUR_NAME = re.compile(r"[rgb]|red|green|blue|(channel)?[\W\d]*", re.IGNORECASE)
 
 
 def open_node(path: Path) -> Any:
@@ -35,6 +39,10 @@ def zarr_series(path: Path) -> list[Series]:
         return [Series(path.stem, partial(_open_array, path, node))]
 
     def open_at(inner: str) -> StoredImage:
+        if inner and inner not in node:
+            raise InputError(
+                f"Cannot read {path / inner}: {path.name} lists it, but it is missing."
+            )
         return _open_image(path, node[inner] if inner else node)
 
     return [Series(at or path.stem, partial(open_at, at)) for at in _image_paths(path, node)]
@@ -75,13 +83,15 @@ def finest_placement(multiscale: dict[str, Any]) -> tuple[np.ndarray, np.ndarray
 
 
 def axis_letters(multiscale: dict[str, Any]) -> str:
-    """A letter for each axis. Those of space are Z, Y and X in their order, as 0.4 lays down."""
+    """A letter for each axis. Those of space that have other names are Z, Y and X in order."""
     axes = multiscale["axes"]
-    if not all(isinstance(axis, dict) for axis in axes):
-        raise ValueError("it is OME-Zarr of a version before 0.4")
     named = {"t": "time", "c": "channel", **dict.fromkeys("zyx", "space")}
     kinds = [axis.get("type") or named.get(axis["name"].lower(), "") for axis in axes]
-    space = iter("ZYX"[-kinds.count("space") :])
+    names = [
+        axis["name"].upper() for axis, kind in zip(axes, kinds, strict=True) if kind == "space"
+    ]
+    usual = "ZYX"[-len(names) :]
+    space = iter(names if sorted(names) == sorted(usual) else usual)
     return "".join(next(space) if kind == "space" else _LETTERS.get(kind, "Q") for kind in kinds)
 
 
@@ -90,21 +100,39 @@ def _image_paths(path: Path, group: Any) -> list[str]:
     if "multiscales" in metadata:
         return [""]
     if "bioformats2raw.layout" in metadata and "plate" not in metadata:
-        return sorted(filter(str.isdecimal, group.group_keys()), key=int)
+        listed = ome_metadata(group["OME"]).get("series") if "OME" in group else None
+        return listed or sorted(filter(str.isdecimal, group.group_keys()), key=int)
     if "plate" not in metadata and "well" not in metadata:
         raise InputError(f"{path} is a Zarr group, but no OME-Zarr image. Open one of its arrays.")
     wells = [well["path"] for well in metadata["plate"]["wells"]] if "plate" in metadata else [""]
-    return [
+    present = {
+        well: node for well in wells if (node := group.get(well) if well else group) is not None
+    }
+    fields = [
         f"{well}/{field['path']}".lstrip("/")
-        for well in wells
-        for field in ome_metadata(group[well] if well else group)["well"]["images"]
+        for well, node in present.items()
+        for field in ome_metadata(node)["well"]["images"]
     ]
+    return fields + [well for well in wells if well not in present]  # each of these gets an error
 
 
 def _open_image(path: Path, group: Any) -> StoredImage:
     metadata = ome_metadata(group)
     multiscale = metadata["multiscales"][0]
+    if not all(isinstance(axis, dict) for axis in multiscale.get("axes", [None])):
+        finest = path / group.path / multiscale["datasets"][0]["path"]
+        raise InputError(
+            f"Cannot read {path}: it is OME-Zarr of a version before 0.4. Convert it, for instance "
+            f"with ngff-zarr, or open its array {finest}, which has no pixel size."
+        )
     letters, (scale, start) = axis_letters(multiscale), finest_placement(multiscale)
+    channels = metadata.get("omero", {}).get("channels", ())
+    names = [one.get("label") for one in channels]
+    colours = tuple(colour_of(one.get("color")) for one in channels)
+    levels = [_lazy(path, group[dataset["path"]]) for dataset in multiscale["datasets"]]
+    are_plain = all(_COLOUR_NAME.fullmatch(str(name or "")) for name in names)
+    if colours == _RGB and are_plain and levels[0].dtype == np.uint8:
+        letters = letters.replace("C", "S")
     sizes = {
         letter: (size, axis.get("unit"))
         for letter, size, axis in zip(letters, scale.tolist(), multiscale["axes"], strict=True)
@@ -115,11 +143,12 @@ def _open_image(path: Path, group: Any) -> StoredImage:
         known |= {letter: sizes[letter] for letter in "ZYX" if letter in sizes}
     starts = zip(letters, start.tolist(), strict=True)
     stored = StoredImage.of_levels(
-        [_lazy(path, group[dataset["path"]]) for dataset in multiscale["datasets"]],
+        levels,
         letters,
         known,
         {a: first / abs(sizes[a][0] or 1) for a, first in starts if a in "ZYX"},
-        [channel.get("label") for channel in metadata.get("omero", {}).get("channels", ())],
+        names,
+        channel_colours=colours,
         is_tiled=True,
         is_labels="image-label" in metadata,
     )

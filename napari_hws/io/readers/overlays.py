@@ -8,7 +8,11 @@ from napari_hws.core.arrays import Bools
 from napari_hws.core.errors import InputError
 from napari_hws.core.memory import check_room
 from napari_hws.io.readers.images import open_image
+from napari_hws.io.readers.transparency import white_of
 from napari_hws.io.stored import Decoded, Pixels
+
+#: White is the ground of a picture of objects if it has more than this share of the border.
+_WHITE_GROUND = 0.75
 
 
 def read_overlay(path: str | os.PathLike[str], what: str, series: int | None = None) -> Decoded:
@@ -50,6 +54,39 @@ def read_overlay(path: str | os.PathLike[str], what: str, series: int | None = N
 def read_labels(path: str | os.PathLike[str], series: int | None = None) -> Pixels:
     """A label image. Each grey value, palette entry or colour is one label."""
     return read_overlay(path, "labels", series).data
+
+
+def read_objects(path: str | os.PathLike[str]) -> tuple[Pixels, bool]:
+    """A file of objects with 0 as its ground, and whether each connected piece is an object.
+
+    That is so in a mask and in a picture in colours, whose values are not the objects' numbers.
+    """
+    decoded = read_overlay(path, "labels")
+    values, colours = decoded.data, decoded.colours
+    is_ours = open_image(path, is_overlay=True).is_labels
+    if colours is not None or (values.dtype == np.uint8 and not is_ours):
+        is_white = (
+            values == 255 if colours is None else (colours == white_of(colours.dtype)).all(-1)
+        )
+        if (
+            _border(is_white).mean() > _WHITE_GROUND
+            and not is_white.all()
+            and values[is_white].any()
+        ):
+            return np.where(is_white, 0, values + np.int32(1)), True
+    if colours is not None and decoded.palette_indices is None:
+        return values, True
+    low, high = values.min(), values.max()
+    if low == high or low < 0 or ((values != low) & (values != high)).any():
+        return values, False
+    if low and not is_ours:
+        return values != (high if np.mean(_border(values) == high) > 0.5 else low), True
+    is_mask = not low and (high in (255, 65535) or (high in (1, 127, 128) and not is_ours))
+    return (values > 0, True) if is_mask else (values, False)
+
+
+def _border(pixels: Pixels) -> Pixels:
+    return np.concatenate([pixels[..., [0, -1], :].ravel(), pixels[..., [0, -1]].ravel()])
 
 
 def read_mask(path: str | os.PathLike[str]) -> Bools:

@@ -15,7 +15,7 @@ from napari_hws.io.readers.lossy import is_lossy_tiff
 from napari_hws.io.readers.pictures import open_picture
 from napari_hws.io.readers.tiff_listing import all_series, check_whole, files_of, without_extras
 from napari_hws.io.readers.tiff_metadata import LABELS, TiffMetadata
-from napari_hws.io.readers.transparency import is_alpha
+from napari_hws.io.readers.transparency import flattened, is_alpha
 from napari_hws.io.stored import (
     MAX_CHANNELS,
     Decoded,
@@ -107,8 +107,15 @@ def _header(
         raise ValueError("some of its planes or of its other files are missing")
     dtype, has_one_position = series.dtype, all(isinstance(part, slice) for part in position)
 
-    def levels() -> list[Any]:
+    def bare_levels() -> list[Any]:
         return [arrange(level[position]).data for level in _lazy_levels(path, number)]
+
+    def levels() -> list[Any]:
+        if is_overlay or not has_alpha:
+            return bare_levels()
+        every = [level[position] for level in _lazy_levels(path, number)]
+        sample = arrange(np.asarray(_middle(every[-1], letters)))
+        return [flattened(arrange(level), axes, sample).data for level in every]
 
     def decode() -> Decoded:
         if not has_one_position:
@@ -117,20 +124,21 @@ def _header(
             own = all_series(file)[number]
             return arrange(own.asarray().reshape(own.shape))
 
-    return StoredImage(
+    stored = StoredImage(
         shape,
         dtype,
         axes,
         calibration,
         decode,
         levels,
-        # Lazy levels drop alpha, and a black shape on a transparent ground with it.
+        # Only a sample of a lazy image's alpha is looked at, so it is read whole if it can be.
         is_tiled=(page.is_tiled and not has_alpha) or len(series.levels) > 1,
         lossy=is_lossy_tiff(page),
         is_labels=bool(metadata.general.get(LABELS)),
         is_plain_stack=is_plain_stack(own_letters, axes),
         channel_names=stain_names(metadata.channel_names(series), axes, shape),
     )
+    return replace(stored, former=replace(stored, levels=bare_levels)) if has_alpha else stored
 
 
 def _has_stains_last(series: Any) -> bool:
@@ -144,12 +152,15 @@ def _last_sample(path: Path, number: int, series: Any) -> Pixels:
     page = series.keyframe
     if max(page.imagelength, page.imagewidth) <= _SIDE_LOOKED_AT:
         return np.asarray(page.asarray().take(-1, page.axes.index("S")))
-    level = _lazy_levels(path, number)[-1]
-    middles = (
-        slice(max(0, n - _SIDE_LOOKED_AT) // 2, (n + _SIDE_LOOKED_AT) // 2) for n in level.shape
-    )
-    parts = zip(series.axes, middles, strict=True)
-    return np.asarray(level[tuple(part if a in "YX" else -(a == "S") for a, part in parts)])
+    middle = _middle(_lazy_levels(path, number)[-1], series.axes)
+    return np.asarray(np.moveaxis(middle, series.axes.index("S"), 0)[-1])
+
+
+def _middle(level: Any, letters: str) -> Any:
+    """The middle of a lazy array's first plane, with all its samples."""
+    starts = (max(0, length - _SIDE_LOOKED_AT) // 2 for length in level.shape)
+    parts = zip(letters, starts, strict=True)
+    return level[tuple(slice(n, n + _SIDE_LOOKED_AT) if a in "YXS" else slice(1) for a, n in parts)]
 
 
 def _lazy_levels(path: Path, number: int) -> list[Any]:

@@ -109,8 +109,10 @@ def _vendor_sizes(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> Sizes:
     if scan := (tiff.fei_metadata or {}).get("Scan"):
         sides = {"X": "PixelWidth", "Y": "PixelHeight"}
         return {axis: (1e6 * scan.get(name, 0), "µm") for axis, name in sides.items()}
-    if zeiss := (tiff.sem_metadata or {}).get("ap_image_pixel_size"):
-        return {"X": (zeiss[1], zeiss[-1])}
+    # Zeiss's "pixel size" is that of its screen, which a stored image may exceed, so it comes last.
+    for name, count in ("image_pixel_size", 1), ("width", page.imagewidth), ("pixel_size", 1):
+        if zeiss := (tiff.sem_metadata or {}).get(f"ap_{name}"):
+            return {"X": (zeiss[1] / count, zeiss[-1])}
     if page.is_svs and (found := re.search(r"\|MPP = (\d*\.?\d+)", page.description)):
         return {"X": (float(found[1]), "µm")}
     return {}

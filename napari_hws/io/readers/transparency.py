@@ -20,27 +20,31 @@ def is_alpha(samples: Pixels) -> bool:
     )
 
 
-def flattened(decoded: Decoded, axes: str) -> Decoded:
+def flattened(decoded: Decoded, axes: str, sample: Decoded | None = None) -> Decoded:
     """The picture on a ground that its shapes stand out from, such as black ones on white.
 
-    Where the transparent pixels hide a picture and not one colour, that picture is kept.
+    Lazy pixels stay lazy, and need a `sample` to choose the ground by.
     """
+    if decoded.alpha is None or "C" in axes or (ground := _ground(sample or decoded)) is None:
+        return decoded
+    pixels, share = decoded.data, decoded.alpha.astype(np.float32) / white_of(decoded.alpha.dtype)
+    share = share[..., None] if pixels.ndim > share.ndim else share
+    mixed = pixels * share + ground * (1 - share)
+    return Decoded((mixed if pixels.dtype.kind == "f" else mixed.round()).astype(pixels.dtype))
+
+
+def _ground(decoded: Decoded) -> float | None:
+    """None if the transparent pixels hide a picture, or a colour that no shape has."""
     alpha = decoded.alpha
     if alpha is None or alpha.min() == alpha.max():
-        return decoded
+        return None
     white, pixels = white_of(decoded.data.dtype), decoded.data.reshape(*alpha.shape, -1)
     is_hidden = alpha == alpha.min()
     hidden, shown = pixels[is_hidden], pixels[alpha > alpha.max() / 2].astype(np.float32)
-    if len(hidden) < 2 or (hidden != hidden[0]).any() or "C" in axes:
-        return decoded
+    if len(hidden) < 2 or (hidden != hidden[0]).any():
+        return None
 
     def n_lost(ground: object) -> int:
         return int(np.count_nonzero(np.abs(shown - ground).max(axis=-1) < _NEAR * white))
 
-    if not n_lost(hidden[0]):
-        return decoded
-    ground = min((white, 0, white / 2), key=n_lost)
-    share = alpha[..., None].astype(np.float32) / white_of(alpha.dtype)
-    mixed = pixels * share + ground * (1 - share)
-    mixed = mixed if pixels.dtype.kind == "f" else mixed.round()
-    return Decoded(mixed.astype(pixels.dtype).reshape(decoded.data.shape))
+    return min((white, 0, white / 2), key=n_lost) if n_lost(hidden[0]) else None

@@ -94,7 +94,7 @@ def _narrowed(path: FileName, labels: Pixels) -> Pixels:
 
 def label_target(path: Path, series: int | None = None) -> Path:
     """Where labels are written for a path: inside it if it is an OME-Zarr image, else at it."""
-    if not is_zarr(path) or open_image(path, series=0).is_labels:
+    if not is_zarr(path) or is_inside_zarr(path) or open_image(path, series=0).is_labels:
         return path
     from napari_hws.io.readers.ome_zarr import image_folders  # it takes long to import
 

@@ -1,10 +1,12 @@
 """Write labels as OME-Zarr: into an image, where other viewers look for them, or by themselves."""
 
-import warnings
+import json
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+import locket
 import numpy as np
 import zarr
 
@@ -12,10 +14,10 @@ from napari_hws.core.boxes import covering, picked, tiled, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint
 from napari_hws.io import units
-from napari_hws.io.atomic import atomic_folder
+from napari_hws.io.atomic import atomic_folder, atomic_write
 from napari_hws.io.calibration import Calibration
 from napari_hws.io.faults import reading, writing
-from napari_hws.io.file_names import is_inside_zarr, is_zarr
+from napari_hws.io.file_names import LOCK, is_inside_zarr, is_zarr
 from napari_hws.io.readers.ome_zarr import (
     DIRECTIONS,
     axis_letters,
@@ -32,6 +34,7 @@ FORMATS = {"0.4": 2, "0.5": 3}
 _COARSEST = 512
 #: So many chunks along each axis are held at once.
 _CHUNKS_AT_ONCE = 3
+_METADATA_FILES = (".zgroup", ".zarray", ".zattrs", "zarr.json")
 _TYPES = {"T": "time", "C": "channel", **dict.fromkeys("ZYX", "space")}
 
 #: Labels with all the axes to write, their metadata, and the shape of each level.
@@ -179,10 +182,34 @@ def _list_in(folder: Path, name: str, zarr_format: int) -> None:
     group = zarr.open_group(folder, mode="r+", use_consolidated=False)
     names = list(dict.fromkeys([*ome_metadata(group).get("labels", ()), name]))
     group.attrs.update(_versioned(ome_metadata(group) | {"labels": names}, zarr_format))
-    # A reader that trusts a summary of all the metadata would not see the new labels.
-    if open_node(folder.parent).metadata.consolidated_metadata is not None:
-        with warnings.catch_warnings(action="ignore"):  # zarr warns that format 3 has no summary
-            zarr.consolidate_metadata(folder.parent)
+    for root in takewhile(is_zarr, folder.absolute().parents):
+        _add_to_summary(root, folder.absolute(), name)
+
+
+def _add_to_summary(root: Path, folder: Path, name: str) -> None:
+    """Add a label image to a group's consolidated metadata, if it has any. Readers trust that.
+
+    zarr's own call would read every group of a plate again for each field.
+    """
+    is_old = not (root / "zarr.json").exists()
+    file = root / (".zmetadata" if is_old else "zarr.json")
+    if not file.exists() or not (is_old or _json(file).get("consolidated_metadata")):
+        return
+    with locket.lock_file(str(root / LOCK)):  # other processes may be labelling other fields
+        summary = _json(file)
+        entries = (summary if is_old else summary["consolidated_metadata"])["metadata"]
+        own = (folder / name).relative_to(root).as_posix()
+        for key in [key for key in entries if key.startswith(f"{own}/")]:
+            del entries[key]
+        for node in folder, folder / name, *(folder / name).iterdir():
+            for path in filter(Path.is_file, (node / one for one in _METADATA_FILES)):
+                entries[(path if is_old else node).relative_to(root).as_posix()] = _json(path)
+        with atomic_write(file) as stream:
+            stream.write(json.dumps(summary).encode())
+
+
+def _json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
 
 
 def _versioned(metadata: dict[str, Any], zarr_format: int) -> dict[str, Any]:

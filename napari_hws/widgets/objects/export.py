@@ -10,9 +10,9 @@ from napari_hws.annotation.outcomes import Failed, Note
 from napari_hws.batch.export_many import NOTHING, export_many
 from napari_hws.core.errors import InputError
 from napari_hws.core.markers import FIRST_OBJECT
-from napari_hws.io.file_names import is_zarr
+from napari_hws.io.file_names import is_zarr, stem_of
 from napari_hws.io.writers.labels import label_target
-from napari_hws.objects.exporting import FORMATS, Objects, legends_of
+from napari_hws.objects.exporting import FORMATS, Objects, legends_of, with_ending
 from napari_hws.widgets.controls.buttons import menu_button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.files import ask_for_file
@@ -77,8 +77,11 @@ class ExportRow:
             raise InputError("There is nothing to export. Paint on an object first.")
         suffixes = objects.suffixes(format)
         kinds = ";;".join(_KINDS.get(one, f"{FORMATS[format].title} (*{one})") for one in suffixes)
-        ending = "objects" if format == "table" else format
-        if path := ask_for_file(self._dock, f"-{ending}{suffixes[0]}", kinds):
+        ending, image = "-objects" if format == "table" else f"-{format}", objects.source.image.path
+        if FORMATS[format].ending:
+            stem = stem_of(image) if image else ""
+            ending = with_ending(stem, image, format).removeprefix(stem)
+        if path := ask_for_file(self._dock, f"{ending}{suffixes[0]}", kinds):
             paths = objects.paths(path, format) + legends_of(path, format)
             question = "The export has a file for each set or a legend, and some exist."
             if self._may_replace(set(paths) - {path}, f"{question} Replace them?"):

@@ -26,7 +26,9 @@ def import_button(dock: Dock) -> QPushButton:
     workspace = dock.workspace
 
     def offer(menu: QMenu) -> None:
-        menu.addAction("Labels from a file...", dock.guarded(partial(_ask_for_labels, dock)))
+        menu.addAction(
+            "Labels, ROIs, COCO or GeoJSON...", dock.guarded(partial(_ask_for_labels, dock))
+        )
         for layer in workspace.user_layers(Labels):
             title = literal(f'Labels from the layer "{layer.name}"')
             menu.addAction(title, dock.guarded(partial(_import_layer, workspace, layer)))

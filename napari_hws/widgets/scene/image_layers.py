@@ -72,7 +72,7 @@ def _composite(source: Source, axis: int) -> list[LayerData]:
             "image",
         )
         for levels, name, colour, limit in zip(
-            stains, names, stain_colours(names), limits, strict=True
+            stains, names, stain_colours(names, source), limits, strict=True
         )
     ]
 

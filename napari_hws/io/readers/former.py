@@ -1,17 +1,33 @@
-"""A file's pixels as its library gives them, which is how version 0.1.0 read some files."""
+"""The pixels of a file as earlier releases read them, so that their saved work still opens."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from math import prod
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from napari_hws.core.errors import InputError
+from napari_hws.io.readers.images import list_series
 from napari_hws.io.stored import Pixels
 
 
-def plain_readings(path: Path, shape: tuple[int, ...]) -> Iterator[Pixels]:
-    """Each way to see the file as an image of this shape, grey or with a last axis of RGB."""
+def former_readings(
+    path: Path, shape: tuple[int, ...], *, lazy: bool
+) -> Iterator[tuple[list[Any], str]]:
+    """Each image of this shape that the file may have given: its levels and its axes of space."""
+    with suppress(InputError):
+        for stored in (series.open() for series in list_series(path)):  # their order may differ
+            for one in filter(None, (stored.former, stored)):
+                if one.levels and one.shape in (shape, (*shape, 3)):
+                    levels, space = one.levels(), "".join(a for a in one.axes if a in "ZYX")
+                    yield levels if lazy else [np.asarray(levels[0])], space
+    yield from () if lazy else (([pixels], "") for pixels in _plain_readings(path, shape))
+
+
+def _plain_readings(path: Path, shape: tuple[int, ...]) -> Iterator[Pixels]:
+    """Version 0.1.0 took some files as their library gives them, such as four stains as RGB."""
     for pixels in _decodings(path, 4 * prod(shape)):
         if pixels.shape == shape:
             yield pixels

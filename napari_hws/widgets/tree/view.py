@@ -96,6 +96,8 @@ class TreeView(QWidget):
     def mouseDoubleClickEvent(self, event: Any) -> None:
         if self._region_at(event.position()) is None:
             self._set_span(0, 1)
+        else:  # Qt sends a quick second click only as this
+            self.mousePressEvent(event)
 
     def leaveEvent(self, _event: Any) -> None:
         self._point_at(None)

@@ -61,7 +61,7 @@ class DetectionParameters:
 
     # Limits on the cost. Higher ones would change results slightly, and be slower.
     #: In a volume, slices lie this many of the network's pixels apart.
-    slice_step: float = 1.6
+    slice_step: float = 1.35
     #: The size search sees this many pixels at each zoom, in windows of this side and these slices.
     size_pixels: int = 512 * 512
     size_window: int = 256

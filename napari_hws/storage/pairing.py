@@ -128,10 +128,10 @@ class Pairing:
 
     def _listed(self, file: Path | None, header: Header) -> Listed | None:
         """A file's only image may have become its first, when more of its series were read."""
-        numbers = (header.image.series, header.image.series or 0) if file else ()
-        return next(
-            filter(None, (file and self._images.get((file.resolve(), n)) for n in numbers)), None
-        )
+        if file is None:
+            return None
+        path, series = file.resolve(), header.image.series
+        return self._images.get((path, series)) or self._images.get((path, series or 0))
 
     def _is_elsewhere(self, one: _Saved) -> bool:
         file = one.header.image.path

@@ -102,8 +102,8 @@ def test_no_ring_is_found_around_smaller_outlines(work, shrinking):
 def test_doubt_is_highest_for_wrong_objects(data):
     """Of the pairs of a wrong and a right object in an image, most are in this order."""
     shares = []
-    for name in "deepcell-phase", "isbi2012", "monuseg":
-        path = min((data / "cells/check" / name / "images").iterdir())
+    names = "deepcell-phase", "isbi2012", "monuseg"
+    for path in (one for name in names for one in data.glob(f"cells/check/{name}/images/*")):
         image = hws.read_image(path)
         truth = hws.read_image(path.parents[1] / "labels" / f"{path.stem}.png").data
         work = hws.Annotation(image.data, channel_axis=image.channel_axis)

@@ -228,7 +228,7 @@ def test_many_seeds_share_a_few_parts_that_are_each_read_once(small_limits):
 
 
 def test_labels_are_imported_split_and_exported_by_tile(work, image, tmp_path, monkeypatch):
-    monkeypatch.setattr("napari_hws.objects.reshaping.TILE_PIXELS", 2**14)
+    monkeypatch.setattr("napari_hws.objects.importing.TILE_PIXELS", 2**14)
     monkeypatch.setattr("napari_hws.io.writers.labels.LARGEST_AT_ONCE", 100)
     monkeypatch.setattr("napari_hws.io.writers.tiff_writing._LARGEST_PLANE", 100)
     labels = image.mask(WIDE) * 70_000 + (image.mask(NEAR) | image.mask(BESIDE))

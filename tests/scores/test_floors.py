@@ -130,7 +130,7 @@ def test_lines_and_wide_dabs_on_large_cells(data):
                 work.paint(..., 0)
                 work.paint(stroke & truth, 2)
                 scores.append(iou(work.result, truth))
-    assert_reached(np.reshape(scores, (-1, 2)).mean(axis=0), (0.53, 0.7))
+    assert_reached(np.reshape(scores, (-1, 2)).mean(axis=0), (0.66, 0.7))
 
 
 def test_boxes_in_a_volume(data):
@@ -169,14 +169,14 @@ def test_clicks_in_a_volume(data, name, floors):
     ("folder", "floor"),
     [
         ("check/bbbc039", 0.95),
-        ("check/deepcell-phase", 0.7),
-        ("check/dic-hela", 0.72),
+        ("check/deepcell-phase", 0.72),
+        ("check/dic-hela", 0.8),
         ("check/dsb2018", 0.85),
-        ("check/emps", 0.865),
+        ("check/emps", 0.9),
         ("check/isbi2012", 0.76),
-        ("check/monuseg", 0.645),
-        ("unfamiliar/bacteria", 0.745),
-        ("unfamiliar/ihc", 0.665),
+        ("check/monuseg", 0.765),
+        ("unfamiliar/bacteria", 0.83),
+        ("unfamiliar/ihc", 0.77),
     ],
 )
 def test_finding_all_objects_in_a_plane(data, folder, floor):
@@ -199,7 +199,7 @@ def test_finding_nuclei_of_five_pixels(data):
 
 
 @pytest.mark.parametrize(
-    ("slices", "floor"), [(np.s_[:], 0.83), (np.s_[48:52], 0.76)], ids=["whole", "four slices"]
+    ("slices", "floor"), [(np.s_[:], 0.83), (np.s_[48:52], 0.85)], ids=["whole", "four slices"]
 )
 def test_finding_all_objects_in_a_volume(data, slices, floor):
     image, labels = read_volume(data, "nuclei-3d")

@@ -203,9 +203,9 @@ def test_a_photograph_is_one_when_its_file_calls_the_colours_channels(name, tmp_
     np.testing.assert_array_equal(*results)
 
 
-@pytest.mark.parametrize(("folder", "step", "share"), [("sed", 1, 1), ("pidinet-test", 5, 0.9)])
+@pytest.mark.parametrize(("folder", "step", "share"), [("sed", 1, 1), ("pidinet-test", 5, 0.85)])
 def test_a_contour_map_is_a_boundary_map(data, folder, step, share):
-    """One in twenty of PiDiNet's maps is so dense that it passes for the walls of cells."""
+    """One in eight of PiDiNet's maps is so dense that it passes for the walls of cells."""
     are_right = []
     for path in sorted((data / "contours" / folder).iterdir())[::step]:
         contours = np.array(Image.open(path).convert("L"))

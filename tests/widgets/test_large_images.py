@@ -35,7 +35,7 @@ def look(dock, point, zoom):
     camera.center, camera.zoom = world, zoom / layer.scale[-1]
     dock.viewer.dims.point = world
     settle(dock)
-    markers = layer_of(dock, "markers")
+    markers = dock.workspace.labels.markers.layer  # None without a dock that paints
     return markers and tuple(np.round(markers.world_to_data(world)).astype(int))
 
 

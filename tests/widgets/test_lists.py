@@ -32,6 +32,7 @@ from widgets.user import save, settle, stroke
 
 import napari_hws as hws
 from napari_hws.core.hierarchies.build import HIERARCHIES
+from napari_hws.io.samples import microscopy
 from napari_hws.segmentation import detectors
 from napari_hws.segmentation.gradients import GRADIENTS
 from napari_hws.widgets.compare import CompareDock
@@ -270,7 +271,7 @@ def test_a_gradient_chosen_for_a_photograph_lasts_for_photographs(
         click(compare, compare.toggle)
     monkeypatch.delattr(detectors, "detect_contours")  # the network must not even run
 
-    viewer.add_image(PHOTOGRAPH[..., 0])
+    viewer.add_image(microscopy()[:128, :128])
     settle(paint)
     assert edges.current_choice == "Auto: Learned cells"
     pick(paint, edges, "Brightness step")

@@ -94,7 +94,7 @@ class Canvas(NamedTuple):
             return None
         around, mask = parts[0]
         if len(parts) > 1:
-            around = reduce(union, (box for box, _ in parts)) or around
+            around = reduce(lambda both, part: union(both, part[0]) or both, parts, around)
             _check_size(around)
             mask = np.zeros(shape_of(around), bool)
             for box, part in parts:

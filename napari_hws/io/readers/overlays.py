@@ -81,8 +81,15 @@ def read_objects(path: str | os.PathLike[str]) -> tuple[Pixels, bool]:
         return values, False
     if low and not is_ours:
         return values != (high if np.mean(_border(values) == high) > 0.5 else low), True
-    is_mask = not low and (high in (255, 65535) or (high in (1, 127, 128) and not is_ours))
-    return (values > 0, True) if is_mask else (values, False)
+    is_mask = high in (255, 65535) or (not is_ours and (high in (127, 128) or _has_several(values)))
+    return (values > 0, True) if is_mask and not low else (values, False)
+
+
+def _has_several(values: Pixels) -> bool:
+    """Whether a plane holds several pieces of 1. A single one may as well be object 1."""
+    from skimage.measure import label  # it takes long to import
+
+    return any(label(plane == 1).max() > 1 for plane in values.reshape(-1, *values.shape[-2:]))
 
 
 def _border(pixels: Pixels) -> Pixels:

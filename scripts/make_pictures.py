@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageGrab
 from qtpy.QtWidgets import QWidget
-from scipy.ndimage import gaussian_filter
 
 from napari_hws.io.samples import NUCLEI
 
@@ -26,15 +25,13 @@ sys.path[:0] = str(ROOT), str(ROOT / "tests")
 
 from widgets.user import Mouse, calm  # noqa: E402
 
-from training.cells import fields, layouts, looks, scene  # noqa: E402
-
 Line = Sequence[tuple[float, float]]  # rows and columns of the image
 
 RIM = ((80, 188), (130, 185), (178, 228), (194, 300), (165, 370), (110, 398), (58, 375))
 HANDLE = ((130, 280), (215, 280), (235, 230), (280, 218))
 AROUND = ((140, 150), (240, 160), (330, 200), (340, 300), (280, 370), (200, 406), (85, 422))
 FOOT = 258, 290  # the part of the cup that those strokes miss
-SPECK, MISSED = (259, 208), (297, 503)  # the two mistakes of Find all objects on the drawn nuclei
+LONE = 312, 276  # the nucleus that the tutorial for cells deletes and clicks again
 
 STEP = 14  # pixels of the image from one frame of the animation to the next
 FRAME_MS, PAUSE_MS = 100, 900
@@ -180,29 +177,19 @@ def find_the_best_cut(visitor: Visitor) -> None:
     visitor.photograph("scores.webp")
 
 
-def draw_nuclei() -> Path:
-    """The sample of the tutorial for cells: fluorescent nuclei, as they are drawn for training."""
-    rng, side, diameter = fields.Random(0), 512, 36
-    labels = layouts.scatter(rng, side, diameter, layouts.ovals(rng), 0.3, 0.15, 0.15)
-    image = gaussian_filter(looks.fluorescent(rng, scene.Scene(labels), diameter), 1)
-    image = image / np.quantile(image, 0.998) + rng.normal(0, 0.015, image.shape)
-    Image.fromarray((255 * image.clip(0, 1)).astype(np.uint8)).save(NUCLEI)
-    return NUCLEI
-
-
 def find_and_proofread(visitor: Visitor) -> None:
     visitor.show("Objects")
     visitor.viewer.reset_view()
     visitor.click(visitor.dock("Objects").finder.button)
     visitor.photograph("cells.webp")
     work, found = visitor.bar.work, len(visitor.bar.work.kept)
-    assert work.objects[SPECK] and not work.objects[MISSED], "the tutorial names other mistakes"
-    for key, point in ("d", SPECK), ("p", MISSED):
+    for key in "dp":
         visitor.key(key)
-        visitor.mouse.drag(point)
+        visitor.mouse.drag(LONE)
         visitor.wait()
+        assert not work.objects[LONE]
     visitor.key("c")
-    assert work.objects[MISSED] and not work.objects[SPECK] and len(work.kept) == found
+    assert work.objects[LONE] and len(work.kept) == found
 
 
 def visit(path: Path | None, *steps: Callable[[Visitor], None]) -> None:
@@ -223,7 +210,7 @@ def main() -> None:
         # A first visit, which neither sees nor changes the developer's own settings and work.
         os.environ.update(NAPARI_HWS_UNSAVED=folder, XDG_CONFIG_HOME=folder)
         visit(None, cut_out_the_cup, ask_why, flood, keep_it, compare_and_cut, find_the_best_cut)
-        visit(draw_nuclei(), find_and_proofread)
+        visit(NUCLEI, find_and_proofread)
 
 
 if __name__ == "__main__":

@@ -128,21 +128,20 @@ class Folder:
         The work takes a mask or truth from `at_hand` if that has the name and pixels of its own.
         """
         stamp, source = FileStamp.of(image.path), Source.of_file(image.path, image.series)
-        path = self.pairing.path_for(image, raster := source.image)
+        path = self.pairing.path_for(image, source.image)
         prepared = Prepared(image, source, path, (stamp, FileStamp.of(path)))
         if path.exists():
             try:
                 saved, digest = read_with_digest(path)
             except InputError as error:
                 raise InputError(f"{error} To start this image anew, move that file.") from error
-            is_own = saved.is_made_on(raster)
-            if not is_own and (former := saved.as_formerly_read(image.path)):
-                prepared, raster = replace(prepared, as_in_file=saved.source_on(former)), former
-            if is_own or raster is not source.image:
-                saved, missing = saved.on(raster)
-                saved = saved.on(raster, at_hand)[0]  # only now are its own pixels known
+            if own := saved.own_reading(source):
+                saved, missing = saved.on(own.image)
+                saved = saved.on(own.image, at_hand)[0]  # only now are its own pixels known
                 saved_as = str(path.resolve()), digest
-                prepared = replace(prepared, saved=saved, saved_as=saved_as, missing=missing)
+                prepared = replace(
+                    prepared, as_in_file=own, saved=saved, saved_as=saved_as, missing=missing
+                )
             else:
                 prepared = replace(prepared, replaced=(saved, digest))
         work = prepared.work(record)

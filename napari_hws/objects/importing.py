@@ -88,8 +88,6 @@ def objects_in(
 
     With `by_pieces`, each connected piece of one value is an object, numbered from 1.
     """
-    from skimage.measure import label  # it takes long to import
-
     places = (replace(view, level=0, crop=None), view.uncropped, view)
     fitting = (
         one
@@ -108,9 +106,7 @@ def objects_in(
             checkpoint()
             with labels.reading():
                 values = replace(its_view, channels=(0,)).read(data, tile)[..., 0]
-            if by_pieces:
-                check_room(own.shape, _PIECE_BYTES * own.n_pixels)
-            numbers = label(values) if by_pieces else _whole_numbers(values)
+            numbers = _pieces(values) if by_pieces else _whole_numbers(values)
             for index, box, mask in split_labels(numbers, tile):
                 number = index + by_pieces * len(objects)
                 name = edits.default_name(number)
@@ -200,6 +196,14 @@ def _without_overlaps(objects: Iterable[KeptObject], view: View) -> list[KeptObj
         for at in own:
             smaller[at].append(one)
     return sorted(rests, key=lambda one: one.number)
+
+
+def _pieces(values: np.ndarray) -> np.ndarray:
+    """A number for each connected piece of one value other than 0."""
+    from skimage.measure import label  # it takes long to import
+
+    check_room(values.shape, _PIECE_BYTES * values.size)
+    return np.asarray(label(values))
 
 
 def _whole_numbers(labels: np.ndarray) -> np.ndarray:

@@ -149,10 +149,8 @@ class Work:
             except InputError as error:
                 troubles.append((None, str(error)))
                 continue
-            if self.is_made_on(found.image):
-                return found, ""
-            if (former := self.as_formerly_read(path)) is not None:
-                return self.source_on(former), ""
+            if own := self.own_reading(found):
+                return own, ""
             changed = f"{path} is not the image that {name} was made on"
             shape, wanted = found.view.full_shape, self.source.view.full_shape
             if shape == wanted:
@@ -163,9 +161,13 @@ class Work:
         missing = f'{name} belongs to the image "{saved.fingerprint.name}"{where}.'
         return troubles[0] if troubles else (None, missing)
 
-    def as_formerly_read(self, path: Path) -> Raster | None:
-        """The image in a file that the release which saved this work read in another way."""
-        return next(filter(self.is_made_on, former_images(path, self.source.image)), None)
+    def own_reading(self, found: Source) -> Source | None:
+        """A file's image if this work was made on it, or else as an earlier release read it."""
+        if self.is_made_on(found.image):
+            return found
+        path = found.image.path
+        formers = former_images(path, self.source.image) if path else ()
+        return next(map(self.source_on, filter(self.is_made_on, formers)), None)
 
     def on(self, image: Raster, at_hand: Iterable[Raster] = ()) -> tuple[Work, list[str]]:
         """This work on an image, with its other arrays, and the names of any that are lacking.

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_hws.annotation import files, keeping, labelling, proofreading
+from napari_hws.annotation import files, keeping, labelling, proofreading, tracking
 from napari_hws.annotation.editor import Editor
 from napari_hws.annotation.files import FileName
 from napari_hws.annotation.following import Following, check_can_follow
@@ -33,6 +33,7 @@ from napari_hws.objects.classes import ObjectClass
 from napari_hws.objects.label_array import LabelArray
 from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.objects.patches import KeptObject, Patch
+from napari_hws.objects.tracks import Tracks, time_axis
 from napari_hws.segmentation.detection import Selection
 from napari_hws.segmentation.imported import ImportedHierarchy
 from napari_hws.segmentation.recipe import Recipe
@@ -124,6 +125,7 @@ class Annotation:
 
     def _hold(self, editor: Editor) -> None:
         self.editor, self.recovery, self.search = editor, Recovery(editor), Search(editor)
+        self.movie_finds = tracking.MovieFinds()
 
     @property
     def view(self) -> View:
@@ -166,6 +168,11 @@ class Annotation:
     def sets(self) -> dict[str, tuple[KeptObject, ...]]:
         """The kept objects of each set, by its name."""
         return self.editor.contents.every_set
+
+    @property
+    def parents(self) -> dict[int, int]:
+        """In a movie, the number of each daughter's mother, in the present set."""
+        return Tracks(self.editor.contents, self.view).parents
 
     @property
     def cut(self) -> Cut | None:
@@ -272,7 +279,21 @@ class Annotation:
         splitting, min_size, keep_border
             As for `detect_objects`. The diameter and the model are among the settings.
         """
-        self.search.run(Selection(splitting, min_size, keep_border), self.settings)
+        self.editor.remember(selection=Selection(splitting, min_size, keep_border), around=None)
+        self.search.run(self.editor.recipe)
+
+    def grow(self, around: str, distance: float | None = None) -> None:
+        """As `detect`, but keep one object around each of another set, under the same number.
+
+        Parameters
+        ----------
+        around : str
+            The name of that set, such as "nuclei".
+        distance : float, optional
+            As for `detect_objects`. By default the objects follow the image's contours.
+        """
+        labelling.grow_around(self.editor, around, distance)
+        self.search.run(self.editor.recipe)
 
     def import_labels(self, labels: Any) -> None:
         """Keep each label of another tool as an object with that number, 1 included.
@@ -379,16 +400,59 @@ class Annotation:
         """
         proofreading.tidy(self.editor, what, self._find(*numbers))
 
+    def track(self, *, find: bool = True) -> None:
+        """Link a movie's objects, so that a number is one cell. It is one step of undo.
+
+        Links that you made or confirmed stay. What is painted is kept first.
+
+        Parameters
+        ----------
+        find : bool
+            First search every time point, as `detect` or `grow` last did in this set. False links
+            the kept objects, such as imported ones, and changes no outline.
+        """
+        tracking.track(self.editor, self.movie_finds if find else None, self.editor.recipe)
+
+    def join_tracks(self, first: tuple[int, int], second: tuple[int, int]) -> None:
+        """Make two objects of different time points one cell.
+
+        Parameters
+        ----------
+        first, second : tuple of int
+            The time point and the number of each.
+        """
+        tracking.join(self.editor, self._find_at(first), self._find_at(second))
+
+    def cut_track(self, start: tuple[int, int]) -> None:
+        """Let a new track without a mother start with an object.
+
+        Parameters
+        ----------
+        start : tuple of int
+            Its time point and its number.
+        """
+        tracking.cut(self.editor, self._find_at(start))
+
+    def set_mother(self, mother: tuple[int, int], daughter: tuple[int, int]) -> None:
+        """Record a division. If the mother's track goes on, that becomes the other daughter.
+
+        Parameters
+        ----------
+        mother, daughter : tuple of int
+            The time point and the number of each. The earlier one is the mother.
+        """
+        tracking.set_mother(self.editor, self._find_at(mother), self._find_at(daughter))
+
     def follow(
         self,
         *numbers: int | KeptObject,
         to_end: bool = False,
         then: Callable[[Following], object] | None = None,
     ) -> Following:
-        """Carry objects to the next time point under their numbers. What is painted is kept first.
+        """Find objects at the next time point, under their numbers. What is painted is kept first.
 
-        An earlier copy there is replaced, unless it was painted or corrected by hand. An object
-        that is lost goes no further, and the others go on. It is one step of undo.
+        The daughters of one that divides are followed too. An object that is lost goes no further,
+        and the others go on. What you painted or corrected there stays. It is one step of undo.
 
         Parameters
         ----------
@@ -402,12 +466,13 @@ class Annotation:
         Returns
         -------
         Following
-            With `lost`, the time point at which each lost number was not found.
+            With `lost`, the time point at which each lost number was not found, and `parents`.
         """
         check_can_follow(self.view)
         if keeping.painted(self.editor):
             self.keep()
-        return Following(self.editor, self._find(*numbers), to_end).start(then)
+        following = Following(self.editor, self._find(*numbers), self.editor.recipe, to_end)
+        return following.start(self.movie_finds, then)
 
     def add_class(self, name: str, colour: str | None = None) -> None:
         """Add a class, and give it to the objects that are made from now on.
@@ -459,6 +524,8 @@ class Annotation:
 
     def use_set(self, name: str) -> None:
         """Go on in another set of objects, which is made if it is new. What is painted is kept.
+
+        Each set remembers its channels, diameter and model. A new one starts with those in use.
 
         Parameters
         ----------
@@ -543,7 +610,7 @@ class Annotation:
         format : str, optional
             "labels", "cellpose", "binary", "classes", "coco", "rois", "geojson" or "table". By
             default the last four for ``.json``, ``.zip``, ``.geojson`` and ``.csv``, and otherwise
-            labels, as `write_labels` takes them.
+            labels, as `write_labels` takes them. "ctc" writes tracks into the folder `path`.
         """
         files.export(self.editor, path, format)
 
@@ -568,6 +635,12 @@ class Annotation:
         self.editor.end_drag()
         has_objects = any(isinstance(one, KeptObject) for one in wanted)
         return edits.find(self.editor.every_object if has_objects else self.kept, wanted, self.view)
+
+    def _find_at(self, place: tuple[int, int]) -> KeptObject:
+        if np.shape(place) != (2,):
+            raise InputError(f"Name an object by its time point and its number, not {place!r}.")
+        time_axis(self.view)
+        return edits.find(self.kept, place[1:], self.view.changed(time_point=place[0]))[0]
 
     def _pixels(self, where: Any) -> Patch:
         self.editor.end_drag()

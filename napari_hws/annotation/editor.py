@@ -16,6 +16,7 @@ from napari_hws.annotation.events import Events
 from napari_hws.annotation.jobs import Jobs
 from napari_hws.annotation.outcomes import Note, Stuck, Updated
 from napari_hws.annotation.results import Results
+from napari_hws.annotation.set_recipes import RememberedRecipes
 from napari_hws.core.arrays import Bools
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
@@ -30,6 +31,7 @@ from napari_hws.objects.patches import KeptObject
 from napari_hws.objects.time_axes import regrouping
 from napari_hws.segmentation.imported import ImportedHierarchy
 from napari_hws.segmentation.layout import Part
+from napari_hws.segmentation.set_recipe import SetRecipe
 from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.stages import check_names, tree_settings
 from napari_hws.storage.work import SavedResults, Work
@@ -68,7 +70,7 @@ class Editor:
         self.truths: tuple[Raster, ...] | None = None  # None until they are chosen
         self.ignore: tuple[int, ...] = ()  # the truths' labels that count nowhere
         self.is_paused = jobs.in_background  # a paused editor takes edits, and starts no job
-        self._class_key = ""
+        self._class_key, self._recipes = "", RememberedRecipes(self.contents, {})
         self._drag: _Drag | None = None
         self._last_drag: _Drag | None = None  # one that has ended, and whose result is awaited
         self._painted: tuple[Any, tuple[KeptObject, ...]] = None, ()  # a state, and its objects
@@ -102,6 +104,16 @@ class Editor:
     @property
     def contents(self) -> Contents:
         return self.history.contents
+
+    @property
+    def recipe(self) -> SetRecipe:
+        """How the objects of the present set are found."""
+        return self._recipes.present.updated(self.view.channels, self.settings)
+
+    @property
+    def recipes(self) -> dict[str, SetRecipe]:
+        """That of each set."""
+        return self._recipes.of_all(self.recipe)
 
     @property
     def class_key(self) -> str:
@@ -183,7 +195,12 @@ class Editor:
 
     def commit(self, basis: Contents, title: str, change: Change, *, amend: bool = False) -> None:
         """Make an edit that a job worked out from the `basis`, if the objects are still those."""
-        if self.contents.objects != basis.objects:
+        now = self.contents
+        if (now.set_name, now.objects, now.lineage) != (
+            basis.set_name,
+            basis.objects,
+            basis.lineage,
+        ):
             raise ChangedMeanwhile(f'The objects were changed meanwhile, so "{title}" was stopped.')
         self.edit(title, change, amend=amend)
 
@@ -228,7 +245,7 @@ class Editor:
         self.end_drag()
         self.is_paused = True
         self.jobs.leave_picture()
-        self.jobs.cancel("follow")
+        self.jobs.cancel("track")
         if release:
             self._drop(picture=True)
             self.results.solver = self.builds.solver()
@@ -283,6 +300,14 @@ class Editor:
         if not self.is_paused and (new_picture or new_tree or new_settings):
             self.resume()
 
+    def remember(self, set_name: str | None = None, **changes: Any) -> None:
+        """Change the recipe of a set, by default the present one."""
+        name = set_name or self.contents.set_name
+        if (old := self.recipes.get(name)) and (new := replace(old, **changes)) != old:
+            self._recipes.known[name] = new
+            if name == self.contents.set_name:
+                self._use(new)
+
     def reread(self, *edited: Raster) -> None:
         """Read the picture again, after the pixels of these arrays were edited."""
         for raster in edited:
@@ -334,7 +359,7 @@ class Editor:
         if work.source.view.time_point:  # earlier releases let an object span time points
             contents = regrouping(work.source.view, may_join=False)(contents)
         self.history, self.file = History(contents), WorkFile(saved_as, contents)
-        self.class_key = work.class_key
+        self.class_key, self._recipes = work.class_key, RememberedRecipes(contents, work.recipes)
         self.cutting.wish = dict(work.cut_at) or self.cutting.wish
         self._draw_anew()
         self._restart_results(work.results)
@@ -352,6 +377,7 @@ class Editor:
             self.source,
             self.settings.to_dict(),
             self.contents,
+            recipes=self.recipes,
             imported=self.builds.imported,
             cut_at=self.cutting.wish,
             truths=self.truths,
@@ -374,9 +400,18 @@ class Editor:
         self.results.follow(self.contents)
         self._follow_cut()
         try:
+            if recipe := self._recipes.follow(self.contents, self.recipe):
+                self._use(recipe)
             self._catch_up()
         finally:
             self.events.edited.emit()
+
+    def _use(self, recipe: SetRecipe) -> None:
+        source, settings = recipe.source(self.source), recipe.settings(self.settings)
+        is_announced = settings != self.settings
+        self.configure(source, settings, self.builds.imported)
+        if not is_announced:
+            self.events.settings_changed.emit()
 
     def _catch_up(self) -> None:
         """A script waits for any result that is out of date. A window resumes nothing unasked."""

@@ -73,10 +73,11 @@ def save(editor: Editor, name: FileName | None, *, overwrite: bool) -> None:
 def gather_objects(editor: Editor) -> Callable[[], Objects]:
     """Note all objects, kept or painted. Any thread may call the function to get them."""
     source, contents = editor.source, editor.contents
+    channels = {name: recipe.channels for name, recipe in editor.recipes.items()}
     painted = keeping.gather_all_painted(editor)
 
     def gather() -> Objects:
-        return Objects(source, contents.changed(objects=(*contents.objects, *painted())))
+        return Objects(source, contents.changed(objects=(*contents.objects, *painted())), channels)
 
     return gather
 

@@ -64,16 +64,21 @@ class Prepared:
         """
         recipe, in_file = record.recipe, self.as_in_file
         source = recipe.applied_to(in_file, skip_unfit=True)
-        work = other or self.saved or Work(source, recipe.settings.to_dict(), Contents())
-        work = record.applied_to(work, in_file.transform)
+        earlier = other or self.saved
+        work = record.applied_to(
+            earlier or Work(source, recipe.settings.to_dict(), Contents()), in_file.transform
+        )
         contents = work.contents
-        if not contents.strokes:  # another model would change what they give
-            settings = replace(Settings.from_dict(work.settings), model=record.model)
-            work = replace(work, settings=settings.to_dict())
         in_use = {name: objects for name, objects in contents.every_set.items() if objects}
         present = contents.set_name if contents else [*record.sets, FIRST_SET][0]
-        sets = dict.fromkeys(record.sets, ()) | in_use | {present: ()}
-        return replace(work, contents=contents.changed(set_name=present, sets=sets))
+        sets, recipes = dict.fromkeys(record.sets, ()) | in_use | {present: ()}, {}
+        for name in sets:
+            is_present = earlier is not None and name == contents.set_name
+            own = work.recipe_of(name) if is_present or name in in_use else recipe.of_set(name)
+            is_bound = is_present and contents.strokes  # another model would change what they give
+            recipes[name] = own if is_bound else replace(own, model=record.model_of(name))
+        work = replace(work, contents=contents.changed(set_name=present, sets=sets))
+        return work.with_recipes(recipes)
 
 
 class Folder:
@@ -155,4 +160,4 @@ class Folder:
             return change((on_disk or self.record).following(headers)).following(headers)
 
         merged = update_record(self.work_folder, merge)
-        self.record = replace(merged, settings=own.settings).with_model(merged.model)
+        self.record = merged.with_recipe(own.recipe)

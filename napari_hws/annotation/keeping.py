@@ -113,6 +113,17 @@ def keep(editor: Editor) -> list[int]:
     return [kept.number for kept in objects]
 
 
+def with_all_kept(editor: Editor) -> Contents:
+    """The contents, with what is painted at any time point kept."""
+    editor.end_drag()
+    contents = editor.contents
+    if edits.markers_beyond_crop(contents, editor.view):
+        raise InputError("Keep or delete the strokes outside the crop first.")
+    for at in {editor.view.time_point, *editor.results.painted}:
+        contents = edits.keep(contents, painted(editor, at), replace(editor.view, time_point=at))
+    return contents
+
+
 def keep_region(editor: Editor, tree: Hierarchy, region: Region, leaf: int) -> None:
     """Keep a region of a hierarchy. Its object's marker goes into one of its leaves."""
     view = editor.shown

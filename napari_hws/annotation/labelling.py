@@ -1,10 +1,10 @@
 """Edits classes, which say what an object is, and sets, within which objects never overlap."""
 
-from dataclasses import replace
 from functools import partial
 
 from napari_hws.annotation.editor import Editor
-from napari_hws.annotation.keeping import ObjectEdit, painted
+from napari_hws.annotation.keeping import ObjectEdit, with_all_kept
+from napari_hws.core.checks import check_name
 from napari_hws.core.errors import InputError
 from napari_hws.objects import edits
 from napari_hws.objects.classes import ObjectClass, checked_colour, free_name, new_class
@@ -43,16 +43,20 @@ def set_class(editor: Editor, new: str | int | None, objects: list[KeptObject]) 
 
 
 def use_set(editor: Editor, name: str) -> None:
-    editor.end_drag()
-    name, contents = free_name("set", name, ()), editor.contents
-    if name == contents.set_name:
-        return
-    # Strokes belong to no set, so any that stayed would give their objects to the next one.
-    if edits.markers_beyond_crop(contents, editor.view):
-        raise InputError("Keep or delete the strokes outside the crop first.")
-    for at in {editor.view.time_point, *editor.results.painted}:
-        contents = edits.keep(contents, painted(editor, at), replace(editor.view, time_point=at))
-    editor.edit(f'go to "{name}"', lambda _: contents.in_set(name))
+    if (name := free_name("set", name, ())) != editor.contents.set_name:
+        # Strokes belong to no set, so any that stayed would give their objects to the next one.
+        contents = with_all_kept(editor)
+        editor.edit(f'go to "{name}"', lambda _: contents.in_set(name))
+
+
+def grow_around(editor: Editor, seeds: str | None, distance: float | None) -> None:
+    """Let the present set be grown around another, or with None be found by itself."""
+    recipes, name = editor.recipes, editor.contents.set_name
+    if seeds is not None:
+        check_name("other set", seeds, recipes.keys() - {name})
+        if recipes[seeds].around == name:
+            raise InputError(f'"{seeds}" is grown around "{name}" already.')
+    editor.remember(around=seeds, distance=distance)
 
 
 def rename_set(editor: Editor, name: str) -> None:

@@ -170,6 +170,7 @@ class Found(Outcome):
     is_in_view: bool
     n_replaced: int = 0  # objects of an earlier search that gave way
     n_deleted: int = 0  # those that were left out, since the user had deleted them
+    n_unseen: int = 0  # seeds around which the image shows no cell
 
     def __str__(self) -> str:
         found = plural(self.count, "more object" if self.are_more else "object")
@@ -180,6 +181,7 @@ class Found(Outcome):
         return _sentences(
             f"Found {found}{where}{instead}.",
             self.n_deleted and f"Left out {self.n_deleted:,} that you deleted.",
+            self.n_unseen and f"{self.n_unseen:,} show no cell, and grew by a distance.",
             (self.count or self.n_replaced) and "Ctrl+Z takes them back.",
         )
 
@@ -241,10 +243,25 @@ class Tidied(Outcome):
 
 
 @dataclass
+class Tracked(Outcome):
+    n_tracks: int
+    n_divisions: int
+    n_to_review: int
+
+    def __str__(self) -> str:
+        tracks, divisions = plural(self.n_tracks, "track"), plural(self.n_divisions, "division")
+        return _sentences(
+            f"Linked {tracks}, with {divisions}.",
+            self.n_to_review and f"{self.n_to_review:,} to review.",
+        )
+
+
+@dataclass
 class Followed(Outcome):
     count: int
     reached: int
     lost: Mapping[int, int]  # the time point at which each number was lost
+    parents: Mapping[int, int]
 
     @property
     def is_problem(self) -> bool:
@@ -252,10 +269,14 @@ class Followed(Outcome):
 
     def __str__(self) -> str:
         places = [f"object {number} at time point {at}" for number, at in self.lost.items()]
-        more = f" and {len(places) - 3} more" if len(places) > 3 else ""
+        lost = ", ".join(places) if len(places) <= 2 else f"{len(places):,} objects"
+        n_divided = len(set(self.parents.values()))
         return _sentences(
             self.count and f"Followed {plural(self.count, 'object')} to time point {self.reached}.",
-            places and f"Lost {', '.join(places[:3])}{more}. Paint there, and follow again.",
+            n_divided and f"{n_divided:,} divided.",
+            places and f"Lost {lost}.",
+            len(places) == 1 and "Paint there, and follow again.",
+            (n_divided or len(places) > 1) and "Review links lists them.",
         )
 
 

@@ -1,41 +1,25 @@
 """Finds all objects in an annotation's picture, as one edit that can be adjusted."""
 
-import weakref
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
+from weakref import WeakKeyDictionary
 
-import numpy as np
-
+from napari_hws.annotation import finding
 from napari_hws.annotation.editor import Editor
 from napari_hws.annotation.keeping import painted
 from napari_hws.annotation.outcomes import Found
-from napari_hws.core.boxes import overlap, split_labels, whole
+from napari_hws.core.boxes import overlap
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.image.picture import Picture
-from napari_hws.image.source import Source
 from napari_hws.image.view import View
 from napari_hws.objects import edits
 from napari_hws.objects.history import Contents
-from napari_hws.objects.label_array import LabelArray
-from napari_hws.objects.patches import KeptObject, near
+from napari_hws.objects.patches import KeptObject
 from napari_hws.segmentation.detection import Detection, Selection
+from napari_hws.segmentation.growth import Growth
 from napari_hws.segmentation.learning.model import network_of
-from napari_hws.segmentation.settings import Settings
-
-#: A found object is left out if kept objects cover more than this share of it.
-SAME_OBJECT = 0.3
-#: So is one that holds this share of a kept object, or of which deleted objects hold this share.
-HELD_OBJECT = 0.5
-
-_COMMAND = "The command napari-hws detect finds those of a whole image of any size."
-
-
-class _Finds(NamedTuple):
-    new: list[KeptObject]
-    replaced: set[KeptObject]
-    n_deleted: int
+from napari_hws.segmentation.set_recipe import SetRecipe
 
 
 class Search:
@@ -43,9 +27,7 @@ class Search:
 
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
-        self._detections: weakref.WeakKeyDictionary[Picture, Detection] = (
-            weakref.WeakKeyDictionary()
-        )
+        self._detections = WeakKeyDictionary[Picture, tuple[Any, Detection | Growth]]()
         self._last: tuple[Contents, View] | None = None  # what the last search left, and where
         self._sights: list[Box] = []  # the boxes of a huge picture that it was asked for
 
@@ -54,10 +36,10 @@ class Search:
         editor = self._editor
         return self._last == (editor.contents, editor.shown) and bool(editor.history.past)
 
-    def run(self, selection: Selection, settings: Settings) -> None:
+    def run(self, recipe: SetRecipe) -> None:
         """Keep the objects that are not kept, painted or deleted.
 
-        They take the place of those of earlier searches that the user has not touched.
+        They take the place of those of earlier searches that the user has not touched or tracked.
         """
         editor = self._editor
         editor.end_drag()
@@ -66,12 +48,10 @@ class Search:
         view, parts, shown = source.view, builds.parts, editor.shown
         picture = builds.picture if view.geometry == shown.geometry else None
         if view.grid != editor.view.grid:
-            raise InputError(f"Zoom in to find the objects in view. {_COMMAND}")
+            raise InputError(f"Zoom in to find the objects in view. {finding.COMMAND}")
         basis, before, own = editor.contents, self._before(), painted(editor)
-        sights, is_in_view = (
-            list(self._sights) * self.is_last_edit,
-            view.geometry != editor.view.geometry,
-        )
+        seeds, sights = finding.seeds_for(recipe, before), list(self._sights) * self.is_last_edit
+        is_in_view = view.geometry != editor.view.geometry
         if is_in_view and builds.in_sight is not None:
             sights.append(builds.in_sight)
 
@@ -81,95 +61,51 @@ class Search:
             return is_seen and not parts.cuts_off(view, box)
 
         def gives_way(one: KeptObject) -> bool:
-            is_inside = one.grid == view.grid and overlap(one.box, view.window) == one.box
-            is_alike = one.class_key in ("", class_key)
-            return one.is_as_found and is_alike and is_inside and is_wanted(one)
+            is_tracked = one.number in before.lineage.mothers and not seeds
+            return one.class_key in ("", class_key) and is_wanted(one) and not is_tracked
 
-        def find() -> _Finds:
-            detection = self._detection(picture or _read(source), settings)
-            earlier = set(filter(gives_way, near(before.objects, view)))
-            taken = [one for one in (*before.objects, *own) if one not in earlier]
-            deleted = before.deleted.get(before.set_name, ())
-            found, n_deleted = _new_objects(detection, selection, taken, deleted, view)
-            same = {_pixels(one): one for one in earlier}  # these keep their numbers
-            new = [one for one in filter(is_wanted, found) if not same.pop(_pixels(one), None)]
-            return _Finds(new, set(same.values()), n_deleted)
+        def find() -> tuple[finding.Finds, int]:
+            detection = self._detection(picture or finding.read_whole(source), view, recipe, seeds)
+            found = list(filter(is_wanted, finding.objects_in(detection, recipe.selection, view)))
+            kept, deleted = (*before.objects, *own), before.deleted.get(before.set_name, ())
+            is_unasked = isinstance(detection, Growth) and recipe.distance is None
+            n_unseen = (
+                detection.n_by_distance if isinstance(detection, Growth) and is_unasked else 0
+            )
+            return finding.fitted_in(found, kept, deleted, view, gives_way), n_unseen
 
-        def take(finds: _Finds) -> None:
+        def take(result: tuple[finding.Finds, int]) -> None:
+            (new, replaced, n_deleted), n_unseen = result
             editor.end_drag()
             if editor.contents is not basis:  # the user went on meanwhile
-                self.run(selection, settings)
+                if editor.contents.set_name == basis.set_name:
+                    self.run(recipe)
                 return
-            rest = edits.exchange(before, dict.fromkeys(finds.replaced))
+            rest = edits.exchange(before, dict.fromkeys(replaced))
             # Objects without a class are not given the one that the user has picked since.
-            key = min((one.class_key for one in finds.replaced), default=class_key)
-            numbered = zip(finds.new, edits.free_numbers(rest, None), strict=False)
-            found = [
-                replace(one, number=n, name=edits.default_name(n), class_key=key)
-                for one, n in numbered
-            ]
-            if found or finds.replaced or self.is_last_edit:
-                contents, is_again = (
-                    rest.changed(objects=(*rest.objects, *found)),
-                    self.is_last_edit,
-                )
+            key = min((one.class_key for one in replaced), default=class_key)
+            found, is_again = finding.numbered(new, rest, view, key), self.is_last_edit
+            if found or replaced or is_again:
+                contents = rest.changed(objects=(*rest.objects, *found))
                 self._last, self._sights = (contents, shown), sights
                 editor.edit("find all objects", lambda _: contents, amend=is_again)
-            are_more = bool(rest.objects or own) and not finds.replaced
-            counts = len(finds.replaced), finds.n_deleted
-            editor.status.show(Found(len(found), are_more, is_in_view, *counts))
+            are_more, counts = (
+                bool(rest.objects or own) and not replaced,
+                (len(replaced), n_deleted),
+            )
+            editor.status.show(Found(len(found), are_more, is_in_view, *counts, n_unseen))
 
         editor.jobs.run("search", find, take, "Finding objects")
 
-    def _detection(self, picture: Picture, settings: Settings) -> Detection:
-        wanted, known = (
-            (settings.diameter, network_of(settings.model)),
-            self._detections.get(picture),
-        )
-        if known is None or (known.diameter, known.network) != wanted:
-            known = self._detections[picture] = Detection(picture, *wanted, with_doubts=True)
-        return known
+    def _detection(
+        self, picture: Picture, view: View, recipe: SetRecipe, seeds: finding.Objects
+    ) -> Detection | Growth:
+        wanted = replace(recipe, selection=Selection(), model=None), network_of(recipe.model), seeds
+        if (known := self._detections.get(picture)) is None or known[0] != wanted:
+            known = wanted, finding.detection_in(picture, view, recipe, seeds)
+            self._detections[picture] = known
+        return known[1]
 
     def _before(self) -> Contents:
         history = self._editor.history
         return history.past[-1].before if self.is_last_edit else history.contents
-
-
-def _read(source: Source) -> Picture:
-    try:
-        source.check_fits()
-    except InputError as error:
-        raise InputError(f"{error} {_COMMAND}") from error
-    return source.read()[0]
-
-
-def _pixels(one: KeptObject) -> tuple[object, ...]:
-    return one.corner, one.mask.shape, one.mask.tobytes()
-
-
-def _new_objects(
-    detection: Detection,
-    selection: Selection,
-    kept: Sequence[KeptObject],
-    deleted: Sequence[KeptObject],
-    view: View,
-) -> tuple[list[KeptObject], int]:
-    """The detected objects without those that are kept or deleted, and the count of the deleted."""
-    labels, doubts = detection.labels(selection), detection.doubts(selection)
-    areas, is_known = np.bincount(labels.ravel()), np.zeros(len(doubts), bool)
-    taken, gone, n_deleted = LabelArray(view), LabelArray(view), 0
-    if taken.draw(near(kept, view)):
-        is_taken = taken.array > 0
-        is_known = np.bincount(labels[is_taken], minlength=len(areas)) > SAME_OBJECT * areas
-        # What is left around a smaller outline of the same object would be a ring.
-        _, owners, sizes = np.unique(taken.array[is_taken], return_inverse=True, return_counts=True)
-        pairs, shared = np.unique(owners * len(areas) + labels[is_taken], return_counts=True)
-        is_known[pairs[shared > HELD_OBJECT * sizes[pairs // len(areas)]] % len(areas)] = True
-        labels[is_taken] = 0
-    if gone.draw(near(deleted, view)):
-        is_gone = np.bincount(labels[gone.array > 0], minlength=len(areas)) > HELD_OBJECT * areas
-        n_deleted = int(np.count_nonzero((is_gone & ~is_known)[1:]))
-        is_known |= is_gone
-    parts = split_labels(labels, whole(view.shape), (np.flatnonzero(~is_known[1:]) + 1).tolist())
-    blank = 0, "", (), "", False
-    return [KeptObject.at(view, box, mask, *blank, doubts[n]) for n, box, mask in parts], n_deleted

@@ -23,7 +23,7 @@ class Visit:
         self.folder, self.work, self._editor = folder, work, work.editor
         self.image, self.path = prepared.image, prepared.path
         self.new_mark: bool | None = None  # whether the image is done, if that is yet to be saved
-        self.model = self._recorded_model = folder.record.model  # the folder's, as it is to be
+        self.new_models: dict[str, str | None] = {}  # by set, those that are yet to be saved
         self._prepared = replace(prepared, saved=None, replaced=None, picture=None)
         self._saved_state = _state(work.editor)
         self._first_transform = work.editor.source.transform
@@ -34,6 +34,10 @@ class Visit:
     @property
     def is_done(self) -> bool:
         return self.image in self.folder.done if self.new_mark is None else self.new_mark
+
+    def model_of(self, set_name: str) -> str | None:
+        """The folder's model for a set, as it is to be."""
+        return self.changes()(self.folder.record).model_of(set_name)
 
     @property
     def former_size(self) -> PixelSize | None:
@@ -52,12 +56,10 @@ class Visit:
         """A function that makes in any record the changes made here since the last save."""
         work, (transform, classes, sets) = self.work, self._recorded
         new_classes, new_sets, view = work.classes, tuple(work.sets), work.view
-        choices = {name: getattr(view, name) for name in ("roles", "channels")}
-        first_view = self._prepared.as_in_file.view
-        changed = {name: one for name, one in choices.items() if one != getattr(first_view, name)}
-        recipe = Recipe(replace(work.settings, model=self.folder.record.model), changed)
-        model, has_new_model = self.model, self.model != self._recorded_model
-        has_new_recipe = recipe != self.folder.record.recipe
+        roles = {} if view.roles == self._prepared.as_in_file.view.roles else {"roles": view.roles}
+        recipe = Recipe(work.settings, roles).with_sets(self._editor.recipes, new_sets[0])
+        known, models = self.folder.record, dict(self.new_models)
+        has_new_recipe = known.with_recipe(recipe).recipe != known.recipe
         stated, recorded, size = self._stated_size, self._size(transform), self._size()
         corrected = (self._size(self._first_transform),) if self._corrects_size else ()
 
@@ -65,8 +67,10 @@ class Visit:
             record = record.with_classes(classes, new_classes).with_sets(sets, new_sets)
             if size != recorded or corrected:
                 record = record.with_size(TypedSize(stated, size, corrected))
-            new = replace(record, settings=recipe.to_dict()) if has_new_recipe else record
-            return new.with_model(model if has_new_model else record.model)
+            record = record.with_recipe(recipe) if has_new_recipe else record
+            for name, model in models.items():
+                record = record.with_model(name, model)
+            return record
 
         return change
 
@@ -96,7 +100,7 @@ class Visit:
             is_needed |= bool(editor.history.past or editor.history.future)
         gather, change = editor.snapshot(), self.changes()
         recorded = editor.source.transform, self.work.classes, tuple(self.work.sets)
-        model = self.model
+        models = dict(self.new_models)
 
         def change_all(record: FolderRecord) -> FolderRecord:
             record = self._arrived(change(record))
@@ -113,7 +117,8 @@ class Visit:
                     if not is_written and (is_needed or mark):
                         raise InputError(f"Not saved: {editor.file.refusal} Choose what to do.")
                 folder.update(change_all)
-                self._recorded, self._recorded_model, self._saved_state = recorded, model, state
+                self._recorded, self._saved_state = recorded, state
+                self.new_models = dict(self.new_models.items() - models.items())
                 if self._corrects_size:  # the record has the correction now
                     self._corrects_size = False
 
@@ -157,4 +162,5 @@ class Visit:
 def _state(editor: Editor) -> tuple[Any, ...]:
     """What saved work holds besides its contents."""
     painted_class = editor.class_key if editor.contents.strokes else ""
-    return editor.settings, editor.view, editor.source.spacing, editor.source.unit, painted_class
+    source = editor.source
+    return editor.settings, editor.recipes, source.view, source.spacing, source.unit, painted_class

@@ -12,7 +12,6 @@ import numpy as np
 from napari_hws.batch import block_maps, block_objects
 from napari_hws.batch.blocks import Blocks, BlockStep
 from napari_hws.batch.jobs import Job
-from napari_hws.batch.movies import link_time_points, with_track_columns
 from napari_hws.core import memory
 from napari_hws.core.arrays import Ints
 from napari_hws.core.boxes import even_sides, shape_of
@@ -24,6 +23,7 @@ from napari_hws.image.view import TimePoint
 from napari_hws.io.readers.images import open_image
 from napari_hws.io.readers.lazy import lazy_array
 from napari_hws.io.writers.labels import is_zarr_name
+from napari_hws.objects.movies import link_time_points, with_track_columns
 
 #: A block has about this many pixels.
 BLOCK_PIXELS = 2**22
@@ -74,7 +74,7 @@ class BlockRun:
     @classmethod
     def suits(cls, job: Job) -> bool:
         """Whether a job's image is large and can be read in parts, and its output is OME-Zarr."""
-        if job.mask is not None or not is_zarr_name(job.output):
+        if job.sets or job.mask is not None or not is_zarr_name(job.output):
             return False
         is_large = job.open("none").view.n_pixels > FEW_BLOCKS * BLOCK_PIXELS
         return is_large and open_image(job.image.path, series=job.image.series).levels is not None

@@ -17,7 +17,14 @@ from napari_hws.io.listing import find_images
 from napari_hws.io.naming import name_of_series, numbered, unique_names
 from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.objects.classes import united
-from napari_hws.objects.exporting import FORMATS, Exporter, Objects, legends_of, with_ending
+from napari_hws.objects.exporting import (
+    FORMATS,
+    Exporter,
+    Objects,
+    TrackFormat,
+    legends_of,
+    with_ending,
+)
 from napari_hws.segmentation.settings import Settings
 from napari_hws.storage.finding import ImageFinder
 from napari_hws.storage.folder_record import FolderRecord, read_record
@@ -50,6 +57,8 @@ def export_many(
     """
     kind = FORMATS[format]
     one_name, is_file = kind.shared_name, bool(out.suffix) and not is_folder(out)
+    if isinstance(kind, TrackFormat):
+        is_file = len(files) == 1 and out.name.endswith(kind.suffixes)
     if is_file and len(files) > 1 and not one_name:
         raise InputError(f"Several images need a folder for their results, but {out} names a file.")
     shared, images = out if is_file else out / one_name, set[object]()
@@ -135,7 +144,8 @@ def objects_of(work: Work, file: Path, record: FolderRecord, finder: ImageFinder
         raise InputError(f"{file.name} also needs {' and '.join(missing)}, which cannot be found.")
     found = record.applied_to(found, source.transform)
     if not is_painted:
-        return Objects(found.source, found.contents)
+        channels = {name: found.recipe_of(name).channels for name in found.sets}
+        return Objects(found.source, found.contents, channels)
     editor = Editor(source, Settings(), Jobs())
     editor.load(found)
     return gather_objects(editor)()
@@ -146,7 +156,7 @@ def _file_in(folder: Path, name: str, format: str, objects: Objects) -> Path:
     image, ending = objects.source.image, objects.suffixes(format)[0]
     if FORMATS[format].ending:
         name = with_ending(name, image.path, format)
-    elif image.path and image.path.parent.resolve() == folder.resolve():
+    elif ending.startswith(".") and image.path and image.path.parent.resolve() == folder.resolve():
         ending = f"-{format}{ending}"
     return folder / f"{name}{ending}"
 

@@ -1,15 +1,14 @@
 """From one image file to one result file."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from napari_hws.batch.movies import link_time_points, with_track_columns
 from napari_hws.contours.tuned_network import TunedNetwork
 from napari_hws.core import memory
 from napari_hws.core.arrays import Bools
@@ -34,10 +33,11 @@ from napari_hws.io.writers.labels import (
     write_placed_labels,
     zarr_version,
 )
-from napari_hws.objects.measuring import measure
+from napari_hws.objects.history import Contents
+from napari_hws.objects.movies import link_time_points, with_track_columns
 from napari_hws.objects.patches import KeptObject
+from napari_hws.objects.table import rows_of
 from napari_hws.segmentation.api import segment_picture
-from napari_hws.segmentation.detection import Detection
 from napari_hws.segmentation.learning.model import ModelFile
 from napari_hws.segmentation.recipe import Recipe
 from napari_hws.segmentation.stages import Stages
@@ -45,6 +45,13 @@ from napari_hws.segmentation.stages import Stages
 Product = Literal["segment", "cut", "saliency", "detect"]
 #: The time point, the number, the box and the mask of each object.
 FoundObjects = Iterable[tuple[TimePoint, int, Box, Bools]]
+
+
+class _Result(NamedTuple):
+    source: Source
+    pixels: Pixels
+    parents: dict[int, int]
+    markers: Pixels | None
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,8 @@ class Job:
     output_exists: bool = False  # if so, the labels are compared with it, and not written
     with_table: bool = False  # whether the objects are measured
     model: ModelFile | None = None  # the recipe's model, as it was when the run began
+    set_name: str = ""  # which of the recipe's sets it finds
+    sets: tuple["Job", ...] = ()  # a job for each set, seeds first. They take this one's place.
 
     def __str__(self) -> str:
         return self.image.title
@@ -71,8 +80,17 @@ class Job:
     @property
     def inputs(self) -> list[Path]:
         """The files that the job reads."""
-        paths = self.image.path, self.markers, self.mask, self.model and self.model.path
-        return [path for path in paths if path is not None]
+        models = (part.model and part.model.path for part in self.parts)
+        return [path for path in (self.image.path, self.markers, self.mask, *models) if path]
+
+    @property
+    def parts(self) -> tuple["Job", ...]:
+        """The jobs that each write one file."""
+        return self.sets or (self,)
+
+    def each(self, change: Callable[["Job"], "Job"]) -> "Job":
+        """This job after a change to it, and to the job of each set."""
+        return replace(change(self), sets=tuple(map(change, self.sets)))
 
     def open(self, pixels: PixelAccess = "auto") -> Source:
         """The image, with the recipe applied to it."""
@@ -93,6 +111,25 @@ class Job:
         Returns the table's rows if the job is `with_table`. With markers, it returns their number
         of background pixels and the highest marker.
         """
+        results: dict[str, _Result] = {}
+        for part in self.parts:
+            seeds = results.get(part.recipe.of_set(part.set_name).around or "")
+            results[part.set_name] = part._result(seeds)
+        for part, result in zip(self.parts, results.values(), strict=True):
+            if part.output_exists:
+                part._check_output_holds(result.pixels)
+            else:
+                part.write(result.pixels, result.source)
+        if (markers := result.markers) is not None:
+            return int(np.count_nonzero(markers == BACKGROUND)), int(markers.max())
+        return (
+            _table({name: results[name] for name in self.recipe.sets or results})
+            if self.with_table
+            else None
+        )
+
+    def _result(self, seeds: _Result | None) -> _Result:
+        """With `seeds`, the objects are grown around those, and take their tracks."""
         header, is_map = self.open("none"), self.product == "saliency"
         view, shape = header.view, header.view.sizes("time", "space")
         check_writable(self.output, len(shape), is_labels=not is_map)
@@ -109,28 +146,17 @@ class Job:
                 channels = source.seen(time_point=at).read_channels()
                 inside = None if mask is None else mask[at]
                 picture = picture_of(channels, self.spacing(source), inside, view.is_colour)
-                result[at] = self._compute(picture, None if markers is None else markers[at])
-                if self.product == "detect" and len(time_points) > 1:
+                given = markers if seeds is None else seeds.pixels
+                result[at] = self._compute(picture, None if given is None else given[at])
+                if self.product == "detect" and seeds is None and len(time_points) > 1:
                     frames.append(spots_of(result[at], picture.spacing, picture.channels))
             except InputError as error:
                 where = f"Time point {', '.join(map(str, at))}: " if at else ""
                 raise InputError(f"{where}{error}") from error
         if self.as_seeds:  # the objects get their seeds' own labels
             result -= result > 0
-        parents = self._link(frames, result, source) if frames else {}
-
-        if self.output_exists:
-            self._check_output_holds(result)
-        else:
-            self.write(result, source)
-        if markers is not None:
-            return int(np.count_nonzero(markers == BACKGROUND)), int(markers.max())
-        objects = (
-            (at, *one) for at in time_points for one in split_labels(result[at], whole(view.shape))
-        )
-        if not self.with_table:
-            return None
-        return list(with_track_columns(table_rows(source, objects), view, parents))
+        parents = self._link(frames, result, source) if frames else seeds.parents if seeds else {}
+        return _Result(source, result, parents, markers)
 
     def write(self, result: Any, source: Source) -> None:
         """Write a result, with the calibration that puts it on its image."""
@@ -157,10 +183,10 @@ class Job:
 
     def _compute(self, picture: Picture, markers: Pixels | None) -> Pixels:
         recipe, network = self.recipe, self.network()  # which fails if the model has changed
+        if self.product == "detect":
+            return recipe.of_set(self.set_name).labels(picture, network, markers)
         if markers is not None:
             return segment_picture(picture, markers, recipe.settings)
-        if self.product == "detect":
-            return Detection(picture, recipe.settings.diameter, network).labels(recipe.selection)
         tree = Stages(picture).hierarchy(recipe.settings)
         if self.product == "saliency":
             return tree.saliency().to_image()
@@ -175,16 +201,42 @@ class Job:
         view, pixels = source.view, source.image.levels[0]
         file = min(math.prod(pixels.shape) * pixels.dtype.itemsize, LARGEST_HELD)
         picture = view.n_pixels * source.n_channels * pixels.dtype.itemsize
-        results = 8 * math.prod(self._result_shape(view))  # with the copy that is written
+        results = (4 + 4 * len(self.parts)) * math.prod(
+            self._result_shape(view)
+        )  # with the copy that is written
         connectivity = self.recipe.settings.connectivity
         return memory.memory_needed(view.shape, connectivity, file + picture + results)
 
 
 def table_rows(source: Source, found: FoundObjects) -> list[dict[str, Any]]:
     """The rows of the Objects dock's table for one image's objects, without their names."""
+    return _rows(source, Contents(objects=_objects(source, found)))
+
+
+def _table(results: dict[str, _Result]) -> list[dict[str, Any]]:
+    """The rows of all sets of one image. A set with a name has it in a column."""
+    sets, rows = {}, []
+    for name, (source, labels, *_) in results.items():
+        times, box = np.ndindex(source.view.sizes("time")), whole(source.view.shape)
+        sets[name] = _objects(
+            source, ((at, *one) for at in times for one in split_labels(labels[at], box))
+        )
+    for name, (source, _, parents, _) in results.items():
+        own = _rows(source, Contents(objects=sets[name], set_name=name, sets=sets | {name: ()}))
+        first = {"set": name} if name else {}
+        rows += [first | row for row in with_track_columns(own, source.view, parents)]
+    return rows
+
+
+def _objects(source: Source, found: FoundObjects) -> tuple[KeptObject, ...]:
     view_at = cache(lambda at: replace(source.view, time_point=at))
-    objects = [KeptObject.at(view_at(at), box, mask, number, "") for at, number, box, mask in found]
-    rows = (row.cells for row in measure(source, objects, in_full=True))
+    return tuple(
+        KeptObject.at(view_at(at), box, mask, number, "") for at, number, box, mask in found
+    )
+
+
+def _rows(source: Source, contents: Contents) -> list[dict[str, Any]]:
+    rows = (row.cells for row in rows_of(source, contents, in_full=True))
     return [{title: cell for title, cell in row.items() if title != "name"} for row in rows]
 
 

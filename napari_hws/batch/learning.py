@@ -19,6 +19,7 @@ from napari_hws.objects.patches import KeptObject, near
 from napari_hws.segmentation.learning.examples import Labelled
 from napari_hws.segmentation.learning.learn import learn
 from napari_hws.segmentation.learning.model import Model, ModelOrPath
+from napari_hws.segmentation.set_recipe import SetRecipe
 from napari_hws.storage.finding import ImageFinder
 from napari_hws.storage.folder_record import FolderRecord, read_record
 from napari_hws.storage.work_file import read_header, read_work
@@ -105,6 +106,7 @@ def _labelled(work: ImageWork, set_name: str) -> Iterator[Labelled]:
     own = every if work.is_done else tuple(one for one in every if not one.is_as_found)
     if not own and not (deleted or (work.is_done and not any(contents.every_set.values()))):
         return  # an image that is done in one set may not have been begun in another
+    source = SetRecipe(work.objects.channels.get(set_name, source.view.channels)).source(source)
     source = source if work.is_done else source.seen(crop=None)
     for part in _fullest_parts(source, (*own, *deleted)):
         try:

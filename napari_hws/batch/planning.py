@@ -17,8 +17,10 @@ from napari_hws.io.listing import Listed, find_images
 from napari_hws.io.naming import repeated_in
 from napari_hws.io.overwriting import check_replaceable, identity
 from napari_hws.io.writers.labels import is_zarr_name, label_target
+from napari_hws.objects.exporting import with_set_names
 from napari_hws.segmentation.learning.model import ModelFile
 from napari_hws.segmentation.recipe import Recipe
+from napari_hws.segmentation.set_recipe import seeds_first
 from napari_hws.segmentation.stages import check_names
 
 
@@ -38,9 +40,9 @@ def plan(
     With `stack`, each folder of inputs is one volume.
     """
     check_names(recipe.settings)
-    model = (
-        None if recipe.settings.model is None else ModelFile.of(Path(str(recipe.settings.model)))
-    )
+    recipe = recipe if product == "detect" else replace(recipe, sets={})
+    sets = {name: recipe.with_sets(recipe.sets, name) for name in seeds_first(recipe.sets)}
+    models = {name: _model_of(own) for name, own in (sets or {"": recipe}).items()}
     if product == "cut" and recipe.regions is None and recipe.level is None:
         raise InputError("Say where to cut, with --regions or --level.")
     if product == "segment" and markers is None:
@@ -60,10 +62,21 @@ def plan(
         images = find_images(inputs, series, stack)
         outputs = [out / f"{image.name}.tif" for image in images]
     files = outputs, _companions(markers, images), _companions(mask, images)
-    return [
-        Job(product, image, output, recipe, own_markers, own_mask, model=model)
-        for image, output, own_markers, own_mask in zip(images, *files, strict=True)
-    ]
+    jobs = []
+    for image, output, own_markers, own_mask in zip(images, *files, strict=True):
+        job = Job(product, image, output, recipe, own_markers, own_mask, model=models.get(""))
+        paths = dict(zip(recipe.sets, with_set_names(output, recipe.sets), strict=True))
+        parts = (
+            replace(job, output=paths[name], recipe=own, model=models[name], set_name=name)
+            for name, own in sets.items()
+        )
+        jobs.append(replace(job, sets=tuple(parts)))
+    return jobs
+
+
+def _model_of(recipe: Recipe) -> ModelFile | None:
+    model = recipe.settings.model
+    return None if model is None else ModelFile.of(Path(str(model)))
 
 
 def run_jobs(
@@ -78,13 +91,14 @@ def run_jobs(
     ready = []
     for job in jobs:
         try:
-            check_replaceable(job.output, inputs, overwrite or job.output_exists)
+            for part in job.parts:
+                check_replaceable(part.output, inputs, overwrite or part.output_exists)
         except InputError as error:
             yield Outcome(job, error=str(error))
         else:
             ready.append(job)
     if scheduler is not None:
-        ready = [with_absolute_paths(job) for job in ready]
+        ready = [job.each(with_absolute_paths) for job in ready]
     elif len(ready) > 1:
         workers = min(workers or core_count(), _how_many_fit(ready))
     yield from run_tasks(Job.run, ready, scheduler, workers)

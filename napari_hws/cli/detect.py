@@ -50,7 +50,8 @@ def _detect(
         raise InputError(f"Cannot write {table}: the name must end in .csv.")
     recipe = options.recipe()
     given = without_none({"splitting": splitting, "min_size": min_size, "keep_border": keep_border})
-    recipe = replace(recipe, selection=replace(recipe.selection, **given))
+    sets = {k: replace(v, selection=replace(v.selection, **given)) for k, v in recipe.sets.items()}
+    recipe = replace(recipe, selection=replace(recipe.selection, **given), sets=sets)
     jobs = _without_labels(options.plan("detect", recipe), options)
     jobs = [replace(job, with_table=table is not None) for job in jobs]
     if table is not None and not options.overwrite:
@@ -59,7 +60,7 @@ def _detect(
                 f"{table} exists. Delete it, or pass --overwrite to replace it and the labels."
             )
         # The table also needs the images of an earlier run, whose labels may be of other pixels.
-        jobs = [replace(job, output_exists=os.path.exists(job.output)) for job in jobs]  # noqa: PTH110
+        jobs = [job.each(_noting_output) for job in jobs]
     if len(jobs) == 1 and BlockRun.suits(jobs[0]):
         _in_blocks(jobs[0], options, table)
         return
@@ -72,7 +73,7 @@ def _detect(
         status = failure.exit_code
     if table is not None and rows:
         in_order = (row for job in jobs for row in rows.get(job.image.name, ()))
-        write_csv(table, in_order, _FIRST_COLUMNS)
+        write_csv(table, in_order, ("image", "set", "number") if sets else _FIRST_COLUMNS)
         print(table)
         if len(rows) < len(jobs):
             complain(f"{table} has only {len(rows)} of the {len(jobs)} images.")
@@ -80,6 +81,10 @@ def _detect(
 
 
 detect = with_options(_detect, without=_UNUSED_OPTIONS)
+
+
+def _noting_output(job: Job) -> Job:
+    return replace(job, output_exists=os.path.exists(job.output))  # noqa: PTH110
 
 
 def _without_labels(jobs: list[Job], options: Options) -> list[Job]:

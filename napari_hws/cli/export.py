@@ -25,7 +25,7 @@ def export(
         bool, typer.Option("--overwrite", help="Replace earlier results.")
     ] = False,
 ) -> None:
-    """Write the objects of saved work as labels, masks, COCO, ImageJ ROIs, GeoJSON or a table."""
+    """Write the objects of saved work as labels, masks, COCO, ROIs, GeoJSON, tracks or a table."""
     check_name("format", format := format or format_of(out), FORMATS)
     failed = False
     for outcome in export_many(work_files(work), out, format, overwrite):

@@ -112,8 +112,12 @@ class Options:
             "channels": _parse("--channels", self.channels, int),
             "crop": _parse("--crop", self.crop, lambda span: tuple(map(int, span.split(":")))),
         }
+        own = without_none(
+            {"diameter": self.diameter, "model": self.model, "channels": view["channels"]}
+        )
         return replace(
             recipe,
+            sets={name: replace(one, **own) for name, one in recipe.sets.items()},
             settings=replace(recipe.settings, **without_none(settings)),
             view={**recipe.view, **without_none(view)},
             spacing=_parse("--spacing", self.spacing, float) or recipe.spacing,
@@ -145,7 +149,7 @@ class Options:
         failed = False
         for outcome in with_progress(outcomes, len(jobs)):
             if outcome.error is None:
-                print(outcome.item.output)
+                print(*(part.output for part in outcome.item.parts), sep="\n")
                 yield outcome.item, outcome.value
             failed |= outcome.error is not None
         if failed:

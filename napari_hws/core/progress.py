@@ -1,7 +1,7 @@
 """Progress and cancellation for long work, without an argument on every function."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 Watcher = Callable[[str | None, float | None], None]
@@ -31,3 +31,9 @@ def checkpoint(stage: str | None = None, fraction: float | None = None) -> None:
     watcher = _watcher.get()
     if watcher is not None:
         watcher(stage, fraction)
+
+
+def quietly() -> AbstractContextManager[None]:
+    """The work in this block can be cancelled, but is only a step of what is reported."""
+    watcher = _watcher.get()
+    return nullcontext() if watcher is None else watching(lambda *_: watcher(None, None))

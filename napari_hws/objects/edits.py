@@ -169,7 +169,7 @@ def free_numbers(contents: Contents, view: View | None) -> Iterator[int]:
     strokes = contents.strokes
     if view is not None and view.time_point:
         strokes = tuple(near(strokes, view.uncropped))
-    used = {BACKGROUND, *(number for number, _ in contents.reopened)}
+    used = {BACKGROUND, *(number for number, _ in contents.reopened), *contents.lineage.mothers}
     used.update([stroke.number for stroke in strokes], [kept.number for kept in contents.objects])
     return chain(
         range(max(used) + 1, LAST_OBJECT + 1), (n for n in count(BACKGROUND) if n not in used)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -19,6 +19,7 @@ from napari_hws.io.outlines.coco import CocoImage, coco_image, write_coco
 from napari_hws.io.outlines.geojson import write_geojson
 from napari_hws.io.outlines.rois import write_rois
 from napari_hws.io.outlines.shapes import Identity, Region
+from napari_hws.io.writers.ctc import ENDING, ctc_files, write_track_table
 from napari_hws.io.writers.labels import (
     LARGEST_PNG,
     label_target,
@@ -31,8 +32,9 @@ from napari_hws.objects.classes import MAX_CLASSES, ObjectClass, united
 from napari_hws.objects.history import Contents
 from napari_hws.objects.importing import canvas_of, check_one_time_axis
 from napari_hws.objects.lazy_labels import LazyLabels
-from napari_hws.objects.measuring import measure
 from napari_hws.objects.patches import KeptObject
+from napari_hws.objects.table import rows_of
+from napari_hws.objects.tracks import Tracks, by_time, time_axis
 
 #: In a class mask, the value of an object that has no class. Training code usually ignores it.
 NO_CLASS = MAX_CLASSES + 1
@@ -44,6 +46,7 @@ class Objects:
 
     source: Source
     contents: Contents
+    channels: Mapping[str, tuple[int, ...] | None] = field(default_factory=dict)  # of each set
     others_have_sets: bool = False  # whether the images that it is exported with have several
 
     @property
@@ -68,10 +71,23 @@ class Objects:
 
     def paths(self, path: Path, format: str) -> list[Path]:
         """The files that an export to this path writes."""
+        if isinstance(FORMATS[format], TrackFormat):
+            n_frames = self.full_view.full_shape[time_axis(self.full_view)]
+            return [
+                file
+                for folder in self.folders(path).values()
+                for file in ctc_files(folder, n_frames)
+            ]
         if not isinstance(FORMATS[format], LabelFormat):
             return [path]
         target = label_target(path)
-        return _with_set_names(target, self.contents.every_set) if self.names_sets else [target]
+        return with_set_names(target, self.contents.every_set) if self.names_sets else [target]
+
+    def folders(self, path: Path) -> dict[str, Path]:
+        """The folder for the tracks of each set that has objects."""
+        every = self.contents.every_set
+        paths = dict(zip(every, with_set_names(path, every), strict=True))
+        return {name: paths[name] if self.names_sets else path for name in self.sets}
 
     def suffixes(self, format: str) -> list[str]:
         """The format's suffixes that can hold this image, with the default first."""
@@ -82,8 +98,8 @@ class Objects:
     def rows(self) -> list[dict[str, Any]]:
         """The whole table, with a column for the set if the export `names_sets`."""
         names, rows = {one.key: one.name for one in self.contents.classes}, []
-        for name, objects in self.sets.items():
-            for kept, cells in measure(self.source, objects, in_full=True):
+        for name in self.sets:
+            for kept, cells in rows_of(self.source, self.contents.in_set(name), in_full=True):
                 first: dict[str, Any] = {"set": name} if self.names_sets else {}
                 first |= {"number": kept.number, "name": kept.name}
                 rows.append(first | {"class": names.get(kept.class_key, "")} | cells)
@@ -134,6 +150,11 @@ class FileFormat(Format):
 
 
 @dataclass(frozen=True)
+class TrackFormat(Format):
+    """A format with a folder for each set of a movie. Its suffix ends the folder's name."""
+
+
+@dataclass(frozen=True)
 class SharedFormat(Format):
     """A format with one file for all images.
 
@@ -164,7 +185,7 @@ class Exporter:
         Whatever the format, an image that is no longer the one that was worked on is refused.
         """
         kind, image = FORMATS[self._format], objects.source.image
-        if not isinstance(kind, LabelFormat) and path.suffix.lower() not in kind.suffixes:
+        if isinstance(kind, FileFormat | SharedFormat) and path.suffix.lower() not in kind.suffixes:
             raise InputError(f"Cannot write {path}: the name must end in {kind.suffixes[0]}.")
         objects.source.check_unchanged()
         self._classes, keys = united(self._classes, objects.contents.classes)
@@ -179,6 +200,9 @@ class Exporter:
             self._check_target(target)
         if isinstance(kind, FileFormat):
             kind.write(path, objects)
+        elif isinstance(kind, TrackFormat):
+            _write_tracks(path, objects)
+            return list(objects.folders(path).values())
         elif isinstance(kind, LabelFormat):
             numbers = {one.key: number for number, one in enumerate(self._classes, 1)}
             for target, own in zip(paths, objects.contents.every_set.values(), strict=True):
@@ -237,7 +261,7 @@ def legends_of(path: Path, format: str) -> list[Path]:
     return [path.with_name(f"{stem_of(path)}-legend.csv")] if FORMATS[format].has_legend else []
 
 
-def _with_set_names(path: Path, sets: Mapping[str, Any]) -> list[Path]:
+def with_set_names(path: Path, sets: Mapping[str, Any]) -> list[Path]:
     """For each set, the path with the set's name added to it."""
     names = [re.sub(r"[^\w -]", "_", name)[:60] for name in sets]
     if len(set(map(str.casefold, names))) < len(names):
@@ -258,6 +282,33 @@ def _write_labels(path: Path, source: Source, objects: Sequence[KeptObject]) -> 
     if is_inside_zarr(path) and "Y" in (space := source.space_axes):  # they follow the image's axes
         place = replace(place, axes=place.axes[: -len(space)] + space)
     write_placed_labels(path, labels, place, zarr_version(source.image.path))
+
+
+def _write_tracks(path: Path, objects: Objects) -> None:
+    import tifffile  # it takes long to import
+
+    view, folders = objects.full_view, objects.folders(path)
+    every = {name: Tracks(objects.contents.in_set(name), view) for name in folders}
+    for name, tracks in every.items():
+        if not tracks.are_linked:
+            raise InputError(
+                f'The set "{name}" is not linked yet. Press Track, or choose Link only.'
+            )
+    for name, tracks in every.items():
+        table, *masks = ctc_files(folders[name], view.sizes("time")[0])
+        own = tracks.contents.objects
+        times = {
+            one.number: list(map(tracks.time_of, tracks.members(one.number)))
+            for one in {o.number: o for o in own}.values()
+        }
+        labels, frames = write_track_table(table, times, tracks.parents), by_time(own, tracks.axis)
+        for time, mask in enumerate(masks):
+            checkpoint(fraction=time / len(masks))
+            drawn = [replace(one, number=labels[time, one.number]) for one in frames.get(time, ())]
+            pixels = LazyLabels(replace(view, time_point=(time,)), drawn)[...]
+            with atomic_write(mask) as file:
+                handle = tifffile.FileHandle(file, name=mask.name)
+                tifffile.imwrite(handle, pixels, photometric="minisblack", compression="zlib")
 
 
 def _write_rois(path: Path, objects: Objects) -> None:
@@ -356,6 +407,11 @@ FORMATS: dict[str, Format] = {
     ),
     "rois": FileFormat("ImageJ ROIs", "A ZIP file for Fiji's ROI Manager.", (".zip",), _write_rois),
     "geojson": FileFormat("QuPath", "A GeoJSON file with classes.", (".geojson",), _write_geojson),
+    "ctc": TrackFormat(
+        "Tracks (CTC)",
+        "A folder of masks and tracks, as the Cell Tracking Challenge takes it.",
+        (ENDING,),
+    ),
     "table": SharedFormat(
         "Table",
         "Size, shape and intensities, as one CSV file.",

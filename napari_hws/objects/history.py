@@ -43,6 +43,21 @@ class Reopened(NamedTuple):
     class_key: str = ""
 
 
+#: An object of a movie, by its time point and its number.
+Place = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """What is known of a set's tracks besides their numbers. `Tracks` reads and edits it."""
+
+    # For each number that is a track, that of its mother or 0.
+    mothers: Mapping[int, int] = field(default_factory=dict)
+    doubts: Mapping[Place, float] = field(default_factory=dict)  # of the links to the past
+    fixed: frozenset[Place] = frozenset()  # the user said where these come from
+    ended: frozenset[Place] = frozenset()  # the user said that their tracks end here
+
+
 @dataclass(frozen=True, eq=False)
 class Contents:
     """All that edits change. Its parts are shared between the steps of a history."""
@@ -58,6 +73,7 @@ class Contents:
     sets: Mapping[str, tuple[KeptObject, ...]] = field(default_factory=lambda: {FIRST_SET: ()})
     # By set, the found objects that the user has deleted. No search brings them back.
     deleted: Mapping[str, tuple[KeptObject, ...]] = field(default_factory=dict)
+    lineages: Mapping[str, Lineage] = field(default_factory=dict)  # by set
 
     def __bool__(self) -> bool:
         return bool(self.strokes or self.objects or self.cuts or any(self.sets.values()))
@@ -69,6 +85,13 @@ class Contents:
     def every_set(self) -> dict[str, tuple[KeptObject, ...]]:
         return {**self.sets, self.set_name: self.objects}
 
+    @property
+    def lineage(self) -> Lineage:
+        return self.lineages.get(self.set_name) or Lineage()
+
+    def with_lineage(self, lineage: Lineage) -> "Contents":
+        return replace(self, lineages={**self.lineages, self.set_name: lineage})
+
     def in_set(self, name: str) -> "Contents":
         """These contents, with another set as the one that is worked on."""
         sets = self.every_set
@@ -76,12 +99,11 @@ class Contents:
 
     def with_set_names(self, names: Mapping[str, str]) -> "Contents":
         """These contents, with new names for some of the sets."""
-        sets, deleted = (
-            {names.get(name, name): objects for name, objects in some.items()}
-            for some in (self.sets, self.deleted)
-        )
-        name = names.get(self.set_name, self.set_name)
-        return replace(self, set_name=name, sets=sets, deleted=deleted)
+        parts = {
+            part: {names.get(name, name): own for name, own in getattr(self, part).items()}
+            for part in ("sets", "deleted", "lineages")
+        }
+        return self.changed(set_name=names.get(self.set_name, self.set_name), **parts)
 
     def with_classes(self, classes: tuple[ObjectClass, ...], keys: Mapping[str, str]) -> "Contents":
         """These contents with other classes. `keys` maps an old class to its new one, or to ""."""

@@ -34,18 +34,21 @@ def measure(
     known: dict[Any, list[Row]] | None = None,
     *,
     in_full: bool = False,
+    with_shape: bool = True,
 ) -> list[Row]:
     """A row for each object, sorted by time point and number.
 
-    `known` caches the rows between calls. With `in_full`, they also have the outline, the shape,
-    and the least, greatest and summed intensities. Without it, a large object that was made on a
-    coarse level is measured there, which is quicker than at full resolution.
+    `known` caches the rows between calls. With `in_full`, they also have the least, greatest and
+    summed intensities, and `with_shape` the outline and the shape. Without it, a large object that
+    was made on a coarse level is measured there, which is quicker than at full resolution.
     """
     known = {} if known is None else known
     earlier, rows = dict(known), list[Row]()
     known.clear()
     view = source.view.uncropped
-    measurer = cache(lambda grid: _Measurer(replace(source, view=view.on_grid(grid)), in_full))
+    measurer = cache(
+        lambda grid: _Measurer(replace(source, view=view.on_grid(grid)), in_full, with_shape)
+    )
     for done, kept in enumerate(objects):
         checkpoint(fraction=done / len(objects))
         if (own := earlier.get(key := (kept.pixels_key, kept.name))) is None:
@@ -67,8 +70,8 @@ def what_is_measured(source: Source) -> tuple[Any, ...]:
 class _Measurer:
     """Measures objects on one level. What they share is slow to find, so it is found once."""
 
-    def __init__(self, source: Source, in_full: bool) -> None:
-        self._source, self._in_full = source, in_full
+    def __init__(self, source: Source, in_full: bool, with_shape: bool) -> None:
+        self._source, self._in_full, self._with_shape = source, in_full, with_shape
         n_space, unit = len(source.view.shape), source.unit or "px"
         self._size = f"area ({unit}²)" if n_space == 2 else f"volume ({unit}³)"
         self._centroids = [f"centroid {letter} ({unit})" for letter in source.space_axes.lower()]
@@ -97,8 +100,9 @@ class _Measurer:
                 cells[f"time ({self._time_unit})"] = float(world[source.view.axes("time")[0]])
             cells |= zip(self._centroids, source.position(indices), strict=True)
             cells["pixels"] = round(found.n_pixels * source.view.factors.prod())
-            if self._in_full:
+            if self._in_full and self._with_shape:
                 cells |= _shape(mask, replace(source, view=own), cells[self._size])
+            if self._in_full:
                 cells |= self._intensities("min", found.lowest)
                 cells |= self._intensities("max", found.highest)
                 cells |= self._intensities("sum", found.total)

@@ -226,9 +226,14 @@ class KeptObject(Patch):
     doubt: float | None = None
 
     @property
+    def is_by_hand(self) -> bool:
+        """Whether the user painted or reshaped it."""
+        return self.is_corrected or bool(self.strokes)
+
+    @property
     def is_as_found(self) -> bool:
         """Whether it comes from a search for all objects, and the user has not touched it."""
-        return self.doubt is not None and not (self.is_corrected or self.strokes)
+        return self.doubt is not None and not self.is_by_hand
 
     @property
     def pixels_key(self) -> tuple[Any, ...]:

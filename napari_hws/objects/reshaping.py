@@ -48,8 +48,9 @@ def reshaped(kept: KeptObject, view: View, box: Box, mask: Bools) -> KeptObject 
 
 def renumbered(kept: KeptObject, number: int) -> KeptObject:
     is_named = kept.name != edits.default_name(kept.number)
-    return replace(
-        kept, number=number, name=kept.name if is_named else edits.default_name(number), strokes=()
+    name = kept.name if is_named else edits.default_name(number)
+    return kept.of_class(
+        kept.class_key, number=number, name=name, strokes=(), is_corrected=kept.is_by_hand
     )
 
 

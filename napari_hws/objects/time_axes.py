@@ -30,7 +30,7 @@ def regrouping(view: View, *, may_join: bool) -> Callable[[Contents], Contents]:
             for axis, part in enumerate(kept.box)
         )
         # The strokes of the whole would paint on the other time points too.
-        whole = replace(kept, strokes=(), is_corrected=kept.is_corrected or bool(kept.strokes))
+        whole = replace(kept, strokes=(), is_corrected=kept.is_by_hand)
         pieces = (whole.trimmed(box, kept.mask[relative(box, kept.box)]) for box in product(*spans))
         return tuple(filter(None, pieces))
 

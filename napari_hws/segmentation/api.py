@@ -23,11 +23,12 @@ from napari_hws.objects.edits import checked_markers
 from napari_hws.objects.history import Contents
 from napari_hws.objects.label_array import LabelArray
 from napari_hws.objects.patches import Stroke
-from napari_hws.segmentation.detection import Detection, Selection
+from napari_hws.segmentation.detection import Selection
 from napari_hws.segmentation.engine import Engine
 from napari_hws.segmentation.layout import tiles_of
 from napari_hws.segmentation.learning.model import ModelOrPath, network_of
 from napari_hws.segmentation.parts import Parts
+from napari_hws.segmentation.set_recipe import SetRecipe
 from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.solver import Solver
 from napari_hws.segmentation.stages import Stages, check_names
@@ -252,6 +253,8 @@ def detect_objects(
     min_size: int | None = None,
     keep_border: bool = True,
     model: ModelOrPath | None = None,
+    seeds: ArrayLike | None = None,
+    distance: float | None = None,
 ) -> NDArray[np.int32]:
     """Find every cell, nucleus or particle in a micrograph, flat or a volume.
 
@@ -267,6 +270,12 @@ def detect_objects(
         Objects of fewer pixels are left out. None leaves out only specks.
     keep_border
         Whether objects that touch the border of the image count.
+    seeds
+        Labels, such as those of the nuclei. One object is grown around each, under its number and
+        along the image's contours. Where the image shows no cell, a seed grows by a quarter of
+        the seeds' usual diameter. `splitting` then has no effect.
+    distance
+        Grow every seed by this distance, in the units of `spacing`, whatever the image shows.
 
     Returns
     -------
@@ -280,9 +289,12 @@ def detect_objects(
     >>> int(hws.detect_objects(discs).max())
     2
     """
-    selection, settings = Selection(splitting, min_size, keep_border), Settings(diameter=diameter)
+    selection = Selection(splitting, min_size, keep_border)
+    recipe = SetRecipe(diameter=diameter, selection=selection, distance=distance)
+    if seeds is None and distance is not None:
+        raise InputError("A distance needs the seeds that grow by it.")
     picture = Picture.from_array(image, channel_axis, spacing, mask)
-    return Detection(picture, settings.diameter, network_of(model)).labels(selection)
+    return recipe.labels(picture, network_of(model), seeds)
 
 
 def _settings(model: ModelOrPath | None, /, **values: Any) -> Settings:

@@ -35,6 +35,14 @@ class Selection:
         if self.min_size is not None:
             whole_number("min_size", self.min_size, 0)
 
+    @classmethod
+    def taken_from(cls, values: dict[str, Any]) -> "Selection":
+        """Take the fields out of the values of a file."""
+        made = cls(**{name: values.pop(name) for name in vars(cls()) if name in values})
+        if not isinstance(made.keep_border, bool):
+            raise InputError(f"keep_border must be true or false, not {made.keep_border!r}.")
+        return made
+
     def level(self, network: TunedNetwork | None) -> float:
         """The level at which the hierarchy is cut, for a tuned network or the built-in one."""
         middle = DETECTION.level if network is None else network.level
@@ -62,7 +70,7 @@ class Detection:
         with_doubts: bool = False,
     ) -> None:
         memory.check_fits(picture.shape)
-        self.shape, self.diameter, self.network = picture.shape, diameter, network
+        self.shape, self.network = picture.shape, network
         diameter, spacing = diameter or picture.diameter_with(network), picture.spacing
         maps = detect_cells(picture.planes(), spacing, diameter, ways_to_see, network)
         is_empty = fills_picture(self.shape, spacing, diameter) and is_uneven_light(
@@ -73,8 +81,7 @@ class Detection:
             return
         self._is_deep, self._on_border = np.zeros((2, tree.n_leaves + 1), bool)
         self._is_deep[tree.leaves[maps.depth >= DETECTION.least_depth]] = True
-        for axis in np.flatnonzero(np.array(self.shape) > 1):
-            self._on_border[tree.leaves.take([0, -1], axis)] = True
+        self._on_border[border_of(tree.leaves)] = True
         if with_doubts:
             self._unsure = np.bincount(tree.leaves.ravel(), unsureness(maps).ravel())
             self._depths = np.zeros(tree.n_leaves + 1, np.float32)
@@ -121,11 +128,21 @@ def ways_to_see(shape: tuple[int, ...], spacing: Sequence[float], diameter: floa
     return ways
 
 
-def foreground_hierarchy(maps: CellMaps, mask: Bools | None) -> Hierarchy | None:
-    """WS-Dynamics within the foreground, if there is any."""
+def border_of(labels: Ints) -> Ints:
+    """The labels of the pixels on the picture's border."""
+    sides = (labels.take([0, -1], axis) for axis, n in enumerate(labels.shape) if n > 1)
+    return np.concatenate([labels.flat[:0], *sides], axis=None)
+
+
+def foreground_of(maps: CellMaps, mask: Bools | None) -> Bools:
     is_volume = sum(length > 1 for length in maps.foreground.shape) > 2
     inside = maps.foreground > (DETECTION.volume_foreground if is_volume else 0.5)
-    inside = inside if mask is None else inside & mask
+    return inside if mask is None else inside & mask
+
+
+def foreground_hierarchy(maps: CellMaps, mask: Bools | None) -> Hierarchy | None:
+    """WS-Dynamics within the foreground, if there is any."""
+    inside = foreground_of(maps, mask)
     return build_hierarchy(cell_weights(maps, 1, inside), "dynamics") if inside.any() else None
 
 

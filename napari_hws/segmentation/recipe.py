@@ -18,10 +18,11 @@ from napari_hws.image.view import checked_choices
 from napari_hws.io import units
 from napari_hws.io.atomic import atomic_write
 from napari_hws.segmentation.detection import Selection
+from napari_hws.segmentation.set_recipe import SetRecipe, SetRecipes, recipes_from
 from napari_hws.segmentation.settings import Settings, for_file, from_file, parse_json
 
-#: Version 2 added the fields of `Selection`.
-VERSION = 2
+#: Version 2 added the fields of `Selection`. A file with `sets` is of version 3.
+VERSION = 3
 #: The choices of a View that a settings file can hold.
 VIEW_KEYS = ("roles", "channels", "crop")
 _OWN_KEYS = ("spacing", "unit", "regions", "level")
@@ -39,6 +40,7 @@ class Recipe:
     level: float | None = None  # the level of a cut, instead
     unit: str | None = None  # of the spacing
     selection: Selection = field(default_factory=Selection)  # which objects `detect` keeps
+    sets: SetRecipes = field(default_factory=dict)  # what differs between several sets
 
     def __post_init__(self) -> None:
         checks: dict[str, Any] = {
@@ -55,6 +57,30 @@ class Recipe:
             raise InputError("A unit needs the spacing that it belongs to.")
         if self.regions is not None and self.level is not None:
             raise InputError("A cut takes either regions or a level, not both.")
+
+    def of_set(self, name: str = "") -> SetRecipe:
+        """The recipe of a set. One that is not among the `sets` takes the other fields."""
+        plain = SetRecipe(selection=self.selection).updated(
+            self.view.get("channels"), self.settings
+        )
+        return self.sets.get(name, plain)
+
+    def with_sets(self, recipes: SetRecipes, present: str) -> Self:
+        """With these sets. The other fields become those of the `present` one."""
+        own = recipes[present]
+        return replace(
+            self,
+            settings=own.settings(self.settings),
+            view={**self.view, "channels": own.channels},
+            selection=own.selection,
+            sets=dict(recipes) if len(recipes) > 1 else {},
+        )
+
+    def with_model(self, name: str, model: str | None) -> Self:
+        """With another model for a set."""
+        if name not in self.sets:
+            return replace(self, settings=replace(self.settings, model=model))
+        return replace(self, sets={**self.sets, name: replace(self.sets[name], model=model)})
 
     def applied_to(self, source: Source, *, skip_unfit: bool = False) -> Source:
         """An image with this recipe's axis roles, channels, crop and pixel size.
@@ -80,12 +106,14 @@ class Recipe:
         """The settings and the other choices, side by side."""
         view = {name: self.view.get(name) for name in VIEW_KEYS}
         own = {name: getattr(self, name) for name in _OWN_KEYS}
+        sets = {name: one.to_dict() for name, one in self.sets.items()}
         return {
-            "version": VERSION,
+            "version": VERSION if sets else 2,
             **self.settings.to_dict(),
             **view,
             **own,
             **asdict(self.selection),
+            **({"sets": sets} if sets else {}),
         }
 
     @classmethod
@@ -98,13 +126,13 @@ class Recipe:
             raise InputError("These settings come from a newer napari-hws. Update it to use them.")
         for name in rest:
             check_name(
-                "setting", name, [*vars(Settings()), *VIEW_KEYS, *_OWN_KEYS, *_SELECTION_KEYS]
+                "setting",
+                name,
+                [*vars(Settings()), *VIEW_KEYS, *_OWN_KEYS, *_SELECTION_KEYS, "sets"],
             )
         view, own = ({k: rest.pop(k, None) for k in keys} for keys in (VIEW_KEYS, _OWN_KEYS))
-        selection = Selection(**{name: rest.pop(name) for name in _SELECTION_KEYS if name in rest})
-        if not isinstance(selection.keep_border, bool):
-            raise InputError(f"keep_border must be true or false, not {selection.keep_border!r}.")
-        return cls(Settings.from_dict(rest), view, selection=selection, **own)
+        selection, sets = Selection.taken_from(rest), recipes_from(rest.pop("sets", {}))
+        return cls(Settings.from_dict(rest), view, selection=selection, sets=sets, **own)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the settings file, atomically."""

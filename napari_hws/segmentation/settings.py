@@ -88,6 +88,9 @@ def for_file(values: Mapping[str, Any], folder: Path, *, may_copy: bool = True) 
 
     A model in that folder is named without it, so that the folder can be moved.
     """
+    if sets := values.get("sets"):
+        sets = {name: for_file(one, folder, may_copy=may_copy) for name, one in sets.items()}
+        values = {**values, "sets": sets}
     if (model := values.get("model")) is None:
         return dict(values)
     folder = folder.resolve()
@@ -102,7 +105,11 @@ def for_file(values: Mapping[str, Any], folder: Path, *, may_copy: bool = True) 
 
 def from_file(values: Any, folder: Path) -> Any:
     """The inverse of `for_file`. What is no settings is left for `from_dict` to refuse."""
-    is_named = isinstance(values, Mapping) and isinstance(values.get("model"), str)
+    if not isinstance(values, Mapping):
+        return values
+    if isinstance(sets := values.get("sets"), Mapping):
+        values = {**values, "sets": {name: from_file(one, folder) for name, one in sets.items()}}
+    is_named = isinstance(values.get("model"), str)
     return {**values, "model": str(folder / values["model"])} if is_named else values
 
 

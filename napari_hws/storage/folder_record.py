@@ -22,6 +22,7 @@ from napari_hws.io.file_names import stem_of
 from napari_hws.io.fingerprints import Fingerprint
 from napari_hws.objects.classes import MAX_CLASSES, ObjectClass, checked_colour, free_name, united
 from napari_hws.segmentation.recipe import Recipe
+from napari_hws.segmentation.set_recipe import renamed
 from napari_hws.segmentation.settings import for_file, from_file
 from napari_hws.segmentation.stages import check_names
 from napari_hws.storage.work import Header, Work
@@ -95,16 +96,24 @@ class FolderRecord:
     def recipe(self) -> Recipe:
         return Recipe.from_dict(self.settings or {})
 
-    @property
-    def model(self) -> str | None:
-        """The file of the learned model that serves all the folder's images, if there is one."""
-        return (self.settings or {}).get("model")
+    def model_of(self, set_name: str) -> str | None:
+        """The file of the learned model that serves a set in all images, if there is one."""
+        model = self.recipe.of_set(set_name).model
+        return None if model is None else str(model)
 
-    def with_model(self, model: str | None) -> Self:
-        if model == self.model:
+    def with_model(self, set_name: str, model: str | None) -> Self:
+        if model == self.model_of(set_name):
             return self
-        settings = replace(self.recipe.settings, model=model)
-        return replace(self, settings=replace(self.recipe, settings=settings).to_dict())
+        return replace(self, settings=self.recipe.with_model(set_name, model).to_dict())
+
+    def with_recipe(self, recipe: Recipe) -> Self:
+        """With other settings, but with the models that the record has for its sets."""
+        known = [name for name in recipe.sets if name in self.recipe.sets]
+        known += [name for name in self.sets[:1] if name in recipe.sets]
+        recipe = recipe.with_model("", self.model_of([*self.sets, ""][0]))
+        for name in known:
+            recipe = recipe.with_model(name, self.model_of(name))
+        return replace(self, settings=recipe.to_dict())
 
     def applied_to(self, work: Work, in_file: Transform) -> Work:
         """Work with the folder's classes, names of sets and pixel size. Other classes stay if used.
@@ -121,7 +130,10 @@ class FolderRecord:
         contents = contents.with_set_names(names)
         contents, source = contents.with_classes(classes, keys), self._sized(work.source, in_file)
         painted_key = keys.get(painted_key, painted_key)
-        return replace(work, source=source, contents=contents, class_key=painted_key)
+        recipes = renamed(work.recipes, names)
+        return replace(
+            work, source=source, contents=contents, class_key=painted_key, recipes=recipes
+        )
 
     def set_names(self, saved: Sequence[str]) -> list[str]:
         """The present names of a work's sets. A name that was used twice is told by its place."""
@@ -178,7 +190,15 @@ class FolderRecord:
         former: dict[str, tuple[str, ...]] = {}
         for name, names in sets:  # two windows may each have made a set of one name
             former[name] = former.get(name, ()) + names
-        return replace(self, sets=tuple(former), former_sets={k: v for k, v in former.items() if v})
+        new_record = replace(
+            self, sets=tuple(former), former_sets={k: v for k, v in former.items() if v}
+        )
+        if not (recipes := self.recipe.sets):
+            return new_record
+        recipes = renamed(
+            recipes, dict(zip(recipes, new_record.set_names(list(recipes)), strict=True))
+        )
+        return replace(new_record, settings=replace(self.recipe, sets=recipes).to_dict())
 
     def with_mark(self, name: str, *, is_done: bool) -> Self:
         """With the work of this name marked done or not. `following` then ties it to its image."""

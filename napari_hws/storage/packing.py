@@ -10,6 +10,7 @@ import numpy as np
 from napari_hws.core.hierarchies.hierarchy import Hierarchy
 from napari_hws.image.raster import Raster
 from napari_hws.io.fingerprints import MAX_HASHED
+from napari_hws.objects.history import Lineage
 from napari_hws.objects.patches import KeptObject, Stroke
 from napari_hws.segmentation.settings import for_file
 from napari_hws.storage.archive import write_archive
@@ -22,6 +23,7 @@ from napari_hws.storage.work_format import (
     CutEntry,
     HierarchyEntry,
     ImportedEntry,
+    LineageEntry,
     ObjectEntry,
     PatchEntry,
     RasterEntry,
@@ -85,6 +87,7 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
 
     table = table_of(list(sets.values())) if sum(map(len, sets.values())) > MAX_LISTED else None
     deleted = [contents.deleted.get(name, ()) for name in sets]
+    recipes = {name: one.to_dict() for name, one in work.recipes.items()}
     packed = WorkEntry(
         raster(source.image),
         source.transform,
@@ -138,9 +141,16 @@ def pack(file: BinaryIO, work: Work, folder: Path, *, with_images: bool) -> None
         work.class_key,
         table,
         table_of(deleted) if any(deleted) else None,
+        {name: _lineage(one) for name, one in contents.lineages.items()},
+        for_file({"sets": recipes}, folder, may_copy=with_images)["sets"],
     )
     version = VERSION if table else 2
     write_archive(file, {"format": FORMAT, "version": version, **vars(packed)}, arrays)
+
+
+def _lineage(one: Lineage) -> LineageEntry:
+    doubts = sorted((*place, doubt) for place, doubt in one.doubts.items())
+    return LineageEntry(dict(one.mothers), doubts, sorted(one.fixed), sorted(one.ended))
 
 
 def _relative(path: Path, folder: Path) -> str | None:

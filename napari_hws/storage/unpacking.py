@@ -23,10 +23,11 @@ from napari_hws.image.source import Source
 from napari_hws.image.transform import Transform
 from napari_hws.image.view import CHOICES, View
 from napari_hws.objects.classes import checked_colour
-from napari_hws.objects.history import Contents, EditedCut, Reopened
+from napari_hws.objects.history import Contents, EditedCut, Lineage, Reopened
 from napari_hws.objects.patches import KeptObject, Stroke
 from napari_hws.segmentation.imported import ImportedHierarchy
 from napari_hws.segmentation.recipe import Recipe
+from napari_hws.segmentation.set_recipe import recipes_from
 from napari_hws.segmentation.settings import Settings, from_file
 from napari_hws.segmentation.stages import check_names
 from napari_hws.storage.archive import Archive, require
@@ -39,6 +40,7 @@ from napari_hws.storage.work_format import (
     CutEntry,
     HierarchyEntry,
     ImportedEntry,
+    LineageEntry,
     PatchEntry,
     RasterEntry,
     StrokeEntry,
@@ -189,6 +191,7 @@ def _work(packed: WorkEntry, archive: Archive, folder: Path) -> Work:
             present,
             sets | {present: ()},
             {name: tuple(own) for name, own in zip(names, deleted, strict=True) if own},
+            {name: _lineage(packed.lineages[name]) for name in names if name in packed.lineages},
         ),
         {
             one.time_point: [KeptObject(*pixels(p), "") for p in one.objects]
@@ -201,7 +204,13 @@ def _work(packed: WorkEntry, archive: Archive, folder: Path) -> Work:
         packed.present_class,
         packed.checksum,
         packed.saved_as,
+        recipes_from(from_file({"sets": packed.sets}, folder)["sets"]),
     )
+
+
+def _lineage(one: LineageEntry) -> Lineage:
+    doubts = {(time, number): doubt for time, number, doubt in one.doubts}
+    return Lineage(one.mothers, doubts, frozenset(one.fixed), frozenset(one.ended))
 
 
 def _table(

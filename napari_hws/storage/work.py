@@ -21,6 +21,8 @@ from napari_hws.objects.history import Contents
 from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.objects.patches import KeptObject
 from napari_hws.segmentation.imported import ImportedHierarchy
+from napari_hws.segmentation.set_recipe import SetRecipe, SetRecipes
+from napari_hws.segmentation.settings import Settings
 from napari_hws.storage.finding import ImageFinder, former_images
 
 SUFFIX = ".hws"
@@ -64,6 +66,7 @@ class Work:
     class_key: str = ""  # the key of the class that the painted objects get when they are kept
     checksum: int | None = None  # of the image's pixels in the picture
     saved_as: tuple[str, str] | None = None  # in a recovery copy: the work's file and its digest
+    recipes: SetRecipes = field(default_factory=dict)  # by set. The present one's is in use.
 
     @property
     def objects(self) -> tuple[KeptObject, ...]:
@@ -76,6 +79,19 @@ class Work:
     @property
     def image(self) -> Transform:
         return self.source.transform
+
+    def recipe_of(self, name: str) -> SetRecipe:
+        """How a set is found. Earlier work has one way for all its sets."""
+        own = self.recipes.get(name) or SetRecipe()
+        if name in self.recipes and name != self.contents.set_name:
+            return own
+        return own.updated(self.source.view.channels, Settings.from_dict(self.settings))
+
+    def with_recipes(self, recipes: SetRecipes) -> Work:
+        """This work with a recipe for each of its sets, and that of the present one in use."""
+        own = recipes[self.contents.set_name]
+        settings = own.settings(Settings.from_dict(self.settings)).to_dict()
+        return replace(self, source=own.source(self.source), settings=settings, recipes=recipes)
 
     def labels(self, set_name: str | None = None) -> Any:
         """`objects`, or one of `sets`, as labels with the image's shape less its channels.

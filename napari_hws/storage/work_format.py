@@ -22,6 +22,7 @@ FORMAT, VERSION = "napari-hws work", 3
 MAX_LISTED = 10_000
 
 _Index = Annotated[int, Field(ge=0)]
+_Number = Annotated[int, Field(ge=1, le=LAST_OBJECT)]
 
 
 # An array is stored beside the entries. Its field, such as `mask`, holds its name in the archive.
@@ -111,6 +112,14 @@ class CutEntry:
 
 
 @dataclass
+class LineageEntry:
+    mothers: dict[_Number, Annotated[int, Field(ge=0, le=LAST_OBJECT)]]
+    doubts: list[tuple[_Index, _Number, Annotated[float, Field(ge=0, le=1)]]]
+    fixed: list[tuple[_Index, _Number]]
+    ended: list[tuple[_Index, _Number]]
+
+
+@dataclass
 class WorkEntry:
     image: RasterEntry
     transform: Transform
@@ -138,3 +147,5 @@ class WorkEntry:
     present_class: str = ""
     object_table: TableEntry | None = None
     deleted: TableEntry | None = None
+    lineages: dict[str, LineageEntry] = field(default_factory=dict)
+    sets: dict[str, Any] = field(default_factory=dict)

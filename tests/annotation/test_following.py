@@ -1,14 +1,26 @@
-"""Objects are carried through a movie under their numbers."""
+"""Objects are followed through a movie under their numbers, whether the network sees them or not."""
 
 import numpy as np
 import pytest
 import tifffile
+from drawn_movie import draw_discs
 from fresh import as_in_a_window
 from numpy.testing import assert_array_equal
 
 import napari_hws as hws
+from napari_hws.objects.tracks import Tracks
 
 Y, X = np.mgrid[:60, :120]
+MOVIE = "time", "space", "space"
+
+
+@pytest.fixture(params=["found", "carried"])
+def slack(request, monkeypatch):
+    """The share of pixels by which an outline may miss. The drawn discs are carried exactly."""
+    if request.param == "found":
+        return 0.01
+    monkeypatch.setattr("napari_hws.annotation.following.Following._suits_network", lambda _: False)
+    return 0
 
 
 def movie(n_gone=0):
@@ -18,7 +30,7 @@ def movie(n_gone=0):
         frame[np.hypot(Y - 20 - 3 * t, X - 20 - 5 * t) < 10 + t / 2] = 1
         frame[np.hypot(Y - 35, X - 95 + 2 * t) < 12] = 7 * (t < 6 - n_gone)
     image = (labels > 0) + np.random.default_rng(0).normal(0, 0.05, labels.shape)
-    work = hws.Annotation(image, gradient="rgb", roles=("time", "space", "space"))
+    work = hws.Annotation(image, gradient="rgb", diameter=24, roles=MOVIE)
     return work, labels
 
 
@@ -26,39 +38,40 @@ def objects(work):
     return work.editor.snapshot()().labels()
 
 
-def test_one_frame_then_to_the_end_are_a_step_of_undo_each():
+def test_one_frame_then_to_the_end_are_a_step_of_undo_each(slack):
     work, labels = movie()
     work.import_labels(labels[0])
     work.follow(7)
     assert np.unique(objects(work)[1:]).tolist() == [0, 7] and not objects(work)[2:].any()
     assert not work.follow(to_end=True).lost
-    assert_array_equal(objects(work), labels)
+    assert np.mean(objects(work) != labels) <= slack
     work.undo()
     assert len(work.kept) == 3
 
 
-def test_a_lost_object_is_named_and_the_others_go_on():
+def test_a_lost_object_is_named_and_the_others_go_on(slack):
     work, labels = movie(n_gone=2)
     work.import_labels(labels[0])
     assert work.follow(to_end=True).lost == {7: 4}
     assert work.editor.status.is_problem and "object 7 at time point 4" in work.editor.status.text
-    assert_array_equal(objects(work), labels)
+    assert np.mean(objects(work) != labels) <= slack
 
 
 def test_a_correction_carries_forward():
     work, labels = movie()
     work.import_labels(labels[0])
     work.follow(to_end=True)
+    before = objects(work)
     work.change(time_point=2)
     work.draw(np.s_[35:, 70:], 0)
     work.follow(7, to_end=True)
     upper = (labels == 7) & (Y < 35)
     assert all(hws.object_scores(objects(work)[t] == 7, upper[t]).iou > 0.8 for t in (3, 5))
-    assert_array_equal(objects(work)[:2], labels[:2])
+    assert_array_equal(objects(work)[:2], before[:2])
 
 
 @pytest.mark.parametrize("how", ["draw", "rub out", "split", "merge", "reopen"])
-def test_a_later_correction_outlasts_following_again(tmp_path, how):
+def test_a_later_correction_outlasts_following_again(tmp_path, how, slack):
     work, labels = movie()
     work.import_labels(labels[0])
     work.follow(to_end=True)
@@ -79,14 +92,14 @@ def test_a_later_correction_outlasts_following_again(tmp_path, how):
     assert_array_equal(objects(work)[2] == 1, corrected)
 
 
-def test_a_corrected_cell_far_away_with_the_same_number_is_another_one():
+def test_a_corrected_cell_far_away_with_the_same_number_is_another_one(slack):
     work, labels = movie()
     work.import_labels(np.concatenate([labels[:1], 1 * (labels[1:] == 7)]))
     work.change(time_point=1)
     work.draw((35, 106), 1)
     work.change(time_point=0)
     work.follow(1)
-    assert_array_equal(objects(work)[1] == 1, labels[1] == 1)
+    assert np.mean((objects(work)[1] == 1) != (labels[1] == 1)) <= slack
     assert objects(work)[1, 35, 106] == objects(work)[1, 35, 95] > 1
 
 
@@ -107,7 +120,7 @@ def test_a_lost_object_that_is_painted_again_has_its_number_name_and_class(numbe
     assert {(row["name"], row["class"]) for row in work.table()} == {("Ada", "dying")}
 
 
-def test_objects_found_in_each_frame_are_linked_and_none_is_lost():
+def test_objects_found_in_each_frame_are_linked_and_none_is_lost(slack):
     work, labels = movie()
     found = labels.copy()
     found[1:] = np.select([labels[1:] == 1, labels[1:] == 7], [4, 1])
@@ -122,18 +135,36 @@ def test_it_needs_a_next_frame():
         hws.Annotation(np.eye(9), gradient="rgb").follow()
 
 
-def test_real_nuclei_keep_their_numbers(data):
+def test_case_99_a_cell_that_vanishes_leaves_its_neighbour_alone(slack, rng):
+    labels = np.array([draw_discs((60, 120), {1: (30, 40, 9), 2: (30, 62, 9)})] * 2)
+    labels[1][labels[1] == 1] = 0
+    for chosen in (), (1,):
+        image = (labels > 0) + rng.normal(0, 0.05, labels.shape)
+        work = hws.Annotation(image, gradient="rgb", diameter=18, roles=MOVIE)
+        work.import_labels(labels[0])
+        assert work.follow(*chosen).lost == {1: 1}
+        assert objects(work)[1, 30, 62] == (0 if chosen else 2)
+
+
+def test_case_100_real_nuclei_keep_their_numbers_and_outlines_and_one_divides(data):
     work = hws.Annotation.open(data / "microscopy" / "movie" / "image.tif")
     tracks = tifffile.imread(data / "microscopy" / "movie" / "tracks.tif")
     work.detect()
-    work.follow(to_end=True)
+    following = work.follow(to_end=True)
     lasting = [n for n in np.unique(tracks)[1:] if (tracks == n).any(axis=(1, 2)).all()]
     pairs = list(zip(objects(work), tracks, strict=True))
     numbers = [{np.bincount(own[dots == n]).argmax() for own, dots in pairs} for n in lasting]
     assert sum(len(own) == 1 and own != {0} for own in numbers) >= 8
+    dots = {n: np.median(tracks[(objects(work) == n) & (tracks > 0)]) for n in work.parents}
+    born = [work.parents[n] for n, dot in dots.items() if dot not in tracks[0]]  # new numbers there
+    assert following.parents == work.parents and len(born) - len(set(born)) >= 4
+    found = hws.detect_objects(tifffile.imread(data / "microscopy" / "movie" / "image.tif")[-1])
+    assert hws.instance_scores(pairs[-1][0], found).precision == 1
+    listed = {one.number for one in Tracks(work.editor.contents, work.view).reviews()}
+    assert listed >= {*following.lost, *following.parents.values()}
 
 
-def test_following_goes_on_while_the_user_looks_at_another_time_point():
+def test_following_goes_on_while_the_user_looks_at_another_time_point(slack):
     script, labels = movie()
     work = as_in_a_window(script)
     work.editor.resume()
@@ -142,4 +173,4 @@ def test_following_goes_on_while_the_user_looks_at_another_time_point():
     work.follow(to_end=True)
     work.change(time_point=(3,))
     work.editor.jobs.wait()
-    assert_array_equal(objects(work), labels)
+    assert np.mean(objects(work) != labels) <= slack

@@ -216,8 +216,8 @@ def test_a_new_folder_takes_the_model_of_its_work_and_another_window_follows(wel
     work.change(model=model_of_smaller_objects())
     work.save(wells / "well0.hws")
     first, second = Folder(wells), Folder(wells)
-    assert hws.read_model(first.record.model) == model_of_smaller_objects()
+    assert hws.read_model(first.record.model_of("objects")) == model_of_smaller_objects()
     name = str(model_of_smaller_objects(1).save_in(wells))
-    first.update(lambda record: record.with_model(name))
+    first.update(lambda record: record.with_model("objects", name))
     second.update(lambda record: record)
-    assert second.record.model == name
+    assert second.record.model_of("objects") == name

@@ -14,6 +14,7 @@ from napari_hws.core.arrays import Bools, Doubles
 from napari_hws.core.tracks.spots import Motion, Spots
 
 NONE = -1
+_ROUNDS = 30  # of belief propagation
 
 
 @dataclass(frozen=True)
@@ -59,14 +60,16 @@ class OpenTracks(NamedTuple):
     is_young: Bools
 
 
-def assign(tracks: OpenTracks, found: Spots, motion: Motion, size: Doubles) -> np.ndarray:
-    """The events, as rows of two ends and two found objects, with NONE in unused places.
+def assign(
+    tracks: OpenTracks, found: Spots, may_be_two: Bools, motion: Motion, size: Doubles
+) -> tuple[np.ndarray, Doubles]:
+    """The events, as rows of two ends and two found objects, and the chance that each is right.
 
-    `size` is the image's.
+    Unused places hold NONE. `size` is the image's.
     """
     ends, gaps, may_fuse, is_young = tracks
     if not len(ends.sizes) or not len(found.sizes):
-        return np.zeros((0, 4), int)
+        return np.zeros((0, 4), int), np.zeros(0)
     reach = max(LINKING.reach_in_diameters * motion.diameter, LINKING.reach_in_steps * motion.step)
     onward, steps = _nearest(ends, found, reach), motion.step * np.sqrt(1 + gaps)
     ending = _loose(ends, motion, size) * (1 - LINKING.missing * gaps)
@@ -92,7 +95,7 @@ def assign(tracks: OpenTracks, found: Spots, motion: Motion, size: Doubles) -> n
     one, end, other = _pairs(_nearest(found, ends, reach))
     costs = LINKING.fusion + _change(ends.paired(end, other), found.take(one), steps[end], motion)
     can = costs < np.minimum(moving(end, one), moving(other, one))
-    can &= may_fuse[end] & may_fuse[other] & (gaps[end] + gaps[other] == 0)
+    can &= may_be_two[one] & may_fuse[end] & may_fuse[other] & (gaps[end] + gaps[other] == 0)
     events.append((_rows(end, other, one, NONE)[can], costs[can]))
 
     rows, costs = map(np.concatenate, zip(*events, strict=True))
@@ -113,7 +116,9 @@ def _dividing(
     )
 
 
-def _cheapest(rows: np.ndarray, costs: Doubles, ending: Doubles, starting: Doubles) -> np.ndarray:
+def _cheapest(
+    rows: np.ndarray, costs: Doubles, ending: Doubles, starting: Doubles
+) -> tuple[np.ndarray, Doubles]:
     """The events that save most, against ending each track and starting one for each object."""
     from scipy.optimize import Bounds, LinearConstraint, milp
     from scipy.sparse import csr_array
@@ -124,7 +129,7 @@ def _cheapest(rows: np.ndarray, costs: Doubles, ending: Doubles, starting: Doubl
     uses = csr_array((np.ones(len(event)), (event, members)), (len(rows), len(loose)))
     gains = uses @ loose - costs
     if not len(worthy := np.flatnonzero(gains > 0)):
-        return rows[:0]
+        return rows[:0], gains[:0]
     once = LinearConstraint(uses[worthy].T, ub=1)
     for integrality in 0, 1:  # the relaxed problem is far quicker, and mostly has a whole answer
         chosen = milp(
@@ -132,7 +137,18 @@ def _cheapest(rows: np.ndarray, costs: Doubles, ending: Doubles, starting: Doubl
         ).x
         if np.allclose(chosen, chosen.round(), atol=1e-6):
             break
-    return rows[worthy[chosen > 0.5]]
+    taken = worthy[chosen > 0.5]
+    return rows[taken], _chances(event, members, gains)[taken]
+
+
+def _chances(event: np.ndarray, members: np.ndarray, gains: Doubles) -> Doubles:
+    """Each event's chance among all that compete for its members, by belief propagation."""
+    claims = np.ones(len(event))  # the odds of an event, apart from its rivals for this member
+    for _ in range(_ROUNDS):
+        rivals = 1 + (np.bincount(members, claims)[members] - claims).clip(0)
+        odds = np.exp(gains - np.bincount(event, np.log(rivals)))
+        claims = np.sqrt(claims * odds[event] * rivals)
+    return np.asarray(odds / (1 + odds))
 
 
 def _surprise(spreads: Doubles, ndim: int = 1) -> Doubles:

@@ -1,12 +1,13 @@
 """From a frame's labels to its spots, and from their tracks back to labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from napari_hws.core.arrays import Doubles, Ints
+from napari_hws.core.arrays import Bools, Doubles, Ints
+from napari_hws.core.grid import Box
 from napari_hws.core.splitting import split_at_seeds
 from napari_hws.core.tracks.spots import Spots, long_axes
 
@@ -55,12 +56,16 @@ def renumbered(
     for spot, centres in fused.items():
         box = boxes[spot]
         mask = out[box] == spot + 1
-        pixels, seeds = np.argwhere(mask), np.zeros(mask.shape, np.int32)
-        places = (pixels + [part.start + 0.5 for part in box]) * spacing
-        for index, centre in enumerate(centres.values(), 1):
-            distances = np.linalg.norm(places - centre, axis=1)
-            seeds[tuple(pixels[np.where(seeds[mask], np.inf, distances).argmin()])] = index
-        flat = np.zeros((mask.ndim, *mask.shape), np.float32)
-        parts = split_at_seeds(mask, seeds, flat, spacing)
+        parts = parted(mask, box, centres.values(), spacing)
         tracks[box][mask] = np.array([0, *centres])[parts[mask]]
     return tracks.reshape(full)
+
+
+def parted(mask: Bools, box: Box, centres: Iterable[Doubles], spacing: Sequence[float]) -> Ints:
+    """The part of each centre, from 1, in the mask of fused cells that lies in a frame's box."""
+    pixels, seeds = np.argwhere(mask), np.zeros(mask.shape, np.int32)
+    places = (pixels + [part.start + 0.5 for part in box]) * spacing
+    for index, centre in enumerate(centres, 1):
+        distances = np.linalg.norm(places - centre, axis=1)
+        seeds[tuple(pixels[np.where(seeds[mask], np.inf, distances).argmin()])] = index
+    return split_at_seeds(mask, seeds, np.zeros((mask.ndim, *mask.shape), np.float32), spacing)

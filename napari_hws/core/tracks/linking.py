@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_hws.core.arrays import Doubles, Ints
+from napari_hws.core.arrays import Bools, Doubles, Ints
 from napari_hws.core.progress import checkpoint
 from napari_hws.core.tracks.assignment import LINKING, NONE, OpenTracks, assign
 from napari_hws.core.tracks.spots import Motion, Spots, long_axes
@@ -23,12 +23,22 @@ class Links(NamedTuple):
     """For each frame, the track of each spot. Two spots have one number if they are one cell.
 
     `fused` lists, by frame and spot, the number and centre of each track that lies in it, if there
-    are two. `parents` gives each daughter's mother.
+    are two. `parents` gives each daughter's mother. `doubts` has, by frame and spot, the chance
+    that its link to the past is wrong.
     """
 
     numbers: list[Ints]
     fused: dict[int, dict[int, dict[int, Doubles]]]
     parents: dict[int, int]
+    doubts: list[Doubles]
+
+
+class Settled(NamedTuple):
+    """The spots of a frame that get no link to the past, none to the future, and no mending."""
+
+    has_origin: Bools
+    has_successor: Bools
+    is_firm: Bools
 
 
 @dataclass(eq=False)
@@ -40,6 +50,7 @@ class _Track:
     own: list[tuple[int, int]] = field(default_factory=list)
     shared: list[tuple[int, int, Doubles]] = field(default_factory=list)
     last_alone: int = 0  # the last frame in which it, or a daughter, was seen apart
+    is_firm: bool = False  # whether one of its spots must stay an object of its own
 
     def is_young(self, time: int) -> bool:
         return self.mother is not None and time - self.born <= LINKING.youth
@@ -53,13 +64,15 @@ def link(
     frames: Sequence[Spots],
     shape: Sequence[int],
     spacing: Sequence[float],
+    settled: Sequence[Settled] | None = None,
     *,
     may_mend: bool = True,
 ) -> Links:
     """Link the spots of all frames. Unless it `may_mend`, each spot is exactly one cell."""
+    doubts = [np.zeros(len(found.sizes)) for found in frames]
     tracks, size = list[_Track](), np.multiply(*long_axes(shape, spacing))
     if not any(len(found.sizes) for found in frames):
-        return _numbered(tracks, frames)
+        return _numbered(tracks, doubts)
     motion, nothing = Motion.of(frames), np.zeros(0, int)
     living, ends, gaps = list[_Track](), frames[0].take(nothing), nothing
     for time, found in enumerate(frames):
@@ -67,7 +80,15 @@ def link(
         ends = ends._replace(places=ends.places + motion.drifts[time])
         may_fuse = np.array([may_mend and one.may_hide(time) for one in living], bool)
         is_young = np.array([one.is_young(time) for one in living], bool)
-        events = assign(OpenTracks(ends, gaps, may_fuse, is_young), found, motion, size)
+        known = settled[time] if settled else Settled(*np.zeros((3, len(found.sizes)), bool))
+        free, open_tracks = (
+            np.flatnonzero(~known.has_origin),
+            OpenTracks(ends, gaps, may_fuse, is_young),
+        )
+        events, chances = assign(open_tracks, found.take(free), ~known.is_firm[free], motion, size)
+        events[:, 2:] = np.append(free, NONE)[events[:, 2:]]
+        for spots in events[:, 2:].T:
+            doubts[time][spots[spots != NONE]] = 1 - chances[spots != NONE]
         owners, hidden = dict[int, _Track](), list[tuple[int, Doubles]]()
         for end, other_end, spot, other_spot in events.tolist():
             track = living[end]
@@ -91,6 +112,8 @@ def link(
             tracks += [track] if track.born == time else []
             track.own.append((time, spot))
             track.last_alone = time
+            track.is_firm |= known.is_firm[spot]
+        owners = {spot: track for spot, track in owners.items() if not known.has_successor[spot]}
 
         missed = np.setdiff1d(np.flatnonzero(gaps < LINKING.longest_gap), events[:, :2])
         inside = np.array([end for end, _ in hidden], int)
@@ -99,7 +122,7 @@ def link(
         living = [*owners.values(), *(living[end] for end in (*inside, *missed))]
         ends = Spots.joined([*parts, ends.take(missed)])
         gaps = np.concatenate([np.zeros(len(owners) + len(inside), int), gaps[missed] + 1])
-    return _numbered(tracks, frames)
+    return _numbered(tracks, doubts)
 
 
 def _touch(pair: Spots) -> bool:
@@ -111,6 +134,8 @@ def _reunited(first: _Track, second: _Track, time: int) -> _Track | None:
     mother = first.mother
     if mother is None or mother is not second.mother or not first.is_young(time):
         return None
+    if first.is_firm or second.is_firm:
+        return None
     for piece in first, second:
         mother.own += piece.own
         mother.shared += piece.shared
@@ -118,10 +143,10 @@ def _reunited(first: _Track, second: _Track, time: int) -> _Track | None:
     return mother
 
 
-def _numbered(tracks: list[_Track], frames: Sequence[Spots]) -> Links:
+def _numbered(tracks: list[_Track], doubts: list[Doubles]) -> Links:
     """Number the tracks as they begin. A spot stays whole unless both its tracks come out of it."""
     numbers = {track: n for n, track in enumerate((one for one in tracks if one.own), 1)}
-    tables = [np.zeros(len(found.sizes), np.int32) for found in frames]
+    tables = [np.zeros(len(own), np.int32) for own in doubts]
     sharing = defaultdict(list)
     fused: dict[int, dict[int, dict[int, Doubles]]] = defaultdict(dict)
     for track, number in numbers.items():
@@ -136,4 +161,4 @@ def _numbered(tracks: list[_Track], frames: Sequence[Spots]) -> Links:
         if len(lasting) > 1:
             fused[time][spot] = lasting
     parents = {number: numbers[one.mother] for one, number in numbers.items() if one.mother}
-    return Links(tables, dict(fused), parents)
+    return Links(tables, dict(fused), parents, doubts)

@@ -11,6 +11,7 @@ from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QComboBox, QHBoxLayout, QPushButton
 
 from napari_hws.io.file_names import is_folder
+from napari_hws.objects.tracks import time_axis
 from napari_hws.widgets.compat.keys import KeysBeforeMenus
 from napari_hws.widgets.compat.window import Drops, MainWindow
 from napari_hws.widgets.controls import sides
@@ -36,7 +37,12 @@ _TOGGLE_STYLE = (
     "QPushButton:checked { background: rgba(91, 124, 240, 70); border-bottom-color: #5b7cf0; }"
 )
 #: The dock that a tool's key opens, if no dock in sight has the tool's button.
-_HOMES = {Group.BRUSHES: "Paint", Group.PROOFREADING: "Objects", Group.REGIONS: "Cuts"}
+_HOMES = {
+    Group.BRUSHES: "Paint",
+    Group.PROOFREADING: "Objects",
+    Group.TRACKS: "Objects",
+    Group.REGIONS: "Cuts",
+}
 
 _bars: WeakValueDictionary[int, "Bar"] = WeakValueDictionary()  # by the id of the workspace
 
@@ -187,6 +193,8 @@ class Bar(WorkspaceWidget):
     def _pick(self, tool: Tool) -> None:
         spec = TOOLS[tool]
         is_offered = any(tool in dock.offered_tools for dock in self.docks_in_sight)
+        if spec.group is Group.TRACKS:
+            time_axis(self.work.view)  # before a dock opens for nothing
         if spec.group in _HOMES and tool is not Tool.SELECT and not is_offered:
             self.show_dock(_HOMES[spec.group])
         self.workspace.tools.pick(tool)

@@ -59,8 +59,13 @@ def export_settings(workspace: Workspace, path: Path) -> None:
     as_in_file = is_placed_by_file(image)  # so that each file keeps its own size
     choices = {name: getattr(view, name) for name in VIEW_KEYS}
     spacing, unit = (None, None) if as_in_file else (source.spacing, source.unit)
-    selection = workspace.find_options
-    Recipe(editor.settings, choices, spacing, unit=if_length(unit), selection=selection).save(path)
+    recipes, present = editor.recipes, editor.contents.set_name
+    used = {present, *(name for name, objects in editor.contents.sets.items() if objects)}
+    used |= {recipes[name].around or name for name in used}
+    recipe = Recipe(editor.settings, choices, spacing, unit=if_length(unit))
+    recipe.with_sets({name: one for name, one in recipes.items() if name in used}, present).save(
+        path
+    )
     if source.mask is not None:
         workspace.status.warn(f"Saved {path.name}. Give the mask to the commands with --mask.")
     else:

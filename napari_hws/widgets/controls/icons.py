@@ -19,6 +19,10 @@ ICONS = {
     "split": '<path d="M7 4a6 6 0 0 0 0 12zM13 4a6 6 0 0 1 0 12zM10 1v18"/>',
     "delete": '<path d="M3 5h14M8 5v-2.5h4v2.5M5 5l1 13h8l1-13M8.5 9v5M11.5 9v5"/>',
     "draw": '<path d="M3 17l1-4.5l10-10l3.5 3.5l-10 10zM12 4.5l3.5 3.5"/>',
+    "join": '<circle cx="4" cy="10" r="3"/><circle cx="16" cy="10" r="3"/><path d="M7 10h6"/>',
+    "cut": '<circle cx="4" cy="10" r="3"/><circle cx="16" cy="10" r="3"/><path d="M11.5 3l-3 14"/>',
+    "mother": '<circle cx="4.5" cy="10" r="3.5"/><circle cx="16" cy="4" r="2.5"/>'
+    '<circle cx="16" cy="16" r="2.5"/><path d="M8 8.5l5.5-3M8 11.5l5.5 3"/>',
     "finer": '<rect x="2.5" y="2.5" width="15" height="15" rx="2"/><path d="M10 3v14M10 10h7"/>',
     "coarser": '<rect x="2.5" y="2.5" width="15" height="15" rx="2"/>',
     "take_region": '<path d="M3 11l4.5 4.5L17 5"/>',

@@ -43,6 +43,9 @@ def describe(source: Source, picture: Picture | None = None) -> str:
         is_rgb = view.rgb and source.n_channels == 3
         colours = "grey" if is_grey else "colour"
         parts.append(colours if is_rgb else f"{source.n_channels} channels")
+    if view.channels and len(view.channels) < view.n_channels:
+        names = [source.channel_names[channel] for channel in view.channels]
+        parts[1:] = [" + ".join([*names, *(other.name for other in source.more_channels)])]
     spacing = source.seen(level=0).spacing
     if source.unit or set(spacing) != {1}:
         parts.append(f"pixels of {sizes_text(spacing)} {source.unit or ''}".strip())

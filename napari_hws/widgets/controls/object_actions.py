@@ -9,18 +9,18 @@ from napari_hws.widgets.workspace.workspace import Workspace
 
 
 def delete_selected(workspace: Workspace) -> None:
-    workspace.work.delete(*_selected(workspace))
+    workspace.work.delete(*selected(workspace))
 
 
 def reopen_selected(workspace: Workspace) -> None:
-    _reopen(workspace, _selected(workspace)[0], is_pointed_at=False)
+    _reopen(workspace, selected(workspace)[0], is_pointed_at=False)
 
 
 def reopen_under_pointer(workspace: Workspace) -> None:
     viewer = workspace.viewer
     is_pointing = viewer.mouse_over_canvas and viewer.dims.ndisplay == 2
     kept = workspace.selection.object_at(viewer.cursor.position) if is_pointing else None
-    _reopen(workspace, kept or _selected(workspace)[0], is_pointed_at=kept is not None)
+    _reopen(workspace, kept or selected(workspace)[0], is_pointed_at=kept is not None)
 
 
 def go_to(workspace: Workspace, kept: KeptObject, *, centres: bool) -> None:
@@ -49,17 +49,17 @@ def pick_class(workspace: Workspace, number: int) -> None:
 
 
 def follow(workspace: Workspace, *, to_end: bool) -> None:
-    """Carry the selected objects, or else all, on through a movie, and go where they end."""
+    """Follow the selected objects, or else all, through a movie, and go where they end."""
     work = workspace.work
     chosen = [one for one in workspace.selection.objects if one.is_at(work.view)]
 
     def go_there(following: Following) -> None:
         # If the only object is lost, the user goes on by painting it where that happened.
-        is_stuck = len(following.lost) == len(following.numbers) == 1
+        is_stuck = len(following.lost) == len(following.numbers) == 1 and not following.parents
         time = following.reached + is_stuck
         point = work.view.to_full((time, *(0,) * len(work.view.shape)))
         workspace.go_to_time_of(point)
-        numbers = {one.number for one in chosen}
+        numbers = {one.number for one in chosen} | set(following.parents if chosen else ())
         workspace.selection.select(
             one for one in work.kept if one.number in numbers and one.is_at(work.view)
         )
@@ -69,10 +69,10 @@ def follow(workspace: Workspace, *, to_end: bool) -> None:
     work.follow(*chosen, to_end=to_end, then=go_there)
 
 
-def _selected(workspace: Workspace) -> list[KeptObject]:
-    if not (selected := workspace.selection.objects):
+def selected(workspace: Workspace) -> list[KeptObject]:
+    if not (objects := workspace.selection.objects):
         raise InputError("Select an object first: click its row, or use Select.")
-    return selected
+    return objects
 
 
 def _reopen(workspace: Workspace, kept: KeptObject, *, is_pointed_at: bool) -> None:

@@ -2,16 +2,21 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QColorDialog, QInputDialog, QWidget
 
+from napari_hws.core.errors import InputError
+from napari_hws.segmentation.set_recipe import SetRecipe
 from napari_hws.widgets.controls.buttons import swatch
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.forms import Choice, confirm, row
 from napari_hws.widgets.controls.object_actions import pick_class
 
 Entries = list[tuple[str, Callable[[], object]]]  # the text and the action of each line of a list
+_NO_STAIN = "Nothing: grow by a distance"
+_USUAL_PIXELS = 5
 
 
 class ClassesRow:
@@ -64,7 +69,39 @@ class ClassesRow:
             *((f"Set: {one}", partial(work.use_set, one)) for one in work.sets),
             ("New set...", partial(self._ask, "New set of objects", "", work.use_set)),
             ("Rename...", partial(self._ask, "Rename the set", name, work.rename_set)),
+            ("Grow cells around these...", self._grow_cells),
         ]
+
+    def _grow_cells(self) -> None:
+        """Go on in a set of cells, which are grown around the present objects in some channel."""
+        work, editor = self._dock.work, self._dock.editor
+        seeds, recipes, names = (
+            editor.contents.set_name,
+            editor.recipes,
+            editor.source.channel_names,
+        )
+        if not editor.every_object:
+            raise InputError("Find the nuclei first, or whatever the cells are to grow around.")
+        choices: dict[str, Any] = {f"{n + 1}: {name}": (n,) for n, name in enumerate(names)}
+        choices = {**choices, "All channels": None} if len(names) > 1 else {"This image": None}
+        choices[_NO_STAIN] = work.view.channels
+        unused = (n for n in range(len(names)) if n not in (work.view.channels or (0,)))
+        title, is_given = QInputDialog.getItem(
+            self._dock, "Grow cells", "What shows the cells?", list(choices), next(unused, 0), False
+        )
+        distance, unit = None, editor.source.unit or "pixels"
+        if is_given and title == _NO_STAIN:
+            usual = _USUAL_PIXELS * min(editor.source.spacing)
+            distance, is_given = QInputDialog.getDouble(
+                self._dock, "Grow cells", f"Distance in {unit}", usual, 0.01, 1e9, 2
+            )
+        if is_given:
+            titles = ("cells", *(f"cells {n}" for n in range(2, len(recipes) + 2)))
+            work.use_set(
+                next(one for one in titles if one not in recipes or recipes[one].around == seeds)
+            )
+            editor.remember(**vars(SetRecipe(choices[title], around=seeds, distance=distance)))
+            work.search.run(editor.recipe)
 
     def _add_class(self, name: str) -> None:
         self._dock.work.add_class(name)

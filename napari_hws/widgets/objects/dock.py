@@ -18,6 +18,7 @@ from napari_hws.widgets.objects.learner import Learner
 from napari_hws.widgets.objects.proofreading import ProofreadingTools
 from napari_hws.widgets.objects.side_views import SideViews
 from napari_hws.widgets.objects.table import ObjectTable
+from napari_hws.widgets.objects.tracking import TrackingRows
 from napari_hws.widgets.tools.table import Tool
 
 
@@ -48,7 +49,7 @@ class ObjectsDock(Dock):
         self.each.clicked.connect(self.guarded(self._number_each_stroke))
         self.proofreading, self.classes = ProofreadingTools(self), ClassesRow(self)
         self.table, self.export = ObjectTable(self), ExportRow(self)
-        self.side_views = SideViews(self)
+        self.side_views, self.tracking = SideViews(self), TrackingRows(self)
 
         self._controls = QWidget()
         layout = lay_out(
@@ -60,6 +61,7 @@ class ObjectsDock(Dock):
             self.brushes,
             self.each,
             self.proofreading.native,
+            self.tracking.native,
             self.classes.native,
         )
         layout.addWidget(self.table, 1)

@@ -12,7 +12,8 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.markers import FIRST_OBJECT
 from napari_hws.io.file_names import is_zarr, stem_of
 from napari_hws.io.writers.labels import label_target
-from napari_hws.objects.exporting import FORMATS, Objects, legends_of, with_ending
+from napari_hws.objects.exporting import FORMATS, Objects, TrackFormat, legends_of, with_ending
+from napari_hws.objects.tracks import time_axis
 from napari_hws.widgets.controls.buttons import menu_button
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.files import ask_for_file
@@ -75,6 +76,9 @@ class ExportRow:
         is_painted = any(one.number >= FIRST_OBJECT for one in work.editor.contents.strokes)
         if not (objects.count or is_painted):  # say so before the user has chosen a name
             raise InputError("There is nothing to export. Paint on an object first.")
+        if isinstance(FORMATS[format], TrackFormat):
+            self._export_tracks(objects, format)
+            return
         suffixes = objects.suffixes(format)
         kinds = ";;".join(_KINDS.get(one, f"{FORMATS[format].title} (*{one})") for one in suffixes)
         ending, image = "-objects" if format == "table" else f"-{format}", objects.source.image.path
@@ -86,6 +90,17 @@ class ExportRow:
             question = "The export has a file for each set or a legend, and some exist."
             if self._may_replace(set(paths) - {path}, f"{question} Replace them?"):
                 work.export(path, format)
+
+    def _export_tracks(self, objects: Objects, format: str) -> None:
+        time_axis(objects.source.view)
+        location = objects.source.image.location
+        beside = str(location.file.parent) if location else ""
+        if name := QFileDialog.getExistingDirectory(self._dock, "Export into", beside):
+            path = Path(
+                name, (location.name() if location else "movie") + FORMATS[format].suffixes[0]
+            )
+            if self._may_replace(objects.paths(path, format), "This export exists. Replace it?"):
+                self._dock.work.export(path, format)
 
     def _add_to_zarr(self) -> None:
         editor = self._dock.editor

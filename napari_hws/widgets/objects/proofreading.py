@@ -1,6 +1,7 @@
 """The tools that correct objects."""
 
 from functools import partial
+from typing import Any
 
 from qtpy.QtWidgets import QMenu, QWidget
 
@@ -16,7 +17,7 @@ _TIDYINGS = {"holes": "Fill holes in", "fragments": "Drop fragments of", "outlin
 
 
 class ProofreadingTools:
-    """The buttons of the proofreading tools, then Review, Reopen, Tidy and, in a movie, Follow."""
+    """The buttons of the proofreading tools, then Review, Reopen, Tidy and Range."""
 
     def __init__(self, dock: Dock) -> None:
         self._dock, self._workspace = dock, dock.workspace
@@ -34,15 +35,15 @@ class ProofreadingTools:
             key="O",
         )
         tidy = menu_button("Tidy", "Fill holes, drop fragments or smooth.", self._offer_tidyings)
-        self._follow = menu_button(
-            "Follow",
-            "In a movie, carry the selected objects, or else all, on under their numbers.",
-            self._offer_following,
+        self.ranges: Any = None  # the dialog, once it has been opened
+        ranges = dock.button(
+            "Range...",
+            "Select objects by a range of any column, on a histogram.",
+            self._open_ranges,
         )
         self.native: QWidget = column(
-            row(*self._tools.buttons.values()), row(review, reopen, tidy, self._follow)
+            row(*self._tools.buttons.values()), row(review, reopen, tidy, ranges)
         )
-        dock.keep_current(self._refresh, dock.workspace.events.source_changed)
 
     def _offer_tidyings(self, menu: QMenu) -> None:
         work, selected = self._dock.work, self._workspace.selection.objects
@@ -54,11 +55,8 @@ class ProofreadingTools:
                 )
             menu.addSeparator()
 
-    def _offer_following(self, menu: QMenu) -> None:
-        for text, to_end in ("Follow one step\tU", False), ("Follow to the end\tShift+U", True):
-            follow = partial(object_actions.follow, self._workspace, to_end=to_end)
-            menu.addAction(text, self._dock.guarded(follow))
+    def _open_ranges(self) -> None:
+        from napari_hws.widgets.objects.ranges import RangeDialog  # its plots take long to import
 
-    def _refresh(self) -> None:
-        work = self._workspace.annotation
-        self._follow.setEnabled(work is not None and len(work.view.time_point) == 1)
+        self.ranges = self.ranges or RangeDialog(self._dock)
+        self.ranges.show_in_front()

@@ -8,7 +8,8 @@ from qtpy.QtCore import QAbstractTableModel, QItemSelection, QItemSelectionModel
 from qtpy.QtGui import QColor, QPainter
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTableView
 
-from napari_hws.objects.measuring import Row, measure, what_is_measured
+from napari_hws.objects.measuring import Row, what_is_measured
+from napari_hws.objects.table import rows_of
 from napari_hws.widgets.compat.flag import Flag
 from napari_hws.widgets.controls.dock import Dock
 from napari_hws.widgets.controls.object_actions import go_to
@@ -16,6 +17,7 @@ from napari_hws.widgets.controls.object_actions import go_to
 _ROLE = Qt.ItemDataRole
 _NUMBER, _NAME = 0, 1
 _CLASS, _TIME_POINT = "class", "frame"
+_RELATIONS = "mother", "parent in ", "children in "
 _MIN_ROWS = 2
 _EMPTY = "Objects that you keep (C), find or import are listed here."
 _TOP = QModelIndex()
@@ -35,6 +37,7 @@ class _ObjectModel(QAbstractTableModel):
         self.highest = max(range(len(rows)), key=lambda row: rows[row].kept.number, default=0)
         # In a movie the same number has a row at each time point, so the time goes beside it.
         times = [title for title in self.titles if title.startswith(_TIME_POINT)]
+        times += [title for title in self.titles if title.startswith(_RELATIONS)]
         rest = [title for title in self.titles[_NAME + 1 :] if title not in times]
         self.titles[_NAME + 1 :] = times + rest
         if rows and self._dock.work.classes:
@@ -63,7 +66,7 @@ class _ObjectModel(QAbstractTableModel):
         if role in (_ROLE.DisplayRole, _ROLE.EditRole):
             if isinstance(value, float):
                 return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-            return str(value)
+            return "" if value is None else str(value)
         if role == _ROLE.DecorationRole and index.column() == _NUMBER:
             return QColor(self._dock.workspace.labels.kept.colour_of(kept))
         return None
@@ -158,14 +161,13 @@ class ObjectTable(QTableView):
         self._repaint()
         if work is None or not work.kept:
             self._show((None, None), {}, [])
-        elif (
-            (now := what_is_measured(work.editor.source)) != state
-            or work.kept is not objects
-            or not self.content.rows
-        ):
+            return
+        now, contents = what_is_measured(work.editor.source), work.editor.contents
+        every = contents.set_name, contents.every_set, contents.lineage.mothers
+        if now != state or every != objects or not self.content.rows:
             known = dict(self._known) if now == state else {}
-            take = partial(self._show, (now, work.kept), known)
-            self._dock.run("measure", partial(measure, work.editor.source, work.kept, known), take)
+            take = partial(self._show, (now, every), known)
+            self._dock.run("measure", partial(rows_of, work.editor.source, contents, known), take)
 
     def _show(
         self, measured: tuple[Any, ...], known: dict[Any, list[Row]], rows: list[Row]

@@ -21,6 +21,7 @@ from napari_hws.image.raster import Raster
 from napari_hws.image.source import Source
 from napari_hws.image.transform import Transform
 from napari_hws.image.view import View
+from napari_hws.segmentation.detection import Selection
 from napari_hws.segmentation.settings import Settings
 from napari_hws.widgets.compat import rasters
 from napari_hws.widgets.compat.camera import (
@@ -67,6 +68,7 @@ class Scene:
         #: The region that Tree shows under the pointer. Take keeps it, and not the cut's.
         self.pointed: tuple[Hierarchy, Region] | None = None
         self.first_settings = Settings()  # the settings of a new annotation
+        self.first_selection = Selection()  # and which objects Find all objects keeps there
         # These two are keyed by `owner_of`, which is the same for all layers of a composite.
         self._annotations: WeakKeyDictionary[Any, Annotation] = WeakKeyDictionary()
         self._rasters: WeakKeyDictionary[Any, Raster] = WeakKeyDictionary()
@@ -343,6 +345,7 @@ class Scene:
         view = View.of(image.shapes, rasters.axis_labels_of(layer), image.rgb)
         source = Source(image, view, rasters.transform_of(layer))
         made = Annotation.of(Editor(source, self.first_settings, self.jobs))
+        made.editor.remember(selection=self.first_selection)
         self._annotations[owner_of(layer)] = made
         made.recovery.start(
             partial(_is_open, self._viewer, weakref.ref(self._annotations), weakref.ref(made))

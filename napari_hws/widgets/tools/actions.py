@@ -1,16 +1,17 @@
 """What a click, a stroke or a box does with each tool."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_hws.annotation import keeping, proofreading
+from napari_hws.annotation import keeping, proofreading, tracking
 from napari_hws.annotation.annotation import Annotation
 from napari_hws.core.boxes import overlap, shape_of, whole
 from napari_hws.core.errors import InputError
 from napari_hws.objects import edits, reshaping
 from napari_hws.objects.patches import KeptObject, Patch
+from napari_hws.objects.tracks import Tracks
 from napari_hws.widgets.scene.scene import Scene
 from napari_hws.widgets.tools.selection import Selection
 
@@ -126,6 +127,41 @@ def enclose(scene: Scene, corners: Sequence[Sequence[float]]) -> int:
     number = edits.next_number(editor.contents, editor.view)
     scene.work.enclose(Patch.at(editor.shown, box, np.ones(shape_of(box), bool)), number)
     return number
+
+
+def join(click: Click) -> None:
+    _link(click, tracking.join, "the same cell", "the same cell")
+
+
+def set_mother(click: Click) -> None:
+    _link(click, tracking.set_mother, "her mother", "her daughter")
+
+
+def cut(click: Click) -> None:
+    tracking.cut(click.scene.editor, _clicked(click))
+
+
+def _link(click: Click, action: Callable[..., None], earlier: str, later: str) -> None:
+    """The first click goes one time point on, or back from a track's start. The second acts."""
+    scene, selection, kept = click.scene, click.selection, _clicked(click)
+    first, selection.first_click = selection.first_click, None
+    tracks, view = Tracks(scene.editor.contents, scene.work.view), scene.work.view
+    if first and first in tracks.members(first.number) and not first.is_at(view):
+        action(scene.editor, first, kept)
+        return
+    if kept not in tracks.members(kept.number):
+        raise InputError("Keep that object first (C).")
+    [time], starts = view.time_point, tracks.members(kept.number)[0] is kept
+    goes_back = (starts and time > 0) or time + 1 == view.sizes("time")[0]
+    selection.first_click = kept
+    scene.go_to_time_of(view.to_full((time + (-1 if goes_back else 1), *[0] * len(view.shape))))
+    scene.status.say(f"Now click {earlier if goes_back else later}, here or at another time point.")
+
+
+def _clicked(click: Click) -> KeptObject:
+    if (kept := click.selection.object_at(click.position, click.direction)) is None:
+        raise InputError(_NO_OBJECT)
+    return kept
 
 
 def make_finer(click: Click) -> None:

@@ -27,6 +27,7 @@ class Selection:
         self._scene = scene
         self.keys: list[ObjectKey] = []
         self.hides_others = False  # whether, if any object is selected, the other kept ones go
+        self.first_click: KeptObject | None = None  # of a tool that waits for a second one
         self._last_rank: tuple[float, ...] = ()  # `step` goes on from here
         self.owner: object = None  # the history and the set whose objects are in sight
         self._time_axes: tuple[int, ...] = ()

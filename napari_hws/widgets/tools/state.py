@@ -14,6 +14,7 @@ from napari_hws.core.markers import BACKGROUND, FIRST_OBJECT
 from napari_hws.objects import edits
 from napari_hws.objects.history import Contents
 from napari_hws.objects.patches import Patch
+from napari_hws.objects.tracks import time_axis
 from napari_hws.widgets.compat.links import Links
 from napari_hws.widgets.compat.modes import PAN, LayerModes
 from napari_hws.widgets.compat.pointer import DoubleClicks, on_click, rubber_band
@@ -93,7 +94,7 @@ class ToolState:
         """
         before, self.current, self._is_space_down = self.spec, tool, False
         spec, brushes = self.spec, (Tool.OBJECT, Tool.BACKGROUND)
-        self.has_erased_strokes = False
+        self.has_erased_strokes, self._selection.first_click = False, None
         self.object_number = number or self.object_number
         if tool in (*brushes, Tool.BOX):
             self._other_label = BACKGROUND if tool is Tool.BACKGROUND else None
@@ -104,7 +105,7 @@ class ToolState:
         if before.on_stroke or before.on_miss or spec.on_stroke:
             self.tool_replaced.emit()
             self.size.set_thin(spec.is_thin)
-        self._double_clicks.capture(self._scene.viewer, spec.group is Group.REGIONS)
+        self._double_clicks.capture(self._scene.viewer, spec.group in (Group.REGIONS, Group.TRACKS))
         if mode is None and spec.draws:
             self.select_layer()
         self._set_layer()
@@ -114,6 +115,8 @@ class ToolState:
         spec, scene = TOOLS[tool], self._scene
         if spec.needs_refined_method and scene.work.settings.method != "refined":
             raise InputError(f"{spec.title} needs the Refined method (A).")
+        if spec.group is Group.TRACKS:
+            time_axis(scene.work.view)
         if spec.group is not Group.REGIONS:
             self.layers_needed.emit()
         self.take(tool, number)

@@ -20,6 +20,9 @@ class Tool(Enum):
     SPLIT = auto()
     DELETE = auto()
     DRAW = auto()
+    JOIN = auto()
+    CUT = auto()
+    MOTHER = auto()
     FINER = auto()
     COARSER = auto()
     TAKE_REGION = auto()
@@ -31,6 +34,7 @@ class Group(Enum):
 
     BRUSHES = auto()
     PROOFREADING = auto()
+    TRACKS = auto()
     REGIONS = auto()
 
 
@@ -144,6 +148,33 @@ TOOLS = {
         "Add exactly the pixels under the brush to the object that you start on. A loop fills.",
         "Draw outward from an object. Elsewhere you add to the selected one, or make a new one.",
         on_stroke=actions.draw,
+    ),
+    Tool.JOIN: ToolSpec(
+        "Join",
+        Group.TRACKS,
+        "Shift+J",
+        "Click a cell, and then the same cell at another time point, to give it one number.",
+        "Click where a track ends or starts.",
+        mode=PAN,
+        on_click=actions.join,
+    ),
+    Tool.CUT: ToolSpec(
+        "Cut",
+        Group.TRACKS,
+        "Shift+K",
+        "Click a cell to start a new track there. On a newborn, that takes away her mother.",
+        "Click the first object that does not belong to its track.",
+        mode=PAN,
+        on_click=actions.cut,
+    ),
+    Tool.MOTHER: ToolSpec(
+        "Mother",
+        Group.TRACKS,
+        "Shift+M",
+        "Click a daughter and her mother. If her track goes on, that is the other daughter.",
+        "Click a daughter where she starts, or her mother.",
+        mode=PAN,
+        on_click=actions.set_mother,
     ),
     Tool.FINER: ToolSpec(
         "Finer",

@@ -4,10 +4,10 @@ import weakref
 from functools import partial
 from typing import Any
 
-from napari_hws.segmentation.detection import Selection
 from napari_hws.widgets.compat.keys import REDO, UNDO, Keys
 from napari_hws.widgets.layers.cut_layers import CutLayers
 from napari_hws.widgets.layers.label_layers import LabelLayers
+from napari_hws.widgets.layers.trails import Trails
 from napari_hws.widgets.scene.scene import Scene
 from napari_hws.widgets.workspace.attachments import Attachments
 from napari_hws.widgets.workspace.dataset_work import DatasetWork
@@ -50,7 +50,7 @@ class Workspace(Scene):
         self.learning = Learning(self, self.folder)
         self.dataset = DatasetWork(self, self.reopening, self.hierarchies, self.truth)
         self.keys = Keys(self._viewer)
-        self.find_options = Selection()  # which objects Find all objects keeps
+        self.trails = Trails(self)
         self._n_docks = 0
         if "_brush_circle" in viewer.canvas.overlays:
             # napari 0.9 draws a dark square at its centre, and leaves it when the pointer goes.

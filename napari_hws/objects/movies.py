@@ -1,6 +1,6 @@
-"""The numbers and the table of the objects that `detect` finds in a movie."""
+"""The numbers and the table of the objects of a movie."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from math import dist
 from typing import Any
 
@@ -25,15 +25,15 @@ def link_time_points(
     if is_movie(view):
         return link(frames, view.shape, spacing, may_mend=may_mend)
     ends = np.cumsum([len(frame.sizes) for frame in frames])
-    return Links(np.split(np.arange(1, ends[-1] + 1, dtype=np.int32), ends[:-1]), {}, {})
+    return Links(np.split(np.arange(1, ends[-1] + 1, dtype=np.int32), ends[:-1]), {}, {}, [])
 
 
 def with_track_columns(
-    rows: Iterable[Row], view: View, parents: Mapping[int, int]
+    rows: Iterable[Row], view: View, parents: Mapping[int, int], only: Container[int] | None = None
 ) -> Iterator[Row]:
     """The rows, which are in the order of time, with a movie's mothers and speeds.
 
-    A speed is that since the object was last seen.
+    A speed is that since the object was last seen. With `only`, other numbers are no tracks.
     """
     if not is_movie(view):
         yield from rows
@@ -45,7 +45,8 @@ def with_track_columns(
         frame = sum(cell for title, cell in row.items() if title.startswith("frame"))
         time, place = frame if clock is None else row[clock], [row[title] for title in centroids]
         then, there = last.get(row["number"], (time, place))
-        last[row["number"]] = time, place
+        if only is None or row["number"] in only:
+            last[row["number"]] = time, place
         speed = dist(place, there) / abs(time - then) if time != then else None
         units = f"{_unit(centroids[0])}/{_unit(clock) if clock else 'frame'}"
         yield row | {"mother": parents.get(row["number"]), f"speed ({units})": speed}

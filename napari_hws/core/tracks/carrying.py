@@ -1,4 +1,7 @@
-"""Carry a mask to a movie's next time point: move it with its pixels, then fit it to contours."""
+"""Find at a movie's next time point an object that the network does not see.
+
+Its mask moves with its pixels, and is then fitted to the contours.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +19,7 @@ from napari_hws.core.weights import EdgeWeights
 
 
 @dataclass(frozen=True)
-class TrackingParameters:
+class CarryingParameters:
     """The tuned numbers that carry an object on, each with the case that needs it."""
 
     #: An object is looked for up to this many radii away. Case: discs that move.
@@ -38,7 +41,7 @@ class TrackingParameters:
     usual_quantile: float = 0.75
 
 
-TRACKING = TrackingParameters()
+CARRYING = CarryingParameters()
 
 
 class Frame(NamedTuple):
@@ -54,16 +57,16 @@ def carried(
     """The box and mask of the object at the time point `after`, or None if it is lost."""
     shape, steps = after.weights.shape, np.divide(spacing, min(spacing))
     radius = float(distance_transform(~np.pad(mask, 1), steps.tolist()).max())
-    shift = _motion(box, mask, before.pixels, after.pixels, TRACKING.reach * max(radius, 2) / steps)
-    if shift is None:
+    reach = CARRYING.reach * max(radius, 2) / steps
+    if (shift := _motion(box, mask, before.pixels, after.pixels, reach)) is None:
         return None
     moved = tuple(slice(p.start + by, p.stop + by) for p, by in zip(box, shift, strict=True))
-    outer = grown(moved, (2 + TRACKING.outward * radius / steps).astype(int).tolist(), shape)
+    outer = grown(moved, (2 + CARRYING.outward * radius / steps).astype(int).tolist(), shape)
     inside = placed(mask, moved, outer)
     depth, away = (distance_transform(one, steps.tolist()) for one in (~inside, inside))
     inward, outward = (
-        max(1, TRACKING.inward * min(radius, depth.max())),
-        max(1.5, TRACKING.outward * radius),
+        max(1, CARRYING.inward * min(radius, depth.max())),
+        max(1.5, CARRYING.outward * radius),
     )
     is_open = np.ones_like(inside) if after.weights.mask is None else after.weights.mask[outer]
     seeds = ((depth >= inward) + 2 * (away > outward)) * is_open
@@ -71,14 +74,18 @@ def carried(
         return None
     nearness = 1 - np.where(inside, (depth - 0.5) / inward, (away - 0.5) / outward)
     contours = contours_in(after.weights, outer)
-    found = flood(scaled(contours), TRACKING.memory * nearness.clip(0), seeds, is_open) == 1
+    found = flood(scaled(contours), CARRYING.memory * nearness.clip(0), seeds, is_open) == 1
     around = grown(box, 1, shape)
     old = _on_outline(placed(mask, box, around), contours_in(before.weights, around))
-    least = TRACKING.held * np.quantile(old, TRACKING.usual_quantile)
-    if np.mean(_on_outline(found, contours) >= least) < np.mean(old >= least) - TRACKING.max_fall:
+    least = CARRYING.held * np.quantile(old, CARRYING.usual_quantile)
+    if np.mean(_on_outline(found, contours) >= least) < np.mean(old >= least) - CARRYING.max_fall:
         return None
     used = bounding_box(found) or ()
-    return absolute(used, outer), found[used]
+    new_box, new = absolute(used, outer), found[used]
+    back = _motion(new_box, new, after.pixels, before.pixels, reach)
+    if back is not None and np.linalg.norm(np.add(shift, back) * steps) > max(radius, 2):
+        return None  # what was found is a neighbour, and came from there
+    return new_box, new
 
 
 def _motion(
@@ -100,10 +107,10 @@ def _motion(
     starts = [part.start for part in relative(own, searched)]
     shifts = [at - start for at, start in zip(np.indices(matches.shape), starts, strict=True)]
     far = np.sqrt(sum((shift / limit) ** 2 for shift, limit in zip(shifts, reach, strict=True)))
-    best = (matches - TRACKING.distance_cost * far).argmax()
+    best = (matches - CARRYING.distance_cost * far).argmax()
     return (
         [int(shift.flat[best]) for shift in shifts]
-        if matches.flat[best] >= TRACKING.min_match
+        if matches.flat[best] >= CARRYING.min_match
         else None
     )
 

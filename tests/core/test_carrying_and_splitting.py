@@ -5,7 +5,7 @@ import pytest
 
 import napari_hws as hws
 from napari_hws.core.splitting import split_at_line, split_at_seeds
-from napari_hws.core.tracking import Frame, carried
+from napari_hws.core.tracks.carrying import Frame, carried
 
 Y, X = np.mgrid[:80, :80]
 DISC, BOX = np.hypot(Y - 40, X - 40) < 14, np.s_[27:54, 27:54]

@@ -48,7 +48,8 @@ class LabelLayers:
         self._on_source()
 
     def _on_selection(self) -> None:
-        numbers = frozenset(key[-1] for key in self.selection.keys)
+        now = self._scene.annotation.view.time_point if self._scene.annotation else ()
+        numbers = frozenset(key[-1] for key in self.selection.keys if key[:-1] == now)
         self.kept.select(numbers, hides_others=self.selection.hides_others)
 
     def _on_source(self) -> None:

@@ -58,7 +58,12 @@ class Trails:
             if not np.array_equal(self.layer.data, points):
                 self.layer.data = points
         elif len(points):
-            looks = {"name": "tracks", "tail_length": _TAIL_FRAMES, "blending": "translucent"}
+            looks = {
+                "name": "tracks",
+                "tail_length": _TAIL_FRAMES,
+                "blending": "translucent",
+                "colormap": "hsv",
+            }
             self.layer, active = (
                 TracksLayer(points, **place.transform(), **looks),
                 layers.selection.active,

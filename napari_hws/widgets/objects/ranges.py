@@ -36,7 +36,7 @@ class RangeDialog(SettingsDialog):
         plot = pg.PlotWidget(background=None, enableMenu=False)
         plot.setMouseEnabled(False, False)
         plot.hideButtons()
-        plot.setFixedHeight(150)
+        plot.setFixedSize(310, 150)
         self._bars = pg.BarGraphItem(x0=[0], x1=[1], height=[0], brush=_BARS, pen=_BARS)
         self.region = pg.LinearRegionItem(brush=f"{_RANGE}40", pen=pg.mkPen(_RANGE, width=3))
         plot.addItem(self._bars)

@@ -33,6 +33,7 @@ nav:
       - Painting: painting.md
       - Proofreading: proofreading.md
       - Learning: learning.md
+      - Cells with their nuclei: two-stains.md
       - Tracking: tracking.md
       - Saving, folders and exports: saving.md
       - Images: images.md

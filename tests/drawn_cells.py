@@ -7,7 +7,7 @@ CENTRES = {3: (30, 30), 5: (34, 66), 8: (70, 46), 9: (66, 100)}
 
 
 def two_stains(shift=0):
-    """The stain of the nuclei and that of the cells, in which nuclei are dimmer. Three cells touch."""
+    """The stain of the nuclei and that of the cells, in which nuclei are dimmer."""
     nuclei, cells = (
         draw_discs((96, 128), {n: (y + off, x + shift, radius) for n, (y, x) in CENTRES.items()})
         for off, radius in ((3, 8), (0, 20))

@@ -279,7 +279,9 @@ class Annotation:
         splitting, min_size, keep_border
             As for `detect_objects`. The diameter and the model are among the settings.
         """
-        self.editor.remember(selection=Selection(splitting, min_size, keep_border), around=None)
+        self.editor.remember(
+            selection=Selection(splitting, min_size, keep_border), around=None, distance=None
+        )
         self.search.run(self.editor.recipe)
 
     def grow(self, around: str, distance: float | None = None) -> None:
@@ -292,7 +294,7 @@ class Annotation:
         distance : float, optional
             As for `detect_objects`. By default the objects follow the image's contours.
         """
-        labelling.grow_around(self.editor, around, distance)
+        labelling.grow_around(self.editor, around, distance, needs_seeds=True)
         self.search.run(self.editor.recipe)
 
     def import_labels(self, labels: Any) -> None:
@@ -471,6 +473,8 @@ class Annotation:
         check_can_follow(self.view)
         if keeping.painted(self.editor):
             self.keep()
+        if self.editor.contents.reopened:  # one of another time point must be in its track
+            keeping.keep_all(self.editor)
         following = Following(self.editor, self._find(*numbers), self.editor.recipe, to_end)
         return following.start(self.movie_finds, then)
 
@@ -637,6 +641,8 @@ class Annotation:
         return edits.find(self.editor.every_object if has_objects else self.kept, wanted, self.view)
 
     def _find_at(self, place: tuple[int, int]) -> KeptObject:
+        if isinstance(place, KeptObject):
+            return self._find(place)[0]
         if np.shape(place) != (2,):
             raise InputError(f"Name an object by its time point and its number, not {place!r}.")
         time_axis(self.view)

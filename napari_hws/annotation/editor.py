@@ -38,6 +38,8 @@ from napari_hws.storage.work import SavedResults, Work
 from napari_hws.storage.work_file import WorkFile
 
 Change = Callable[[Contents], Contents]
+#: The key of the job that tracks or follows.
+TRACKING = "track"
 
 
 class ChangedMeanwhile(InputError):
@@ -108,7 +110,7 @@ class Editor:
     @property
     def recipe(self) -> SetRecipe:
         """How the objects of the present set are found."""
-        return self._recipes.present.updated(self.view.channels, self.settings)
+        return self._recipes.present.in_use(self.view, self.settings)
 
     @property
     def recipes(self) -> dict[str, SetRecipe]:
@@ -245,7 +247,7 @@ class Editor:
         self.end_drag()
         self.is_paused = True
         self.jobs.leave_picture()
-        self.jobs.cancel("track")
+        self.jobs.cancel(TRACKING)
         if release:
             self._drop(picture=True)
             self.results.solver = self.builds.solver()
@@ -412,6 +414,8 @@ class Editor:
         self.configure(source, settings, self.builds.imported)
         if not is_announced:
             self.events.settings_changed.emit()
+        if source.view.channels != recipe.channels:
+            self.status.warn("This image lacks the channels of this set, so all are used.")
 
     def _catch_up(self) -> None:
         """A script waits for any result that is out of date. A window resumes nothing unasked."""

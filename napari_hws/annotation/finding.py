@@ -1,5 +1,6 @@
 """Finds the objects of one picture, and fits them in among those that the user has."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from napari_hws.objects import edits
 from napari_hws.objects.history import Contents
 from napari_hws.objects.label_array import LabelArray
 from napari_hws.objects.patches import KeptObject, near
+from napari_hws.objects.relations import parents_between
 from napari_hws.objects.reshaping import renumbered
 from napari_hws.objects.tracks import NEW
 from napari_hws.segmentation.detection import Detection, Selection
@@ -37,6 +39,10 @@ class Finds(NamedTuple):
     new: list[KeptObject]
     replaced: set[KeptObject]
     n_deleted: int
+
+    def class_key(self, picked: str) -> str:
+        """That of the new ones. Objects without a class do not get one that was picked since."""
+        return min((one.class_key for one in self.replaced), default=picked)
 
 
 def read_whole(source: Source) -> Picture:
@@ -82,7 +88,7 @@ def fitted_in(
     kept: Objects,
     deleted: Objects,
     view: View,
-    gives_way: Callable[[KeptObject], bool],
+    gives_way: Callable[[KeptObject], bool] = lambda _: False,
 ) -> Finds:
     """The found objects less the kept and deleted ones. Earlier finds may give way."""
 
@@ -103,10 +109,9 @@ def fitted_in(
             numbers, counts = np.unique(under[under > 0], return_counts=True)
             # What is left around a smaller outline of the same object would be a ring.
             is_ring = (counts > HELD_OBJECT * np.array([sizes[n] for n in numbers])).any()
-            is_grown = (
-                one.number != NEW
-            )  # a cell that was painted may cover much of its neighbour's
-            if is_ring or counts.sum() > (HELD_OBJECT if is_grown else SAME_OBJECT) * len(under):
+            # A cell that was painted may cover much of what grew around its neighbour's nucleus.
+            share = SAME_OBJECT if one.number == NEW else HELD_OBJECT
+            if is_ring or counts.sum() > share * len(under):
                 continue
             mask = mask & (taken[box] == 0)
             one = one.trimmed(one.box, mask.reshape(one.mask.shape)) or one
@@ -119,20 +124,34 @@ def fitted_in(
     return Finds(new, set(same.values()), n_deleted)
 
 
-def numbered(new: Objects, rest: Contents, view: View, class_key: str) -> list[KeptObject]:
-    """New objects with a class, under their seeds' numbers where those are free."""
-    times = view.axes("time")
+def with_finds(
+    contents: Contents, finds: Finds, seeds: Objects, view: View, class_key: str
+) -> Contents:
+    """The contents after a search. Each object around one of the `seeds` gets its number."""
+    rest = edits.exchange(contents, dict.fromkeys(finds.replaced))
+    every = rest.changed(objects=(*rest.objects, *seeds))
+    free, times = edits.free_numbers(every, None), view.axes("time")
 
     def place(one: KeptObject) -> tuple[int, ...]:
         return one.number, *(one.corner[axis] for axis in times)
 
-    used = set(map(place, rest.objects)) if any(one.number != NEW for one in new) else set()
-    free = edits.free_numbers(rest.changed(objects=(*rest.objects, *new)), None)
-    own = (
-        renumbered(one, next(free)) if one.number == NEW or place(one) in used else one
-        for one in new
+    held, sown, used = defaultdict(list), set(map(place, seeds)), set[tuple[int, ...]]()
+    parents = parents_between(seeds, rest.objects, view)
+    for seed in seeds:
+        held[parents.get(seed)].append(seed.number)
+    changes = dict[KeptObject, KeptObject]()
+    for one in rest.objects if seeds else ():
+        if one.number not in held[one] and (held[one] or place(one) in sown):
+            changes[one] = renumbered(one, min(held[one]) if held[one] else next(free))
+        used.add(place(changes.get(one, one)))
+    is_free = (one.number != NEW and place(one) not in used for one in finds.new)
+    new = (
+        one if own else renumbered(one, next(free))
+        for one, own in zip(finds.new, is_free, strict=True)
     )
-    return [one.of_class(class_key) for one in own]
+    key = finds.class_key(class_key)
+    objects = edits.exchange(rest, changes).objects
+    return rest.changed(objects=(*objects, *(one.of_class(key) for one in new)))
 
 
 def _drawn(objects: Iterable[KeptObject], view: View) -> np.ndarray:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from napari_hws.annotation import finding, tracking
-from napari_hws.annotation.editor import Editor
+from napari_hws.annotation.editor import TRACKING, Editor
 from napari_hws.annotation.outcomes import Followed
 from napari_hws.contours.image_kind import ImageKind
 from napari_hws.core.errors import InputError
@@ -18,7 +18,7 @@ from napari_hws.objects import edits, reshaping
 from napari_hws.objects.history import Contents, Reopened
 from napari_hws.objects.linking import Frame, linked
 from napari_hws.objects.patches import KeptObject
-from napari_hws.objects.tracks import Link, Links, Tracks, by_time, successors, time_axis
+from napari_hws.objects.tracks import Link, Links, Tracks, by_time, pinned, successors, time_axis
 from napari_hws.segmentation.carrying import Carrier
 from napari_hws.segmentation.set_recipe import SetRecipe
 
@@ -66,7 +66,7 @@ class Following:
         editor = self._editor
 
         def take(made: Contents) -> None:
-            tracking.commit(editor, self._basis, "follow", made)
+            tracking.commit(editor, self._basis, self._source.view, "follow", made)
             self._made = editor.contents
             count = self._take_stock(Tracks(made, self._source.view))
             if on_done is not None:
@@ -74,7 +74,7 @@ class Following:
             editor.status.show(Followed(count, self.reached, self.lost, self.parents))
 
         editor.jobs.run(
-            tracking.JOB, lambda: self._work(finds), take, "Following", for_any_picture=True
+            TRACKING, lambda: self._work(finds), take, "Following", for_any_picture=True
         )
         return self
 
@@ -107,22 +107,26 @@ class Following:
 
     def _found_and_linked(self, seen: list[KeptObject], finds: tracking.MovieFinds) -> Contents:
         """All objects take part in the linking, but only the successors of these are kept."""
-        basis, view = self._basis, self._source.view
-        kept, deleted = (
-            by_time(own, self._axis)
-            for own in (basis.objects, basis.deleted.get(basis.set_name, ()))
-        )
+        basis, view, numbers = self._basis, self._source.view, {one.number for one in seen}
+        gone = (one for one in basis.deleted.get(basis.set_name, ()) if one.number not in numbers)
+        kept, deleted = by_time(basis.objects, self._axis), by_time(gone, self._axis)
+        copies, stale = self._copies_of(seen), dict[KeptObject, KeptObject]()
 
         def frame(time: int, now: Source) -> Frame:
-            own, found = kept.get(time, []), finds.at(now, self._recipe)
-            fitted = finding.fitted_in(found, own, deleted.get(time, ()), now.view, lambda _: False)
-            return Frame.of(now, [*own, *fitted.new])
+            found, own = finds.at(now, self._recipe), kept.get(time, [])
+            outdone = [
+                one for one in own if one in copies and found and edits.objects_under(found, one)
+            ]
+            own = [one for one in own if one not in outdone]
+            new = finding.fitted_in(found, own, deleted.get(time, ()), now.view).new
+            for one in outdone:
+                better = edits.objects_under(new, one) if new else []
+                stale.update((one, other) for other in better[:1])
+            return Frame.of(now, [*own, *(one for one in outdone if one not in stale), *new])
 
-        frames, tracks = (
-            tracking.each_time_point(self._source, self._times, frame),
-            Tracks(basis, view),
-        )
-        firm = set(basis.objects)
+        frames = tracking.each_time_point(self._source, self._times, frame)
+        tracks, firm = Tracks(edits.exchange(basis, dict.fromkeys(stale)), view), set(basis.objects)
+        firm |= set(stale.values())
         links, _ = linked(
             frames, tracks, self._source.spacing, lambda one: one.is_by_hand, firm.__contains__
         )
@@ -135,7 +139,23 @@ class Following:
             }
             taken |= {later: links[later] for later in onward.get(one, ())}
             left += onward.get(one, ())
-        return tracks.relinked({one: known[one] for one in seen} | taken)
+        rest = edits.exchange(
+            basis, {one: None for one, better in stale.items() if better in taken}
+        )
+        return Tracks(rest, view).relinked({one: known[one] for one in seen} | taken)
+
+    def _copies_of(self, objects: list[KeptObject]) -> set[KeptObject]:
+        """The later copies of those that the user has corrected, unless they were corrected too."""
+        view, left, copies = self._source.view, [one for one in objects if one.is_by_hand], set()
+        onward = successors(Tracks(self._basis, view).links(one.number for one in left))
+        while left:
+            copies.update(later := onward.get(left.pop(), ()))
+            left += later
+        return {
+            one
+            for one in copies - pinned(self._basis, view)
+            if not one.is_by_hand and one.doubt is None
+        }
 
     def _take_stock(self, tracks: Tracks) -> int:
         """Note what became of the objects. Returns how many reached the last time point."""
@@ -146,10 +166,11 @@ class Following:
             if mother in numbers and time in times:
                 self.parents[daughter] = mother
                 numbers.add(daughter)
-        ends = {number: tracks.time_of(tracks.members(number)[-1]) for number in sorted(numbers)}
+        seen = {number: map(tracks.time_of, tracks.members(number)) for number in sorted(numbers)}
+        ends = {number: max(at for at in own if at in times) for number, own in seen.items()}
         mothers = {mother for _, mother in parents}
         self.lost = {n: end + 1 for n, end in ends.items() if end < times[-1] and n not in mothers}
-        self.reached = min(max(ends.values()), times[-1])
+        self.reached = max(ends.values())
         return sum(end >= times[-1] for end in ends.values())
 
 

@@ -124,6 +124,14 @@ def with_all_kept(editor: Editor) -> Contents:
     return contents
 
 
+def keep_all(editor: Editor) -> bool:
+    """Keep what is painted at any time point, and say whether there was something."""
+    editor.end_drag()
+    if is_painted := bool(editor.results.painted):
+        editor.edit("keep what is painted", lambda _: with_all_kept(editor))
+    return is_painted
+
+
 def keep_region(editor: Editor, tree: Hierarchy, region: Region, leaf: int) -> None:
     """Keep a region of a hierarchy. Its object's marker goes into one of its leaves."""
     view = editor.shown

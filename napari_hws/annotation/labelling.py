@@ -1,14 +1,17 @@
 """Edits classes, which say what an object is, and sets, within which objects never overlap."""
 
+from dataclasses import replace
 from functools import partial
 
 from napari_hws.annotation.editor import Editor
+from napari_hws.annotation.finding import seeds_for
 from napari_hws.annotation.keeping import ObjectEdit, with_all_kept
 from napari_hws.core.checks import check_name
 from napari_hws.core.errors import InputError
 from napari_hws.objects import edits
 from napari_hws.objects.classes import ObjectClass, checked_colour, free_name, new_class
 from napari_hws.objects.patches import KeptObject
+from napari_hws.segmentation.set_recipe import seeds_first
 
 
 def add_class(editor: Editor, name: str, colour: str | None) -> None:
@@ -49,14 +52,18 @@ def use_set(editor: Editor, name: str) -> None:
         editor.edit(f'go to "{name}"', lambda _: contents.in_set(name))
 
 
-def grow_around(editor: Editor, seeds: str | None, distance: float | None) -> None:
+def grow_around(
+    editor: Editor, seeds: str | None, distance: float | None, *, needs_seeds: bool = False
+) -> None:
     """Let the present set be grown around another, or with None be found by itself."""
     recipes, name = editor.recipes, editor.contents.set_name
+    new = replace(recipes[name], around=seeds, distance=distance if seeds else None)
     if seeds is not None:
         check_name("other set", seeds, recipes.keys() - {name})
-        if recipes[seeds].around == name:
-            raise InputError(f'"{seeds}" is grown around "{name}" already.')
-    editor.remember(around=seeds, distance=distance)
+        seeds_first(recipes | {name: new})
+    if needs_seeds:
+        seeds_for(new, editor.contents)
+    editor.remember(around=new.around, distance=new.distance)
 
 
 def rename_set(editor: Editor, name: str) -> None:

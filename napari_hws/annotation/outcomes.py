@@ -171,6 +171,7 @@ class Found(Outcome):
     n_replaced: int = 0  # objects of an earlier search that gave way
     n_deleted: int = 0  # those that were left out, since the user had deleted them
     n_unseen: int = 0  # seeds around which the image shows no cell
+    n_filtered: int = 0  # seeds whose cell is too small or at the border
 
     def __str__(self) -> str:
         found = plural(self.count, "more object" if self.are_more else "object")
@@ -182,6 +183,7 @@ class Found(Outcome):
             f"Found {found}{where}{instead}.",
             self.n_deleted and f"Left out {self.n_deleted:,} that you deleted.",
             self.n_unseen and f"{self.n_unseen:,} show no cell, and grew by a distance.",
+            self.n_filtered and f"Left out {self.n_filtered:,} that are small or at the border.",
             (self.count or self.n_replaced) and "Ctrl+Z takes them back.",
         )
 
@@ -247,12 +249,14 @@ class Tracked(Outcome):
     n_tracks: int
     n_divisions: int
     n_to_review: int
+    n_deleted: int
 
     def __str__(self) -> str:
         tracks, divisions = plural(self.n_tracks, "track"), plural(self.n_divisions, "division")
         return _sentences(
             f"Linked {tracks}, with {divisions}.",
             self.n_to_review and f"{self.n_to_review:,} to review.",
+            self.n_deleted and f"Left out {plural(self.n_deleted, 'object')} that you deleted.",
         )
 
 
@@ -275,7 +279,7 @@ class Followed(Outcome):
             self.count and f"Followed {plural(self.count, 'object')} to time point {self.reached}.",
             n_divided and f"{n_divided:,} divided.",
             places and f"Lost {lost}.",
-            len(places) == 1 and "Paint there, and follow again.",
+            len(places) == 1 and "Paint there and follow again, or use Join.",
             (n_divided or len(places) > 1) and "Review links lists them.",
         )
 

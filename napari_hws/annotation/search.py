@@ -13,9 +13,8 @@ from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.image.picture import Picture
 from napari_hws.image.view import View
-from napari_hws.objects import edits
 from napari_hws.objects.history import Contents
-from napari_hws.objects.patches import KeptObject
+from napari_hws.objects.patches import KeptObject, near
 from napari_hws.segmentation.detection import Detection, Selection
 from napari_hws.segmentation.growth import Growth
 from napari_hws.segmentation.learning.model import network_of
@@ -64,36 +63,35 @@ class Search:
             is_tracked = one.number in before.lineage.mothers and not seeds
             return one.class_key in ("", class_key) and is_wanted(one) and not is_tracked
 
-        def find() -> tuple[finding.Finds, int]:
+        def find() -> tuple[finding.Finds, Contents, tuple[int, ...]]:
             detection = self._detection(picture or finding.read_whole(source), view, recipe, seeds)
-            found = list(filter(is_wanted, finding.objects_in(detection, recipe.selection, view)))
+            every = finding.objects_in(detection, recipe.selection, view)
             kept, deleted = (*before.objects, *own), before.deleted.get(before.set_name, ())
-            is_unasked = isinstance(detection, Growth) and recipe.distance is None
-            n_unseen = (
-                detection.n_by_distance if isinstance(detection, Growth) and is_unasked else 0
+            finds = finding.fitted_in(
+                list(filter(is_wanted, every)), kept, deleted, view, gives_way
             )
-            return finding.fitted_in(found, kept, deleted, view, gives_way), n_unseen
+            counts = len(finds.replaced), finds.n_deleted, 0, 0
+            if isinstance(detection, Growth):
+                n_unseen = detection.n_by_distance * (recipe.distance is None)
+                counts = *counts[:2], n_unseen, len(detection.numbers) - 1 - len(every)
+            return (
+                finds,
+                finding.with_finds(before, finds, near(seeds, view), view, class_key),
+                counts,
+            )
 
-        def take(result: tuple[finding.Finds, int]) -> None:
-            (new, replaced, n_deleted), n_unseen = result
+        def take(result: tuple[finding.Finds, Contents, tuple[int, ...]]) -> None:
+            finds, contents, counts = result
             editor.end_drag()
             if editor.contents is not basis:  # the user went on meanwhile
                 if editor.contents.set_name == basis.set_name:
                     self.run(recipe)
                 return
-            rest = edits.exchange(before, dict.fromkeys(replaced))
-            # Objects without a class are not given the one that the user has picked since.
-            key = min((one.class_key for one in replaced), default=class_key)
-            found, is_again = finding.numbered(new, rest, view, key), self.is_last_edit
-            if found or replaced or is_again:
-                contents = rest.changed(objects=(*rest.objects, *found))
+            if (is_again := self.is_last_edit) or contents.objects != before.objects:
                 self._last, self._sights = (contents, shown), sights
                 editor.edit("find all objects", lambda _: contents, amend=is_again)
-            are_more, counts = (
-                bool(rest.objects or own) and not replaced,
-                (len(replaced), n_deleted),
-            )
-            editor.status.show(Found(len(found), are_more, is_in_view, *counts, n_unseen))
+            are_more = bool(before.objects or own) and not finds.replaced
+            editor.status.show(Found(len(finds.new), are_more, is_in_view, *counts))
 
         editor.jobs.run("search", find, take, "Finding objects")
 

@@ -27,7 +27,10 @@ class RememberedRecipes:
         if (names, contents.set_name) == (self._names, self._present):
             return None
         new_names = dict(zip(self._names, names, strict=False))  # sets keep their places
-        self.known = renamed(self.known | {self._present: in_use}, new_names)
+        # The recipe of a set that was undone waits for a redo, unless another takes its name.
+        taken = set(new_names.values()) - new_names.keys()
+        known = {name: one for name, one in self.known.items() if name not in taken}
+        self.known = renamed(known | {self._present: in_use}, new_names)
         left, self._names, self._present = new_names.get(self._present), names, contents.set_name
         self.known.setdefault(self._present, replace(in_use, around=None, distance=None))
         return None if left == self._present else self.present

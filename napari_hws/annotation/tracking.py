@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from napari_hws.annotation import finding, keeping
-from napari_hws.annotation.editor import ChangedMeanwhile, Editor
+from napari_hws.annotation.editor import TRACKING, ChangedMeanwhile, Editor
 from napari_hws.annotation.outcomes import Note, Tracked
 from napari_hws.core.errors import InputError
 from napari_hws.core.progress import checkpoint, quietly
 from napari_hws.image.source import Source
+from napari_hws.image.view import View
 from napari_hws.objects import edits
 from napari_hws.objects.history import Contents, Lineage
 from napari_hws.objects.linking import Frame, linked
@@ -17,9 +18,6 @@ from napari_hws.objects.patches import KeptObject
 from napari_hws.objects.tracks import Tracks, by_time, pinned, time_axis
 from napari_hws.segmentation.learning.model import network_of
 from napari_hws.segmentation.set_recipe import SetRecipe
-
-#: The key of the job that tracks or follows.
-JOB = "track"
 
 Objects = Sequence[KeptObject]
 
@@ -59,79 +57,85 @@ def track(editor: Editor, finds: MovieFinds | None, recipe: SetRecipe) -> None:
     A set that is grown around another takes that one's tracks.
     """
     source, axis, class_key = editor.source, time_axis(editor.view), editor.class_key
-    if editor.results.painted:
-        editor.edit("keep what is painted", lambda _: keeping.with_all_kept(editor))
-    basis, times = editor.contents, range(source.view.sizes("time")[0])
-    seeds = finding.seeds_for(recipe, basis) if finds else ()
+    view, around = source.view, recipe.around
+    if not finds:
+        _check_own_tracks(editor)
+    has_kept = keeping.keep_all(editor)
+    basis, times = editor.contents, range(view.sizes("time")[0])
+    seeds = finding.seeds_for(recipe, basis)
     if not (finds or basis.objects):
         raise InputError("There are no objects to link. Find or import some first.")
-    if seeds and recipe.around not in basis.lineages:
-        raise InputError(f'Track "{recipe.around}" first, whose tracks this set takes.')
+    if around and around not in basis.lineages:
+        raise InputError(f'Track "{around}" first, whose tracks this set takes.')
 
-    def work() -> Contents:
-        kept, deleted, sown = (
-            by_time(own, axis)
-            for own in (basis.objects, basis.deleted.get(basis.set_name, ()), seeds)
-        )
-        fixed, new, replaced = pinned(basis, source.view), list[KeptObject](), set[KeptObject]()
+    def work() -> tuple[Contents, int]:
+        every = basis.objects, basis.deleted.get(basis.set_name, ()), seeds
+        kept, deleted, sown = (by_time(own, axis) for own in every)
+        fixed, each = pinned(basis, view), list[finding.Finds]()
 
         def gives_way(one: KeptObject) -> bool:
-            return one.class_key in ("", class_key) and (bool(seeds) or one not in fixed)
+            return one.class_key in ("", class_key) and (bool(around) or one not in fixed)
 
         def frame(time: int, now: Source) -> Frame | None:
             own = kept.get(time, [])
             if finds:
                 found = finds.at(now, recipe, sown.get(time, ()))
-                fitted = finding.fitted_in(found, own, deleted.get(time, ()), now.view, gives_way)
-                new.extend(fitted.new)
-                replaced.update(fitted.replaced)
-                own = [*(one for one in own if one not in fitted.replaced), *fitted.new]
-            return None if seeds else Frame.of(now, own)
+                each.append(
+                    finding.fitted_in(found, own, deleted.get(time, ()), now.view, gives_way)
+                )
+                own = [*(one for one in own if one not in each[-1].replaced), *each[-1].new]
+            return None if around else Frame.of(now, own)
 
         frames = each_time_point(source, times, frame)
+        new, replaced = (
+            [o for one in each for o in one.new],
+            {o for one in each for o in one.replaced},
+        )
+        total = finding.Finds(new, replaced, sum(one.n_deleted for one in each))
+        if around:
+            grown = finding.with_finds(basis, total, seeds, view, class_key)
+            return grown.with_lineage(Lineage(basis.lineages[around].mothers)), total.n_deleted
         rest = edits.exchange(basis, dict.fromkeys(replaced))
-        if seeds:
-            grown = rest.changed(
-                objects=(*rest.objects, *finding.numbered(new, rest, source.view, class_key))
-            )
-            return grown.with_lineage(Lineage(basis.lineages[str(recipe.around)].mothers))
-
-        def is_firm(one: KeptObject) -> bool:
-            return not (finds and one.is_as_found)
-
         links, mended = linked(
             frames,
-            Tracks(rest, source.view),
+            Tracks(rest, view),
             source.spacing,
-            lambda one: bool(one.strokes),
-            is_firm,
+            holds=lambda one: bool(one.strokes),
+            is_firm=lambda one: not (finds and one.is_as_found),
         )
         rest = edits.exchange(rest, dict.fromkeys(mended))
-        return Tracks(rest, source.view).relinked(links, class_key)
+        return Tracks(rest, view).relinked(links, total.class_key(class_key)), total.n_deleted
 
-    def take(made: Contents) -> None:
-        try:
-            commit(editor, basis, "track" if finds else "link", made)
-        except ChangedMeanwhile:
-            if editor.contents.set_name != basis.set_name:
-                raise
+    def take(result: tuple[Contents, int]) -> None:
+        made, n_deleted = result
+        if (editor.contents.set_name, editor.view.roles) == (basis.set_name, view.roles) and (
+            (editor.contents.objects, editor.contents.lineage) != (basis.objects, basis.lineage)
+        ):
             track(editor, finds, recipe)  # what was found is at hand, so this is quick
             return
-        tracks = Tracks(made, source.view)
-        counts = len(tracks.numbers), len(set(tracks.parents.values())), len(tracks.reviews())
-        editor.status.show(Tracked(*counts))
+        commit(editor, basis, view, "track" if finds else "link", made, amend=has_kept)
+        tracks = Tracks(made, view)
+        n_divisions, n_reviews = (
+            len(set(tracks.parents.values())),
+            0 if around else len(tracks.reviews()),
+        )
+        editor.status.show(Tracked(len(tracks.numbers), n_divisions, n_reviews, n_deleted))
 
-    editor.jobs.run(JOB, work, take, "Tracking", for_any_picture=True)
+    editor.jobs.run(TRACKING, work, take, "Tracking", for_any_picture=True)
 
 
-def commit(editor: Editor, basis: Contents, title: str, made: Contents) -> None:
+def commit(
+    editor: Editor, basis: Contents, view: View, title: str, made: Contents, *, amend: bool = False
+) -> None:
     """Take over the objects and the lineage that a job made of the `basis`, if they differ."""
+    if editor.view.roles != view.roles:
+        raise ChangedMeanwhile(f'The axes were changed meanwhile, so "{title}" was stopped.')
 
     def change(now: Contents) -> Contents:
         is_same = (made.objects, made.lineage) == (now.objects, now.lineage)
         return now if is_same else replace(now, objects=made.objects).with_lineage(made.lineage)
 
-    editor.commit(basis, title, change)
+    editor.commit(basis, title, change, amend=amend and editor.contents is basis)
 
 
 def join(editor: Editor, first: KeptObject, second: KeptObject) -> None:
@@ -152,5 +156,14 @@ def cut(editor: Editor, kept: KeptObject) -> None:
 def _correct(
     editor: Editor, title: str, edit: Callable[..., Contents], *objects: KeptObject
 ) -> None:
-    view = editor.view
-    keeping.ObjectEdit(editor, objects).commit(title, lambda now: edit(Tracks(now, view), *objects))
+    """What is painted is kept first, or a reopened object would come back under its old number."""
+    _check_own_tracks(editor)
+    made = edit(Tracks(keeping.with_all_kept(editor), editor.view), *objects)
+    editor.edit(title, lambda _: made)
+
+
+def _check_own_tracks(editor: Editor) -> None:
+    if around := editor.recipe.around:
+        raise InputError(
+            f'This set takes the tracks of "{around}". Correct those, then press Track here.'
+        )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain, repeat
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -12,6 +13,7 @@ from napari_hws.annotation.folder import Folder, Prepared
 from napari_hws.core.errors import InputError
 from napari_hws.image.transform import Transform
 from napari_hws.segmentation.recipe import Recipe
+from napari_hws.segmentation.set_recipe import SetRecipe
 from napari_hws.storage.folder_record import FolderRecord, PixelSize, TypedSize
 from napari_hws.storage.work import Work
 
@@ -28,6 +30,7 @@ class Visit:
         self._saved_state = _state(work.editor)
         self._first_transform = work.editor.source.transform
         self._recorded = self._first_transform, work.classes, tuple(work.sets)  # at the last save
+        self._recipes = list(work.editor.recipes.values())  # likewise
         self._corrects_size: bool | None = None  # the answer to the question of `former_size`
         self._writing = Lock()  # closing the window does not wait for a save that is under way
 
@@ -57,8 +60,17 @@ class Visit:
         work, (transform, classes, sets) = self.work, self._recorded
         new_classes, new_sets, view = work.classes, tuple(work.sets), work.view
         roles = {} if view.roles == self._prepared.as_in_file.view.roles else {"roles": view.roles}
-        recipe = Recipe(work.settings, roles).with_sets(self._editor.recipes, new_sets[0])
-        known, models = self.folder.record, dict(self.new_models)
+        known, models = self.folder.record.with_sets(sets, new_sets), dict(self.new_models)
+        # A look at earlier work must not bring back the recipes that it was made with.
+        recipes = {
+            name: known.recipe.of_set(name)
+            if _is_alike(old, new) and name in self.folder.record.sets
+            else new
+            for (name, new), old in zip(
+                self._editor.recipes.items(), chain(self._recipes, repeat(None)), strict=False
+            )
+        }
+        recipe = Recipe(work.settings, roles).with_sets(recipes, new_sets[0])
         has_new_recipe = known.with_recipe(recipe).recipe != known.recipe
         stated, recorded, size = self._stated_size, self._size(transform), self._size()
         corrected = (self._size(self._first_transform),) if self._corrects_size else ()
@@ -100,7 +112,7 @@ class Visit:
             is_needed |= bool(editor.history.past or editor.history.future)
         gather, change = editor.snapshot(), self.changes()
         recorded = editor.source.transform, self.work.classes, tuple(self.work.sets)
-        models = dict(self.new_models)
+        models, recipes = dict(self.new_models), list(editor.recipes.values())
 
         def change_all(record: FolderRecord) -> FolderRecord:
             record = self._arrived(change(record))
@@ -117,7 +129,7 @@ class Visit:
                     if not is_written and (is_needed or mark):
                         raise InputError(f"Not saved: {editor.file.refusal} Choose what to do.")
                 folder.update(change_all)
-                self._recorded, self._saved_state = recorded, state
+                self._recorded, self._recipes, self._saved_state = recorded, recipes, state
                 self.new_models = dict(self.new_models.items() - models.items())
                 if self._corrects_size:  # the record has the correction now
                     self._corrects_size = False
@@ -157,6 +169,10 @@ class Visit:
 
     def _size(self, transform: Transform | None = None) -> PixelSize:
         return PixelSize.of(self._editor.source, transform)
+
+
+def _is_alike(old: SetRecipe | None, new: SetRecipe) -> bool:
+    return old is not None and replace(old, model=None) == replace(new, model=None)
 
 
 def _state(editor: Editor) -> tuple[Any, ...]:

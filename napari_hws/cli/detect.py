@@ -49,6 +49,8 @@ def _detect(
     if table is not None and table.suffix.lower() != ".csv":
         raise InputError(f"Cannot write {table}: the name must end in .csv.")
     recipe = options.recipe()
+    if recipe.sets and options.channels:
+        raise InputError(f"Each set has its own channels. Change them in {options.settings}.")
     given = without_none({"splitting": splitting, "min_size": min_size, "keep_border": keep_border})
     sets = {k: replace(v, selection=replace(v.selection, **given)) for k, v in recipe.sets.items()}
     recipe = replace(recipe, selection=replace(recipe.selection, **given), sets=sets)

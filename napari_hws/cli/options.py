@@ -112,9 +112,7 @@ class Options:
             "channels": _parse("--channels", self.channels, int),
             "crop": _parse("--crop", self.crop, lambda span: tuple(map(int, span.split(":")))),
         }
-        own = without_none(
-            {"diameter": self.diameter, "model": self.model, "channels": view["channels"]}
-        )
+        own = without_none({"diameter": self.diameter, "model": self.model})
         return replace(
             recipe,
             sets={name: replace(one, **own) for name, one in recipe.sets.items()},
@@ -135,8 +133,7 @@ class Options:
         jobs = plan(
             product, self.images, self.out, recipe, markers, self.mask, self.series, self.stack
         )
-        if "roles" not in recipe.view:
-            _say_guess(jobs)
+        _say_guess(jobs, recipe)
         return jobs
 
     def results(self, jobs: list[Job]) -> Iterator[tuple[Job, Any]]:
@@ -156,15 +153,22 @@ class Options:
             raise typer.Exit(1)
 
 
-def _say_guess(jobs: list[Job]) -> None:
-    """Name the first image whose planes are taken for slices, though its file does not say so."""
+def _say_guess(jobs: list[Job], recipe: Recipe) -> None:
+    """Name the first image whose file does not say that it has slices, or how far apart."""
     options = {"channel": "--axes CYX for stains", "time": "--axes TYX for a movie"}
     for job in jobs[:_N_GUESSES]:
         with suppress(InputError):  # the job will report it
-            if roles := (source := job.open("none")).other_roles:
+            source = job.open("none")
+            if (roles := source.other_roles) and "roles" not in recipe.view:
                 complain(
                     f"{job} does not say what its {source.view.full_shape[0]} planes are, so they "
                     f"are taken for a volume. Pass {' or '.join(map(options.__getitem__, roles))}."
+                )
+                return
+            if source.has_guessed_depth and recipe.spacing is None:
+                complain(
+                    f"{job} does not say how far apart its slices are, so a pixel's width is "
+                    "taken. Sizes depend on that: pass --spacing Z,Y,X."
                 )
                 return
 

@@ -55,6 +55,7 @@ class Raster:
     series: int | None = None  # None is a file's only image, or its main one
     series_titles: Mapping[int | None, str] = field(default_factory=dict)  # of all in its file
     is_plain_stack: bool = False  # whether its file leaves open what the first axis is
+    lacks_depth: bool = field(default=False, kw_only=True)  # its file sizes pixels, but not slices
     space_axes: str = ""  # what its file calls them, if not the last of ZYX
     _stamp: FileStamp | None = field(init=False, repr=False)  # of the file, when it was opened
 
@@ -105,6 +106,7 @@ class Raster:
             series_titles={n: one.title for n, one in zip(numbers, every, strict=True)},
             channel_colours=stored.channel_colours,
             is_plain_stack=stored.is_plain_stack,
+            lacks_depth=stored.calibration.lacks_depth,
             space_axes=stored.space_axes,
         )
         return image, stored

@@ -86,6 +86,12 @@ class Source:
         return ("channel", "time") if may_be_stains else ("time",)
 
     @property
+    def has_guessed_depth(self) -> bool:
+        """Whether the slices lie a pixel's width apart only because the file does not say."""
+        spacing = self.seen(level=0).spacing
+        return self.image.lacks_depth and len(spacing) == 3 and spacing[0] == spacing[-1]
+
+    @property
     def space_axes(self) -> str:
         """A letter for each axis of the picture, by the names in the file."""
         own, count = self.image.space_axes, len(self.view.shape)

@@ -39,6 +39,7 @@ class Calibration:
     time_unit: str | None = None
     directions: Matrix | None = None
     on_image: "Calibration | None" = field(default=None, compare=False)
+    lacks_depth: bool = field(default=False, compare=False)  # whether Z only has the size of X
 
     @classmethod
     def of(cls, axes: str, sizes: Sizes, offsets: Mapping[str, float] | None = None) -> Self:
@@ -60,7 +61,8 @@ class Calibration:
 
         origin = tuple(0.0 + (offsets or {}).get(axis, 0) * step(axis) for axis in axes)
         time = stated.get("T", (None, None)) if "T" in axes else (None, None)
-        return cls(axes, tuple(map(step, axes)), origin, unit, *time)
+        lacks_depth = unit is not None and "Z" in axes and "Z" not in stated
+        return cls(axes, tuple(map(step, axes)), origin, unit, *time, lacks_depth=lacks_depth)
 
     def in_order(self, axes: str) -> Self:
         """With the axes of space in another order. Those of time stay where they are."""

@@ -232,14 +232,19 @@ def exchange(contents: Contents, changes: Mapping[KeptObject, KeptObject | None]
 def delete(contents: Contents, objects: Sequence[KeptObject], view: View) -> Contents:
     """Delete objects, and `remember` them.
 
-    To delete several that are all in the picture is to begin anew there, which forgets them.
+    To delete several that are all in a picture is to begin anew there, which forgets them.
     """
     rest = remember(exchange(contents, dict.fromkeys(objects)), objects)
-    if len(objects) == 1 or near(rest.objects, view):
+    if len(objects) == 1:
         return rest
-    deleted = rest.deleted[rest.set_name]
-    here = set(near(deleted, view))
-    others = tuple(one for one in deleted if one not in here)
+    deleted, times = rest.deleted[rest.set_name], view.axes("time")
+
+    def time_of(one: KeptObject) -> TimePoint:
+        return tuple(one.corner[axis] for axis in times)
+
+    emptied = set(map(time_of, objects)) - set(map(time_of, rest.objects)) - {view.time_point}
+    here = set() if near(rest.objects, view) else set(near(deleted, view))
+    others = tuple(one for one in deleted if one not in here and time_of(one) not in emptied)
     return rest.changed(deleted={**rest.deleted, rest.set_name: others})
 
 

@@ -248,7 +248,7 @@ class Exporter:
 def format_of(path: Path) -> str:
     """The first format with a file's suffix, or else labels."""
     fitting = (name for name, kind in FORMATS.items() if path.suffix.lower() in kind.suffixes)
-    return next(fitting, "labels")
+    return next(fitting, "ctc" if path.name.endswith(ENDING) else "labels")
 
 
 def with_ending(name: str, image: Path | None, format: str) -> str:
@@ -292,15 +292,17 @@ def _write_tracks(path: Path, objects: Objects) -> None:
     for name, tracks in every.items():
         if not tracks.are_linked:
             raise InputError(
-                f'The set "{name}" is not linked yet. Press Track, or choose Link only.'
+                f'The set "{name}" has objects that are not linked. Choose Link only, with no crop.'
             )
     for name, tracks in every.items():
         table, *masks = ctc_files(folders[name], view.sizes("time")[0])
         own = tracks.contents.objects
-        times = {
-            one.number: list(map(tracks.time_of, tracks.members(one.number)))
-            for one in {o.number: o for o in own}.values()
-        }
+        for stale in set(table.parent.glob("mask[0-9]*.tif") if table.exists() else ()) - set(
+            masks
+        ):
+            stale.unlink()  # of the export that this one replaces
+        numbers = dict.fromkeys(one.number for one in own)
+        times = {number: list(map(tracks.time_of, tracks.members(number))) for number in numbers}
         labels, frames = write_track_table(table, times, tracks.parents), by_time(own, tracks.axis)
         for time, mask in enumerate(masks):
             checkpoint(fraction=time / len(masks))

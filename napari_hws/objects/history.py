@@ -1,7 +1,7 @@
 """What the user has made, as a value, and the one history of its edits."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -56,6 +56,17 @@ class Lineage:
     doubts: Mapping[Place, float] = field(default_factory=dict)  # of the links to the past
     fixed: frozenset[Place] = frozenset()  # the user said where these come from
     ended: frozenset[Place] = frozenset()  # the user said that their tracks end here
+
+    def without(self, numbers: Container[int]) -> "Lineage":
+        """With nothing known of some numbers."""
+        return Lineage(
+            {number: mother for number, mother in self.mothers.items() if number not in numbers},
+            {place: doubt for place, doubt in self.doubts.items() if place[1] not in numbers},
+            *(
+                frozenset(at for at in own if at[1] not in numbers)
+                for own in (self.fixed, self.ended)
+            ),
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,6 +63,9 @@ def added(contents: Contents, new: Incoming, view: View) -> tuple[Contents, list
         result = result.in_set(name or contents.set_name)
         own = [one.of_class(keys.get(one.class_key, one.class_key)) for one in own]
         own, n = fitted(result, own, view)
+        if lineage := result.lineages.get(result.set_name):  # a deleted track's number is none
+            gone = {one.number for one in own} - {one.number for one in result.objects}
+            result = result.with_lineage(lineage.without(gone))
         result = result.changed(objects=(*result.objects, *own))
         objects, n_changed = objects + own, n_changed + n
     return result.in_set(contents.set_name), objects, n_changed

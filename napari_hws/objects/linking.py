@@ -16,8 +16,8 @@ from napari_hws.image.size import is_huge
 from napari_hws.image.source import Source
 from napari_hws.image.view import View
 from napari_hws.objects import edits
-from napari_hws.objects.patches import KeptObject, extents, gaps, joined, near
-from napari_hws.objects.tracks import NEW, Link, Links, Tracks, place_of
+from napari_hws.objects.patches import KeptObject, extents, joined, near
+from napari_hws.objects.tracks import NEW, Link, Links, Tracks, is_near, place_of
 
 Rule = Callable[[KeptObject], bool]
 
@@ -58,6 +58,8 @@ def linked(
     def stays(one: KeptObject, link: Link) -> bool:
         if link.origin is None or link.is_fixed:
             return link.is_fixed
+        if tracks.time_of(one) > frames[-1].view.time_point[0]:  # a gap before it may be filled
+            return False
         if one not in inside or link.origin not in inside:
             return one.number in tracks.lineage.mothers
         return holds(one) and not link.is_birth and is_near(one, link.origin, tracks.axis)
@@ -81,12 +83,6 @@ def linked(
             doubt = round(float(found.doubts[time][spot]), 3)
             links[one], last[number] = settled.get(one) or Link(origin, is_birth, doubt=doubt), one
     return links, inside - links.keys()
-
-
-def is_near(one: KeptObject, other: KeptObject, axis: int) -> bool:
-    """Whether, time aside, the gap between two objects is less than the length of the second."""
-    box = tuple(slice(0, other.grid[a]) if a == axis else part for a, part in enumerate(other.box))
-    return bool(gaps([one], other.grid, box)[0] < max(other.mask.shape))
 
 
 def _mended(

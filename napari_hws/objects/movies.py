@@ -39,17 +39,19 @@ def with_track_columns(
         yield from rows
         return
     last: dict[int, tuple[float, list[float]]] = {}
+    centroids: list[str] = []
     for row in rows:
-        centroids = [title for title in row if title.startswith("centroid ")]
-        clock = next((title for title in row if title.startswith("time (")), None)
-        frame = sum(cell for title, cell in row.items() if title.startswith("frame"))
-        time, place = frame if clock is None else row[clock], [row[title] for title in centroids]
-        then, there = last.get(row["number"], (time, place))
-        if only is None or row["number"] in only:
-            last[row["number"]] = time, place
+        if not centroids:
+            centroids = [title for title in row if title.startswith("centroid ")]
+            clock = [title for title in row if title.startswith("time (")]
+            times = clock or [title for title in row if title.startswith("frame")]
+            title = f"speed ({_unit(centroids[0])}/{_unit(clock[0]) if clock else 'frame'})"
+        time, place = sum(map(row.__getitem__, times)), list(map(row.__getitem__, centroids))
+        then, there = last.get(number := row["number"], (time, place))
+        if only is None or number in only:
+            last[number] = time, place
         speed = dist(place, there) / abs(time - then) if time != then else None
-        units = f"{_unit(centroids[0])}/{_unit(clock) if clock else 'frame'}"
-        yield row | {"mother": parents.get(row["number"]), f"speed ({units})": speed}
+        yield row | {"mother": parents.get(number), title: speed}
 
 
 def _unit(title: str) -> str:

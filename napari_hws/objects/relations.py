@@ -1,45 +1,51 @@
 """Which objects of one set lie within which of another, such as nuclei within cells."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 from math import prod
 
 import numpy as np
 
+from napari_hws.core.boxes import relative
 from napari_hws.core.progress import checkpoint
 from napari_hws.image.view import View
-from napari_hws.objects.lazy_labels import LazyLabels
-from napari_hws.objects.patches import KeptObject
+from napari_hws.objects.patches import KeptObject, extents
 
 Objects = Sequence[KeptObject]
 
 
-def parents_among(
-    children: Objects, others: Objects, view: View, *, may_tie: bool
-) -> dict[KeptObject, KeptObject]:
-    """For each object that has one, the larger object that holds more than half of it.
+def parents_between(first: Objects, second: Objects, view: View) -> dict[KeptObject, KeptObject]:
+    """For each object of either set that has one, the larger one that holds more than half of it.
 
-    With `may_tie`, one of the same size will do.
+    Of two that are equally large, that of the second set is the parent.
     """
-    view, times, parents = view.uncropped, view.axes("time"), {}
-    frames: dict[tuple[int, ...], dict[int, KeptObject]] = defaultdict(dict)
-    for one in others:
-        frames[tuple(one.corner[axis] for axis in times)][one.number] = one
-
-    @cache
-    def labels(grid: tuple[int, ...], at: tuple[int, ...]) -> LazyLabels:
-        return LazyLabels(view.on_grid(grid), frames[at].values(), all_times=True)
-
-    for child in children if others else ():
+    parents = {}
+    for pair in _neighbours(first, second, view) if first and second else ():
         checkpoint()
-        at, box, mask = next(child.pieces(view.on_grid(child.grid)))
-        numbers, counts = np.unique(
-            labels(child.grid, at).read_at(at, box)[mask], return_counts=True
-        )
-        parent = frames[at].get(int(numbers[counts.argmax()]))
-        if parent and 2 * counts.max() > counts.sum():
-            own, its = (one.n_pixels / prod(one.grid) for one in (child, parent))
-            if its > own or (may_tie and its == own):
+        child, parent = sorted(pair, key=lambda one: one.n_pixels / prod(one.grid))
+        if shared := parent.sampled(child.grid, child.box):
+            inside = child.mask[relative(shared[0], child.box)] & shared[1]
+            if 2 * np.count_nonzero(inside) > child.n_pixels:
                 parents[child] = parent
     return parents
+
+
+def _neighbours(
+    first: Objects, second: Objects, view: View
+) -> Iterator[tuple[KeptObject, KeptObject]]:
+    """The pairs whose boxes overlap. The larger of two has the other's middle in reach."""
+    from scipy.spatial import KDTree
+
+    ends = [extents(own, view.full_shape) for own in (first, second)]
+    apart = np.where(np.array(view.roles) == "time", max(view.full_shape) + 1, 1)
+    middles = [own.mean(axis=1) * apart for own in ends]
+    pairs = set[tuple[int, int]]()
+    for own, other in (0, 1), (1, 0):
+        reach = np.ptp(ends[own], axis=1).max(axis=1)
+        found = KDTree(middles[other]).query_ball_point(middles[own], reach, p=np.inf)
+        pairs.update((b, a) if own else (a, b) for a, near in enumerate(found) for b in near)
+    a, b = np.array(sorted(pairs), int).reshape(-1, 2).T
+    overlaps = ((ends[0][a, 0] < ends[1][b, 1]) & (ends[1][b, 0] < ends[0][a, 1])).all(axis=1)
+    return (
+        (first[i], second[j])
+        for i, j in zip(a[overlaps].tolist(), b[overlaps].tolist(), strict=True)
+    )

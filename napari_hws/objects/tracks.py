@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from enum import Enum
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -78,9 +79,18 @@ class Tracks:
 
     def __init__(self, contents: Contents, view: View) -> None:
         self.contents, self.axis, self._view = contents, time_axis(view), view
-        self.lineage, self._members = contents.lineage, defaultdict(list)
+        lineage, self._members = contents.lineage, defaultdict(list)
         for one in sorted(contents.objects, key=self.time_of):
             self._members[one.number].append(one)
+        # What was settled about an object that has since been deleted passes to its neighbour.
+        fixed, ended = set[Place](), set[Place]()
+        for time, number in lineage.fixed:
+            later = (at for at in map(self.time_of, self.members(number)) if at >= time)
+            fixed.update((at, number) for at in islice(later, 1))
+        for time, number in lineage.ended:
+            ends = map(self.time_of, self.members(number)[-1:])
+            ended.update((at, number) for at in ends if at <= time)
+        self.lineage = replace(lineage, fixed=frozenset(fixed), ended=frozenset(ended))
 
     def time_of(self, kept: KeptObject) -> int:
         return kept.corner[self.axis]
@@ -106,12 +116,18 @@ class Tracks:
         return {number: mother.number for number, mother in mothers if mother}
 
     def links(self, numbers: Iterable[int] | None = None) -> Links:
-        """The links of the objects with some numbers, or of all."""
+        """The links of the objects with some numbers, or of all.
+
+        A number that was never linked may be repeated by chance, so it counts only for an object
+        that is painted, or near the one before.
+        """
         links, lineage = Links(), self.lineage
         for number in self._members if numbers is None else numbers:
             origin = mother = self._mother_of(number)
             for one in self.members(number):
                 place, is_birth = place_of(one, self.axis), mother is not None and origin is mother
+                if origin and not (number in lineage.mothers or one.strokes):
+                    origin = origin if is_near(one, origin, self.axis) else None
                 doubt = lineage.doubts.get(place, 0)
                 links[one], origin = Link(origin, is_birth, place in lineage.fixed, doubt), one
         return links
@@ -124,34 +140,27 @@ class Tracks:
         origins = {link.origin for link in new.values() if link.origin}
         touched = self._family({one.number for one in (*new, *origins)})
         old = self.links(touched)
-        links, free = _reconciled(old, new), edits.free_numbers(self.contents, None)
-        made, tracks, used = dict[KeptObject, KeptObject](), dict[int, int](), {NEW}
-        for one in sorted(links, key=self.time_of):
-            origin, is_birth, *_ = links[one]
-            before = origin and made.get(origin, origin)
-            number = one.number if before is None or is_birth else before.number
-            if (before is None or is_birth) and number in used:
-                number = next(free)
-            used.add(number)
+        links = dict(
+            sorted(self._reconciled(old, new).items(), key=lambda item: self.time_of(item[0]))
+        )
+        anchors = origins | {one for one, link in new.items() if link == old.get(one)}
+        numbers = _numbers(links, anchors, edits.free_numbers(self.contents, None))
+        made, tracks = dict[KeptObject, KeptObject](), dict[int, int]()
+        for one, (origin, is_birth, *_) in links.items():
+            before, number = origin and made.get(origin, origin), numbers[one]
             made[one] = self._under(one, number, before, class_key)
             if before and is_birth:
                 tracks[number] = before.number
             elif one in new or one in origins or one.number in self.lineage.mothers:
                 tracks.setdefault(number, 0)
 
-        def moved(places: Iterable[Place]) -> frozenset[Place]:
-            return frozenset(place for place in places if place[1] not in touched)
-
-        at, lineage = partial(place_of, axis=self.axis), self.lineage
-        doubts = {
-            at(made[one]): link.doubt for one, link in links.items() if link.doubt >= DOUBTFUL
-        }
+        at, rest = partial(place_of, axis=self.axis), self.lineage.without(touched)
+        places = {at(made[one]): link for one, link in links.items()}
         lineage = Lineage(
-            {n: mother for n, mother in lineage.mothers.items() if n not in touched} | tracks,
-            {place: lineage.doubts[place] for place in moved(lineage.doubts)} | doubts,
-            moved(lineage.fixed) | {at(made[one]) for one, link in links.items() if link.is_fixed},
-            moved(lineage.ended)
-            | {at(made[o]) for o in old.keys() - origins if at(o) in lineage.ended},
+            {**rest.mothers, **tracks},
+            {**rest.doubts, **{k: v.doubt for k, v in places.items() if v.doubt >= DOUBTFUL}},
+            rest.fixed | {place for place, link in places.items() if link.is_fixed},
+            rest.ended | {at(made[o]) for o in old.keys() - origins if at(o) in self.lineage.ended},
         )
         objects = edits.exchange(self.contents, made).objects
         added = (made[one] for one in new if one.number == NEW)
@@ -226,6 +235,30 @@ class Tracks:
             later = (one for one in self.members(number)[1:] if self.time_of(one) == time)
             yield from (Review(Question.DOUBT, number, (one,)) for one in later)
 
+    def _reconciled(self, old: Links, new: Mapping[KeptObject, Link]) -> Links:
+        """The new links, and old ones that leave each object one successor or only daughters."""
+        claimed = {link.origin: link.is_birth for link in new.values() if link.origin}
+        onward, links = successors(old | dict(new)), old | dict(new)
+        for one in old.keys() - new.keys():
+            last, is_birth, *_ = link = old[one]
+            if last in claimed and not (is_birth and claimed[last]):
+                while later := [o for o in onward.get(last, ()) if o is not one]:
+                    last = later[0]
+                    if links[last].is_birth:
+                        break
+                # If the new objects only fill a gap, the track goes on after them.
+                fills_gap = not links[last].is_birth and self.time_of(last) < self.time_of(one)
+                links[one] = link._replace(origin=last) if fills_gap else Link()
+        before, after = (
+            Counter(link.origin for link in own.values() if link.is_birth) for own in (old, links)
+        )
+        for one, link in links.items():
+            if (
+                link.is_birth and after[link.origin] == 1 < before[link.origin]
+            ):  # she did not divide
+                links[one] = link._replace(is_birth=False)
+        return links
+
     def _family(self, numbers: set[int]) -> set[int]:
         """These tracks, their mothers, and all that descend from any. Their numbers may change."""
         mothers = self.lineage.mothers
@@ -278,22 +311,28 @@ class Tracks:
         return new.of_class(one.class_key or key, name=one.name if is_named else name)
 
 
-def _reconciled(old: Links, new: Mapping[KeptObject, Link]) -> Links:
-    """The new links, and the old ones that leave each object one successor or only daughters."""
-    claimed = {link.origin: link.is_birth for link in new.values() if link.origin}
-    links = {
-        one: Link()
-        if link.origin in claimed and not (link.is_birth and claimed[link.origin])
-        else link
-        for one, link in old.items()
-    } | dict(new)
-    before, after = (
-        Counter(link.origin for link in own.values() if link.is_birth) for own in (old, links)
-    )
-    for one, link in links.items():
-        if link.is_birth and after[link.origin] == 1 < before[link.origin]:  # she did not divide
-            links[one] = link._replace(is_birth=False)
-    return links
+def _numbers(links: Links, anchors: set[KeptObject], free: Iterator[int]) -> dict[KeptObject, int]:
+    """Each object's track, from links in the order of time.
+
+    A track keeps its first object's number. Of several with one, that with an anchor goes first,
+    and then the earliest.
+    """
+    starts, keepers = dict[KeptObject, KeptObject](), dict[int, KeptObject]()
+    for one, (origin, is_birth, *_) in links.items():
+        starts[one] = one if origin is None or is_birth else starts[origin]
+    for one in sorted(links, key=lambda one: one not in anchors):
+        if starts[one].number == one.number != NEW:
+            keepers.setdefault(one.number, starts[one])
+    firsts = dict.fromkeys(starts.values())
+    numbers = {one: one.number if keepers.get(one.number) is one else next(free) for one in firsts}
+    return {one: numbers[start] for one, start in starts.items()}
+
+
+def is_near(one: KeptObject, other: KeptObject, axis: int) -> bool:
+    """Whether, time aside, the gap between two objects is less than the length of the second."""
+    pairs = enumerate(zip(one.box_on(other.grid), other.box, strict=True))
+    gap = max(max(a.start - b.stop, b.start - a.stop) for at, (a, b) in pairs if at != axis)
+    return bool(gap < max(other.mask.shape))
 
 
 def successors(links: Mapping[KeptObject, Link]) -> dict[KeptObject, list[KeptObject]]:

@@ -8,9 +8,8 @@ from napari_hws.image.source import Source
 from napari_hws.image.view import View
 from napari_hws.objects import edits
 from napari_hws.objects.history import Contents
-from napari_hws.objects.linking import is_near
 from napari_hws.objects.patches import KeptObject
-from napari_hws.objects.tracks import NEW, Link, Links, Tracks, by_time, successors
+from napari_hws.objects.tracks import NEW, Link, Links, Tracks, by_time, is_near, successors
 from napari_hws.segmentation.parts import Parts
 from napari_hws.segmentation.settings import Settings
 from napari_hws.segmentation.stages import Stages

@@ -1,16 +1,19 @@
 """One object around each seed, such as a cell around each nucleus."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from napari_hws.contours.cell_input import filled
 from napari_hws.contours.cells import CellMaps, cell_weights, detect_cells
 from napari_hws.contours.parameters import DETECTION
 from napari_hws.contours.tuned_network import TunedNetwork
 from napari_hws.core import memory
-from napari_hws.core.arrays import Ints, check_whole_numbers, numeric
+from napari_hws.core.arrays import Floats, Ints, check_whole_numbers, numeric
 from napari_hws.core.boxes import whole
+from napari_hws.core.distance import distance_transform
 from napari_hws.core.errors import InputError
 from napari_hws.core.refinement.regrowth import CLOSED, FREE, watershed
 from napari_hws.core.splitting import contours_in
@@ -32,11 +35,15 @@ class GrowthParameters:
     #: A found region without a seed keeps its pixels if it has this share of a usual cell's size.
     #: Case: a neighbour whose nucleus was not found.
     rival: float = 0.2
-    #: The image shows no cells if the median one has less than so many times its seed's size.
-    #: Case: the stain of the nuclei alone.
+    #: A cell with less than so many times its seed's size is not seen, and none is if most are
+    #: such. Case: the stain of the nuclei alone.
     least_growth: float = 1.2
     #: Where it shows none, seeds grow by this share of their usual diameter. Case: the same.
     distance: float = 0.25
+    #: Seeds are holes in the stain if they have less than this share of the brightness that lies
+    #: `rim` diameters around them. Case: dark nuclei.
+    hole: float = 0.6
+    rim: float = 0.2
 
 
 GROWTH = GrowthParameters()
@@ -61,17 +68,17 @@ class Growth:
         self._labels, self._doubts, self.n_by_distance = seeds, np.zeros(len(self.numbers)), 0
         if not len(sizes := self._sums(seeds)[1:]):
             return
-        steps = [step for step, n in zip(picture.spacing, picture.shape, strict=True) if n > 1] or [
-            1
-        ]
-        width = (np.median(sizes) * np.prod(steps) * 2 * len(steps) / np.pi) ** (1 / len(steps))
-        is_unseen = np.ones(len(self.numbers), bool)
+        long = [step for step, n in zip(picture.spacing, picture.shape, strict=True) if n > 1]
+        ndim, is_unseen = len(long) or 1, np.ones(len(self.numbers), bool)
+        width = float(np.median(sizes) * np.prod(long) * 2 * ndim / np.pi) ** (1 / ndim)
         if distance is None:
             diameter = diameter or max(picture.diameter_with(network), width)
-            maps = detect_cells(picture.planes(), picture.spacing, diameter, ways_to_see, network)
+            planes = _with_holes_filled(picture.planes(), seeds, picture.spacing, width)
+            maps = detect_cells(planes, picture.spacing, diameter, ways_to_see, network)
             cells = _flooded(maps, seeds, picture, Selection().level(network))
-            if np.median((grown := self._sums(cells)[1:]) / sizes) >= GROWTH.least_growth:
-                self._labels, is_unseen[1:] = cells, grown == sizes
+            grown = self._sums(cells)[1:]
+            if np.mean(is_small := grown < GROWTH.least_growth * sizes) <= 0.5:
+                self._labels, is_unseen[1:] = cells, is_small
                 self._doubts[1:] = self._sums(cells, unsureness(maps))[1:] / grown
             self._doubts[is_unseen] = 1
         self.n_by_distance = int(is_unseen[1:].sum())
@@ -80,10 +87,10 @@ class Growth:
 
             reach = GROWTH.distance * width if distance is None else distance
             rings = expand_labels(seeds * is_unseen[seeds], reach, picture.spacing)
-            rings *= (
-                self._labels == 0 if picture.mask is None else (self._labels == 0) & picture.mask
+            is_free = self._labels == 0
+            self._labels = self._labels + rings * (
+                is_free if picture.mask is None else is_free & picture.mask
             )
-            self._labels = self._labels + rings
 
     def labels(self, selection: Selection) -> Ints:
         """The objects, under their places in `numbers`."""
@@ -115,6 +122,18 @@ def _counted(given: Any, picture: Picture) -> tuple[Ints, Ints]:
     )
     counted[is_seed] = places + 1
     return np.append(0, numbers).astype(np.int32), counted
+
+
+def _with_holes_filled(
+    planes: Floats, seeds: Ints, spacing: Sequence[float], width: float
+) -> Floats:
+    """The planes with dark nuclei as bright as their cells, or the network would leave them out."""
+    away, rim = distance_transform(seeds > 0, spacing), max(GROWTH.rim * width, *spacing[-2:])
+    is_hole, around = away <= rim, planes[0][(away > rim) & (away <= 2 * rim)]
+    if not len(around) or np.median(planes[0][seeds > 0]) >= GROWTH.hole * np.median(around):
+        return planes
+    outer = np.moveaxis(filled(np.moveaxis(planes, 0, -1), ~is_hole), -1, 0)
+    return np.where(outer[0] > planes[0], outer, planes)
 
 
 def _flooded(maps: CellMaps, seeds: Ints, picture: Picture, level: float) -> Ints:

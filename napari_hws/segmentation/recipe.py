@@ -60,8 +60,9 @@ class Recipe:
 
     def of_set(self, name: str = "") -> SetRecipe:
         """The recipe of a set. One that is not among the `sets` takes the other fields."""
-        plain = SetRecipe(selection=self.selection).updated(
-            self.view.get("channels"), self.settings
+        settings = self.settings
+        plain = SetRecipe(
+            self.view.get("channels"), settings.diameter, settings.model, self.selection
         )
         return self.sets.get(name, plain)
 
@@ -106,7 +107,11 @@ class Recipe:
         """The settings and the other choices, side by side."""
         view = {name: self.view.get(name) for name in VIEW_KEYS}
         own = {name: getattr(self, name) for name in _OWN_KEYS}
-        sets = {name: one.to_dict() for name, one in self.sets.items()}
+        shared = self.of_set().to_dict()
+        sets = {
+            name: {key: value for key, value in one.to_dict().items() if value != shared[key]}
+            for name, one in self.sets.items()
+        }
         return {
             "version": VERSION if sets else 2,
             **self.settings.to_dict(),
@@ -131,8 +136,9 @@ class Recipe:
                 [*vars(Settings()), *VIEW_KEYS, *_OWN_KEYS, *_SELECTION_KEYS, "sets"],
             )
         view, own = ({k: rest.pop(k, None) for k in keys} for keys in (VIEW_KEYS, _OWN_KEYS))
-        selection, sets = Selection.taken_from(rest), recipes_from(rest.pop("sets", {}))
-        return cls(Settings.from_dict(rest), view, selection=selection, sets=sets, **own)
+        selection, sets = Selection.taken_from(rest), rest.pop("sets", {})
+        plain = cls(Settings.from_dict(rest), view, selection=selection, **own)
+        return replace(plain, sets=recipes_from(sets, plain.of_set()))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the settings file, atomically."""

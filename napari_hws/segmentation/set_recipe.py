@@ -13,7 +13,7 @@ from napari_hws.core.checks import check_name, real_number
 from napari_hws.core.errors import InputError
 from napari_hws.image.picture import Picture
 from napari_hws.image.source import Source
-from napari_hws.image.view import checked_choices
+from napari_hws.image.view import View, checked_choices
 from napari_hws.segmentation.detection import Detection, Selection
 from napari_hws.segmentation.growth import Growth
 from napari_hws.segmentation.learning.model import Model
@@ -42,8 +42,10 @@ class SetRecipe:
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
-    def updated(self, channels: tuple[int, ...] | None, settings: Settings) -> Self:
-        """With the channels and the settings that are in use."""
+    def in_use(self, view: View, settings: Settings) -> Self:
+        """With a view's channels and these settings. Channels that the image lacks stay."""
+        is_lacking = view.channels is None and max(self.channels or [0]) >= view.n_channels
+        channels = self.channels if is_lacking else view.channels
         return replace(self, channels=channels, diameter=settings.diameter, model=settings.model)
 
     def settings(self, shared: Settings) -> Settings:
@@ -74,6 +76,8 @@ class SetRecipe:
         for name in values:
             check_name("setting of a set", name, cls().to_dict())
         rest = dict(values)
+        if rest.get("distance") is not None and rest.get("around") is None:
+            raise InputError('A distance needs "around", the set whose objects grow by it.')
         return cls(selection=Selection.taken_from(rest), **rest)
 
 
@@ -93,16 +97,23 @@ def seeds_first(recipes: SetRecipes) -> list[str]:
     order: list[str] = []
     while left := [name for name in recipes if name not in order]:
         if not (ready := [name for name in left if recipes[name].around in (None, *order)]):
-            around = recipes[left[0]].around
-            raise InputError(
-                f'The set "{left[0]}" is grown around "{around}", which is never found.'
-            )
+            name, around = left[0], recipes[left[0]].around
+            why = "in a circle" if around in recipes else f"but the sets are {', '.join(recipes)}"
+            raise InputError(f'The set "{name}" would be grown around "{around}", {why}.')
         order += ready
     return order
 
 
-def recipes_from(values: Any) -> dict[str, SetRecipe]:
-    """The recipes that a file holds, by the names of their sets."""
+def recipes_from(values: Any, shared: SetRecipe | None = None) -> dict[str, SetRecipe]:
+    """The recipes that a file holds, by their sets. What one leaves out is taken from `shared`."""
     if not isinstance(values, Mapping):
         raise InputError(f"The sets are names, each with its settings, not {values!r}.")
-    return {name: SetRecipe.from_dict(own) for name, own in values.items()}
+    recipes, defaults = {}, shared.to_dict() if shared else {}
+    for name, own in values.items():
+        try:
+            recipes[name] = SetRecipe.from_dict(
+                {**defaults, **own} if isinstance(own, Mapping) else own
+            )
+        except InputError as error:
+            raise InputError(f'In the set "{name}": {error}') from error
+    return recipes

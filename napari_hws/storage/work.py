@@ -85,7 +85,7 @@ class Work:
         own = self.recipes.get(name) or SetRecipe()
         if name in self.recipes and name != self.contents.set_name:
             return own
-        return own.updated(self.source.view.channels, Settings.from_dict(self.settings))
+        return own.in_use(self.source.view, Settings.from_dict(self.settings))
 
     def with_recipes(self, recipes: SetRecipes) -> Work:
         """This work with a recipe for each of its sets, and that of the present one in use."""

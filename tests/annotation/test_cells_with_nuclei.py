@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from drawn_cells import two_stains
+from drawn_movie import colony, shuffled
 from models import model_of_smaller_objects
 from numpy.testing import assert_array_equal
+from scipy import ndimage
 
 import napari_hws as hws
 
@@ -86,9 +88,60 @@ def test_cells_take_the_tracks_of_their_nuclei():
     rows = [row for row in work.table() if row["set"] == "cells"]
     assert len(rows) == 12 and all(row["children in objects"] == 1 for row in rows)
     assert [row["speed (px/frame)"] for row in rows[4:]] == pytest.approx([2] * 8, abs=0.5)
+    with pytest.raises(hws.InputError, match="takes the tracks"):
+        work.cut_track((1, 2))
+    work.change(time_point=2)
+    work.draw(np.s_[20:22, 30:36], 2)
+    work.use_set("objects")
+    work.cut_track((1, 2))
+    work.use_set("cells")
+    work.track()
+    assert all(row["parent in cells"] == row["number"] for row in work.table()[:12])
 
 
 @pytest.mark.parametrize(("name", "cause"), [("cells", "other set"), ("nucleus", "nuclei")])
 def test_growing_needs_another_set(work, name, cause):
     with pytest.raises(hws.InputError, match=cause):
         work.grow(name)
+
+
+def test_a_cell_that_was_drawn_first_gets_the_number_of_its_nucleus(work):
+    work.draw(CELLS == 8, 3)
+    work.draw(np.s_[2:8, 100:110], 5)
+    work.grow("nuclei", distance=3)
+    assert_array_equal(work.objects[NUCLEI > 0], NUCLEI[NUCLEI > 0])
+    assert_array_equal(work.objects == 8, CELLS == 8)
+    assert len({one.number for one in work.kept}) == 5
+
+
+def test_a_refused_or_undone_way_to_grow_is_forgotten(work):
+    work.use_set("nuclei")
+    with pytest.raises(hws.InputError, match="no objects to grow around"):
+        work.grow("cells")
+    work.undo()
+    work.grow("nuclei", distance=3)
+    work.use_set("nuclei")
+    with pytest.raises(hws.InputError, match="in a circle"):
+        work.grow("cells")
+    work.undo(), work.undo(), work.undo()
+    work.rename_set("cells")
+    assert work.editor.recipe.around is None and in_use(work) == ((0,), 16, False)
+
+
+def test_the_relations_agree_with_counting_pixels(rng):
+    first, second = (shuffled(rng, colony(rng, 2, count, 90)[0]) for count in (25, 12))
+    second = ndimage.grey_dilation(second, (1, 7, 7))
+    work = hws.Annotation(first, gradient="rgb", roles=("time", "space", "space"))
+    work.import_labels(first)
+    work.use_set("second")
+    work.import_labels(second)
+    for row in work.table():
+        own, other, name = (
+            (first, second, "second") if row["set"] == "objects" else (second, first, "objects")
+        )
+        under = other[row["frame"]][own[row["frame"]] == row["number"]]
+        best = np.bincount(under).argmax()
+        is_larger = np.sum(other[row["frame"]] == best) + (name == "second") > len(under)
+        assert row[f"parent in {name}"] == (
+            best if best and np.mean(under == best) > 0.5 and is_larger else None
+        )

@@ -1,4 +1,4 @@
-"""Objects are followed through a movie under their numbers, whether the network sees them or not."""
+"""Objects are followed through a movie under their numbers, seen by the network or not."""
 
 import numpy as np
 import pytest
@@ -174,3 +174,34 @@ def test_following_goes_on_while_the_user_looks_at_another_time_point(slack):
     work.change(time_point=(3,))
     work.editor.jobs.wait()
     assert np.mean(objects(work) != labels) <= slack
+
+
+def test_completing_an_outline_and_following_again_replaces_its_poor_copies():
+    work, labels = movie()
+    work.draw((labels[0] == 7) & (Y < 35), 7)
+    work.follow(to_end=True)
+    work.draw(labels[0] == 7, 7)
+    assert not work.follow(to_end=True).lost
+    assert hws.object_scores(objects(work) == 7, labels == 7).iou > 0.9 and len(work.kept) == 6
+
+
+def test_following_fills_a_gap_where_a_copy_was_deleted(slack):
+    work, labels = movie()
+    work.import_labels(labels[0])
+    work.follow(to_end=True)
+    work.change(time_point=2)
+    work.delete(7)
+    work.change(time_point=1)
+    assert not work.follow(7).lost
+    assert np.mean(objects(work) != labels) <= slack
+
+
+def test_numbers_that_imported_frames_repeat_by_chance_do_not_become_tracks(slack):
+    work, labels = movie()
+    labels[1::2] = np.where(labels[1::2], 8 - labels[1::2], 0)
+    work.import_labels(labels)
+    work.change(time_point=2)
+    work.follow()
+    assert_array_equal(objects(work)[2], labels[2])
+    speeds = [row["speed (px/frame)"] for row in work.table()]
+    assert 0 < max(filter(None, speeds)) < 7

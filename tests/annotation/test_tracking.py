@@ -190,7 +190,9 @@ def test_the_challenges_layout_holds_divisions_and_gaps(tmp_path):
     labels = DIVISION.copy()
     labels[1][labels[1] == 20] = 0
     work = work_on(labels)
+    work_on(np.concatenate([labels, labels])).export(tmp_path / "01_RES")
     work.export(tmp_path / "01_RES", "ctc")
+    assert len(list((tmp_path / "01_RES").iterdir())) == 5
     masks = np.array([tifffile.imread(tmp_path / "01_RES" / f"mask00{t}.tif") for t in range(4)])
     table = {
         row[0]: row[1:] for row in np.loadtxt(tmp_path / "01_RES" / "res_track.txt", int).tolist()
@@ -210,3 +212,46 @@ def test_a_still_image_has_no_tracks():
     for call in work.track, lambda: work.cut_track((0, 1)), lambda: work.parents:
         with pytest.raises(hws.InputError, match="need a movie"):
             call()
+
+
+def test_deleting_everything_begins_anew_in_every_frame(rng):
+    work = work_on(DIVISION, imported=False)
+    work.track()
+    count = len(work.kept)
+    work.delete(*work.kept)
+    work.track()
+    assert len(work.kept) == count
+    numbers = np.unique(labels_of(work))
+    work.delete(*work.kept)
+    work.import_labels(numbers[shuffled(rng, np.unique(DIVISION, return_inverse=True)[1])])
+    assert not tracks_of(work).numbers
+
+
+def test_a_cut_takes_a_reopened_object_along_and_outlasts_its_own_object():
+    work = work_on(DIVISION)
+    start = at(work, 1, 75, 30)
+    work.change(time_point=3)
+    work.reopen(start[1])
+    work.cut_track(start)
+    work.change(time_point=1)
+    work.delete(at(work, 1, 75, 30)[1])
+    work.track(find=False)
+    first, gap, third, fourth = labels_of(work)[:, 75, 30]
+    assert first != third == fourth and not gap
+
+
+def test_tracking_again_gives_no_class_to_objects_without_one():
+    work = work_on(DIVISION, imported=False)
+    work.track()
+    work.add_class("odd")
+    work.change(diameter=25)
+    work.track()
+    assert len(work.editor.history.past) == 3 and not any(one.class_key for one in work.kept)
+
+
+def test_tracking_stops_if_time_becomes_space_meanwhile():
+    work = as_in_a_window(work_on(DIVISION, imported=False))
+    work.track()
+    work.change(roles=("space",) * 3)
+    work.editor.jobs.wait()
+    assert not work.kept

@@ -1,11 +1,13 @@
 """napari-hws detect"""
 
 import csv
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
+from drawn_cells import two_stains
 from drawn_movie import draw_discs
 from models import model_of_smaller_objects
 from oracles import drawn_nuclei
@@ -162,3 +164,24 @@ def test_no_number_repeats_along_two_axes_of_time(run):
     np.save("a.npy", np.tile(200.0 * draw_discs((48, 48), {1: (24, 24, 11)}), (2, 2, 1, 1)))
     assert run("detect a.npy --axes ttyx -o out.tif --diameter 22").status == 0
     assert tifffile.imread("out.tif")[..., 24, 24].ravel().tolist() == [1, 2, 3, 4]
+
+
+def test_sets_take_what_they_leave_out_from_the_rest_of_the_settings(run):
+    image, nuclei, _ = two_stains()
+    tifffile.imwrite("a.ome.tif", image, metadata={"axes": "CYX"})
+
+    def detect(sets, option=""):
+        Path("s.json").write_text(json.dumps({"channels": [0], "diameter": 16, "sets": sets}))
+        return run(f"detect a.ome.tif --settings s.json -o out {option}")
+
+    sets = {"rings": {"around": "nuclei", "distance": 2}, "nuclei": {}}
+    assert detect(sets).status == 0
+    found, rings = (tifffile.imread(f"out/a-{name}.tif") for name in ("nuclei", "rings"))
+    assert hws.instance_scores(found, nuclei).f == 1
+    np.testing.assert_array_equal(rings, hws.detect_objects(image[0], seeds=found, distance=2))
+    for result, cause in (
+        (detect(sets, "--channels 1"), "its own channels"),
+        (detect({"a": {"distance": 2}}), 'In the set "a": A distance needs'),
+        (detect({"a": {}, "b": {"around": "c"}}), "the sets are a, b"),
+    ):
+        assert result.status == 1 and cause in " ".join(result.err.split())

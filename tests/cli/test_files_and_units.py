@@ -163,3 +163,19 @@ def test_a_given_size_and_the_names_of_stains_reach_the_table(run):
     assert float(row["mean intensity (DAPI)"]) == 4 * float(row["mean intensity (GFP)"]) > 150
     assert (hws.read_image("a.zarr").spacing, hws.read_image("a.zarr").unit) == ((50, 50), "nm")
     assert "length" in run("detect a.ome.tif -o b.tif --spacing 1,1 --unit s").err
+
+
+def test_a_missing_distance_between_slices_is_named(run):
+    sizes = {"axes": "ZYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
+    for name, more, option, is_named in (
+        ("a", {}, "", True),
+        ("b", {}, "--spacing 2,0.5,0.5", False),
+        ("c", {"PhysicalSizeZ": 0.5}, "", False),
+    ):
+        tifffile.imwrite(
+            f"{name}.ome.tif",
+            np.eye(6, dtype="u1") + np.zeros((5, 1, 1), "u1"),
+            metadata=sizes | more,
+        )
+        result = run(f"cut {name}.ome.tif --gradient rgb --regions 2 -o {name}.tif {option}")
+        assert result.status == 0 and ("how far apart" in result.err) == is_named

@@ -72,3 +72,10 @@ def test_no_seeds_give_no_objects_and_cells_at_the_border_can_be_left_out():
 def test_bad_seeds_are_refused_with_their_cause(options, cause):
     with pytest.raises(hws.InputError, match=cause):
         hws.detect_objects(IMAGE[1], **options)
+
+
+@pytest.mark.parametrize("wider", [0, 2])
+def test_nuclei_that_are_dark_in_the_stain_of_the_cells_are_grown_around(wider):
+    holes = ndimage.distance_transform_edt(NUCLEI == 0) <= wider
+    cells = hws.detect_objects(np.where(holes, 20, IMAGE[1]), diameter=40, seeds=NUCLEI)
+    assert min(ious(cells, CELLS)) > 0.88

@@ -111,6 +111,12 @@ def test_each_set_keeps_its_recipe_through_a_folder_and_for_the_command(
     press(dock.viewer, "PageDown")
     settle(dock)
     assert "DAPI" in image_summary(dock) and dock.finder.min_size.value == 30
+    dock.finder.min_size.value = 40
+    for key in "PageUp", "PageDown":  # the first image was saved with 30
+        press(dock.viewer, key)
+        settle(dock)
+    assert dock.finder.min_size.value == 40
+    export_settings(dock.workspace, settings := plate.parent / "settings.json")
     assert hws.read_model(dock.work.settings.model) == model
     click(dock, "Find all objects")
     choose_entry(dock, "Set: cells")
@@ -119,7 +125,6 @@ def test_each_set_keeps_its_recipe_through_a_folder_and_for_the_command(
     in_window = dock.editor.snapshot()()
     assert hws.instance_scores(in_window.labels(), two_stains(4)[2]).f == 1
 
-    export_settings(dock.workspace, settings := plate.parent / "settings.json")
     assert json.loads(settings.read_text())["sets"]["cells"]["around"] == "nuclei"
     out, table = plate.parent / "out", plate.parent / "table.csv"
     arguments = ["detect", plate / "b.ome.tif", "--settings", settings, "-o", out, "--table", table]
@@ -129,6 +134,23 @@ def test_each_set_keeps_its_recipe_through_a_folder_and_for_the_command(
         assert_array_equal(labels + (labels > 0), in_window.labels(name))
     header, *rows = table.read_text("utf-8-sig").splitlines()
     assert len(rows) == 8 and '"mean intensity (actin) without nuclei"' in header
+
+
+def test_an_image_that_lacks_a_sets_channel_does_not_take_it_from_the_next(open_dock, plate):
+    tifffile.imwrite(plate / "ab.tif", np.eye(40, dtype=np.uint8))
+    dock = open_dock(ObjectsDock)
+    dock.workspace.folder.open(plate)
+    settle(dock)
+    dock.work.change(gradient="rgb")
+    dock.work.use_set("cells")
+    dock.work.change(channels=[1], diameter=33)
+    for channels in None, (1,):
+        press(dock.viewer, "PageDown")
+        settle(dock)
+        choose_entry(dock, "Set: cells")
+        assert dock.work.view.channels == channels
+    dock.work.use_set("objects")
+    assert dock.work.view.channels is None
 
 
 def test_a_range_selects_objects_to_classify_or_delete_in_one_step(viewer, open_dock, monkeypatch):
@@ -147,6 +169,8 @@ def test_a_range_selects_objects_to_classify_or_delete_in_one_step(viewer, open_
         2,
         3,
     ] and not work.editor.class_key
+    ranges.column.value = "centroid y (px)"  # which all objects share
+    assert not dock.workspace.selection.keys
     ranges.column.value = "max intensity"
     ranges.low.value = 30
     assert "3 of 5" in ranges.count.text()

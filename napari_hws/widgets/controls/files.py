@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QMenu
 from napari_hws.core.errors import InputError
 from napari_hws.io.file_names import stem_of
 from napari_hws.io.units import if_length
+from napari_hws.objects.history import FIRST_SET
 from napari_hws.segmentation.recipe import VIEW_KEYS, Recipe
 from napari_hws.storage.work import SUFFIX
 from napari_hws.widgets.controls.buttons import button, menu_button, narrow
@@ -59,17 +60,19 @@ def export_settings(workspace: Workspace, path: Path) -> None:
     as_in_file = is_placed_by_file(image)  # so that each file keeps its own size
     choices = {name: getattr(view, name) for name in VIEW_KEYS}
     spacing, unit = (None, None) if as_in_file else (source.spacing, source.unit)
-    recipes, present = editor.recipes, editor.contents.set_name
-    used = {present, *(name for name, objects in editor.contents.sets.items() if objects)}
-    used |= {recipes[name].around or name for name in used}
-    recipe = Recipe(editor.settings, choices, spacing, unit=if_length(unit))
-    recipe.with_sets({name: one for name, one in recipes.items() if name in used}, present).save(
-        path
+    recipes, contents = editor.recipes, editor.contents
+    is_needed = contents.set_name == FIRST_SET or any(
+        one.around == FIRST_SET for one in recipes.values()
     )
+    if not (is_needed or contents.sets.get(FIRST_SET)):  # the user has gone straight to other sets
+        recipes.pop(FIRST_SET, None)
+    recipe = Recipe(editor.settings, choices, spacing, unit=if_length(unit))
+    recipe.with_sets(recipes, contents.set_name).save(path)
+    sets = f" for {', '.join(recipes)}" if len(recipes) > 1 else ""
     if source.mask is not None:
         workspace.status.warn(f"Saved {path.name}. Give the mask to the commands with --mask.")
     else:
-        workspace.status.say(f"Saved the settings as {path.name}.")
+        workspace.status.say(f"Saved the settings{sets} as {path.name}.")
 
 
 class SaveButtons:

@@ -43,6 +43,7 @@ class NoticeBox(QFrame):
         self._owner, self._save_as, self._openers = owner, save_as, openers
         self._status_label, self._text = status_label, ""
         self._takes_volumes = False  # whether the user has said that plain stacks are volumes
+        self._knows_of_depth = False  # whether the user has been told of a missing size along Z
         self._workspace = workspace = owner.workspace
         self.label = plain_label()
         self.buttons: dict[str, QPushButton] = {}
@@ -91,6 +92,7 @@ class NoticeBox(QFrame):
             or self._about_earlier_work()
             or self._about_skipped_images()
             or self._about_planes()
+            or self._about_depth()
             or self._about_first_image()
             or ("", {})
         )
@@ -186,6 +188,20 @@ class NoticeBox(QFrame):
         for role in others:
             answers[_PLANES[role]] = partial(work.change, roles=(role, "space", "space"))
         return f"What are the {work.view.full_shape[0]} planes of this image?", answers
+
+    def _about_depth(self) -> Question | None:
+        work = self._workspace.annotation
+        if work is None or self._knows_of_depth or not work.editor.source.has_guessed_depth:
+            return None
+
+        def dismiss() -> None:
+            self._knows_of_depth = True
+            self._refresh()
+
+        return (
+            "The file does not say how far apart its slices are, so a pixel's width is taken. "
+            "For true sizes, type the pixel size in Image settings."
+        ), {"OK": dismiss}
 
     def _about_first_image(self) -> Question | None:
         has_any = self._workspace.annotation or self._workspace.stepper

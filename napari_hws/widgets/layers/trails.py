@@ -11,16 +11,17 @@ from napari_hws.objects.history import Contents
 from napari_hws.objects.patches import extents
 from napari_hws.objects.tracks import Tracks
 from napari_hws.widgets.compat.placement import Placement, discard
+from napari_hws.widgets.compat.rasters import stain_axis
 from napari_hws.widgets.scene.scene import Scene
 
 _JOB = "trails"
-_TAIL_FRAMES = 10
+_LOOKS: dict[str, Any] = {"tail_length": 10, "blending": "translucent", "colormap": "hsv"}
 
 
 class Trails:
     """The layer is there while the present set has tracks.
 
-    napari takes tracks only on an axis of time and then those of space.
+    napari takes tracks only on a layer of three or four axes, the first of which is time.
     """
 
     def __init__(self, scene: Scene) -> None:
@@ -42,9 +43,13 @@ class Trails:
         if (state := (contents.objects, contents.lineage, view.roles)) == self._shown:
             return
         self._shown = state
-        if place.view.roles == ("time", *["space"] * len(view.shape)):
+        if place.view.axes("time") == (0,) and len(place.view.roles) <= 4:
+            axes = [axis for axis in range(len(view.roles)) if axis != stain_axis(scene.image)]
             scene.jobs.run(
-                _JOB, partial(_points, contents, view), partial(self._show, place), lasting=True
+                _JOB,
+                partial(_points, contents, view, axes),
+                partial(self._show, place),
+                lasting=True,
             )
         else:
             self._remove()
@@ -58,16 +63,8 @@ class Trails:
             if not np.array_equal(self.layer.data, points):
                 self.layer.data = points
         elif len(points):
-            looks = {
-                "name": "tracks",
-                "tail_length": _TAIL_FRAMES,
-                "blending": "translucent",
-                "colormap": "hsv",
-            }
-            self.layer, active = (
-                TracksLayer(points, **place.transform(), **looks),
-                layers.selection.active,
-            )
+            active, looks = layers.selection.active, _LOOKS | place.transform()
+            self.layer = TracksLayer(points, name="tracks", **looks)
             place.own(self.layer)
             layers.append(self.layer)
             layers.selection.active = active
@@ -78,7 +75,7 @@ class Trails:
             self.layer = None
 
 
-def _points(contents: Contents, view: View) -> np.ndarray:
+def _points(contents: Contents, view: View, axes: list[int]) -> np.ndarray:
     """Each object's number and the middle of its box. A daughter's trail begins at her mother.
 
     That spares napari's graph, which takes time in the square of the number of tracks.
@@ -89,5 +86,5 @@ def _points(contents: Contents, view: View) -> np.ndarray:
         own = tracks.members(parents.get(number, 0))[-1:] + tracks.members(number)
         numbers += [number] * len(own)
         objects += own
-    middles = extents(objects, view.full_shape).mean(axis=1)[:, view.axes("time", "space")] - 0.5
+    middles = extents(objects, view.full_shape).mean(axis=1)[:, axes] - 0.5
     return np.column_stack([numbers, middles.round(3)])

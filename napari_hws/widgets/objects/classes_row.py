@@ -1,7 +1,9 @@
 """The lists that choose the class of new objects, and the set that they go into."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from itertools import chain, count
 from typing import Any
 
 from qtpy.QtGui import QColor
@@ -74,34 +76,40 @@ class ClassesRow:
 
     def _grow_cells(self) -> None:
         """Go on in a set of cells, which are grown around the present objects in some channel."""
-        work, editor = self._dock.work, self._dock.editor
-        seeds, recipes, names = (
-            editor.contents.set_name,
-            editor.recipes,
-            editor.source.channel_names,
-        )
+        editor, ask = self._dock.editor, (self._dock, "Grow cells")
         if not editor.every_object:
             raise InputError("Find the nuclei first, or whatever the cells are to grow around.")
-        choices: dict[str, Any] = {f"{n + 1}: {name}": (n,) for n, name in enumerate(names)}
-        choices = {**choices, "All channels": None} if len(names) > 1 else {"This image": None}
-        choices[_NO_STAIN] = work.view.channels
-        unused = (n for n in range(len(names)) if n not in (work.view.channels or (0,)))
-        title, is_given = QInputDialog.getItem(
-            self._dock, "Grow cells", "What shows the cells?", list(choices), next(unused, 0), False
+        seeds, recipes, source = editor.contents.set_name, editor.recipes, editor.source
+        earlier = (name for name, one in recipes.items() if one.around == seeds)
+        free = (
+            name
+            for name in chain(["cells"], map("cells {}".format, count(2)))
+            if name not in recipes
         )
-        distance, unit = None, editor.source.unit or "pixels"
+        name, names = next(chain(earlier, free)), source.channel_names
+        unused = ((n,) for n in range(len(names)) if n not in (source.view.channels or (0,)))
+        recipe = recipes.get(name) or SetRecipe(next(unused, None), around=seeds)
+        choices: dict[str, Any] = {f"{n + 1}: {title}": (n,) for n, title in enumerate(names)}
+        choices = {**choices, "All channels": None} if len(names) > 1 else {"This image": None}
+        first = [*choices.values(), recipe.channels].index(recipe.channels)
+        first = len(choices) if recipe.distance else first % len(choices)
+        title, is_given = QInputDialog.getItem(
+            *ask, "What shows the cells?", [*choices, _NO_STAIN], first, False
+        )
+        distance = None
         if is_given and title == _NO_STAIN:
-            usual = _USUAL_PIXELS * min(editor.source.spacing)
+            usual, unit = (
+                recipe.distance or _USUAL_PIXELS * min(source.spacing),
+                source.unit or "pixels",
+            )
             distance, is_given = QInputDialog.getDouble(
-                self._dock, "Grow cells", f"Distance in {unit}", usual, 0.01, 1e9, 2
+                *ask, f"Distance in {unit}", usual, 0.01, 1e9, 2
             )
         if is_given:
-            titles = ("cells", *(f"cells {n}" for n in range(2, len(recipes) + 2)))
-            work.use_set(
-                next(one for one in titles if one not in recipes or recipes[one].around == seeds)
-            )
-            editor.remember(**vars(SetRecipe(choices[title], around=seeds, distance=distance)))
-            work.search.run(editor.recipe)
+            channels = choices.get(title, source.view.channels)
+            self._dock.work.use_set(name)
+            editor.remember(**vars(replace(recipe, channels=channels, distance=distance)))
+            self._dock.work.search.run(editor.recipe)
 
     def _add_class(self, name: str) -> None:
         self._dock.work.add_class(name)

@@ -28,7 +28,9 @@ class RangeDialog(SettingsDialog):
     def __init__(self, dock: Dock) -> None:
         self._dock, self._rows, self._values = dock, list[Row](), np.zeros(0)
         self._measured: tuple[Any, ...] = (None, None)
+        self._owner: object = None  # whose objects the range was chosen for
         self._known: dict[Any, list[Row]] = {}
+        self._is_selecting = False  # whether the selection is that of the range
         self.column = Choice("Column", "Any column of the exported table.")
         self.low, self.high = (
             _number_box(tip) for tip in ("The least value.", "The greatest value.")
@@ -90,16 +92,23 @@ class RangeDialog(SettingsDialog):
             before if before in titles else [*titles, None, None][1],
         )
         self.setEnabled(True)
-        self._draw(is_new=self.column.value != before)
+        owner, self._owner = self._owner, self._dock.workspace.selection.owner
+        self._draw(is_new=(self.column.value, self._owner) != (before, owner))
 
     def _draw(self, *, is_new: bool) -> None:
         """Show the column's histogram. A new one's range takes in all, but selects nothing."""
         cells = (one.cells.get(self.column.value) for one in self._rows)
         self._values = np.array([one if isinstance(one, Real) else np.nan for one in cells], float)
-        counts, edges = np.histogram(self._values[np.isfinite(self._values)], _N_BINS)
+        values = self._values[np.isfinite(self._values)]
+        low, high = (values.min(), values.max()) if len(values) else (0, 1)
+        margin = 0 if high - low > 1e-9 * abs(high) else abs(high) / 100 or 1  # all are alike
+        counts, edges = np.histogram(values, _N_BINS, (low - margin, high + margin))
+        if is_new and self._is_selecting:
+            self._is_selecting = False
+            self._dock.workspace.selection.select([])
         self._bars.setOpts(x0=edges[:-1], x1=edges[1:], height=counts)
         self.plot.setRange(xRange=edges[[0, -1]], yRange=(0, counts.max() or 1), padding=0.04)
-        decimals = int(np.clip(3 - np.log10(edges[-1] - edges[0]), 0, 15))
+        decimals = int(np.clip(3 - np.log10(edges[-1] - edges[0]), 0, 40))
         for box, edge, rounded in (self.low, edges[0], np.floor), (self.high, edges[-1], np.ceil):
             if is_new:
                 with box.changed.blocked():
@@ -124,6 +133,7 @@ class RangeDialog(SettingsDialog):
         self._select()
 
     def _select(self) -> None:
+        self._is_selecting = True
         inside = np.flatnonzero(
             (self._values >= self.low.value) & (self._values <= self.high.value)
         )

@@ -37,8 +37,9 @@ class _ObjectModel(QAbstractTableModel):
         self.highest = max(range(len(rows)), key=lambda row: rows[row].kept.number, default=0)
         # In a movie the same number has a row at each time point, so the time goes beside it.
         times = [title for title in self.titles if title.startswith(_TIME_POINT)]
-        times += [title for title in self.titles if title.startswith(_RELATIONS)]
-        rest = [title for title in self.titles[_NAME + 1 :] if title not in times]
+        relations = [title for title in self.titles if title.startswith(_RELATIONS)]
+        rest = [title for title in self.titles[_NAME + 1 :] if title not in times + relations]
+        times += [title for title in relations if any(row.cells[title] for row in rows)]
         self.titles[_NAME + 1 :] = times + rest
         if rows and self._dock.work.classes:
             self.titles.insert(_NAME + 1, _CLASS)

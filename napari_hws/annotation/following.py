@@ -127,9 +127,7 @@ class Following:
         frames = tracking.each_time_point(self._source, self._times, frame)
         tracks, firm = Tracks(edits.exchange(basis, dict.fromkeys(stale)), view), set(basis.objects)
         firm |= set(stale.values())
-        links, _ = linked(
-            frames, tracks, self._source.spacing, lambda one: one.is_by_hand, firm.__contains__
-        )
+        links, _ = linked(frames, tracks, lambda one: one.is_by_hand, firm.__contains__)
         known = tracks.links()
         onward, old, taken, left = successors(links), successors(known), Links(), list(seen)
         while left:
@@ -146,7 +144,8 @@ class Following:
 
     def _copies_of(self, objects: list[KeptObject]) -> set[KeptObject]:
         """The later copies of those that the user has corrected, unless they were corrected too."""
-        view, left, copies = self._source.view, [one for one in objects if one.is_by_hand], set()
+        view, copies = self._source.view, set[KeptObject]()
+        left = [one for one in objects if one.is_by_hand]
         onward = successors(Tracks(self._basis, view).links(one.number for one in left))
         while left:
             copies.update(later := onward.get(left.pop(), ()))

@@ -99,7 +99,6 @@ def track(editor: Editor, finds: MovieFinds | None, recipe: SetRecipe) -> None:
         links, mended = linked(
             frames,
             Tracks(rest, view),
-            source.spacing,
             holds=lambda one: bool(one.strokes),
             is_firm=lambda one: not (finds and one.is_as_found),
         )

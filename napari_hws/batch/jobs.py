@@ -16,8 +16,9 @@ from napari_hws.core.boxes import split_labels, whole
 from napari_hws.core.errors import InputError
 from napari_hws.core.grid import Box
 from napari_hws.core.markers import BACKGROUND
-from napari_hws.core.tracks.frames import renumbered, spots_of
+from napari_hws.core.tracks.frames import spots_of
 from napari_hws.core.tracks.spots import Spots
+from napari_hws.image.fusions import with_tracks
 from napari_hws.image.picture import Picture, picture_of
 from napari_hws.image.raster import PixelAccess
 from napari_hws.image.source import Source
@@ -171,8 +172,8 @@ class Job:
         """Give the objects their tracks' numbers, in place, and return the daughters' mothers."""
         links = link_time_points(frames, source.view, spacing := self.spacing(source))
         for time, at in enumerate(np.ndindex(source.view.sizes("time"))):
-            fused = links.fused.get(time, {})
-            result[at] = renumbered(result[at], links.numbers[time], fused, spacing)
+            fused, read = links.fused.get(time, {}), source.seen(time_point=at).read_channels
+            result[at] = with_tracks(result[at], links.numbers[time], fused, spacing, read)
         return links.parents
 
     def _check_output_holds(self, labels: Pixels) -> None:

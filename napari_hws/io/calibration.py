@@ -39,7 +39,7 @@ class Calibration:
     time_unit: str | None = None
     directions: Matrix | None = None
     on_image: "Calibration | None" = field(default=None, compare=False)
-    lacks_depth: bool = field(default=False, compare=False)  # whether Z only has the size of X
+    lacks_depth: bool = field(default=False, compare=False, kw_only=True)  # Z has the size of X
 
     @classmethod
     def of(cls, axes: str, sizes: Sizes, offsets: Mapping[str, float] | None = None) -> Self:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from napari_hws.contours.cells import CellMaps, cell_weights, detect_cells
+from napari_hws.contours.faint import add_faint_objects
 from napari_hws.contours.filters import add_gradient_magnitude, smooth
 from napari_hws.contours.parameters import DETECTION
 from napari_hws.contours.slicing import Slicing, slicings
@@ -72,10 +73,13 @@ class Detection:
         memory.check_fits(picture.shape)
         self.shape, self.network = picture.shape, network
         diameter, spacing = diameter or picture.diameter_with(network), picture.spacing
-        maps = detect_cells(picture.planes(), spacing, diameter, ways_to_see, network)
+        maps = detect_cells(planes := picture.planes(), spacing, diameter, ways_to_see, network)
         is_empty = fills_picture(self.shape, spacing, diameter) and is_uneven_light(
-            picture.planes()[0], spacing, maps
+            planes[0], spacing, maps
         )
+        if picture.ndim == 2 and network is None:  # a learned one knows what the user wants
+            add_faint_objects(maps, planes[0], picture.mask, spacing, diameter)
+        del planes
         self._tree = tree = None if is_empty else foreground_hierarchy(maps, picture.mask)
         if tree is None:
             return

@@ -12,9 +12,10 @@ from napari_hws.core import memory
 from napari_hws.core.arrays import check_whole_numbers, numeric
 from napari_hws.core.errors import InputError
 from napari_hws.core.threads import parallel
-from napari_hws.core.tracks.frames import renumbered, spots_of
+from napari_hws.core.tracks.frames import spots_of
 from napari_hws.core.tracks.linking import link
 from napari_hws.core.tracks.spots import Spots
+from napari_hws.image.fusions import with_tracks
 from napari_hws.image.picture import checked_spacing
 
 
@@ -43,7 +44,7 @@ def track_objects(
         agree between time points. A dask or Zarr array is read one time point at a time.
     image
         The movie, of the same shape and with any channels last. It tells neighbours apart by
-        their brightness.
+        their brightness, and shows where two that were found as one meet.
     spacing
         The size of a pixel along each axis of space.
 
@@ -91,7 +92,8 @@ def track_objects(
 
     def draw(time: int) -> None:
         frame, fused = np.asarray(movie[time]), links.fused.get(time, {})
-        out[time] = renumbered(frame, links.numbers[time], fused, steps)
+        read = None if pixels is None else lambda box: np.asarray(pixels[time][box])
+        out[time] = with_tracks(frame, links.numbers[time], fused, steps, read)
 
     parallel(draw, range(shape[0]))
     return Tracks(out, links.parents)

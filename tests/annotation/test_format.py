@@ -289,3 +289,17 @@ def test_the_manual_reads_every_version(page, version, tmp_path, monkeypatch, ca
     monkeypatch.chdir(tmp_path)
     exec(text.split("```python")[1].split("```")[0], {})
     assert "=1+1 細胞" in capsys.readouterr().out
+
+
+def test_saved_tracks_and_recipes_of_sets_open():
+    work = hws.Annotation.open(SAVED / "tracks-and-sets.hws")
+    recipe = work.editor.recipe
+    assert (recipe.channels, recipe.diameter, recipe.around, recipe.distance) == (
+        (1,),
+        20,
+        "nuclei",
+        2,
+    )
+    work.use_set("nuclei")
+    assert (work.view.channels, work.settings.diameter) == ((0,), 9)
+    assert work.parents == {2: 1, 3: 1} and work.editor.contents.lineage.fixed == {(3, 22)}

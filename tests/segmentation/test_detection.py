@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from drawn_movie import draw_discs
 from oracles import drawn_nuclei, matched_share
 from PIL import Image
+from scipy import ndimage
 
 import napari_hws as hws
 
@@ -102,3 +104,16 @@ def test_a_few_large_cells_between_walls_are_not_taken_for_uneven_light(data):
     assert hws.instance_scores(hws.detect_objects(image.data[16]), truth.data[16]).f > 0.6
     found = hws.detect_objects(image.data, spacing=image.spacing)
     assert hws.instance_scores(found, truth.data).f > 0.7
+
+
+def test_faint_nuclei_are_found_but_not_faint_specks_streaks_or_noise(rng):
+    bright = {n: (30 + 50 * (n % 2), 25 * n, 11) for n in range(1, 8)}
+    faint = {8: (140, 40, 11), 9: (150, 130, 10)}
+    labels, others = (
+        draw_discs((240, 200), bright | faint),
+        draw_discs((240, 200), {1: (195, 85, 3)}),
+    )
+    others[215:221, 20:180] = 1
+    light = np.select([labels > 7, labels > 0, others > 0], [7, 160, 6])
+    image = ndimage.gaussian_filter(light * 1.0, 1) + rng.normal(10, 2, light.shape)
+    assert hws.instance_scores(hws.detect_objects(image), labels).f == 1

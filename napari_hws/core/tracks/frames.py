@@ -1,14 +1,11 @@
-"""From a frame's labels to its spots, and from their tracks back to labels."""
+"""From a frame's labels to its spots."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from napari_hws.core.arrays import Bools, Doubles, Ints
-from napari_hws.core.grid import Box
-from napari_hws.core.splitting import split_at_seeds
 from napari_hws.core.tracks.spots import Spots, long_axes
 
 
@@ -38,34 +35,3 @@ def spots_in_boxes(ends: np.ndarray, shape: Sequence[int], spacing: Sequence[flo
     starts, stops = np.swapaxes(ends * spacing, 0, 1)[..., list(axes)]
     sizes = (stops - starts).prod(axis=1) * np.pi / (2 * len(axes))
     return Spots((starts + stops) / 2, sizes, np.ones(len(sizes)))
-
-
-def renumbered(
-    labels: Any, numbers: Ints, fused: dict[int, dict[int, Doubles]], spacing: Sequence[float]
-) -> Ints:
-    """One frame with its tracks' numbers, in which an object of two tracks is split at its neck."""
-    full, (shape, spacing) = labels.shape, long_axes(labels.shape, spacing)
-    labels = labels.reshape(shape)
-    out, inside = np.zeros(labels.shape, np.int32), labels != 0
-    out[inside] = np.unique(labels[inside], return_inverse=True)[1] + 1
-    tracks = np.append(np.int32(0), numbers)[out]
-    if fused:
-        from scipy.ndimage import find_objects
-
-        boxes = find_objects(out)
-    for spot, centres in fused.items():
-        box = boxes[spot]
-        mask = out[box] == spot + 1
-        parts = parted(mask, box, centres.values(), spacing)
-        tracks[box][mask] = np.array([0, *centres])[parts[mask]]
-    return tracks.reshape(full)
-
-
-def parted(mask: Bools, box: Box, centres: Iterable[Doubles], spacing: Sequence[float]) -> Ints:
-    """The part of each centre, from 1, in the mask of fused cells that lies in a frame's box."""
-    pixels, seeds = np.argwhere(mask), np.zeros(mask.shape, np.int32)
-    places = (pixels + [part.start + 0.5 for part in box]) * spacing
-    for index, centre in enumerate(centres, 1):
-        distances = np.linalg.norm(places - centre, axis=1)
-        seeds[tuple(pixels[np.where(seeds[mask], np.inf, distances).argmin()])] = index
-    return split_at_seeds(mask, seeds, np.zeros((mask.ndim, *mask.shape), np.float32), spacing)

@@ -49,7 +49,8 @@ class Following:
         self._objects = chosen or [one for one in self._basis.objects if one.is_at(view)]
         if not self._objects:
             raise InputError("There is no object at this time point. Paint or select one first.")
-        parts, self._is_huge = builds.parts if builds.parts.is_split else None, editor.is_huge
+        parts = builds.parts if builds.parts.is_split else None
+        self._may_search = not editor.is_huge and editor.settings.gradient in ("auto", "cells")
         for one in self._objects:
             reshaping.check_editable(one, view.on_grid(one.grid) if parts else view)
         settings = (not editor.is_huge and builds.resolved) or editor.settings
@@ -101,9 +102,8 @@ class Following:
         return contents
 
     def _suits_network(self) -> bool:
-        return (
-            not self._is_huge and self._source.read()[0].analysis.kind is not ImageKind.PHOTOGRAPH
-        )
+        """A user who has chosen another gradient gets outlines from that."""
+        return self._may_search and self._source.read()[0].analysis.kind is not ImageKind.PHOTOGRAPH
 
     def _found_and_linked(self, seen: list[KeptObject], finds: tracking.MovieFinds) -> Contents:
         """All objects take part in the linking, but only the successors of these are kept."""

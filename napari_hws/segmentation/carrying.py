@@ -1,5 +1,6 @@
 """Carries objects that the network does not see from each time point of a movie to the next."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from napari_hws.core.progress import checkpoint, quietly
@@ -33,55 +34,44 @@ class Carrier:
         former = {one: one for one in objects}  # for each, the object that stood for it before
         for done, time in enumerate(times):
             checkpoint(f"time point {time}", done / len(times))
-            there, found = kept.get(time, []), Links()
-            groups = self._groups(objects, views)
-            for part, group in groups.items():
-                for one, moved in zip(group, self._moved(group, part, time), strict=True):
-                    copy = next(
-                        (c for c in onward.get(former[one], ()) if c in there and c not in found),
-                        None,
+            there, found, groups = kept.get(time, []), Links(), self._groups(objects, views)
+            for one, moved in (
+                pair for group in groups.items() for pair in self._moved(*group, time)
+            ):
+                copies = (own for own in onward.get(former[one], ()) if own in there)
+                copy = next((own for own in copies if own not in found), None)
+                is_close = copy is not None and is_near(copy, one, tracks.axis)
+                if copy and (old[copy].is_fixed or (copy.is_by_hand and (is_close or not moved))):
+                    found[copy], former[copy] = old[copy]._replace(origin=one), copy
+                    continue
+                if copy and moved and is_close:
+                    gone.add(copy)
+                elif copy:
+                    links[copy] = Link()
+                others = [other for other in (*there, *found) if other not in gone]
+                if later := moved and _settled(moved, others, found):
+                    found[later], former[later] = (
+                        Link(one),
+                        copy if copy and copy in gone else later,
                     )
-                    if copy and (
-                        old[copy].is_fixed
-                        or (copy.is_by_hand and (not moved or is_near(copy, one, tracks.axis)))
-                    ):
-                        later: KeptObject | None = copy
-                    else:
-                        is_stale = (
-                            copy
-                            and moved
-                            and not copy.is_by_hand
-                            and is_near(copy, one, tracks.axis)
-                        )
-                        gone |= {copy} if copy and is_stale else set()
-                        others = [other for other in (*there, *found) if other not in gone]
-                        later = moved and _settled(moved, others, found)
-                        links |= {copy: Link()} if copy and copy not in gone else {}
-                    if later:
-                        found[later] = (
-                            old[later]._replace(origin=one) if later is copy else Link(one)
-                        )
-                        former[later] = copy if copy in gone and copy else later
             links |= found
             if not (objects := list(found)):
                 break
             views = list(groups)
-        self._last = None
-        return Tracks(edits.exchange(contents, dict.fromkeys(gone)), self._source.view).relinked(
-            links
-        )
+        rest, self._last = edits.exchange(contents, dict.fromkeys(gone)), None
+        return Tracks(rest, self._source.view).relinked(links)
 
-    def _moved(self, objects: list[KeptObject], part: View, time: int) -> list[KeptObject | None]:
-        """A NEW object for each, where it has gone in a part, or None if it is lost."""
+    def _moved(
+        self, part: View, objects: list[KeptObject], time: int
+    ) -> Iterator[tuple[KeptObject, KeptObject | None]]:
+        """Each object with a NEW one where it has gone in a part, or with None if it is lost."""
         earlier, view = (replace(part, time_point=(at,)) for at in (time - 1, time))
-        before, after, moved = self._frame(earlier), self._frame(view), list[KeptObject | None]()
+        before, after = self._frame(earlier), self._frame(view)
         spacing = replace(self._source, view=view).spacing
         for one in objects:
             checkpoint()
-            piece = one.piece(earlier)
-            place = piece and carried(*piece, before, after, spacing)
-            moved.append(place and KeptObject.at(view, *place, NEW, edits.default_name(NEW)))
-        return moved
+            place = (piece := one.piece(earlier)) and carried(*piece, before, after, spacing)
+            yield one, place and KeptObject.at(view, *place, NEW, edits.default_name(NEW))
 
     def _groups(self, objects: list[KeptObject], views: list[View]) -> dict[View, list[KeptObject]]:
         """Group the objects by a part that has room for them, if possible one of `views`."""

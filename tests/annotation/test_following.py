@@ -12,6 +12,7 @@ from napari_hws.objects.tracks import Tracks
 
 Y, X = np.mgrid[:60, :120]
 MOVIE = "time", "space", "space"
+GRADIENT = {"gradient": "cells"}
 
 
 @pytest.fixture(params=["found", "carried"])
@@ -19,7 +20,7 @@ def slack(request, monkeypatch):
     """The share of pixels by which an outline may miss. The drawn discs are carried exactly."""
     if request.param == "found":
         return 0.01
-    monkeypatch.setattr("napari_hws.annotation.following.Following._suits_network", lambda _: False)
+    monkeypatch.setitem(GRADIENT, "gradient", "rgb")
     return 0
 
 
@@ -30,7 +31,7 @@ def movie(n_gone=0):
         frame[np.hypot(Y - 20 - 3 * t, X - 20 - 5 * t) < 10 + t / 2] = 1
         frame[np.hypot(Y - 35, X - 95 + 2 * t) < 12] = 7 * (t < 6 - n_gone)
     image = (labels > 0) + np.random.default_rng(0).normal(0, 0.05, labels.shape)
-    work = hws.Annotation(image, gradient="rgb", diameter=24, roles=MOVIE)
+    work = hws.Annotation(image, diameter=24, roles=MOVIE, **GRADIENT)
     return work, labels
 
 
@@ -140,7 +141,7 @@ def test_case_99_a_cell_that_vanishes_leaves_its_neighbour_alone(slack, rng):
     labels[1][labels[1] == 1] = 0
     for chosen in (), (1,):
         image = (labels > 0) + rng.normal(0, 0.05, labels.shape)
-        work = hws.Annotation(image, gradient="rgb", diameter=18, roles=MOVIE)
+        work = hws.Annotation(image, diameter=18, roles=MOVIE, **GRADIENT)
         work.import_labels(labels[0])
         assert work.follow(*chosen).lost == {1: 1}
         assert objects(work)[1, 30, 62] == (0 if chosen else 2)

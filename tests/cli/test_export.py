@@ -202,8 +202,10 @@ def test_work_whose_image_is_replaced_or_gone_is_not_exported(run, labels, forma
     done = run(f"export plate -o out --format {format}")
     assert done.status == 1 and "a.tif" in done.err and cause in done.err
     assert "image=" not in done.err and not list(Path().glob("one*"))
-    written = list(Path("out").iterdir())
-    if FORMATS[format].shared_name:
+    written = list(Path("out").glob("*"))
+    if format == "ctc":
+        assert not written and "Tracks need a movie" in done.err
+    elif FORMATS[format].shared_name:
         text = written[0].read_text("utf-8")
         assert '"b.tif"' in text and '"a.tif"' not in text
     else:

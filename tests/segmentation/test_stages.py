@@ -127,7 +127,7 @@ def test_a_settings_file_of_version_1_loads(tmp_path):
         ("[]", "names with values"),
         ('{"sigma": "1,5"}', "sigma must be a number"),
         ('{"smoothing": 1}', "no setting 'smoothing'"),
-        ('{"version": 3, "new": 1}', "newer"),
+        ('{"version": 4, "new": 1}', "newer"),
         ('{"keep_border": "no"}', "keep_border must be true or false"),
         ('{"crop": [[5, 2]]}', "larger stop"),
         ('{"roles": ["depth"]}', "no role 'depth'"),

@@ -81,7 +81,7 @@ def test_a_tools_key_picks_it_and_leaves_the_selected_objects_alone(paint, mouse
     assert numbers(paint) == [4, 5]
     objects_dock(paint).table.selectAll()
     for spec in TOOLS.values():
-        if spec.key and spec.group is not Group.REGIONS:
+        if spec.key and spec.group not in (Group.REGIONS, Group.TRACKS):
             type_key(mouse, spec.key)
             assert (lit(paint), numbers(paint)) == ([spec.title], [4, 5])
     mouse.key("Delete")
@@ -108,7 +108,8 @@ def test_each_tool_does_what_its_prompt_says(window, paint, mouse):
         Tool.TAKE_REGION: ([(24, 54)], lambda: objects()[24, 54] > 0),
         Tool.COARSER: ([(2, 2)], lambda: cut() == n_regions[0]),
     }
-    assert set(gestures) == {tool for tool, spec in TOOLS.items() if spec.hint}
+    on_stills = (tool for tool, spec in TOOLS.items() if spec.group is not Group.TRACKS)
+    assert set(gestures) == {tool for tool in on_stills if TOOLS[tool].hint}
     dock = paint
     for tool, (points, has_acted) in gestures.items():
         spec = TOOLS[tool]

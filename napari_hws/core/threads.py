@@ -2,10 +2,11 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from functools import cache, partial
 from typing import TypeVar
 
 from napari_hws.core.arrays import whole_number
@@ -85,41 +86,60 @@ def parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[
             failed.set()
             raise
 
-    helpers = min(thread_count(), len(todo)) - 1
-    if helpers < 1:
+    helpers = [_start(work) for _ in range(min(thread_count(), len(todo)) - 1)]
+    try:
         work()
-    else:
-        with ThreadPoolExecutor(helpers) as pool:
-            futures = [pool.submit(copy_context().run, work) for _ in range(helpers)]
-            work()
-            for future in futures:
-                future.result()
+    finally:
+        # One that has not begun is not waited for, so that calls within calls cannot deadlock.
+        wait(begun := [helper for helper in helpers if not helper.cancel()])
+    for helper in begun:
+        helper.result()
     return [results[index] for index in range(len(todo))]
 
 
-def ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def ahead(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Yield `function` of each item, in order. Other threads compute ahead of the caller."""
-    if thread_count() == 1:
-        return map(function, items)
-    pool = ThreadPoolExecutor(thread_count() - 1)
-    try:
-        return pool.map(function, items)
-    finally:
-        pool.shutdown(wait=False)
+    results = [Future[Result]() for _ in items]
+    queue = iter(list(zip(results, items, strict=True)))
+
+    def work() -> None:
+        for result, item in queue:
+            if result.set_running_or_notify_cancel():
+                try:
+                    result.set_result(function(item))
+                except BaseException as error:
+                    result.set_exception(error)
+
+    for _ in range(min(thread_count() - 1, len(items))):
+        _start(work)
+    pairs = zip(results, items, strict=True)
+    return (function(item) if result.cancel() else result.result() for result, item in pairs)
 
 
 def behind(functions: list[Callable[[Item], object]], items: Iterable[Item]) -> None:
     """Give the items in order to each function, on other threads as the caller makes the next."""
-    if thread_count() == 1:
+    running: list[tuple[Future[object], Callable[[], object]]] = []
+
+    def finish() -> None:
+        while running:
+            helper, call = running.pop()
+            call() if helper.cancel() else helper.result()
+
+    try:
         for item in items:
-            for function in functions:
-                function(item)
-        return
-    with ThreadPoolExecutor(thread_count()) as pool:
-        running: list[Future[object]] = []
-        for item in items:
-            for future in running:
-                future.result()
-            running = [pool.submit(function, item) for function in functions]
-        for future in running:
-            future.result()
+            finish()
+            for call in (partial(function, item) for function in functions):
+                running.append((_start(call), call)) if thread_count() > 1 else call()
+        finish()
+    finally:
+        wait([helper for helper, _ in running if not helper.cancel()])
+
+
+def _start(call: Callable[[], object]) -> Future[object]:
+    return _helpers(os.getpid()).submit(copy_context().run, call)
+
+
+@cache
+def _helpers(_process: int) -> ThreadPoolExecutor:
+    """A process's threads, which wait for work. Starting one takes longer than a small job."""
+    return ThreadPoolExecutor(4 * max(MAX_THREADS, core_count()), "napari-hws")

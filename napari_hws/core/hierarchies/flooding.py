@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from napari_hws._kernels import flooding as kernel
 from napari_hws.core.arrays import Floats, Ints
-from napari_hws.core.hierarchies.forest import Forest, Scratch
+from napari_hws.core.hierarchies.forest import Forest
 from napari_hws.core.hierarchies.sorting import PORTION, Edges, EdgeStore, Queue, new_edges
 from napari_hws.core.threads import behind, parallel, spans
 
@@ -89,7 +89,7 @@ def _with_roots(queue: Queue, n_basins: int) -> Iterator[tuple[Edges, Ints]]:
 
 def _fill_basins(forest: Forest, floods: list[_Flood]) -> list[Edges]:
     """Fill each basin until it spills. Return the higher pixels that the attributes still need."""
-    size, scratch, store = forest.band_size, Scratch(), EdgeStore(len(forest.labels))
+    size, scratch, store = forest.band_size, forest.scratch(), EdgeStore(len(forest.labels))
     needs_pixels = any(flood.attribute != "dynamics" for flood in floods)
 
     def fill(index: int) -> list[Edges]:

@@ -5,6 +5,7 @@ bands are all kept; those that close a cycle drop out when a hierarchy merges al
 Bands depend on the shape alone, so ties are settled alike on any number of threads.
 """
 
+import math
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,13 +30,18 @@ class Scratch(threading.local):
     """Work space that each thread reuses from one band to the next."""
 
     def __init__(self) -> None:
-        self._arrays: dict[str, NDArray] = {}
+        self._spaces: dict[str, NDArray] = {}
 
     def get(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray:
-        """The calling thread's array of that name. Its shape is fixed by the first call."""
-        if name not in self._arrays:
-            self._arrays[name] = np.empty(shape, dtype)
-        return self._arrays[name]
+        """An array in the calling thread's space of that name."""
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        if name not in self._spaces or len(self._spaces[name]) < size:
+            self._spaces[name] = np.empty(size, np.uint8)
+        return self._spaces[name][:size].view(dtype).reshape(shape)
+
+
+#: The space for the smallest bands outlasts a build, a tenth of which would go to new memory.
+_KEPT = Scratch()
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,7 @@ class Forest:
         band_bits = int(np.clip((BAND_DEPTH * self._reach - 1).bit_length(), *BAND_BITS))
         self.band_size = min(1 << band_bits, size)
         self.labels: Ints = np.empty(size, np.int32)
-        runs, scratch, store = spans(size, self.band_size), Scratch(), EdgeStore(size)
+        runs, scratch, store = spans(size, self.band_size), self.scratch(), EdgeStore(size)
         spanned = parallel(lambda pixels: self._span(pixels, scratch, store), runs)
         bases = np.cumsum([0, *(len(bottoms) for bottoms, _ in spanned)], dtype=np.int32)
         self.n_basins = int(bases[-1])
@@ -81,6 +87,11 @@ class Forest:
                 kernel.name_saddles(saddles, bases[index], self.labels, bases, band_bits)
 
         parallel(name, range(len(runs)))
+
+    def scratch(self) -> Scratch:
+        """Work space for one pass over the bands."""
+        is_small = self.band_size <= 1 << BAND_BITS[0] and len(self.directions) <= 2
+        return _KEPT if is_small else Scratch()
 
     def _span(self, pixels: slice, scratch: Scratch, store: EdgeStore) -> tuple[Floats, Edges]:
         size, degree = self.band_size, len(self.directions)
@@ -116,7 +127,7 @@ class Forest:
 
     def descents(self, above: float = -np.inf) -> list[Edges]:
         """The edges `above` a weight that join each pixel but a basin's first to that basin."""
-        scratch, store = Scratch(), EdgeStore(len(self.labels))
+        scratch, store = self.scratch(), EdgeStore(len(self.labels))
 
         def descend(band: Band) -> Edges:
             work = scratch.get("work", (3, self.band_size), np.int32)

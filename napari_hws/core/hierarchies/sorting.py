@@ -22,6 +22,11 @@ PORTION = 1 << 17
 _SIGN = np.int32(-(1 << 31))
 
 
+def portion_of(count: int) -> int:
+    """The edges in a task of a pipeline. A short list has several too, which overlap."""
+    return min(max(count // 3, PORTION >> 3), PORTION)
+
+
 def new_edges(count: int) -> Edges:
     """Room for `count` edges."""
     return np.empty((count, 3), np.uint32)
@@ -65,7 +70,7 @@ class Queue:
 
     def __init__(self, lists: Sequence[Edges], floor: float = 0.0) -> None:
         self.edges, self._bounds = _deal(lists)
-        first, *self._later = _portions(np.diff(self._bounds))
+        first, *self._later = _portions(np.diff(self._bounds), portion_of(len(self.edges)))
         self._sorted = self._finish(first)
         self.floor = min(floor, radix.weight_of(self.edges[0, 0])) if len(self.edges) else floor
         self.n_flat = bisect.bisect_right(self.edges[:, 0], radix.key_of(self.floor))
@@ -112,8 +117,8 @@ def _deal(lists: Sequence[Edges]) -> tuple[Edges, NDArray[np.int64]]:
     return out, bounds
 
 
-def _portions(sizes: Sequence[int] | NDArray[np.int64]) -> list[slice]:
-    """Runs of consecutive items that hold about PORTION edges each."""
+def _portions(sizes: Sequence[int] | NDArray[np.int64], portion: int = PORTION) -> list[slice]:
+    """Runs of consecutive items that hold about a portion of edges each."""
     ends = np.cumsum(sizes, dtype=np.int64)
-    starts = np.flatnonzero(np.diff((ends - sizes) // PORTION, prepend=-1)).tolist()
+    starts = np.flatnonzero(np.diff((ends - sizes) // portion, prepend=-1)).tolist()
     return [slice(*pair) for pair in zip(starts, [*starts[1:], len(ends)], strict=False)]

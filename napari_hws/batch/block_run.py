@@ -1,10 +1,8 @@
 """Find all objects of an image of any size, in stages whose steps can run side by side."""
 
 import glob
-import hashlib
 import shutil
 from collections.abc import Iterator
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -51,15 +49,12 @@ class BlockRun:
         self._job, self._source = job, job.open("lazy")
         view, image = self._source.view, self._source.image
         sides = even_sides(view.shape, BLOCK_PIXELS, block_objects.THICKNESS)
-        # The other digests of a Zarr folder change when labels are written into it.
-        content = image.fingerprint.chunks or image.fingerprint.file
-        modified = job.image.path.stat().st_mtime_ns if job.image.path.is_file() else None
-        asked = job.recipe, job.model and job.model.digest, sides
-        key = hashlib.sha256(repr((content, modified, asked, version("napari-hws"))).encode())
         # The folder lies outside any OME-Zarr image, where it would confuse other programs.
         top = next((p for p in job.output.parents[::-1] if p.suffix == ".zarr"), job.output)
         self._prefix = top.parent / f".{top.name}-{job.output.name}-blocks-"
-        self.folder = self._prefix.with_name(self._prefix.name + key.hexdigest()[:12])
+        self.folder = self._prefix.with_name(
+            self._prefix.name + job.digest(self._source, sides)[:12]
+        )
 
         dtype = image.levels[0].dtype.newbyteorder("=")
         layout = view.shape, job.spacing(self._source), self._source.n_channels, dtype, sides

@@ -1,9 +1,11 @@
 """From one image file to one result file."""
 
+import hashlib
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -97,6 +99,15 @@ class Job:
         """The image, with the recipe applied to it."""
         source = Source.of_file(self.image.path, self.image.series, pixels=pixels)
         return self.recipe.applied_to(source)
+
+    def digest(self, source: Source, more: object) -> str:
+        """A text that changes with the image's content, the recipe, the models or `more`."""
+        # The other digests of a Zarr folder change when labels are written into it.
+        content = source.image.fingerprint.chunks or source.image.fingerprint.file
+        modified = self.image.path.stat().st_mtime_ns if self.image.path.is_file() else None
+        models = [part.model and part.model.digest for part in self.parts]
+        asked = content, modified, self.recipe, models, more, version("napari-hws")
+        return hashlib.sha256(repr(asked).encode()).hexdigest()
 
     def network(self) -> TunedNetwork | None:
         """The learned network, read from its file, or None for the built-in one."""

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,6 +11,7 @@ from napari_hws.batch.block_run import BlockRun, workers_that_fit
 from napari_hws.batch.blocks import BlockStep
 from napari_hws.batch.jobs import Job
 from napari_hws.batch.planning import with_absolute_paths
+from napari_hws.batch.resuming import KeptRows
 from napari_hws.batch.tasks import Workers
 from napari_hws.cli.options import Options, with_options, without_none
 from napari_hws.cli.progress import complain, with_progress
@@ -66,19 +67,25 @@ def _detect(
     if len(jobs) == 1 and BlockRun.suits(jobs[0]):
         _in_blocks(jobs[0], options, table)
         return
-    rows: dict[str, list[dict[str, Any]]] = {}  # by the image's name
-    status = 0
+    kept, status = table and KeptRows(table), 0
+    rows = {job.image.name: own for job in jobs if kept and (own := kept.of(job)) is not None}
     try:
-        for job, found in options.results(jobs):
-            rows[job.image.name] = [{"image": job.image.title, **row} for row in found or ()]
+        for job, found in options.results([job for job in jobs if job.image.name not in rows]):
+            rows[job.image.name] = found or []
+            if kept and len(rows) < len(jobs):
+                kept.add(job, found)
     except typer.Exit as failure:  # an interrupted run writes no table, which would look whole
         status = failure.exit_code
-    if table is not None and rows:
-        in_order = (row for job in jobs for row in rows.get(job.image.name, ()))
-        write_csv(table, in_order, ("image", "set", "number") if sets else _FIRST_COLUMNS)
+    if table and kept and rows:
+        every = (
+            {"image": job.image.title} | row for job in jobs for row in rows.get(job.image.name, ())
+        )
+        write_csv(table, every, ("image", "set", "number") if sets else _FIRST_COLUMNS)
         print(table)
         if len(rows) < len(jobs):
             complain(f"{table} has only {len(rows)} of the {len(jobs)} images.")
+        else:
+            kept.clear()
     raise typer.Exit(status)
 
 

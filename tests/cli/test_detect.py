@@ -13,6 +13,7 @@ from models import model_of_smaller_objects
 from oracles import drawn_nuclei
 
 import napari_hws as hws
+from napari_hws.batch.jobs import Job
 from napari_hws.cli.options import Options
 
 
@@ -185,3 +186,20 @@ def test_sets_take_what_they_leave_out_from_the_rest_of_the_settings(run):
         (detect({"a": {}, "b": {"around": "c"}}), "the sets are a, b"),
     ):
         assert result.status == 1 and cause in " ".join(result.err.split())
+
+
+def test_a_stopped_run_with_a_table_finds_only_what_is_left(run, monkeypatch):
+    Path("plate").mkdir()
+    for name, shift in ("a", 0), ("b", 3):
+        tifffile.imwrite(f"plate/{name}.tif", two_stains(shift)[0][0])
+    Path("plate/c.tif").write_text("not yet copied")
+    line, done, work = "detect plate -o out --table t.csv --diameter 16 --workers 1", [], Job.run
+    assert run(line).status == 1
+    Path("t.csv").unlink()
+    tifffile.imwrite("plate/c.tif", two_stains(6)[0][0])
+    tifffile.imwrite("plate/b.tif", two_stains(3)[0][0] // 2 * 2 + 1)
+    Path("out/b.tif").unlink()
+    monkeypatch.setattr(Job, "run", lambda job: done.append(job.image.name) or work(job))
+    assert run(line).status == 0 and done == ["b", "c"] and not list(Path().glob(".t*"))
+    resumed = Path("t.csv").read_text("utf-8")
+    assert run(f"{line} --overwrite").status == 0 and Path("t.csv").read_text("utf-8") == resumed

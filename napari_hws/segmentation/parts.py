@@ -28,6 +28,8 @@ NEAR_PIXELS, NEAR_SHARE = 8, 0.5
 MAX_READ = 2**30
 #: This lower limit holds for a part in which a click has found no outline at all.
 MAX_SEARCHED = 2**27
+#: Such a part is first widened in previews, with this share of the smallest part's pixels.
+PREVIEW_SHARE = 1 / 16
 #: An object that spans fewer pixels of a coarse part is sought again at a higher resolution.
 LEAST_SPAN = 64
 #: An outline is real if the image changes across it by at least this share of its noise.
@@ -142,6 +144,14 @@ class Parts:
         wider = self.around(self.room_around(self.box_of(part, box)), self.step_of(part.grid))
         is_new = not self.holds(part, self.box_of(wider))
         return wider if is_new and self._pixels_read(wider) <= limit else None
+
+    def preview(self, part: View) -> View:
+        """A part's pixels on a grid that is so coarse that preparing them takes only a moment."""
+        box, step = self.box_of(part), self.step_of(part.grid)
+        while part.n_pixels > SMALLEST * PREVIEW_SHARE:
+            step *= 2
+            part = replace(self._on(box, self._grid(self._steps(step))), time_point=part.time_point)
+        return part
 
     def finer(self, part: View, box: Box) -> View | None:
         """A part with a higher resolution around a box, if the box is small in the given part."""

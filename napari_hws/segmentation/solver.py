@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import reduce
+from typing import cast
 
 from napari_hws.core.boxes import union
 from napari_hws.core.errors import EmptyPicture
@@ -10,7 +11,7 @@ from napari_hws.core.progress import checkpoint
 from napari_hws.image.size import LARGE
 from napari_hws.image.view import View
 from napari_hws.objects.history import Contents
-from napari_hws.objects.patches import KeptObject
+from napari_hws.objects.patches import KeptObject, Stroke
 from napari_hws.segmentation.engine import Engine
 from napari_hws.segmentation.layout import Layout, Part
 from napari_hws.segmentation.parts import MAX_SEARCHED, Parts, has_outline
@@ -117,6 +118,18 @@ class Solver:
             (picture.boundaries or picture).all_channels, box, mask
         )
 
+    def _may_be_larger(self, old: Part, view: View, own: list[Stroke], contents: Contents) -> bool:
+        """Whether previews of ever wider parts show an object that the old one cannot hold."""
+        parts, wider = self.parts, cast(View | None, view)
+        while wider is not None:
+            checkpoint("Widening")
+            preview = parts.preview(replace(wider, time_point=view.time_point))
+            part = self._solved(Part(preview).following(contents, own))
+            if part.objects and self._is_real(part, part.objects[0]):
+                return not parts.holds(old.view, part.objects[0].box_in(parts.picture) or ())
+            wider = parts.wider(wider, wider.space_window, MAX_SEARCHED)
+        return False
+
     def _moved(self, old: Part, found: KeptObject, view: View, contents: Contents) -> Part | None:
         """Try ever better parts, and return the last that holds a real object, if any does."""
         own = [one for one in old.own if one.number == found.number]
@@ -126,6 +139,8 @@ class Solver:
         is_search = view.grid <= old.view.grid and not self.parts.cuts_off(
             old.view, old.view.of_space(found.box)
         )
+        if is_search and not self._may_be_larger(old, view, own, contents):
+            return None
         while better is not None and not any(map(better.is_same_picture, tried)):
             tried.append(better)
             if not self.parts.holds(better, paint):  # it has strokes elsewhere in the old part

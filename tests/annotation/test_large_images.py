@@ -17,6 +17,7 @@ from napari_hws.image.view import View
 from napari_hws.objects.lazy_labels import LazyLabels
 from napari_hws.objects.patches import KeptObject
 from napari_hws.segmentation import parts
+from napari_hws.segmentation.solver import Solver
 
 NEAR, BESIDE, FAR, WIDE = (100, 120, 9), (100, 150, 8), (900, 800, 12), (600, 300, 150)
 
@@ -305,3 +306,16 @@ def test_a_stroke_in_one_part_leaves_the_object_of_a_part_that_overlaps_it():
     for number, x in (2, 1500), (3, 1700), (4, 1950), (3, 1712):
         work.paint((1500, x), number)
     assert np.unique(work.result).tolist() == [0, 2, 3, 4]
+
+
+def test_a_click_on_empty_ground_prepares_only_one_part_at_full_size(small_limits, monkeypatch):
+    sizes, solved = [], Solver._solved
+
+    def counted(solver, part, *others):
+        sizes.append(part.view.n_pixels)
+        return solved(solver, part, *others)
+
+    monkeypatch.setattr(Solver, "_solved", counted)
+    work = hws.Annotation(np.random.default_rng(0).normal(0, 1, (1000, 1100)), gradient="rgb")
+    work.paint((500, 500), 2)
+    assert len(sizes) > 1 and sum(sizes) < 2 * parts.SMALLEST

@@ -67,6 +67,7 @@ def find_diameter(planes: Any, spacing: Sequence[float]) -> float:
         for zoom, (windows, weight) in zip(zooms, views, strict=True)
         for window in windows
     ]
+    jobs.sort(key=lambda job: -job[1].size)  # or one thread would be left with the largest
     cover = np.sum(parallel(count_votes, jobs), axis=0)
     nearness = np.exp(-0.5 * ((octaves - octaves[:, None]) / DETECTION.vote_spread) ** 2)
     best = int((nearness @ (cover * 2 ** (-DETECTION.small_first * octaves))).argmax())

@@ -18,6 +18,10 @@ from napari_hws.core.weights import EdgeWeights
 
 #: The maps are averaged in boxes of about this many pixels.
 BOX_PIXELS = 2**18
+#: The network's output for a picture is kept up to this size, since Find all needs it again.
+KEPT_BYTES = 2**26
+
+Seen = dict[Slicing, Floats]
 
 
 class CellMaps(NamedTuple):
@@ -40,6 +44,7 @@ def detect_cells(
     diameter: float,
     slicer: Callable[..., list[Slicing]] = slicings,
     network: TunedNetwork | None = None,
+    seen: Seen | None = None,
 ) -> CellMaps:
     """Find the boundaries and the foreground in a micrograph.
 
@@ -55,6 +60,8 @@ def detect_cells(
         Gives the ways to slice the image, from its shape, the spacing and the diameter.
     network
         Learned weights, or None for the built-in ones.
+    seen
+        What the network gave for these planes before. It is used, and then brought up to date.
 
     Returns
     -------
@@ -65,20 +72,37 @@ def detect_cells(
         maps = detect_cells(planes[:, None], [*spacing] * 2, diameter, slicer, network)
         return CellMaps(*(plane[0] for plane in maps))
     ways = [replace(way, network=network) for way in slicer(shape, spacing, diameter)]
-    return maps_of(planes, ways, whole(shape))
+    return maps_of(planes, ways, whole(shape), seen)
 
 
-def maps_of(planes: Any, ways: Sequence[Slicing], box: Box) -> CellMaps:
+def maps_of(planes: Any, ways: Sequence[Slicing], box: Box, seen: Seen | None = None) -> CellMaps:
     """The network's maps in a box of the planes, which may be lazy, from ways to slice it."""
     checkpoint("Finding contours")
     boxes = [way.to_image.source(box) for way in ways]
-    found = [np.empty((N_MAPS, *shape_of(own)), np.float32) for own in boxes]
+    known = dict(seen or {})
+    found = [
+        known[way] if way in known else np.empty((N_MAPS, *shape_of(own)), np.float32)
+        for way, own in zip(ways, boxes, strict=True)
+    ]
 
     def fill(job: tuple[int, Box]) -> None:
         index, tile = job
         ways[index].predict(planes, tile, found[index][:, *relative(tile, boxes[index])])
 
-    parallel(fill, [(i, tile) for i, way in enumerate(ways) for tile in way.tiles(boxes[i])])
+    parallel(
+        fill,
+        [
+            (i, tile)
+            for i, way in enumerate(ways)
+            if way not in known
+            for tile in way.tiles(boxes[i])
+        ],
+    )
+    if seen is not None:
+        seen.clear()
+        seen.update(
+            zip(ways, found, strict=True) if sum(one.nbytes for one in found) <= KEPT_BYTES else ()
+        )
     return mean_maps(ways, found, box)
 
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from napari_hws.contours.cell_input import input_planes
 from napari_hws.contours.cell_size import find_diameter
+from napari_hws.contours.cells import Seen
 from napari_hws.contours.channels import ChannelScaling, sample_pixels
 from napari_hws.contours.image_kind import ImageAnalysis
 from napari_hws.contours.tuned_network import TunedNetwork, diameter_for, finest_spacing
@@ -153,6 +154,11 @@ class Picture:
     def planes(self) -> Floats:
         """A new array of the planes that the network for microscopy takes."""
         return input_planes(self.channels, self.mask)
+
+    @cached_property
+    def seen(self) -> Seen:
+        """What the network for microscopy last gave for `planes`."""
+        return {}
 
     @cached_property
     def diameter(self) -> float:

@@ -73,7 +73,8 @@ class Detection:
         memory.check_fits(picture.shape)
         self.shape, self.network = picture.shape, network
         diameter, spacing = diameter or picture.diameter_with(network), picture.spacing
-        maps = detect_cells(planes := picture.planes(), spacing, diameter, ways_to_see, network)
+        planes = picture.planes()
+        maps = detect_cells(planes, spacing, diameter, ways_to_see, network, picture.seen)
         is_empty = fills_picture(self.shape, spacing, diameter) and is_uneven_light(
             planes[0], spacing, maps
         )

@@ -94,7 +94,9 @@ def cells(picture: Picture, settings: Settings) -> EdgeWeights:
     """Weights from the network for microscopy, built in or learned."""
     network = network_of(settings.model)
     diameter = settings.diameter or picture.diameter_with(network)
-    maps = detect_cells(picture.planes(), picture.spacing, diameter, network=network)
+    maps = detect_cells(
+        picture.planes(), picture.spacing, diameter, network=network, seen=picture.seen
+    )
     if settings.sigma:
         for plane in maps:
             filters.smooth(plane, picture.in_pixels(settings.sigma), picture.mask)

@@ -7,6 +7,7 @@ from oracles import drawn_nuclei
 from scipy import ndimage
 
 import napari_hws as hws
+from napari_hws.contours.slicing import Slicing
 from napari_hws.storage import packing
 
 
@@ -154,3 +155,12 @@ def test_a_new_search_leaves_the_start_of_a_track_alone():
     work.change(model=model_of_smaller_objects(), time_point=(0,))
     work.detect()
     assert [(one.number, one.n_pixels) for one in work.kept] == before
+
+
+def test_a_search_reuses_what_the_network_saw_for_the_hierarchy(monkeypatch):
+    image, runs = drawn_nuclei((128, 160))[0], []
+    work, predict = hws.Annotation(image, gradient="cells"), Slicing.predict
+    monkeypatch.setattr(Slicing, "predict", lambda *given: runs.append(predict(*given)))
+    work.detect()
+    assert len(runs) == 1  # the second view
+    assert np.array_equal(work.objects - (work.objects > 0), hws.detect_objects(image))

@@ -147,6 +147,12 @@ def library() -> Iterator[tuple[str, Feature]]:
     )
     yield "segment", lambda c: partial(hws.segment, c.image, c.markers, **c.options)
     yield "detect_objects", lambda c: partial(hws.detect_objects, c.image, **c.options)
+    yield (
+        "detect_objects around seeds",
+        lambda c: partial(hws.detect_objects, c.image, seeds=c.truth, **c.options),
+    )
+    yield "learn_model", lambda c: partial(hws.learn_model, [c.image], [c.truth], **c.options)
+    yield "track_objects, 5 frames", lambda c: partial(hws.track_objects, np.stack([c.truth] * 5))
     for name in MEASURES:
         yield f"score {name}", lambda c, name=name: partial(hws.score, c.cut, c.truth, name)
     yield "object_scores", lambda c: partial(hws.object_scores, c.cut, c.truth)
@@ -172,6 +178,8 @@ def annotation() -> Iterator[tuple[str, Feature]]:
     yield "table", lambda c: c.filled().table
     for name in FORMATS:
         yield f"export {name}", partial(_export, name)
+    for name in "coco", "rois", "geojson":
+        yield f"import {name}", partial(_import, name)
     yield "save", lambda c: partial(c.filled().save, c.path(".hws"))
     yield "open saved work", lambda c: partial(hws.Annotation.open, _saved(c))
     yield "undo an import", lambda c: c.filled().undo
@@ -186,6 +194,11 @@ def _export(name: str, case: Case) -> Action:
     return partial(
         case.filled().export, case.path(".tif" if ".tif" in suffixes else suffixes[0]), name
     )
+
+
+def _import(name: str, case: Case) -> Action:
+    path = case.written(lambda p: case.filled().export(p, name), FORMATS[name].suffixes[0])
+    return partial(case.work().import_labels, path)
 
 
 def _saved(case: Case) -> Path:
@@ -214,6 +227,10 @@ def commands() -> Iterator[tuple[str, Feature]]:
     yield "cut", lambda c: on_image(c, "cut", "--regions=100")
     yield "saliency", lambda c: on_image(c, "saliency")
     yield "export", lambda c: partial(measure.command, "export", _saved(c), "-o", c.path())
+    yield (
+        "learn",
+        lambda c: partial(measure.command, "learn", _saved(c), "--done", "-o", c.path(".hwsmodel")),
+    )
     yield "evaluate", lambda c: evaluate(c, c.path(""))
     yield "report", report
 
@@ -270,8 +287,8 @@ def docks() -> Iterator[tuple[str, Feature]]:
         window_with(None)
         return partial(window_with, case.file())
 
-    def click(case: Case) -> Action:
-        dock, pixel = case.dock("Paint"), case.click()
+    def click(case: Case, name: str = "Paint") -> Action:
+        dock, pixel = case.dock(name), case.click()
         layer = dock.workspace.labels.markers.layer
         viewer().dims.point = layer.data_to_world(pixel)
         return settled(dock, partial(layer.paint, pixel, 2))
@@ -310,6 +327,7 @@ def docks() -> Iterator[tuple[str, Feature]]:
     yield "Paint: open an image", open_image
     yield "Paint: click", click
     yield "Paint: keep", keep
+    yield "Tree: click", partial(click, name="Tree")
     yield "Objects: find all objects", find
     yield "Objects: import labels", import_labels
     yield "Compare: show five hierarchies", compare

@@ -72,6 +72,12 @@ def command(path: str, pixel: tuple[int, ...]) -> Iterator[str]:
     yield "object"
 
 
+def bare(path: str, _pixel: tuple[int, ...]) -> Iterator[str]:
+    """Bare napari on the image."""
+    _bare(path)
+    yield "bare"
+
+
 def menu(path: str, _pixel: tuple[int, ...]) -> Iterator[str]:
     """Bare napari on the image, and then the Paint dock from its menu."""
     viewer = _bare(path)

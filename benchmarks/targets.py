@@ -101,12 +101,13 @@ def from_file(kind: str, data: Path) -> Iterator[Row]:
     sample, suffix = large(data, kind), ".jpg" if kind == "photographs" else ".tif"
     with TemporaryDirectory() as folder:
         path, pixel = sample.write(Path(folder, f"image{suffix}")), next(sample.clicks())
-        script, window = stages("script", path, pixel), stages("command", path, pixel)
+        script, window, bare = (stages(name, path, pixel) for name in ("script", "command", "bare"))
     yield (
         f"File to first object: {named(kind)}, {suffix}",
         f"Script: {script['object'].wall:.1f} s, of which {script['imported'].wall:.1f} to start "
-        f"and import. Window: {window['object'].wall:.1f} s, shown at {window['shown'].wall:.1f}",
-        "",
+        f"and import. Window: {window['object'].wall:.1f} s, shown at {window['shown'].wall:.1f}. "
+        f"Bare napari: {bare['bare'].wall:.1f} s",
+        "Within 1.5 s of bare napari",
     )
 
 
@@ -138,12 +139,23 @@ def _lazy(data: Path, kind: str, crop: int) -> tuple[float, int, int]:
 
 
 def higra(data: Path) -> Iterator[Row]:
-    """Time and memory to build."""
-    found = costs(lab_weights(data, SIDE), saliency=False)
-    ratios = {name: theirs.build / ours.build for name, (ours, theirs) in found.items()}
-    yield "Builds, times Higra, 3.7 MP", each(ratios, ".0f"), "80; QFZ 20"
+    """Time to build at the papers' size and above, and memory at the largest."""
+    for side, target in (393, "40; QFZ 8"), (1000, "80; QFZ 20"), (SIDE, "110; QFZ 25"):
+        found = costs(lab_weights(data, side), saliency=False)
+        ratios = {name: theirs.build / ours.build for name, (ours, theirs) in found.items()}
+        yield f"Builds, times Higra, {side**2 / 1e6:.2g} MP", each(ratios, ".1f"), target
     memory = {name: ours.memory for name, (ours, _) in found.items()}
     yield "Memory to build, bytes a pixel", each(memory, ".0f"), "30"
+
+
+def ground(data: Path) -> Iterator[Row]:
+    """A click far from any nucleus, which finds no outline."""
+    sample = large(data, "nuclei")
+    depth = ndimage.distance_transform_edt(sample.truth[1500:2500, 1500:2500] == 0)
+    pixel = tuple(1500 + int(at) for at in np.unravel_index(depth.argmax(), depth.shape))
+    warm_up(data, "nuclei")
+    seconds = best(partial(click, sample.image, pixel, **sample.options))
+    yield f"A click on the background: {named('nuclei')}", f"{seconds:.1f} s", "1 s"
 
 
 def mean(data: Path) -> Iterator[Row]:
@@ -230,7 +242,8 @@ def opening(data: Path) -> Iterator[Row]:
 PARTS = {
     **{f"first object, {kind}": partial(first_object, kind) for kind in PIXELS},
     **{f"lazy {kind}": partial(lazy, kind) for kind in LAZY},
-    **{part.__name__: part for part in (higra, mean, evaluate, write_ucm, to_image, opening)},
+    **{part.__name__: part for part in (higra, ground, mean, evaluate)},
+    **{part.__name__: part for part in (write_ucm, to_image, opening)},
     **{f"scaling of {name}": partial(scaling, name) for name in ("combine", "mean", "bpt")},
     **{f"from file, {kind}": partial(from_file, kind) for kind in PIXELS},
     **{f"mouse, {kind}": partial(mouse, kind) for kind in ("photographs", "volume")},

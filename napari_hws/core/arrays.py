@@ -80,3 +80,11 @@ def checked_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Bools | None
     if not inside.any():
         raise EmptyPicture("The mask is empty: it leaves no pixel to work on.")
     return None if inside.all() else frozen(inside)
+
+
+def counted(labels: NDArray[Any], inside: Bools) -> tuple[NDArray[Any], Ints]:
+    """The distinct labels `inside`, and those pixels under their labels' places from 1."""
+    numbers, places = np.unique(labels[inside], return_inverse=True)
+    result = np.zeros(labels.shape, np.int32)
+    result[inside] = places + 1
+    return numbers, result

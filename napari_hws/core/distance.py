@@ -1,6 +1,7 @@
 """The Euclidean distance transform."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -30,3 +31,8 @@ def _spread_along(squares: Floats, axis: int, step: float) -> None:
         view[...] = out.reshape(view.shape)
 
     parallel(spread, line_blocks(squares.shape, axis))
+
+
+def ball_diameter(size: Any, ndim: int) -> Any:
+    """The diameter of a disc with an area, or of a ball with a volume."""
+    return (size * 2 * ndim / np.pi) ** (1 / ndim)

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from math import pi, prod
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from napari_hws.contours.cells import cell_weights, detect_cells
-from napari_hws.core.arrays import Bools, Doubles, Ints
+from napari_hws.core.arrays import Bools, Doubles, Ints, counted
 from napari_hws.core.boxes import grown, relative, shape_of
+from napari_hws.core.distance import ball_diameter
 from napari_hws.core.errors import EmptyPicture
 from napari_hws.core.grid import Box
 from napari_hws.core.splitting import contours_in, split_at_seeds
@@ -42,9 +43,7 @@ def parted(
     contours = np.zeros((flat.ndim, *flat.shape), np.float32)
     if read is not None:
         around = grown(box, max(mask.shape) // 2, shape)
-        diameter = (len(pixels) / len(centres) * prod(steps) * 2 * flat.ndim / pi) ** (
-            1 / flat.ndim
-        )
+        diameter = ball_diameter(len(pixels) / len(centres) * prod(steps), flat.ndim)
         with suppress(EmptyPicture):
             channels = np.reshape(read(around), (*shape_of(around), -1))
             planes = picture_of(channels, tuple(spacing), None, False).planes()
@@ -61,8 +60,7 @@ def with_tracks(
     read: Reader | None,
 ) -> Ints:
     """One frame under its tracks' numbers, in which each object of two tracks is parted."""
-    spots, inside = np.zeros(labels.shape, np.int32), labels != 0
-    spots[inside] = np.unique(labels[inside], return_inverse=True)[1] + 1
+    _, spots = counted(labels, labels != 0)
     tracks = np.append(np.int32(0), numbers)[spots]
     if fused:
         from scipy.ndimage import find_objects

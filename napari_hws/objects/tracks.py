@@ -238,7 +238,8 @@ class Tracks:
     def _reconciled(self, old: Links, new: Mapping[KeptObject, Link]) -> Links:
         """The new links, and old ones that leave each object one successor or only daughters."""
         claimed = {link.origin: link.is_birth for link in new.values() if link.origin}
-        onward, links = successors(old | dict(new)), old | dict(new)
+        links = old | dict(new)
+        onward = successors(links)
         for one in old.keys() - new.keys():
             last, is_birth, *_ = link = old[one]
             if last in claimed and not (is_birth and claimed[last]):

@@ -11,9 +11,9 @@ from napari_hws.contours.cells import CellMaps, cell_weights, detect_cells
 from napari_hws.contours.parameters import DETECTION
 from napari_hws.contours.tuned_network import TunedNetwork
 from napari_hws.core import memory
-from napari_hws.core.arrays import Floats, Ints, check_whole_numbers, numeric
+from napari_hws.core.arrays import Floats, Ints, check_whole_numbers, counted, numeric
 from napari_hws.core.boxes import whole
-from napari_hws.core.distance import distance_transform
+from napari_hws.core.distance import ball_diameter, distance_transform
 from napari_hws.core.errors import InputError
 from napari_hws.core.refinement.regrowth import CLOSED, FREE, watershed
 from napari_hws.core.splitting import contours_in
@@ -64,13 +64,13 @@ class Growth:
         distance: float | None = None,
     ) -> None:
         memory.check_fits(picture.shape)
-        self.numbers, seeds = _counted(seeds, picture)
+        self.numbers, seeds = _checked_seeds(seeds, picture)
         self._labels, self._doubts, self.n_by_distance = seeds, np.zeros(len(self.numbers)), 0
         if not len(sizes := self._sums(seeds)[1:]):
             return
         long = [step for step, n in zip(picture.spacing, picture.shape, strict=True) if n > 1]
         ndim, is_unseen = len(long) or 1, np.ones(len(self.numbers), bool)
-        width = float(np.median(sizes) * np.prod(long) * 2 * ndim / np.pi) ** (1 / ndim)
+        width = ball_diameter(float(np.median(sizes) * np.prod(long)), ndim)
         if distance is None:
             diameter = diameter or max(picture.diameter_with(network), width)
             planes = _with_holes_filled(picture.planes(), seeds, picture.spacing, width)
@@ -106,7 +106,7 @@ class Growth:
         return np.bincount(labels.ravel(), weights, len(self.numbers))
 
 
-def _counted(given: Any, picture: Picture) -> tuple[Ints, Ints]:
+def _checked_seeds(given: Any, picture: Picture) -> tuple[Ints, Ints]:
     """0 and the seeds' numbers, and the seeds within the mask under their places in that list."""
     seeds = numeric(given, "seeds", picture.shape)
     if seeds.dtype == bool:
@@ -116,12 +116,8 @@ def _counted(given: Any, picture: Picture) -> tuple[Ints, Ints]:
     if seeds.min() < 0 or seeds.max() > np.iinfo(np.int32).max:
         raise InputError("Seeds have numbers from 1 to 2,147,483,647, and the background is 0.")
     is_seed = seeds > 0 if picture.mask is None else (seeds > 0) & picture.mask
-    (numbers, places), counted = (
-        np.unique(seeds[is_seed], return_inverse=True),
-        np.zeros(seeds.shape, np.int32),
-    )
-    counted[is_seed] = places + 1
-    return np.append(0, numbers).astype(np.int32), counted
+    numbers, places = counted(seeds, is_seed)
+    return np.append(0, numbers).astype(np.int32), places
 
 
 def _with_holes_filled(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from napari_hws.core.arrays import Doubles
+from napari_hws.core.distance import ball_diameter
 
 #: Frames are taken to drift only if so many objects pair up. Case: a lone newcomer.
 FEWEST_FOR_DRIFT = 5
@@ -29,8 +30,7 @@ class Spots(NamedTuple):
     @property
     def widths(self) -> Doubles:
         """The diameter of a disc or ball of each size."""
-        ndim = self.places.shape[1]
-        return (self.sizes * 2 * ndim / np.pi) ** (1 / ndim)
+        return np.asarray(ball_diameter(self.sizes, self.places.shape[1]))
 
     def take(self, which: np.ndarray) -> "Spots":
         return Spots(*(column[which] for column in self))

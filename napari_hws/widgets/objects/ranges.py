@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from magicgui.widgets import FloatSpinBox
-from qtpy.QtWidgets import QInputDialog, QLabel, QMenu, QSizePolicy
+from qtpy.QtWidgets import QInputDialog, QLabel, QMenu
 
 # isort: split
 import pyqtgraph as pg  # after qtpy, so that it takes the same binding of Qt
@@ -171,6 +171,5 @@ class RangeDialog(SettingsDialog):
 def _number_box(tooltip: str) -> FloatSpinBox:
     box = FloatSpinBox(min=-1e30, max=1e30, tooltip=tooltip)
     box.native.setKeyboardTracking(False)
-    box.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-    box.native.setMinimumWidth(115)
+    box.native.setFixedWidth(115)
     return box
